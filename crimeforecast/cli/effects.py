@@ -1,0 +1,5 @@
+"""Commands that estimate causal effects."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that schedule, watch and back up."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The command that writes a first configuration."""
+
+import typer
+
+app = typer.Typer()

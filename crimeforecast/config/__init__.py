@@ -1,0 +1,96 @@
+"""One TOML file an area, read and checked."""
+
+import tomllib
+from collections import Counter
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, PrivateAttr, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from crimeforecast.config.area import Area
+from crimeforecast.config.effects import Effect
+from crimeforecast.config.email import Email
+from crimeforecast.config.forecast import Forecast
+from crimeforecast.config.schedule import Schedule
+from crimeforecast.config.sources import DemographicSource, IncidentSource, PlaceSource, Source
+from crimeforecast.config.values import Table
+from crimeforecast.errors import InputError, suggest
+
+
+class Config(Table):
+    area: Area
+    incidents: tuple[IncidentSource, ...] = Field(min_length=1)
+    places: tuple[PlaceSource, ...] = ()
+    demographics: tuple[DemographicSource, ...] = ()
+    forecasts: tuple[Forecast, ...] = Field((), alias="forecast")
+    effects: tuple[Effect, ...] = ()
+    email: Email | None = None
+    schedule: Schedule | None = None
+    _path: Path = PrivateAttr()
+    _out: Path = PrivateAttr()
+
+    @model_validator(mode="after")
+    def _distinct_names(self) -> Self:
+        for kind, tables in (("sources", self.sources), ("forecasts", self.forecasts)):
+            for name, uses in Counter(table.name.lower() for table in tables).items():
+                if uses > 1:
+                    raise ValueError(f"two {kind} are named {name!r}. Give each its own name.")
+        return self
+
+    @property
+    def path(self) -> Path:
+        return self._path
+
+    @property
+    def out(self) -> Path:
+        """The output folder."""
+        return self._out
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return (*self.incidents, *self.places, *self.demographics)
+
+    def forecast(self, name: str) -> Forecast:
+        by_name = {forecast.name: forecast for forecast in self.forecasts}
+        if name not in by_name:
+            raise InputError(f"{self.path} has no forecast named {name!r}. {suggest(name, by_name)}")
+        return by_name[name]
+
+
+def load_config(path: str | Path, out: str | Path | None = None) -> Config:
+    """Read a configuration. Output goes to `out`, or to `<name>-output` beside the file."""
+    path = Path(path).absolute()
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        config = Config.model_validate(tables, context={"folder": path.parent})
+    except OSError as error:
+        raise InputError(f"Cannot read the configuration {path}: {error.strerror}.") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from None
+    except ValidationError as error:
+        raise InputError("\n".join([f"{path} needs a fix:", *_problems(error.errors())])) from None
+    config._path = path
+    config._out = Path(out).absolute() if out else path.with_name(f"{path.stem}-output")
+    return config
+
+
+def _problems(errors: list[ErrorDetails]) -> list[str]:
+    lines = []
+    for error in errors:
+        # A list whose only entry is wrong is also reported as empty, which would mislead.
+        if error["type"] == "too_short" and error["input"]:
+            continue
+        # Pydantic adds the name of each type that it tried; only keys and positions help.
+        steps = [step for step in error["loc"] if isinstance(step, int) or step.replace("_", "").islower()]
+        key = "".join(
+            f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in steps if "[" not in str(step)
+        )
+        if error["type"] == "missing":
+            message = "this key is required. Add it."
+        elif error["type"] == "tuple_type" and isinstance(error["input"], dict):
+            message = f"write [[{key[1:]}]], with double brackets."
+        else:
+            message = error["msg"].removeprefix("Value error, ")
+        lines.append(f"  {key[1:]}: {message}" if key else f"  {message}")
+    return lines

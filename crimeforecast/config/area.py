@@ -1,0 +1,49 @@
+"""`[area]`: where forecasts are made, and on what grid."""
+
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import Field, field_validator
+
+from crimeforecast.config.values import Length, LengthValue, Name, RelativePath, Table
+from crimeforecast.errors import suggest
+
+
+class NamedBoundary(Table):
+    """A boundary looked up by name in OpenStreetMap."""
+
+    osm: Name
+
+
+class Area(Table):
+    name: Name
+    timezone: str
+    boundary: RelativePath | NamedBoundary
+    buffer: LengthValue = Length(0, "m")
+    districts: RelativePath | None = None
+    district_name: str | None = None
+    streets: RelativePath | None = None
+    crs: str | None = None
+    cell_size: LengthValue = Length(150, "m")
+    default_points: tuple[tuple[float, float], ...] = Field((), description="[latitude, longitude] pairs")
+    real_points: tuple[tuple[float, float], ...] = Field((), description="[latitude, longitude] pairs")
+    simulated: bool = False
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(
+                f"unknown time zone {name!r}. {suggest(name, sorted(available_timezones()))}"
+            ) from None
+        return name
+
+    @field_validator("cell_size")
+    @classmethod
+    def _usable_cell(cls, size: Length) -> Length:
+        if not 10 <= size.metres <= 10_000:
+            raise ValueError(
+                f'{size} is no usable cell. Choose between 10 m and 10 km; "150 m" suits a city.'
+            )
+        return size

@@ -1,0 +1,68 @@
+"""`[[forecast]]`: what to forecast, how far ahead, and with which models."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from crimeforecast.config.terrain import Terrain
+from crimeforecast.config.values import DurationValue, Length, LengthValue, Name, RelativePath, Strings, Table
+from crimeforecast.periods import MONTH, YEAR, Duration
+
+
+class Exclusion(Table):
+    """A place never to list: a circle around a point, the shapes in a file, or a class of stored places."""
+
+    name: Name
+    lat: float | None = Field(None, ge=-90, le=90)
+    lon: float | None = Field(None, ge=-180, le=180)
+    path: RelativePath | None = None
+    class_: str | None = Field(None, alias="class")
+    radius: LengthValue = Length(50, "m")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_class(cls, given: object) -> object:
+        return {"name": given, "class": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _one_position(self) -> Self:
+        ways = [self.lat is not None, self.path is not None, self.class_ is not None]
+        if sum(ways) != 1 or (self.lat is None) != (self.lon is None):
+            raise ValueError("give exactly one of: lat and lon, path, class.")
+        return self
+
+
+class Forecast(Table):
+    name: Name
+    offences: Strings | None = Field(None, min_length=1)
+    horizon: DurationValue = YEAR
+    hotspots: int = Field(100, ge=1, le=2000)
+    hotspots_per_district: int | None = Field(None, ge=1, le=500)
+    reissue: DurationValue | None = None
+    models: Strings | None = Field(None, min_length=1)
+    publish: str = "auto"
+    features: Literal["default", "study"] = "default"
+    hotspot_shape: Literal["fitted", "cells"] = "fitted"
+    backtest_periods: int | None = Field(None, ge=0, le=520)
+    exclude: tuple[Exclusion, ...] = ()
+    terrain: Terrain = Field(default_factory=Terrain)
+
+    @model_validator(mode="after")
+    def _periods_fit(self) -> Self:
+        if not self.horizon.per_year:
+            raise ValueError(
+                f"horizon {self.horizon} is too long: models train on one year, so that is the most."
+            )
+        if self.reissue_every.mean_days > self.horizon.mean_days:
+            raise ValueError(
+                f"reissue {self.reissue} is longer than the horizon, so lists would expire. Shorten it."
+            )
+        return self
+
+    @property
+    def reissue_every(self) -> Duration:
+        return self.reissue or min(self.horizon, MONTH, key=lambda duration: duration.mean_days)
+
+    @property
+    def backtest_count(self) -> int:
+        return max(3, self.horizon.per_year) if self.backtest_periods is None else self.backtest_periods

@@ -1,0 +1,92 @@
+"""The kinds of value that configuration keys take."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    PlainValidator,
+    ValidationInfo,
+    model_validator,
+)
+
+from crimeforecast.errors import suggest
+from crimeforecast.periods import Duration
+
+FOOT_M = 0.3048
+_METRES_IN = {"m": 1.0, "km": 1000.0, "ft": FOOT_M, "mi": 5280 * FOOT_M}
+
+
+class Table(BaseModel):
+    """A TOML table. It cannot change, and an unknown key is an error."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given if isinstance(given, dict) else ():
+            if key in known:
+                continue
+            if re.search("password|token|secret|api_?key", key, re.IGNORECASE):
+                raise ValueError(f"remove {key!r}: secrets come from the environment only.")
+            raise ValueError(f"unknown key {key!r}. {suggest(key, known)}")
+        return given
+
+
+@dataclass(frozen=True)
+class Length:
+    amount: float
+    unit: str
+
+    @classmethod
+    def parse(cls, given: object) -> "Length":
+        match = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*(m|km|ft|mi)", str(given).strip().lower())
+        if not match:
+            raise ValueError(
+                f'{given!r} is no length. Give a number and a unit (m, km, ft, mi), as in "150 m".'
+            )
+        return cls(float(match[1]), match[2])
+
+    def __str__(self) -> str:
+        return f"{self.amount:.10g} {self.unit}"
+
+    @property
+    def metres(self) -> float:
+        return self.amount * _METRES_IN[self.unit]
+
+    def in_crs_units(self, unit_m: float) -> float:
+        """In a CRS measured in feet, `ft` is that CRS's own foot."""
+        if self.unit == "ft" and abs(unit_m - FOOT_M) < 1e-4:
+            return self.amount
+        return self.metres / unit_m
+
+
+def _beside_configuration(path: Path, info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", "."), path.expanduser())
+
+
+def _plain_name(name: str) -> str:
+    if not name.strip() or not name.isprintable() or len(name) > 100:
+        raise ValueError("a name is 1 to 100 characters on one line.")
+    return name
+
+
+def _as_list(given: object) -> object:
+    return [given] if isinstance(given, str) else given
+
+
+Name = Annotated[str, AfterValidator(_plain_name)]
+RelativePath = Annotated[Path, AfterValidator(_beside_configuration)]
+Strings = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+LengthValue = Annotated[Length, PlainValidator(Length.parse), PlainSerializer(str)]
+DurationValue = Annotated[
+    Duration, PlainValidator(lambda given: Duration.parse(str(given))), PlainSerializer(str)
+]

@@ -1,0 +1,25 @@
+"""Expected failures. The command line prints their message, never a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CrimeForecastError(Exception):
+    """Something went wrong that the user's input did not cause."""
+
+    exit_status = 1
+
+
+class InputError(CrimeForecastError):
+    """The input or configuration is wrong. The message names the file, key or column, and the fix."""
+
+    exit_status = 2
+
+
+def suggest(name: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or lists them when none is near."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    if nearest := get_close_matches(name.lower(), by_lower_case, n=1):
+        return f"Did you mean {by_lower_case[nearest[0]]!r}?"
+    listed = list(by_lower_case.values())
+    return f"Choose from: {', '.join(listed[:40])}{', ...' if len(listed) > 40 else ''}."

@@ -1,0 +1,1 @@
+"""Grid, places, demographics and history as one row a cell, as known on a date."""

@@ -1,0 +1,1 @@
+"""Pages, mail and exports. Reads the store and computes no statistics."""

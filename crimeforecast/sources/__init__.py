@@ -1,0 +1,1 @@
+"""Portals and files as plain tables. Knows nothing of grids or models."""

@@ -1,0 +1,88 @@
+"""A connection to a store, with the few operations that the stages need."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib import resources
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+
+@cache
+def named_sql(name: str) -> str:
+    return (resources.files("crimeforecast") / "sql" / "queries" / f"{name}.sql").read_text(encoding="utf-8")
+
+
+class Store:
+    """Table and column names come from our own code; every value is bound."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self.connection = connection
+
+    def execute(self, name: str, /, **parameters: Any) -> duckdb.DuckDBPyConnection:
+        """Run `sql/queries/<name>.sql`."""
+        return self.connection.execute(named_sql(name), parameters)
+
+    def query(self, name: str, /, **parameters: Any) -> "pd.DataFrame":
+        return self.execute(name, **parameters).df()
+
+    def read(self, table: str, /, **equal: Any) -> "pd.DataFrame":
+        """The rows of a table or view whose columns equal the given values."""
+        return self._select(table, equal).df()
+
+    def records(self, table: str, /, **equal: Any) -> list[dict[str, Any]]:
+        """Like `read`, as plain Python values, with None for NULL."""
+        cursor = self._select(table, equal)
+        names = [column[0] for column in cursor.description]
+        return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+    def append(self, table: str, rows: "pd.DataFrame | pa.Table", /, **constants: Any) -> None:
+        """Insert rows by column name, giving each the constant columns too."""
+        if len(rows):
+            columns = "".join(f', ${name} AS "{name}"' for name in constants)
+            self.connection.register("new_rows", rows)
+            self.connection.execute(f"INSERT INTO {table} BY NAME SELECT *{columns} FROM new_rows", constants)
+            self.connection.unregister("new_rows")
+
+    def insert(self, table: str, /, **row: Any) -> None:
+        columns = ", ".join(f'${name} AS "{name}"' for name in row)
+        self.connection.execute(f"INSERT INTO {table} BY NAME SELECT {columns}", row)
+
+    def delete(self, table: str, /, **equal: Any) -> None:
+        self.connection.execute(f"DELETE FROM {table} WHERE {_all_equal(equal)}", equal)
+
+    def replace(self, table: str, rows: "pd.DataFrame | pa.Table", /, **equal: Any) -> None:
+        """Swap the rows whose columns equal the given values for `rows`, which take those values."""
+        self.delete(table, **equal)
+        self.append(table, rows, **equal)
+
+    def fingerprint(self, name: str) -> str | None:
+        """The fingerprint of the inputs from which `name` was last built."""
+        rows = self.records("private.fingerprints", name=name)
+        return rows[0]["fingerprint"] if rows else None
+
+    def set_fingerprint(self, name: str, fingerprint: str) -> None:
+        self.delete("private.fingerprints", name=name)
+        self.insert("private.fingerprints", name=name, fingerprint=fingerprint)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.connection.begin()
+        try:
+            yield
+        except BaseException:
+            self.connection.rollback()
+            raise
+        self.connection.commit()
+
+    def _select(self, table: str, equal: dict[str, Any]) -> duckdb.DuckDBPyConnection:
+        return self.connection.execute(f"SELECT * FROM {table} WHERE {_all_equal(equal)}", equal)
+
+
+def _all_equal(equal: dict[str, Any]) -> str:
+    return " AND ".join(f'"{name}" IS NOT DISTINCT FROM ${name}' for name in equal) or "true"

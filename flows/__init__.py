@@ -1,0 +1,1 @@
+"""Prefect flows: schedules, retries and run history around the pipeline."""

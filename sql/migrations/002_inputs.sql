@@ -1,0 +1,41 @@
+-- `wkt`, `lon` and `lat` are in longitude and latitude; `wkb`, `x` and `y` are in the area's CRS.
+CREATE TABLE area (
+    name TEXT, timezone TEXT, simulated BOOLEAN, crs TEXT,
+    west DOUBLE, south DOUBLE, cell_size DOUBLE, grid_rows INTEGER, grid_columns INTEGER,
+    cell_size_m DOUBLE, area_m2 DOUBLE, wkt TEXT
+);
+CREATE TABLE cells (cell_id INTEGER, area_m2 DOUBLE, lon DOUBLE, lat DOUBLE, district TEXT, wkt TEXT);
+CREATE TABLE districts (district TEXT, wkt TEXT);
+CREATE TABLE streets (name TEXT, major BOOLEAN, wkt TEXT);
+
+CREATE TABLE sources (
+    source TEXT, kind TEXT,  -- incidents, places, demographics
+    origin TEXT,             -- a file name, or an address without secrets
+    credit TEXT, live BOOLEAN, rows_read BIGINT, rows_usable BIGINT
+);
+
+CREATE TABLE incident_rows (
+    source TEXT, id TEXT,
+    occurred_at TIMESTAMP,   -- local time
+    ended_at TIMESTAMP,
+    precision TEXT,          -- time, day, month
+    offence TEXT, count INTEGER, address TEXT, district TEXT,
+    lon DOUBLE, lat DOUBLE, x DOUBLE, y DOUBLE, cell_id INTEGER,
+    reason TEXT              -- NULL if usable
+);
+
+-- Positions where a geocoder piles up what it cannot place.
+CREATE TABLE default_points (x DOUBLE, y DOUBLE, lon DOUBLE, lat DOUBLE, incidents BIGINT, evidence TEXT);
+
+CREATE VIEW incidents AS
+SELECT i.* EXCLUDE (reason), d.x IS NOT NULL AS on_default_point
+FROM incident_rows AS i LEFT JOIN default_points AS d USING (x, y)
+WHERE reason IS NULL;
+
+CREATE VIEW rejected_incidents AS
+SELECT source, reason, id, occurred_at, offence, count, lon, lat FROM incident_rows WHERE reason IS NOT NULL;
+
+CREATE TABLE places (source TEXT, class TEXT, name TEXT, known_on DATE, lon DOUBLE, lat DOUBLE);
+
+-- Predictors are area-weighted means; `population` and each `group` are people in the cell.
+CREATE TABLE cell_demographics (cell_id INTEGER, role TEXT, name TEXT, value DOUBLE);
