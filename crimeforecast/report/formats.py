@@ -1,0 +1,98 @@
+"""Numbers and dates as readers expect them. A missing value is a dash. Each function is a template filter."""
+
+import math
+from datetime import date, timedelta
+from typing import Any
+
+import pandas as pd
+
+MISSING = "–"
+
+
+def number(value: Any, decimals: int = 0) -> str:
+    """1234.56 is "1,235"; a negative number gets a real minus sign."""
+    if pd.isna(value):
+        return MISSING
+    return f"{value:z,.{decimals}f}".replace("-", "−")
+
+
+def significant(value: Any, digits: int = 3) -> str:
+    """At least `digits` significant digits, for a column whose values differ widely in size."""
+    if pd.isna(value) or not value or math.isinf(value):
+        return number(value)
+    return number(value, min(8, max(0, digits - 1 - math.floor(math.log10(abs(value))))))
+
+
+def amount(value: Any) -> str:
+    """An expected count, no more exact than it deserves: 2,467, 12, 4.3, 0.25."""
+    return significant(value, 2)
+
+
+def percent(value: Any, decimals: int | None = None) -> str:
+    """A share: 0.21 is "21%", and 0.013 is "1.3%"."""
+    if pd.isna(value):
+        return MISSING
+    if decimals is None:
+        decimals = 0 if not value or abs(value) >= 0.0995 else 1 if abs(value) >= 0.001 else 2
+    return f"{number(100 * value, decimals)}%"
+
+
+def change(value: Any, decimals: int = 0) -> str:
+    """A relative change: 0.21 is "+21%"."""
+    text = percent(value, decimals)
+    return f"+{text}" if text != MISSING and round(100 * value, decimals) > 0 else text
+
+
+def counted(count: Any, singular: str, plural: str | None = None) -> str:
+    return f"{number(count)} {singular if count == 1 else plural or singular + 's'}"
+
+
+def day(value: Any) -> str:
+    return MISSING if pd.isna(value) else f"{value.day} {value:%b %Y}"
+
+
+def moment(value: Any) -> str:
+    return MISSING if pd.isna(value) else f"{day(value)}, {value:%H:%M}"
+
+
+def last_day(end: Any) -> str:
+    """The last day of a period that stops before `end`."""
+    return MISSING if pd.isna(end) else day(end - timedelta(1))
+
+
+def period(start: date, end: date) -> str:
+    """A half-open period in words: "2019", "March 2019" or "4 Mar to 10 Mar 2019"."""
+    last = end - timedelta(1)
+    if start.year != last.year:
+        return f"{day(start)} to {day(last)}"
+    if start.day == end.day == 1:
+        if start.month == end.month:
+            return str(start.year)
+        if start.month == last.month:
+            return f"{start:%B %Y}"
+    return day(start) if start == last else f"{start.day} {start:%b} to {day(last)}"
+
+
+def words(name: Any) -> str:
+    """A key such as `fast_food` as running text."""
+    return MISSING if pd.isna(name) else str(name).replace("_", " ")
+
+
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+FILTERS = (
+    number,
+    significant,
+    amount,
+    percent,
+    change,
+    counted,
+    day,
+    moment,
+    last_day,
+    period,
+    words,
+    sentence_case,
+)

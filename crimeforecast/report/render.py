@@ -1,0 +1,47 @@
+"""Fills the templates in `templates/`. Every value is escaped, and a misspelt name is an error."""
+
+import base64
+import hashlib
+from functools import cache
+from importlib import resources
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+import crimeforecast
+from crimeforecast.report import charts, formats
+
+
+def render(template: str, /, **context: Any) -> str:
+    """Templates named `*.txt.j2` give plain text; all others give HTML."""
+    return _environment().get_template(template).render(context)
+
+
+@cache
+def static(*names: str) -> Markup:
+    """Files from `templates/static`, joined, to be placed inside a page."""
+    folder = resources.files("crimeforecast") / "templates" / "static"
+    return Markup("\n".join((folder / name).read_text(encoding="utf-8") for name in names))
+
+
+def _script_hash(script: str) -> str:
+    """How a Content-Security-Policy names the one script that may run."""
+    return "sha256-" + base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("crimeforecast"),
+        autoescape=jinja2.select_autoescape(disabled_extensions=["txt.j2"], default=True),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {function.__name__: function for function in formats.FILTERS}
+    environment.filters["script_hash"] = _script_hash
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.globals |= {"static": static, "charts": charts, "version": crimeforecast.__version__}
+    return environment
