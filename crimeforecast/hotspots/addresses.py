@@ -1,0 +1,98 @@
+"""Reduce an address to its street and hundred block, so that no label can point to a door.
+
+Digits survive only where they are known to be harmless: a block, an ordinal ("77th"), a route ("Highway 40")
+or a street named by a number ("Calle 45"). Any other word with a digit in it is dropped.
+"""
+
+import re
+from dataclasses import dataclass
+
+_STREET_TYPES = (
+    "st|street|ave?|avenue|rd|road|blvd|boulevard|dr|drive|ln|lane|ct|court|pl|place|way|ter|terrace|"
+    "pkwy|parkway|cir|circle"
+)
+_UNITS = (
+    "apt|apartment|apto|apartamento|appt|unit|suite|ste|flat|room|rm|floor|fl|bldg|building|lot|trlr|"
+    "trailer|spc|space|dept|depto|piso|whg|wohnung|box"
+)
+_FILLER = re.compile(r"^\s*(on or near|in front of|opposite|outside|rear of|near|at)\b|\(.*?\)")
+_UNIT = re.compile(
+    rf"\b(\d+(st|nd|rd|th)|ground|first|second|third|top) (floor|fl|flr)\b"
+    rf"|\b({_UNITS})\b[.\s#]*(no\b[.\s]*)?(\S*\d[^\s,]*( [a-z]$)?|[a-z]{{1,2}}(?=\s*(,|$))|[a-z](?=\s+\d))"
+    r"|(#|\b(no|nr|num|nº|n°)\.?(?=\s*\d))\s*[^\s,]*(\s*-\s*[^\s,]+)?"
+)
+_CROSSING = re.compile(r"\s*(?:&|@|\band\b|\bat\b|(?<!\d)/|/(?!\d)|\s/\s)\s*")
+_NUMBER = r"(\d[\dx]*|x{2,})"
+_LEADING = re.compile(
+    rf"^{_NUMBER}(?:-?[a-z]\b)?(?:\s*(?:-|–|to)\s*{_NUMBER}[a-z]?\b)?(?:\s+\d/\d)?[\s,-]+"
+    r"(?P<block>(?:block|blk|bl)\b\.?\s*(?:of\b)?)?"
+)
+_ORDINAL = r"\d+(?:st|nd|rd|th)"
+_NAME_NUMBER = re.compile(
+    rf"\b{_ORDINAL}\b"
+    r"|^(?:[nsew] )?(?:(?:state|county|us) )?(?:highway|hwy|route|rte|interstate|i|us|sr|fm)[ -]?\d{1,4}\b"
+    r"|^(?:calle|carrera|avenida|diagonal|transversal|cl|cr|cra|kr) \d{1,3}[a-z]?\b"
+    r"|^[abm]\d{1,4}$"
+)
+# Only after a house number or block is a bare number surely the street's: "1200 W 77 ST".
+_BARE_STREET_NUMBER = re.compile(
+    rf"^(?:(?:[ns][ew]?|[ew]|north|south|east|west)\.? )\d{{1,3}}(?= ({_STREET_TYPES})\b)"
+    rf"|^\d{{1,3}}(?= ({_STREET_TYPES})\.?( [nsew]{{1,2}})?$)"
+)
+_PLACEHOLDERS = {"unknown", "unk", "na", "none", "null", "nan", "no location", "redacted", "withheld"}
+_CAPITALS = {"ne", "nw", "se", "sw", "us", "sr", "fm", "mlk", "jfk", "ii", "iii"}
+_SMALL_WORDS = {"of", "the", "de", "del", "la", "du", "des", "van", "von", "der", "da", "do", "and"}
+
+
+@dataclass(frozen=True)
+class Address:
+    streets: tuple[str, ...]  # two for an intersection; none if nothing usable is left
+    block: int | None = None
+
+    def __str__(self) -> str:
+        streets = " & ".join(self.streets)
+        return streets if self.block is None else f"{self.block or 'Unit'} block of {streets}"
+
+
+def parse_address(text: str) -> Address:
+    text = _UNIT.sub(" ", _FILLER.sub(" ", text.lower().replace("\n", ",").replace("n/a", "")))
+    parts = [" ".join(part.split()) for part in re.sub(r"^\W*(\d+[a-z]?)\s*,", r"\1 ", text).split(",")]
+    parts = [part for part in parts if re.search(r"[^\W\d]", part)]
+    if not parts:
+        return Address(())
+    # A building's name may come before the street, and the town after it.
+    text = next((part for part in parts[:2] if _LEADING.match(part)), parts[0])
+    text = re.sub(r"^unit (block|blk)\b", "0 block", text)
+    block = None
+    if (number := _LEADING.match(text)) and not _BARE_STREET_NUMBER.match(text):
+        block, text = int(number[1][:9].replace("x", "0")) // 100 * 100, text[number.end() :]
+        if not block and not number["block"] and "x" not in number[1]:
+            block = None  # where numbers are low, streets are short and have no blocks
+    streets = sorted({street for part in _CROSSING.split(text) if (street := _street(part))})[:2]
+    return Address(tuple(streets), block if len(streets) == 1 else None)
+
+
+def readable(name: str) -> str:
+    """Capitalise a name: "W 77TH ST" becomes "W 77th St"."""
+
+    def word(match: re.Match[str]) -> str:
+        text = match[0]
+        if text in _CAPITALS or (re.search(r"\d", text) and not re.fullmatch(_ORDINAL, text)):
+            return text.upper()
+        if text in _SMALL_WORDS and match.start():
+            return text
+        return re.sub(r"^(Mc|O')(\w)", lambda prefix: prefix[1] + prefix[2].upper(), text.capitalize())
+
+    return re.sub(r"[\w']+", word, name.lower())
+
+
+def _street(text: str) -> str:
+    text = text.strip(" -.:;")
+    kept = _NAME_NUMBER.search(text) or _BARE_STREET_NUMBER.match(text)
+    before, number, after = (text[: kept.start()], kept[0], text[kept.end() :]) if kept else ("", "", text)
+    if not kept:
+        after = re.sub(r"^(\S*\d\S*\s+)+", "", after)
+    # What follows a trailing house number is a flat, a postcode or a town.
+    after = re.sub(r"\d.*", "", re.sub(r"(?<!\S)[^\s\d]{1,2}\d.*", "", after))
+    name = " ".join((re.sub(r"\S*\d\S*", "", before) + number + after).split()).strip(" -:;")
+    return readable(name) if re.search(r"[^\W\dx_]", name) and name not in _PLACEHOLDERS else ""

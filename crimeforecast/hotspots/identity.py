@@ -1,0 +1,25 @@
+"""Which hotspot of an earlier list each new one continues, so that it can keep its id and name."""
+
+import numpy as np
+import shapely
+
+# Two 4:1 rectangles that cross at right angles over the same corner share a quarter of their area.
+MIN_SHARED = 0.2
+
+
+def match_hotspots(shapes: np.ndarray, earlier_shapes: np.ndarray) -> np.ndarray:
+    """The index of the earlier shape that each shape continues, one to one, or -1.
+
+    A pair must share a fifth of the larger one's area. The pairs that share most are matched first; ties go
+    to the better rank in the new list, then in the earlier one.
+    """
+    shapes, earlier_shapes = np.asarray(shapes, object), np.asarray(earlier_shapes, object)
+    new, old = shapely.STRtree(earlier_shapes).query(shapes)
+    larger = np.maximum(shapely.area(shapes[new]), shapely.area(earlier_shapes[old]))
+    shared = (shapely.area(shapely.intersection(shapes[new], earlier_shapes[old])) / larger).round(4)
+    matches = np.full(len(shapes), -1, dtype=np.int64)
+    taken = np.zeros(len(earlier_shapes), dtype=bool)
+    for pair in np.lexsort((old, new, -shared)):
+        if shared[pair] >= MIN_SHARED and matches[new[pair]] < 0 and not taken[old[pair]]:
+            matches[new[pair]], taken[old[pair]] = old[pair], True
+    return matches

@@ -1,0 +1,81 @@
+"""What a hotspot list is chosen from, and the limits that it must keep. Positions are in the area's CRS."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import shapely
+
+from crimeforecast.features.grid import Grid
+
+Shape = Literal["fitted", "cells"]
+MIN_INCIDENTS = 3  # a place with fewer on record is never listed
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    x: np.ndarray
+    y: np.ndarray
+    age_days: np.ndarray  # the as-of date minus the incident's day: 1 or more
+    count: np.ndarray  # negative for a retraction
+
+    def __getitem__(self, rows: np.ndarray) -> "Points":
+        return Points(self.x[rows], self.y[rows], self.age_days[rows], self.count[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    grid: Grid
+    prior: np.ndarray  # the published model's expected count in each cell for the coming period
+    points: Points  # the forecast's offences
+    other_points: Points  # all other offences; may be empty
+    horizon_days: float
+    hotspots: int
+    shape: Shape = "fitted"
+    excluded: shapely.Geometry | None = None  # no hotspot may overlap it
+    districts: np.ndarray | None = None  # a whole number for each cell; -1 if unknown
+    per_district: int | None = None  # if set, this many in each district instead of `hotspots`
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """The quota that each cell counts toward, numbered from 0, or -1 if it has none."""
+        groups = np.zeros(len(self.grid), dtype=np.int64)
+        if self.per_district is not None and self.districts is not None:
+            known = self.districts >= 0
+            groups[~known] = -1
+            groups[known] = np.unique(self.districts[known], return_inverse=True)[1]
+        return groups
+
+    @cached_property
+    def quotas(self) -> np.ndarray:
+        """How many hotspots each group should get."""
+        return np.full(self.groups.max() + 1, self.per_district or self.hotspots)
+
+    @cached_property
+    def point_cells(self) -> np.ndarray:
+        """The index of each point's cell, or -1."""
+        return self.grid.locate(self.points.x, self.points.y)
+
+    @cached_property
+    def cell_counts(self) -> np.ndarray:
+        return np.bincount(self.point_cells + 1, self.points.count, len(self.grid) + 1)[1:]
+
+    @cached_property
+    def open_cells(self) -> np.ndarray:
+        """Whether each cell is clear of the excluded places."""
+        if self.excluded is None:
+            return np.ones(len(self.grid), dtype=bool)
+        shapely.prepare(self.excluded)
+        clear = ~shapely.intersects(self.excluded, self.grid.polygons)
+        clear[~clear] = shapely.touches(self.excluded, self.grid.polygons[~clear])
+        return clear
+
+
+def best_of_groups(score: np.ndarray, groups: np.ndarray, quotas: np.ndarray) -> np.ndarray:
+    """Indices of each group's highest scores, best first. Ties go to the lower index; group -1 gets none."""
+    order = np.flatnonzero(groups >= 0)
+    order = order[np.lexsort((-score[order], groups[order]))]
+    place = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    chosen = np.sort(order[place < quotas[groups[order]]])
+    return chosen[np.argsort(-score[chosen], kind="stable")]
