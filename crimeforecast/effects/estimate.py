@@ -1,0 +1,222 @@
+"""Double machine learning for `outcome = effect * treatment + g(controls) + noise`.
+
+Both are predicted from the controls by cross-fitting, and the effect is the slope of one residual on the other
+(Chernozhukov and others, 2018).
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+from sklearn.base import BaseEstimator
+
+from crimeforecast.effects.crossfit import deal, out_of_fold_residuals
+from crimeforecast.effects.design import NOTHING_LEFT, Design, build_design
+from crimeforecast.effects.linear import LINEAR_LEARNERS
+from crimeforecast.errors import InputError, suggest
+
+REGRESSIONS = ("no_controls", "ols_controls")
+CROSS_FITTED = (*LINEAR_LEARNERS, "forest")
+LEARNERS = (*REGRESSIONS, *CROSS_FITTED, "best")
+WORST_RMSE = 1.1  # in standard deviations of what is predicted
+MAX_FOLDS = MAX_REPEATS = 100
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A failed learner has no estimate. The two plain regressions have in-sample errors of prediction."""
+
+    learner: str
+    estimate: float | None = None
+    std_error: float | None = None
+    ci_low: float | None = None
+    ci_high: float | None = None
+    rmse_outcome: float | None = None
+    rmse_treatment: float | None = None
+    failed: bool = False
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class EffectResult:
+    estimates: list[Estimate]
+    rows: int
+    rows_missing: int
+    clusters: int
+    controls: list[str]
+    dropped_controls: list[str]
+    notes: list[str]
+
+    def __getitem__(self, learner: str) -> Estimate:
+        return {row.learner: row for row in self.estimates}[learner]
+
+    @property
+    def headline(self) -> Estimate:
+        """`best` or, where that was not asked for, the last row that has an estimate."""
+        return max(reversed(self.estimates), key=lambda row: (row.learner == "best", not row.failed))
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(map(asdict, self.estimates))
+
+
+def estimate_effect(
+    table: pd.DataFrame,
+    outcome: str,
+    treatment: str,
+    *,
+    controls: Sequence[str] | None = None,
+    cluster: str | None = None,
+    fixed_effects: Sequence[str] = (),
+    learners: Sequence[str] | None = None,
+    own_learners: Mapping[str, BaseEstimator] | None = None,
+    folds: int | np.ndarray = 5,
+    repeats: int = 1,
+    fold_by: Literal["cluster", "row"] = "cluster",
+    seed: int = 0,
+) -> EffectResult:
+    """Estimate what one more unit of `treatment` does to `outcome`, with 95% intervals.
+
+    `controls` are names or globs; the default is every other column. `own_learners` adds scikit-learn
+    regressors by name; they see standardised controls. `folds` is a number, or each complete row's fold.
+    """
+    own_learners = own_learners or {}
+    asked = _rows_asked(_listed(learners), own_learners)
+    design = build_design(table, outcome, treatment, _listed(controls), cluster, _listed(fixed_effects) or ())
+    units = design.clusters if fold_by == "cluster" else np.arange(len(design.clusters))
+    _check_splitting(units, folds, repeats, fold_by, seed)
+    estimates = _regressions(design, outcome, treatment)
+
+    names = [name for name in asked if name not in (*REGRESSIONS, "best")]
+    if "best" in asked and not names:
+        names = [*CROSS_FITTED, *own_learners]
+    random = np.random.default_rng(seed)
+    splits = [
+        out_of_fold_residuals(
+            design.controls, design.targets, deal(units, folds, random), names, own_learners, seed
+        )
+        for _ in range(repeats)
+    ]
+    residuals = {name: np.array([split[name] for split in splits]) for name in names}
+    estimates |= {name: _cross_fitted(name, residuals[name], design) for name in names}
+    if "best" in asked:
+        estimates["best"] = _best(residuals, design)
+    return EffectResult(
+        estimates=[estimates[name] for name in asked],
+        rows=len(design.targets),
+        rows_missing=design.rows_missing,
+        clusters=int(design.clusters.max()) + 1,
+        controls=design.control_names,
+        dropped_controls=design.dropped,
+        notes=design.notes,
+    )
+
+
+def median_rule(estimates: np.ndarray, std_errors: np.ndarray) -> tuple[float, float]:
+    """Combine repeated splits, so that their disagreement widens the standard error."""
+    middle = np.median(estimates)
+    return float(middle), float(np.sqrt(np.median(std_errors**2 + (estimates - middle) ** 2)))
+
+
+def _listed(names: Sequence[str] | None) -> Sequence[str] | None:
+    return [names] if isinstance(names, str) else names
+
+
+def _rows_asked(learners: Sequence[str] | None, own_learners: Mapping[str, BaseEstimator]) -> list[str]:
+    known = list(dict.fromkeys([*REGRESSIONS, *CROSS_FITTED, *own_learners, "best"]))
+    for name in learners or ():
+        if name not in known:
+            raise InputError(f"There is no learner {name!r}. {suggest(name, known)}")
+    return [name for name in known if not learners or name in learners]
+
+
+def _check_splitting(
+    units: np.ndarray, folds: int | np.ndarray, repeats: int, fold_by: str, seed: int
+) -> None:
+    if fold_by not in ("cluster", "row"):
+        raise InputError(f"Folds are by 'cluster' or by 'row', not by {fold_by!r}.")
+    for name, value, least, most in [("repeats", repeats, 1, MAX_REPEATS), ("seed", seed, 0, 2**32 - 1)]:
+        if not least <= value <= most:
+            raise InputError(f"{name} is {value}. Give a number from {least} to {most}.")
+    if isinstance(folds, np.ndarray):
+        if folds.shape != units.shape or len(np.unique(folds)) < 2:
+            raise InputError(
+                f"folds must put each of the {len(units):,} complete rows in one of two or more folds."
+            )
+    elif not 2 <= folds <= MAX_FOLDS:
+        raise InputError(f"folds is {folds}. Give a number from 2 to {MAX_FOLDS}.")
+    elif folds > units.max() + 1:
+        raise InputError(
+            f"Too few clusters or rows: {units.max() + 1} cannot fill {folds} folds. Use fewer folds."
+        )
+
+
+def _regressions(design: Design, outcome: str, treatment: str) -> dict[str, Estimate]:
+    """The two plain regressions, with the small-sample correction that statsmodels gives them with dummies."""
+    slopes, _, rank, _ = np.linalg.lstsq(design.controls, design.targets)
+    left = design.targets - design.controls @ slopes
+    estimates = {}
+    for name, residuals, used in zip(REGRESSIONS, (design.targets, left), (0, rank), strict=True):
+        parameters = design.absorbed + used + 1
+        if parameters >= len(residuals):
+            estimates[name] = Estimate(name, failed=True, note="more parameters than rows")
+            continue
+        for target, (role, column) in enumerate([("outcome", outcome), ("treatment", treatment)]):
+            if residuals[:, target].std() < NOTHING_LEFT * design.targets[:, target].std():
+                culprit = design.control_names[abs(slopes[:, target]).argmax()]
+                raise InputError(
+                    f"The {role} {column!r} has no variation left: the controls, above all {culprit!r}, "
+                    "reproduce it exactly. Remove those that are copies or parts of it."
+                )
+        estimates[name] = _estimate(name, residuals[None], design, parameters)
+    return estimates
+
+
+def _cross_fitted(name: str, residuals: np.ndarray, design: Design, note: str | None = None) -> Estimate:
+    """`residuals` is indexed by repeat, row and target."""
+    rmse, spread = _rmse(residuals), design.targets.std(axis=0)
+    for role, error, limit in zip(("outcome", "treatment"), rmse, spread, strict=True):
+        if not error <= WORST_RMSE * limit:
+            note = f"predicts the {role} worse than its mean does (RMSE {error:.3g}, s.d. {limit:.3g})"
+            return Estimate(name, rmse_outcome=rmse[0], rmse_treatment=rmse[1], failed=True, note=note)
+    if rmse[1] < NOTHING_LEFT * spread[1]:
+        raise InputError(
+            f"The treatment has no variation left: {name} predicts it exactly from the controls. "
+            "Remove those that it was made from."
+        )
+    parameters = design.absorbed_across_clusters
+    if parameters + 1 >= len(design.targets):
+        return Estimate(name, failed=True, note="more parameters than rows")
+    return _estimate(name, residuals, design, parameters + 1, note)
+
+
+def _best(residuals: dict[str, np.ndarray], design: Design) -> Estimate:
+    """The lowest out-of-fold error for each target. In a tie, the learner listed first."""
+    names = list(residuals)
+    first, second = (names[row] for row in np.argmin([_rmse(residuals[name]) for name in names], axis=0))
+    paired = np.stack([residuals[first][..., 0], residuals[second][..., 1]], axis=-1)
+    return _cross_fitted("best", paired, design, f"outcome by {first}, treatment by {second}")
+
+
+def _rmse(residuals: np.ndarray) -> list[float]:
+    return np.sqrt((residuals**2).mean(axis=(0, 1))).tolist()
+
+
+def _estimate(
+    name: str, residuals: np.ndarray, design: Design, parameters: int, note: str | None = None
+) -> Estimate:
+    rows, clusters = len(design.clusters), design.clusters.max() + 1
+    correction = clusters / (clusters - 1) * (rows - 1) / (rows - parameters)
+    slopes, std_errors = [], []
+    for outcome, treatment in residuals.transpose(0, 2, 1):
+        slopes.append(treatment @ outcome / (treatment @ treatment))
+        scores = np.bincount(design.clusters, treatment * (outcome - slopes[-1] * treatment))
+        std_errors.append(np.sqrt(correction * scores @ scores) / (treatment @ treatment))
+    slope, std_error = median_rule(np.array(slopes), np.array(std_errors))
+    margin = float(stdtrit(design.degrees_of_freedom, 0.975)) * std_error
+    rmse_outcome, rmse_treatment = _rmse(residuals)
+    return Estimate(
+        name, slope, std_error, slope - margin, slope + margin, rmse_outcome, rmse_treatment, note=note
+    )
