@@ -1,12 +1,43 @@
 """`[forecast.terrain]`: the groups of places, and how nearness to them is measured."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from crimeforecast.config.values import Length, LengthValue, Strings, Table
+from pydantic import Field, field_validator, model_validator
+
+from crimeforecast.config.values import Length, LengthValue, Name, Strings, Table
+
+MAX_GROUPS = 60
+MAX_LENGTHS = 8
+SHORTEST_M, LONGEST_M = 10, 5000
 
 
 class Terrain(Table):
-    groups: dict[str, Strings] | None = None
+    groups: dict[Name, Strings] | None = Field(None, max_length=MAX_GROUPS)
+    min_places: int = Field(20, ge=1)
     distances: tuple[LengthValue, ...] = (Length(100, "m"), Length(200, "m"), Length(400, "m"))
     bandwidths: tuple[LengthValue, ...] = (Length(150, "m"), Length(400, "m"))
     bands: Literal["nested", "disjoint"] = "nested"
+
+    @field_validator("distances", "bandwidths", mode="before")
+    @classmethod
+    def _one_or_several(cls, given: object) -> object:
+        return [given] if isinstance(given, str) else given
+
+    @field_validator("distances", "bandwidths")
+    @classmethod
+    def _ascending(cls, lengths: tuple[Length, ...]) -> tuple[Length, ...]:
+        by_metres = {length.metres: length for length in lengths}
+        if len(by_metres) > MAX_LENGTHS or not all(SHORTEST_M <= metres <= LONGEST_M for metres in by_metres):
+            raise ValueError(
+                f"give at most {MAX_LENGTHS} lengths, each from {SHORTEST_M} m to {LONGEST_M} m."
+            )
+        return tuple(by_metres[metres] for metres in sorted(by_metres))
+
+    @model_validator(mode="after")
+    def _something_to_measure(self) -> Self:
+        if not self.distances and not self.bandwidths:
+            raise ValueError("give at least one length in distances or bandwidths.")
+        for group, classes in (self.groups or {}).items():
+            if not classes:
+                raise ValueError(f"group {group!r} is empty. List its classes of place, or remove it.")
+        return self

@@ -1,0 +1,98 @@
+"""The NB2 likelihood that every count model here shares, and the routine that fits them. All in float64.
+
+An NB2 count with mean `mu` has variance `mu + alpha * mu**2`. Poisson is the limit as `alpha` goes to 0.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import numpy as np
+import scipy.optimize
+import torch
+from threadpoolctl import ThreadpoolController
+
+# Under-dispersed counts drive alpha to 0 and all-zero counts to infinity. The lower end is Poisson in effect.
+ALPHA_RANGE = (1e-6, 1e6)
+LOG_ALPHA_RANGE = (math.log(ALPHA_RANGE[0]), math.log(ALPHA_RANGE[1]))
+
+
+def tensor(values: object) -> torch.Tensor:
+    return torch.from_numpy(np.array(values, dtype=np.float64))
+
+
+def nb2_log_likelihood(counts: torch.Tensor, log_mean: torch.Tensor, alpha: torch.Tensor) -> torch.Tensor:
+    """The log probability of each row's count. `alpha` is one number, or one a row.
+
+    The mean is never exponentiated, so the result is finite for any finite `log_mean`.
+    """
+    alpha = alpha.clamp(*ALPHA_RANGE)
+    shape, log_odds = 1 / alpha, log_mean + alpha.log()
+    of_zero = -shape * _log1p_exp(log_odds)
+    # The other terms vanish at a count of zero, which most rows have, and lgamma is slow.
+    seen = counts.nonzero()[:, 0]
+    count, shape = counts[seen], shape[seen] if shape.numel() > 1 else shape
+    ways = torch.lgamma(count + shape) - torch.lgamma(shape) - torch.lgamma(count + 1)
+    return of_zero.index_add(0, seen, ways - count * _log1p_exp(-log_odds[seen]))
+
+
+def minimise(
+    loss: Callable[[torch.Tensor], torch.Tensor],
+    start: np.ndarray,
+    lower: np.ndarray | float = -np.inf,
+    upper: np.ndarray | float = np.inf,
+    tolerance: float = 1e-7,
+) -> np.ndarray:
+    """The parameters, within their bounds, at which L-BFGS finds `loss` lowest.
+
+    It stops when no partial derivative exceeds `tolerance`, or the loss has stopped falling. Torch gives
+    the gradient and SciPy the steps: torch's own optimiser has no bounds, and takes a second to import.
+    """
+
+    def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
+        parameters = tensor(values).requires_grad_()
+        value = loss(parameters)
+        value.backward()
+        return value.item(), parameters.grad.numpy()
+
+    with single_threaded():
+        return scipy.optimize.minimize(
+            loss_and_gradient,
+            start,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=scipy.optimize.Bounds(lower, upper),
+            options={"gtol": tolerance, "ftol": tolerance**2, "maxcor": 30, "maxiter": 2000, "maxls": 50},
+        ).x
+
+
+def fit_alpha(counts: np.ndarray, mean: np.ndarray, weights: np.ndarray) -> float:
+    """The most likely `alpha` for counts whose means, all above zero, are given."""
+    observed, log_mean, shares = tensor(counts), tensor(np.log(mean)), tensor(weights / weights.sum())
+
+    def loss(log_alpha: torch.Tensor) -> torch.Tensor:
+        return -nb2_log_likelihood(observed, log_mean, log_alpha.exp()) @ shares
+
+    return math.exp(minimise(loss, np.zeros(1), *LOG_ALPHA_RANGE)[0])
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Sums split among threads round differently, and a result must not depend on the machine's cores."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _log1p_exp(values: torch.Tensor) -> torch.Tensor:
+    return torch.nn.functional.softplus(values, threshold=40)
