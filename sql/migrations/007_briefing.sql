@@ -51,9 +51,9 @@ CREATE TABLE hotspot_places (
 -- Areas well above or below their forecast lately.
 CREATE TABLE alerts (
     forecast TEXT,
-    kind TEXT,                      -- area (all of it), district, hotspot
-    name TEXT,                      -- the area's or district's name, or the hotspot's label
-    district TEXT, hotspot_id INTEGER,
+    kind TEXT,                      -- area (all of it), district, neighbourhood (a square of about 1 km)
+    name TEXT, district TEXT,
+    wkt TEXT,                       -- a neighbourhood's square
     period_start DATE, period_end DATE,
     direction TEXT,                 -- above, below
     incidents INTEGER,              -- NULL under five: say "fewer than 5"
@@ -79,5 +79,10 @@ CREATE TABLE exposure_audit (
 -- The published model's out-of-sample forecast for the latest covered weeks before the as-of date,
 -- adjusted for the season and reduced for days that the feed has not covered. It can be empty.
 CREATE TABLE private.recent_forecast (
+    forecast TEXT, period_start DATE, period_end DATE, cell_id INTEGER, expected DOUBLE
+);
+-- The same for the latest backtest periods, up to a year of them: the exposure audit needs more incidents
+-- than a few weeks hold. It can be empty.
+CREATE TABLE private.tested_forecast (
     forecast TEXT, period_start DATE, period_end DATE, cell_id INTEGER, expected DOUBLE
 );

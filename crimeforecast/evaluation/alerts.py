@@ -1,0 +1,98 @@
+"""Areas whose recent count is further from its forecast than chance explains.
+
+Counts are negative binomial, with a spread learnt from each kind of area's own past. The chance of any false
+alarm is shared equally between the kinds of area, and within a kind between its areas (Bonferroni).
+
+Areas are fixed in advance. Hotspots are not tested: they were chosen for their recent counts.
+"""
+
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+from scipy.special import betainc
+
+from crimeforecast.evaluation.intervals import Spread, fit_spread, tally
+from crimeforecast.evaluation.profiles import FEWEST, well_covered
+from crimeforecast.features.grid import Grid
+from crimeforecast.features.history import History
+from crimeforecast.models.level import forecast_level
+from crimeforecast.periods import Duration, Period
+
+FALSE_ALARM_RATE = 0.05
+NOTABLE_RATIO = 1.2  # in a large city, a smaller gap can be certain and still not worth a reader's time
+NEIGHBOURHOOD_M = 1000
+FEWEST_WINDOWS = 6  # of history, each as long as the period tested
+COLUMNS = ["kind", "area", "incidents", "expected", "direction", "p_value"]
+
+
+def neighbourhood_span(grid: Grid) -> int:
+    """The cells along one side of a neighbourhood."""
+    return max(round(NEIGHBOURHOOD_M / grid.size_m), 1)
+
+
+def neighbourhoods(grid: Grid) -> np.ndarray:
+    """For each cell, the index of the square of about 1 km that holds it."""
+    span = neighbourhood_span(grid)
+    return np.unique(grid.rows // span * grid.shape[1] + grid.columns // span, return_inverse=True)[1]
+
+
+def find_alerts(
+    history: History, period: Period, expected: np.ndarray, actual: np.ndarray, areas: dict[str, np.ndarray]
+) -> pd.DataFrame | None:
+    """The areas to flag, or None if history is too short to tell what is unusual.
+
+    `expected` and `actual` have one entry a cell. For each kind of area, `areas` gives each cell's area as an
+    index, or -1 for none.
+    """
+    window = Duration(days=period.days)
+    windows = window.before(period.start, (period.start - history.start) // timedelta(period.days))
+    windows = [past for past, known in zip(windows, well_covered(history, windows), strict=True) if known]
+    if len(windows) < FEWEST_WINDOWS:
+        return None
+    past = np.array([history.events.during(past).per_cell(len(actual)) for past in windows], np.float32)
+    level_variance = forecast_level(history, period).variance
+    tested = []
+    for kind, area in areas.items():
+        spread = _past_spread(np.array([_totals(area, counts) for counts in past]), window.per_year)
+        counts, means = _totals(area, actual), _totals(area, expected)
+        p_values = two_sided_p_values(counts, means, spread.with_level(level_variance))
+        columns = (
+            kind,
+            np.arange(len(counts)),
+            counts,
+            means,
+            np.where(counts > means, "above", "below"),
+            np.minimum(p_values * len(counts) * len(areas), 1),
+        )
+        tested.append(pd.DataFrame(dict(zip(COLUMNS, columns, strict=True))))
+    rows = pd.concat(tested, ignore_index=True)
+    above = (rows["incidents"] >= NOTABLE_RATIO * rows["expected"]) & (rows["incidents"] >= FEWEST)
+    below = rows["incidents"] * NOTABLE_RATIO <= rows["expected"]
+    return rows[(rows["p_value"] < FALSE_ALARM_RATE) & (above | below)]
+
+
+def two_sided_p_values(counts: np.ndarray, means: np.ndarray, spread: Spread) -> np.ndarray:
+    size, chance = spread.parameters(means)
+    at_most = betainc(size, counts + 1, chance)
+    at_least = np.where(counts > 0, betainc(np.maximum(counts, 1), size, 1 - chance), 1)
+    return np.minimum(2 * np.minimum(at_most, at_least), 1)
+
+
+def _totals(area: np.ndarray, per_cell: np.ndarray) -> np.ndarray:
+    return np.bincount(area + 1, per_cell)[1:]
+
+
+def _past_spread(counts: np.ndarray, memory: int) -> Spread:
+    """From windows by areas: how far each area strayed from its share of the `memory` windows before.
+
+    Changes that all areas have in common cancel here; the level's variance brings them back.
+    """
+    if counts.shape[1] == 1:
+        return Spread(1e-3, 0)
+    tallies = []
+    for index in range(FEWEST_WINDOWS // 2, len(counts)):
+        earlier = counts[max(index - max(memory, FEWEST_WINDOWS), 0) : index].sum(axis=0)
+        share = earlier / max(earlier.sum(), 1)
+        tallies.append(tally(share * counts[index].sum(), counts[index]))
+    return fit_spread(tallies, Spread(0.3, 0.02))

@@ -1,0 +1,136 @@
+"""What a hotspot's card says of its trend, its offences and its surroundings. Hotspots are given by index."""
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from crimeforecast.features.grid import Grid
+from crimeforecast.features.history import History
+from crimeforecast.periods import Duration, Period
+
+FEWEST = 5  # a place with fewer incidents gets no breakdown
+QUARTER, QUARTERS = Duration(months=3), 12
+WELL_COVERED = 0.95  # a period with more days missing than this allows is unknown
+MOST_OFFENCES, FEWEST_OF_AN_OFFENCE = 5, 3
+MOST_CLASSES, CONCENTRATED = 3, 1.5
+
+
+def quarterly_counts(incidents: pd.DataFrame, hotspots: int, quarters: list[Period]) -> np.ndarray:
+    """Hotspots by quarters, from incidents (hotspot, occurred_at, count) that lie within the quarters."""
+    starts = np.array([quarter.start for quarter in quarters], dtype="datetime64[s]")
+    quarter = np.searchsorted(starts, incidents["occurred_at"].to_numpy("datetime64[s]"), side="right") - 1
+    counts = np.zeros((hotspots, len(quarters)))
+    np.add.at(counts, (incidents["hotspot"].to_numpy(), quarter), incidents["count"].to_numpy())
+    return np.maximum(counts, 0)
+
+
+def well_covered(history: History, periods: list[Period]) -> np.ndarray:
+    return np.array([history.covered_share(period) >= WELL_COVERED for period in periods])
+
+
+def yearly_trend(counts: np.ndarray, quarters: list[Period], history: History) -> pd.DataFrame:
+    """The last four quarters beside the four before. A change counts if it is twice its standard error."""
+    years = [Period(quarters[-4].start, quarters[-1].end), Period(quarters[-8].start, quarters[-5].end)]
+    known = well_covered(history, years)
+    last, before = counts[:, -4:].sum(axis=1), counts[:, -8:-4].sum(axis=1)
+    trend = np.full(len(counts), None)
+    if known.all():
+        share = history.covered_days(years[0]) / sum(history.covered_days(year) for year in years)
+        both = last + before
+        variance = _dispersion(counts, well_covered(history, quarters)) * both * share * (1 - share)
+        z = (last - share * both) / np.sqrt(np.maximum(variance, 1))
+        trend = np.select([z > 2, z < -2], ["rising", "falling"], "steady")
+    return pd.DataFrame(
+        {
+            "last_year": np.where(known[0], last, np.nan),
+            "year_before": np.where(known[1], before, np.nan),
+            "trend": trend,
+        }
+    )
+
+
+def _dispersion(counts: np.ndarray, known: np.ndarray) -> float:
+    """Variance over mean, from the steps between one quarter and the next, which a slow trend hardly moves."""
+    pairs = known[1:] & known[:-1]
+    earlier, later = counts[:, :-1][:, pairs], counts[:, 1:][:, pairs]
+    both = earlier + later
+    steps = (later - earlier)[both > 0] ** 2 / both[both > 0]
+    return max(float(steps.mean()), 1) if len(steps) else 1
+
+
+def offence_mix(incidents: pd.DataFrame) -> pd.DataFrame:
+    """Each hotspot's commonest offences, ties by the alphabet. The rest are pooled, without a name."""
+    totals = incidents.groupby(["hotspot", "offence"], dropna=False)["count"].sum().rename("incidents")
+    rows = totals[totals > 0].reset_index()
+    rows["offence"] = rows["offence"].where(rows["incidents"] >= FEWEST_OF_AN_OFFENCE)
+    rows = rows.sort_values(["incidents", "offence"], ascending=[False, True])
+    position = rows["offence"].notna().groupby(rows["hotspot"]).cumsum()
+    named = rows["offence"].notna() & (position <= MOST_OFFENCES)
+    rows = rows.assign(
+        offence=rows["offence"].where(named), position=position.where(named, MOST_OFFENCES + 1)
+    )
+    mix = rows.groupby(["hotspot", "position", "offence"], dropna=False, as_index=False)["incidents"].sum()
+    by_hotspot = mix.groupby("hotspot")
+    mix = mix.assign(
+        share=mix["incidents"] / by_hotspot["incidents"].transform("sum"), position=by_hotspot.cumcount() + 1
+    )
+    return mix[by_hotspot["offence"].transform("count") > 0]
+
+
+def surroundings(shapes: np.ndarray, metres: float, grid: Grid) -> np.ndarray:
+    """Each shape with the land within `metres` of it."""
+    grown = shapely.buffer(shapes, metres / grid.unit_m, quad_segs=4)
+    shapely.prepare(grid.boundary)
+    cut = ~shapely.contains(grid.boundary, grown)
+    grown[cut] = shapely.intersection(grown[cut], grid.boundary)
+    return grown
+
+
+def points_within(shapes: np.ndarray, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every pair of a shape and a point inside it, as indices. Unlike hotspots, these shapes may overlap."""
+    order = np.argsort(x)
+    x, y = x[order], y[order]
+    shapely.prepare(shapes)
+    found = []
+    for shape, (west, south, east, north) in zip(shapes, shapely.bounds(shapes), strict=True):
+        first, last = np.searchsorted(x, [west, east])
+        boxed = first + np.flatnonzero((y[first:last] >= south) & (y[first:last] <= north))
+        found.append(order[boxed[shapely.intersects_xy(shape, x[boxed], y[boxed])]])
+    return np.repeat(np.arange(len(shapes)), [len(points) for points in found]), np.concatenate(found)
+
+
+def densities(
+    shapes: np.ndarray, around: np.ndarray, incidents: np.ndarray, history: History, grid: Grid
+) -> pd.DataFrame:
+    """How far each hotspot, and the ring of `around` outside it, exceed the whole area's density."""
+    events = history.events
+    average = max(events.count.sum(), 1) / grid.boundary.area
+    shape, event = points_within(around, events.x, events.y)
+    nearby = np.bincount(shape, events.count[event], len(shapes)) - incidents
+    nearby = np.where(nearby >= FEWEST, nearby, np.nan)
+    ring_area = np.maximum(shapely.area(around) - shapely.area(shapes), 1)
+    return pd.DataFrame(
+        {
+            "times_average": incidents / shapely.area(shapes) / average,
+            "nearby_incidents": nearby,
+            "nearby_times_average": nearby / ring_area / average,
+        }
+    )
+
+
+def concentrated_places(around: np.ndarray, places: pd.DataFrame, grid: Grid) -> pd.DataFrame:
+    """The classes of `places` (class, x, y) that are densest around each hotspot, against the whole area."""
+    places = places[grid.locate(places["x"].to_numpy(float), places["y"].to_numpy(float)) >= 0]
+    hotspot, place = points_within(around, places["x"].to_numpy(float), places["y"].to_numpy(float))
+    pairs = pd.DataFrame({"hotspot": hotspot, "class": places["class"].to_numpy()[place]})
+    rows = pairs.value_counts().rename("places").reset_index()
+    in_area = places["class"].value_counts().reindex(rows["class"]).to_numpy()
+    usual = in_area * shapely.area(around)[rows["hotspot"]] / grid.boundary.area
+    rows["times_average"] = rows["places"] / usual
+    # By the Poisson log-likelihood ratio, so that six bars come before one rare museum.
+    rows["evidence"] = rows["places"] * np.log(rows["times_average"]) - rows["places"] + usual
+    rows = rows[rows["times_average"] >= CONCENTRATED].sort_values(
+        ["evidence", "class"], ascending=[False, True]
+    )
+    rows["position"] = rows.groupby("hotspot").cumcount() + 1
+    return rows[rows["position"] <= MOST_CLASSES].drop(columns="evidence")

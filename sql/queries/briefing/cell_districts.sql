@@ -1,0 +1,1 @@
+SELECT district FROM cells ORDER BY cell_id

@@ -1,0 +1,1 @@
+SELECT * FROM cell_demographics WHERE role IN ('population', 'group')
