@@ -27,6 +27,14 @@ def percent(value: float) -> str:
     return f"{plain(100 * value)}%"
 
 
+def share(value: float) -> str:
+    return formats.percent(value, 1)
+
+
+def gain(value: float) -> str:
+    return formats.change(value, 1)
+
+
 def line(series: Series, title: str, **options: Any) -> Markup:
     """One line a series. x values may be dates. The options are those of `_plot`."""
     return _plot(series, title, joined=True, **options)
@@ -37,15 +45,24 @@ def scatter(series: Series, title: str, **options: Any) -> Markup:
 
 
 def bars(
-    rows: Iterable[Sequence[Any]], title: str, text: Format = formats.significant, highlight: Any = None
+    rows: Iterable[Sequence[Any]],
+    title: str,
+    text: Format = formats.significant,
+    highlight: Any = None,
+    reach: float = 0,
 ) -> Markup:
-    """A horizontal bar for each (label, value). With `highlight`, the bars of other labels are grey."""
+    """A horizontal bar for each (label, value). With `highlight`, the bars of other labels are grey.
 
-    def mark(axis: _Axis, value: float) -> str:
+    Charts with the same `reach`, above all their values, share a scale.
+    """
+
+    def mark(axis: _Axis, value: float, _reach: float) -> str:
         left, right = sorted([axis.at(0), axis.at(value)])
         return f'<rect x="{left}%" width="{right - left:.2f}%" y="4" height="14"/>'
 
-    return _rows(rows, title, mark, text, reference=0, highlight=highlight, tick=None)
+    return _rows(
+        [(*row, reach) for row in rows], title, mark, text, reference=0, highlight=highlight, tick=None
+    )
 
 
 def intervals(

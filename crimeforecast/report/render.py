@@ -25,6 +25,11 @@ def static(*names: str) -> Markup:
     return Markup("\n".join((folder / name).read_text(encoding="utf-8") for name in names))
 
 
+def _picked(rows: list[dict[str, Any]], *keys: str) -> list[list[Any]]:
+    """Some columns of each row, as the charts take them."""
+    return [[row[key] for key in keys] for row in rows]
+
+
 def _script_hash(script: str) -> str:
     """How a Content-Security-Policy names the one script that may run."""
     return "sha256-" + base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
@@ -42,6 +47,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {function.__name__: function for function in formats.FILTERS}
     environment.filters["script_hash"] = _script_hash
+    environment.filters["picked"] = _picked
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.globals |= {"static": static, "charts": charts, "version": crimeforecast.__version__}
     return environment

@@ -21,6 +21,27 @@ def page_name(kind: str, forecast: str, district: str | None = None) -> str:
     return f"{kind}-{slug(forecast)}{'' if district is None else '-' + slug(district)}.html"
 
 
+def district_title(district: str) -> str:
+    """A bare code such as "4" or "B2" needs the word; "Northeast" does not."""
+    return f"District {district}" if len(district) <= 3 or district.isdigit() else district
+
+
+def districts(store: Store, forecast: str) -> list[str]:
+    """Those that get a briefing, with 2 before 10."""
+    names = [row["district"] for row in store.records("briefing_headlines", forecast=forecast)]
+    return sorted(
+        (name for name in names if name is not None),
+        key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(12), name), name),
+    )
+
+
+def district_links(store: Store, forecast: str) -> dict[str, str]:
+    """The label of each district's briefing, by file name."""
+    return {
+        page_name("briefing", forecast, name): district_title(name) for name in districts(store, forecast)
+    }
+
+
 @dataclass(frozen=True)
 class Site:
     """What `base.html.j2` needs as `site`."""

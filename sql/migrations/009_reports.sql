@@ -6,3 +6,6 @@ CREATE TABLE private.kept_reports (
     forecast TEXT, district TEXT, list_id INTEGER, as_of DATE, replay BOOLEAN,
     content BLOB NOT NULL
 );
+
+-- The current pages, by file name. Only these are ever removed, so files that users add are safe.
+CREATE TABLE private.current_pages (name TEXT NOT NULL);

@@ -1,0 +1,70 @@
+"""The accuracy page of each forecast, and the page on data and provenance."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from crimeforecast.report.lead import data_warnings, lead
+from crimeforecast.report.render import render
+from crimeforecast.report.scores import model_title, scores
+from crimeforecast.report.site import site
+from crimeforecast.store.database import Store
+
+
+def accuracy_page(store: Store, forecast: str) -> str:
+    [summary] = store.records("forecast_summary", forecast=forecast)
+    title = partial(model_title, published=summary["published_model"])
+    gains = [
+        gain | {"title": title(gain["model"])} for gain in store.records("model_gains", forecast=forecast)
+    ]
+    tables = ("track_record", "reliability", "blend_weights")
+    return render(
+        "accuracy.html.j2",
+        site=site(store, forecast),
+        summary=summary,
+        issued=store.records("hotspot_lists", list_id=summary["list_id"])[0],
+        record=lead(store, forecast).record,
+        model_gains=sorted(gains, key=lambda gain: -(gain["gain"] or 0)),
+        interval_coverage=store.query("report/interval_coverage", forecast=forecast).to_dict("records"),
+        scores=scores(store, forecast),
+        by_top=store.query("report/caught_by_top", forecast=forecast).to_dict("records"),
+        model_title=title,
+        **{table: store.records(table, forecast=forecast) for table in tables},
+    )
+
+
+def data_page(store: Store) -> str:
+    runs = store.query("report/recent_runs").to_dict("records")
+    configuration = next(
+        (run["configuration"] for run in runs if isinstance(run["configuration"], str)), "{}"
+    )
+    settings = json.loads(configuration)
+    settings.pop("email", None)  # pages are passed around, and who gets mail is not theirs to tell
+    return render(
+        "data.html.j2",
+        site=site(store),
+        warnings=data_warnings(store),
+        sources=store.query("report/source_rows").to_dict("records"),
+        rejected=store.query("report/rejected_rows").to_dict("records"),
+        months=store.query("report/rows_by_month"),
+        runs=[run for run in runs if run["outcome"] != "running"],
+        settings=list(_flattened(settings)),
+        **{
+            table: store.records(table)
+            for table in ("forecast_summary", "forecast_offences", "coverage_gaps", "default_points")
+        },
+    )
+
+
+def _flattened(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
+    """Settings as ("forecast[assault].horizon", "1 year"), without those that are unset."""
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _flattened(inner, f"{key}.{name}".lstrip("."))
+    elif isinstance(value, list) and value and isinstance(value[0], dict):
+        for position, table in enumerate(value, 1):
+            rest = {name: inner for name, inner in table.items() if name != "name"}
+            yield from _flattened(rest, f"{key}[{table.get('name', position)}]")
+    elif value not in (None, []):
+        yield key, ", ".join(map(str, value)) if isinstance(value, list) else str(value)

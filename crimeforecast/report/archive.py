@@ -1,0 +1,88 @@
+"""Reports that are kept for good. The working store holds them; `reports/archive/` is a copy of that."""
+
+import gzip
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from crimeforecast.report.briefing import Briefings
+from crimeforecast.report.ground import Ground
+from crimeforecast.report.site import page_name, site
+from crimeforecast.report.writing import write_pages
+from crimeforecast.store.database import Store
+
+TABLE = "private.kept_reports"
+
+
+@dataclass(frozen=True)
+class KeptReport:
+    path: str  # relative to reports/, with forward slashes
+    html: str
+
+
+def keep_briefing(store: Store, out: Path, forecast: str, district: str | None) -> KeptReport:
+    """Today's briefing, standing alone. For one list and as-of date it is made once, and never changes."""
+    [summary] = store.records("forecast_summary", forecast=forecast)
+    path = _briefing_path(summary, district)
+    if not store.records(TABLE, path=path):
+        _keep_briefings(Briefings(Ground(store), forecast), [district])
+    restore(store, out)
+    return KeptReport(path, _kept_page(store, path))
+
+
+def keep_issued(briefings: Briefings, districts: list[str | None]) -> None:
+    """Keep those of the list in force that have not been kept yet."""
+    issued = briefings.summary["list_id"]
+    done = {kept["district"] for kept in kept_reports(briefings.store) if kept["list_id"] == issued}
+    _keep_briefings(briefings, [district for district in districts if district not in done])
+
+
+def keep_year_end(store: Store, pages: dict[str, str]) -> None:
+    """Keep a whole set of pages, once for each as-of date and newest list."""
+    newest = max(store.records("forecast_summary"), key=lambda summary: summary["list_id"])
+    folder = f"archive/{newest['as_of']}-year-end-{newest['list_id']}"
+    if not store.records(TABLE, path=f"{folder}/index.html"):
+        rows = pa.table({"path": [f"{folder}/{name}" for name in pages], "content": _packed(pages.values())})
+        store.append(TABLE, rows, kind="year_end", as_of=newest["as_of"], replay=newest["replay"])
+
+
+def kept_reports(store: Store) -> list[dict[str, Any]]:
+    """Newest first, without their content."""
+    return store.execute("report/kept_reports").to_arrow_table().to_pylist()
+
+
+def restore(store: Store, out: Path) -> None:
+    """Write every kept report whose file is missing: a new one, or all of them after a restore."""
+    paths = [kept["path"] for kept in kept_reports(store)]
+    missing = [path for path in paths if not (out / "reports" / path).exists()]
+    write_pages(out / "reports", ((path, _kept_page(store, path)) for path in missing))
+
+
+def _keep_briefings(briefings: Briefings, districts: list[str | None]) -> None:
+    store, summary = briefings.store, briefings.summary
+    alone = replace(site(store, briefings.forecast), links={})
+    rows = pa.table(
+        {
+            "path": [_briefing_path(summary, district) for district in districts],
+            "district": pa.array(districts, pa.string()),
+            "content": _packed([briefings.page(district, alone) for district in districts]),
+        }
+    )
+    constants = {name: summary[name] for name in ("forecast", "list_id", "as_of", "replay")}
+    store.append(TABLE, rows, kind="briefing", **constants)
+
+
+def _briefing_path(summary: dict[str, Any], district: str | None) -> str:
+    name = page_name("briefing", summary["forecast"], district)
+    return f"archive/{summary['as_of']}-list-{summary['list_id']}/{name}"
+
+
+def _packed(pages: Any) -> list[bytes]:
+    return [gzip.compress(page.encode(), 6, mtime=0) for page in pages]
+
+
+def _kept_page(store: Store, path: str) -> str:
+    [row] = store.records(TABLE, path=path)
+    return gzip.decompress(row["content"]).decode()

@@ -1,0 +1,97 @@
+"""A card for each hotspot: where it is, what to expect, when, what kind, and why it is listed."""
+
+import math
+from collections import defaultdict
+from typing import Any
+
+from markupsafe import Markup
+
+from crimeforecast.report.close_up import close_up
+from crimeforecast.report.formats import amount, counted, number, percent, period, words
+from crimeforecast.report.overview import ForecastMap
+from crimeforecast.report.render import render
+from crimeforecast.report.site import district_title
+
+Row = dict[str, Any]
+DETAILS = ("profiles", "trend", "hours", "weekdays", "offences", "places")
+HOUR_SHADES = 4
+
+
+def cards(source: ForecastMap, forecast: str) -> dict[int, Markup]:
+    """The cards by hotspot id. The whole area's briefing and the districts' share them."""
+    details: dict[int, dict[str, list[Row]]] = defaultdict(lambda: {name: [] for name in DETAILS})
+    for name in DETAILS:
+        for row in source.ground.store.records(f"hotspot_{name}", forecast=forecast):
+            details[row["hotspot_id"]][name].append(row)
+    return {
+        hotspot["hotspot_id"]: Markup(
+            render(
+                "card.html.j2",
+                hotspot=hotspot,
+                district=hotspot["district"] and district_title(hotspot["district"]),
+                map=close_up(source, index),
+                **_history(details[hotspot["hotspot_id"]], source.ground.area["name"]),
+            )
+        )
+        for index, hotspot in enumerate(source.hotspots)
+    }
+
+
+def _history(details: dict[str, list[Row]], area: str) -> dict[str, Any]:
+    [profile] = details["profiles"]
+    return {
+        "profile": profile,
+        "why": _why(profile, sorted(details["places"], key=lambda row: row["position"]), area),
+        "quarters": sorted(details["trend"], key=lambda row: row["period_start"]),
+        "trend": _trend(profile),
+        "hours": _hour_shades(details["hours"]),
+        "peak": _peak(profile),
+        "weekdays": [row["share"] for row in sorted(details["weekdays"], key=lambda row: row["weekday"])],
+        "offences": sorted(details["offences"], key=lambda row: row["position"]),
+    }
+
+
+def _why(profile: Row, places: list[Row], area: str) -> str:
+    if profile["too_few"]:
+        sentences = [f"Fewer than five incidents from {_span(profile)}, so there is no breakdown."]
+    else:
+        sentences = [f"{number(profile['incidents'])} incidents since {profile['since']:%b %Y}"]
+        sentences[0] += f", {amount(profile['times_average'])} times the {area} average for its size."
+    reach = f"{number(profile['nearby_m'])} m"
+    if profile["nearby_incidents"] is not None:
+        sentences.append(
+            f"Within {reach} there were {number(profile['nearby_incidents'])} more, "
+            f"{amount(profile['nearby_times_average'])} times the average."
+        )
+    if places:
+        listed = ", ".join(f"{words(row['class'])} ({number(row['places'])})" for row in places)
+        sentences.append(f"Places close by: {listed}.")
+    return " ".join(sentences)
+
+
+def _span(profile: Row) -> str:
+    return period(profile["since"], profile["until"])
+
+
+def _trend(profile: Row) -> str:
+    if profile["trend"] is None:
+        return "Incidents by quarter."
+    verdict = {"rising": "Rising", "falling": "Falling", "steady": "No clear change"}[profile["trend"]]
+    return f"{verdict}: {number(profile['last_year'])} in the last year, {number(profile['year_before'])} the year before."
+
+
+def _peak(profile: Row) -> str:
+    if profile["peak_share"] is None:
+        return f"No hours clearly stand out among {counted(profile['timed_incidents'], 'timed incident')}."
+    start, end = profile["peak_start_hour"], profile["peak_end_hour"]
+    return f"{percent(profile['peak_share'])} between {start:02}:00 and {end:02}:00."
+
+
+def _hour_shades(hours: list[Row]) -> dict[float, str]:
+    """Path data for each opacity, on a grid of 24 hours by 7 days."""
+    busiest = max((row["share"] for row in hours), default=0)
+    shades: dict[float, str] = defaultdict(str)
+    for row in sorted(hours, key=lambda row: (row["weekday"], row["hour"])):
+        if level := math.floor(HOUR_SHADES * row["share"] / busiest + 0.5):
+            shades[level / HOUR_SHADES] += f"M{row['hour']} {row['weekday']}h1"
+    return shades

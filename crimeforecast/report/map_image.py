@@ -1,0 +1,91 @@
+"""The map as a PNG with its legend, for mail programs, which show neither scripts nor SVG."""
+
+import io
+from typing import Any
+
+import numpy as np
+import shapely
+from PIL import Image, ImageDraw, ImageFont
+
+from crimeforecast.report.charts import plain
+from crimeforecast.report.drawing import outlines
+from crimeforecast.report.ground import Ground
+from crimeforecast.report.overview import ForecastMap, Overview
+from crimeforecast.store.database import Store
+
+WIDTH = 1120  # twice the width of a mail's column, for dense screens
+DRAWN = 2 * WIDTH  # Pillow draws jagged lines; shrinking the picture smooths them
+LEGEND_HEIGHT = 300
+INK, MUTED, ACCENT = "#1c1c1e", "#5e6166", "#d9480f"
+
+
+def map_png(store: Store, forecast: str, district: str | None = None) -> bytes:
+    overview = ForecastMap(Ground(store), forecast).overview(district)
+    height = round(DRAWN * overview.frame.height / overview.frame.width)
+    picture = Image.new("RGB", (DRAWN, height + LEGEND_HEIGHT), "white")
+    picture.paste(_ground(overview, height))
+    draw = ImageDraw.Draw(picture)
+    for ring in _rings(overview, overview.shapes):
+        draw.polygon(ring, ACCENT)
+        draw.line(ring, ACCENT, 5, joint="curve")
+    for pin in reversed(overview.first_pins):
+        x, y = overview.frame.pixels([pin["x"], pin["y"]], DRAWN)
+        draw.polygon([(x, y), (x - 16, y - 32), (x + 16, y - 32)], INK)
+        draw.circle((x, y - 56), 36, INK)
+        draw.text((x, y - 56), str(pin["rank"]), "white", ImageFont.load_default(42), "mm", stroke_width=0.6)
+    _legend(draw, overview, height + 30)
+    content = io.BytesIO()
+    picture.reduce(2).quantize(128, Image.Quantize.FASTOCTREE).save(content, "png")
+    return content.getvalue()
+
+
+def _rings(overview: Overview, shapes: Any) -> list[list[float]]:
+    return [
+        overview.frame.pixels(shapely.get_coordinates(line), DRAWN).ravel().tolist()
+        for line in outlines(shapes)
+    ]
+
+
+def _ground(overview: Overview, height: int) -> Image.Image:
+    cells = overview.source.shading.image(*overview.cells).convert("RGB")
+    corners = overview.raster_frame.pixels(np.reshape(overview.frame.bounds, (2, 2)), cells.width)
+    image = cells.transform(
+        (DRAWN, height), Image.Transform.EXTENT, corners.ravel().tolist(), fillcolor="white"
+    )
+    draw = ImageDraw.Draw(image, "RGBA")
+    for lines, opacity, width in (
+        (overview.streets(major=False)[0], 45, 2),
+        (overview.streets(major=True)[0], 95, 3),
+        (overview.borders, 150, 3),
+    ):
+        for line in _rings(overview, lines):
+            draw.line(line, (40, 44, 52, opacity), width)
+    # The district is shown in full, the rest of the area faintly, and what lies outside not at all.
+    visible = Image.new("L", image.size)
+    for shape, opacity in ((overview.land, 90), (overview.focus & overview.land, 255)):
+        for polygon in sorted(shapely.get_parts(shape), key=lambda part: -part.envelope.area):
+            for position, ring in enumerate(_rings(overview, polygon)):
+                ImageDraw.Draw(visible).polygon(ring, 0 if position else opacity)
+    image = Image.composite(image, Image.new("RGB", image.size, "white"), visible)
+    for ring in _rings(overview, overview.focus):
+        ImageDraw.Draw(image).line(ring, MUTED, 5, joint="curve")
+    return image
+
+
+def _legend(draw: ImageDraw.ImageDraw, overview: Overview, top: int) -> None:
+    shading, font = overview.source.shading, ImageFont.load_default(48)
+    draw.text((40, top), shading.title, INK, font)
+    for position, colour in enumerate(shading.colours):
+        draw.rectangle((40 + 170 * position, top + 80, 210 + 170 * position, top + 120), colour)
+    for position, value in enumerate(shading.breaks):
+        draw.text((210 + 170 * position, top + 135), plain(value), MUTED, font, "mt")
+    draw.rectangle((1180, top + 80, 1220, top + 120), ACCENT)
+    draw.text((1240, top + 100), "Hotspot", INK, font, "lm")
+    metres, label = overview.frame.scale_bar()
+    right, length = DRAWN - 40, metres * DRAWN / overview.frame.width
+    draw.line(
+        [right - length, top + 95, right - length, top + 118, right, top + 118, right, top + 95], INK, 4
+    )
+    draw.text((right - length / 2, top + 135), label, MUTED, font, "mt")
+    if credit := overview.ground.streets_credit:
+        draw.text((40, top + 215), credit.replace("©", "(c)"), MUTED, ImageFont.load_default(38))

@@ -1,0 +1,169 @@
+"""The map of a whole area or one district: what is on it, whether drawn as SVG, by Leaflet or as a PNG."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import shapely
+
+from crimeforecast.report.drawing import Frame, dots, path
+from crimeforecast.report.formats import period, sentence_case, words
+from crimeforecast.report.ground import Ground
+from crimeforecast.report.shading import Shading, forecast_shading
+from crimeforecast.report.site import district_title
+
+PINS = 15  # hotspots numbered before the reader zooms in
+MAX_STREET_POINTS = 40_000  # beyond this, side streets are drawn only around hotspots
+MAX_PLACE_DOTS = 3_000  # beyond this, a class gets one dot for each cell that holds any
+
+
+class ForecastMap:
+    """One forecast's shading and hotspots on the sheet."""
+
+    def __init__(self, ground: Ground, forecast: str) -> None:
+        self.ground = ground
+        [summary] = ground.store.records("forecast_summary", forecast=forecast)
+        self.shading = forecast_shading(
+            ground, forecast, period(summary["period_start"], summary["period_end"])
+        )
+        self.hotspots = sorted(
+            ground.store.records("hotspots", forecast=forecast), key=lambda row: row["rank"]
+        )
+        self.shapes = ground.from_wkt([hotspot["wkt"] for hotspot in self.hotspots])
+        self.excluded = ground.from_wkt(ground.store.read("exclusions", forecast=forecast)["wkt"])
+
+    def overview(self, district: str | None) -> "Overview":
+        chosen = [i for i, hotspot in enumerate(self.hotspots) if district in (None, hotspot["district"])]
+        return Overview(self, district, [self.hotspots[i] for i in chosen], self.shapes[chosen])
+
+
+@dataclass(frozen=True)
+class Overview:
+    source: ForecastMap
+    district: str | None
+    hotspots: list[dict[str, Any]]
+    shapes: np.ndarray
+
+    @property
+    def ground(self) -> Ground:
+        return self.source.ground
+
+    @cached_property
+    def focus(self) -> shapely.Geometry:
+        return self.ground.districts.get(self.district or "", self.ground.boundary)
+
+    @cached_property
+    def frame(self) -> Frame:
+        shown = shapely.GeometryCollection([self.focus, *self.shapes])
+        return Frame.around(shown, margin=0.01 * shown.envelope.length, aspects=(0.8, 1.6))
+
+    @cached_property
+    def cells(self) -> tuple[slice, slice]:
+        return self.frame.cells(self.ground.cell_m, self.ground.shape)
+
+    @property
+    def raster_frame(self) -> Frame:
+        (rows, columns), size = self.cells, self.ground.cell_m
+        return Frame(
+            columns.start * size,
+            rows.start * size,
+            (columns.stop - columns.start) * size,
+            (rows.stop - rows.start) * size,
+        )
+
+    @cached_property
+    def land(self) -> shapely.Geometry:
+        return shapely.intersection(self.ground.boundary, self.frame.box)
+
+    @cached_property
+    def borders(self) -> np.ndarray:
+        outlines = shapely.boundary(np.array(list(self.ground.districts.values()), object))
+        return shapely.clip_by_rect(outlines, *self.frame.bounds)
+
+    def streets(self, major: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Lines and their names."""
+        streets = self.ground.streets
+        inside = np.sort(streets.tree.query(self.frame.box))
+        if not major and shapely.get_num_points(streets.lines[inside]).sum() > MAX_STREET_POINTS:
+            inside = np.unique(streets.tree.query(self.shapes, "dwithin", 2 * self.ground.cell_m)[1])
+        inside = inside[streets.major[inside] == major]
+        clipped = shapely.clip_by_rect(streets.lines[inside], *self.frame.bounds)
+        lines, owner = shapely.get_parts(clipped, return_index=True)
+        return lines, streets.names[inside[owner]]
+
+    @cached_property
+    def pins(self) -> list[dict[str, Any]]:
+        """Each hotspot's centre, and its `room`: the metres to the nearest one that outranks it."""
+        centres = shapely.get_coordinates(shapely.centroid(self.shapes))
+        return [
+            {
+                "id": hotspot["hotspot_id"],
+                "rank": hotspot["rank"],
+                "x": round(centre[0]),
+                "y": round(centre[1]),
+                "room": round(np.hypot(*(centres[:i] - centre).T).min(initial=1e7)),
+            }
+            for i, (hotspot, centre) in enumerate(zip(self.hotspots, centres, strict=True))
+        ]
+
+    @property
+    def first_pins(self) -> list[dict[str, Any]]:
+        """Those that a still picture has room for."""
+        return [
+            pin for pin in self.pins[:PINS] if pin["room"] > max(self.frame.width, self.frame.height) / 32
+        ]
+
+    @cached_property
+    def district_labels(self) -> list[tuple[str, int, int]]:
+        if self.district is not None or len(self.ground.districts) > 30:
+            return []
+        points = {
+            name: shape.point_on_surface()
+            for name, shape in self.ground.districts.items()
+            if not shape.is_empty
+        }
+        return [(district_title(name), round(point.x), round(point.y)) for name, point in points.items()]
+
+    @cached_property
+    def paths(self) -> dict[str, str]:
+        """Path data for each layer of lines, from the bottom up."""
+        return {
+            "minor": path(self.streets(major=False)[0]),
+            "major": path(self.streets(major=True)[0]),
+            "borders": path(self.borders),
+            "land": path(self.land),
+            "focus": "" if self.district is None else path(self.focus),
+            "excluded": path(shapely.clip_by_rect(self.source.excluded, *self.frame.bounds)),
+            "hotspots": path(self.shapes),
+        }
+
+    def script_data(self, demographics: list[Shading]) -> dict[str, Any]:
+        """What map.js needs beyond the still picture, whose image and lines it reads."""
+        return {
+            "frame": self.frame.bounds,
+            "raster": self.raster_frame.bounds,
+            "cell": self.ground.cell_m,
+            "firstPins": PINS,
+            "hotspots": [
+                pin | {"path": path(shape)} for pin, shape in zip(self.pins, self.shapes, strict=True)
+            ],
+            "names": {"minor": self.streets(False)[1].tolist(), "major": self.streets(True)[1].tolist()},
+            "districts": self.district_labels,
+            "shadings": [shading.data_url(*self.cells) for shading in demographics],
+            "places": list(self.places.values()),
+        }
+
+    @cached_property
+    def places(self) -> dict[str, str]:
+        """Path data for each class of place, by its name in the menu."""
+        (left, top, right, bottom), places, size = self.frame.bounds, self.ground.places, self.ground.cell_m
+        layers = {}
+        for name, group in places[
+            places["x"].between(left, right) & places["y"].between(top, bottom)
+        ].groupby("class"):
+            points, label = group[["x", "y"]].to_numpy(), f"{sentence_case(words(name))} ({len(group):,}"
+            if len(points) > MAX_PLACE_DOTS:
+                points, label = (points // size + 0.5) * size, f"{label}, a dot a square"
+            layers[f"{label})"] = dots(points)
+        return layers

@@ -1,0 +1,80 @@
+"""Writes `reports/`: the current pages, the kept ones, and the index that links them."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from crimeforecast.report import archive
+from crimeforecast.report.analyst_pages import accuracy_page, data_page
+from crimeforecast.report.briefing import Briefings
+from crimeforecast.report.ground import Ground
+from crimeforecast.report.lead import data_warnings
+from crimeforecast.report.render import render
+from crimeforecast.report.site import DATA, INDEX, district_links, district_title, districts, page_name, site
+from crimeforecast.report.writing import write_pages
+from crimeforecast.store.database import Store
+
+log = logging.getLogger(__name__)
+
+
+def write_reports(store: Store, out: Path, year_end: bool = False) -> Path:
+    """Returns the index. With `year_end`, a copy of every page is kept for good."""
+    pages, fronts = {DATA: data_page(store)}, []
+    forecasts = sorted(summary["forecast"] for summary in store.records("forecast_summary"))
+    ground = Ground(store) if forecasts else None
+    for forecast in forecasts:
+        assert ground
+        briefings, frame = Briefings(ground, forecast), site(store, forecast)
+        parts = [None, *districts(store, forecast)]
+        pages |= {page_name("briefing", forecast, part): briefings.page(part, frame) for part in parts}
+        pages[page_name("accuracy", forecast)] = accuracy_page(store, forecast)
+        archive.keep_issued(briefings, parts)
+        fronts.append(
+            briefings.context(None) | {"links": frame.links, "districts": district_links(store, forecast)}
+        )
+    if year_end and forecasts:
+        archive.keep_year_end(store, pages | {INDEX: _index(store, fronts, earlier=[])})
+    archive.restore(store, out)
+    pages[INDEX] = _index(store, fronts, _earlier(store))
+    _replace_current(store, out / "reports", pages)
+    log.info("Wrote %d report pages", len(pages))
+    return out / "reports" / INDEX
+
+
+def _index(store: Store, fronts: list[dict[str, Any]], earlier: list[dict[str, Any]]) -> str:
+    return render(
+        "index.html.j2",
+        site=site(store),
+        warnings=data_warnings(store),
+        fronts=fronts,
+        earlier=earlier,
+        sources=store.query("report/source_rows").to_dict("records"),
+    )
+
+
+def _earlier(store: Store) -> list[dict[str, Any]]:
+    """A row for each folder of the archive, newest first, with links by label."""
+    lists = {issued["list_id"]: issued for issued in store.records("hotspot_lists")}
+    folders: dict[str, dict[str, Any]] = {}
+    for kept in archive.kept_reports(store):
+        folder, name = kept["path"].rsplit("/", 1)
+        row = folders.setdefault(
+            folder, kept | {"issued": lists.get(kept["list_id"]), "main": None, "districts": {}}
+        )
+        if kept["district"] is not None:
+            row["districts"][kept["path"]] = district_title(kept["district"])
+        elif kept["kind"] == "briefing" or name == INDEX:
+            row["main"] = kept["path"]
+    return list(folders.values())
+
+
+def _replace_current(store: Store, folder: Path, pages: dict[str, str]) -> None:
+    """A name is recorded before its file exists and until it is gone, so a crash leaves no page unknown."""
+    known = {row["name"] for row in store.records("private.current_pages")}
+    store.append("private.current_pages", pa.table({"name": sorted(pages.keys() - known)}))
+    write_pages(folder, pages.items())
+    for stale in known - pages.keys():
+        (folder / stale).unlink(missing_ok=True)
+        store.delete("private.current_pages", name=stale)

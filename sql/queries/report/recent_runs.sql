@@ -1,0 +1,1 @@
+SELECT * FROM runs ORDER BY run_id DESC LIMIT 15
