@@ -1,16 +1,66 @@
 """`[[incidents]]`, `[[places]]` and `[[demographics]]`: where the data comes from."""
 
-from typing import Self
+import re
+from typing import Annotated, Any, Self
+from urllib.parse import parse_qsl, urlsplit
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from crimeforecast.config.values import Name, RelativePath, Strings, Table
+from crimeforecast.config.values import DurationValue, Name, RelativePath, Strings, Table
+from crimeforecast.periods import Duration
+
+_SECRET_PARAMETER = re.compile(r"token|secret|passw|signature|credential|(api.?|\b|_)(key|sig|auth)$", re.I)
+_COLUMN_KEYS = {
+    *("date", "end_date", "x", "y", "id", "offence", "count", "address", "district", "one_per", "class_"),
+    *("lookback_column", "predictors", "population", "groups"),
+}
+
+# The study's four variables, and the groups for the exposure audit, in the columns that a census pull gives.
+CENSUS_COLUMNS: dict[str, Any] = {
+    "predictors": {
+        "income": "median_income",
+        "poverty_rate": ("households_in_poverty", "households"),
+        "unemployment_rate": ("unemployed", "labour_force"),
+        "density": ("population", "land_square_miles"),
+    },
+    "population": "population",
+    "groups": {group: group for group in ("white", "black", "asian", "hispanic")},
+}
+
+
+def public_url(url: str) -> str:
+    """A web address that is safe to store and show. The messages never repeat it."""
+    url = url.strip()
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise ValueError("this is no web address. Copy it whole from the browser, with its https://.")
+    names = [name for name, _ in parse_qsl(f"{parts.query}&{parts.fragment}")]
+    if "@" in parts.netloc or any(_SECRET_PARAMETER.search(name) for name in names):
+        raise ValueError(
+            "the address holds a token or password. Take that out, put it in an environment variable, "
+            "and give the variable's name as `token_env`."
+        )
+    return url
+
+
+def _variable_name(name: str) -> str:
+    # Few tokens pass for this, so one pasted here by mistake is refused before it is stored.
+    if not re.fullmatch(r"(?![0-9A-F]{16})[A-Z][A-Z0-9_]*", name):
+        raise ValueError('give the name of an environment variable, in capitals, as in "CITY_TOKEN".')
+    return name
 
 
 class Source(Table):
     name: Name
     path: RelativePath | None = None
-    url: str | None = None
+    url: Annotated[str, AfterValidator(public_url)] | None = None
+    token_env: Annotated[str, AfterValidator(_variable_name)] | None = None
+    lookback: DurationValue = Duration(days=60)
+    lookback_column: str | None = None
     credit: str | None = None
     crs: str | None = None
     where: str | None = None
@@ -18,6 +68,16 @@ class Source(Table):
     def origins(self) -> dict[str, object]:
         """The keys that can say where the rows are; exactly one must be given."""
         return {"path": self.path, "url": self.url}
+
+    @property
+    def remote(self) -> bool:
+        return self.path is None
+
+    def named_columns(self) -> list[str]:
+        """The columns that this source's keys name."""
+        keys = self.model_dump(include=_COLUMN_KEYS, exclude_none=True)
+        values = [*keys.pop("predictors", {}).values(), *keys.pop("groups", {}).values(), *keys.values()]
+        return [name for value in values for name in ([value] if isinstance(value, str) else value)]
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
@@ -52,9 +112,16 @@ class PlaceSource(Source):
     def origins(self) -> dict[str, object]:
         return super().origins() | {"osm": self.osm}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _osm_columns(cls, given: Any) -> Any:
+        return {"class": "class"} | given if isinstance(given, dict) and given.get("osm") else given
+
 
 class Census(Table):
-    year: int
+    """A release of the American Community Survey's five-year estimates, by its last year."""
+
+    year: int = Field(ge=2013, le=2100)  # block groups begin in 2013
 
 
 class DemographicSource(Source):
@@ -65,3 +132,8 @@ class DemographicSource(Source):
 
     def origins(self) -> dict[str, object]:
         return super().origins() | {"census": self.census}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _census_columns(cls, given: Any) -> Any:
+        return CENSUS_COLUMNS | given if isinstance(given, dict) and given.get("census") else given

@@ -1,0 +1,82 @@
+"""Collects a feed's pages beside its mirror, and checks that they are all there, once each."""
+
+import json
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+from crimeforecast.sources.feed import Feed, Page, Window, check_row_limit, walk
+from crimeforecast.sources.http import PortalError
+from crimeforecast.sources.table import RawTable
+from crimeforecast.store.feeds import Mirror
+
+log = logging.getLogger(__name__)
+
+LOG_EVERY_ROWS = 100_000
+
+
+def stage(mirror: Mirror, feed: Feed, window: Window | None, resumable: bool) -> RawTable:
+    """Fill `mirror.staged`. Returns the last page, for its geometry column and CRS.
+
+    A `resumable` pull that breaks off keeps its pages, and the next one goes on from there.
+    """
+    expected = feed.count(window)
+    check_row_limit(expected or 0)
+    resumed = _remaining_pages(mirror, feed) if resumable else None
+    if resumed is None:
+        mirror.discard_staged()
+    try:
+        last = _collect(mirror, resumed or walk(feed, window), expected, resumable)
+        final = expected if expected == mirror.staged.count() else feed.count(window)
+    except Exception:
+        if not resumable:
+            mirror.discard_staged()
+        raise
+    if problem := _problem(mirror, expected, final):
+        mirror.discard_staged()
+        if resumed is None:
+            raise PortalError(problem)
+        log.info("The feed changed while the pull was broken off. Starting again.")
+        return stage(mirror, feed, window, resumable)
+    return last
+
+
+def _remaining_pages(mirror: Mirror, feed: Feed) -> Iterator[tuple[Any, Page]] | None:
+    """None unless the last page that was stored still reads the same; a reload may have reordered the rows."""
+    if not (saved := mirror.state["bookmark"]):
+        return None
+    cursor, digest = json.loads(saved)
+    pages = walk(feed, None, cursor)
+    _, page = next(pages)
+    if page.digest != digest:
+        return None
+    log.info("Resuming after %s rows", f"{mirror.staged.count():,}")
+    nothing_new = Page(replace(page.table, rows=page.table.rows.slice(0, 0)))
+    return chain([(cursor, nothing_new)], pages)
+
+
+def _collect(
+    mirror: Mirror, pages: Iterator[tuple[Any, Page]], expected: int | None, resumable: bool
+) -> RawTable:
+    logged = 0
+    for cursor, page in pages:
+        with mirror.store.transaction():
+            mirror.staged.append(page.table.rows, [str(key) for key in page.keys or ()])
+            if resumable and page.following is not None and len(page.table.rows):
+                mirror.note(bookmark=json.dumps([cursor, page.digest]))
+        if (rows := mirror.staged.count()) >= logged + LOG_EVERY_ROWS:
+            log.info("Pulled %s rows%s", f"{rows:,}", f" of {expected:,}" if expected else "")
+            logged = rows
+    return page.table
+
+
+def _problem(mirror: Mirror, expected: int | None, final: int | None) -> str | None:
+    """Rows may be added during a pull. One deleted meanwhile shifts the pages, and another is skipped."""
+    rows = mirror.staged.count()
+    if repeated := mirror.staged.repeated_keys():
+        return f"The server sent {repeated:,} rows twice."
+    if expected is not None and not expected <= rows <= (final or 0):
+        return f"The server counts {expected:,} rows but sent {rows:,}."
+    return None

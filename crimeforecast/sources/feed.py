@@ -1,0 +1,157 @@
+"""What every remote source offers: rows a page at a time, perhaps within a range of dates."""
+
+import hashlib
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+import shapely
+
+from crimeforecast.sources.http import PortalError
+from crimeforecast.sources.table import RawTable
+
+MAX_PAGES = 50_000
+MAX_ROWS = 50_000_000
+SAMPLE_PARTS = 20
+GEOMETRY = "_geometry"
+
+Bounds = tuple[float, float, float, float]  # west, south, east, north
+
+
+@dataclass(frozen=True)
+class Window:
+    """The rows whose `column` is from `start` up to, but without, `end`, on the server's own clock."""
+
+    column: str
+    start: date
+    end: date | None = None
+
+    def condition(self, column: str, literal: Callable[[date], str]) -> str:
+        """As SQL, given the dialect's spelling of the column and of a date."""
+        after = f"{column} >= {literal(self.start)}"
+        return f"{after} AND {column} < {literal(self.end)}" if self.end else after
+
+
+@dataclass(frozen=True)
+class Page:
+    table: RawTable
+    following: Any = None  # the cursor of the next page, as plain JSON; None on the last
+    keys: Sequence[object] | None = None  # the server's own unique key for each row
+
+    @cached_property
+    def digest(self) -> str:
+        stream = pa.BufferOutputStream()
+        with pa.ipc.new_stream(stream, self.table.rows.schema) as writer:
+            writer.write_table(self.table.rows)
+        return hashlib.sha256(stream.getvalue().to_pybytes() + repr(self.keys).encode()).hexdigest()
+
+
+class Feed(ABC):
+    columns: list[str] | None = None  # if they are known before any row is read
+    stamp: str | None = None  # changes whenever the content does
+
+    @abstractmethod
+    def page(self, window: Window | None, cursor: Any) -> Page:
+        """The first page has the cursor None."""
+
+    def count(self, window: Window | None) -> int | None:
+        """The server's own count, if it gives one."""
+        return None
+
+    def can_filter(self, column: str) -> bool:
+        """Whether a window on this column, which holds ISO dates, will work."""
+        return False
+
+    def sample(self, rows: int) -> Iterator[Page]:
+        """Pages that hold about so many rows."""
+        for _, page in walk(self, None):
+            yield page
+            rows -= len(page.table.rows)
+            if rows <= 0:
+                return
+
+
+class OffsetFeed(Feed):
+    """A feed whose cursor is the number of rows to skip."""
+
+    def sample(self, rows: int) -> Iterator[Page]:
+        """Pages from all over the feed, since its first rows may be all of one district or one year."""
+        total = self.count(None) or 0
+        if total <= rows:
+            yield from super().sample(rows)
+            return
+        for part in range(SAMPLE_PARTS):
+            yield self.page(None, total * part // SAMPLE_PARTS, rows // SAMPLE_PARTS)
+
+    @abstractmethod
+    def page(self, window: Window | None, cursor: int | None, size: int | None = None) -> Page: ...
+
+
+class Snapshot(Feed):
+    """A source that comes whole."""
+
+    def __init__(self, fetch: Callable[[], RawTable]) -> None:
+        self._fetch = fetch
+
+    def page(self, window: Window | None, cursor: Any) -> Page:
+        return Page(self._fetch())
+
+
+def walk(feed: Feed, window: Window | None, cursor: Any = None) -> Iterator[tuple[Any, Page]]:
+    """Each page with its own cursor."""
+    seen, rows = set(), 0
+    for _ in range(MAX_PAGES):
+        page = feed.page(window, cursor)
+        if page.keys:
+            if page.digest in seen:
+                raise PortalError("The server sent the same page twice.")
+            seen.add(page.digest)
+        rows += len(page.table.rows)
+        check_row_limit(rows)
+        yield cursor, page
+        if page.following is None:
+            return
+        if page.following == cursor:
+            raise PortalError("The server promises more rows but sends none.")
+        cursor = page.following
+    raise PortalError(f"The feed has more than the limit of {MAX_PAGES:,} pages.")
+
+
+def check_row_limit(rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise PortalError(f"The feed has more than the limit of {MAX_ROWS:,} rows.")
+
+
+def text_table(
+    records: Sequence[dict[str, Any]],
+    columns: Sequence[str],
+    shapes: Sequence[shapely.Geometry | None] | None = None,
+) -> RawTable:
+    """Records as text, like a CSV file, so that a column's type never depends on what one page holds."""
+    arrays = {name: _text_array([record.get(name) for record in records]) for name in columns}
+    if shapes is None:
+        return RawTable(pa.table(arrays))
+    arrays[GEOMETRY] = pa.array(shapely.to_wkb(shapes), pa.binary())
+    return RawTable(pa.table(arrays), GEOMETRY, "EPSG:4326")
+
+
+def _text_array(values: list[Any]) -> pa.Array:
+    return pa.array(
+        [value if value is None or type(value) is str else _text(value) for value in values], "str"
+    )
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return str(value) if type(value) in (int, float) else json.dumps(value, sort_keys=True)
+
+
+def quoted(column: str) -> str:
+    """A column's name in standard SQL."""
+    return '"' + column.replace('"', '""') + '"'

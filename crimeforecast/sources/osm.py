@@ -1,0 +1,144 @@
+"""Places, streets and boundaries from OpenStreetMap, through Overpass."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+import requests
+import shapely
+
+from crimeforecast.errors import InputError, suggest
+from crimeforecast.sources import shapes
+from crimeforecast.sources.feed import Bounds, text_table
+from crimeforecast.sources.http import Client, PortalError, failure, retry_after, service_url
+from crimeforecast.sources.table import RawTable
+
+ORIGIN = "OpenStreetMap"
+BUSY_WAIT_SECONDS = 30
+
+_CLASSES_BY_KEY = {
+    "amenity": "bank bar cafe car_wash cinema courthouse dentist fast_food hospital nightclub pharmacy "
+    "post_office prison pub restaurant school theatre university",
+    "leisure": "golf_course park playground sports_centre stadium track",
+    "shop": "bakery convenience department_store hairdresser supermarket",
+    "tourism": "hotel motel museum theme_park",
+}
+# The Raleigh study's 37 classes, named as in Geofabrik's extracts.
+CLASS_TAGS = {name: [f"{key}={name}"] for key, names in _CLASSES_BY_KEY.items() for name in names.split()} | {
+    "beauty_shop": ["shop=beauty"],
+    "car_dealership": ["shop=car"],
+    "gift_shop": ["shop=gift"],
+    "swimming_pool": [
+        "leisure=swimming_pool",
+        "leisure=water_park",
+        "amenity=swimming_pool",
+        "sport=swimming",
+    ],
+}
+_MAJOR_STREETS = ("motorway", "trunk", "primary", "secondary")
+_MINOR_STREETS = ("tertiary", "unclassified", "residential", "living_street")
+
+
+def places(bounds: Bounds, classes: Sequence[str] | None) -> RawTable:
+    """A row for each class of each place. A class is one of `CLASS_TAGS`, or any tag, as "shop=alcohol"."""
+    tags = {name: _tags_of(name) for name in classes or CLASS_TAGS}
+    selections = "".join(
+        f"nwr[{_literal(key)}={_literal(value)}]{_box(bounds)};"
+        for pairs in tags.values()
+        for key, value in pairs
+    )
+    records, found = [], []
+    for element in _elements(f"({selections});"):
+        for name, pairs in tags.items():
+            if any(element["tags"].get(key) == value for key, value in pairs):
+                records.append({"class": name, "name": element["tags"].get("name")})
+                found.append(_shape(element))
+    return text_table(records, ["class", "name"], found)
+
+
+def streets(bounds: Bounds) -> RawTable:
+    kinds = "|".join(_MAJOR_STREETS + _MINOR_STREETS)
+    return street_table(_elements(f'way["highway"~"^({kinds})$"]{_box(bounds)};'))
+
+
+def street_table(ways: list[dict[str, Any]]) -> RawTable:
+    table = text_table([way["tags"] for way in ways], ["name"], [shapes.lines([_path(way)]) for way in ways])
+    major = pa.array([way["tags"]["highway"] in _MAJOR_STREETS for way in ways], pa.bool_())
+    return RawTable(table.rows.append_column("major", major), table.geometry, table.crs)
+
+
+def boundary(name: str) -> RawTable:
+    """By "Raleigh", by "Raleigh, North Carolina" within a larger area, or by "relation/179052"."""
+    if number := re.fullmatch(r"relation/(\d+)", name):
+        query = f"relation({number[1]});"
+    else:
+        own, *larger = (
+            f'["boundary"="administrative"]["name"={_literal(part.strip())}]' for part in name.split(",")
+        )
+        query = "".join(f"area{tags}->.a{index};" for index, tags in enumerate(larger))
+        query += f"relation{own}{''.join(f'(area.a{index})' for index in range(len(larger)))};"
+    areas = [(element, _shape(element)) for element in _elements(query)]
+    areas = [(element, shape) for element, shape in areas if shape is not None and shape.area > 0]
+    if not areas:
+        raise InputError(
+            f"OpenStreetMap has no administrative boundary {name!r}. Spell each part as openstreetmap.org "
+            'does, as in "Raleigh, North Carolina", or give its number, as in "relation/179052".'
+        )
+    if len(areas) > 1:
+        listed = "".join(
+            f"\n  relation/{element['id']}: level {element['tags'].get('admin_level')}, "
+            f"around {shape.centroid.y:.2f}, {shape.centroid.x:.2f}"
+            for element, shape in areas[:30]
+        )
+        raise InputError(
+            f"OpenStreetMap has {len(areas)} boundaries named {name!r}. In area.boundary, add the state or "
+            f"country after a comma, or give one of these:{listed}"
+        )
+    [(element, shape)] = areas
+    return text_table([element["tags"]], ["name"], [shape])
+
+
+def _tags_of(name: str) -> list[tuple[str, str]]:
+    tags = [name] if "=" in name else CLASS_TAGS.get(name.lower())
+    if not tags:
+        raise InputError(
+            f"{name!r} is no known class of place. {suggest(name, CLASS_TAGS)} "
+            'Any OpenStreetMap tag will do too, as in "shop=alcohol".'
+        )
+    return [(key.strip(), value.strip()) for key, _, value in (tag.partition("=") for tag in tags)]
+
+
+def _literal(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _box(bounds: Bounds) -> str:
+    west, south, east, north = bounds
+    return f"({south},{west},{north},{east})"
+
+
+def _elements(selection: str) -> list[dict[str, Any]]:
+    query = f"[out:json][timeout:180];{selection}out geom;"
+    return Client().json(service_url("OVERPASS"), form={"data": query}, check=_is_whole)["elements"]
+
+
+def _is_whole(reply: requests.Response, body: Any) -> None:
+    if reply.status_code in (429, 504):
+        raise failure(reply, reply.status_code, "Overpass is busy", retry_after(reply) or BUSY_WAIT_SECONDS)
+    if isinstance(body, dict) and "runtime error" in body.get("remark", ""):
+        raise PortalError(f"Overpass did not finish: {body['remark']}")
+
+
+def _path(way: dict[str, Any]) -> list[tuple[float, float]]:
+    return [(node["lon"], node["lat"]) for node in way.get("geometry", []) if node]
+
+
+def _shape(element: dict[str, Any]) -> shapely.Geometry | None:
+    if element["type"] == "node":
+        return shapes.point(element["lon"], element["lat"])
+    members = element.get("members", [element])
+    paths = [_path(way) for way in members if way["type"] == "way"]
+    shape = shapes.enclosed_area(paths) or shapes.lines(paths)
+    return shape or next((_shape(node) for node in members if node["type"] == "node"), None)

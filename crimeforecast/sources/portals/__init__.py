@@ -1,0 +1,48 @@
+"""Open-data portals, recognised from the address that a person copies from the browser.
+
+A portal is a module with `ADDRESS`, a pattern that its addresses match; `TOKEN`, how it takes a token;
+and `connect(url, client, bounds)`, which gives a `Feed`.
+"""
+
+from dataclasses import replace
+from types import ModuleType
+from urllib.parse import unquote, urlsplit
+
+import pyarrow as pa
+
+from crimeforecast.config.sources import public_url
+from crimeforecast.errors import InputError
+from crimeforecast.sources.feed import Bounds, Feed
+from crimeforecast.sources.http import Client, Token, expected_shape
+from crimeforecast.sources.portals import arcgis, carto, ckan, download, hub, opendatasoft, police_uk, socrata
+from crimeforecast.sources.table import RawTable
+
+# The first that matches is taken, and any address may be a plain file.
+PORTALS: tuple[ModuleType, ...] = (arcgis, hub, carto, opendatasoft, ckan, socrata, police_uk, download)
+SAMPLE_ROWS = 20_000
+
+
+def portal_of(url: str) -> ModuleType:
+    address = unquote(urlsplit(url)._replace(fragment="").geturl())
+    return next(portal for portal in PORTALS if portal.ADDRESS.search(address))
+
+
+def open_feed(url: str, token_env: str | None = None, bounds: Bounds | None = None) -> Feed:
+    """`bounds` are the area's, for a portal that serves a whole country."""
+    portal = portal_of(url)
+    token = Token.from_environment(token_env, url, **portal.TOKEN) if token_env else None
+    return portal.connect(url, Client(token), bounds)
+
+
+def sample_url(url: str, token_env: str | None = None, bounds: Bounds | None = None) -> RawTable:
+    """Enough rows to work out the columns and to draw the area's outline; of a file, all of them."""
+    try:
+        url = public_url(url)
+    except ValueError as error:
+        raise InputError(f"Cannot use this source: {error}") from None
+    with expected_shape(url):
+        tables = [page.table for page in open_feed(url, token_env, bounds).sample(SAMPLE_ROWS)]
+    rows = pa.concat_tables(table.rows for table in tables)
+    if not len(rows):
+        raise InputError(f"{url} has no rows. Check the address.")
+    return replace(tables[0], rows=rows, origin=url)

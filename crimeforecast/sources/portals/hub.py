@@ -1,0 +1,43 @@
+"""A page of ArcGIS Hub or ArcGIS Online, which stands for a layer."""
+
+import re
+from urllib.parse import quote, unquote, urlsplit
+
+from crimeforecast.errors import InputError
+from crimeforecast.sources.feed import Bounds, Feed
+from crimeforecast.sources.http import Client, service_url
+from crimeforecast.sources.portals import arcgis
+
+ADDRESS = re.compile(
+    r"/item\.html\?(?:.*&)?id=(?P<item>[0-9a-f]{32})"
+    r"|^https?://[^/]+/(?:datasets|maps)/"
+    r"(?:(?P<id>[0-9a-f]{32})(?:_(?P<layer>\d+))?|(?P<slug>(?:[\w-]+::)?[\w-]+))"
+    r"(?:/(?:about|explore|data|api|geoservice))?/?(?:\?|#|$)"
+)
+# The page's site is not the layer's, so a token is never sent on; a private layer needs its own address.
+TOKEN = arcgis.TOKEN
+
+
+def connect(url: str, client: Client, bounds: Bounds | None = None) -> Feed:
+    found = next(ADDRESS.finditer(unquote(url)))
+    if found["slug"]:
+        address = _address_of_slug(found["slug"], urlsplit(url).hostname or "", client)
+    else:
+        item = f"{service_url('ARCGIS')}/sharing/rest/content/items/{found['item'] or found['id']}"
+        address = arcgis.ask(client, item).get("url")
+    if not address:
+        raise InputError(
+            f"No data service stands behind {url}. Give the address of its layer or its download."
+        )
+    chosen = re.search(r"[?&](?:sub)?layer=(\d+)", url)
+    if (layer := chosen[1] if chosen else found["layer"]) and (match := arcgis.ADDRESS.search(address)):
+        address = f"{match[1]}/{layer}"
+    return arcgis.connect(address, client)
+
+
+def _address_of_slug(slug: str, host: str, client: Client) -> str | None:
+    api = f"{service_url('HUB')}/api/v3"
+    if "::" not in slug:
+        slug = f"{client.json(f'{api}/domains/{quote(host)}')['orgKey']}::{slug}"
+    datasets = client.json(f"{api}/datasets", {"filter[slug]": slug})["data"]
+    return datasets[0]["attributes"].get("url") if datasets else None
