@@ -24,7 +24,7 @@ def share_at_incidents(groups: pd.DataFrame, population: np.ndarray, incidents: 
 def forecast_over_actual(
     groups: pd.DataFrame, population: np.ndarray, expected: np.ndarray, actual: np.ndarray
 ) -> pd.Series:
-    """Above 1, more was forecast than happened where a group lives. A cell counts by the group's share of it."""
+    """Above 1, more was forecast than happened. Each cell counts by the group's share of its people."""
     weights = _cell_shares(groups, population).T
     happened = weights @ actual
     return weights @ expected / happened.where(happened >= FEWEST_INCIDENTS)

@@ -50,7 +50,7 @@ def yearly_trend(counts: np.ndarray, quarters: list[Period], history: History) -
 
 
 def _dispersion(counts: np.ndarray, known: np.ndarray) -> float:
-    """Variance over mean, from the steps between one quarter and the next, which a slow trend hardly moves."""
+    """Variance over mean, from the steps between quarters, which a slow trend hardly moves."""
     pairs = known[1:] & known[:-1]
     earlier, later = counts[:, :-1][:, pairs], counts[:, 1:][:, pairs]
     both = earlier + later

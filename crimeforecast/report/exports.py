@@ -1,0 +1,157 @@
+"""Hotspots and cell forecasts for GIS tools and spreadsheets, in longitude and latitude; scores as CSV."""
+
+import logging
+import re
+from collections.abc import Callable, Collection, Iterator
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import pandas as pd
+import shapely
+
+from crimeforecast.errors import InputError, suggest
+from crimeforecast.report.site import slug
+from crimeforecast.store.database import Store
+
+if TYPE_CHECKING:
+    import geopandas as gpd
+
+log = logging.getLogger(__name__)
+
+SCORE_TABLES = ("metrics", "model_gains", "track_record")
+EXCEL_CELL_LIMIT = 32_767  # characters; a longer cell spills into the next row
+
+
+def export(
+    store: Store,
+    folder: Path,
+    *,
+    formats: Collection[str] = (),
+    contents: Collection[str] = (),
+    forecast: str | None = None,
+    on: date | None = None,
+) -> list[Path]:
+    """Write `contents` (hotspots, cells, metrics) in `formats`, by default all in all, and return the files.
+
+    With `on`, write only the list that was in force that day.
+    """
+    if on and set(contents) - {"hotspots"}:
+        raise InputError("--on gives past hotspot lists only. Past cell forecasts and metrics are not kept.")
+    if "metrics" in contents and formats and "csv" not in formats:
+        raise InputError("Metrics are exported as CSV only. Add --format csv.")
+    contents = ["hotspots"] if on else contents or ["hotspots", "cells", "metrics"]
+    tables = [
+        table
+        for summary in published_forecasts(store, forecast)
+        for table in _tables(store, summary, contents, on)
+    ]
+    if not tables:
+        first = min(row["period_start"] for row in store.records("hotspot_lists", **_only(forecast)))
+        raise InputError(f"No list was in force on {on}. The first was issued on {first}.")
+    folder.mkdir(parents=True, exist_ok=True)
+    # No file replaces an earlier one until all are whole.
+    with TemporaryDirectory(prefix=".export-", dir=folder) as drafts:
+        for name, rows in tables:
+            for suffix in formats or WRITERS:
+                if suffix == "csv" or "wkt" in rows:
+                    WRITERS[suffix](rows, Path(drafts, f"{name}.{suffix}"))
+        return [draft.replace(folder / draft.name) for draft in sorted(Path(drafts).iterdir())]
+
+
+def published_forecasts(store: Store, name: str | None) -> list[dict]:
+    """The summary of the named forecast, or of each."""
+    summaries = {row["forecast"]: row for row in store.records("forecast_summary")}
+    if not summaries:
+        raise InputError("No forecast is published yet. Use `crimeforecast run` first, or check --out.")
+    if name is not None and name not in summaries:
+        raise InputError(f"No forecast named {name!r} is published. {suggest(name, summaries)}")
+    return [summaries[key] for key in sorted(summaries) if name in (None, key)]
+
+
+def _only(forecast: str | None) -> dict[str, str]:
+    return {} if forecast is None else {"forecast": forecast}
+
+
+def _tables(
+    store: Store, summary: dict, contents: Collection[str], on: date | None
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    forecast = summary["forecast"]
+    name = slug(forecast)
+
+    def rows(query: str, **parameters: object) -> pd.DataFrame:
+        # Through Arrow, so that dates stay dates and whole numbers stay whole.
+        return store.execute(query, **parameters).to_arrow_table().to_pandas(types_mapper=pd.ArrowDtype)
+
+    if on:
+        for list_id, period_end in store.execute("export/list_on", forecast=forecast, day=on).fetchall():
+            if period_end <= on:
+                log.warning("The %s list was the newest on %s, but its period had ended", forecast, on)
+            yield f"hotspots-{name}-on-{on}", rows("export/hotspots", list_id=list_id)
+    elif "hotspots" in contents:
+        yield f"hotspots-{name}", rows("export/hotspots", list_id=summary["list_id"])
+    if "cells" in contents:
+        yield f"cells-{name}", rows("export/cells", forecast=forecast, cell_id=None)
+    if "metrics" in contents:
+        for table in SCORE_TABLES:
+            yield f"{table}-{name}", store.read(table, forecast=forecast)
+
+
+def _write_csv(rows: pd.DataFrame, path: Path) -> None:
+    rows = rows.copy()
+    if "wkt" in rows:
+        rows["wkt"] = [_short_enough(wkt) for wkt in rows["wkt"]]
+    for column in rows:
+        if pd.api.types.is_string_dtype(rows[column]):
+            rows[column] = rows[column].astype(object).map(_inert, na_action="ignore")
+    # Excel reads UTF-8 only after a byte order mark.
+    rows.to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n")
+
+
+def _inert(text: str) -> str:
+    """An apostrophe stops a formula, also in a spreadsheet that splits at semicolons or tabs."""
+    return re.sub(r"(^|[;\t\r\n])(?=[\s\"]*[=+@-])", r"\1'", text)
+
+
+def _short_enough(wkt: str) -> str:
+    tolerance = 1e-6  # degrees, about 10 cm
+    while len(wkt) > EXCEL_CELL_LIMIT:
+        wkt = shapely.to_wkt(shapely.from_wkt(wkt).simplify(tolerance, preserve_topology=False), 8)
+        tolerance *= 2
+    return wkt
+
+
+def _with_geometry(rows: pd.DataFrame) -> "gpd.GeoDataFrame":
+    import geopandas as gpd
+
+    shapes = shapely.from_wkt(rows["wkt"].to_numpy(object))
+    return gpd.GeoDataFrame(rows.drop(columns="wkt"), geometry=shapes, crs=4326)
+
+
+def _write_geojson(rows: pd.DataFrame, path: Path) -> None:
+    _with_geometry(rows).to_file(path, use_arrow=True, RFC7946="YES", COORDINATE_PRECISION=8)
+
+
+def _write_geopackage(rows: pd.DataFrame, path: Path) -> None:
+    # ArcGIS needs one kind of shape a layer, and older tools warn about GeoPackage 1.4.
+    _with_geometry(rows).to_file(
+        path,
+        layer=re.sub(r"\W", "_", path.stem),
+        use_arrow=True,
+        promote_to_multi=True,
+        geometry_type="MultiPolygon",
+        VERSION="1.2",
+    )
+
+
+def _write_geoparquet(rows: pd.DataFrame, path: Path) -> None:
+    _with_geometry(rows).to_parquet(path, index=False)
+
+
+WRITERS: dict[str, Callable[[pd.DataFrame, Path], None]] = {
+    "geojson": _write_geojson,
+    "gpkg": _write_geopackage,
+    "csv": _write_csv,
+    "parquet": _write_geoparquet,
+}

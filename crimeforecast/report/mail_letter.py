@@ -1,0 +1,87 @@
+"""A briefing as mail. The templates cut long text short, to stay under the size at which Gmail clips."""
+
+from dataclasses import dataclass, replace
+from email.message import EmailMessage, MIMEPart
+from typing import Any, cast
+
+from crimeforecast.report.briefing import Briefings
+from crimeforecast.report.formats import counted
+from crimeforecast.report.ground import Ground
+from crimeforecast.report.lead import lead, within
+from crimeforecast.report.map_image import map_png
+from crimeforecast.report.render import render
+from crimeforecast.report.site import page_name, site
+from crimeforecast.store.database import Store
+
+MOST_HOTSPOTS, MOST_GROUPS = 15, 12
+MAP_ID = "map@crimeforecast.invalid"
+
+
+@dataclass(frozen=True)
+class Letter:
+    """A briefing as mail, before it is addressed."""
+
+    subject: str
+    text: str
+    html: str
+    map: bytes
+    report_name: str
+    report: str
+
+    def fill(self, message: EmailMessage) -> None:
+        message.set_content(self.text, cte="quoted-printable")
+        message.add_alternative(self.html, subtype="html", cte="quoted-printable")
+        html = cast(MIMEPart, message.get_body(["html"]))
+        html.add_related(
+            self.map, "image", "png", cid=f"<{MAP_ID}>", filename="map.png", disposition="inline"
+        )
+        # As bytes, so that the page arrives exactly as it is kept.
+        message.add_attachment(
+            self.report.encode(), "text", "html", filename=self.report_name, params={"charset": "utf-8"}
+        )
+
+
+def standalone_briefing(store: Store, forecast: str, district: str | None) -> str:
+    """The page that would be attached, without keeping it."""
+    return Briefings(Ground(store), forecast).page(district, replace(site(store, forecast), links={}))
+
+
+def write_letter(store: Store, forecast: str, district: str | None, report: str) -> Letter:
+    opening, frame = lead(store, forecast, district), site(store, forecast)
+    hotspots = store.records("hotspots", forecast=forecast, **within(district))
+    profiles = {row["hotspot_id"]: row for row in store.records("hotspot_profiles", forecast=forecast)}
+    [summary] = store.records("forecast_summary", forecast=forecast)
+    labels = ["Simulated"] * frame.area["simulated"] + ["Replay"] * summary["replay"]
+    labels += ["Data warning"] * bool(opening.warnings)
+    place = opening.place if district is None else f"{frame.area['name']}, {opening.place}"
+    context = {
+        "site": frame,
+        "lead": opening,
+        "place": place,
+        "as_of": summary["as_of"],
+        "hotspots": [
+            row | {"remarks": _remarks(profiles[row["hotspot_id"]])} for row in hotspots[:MOST_HOTSPOTS]
+        ],
+        "others": max(len(hotspots) - MOST_HOTSPOTS, 0),
+        "audit": [] if district else store.records("exposure_audit", forecast=forecast)[:MOST_GROUPS],
+        "credits": sorted({row["credit"] for row in store.records("sources") if row["credit"]}),
+        "map_id": MAP_ID,
+    }
+    return Letter(
+        subject="".join(f"[{label}] " for label in labels)
+        + f"{place}: {opening.subject}, {counted(len(hotspots), 'hotspot')} for {opening.period}",
+        text=render("mail.txt.j2", **context),
+        html=render("mail.html.j2", **context),
+        map=map_png(store, forecast, district),
+        report_name=page_name("briefing", forecast, district),
+        report=report,
+    )
+
+
+def _remarks(profile: dict[str, Any]) -> list[str]:
+    remarks = []
+    if profile["peak_start_hour"] is not None:
+        remarks.append(f"Busiest {profile['peak_start_hour']:02}:00 to {profile['peak_end_hour']:02}:00")
+    if profile["trend"] in ("rising", "falling"):
+        remarks.append(profile["trend"].title())
+    return remarks

@@ -1,0 +1,121 @@
+"""Hands one message to the SMTP server, on a connection of its own, so that one failure spoils no other."""
+
+import os
+import re
+import smtplib
+import ssl
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from email.headerregistry import Address
+from email.message import EmailMessage
+
+from crimeforecast.config.email import Email
+from crimeforecast.errors import InputError
+
+
+class DeliveryError(Exception):
+    """The server did not take the message."""
+
+    outcome = "failed"
+
+
+class ServerUnusableError(DeliveryError):
+    """No message would get through. Trying each could lock the account."""
+
+
+class UnconfirmedError(DeliveryError):
+    """The server has the whole message and has not answered. It may still deliver it."""
+
+    outcome = "unknown"
+
+
+class MailServer:
+    def __init__(self, settings: Email) -> None:
+        self.settings = settings
+        self._password = _password(settings)
+        try:
+            self._tls = ssl.create_default_context(cafile=settings.ca_file)
+        except OSError as error:
+            raise InputError(
+                f"email.ca_file: cannot read PEM certificates from {settings.ca_file}: {error.strerror}."
+            ) from None
+
+    def deliver(self, message: EmailMessage, recipient: Address, committing: Callable[[], None]) -> str:
+        """Return the server's reply. `committing` is called just before the step that cannot be undone."""
+        with self._session() as smtp:
+            try:
+                _expect(smtp.mail(self.settings.sender.addr_spec), 250, 251)
+                _expect(smtp.rcpt(recipient.addr_spec), 250, 251)
+                _expect(smtp.docmd("DATA"), 354)
+                # As `SMTP.data` does, but holding back the final dot, before which a server keeps nothing.
+                smtp.send(re.sub(rb"(?m)^\.", b"..", message.as_bytes()))
+            except OSError as error:
+                raise DeliveryError(self._describe(error)) from None
+            committing()
+            try:
+                return self._one_line(_expect(smtp.docmd("."), 250))
+            except OSError as error:
+                # A server that hangs up has given up; one that is slow is usually still at work (RFC 1047).
+                slow = isinstance(error.__context__, TimeoutError)
+                raise (UnconfirmedError if slow else DeliveryError)(self._describe(error)) from None
+
+    def without_password(self, text: str) -> str:
+        return text.replace(self._password, "***") if self._password else text
+
+    @contextmanager
+    def _session(self) -> Iterator[smtplib.SMTP]:
+        settings = self.settings
+        host, port, timeout = settings.host, settings.server_port, settings.timeout_seconds
+        with ExitStack() as stack:
+            try:
+                if settings.security == "tls":
+                    smtp: smtplib.SMTP = smtplib.SMTP_SSL(host, port, timeout=timeout, context=self._tls)
+                else:
+                    smtp = smtplib.SMTP(host, port, timeout=timeout)
+                stack.callback(smtp.close)
+                if settings.security == "starttls":
+                    smtp.starttls(context=self._tls)
+                smtp.ehlo_or_helo_if_needed()
+                if settings.username:
+                    smtp.login(settings.username, self._password)
+            except OSError as error:
+                advice = self._advice(error)
+                raise ServerUnusableError(f"{host}:{port}: {self._describe(error)}. {advice}") from None
+            yield smtp
+            with suppress(OSError):  # the message is delivered, whatever becomes of the farewell
+                smtp.quit()
+
+    def _advice(self, error: OSError) -> str:
+        if isinstance(error, smtplib.SMTPAuthenticationError):
+            return f"Check email.username and {self.settings.password_env}."
+        if isinstance(error, ssl.SSLCertVerificationError):
+            return "If your organisation signs its own certificates, name its authority in email.ca_file."
+        return "Check email.host, email.port and email.security."
+
+    def _describe(self, error: OSError) -> str:
+        if isinstance(error, smtplib.SMTPResponseException):
+            reply = error.smtp_error
+            text = reply.decode(errors="replace") if isinstance(reply, bytes) else reply
+            return self._one_line(f"the server answered {error.smtp_code} {text}")
+        return self._one_line(str(error))
+
+    def _one_line(self, text: str) -> str:
+        return " ".join(self.without_password(text).split())[:300].rstrip(".")
+
+
+def _password(settings: Email) -> str:
+    password = os.environ.get(settings.password_env, "")
+    if settings.username and not password:
+        raise InputError(
+            f"email.username needs a password. Put it in the environment variable {settings.password_env}."
+        )
+    if settings.username and not (settings.username + password).isascii():
+        raise InputError(f"email.username and {settings.password_env} must be ASCII for the SMTP login.")
+    return password
+
+
+def _expect(reply: tuple[int, bytes], *codes: int) -> str:
+    code, text = reply
+    if code not in codes:
+        raise smtplib.SMTPResponseException(code, text)
+    return f"{code} {text.decode(errors='replace')}"
