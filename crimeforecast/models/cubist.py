@@ -20,18 +20,22 @@ from crimeforecast.errors import CrimeForecastError
 from crimeforecast.models.base import Model, Settings, Training
 from crimeforecast.models.cubist_rules import EXTRAPOLATION, Rule, RuleModel
 
-COMMITTEES = 5
+COMMITTEES = 10
 MAX_RULES = 100  # in each member
+RULE_ROWS = 20  # the fewest that Cubist lets a rule cover, in all but small tables
+MAX_NEIGHBOUR_ROWS = 60_000  # the search for neighbours takes time with the square of the rows
 
 
 class Cubist(Model):
     @classmethod
-    def candidates(cls, predictors: int) -> list[Settings]:
+    def candidates(cls, training: Training) -> list[Settings]:
         """The settings that tuning tries."""
+        if len(training.counts) > MAX_NEIGHBOUR_ROWS:
+            return [{"committees": size, "neighbours": 0} for size in (1, 2, 3, 5, 7, 10)]
         return [{"committees": size, "neighbours": count} for size in (1, 5, 10) for count in (0, 9)]
 
     def fit(self, training: Training) -> Self:
-        self.predictors = list(training.predictors)
+        self.predictors = _informative_predictors(training)
         weights = training.weights * training.exposure
         names = ["y", *(f"x{position}" for position in range(len(self.predictors))), "case weight"]
         self.names = ("y.\n" + "".join(f"{name}: continuous.\n" for name in names)).encode()
@@ -72,12 +76,13 @@ class Cubist(Model):
 
     def describe(self, features: pd.DataFrame) -> dict[str, pd.DataFrame]:
         rules = dict(enumerate(self.model.rules, start=1))
+        columns = self._columns(features)
+        spreads = columns.std(axis=1, dtype=float)
         coefficients = [
-            (rule_id, self.predictors[predictor], coefficient)
+            (rule_id, self.predictors[predictor], coefficient, coefficient * spreads[predictor])
             for rule_id, rule in rules.items()
             for predictor, coefficient in rule.coefficients.items()
         ]
-        columns = self._columns(features)
         cell_ids = features.index.to_numpy(np.int32)
         cells = pa.array([cell_ids[rule.matches(columns)] for rule in rules.values()], pa.list_(pa.int32()))
         return {
@@ -85,7 +90,9 @@ class Cubist(Model):
             "cubist_rule_cells": pd.DataFrame(
                 {"rule_id": list(rules), "cell_ids": pd.arrays.ArrowExtensionArray(cells)}
             ),
-            "cubist_coefficients": pd.DataFrame(coefficients, columns=["rule_id", "feature", "coefficient"]),
+            "cubist_coefficients": pd.DataFrame(
+                coefficients, columns=["rule_id", "feature", "coefficient", "per_sd"]
+            ),
             "variable_importance": pd.DataFrame({"feature": self.predictors, "importance": self._usage()}),
         }
 
@@ -117,6 +124,13 @@ class Cubist(Model):
             usage[[predictor for predictor, _, _ in rule.conditions]] += rule.rows
             usage[list(rule.coefficients)] += rule.rows
         return usage / max(usage.sum(), 1)
+
+
+def _informative_predictors(training: Training) -> list[str]:
+    """Those that are not zero in enough rows with incidents to fill a rule. The rest only slow the search."""
+    with_incidents = training.features.loc[training.counts > 0, list(training.predictors)]
+    enough = (with_incidents != 0).sum() >= min(RULE_ROWS, len(with_incidents) // 100)
+    return list(enough.index[enough]) or list(training.predictors)
 
 
 def _as_text(target: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> bytes:

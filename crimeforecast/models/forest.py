@@ -20,9 +20,9 @@ MIN_GAIN = 2e-5
 
 class Forest(Model):
     @classmethod
-    def candidates(cls, predictors: int) -> list[Settings]:
+    def candidates(cls, training: Training) -> list[Settings]:
         """The settings that tuning tries."""
-        choices = sorted({_some_of(predictors, share) for share in (0.15, 0.3, 0.5)})
+        choices = sorted({_some_of(len(training.predictors), share) for share in (0.15, 0.3, 0.5)})
         return [{"split_predictors": count, "node_size": size} for count in choices for size in (5, 20)]
 
     def fit(self, training: Training) -> Self:

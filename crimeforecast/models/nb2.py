@@ -220,7 +220,7 @@ class NB2(Model):
                 "term": ["intercept", *tamed.columns],
                 "coefficient": [fit.intercept, *slopes],
                 "log_shift": [np.nan, *np.where(tamed.logged, tamed.mean, np.nan)],
-                "rate_ratio": [np.nan, *np.exp(slopes * step)],
+                "rate_ratio": np.exp([fit.intercept, *slopes * step]),
                 "per": [None, *np.where(tamed.logged, "doubling", "standard deviation")],
                 "alpha": fit.alpha,
             }

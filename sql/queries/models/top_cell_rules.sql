@@ -1,0 +1,11 @@
+-- The rules that apply to the cell with Cubist's highest forecast.
+WITH top_cell AS (
+    SELECT cell_id, expected FROM forecasts
+    WHERE forecast = $forecast AND model = 'cubist'
+    ORDER BY expected DESC, cell_id
+    LIMIT 1
+)
+SELECT top_cell.*, r.*
+FROM cubist_rules AS r JOIN cubist_rule_cells AS c USING (forecast, rule_id), top_cell
+WHERE r.forecast = $forecast AND list_contains(c.cell_ids, top_cell.cell_id)
+ORDER BY r.rule_id
