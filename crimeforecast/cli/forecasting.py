@@ -1,5 +1,119 @@
-"""Commands that run the pipeline."""
+"""Commands that run the pipeline, or one stage of it, and the one that queries its result."""
+
+from datetime import date, datetime
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
+from crimeforecast.cli.options import AsOf, ConfigPath, Out
+
 app = typer.Typer()
+DEMO_FOLDER = Path("crimeforecast-demo")
+
+
+@app.command()
+def demo(out: Annotated[Path, typer.Option(metavar="DIR", help="The output folder.")] = DEMO_FOLDER) -> None:
+    """Run the whole job on a simulated city. Needs no network."""
+    from crimeforecast.sources.simulation import write_simulated_city
+
+    config = write_simulated_city(out / "simulated-city")
+    print(f"Simulated a city: {config.absolute()}")
+    run(config, out)
+
+
+@app.command()
+def run(
+    config: ConfigPath,
+    out: Out = None,
+    as_of: AsOf = None,
+    no_mail: Annotated[bool, typer.Option("--no-mail", help="Send nothing this time.")] = False,
+    tune: Annotated[
+        bool, typer.Option("--tune", help="Search the forest's and Cubist's settings first.")
+    ] = False,
+    annual: Annotated[bool, typer.Option("--annual", help="Do the annual flow's longer job.")] = False,
+) -> None:
+    """Ingest, train, score, evaluate, publish, report, and mail if configured."""
+    from crimeforecast.config import load_config
+    from crimeforecast.pipeline import stages
+
+    area = load_config(config, out)
+    index = stages.run(area, stages.Options(_day(as_of), not no_mail, tune, annual))
+    _show(area.out, "run")
+    print(f"Report: {index}")
+
+
+@app.command()
+def ingest(
+    config: ConfigPath,
+    out: Out = None,
+    reconcile: Annotated[
+        bool, typer.Option("--reconcile", help="Pull each feed's whole history again.")
+    ] = False,
+) -> None:
+    """Pull and read the sources, and publish the incidents."""
+    from crimeforecast.config import load_config
+    from crimeforecast.pipeline.stages import run_ingest
+
+    area = load_config(config, out)
+    run_ingest(area, reconcile)
+    _show(area.out, "ingest")
+
+
+@app.command()
+def backtest(
+    config: ConfigPath,
+    out: Out = None,
+    as_of: AsOf = None,
+    periods: Annotated[
+        int | None, typer.Option(min=1, max=520, help="Default: ten, or a year's worth if more.")
+    ] = None,
+) -> None:
+    """Score every model on many past periods, against the best baseline."""
+    from crimeforecast.config import load_config
+    from crimeforecast.pipeline.stages import run_backtest
+
+    area = load_config(config, out)
+    index = run_backtest(area, _day(as_of), periods)
+    _show(area.out, "backtest")
+    print(f"Report: {index}")
+
+
+@app.command()
+def report(config: ConfigPath, out: Out = None) -> None:
+    """Write the reports again from what is stored."""
+    from crimeforecast.config import load_config
+    from crimeforecast.pipeline.stages import run_report
+
+    print(f"Report: {run_report(load_config(config, out))}")
+
+
+@app.command()
+def sql(
+    config: ConfigPath,
+    query: Annotated[str, typer.Argument(metavar="QUERY", help="DuckDB SQL.")],
+    out: Out = None,
+    format: Annotated[Literal["table", "csv", "json"], typer.Option(help="How to print the rows.")] = "table",
+) -> None:
+    """Query the published store."""
+    from crimeforecast.cli.tables import print_rows
+    from crimeforecast.config import load_config
+    from crimeforecast.store import open_published
+
+    with open_published(load_config(config, out).out) as store:
+        print_rows(*store.ask(query), format)
+
+
+def _day(moment: datetime | None) -> date | None:
+    return moment.date() if moment else None
+
+
+def _show(out: Path, summary: str) -> None:
+    from crimeforecast.cli.tables import print_rows
+    from crimeforecast.store import open_published
+
+    with open_published(out) as store:
+        cursor = store.execute(f"summaries/{summary}")
+        print_rows([column[0] for column in cursor.description], cursor.fetchall(), "table")
+        for warning in store.records("data_warnings"):
+            print(f"Warning: {warning['message']}")

@@ -1,1 +1,5 @@
-"""The stages of a run, and their order."""
+"""The stages of a run. `stages` holds their order."""
+
+from crimeforecast.pipeline.commands import command
+
+__all__ = ["command"]

@@ -26,8 +26,10 @@ class StoreBusyError(CrimeForecastError):
 
 
 @contextmanager
-def open_state(out: Path, wait_seconds: float = 5) -> Iterator[Store]:
+def open_state(out: Path, wait_seconds: float = 5, create: bool = True) -> Iterator[Store]:
     """Lock the output folder and open its working store, creating or migrating it as needed."""
+    if not create and not (out / STATE_FILE).exists():
+        raise InputError(f"Nothing is stored in {out} yet. Use `crimeforecast run` first, or check --out.")
     out.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(out / ".lock").acquire(timeout=wait_seconds)

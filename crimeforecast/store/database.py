@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
+from crimeforecast.errors import InputError
+
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
@@ -30,6 +32,14 @@ class Store:
 
     def query(self, name: str, /, **parameters: Any) -> "pd.DataFrame":
         return self.execute(name, **parameters).df()
+
+    def ask(self, query: str) -> tuple[list[str], list[tuple]]:
+        """The column names and rows of a user's own query."""
+        try:
+            cursor = self.connection.execute(query)
+            return ([column[0] for column in cursor.description], cursor.fetchall()) if cursor else ([], [])
+        except duckdb.Error as error:
+            raise InputError(f"The query failed. {error}") from None
 
     def read(self, table: str, /, **equal: Any) -> "pd.DataFrame":
         """The rows of a table or view whose columns equal the given values."""
@@ -69,6 +79,10 @@ class Store:
     def set_fingerprint(self, name: str, fingerprint: str) -> None:
         self.delete("private.fingerprints", name=name)
         self.insert("private.fingerprints", name=name, fingerprint=fingerprint)
+
+    def new_revision(self) -> None:
+        """Say that the results have changed, so that publishing copies them anew."""
+        self.execute("publish/new_revision")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -1,7 +1,8 @@
 -- Everything in `main` is published. Nothing in `private` is.
 CREATE SCHEMA private;
 
-CREATE TABLE store_version AS SELECT 0 AS version;
+-- `revision` changes whenever the results do.
+CREATE TABLE store_version AS SELECT 0 AS version, uuid() AS revision;
 
 CREATE TABLE runs (
     run_id INTEGER NOT NULL,

@@ -1,0 +1,39 @@
+"""Prints rows for a person or for another program."""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Sequence
+from decimal import Decimal
+
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def print_rows(names: Sequence[str], rows: Sequence[Sequence[object]], style: str) -> None:
+    if style == "csv":
+        csv.writer(sys.stdout, lineterminator="\n").writerows([names, *rows])
+    elif style == "json":
+        print(json.dumps([dict(zip(names, row, strict=True)) for row in rows], default=str, indent=1))
+    else:
+        _print_table(names, rows)
+
+
+def _print_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    lines = [list(names), *([_cell(value) for value in row] for row in rows)]
+    widths = [max(len(line[column]) for line in lines) for column in range(len(names))]
+    numeric = [
+        any(isinstance(row[column], int | float | Decimal) for row in rows) for column in range(len(names))
+    ]
+    for line in lines:
+        cells = (
+            text.rjust(width) if right else text.ljust(width)
+            for text, width, right in zip(line, widths, numeric, strict=True)
+        )
+        print("  ".join(cells).rstrip())
+
+
+def _cell(value: object) -> str:
+    """A feed's text must not steer the terminal."""
+    text = "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
+    return CONTROL_CHARACTERS.sub(" ", text)

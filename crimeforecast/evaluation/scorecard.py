@@ -1,0 +1,122 @@
+"""The tables that say how a series of past forecasts did."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from crimeforecast.evaluation.gains import gain
+from crimeforecast.evaluation.intervals import Spread
+from crimeforecast.evaluation.metrics import cell_metrics, ranking
+from crimeforecast.evaluation.trials import ListCalibration, Trial, cell_spread
+from crimeforecast.features.grid import Grid
+from crimeforecast.models import BASELINES
+
+USUAL_TOPS = (10, 50, 100, 200)
+CHANCE_BINS = np.array([0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9])
+HOTSPOTS, BASELINE_LIST = "hotspots", "baseline_list"
+
+
+def metrics(trial: Trial, grid: Grid, hotspots: int, baseline: str) -> pd.DataFrame:
+    """Every model's top cells, the list that would have been published, and the baseline's list."""
+    assert trial.selection is not None
+    tops = [top for top in (*USUAL_TOPS, hotspots) if top <= len(grid)]
+    tables = [
+        cell_metrics(trial.expected(model), trial.actual, grid.area_m2, tops).assign(model=model)
+        for model in trial.outlook.expected
+    ]
+    cells, shapes = trial.baseline_cells[baseline], trial.selection.shapes
+    lists = [
+        (
+            HOTSPOTS,
+            trial.hotspot_actual,
+            shapely.area(shapes) * grid.unit_m**2,
+            trial.selection.expected * trial.covered,
+        ),
+        (BASELINE_LIST, trial.actual[cells], grid.area_m2[cells], trial.expected(baseline)[cells]),
+    ]
+    tables += [_list_metrics(trial.actual, grid, *figures).assign(model=name) for name, *figures in lists]
+    period = trial.outlook.period
+    return pd.concat(tables).assign(period_start=period.start, period_end=period.end)
+
+
+def gains(trials: Sequence[Trial], hotspots: int) -> pd.DataFrame:
+    """Each model's top cells, and the hotspot list, against the baseline that caught most in its place."""
+    if not trials:
+        return pd.DataFrame()
+
+    def in_cells(trial: Trial, cells: np.ndarray) -> np.ndarray:
+        return trial.events.count * np.isin(trial.events.cell, cells)
+
+    tops = {
+        model: [in_cells(t, ranking(t.outlook.expected[model])[:hotspots]) for t in trials]
+        for model in trials[0].outlook.expected
+    }
+    lists = {model: [in_cells(t, t.baseline_cells[model]) for t in trials] for model in BASELINES}
+    races = [(model, caught, tops) for model, caught in tops.items()]
+    races.append((HOTSPOTS, [t.events.count * (t.hotspot_of_events >= 0) for t in trials], lists))
+    rows = []
+    for model, caught, rivals in races:
+        totals = {name: sum(period.sum() for period in rivals[name]) for name in BASELINES}
+        best = max(totals, key=totals.__getitem__)
+        if totals[best] > 0 and model != best:
+            rows.append((model, best, len(trials), *gain(caught, rivals[best])))
+    return pd.DataFrame(rows, columns=["model", "baseline", "periods", "gain", "lower", "upper"])
+
+
+def calibration(trial: Trial, earlier: Sequence[Trial]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Interval coverage, and sums for `reliability`, of the intervals that would have been published."""
+    assert trial.selection is not None
+    level, spread = trial.outlook.level, cell_spread(trial.published, earlier)
+    lists, expected = ListCalibration.learn(earlier, spread), trial.expected(trial.published)
+    listed = trial.selection.expected * trial.covered * (1 if trial.issued else lists.scale)
+    cells = spread.with_level(level.variance).intervals(expected)
+    hotspots = lists.spread.with_level(level.variance + lists.list_variance).intervals(listed)
+    area = Spread(spread.clumping, level.variance).intervals(expected.sum(keepdims=True))
+    units = {
+        "cells": (cells, trial.actual),
+        "hotspots": (hotspots, trial.hotspot_actual),
+        "area": (area, trial.actual.sum(keepdims=True)),
+    }
+    coverage = pd.DataFrame(
+        [
+            (
+                unit,
+                len(actual),
+                np.mean((bounds.lower <= actual) & (actual <= bounds.upper)),
+                bounds.promised.mean(),
+            )
+            for unit, (bounds, actual) in units.items()
+            if len(actual)
+        ],
+        columns=["unit", "units", "inside", "promised"],
+    )
+    chances = pd.DataFrame({"p_any": cells.p_any, "observed": trial.actual > 0, "cells": 1})
+    return coverage.assign(period_start=trial.outlook.period.start), chances.groupby(
+        np.digitize(cells.p_any, CHANCE_BINS)
+    ).sum()
+
+
+def reliability(sums: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    pooled = pd.concat(sums).groupby(level=0).sum()
+    return pooled.assign(p_any=pooled.p_any / pooled.cells, observed=pooled.observed / pooled.cells)
+
+
+def _list_metrics(
+    actual: np.ndarray, grid: Grid, caught: np.ndarray, area_m2: np.ndarray, expected: np.ndarray
+) -> pd.DataFrame:
+    best, total = ranking(actual)[: len(caught)], caught.sum()
+    with np.errstate(divide="ignore", invalid="ignore"):
+        area_share = area_m2.sum() / grid.area_m2.sum()
+        values = {
+            "caught": total,
+            "area_share": area_share,
+            "pai": total / actual.sum() / area_share,
+            "pei": total / area_m2.sum() / (actual[best].sum() / grid.area_m2[best].sum()),
+            "rri": expected.sum() / total,
+        }
+    rows = [(metric, len(caught), value) for metric, value in values.items() if np.isfinite(value)]
+    return pd.DataFrame(
+        [*rows, ("incidents", None, actual.sum())], columns=["metric", "top", "value"]
+    ).astype({"top": "Int32"})

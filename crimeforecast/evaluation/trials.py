@@ -1,0 +1,109 @@
+"""A past forecast beside what then happened, and what a series of them teaches about the next one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from crimeforecast.evaluation.intervals import Spread, fit_spread, tally
+from crimeforecast.evaluation.metrics import poisson_deviance
+from crimeforecast.features.history import Events
+from crimeforecast.hotspots.overlay import containing
+from crimeforecast.hotspots.selection import Selection
+from crimeforecast.models.level import Level
+from crimeforecast.periods import Period
+
+PRIOR_INCIDENTS = 100.0  # expected counts are taken as right until about this many incidents say otherwise
+PRIOR_LIST_ERROR = 0.06  # in a list's share of the area's incidents; counts as one period of evidence
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """Every model's forecast for one period."""
+
+    period: Period
+    level: Level
+    expected: dict[str, np.ndarray]
+    weights: dict[str, float]  # of the blend
+
+
+@dataclass(eq=False)
+class Trial:
+    outlook: Outlook
+    events: Events
+    covered: float  # the share of the period that the feed covered
+    published: str = ""  # the model that would have been published
+    selection: Selection | None = None  # the list that would have been issued
+    baseline_cells: dict[str, np.ndarray] = field(default_factory=dict)  # each baseline's list of that size
+    issued: bool = False  # the list was really issued, so its expected counts are calibrated already
+    _tallies: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def expected(self, model: str) -> np.ndarray:
+        return self.outlook.expected[model] * self.covered
+
+    @cached_property
+    def actual(self) -> np.ndarray:
+        return self.events.per_cell(len(next(iter(self.outlook.expected.values()))))
+
+    @cached_property
+    def deviance(self) -> dict[str, float]:
+        return {model: poisson_deviance(self.expected(model), self.actual) for model in self.outlook.expected}
+
+    @cached_property
+    def hotspot_of_events(self) -> np.ndarray:
+        assert self.selection is not None
+        return containing(self.selection.shapes, self.events.x, self.events.y)
+
+    @cached_property
+    def hotspot_actual(self) -> np.ndarray:
+        assert self.selection is not None
+        return np.maximum(
+            np.bincount(self.hotspot_of_events + 1, self.events.count, len(self.selection.shapes) + 1)[1:], 0
+        )
+
+    def hindsight(self, model: str) -> float:
+        """Scales a forecast to the area's actual count, so that what is left is its error about places."""
+        return (self.actual.sum() + 1) / (self.outlook.expected[model].sum() + 1 / self.covered)
+
+    def cell_tally(self, model: str) -> np.ndarray:
+        if model not in self._tallies:
+            self._tallies[model] = tally(self.outlook.expected[model] * self.hindsight(model), self.actual)
+        return self._tallies[model]
+
+
+def lowest_deviance(models: Sequence[str], earlier: Sequence[Trial]) -> str:
+    """Ties, and a choice with nothing to go on, go to the first."""
+    return min(models, key=lambda model: sum(trial.deviance[model] for trial in earlier))
+
+
+def cell_spread(model: str, earlier: Sequence[Trial]) -> Spread:
+    return fit_spread([trial.cell_tally(model) for trial in earlier], Spread())
+
+
+@dataclass(frozen=True)
+class ListCalibration:
+    """Places picked as the highest were partly lucky, so they fall short by a share that earlier lists show."""
+
+    scale: float
+    spread: Spread
+    list_variance: float  # relative, and shared by all hotspots of a list
+
+    @classmethod
+    def learn(cls, earlier: Sequence[Trial], prior: Spread) -> "ListCalibration":
+        pairs = [
+            (t.selection.expected * t.hindsight(t.published), t.hotspot_actual)
+            for t in earlier
+            if t.selection
+        ]
+        promised, caught = (np.array([pair[side].sum() for pair in pairs]) for side in (0, 1))
+        scale = (caught.sum() + PRIOR_INCIDENTS) / (promised.sum() + PRIOR_INCIDENTS)
+        spread = fit_spread([tally(expected * scale, actual) for expected, actual in pairs], prior)
+        noise = np.array([spread.variance(expected * scale).sum() for expected, _ in pairs])
+        excess = np.sum(((caught - promised * scale) ** 2 - noise) / (promised * scale + 1) ** 2)
+        return cls(scale, spread, (max(excess, 0) + PRIOR_LIST_ERROR**2) / (len(pairs) + 1))
+
+    def total_spread(self, expected: np.ndarray, level_variance: float) -> Spread:
+        """Of the sum over a list's hotspots."""
+        relative = self.spread.relative * np.sum(expected**2) / max(expected.sum() ** 2, 1e-9)
+        return Spread(self.spread.clumping, relative + self.list_variance).with_level(level_variance)

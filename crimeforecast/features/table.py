@@ -1,0 +1,115 @@
+"""One row a cell, as known on a date."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.config.forecast import Forecast
+from crimeforecast.errors import InputError
+from crimeforecast.features import rates
+from crimeforecast.features.grid import Grid
+from crimeforecast.features.history import History
+from crimeforecast.features.places import Places
+from crimeforecast.features.proximity import density_columns, nearness
+from crimeforecast.periods import YEAR
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    table: pd.DataFrame  # indexed by cell id; holds the predictors, and columns that particular models read
+    predictors: tuple[str, ...]
+    terrain: Mapping[str, tuple[str, ...]]
+
+    @property
+    def published(self) -> pd.DataFrame:
+        measures = [name for names in self.terrain.values() for name in names]
+        return self.table[list(dict.fromkeys([*self.predictors, *measures]))]
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The area without its incidents."""
+
+    grid: Grid
+    places: Places
+    demographics: pd.DataFrame  # a row a cell, a column a predictor, NaN where unknown
+
+    @cached_property
+    def smoother(self) -> rates.Smoother:
+        return rates.Smoother(self.grid)
+
+    def places_before(self, day: date) -> pd.DataFrame:
+        return self.places.table[~(self.places.table.known_on >= pd.Timestamp(day))]
+
+    def place_counts(self, day: date) -> pd.DataFrame:
+        """Without the classes that first appear later, since even an empty column can sway a model."""
+        later = set(self.places.table["class"].unique()) - set(self.places_before(day)["class"].unique())
+        return self.places.counts(self.grid, day).drop(columns=list(later), errors="ignore")
+
+
+class FeatureBuilder:
+    """Builds the features of one forecast for any date, from what is dated before it."""
+
+    def __init__(self, layout: Layout, spec: Forecast, history: History, others: History) -> None:
+        self.layout, self.spec, self.history, self.others = layout, spec, history, others
+        self._nearness: dict[date | None, tuple[pd.DataFrame, dict[str, tuple[str, ...]]]] = {}
+
+    def on(self, day: date) -> Features:
+        grid, smoother = self.layout.grid, self.layout.smoother
+        bands = rates.Bands(self.history, day, len(grid))
+        own, study = rates.own_rates(bands), self.spec.features == "study"
+        blocks = [dict(self.layout.place_counts(day).items()), self._position, self._demographics]
+        extras = rates.model_inputs(bands, smoother)
+        terrain: dict[str, tuple[str, ...]] = {}
+        if not study or "risk_terrain" in (self.spec.models or ()):
+            measures, terrain = self._nearness_on(day)
+            extras |= dict(measures.items())
+        if study:
+            blocks.append({name: own[name] for name in rates.STUDY_LAGS})
+        else:
+            blocks += [own, rates.surrounding_rates(bands, smoother), {"cell_area": smoother.size}]
+            blocks.append({name: measures[name] for name in density_columns(terrain)})
+            if self.others.before(day).events.day.size:
+                blocks.append(rates.other_offence_rates(rates.Bands(self.others, day, len(grid)), smoother))
+        columns = _merged(blocks)
+        table = pd.DataFrame(
+            {name: np.asarray(values, float) for name, values in (columns | extras).items()},
+            index=grid.cell_ids,
+        )
+        return Features(table, tuple(columns), terrain)
+
+    @cached_property
+    def _position(self) -> dict[str, np.ndarray]:
+        return dict(
+            zip(("lon", "lat"), self.layout.grid.to_lon_lat(*self.layout.grid.centroids.T), strict=True)
+        )
+
+    @cached_property
+    def _demographics(self) -> dict[str, pd.Series]:
+        known = self.layout.demographics.dropna(axis="columns", how="all")
+        return dict(known.fillna(known.median()).items())
+
+    def _nearness_on(self, day: date) -> tuple[pd.DataFrame, dict[str, tuple[str, ...]]]:
+        """Measured once, or once a month where places are dated, since it is slow and changes slowly."""
+        month = day.replace(day=1)
+        key = month if self.layout.places.table.known_on.notna().any() else None
+        if key not in self._nearness:
+            places = self.layout.places_before(month)
+            current = places[~(places.known_on < pd.Timestamp(YEAR.shift(month, -1)))]
+            self._nearness[key] = nearness(self.layout.grid, current, self.spec.terrain)
+        return self._nearness[key]
+
+
+def _merged(blocks: list[Mapping]) -> dict:
+    columns: dict = {}
+    for block in blocks:
+        if clash := columns.keys() & block.keys():
+            raise InputError(
+                f"Two features are named {min(clash)!r}. Rename that place class or demographic predictor."
+            )
+        columns |= block
+    return columns

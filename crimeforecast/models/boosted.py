@@ -1,0 +1,55 @@
+"""Boosted Poisson trees that correct a smoothed past rate.
+
+Starting from that rate, as an offset, leaves the trees only its errors to learn, which sparse counts can afford.
+"""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingRegressor
+from threadpoolctl import threadpool_limits
+
+from crimeforecast.models.base import Model, Training
+
+
+class Boosted(Model):
+    scaled_to_city = True
+
+    def fit(self, training: Training) -> Self:
+        self.predictors = list(training.predictors)
+        self.floor = 0.02 * np.average(training.features.decayed_rate, weights=training.weights) + 1e-9
+        offset = self._offset(training.features)
+        exposure = offset * training.exposure
+        self.scale = (training.weights @ training.counts + 1e-3) / (training.weights @ exposure)
+        exposure = exposure * self.scale
+        self.trees = HistGradientBoostingRegressor(
+            loss="poisson",
+            learning_rate=0.08,
+            max_iter=50,
+            max_leaf_nodes=8,
+            min_samples_leaf=50,
+            l2_regularization=100,  # in incidents: a leaf with fewer barely moves
+            max_features=0.4,
+            max_bins=63,
+            early_stopping=False,
+            random_state=0,
+        )
+        # One thread, so that the result does not depend on the machine.
+        with threadpool_limits(1):
+            self.trees.fit(
+                self._design(training.features),
+                (training.counts + 1e-12) / exposure,
+                training.weights * exposure,
+            )
+        return self
+
+    def predict(self, features: pd.DataFrame) -> np.ndarray:
+        with threadpool_limits(1):
+            return self.trees.predict(self._design(features)) * self._offset(features) * self.scale
+
+    def _offset(self, features: pd.DataFrame) -> np.ndarray:
+        return (0.85 * features.decayed_rate + 0.15 * features.kernel_rate).to_numpy() + self.floor
+
+    def _design(self, features: pd.DataFrame) -> np.ndarray:
+        return np.column_stack([features[self.predictors].to_numpy(), self._offset(features)])

@@ -1,0 +1,90 @@
+"""A cell's own history, shrunk toward what its surroundings and places predict.
+
+A cell's rate is gamma distributed around a prior mean `m`, log-linear in the predictors, with a shape `k` that
+may grow with `m`. After `h` incidents in `t` years, both weighted by age, its expected rate is
+`(k + h) / (k / m + t)`. The prior, the shape and the weights of age are learnt together, from the NB2
+likelihood of the counts that followed.
+"""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import torch
+
+from crimeforecast.features.rates import BAND_AGES, BAND_COUNTS, BAND_YEARS, OWN_RATES
+from crimeforecast.models.base import Model, Training
+from crimeforecast.models.likelihood import minimise, nb2_log_likelihood, single_threaded, tensor
+
+HALF_LIVES_YEARS = np.array([0.04, 0.5, 3.0])  # near-repeats, this year's trouble, a place's character
+DECAY = 0.5 ** (BAND_AGES[:, None] / HALF_LIVES_YEARS)
+# Where each parameter starts and how far it is expected to stray: the log weight of each half-life, the log
+# shape and its slope in the prior, the log growth from history to forecast, log alpha, and the intercept.
+START = np.array([-1.5, -1.0, -0.7, 0.0, 0.3, 0.0, -2.0, 0.0])
+LEEWAY = np.array([1.5, 1.0, 1.0, 1.0, 0.2, 0.3, 1.5, 3.0])
+RATE_LEEWAY, PLACE_LEEWAY = 0.3, 0.03  # of a standardised predictor's coefficient
+
+
+class GammaPoisson(Model):
+    scaled_to_city = True
+
+    def fit(self, training: Training) -> Self:
+        self.horizon_years = training.horizon_years
+        self.predictors = [name for name in training.predictors if name not in OWN_RATES]
+        self.is_rate = np.array([name.startswith("rate_") for name in self.predictors], dtype=bool)
+        values = training.features[self.predictors].to_numpy()
+        self.low, self.high = values.min(0), values.max(0)
+        self.typical = np.maximum(training.weights @ np.abs(values) / training.weights.sum(), 1e-9)
+        self.centre, self.scale = np.zeros(1), np.ones(1)
+        design = self._design(training.features)
+        self.centre = np.average(design, axis=0, weights=training.weights)
+        self.scale = np.maximum(
+            np.sqrt(np.average((design - self.centre) ** 2, axis=0, weights=training.weights)), 1e-6
+        )
+        incidents = training.weights @ training.counts + 1
+        self.mean_rate = incidents / (training.weights @ training.exposure * self.horizon_years)
+
+        inputs = self._inputs(training.features)
+        counts, weights, log_exposure = map(
+            tensor, (training.counts, training.weights, np.log(training.exposure))
+        )
+        self.start = np.concatenate([START, np.zeros(len(self.predictors))])
+        leeway = np.concatenate([LEEWAY, np.where(self.is_rate, RATE_LEEWAY, PLACE_LEEWAY)])
+        start, spread = tensor(self.start), tensor(leeway)
+
+        def loss(parameters: torch.Tensor) -> torch.Tensor:
+            log_mean, alpha = self._forecast(parameters, *inputs)
+            fit = nb2_log_likelihood(counts, log_mean + log_exposure, alpha) @ weights
+            return (((parameters - start) / spread).square().sum() / 2 - fit) / incidents
+
+        self.parameters = minimise(
+            loss, self.start, self.start - 8 * leeway - 1, self.start + 8 * leeway + 1, 3e-4
+        )
+        return self
+
+    def predict(self, features: pd.DataFrame) -> np.ndarray:
+        with single_threaded():
+            return self._forecast(tensor(self.parameters), *self._inputs(features))[0].exp().numpy()
+
+    def _design(self, features: pd.DataFrame) -> np.ndarray:
+        """Rates and counts enter as logarithms. Nothing is extrapolated past what training held."""
+        values = np.clip(features[self.predictors].to_numpy(), self.low, self.high)
+        knee = np.where(self.is_rate, 0.05, 1.0) * self.typical
+        return (np.arcsinh(values / knee) - self.centre) / self.scale
+
+    def _inputs(self, features: pd.DataFrame) -> tuple[torch.Tensor, ...]:
+        history, years = (features[bands].to_numpy() @ DECAY for bands in (BAND_COUNTS, BAND_YEARS))
+        return tensor(self._design(features)), tensor(history), tensor(years)
+
+    def _forecast(
+        self, parameters: torch.Tensor, design: torch.Tensor, history: torch.Tensor, years: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """The log of each row's expected count, and its NB2 alpha."""
+        age_weights = parameters[: len(HALF_LIVES_YEARS)].exp()
+        log_shape, slope, log_growth, log_alpha, intercept = parameters[len(HALF_LIVES_YEARS) : len(START)]
+        log_relative = (intercept + design @ parameters[len(START) :]).clamp(-20, 20)
+        shape = (log_shape + slope * log_relative).clamp(-20, 20).exp()
+        evidence = shape + history @ age_weights
+        exposure = shape * (-log_relative).exp() / self.mean_rate + years @ age_weights
+        log_mean = (evidence / exposure * self.horizon_years).log() + log_growth
+        return log_mean, 1 / evidence + log_alpha.exp()

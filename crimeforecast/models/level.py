@@ -1,0 +1,112 @@
+"""The whole area's count in a coming period: a season, a recent level with a damped trend, and its error.
+
+Candidate levels are exponentially weighted means of seasonally adjusted days. Each is replayed from every
+earlier day, and weighted by its errors at this horizon. The errors of the result give the uncertainty.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import solve_banded
+from scipy.ndimage import uniform_filter1d
+
+from crimeforecast.features.history import History
+from crimeforecast.periods import YEAR_DAYS, Period
+
+HALF_LIVES_DAYS = np.array([7, 14, 30, 60, 120, 240, 480])
+HARMONICS = np.array([1, 2, 3])
+MEMORY_DAYS = 3653
+# Cities drift by about a tenth from one year to the next. This counts as two periods of evidence.
+PRIOR_ERROR, PRIOR_PERIODS = 0.1, 2.0
+
+
+@dataclass(frozen=True)
+class Level:
+    expected: float
+    variance: float  # of the true level relative to `expected`, without Poisson noise
+    season: float  # the period's mean seasonal factor
+
+
+def forecast_level(history: History, period: Period) -> Level:
+    known = history.before(period.start)
+    end = (known.until - known.start).days
+    offsets = np.arange(max(end - MEMORY_DAYS, 0), end)
+    counts, covered = known.daily_totals()[offsets], known.covered[offsets].astype(float)
+    days = offsets + known.start.toordinal()
+    coming = np.arange(period.start.toordinal(), period.end.toordinal())
+    season = _seasonal_factors(days, counts, covered, np.concatenate([days, coming]))
+    exposure, coming_season = covered * season[: len(days)], season[len(days) :]
+
+    candidates = _candidate_levels(counts, exposure, period.days)
+    lag = (period.start - known.until).days
+    origins, actual, exposed = _replays(counts, exposure, lag, period.days)
+    trials = len(origins) / period.days  # replays overlap, so there are fewer independent ones
+    errors = np.array([_squared_error(level[origins] * exposed, actual) for level in candidates])
+    weights = (errors / errors.min()) ** (-min(trials, 50) / 2)
+    level = weights @ candidates / weights.sum()
+
+    replayed = level[origins] * exposed
+    noise = float(np.mean(1 / (replayed + 1))) if len(origins) else 0.0
+    excess = max(_squared_error(replayed, actual) - noise, 0)
+    variance = (trials * excess + PRIOR_PERIODS * PRIOR_ERROR**2) / (trials + PRIOR_PERIODS)
+    sampling = 1 / (counts.sum() + 1)
+    return Level(float(level[-1] * coming_season.sum()), variance + sampling, float(coming_season.mean()))
+
+
+def _seasonal_factors(
+    days: np.ndarray, counts: np.ndarray, covered: np.ndarray, wanted: np.ndarray
+) -> np.ndarray:
+    """Yearly waves and weekdays, each shrunk by how much of it could be noise. Waves need a year of data."""
+    mean_year = uniform_filter1d(counts, 365, mode="constant") / np.maximum(
+        uniform_filter1d(covered, 365, mode="constant"), 1e-9
+    )
+    half = min(182, (len(days) - 1) // 2)
+    trend = mean_year[np.clip(np.arange(len(days)), half, len(days) - 1 - half)]
+    usable = (covered > 0) & (trend > 1e-6)
+    if usable.sum() < 28:
+        return np.ones(len(wanted))
+    waves = [(7, 1), (7, 2), (7, 3)] + [(YEAR_DAYS, k) for k in HARMONICS if usable.sum() >= 330]
+
+    def design(on: np.ndarray) -> np.ndarray:
+        angles = np.column_stack([2 * np.pi * k * on / length for length, k in waves])
+        return np.hstack([np.cos(angles), np.sin(angles)])
+
+    basis, excess = design(days[usable]), counts[usable] / trend[usable] - 1
+    amplitudes = np.linalg.lstsq(basis, excess)[0]
+    noise = 6 * np.var(excess - basis @ amplitudes) / len(excess)
+    power = (amplitudes.reshape(2, -1) ** 2).sum(0)
+    kept = np.tile(np.maximum(1 - noise / np.maximum(power, 1e-12), 0), 2)
+    return np.maximum(1 + design(wanted) @ (amplitudes * kept), 0.1)
+
+
+def _candidate_levels(counts: np.ndarray, exposure: np.ndarray, horizon_days: int) -> np.ndarray:
+    """Incidents an ordinary day, as each candidate would have put it at the end of each day."""
+
+    def level(half_life: float) -> np.ndarray:
+        # Running sums s[t] = value[t] + decay * s[t - 1], as one banded solve.
+        recurrence = np.array([np.ones(len(counts)), np.full(len(counts), -(0.5 ** (1 / half_life)))])
+        seen, exposed = solve_banded((1, 0), recurrence, np.column_stack([counts, exposure])).T
+        return (seen + 0.1) / np.maximum(exposed, 1e-3)
+
+    plain = [level(half_life) for half_life in HALF_LIVES_DAYS if half_life >= horizon_days / 8]
+    year, long_run = plain[-2], plain[-1]
+    reverting = [(recent + year) / 2 for recent in plain[:-2]]
+    trending = year * np.clip(year / long_run, 0.8, 1.25)
+    return np.array([*plain, *reverting, trending])
+
+
+def _replays(
+    counts: np.ndarray, exposure: np.ndarray, lag: int, days: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each day from which a like forecast could have been scored, with the count and exposure that followed."""
+    origins = np.arange(min(days, 180) + 27, len(counts) - lag - days)
+    actual, exposed = (
+        total[origins + lag + days] - total[origins + lag]
+        for total in (np.cumsum(counts), np.cumsum(exposure))
+    )
+    scored = (exposed > days / 4) & (exposure[origins] > 0)
+    return origins[scored], actual[scored], exposed[scored]
+
+
+def _squared_error(expected: np.ndarray, actual: np.ndarray) -> float:
+    return float(np.sum(((actual - expected) / (expected + 1)) ** 2) / max(len(actual), 1) + 1e-9)

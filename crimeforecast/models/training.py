@@ -1,0 +1,98 @@
+"""The rolling year: targets from the twelve months before a date, each with the features known at its start."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.features.history import History
+from crimeforecast.features.table import FeatureBuilder, Features
+from crimeforecast.models.base import Training
+from crimeforecast.periods import YEAR_DAYS, Duration, Period
+
+MAX_ROWS = 50_000
+MAX_ROWS_SHORT_HORIZON = 30_000  # these are refitted for dozens of backtest periods
+MIN_HISTORY_DAYS = 28
+MIN_COVERED_SHARE = 0.2
+PRIOR_INCIDENTS = 30.0  # a period's level is believed only once it has about this many
+
+
+def training_periods(history: History, horizon: Duration, as_of: date) -> list[Period]:
+    """A year of periods that lead up to `as_of`, or none if there is too little history to forecast.
+
+    With under 18 months of history, its first third is kept back to build features from.
+    """
+    known = Period(history.start, as_of)
+    if history.covered_days(known) < max(MIN_HISTORY_DAYS, 0.9 * horizon.mean_days):
+        return []
+    earliest = history.start + timedelta(min(known.days // 3, 182))
+    periods = [
+        Period(max(p.start, earliest), p.end)
+        for p in horizon.before(as_of, horizon.per_year)
+        if p.end > earliest
+    ]
+    return [period for period in periods if history.covered_share(period) >= MIN_COVERED_SHARE]
+
+
+@dataclass(frozen=True, eq=False)
+class _Sample:
+    table: pd.DataFrame
+    counts: np.ndarray
+    weights: np.ndarray
+    total: float
+
+
+class TrainingSets:
+    """Builds training sets for one forecast. Neighbouring dates share most of their periods, so those are kept."""
+
+    def __init__(self, builder: FeatureBuilder) -> None:
+        self.builder, self.horizon = builder, builder.spec.horizon
+        self._samples: dict[Period, _Sample] = {}
+
+    def on(self, as_of: date, features: Features) -> Training:
+        """`features` are those of `as_of`, and set the columns. One that an earlier period lacks is zero."""
+        history = self.builder.history
+        periods = training_periods(history, self.horizon, as_of)
+        self._samples = {period: self._samples.get(period) or self._sample(period) for period in periods}
+        samples = list(self._samples.values())
+        covered = np.array([history.covered_days(period) for period in periods]) / self.horizon.mean_days
+        if self.horizon.months:  # a whole calendar period is an ordinary one, whatever its number of days
+            covered *= [
+                self.horizon.mean_days / self.horizon.starting(period.start).days for period in periods
+            ]
+        # A busy summer week is more exposure, not a change in the map.
+        totals = np.array([sample.total for sample in samples])
+        exposure = (
+            covered * (totals + PRIOR_INCIDENTS) / (covered * totals.sum() / covered.sum() + PRIOR_INCIDENTS)
+        )
+        return Training(
+            pd.concat(
+                [sample.table.reindex(columns=features.table.columns, fill_value=0.0) for sample in samples]
+            ),
+            np.concatenate([sample.counts for sample in samples]),
+            np.repeat(exposure.round(12), [len(sample.counts) for sample in samples]),
+            np.concatenate([sample.weights for sample in samples]),
+            features.predictors,
+            features.terrain,
+            self.horizon.mean_days / YEAR_DAYS,
+        )
+
+    def _sample(self, period: Period) -> _Sample:
+        table = self.builder.on(period.start).table
+        counts = self.builder.history.events.during(period).per_cell(len(table))
+        rows = MAX_ROWS if self.horizon.per_year <= 4 else MAX_ROWS_SHORT_HORIZON
+        usual = (table.decayed_rate + table.kernel_rate).to_numpy() / 2 * period.days / YEAR_DAYS
+        chance = _chances(usual + usual.mean() / 3 + counts + 1e-9, rows / self.horizon.per_year)
+        kept = np.random.default_rng(period.start.toordinal()).random(len(table)) < chance
+        return _Sample(table[kept], counts[kept], 1 / chance[kept], counts.sum())
+
+
+def _chances(importance: np.ndarray, rows: float) -> np.ndarray:
+    """Each cell's chance of being kept: in proportion to its importance, up to 1, and about `rows` in all."""
+    if len(importance) <= rows:
+        return np.ones(len(importance))
+    scale = rows / importance.sum()
+    for _ in range(20):
+        scale *= rows / np.minimum(scale * importance, 1).sum()
+    return np.minimum(scale * importance, 1)

@@ -1,0 +1,183 @@
+"""The order of the stages, once, for the command line, the flows and Python callers.
+
+Everything between the pull and publishing is one transaction, so a run that fails there changes nothing.
+Heavy modules are imported where they are needed, since a run with nothing new needs none of them.
+"""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import Executor
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from crimeforecast.config import Config
+from crimeforecast.errors import InputError
+from crimeforecast.pipeline.commands import command, publish_results
+from crimeforecast.pipeline.feeds import Feeds, choose_as_of
+from crimeforecast.pipeline.fingerprints import fingerprint
+from crimeforecast.pipeline.ingest import ingest
+from crimeforecast.pipeline.lineup import Lineup
+from crimeforecast.pipeline.pull import pull
+from crimeforecast.pipeline.workers import Workers
+from crimeforecast.store import open_state
+from crimeforecast.store.database import Store
+
+log = logging.getLogger(__name__)
+
+# Called with a stage's name, its forecast's name or None, and the work. The flows make a task of each.
+StageRunner = Callable[[str, str | None, Callable[[], Any]], Any]
+
+
+@dataclass(frozen=True)
+class Options:
+    as_of: date | None = None
+    mail: bool = True
+    tune: bool = False
+    annual: bool = (
+        False  # also reconcile, run the slow models, tune, backtest at length and keep a year-end report
+    )
+    executor: Executor | None = None  # where fits run, if not on this machine
+
+
+def directly(stage: str, forecast: str | None, work: Callable[[], Any]) -> Any:
+    log.info("%s", f"{forecast}: {stage}" if forecast else stage)
+    return work()
+
+
+def run(config: Config, options: Options | None = None, stage: StageRunner = directly) -> Path:
+    """Do the whole job, and return the report's front page."""
+    options = options or Options()
+    _check_forecasts(config)
+    with (
+        command(config, "annual" if options.annual else "run", changes_results=False) as store,
+        closing(Workers(options.executor)) as workers,
+    ):
+        stage("pull", None, partial(pull, config, store, reconcile=options.annual))
+        with store.transaction():
+            stage("ingest", None, partial(_ingest, config, store, options.as_of))
+            _forecast(config, store, options, workers, stage)
+        stage("publish", None, partial(publish_results, config, store))
+        index = stage("report", None, partial(_report, config, store, options.annual))
+        if options.mail and config.email:
+            from crimeforecast.report.mail import send_mail
+
+            stage("mail", None, partial(send_mail, config, store))
+    return index
+
+
+def run_ingest(config: Config, reconcile: bool = False) -> None:
+    """Pull and read the sources, and publish `incidents`."""
+    with command(config, "ingest", changes_results=False) as store:
+        pull(config, store, reconcile=reconcile)
+        with store.transaction():
+            _ingest(config, store, None)
+
+
+def run_backtest(
+    config: Config, as_of: date | None = None, periods: int | None = None, executor: Executor | None = None
+) -> Path:
+    """Score every model over many past periods. Forecasts and lists stay as they are."""
+    from crimeforecast.pipeline.forecasting import Forecasting
+    from crimeforecast.pipeline.preparing import prepare
+
+    _check_forecasts(config)
+    with command(config, "backtest") as store, closing(Workers(executor)) as workers:
+        pull(config, store)
+        with store.transaction():
+            _ingest(config, store, as_of)
+            feeds = Feeds(config, store)
+            subjects, records = prepare(config, store, feeds, as_of or feeds.default_as_of, slow_models=False)
+            for subject in subjects:
+                Forecasting(store, subject, records, workers).long_backtest(periods)
+            store.set_fingerprint("forecasts", "")
+        return _report(config, store, year_end=False)
+
+
+def run_report(config: Config) -> Path:
+    """Write the reports again from what is stored."""
+    from crimeforecast.report.pages import write_reports
+
+    with open_state(config.out, create=False) as store:
+        return write_reports(store, config.out)
+
+
+def _check_forecasts(config: Config) -> None:
+    if not config.forecasts:
+        raise InputError(
+            f'{config.path} has no [[forecast]] table. Add one, such as:\n[[forecast]]\nname = "all"'
+        )
+    for spec in config.forecasts:
+        Lineup.of(spec)
+
+
+def _ingest(config: Config, store: Store, as_of: date | None) -> None:
+    before, grid_before = store.fingerprint("inputs"), store.records("area")
+    ingest(config, store, as_of)
+    if store.fingerprint("inputs") != before:
+        store.new_revision()
+    if store.records("area") != grid_before:
+        store.execute("forecast/clear")  # its cell ids now mean other places
+        store.set_fingerprint("forecasts", "")
+
+
+def _forecast(config: Config, store: Store, options: Options, workers: Workers, stage: StageRunner) -> None:
+    feeds = Feeds(config, store)
+    as_of = choose_as_of(store, feeds, options.as_of)
+    store.execute("runs/set_date", as_of=as_of, replay=as_of < feeds.end)
+    excluded = [
+        place.path.read_bytes()
+        for spec in config.forecasts
+        for place in spec.exclude
+        if place.path and place.path.is_file()
+    ]
+    inputs = fingerprint(
+        store.fingerprint("inputs"),
+        config.forecasts,
+        excluded,
+        as_of,
+        feeds.end,
+        options.tune,
+        options.annual,
+    )
+    if inputs == store.fingerprint("forecasts") and not options.annual:
+        log.info("Nothing has changed, so the forecast as of %s stands", as_of)
+        return
+
+    from crimeforecast.pipeline.forecasting import Forecasting
+    from crimeforecast.pipeline.preparing import prepare
+
+    subjects, records = stage("features", None, partial(prepare, config, store, feeds, as_of, options.annual))
+    store.execute("forecast/clear")
+    for subject in subjects:
+        forecasting = Forecasting(store, subject, records, workers)
+        for name, work in forecasting.stages(options.tune, options.annual).items():
+            stage(name, subject.spec.name, work)
+    if options.annual:
+        from crimeforecast.pipeline.effects import refresh_effects
+
+        stage("effects", None, partial(refresh_effects, config, store))
+    store.set_fingerprint("forecasts", inputs)
+    store.new_revision()
+
+
+def _report(config: Config, store: Store, year_end: bool) -> Path:
+    folder = config.out / "reports"
+
+    def state() -> str:
+        pages = sorted(
+            (str(page.relative_to(folder)), page.stat().st_size) for page in folder.rglob("*.html")
+        )
+        return fingerprint(
+            pages, [store.records(table) for table in ("store_version", "data_warnings", "feeds")]
+        )
+
+    if state() != store.fingerprint("reports"):
+        from crimeforecast.report.pages import write_reports
+
+        write_reports(store, config.out, year_end)
+        store.set_fingerprint("reports", state())
+    return folder / "index.html"

@@ -1,0 +1,35 @@
+"""Where jobs run: in this process, in others on this machine, or on whatever executor the caller supplies."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor, Future
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+MAX_LOCAL_PROCESSES = 8
+
+
+class Workers:
+    """Local processes start on first use. Each takes a second or two to load, so short jobs stay here."""
+
+    def __init__(self, executor: Executor | None = None) -> None:
+        self._executor, self.remote = executor, executor is not None
+
+    def submit(self, job: Callable[..., Result], *arguments: Any, elsewhere: bool = True) -> "Future[Result]":
+        if not elsewhere:
+            done: Future[Result] = Future()
+            done.set_result(job(*arguments))
+            return done
+        if self._executor is None:
+            import loky
+
+            processes = min(loky.cpu_count(), MAX_LOCAL_PROCESSES)
+            self._executor = loky.ProcessPoolExecutor(processes, timeout=60, env={"OMP_NUM_THREADS": "1"})
+        return self._executor.submit(job, *arguments)
+
+    def map(self, job: Callable[..., Result], arguments: Iterable[Sequence[Any]]) -> list[Result]:
+        return [future.result() for future in [self.submit(job, *each) for each in arguments]]
+
+    def close(self) -> None:
+        if self._executor is not None and not self.remote:
+            self._executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
+            self._executor = None

@@ -1,0 +1,1 @@
+DELETE FROM list_scores WHERE list_contains($list_ids::INTEGER[], list_id)

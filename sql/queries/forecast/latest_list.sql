@@ -1,0 +1,1 @@
+SELECT max(period_start), max(period_start) FILTER (NOT replay) FROM hotspot_lists

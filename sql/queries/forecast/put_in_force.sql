@@ -1,0 +1,1 @@
+UPDATE forecast_summary SET list_id = $list_id WHERE forecast = $forecast

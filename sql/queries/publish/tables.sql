@@ -1,0 +1,1 @@
+SELECT table_name FROM duckdb_tables() WHERE database_name = 'state' AND schema_name = 'main' ORDER BY 1

@@ -1,0 +1,1 @@
+UPDATE runs SET as_of = $as_of, replay = $replay WHERE outcome = 'running'
