@@ -83,7 +83,7 @@ def cell_spread(model: str, earlier: Sequence[Trial]) -> Spread:
 
 @dataclass(frozen=True)
 class ListCalibration:
-    """Places picked as the highest were partly lucky, so they fall short by a share that earlier lists show."""
+    """Places picked as the highest were partly lucky. Earlier lists show how far they fall short."""
 
     scale: float
     spread: Spread

@@ -143,8 +143,10 @@ def build_grid(boundary: shapely.Geometry, crs: str, size: float) -> Grid:
     rows, columns = _bounding_shape(boundary, size)
     if boundary.area / size**2 > MAX_CELLS or rows * columns > MAX_BOUNDING_CELLS:
         raise InputError(
-            f"area.cell_size gives about {boundary.area / size**2:,.0f} cells in a box of {rows * columns:,}; "
-            f"the limits are {MAX_CELLS:,} and {MAX_BOUNDING_CELLS:,}. Use larger cells or a smaller boundary."
+            f"area.cell_size gives about {boundary.area / size**2:,.0f} cells in a box of "
+            f"{rows * columns:,}; "
+            f"the limits are {MAX_CELLS:,} and {MAX_BOUNDING_CELLS:,}. Use larger cells or a smaller "
+            "boundary."
         )
     origin, span = boundary.bounds[:2], 2 ** math.ceil(math.log2(max(rows, columns, 2)))
     inside = np.zeros((rows, columns), dtype=bool)

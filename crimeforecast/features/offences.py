@@ -13,11 +13,13 @@ POLICE_ACTIVITY = re.compile(
     r"|weapons? ?(law )?violation|possession of weapons|weapons?\W+(possess|carrying|concealed)",
     re.IGNORECASE,
 )
+# A robbery is one wherever it happens, a drug store included.
+HAS_A_VICTIM = re.compile(r"robbery|burglary|larceny|theft|shoplift|homicide|murder|assault", re.IGNORECASE)
 
 
 def is_selected(label: str | None, patterns: Sequence[str] | None) -> bool:
     """Patterns are globs, in any case. With none, everything but police activity is selected."""
     label = (label or "").strip().casefold()
     if patterns is None:
-        return not POLICE_ACTIVITY.search(label)
+        return bool(HAS_A_VICTIM.search(label) or not POLICE_ACTIVITY.search(label))
     return any(label == glob or fnmatchcase(label, glob) for glob in (p.strip().casefold() for p in patterns))

@@ -12,7 +12,7 @@ STEPS = 300
 def blend_weights(
     members: Sequence[str], earlier: Sequence[tuple[Forecasts, np.ndarray]]
 ) -> dict[str, float]:
-    """Maximise the likelihood of where incidents fell, by EM. `earlier` pairs forecasts with actual counts."""
+    """Maximise the likelihood of where incidents fell, by EM. `earlier` pairs forecasts with counts."""
     weights = np.full(len(members), 1 / len(members))
     if earlier:
         shares = (

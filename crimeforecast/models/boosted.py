@@ -1,6 +1,6 @@
 """Boosted Poisson trees that correct a smoothed past rate.
 
-Starting from that rate, as an offset, leaves the trees only its errors to learn, which sparse counts can afford.
+With that rate as an offset the trees learn only its errors, which sparse counts can afford.
 """
 
 from typing import Self

@@ -1,6 +1,6 @@
 """A cell's own history, shrunk toward what its surroundings and places predict.
 
-A cell's rate is gamma distributed around a prior mean `m`, log-linear in the predictors, with a shape `k` that
+A cell's rate is gamma distributed around a prior mean `m`, log-linear in the predictors. Its shape `k`
 may grow with `m`. After `h` incidents in `t` years, both weighted by age, its expected rate is
 `(k + h) / (k / m + t)`. The prior, the shape and the weights of age are learnt together, from the NB2
 likelihood of the counts that followed.

@@ -56,7 +56,7 @@ def forecast_level(history: History, period: Period) -> Level:
 def _seasonal_factors(
     days: np.ndarray, counts: np.ndarray, covered: np.ndarray, wanted: np.ndarray
 ) -> np.ndarray:
-    """Yearly waves and weekdays, each shrunk by how much of it could be noise. Waves need a year of data."""
+    """Weekly and, given a year of data, yearly waves, each shrunk by how much of it could be noise."""
     mean_year = uniform_filter1d(counts, 365, mode="constant") / np.maximum(
         uniform_filter1d(covered, 365, mode="constant"), 1e-9
     )
@@ -98,7 +98,7 @@ def _candidate_levels(counts: np.ndarray, exposure: np.ndarray, horizon_days: in
 def _replays(
     counts: np.ndarray, exposure: np.ndarray, lag: int, days: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each day from which a like forecast could have been scored, with the count and exposure that followed."""
+    """Each day from which such a forecast can be scored, with the count and exposure that followed."""
     origins = np.arange(min(days, 180) + 27, len(counts) - lag - days)
     actual, exposed = (
         total[origins + lag + days] - total[origins + lag]

@@ -1,4 +1,4 @@
-"""The rolling year: targets from the twelve months before a date, each with the features known at its start."""
+"""The rolling year: twelve months of targets, each with the features known at its own start."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -44,7 +44,7 @@ class _Sample:
 
 
 class TrainingSets:
-    """Builds training sets for one forecast. Neighbouring dates share most of their periods, so those are kept."""
+    """Builds one forecast's training sets. Neighbouring dates share most periods, so those are kept."""
 
     def __init__(self, builder: FeatureBuilder) -> None:
         self.builder, self.horizon = builder, builder.spec.horizon

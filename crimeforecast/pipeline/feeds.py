@@ -77,6 +77,7 @@ def choose_as_of(store: Store, feeds: Feeds, asked: date | None) -> date:
     later = latest if asked < feeds.end else latest_real
     if later and later > asked:
         raise InputError(
-            f"This folder holds a later list, issued on {later}. To replay {asked}, choose another folder with --out."
+            f"This folder holds a later list, issued on {later}. To replay {asked}, choose another folder "
+            "with --out."
         )
     return asked

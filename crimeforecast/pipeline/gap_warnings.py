@@ -32,7 +32,10 @@ def _stale_feeds(config: Config, feeds: Feeds, as_of: date) -> list[tuple[str | 
             and end >= feeds.end
             and (as_of - end).days > STALE_DAYS + 62 * feeds.monthly([source.name])
         ):
-            message = f"{source.name} has nothing newer than {end - timedelta(1)}, {(as_of - end).days + 1} days ago. The days since count as unknown, not as free of crime."
+            message = (
+                f"{source.name} has nothing newer than {end - timedelta(1)}, {(as_of - end).days + 1} days "
+                "ago. The days since count as unknown, not as free of crime."
+            )
             rows.append((source.name, "stale_feed", message))
     return rows
 

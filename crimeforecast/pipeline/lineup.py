@@ -22,7 +22,8 @@ class Lineup:
             for name in names:
                 if name not in (BLEND, *MODELS):
                     raise InputError(
-                        f"Forecast {spec.name!r}: {key} names no model {name!r}. {suggest(name, [BLEND, *MODELS])}"
+                        f"Forecast {spec.name!r}: {key} names no model {name!r}. "
+                        f"{suggest(name, [BLEND, *MODELS])}"
                     )
         listed = (*asked, *chosen)
         members = (

@@ -36,7 +36,8 @@ def prepare(
         check_groups(layout.places.table["class"], spec.terrain)
         if spec.hotspots_per_district and pd.isna(districts).all():
             raise InputError(
-                f"Forecast {spec.name!r}: hotspots_per_district needs area.districts, or a `district` key in a source."
+                f"Forecast {spec.name!r}: hotspots_per_district needs area.districts, or a `district` key "
+                "in a source."
             )
         exclusions = {
             exclusion.name: _excluded_shape(spec, exclusion, layout, as_of) for exclusion in spec.exclude
@@ -111,7 +112,8 @@ def _excluded_shape(spec: Forecast, exclusion: Exclusion, layout: Layout, as_of:
         )
         if not matches.any():
             raise InputError(
-                f"{key}: no stored place has that class or name. {suggest(exclusion.class_, layout.places.classes)}"
+                f"{key}: no stored place has that class or name. "
+                f"{suggest(exclusion.class_, layout.places.classes)}"
             )
         shapes = places.geometry[matches].to_numpy()
     else:

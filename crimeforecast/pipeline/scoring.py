@@ -161,7 +161,7 @@ def _reason(subject: Subject, scored: Sequence[Trial]) -> str:
 
 
 def _recent_forecast(subject: Subject, model: str, scored: Sequence[Trial]) -> pd.DataFrame:
-    """The last four covered weeks, as forecast before they began: the newest such map, at that day's level."""
+    """The last four covered weeks, as they would have been forecast before they began."""
     history = subject.history
     recent = Period(history.until - timedelta(RECENT_DAYS), history.until)
     if history.covered_days(Period(history.start, recent.start)) < YEAR_DAYS / 4:

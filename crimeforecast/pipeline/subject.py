@@ -129,7 +129,8 @@ def histories(
         labels = list(records.offences.value_counts().sort_values(ascending=False).index)
         advice = suggest((spec.offences or ("",))[0], labels) if labels else "No source has an `offence` key."
         raise InputError(
-            f"Forecast {spec.name!r}: offences {list(spec.offences or ['(default)'])} match no incident. {advice}"
+            f"Forecast {spec.name!r}: offences {list(spec.offences or ['(default)'])} match no incident. "
+            f"{advice}"
         )
     if feeds.monthly(records.sources_of(selected, as_of)) and spec.horizon.mean_days < MONTH.mean_days:
         raise InputError(
@@ -157,8 +158,10 @@ def _check_enough(spec: Forecast, history: History, as_of: date) -> None:
     periods = training_periods(history, spec.horizon, as_of)
     if not periods and days < needed:
         raise InputError(
-            f"Forecast {spec.name!r} has too little history: the data covers {days} days before {as_of}, and a horizon of "
-            f"{spec.horizon} needs {needed}. Choose a later --as-of or a shorter horizon, or add older incidents."
+            f"Forecast {spec.name!r} has too little history: the data covers {days} days before {as_of}, "
+            "and a horizon of "
+            f"{spec.horizon} needs {needed}. Choose a later --as-of or a shorter horizon, or add older "
+            "incidents."
         )
     if not periods:
         raise InputError(
@@ -168,6 +171,7 @@ def _check_enough(spec: Forecast, history: History, as_of: date) -> None:
     incidents = sum(int(history.events.during(period).count.sum()) for period in periods)
     if incidents < MIN_INCIDENTS:
         raise InputError(
-            f"Forecast {spec.name!r} has {incidents} incidents to train on before {as_of}, and needs {MIN_INCIDENTS}. "
+            f"Forecast {spec.name!r} has {incidents} incidents to train on before {as_of}, and needs "
+            f"{MIN_INCIDENTS}. "
             "Widen its `offences`, or choose another --as-of."
         )

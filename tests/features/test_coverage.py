@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from crimeforecast.features.coverage import covered_days, data_end, jointly_covered
+
+
+def feed(rate, days=1500, seed=0):
+    season = 1 + 0.4 * np.sin(np.arange(days) * 2 * np.pi / 365)
+    return np.random.default_rng(seed).poisson(rate * season).astype(float)
+
+
+@pytest.mark.parametrize("rate", [0.2, 1, 5, 200])
+def test_a_healthy_feed_is_covered_however_sparse(rate):
+    assert np.mean([covered_days(feed(rate, seed=seed)).mean() for seed in range(10)]) > 0.99
+
+
+def test_an_outage_is_found_to_the_day_despite_stray_rows():
+    rows = feed(40)
+    rows[600:660] = 0
+    rows[[610, 630]] = 1
+    assert np.flatnonzero(~covered_days(rows)).tolist() == list(range(600, 660))
+
+
+def test_a_typo_moves_neither_start_nor_end():
+    rows = np.concatenate([np.zeros(9000), feed(20), np.zeros(900)])
+    rows[[0, 4000, -5]] = 1
+    assert np.flatnonzero(covered_days(rows))[[0, -1]].tolist() == [9000, 10499]
+    assert data_end(rows) == 10500
+
+
+def test_half_reported_last_days_are_not_a_fall_in_crime():
+    rows = feed(100)
+    rows[-4:] = [45, 40, 35, 30]
+    assert np.flatnonzero(~covered_days(rows)).tolist() == [1496, 1497, 1498, 1499]
+    assert data_end(rows) == 1500
+
+
+def test_a_layer_a_year_makes_one_series():
+    rows, year = feed(30, 1095), np.arange(1095) // 365
+    assert jointly_covered([rows * (year == each) for each in range(3)]).all()
+
+
+def test_a_lag_in_one_of_two_parallel_feeds_is_unknown():
+    prompt, late = feed(30), feed(20, seed=1)
+    late[-40:] = 0
+    assert np.flatnonzero(~jointly_covered([prompt, late])).tolist() == list(range(1460, 1500))

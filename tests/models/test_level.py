@@ -1,0 +1,42 @@
+from datetime import date
+
+import numpy as np
+import pytest
+
+from crimeforecast.evaluation.intervals import Spread
+from crimeforecast.models.level import forecast_level
+from crimeforecast.periods import YEAR, Duration
+from tests.support.histories import START, history_of
+
+DAYS = np.arange(6 * 365)
+SEASONAL = 30 * (1 - 0.3 * np.cos(DAYS * 2 * np.pi / 365.25))
+
+
+def true_total(rates, period):
+    return rates[(period.start - START).days : (period.end - START).days].sum()
+
+
+@pytest.mark.parametrize("horizon", ["1 week", "1 month", "1 quarter", "1 year"])
+@pytest.mark.parametrize("as_of", [date(2019, 1, 9), date(2019, 6, 20)])
+def test_the_season_is_followed(horizon, as_of):
+    period = Duration.parse(horizon).starting(as_of)
+    level = forecast_level(history_of(np.random.default_rng(0).poisson(SEASONAL)), period)
+    assert level.expected == pytest.approx(true_total(SEASONAL, period), rel=0.04)
+
+
+def test_a_lagging_feed_does_not_lower_the_level():
+    period = Duration(days=28).starting(date(2019, 6, 1))
+    covered = (period.start - START).days - 45 > DAYS
+    level = forecast_level(history_of(np.random.default_rng(0).poisson(SEASONAL), covered), period)
+    assert level.expected == pytest.approx(true_total(SEASONAL, period), rel=0.04)
+
+
+def test_intervals_hold_a_wandering_level():
+    period, inside = YEAR.starting(date(2019, 12, 1)), []
+    for seed in range(100):
+        random = np.random.default_rng(seed)
+        counts = random.poisson(SEASONAL * np.exp(random.normal(0, 0.008, len(DAYS)).cumsum()))
+        level = forecast_level(history_of(counts), period)
+        [bounds] = Spread(1e-3, level.variance).intervals(np.array([level.expected])).itertuples()
+        inside.append(bounds.lower <= true_total(counts, period) <= bounds.upper)
+    assert 0.82 <= np.mean(inside) <= 0.98
