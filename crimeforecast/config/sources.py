@@ -61,6 +61,7 @@ class Source(Table):
     token_env: Annotated[str, AfterValidator(_variable_name)] | None = None
     lookback: DurationValue = Duration(days=60)
     lookback_column: str | None = None
+    layer: str | None = None
     credit: str | None = None
     crs: str | None = None
     where: str | None = None
@@ -96,6 +97,7 @@ class IncidentSource(Source):
     address: str | None = None
     district: str | None = None
     date_format: str | None = None
+    ignore_zone: bool = False  # times marked as UTC are really the local clock's
     end_date: Strings | None = None
     one_per: Strings | None = None
 
@@ -106,6 +108,7 @@ class PlaceSource(Source):
     classes: Strings | None = None
     date: Strings | None = None
     date_format: str | None = None
+    ignore_zone: bool = False  # times marked as UTC are really the local clock's
     x: str | None = None
     y: str | None = None
 
