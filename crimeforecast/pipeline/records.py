@@ -25,7 +25,7 @@ class Records:
     @classmethod
     def load(cls, store: Store, grid: Grid) -> "Records":
         rows = (
-            store.execute("forecast/incidents")
+            store.relation("forecast/incidents")
             .to_arrow_table()
             .to_pandas(strings_to_categorical=True, self_destruct=True)
         )

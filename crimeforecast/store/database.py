@@ -33,6 +33,10 @@ class Store:
     def query(self, name: str, /, **parameters: Any) -> "pd.DataFrame":
         return self.execute(name, **parameters).df()
 
+    def relation(self, name: str, /, **parameters: Any) -> duckdb.DuckDBPyRelation:
+        """A named query that has not run yet, from which Arrow can be fetched without a copy."""
+        return self.connection.sql(named_sql(name), params=parameters or None)
+
     def ask(self, query: str) -> tuple[list[str], list[tuple]]:
         """The column names and rows of a user's own query."""
         try:
