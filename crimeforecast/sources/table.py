@@ -22,6 +22,12 @@ class RawTable:
     def column(self, name: str) -> pa.ChunkedArray:
         return self.rows[find_column(name, self.rows.column_names, self.origin)]
 
+    def optional_column(self, *names: str) -> pa.ChunkedArray:
+        """The first of these columns that the table has, or else nulls."""
+        own = {plain_name(name): name for name in self.rows.column_names}
+        found = [own[plain_name(name)] for name in names if plain_name(name) in own]
+        return self.rows[found[0]] if found else pa.chunked_array([pa.nulls(len(self.rows), pa.string())])
+
 
 def plain_name(name: str) -> str:
     """A column name without its letter case, spaces and punctuation."""

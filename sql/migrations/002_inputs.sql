@@ -21,7 +21,8 @@ CREATE TABLE incident_rows (
     precision TEXT,          -- time, day, month
     offence TEXT, count INTEGER, address TEXT, district TEXT,
     lon DOUBLE, lat DOUBLE, x DOUBLE, y DOUBLE, cell_id INTEGER,
-    reason TEXT              -- NULL if usable
+    reason TEXT              -- NULL if usable; else filtered, no_date, no_position, outside_area, no_count,
+                             -- duplicate or same_case
 );
 
 -- Positions where a geocoder piles up what it cannot place.
@@ -39,3 +40,15 @@ CREATE TABLE places (source TEXT, class TEXT, name TEXT, known_on DATE, lon DOUB
 
 -- Predictors are area-weighted means; `population` and each `group` are people in the cell.
 CREATE TABLE cell_demographics (cell_id INTEGER, role TEXT, name TEXT, value DOUBLE);
+
+-- The exact shapes behind `area` and `cells`. A whole square has no `wkb`.
+CREATE TABLE private.boundary (wkb BLOB);
+CREATE TABLE private.cell_shapes (cell_id INTEGER, wkb BLOB);
+CREATE TABLE private.district_shapes (position INTEGER, district TEXT, wkb BLOB);
+
+-- Unlike `places`, this includes those just outside the area, which count for nearness.
+CREATE TABLE private.place_shapes (position INTEGER, class TEXT, name TEXT, known_on DATE, wkb BLOB);
+CREATE TABLE private.place_classes (class TEXT);
+
+-- Each step's warnings, kept for the runs that skip it.
+CREATE TABLE private.input_warnings (step TEXT, source TEXT, kind TEXT, message TEXT);

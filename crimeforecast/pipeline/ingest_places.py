@@ -1,0 +1,110 @@
+"""Stores the places: points and areas, each of a class and perhaps a date."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import shapely
+
+from crimeforecast.config import Config
+from crimeforecast.config.sources import PlaceSource
+from crimeforecast.errors import InputError, suggest
+from crimeforecast.features.grid import Grid
+from crimeforecast.pipeline.ingest_positions import place_rows
+from crimeforecast.pipeline.ingest_sources import DataWarning, record_source, tables_of, times_of, wanted_rows
+from crimeforecast.pipeline.inputs import load_grid
+from crimeforecast.sources.polygons import shapes_in
+from crimeforecast.sources.table import RawTable
+from crimeforecast.sources.values import labels
+from crimeforecast.store.database import Store
+
+log = logging.getLogger(__name__)
+MARGIN_M = 1000
+
+
+def store_places(config: Config, store: Store) -> list[DataWarning]:
+    store.delete("places")
+    store.delete("private.place_shapes")
+    store.delete("sources", kind="places")
+    if not config.places:
+        return []
+    grid, warnings, stored = load_grid(store), [], 0
+    shapely.prepare(grid.boundary)
+    for source in config.places:
+        read, parts = 0, []
+        for table in tables_of(source, store):
+            read += len(table.rows)
+            parts.append(_usable_places(table, source, grid, config.area.timezone))
+        rows = _without_overlap(parts)
+        shapes = shapely.from_wkb(rows["wkb"].to_numpy())
+        inside = shapely.intersects(grid.boundary, shapes)
+        points = shapely.point_on_surface(shapes[inside])
+        lon, lat = grid.to_lon_lat(shapely.get_x(points), shapely.get_y(points))
+        shown = (
+            rows.drop_columns("wkb").filter(inside).append_column("lon", [lon]).append_column("lat", [lat])
+        )
+        store.append("places", shown, source=source.name)
+        store.append("private.place_shapes", rows.append_column("position", [stored + np.arange(len(rows))]))
+        stored += len(rows)
+        record_source(store, source, "places", read, len(shown))
+        log.info("%s: %s places in the area, of %s", source.name, f"{len(shown):,}", f"{read:,}")
+        if not len(shown):
+            message = f"{source.name}: none of its {read:,} places is usable and inside the area."
+            warnings.append(DataWarning(source.name, "no_places", message))
+    return warnings
+
+
+def _usable_places(table: RawTable, source: PlaceSource, grid: Grid, timezone: str) -> pa.Table:
+    if source.x or source.y or not table.geometry:
+        placed = place_rows(table, source, grid)
+        shapes = np.where(np.isfinite(placed.x + placed.y), shapely.points(placed.x, placed.y), None)
+    else:
+        shapes = shapes_in(table, grid.crs, source.crs)
+    surroundings = grid.boundary.envelope.buffer(MARGIN_M / grid.unit_m, join_style="mitre")
+    near = shapely.intersects(surroundings, shapes)
+    if source.path and not near.any() and not shapely.is_missing(shapes).all():
+        raise InputError(
+            f"No place in {table.origin} is in or near the boundary. Check its `crs`, `x` and `y`."
+        )
+    classes = _classes(table, source)
+    kept = near & classes.is_valid().to_numpy(zero_copy_only=False) & wanted_rows(table, source, timezone)
+    days = np.full(len(shapes), "NaT", "datetime64[D]")
+    if source.date:
+        times = times_of(table, source, source.date, timezone)
+        days = times.values.astype("datetime64[D]")
+        if times.month_only:
+            # Something of that month may not have been known until its last day.
+            days = (days.astype("datetime64[M]") + 1).astype("datetime64[D]") - 1
+        kept &= ~np.isnat(days)
+    names = labels(table.optional_column("name")).cast(pa.string())
+    rows = pa.table({"class": classes, "name": names, "known_on": days}).filter(kept)
+    return rows.append_column("wkb", pa.array(shapely.to_wkb(shapes[kept]), pa.binary()))
+
+
+def _classes(table: RawTable, source: PlaceSource) -> pa.Array:
+    """Each row's class, spelled as configured; null for a class that is not wanted."""
+    if not source.class_:
+        if source.classes:
+            raise InputError(f"{source.name}: `classes` needs `class`, the column that holds them.")
+        return pa.repeat(source.name, len(table.rows))
+    own = labels(table.column(source.class_))
+    names = own.dictionary.to_pylist()
+    spelling = {name.casefold(): name for name in source.classes or sorted(names)}
+    chosen = [spelling.get(name.casefold()) for name in names]
+    if source.path and source.classes and names and not any(chosen):
+        raise InputError(
+            f"{table.origin}: column {source.class_!r} holds none of `classes`. {suggest(source.classes[0], names)}"
+        )
+    return pa.array(chosen, pa.string()).take(own.indices)
+
+
+def _without_overlap(parts: list[pa.Table]) -> pa.Table:
+    """A place in several files of a glob counts as often as in the file that has it most."""
+    if len(parts) == 1:
+        return parts[0]
+    frames = [part.to_pandas() for part in parts]
+    numbered = pd.concat(
+        [frame.assign(copy=frame.groupby(list(frame), dropna=False).cumcount()) for frame in frames]
+    )
+    return pa.concat_tables(parts).filter(~numbered.duplicated().to_numpy())

@@ -1,0 +1,89 @@
+"""Puts a table's points on the grid, and explains it when they miss."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from crimeforecast.config.sources import IncidentSource, PlaceSource
+from crimeforecast.errors import InputError
+from crimeforecast.features.grid import Grid
+from crimeforecast.sources.positions import LON_LAT, Positions, in_degrees, parse_crs, project, read_positions
+from crimeforecast.sources.table import RawTable
+
+FAR_M = 100_000
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A value a row. Coordinates are NaN where there is no position, and infinite where it is impossible."""
+
+    x: np.ndarray
+    y: np.ndarray
+    lon: np.ndarray
+    lat: np.ndarray
+    cell_index: np.ndarray  # -1 outside the area
+
+
+def place_rows(table: RawTable, source: IncidentSource | PlaceSource, grid: Grid) -> Placed:
+    positions = _checked(read_positions(table, source.x, source.y, source.crs), table.origin, grid)
+    east, north, repeat = _distinct(positions.x, positions.y)
+    x, y = project(east, north, str(positions.crs), grid.crs)
+    lon, lat = project(east, north, str(positions.crs), LON_LAT)
+    with np.errstate(invalid="ignore"):
+        return Placed(*(values[repeat] for values in (x, y, lon, lat, grid.locate(x, y))))
+
+
+def _distinct(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | slice]:
+    """The distinct points and each row's among them, if points repeat enough to be worth finding."""
+    sample = x[:: len(x) // 100_000 + 1]
+    if len(np.unique(sample)) > 0.9 * len(sample):
+        return x, y, slice(None)
+    pairs = pa.py_buffer(np.column_stack([x, y]))
+    encoded = pa.FixedSizeBinaryArray.from_buffers(pa.binary(16), len(x), [None, pairs]).dictionary_encode()
+    points = np.frombuffer(encoded.dictionary.buffers()[1], count=2 * len(encoded.dictionary)).reshape(-1, 2)
+    return points[:, 0], points[:, 1], encoded.indices.to_numpy()
+
+
+def _checked(positions: Positions, origin: str, grid: Grid) -> Positions:
+    """Refuse coordinates that cannot be meant as they are configured."""
+    located = np.flatnonzero(np.isfinite(positions.x))
+    if not len(located):
+        return replace(positions, crs=LON_LAT)
+    sample = located[:: len(located) // 5000 + 1]
+    x, y = positions.x[sample], positions.y[sample]
+    example = f"{x[len(x) // 2]:.10g}, {y[len(y) // 2]:.10g}"
+    if not positions.crs or (parse_crs(positions.crs, origin).is_geographic and not in_degrees(x, y)):
+        raise InputError(
+            f"{origin}: coordinates such as {example} are not longitude and latitude. Give their `crs`, such as "
+            '"EPSG:2264", and check that the file has the right decimal marks.'
+        )
+
+    def near(east: np.ndarray, north: np.ndarray, crs: str) -> np.ndarray:
+        """How many are in the area, and how many in its region."""
+        east, north = project(east, north, crs, grid.crs)
+        west, south, right, top = grid.boundary.bounds
+        reach = FAR_M / grid.unit_m
+        close = (
+            (east > west - reach) & (east < right + reach) & (north > south - reach) & (north < top + reach)
+        )
+        return np.array([(grid.locate(east[close], north[close]) >= 0).sum(), close.sum()])
+
+    as_given, swapped = near(x, y, positions.crs), near(y, x, positions.crs)
+    if swapped[0] > 10 * as_given[0]:
+        if positions.either_order:
+            return replace(positions, x=positions.y, y=positions.x)
+        raise InputError(
+            f"{origin}: `x` and `y` are swapped. `x` is the longitude or easting; exchange them."
+        )
+    if not as_given[1] and len(x) >= 5:
+        fix = (
+            f'They look like degrees: use crs = "{LON_LAT}".'
+            if near(x, y, LON_LAT)[0]
+            else "Check `crs`, `x`, `y` and area.boundary."
+        )
+        raise InputError(
+            f"{origin}: read as {positions.crs[:40]}, coordinates such as {example} are over "
+            f"{FAR_M // 1000} km from the boundary. {fix}"
+        )
+    return positions

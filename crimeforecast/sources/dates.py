@@ -1,0 +1,222 @@
+"""Dates and times, however a source spells them, as the area's local clock time."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crimeforecast.errors import InputError
+from crimeforecast.sources.date_formats import (
+    YEAR_LAST,
+    clock_seconds,
+    format_of,
+    in_united_states,
+    month_number,
+)
+from crimeforecast.sources.table import RawTable
+from crimeforecast.sources.values import as_text, plain_numbers, spread_sample
+
+NO_TIME = np.datetime64("NaT", "us")
+_EARLIEST, _LATEST = np.datetime64("1800", "us"), np.datetime64("2200", "us")
+_SPREADSHEET_DAY_ZERO = 25569  # 1970-01-01
+
+
+class DayOrMonthError(InputError):
+    """Neither the values nor the location say whether 01/02 is in January or February."""
+
+
+@dataclass(frozen=True)
+class Times:
+    values: np.ndarray  # datetime64[us], NaT where a row has no usable date
+    in_utc: np.ndarray  # the rows that stated a zone, and are not yet on the local clock
+    month_only: bool = False
+
+    @property
+    def precision(self) -> str:
+        if self.month_only:
+            return "month"
+        return "time" if (self.values > _days(self.values)).any() else "day"
+
+
+def local_times(
+    table: RawTable, columns: Sequence[str], date_format: str | None, timezone: str, ignore_zone: bool = False
+) -> pa.Array:
+    """Local timestamps, null where a row has no usable date."""
+    return pa.array(read_times(table, columns, date_format, timezone, ignore_zone).values)
+
+
+def read_times(
+    table: RawTable, columns: Sequence[str], date_format: str | None, timezone: str, ignore_zone: bool = False
+) -> Times:
+    """Read one column, a date and a time, or a year, month and optionally day, hour and minute."""
+    first, *rest = (table.column(name) for name in columns)
+    if rest and _holds_years(first):
+        times, rest = _from_parts(first, *rest[:2]), rest[2:]
+    else:
+        times = _from_column(first, date_format, timezone, f"{table.origin}, column {columns[0]!r}")
+        times = _to_local(times, "UTC" if ignore_zone else timezone)
+    if rest:
+        # A row without a time keeps its day.
+        seconds = np.nan_to_num(_each_distinct(rest[0], clock_seconds))
+        if rest[1:]:
+            seconds += 60 * np.nan_to_num(_each_distinct(rest[1], _whole_numbers))
+        times = replace(times, values=_days(times.values) + seconds.astype("timedelta64[s]"))
+    return replace(times, values=_plausible(times.values))
+
+
+def _days(values: np.ndarray) -> np.ndarray:
+    return values.astype("datetime64[D]").astype("datetime64[us]")
+
+
+def _plausible(values: np.ndarray) -> np.ndarray:
+    return np.where((values >= _EARLIEST) & (values < _LATEST), values, NO_TIME)
+
+
+def _to_local(times: Times, timezone: str) -> Times:
+    utc = _plausible(times.values[times.in_utc])
+    if not len(utc):
+        return times
+    local = pd.DatetimeIndex(utc, tz="UTC").tz_convert(timezone).tz_localize(None).to_numpy()
+    # Plain days are often stored as midnight UTC. Converting those would move them to the evening before.
+    midnight = utc == _days(utc)
+    if midnight.sum() > (~np.isnat(utc)).sum() / 2:
+        local = np.where(midnight, utc, local)
+    values = times.values.copy()
+    values[times.in_utc] = local
+    return replace(times, values=values, in_utc=np.zeros(len(values), bool))
+
+
+def _holds_years(column: pa.ChunkedArray) -> bool:
+    sample = as_text(spread_sample(column)).to_pylist()
+    return sum(bool(re.fullmatch(r"(19|20)\d\d(\.0+)?", text)) for text in sample) > len(sample) / 2
+
+
+def _whole_numbers(texts: list[str]) -> list[float]:
+    return [float(text) if re.fullmatch(r"\d{1,4}(\.0+)?", text) else np.nan for text in texts]
+
+
+def _each_distinct(column: pa.ChunkedArray, parse: Callable[[list[str]], list[float]]) -> np.ndarray:
+    encoded = as_text(column).combine_chunks().dictionary_encode()
+    parsed = np.array([*parse(encoded.dictionary.to_pylist()), np.nan])
+    return parsed[encoded.indices.fill_null(-1).to_numpy()]
+
+
+def _from_parts(year: pa.ChunkedArray, month: pa.ChunkedArray, day: pa.ChunkedArray | None = None) -> Times:
+    parts = {
+        "year": _each_distinct(year, _whole_numbers),
+        "month": _each_distinct(month, lambda texts: [month_number(text) for text in texts]),
+        "day": 1 if day is None else _each_distinct(day, _whole_numbers),
+    }
+    values = pd.to_datetime(pd.DataFrame(parts), errors="coerce").to_numpy("datetime64[us]")
+    return Times(values, np.zeros(len(values), bool), month_only=day is None)
+
+
+def _from_column(column: pa.ChunkedArray, date_format: str | None, timezone: str, label: str) -> Times:
+    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+        values = column.cast(pa.timestamp("us"), safe=False).to_numpy()
+        return Times(values, np.full(len(values), getattr(column.type, "tz", None) is not None))
+    text = as_text(column)
+    sample = spread_sample(text).to_pylist()
+    counted = [float(value) for value in sample if re.fullmatch(r"\d+(\.\d+)?([eE]\+?\d+)?", value)]
+    if (
+        not date_format
+        and len(counted) > len(sample) / 2
+        and not format_of(f"{np.median(counted):.0f}", False)
+    ):
+        return _from_numbers(column, float(np.median(counted)))
+    return _from_text(text, date_format, timezone, label)
+
+
+def _from_numbers(column: pa.ChunkedArray, typical: float) -> Times:
+    """Spreadsheet day numbers, which are local, or seconds or milliseconds since 1970, which are UTC."""
+    numbers = plain_numbers(column)
+    if 20_000 < typical < 80_000:
+        seconds = np.round((numbers - _SPREADSHEET_DAY_ZERO) * 86400)
+    elif typical > 3e8:
+        seconds = numbers / (1000 if typical > 1e11 else 1)
+    else:
+        seconds = np.full(len(numbers), np.nan)
+    microseconds = np.where((np.abs(seconds) < 1e10) & (numbers != 0), np.round(seconds * 1e6), np.nan)
+    return Times(microseconds.astype("datetime64[us]"), np.full(len(numbers), typical > 3e8))
+
+
+def _from_text(text: pa.ChunkedArray, date_format: str | None, timezone: str, label: str) -> Times:
+    """Apply the commonest format of the rows not yet read, until no new format turns up."""
+    if date_format:
+        day_first = bool(re.search("%-?d.*%-?m", date_format))
+    else:
+        day_first = _day_comes_first(text, timezone, label)
+    values, in_utc = np.full(len(text), NO_TIME), np.zeros(len(text), bool)
+    unread, tried, with_day = np.arange(len(text)), set[str](), 0
+    pattern = date_format or _commonest_format(text, day_first, tried)
+    while pattern:
+        tried.add(pattern)
+        parsed = _parse(text, pattern, label)
+        values[unread], in_utc[unread] = parsed, bool(re.search("%z|Z$|UTC$|GMT$", pattern))
+        failed = np.isnat(parsed) & text.is_valid().to_numpy()
+        with_day += (~np.isnat(parsed)).sum() * bool(re.search("%-?[djcx]", pattern))
+        unread, text = unread[failed], text.filter(failed)
+        pattern = _commonest_format(text, day_first, tried)
+    other_way = _order_evidence(text)[not day_first]
+    if other_way > max(2, len(values) / 100):
+        raise InputError(
+            f"{label}: {other_way:,} dates, such as {text[0].as_py()!r}, cannot have the "
+            f"{'day' if day_first else 'month'} first. Check date_format, or save all dates in one form."
+        )
+    return Times(values, in_utc, month_only=bool(with_day < (~np.isnat(values)).sum() / 2))
+
+
+def _commonest_format(text: pa.ChunkedArray, day_first: bool, tried: set[str]) -> str | None:
+    formats = Counter(
+        format_of(value, day_first) for value in spread_sample(text.unique() if tried else text).to_pylist()
+    )
+    return next((pattern for pattern, _ in formats.most_common() if pattern and pattern not in tried), None)
+
+
+def _parse(text: pa.ChunkedArray, pattern: str, label: str) -> np.ndarray:
+    with duckdb.connect() as connection:
+        parsed = duckdb.FunctionExpression(
+            "try_strptime", duckdb.ColumnExpression("text"), duckdb.ConstantExpression(pattern)
+        )
+        try:
+            column = connection.from_arrow(pa.table({"text": text})).select(parsed).to_arrow_table()[0]
+        except duckdb.Error as error:
+            raise InputError(f"{label}: date_format {pattern!r} is not usable: {error}") from None
+    return _plausible(column.cast(pa.timestamp("us"), safe=False).to_numpy())
+
+
+def _order_evidence(text: pa.ChunkedArray | pa.Array) -> dict[bool, int]:
+    """How many values can only have the day first (True), and how many only the month (False)."""
+    day, month, year = "(1[3-9]|2[0-9]|3[01])", "(0?[1-9]|1[0-2])", "[0-9]{2}"
+    return {
+        True: _matches(text, f"^{day}[-/.]{month}[-/.]{year}"),
+        False: _matches(text, f"^{month}[-/.]{day}[-/.]{year}"),
+    }
+
+
+def _matches(text: pa.ChunkedArray | pa.Array, pattern: str) -> int:
+    return pc.sum(pc.match_substring_regex(text, pattern)).as_py() or 0
+
+
+def _day_comes_first(text: pa.ChunkedArray, timezone: str, label: str) -> bool:
+    sample = spread_sample(text)
+    evidence = _order_evidence(sample)
+    if max(evidence.values()) < 20:
+        if not _matches(text, YEAR_LAST):
+            return False
+        evidence = _order_evidence(text)
+    if evidence[True] != evidence[False]:
+        return evidence[True] > evidence[False]
+    if in_united_states(timezone):
+        return False
+    example = text.filter(pc.match_substring_regex(text, YEAR_LAST))[0].as_py()
+    raise DayOrMonthError(
+        f"{label}: {example!r} could have the day or the month first. Give date_format (to `init`, "
+        f'--date-format): "{format_of(example, True)}" or "{format_of(example, False)}".'
+    )

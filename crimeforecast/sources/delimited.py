@@ -1,0 +1,156 @@
+"""Tables in text files and spreadsheets, where the header need not be the first row."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from charset_normalizer import from_bytes
+
+from crimeforecast.errors import InputError
+from crimeforecast.sources.values import as_text
+
+HEAD_ROWS = 100
+Wanted = Callable[[str], bool]
+
+
+def read_delimited(path: Path, wanted: Wanted) -> pa.Table:
+    """The wanted columns, as text."""
+    encoding = _encoding(path)
+    with path.open(encoding=encoding, errors="replace", newline="") as file:
+        lines = file.read(1 << 20).lstrip("\ufeff").splitlines(keepends=True)[: 5 * HEAD_ROWS]
+    separator = max(",;\t|", key=lambda mark: _regularity(_head(lines, mark)))
+    head = _head(lines, separator)
+    top = header_row(head, path.name)
+    names = column_names(head[top])
+    chosen = [name for name in names if wanted(name)] or names
+    rows = None
+    # Arrow's parser is the quick one, but takes neither uneven rows nor a space before a quote.
+    if not any(f'{separator} "' in line for line in lines):
+        rows = _read_even(path, encoding, separator, names, chosen, head[: top + 1])
+    if rows is None:
+        rows = _read_uneven(path, encoding, separator, names, top + 1)
+    return without_empty_rows(rows)
+
+
+def header_row(head: list[list[str]], origin: str) -> int:
+    """The first row with the most words: a title has fewer cells, and rows of data hold numbers."""
+    words = [len({cell for cell in row if re.match(r"\W*[^\W\d]", cell)}) for row in head[:30]]
+    if not any(words):
+        raise InputError(
+            f"{origin} is empty or has no row of column names. Export it again, with its header."
+        )
+    return words.index(max(words))
+
+
+def column_names(cells: list[str]) -> list[str]:
+    names: list[str] = []
+    for number, cell in enumerate(cells, 1):
+        name = " ".join(cell.lstrip("\ufeff").split()) or f"column_{number}"
+        names.append(f"{name}_{number}" if name.lower() in map(str.lower, names) else name)
+    return names
+
+
+def without_empty_rows(rows: pa.Table) -> pa.Table:
+    empty = _empty_rows(rows)
+    return rows.filter(pc.invert(empty)) if pc.any(empty).as_py() else rows
+
+
+def _empty_rows(rows: pa.Table) -> pa.ChunkedArray:
+    empty = as_text(rows[0]).is_null()
+    for column in rows.columns[1:]:
+        if pc.any(empty).as_py():
+            empty = pc.and_(empty, as_text(column).is_null())
+    return empty
+
+
+def _encoding(path: Path) -> str:
+    """Judged from the first stretch of the file that is not plain ASCII."""
+    with path.open("rb") as file:
+        blocks = iter(lambda: file.read(1 << 20) + file.readline(1 << 20), b"")
+        sample = next((block for block in blocks if not block.isascii()), b"")
+    sample += b" " * (len(sample) % 2)  # keeps the last character of UTF-16 whole
+    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    if match is None:
+        raise InputError(f"{path.name} is not text in UTF-8 or a Windows encoding. Save it as CSV UTF-8.")
+    return match.encoding
+
+
+def _head(lines: list[str], separator: str) -> list[list[str]]:
+    return list(islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), HEAD_ROWS))
+
+
+def _regularity(head: list[list[str]]) -> tuple[int, int]:
+    widths = Counter(len(row) for row in head if len(row) > 1)
+    return max(((rows, width) for width, rows in widths.items()), default=(0, 0))
+
+
+def _read_even(
+    path: Path, encoding: str, separator: str, names: list[str], chosen: list[str], above: list[list[str]]
+) -> pa.Table | None:
+    """None if some row does not suit the header."""
+    # A quote left open in the last column would swallow the rows below it unnoticed.
+    columns = [name for name in names if name in chosen or name == names[-1]]
+    lines_above = sum(1 + "".join(row).count("\n") for row in above)
+    try:
+        with pa.OSFile(str(path)) as file:
+            rows = pyarrow.csv.read_csv(
+                file,
+                pyarrow.csv.ReadOptions(
+                    column_names=names,
+                    skip_rows=lines_above,
+                    encoding=encoding.replace("utf_8", "utf8"),
+                    block_size=1 << 22,
+                ),
+                pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()),
+                    include_columns=columns,
+                    strings_can_be_null=True,
+                    null_values=[""],
+                ),
+            )
+    except pa.ArrowInvalid:
+        return None
+    last = rows[names[-1]]
+    if (pc.max(pc.binary_length(last)).as_py() or 0) > 2 * len(names):
+        mark = re.escape(separator)
+        if pc.any(pc.match_substring_regex(last, rf"\n([^\n{mark}]*{mark}){{{len(names) - 1}}}")).as_py():
+            return None
+    if len(columns) < len(names) and pc.any(_empty_rows(rows)).as_py():
+        # Only the other columns can tell an empty row from an incident with nothing known.
+        return _read_even(path, encoding, separator, names, names, above)
+    return rows
+
+
+def _read_uneven(path: Path, encoding: str, separator: str, names: list[str], skip: int) -> pa.Table:
+    schema = pa.schema(dict.fromkeys(names, pa.string()))
+    batches = []
+    with path.open(encoding=encoding, newline="") as file:
+        rows = _padded_rows(file, separator, len(names), skip, path.name)
+        while batch := list(islice(rows, 50_000)):
+            batches.append(pa.record_batch(list(zip(*batch, strict=True)), schema=schema))
+    return pa.Table.from_batches(batches, schema)
+
+
+def _padded_rows(
+    lines: Iterable[str], separator: str, width: int, skip: int, origin: str
+) -> Iterator[list[str | None]]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for row in islice(reader, skip, None):
+            if any(cell.strip() for cell in row[width:]):
+                raise csv.Error(f"{len(row)} values under {width} column names")
+            yield [cell or None for cell in row[:width]] + [None] * (width - len(row))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{origin}, line {max(line, skip + 1)}: {error}. Put values that hold {separator!r} in double "
+            "quotes, and close every quote."
+        ) from None

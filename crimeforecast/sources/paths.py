@@ -1,0 +1,37 @@
+"""Which files a configured path means, and whether they have changed."""
+
+import glob
+import hashlib
+from pathlib import Path
+
+from crimeforecast.errors import InputError
+
+_SHAPEFILE_PARTS = (".dbf", ".shx", ".prj", ".cpg")
+
+
+def matching_files(path: Path) -> list[Path]:
+    """The file itself, or a glob's matches in order of name."""
+    if path.is_file():
+        return [path]
+    # Folders that exist are taken as they are, even with brackets in their names.
+    folder = next(parent for parent in path.absolute().parents if parent.is_dir())
+    pattern = str(path.absolute().relative_to(folder))
+    found = [folder / name for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True))]  # noqa: PTH207
+    # Excel leaves a ~$ file beside each open workbook.
+    if files := [file for file in found if file.is_file() and not file.name.startswith("~$")]:
+        return files
+    raise InputError(f"There is no file {path}. Check the path; it is relative to the configuration.")
+
+
+def content_digest(path: Path) -> str:
+    """Changes when the name or content of any of the path's files does."""
+    digest = hashlib.sha256()
+    for file in matching_files(path):
+        parts = [file]
+        if file.suffix.lower() == ".shp":
+            beside = file.parent.glob(f"{glob.escape(file.stem)}.*")
+            parts += sorted(part for part in beside if part.suffix.lower() in _SHAPEFILE_PARTS)
+        for part in parts:
+            with part.open("rb") as content:
+                digest.update(ascii(part.name).encode() + hashlib.file_digest(content, "sha256").digest())
+    return digest.hexdigest()

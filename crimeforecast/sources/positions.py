@@ -1,0 +1,111 @@
+"""Where a table's rows are: from two columns, one column, or its geometry."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyproj
+import shapely
+
+from crimeforecast.errors import InputError
+from crimeforecast.sources.table import RawTable
+from crimeforecast.sources.values import as_text, numbers
+
+LON_LAT = "EPSG:4326"
+_NUMBER = r"-?\d+(?:\.\d+)?"
+# Ways to write a point that say which number is which.
+_LABELLED_POINTS = (
+    rf"(?i)POINT ?Z? ?\( ?(?P<x>{_NUMBER}) +(?P<y>{_NUMBER})",
+    rf"""coordinates['"]: ?\[ ?(?P<x>{_NUMBER}), ?(?P<y>{_NUMBER})""",
+    rf"""(?is)\b(?:lon|lng|x)\w*['"]?[:=] ?['"]?(?P<x>{_NUMBER}).*\b(?:lat|y)\w*['"]?[:=] ?['"]?(?P<y>{_NUMBER})""",
+    rf"""(?is)\b(?:lat|y)\w*['"]?[:=] ?['"]?(?P<y>{_NUMBER}).*\b(?:lon|lng|x)\w*['"]?[:=] ?['"]?(?P<x>{_NUMBER})""",
+)
+_BARE_PAIR = (
+    r"(?:^|[(\[\n]) *(?P<y>-?\d+[.,]\d+|\d{5,})°?(?: *[,;] *| +)(?P<x>-?\d+[.,]\d+|\d{5,})°? *[)\]]?$"
+)
+
+
+@dataclass(frozen=True)
+class Positions:
+    x: np.ndarray  # NaN where a row has none
+    y: np.ndarray
+    crs: str | None  # None for projected coordinates whose CRS nothing states
+    either_order: bool = False  # a bare pair of numbers, taken as latitude first
+
+
+def parse_crs(crs: str, label: str) -> pyproj.CRS:
+    try:
+        return pyproj.CRS(crs)
+    except pyproj.exceptions.CRSError:
+        raise InputError(f'{label}: {crs[:80]!r} is no known CRS. Give a code such as "EPSG:2264".') from None
+
+
+def read_positions(table: RawTable, x: str | None, y: str | None, crs: str | None) -> Positions:
+    """`x` alone, or the same name twice, is a column that holds both coordinates."""
+    either_order = False
+    if x and y and x != y:
+        east, north = numbers(table, x), numbers(table, y)
+    elif x or y:
+        east, north, either_order = _split_pairs(table, x or y or "")
+    elif table.geometry:
+        shapes = read_shapes(table)
+        others = shapely.get_type_id(shapes) > 0
+        shapes[others] = shapely.point_on_surface(shapes[others])
+        east, north, crs = shapely.get_x(shapes), shapely.get_y(shapes), crs or table.crs
+    else:
+        raise InputError(f"{table.origin} has no geometry. Name its coordinate columns with `x` and `y`.")
+    # Publishers write 0 or -1 for a place that they withhold. A longitude alone can really be 0.
+    missing = ~np.isfinite(east + north) | (north == 0) | ((east == north) & (np.abs(east) == 1))
+    east, north = np.where(missing, np.nan, east), np.where(missing, np.nan, north)
+    return Positions(east, north, crs or (LON_LAT if in_degrees(east, north) else table.crs), either_order)
+
+
+def in_degrees(x: np.ndarray, y: np.ndarray) -> bool:
+    return bool(((np.abs(x) <= 180) & (np.abs(y) <= 180)).sum() >= np.isfinite(x).sum() / 2)
+
+
+def _split_pairs(table: RawTable, name: str) -> tuple[np.ndarray, np.ndarray, bool]:
+    text = as_text(table.column(name))
+    x, y = np.full(len(text), np.nan), np.full(len(text), np.nan)
+    either_order = False
+    for pattern in (*_LABELLED_POINTS, _BARE_PAIR):
+        found = pc.extract_regex(text, pattern)
+        if found.null_count < len(found):
+            pairs = RawTable(
+                pa.table({axis: pc.struct_field(found, axis) for axis in "xy"}), origin=table.origin
+            )
+            x, y = (
+                np.where(np.isnan(x), numbers(pairs, "x"), x),
+                np.where(np.isnan(y), numbers(pairs, "y"), y),
+            )
+            either_order = pattern == _BARE_PAIR
+    return x, y, either_order
+
+
+def read_shapes(table: RawTable) -> np.ndarray:
+    """The table's geometry in two dimensions, None where it is missing or broken."""
+    with np.errstate(invalid="ignore"):
+        shapes = shapely.from_wkb(table.rows[table.geometry].to_numpy(), on_invalid="fix")
+        raised = shapely.has_z(shapes)
+        shapes[raised] = shapely.force_2d(shapes[raised])
+        shapes[~np.isfinite(shapely.bounds(shapes)).all(axis=1)] = None
+    return shapes
+
+
+def project(x: np.ndarray, y: np.ndarray, source: str, target: str) -> tuple[np.ndarray, np.ndarray]:
+    """Coordinates in another CRS; infinite where they have no place in it."""
+    if pyproj.CRS(source) == pyproj.CRS(target) or not len(x):
+        return x, y
+    transformer = pyproj.Transformer.from_crs(source, target, always_xy=True)
+    x, y = np.array(x, float), np.array(y, float)
+    blocks = [slice(start, start + 500_000) for start in range(0, len(x), 500_000)]
+    with ThreadPoolExecutor(pa.cpu_count()) as threads:
+        run = threads.map if len(blocks) > 1 else map
+        list(run(lambda block: transformer.transform(x[block], y[block], inplace=True), blocks))
+    return x, y
+
+
+def utm_zone(lon: float, lat: float) -> str:
+    return f"EPSG:{(32601 if lat >= 0 else 32701) + int((lon + 180) // 6) % 60}"

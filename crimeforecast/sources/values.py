@@ -1,0 +1,108 @@
+"""A column's values as numbers or labels, however they are spelled."""
+
+import json
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crimeforecast.errors import InputError
+from crimeforecast.sources.table import RawTable
+
+_GROUPED = r"^-?[1-9]\d{{0,2}}(\{0}\d{{3}})+(\{1}\d*)?$"
+_COMMA_GROUPS, _POINT_GROUPS = _GROUPED.format(",", "."), _GROUPED.format(".", ",")
+_ONE_COMMA_GROUP = r"^-?[1-9]\d{0,2},\d{3}$"
+
+
+def is_text(column: pa.ChunkedArray) -> bool:
+    return column.type in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def spread_sample(column: pa.ChunkedArray | pa.Array, size: int = 500) -> pa.ChunkedArray:
+    """Values from all along a column, without nulls."""
+    filled = column.drop_null()
+    if len(filled) <= size:
+        return filled if isinstance(filled, pa.ChunkedArray) else pa.chunked_array([filled])
+    rows = np.linspace(0, len(filled) - 1, size).astype(int)
+    return pa.chunked_array([[filled[row].as_py() for row in rows]], filled.type)
+
+
+def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Trimmed text, null where it is empty. Whole numbers have no decimals, and nested values are JSON."""
+    if pa.types.is_nested(column.type):
+        texts = [None if value is None else json.dumps(value, default=str) for value in column.to_pylist()]
+        return pa.chunked_array([texts], pa.string())
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_finite(column), column, None)
+        if pc.all(pc.and_(pc.equal(column, pc.floor(column)), pc.less(pc.abs(column), 1e18))).as_py():
+            column = column.cast(pa.int64())
+    text = pc.utf8_trim_whitespace(column.cast(pa.string()))
+    empty = pc.equal(pc.binary_length(text), 0)
+    return pc.if_else(empty, None, text) if pc.any(empty).as_py() else text
+
+
+def labels(column: pa.ChunkedArray) -> pa.DictionaryArray:
+    """Text in one Unicode form with single spaces, so that labels that look the same are the same."""
+    encoded = (column if is_text(column) else as_text(column)).dictionary_encode().combine_chunks()
+    names = pc.utf8_normalize(encoded.dictionary.cast(pa.string()), "NFKC")
+    names = pc.replace_substring_regex(names, r"[\s\p{Cc}]+", " ")
+    names = pc.replace_substring_regex(names, r"^(\d+)\.0$", r"\1")
+    merged = as_text(names).dictionary_encode()
+    return merged.take(encoded.indices)
+
+
+def plain_numbers(column: pa.ChunkedArray) -> np.ndarray:
+    """NaN where a value is not a finite number in a computer's usual spelling."""
+    try:
+        parsed = column.cast(pa.float64(), safe=False)
+    except pa.ArrowException:
+        with duckdb.connect() as connection:
+            text = connection.from_arrow(pa.table({"text": as_text(column)}))
+            parsed = text.project("TRY_CAST(text AS DOUBLE)").to_arrow_table()[0]
+    values = parsed.to_numpy()
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def numbers(table: RawTable, name: str) -> np.ndarray:
+    """A column as floats, NaN where there is no number. Decimal commas and digit groups are understood."""
+    column = table.column(name)
+    values = plain_numbers(column)
+    odd = np.isnan(values) & column.is_valid().to_numpy()
+    if not is_text(column) or not odd.any():
+        return values
+    text = _tidy_signs(column.filter(odd))
+    if _has_decimal_comma(text, values[~odd], f"{table.origin}, column {name!r}"):
+        # Here a point groups digits, also in values that passed for plain numbers.
+        odd |= pc.match_substring_regex(column, _POINT_GROUPS).fill_null(False).to_numpy()
+        text = pc.replace_substring(_ungroup(_tidy_signs(column.filter(odd)), _POINT_GROUPS, "."), ",", ".")
+    else:
+        text = _ungroup(text, _COMMA_GROUPS, ",")
+    values[odd] = plain_numbers(text)
+    return values
+
+
+def _tidy_signs(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFKC"), "[ '’$€£°]", "")
+    text = pc.replace_substring_regex(text, "[−–]", "-")
+    return pc.replace_substring_regex(text, r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2")
+
+
+def _ungroup(text: pa.ChunkedArray, pattern: str, mark: str) -> pa.ChunkedArray:
+    return pc.if_else(pc.match_substring_regex(text, pattern), pc.replace_substring(text, mark, ""), text)
+
+
+def _has_decimal_comma(text: pa.ChunkedArray, plain: np.ndarray, label: str) -> bool:
+    def matching(pattern: str) -> np.ndarray:
+        return pc.match_substring_regex(text, pattern).to_numpy()
+
+    either = matching(_ONE_COMMA_GROUP)
+    comma = ((matching(r"^-?\d*,\d+([eE].*)?$") | matching(_POINT_GROUPS)) & ~either).sum()
+    point = (matching(_COMMA_GROUPS) & ~either).sum()
+    # 1,234 among plain numbers has thousands: with a decimal comma, other lengths would occur too.
+    if either.any() and not (comma or point or np.isfinite(plain).any()):
+        raise InputError(
+            f"{label}: in {text.filter(either)[0].as_py()!r} the comma could mark decimals or thousands. "
+            "Save the numbers without thousands separators, and with a decimal point."
+        )
+    return comma > point
