@@ -18,7 +18,6 @@ from crimeforecast.models.base import Settings, Training
 MapJobs = Callable[[Callable[..., Any], list[tuple]], list]
 
 FOLDS = 10
-MAX_ROWS = 40_000  # a larger table is searched on a random sample of this size
 
 
 def cross_validate(
@@ -28,7 +27,7 @@ def cross_validate(
 
     The lowest RMSE is chosen; of equals, the candidate listed first.
     """
-    rows = np.random.default_rng(0).permutation(len(training.counts))[:MAX_ROWS]
+    rows = np.random.default_rng(0).permutation(len(training.counts))
     shuffled = _rows(replace(training, features=training.features[list(training.predictors)]), rows)
     folds = range(min(FOLDS, len(rows)))
     jobs = [(model, listed, shuffled, fold) for model, listed in candidates.items() for fold in folds]

@@ -23,15 +23,12 @@ from crimeforecast.models.cubist_rules import EXTRAPOLATION, Rule, RuleModel
 COMMITTEES = 10
 MAX_RULES = 100  # in each member
 RULE_ROWS = 20  # the fewest that Cubist lets a rule cover, in all but small tables
-MAX_NEIGHBOUR_ROWS = 60_000  # the search for neighbours takes time with the square of the rows
 
 
 class Cubist(Model):
     @classmethod
-    def candidates(cls, training: Training) -> list[Settings]:
+    def candidates(cls, predictors: int) -> list[Settings]:
         """The settings that tuning tries."""
-        if len(training.counts) > MAX_NEIGHBOUR_ROWS:
-            return [{"committees": size, "neighbours": 0} for size in (1, 2, 3, 5, 7, 10)]
         return [{"committees": size, "neighbours": count} for size in (1, 5, 10) for count in (0, 9)]
 
     def fit(self, training: Training) -> Self:

@@ -4,54 +4,63 @@ Settings: `split_predictors`, how many predictors each split may choose from, an
 that a node may hold and not be split.
 """
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.tree import DecisionTreeRegressor
 
 from crimeforecast.models.base import Model, Settings, Training
 
 TREES = 100
-ROWS_A_TREE = 0.6  # of the table, drawn with replacement
+DRAWS_A_ROW = 0.6  # on average, for each tree
 # Splits that explain less of the variance than this only pick single incidents out of quiet cells.
 MIN_GAIN = 2e-5
 
 
 class Forest(Model):
+    """Bags scikit-learn's trees itself.
+
+    Its `RandomForestRegressor` draws rows in proportion to their weights, so in a table whose quiet rows
+    were thinned and weighted up, each tree would see few of the incidents.
+    """
+
     @classmethod
-    def candidates(cls, training: Training) -> list[Settings]:
+    def candidates(cls, predictors: int) -> list[Settings]:
         """The settings that tuning tries."""
-        choices = sorted({_some_of(len(training.predictors), share) for share in (0.15, 0.3, 0.5)})
+        choices = sorted({_some_of(predictors, share) for share in (0.15, 0.3, 0.5)})
         return [{"split_predictors": count, "node_size": size} for count in choices for size in (5, 20)]
 
     def fit(self, training: Training) -> Self:
         self.predictors = list(training.predictors)
+        table = np.asfortranarray(training.features[self.predictors].to_numpy(np.float32))
         rates, weights = training.counts / training.exposure, training.weights * training.exposure
         variance = np.average((rates - np.average(rates, weights=weights)) ** 2, weights=weights)
         split_predictors = self.settings.get("split_predictors", _some_of(len(self.predictors), 0.3))
-        self.forest = RandomForestRegressor(
-            TREES,
-            max_features=min(int(split_predictors), len(self.predictors)),
-            min_samples_split=int(self.settings.get("node_size", 5)) + 1,
-            min_impurity_decrease=MIN_GAIN * variance,
-            max_samples=_some_of(len(rates), ROWS_A_TREE),
-            n_jobs=-1,
-            random_state=0,
-        ).fit(np.asfortranarray(self._matrix(training.features)), rates, sample_weight=weights)
-        # Threads would add the trees' forecasts up in the order they finish, which moves the last digits.
-        self.forest.set_params(n_jobs=1)
+
+        def grow(seed: int) -> DecisionTreeRegressor:
+            rows = np.random.default_rng(seed).integers(len(rates), size=_some_of(len(rates), DRAWS_A_ROW))
+            return DecisionTreeRegressor(
+                max_features=min(int(split_predictors), len(self.predictors)),
+                min_samples_split=int(self.settings.get("node_size", 5)) + 1,
+                min_impurity_decrease=MIN_GAIN * variance,
+                random_state=seed,
+            ).fit(table, rates, weights * np.bincount(rows, minlength=len(rates)), check_input=False)
+
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            self.trees = list(threads.map(grow, range(TREES)))
         return self
 
     def predict(self, features: pd.DataFrame) -> np.ndarray:
-        return self.forest.predict(np.ascontiguousarray(self._matrix(features)))
+        table = np.ascontiguousarray(features[self.predictors].to_numpy(np.float32))
+        return sum(tree.predict(table, check_input=False) for tree in self.trees) / TREES
 
     def describe(self, features: pd.DataFrame) -> dict[str, pd.DataFrame]:
-        importance = {"feature": self.predictors, "importance": self.forest.feature_importances_}
+        gains = sum(tree.feature_importances_ for tree in self.trees)
+        importance = {"feature": self.predictors, "importance": gains / (np.sum(gains) or 1)}
         return {"variable_importance": pd.DataFrame(importance)}
-
-    def _matrix(self, features: pd.DataFrame) -> np.ndarray:
-        return features[self.predictors].to_numpy(np.float32)
 
 
 def _some_of(count: int, share: float) -> int:

@@ -36,7 +36,7 @@ def tune(
     )
     searched = store.records("tuning_results", forecast=forecast_name, tuned_on=as_of, inputs=inputs)
     candidates = {
-        name: model_class(name).candidates(training)  # type: ignore[attr-defined]
+        name: model_class(name).candidates(len(training.predictors))  # type: ignore[attr-defined]
         for name in names
         if all(row["model"] != name for row in searched)
     }

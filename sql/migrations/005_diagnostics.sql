@@ -81,10 +81,10 @@ GROUP BY forecast, feature, scale;
 -- A row counts as geocoded if it has a position, inside the area or not, that is no geocoder's default.
 CREATE VIEW geocoding_by_year AS
 SELECT source, year(occurred_at)::INTEGER AS year, count(*) AS incidents,
-       count(*) FILTER (i.lon IS NOT NULL AND d.x IS NULL) AS geocoded,
+       count(*) FILTER (reason IS DISTINCT FROM 'no_position' AND d.x IS NULL) AS geocoded,
        geocoded / count(*) AS share, share >= 0.95 AS meets_rule
 FROM incident_rows AS i LEFT JOIN default_points AS d USING (x, y)
-WHERE occurred_at IS NOT NULL AND reason IS DISTINCT FROM 'filtered'
+WHERE occurred_at IS NOT NULL AND coalesce(reason, '') NOT IN ('filtered', 'duplicate')
 GROUP BY source, year;
 
 -- `past_year` is the incidents in the year before the list was issued, and `caught` those since.

@@ -42,7 +42,7 @@ def test_held_out_rows_are_not_learnt():
     features = small_training(150).features
     noise = np.random.default_rng(3).poisson(5, 150)
     training = training_of(features, noise)
-    assert len(Forest.candidates(training_of(features.reindex(columns=range(48)), noise))) == 6
+    assert len(Forest.candidates(48)) == 6
     search = cross_validate(training, {"forest": [{"node_size": 1}, {"node_size": 200}]}, in_turn)
     assert search.chosen.tolist() == [False, True]
     assert search.rmse[1] == pytest.approx(noise.std(), rel=0.05)

@@ -107,3 +107,14 @@ def adam_loss(measures, groups, counts, steps=5000):
         loss.backward()
         optimiser.step()
     return loss.item()
+
+
+def study_figures(store, model):
+    """A model's test figures, in the order of `PUBLISHED`."""
+    values = {
+        (row["metric"], row["top"]): row["value"]
+        for row in store.records("metrics", model=model, kind="test")
+    }
+    return *(values[name, None] for name in ("rmse", "r2", "auc")), *(
+        values["caught", top] for top in (50, 100, 200)
+    )
