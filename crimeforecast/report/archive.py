@@ -50,7 +50,7 @@ def keep_year_end(store: Store, pages: dict[str, str]) -> None:
 
 def kept_reports(store: Store) -> list[dict[str, Any]]:
     """Newest first, without their content."""
-    return store.execute("report/kept_reports").to_arrow_table().to_pylist()
+    return store.records("private.kept_report_list")
 
 
 def restore(store: Store, out: Path) -> None:

@@ -77,7 +77,8 @@ def _trend(profile: Row) -> str:
     if profile["trend"] is None:
         return "Incidents by quarter."
     verdict = {"rising": "Rising", "falling": "Falling", "steady": "No clear change"}[profile["trend"]]
-    return f"{verdict}: {number(profile['last_year'])} in the last year, {number(profile['year_before'])} the year before."
+    last, before = number(profile["last_year"]), number(profile["year_before"])
+    return f"{verdict}: {last} in the last year, {before} the year before."
 
 
 def _peak(profile: Row) -> str:

@@ -63,13 +63,12 @@ def last_day(end: Any) -> str:
 def period(start: date, end: date) -> str:
     """A half-open period in words: "2019", "March 2019" or "4 Mar to 10 Mar 2019"."""
     last = end - timedelta(1)
+    if start.day == end.day == start.month == end.month == 1:
+        return str(start.year) if start.year == last.year else f"{start.year} to {last.year}"
     if start.year != last.year:
         return f"{day(start)} to {day(last)}"
-    if start.day == end.day == 1:
-        if start.month == end.month:
-            return str(start.year)
-        if start.month == last.month:
-            return f"{start:%B %Y}"
+    if start.day == end.day == 1 and start.month == last.month:
+        return f"{start:%B %Y}"
     return day(start) if start == last else f"{start.day} {start:%b} to {day(last)}"
 
 

@@ -107,7 +107,8 @@ def _expect(figures: Row, place: str) -> str:
         return whole.replace(" are ", " incidents are ", 1)
     if figures["lower"] is None:
         return f"{whole} The hotspots account for {amount(figures['expected'])} of them."
-    return f"The hotspots should see {number(figures['lower'])} to {number(figures['upper'])}, nine times in ten. {whole}"
+    interval = f"{number(figures['lower'])} to {number(figures['upper'])}"
+    return f"The hotspots should see {interval}, nine times in ten. {whole}"
 
 
 def _change(figures: Row) -> str:

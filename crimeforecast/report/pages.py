@@ -9,10 +9,21 @@ import pyarrow as pa
 from crimeforecast.report import archive
 from crimeforecast.report.analyst_pages import accuracy_page, data_page
 from crimeforecast.report.briefing import Briefings
+from crimeforecast.report.effects_page import effects_page
 from crimeforecast.report.ground import Ground
 from crimeforecast.report.lead import data_warnings
+from crimeforecast.report.model_page import model_page
 from crimeforecast.report.render import render
-from crimeforecast.report.site import DATA, INDEX, district_links, district_title, districts, page_name, site
+from crimeforecast.report.site import (
+    DATA,
+    EFFECTS,
+    INDEX,
+    district_links,
+    district_title,
+    districts,
+    page_name,
+    site,
+)
 from crimeforecast.report.writing import write_pages
 from crimeforecast.store.database import Store
 
@@ -22,6 +33,8 @@ log = logging.getLogger(__name__)
 def write_reports(store: Store, out: Path, year_end: bool = False) -> Path:
     """Returns the index. With `year_end`, a copy of every page is kept for good."""
     pages, fronts = {DATA: data_page(store)}, []
+    if effects := effects_page(store):
+        pages[EFFECTS] = effects
     forecasts = sorted(summary["forecast"] for summary in store.records("forecast_summary"))
     ground = Ground(store) if forecasts else None
     for forecast in forecasts:
@@ -30,6 +43,7 @@ def write_reports(store: Store, out: Path, year_end: bool = False) -> Path:
         parts = [None, *districts(store, forecast)]
         pages |= {page_name("briefing", forecast, part): briefings.page(part, frame) for part in parts}
         pages[page_name("accuracy", forecast)] = accuracy_page(store, forecast)
+        pages[page_name("models", forecast)] = model_page(store, forecast)
         archive.keep_issued(briefings, parts)
         fronts.append(
             briefings.context(None) | {"links": frame.links, "districts": district_links(store, forecast)}

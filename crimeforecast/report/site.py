@@ -13,7 +13,11 @@ INDEX, DATA, EFFECTS = "index.html", "data.html", "effects.html"
 def slug(name: str) -> str:
     """A name as part of a file name on any system. Names that differ, if only in case, stay different."""
     safe = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:32]
-    return safe if safe == name else f"{safe}.{hashlib.sha256(name.encode()).hexdigest()[:8]}".lstrip(".")
+    return (
+        safe
+        if safe and safe == name
+        else f"{safe}.{hashlib.sha256(name.encode()).hexdigest()[:8]}".lstrip(".")
+    )
 
 
 def page_name(kind: str, forecast: str, district: str | None = None) -> str:
@@ -58,6 +62,8 @@ def site(store: Store, forecast: str | None = None) -> Site:
     if len(summaries) == 1:
         for kind in ("briefing", "accuracy", "models"):
             links[kind.title()] = page_name(kind, summaries[0]["forecast"])
+    if store.records("effects") or store.records("impacts"):
+        links["Effects"] = EFFECTS
     links["Data"] = DATA
     [area] = store.records("area") or [{"name": "", "simulated": False}]
     return Site(area, next((summary for summary in summaries if summary["replay"]), None), links)
