@@ -1,5 +1,241 @@
 """Commands that estimate causal effects."""
 
+import json
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
 import typer
+from typer.core import TyperCommand
+
+from crimeforecast.cli.effects_text import print_estimates, print_impact, print_notes
+from crimeforecast.cli.options import DATE_FORMATS, ConfigPath, Out
+from crimeforecast.errors import InputError
 
 app = typer.Typer()
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print a list of objects, one a row.")]
+ForecastName = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The forecast whose offences count, if there are several.")
+]
+
+
+def _text(metavar: str, description: str) -> Any:
+    return typer.Option(metavar=metavar, help=description)
+
+
+class _ListOptions(TyperCommand):
+    """Reads `--learner a b` as `--learner a --learner b`, which is all that the parser knows."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spelt_out: list[str] = []
+        option = None
+        for position, argument in enumerate(args):
+            if argument.startswith("-"):
+                option = argument if argument in ("--controls", "--learner", "--fixed-effects") else None
+            elif option and args[position - 1] != option:
+                spelt_out.append(option)
+            spelt_out.append(argument)
+        return super().parse_args(ctx, spelt_out)
+
+
+@app.command(cls=_ListOptions)
+def effect(
+    source: Annotated[
+        Path, typer.Argument(metavar="TABLE|CONFIG", help="Any table, or an area's TOML file.")
+    ],
+    outcome: Annotated[str | None, _text("COLUMN", "Table: what may be affected.")] = None,
+    treatment: Annotated[
+        str | None,
+        _text("NAME", "The column or feature whose effect is wanted. Area: default, its [[effects]]."),
+    ] = None,
+    controls: Annotated[
+        list[str] | None, _text("GLOB...", "What to hold fixed. Default: all the others.")
+    ] = None,
+    cluster: Annotated[str | None, _text("COLUMN", "Table: groups of rows that are not independent.")] = None,
+    fixed_effects: Annotated[
+        list[str] | None, _text("COLUMN...", "Table: groups with their own level.")
+    ] = None,
+    learner: Annotated[list[str] | None, _text("NAME...", "The rows to work out. Default: all.")] = None,
+    folds: Annotated[int | None, typer.Option(min=2, max=100, help="Default: 5.")] = None,
+    repeats: Annotated[
+        int | None, typer.Option(min=1, max=100, help="Splits to combine. Default: 1.")
+    ] = None,
+    fold_by: Annotated[
+        Literal["cluster", "row"] | None, typer.Option(help="Table. Default: cluster.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(min=0, max=2**32 - 1, help="Default: 0.")] = None,
+    html: Annotated[Path | None, _text("FILE", "Table: also write a page.")] = None,
+    forecast: ForecastName = None,
+    past_crime: Annotated[
+        bool | None, typer.Option("--past-crime", help="Area: control for earlier years.")
+    ] = None,
+    block_size: Annotated[
+        str | None, _text("LENGTH", 'Area: the side of a cluster. Default: "1 km".')
+    ] = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Estimate what one more unit of a treatment does, by double machine learning."""
+    shared = _given(controls=controls, learners=learner, folds=folds, repeats=repeats, seed=seed)
+    for_table = _given(
+        outcome=outcome, cluster=cluster, fixed_effects=fixed_effects, fold_by=fold_by, html=html
+    )
+    for_area = _given(forecast=forecast, past_crime=past_crime, block_size=block_size)
+    is_area = source.suffix.lower() == ".toml"
+    if misplaced := for_table if is_area else for_area | _given(out=out):
+        option = next(iter(misplaced)).replace("_", "-")
+        raise InputError(
+            f"--{option} is for {'a table' if is_area else 'a configuration'}, not {source.name}. Remove it."
+        )
+    if is_area:
+        _area_effect(source, out, treatment, shared | for_area, as_json)
+    elif outcome and treatment:
+        _table_effect(source, treatment, as_json, **shared, **for_table)
+    else:
+        raise InputError(f"Name two columns of {source.name}, with --outcome and --treatment.")
+
+
+@app.command()
+def impact(
+    config: ConfigPath,
+    areas: Annotated[Path | None, _text("FILE", "The treated polygons. Default: a list's hotspots.")] = None,
+    start: Annotated[
+        datetime | None, typer.Option(formats=DATE_FORMATS, metavar="DATE", help="The first day.")
+    ] = None,
+    end: Annotated[
+        datetime | None, typer.Option(formats=DATE_FORMATS, metavar="DATE", help="The day after the last.")
+    ] = None,
+    list_id: Annotated[
+        int | None,
+        typer.Option("--list", metavar="ID", help="A list in hotspot_lists. Default: the one in force."),
+    ] = None,
+    top: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Only the list's first hotspots.")
+    ] = None,
+    forecast: ForecastName = None,
+    ring: Annotated[str, _text("LENGTH", "How far around the areas to look for displacement.")] = "150 m",
+    name: Annotated[str | None, _text("TEXT", "What to call it. Default: the file or list.")] = None,
+    textbook: Annotated[
+        bool, typer.Option("--textbook", help="Add the Poisson test, which finds too many effects.")
+    ] = False,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure an intervention against control areas, with the ring around it."""
+    from crimeforecast.config import load_config
+    from crimeforecast.pipeline import command
+    from crimeforecast.pipeline.effects_impact import Intervention, store_impact
+    from crimeforecast.report.pages import write_reports
+
+    loaded = load_config(config, out)
+    first, after = (day.date() if day else None for day in (start, end))
+    asked = Intervention(areas, list_id, top, first, after, forecast, name, _length("--ring", ring), textbook)
+    with command(loaded, "impact") as store:
+        with store.transaction():
+            rows = store_impact(loaded, store, asked)
+        write_reports(store, loaded.out)
+    print_notes(rows[0]["notes"])
+    if as_json:
+        print(json.dumps(rows, default=str, indent=1))
+    else:
+        print_impact(rows)
+        _print_page(loaded.out)
+
+
+def _table_effect(
+    path: Path, treatment: str, as_json: bool, outcome: str, html: Path | None = None, **options: Any
+) -> None:
+    from crimeforecast.effects.estimate import estimate_effect
+    from crimeforecast.pipeline.effects_table import read_table
+
+    if html and (html.suffix.lower() not in (".html", ".htm") or not html.parent.is_dir()):
+        raise InputError(f"--html {html} must end in .html and lie in a folder that exists.")
+    cluster, fixed_effects = options.get("cluster"), options.get("fixed_effects", [])
+    values = [outcome, treatment, *options.get("controls", ["*"])]
+    table = read_table(path, values, [*fixed_effects, *([cluster] if cluster else [])])
+    try:
+        result = estimate_effect(table, outcome, treatment, **options)
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None
+    estimates = [asdict(row) for row in result.estimates]
+    print_notes(result.notes)
+    if as_json:
+        print(json.dumps(estimates, indent=1))
+    else:
+        print_estimates(result, treatment, outcome)
+    if html:
+        from crimeforecast.report.effects_page import table_effect_page
+
+        page = table_effect_page(
+            path.name,
+            estimates,
+            outcome=outcome,
+            treatment=treatment,
+            cluster=cluster,
+            fixed_effects=fixed_effects,
+            headline=result.headline.learner,
+            rows=result.rows,
+            clusters=result.clusters,
+            controls=result.controls,
+            notes=result.notes,
+        )
+        html.write_text(page, encoding="utf-8")
+
+
+def _area_effect(
+    path: Path, out: Path | None, treatment: str | None, options: dict[str, Any], as_json: bool
+) -> None:
+    from crimeforecast.config import load_config
+    from crimeforecast.config.effects import Effect
+    from crimeforecast.pipeline import command
+    from crimeforecast.pipeline.effects import chosen_forecast, store_effect
+    from crimeforecast.report.pages import write_reports
+
+    config = load_config(path, out)
+    if "block_size" in options:
+        options["block_size"] = _length("--block-size", options["block_size"])
+    specs = [Effect(treatment=treatment)] if treatment else list(config.effects)
+    if not treatment and "forecast" in options:
+        specs = [spec for spec in specs if spec.forecast in (None, options["forecast"])]
+    if not specs:
+        raise InputError(f"Name a feature with --treatment, or list some as [[effects]] in {path}.")
+    specs = [spec.model_copy(update=options) for spec in specs]
+    with command(config, "effect") as store:
+        with store.transaction():
+            effects = [store_effect(config, store, spec) for spec in specs]
+        write_reports(store, config.out)
+    rows = []
+    for spec, found in zip(specs, effects, strict=True):
+        forecast = chosen_forecast(config, spec.forecast).name
+        print_notes(found.result.notes)
+        rows += [
+            asdict(row) | {"forecast": forecast, "treatment": found.treatment}
+            for row in found.result.estimates
+        ]
+        if not as_json:
+            print_estimates(found.result, found.treatment, f"a cell's incidents a year ({forecast})")
+    if as_json:
+        print(json.dumps(rows, indent=1))
+    else:
+        _print_page(config.out)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _length(option: str, text: str) -> Any:
+    from crimeforecast.config.values import Length
+
+    try:
+        return Length.parse(text)
+    except ValueError as error:
+        raise InputError(f"{option}: {error}") from None
+
+
+def _print_page(out: Path) -> None:
+    from crimeforecast.report.site import EFFECTS
+
+    print(f"The assumptions are in {out / 'reports' / EFFECTS}")

@@ -1,8 +1,20 @@
 """`[[effects]]`: causal estimates that the annual flow refreshes."""
 
-from crimeforecast.config.values import Table
+from pydantic import Field
+
+from crimeforecast.config.values import LengthValue, Strings, Table
+
+MAX_FOLDS = MAX_REPEATS = 100
+MAX_SEED = 2**32 - 1
 
 
 class Effect(Table):
-    forecast: str
     treatment: str
+    forecast: str | None = None  # needed only where there are several
+    controls: Strings | None = Field(None, min_length=1)
+    past_crime: bool = False
+    block_size: LengthValue | None = None
+    learners: Strings | None = Field(None, min_length=1)
+    folds: int = Field(5, ge=2, le=MAX_FOLDS)
+    repeats: int = Field(1, ge=1, le=MAX_REPEATS)
+    seed: int = Field(0, ge=0, le=MAX_SEED)

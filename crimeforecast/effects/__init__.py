@@ -1,1 +1,1 @@
-"""Causal estimates: `estimate.estimate_effect` on any table, and `impact.estimate_impact` for an intervention."""
+"""Causal estimates: `estimate.estimate_effect` on any table, `impact` for an intervention."""

@@ -16,7 +16,7 @@ from crimeforecast.effects.moments import INNER_FOLDS, TARGETS, TrainingSet, cro
 log = logging.getLogger(__name__)
 
 TREES = 100
-MAX_ROWS_A_TREE = 10_000
+MAX_ROWS_A_TREE = 5000
 
 
 @dataclass(frozen=True)

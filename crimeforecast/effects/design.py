@@ -160,7 +160,8 @@ def _usable_controls(table: pd.DataFrame, names: list[str], notes: list[str]) ->
         notes.append(f"Controls dropped as empty: {', '.join(empty)}.")
     if labels:
         notes.append(
-            f"Controls dropped as text with too many values: {', '.join(labels)}. Fixed effects can hold such groups."
+            f"Controls dropped as text with too many values: {', '.join(labels)}. "
+            "Fixed effects can hold such groups."
         )
     return [name for name in names if name not in empty + labels]
 

@@ -1,7 +1,7 @@
 """Double machine learning for `outcome = effect * treatment + g(controls) + noise`.
 
-Both are predicted from the controls by cross-fitting, and the effect is the slope of one residual on the other
-(Chernozhukov and others, 2018).
+Both are predicted from the controls by cross-fitting, and the effect is the slope of one residual on the
+other (Chernozhukov and others, 2018).
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,6 +13,7 @@ import pandas as pd
 from scipy.special import stdtrit
 from sklearn.base import BaseEstimator
 
+from crimeforecast.config.effects import MAX_FOLDS, MAX_REPEATS, MAX_SEED
 from crimeforecast.effects.crossfit import deal, out_of_fold_residuals
 from crimeforecast.effects.design import NOTHING_LEFT, Design, build_design
 from crimeforecast.effects.linear import LINEAR_LEARNERS
@@ -22,7 +23,6 @@ REGRESSIONS = ("no_controls", "ols_controls")
 CROSS_FITTED = (*LINEAR_LEARNERS, "forest")
 LEARNERS = (*REGRESSIONS, *CROSS_FITTED, "best")
 WORST_RMSE = 1.1  # in standard deviations of what is predicted
-MAX_FOLDS = MAX_REPEATS = 100
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ def _check_splitting(
 ) -> None:
     if fold_by not in ("cluster", "row"):
         raise InputError(f"Folds are by 'cluster' or by 'row', not by {fold_by!r}.")
-    for name, value, least, most in [("repeats", repeats, 1, MAX_REPEATS), ("seed", seed, 0, 2**32 - 1)]:
+    for name, value, least, most in [("repeats", repeats, 1, MAX_REPEATS), ("seed", seed, 0, MAX_SEED)]:
         if not least <= value <= most:
             raise InputError(f"{name} is {value}. Give a number from {least} to {most}.")
     if isinstance(folds, np.ndarray):
@@ -154,7 +154,7 @@ def _check_splitting(
 
 
 def _regressions(design: Design, outcome: str, treatment: str) -> dict[str, Estimate]:
-    """The two plain regressions, with the small-sample correction that statsmodels gives them with dummies."""
+    """The two plain regressions, with the small-sample correction of statsmodels on dummy columns."""
     slopes, _, rank, _ = np.linalg.lstsq(design.controls, design.targets)
     left = design.targets - design.controls @ slopes
     estimates = {}

@@ -30,7 +30,7 @@ def absorb(columns: np.ndarray, groupings: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def absorbed_parameters(groupings: Sequence[np.ndarray]) -> int:
-    """The degrees of freedom that the groupings and the intercept use. Exact for two, at most this for more."""
+    """The degrees of freedom that the groupings and intercept use. Beyond two groupings, an upper bound."""
     used = 1
     for position, codes in enumerate(groupings):
         redundant = max((_islands(codes, earlier) for earlier in groupings[:position]), default=1)

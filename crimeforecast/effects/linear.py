@@ -57,7 +57,7 @@ def rigorous_lasso(training: TrainingSet, target: int, post: bool) -> np.ndarray
 
 
 def cv_net(training: TrainingSet, target: int, l1_ratio: float) -> np.ndarray:
-    """Stops once the cross-validated error has turned upward: the smallest penalties cost nearly all the time."""
+    """Stops once the cross-validated error turns upward: the smallest penalties cost most of the time."""
     moments = training.moments
     penalties = PATH * abs(moments.xy[target]).max() / (moments.count * l1_ratio)
     paths = [np.zeros((len(moments.xx), 1)) for _ in training.inner_splits]

@@ -1,0 +1,84 @@
+"""Causal estimates as text for a terminal."""
+
+import sys
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+from crimeforecast.cli.tables import CONTROL_CHARACTERS, print_rows
+
+if TYPE_CHECKING:
+    from crimeforecast.effects.estimate import EffectResult
+
+ESTIMATE_COLUMNS = ("estimate", "std_error", "ci_low", "ci_high", "rmse_outcome", "rmse_treatment")
+IMPACT_COLUMNS = ("observed", "expected", "change", "ci_low", "ci_high")
+
+
+def print_notes(notes: list[str]) -> None:
+    for note in notes:
+        print(CONTROL_CHARACTERS.sub(" ", note), file=sys.stderr)
+
+
+def print_estimates(result: "EffectResult", treatment: str, outcome: str) -> None:
+    clusters = (
+        f" in {result.clusters:,} clusters" if result.clusters < result.rows else ", taken as independent"
+    )
+    missing = f" ({result.rows_missing:,} left out for missing values)" if result.rows_missing else ""
+    print(f"{result.rows:,} rows{clusters}{missing}; {len(result.controls):,} controls.\n")
+    rows = [
+        [
+            row.learner,
+            *(_rounded(getattr(row, column)) for column in ESTIMATE_COLUMNS),
+            f"failed: {row.note}" if row.failed else row.note,
+        ]
+        for row in result.estimates
+    ]
+    print_rows(["learner", *ESTIMATE_COLUMNS, "note"], rows, "table")
+    best = result.headline
+    if best.ci_low is None or best.ci_high is None:
+        print(f"\nNo estimate: {best.learner} {best.note}.")
+        return
+    unsure = " The data cannot tell the sign." if best.ci_low <= 0 <= best.ci_high else ""
+    print(
+        f"\n{best.learner}: one more unit of {treatment} goes with {best.estimate:+.4g} in {outcome} "
+        f"(95% interval {best.ci_low:.4g} to {best.ci_high:.4g}).{unsure}"
+    )
+
+
+def print_impact(rows: list[dict[str, Any]]) -> None:
+    from crimeforecast.report import formats
+
+    treated = rows[0]
+    print(
+        f"{treated['name']}: {formats.counted(treated['areas'], 'area')}, "
+        f"{formats.period(treated['period_start'], treated['period_end'])}, against "
+        f"{treated['controls']:,} controls and a baseline from {formats.day(treated['baseline_start'])}.\n"
+    )
+    table = [
+        [
+            row["zone"],
+            *(round(row[name], 1) for name in IMPACT_COLUMNS),
+            round(row["z"], 2),
+            round(row["p_value"], 4),
+            row["verdict"],
+        ]
+        for row in rows
+    ]
+    print_rows(["zone", *IMPACT_COLUMNS, "z", "p_value", "verdict"], table, "table")
+    print("wdd, the weighted displacement difference, is the treated areas and their ring together.")
+    if len(rows) > 3:
+        print("textbook_wdd has Poisson errors: on hotspots it often finds an effect where nothing was done.")
+    low, middle, high = (formats.change(treated[f"relative_{end}"]) for end in ("low", "change", "high"))
+    verdict = "No clear effect" if treated["verdict"] == "unclear" else f"Incidents {treated['verdict']}"
+    print(
+        f"\n{verdict} in the treated areas: {middle} against their controls (95% interval {low} to {high})."
+    )
+    if treated["detectable_drop"] is None:
+        print("There are too few incidents for any drop to be seen reliably.")
+    else:
+        drop = formats.percent(treated["detectable_drop"])
+        print(f"A drop of {drop} would have been seen four times in five.")
+
+
+def _rounded(value: float | None) -> Decimal | None:
+    """Six decimals, or four significant digits where that takes more."""
+    return None if value is None else Decimal(f"{value:.6f}" if abs(value) >= 1e-3 else f"{value:.4g}")

@@ -1,0 +1,103 @@
+"""The effect of one feature of a city's cells on their incidents, given the other features."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.config.effects import Effect
+from crimeforecast.effects.design import FEW_CLUSTERS
+from crimeforecast.effects.estimate import EffectResult, estimate_effect
+from crimeforecast.effects.zones import cell_blocks
+from crimeforecast.errors import InputError, suggest
+from crimeforecast.features.grid import Grid
+from crimeforecast.features.history import History
+from crimeforecast.periods import YEAR, YEAR_DAYS, Period
+
+OUTCOME, BLOCK = "incidents a year", "block of cells"
+PAST_CRIME = "rate_"
+NEARNESS = re.compile(r"(?P<group>.+)_(within|density|[\d.]+[a-z]+_to)_[\d.]+[a-z]+")
+PAST_YEARS = 3
+
+
+@dataclass(frozen=True)
+class CellEffect:
+    treatment: str  # as the features spell it
+    result: EffectResult
+    period: Period  # of the outcome
+    mean_outcome: float
+    block_m: float
+
+
+def estimate_cell_effect(
+    spec: Effect, grid: Grid, features: pd.DataFrame, history: History, groups: Mapping[str, Sequence[str]]
+) -> CellEffect:
+    """The outcome is the last year of `history`. `groups` holds the classes of each place group."""
+    treatment = _treatment(spec.treatment, list(features))
+    *earlier, period = YEAR.before(history.until, PAST_YEARS + 1)
+    own = _same_places(treatment, list(features), groups)
+    table = features[[name for name in features if name not in own and not name.startswith(PAST_CRIME)]]
+    added = {} if "cell_area" in features else {"cell_area": grid.area_m2}
+    if spec.past_crime:
+        # The stored rates overlap the outcome's year, so these are counted afresh from the years before it.
+        past = {
+            f"{PAST_CRIME}{back}y_before": _yearly(history, year, len(grid))
+            for back, year in enumerate(reversed(earlier), 1)
+            if history.covered_days(year)
+        }
+        if not past:
+            raise InputError(f"Past crime cannot be a control: the data has nothing before {period.start}.")
+        added |= past
+    block_m = _block_size(spec, grid)
+    outcome = _yearly(history, period, len(grid))
+    result = estimate_effect(
+        table.assign(**added, **{OUTCOME: outcome, BLOCK: cell_blocks(grid, block_m)}),
+        OUTCOME,
+        treatment,
+        controls=spec.controls and [*spec.controls, *added],
+        cluster=BLOCK,
+        learners=spec.learners,
+        folds=spec.folds,
+        repeats=spec.repeats,
+        seed=spec.seed,
+    )
+    if own:
+        note = f"Left out of the controls, as measures of the same places: {', '.join(own)}."
+        result = replace(result, notes=[*result.notes, note])
+    return CellEffect(treatment, result, period, float(outcome.mean()), block_m)
+
+
+def _treatment(asked: str, features: list[str]) -> str:
+    name = asked if asked in features else {name.lower(): name for name in features}.get(asked.lower())
+    if name is None:
+        usable = [name for name in features if not name.startswith(PAST_CRIME)]
+        raise InputError(f"The forecast has no feature {asked!r}. {suggest(asked, usable)}")
+    if name.startswith(PAST_CRIME):
+        raise InputError(
+            f"{name!r} is past crime, which overlaps the outcome. Choose a place or a demographic."
+        )
+    return name
+
+
+def _same_places(treatment: str, features: list[str], groups: Mapping[str, Sequence[str]]) -> list[str]:
+    """The other features that count the treatment's own places, and so would hold it fixed."""
+
+    def classes(feature: str) -> set[str]:
+        match = NEARNESS.fullmatch(feature)
+        return set(groups.get(match["group"], [match["group"]])) if match else {feature}
+
+    return [name for name in features if name != treatment and classes(name) & classes(treatment)]
+
+
+def _yearly(history: History, period: Period, cells: int) -> np.ndarray:
+    return history.events.during(period).per_cell(cells) * YEAR_DAYS / history.covered_days(period)
+
+
+def _block_size(spec: Effect, grid: Grid) -> float:
+    """In metres, a whole number of cells. By default a kilometre, or less where that leaves few blocks."""
+    default = min(1000, math.sqrt(len(grid) / FEW_CLUSTERS) * grid.size_m)
+    wanted = spec.block_size.metres if spec.block_size else default
+    return max(1, round(wanted / grid.size_m)) * grid.size_m

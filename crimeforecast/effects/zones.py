@@ -1,0 +1,108 @@
+"""Divides the city into places: the treated areas, pieces of the ring around them, and possible controls.
+
+Controls are squares of about a treated area's size. An area much larger than a square is cut along them, so
+that every place can be compared with one like it. Coordinates are in the area's CRS.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from crimeforecast.errors import InputError
+from crimeforecast.features.grid import Grid, build_grid
+
+TREATED, RING, CONTROL = range(3)
+MIN_SQUARES = 1000  # squares grow with the treated areas only while the city holds this many
+LARGEST_PLACE = 4  # in squares
+SLIVER = 1e-4  # of a square: what rounding leaves where two outlines coincide
+BLOCK_M = 1000  # places this close are taken to rise and fall together
+
+
+@dataclass(frozen=True)
+class Zones:
+    """Arrays hold one entry a place."""
+
+    squares: Grid
+    shapes: np.ndarray  # treated and ring places, which come first; controls are whole squares
+    role: np.ndarray
+    square: np.ndarray  # the index of the square that holds the place, or its middle
+    size: np.ndarray  # in squares
+    areas: int  # the treated areas that reach into the city
+
+    @property
+    def blocks(self) -> np.ndarray:
+        return cell_blocks(self.squares, BLOCK_M)[self.square]
+
+    def locate(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each point's place and square, or -1. A point on a shared edge goes to the first place."""
+        square = self.squares.locate(x, y)
+        controls = np.flatnonzero(self.role == CONTROL)
+        nowhere = len(self.role)
+        place_of_square = np.full(len(self.squares) + 1, nowhere)
+        place_of_square[self.square[controls]] = controls
+        place = place_of_square[square]
+        near = np.flatnonzero(place == nowhere)
+        shape, point = shapely.STRtree(shapely.points(x[near], y[near])).query(self.shapes, "intersects")
+        np.minimum.at(place, near[point], shape)
+        return np.where(place == nowhere, -1, place), square
+
+
+def cell_blocks(grid: Grid, block_m: float) -> np.ndarray:
+    """For each cell, the square block of neighbouring cells that holds it, as a code from 0."""
+    span = max(1, round(block_m / grid.size_m))
+    return np.unique(grid.rows // span * grid.shape[1] + grid.columns // span, return_inverse=True)[1]
+
+
+def divide(grid: Grid, areas: np.ndarray, ring_m: float) -> Zones:
+    shapely.prepare(grid.boundary)
+    areas = np.array(areas, dtype=object)
+    cut = ~shapely.contains(grid.boundary, areas)
+    areas[cut] = shapely.intersection(areas[cut], grid.boundary)
+    areas = areas[shapely.area(areas) > SLIVER * grid.size**2]
+    if not len(areas):
+        raise InputError("No treated area lies inside the boundary. Check their coordinates and CRS.")
+    areas = shapely.buffer(areas, 0)  # drops the lines that clipping leaves
+    side = np.sqrt(min(np.median(shapely.area(areas)), grid.boundary.area / MIN_SQUARES))
+    squares = grid if side < 1.4 * grid.size else build_grid(grid.boundary, grid.crs, side)
+    tree = shapely.STRtree(squares.polygons)
+
+    distinct = _without_overlaps(areas, squares)
+    large = shapely.area(distinct) > LARGEST_PLACE * squares.size**2
+    treated = np.concatenate([distinct[~large], _cut(distinct[large], squares, tree)])
+    union = shapely.union_all(areas)
+    around = shapely.difference(union.buffer(ring_m / grid.unit_m, quad_segs=4), union)
+    ring = _cut(shapely.get_parts(around), squares, tree)
+
+    shapes = np.concatenate([treated, ring])
+    # Shrunk a little, so that a square which only shares an edge with the ring can still be a control.
+    reached = tree.query(
+        shapely.get_parts(union.buffer(ring_m / grid.unit_m - SLIVER * squares.size)), "intersects"
+    )[1]
+    controls = np.setdiff1d(np.arange(len(squares)), reached)
+    middles = tree.query_nearest(shapely.point_on_surface(shapes), all_matches=False)[1]
+    return Zones(
+        squares=squares,
+        shapes=shapes,
+        role=np.repeat([TREATED, RING, CONTROL], [len(treated), len(ring), len(controls)]),
+        square=np.concatenate([middles, controls]),
+        size=shapely.area(np.concatenate([shapes, squares.polygons[controls]])) / squares.size**2,
+        areas=len(areas),
+    )
+
+
+def _without_overlaps(areas: np.ndarray, squares: Grid) -> np.ndarray:
+    """Ground that two areas share stays with the first."""
+    distinct = areas.copy()
+    later, earlier = shapely.STRtree(areas).query(areas, "intersects")
+    for index in np.unique(later[earlier < later]):
+        distinct[index] = areas[index].difference(
+            shapely.union_all(areas[earlier[(later == index) & (earlier < index)]])
+        )
+    return distinct[shapely.area(distinct) > SLIVER * squares.size**2]
+
+
+def _cut(shapes: np.ndarray, squares: Grid, tree: shapely.STRtree) -> np.ndarray:
+    shape, square = tree.query(shapes, "intersects")
+    pieces = shapely.intersection(shapes[shape], squares.polygons[square])
+    return pieces[shapely.area(pieces) > 0]

@@ -1,0 +1,105 @@
+from datetime import date
+
+import numpy as np
+import pytest
+import shapely
+
+from crimeforecast.effects.impact import estimate_impact, weighted_displacement_difference
+from crimeforecast.effects.zones import CONTROL, RING, TREATED, divide
+from crimeforecast.errors import InputError
+from crimeforecast.features.grid import build_grid
+from crimeforecast.features.history import Events, History
+from crimeforecast.periods import Period
+from tests.support import interventions
+
+GRID = build_grid(shapely.box(0, 0, 6000, 6000), "EPSG:32615", 150)
+FIRST, PERIOD = date(2016, 1, 1), Period(date(2019, 1, 1), date(2020, 1, 1))
+DAYS = (PERIOD.end - FIRST).days
+
+
+@pytest.fixture(scope="module")
+def city():
+    """Steady incidents, and the 30 cells that were highest in the year before the period."""
+    random = np.random.default_rng(0)
+    cell = random.permutation(np.repeat(np.arange(len(GRID)), random.poisson(random.gamma(1, 40, len(GRID)))))
+    day = np.sort(random.integers(0, DAYS, len(cell))) + FIRST.toordinal()
+    events = Events(day, cell, *GRID.centroids[cell].T, np.ones(len(cell)))
+    return events, np.argsort(-events.during(Period(date(2018, 1, 1), PERIOD.start)).per_cell(len(GRID)))[:30]
+
+
+def measure(events, cells, covered=None, period=PERIOD):
+    history = History.of(events, FIRST, np.ones(DAYS, bool) if covered is None else covered)
+    return estimate_impact(divide(GRID, GRID.polygons[cells], 150), history, period)
+
+
+def test_the_published_example_of_the_displacement_difference():
+    change, error = weighted_displacement_difference((207, 110), (308, 318), (178, 157), (150, 140))
+    assert (change, round(change / error, 2)) == (-118, -2.98)
+
+
+def test_crime_that_moves_next_door_shows_in_the_ring_and_cancels(city):
+    events, hot = city
+    moved = np.isin(events.cell, hot) & (events.day >= PERIOD.start.toordinal()) & (events.day % 2 == 0)
+    x = events.x + moved * np.where(events.x > 3000, -150, 150)
+    changes = measure(Events(events.day, events.cell, x, events.y, events.count), hot).changes
+    assert [change.verdict for change in changes.values()] == ["fell", "rose", "unclear"]
+    assert changes["treated"].ci_low < -0.5 * changes["treated"].expected < changes["treated"].ci_high
+    assert changes["wdd"].change == pytest.approx(changes["treated"].change + changes["ring"].change)
+
+
+def test_an_outage_is_no_drop(city):
+    covered = np.ones(DAYS, bool)
+    covered[-300:-100] = covered[-500:-400] = False
+    result, whole = measure(*city, covered), measure(*city)
+    assert result.days == 165
+    assert result.changes["treated"].verdict == whole.changes["treated"].verdict == "unclear"
+    assert result.changes["treated"].expected == pytest.approx(
+        whole.changes["treated"].expected * 165 / 365, rel=0.1
+    )
+
+
+@pytest.mark.parametrize(
+    ("cells", "period", "message"),
+    [
+        ([5], Period(date(2021, 1, 1), date(2022, 1, 1)), "covers no day"),
+        ([5], Period(date(2016, 2, 1), date(2017, 1, 1)), "covers 31 days before"),
+        (range(0, 1600, 2), PERIOD, "Too little is left"),
+    ],
+)
+def test_what_cannot_be_measured_is_explained(city, cells, period, message):
+    with pytest.raises(InputError, match=message):
+        measure(city[0], list(cells), period=period)
+
+
+def test_every_point_is_in_one_zone_and_controls_keep_their_distance():
+    small = [shapely.box(x, 500, x + 160, 660) for x in (500, 560, 560, 1200)]
+    areas = np.array([*small, shapely.Point(4000, 4000).buffer(700), shapely.box(-900, 0, -800, 100)])
+    zones, union = divide(GRID, areas, 200), shapely.union_all(areas[:-1])
+    x, y = np.random.default_rng(0).uniform(0, 6000, (2, 20_000))
+    place, _ = zones.locate(x, y)
+    role, distance = (
+        np.where(place >= 0, zones.role[place], -1),
+        shapely.distance(union, shapely.points(x, y)),
+    )
+    assert zones.areas == 5
+    assert ((role == TREATED) == (distance == 0)).all()
+    assert (role[(distance > 0) & (distance < 195)] == RING).all()
+    assert distance[role == RING].max() <= 200 and distance[role == CONTROL].min() > 199
+    assert zones.size[zones.role == TREATED].sum() * zones.squares.size**2 == pytest.approx(union.area)
+    with pytest.raises(InputError, match="No treated area"):
+        divide(GRID, areas[-1:], 200)
+
+
+def test_placebos_and_a_planted_drop_in_st_louis(shared):
+    grid, rows = interventions.st_louis(shared)
+    rows, random = rows[rows.offence == "larceny"], np.random.default_rng(1)
+
+    def found(drop, draws):
+        design = {"hotspots": 50, "months": 12, "picked_on": 12, "drop": drop}
+        return [
+            interventions.placebo(grid, rows, random, **design).changes["treated"].verdict
+            for _ in range(draws)
+        ]
+
+    assert found(0, 20).count("unclear") >= 18
+    assert found(0.3, 11).count("fell") > 5
