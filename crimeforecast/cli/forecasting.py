@@ -1,5 +1,6 @@
 """Commands that run the pipeline, or one stage of it, and the one that queries its result."""
 
+from contextlib import nullcontext
 from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -32,13 +33,18 @@ def run(
         bool, typer.Option("--tune", help="Search the forest's and Cubist's settings first.")
     ] = False,
     annual: Annotated[bool, typer.Option("--annual", help="Do the annual flow's longer job.")] = False,
+    mail_failure: Annotated[
+        bool, typer.Option("--mail-failure", help="Mail the operator if the run fails, as the flows do.")
+    ] = False,
 ) -> None:
     """Ingest, train, score, evaluate, publish, report, and mail if configured."""
     from crimeforecast.config import load_config
     from crimeforecast.pipeline import stages
+    from crimeforecast.pipeline.commands import failure_mailed
 
     area = load_config(config, out)
-    index = stages.run(area, stages.Options(_day(as_of), not no_mail, tune, annual))
+    with failure_mailed(area) if mail_failure and not no_mail else nullcontext():
+        index = stages.run(area, stages.Options(_day(as_of), not no_mail, tune, annual))
     _show(area.out, "run")
     print(f"Report: {index}")
 

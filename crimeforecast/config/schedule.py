@@ -1,9 +1,83 @@
 """`[schedule]`: when the flows run, in the area's time zone, and on which machines."""
 
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from itertools import count
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, PlainSerializer, PlainValidator, field_validator, model_validator
+
 from crimeforecast.config.values import Table
 
 
+@dataclass(frozen=True)
+class Recurrence:
+    """A time on the wall clock, on every day or on one (month, day) of each year."""
+
+    at: time
+    on: tuple[int, int] | None = None
+
+    def __str__(self) -> str:
+        return f"{self.on[0]:02}-{self.on[1]:02} {self.at:%H:%M}" if self.on else f"{self.at:%H:%M}"
+
+    @property
+    def cron(self) -> str:
+        month, day = self.on or ("*", "*")
+        return f"{self.at.minute} {self.at.hour} {day} {month} *"
+
+    def latest(self, now: datetime, zone: str) -> datetime:
+        """When it last came round. As in Prefect, a skipped time moves on and a repeated one counts once."""
+        days = (now.astimezone(ZoneInfo(zone)).date() - timedelta(back) for back in count())
+        moments = (
+            datetime.combine(day, self.at, ZoneInfo(zone)).astimezone(UTC)
+            for day in days
+            if self.on in (None, (day.month, day.day))
+        )
+        return next(moment for moment in moments if moment <= now)
+
+
+_CLOCK = r"(\d\d?):(\d\d)(?::00)?"  # a bare TOML time has seconds
+
+
+def _daily(given: object) -> Recurrence:
+    if match := re.fullmatch(_CLOCK, str(given).strip()):
+        with suppress(ValueError):
+            return Recurrence(time(*map(int, match.groups())))
+    raise ValueError(f'{str(given)!r} is no time of day. Use the 24-hour clock, as in "03:30".')
+
+
+def _yearly(given: object) -> Recurrence:
+    if match := re.fullmatch(rf"(\d\d?)-(\d\d?) +{_CLOCK}", str(given).strip()):
+        month, day, hour, minute = map(int, match.groups())
+        with suppress(ValueError):
+            date(2001, month, day)  # no leap year, so 29 February is refused
+            return Recurrence(time(hour, minute), (month, day))
+    raise ValueError(
+        f'{str(given)!r} is no time that comes every year. Give month, day and time, as in "01-15 05:00".'
+    )
+
+
 class Schedule(Table):
-    nightly: str = "03:30"
-    annual: str = "01-15 05:00"
+    nightly: Annotated[Recurrence, PlainValidator(_daily), PlainSerializer(str)] = _daily("03:30")
+    annual: Annotated[Recurrence, PlainValidator(_yearly), PlainSerializer(str)] = _yearly("01-15 05:00")
+    overdue_hours: float = Field(26, gt=0, le=24 * 400)  # a day can have 25
+    retries: int = Field(2, ge=0, le=10)
+    retry_seconds: float = Field(60, ge=0, le=3600)
     dask: str | None = None
+    dask_runs: Literal["fits", "everything"] = "fits"
+
+    @field_validator("dask")
+    @classmethod
+    def _scheduler_address(cls, address: str) -> str:
+        if not re.fullmatch(r"((tcp|tls)://)?([\w.-]+|\[[0-9A-Fa-f:]+\]):\d{1,5}", address):
+            raise ValueError('give the Dask scheduler\'s host and port, as in "tcp://scheduler:8786".')
+        return address
+
+    @model_validator(mode="after")
+    def _cluster_given(self) -> Self:
+        if self.dask_runs == "everything" and not self.dask:
+            raise ValueError("dask_runs needs `dask`, the scheduler's address.")
+        return self

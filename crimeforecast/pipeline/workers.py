@@ -1,7 +1,10 @@
 """Where jobs run: in this process, in others on this machine, or on whatever executor the caller supplies."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, Future
+from multiprocessing.connection import Connection, Pipe, wait
+from threading import Thread
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -23,7 +26,14 @@ class Workers:
             import loky
 
             processes = min(loky.cpu_count(), MAX_LOCAL_PROCESSES)
-            self._executor = loky.ProcessPoolExecutor(processes, timeout=60, env={"OMP_NUM_THREADS": "1"})
+            self._lifeline = Pipe(duplex=False)
+            self._executor = loky.ProcessPoolExecutor(
+                processes,
+                timeout=60,
+                env={"OMP_NUM_THREADS": "1"},
+                initializer=_end_with_parent,
+                initargs=(self._lifeline[0],),
+            )
         return self._executor.submit(job, *arguments)
 
     def map(self, job: Callable[..., Result], arguments: Iterable[Sequence[Any]]) -> list[Result]:
@@ -33,3 +43,13 @@ class Workers:
         if self._executor is not None and not self.remote:
             self._executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
             self._executor = None
+
+
+def _end_with_parent(lifeline: Connection) -> None:
+    """Only the parent holds the pipe's other end, which closes however the parent dies."""
+
+    def watch() -> None:
+        wait([lifeline])
+        os._exit(1)
+
+    Thread(target=watch, daemon=True).start()

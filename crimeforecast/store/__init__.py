@@ -19,6 +19,8 @@ STATE_FILE = "state.duckdb"
 PUBLISHED_FILE = "forecasts.duckdb"
 # Old clients and BI tools can open this format. Extensions would download, which fails offline.
 DUCKDB_SETTINGS: dict = {"storage_compatibility_version": "v1.0.0", "autoinstall_known_extensions": False}
+# What the machine does to a database: a full disk, too little memory, a damaged file, another's lock.
+MACHINE_ERRORS = (duckdb.OperationalError, duckdb.FatalException, duckdb.PermissionException)
 
 
 class StoreBusyError(CrimeForecastError):
@@ -26,27 +28,111 @@ class StoreBusyError(CrimeForecastError):
 
 
 @contextmanager
-def open_state(out: Path, wait_seconds: float = 5, create: bool = True) -> Iterator[Store]:
-    """Lock the output folder and open its working store, creating or migrating it as needed."""
-    if not create and not (out / STATE_FILE).exists():
-        raise InputError(f"Nothing is stored in {out} yet. Use `crimeforecast run` first, or check --out.")
+def locked(out: Path, wait_seconds: float = 5) -> Iterator[None]:
+    """Have the output folder alone. A thread may nest this, and the lock ends with its process."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file. Give --out a folder.")
     out.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(out / ".lock").acquire(timeout=wait_seconds)
+        lock = FileLock(out / ".lock", is_singleton=True).acquire(timeout=wait_seconds)
     except Timeout:
         raise StoreBusyError(f"Another run is working in {out}. Try again when it has finished.") from None
-    with lock, duckdb.connect(out / STATE_FILE, config=DUCKDB_SETTINGS) as connection:
-        connection.execute("SET enable_progress_bar = false")
-        migrate(connection)
-        yield Store(connection)
+    with lock:
+        yield
+
+
+@contextmanager
+def open_state(out: Path, wait_seconds: float = 5, create: bool = True) -> Iterator[Store]:
+    """Lock the output folder and open its working store, creating or migrating it as needed."""
+    path = out / STATE_FILE
+    if not path.exists():
+        _refuse_lost_state(out)
+        if not create:
+            raise nothing_stored(out)
+    with locked(out, wait_seconds):
+        if not path.exists():
+            _create(path)
+        _refuse_newer(path)
+        with _connect(path) as connection:
+            connection.execute("SET enable_progress_bar = false")
+            migrate(connection)
+            yield Store(connection)
 
 
 @contextmanager
 def open_published(out: Path) -> Iterator[Store]:
     """Open the published store for reading. This never blocks a run, and no run blocks it."""
-    path = out / PUBLISHED_FILE
-    if not path.exists():
+    if not (out / PUBLISHED_FILE).exists():
         raise InputError(f"Nothing is published in {out} yet. Use `crimeforecast run` first, or check --out.")
-    with duckdb.connect(path, read_only=True, config=DUCKDB_SETTINGS) as connection:
+    with read_store(out / PUBLISHED_FILE) as store:
+        yield store
+
+
+@contextmanager
+def read_store(path: Path) -> Iterator[Store]:
+    """Open either store without changing a byte. The working store needs its folder `locked`."""
+    with _connect(path, read_only=True) as connection:
         stored_version(connection)
         yield Store(connection)
+
+
+def nothing_stored(out: Path) -> InputError:
+    return InputError(f"Nothing is stored in {out} yet. Use `crimeforecast run` first, or check --out.")
+
+
+def remove_database(path: Path) -> None:
+    for file in (path, path.with_name(f"{path.name}.wal")):
+        if file.exists():
+            file.chmod(0o600)  # Windows will not delete a read-only file
+            file.unlink()
+
+
+@contextmanager
+def _connect(path: Path, read_only: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
+    try:
+        with duckdb.connect(path, read_only=read_only, config=DUCKDB_SETTINGS) as connection:
+            yield connection
+    except MACHINE_ERRORS as error:
+        raise CrimeForecastError(explain(error, path.parent)) from error
+
+
+def explain(error: duckdb.Error, out: Path) -> str:
+    """One of `MACHINE_ERRORS`, for the person who must put it right."""
+    said = " ".join(str(error).split())
+    if "No space left" in said or "not enough space" in said or "quota" in said:
+        return f"The disk that holds {out} is full. Free some space and run again; nothing stored is lost."
+    if "Could not set lock" in said or "used by another process" in said:
+        return f"Another program holds a store in {out} open. Close it, and try again. {said[:400]}"
+    if "not a valid DuckDB" in said or "Corrupt" in said or "Could not read enough bytes" in said:
+        return (
+            f"A store in {out} is damaged. A run replaces {PUBLISHED_FILE}; "
+            f"{STATE_FILE} must come from a backup. {said[:400]}"
+        )
+    return f"DuckDB could not go on in {out}. {said[:400]}"
+
+
+def _create(path: Path) -> None:
+    """Under another name first: DuckDB would never open a file whose header was cut short."""
+    draft = path.with_name(f".{path.name}.draft")
+    remove_database(draft)
+    with _connect(draft) as connection:
+        migrate(connection)
+        connection.execute("CHECKPOINT")
+    remove_database(path)  # the log of a deleted store must not be replayed into this one
+    draft.replace(path)
+
+
+def _refuse_lost_state(out: Path) -> None:
+    """An empty working store would be published over the only copy of the history."""
+    if (out / PUBLISHED_FILE).exists():
+        _refuse_newer(out / PUBLISHED_FILE)
+        raise InputError(
+            f"{out} has {PUBLISHED_FILE} but no {STATE_FILE}, so a run would erase its history. Put a backup "
+            f"there as {STATE_FILE}; or, to start afresh, empty the folder or choose another with --out."
+        )
+
+
+def _refuse_newer(path: Path) -> None:
+    """Reads only, since opening a file for writing can change it."""
+    with read_store(path):
+        pass

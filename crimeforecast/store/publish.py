@@ -2,11 +2,12 @@
 
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
 
-from crimeforecast.store import PUBLISHED_FILE
+from crimeforecast.store import PUBLISHED_FILE, remove_database
 from crimeforecast.store.database import Store
 
 # What can change between runs whose results are the same.
@@ -64,12 +65,15 @@ def _refresh_logs(store: Store, target: Path, draft: Path) -> bool:
 
 def _swap(draft: Path, target: Path) -> None:
     # Read-only, since a client that opened it for writing would lock out all the others.
-    draft.chmod(draft.stat().st_mode & 0o444)
+    mode = draft.stat().st_mode & 0o444
+    draft.chmod(mode)
     try:
         if os.name == "nt" and target.exists():
             target.chmod(0o644)  # Windows will not replace a read-only file
         draft.replace(target)
     except PermissionError as error:
+        with suppress(OSError):
+            target.chmod(mode)
         raise PublishedFileHeldError(
             f"{target.name} could not be replaced, because another program holds it open. "
             "SQL users see the earlier results until that is closed and the next run ends."
@@ -77,8 +81,7 @@ def _swap(draft: Path, target: Path) -> None:
 
 
 def _discard(store: Store, draft: Path) -> None:
-    store.connection.execute("DETACH DATABASE IF EXISTS draft")
-    for file in (draft, draft.with_name(f"{draft.name}.wal")):
-        if file.exists():
-            file.chmod(0o644)
-            file.unlink()
+    # On a full disk even detaching fails, which must neither hide the first error nor keep the draft.
+    with suppress(duckdb.Error):
+        store.connection.execute("DETACH DATABASE IF EXISTS draft")
+    remove_database(draft)

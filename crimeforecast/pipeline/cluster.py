@@ -1,0 +1,57 @@
+"""Sends fits to a Dask cluster."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+import crimeforecast
+from crimeforecast.errors import CrimeForecastError, InputError
+
+WAIT_FOR_WORKER_SECONDS = 120
+
+
+@contextmanager
+def dask_runner(address: str) -> Iterator[Any]:
+    """A connected `DaskTaskRunner`, whose workers all have this release."""
+    if not find_spec("prefect_dask"):
+        raise InputError("schedule.dask needs the `dask` extra. Install crimeforecast[dask].")
+    from prefect_dask import DaskTaskRunner
+
+    with DaskTaskRunner(address=address) as runner:
+        try:
+            runner.client.wait_for_workers(1, timeout=WAIT_FOR_WORKER_SECONDS)
+        except OSError as error:
+            raise CrimeForecastError(
+                f"No Dask worker answers through {address}. Start the scheduler and its workers, "
+                f"or remove schedule.dask to work on this machine. {error}"
+            ) from None
+        releases = runner.client.run(_release, on_error="return")
+        if others := sorted(worker for worker, release in releases.items() if release != _release()):
+            raise CrimeForecastError(
+                f"Install crimeforecast {_release()} on the Dask workers {', '.join(others)}, and restart them."
+            )
+        yield runner
+
+
+class DaskExecutor(Executor):
+    """Connects at the first job: a run with nothing to fit needs no cluster, and a failure is the run's."""
+
+    def __init__(self, address: str) -> None:
+        self._address, self._connection = address, ExitStack()
+        self._executor: Executor | None = None
+
+    def submit(self, job: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Future:
+        if self._executor is None:
+            runner = self._connection.enter_context(dask_runner(self._address))
+            self._executor = runner.client.get_executor(pure=False)
+        return self._executor.submit(job, *arguments, **keywords)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._connection.close()
+        self._executor = None
+
+
+def _release() -> str:
+    return crimeforecast.__version__

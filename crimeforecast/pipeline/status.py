@@ -1,0 +1,94 @@
+"""How an area's runs have gone, and which one is owed."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from crimeforecast.config import Config
+from crimeforecast.config.schedule import Schedule
+from crimeforecast.store import PUBLISHED_FILE, STATE_FILE, StoreBusyError, locked, nothing_stored, read_store
+
+Row = dict[str, Any]
+FULL_RUNS = ("run", "annual")
+# Long enough for another `status` to finish, which must not pass for a run.
+WAIT_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class Status:
+    runs: list[Row]  # newest first; times are UTC
+    feeds: list[Row]
+    warnings: list[Row]
+    in_progress: bool
+
+
+def read_status(out: Path) -> Status:
+    """From the working store if it is free, since a failed run publishes nothing."""
+    if not (out / STATE_FILE).exists() and not (out / PUBLISHED_FILE).exists():
+        raise nothing_stored(out)
+    try:
+        with locked(out, WAIT_SECONDS):
+            return _read(out / (STATE_FILE if (out / STATE_FILE).exists() else PUBLISHED_FILE), False)
+    except StoreBusyError:
+        return (
+            _read(out / PUBLISHED_FILE, True) if (out / PUBLISHED_FILE).exists() else Status([], [], [], True)
+        )
+    except OSError:  # somebody who may only read the folder cannot take its lock
+        return _read(out / PUBLISHED_FILE, False)
+
+
+def problems(config: Config, status: Status, now: datetime) -> list[str]:
+    """Why somebody should look. A later `ingest` or `email` does not make up for a failed run."""
+    full = next((run for run in status.runs if run["command"] in FULL_RUNS), None)
+    pulling = next((run for run in status.runs if run["command"] in (*FULL_RUNS, "ingest")), None)
+    found = [
+        f"The last {'ingest' if run['command'] == 'ingest' else 'run'} "
+        f"{'failed' if run['outcome'] == 'failed' else 'was interrupted'}. {run['message'] or ''}".strip()
+        for run in ([full] if full is pulling else [full, pulling])
+        if run and run["outcome"] in ("failed", "interrupted")
+    ]
+    if not status.runs:
+        return [] if status.in_progress else ["No run has finished yet."]
+    waited = now - started(full or status.runs[-1])
+    # Nobody expects a replay to be repeated, unless there is a schedule.
+    expected = config.schedule or not (full and full["replay"])
+    if expected and waited > timedelta(hours=(config.schedule or Schedule()).overdue_hours):
+        found.append(f"A run is overdue: none has started for {waited / timedelta(hours=1):.0f} hours.")
+    return found
+
+
+def has_run_since(runs: list[Row], moment: datetime, annual: bool) -> bool:
+    """An annual run does a nightly one's work too. A run that failed had its turn; one cut short did not."""
+    return any(
+        run["command"] in (("annual",) if annual else FULL_RUNS)
+        and run["outcome"] != "interrupted"
+        and started(run) >= moment
+        for run in runs
+    )
+
+
+def missed_run(config: Config, runs: list[Row], now: datetime) -> tuple[str, datetime] | None:
+    """The one flow that makes up for all downtime since the area's first run, and when it was due."""
+    schedule = config.schedule or Schedule()
+    for name, recurrence in (("annual", schedule.annual), ("nightly", schedule.nightly)):
+        due = recurrence.latest(now, config.area.timezone)
+        if runs and started(runs[-1]) < due and not has_run_since(runs, due, name == "annual"):
+            return name, due
+    return None
+
+
+def started(run: Row) -> datetime:
+    return run["started_at"].replace(tzinfo=UTC)
+
+
+def _read(path: Path, in_progress: bool) -> Status:
+    with read_store(path) as store:
+        runs, feeds = (
+            store.execute(f"status/{name}").to_arrow_table().to_pylist() for name in ("runs", "feeds")
+        )
+        warnings = store.records("data_warnings")
+    for run in runs:
+        if run["outcome"] == "running" and not in_progress:
+            run["outcome"] = "interrupted"
+    return Status(runs, feeds, warnings, in_progress)

@@ -1,0 +1,121 @@
+"""What the nightly and annual flows share: a task for each stage, and the rules for a scheduled run."""
+
+import json
+import logging
+from collections.abc import Callable
+from concurrent.futures import Executor
+from contextlib import nullcontext
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from prefect import task
+from prefect.artifacts import create_table_artifact
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import FlowRun, State
+from prefect.runtime import flow_run
+from prefect.states import Completed, Failed
+
+from crimeforecast.config import Config, load_config
+from crimeforecast.config.schedule import Schedule
+from crimeforecast.errors import CrimeForecastError, InputError
+from crimeforecast.flows.areas import prefect_name
+from crimeforecast.pipeline.cluster import DaskExecutor, dask_runner
+from crimeforecast.pipeline.commands import describe_failure, failure_mailed
+from crimeforecast.pipeline.status import has_run_since, read_status
+from crimeforecast.store import STATE_FILE, locked, open_state
+
+# The other stages share one transaction, which cannot be undone in part: a second try would repeat rows.
+RETRIED_STAGES = ("pull", "publish", "report", "mail", "artifacts")
+ARTIFACTS = {"forecasts": "summaries/run", "gains": "summaries/backtest", "metrics": "status/metrics"}
+WAIT_FOR_OTHER_RUN_SECONDS = 12 * 3600
+
+
+def run_job(config_path: str, out: str | None, annual: bool) -> State:
+    """Call it inside a flow."""
+    try:
+        config = load_config(config_path, out)
+    except InputError as error:
+        return Failed(message=str(error), data=error)
+    schedule, due = config.schedule or Schedule(), flow_run.scheduled_start_time
+    try:
+        with failure_mailed(config):
+            if schedule.dask and schedule.dask_runs == "everything":
+                with dask_runner(schedule.dask) as runner:
+                    where = {"config_path": str(config.path), "out": str(config.out)}
+                    ran = runner.submit(_run_on_worker, where | {"annual": annual, "due": due}).result()
+            else:
+                with DaskExecutor(schedule.dask) if schedule.dask else nullcontext() as executor:
+                    ran = _run(config, annual, due, executor)
+    except (CrimeForecastError, OSError) as error:
+        return Failed(message=describe_failure(config, error), data=error)
+    if not ran:
+        return Completed(name="Skipped", message="Another run has started since this one was due.")
+    return Completed(message=f"Report: {config.out / 'reports' / 'index.html'}")
+
+
+def mail_crash(flow: object, flow_run: FlowRun, state: State) -> None:
+    """A process that is killed cannot say so itself; whatever started it calls this."""
+    from crimeforecast.report.mail import mail_failure
+
+    config = load_config(flow_run.parameters["config"], flow_run.parameters.get("out"))
+    mail_failure(config, f"The run was cut short. {state.message}")
+
+
+def _run(config: Config, annual: bool, due: datetime, executor: Executor | None) -> bool:
+    """Prefect fires every run that was missed. The first does the work of all, and the rest return False."""
+    from crimeforecast.pipeline import stages
+
+    stage = partial(_as_task, config.schedule or Schedule())
+    with locked(config.out, WAIT_FOR_OTHER_RUN_SECONDS):
+        if (config.out / STATE_FILE).exists() and has_run_since(read_status(config.out).runs, due, annual):
+            return False
+        stages.run(config, stages.Options(annual=annual, executor=executor), stage)
+        stage("artifacts", None, partial(_create_artifacts, config))
+    return True
+
+
+@task(name="area", cache_policy=NO_CACHE, persist_result=False)
+def _run_on_worker(config_path: str, out: str, annual: bool, due: datetime) -> bool:
+    from distributed import worker_client
+
+    # This frees the worker's thread, or areas waiting for their fits could fill the whole cluster.
+    with worker_client() as client:
+        return _run(load_config(config_path, out), annual, due, client.get_executor(pure=False))
+
+
+def _as_task(schedule: Schedule, stage: str, forecast: str | None, work: Callable[[], Any]) -> Any:
+    """Called, not submitted, so it runs in this thread and on the run's own connection."""
+
+    @task(
+        name=stage,
+        # Prefect formats this name, so a forecast's own braces are doubled.
+        task_run_name=f"{forecast}: {stage}".replace("{", "{{").replace("}", "}}") if forecast else stage,
+        retries=schedule.retries if stage in RETRIED_STAGES else 0,
+        retry_delay_seconds=schedule.retry_seconds,
+        retry_condition_fn=lambda task, task_run, state: not isinstance(state.data, InputError),
+        cache_policy=NO_CACHE,
+        persist_result=False,
+    )
+    def run_stage() -> Any:
+        return work()
+
+    return run_stage()
+
+
+def _create_artifacts(config: Config) -> None:
+    with open_state(config.out) as store:
+        for name, query in ARTIFACTS.items():
+            if rows := store.execute(query).to_arrow_table().to_pylist():
+                create_table_artifact(
+                    json.loads(json.dumps(rows, default=str)), key=f"{prefect_name(config)}-{name}"
+                )
+
+
+def _without_expected_traceback(record: logging.LogRecord) -> bool:
+    if record.exc_info and isinstance(record.exc_info[1], CrimeForecastError):
+        record.exc_info = None
+    return True
+
+
+logging.getLogger("prefect.task_runs").addFilter(_without_expected_traceback)

@@ -1,0 +1,12 @@
+"""The nightly flow."""
+
+from prefect import flow
+from prefect.client.schemas.objects import State
+
+from crimeforecast.flows.job import mail_crash, run_job
+
+
+@flow(name="crimeforecast-nightly", on_crashed=[mail_crash])
+def nightly(config: str, out: str | None = None) -> State:
+    """Pull, retrain, score, publish, report and mail."""
+    return run_job(config, out, annual=False)
