@@ -25,7 +25,7 @@ def track_lists(store: Store, grid: Grid, records: Records, forecast: str, until
         period = Period(
             row.period_start.date(), min(row.period_end.date(), max(until, row.period_start.date()))
         )
-        events = records.of_offences(tuple(row.offences) or None).during(period)
+        events = records.of_offences(tuple(row.patterns) or None).during(period)
         shapes = grid.from_wkt(row.shapes)
         caught = np.bincount(containing(shapes, events.x, events.y) + 1, events.count, len(shapes) + 1)[1:]
         rival = events.count[containing(grid.from_wkt(row.baseline_shapes), events.x, events.y) >= 0].sum()
@@ -45,7 +45,7 @@ def track_lists(store: Store, grid: Grid, records: Records, forecast: str, until
                 pd.DataFrame({"hotspot_id": row.hotspot_ids, "caught": caught}),
                 forecast=forecast,
             )
-            every = records.of_offences(tuple(row.offences) or None)
+            every = records.of_offences(tuple(row.patterns) or None)
             inside = containing(shapes, every.x, every.y)
             held = np.flatnonzero(inside >= 0)
             positions = pd.DataFrame(

@@ -29,7 +29,8 @@ CREATE TABLE hotspot_lists (
     period_start DATE, period_end DATE,            -- a list is issued on its period's first day
     model TEXT, shape TEXT,                        -- fitted, cells
     note TEXT,                                     -- why it is short, or made of cells
-    offences TEXT[], settings TEXT,                -- a fingerprint of the configuration behind it
+    offence_patterns TEXT[], offences TEXT[],      -- as configured (NULL for the default), and as matched that day
+    settings TEXT,                                 -- a fingerprint of the configuration behind it
     previous_list_id INTEGER, area_share DOUBLE, baseline_area_share DOUBLE,
     expected DOUBLE, lower INTEGER, upper INTEGER, -- all its hotspots together
     area_expected DOUBLE                           -- the whole area, as forecast that day

@@ -1,4 +1,4 @@
-SELECT l.list_id, l.period_start, l.period_end, coalesce(l.offences, []) AS offences,
+SELECT l.list_id, l.period_start, l.period_end, coalesce(l.offence_patterns, []) AS patterns,
        l.list_id IN (SELECT list_id FROM forecast_summary) AS in_force,
        coalesce((SELECT list(hotspot_id ORDER BY rank) FROM hotspot_history WHERE list_id = l.list_id), []) AS hotspot_ids,
        coalesce((SELECT list(wkt ORDER BY rank) FROM hotspot_history WHERE list_id = l.list_id), []) AS shapes,
