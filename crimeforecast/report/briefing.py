@@ -55,7 +55,7 @@ class Briefings:
             for row in store.records("list_scores", list_id=issued["list_id"])
             if row["scored_until"] and row["scored_until"] > issued["period_start"]
         ]
-        facts = {
+        facts: dict[str, Any] = {
             "summary": self.summary,
             "issued": issued,
             "progress": progress[0] if progress else None,
@@ -66,7 +66,13 @@ class Briefings:
             "area": self.map.ground.area,
         }
         return facts | {
-            "cards": cards(self.map, forecast),
+            "test": {
+                row["model"]: row
+                for scored in facts["scores"]
+                if scored.kind == "test"
+                for row in scored.totals
+            },
+            "cards": cards(self.map, forecast, first_list=issued["previous_list_id"] is None),
             "demographics": self._demographics,
             "alert_checks": store.records("alert_checks", forecast=forecast),
             "evidence": Markup(render("evidence.html.j2", **facts)),

@@ -1,23 +1,24 @@
 """A card for each hotspot: where it is, what to expect, when, what kind, and why it is listed."""
 
-import math
 from collections import defaultdict
 from typing import Any
 
 from markupsafe import Markup
 
 from crimeforecast.report.close_up import close_up
-from crimeforecast.report.formats import amount, counted, number, percent, period, words
+from crimeforecast.report.formats import amount, number, percent, period, words
 from crimeforecast.report.overview import ForecastMap
 from crimeforecast.report.render import render
 from crimeforecast.report.site import district_title
 
 Row = dict[str, Any]
 DETAILS = ("profiles", "trend", "hours", "weekdays", "offences", "places")
-HOUR_SHADES = 4
+HOUR_SHADES = 5
+# By the fewest incidents. Single hours would show a quiet hotspot's incidents one by one, and no pattern.
+HOURS_A_BLOCK = ((300, 1), (120, 2), (30, 3), (0, 6))
 
 
-def cards(source: ForecastMap, forecast: str) -> dict[int, Markup]:
+def cards(source: ForecastMap, forecast: str, first_list: bool) -> dict[int, Markup]:
     """The cards by hotspot id. The whole area's briefing and the districts' share them."""
     details: dict[int, dict[str, list[Row]]] = defaultdict(lambda: {name: [] for name in DETAILS})
     for name in DETAILS:
@@ -28,6 +29,7 @@ def cards(source: ForecastMap, forecast: str) -> dict[int, Markup]:
             render(
                 "card.html.j2",
                 hotspot=hotspot,
+                first_list=first_list,
                 district=hotspot["district"] and district_title(hotspot["district"]),
                 map=close_up(source, index),
                 **_history(details[hotspot["hotspot_id"]], source.ground.area["name"]),
@@ -44,7 +46,7 @@ def _history(details: dict[str, list[Row]], area: str) -> dict[str, Any]:
         "why": _why(profile, sorted(details["places"], key=lambda row: row["position"]), area),
         "quarters": sorted(details["trend"], key=lambda row: row["period_start"]),
         "trend": _trend(profile),
-        "hours": _hour_shades(details["hours"]),
+        "hours": _hour_shades(details["hours"], profile["timed_incidents"]),
         "peak": _peak(profile),
         "weekdays": [row["share"] for row in sorted(details["weekdays"], key=lambda row: row["weekday"])],
         "offences": sorted(details["offences"], key=lambda row: row["position"]),
@@ -78,21 +80,27 @@ def _trend(profile: Row) -> str:
         return "Incidents by quarter."
     verdict = {"rising": "Rising", "falling": "Falling", "steady": "No clear change"}[profile["trend"]]
     last, before = number(profile["last_year"]), number(profile["year_before"])
-    return f"{verdict}: {last} in the last year, {before} the year before."
+    return f"{verdict}: {last} in a year, after {before}."
 
 
 def _peak(profile: Row) -> str:
     if profile["peak_share"] is None:
-        return f"No hours clearly stand out among {counted(profile['timed_incidents'], 'timed incident')}."
+        return "No time of day clearly stands out."
     start, end = profile["peak_start_hour"], profile["peak_end_hour"]
     return f"{percent(profile['peak_share'])} between {start:02}:00 and {end:02}:00."
 
 
-def _hour_shades(hours: list[Row]) -> dict[float, str]:
+def _hour_shades(hours: list[Row], incidents: int | None) -> dict[float, str]:
     """Path data for each opacity, on a grid of 24 hours by 7 days."""
-    busiest = max((row["share"] for row in hours), default=0)
+    if not hours or not incidents:
+        return {}
+    width = next(width for fewest, width in HOURS_A_BLOCK if incidents >= fewest)
+    blocks: dict[tuple[int, int], float] = defaultdict(float)
+    for row in hours:
+        blocks[row["weekday"], row["hour"] // width * width] += row["share"]
+    busiest = max(blocks.values())
     shades: dict[float, str] = defaultdict(str)
-    for row in sorted(hours, key=lambda row: (row["weekday"], row["hour"])):
-        if level := math.floor(HOUR_SHADES * row["share"] / busiest + 0.5):
-            shades[level / HOUR_SHADES] += f"M{row['hour']} {row['weekday']}h1"
+    for (weekday, hour), share in sorted(blocks.items()):
+        if level := round(HOUR_SHADES * share / busiest):
+            shades[level / HOUR_SHADES] += f"M{hour} {weekday}h{width - 0.1}"
     return shades

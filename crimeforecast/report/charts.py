@@ -226,7 +226,7 @@ def _rows(
     axis = _number_axis(values, tick or plain)
     if not tick and max(values) > min(values):
         axis = _Axis(min(values), max(values), {})
-    base = f'<line class="base" x1="{axis.at(reference)}%" x2="{axis.at(reference)}%" y2="100%"/>'
+    base = f'<line class="base" x1="{axis.at(reference)}%" x2="{axis.at(reference)}%" y1="-1" y2="23"/>'
     parts = [
         f'<span>{escape(label)}</span><svg class="{"s0" if highlight in (None, label) else "s1"}">'
         f"{base}{mark(axis, *numbers)}</svg><b>{escape(text(numbers[0]))}</b>"

@@ -60,6 +60,10 @@ def last_day(end: Any) -> str:
     return MISSING if pd.isna(end) else day(end - timedelta(1))
 
 
+def last_month(end: date) -> str:
+    return f"{end - timedelta(1):%b %Y}"
+
+
 def period(start: date, end: date) -> str:
     """A half-open period in words: "2019", "March 2019" or "4 Mar to 10 Mar 2019"."""
     last = end - timedelta(1)
@@ -81,7 +85,14 @@ def sentence_case(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def unshouted(text: str) -> str:
+    """A feed's label in sentence case, unless it is short enough to be initials."""
+    return text.capitalize() if text.isupper() and len(text) > 4 else sentence_case(text)
+
+
 FILTERS = (
+    last_month,
+    unshouted,
     number,
     significant,
     amount,

@@ -94,8 +94,8 @@ class Ground:
                 if len(self.streets.lines)
                 else ""
             )
-        credits = {source["credit"] for source in self.store.records("sources", kind="streets")} - {None}
-        return f"Streets: {'; '.join(sorted(credits))}." if credits else ""
+        [(from_file,)] = self.store.execute("report/streets_from_file").fetchall()
+        return "" if from_file else "Streets © OpenStreetMap contributors."
 
     def _from_lon_lat(self, points: np.ndarray) -> np.ndarray:
         return self._from_crs(np.column_stack(self._to_crs.transform(points[:, 0], points[:, 1])))

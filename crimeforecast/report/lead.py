@@ -97,8 +97,8 @@ def _headline(figures: Row, place: str) -> str:
 def _where(hotspots: list[Row]) -> str:
     if not hotspots:
         return "The map still shows where incidents are most likely."
-    first, *others = (hotspot["label"] for hotspot in hotspots[:3])
-    return f"First on the list is {first}" + (f", then {' and '.join(others)}." if others else ".")
+    first, *others = (hotspot["label"] for hotspot in hotspots[:2])
+    return f"Top of the list: {first}" + (f", then {others[0]}." if others else ".")
 
 
 def _expect(figures: Row, place: str) -> str:
@@ -114,7 +114,7 @@ def _expect(figures: Row, place: str) -> str:
 def _change(figures: Row) -> str:
     new, staying, dropped = figures["new"], figures["staying"], figures["dropped"]
     if figures["first_list"]:
-        return "This is the first list, so there is no earlier one to compare it with."
+        return "This is the first list. The next will show which places are new, staying or dropped."
     if not new and not dropped:
         return "The same places are listed as last time." if staying else "None was listed last time either."
     return (
@@ -134,8 +134,9 @@ def _record(figures: Row, whole_area: str | None) -> str:
     if figures["record_kind"] == "track_record":
         subject = "The list" if lists == 1 else f"The {number(lists)} lists"
         return f"{subject} issued for {when} caught {caught}; plain past counts caught {baseline}."
-    test = "a backtest" if figures["record_kind"] == "backtest" else "the test period"
-    return f"In {test} ({when}), lists made this way caught {caught}; plain past counts caught {baseline}."
+    return (
+        f"In a backtest ({when}), lists made this way caught {caught}; plain past counts caught {baseline}."
+    )
 
 
 def _alerts_for(store: Store, forecast: str, district: str | None) -> list[Row]:

@@ -13,7 +13,7 @@ from crimeforecast.report.ground import Ground
 from crimeforecast.report.shading import Shading, forecast_shading
 from crimeforecast.report.site import district_title
 
-PINS = 15  # hotspots numbered before the reader zooms in
+PINS = 10  # hotspots numbered before the reader zooms in
 MAX_STREET_POINTS = 40_000  # beyond this, side streets are drawn only around hotspots
 MAX_PLACE_DOTS = 3_000  # beyond this, a class gets one dot for each cell that holds any
 
@@ -118,12 +118,18 @@ class Overview:
     def district_labels(self) -> list[tuple[str, int, int]]:
         if self.district is not None or len(self.ground.districts) > 30:
             return []
-        points = {
-            name: shape.point_on_surface()
-            for name, shape in self.ground.districts.items()
-            if not shape.is_empty
-        }
-        return [(district_title(name), round(point.x), round(point.y)) for name, point in points.items()]
+        # A name keeps clear of the pins and of its district's edge, where there is room for that.
+        clear = max(self.frame.width, self.frame.height) / 14
+        pins = (
+            shapely.multipoints(shapely.centroid(self.shapes[:PINS])).buffer(clear) if self.hotspots else None
+        )
+        labels = []
+        for name, shape in self.ground.districts.items():
+            if shape.area > self.ground.boundary.area / 100:
+                free = shape if pins is None or pins.contains(shape) else shape - pins
+                x, y = shapely.maximum_inscribed_circle(free, clear / 10).coords[0]
+                labels.append((district_title(name), round(x), round(y)))
+        return labels
 
     @cached_property
     def paths(self) -> dict[str, str]:
