@@ -6,8 +6,10 @@ from typing import Literal
 
 import numpy as np
 import shapely
+from scipy import ndimage
 
 from crimeforecast.features.grid import Grid
+from crimeforecast.hotspots.rectangles import polygons
 
 Shape = Literal["fitted", "cells"]
 MIN_INCIDENTS = 3  # a place with fewer on record is never listed
@@ -40,17 +42,19 @@ class Request:
     @cached_property
     def groups(self) -> np.ndarray:
         """The quota that each cell counts toward, numbered from 0, or -1 if it has none."""
-        groups = np.zeros(len(self.grid), dtype=np.int64)
-        if self.per_district is not None and self.districts is not None:
-            known = self.districts >= 0
-            groups[~known] = -1
-            groups[known] = np.unique(self.districts[known], return_inverse=True)[1]
-        return groups
+        if self.districts is None or not self.by_district:
+            return np.zeros(len(self.grid), dtype=np.int64)
+        numbers = np.unique(self.districts[self.districts >= 0])
+        return np.where(self.districts >= 0, numbers.searchsorted(self.districts), -1)
+
+    @cached_property
+    def by_district(self) -> bool:
+        return self.per_district is not None and self.districts is not None and self.districts.max() >= 0
 
     @cached_property
     def quotas(self) -> np.ndarray:
         """How many hotspots each group should get."""
-        return np.full(self.groups.max() + 1, self.per_district or self.hotspots)
+        return np.full(self.groups.max() + 1, self.per_district if self.by_district else self.hotspots)
 
     @cached_property
     def point_cells(self) -> np.ndarray:
@@ -71,6 +75,20 @@ class Request:
         clear[~clear] = shapely.touches(self.excluded, self.grid.polygons[~clear])
         return clear
 
+    def allows(self, boxes: np.ndarray) -> np.ndarray:
+        """Whether each rectangle stays off the excluded places."""
+        clear = np.ones(boxes.shape[1], dtype=bool)
+        if self.excluded is not None:
+            near = self._near_excluded[boxes[1].astype(int), boxes[0].astype(int)]
+            clear[near] = ~shapely.intersects(self.excluded, polygons(boxes[:, near], self.grid))
+        return clear
+
+    @cached_property
+    def _near_excluded(self) -> np.ndarray:
+        """By row and column: within a rectangle's reach of an excluded place, or of ground off the grid."""
+        safe = self.grid.raster(self.open_cells & ~self.grid.is_clipped)
+        return ndimage.minimum_filter(safe, 5, mode="constant") == 0
+
 
 def best_of_groups(score: np.ndarray, groups: np.ndarray, quotas: np.ndarray) -> np.ndarray:
     """Indices of each group's highest scores, best first. Ties go to the lower index; group -1 gets none."""
@@ -79,3 +97,11 @@ def best_of_groups(score: np.ndarray, groups: np.ndarray, quotas: np.ndarray) ->
     place = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
     chosen = np.sort(order[place < quotas[groups[order]]])
     return chosen[np.argsort(-score[chosen], kind="stable")]
+
+
+def cut_offs(score: np.ndarray, groups: np.ndarray, quotas: np.ndarray) -> np.ndarray:
+    """The lowest score that makes each group's quota; zero for a group with room to spare."""
+    listed = best_of_groups(score, groups, quotas)
+    lowest = np.full(len(quotas), np.inf)
+    np.minimum.at(lowest, groups[listed], score[listed])
+    return np.where(np.bincount(groups[listed], minlength=len(quotas)) == quotas, lowest, 0)

@@ -1,0 +1,127 @@
+"""Score a fixed set of rectangles around each promising cell, and keep those that could make the list.
+
+The incidents expected around a cell are laid on a small raster, and every rectangle is a row of weights over
+that raster, so one matrix product scores them all.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from crimeforecast.hotspots.intensity import SOFT_WIDTH, Intensity
+from crimeforecast.hotspots.rectangles import depths, rectangles
+from crimeforecast.hotspots.request import MIN_INCIDENTS, Request, cut_offs
+
+FORMS = ((1.0, 16), (0.72, 8), (0.5, 4))  # half the length, and how many directions: 4:1, 2:1 and square
+BAR = 0.85  # of the worth of the last cell that would be listed
+PIXELS = 10  # a side of a cell
+PIXEL_BLUR = 0.5 / PIXELS  # what the raster itself does to a position
+BATCH = 256  # cells scored at once
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    boxes: np.ndarray
+    worth: np.ndarray
+    cells: np.ndarray  # the index of the cell that holds each centre
+    is_cell: np.ndarray  # whether it is that cell's own square
+
+
+def find_candidates(request: Request, intensity: Intensity, seeds: np.ndarray) -> Candidates:
+    """The rectangles centred in the `seeds` cells that have enough incidents on record and are not excluded."""
+    grid = request.grid
+    patches = _Patches(intensity, grid.rows[seeds], grid.columns[seeds])
+    templates, cover, core = _templates()
+    batches = np.array_split(np.arange(len(seeds)), -(-len(seeds) // BATCH))
+    # The cells' own squares are candidates too, and set the bar for the others.
+    squares = rectangles(grid.columns[seeds] + 0.5, grid.rows[seeds] + 0.5, np.zeros(1), np.full(1, 0.5))
+    middle = slice(PIXELS, 2 * PIXELS)
+    square_worth = np.concatenate([patches.worth(b)[:, middle, middle].sum(axis=(1, 2)) for b in batches])
+    listable = np.flatnonzero((request.cell_counts[seeds] >= MIN_INCIDENTS) & request.open_cells[seeds])
+    groups = request.groups[seeds]
+    bar = BAR * cut_offs(square_worth[listable], groups[listable], request.quotas)[groups]
+    found = [(squares[:, listable], square_worth[listable], seeds[listable])]
+    for batch in batches:
+        worth = patches.worth(batch).reshape(len(batch), -1) @ cover
+        good = worth.max(axis=1) > bar[batch]
+        batch, worth = batch[good], worth[good]
+        worth *= patches.seen(batch).reshape(len(batch), len(core)) @ core >= MIN_INCIDENTS
+        # Of each four adjacent centres, only the best is kept.
+        fours = worth.reshape(len(batch), 4, len(core.T) // 4)
+        seed, four = np.nonzero(fours.max(axis=1) > bar[batch, None])
+        template = fours[seed, :, four].argmax(axis=1) * fours.shape[2] + four
+        boxes, cells = templates[:, template], seeds[batch[seed]]
+        boxes[:2] += grid.columns[cells], grid.rows[cells]
+        clear = request.allows(boxes)
+        found.append((boxes[:, clear], worth[seed, template][clear], cells[clear]))
+    boxes, worth, cells = (np.concatenate(part, axis=-1) for part in zip(*found, strict=True))
+    return Candidates(boxes, worth.astype(float), cells, np.arange(len(worth)) < len(listable))
+
+
+class _Patches:
+    """Rasters of the three by three cells around each seed. Only cells that hold something are stored."""
+
+    def __init__(self, intensity: Intensity, rows: np.ndarray, columns: np.ndarray) -> None:
+        steps = np.arange(-2, 3)
+        wanted = ((rows[:, None, None] + steps[:, None]) << 32) + columns[:, None, None] + steps
+        self._keys, slots = np.unique(wanted, return_inverse=True)
+        self._slots = slots.reshape(wanted.shape)
+        x, y = intensity.x * PIXELS, intensity.y * PIXELS
+        self._seen = self._tiles(np.floor(x), np.floor(y), intensity.seen)
+        # Each mass is shared between the four nearest pixels.
+        column, row = np.floor(x - 0.5) + [[0], [1], [0], [1]], np.floor(y - 0.5) + [[0], [0], [1], [1]]
+        share = (1 - np.abs(x - 0.5 - column)) * (1 - np.abs(y - 0.5 - row))
+        self._sharp = self._tiles(column, row, share * intensity.sharp)
+        self._soft = self._tiles(column, row, share * intensity.soft)
+        gap = (np.arange(PIXELS, 4 * PIXELS)[:, None] - np.arange(5 * PIXELS)) / PIXELS
+        blur = np.exp(-0.5 * gap**2 / (SOFT_WIDTH**2 - PIXEL_BLUR**2))
+        self._blur = (blur / blur.sum(axis=1, keepdims=True)).astype(np.float32)
+
+    def worth(self, seeds: np.ndarray) -> np.ndarray:
+        soft = self._blur @ _joined(self._soft[self._slots[seeds]]) @ self._blur.T
+        worth = soft + _joined(self._sharp[self._slots[seeds, 1:4, 1:4]])
+        return np.where(worth > 1e-20, worth, 0)  # subnormal numbers are slow to multiply
+
+    def seen(self, seeds: np.ndarray) -> np.ndarray:
+        return _joined(self._seen[self._slots[seeds, 1:4, 1:4]])
+
+    def _tiles(self, column: np.ndarray, row: np.ndarray, mass: np.ndarray) -> np.ndarray:
+        column, row = column.astype(np.int64).ravel(), row.astype(np.int64).ravel()
+        key = (row // PIXELS << 32) + column // PIXELS
+        slot = self._keys.searchsorted(key).clip(max=len(self._keys) - 1)
+        pixel = (slot * PIXELS + row % PIXELS) * PIXELS + column % PIXELS
+        tiles = np.bincount(pixel, mass.ravel() * (self._keys[slot] == key), len(self._keys) * PIXELS**2)
+        return tiles.astype(np.float32).reshape(-1, PIXELS, PIXELS)
+
+
+def _joined(tiles: np.ndarray) -> np.ndarray:
+    side = tiles.shape[1] * PIXELS
+    return tiles.transpose(0, 1, 3, 2, 4).reshape(-1, side, side)
+
+
+@cache
+def _templates() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rectangles centred in cell (0, 0); how much of each pixel each covers; and which it covers surely."""
+    half_length, angle = np.array(
+        [(half, turn * (np.pi if half > 0.5 else np.pi / 2) / n) for half, n in FORMS for turn in range(n)]
+    ).T
+    half = PIXELS // 2
+    odd_row, odd_column, row, column, form = np.indices((2, 2, half, half, len(angle))).reshape(5, -1)
+    row, column = 2 * row + odd_row, 2 * column + odd_column
+    boxes = rectangles((column + 0.5) / PIXELS, (row + 0.5) / PIXELS, angle[form], half_length[form])
+    offsets = np.arange(1 - 2 * PIXELS, 2 * PIXELS) / PIXELS
+    centred = rectangles(np.zeros(1), np.zeros(1), angle, half_length)[..., None, None]
+    end, side = (depth * PIXELS for depth in depths(centred, offsets, offsets[:, None]))
+
+    def shifted(weights: np.ndarray) -> np.ndarray:
+        windows = np.lib.stride_tricks.sliding_window_view(
+            weights.astype(np.float32), (3 * PIXELS,) * 2, (1, 2)
+        )
+        return windows[form, PIXELS - 1 - row, PIXELS - 1 - column].reshape(len(form), -1).T
+
+    return (
+        boxes,
+        shifted((end + 0.5).clip(0, 1) * (side + 0.5).clip(0, 1)),
+        shifted(np.minimum(end, side) > 1.1),
+    )

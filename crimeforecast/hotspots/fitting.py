@@ -1,0 +1,99 @@
+"""Fit rectangles to the street: estimate the intensity, score candidates, pack them, and polish the result."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from scipy import ndimage
+
+from crimeforecast.features.grid import Grid
+from crimeforecast.hotspots.candidates import find_candidates
+from crimeforecast.hotspots.intensity import estimate_intensity
+from crimeforecast.hotspots.packing import pack
+from crimeforecast.hotspots.polishing import polish
+from crimeforecast.hotspots.rectangles import REACH, Neighbours, depths, in_cells, polygons
+from crimeforecast.hotspots.request import MIN_INCIDENTS, Points, Request, best_of_groups
+from crimeforecast.hotspots.sites import Sites, gather_sites
+
+SEEDS_PER_HOTSPOT = 16
+LEARNING_CELLS = 8000  # the busiest cells, whose past teaches the intensity
+CLEARANCE_M = 0.002  # publishing in degrees moves an edge by less than a millimetre
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    """The part of the area where the work is done."""
+
+    seeds: np.ndarray  # indices of the cells that a rectangle may be centred in
+    cells: np.ndarray  # those, and the cells that such a rectangle can reach
+    sites: Sites
+
+
+def survey(request: Request) -> Ground:
+    """Find the cells where the forecast is high enough to matter, and gather the incidents around them."""
+    grid = request.grid
+    prior = grid.raster(request.prior * request.open_cells)
+    # A rectangle takes most from its own cell, then from the best two by two block, then from the rest.
+    best_block = ndimage.maximum_filter(ndimage.uniform_filter(prior, 2, mode="constant"), 2, origin=-1)
+    promise = (prior / 8 + best_block + ndimage.uniform_filter(prior, 3, mode="constant"))[
+        grid.rows, grid.columns
+    ]
+    on_record = ndimage.correlate(grid.raster(request.cell_counts), np.ones((3, 3)), mode="constant")
+    groups = np.where(on_record[grid.rows, grid.columns] >= MIN_INCIDENTS, request.groups, -1)
+    seeds = np.sort(best_of_groups(promise, groups, request.quotas * SEEDS_PER_HOTSPOT))
+    used = _within(grid, seeds, 3)
+    used[np.argsort(-promise, kind="stable")[:LEARNING_CELLS]] = True
+    others = request.other_points
+    sites = gather_sites(
+        grid,
+        _usable(request, request.points, request.point_cells, used),
+        _usable(request, others, grid.locate(others.x, others.y), used),
+    )
+    return Ground(seeds, np.flatnonzero(_within(grid, seeds, 1)), sites)
+
+
+def fit_shapes(request: Request, ground: Ground) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rectangles, best first; the incidents expected in each; and the cell that holds each centre."""
+    grid = request.grid
+    intensity = estimate_intensity(request, ground.sites, ground.cells)
+    candidates = find_candidates(request, intensity, ground.seeds)
+    chosen = pack(candidates, request.groups[candidates.cells], request.quotas)
+    boxes, expected = polish(request, intensity, candidates.boxes[:, chosen])
+    cells = grid.index_raster[boxes[1].astype(int), boxes[0].astype(int)].astype(np.int64)
+    nearby = _usable(request, request.points, request.point_cells, _within(grid, cells, 2))
+    boxes, on_record = _clear_edges(grid, boxes, nearby)
+    order = np.lexsort((cells, -expected))
+    order = order[on_record[order] >= MIN_INCIDENTS]
+    return polygons(boxes[:, order], grid), expected[order], cells[order]
+
+
+def _within(grid: Grid, cells: np.ndarray, steps: int) -> np.ndarray:
+    """Whether each cell is at most so many rows and columns from one of `cells`."""
+    marked = np.zeros(grid.shape, dtype=bool)
+    marked[grid.rows[cells], grid.columns[cells]] = True
+    return ndimage.maximum_filter(marked, 2 * steps + 1)[grid.rows, grid.columns]
+
+
+def _usable(request: Request, points: Points, cells: np.ndarray, wanted: np.ndarray) -> Points:
+    """The points in the wanted cells. Those at an excluded place must not draw hotspots to its fence."""
+    keep = (cells >= 0) & wanted[cells]
+    if request.excluded is not None:
+        doubtful = np.flatnonzero(keep & ~request.open_cells[cells])
+        keep[doubtful] = ~shapely.intersects_xy(request.excluded, points.x[doubtful], points.y[doubtful])
+    return points[keep]
+
+
+def _clear_edges(grid: Grid, boxes: np.ndarray, points: Points) -> tuple[np.ndarray, np.ndarray]:
+    """Shrink each rectangle by millimetres until no incident or neighbour is on an edge; count those inside."""
+    x, y = in_cells(grid, points.x, points.y)
+    neighbours, clearance = Neighbours(x, y), CLEARANCE_M / grid.size_m
+    boxes, inside = boxes.copy(), np.zeros(boxes.shape[1])
+    for index, box in enumerate(boxes.T):
+        near = neighbours.around(box[0], box[1], REACH)
+        for _ in range(20):
+            box[4:] *= 1 - clearance / box[5]
+            depth = np.minimum(*depths(box, x[near], y[near]))
+            if np.abs(depth).min(initial=np.inf) > clearance / 2:
+                break
+        inside[index] = points.count[near[depth > 0]].sum()
+    return boxes, inside

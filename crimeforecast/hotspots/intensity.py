@@ -1,0 +1,157 @@
+"""Where, within and between cells, the coming period's incidents will fall.
+
+An incident happens either at a site that has had one before, or somewhere new. Each case is a mixture of
+simple maps drawn from the past. The mixing weights are learnt from the area's own last few periods, each
+predicted from what came before it, so they choose the decay and the bandwidth. The result is then bent
+toward the published forecast.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from crimeforecast.hotspots.request import Request
+from crimeforecast.hotspots.sites import Sites, Smoother
+
+HALF_LIVES_DAYS = np.array([60, 365, 1825])
+WIDTHS = (0.08, 0.3, 1.0)  # of the kernels, in cells; the first is too narrow for the lattice of nodes
+NODES_A_SIDE = 3
+FOLDS = 4
+MIN_FOLD_DAYS = 182
+EM_STEPS = 100
+PSEUDO_INCIDENTS = 3  # credited to every map, so that a thin history gives an even mixture
+PRIOR_POWER = 0.5  # 0 would ignore the forecast; 1 would match it cell by cell
+PRIOR_WIDTH = 0.7  # in cells
+SOFT_WIDTH = 0.17  # in cells: the error of a recorded position, and the spread of `nearby`
+MISPLACED = 0.5  # the share of incidents at known sites that shapes must catch despite that error
+
+
+@dataclass(frozen=True, eq=False)
+class Intensity:
+    """Expected incidents at sites, and at a lattice of nodes between them. Positions are in cells."""
+
+    x: np.ndarray
+    y: np.ndarray
+    exact: np.ndarray  # expected at this very position
+    nearby: np.ndarray  # expected around it
+    seen: np.ndarray  # incidents on record
+
+    def __getitem__(self, rows: np.ndarray) -> "Intensity":
+        return Intensity(self.x[rows], self.y[rows], self.exact[rows], self.nearby[rows], self.seen[rows])
+
+    @property
+    def sharp(self) -> np.ndarray:
+        return self.exact * (1 - MISPLACED)
+
+    @property
+    def soft(self) -> np.ndarray:
+        return self.exact * MISPLACED + self.nearby
+
+
+def estimate_intensity(request: Request, sites: Sites, cells: np.ndarray) -> Intensity:
+    """The intensity inside `cells`, where it adds up to about the forecast."""
+    grid, offsets = request.grid, (np.arange(NODES_A_SIDE) + 0.5) / NODES_A_SIDE
+    x = np.concatenate([sites.x, (grid.columns[cells, None] + np.tile(offsets, NODES_A_SIDE)).ravel()])
+    y = np.concatenate([sites.y, (grid.rows[cells, None] + offsets.repeat(NODES_A_SIDE)).ravel()])
+    nodes = len(x) - len(sites)
+    smoothers = [Smoother(sites.x, sites.y, width) for width in WIDTHS]
+    new_share, site_weights, spread_weights = _learn(request, sites, smoothers)
+    maps = _draw_maps(sites, smoothers, 0)
+    by_width = new_share * spread_weights.reshape(len(WIDTHS), -1) @ maps.sources
+    between = sum(
+        Smoother(x, y, width)(np.pad(masses, (0, nodes)))[len(sites) :]
+        for width, masses in zip(WIDTHS[1:], by_width[1:], strict=True)
+    )
+    exact = np.pad((1 - new_share) * site_weights @ maps.at_sites, (0, nodes))
+    nearby = np.concatenate([by_width[0], between / np.array(NODES_A_SIDE**2)])
+    scale = _toward_prior(request, cells, x, y, exact + nearby)
+    seen = np.pad(sites.own.sum(axis=1).clip(0), (0, nodes))
+    return Intensity(x, y, exact * scale, nearby * scale, seen)[scale > 0]
+
+
+@dataclass(frozen=True, eq=False)
+class _Maps:
+    """What the past says about each site on one day. Arrays are maps by sites."""
+
+    known: np.ndarray  # whether the site has had an incident of any kind
+    at_sites: np.ndarray  # each map's share of incidents at known sites
+    sources: np.ndarray  # shares to be spread by the kernels
+    spread: np.ndarray  # the density that this gives, for each width and source
+
+
+def _draw_maps(sites: Sites, smoothers: list[Smoother], days_ago: float) -> _Maps:
+    age = np.arange(sites.own.shape[1]) - days_ago
+    decay = (age > 0)[:, None] * 0.5 ** (age.clip(0)[:, None] / np.append(HALF_LIVES_DAYS, np.inf))
+    counts = (sites.own_days @ decay).clip(0).T
+    own, ever = counts[:-1], counts[-1]
+    recent_other, other = (sites.other_days @ decay[:, 1:3]).clip(0).T
+    known = (ever > 0) | (other > 0)
+    # One busy address says less about its neighbours than as many incidents at different addresses.
+    sources = _shares(np.vstack([own[1:] / np.sqrt(ever.clip(1)), np.sqrt(other)]))
+    around = [smooth(np.vstack([sources, known]).T).T for smooth in smoothers]
+    at_sites = [
+        own,
+        own * (ever - 1).clip(0) / (ever + 5),  # a record of repeats counts for more than scattered incidents
+        (sites.own @ decay[:, 1] - own[1]).clip(0),  # second and later incidents of one day
+        known,
+        np.sqrt(other * own[-1]),
+        recent_other * (own[-1] + 0.1) / (other + 3),  # how busy it is now, times the offence's part there
+        # The neighbourhood's incidents, shared among its sites evenly and by their other offences.
+        *(known * density[1] / density[3].clip(1e-9) for density in around),
+        *(np.sqrt(other) * density[1] / density[2].clip(1e-12) for density in around[1:]),
+    ]
+    return _Maps(known, _shares(np.vstack(at_sites)), sources, np.vstack([density[:3] for density in around]))
+
+
+def _learn(request: Request, sites: Sites, smoothers: list[Smoother]) -> tuple[float, np.ndarray, np.ndarray]:
+    """The share of incidents at new sites, and the weights of the `at_sites` and the `spread` maps."""
+    ages = np.arange(sites.own.shape[1])
+    fold_days = min(max(request.horizon_days, MIN_FOLD_DAYS), sites.own.indices.max(initial=0) / (FOLDS + 1))
+    repeats, counts, novel, new_shares = [], [], [], []
+    for fold in range(FOLDS):
+        start, end = (fold + 1) * fold_days, fold * fold_days
+        maps = _draw_maps(sites, smoothers, start)
+        happened = (sites.own @ ((ages <= start) & (ages > end))).clip(0)
+        old, new = maps.known & (happened > 0), ~maps.known & (happened > 0)
+        repeats.append(maps.at_sites[:, old])
+        counts.append(happened[old])
+        novel.append(maps.spread[:, new])
+        new_shares.append((happened[new].sum() + 1) / (happened.sum() + 2))
+    spread = np.hstack(novel)
+    return (
+        new_shares[0],
+        _mixture_weights(np.hstack(repeats), np.concatenate(counts), 1e-12),
+        _mixture_weights(spread, np.ones(spread.shape[1]), 0.02 / len(request.grid)),
+    )
+
+
+def _mixture_weights(densities: np.ndarray, counts: np.ndarray, floor: float) -> np.ndarray:
+    """Maximum likelihood by EM. `floor` is the density of incidents that no map explains."""
+    weights = np.full(len(densities), 1 / len(densities))
+    for _ in range(EM_STEPS):
+        weights = weights * (densities @ (counts / (weights @ densities + floor))) + PSEUDO_INCIDENTS
+        weights /= weights.sum()
+    return weights
+
+
+def _shares(maps: np.ndarray) -> np.ndarray:
+    return maps / maps.sum(axis=1, keepdims=True).clip(1e-300)
+
+
+def _toward_prior(
+    request: Request, cells: np.ndarray, x: np.ndarray, y: np.ndarray, mass: np.ndarray
+) -> np.ndarray:
+    """The factor for each mass that gives `cells` the forecast's total, and moves each toward its own."""
+    grid = request.grid
+    row, column = y.astype(int).clip(max=grid.shape[0] - 1), x.astype(int).clip(max=grid.shape[1] - 1)
+    wanted, ours = np.zeros(grid.shape, dtype=bool), np.zeros(grid.shape)
+    wanted[grid.rows[cells], grid.columns[cells]] = True
+    np.add.at(ours, (row, column), mass)
+    compared = wanted & (grid.raster(request.open_cells) > 0)
+    ours, theirs = ours * compared, grid.raster(request.prior) * compared
+    level = theirs.sum() / max(ours.sum(), 1e-300)
+    ours, theirs = (
+        ndimage.gaussian_filter(r, PRIOR_WIDTH, mode="constant") + 1e-9 for r in (ours * level, theirs)
+    )
+    return (level * wanted * (theirs / ours) ** PRIOR_POWER)[row, column]

@@ -1,0 +1,112 @@
+"""Choose candidates that do not overlap and are worth most together.
+
+Taking the best one left, again and again, wastes crowded ground: one long rectangle takes the cream of two
+blocks and leaves gaps that fit nothing. So each choice, and each pair of neighbours, is then lifted and its
+ground refilled in several other ways. Ties go to the earlier candidate.
+"""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from crimeforecast.hotspots.candidates import Candidates
+from crimeforecast.hotspots.rectangles import REACH, Neighbours, overlap
+from crimeforecast.hotspots.request import best_of_groups, cut_offs
+
+ROUNDS = 2
+FIRST_CHOICES = 16  # ways to start refilling a piece of ground
+NEIGHBOURLY = 0.2  # in cells: two rectangles are lifted together if they would meet when grown by this
+
+
+def pack(candidates: Candidates, groups: np.ndarray, quotas: np.ndarray) -> np.ndarray:
+    """Indices of the chosen candidates. `groups` gives the quota that each counts toward."""
+    packing = _Packing(candidates, groups, quotas)
+    packing.settle()
+    # On evenly dense ground nothing tiles as well as the grid, which is then the better start.
+    squares = best_of_groups(candidates.worth, np.where(candidates.is_cell, groups, -1), quotas)
+    if candidates.worth[squares].sum() > candidates.worth[packing.chosen].sum():
+        packing.swap(packing.chosen.tolist(), squares.tolist())
+        packing.settle()
+    return packing.chosen
+
+
+class _Packing:
+    def __init__(self, candidates: Candidates, groups: np.ndarray, quotas: np.ndarray) -> None:
+        self.boxes, self.worth, self.groups, self.quotas = candidates.boxes, candidates.worth, groups, quotas
+        self.neighbours = Neighbours(*self.boxes[:2])
+        self.best_first = np.argsort(-self.worth, kind="stable")
+        self.blocked: dict[int, np.ndarray] = {}  # the candidates that each chosen one overlaps, itself too
+        self.blockers = np.zeros(len(self.worth), dtype=np.int32)  # how many chosen ones overlap each
+        self.tried: set[tuple[int, ...]] = set()
+
+    @property
+    def chosen(self) -> np.ndarray:
+        return np.array(list(self.blocked), dtype=np.int64)
+
+    def swap(self, lifted: list[int], placed: list[int]) -> None:
+        for index in lifted:
+            self.blockers[self.blocked.pop(index)] -= 1
+        for index in placed:
+            box = self.boxes[:, index]
+            near = self.neighbours.around(box[0], box[1], REACH + np.hypot(box[4], box[5]))
+            self.blocked[index] = near[overlap(box, self.boxes.take(near, axis=1))]
+            self.blockers[self.blocked[index]] += 1
+
+    def settle(self) -> None:
+        self._fill()
+        for _ in range(ROUNDS):
+            # A place on a full list costs what its last hotspot is worth.
+            price = cut_offs(self.worth[self.chosen], self.groups[self.chosen], self.quotas)
+            gain = self.worth - price[self.groups]
+            for lifted in self._moves():
+                if all(index in self.blocked for index in lifted):
+                    self._refill(lifted, gain)
+            self._fill()
+
+    def _fill(self) -> None:
+        """Bring each group to its quota with the best of the chosen and the free candidates."""
+        room = self.quotas.copy()
+        unconfirmed = np.zeros(len(self.worth), dtype=bool)
+        unconfirmed[self.chosen] = True
+        for start in range(0, len(self.worth), 256):
+            batch = self.best_first[start : start + 256]
+            for index in batch[
+                (unconfirmed[batch] | (self.blockers[batch] == 0)) & (room[self.groups[batch]] > 0)
+            ]:
+                if room[self.groups[index]] and (unconfirmed[index] or not self.blockers[index]):
+                    self.swap([], [] if unconfirmed[index] else [int(index)])
+                    room[self.groups[index]] -= 1
+                    unconfirmed[index] = False
+        self.swap(np.flatnonzero(unconfirmed).tolist(), [])
+
+    def _moves(self) -> list[list[int]]:
+        chosen = self.chosen
+        grown = self.boxes[:, chosen]
+        grown[4:] += NEIGHBOURLY
+        pairs = KDTree(grown[:2].T).query_pairs(2 * (REACH + NEIGHBOURLY), output_type="ndarray")
+        pairs = pairs[overlap(grown[:, pairs[:, 0]], grown[:, pairs[:, 1]])]
+        return chosen[:, None].tolist() + chosen[np.unique(pairs, axis=0)].tolist()
+
+    def _refill(self, lifted: list[int], gain: np.ndarray) -> None:
+        """Try several first choices on the lifted rectangles' ground, each followed by the best that fit."""
+        ground, times = np.unique(np.concatenate([self.blocked[i] for i in lifted]), return_counts=True)
+        free = ground[(self.blockers[ground] == times) & (gain[ground] > 0)]
+        if not len(free) or (*lifted, len(free)) in self.tried:
+            return
+        self.tried.add((*lifted, len(free)))
+        free = free[np.argsort(-gain[free], kind="stable")]
+        boxes = self.boxes.take(free, axis=1)
+        picks = [_varied(boxes)[:FIRST_CHOICES]]
+        total, fits = gain[free[picks[0]]], np.ones((len(picks[0]), len(free)), dtype=bool)
+        while (fits := fits & ~overlap(boxes[:, picks[-1], None], boxes[:, None, :])).any():
+            more = fits.any(axis=1)
+            picks.append(np.where(more, fits.argmax(axis=1), picks[-1]))
+            total = total + more * gain[free[picks[-1]]]
+        if total.max() > gain[lifted].clip(0).sum() * (1 + 1e-6):
+            self.swap(lifted, np.unique(free[np.array(picks)[:, total.argmax()]]).tolist())
+
+
+def _varied(boxes: np.ndarray) -> np.ndarray:
+    """Indices, in order, of the first rectangle of each rough direction in each quarter of a cell."""
+    x, y, cos, sin = boxes[:4]
+    kind = (np.floor(x * 2) * Neighbours.ROW + np.floor(y * 2)) * 4 + (cos > 0) * 2 + (sin > np.abs(cos))
+    return np.sort(np.unique(kind, return_index=True)[1])

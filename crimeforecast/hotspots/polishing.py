@@ -1,0 +1,90 @@
+"""Slide, turn and stretch each chosen rectangle by ever smaller steps, free of the candidates' raster."""
+
+import numpy as np
+
+from crimeforecast.hotspots.intensity import SOFT_WIDTH, Intensity
+from crimeforecast.hotspots.rectangles import REACH, Neighbours, depths, overlap, rectangles
+from crimeforecast.hotspots.request import MIN_INCIDENTS, Request
+from crimeforecast.hotspots.sites import SITES_A_SIDE
+
+STEP_SIZES = np.geomspace(0.1, 0.015, 10)  # in cells, radians and log length
+TRIALS = 48  # at each step size
+SHARP_WIDTH = 0.025  # in cells: keeps edges a few metres from a busy address
+MARGIN = 0.55  # in cells: what lies farther outside a rectangle cannot come to matter
+
+
+def polish(request: Request, intensity: Intensity, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rectangles after their moves, and the incidents expected in each."""
+    boxes, expected = boxes.copy(), np.zeros(boxes.shape[1])
+    masses, rivals, steps = Neighbours(intensity.x, intensity.y), Neighbours(*boxes[:2]), _steps()
+    group_at = np.pad(request.grid.raster(request.groups + 1) - 1, 1, constant_values=-1)
+    for index, start in enumerate(boxes.T.copy()):
+        around = _Surroundings(intensity, masses.around(start[0], start[1], REACH + MARGIN), start)
+        near = rivals.around(start[0], start[1], 2 * (REACH + MARGIN))
+        others = boxes[:, None, near[near != index]]
+        box = start
+        for step in steps:
+            trials = _moved(box, step)
+            column, row = np.floor(trials[:2]).astype(int) + 1
+            trials = trials[
+                :,
+                (group_at[row, column] == group_at[row[0], column[0]])
+                & (np.hypot(trials[0] - start[0], trials[1] - start[1]) < MARGIN)
+                & ~overlap(trials[..., None], others).any(axis=1),
+            ]
+            trials = trials[:, request.allows(trials)]
+            worth = around.worth(trials)
+            if worth.any():
+                box = trials[:, worth.argmax()]
+        boxes[:, index], expected[index] = box, around.expected(box)
+    return boxes, expected
+
+
+def _steps() -> np.ndarray:
+    """By step size, kind of move and trial. The first trial stays put; the others make a few moves at once."""
+    random, shape = np.random.default_rng(0), (len(STEP_SIZES), 4, TRIALS)
+    steps = random.normal(size=shape) * (random.random(shape) < 0.6) * STEP_SIZES[:, None, None]
+    steps[..., 0] = 0
+    return steps
+
+
+def _moved(box: np.ndarray, step: np.ndarray) -> np.ndarray:
+    x, y, cos, sin, half_length, _ = box
+    along, across, turn, stretch = step
+    return rectangles(
+        x + along * cos - across * sin,
+        y + along * sin + across * cos,
+        np.arctan2(sin, cos) + turn,
+        half_length * np.exp(stretch),
+    )
+
+
+class _Surroundings:
+    """The intensity near one rectangle, measured from its centre so that single precision is enough."""
+
+    def __init__(self, intensity: Intensity, near: np.ndarray, box: np.ndarray) -> None:
+        self._local = intensity[
+            near[np.minimum(*depths(box, intensity.x[near], intensity.y[near])) > -MARGIN]
+        ]
+        self._origin = np.array([box[0], box[1], 0, 0, 0, 0])[:, None]
+        self._x, self._y = np.array([self._local.x - box[0], self._local.y - box[1]], dtype=np.float32)
+
+    def worth(self, boxes: np.ndarray) -> np.ndarray:
+        """Zero for a rectangle that does not surely hold enough incidents on record."""
+        end, side = self._depths(boxes)
+        worth = _inside(end, side, SHARP_WIDTH) @ self._local.sharp
+        worth += _inside(end, side, SOFT_WIDTH) @ self._local.soft
+        return worth * ((np.minimum(end, side) > 1 / SITES_A_SIDE) @ self._local.seen >= MIN_INCIDENTS)
+
+    def expected(self, box: np.ndarray) -> float:
+        end, side = self._depths(box[:, None])
+        exact = (np.minimum(end, side) > 0) @ self._local.exact
+        return (exact + _inside(end, side, SOFT_WIDTH) @ self._local.nearby).item()
+
+    def _depths(self, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return depths((boxes - self._origin).astype(np.float32)[..., None], self._x, self._y)
+
+
+def _inside(end: np.ndarray, side: np.ndarray, width: float) -> np.ndarray:
+    """The share of a bell of this standard deviation inside a rectangle; tanh stands in for the normal CDF."""
+    return (1 + np.tanh(end * (0.85 / width))) * (1 + np.tanh(side * (0.85 / width))) / 4

@@ -1,0 +1,114 @@
+"""Incidents gathered into sites: an address, a corner, or whatever else the source records them at."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from crimeforecast.features.grid import Grid
+from crimeforecast.hotspots.rectangles import in_cells
+from crimeforecast.hotspots.request import Points
+
+SITES_A_SIDE = 32  # positions in the same 32nd of a cell each way are one site
+MAX_SITES = 200_000  # beyond this, sites are made larger
+COARSE_GAP = 0.45  # in cells: positions this far apart cannot tell one part of a cell from another
+COARSE_REPEATS = 2 / 3
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    """Positions are in cells from the grid's corner. Counts are sites by age in days."""
+
+    x: np.ndarray
+    y: np.ndarray
+    own: sparse.csr_array  # the forecast's offences
+    other: sparse.csr_array
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    @cached_property
+    def own_days(self) -> sparse.csr_array:
+        """Each day counted once: a shooting with six victims is one event, and foretells no more."""
+        return self.own.sign()
+
+    @cached_property
+    def other_days(self) -> sparse.csr_array:
+        return self.other.sign()
+
+
+def gather_sites(grid: Grid, own: Points, other: Points) -> Sites:
+    """The result does not depend on the order of the points: every sum is of whole numbers."""
+    x, y = in_cells(grid, np.concatenate([own.x, other.x]), np.concatenate([own.y, other.y]))
+    fine = 1 << 16
+    east, north = (x * fine).astype(np.int64), (y * fine).astype(np.int64)
+    step = fine // SITES_A_SIDE
+    keys, site = np.unique((north // step << 32) + east // step, return_inverse=True)
+    while len(keys) > MAX_SITES and step < fine // 4:
+        step *= 2
+        keys, merged = np.unique((keys >> 33 << 32) + (keys & 0xFFFFFFFF) // 2, return_inverse=True)
+        site = merged[site]
+    rows = np.bincount(site)
+    days = int(max(own.age_days.max(initial=0), other.age_days.max(initial=0))) + 1
+
+    def by_age(points: Points, site: np.ndarray) -> sparse.csr_array:
+        entries = points.count.astype(float), (site, points.age_days.astype(np.int64))
+        return sparse.coo_array(entries, shape=(len(keys), days)).tocsr()
+
+    return Sites(
+        np.bincount(site, east) / rows / fine,
+        np.bincount(site, north) / rows / fine,
+        by_age(own, site[: len(own.x)]),
+        by_age(other, site[len(own.x) :]),
+    )
+
+
+def coarse_gap(sites: Sites) -> float | None:
+    """The usual gap between positions, in cells, if they are too far apart to fit shapes to; else None.
+
+    Rare offences are far apart too, but only snapped ones land on the same positions again and again.
+    """
+    counts = sites.own.sum(axis=1)
+    repeated = counts > 1
+    if counts[repeated].sum() <= COARSE_REPEATS * counts[counts > 0].sum():
+        return None
+    positions = np.column_stack([sites.x, sites.y])
+    busiest = np.argsort(-counts, kind="stable")[: min(repeated.sum(), 2000)]
+    gaps = KDTree(positions, balanced_tree=False).query(positions[busiest], k=2)[0][:, 1]
+    return float(np.median(gaps)) if np.quantile(gaps, 0.25, method="lower") >= COARSE_GAP else None
+
+
+class Smoother:
+    """A bell-shaped kernel between positions, in time proportional to their number.
+
+    Each position is spread over the nine nearest nodes of a lattice by a quadratic B-spline, and read back
+    the same way. The two steps make a kernel whose standard deviation is `width` and whose integral is one.
+    """
+
+    def __init__(self, x: np.ndarray, y: np.ndarray, width: float) -> None:
+        self._spacing = width * 2**0.5
+        (column, across), (row, up) = _spline(x / self._spacing), _spline(y / self._spacing)
+        centres, centre = np.unique((row << 32) + column, return_inverse=True)
+        steps = ((np.arange(3)[:, None] << 32) + np.arange(3)).ravel()
+        nodes, node = np.unique((centres + steps[:, None]).ravel(), return_inverse=True)
+        self._spread = sparse.csr_array(
+            (
+                (up[:, :, None] * across[:, None, :]).ravel(),
+                node.reshape(9, -1).T[centre].ravel(),
+                np.arange(len(x) + 1) * 9,
+            ),
+            shape=(len(x), len(nodes)),
+        )
+
+    def __call__(self, masses: np.ndarray) -> np.ndarray:
+        """The density, per cell's area, at each position."""
+        return self._spread @ (self._spread.T @ masses) / self._spacing**2
+
+
+def _spline(position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    nearest = np.rint(position)
+    offset = position - nearest
+    weights = np.column_stack([(0.5 - offset) ** 2 / 2, 0.75 - offset**2, (0.5 + offset) ** 2 / 2])
+    return nearest.astype(np.int64), weights
