@@ -1,5 +1,6 @@
 """The pull stage: brings the private mirror of each remote source up to date."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from crimeforecast.config import Config
@@ -42,11 +43,11 @@ def pulled_version(store: Store, name: str) -> str | None:
     return rows[0][0] if rows else None
 
 
-def pulled_table(store: Store, name: str) -> "RawTable":
-    """A remote source's rows, or those of `BOUNDARY` or `STREETS`."""
+def pulled_table(store: Store, name: str, wanted: Callable[[str], bool] = lambda column: True) -> "RawTable":
+    """A remote source's rows, or those of `BOUNDARY` or `STREETS`. Columns not `wanted` are left out."""
     from crimeforecast.store.feeds import Mirror
 
     if pulled_version(store, name) is None:
         raise CrimeForecastError(f"{name} has not been pulled yet. Use `crimeforecast ingest` first.")
     [link] = store.records("private.source_mirrors", source=name)
-    return Mirror(store, link["mirror"]).table()
+    return Mirror(store, link["mirror"]).table(wanted)

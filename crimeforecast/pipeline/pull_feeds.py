@@ -17,7 +17,7 @@ from crimeforecast.errors import CrimeForecastError
 from crimeforecast.pipeline.pull import BOUNDARY, STREETS
 from crimeforecast.pipeline.pull_mirror import Refresh
 from crimeforecast.sources import census, osm
-from crimeforecast.sources.feed import Bounds, Feed, Snapshot
+from crimeforecast.sources.feed import Bounds, Feed, Scope, Snapshot
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.http import expected_shape
 from crimeforecast.sources.polygons import polygons_in
@@ -101,9 +101,14 @@ def _remote(source: Source, bounds: Callable[[], Bounds]) -> Remote:
         origin = f"American Community Survey {source.census.year}"
         return Remote(origin, partial(Snapshot, survey), bounds(), timedelta.max)
     assert source.url
-    box = bounds() if portal_of(source.url) is police_uk else None
+    scope = Scope(bounds() if portal_of(source.url) is police_uk else None, source.layer)
     cycle = SLOW_CYCLE if isinstance(source, DemographicSource) else timedelta(0)
-    return Remote(source.url, partial(open_feed, source.url, source.token_env, box), box, cycle)
+    return Remote(
+        source.url,
+        partial(open_feed, source.url, source.token_env, scope),
+        (scope.bounds, scope.layer),
+        cycle,
+    )
 
 
 def _bounds(outline: RawTable, config: Config) -> Bounds:

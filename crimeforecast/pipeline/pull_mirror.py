@@ -14,7 +14,7 @@ from crimeforecast.pipeline.pull_columns import carry_renamed, check_columns, ch
 from crimeforecast.pipeline.pull_pages import stage
 from crimeforecast.sources.dates import read_times
 from crimeforecast.sources.feed import Feed, Window
-from crimeforecast.sources.http import PortalError, expected_shape
+from crimeforecast.sources.http import PortalError, RefusedError, expected_shape
 from crimeforecast.sources.retention import plan_replacement
 from crimeforecast.sources.table import RawTable, find_column
 from crimeforecast.store.feeds import Mirror, Rows
@@ -85,7 +85,10 @@ class Refresh:
         start = min(each.lookback.shift(anchor, -1) for each in self._sources)
 
         # One count shows whether the year before the window was backfilled or thinned.
-        served = self._feed.count(Window(column, start - YEAR, start))
+        try:
+            served = self._feed.count(Window(column, start - YEAR, start))
+        except RefusedError:  # the server cannot filter on this column after all
+            return None
         day = timedelta(days=1)
         fewest = _count_between(past, start - YEAR + day, start - day)
         most = _count_between(past, start - YEAR - day, start + day)

@@ -44,7 +44,7 @@ def stage(mirror: Mirror, feed: Feed, window: Window | None, resumable: bool) ->
 
 
 def _remaining_pages(mirror: Mirror, feed: Feed) -> Iterator[tuple[Any, Page]] | None:
-    """None unless the last page that was stored still reads the same; a reload may have reordered the rows."""
+    """None unless the last stored page still reads the same; a reload may have reordered the rows."""
     if not (saved := mirror.state["bookmark"]):
         return None
     cursor, digest = json.loads(saved)

@@ -24,6 +24,14 @@ Bounds = tuple[float, float, float, float]  # west, south, east, north
 
 
 @dataclass(frozen=True)
+class Scope:
+    """What an address may leave open."""
+
+    bounds: Bounds | None = None  # the area's, for a portal that serves a whole country
+    layer: str | None = None  # of a downloaded file that holds several tables
+
+
+@dataclass(frozen=True)
 class Window:
     """The rows whose `column` is from `start` up to, but without, `end`, on the server's own clock."""
 

@@ -86,7 +86,8 @@ def boundary(name: str) -> RawTable:
             f"OpenStreetMap has no administrative boundary {name!r}. Spell each part as openstreetmap.org "
             'does, as in "Raleigh, North Carolina", or give its number, as in "relation/179052".'
         )
-    if len(areas) > 1:
+    # A city that is also a county has two boundaries with one outline.
+    if any(shape.symmetric_difference(areas[0][1]).area > 0.001 * shape.area for _, shape in areas[1:]):
         listed = "".join(
             f"\n  relation/{element['id']}: level {element['tags'].get('admin_level')}, "
             f"around {shape.centroid.y:.2f}, {shape.centroid.x:.2f}"
@@ -96,7 +97,7 @@ def boundary(name: str) -> RawTable:
             f"OpenStreetMap has {len(areas)} boundaries named {name!r}. In area.boundary, add the state or "
             f"country after a comma, or give one of these:{listed}"
         )
-    [(element, shape)] = areas
+    element, shape = min(areas, key=lambda area: area[0]["id"])
     return text_table([element["tags"]], ["name"], [shape])
 
 

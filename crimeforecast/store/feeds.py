@@ -3,6 +3,7 @@
 Its tables are made as the rows arrive, so their SQL is written here, with every name quoted.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -32,9 +33,10 @@ class Rows:
         )
         return {name: kind for name, kind in columns.fetchall() if name != _KEY}
 
-    def read(self, columns: list[str] | None = None) -> pa.Table:
+    def read(self, columns: list[str]) -> pa.Table:
+        """All of them, if none is named."""
         listed = ", ".join(map(quoted, columns or self.types()))
-        return self._connection.execute(f"SELECT {listed} FROM {self.sql_name}").to_arrow_table()
+        return self._connection.sql(f"SELECT {listed} FROM {self.sql_name}").to_arrow_table()
 
     def count(self, column: str | None = None) -> int:
         """The rows, or those with a value in a column."""
@@ -86,8 +88,9 @@ class Rows:
 
     def shared_values(self, column: str, other: "Rows", other_column: str) -> float:
         """The share of a column's distinct values that a column of another table has too."""
+        theirs = f"SELECT {quoted(other_column)}::TEXT FROM {other.sql_name}"
         [(share,)] = self._connection.execute(
-            f"SELECT avg((value IN (SELECT {quoted(other_column)}::TEXT FROM {other.sql_name}) IS TRUE)::INT) "
+            f"SELECT avg((value IN ({theirs}) IS TRUE)::INT) "
             f"FROM (SELECT DISTINCT {quoted(column)}::TEXT AS value FROM {self.sql_name}) WHERE value <> ''"
         ).fetchall()
         return share or 0.0
@@ -104,9 +107,10 @@ class Mirror:
         self.stored = Rows(store, f"mirror_{key}")
         self.staged = Rows(store, f"staged_{key}")
 
-    def table(self) -> RawTable:
+    def table(self, wanted: Callable[[str], bool] = lambda column: True) -> RawTable:
         state = self.state
-        return RawTable(self.stored.read(), state["geometry"], state["crs"], state["origin"])
+        columns = [name for name in self.stored.types() if wanted(name) or name == state["geometry"]]
+        return RawTable(self.stored.read(columns), state["geometry"], state["crs"], state["origin"])
 
     @property
     def state(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Open-data portals, recognised from the address that a person copies from the browser.
 
 A portal is a module with `ADDRESS`, a pattern that its addresses match; `TOKEN`, how it takes a token;
-and `connect(url, client, bounds)`, which gives a `Feed`.
+and `connect(url, client, scope)`, which gives a `Feed`.
 """
 
 from dataclasses import replace
@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from crimeforecast.config.sources import public_url
 from crimeforecast.errors import InputError
-from crimeforecast.sources.feed import Bounds, Feed
+from crimeforecast.sources.feed import Feed, Scope
 from crimeforecast.sources.http import Client, Token, expected_shape
 from crimeforecast.sources.portals import arcgis, carto, ckan, download, hub, opendatasoft, police_uk, socrata
 from crimeforecast.sources.table import RawTable
@@ -27,21 +27,20 @@ def portal_of(url: str) -> ModuleType:
     return next(portal for portal in PORTALS if portal.ADDRESS.search(address))
 
 
-def open_feed(url: str, token_env: str | None = None, bounds: Bounds | None = None) -> Feed:
-    """`bounds` are the area's, for a portal that serves a whole country."""
+def open_feed(url: str, token_env: str | None, scope: Scope) -> Feed:
     portal = portal_of(url)
     token = Token.from_environment(token_env, url, **portal.TOKEN) if token_env else None
-    return portal.connect(url, Client(token), bounds)
+    return portal.connect(url, Client(token), scope)
 
 
-def sample_url(url: str, token_env: str | None = None, bounds: Bounds | None = None) -> RawTable:
+def sample_url(url: str, token_env: str | None = None, layer: str | None = None) -> RawTable:
     """Enough rows to work out the columns and to draw the area's outline; of a file, all of them."""
     try:
         url = public_url(url)
     except ValueError as error:
         raise InputError(f"Cannot use this source: {error}") from None
     with expected_shape(url):
-        tables = [page.table for page in open_feed(url, token_env, bounds).sample(SAMPLE_ROWS)]
+        tables = [page.table for page in open_feed(url, token_env, Scope(layer=layer)).sample(SAMPLE_ROWS)]
     rows = pa.concat_tables(table.rows for table in tables)
     if not len(rows):
         raise InputError(f"{url} has no rows. Check the address.")

@@ -9,7 +9,7 @@ import shapely
 
 from crimeforecast.errors import InputError
 from crimeforecast.sources import shapes
-from crimeforecast.sources.feed import Bounds, Feed, OffsetFeed, Page, Window, text_table
+from crimeforecast.sources.feed import Feed, OffsetFeed, Page, Scope, Window, text_table
 from crimeforecast.sources.http import Client, PortalError, failure, retry_after
 
 ADDRESS = re.compile(r"^([^?#]*/(?:FeatureServer|MapServer))(?:/(\d+))?(?:[/?#]|$)", re.IGNORECASE)
@@ -24,7 +24,7 @@ _DATE_LITERALS = {
 }
 
 
-def connect(url: str, client: Client, bounds: Bounds | None = None) -> Feed:
+def connect(url: str, client: Client, scope: Scope) -> Feed:
     match = ADDRESS.search(url)
     if not match:
         raise InputError(f"{url} is no FeatureServer or MapServer. Give the address of the data's own layer.")
@@ -99,7 +99,11 @@ class Layer(Feed):
         while len(ids):
             between = f"{self._key} >= {int(ids[0])} AND {self._key} <= {int(ids[:size][-1])}"
             reply = self._features(f"{where} AND {between}" if window else between)
-            if len(reply["features"]) >= len(ids[:size]) or not reply.get("exceededTransferLimit"):
+            sent = sorted(feature["attributes"][self._key] for feature in reply["features"])
+            # A reply that was cut will do if it has no gaps.
+            if sent and sent == ids[: len(sent)].tolist():
+                size = len(sent)
+            if len(sent) >= len(ids[:size]) or not reply.get("exceededTransferLimit"):
                 return self._page(reply["features"], int(ids[size]) if len(ids) > size else None)
             if size == 1:
                 raise PortalError("The server promises more rows but sends none.")

@@ -7,7 +7,7 @@ from typing import Any
 import requests
 
 from crimeforecast.errors import InputError
-from crimeforecast.sources.feed import Bounds, Feed, OffsetFeed, Page, Window, quoted, text_table
+from crimeforecast.sources.feed import Feed, OffsetFeed, Page, Scope, Window, quoted, text_table
 from crimeforecast.sources.http import Client, RefusedError, failure, retry_after
 from crimeforecast.sources.portals import download
 
@@ -20,7 +20,7 @@ TOKEN = {"header": "Authorization"}
 PAGE_ROWS = 32_000
 
 
-def connect(url: str, client: Client, bounds: Bounds | None = None) -> Feed:
+def connect(url: str, client: Client, scope: Scope) -> Feed:
     found = next(ADDRESS.finditer(url))
     api = f"{found['root']}/api/3/action"
     if found["table"]:
@@ -36,7 +36,7 @@ def connect(url: str, client: Client, bounds: Bounds | None = None) -> Feed:
         raise InputError(f"{url} does not name one table. Give each that you want as a source:{listed}")
     if chosen[0].get("datastore_active"):
         return Datastore(api, chosen[0]["id"], client)
-    return download.connect(chosen[0]["url"], client)
+    return download.connect(chosen[0]["url"], client, scope)
 
 
 def _ask(client: Client, action: str, **parameters: Any) -> Any:

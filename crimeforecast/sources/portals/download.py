@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import requests
 
 from crimeforecast.errors import InputError
-from crimeforecast.sources.feed import Bounds, Feed, Page, Window
+from crimeforecast.sources.feed import Feed, Page, Scope, Window
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.http import Client, chunks, raise_for_status
 from crimeforecast.sources.table import RawTable
@@ -23,13 +23,13 @@ MAX_DOWNLOAD_BYTES = 5 * 10**9
 _SUFFIXES = re.compile(r"\.(csv|tsv|txt|xlsx|parquet|geojson|json|jsonl|gpkg|kml|zip|fgb)(\.gz)?$", re.I)
 
 
-def connect(url: str, client: Client, bounds: Bounds | None = None) -> Feed:
-    return Download(url, client)
+def connect(url: str, client: Client, scope: Scope) -> Feed:
+    return Download(url, client, scope.layer)
 
 
 class Download(Feed):
-    def __init__(self, url: str, client: Client) -> None:
-        self._url, self._client = url, client
+    def __init__(self, url: str, client: Client, layer: str | None) -> None:
+        self._url, self._client, self._layer = url, client, layer
 
     @cached_property
     def stamp(self) -> str | None:  # type: ignore[override]
@@ -46,7 +46,7 @@ class Download(Feed):
             with path.open("wb") as file:
                 file.writelines(chunks(reply, MAX_DOWNLOAD_BYTES))
             try:
-                return read_file(path)
+                return read_file(path, self._layer)
             except InputError as error:
                 raise InputError(
                     str(error).replace(str(path), path.name).replace(path.name, self._url)

@@ -8,7 +8,7 @@ from typing import Any
 import shapely
 
 from crimeforecast.sources import shapes
-from crimeforecast.sources.feed import Bounds, Feed, Page, Window, text_table
+from crimeforecast.sources.feed import Feed, Page, Scope, Window, text_table
 from crimeforecast.sources.http import Client, site
 
 ADDRESS = re.compile(r"/(?:explore/(?:embed/)?dataset|explore/assets|catalog/datasets)/([\w@%-]+)")
@@ -16,12 +16,12 @@ TOKEN = {"parameter": "apikey"}
 PAGE_ROWS = 100_000
 
 
-def connect(url: str, client: Client, bounds: Bounds | None = None) -> Feed:
+def connect(url: str, client: Client, scope: Scope) -> Feed:
     return Dataset(f"{site(url)}/api/explore/v2.1/catalog/datasets/{next(ADDRESS.finditer(url))[1]}", client)
 
 
 class Dataset(Feed):
-    """Only exports are free of the 10,000-row cap, and only without an offset. So pages are ranges of days."""
+    """Only exports are free of the 10,000-row cap, and only without an offset. So a page is a date range."""
 
     def __init__(self, url: str, client: Client) -> None:
         self._url, self._client = url, client
@@ -38,7 +38,7 @@ class Dataset(Feed):
         return self._count(_conditions(window))
 
     def page(self, window: Window | None, cursor: list[Any] | None) -> Page:
-        """The cursor lists the slices to come: None for undated rows, or [first day, day after] as ordinals."""
+        """The cursor lists what is to come: None for undated rows, or [first day, day after] as ordinals."""
         conditions = _conditions(window)
         if cursor is None and (not self._dates or self._count(conditions) <= PAGE_ROWS):
             return self._export(conditions)

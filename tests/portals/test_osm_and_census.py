@@ -1,0 +1,106 @@
+from datetime import datetime
+
+import pytest
+import shapely
+
+from crimeforecast.errors import CrimeForecastError, InputError
+from crimeforecast.pipeline.pull import BOUNDARY, STREETS, pull, pulled_table, pulled_version
+from crimeforecast.sources import census, osm
+from tests.support.feeds import TOWN, write_config
+from tests.support.map_services import Overpass, census_services, relation
+from tests.support.portal_server import Reply
+
+INCIDENTS = '[[incidents]]\nname = "file"\npath = "none.csv"\ndate = "date"\n'
+PLACES = '[[places]]\nname = "osm"\nosm = true\n'
+CENSUS = '[[demographics]]\nname = "acs"\ncensus = { year = 2023 }\n'
+
+
+def shapes_of(table):
+    return shapely.from_wkb(table.rows[table.geometry].to_numpy())
+
+
+def test_local_files_send_nothing_anywhere(services, new_store, tmp_path):
+    pull(write_config(tmp_path, INCIDENTS), new_store())
+    assert not services.requests
+
+
+def test_places_streets_and_boundary(services, new_store, tmp_path):
+    services.answer, store = Overpass(TOWN), new_store()
+    pull(write_config(tmp_path, INCIDENTS + PLACES, '{ osm = "Town \\"A\\", Missouri" }'), store)
+    places = pulled_table(store, "osm")
+    assert places.column("class").to_pylist() == ["bar", "hotel", "park", "swimming_pool"]
+    assert [shape.geom_type for shape in shapes_of(places)] == ["Point", "Point", "Polygon", "Polygon"]
+    assert len(shapes_of(places)[3].interiors) == 1
+    assert shapes_of(pulled_table(store, BOUNDARY))[0].equals(TOWN)
+    assert pulled_table(store, STREETS).column("major").to_pylist() == [True, False]
+    assert '["name"="Town \\"A\\""](area.a0)' in services.requests[0].query["data"]
+    assert len(osm.CLASS_TAGS) == 37
+
+
+def test_places_are_refreshed_monthly_and_a_timeout_erases_none(services, new_store, tmp_path):
+    services.answer, store, config = Overpass(TOWN), new_store(), write_config(tmp_path, INCIDENTS + PLACES)
+    pull(config, store)
+    pull(config, store)
+    assert len(services.requests) == 2
+    pull(config, store, reconcile=True)
+    assert len(services.requests) == 4
+    store.connection.execute("UPDATE private.mirrors SET last_success = ?", [datetime(2020, 1, 1)])
+    services.fault = lambda request, reply: Reply(
+        {"elements": reply.body["elements"][:1], "remark": "runtime error: Query timed out"}
+    )
+    pull(config, store)
+    assert len(pulled_table(store, "osm").rows) == 4
+    assert "timed out" in store.records("data_warnings", source="osm")[0]["message"]
+
+
+def test_a_run_goes_on_without_streets(services, new_store, tmp_path):
+    services.answer, store = Overpass(TOWN), new_store()
+    services.fault = lambda request, reply: (
+        Reply(b"busy", 504) if "highway" in request.query["data"] else None
+    )
+    pull(write_config(tmp_path, INCIDENTS + PLACES), store)
+    assert pulled_version(store, STREETS) is None
+    assert "no streets" in store.records("data_warnings")[0]["message"]
+
+
+def test_a_class_may_be_any_tag_and_a_typo_is_caught(services):
+    services.answer = Overpass(TOWN)
+    assert osm.places(TOWN.bounds, ["tourism=hotel"]).column("class").to_pylist() == ["tourism=hotel"]
+    with pytest.raises(InputError, match="Did you mean 'nightclub'"):
+        osm.places(TOWN.bounds, ["night_club"])
+
+
+def test_an_ambiguous_boundary_lists_the_candidates(services):
+    services.answer = lambda request: {"elements": [relation(1, TOWN), relation(2, shapely.box(0, 0, 1, 1))]}
+    with pytest.raises(InputError, match=r"relation/2: .* around 0\.50, 0\.50"):
+        osm.boundary("Springfield")
+    services.answer = lambda request: {"elements": [relation(1, TOWN), relation(2, TOWN)]}
+    assert shapes_of(osm.boundary("City and county"))[0].equals(TOWN)
+    services.answer = lambda request: {"elements": []}
+    with pytest.raises(InputError, match="no administrative boundary"):
+        osm.boundary("Nowhere")
+
+
+def test_census_joins_two_counties_and_reads_sentinels_as_missing(services, new_store, tmp_path, monkeypatch):
+    monkeypatch.setenv(census.KEY_VARIABLE, "good")
+    services.answer, store = census_services(TOWN), new_store()
+    config = write_config(tmp_path, INCIDENTS + CENSUS)
+    pull(config, store)
+    table = pulled_table(store, "acs")
+    assert table.column("geoid").to_pylist() == ["010010201001", "010030201001"]
+    assert table.column("median_income").to_pylist() == [50000, None]
+    assert table.column("land_square_miles").to_pylist() == pytest.approx([2, 2])
+    assert shapely.union_all(shapes_of(table)).equals(TOWN)
+    assert config.demographics[0].predictors["unemployment_rate"] == ("unemployed", "labour_force")
+    assert set(config.demographics[0].named_columns()) <= set(table.rows.column_names)
+    assert all(
+        ("key" in request.query) == request.path.startswith("/census") for request in services.requests
+    )
+
+
+@pytest.mark.parametrize("key", ["", "bad"])
+def test_census_needs_a_good_key(key, services, new_store, tmp_path, monkeypatch):
+    monkeypatch.setenv(census.KEY_VARIABLE, key)
+    services.answer = census_services(TOWN)
+    with pytest.raises(CrimeForecastError, match=census.KEY_VARIABLE):
+        pull(write_config(tmp_path, INCIDENTS + CENSUS), new_store())
