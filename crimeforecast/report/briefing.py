@@ -63,6 +63,7 @@ class Briefings:
             "audit": store.records("exposure_audit", forecast=forecast),
             "sources": store.query("report/source_rows").to_dict("records"),
             "rejected": store.query("report/rejected_rows").to_dict("records"),
+            "offences": len(store.records("forecast_offences", forecast=forecast)),
             "area": self.map.ground.area,
         }
         return facts | {

@@ -80,7 +80,7 @@ def _trend(profile: Row) -> str:
         return "Incidents by quarter."
     verdict = {"rising": "Rising", "falling": "Falling", "steady": "No clear change"}[profile["trend"]]
     last, before = number(profile["last_year"]), number(profile["year_before"])
-    return f"{verdict}: {last} in a year, after {before}."
+    return f"{verdict}: from {before} a year to {last}."
 
 
 def _peak(profile: Row) -> str:

@@ -126,6 +126,8 @@ def _number_axis(values: Sequence[float], text: Format) -> _Axis:
 def _date_axis(days: Sequence[float]) -> _Axis:
     dates = [date.fromordinal(int(ordinal)) for ordinal in sorted(set(days))]
     label = formats.day
+    if len(new_years := [day for day in dates if day.month == day.day == 1]) > 2:
+        dates = new_years
     if all(day.day == 1 for day in dates):
         pattern = "%Y" if all(day.month == 1 for day in dates) else "%b %Y"
         label = lambda value: value.strftime(pattern)  # noqa: E731

@@ -9,15 +9,17 @@ import shapely
 from crimeforecast.report.drawing import Frame, dots, path
 from crimeforecast.report.overview import ForecastMap
 
-WIDTH, HEIGHT = 340, 190
+WIDTH, HEIGHT, LOCATOR = 340, 190, 72
 LETTER = 5.6  # the width of one, for deciding whether a street's name fits
-MAX_LABELS, MAX_PLACES = 5, 40
+MAX_LABELS, MAX_PLACES = 5, 150
 
 
 def close_up(source: ForecastMap, index: int) -> dict[str, Any]:
     """The layers around one hotspot, as path data in the picture's own pixels."""
     ground, shape = source.ground, source.shapes[index]
-    span = shapely.buffer(shape.centroid, 1.25 * ground.cell_m, quad_segs=1)
+    # With no streets to go by, the reader gets a wider view, and the place of the hotspot in the whole area.
+    bare = not ground.streets.tree.query(shape, "dwithin", ground.cell_m).size
+    span = shapely.buffer(shape.centroid, (2.2 if bare else 1.25) * ground.cell_m, quad_segs=1)
     frame = Frame.around(span, margin=0, aspects=(WIDTH / HEIGHT, WIDTH / HEIGHT))
 
     def placed(shapes: Any) -> np.ndarray:
@@ -46,8 +48,16 @@ def close_up(source: ForecastMap, index: int) -> dict[str, Any]:
         "shape": path(placed(shape)),
         "places": dots(places) if len(places) <= MAX_PLACES else "",
         "labels": _labels(lines, streets.names[near]),
+        "locator": _locator(ground.silhouette, shape) if bare else None,
         "scale": (round(metres * WIDTH / frame.width), scale),
     }
+
+
+def _locator(area: shapely.Geometry, shape: shapely.Geometry) -> tuple[str, str]:
+    """The whole area and a dot, in a square of `LOCATOR` pixels."""
+    frame = Frame.around(area, margin=0.015 * area.envelope.length, aspects=(1, 1))
+    outline = shapely.transform(area, lambda points: frame.pixels(points, LOCATOR))
+    return path(outline), dots(frame.pixels(shape.centroid.coords, LOCATOR))
 
 
 def _cells(source: ForecastMap, frame: Frame) -> dict[str, str]:

@@ -52,6 +52,16 @@ class Ground:
         return self._outlines([self.area["wkt"]])[0]
 
     @cached_property
+    def silhouette(self) -> shapely.Geometry:
+        """The boundary as it looks in a thumbnail."""
+        detail = self.boundary.envelope.length / 300
+        return (
+            self.boundary.simplify(detail / 4)
+            .buffer(detail, quad_segs=2)
+            .simplify(detail, preserve_topology=False)
+        )
+
+    @cached_property
     def districts(self) -> dict[str, shapely.Geometry]:
         """Their polygons or, where only the incidents name districts, the outline of their cells."""
         if len(stored := self.store.read("districts")):
