@@ -1,5 +1,48 @@
 """The command that writes a first configuration."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from crimeforecast.errors import InputError
+
 app = typer.Typer()
+
+
+@app.command()
+def init(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="CONFIG", help="The file to write.")],
+    source: Annotated[
+        str | None, typer.Argument(metavar="[SOURCE]", help="A file, a glob, or a portal's address.")
+    ] = None,
+    city: Annotated[str | None, typer.Option(metavar="NAME", help="Use a city's preset instead.")] = None,
+    crs: Annotated[
+        str | None, typer.Option(help="The CRS of projected coordinates, such as EPSG:2264.")
+    ] = None,
+    boundary: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The area's polygons. Default: the incidents' outline."),
+    ] = None,
+    date_format: Annotated[str | None, typer.Option(metavar="FORMAT", help="Such as %d/%m/%Y.")] = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="Default: that of the incidents.")
+    ] = None,
+    layer: Annotated[str | None, typer.Option(metavar="NAME", help="A layer, sheet or zipped file.")] = None,
+    token_env: Annotated[
+        str | None, typer.Option(metavar="VARIABLE", help="The environment variable with a portal's token.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
+) -> None:
+    """Write a commented configuration from a file, a portal's address or a preset."""
+    from crimeforecast.pipeline.start import Hints, start_from_preset, start_from_source
+
+    if city and not any((source, crs, date_format, timezone, layer, token_env)):
+        notes = start_from_preset(city, output, boundary, force)
+    elif source and not city:
+        notes = start_from_source(
+            source, output, Hints(crs, boundary, date_format, timezone, layer, token_env), force
+        )
+    else:
+        raise InputError("Give either SOURCE with its options, or --city NAME.")
+    print(*notes, f"Wrote {output}. Read it, then: crimeforecast run {output}", sep="\n")

@@ -1,11 +1,25 @@
 """`[area]`: where forecasts are made, and on what grid."""
 
+from typing import Annotated
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from crimeforecast.config.values import Length, LengthValue, Name, RelativePath, Table
 from crimeforecast.errors import suggest
+
+
+def known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(
+            f"unknown time zone {name!r}. {suggest(name, sorted(available_timezones()))}"
+        ) from None
+    return name
+
+
+LatLon = tuple[Annotated[float, Field(ge=-90, le=90)], Annotated[float, Field(ge=-180, le=180)]]
 
 
 class NamedBoundary(Table):
@@ -16,7 +30,7 @@ class NamedBoundary(Table):
 
 class Area(Table):
     name: Name
-    timezone: str
+    timezone: Annotated[str, AfterValidator(known_zone)]
     boundary: RelativePath | NamedBoundary
     buffer: LengthValue = Length(0, "m")
     districts: RelativePath | None = None
@@ -24,20 +38,9 @@ class Area(Table):
     streets: RelativePath | None = None
     crs: str | None = None
     cell_size: LengthValue = Length(150, "m")
-    default_points: tuple[tuple[float, float], ...] = Field((), description="[latitude, longitude] pairs")
-    real_points: tuple[tuple[float, float], ...] = Field((), description="[latitude, longitude] pairs")
+    default_points: tuple[LatLon, ...] = ()
+    real_points: tuple[LatLon, ...] = ()
     simulated: bool = False
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (KeyError, ValueError, OSError):
-            raise ValueError(
-                f"unknown time zone {name!r}. {suggest(name, sorted(available_timezones()))}"
-            ) from None
-        return name
 
     @field_validator("cell_size")
     @classmethod

@@ -16,6 +16,7 @@ FAR_OUT_OF_LINE = 20
 _NO_ADDRESS = (
     r"^(UNK\w*|N/?A|NONE|NULL|NO (ADDRESS|LOCATION)|NOT .*|REDACTED|WITHHELD|CONFIDENTIAL|UNSPECIFIED)\b|^$"
 )
+_HOUSE_NUMBER = r"^[\d\sX-]*\d[\dX]*\s+(BLOCK\s+(OF\s+)?)?"
 _POLICE_ADDRESS = r"\bPOLICE|\bSHERIFF"
 
 
@@ -33,39 +34,23 @@ def find_piles(points: pd.DataFrame, labels: pd.DataFrame, offences: pd.Series) 
     all_rows, all_points and all_cells. `labels` counts their rows by point, offence, address and district;
     `offences` counts the period's.
     """
-    streets = labels["address"].astype("str").fillna("").str.upper()
-    streets = streets.str.replace(r"^[\d\sX-]*\d[\dX]*\s+(BLOCK\s+(OF\s+)?)?", "", regex=True)
+    streets = (
+        labels["address"].astype("str").fillna("").str.upper().str.replace(_HOUSE_NUMBER, "", regex=True)
+    )
     labels = labels.assign(street=streets.mask(streets.str.match(_NO_ADDRESS)))
-    street, district = _spread(labels, "street", points), _spread(labels, "district", points)
+    rows = points["rows"].to_numpy()
+    yardstick = np.where(np.arange(len(rows)) < 5, rows[5], rows[4]) if len(rows) > 5 else np.inf
+    points = points.assign(yardstick=yardstick, times=rows / yardstick)
+    points = points.join([_spread(labels, column, points) for column in ("street", "district")])
+    usual = points.quantile(0.5, numeric_only=True, interpolation="lower").to_dict()
     piles = []
-    for at, point in enumerate(points.itertuples()):
-        if point.rows < MIN_ROWS:
-            break
-        others = points["rows"].drop(at)
-        yardstick = others.iloc[4] if len(others) > 4 else np.inf
-        out_of_line = point.rows >= max(OUT_OF_LINE * yardstick, point.all_rows / 500)
-        own = labels[labels["point"] == at]
-        evidence = _belongs_elsewhere(street, district, at, busiest=point.rows >= 2 * yardstick)
+    for at, point in points[points["rows"] >= MIN_ROWS].to_dict("index").items():
+        evidence = _belongs_elsewhere(point, usual)
+        out_of_line = point["times"] >= OUT_OF_LINE and point["rows"] >= point["all_rows"] / 500
         if out_of_line and not evidence:
-            has_address = street.at[at, "filled"] > 0.5
-            # With one point a cell, a point stands for many addresses and may hold any mix.
-            one_a_cell = point.all_points <= 1.02 * point.all_cells and yardstick >= 10
-            at_police = (
-                own["rows"][own["street"].str.contains(_POLICE_ADDRESS, na=False)].sum() > point.rows / 2
-            )
-            mirrors = _mirrors_the_area(own.groupby("offence")["rows"].sum(), offences)
-            if at_police or point.landmark == "police":
-                evidence = "it is at a police station"
-            elif has_address or one_a_cell:
-                evidence = None
-            elif point.landmark == "centre":
-                evidence = "it is at the centre of the area"
-            elif mirrors:
-                evidence = "its offences mirror the whole area's, as no one address's do"
-            elif mirrors is None and yardstick >= 10 and point.rows >= FAR_OUT_OF_LINE * yardstick:
-                evidence = f"it has {point.rows / yardstick:.0f} times the incidents of other busy addresses"
+            evidence = _is_no_address(point, labels[labels["point"] == at], offences)
         if evidence or out_of_line:
-            piles.append(Pile(point.x, point.y, evidence))
+            piles.append(Pile(point["x"], point["y"], evidence))
     return piles
 
 
@@ -73,29 +58,42 @@ def _spread(labels: pd.DataFrame, column: str, points: pd.DataFrame) -> pd.DataF
     """For each point: the share of rows with a value, the values, and the share outside the commonest two."""
     counts = labels.groupby(["point", column])["rows"].sum().sort_values(ascending=False).groupby("point")
     spread = {
-        "filled": counts.sum() / points["rows"],
-        "values": counts.size(),
-        "scattered": (counts.sum() - counts.head(2).groupby("point").sum()) / points["rows"],
+        f"{column}_filled": counts.sum() / points["rows"],
+        f"{column}s": counts.size(),
+        f"{column}_scatter": (counts.sum() - counts.head(2).groupby("point").sum()) / points["rows"],
     }
     return pd.DataFrame(spread).reindex(points.index).fillna(0)
 
 
-def _belongs_elsewhere(street: pd.DataFrame, district: pd.DataFrame, at: int, busiest: bool) -> str | None:
-    """Each sign counts only if other busy points lack it, as they do not where all positions are coarse."""
-    usual_street, usual_district = street.drop(at).median().fillna(0), district.drop(at).median().fillna(0)
-    streets, districts = street.loc[at], district.loc[at]
-    if (
-        streets["values"] >= max(12, 5 * usual_street["values"])
-        and streets["scattered"] >= 0.5 * streets["filled"]
-    ):
-        return f"its rows name {streets['values']:.0f} different streets"
-    if (
-        districts["values"] >= max(4, 2 * usual_district["values"])
-        and districts["scattered"] >= 0.3 + usual_district["scattered"]
-    ):
-        return f"its rows name {districts['values']:.0f} different districts"
-    if busiest and streets["filled"] < 0.2 and usual_street["filled"] > 0.8:
+def _belongs_elsewhere(point: dict, usual: dict) -> str | None:
+    """Each sign counts only if the usual busy point lacks it. Where all positions are coarse, all have it."""
+    many_streets = point["streets"] >= max(12, 5 * usual["streets"])
+    if many_streets and point["street_scatter"] >= point["street_filled"] / 2:
+        return f"its rows name {point['streets']:.0f} different streets"
+    many_districts = point["districts"] >= max(4, 2 * usual["districts"])
+    if many_districts and point["district_scatter"] >= 0.3 + usual["district_scatter"]:
+        return f"its rows name {point['districts']:.0f} different districts"
+    if point["times"] >= 2 and point["street_filled"] < 0.2 and usual["street_filled"] > 0.8:
         return "its rows have no address"
+    return None
+
+
+def _is_no_address(point: dict, labels: pd.DataFrame, offences: pd.Series) -> str | None:
+    """The evidence against a point that is out of line, if there is any."""
+    at_police = labels["rows"][labels["street"].str.contains(_POLICE_ADDRESS, na=False)].sum()
+    if point["landmark"] == "police" or at_police > point["rows"] / 2:
+        return "it is at a police station"
+    has_repeats = point["yardstick"] >= 10
+    # With one point a cell, a point stands for many addresses and may hold any mix.
+    if point["street_filled"] > 0.5 or (has_repeats and point["all_points"] <= 1.02 * point["all_cells"]):
+        return None
+    if point["landmark"] == "centre":
+        return "it is at the centre of the area"
+    mirrors = _mirrors_the_area(labels.groupby("offence")["rows"].sum(), offences)
+    if mirrors:
+        return "its offences mirror the whole area's, as no one address's do"
+    if mirrors is None and has_repeats and point["times"] >= FAR_OUT_OF_LINE:
+        return f"it has {point['times']:.0f} times the incidents of other busy addresses"
     return None
 
 

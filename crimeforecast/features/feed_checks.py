@@ -5,18 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from crimeforecast.features.coverage import data_end
+
 STEP_DAYS = 30
 RECENT_STEPS = (1, 3, 6)  # a change is looked for in each of these spans, against the year before it
 YEAR_STEPS = 12
 
 
 def last_real_day(daily: pd.DataFrame) -> pd.Timestamp:
-    """The last `day` with `rows`, passing over a few stray dates far beyond the rest."""
-    rows = daily.groupby("day")["rows"].sum()
-    bulk_end = rows.index[np.searchsorted(rows.cumsum(), 0.99 * rows.sum())]
-    later = rows.index[rows.index >= bulk_end]
-    breaks = np.flatnonzero(np.diff(later) > np.timedelta64(62, "D"))
-    return later[breaks[0] if len(breaks) else -1]
+    """The last `day` with `rows`, passing over strays far beyond the rest."""
+    first = daily["day"].min()
+    return first + pd.Timedelta(days=data_end(np.bincount((daily["day"] - first).dt.days, daily["rows"])) - 1)
 
 
 def _spans(by_age: pd.DataFrame) -> Iterator[tuple[int, pd.DataFrame, pd.DataFrame]]:
@@ -24,13 +23,13 @@ def _spans(by_age: pd.DataFrame) -> Iterator[tuple[int, pd.DataFrame, pd.DataFra
         yield steps * STEP_DAYS, by_age.loc[0 : steps - 1], by_age.loc[steps : steps + YEAR_STEPS - 1]
 
 
-def falling_share(daily: pd.DataFrame, column: str, drop: float) -> tuple[int, float, float] | None:
+def falling_share(by_age: pd.DataFrame, column: str, drop: float) -> tuple[int, float, float] | None:
     """The days, recent share and usual share, if the share of `rows` counted in `column` has fallen.
 
-    It must fall by `drop` or more, and by four standard errors.
+    `by_age` has a row for each step back in time. The share must fall by `drop` or more,
+    and by four standard errors.
     """
-    age = (last_real_day(daily) - daily["day"]).dt.days // STEP_DAYS
-    for days, recent, before in _spans(daily[["rows", column]].groupby(age).sum()):
+    for days, recent, before in _spans(by_age):
         rows, earlier_rows = recent["rows"].sum(), before["rows"].sum()
         if rows < 20 or earlier_rows < 50:
             continue

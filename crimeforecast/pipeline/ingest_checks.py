@@ -41,7 +41,9 @@ def store_checks(config: Config, store: Store, as_of: date | None) -> list[DataW
 
 
 def _check_feed(store: Store, name: str, daily: pd.DataFrame) -> Iterator[DataWarning]:
-    if fall := feed_checks.falling_share(daily, "located", drop=0.05):
+    last = feed_checks.last_real_day(daily)
+    by_age = daily.groupby((last - daily["day"]).dt.days // feed_checks.STEP_DAYS).sum(numeric_only=True)
+    if fall := feed_checks.falling_share(by_age, "located", drop=0.05):
         days, now, usual = fall
         yield DataWarning(
             name,
@@ -50,16 +52,15 @@ def _check_feed(store: Store, name: str, daily: pd.DataFrame) -> Iterator[DataWa
             f"the area, against {usual:.0%} before, so recent counts are too low. Ask the publisher.",
         )
     for key in ("offence", "address", "id"):
-        if fall := feed_checks.falling_share(daily, key, drop=0.5):
+        if fall := feed_checks.falling_share(by_age, key, drop=0.5):
             yield DataWarning(
                 name,
                 "renamed_column",
                 f"{name}: the `{key}` column is empty in {1 - fall[1]:.0%} of rows in its last {fall[0]} days. "
                 "If the publisher has renamed it, put the new name in the configuration.",
             )
-    last = feed_checks.last_real_day(daily).date()
     span = timedelta(feed_checks.STEP_DAYS * (max(feed_checks.RECENT_STEPS) + feed_checks.YEAR_STEPS))
-    counts = store.query("ingest/offence_ages", source=name, first=last - span, last=last)
+    counts = store.query("ingest/offence_ages", source=name, first=last.date() - span, last=last.date())
     if shift := feed_checks.shifted_labels(counts):
         days, gone, new = shift
         changes = [

@@ -20,7 +20,7 @@ from crimeforecast.pipeline.ingest_positions import place_rows
 from crimeforecast.pipeline.ingest_sources import DataWarning, record_source, tables_of, times_of, wanted_rows
 from crimeforecast.pipeline.inputs import load_grid
 from crimeforecast.sources.table import RawTable
-from crimeforecast.sources.values import as_text, labels, numbers
+from crimeforecast.sources.values import as_text, identifiers, labels, numbers, one_spelling
 from crimeforecast.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -78,7 +78,7 @@ def _tidy(table: RawTable, source: IncidentSource, area: Area, grid: Grid, store
         placing = thread.submit(place_rows, table, source, grid)
         times = times_of(table, source, source.date, area.timezone)
         named = {"offence": source.offence, "address": source.address, "district": source.district}
-        columns = {key: labels(table.column(name)) for key, name in named.items() if name}
+        columns = {key: one_spelling(labels(table.column(name))) for key, name in named.items() if name}
         placed = placing.result()
     count = numbers(table, source.count) if source.count else np.ones(size, np.int8)
     whole = (count == np.round(count)) & (np.abs(count) <= 100_000)
@@ -100,13 +100,13 @@ def _tidy(table: RawTable, source: IncidentSource, area: Area, grid: Grid, store
     for axis in ("x", "y", "lon", "lat"):
         columns[axis] = pa.array(getattr(placed, axis), mask=~np.isfinite(getattr(placed, axis)))
     if source.id:
-        columns["id"] = as_text(table.column(source.id))
+        columns["id"] = identifiers(table.column(source.id))
     if source.end_date:
         ends = times_of(table, source, source.end_date, area.timezone).values
         columns["ended_at"] = pa.array(ends, mask=~(ends >= times.values))
     if source.one_per:
         columns["case"] = pc.binary_join_element_wise(
-            *(as_text(table.column(name)) for name in source.one_per), "\t"
+            *(identifiers(table.column(name)) for name in source.one_per), "\t"
         )
     if area.districts:
         columns["district"] = district_at(

@@ -11,7 +11,7 @@ from crimeforecast.errors import InputError
 from crimeforecast.sources.date_formats import format_of
 from crimeforecast.sources.dates import read_times
 from crimeforecast.sources.table import RawTable, plain_name
-from crimeforecast.sources.values import as_text, is_text, numbers, spread_sample
+from crimeforecast.sources.values import as_text, is_text, numbers, text_sample
 
 
 def mentions(where: str | None, column: str) -> bool:
@@ -78,7 +78,7 @@ def _typed(
     if not is_text(column):
         return column
     text = as_text(column)
-    sample = spread_sample(text).to_pylist()
+    sample = text_sample(text)
     if sample and sum(bool(format_of(value, False)) and not value.isdigit() for value in sample) > 0.9 * len(
         sample
     ):

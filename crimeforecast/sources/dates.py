@@ -20,7 +20,7 @@ from crimeforecast.sources.date_formats import (
     month_number,
 )
 from crimeforecast.sources.table import RawTable
-from crimeforecast.sources.values import as_text, plain_numbers, spread_sample
+from crimeforecast.sources.values import as_text, plain_numbers, spread_sample, text_sample
 
 NO_TIME = np.datetime64("NaT", "us")
 _EARLIEST, _LATEST = np.datetime64("1800", "us"), np.datetime64("2200", "us")
@@ -93,7 +93,7 @@ def _to_local(times: Times, timezone: str) -> Times:
 
 
 def _holds_years(column: pa.ChunkedArray) -> bool:
-    sample = as_text(spread_sample(column)).to_pylist()
+    sample = text_sample(column)
     return sum(bool(re.fullmatch(r"(19|20)\d\d(\.0+)?", text)) for text in sample) > len(sample) / 2
 
 
@@ -122,7 +122,7 @@ def _from_column(column: pa.ChunkedArray, date_format: str | None, timezone: str
         values = column.cast(pa.timestamp("us"), safe=False).to_numpy()
         return Times(values, np.full(len(values), getattr(column.type, "tz", None) is not None))
     text = as_text(column)
-    sample = spread_sample(text).to_pylist()
+    sample = text_sample(text)
     counted = [float(value) for value in sample if re.fullmatch(r"\d+(\.\d+)?([eE]\+?\d+)?", value)]
     if (
         not date_format
@@ -151,7 +151,7 @@ def _from_text(text: pa.ChunkedArray, date_format: str | None, timezone: str, la
     if date_format:
         day_first = bool(re.search("%-?d.*%-?m", date_format))
     else:
-        day_first = _day_comes_first(text, timezone, label)
+        day_first = day_comes_first(text, timezone, label)
     values, in_utc = np.full(len(text), NO_TIME), np.zeros(len(text), bool)
     unread, tried, with_day = np.arange(len(text)), set[str](), 0
     pattern = date_format or _commonest_format(text, day_first, tried)
@@ -173,9 +173,7 @@ def _from_text(text: pa.ChunkedArray, date_format: str | None, timezone: str, la
 
 
 def _commonest_format(text: pa.ChunkedArray, day_first: bool, tried: set[str]) -> str | None:
-    formats = Counter(
-        format_of(value, day_first) for value in spread_sample(text.unique() if tried else text).to_pylist()
-    )
+    formats = Counter(format_of(value, day_first) for value in text_sample(text.unique() if tried else text))
     return next((pattern for pattern, _ in formats.most_common() if pattern and pattern not in tried), None)
 
 
@@ -204,7 +202,7 @@ def _matches(text: pa.ChunkedArray | pa.Array, pattern: str) -> int:
     return pc.sum(pc.match_substring_regex(text, pattern)).as_py() or 0
 
 
-def _day_comes_first(text: pa.ChunkedArray, timezone: str, label: str) -> bool:
+def day_comes_first(text: pa.ChunkedArray, timezone: str, label: str) -> bool:
     sample = spread_sample(text)
     evidence = _order_evidence(sample)
     if max(evidence.values()) < 20:

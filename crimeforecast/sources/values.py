@@ -28,6 +28,10 @@ def spread_sample(column: pa.ChunkedArray | pa.Array, size: int = 500) -> pa.Chu
     return pa.chunked_array([[filled[row].as_py() for row in rows]], filled.type)
 
 
+def text_sample(column: pa.ChunkedArray | pa.Array, size: int = 500) -> list[str]:
+    return as_text(spread_sample(column, size)).drop_null().to_pylist()
+
+
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Trimmed text, null where it is empty. Whole numbers have no decimals, and nested values are JSON."""
     if pa.types.is_nested(column.type):
@@ -47,9 +51,26 @@ def labels(column: pa.ChunkedArray) -> pa.DictionaryArray:
     encoded = (column if is_text(column) else as_text(column)).dictionary_encode().combine_chunks()
     names = pc.utf8_normalize(encoded.dictionary.cast(pa.string()), "NFKC")
     names = pc.replace_substring_regex(names, r"[\s\p{Cc}]+", " ")
-    names = pc.replace_substring_regex(names, r"^(\d+)\.0$", r"\1")
-    merged = as_text(names).dictionary_encode()
+    merged = identifiers(names).dictionary_encode()
     return merged.take(encoded.indices)
+
+
+def one_spelling(names: pa.DictionaryArray) -> pa.DictionaryArray:
+    """Labels that differ only in letter case or a closing full stop all take the commonest spelling."""
+    alike = pc.utf8_rtrim(pc.utf8_lower(names.dictionary), ".").dictionary_encode()
+    if len(alike.dictionary) == len(alike):
+        return names
+    uses = np.bincount(names.indices.drop_null(), minlength=len(alike))
+    order = np.argsort(-uses, kind="stable")
+    commonest = order[np.unique(alike.indices.to_numpy()[order], return_index=True)[1]]
+    return pa.DictionaryArray.from_arrays(alike.indices.take(names.indices), names.dictionary.take(commonest))
+
+
+def identifiers(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Text in which a whole number has no decimals, as a spreadsheet may have given it."""
+    text = as_text(column)
+    has_decimals = pc.any(pc.ends_with(text, ".0")).as_py()
+    return pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1") if has_decimals else text
 
 
 def plain_numbers(column: pa.ChunkedArray) -> np.ndarray:

@@ -1,0 +1,100 @@
+"""Writes a survey of a table as a commented configuration."""
+
+import json
+from collections.abc import Iterator
+
+from crimeforecast.sources.survey import Survey
+
+_COMMENTS = {
+    "date": "when it happened; a time with no zone is local",
+    "end_date": "the latest that it can have happened",
+    "ignore_zone": "the times are marked as UTC, but their daily rhythm shows that they are local",
+    "count": "how many incidents a row stands for; -1 retracts one",
+    "address": "labels hotspots, without house numbers",
+}
+
+
+def starter_text(
+    name: str, origin: dict[str, str | None], boundary: str, area_m2: float, found: Survey, drawn: bool
+) -> str:
+    """`origin` holds the source's `path` or `url`. `drawn` says that the boundary is the incidents' outline."""
+    keys = {
+        "name": "incidents",
+        **origin,
+        "date": found.dates.columns,
+        "date_format": found.dates.date_format,
+        "end_date": found.dates.end_columns,
+        "ignore_zone": found.dates.ignore_zone,
+        "x": found.position.x,
+        "y": found.position.y,
+        "crs": found.position.crs,
+        **found.columns,
+    }
+    cell_m = _cell_size_m(area_m2)
+    lines = [
+        "# Written by `crimeforecast init`. Check the columns that it chose, then use `crimeforecast run`.",
+        "# Paths are relative to this file.",
+        "",
+        "[area]",
+        _line("name", name),
+        _line("timezone", found.timezone),
+        _line(
+            "boundary", boundary, "the incidents' outline; the official boundary is better" if drawn else ""
+        ),
+        _line("cell_size", f"{cell_m} m"),
+        '# districts = "districts.geojson"',
+        "",
+        "[[incidents]]",
+        *(_line(key, value, _COMMENTS.get(key, "")) for key, value in keys.items() if value),
+        "# where = \"status <> 'unfounded'\"  # a DuckDB condition on the source's own columns",
+        '# one_per = "case_number"  # counts a case once, where each victim or charge has a row',
+        "",
+        "[[forecast]]",
+        _line("name", "crime"),
+        *_offence_lines(found),
+        *_horizon_lines(found),
+        _line("hotspots", min(100, max(1, int(area_m2 / cell_m**2 / 20)))),
+        "",
+        "# Bars, shops, schools and other places, from OpenStreetMap.",
+        "# [[places]]",
+        '# name = "osm"',
+        "# osm = true",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def toml_value(value: object) -> str:
+    """JSON's strings, numbers and lists are TOML's too, but for one control character."""
+    single = value[0] if isinstance(value, list) and len(value) == 1 else value
+    return json.dumps(single, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _line(key: str, value: object, comment: str = "") -> str:
+    return f"{key} = {toml_value(value)}" + (f"  # {comment}" if comment else "")
+
+
+def _cell_size_m(area_m2: float) -> int:
+    """150 m, unless that gives an area too few cells or too many."""
+    if area_m2 / 150**2 < 50:
+        return 50
+    return next((size for size in (150, 250, 500, 1000, 2500) if area_m2 / size**2 <= 250_000), 10_000)
+
+
+def _offence_lines(found: Survey) -> Iterator[str]:
+    if found.offences.empty:
+        yield "# No column of offences was found, so every row counts."
+        return
+    yield "# The commonest offences:"
+    yield from (f"#   {share:4.0%}  {label[:90]}" for label, share in found.offences.head(15).items())
+    yield "# Without `offences`, all count but those that mostly record police activity, such as drugs."
+    yield f"# offences = [{toml_value(found.offences.index[0])}]  # patterns with * work too, in any case"
+
+
+def _horizon_lines(found: Survey) -> Iterator[str]:
+    """The longest horizon that leaves history to train and test on."""
+    if found.days >= 3 * 365 - 60:
+        yield _line("horizon", "1 year")
+    elif found.days >= 120 or found.dates.times.month_only:
+        yield _line("horizon", "1 month", 'with three years of data, "1 year" works well too')
+    else:
+        yield _line("horizon", "1 week", "the data is too short for more")
