@@ -33,10 +33,12 @@ class Cubist(Model):
 
     def fit(self, training: Training) -> Self:
         self.predictors = _informative_predictors(training)
-        weights = training.weights * training.exposure
         names = ["y", *(f"x{position}" for position in range(len(self.predictors))), "case weight"]
         self.names = ("y.\n" + "".join(f"{name}: continuous.\n" for name in names)).encode()
-        rows = _as_text(training.counts / training.exposure, self._columns(training.features), weights)
+        # Thinned rows are not weighted back up. At a short horizon nearly all of them are zero, and the
+        # least absolute error then comes from one rule that forecasts zero everywhere, which ranks nothing.
+        rates = training.counts / training.exposure
+        rows = _as_text(rates, self._columns(training.features), training.exposure)
         neighbours = int(self.settings.get("neighbours", 0))
         self.text, log = _cubist(
             namesv_=self.names,

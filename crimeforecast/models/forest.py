@@ -1,7 +1,7 @@
 """A random forest on the count in an ordinary period.
 
-Settings: `split_predictors`, how many predictors each split may choose from, and `node_size`, the most rows
-that a node may hold and not be split.
+Settings: `split_predictors`, how many predictors each split may choose from, and `node_size`, the most that a
+node may hold and not be split. Sizes are in cell-years, since a week's row says far less than a year's.
 """
 
 import os
@@ -39,12 +39,14 @@ class Forest(Model):
         rates, weights = training.counts / training.exposure, training.weights * training.exposure
         variance = np.average((rates - np.average(rates, weights=weights)) ** 2, weights=weights)
         split_predictors = self.settings.get("split_predictors", _some_of(len(self.predictors), 0.3))
+        rows_a_year = max(1, round(1 / training.horizon_years))
 
         def grow(seed: int) -> DecisionTreeRegressor:
             rows = np.random.default_rng(seed).integers(len(rates), size=_some_of(len(rates), DRAWS_A_ROW))
             return DecisionTreeRegressor(
                 max_features=min(int(split_predictors), len(self.predictors)),
-                min_samples_split=int(self.settings.get("node_size", 5)) + 1,
+                min_samples_split=int(self.settings.get("node_size", 5)) * rows_a_year + 1,
+                min_samples_leaf=rows_a_year,
                 min_impurity_decrease=MIN_GAIN * variance,
                 random_state=seed,
             ).fit(table, rates, weights * np.bincount(rows, minlength=len(rates)), check_input=False)

@@ -222,7 +222,7 @@ class NB2(Model):
                 "log_shift": [np.nan, *np.where(tamed.logged, tamed.mean, np.nan)],
                 "rate_ratio": np.exp([fit.intercept, *slopes * step]),
                 "per": [None, *np.where(tamed.logged, "doubling", "standard deviation")],
-                "alpha": fit.alpha,
+                "alpha": self.bend.fit.alpha,
             }
         )
         return {"model_coefficients": terms}

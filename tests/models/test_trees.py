@@ -51,7 +51,30 @@ def test_a_refit_is_identical_and_exposure_scales_the_forecast(name):
     assert halved.sum() == pytest.approx(2 * first.sum(), rel=0.05)
 
 
-@pytest.mark.parametrize("name", MODELS)
+def thinned_weeks():
+    """Weekly rows, of which one zero in twenty was kept. One week in fifty has an incident."""
+    generator = np.random.default_rng(0)
+    risk = generator.gamma(0.3, 0.07, 60_000)
+    counts = generator.poisson(risk)
+    kept = (counts > 0) | (generator.random(len(risk)) < 0.05)
+    features = pd.DataFrame({"risk": risk, "noise": generator.normal(size=len(risk))})
+    training = training_of(features[kept], counts[kept], weights=np.where(counts[kept], 1.0, 20.0))
+    return replace(training, horizon_years=1 / 52), features
+
+
+def test_the_forest_gets_the_total_of_a_thinned_table_right():
+    training, features = thinned_weeks()
+    forecast = model_class("forest")().fit(training).predict(features)
+    assert forecast.sum() == pytest.approx(features.risk.sum(), rel=0.1)
+
+
+def test_cubist_still_ranks_a_thinned_table():
+    training, features = thinned_weeks()
+    highest = np.argsort(-Cubist().fit(training).predict(features), kind="stable")[:600]
+    assert features.risk[highest].mean() > 5 * features.risk.mean()
+
+
+@pytest.mark.parametrize("name", ["nb2", "risk_terrain", "forest"])
 def test_a_row_counts_as_often_as_its_weight(name):
     counts = np.tile([0, 4], 200)
     features = pd.DataFrame({"flat": np.ones(400)})
