@@ -115,7 +115,7 @@ def test_a_replay_is_scored_and_kept_apart(town, tmp_path):
         ('date = "occurred"', 'date = "ocurred"', None, "ocurred"),
         ('crs = "EPSG:4326"', 'crs = "EPSG:2264"', None, "crs"),
         ('name = "all"', 'name = "all"\noffences = ["piracy"]', None, "match no incident"),
-        ('name = "all"', 'name = "all"\nmodels = ["forrest"]', None, "Did you mean 'forest'"),
+        ('"kde"', '"forrest"', None, "Did you mean 'forest'"),
         ('"150 m"', '"9 km"', None, "cell_size"),
         ('name = "all"', 'name = "all"\nhorizon = "1 year"', date(2030, 1, 1), "as-of"),
     ],

@@ -62,8 +62,8 @@ class Output:
         return self.table(query).iloc[0, 0]
 
     def results(self, views=RESULTS, without=("replay",)):
-        tables = {view: self.table(f"FROM {view} ORDER BY ALL") for view in views}
-        return {view: rows.drop(columns=list(without), errors="ignore") for view, rows in tables.items()}
+        kept = f"COLUMNS(lambda name: name NOT IN {list(without)})"
+        return {view: self.table(f"SELECT {kept} FROM {view} ORDER BY ALL") for view in views}
 
 
 def assert_same(first, second):
