@@ -41,7 +41,8 @@ def compare(title, table, fold_count, learners):
 
     estimates, wall, cpu = timed(lambda: [theirs(learner) for learner in learners.values()])
     print(
-        f"{title}: {our_wall:.2f} s against {wall:.1f} s, ratio {our_wall / wall:.3f}; of CPU time, {our_cpu / cpu:.3f}"
+        f"{title}: {our_wall:.2f} s against {wall:.1f} s, "
+        f"ratio {our_wall / wall:.3f}; of CPU time, {our_cpu / cpu:.3f}"
     )
     print(
         "  estimates",

@@ -79,7 +79,8 @@ def out_of_fold_residuals(
 def _linear_residuals(
     controls: np.ndarray, targets: np.ndarray, split: Split, names: list[str]
 ) -> dict[str, np.ndarray]:
-    table = np.column_stack([np.ones(len(targets)), controls, targets])
+    spread = targets.std(axis=0)  # the elastic net's mix of penalties would otherwise depend on the units
+    table = np.column_stack([np.ones(len(targets)), controls, targets / spread])
     products = cross_products(table, split.inner_folds)
     residuals = {name: np.empty_like(targets) for name in names}
     # The fits are many and small: threads and argument checks would cost more than the arithmetic.
@@ -92,5 +93,5 @@ def _linear_residuals(
                 for target in range(TARGETS):
                     coefficients = LINEAR_LEARNERS[name](training, target)
                     weights = training.moments.residual_weights(coefficients[:, None], target)
-                    residuals[name][held, target] = rows @ weights[:, 0]
+                    residuals[name][held, target] = rows @ weights[:, 0] * spread[target]
     return residuals

@@ -209,13 +209,19 @@ def _estimate(
 ) -> Estimate:
     rows, clusters = len(design.clusters), design.clusters.max() + 1
     correction = clusters / (clusters - 1) * (rows - 1) / (rows - parameters)
-    slopes, std_errors = [], []
+    slopes, std_errors, degrees_of_freedom = [], [], design.degrees_of_freedom
     for outcome, treatment in residuals.transpose(0, 2, 1):
         slopes.append(treatment @ outcome / (treatment @ treatment))
         scores = np.bincount(design.clusters, treatment * (outcome - slopes[-1] * treatment))
+        if name not in REGRESSIONS:
+            # A cluster that holds much of the treatment's variation pulls the slope toward itself, which
+            # hides part of its error (the jackknife restores that), and makes the clusters count as fewer.
+            shares = np.bincount(design.clusters, treatment**2) / (treatment @ treatment)
+            scores /= np.maximum(1 - shares, 1e-9)
+            degrees_of_freedom = min(degrees_of_freedom, 1 / (shares @ shares))
         std_errors.append(np.sqrt(correction * scores @ scores) / (treatment @ treatment))
     slope, std_error = median_rule(np.array(slopes), np.array(std_errors))
-    margin = float(stdtrit(design.degrees_of_freedom, 0.975)) * std_error
+    margin = float(stdtrit(degrees_of_freedom, 0.975)) * std_error
     rmse_outcome, rmse_treatment = _rmse(residuals)
     return Estimate(
         name, slope, std_error, slope - margin, slope + margin, rmse_outcome, rmse_treatment, note=note

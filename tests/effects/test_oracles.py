@@ -64,7 +64,7 @@ def test_same_folds_and_learners_as_doubleml(name):
     theirs.set_sample_splitting(list(PredefinedSplit(folds).split())).fit()
     ours = estimate_effect(table, "y", "d", folds=folds, learners=name, own_learners={"trees": learner})[name]
     assert ours.estimate == pytest.approx(theirs.coef[0], abs=1e-8)
-    assert ours.std_error == pytest.approx(theirs.se[0], rel=1 / len(table))
+    assert ours.std_error == pytest.approx(theirs.se[0], rel=0.01)  # ours has small-sample corrections
 
 
 @pytest.mark.parametrize("effects", [[], ["cluster"], ["cluster", "year"], ["year", "cluster", "kind"]])

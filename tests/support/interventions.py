@@ -54,7 +54,7 @@ def placebo(grid, rows, random, *, hotspots, months, picked_on, among=1, radius=
     With a `radius`, the areas are circles around those cells. A `drop` removes that share of their incidents.
     """
     first, last = rows.day.min().date(), rows.day.max().date()
-    earliest, latest = MONTH.shift(first, max(picked_on, 13)), MONTH.shift(last, -months)
+    earliest, latest = MONTH.shift(first, max(picked_on, 12)), MONTH.shift(last, -months)
     start = date.fromordinal(random.integers(earliest.toordinal(), latest.toordinal()))
     period = Period(start, MONTH.shift(start, months))
     rows = rows[rows.day.between(pd.Timestamp(MONTH.shift(start, -60)), pd.Timestamp(period.end), "left")]
