@@ -1,8 +1,10 @@
 """The accuracy page of each forecast, and the page on data and provenance."""
 
 import json
+import re
 from collections.abc import Iterator
 from functools import partial
+from pathlib import PurePath
 from typing import Any
 
 from crimeforecast.report.lead import data_warnings, lead
@@ -10,6 +12,9 @@ from crimeforecast.report.render import render
 from crimeforecast.report.scores import model_title, scores
 from crimeforecast.report.site import site
 from crimeforecast.store.database import Store
+
+# Pages are passed around. A URL can hold a key, and the table of sources gives it without one.
+PRIVATE_KEYS = ("email", "url")
 
 
 def accuracy_page(store: Store, forecast: str) -> str:
@@ -40,7 +45,6 @@ def data_page(store: Store) -> str:
         (run["configuration"] for run in runs if isinstance(run["configuration"], str)), "{}"
     )
     settings = json.loads(configuration)
-    settings.pop("email", None)  # pages are passed around, and who gets mail is not theirs to tell
     return render(
         "data.html.j2",
         site=site(store),
@@ -48,11 +52,11 @@ def data_page(store: Store) -> str:
         sources=store.query("report/source_rows").to_dict("records"),
         rejected=store.query("report/rejected_rows").to_dict("records"),
         months=store.query("report/rows_by_month"),
-        runs=[run for run in runs if run["outcome"] != "running"],
+        runs=runs,
         settings=list(_flattened(settings)),
         **{
             table: store.records(table)
-            for table in ("forecast_summary", "forecast_offences", "coverage_gaps", "default_points")
+            for table in ("forecast_summary", "forecast_offences", "coverage_gaps", "default_points", "feeds")
         },
     )
 
@@ -61,10 +65,24 @@ def _flattened(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
     """Settings as ("forecast[assault].horizon", "1 year"), without those that are unset."""
     if isinstance(value, dict):
         for name, inner in value.items():
-            yield from _flattened(inner, f"{key}.{name}".lstrip("."))
+            if name not in PRIVATE_KEYS:
+                yield from _flattened(inner, f"{key}.{name}".lstrip("."))
     elif isinstance(value, list) and value and isinstance(value[0], dict):
         for position, table in enumerate(value, 1):
             rest = {name: inner for name, inner in table.items() if name != "name"}
             yield from _flattened(rest, f"{key}[{table.get('name', position)}]")
     elif value not in (None, []):
-        yield key, ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+        yield key, ", ".join(map(str, value)) if isinstance(value, list) else _shown(value)
+
+
+def _shown(value: Any) -> str:
+    """A file by its name alone, and a condition without the house numbers that it may quote."""
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    if PurePath(text).is_absolute():
+        return PurePath(text).name
+    return re.sub(r"'[^']*'", _without_house_number, text)
+
+
+def _without_house_number(quoted: re.Match[str]) -> str:
+    beside_a_word = re.search(r"\d\w? +[^\W\d]|[^\W\d] +\d", quoted[0])
+    return re.sub(r"\d+", "#", quoted[0]) if beside_a_word else quoted[0]
