@@ -44,8 +44,8 @@ def email(
     ] = False,
 ) -> None:
     """Mail the briefings to those who have not had them yet."""
-    from crimeforecast import pipeline
     from crimeforecast.config import load_config
+    from crimeforecast.pipeline.commands import command, publish_results
     from crimeforecast.report.exports import published_forecasts
     from crimeforecast.report.mail import send_mail
     from crimeforecast.store import open_published, open_state
@@ -55,9 +55,13 @@ def email(
         raise InputError(f"{config.path} has no [email] table. Add one with `host`, `sender` and `to`.")
     with open_published(config.out) as published:
         published_forecasts(published, None)
-    with open_state(config.out) if dry_run else pipeline.command(config, "email") as store:
-        for path in send_mail(config, store, dry_run, retry_unknown):
-            print(path)
+    if dry_run:
+        with open_state(config.out) as store:
+            print(*send_mail(config, store, dry_run=True), sep="\n")
+        return
+    with command(config, "email", changes_results=False) as store:
+        publish_results(config, store)  # from here on, `mail_log` is published even if sending fails
+        send_mail(config, store, retry_unknown=retry_unknown)
 
 
 @app.command()

@@ -4,7 +4,7 @@ import re
 from email.headerregistry import Address
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from crimeforecast.config.values import RelativePath, Table
 
@@ -23,6 +23,19 @@ def _address(given: object) -> Address:
             "and give several as a list."
         )
     return Address(match[1].strip().strip('"'), match[2], match[3])
+
+
+def _host(name: str) -> str:
+    if not re.fullmatch(r"[\w-]{1,63}(\.[\w-]{1,63})*\.?|([\da-fA-F.]*:){2,7}[\da-fA-F.]*", name, re.ASCII):
+        raise ValueError(f'{name!r} is no host. Write a name such as "smtp.example.org", and `port` apart.')
+    return name
+
+
+def _variable(name: str) -> str:
+    # The value is not quoted back, in case it is the password itself.
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError("give the name of an environment variable, in capitals, and not the password.")
+    return name
 
 
 def _one_or_many(given: object) -> object:
@@ -44,12 +57,12 @@ class Recipients(Table):
 
 
 class Email(Table):
-    host: str = Field(pattern=r"^([A-Za-z0-9_-]{1,63}\.?)+$|^[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*$")
+    host: Annotated[str, AfterValidator(_host)]
     port: int | None = Field(None, ge=1, le=65535)
     security: Literal["starttls", "tls", "none"] = "starttls"
     ca_file: RelativePath | None = None
     username: str | None = None
-    password_env: str = Field("CRIMEFORECAST_SMTP_PASSWORD", pattern=r"^[A-Z_][A-Z0-9_]*$")
+    password_env: Annotated[str, AfterValidator(_variable)] = "CRIMEFORECAST_SMTP_PASSWORD"
     timeout_seconds: float = Field(120, gt=0, le=3600)
     sender: Mailbox
     to: Mailboxes = ()

@@ -10,7 +10,7 @@ from datetime import timedelta
 
 import numpy as np
 import pandas as pd
-from scipy.special import betainc
+from scipy.special import betainc, ndtri, stdtrit
 
 from crimeforecast.evaluation.intervals import Spread, fit_spread, tally
 from crimeforecast.evaluation.profiles import FEWEST, well_covered
@@ -56,14 +56,15 @@ def find_alerts(
     for kind, area in areas.items():
         spread = _past_spread(np.array([_totals(area, counts) for counts in past]), window.per_year)
         counts, means = _totals(area, actual), _totals(area, expected)
-        p_values = two_sided_p_values(counts, means, spread.with_level(level_variance))
+        looks = len(counts) * len(areas)
+        spread = _widened(spread.with_level(level_variance), _student_factor(len(windows), looks))
         columns = (
             kind,
             np.arange(len(counts)),
             counts,
             means,
             np.where(counts > means, "above", "below"),
-            np.minimum(p_values * len(counts) * len(areas), 1),
+            np.minimum(two_sided_p_values(counts, means, spread) * looks, 1),
         )
         tested.append(pd.DataFrame(dict(zip(COLUMNS, columns, strict=True))))
     rows = pd.concat(tested, ignore_index=True)
@@ -95,4 +96,15 @@ def _past_spread(counts: np.ndarray, memory: int) -> Spread:
         earlier = counts[max(index - max(memory, FEWEST_WINDOWS), 0) : index].sum(axis=0)
         share = earlier / max(earlier.sum(), 1)
         tallies.append(tally(share * counts[index].sum(), counts[index]))
-    return fit_spread(tallies, Spread(0.3, 0.02))
+    # Shares of a known total leave one area no freedom to stray.
+    return _widened(fit_spread(tallies, Spread(0.3, 0.02)), counts.shape[1] / (counts.shape[1] - 1))
+
+
+def _student_factor(windows: int, looks: int) -> float:
+    """The variance is only estimated, so it is widened as Student's t widens the normal at the cut-off."""
+    tail = FALSE_ALARM_RATE / looks / 2
+    return float(stdtrit(windows - FEWEST_WINDOWS // 2, tail) / ndtri(tail)) ** 2
+
+
+def _widened(spread: Spread, factor: float) -> Spread:
+    return Spread((1 + spread.clumping) * factor - 1, spread.relative * factor)

@@ -98,7 +98,7 @@ def _spread(
 ) -> np.ndarray:
     """Spread each weight evenly from `start` to `end`, in minutes, over the hours of the week."""
     length = np.clip(end - start, 1, WEEK_HOURS * 60) / 60
-    first, rate = start / 60 % WEEK_HOURS, weight / length
+    first, rate = start % (WEEK_HOURS * 60) / 60, weight / length
     # Note where each rate switches on and off in a fortnight, add up, and fold it into one week.
     changes = np.zeros((hotspots, 2 * WEEK_HOURS + 2))
     for moment, change in ((first, rate), (first + length, -rate)):

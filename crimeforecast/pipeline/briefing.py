@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from crimeforecast.errors import InputError
 from crimeforecast.evaluation import alerts, exposure, profiles, times
-from crimeforecast.features.coverage import covered_days
 from crimeforecast.features.grid import Grid
 from crimeforecast.features.history import Events, History
 from crimeforecast.hotspots.labels import label_hotspots
@@ -64,8 +64,7 @@ def _history(store: Store, forecast: str, grid: Grid, years: Period) -> History:
     ).fetchnumpy()
     events = Events(rows["day"], grid.index_of(rows["cell_id"]), rows["x"], rows["y"], rows["count"])
     first = years.start.toordinal()
-    # The stored gaps leave out the days before the feed began.
-    covered = np.maximum.accumulate(covered_days(np.bincount(events.day - first, minlength=years.days)))
+    covered = np.ones(years.days, dtype=bool)
     for gap in store.records("coverage_gaps", forecast=forecast):
         start, end = (max(gap[key].toordinal() - first, 0) for key in ("gap_start", "gap_end"))
         covered[start:end] = False
@@ -110,7 +109,7 @@ def _store_profiles(context: _Context, ids: np.ndarray, shapes: np.ndarray) -> N
     incidents = store.query("briefing/hotspot_incidents", forecast=context.forecast, **window)
     incidents["hotspot"] = pd.Index(ids).get_indexer(incidents["hotspot_id"])
     totals = np.maximum(np.bincount(incidents["hotspot"], incidents["count"], len(ids)), 0)
-    enough = totals >= profiles.FEWEST
+    enough = np.bincount(incidents["hotspot"], incidents["events"], len(ids)).round(6) >= profiles.FEWEST
     incidents = incidents[enough[incidents["hotspot"]]]
 
     counts = profiles.quarterly_counts(incidents, len(ids), quarters)
@@ -124,7 +123,7 @@ def _store_profiles(context: _Context, ids: np.ndarray, shapes: np.ndarray) -> N
 
     timed = context.dating[context.dating["precision"] == "time"]
     defaults = times.default_minutes(np.bincount(timed["minute"], timed["incidents"], times.DAY_MINUTES))
-    week = times.weekly_pattern(incidents, len(ids), defaults)
+    week = times.weekly_pattern(incidents.assign(count=incidents["events"]), len(ids), defaults)
     timed_incidents = week.hours.sum(axis=1).round(6)
     hours = _shares(week.hours)
     append("hotspot_hours", hours.assign(weekday=hours["column"] // 24, hour=hours.pop("column") % 24))
@@ -226,9 +225,13 @@ def _store_exposure(context: _Context, shapes: np.ndarray, list_id: int) -> None
     rows = store.query("briefing/residents")
     if not (rows["role"] == "group").any():
         return
+    if not (rows["role"] == "population").any():
+        raise InputError(
+            "[[demographics]] has `groups` but no `population`. Add the column of all residents."
+        )
     groups = rows[rows["role"] == "group"].pivot(index="cell_id", columns="name", values="value")
     groups = groups.reindex(grid.cell_ids).fillna(0).reset_index(drop=True)
-    residents = rows[rows["role"] == "population"].groupby("cell_id")["value"].max()
+    residents = rows[rows["role"] == "population"].set_index("cell_id")["value"]
     population = residents.reindex(grid.cell_ids).fillna(0).to_numpy()
     baseline = grid.from_wkt(store.read("baseline_history", list_id=list_id)["wkt"].to_numpy())
     inside = {

@@ -82,7 +82,7 @@ def _tables(
 
     def rows(query: str, **parameters: object) -> pd.DataFrame:
         # Through Arrow, so that dates stay dates and whole numbers stay whole.
-        return store.execute(query, **parameters).to_arrow_table().to_pandas(types_mapper=pd.ArrowDtype)
+        return store.relation(query, **parameters).to_arrow_table().to_pandas(types_mapper=pd.ArrowDtype)
 
     if on:
         for list_id, period_end in store.execute("export/list_on", forecast=forecast, day=on).fetchall():

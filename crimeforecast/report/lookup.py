@@ -67,7 +67,7 @@ def _range(row: Row) -> str:
 
 
 def _rows(store: Store, query: str, **parameters: object) -> list[Row]:
-    return store.execute(query, **parameters).to_arrow_table().to_pylist()
+    return store.relation(query, **parameters).to_arrow_table().to_pylist()
 
 
 def _cell_at(store: Store, lat: float, lon: float) -> int | None:

@@ -46,14 +46,15 @@ def send_mail(config: Config, store: Store, dry_run: bool = False, retry_unknown
     """
     if config.email is None:
         return []
+    if not dry_run and store.records("forecast_summary", replay=True):
+        log.info("A replay is not mailed")
+        return []
     mailings, mistakes = _mailings(config, config.email, store)
     drafts, failures = [], []
     if dry_run:
         drafts = [
             path for mailing in mailings for path in _write_drafts(config.email, store, config.out, mailing)
         ]
-    elif any(mailing.summary["replay"] for mailing in mailings):
-        log.info("A replay is not mailed")
     else:
         mail_log.catch_up(store, config.out)
         due = [_still_due(store, mailing, retry_unknown) for mailing in mailings]

@@ -27,7 +27,7 @@ CREATE TABLE hotspot_profiles (
     times_average DOUBLE,           -- incidents for its size, over the whole area's
     nearby_m DOUBLE,                -- its surroundings reach this far from its edge
     nearby_incidents INTEGER, nearby_times_average DOUBLE,  -- NULL under five
-    timed_incidents INTEGER,        -- those behind `hotspot_hours`; NULL if it has no rows
+    timed_incidents INTEGER,        -- the events behind `hotspot_hours`; NULL if it has no rows
     -- The busiest six hours of the day; NULL unless they clearly stand out. They can span midnight.
     peak_start_hour INTEGER, peak_end_hour INTEGER, peak_share DOUBLE
 );

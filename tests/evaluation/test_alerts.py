@@ -1,0 +1,41 @@
+from datetime import date
+
+import numpy as np
+import pytest
+from scipy.stats import nbinom
+
+from crimeforecast.evaluation.alerts import FALSE_ALARM_RATE, find_alerts, two_sided_p_values
+from crimeforecast.evaluation.intervals import Spread
+from crimeforecast.features.history import Events, History
+from crimeforecast.periods import Period
+from tests.support.alerts import SQUARES, simulated_alerts
+
+
+def test_p_values_agree_with_scipy():
+    counts, means = np.array([0, 3, 40, 0, 900]), np.array([2.0, 3.0, 10.0, 30.0, 1000.0])
+    variance = 1.5 * means + 0.02 * means**2
+    law = nbinom(means**2 / (variance - means), means / variance)
+    expected = np.minimum(2 * np.minimum(law.cdf(counts), law.sf(counts - 1)), 1)
+    assert two_sided_p_values(counts, means, Spread(0.5, 0.02)) == pytest.approx(expected)
+
+
+def test_false_alarms_stay_rare_among_many_over_dispersed_areas():
+    alarms = [
+        len(simulated_alerts(seed, clumps=1.5, wobble=0.25, city_wobble=0.08)[0]) for seed in range(200)
+    ]
+    assert np.count_nonzero(alarms) / 200 <= FALSE_ALARM_RATE
+
+
+@pytest.mark.parametrize(("surge", "direction"), [(3, "above"), (0.1, "below")])
+def test_a_district_that_really_changes_is_flagged(surge, direction):
+    alerts, _, _ = simulated_alerts(0, a_day=20, surge=np.where(np.arange(SQUARES) < 25, surge, 1))
+    assert alerts.loc[alerts.kind == "district", ["area", "direction"]].to_numpy().tolist() == [
+        [0, direction]
+    ]
+
+
+def test_a_short_history_is_not_judged():
+    none = np.zeros(0, int)
+    history = History.of(Events(none, none, none, none, none), date(2024, 1, 1), np.ones(119, dtype=bool))
+    period = Period(date(2024, 4, 1), date(2024, 4, 29))
+    assert find_alerts(history, period, np.ones(1), np.array([99]), {"area": np.zeros(1, int)}) is None

@@ -1,0 +1,248 @@
+import asyncio
+import email
+import json
+import re
+import shutil
+import subprocess
+import sys
+from datetime import date
+from email import policy
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from crimeforecast.config import load_config
+from crimeforecast.errors import CrimeForecastError, InputError
+from crimeforecast.report.mail import mail_failure
+from crimeforecast.store import open_state
+from tests.support.outputs import City
+from tests.support.smtp import PASSWORD, mail_server
+
+CHIEF, DEPUTY = "chief@example.org", "deputy@example.org"
+EMAIL = """
+[email]
+host = "127.0.0.1"
+port = {port}
+ca_file = "ca.pem"
+username = "analyst"
+sender = "Crime Analysis <analysis@example.org>"
+to = ["chief@example.org", "deputy@example.org"]
+"""
+
+
+@pytest.fixture(scope="module")
+def published(tmp_path_factory):
+    """Its feed has 40 more days in later.parquet."""
+    city = City.simulate(tmp_path_factory.mktemp("city"), end=date(2025, 2, 10))
+    rows = city.incidents
+    rows.to_parquet(city.path.with_name("later.parquet"))
+    city.incidents = rows[rows.occurred < "2025-01-01"]
+    return city.run()
+
+
+@pytest.fixture
+def city(published, tmp_path, monkeypatch):
+    monkeypatch.setenv("CRIMEFORECAST_SMTP_PASSWORD", PASSWORD)
+    return published.copy(tmp_path / "city")
+
+
+@pytest.fixture
+def inbox(city):
+    with mail_server(city.path.parent) as inbox:
+        city.configure(EMAIL.format(port=inbox.port))
+        yield inbox
+
+
+def logged(city):
+    return city.sql("SELECT recipient, outcome FROM mail_log ORDER BY attempted_at").to_numpy().tolist()
+
+
+def advance(city, day):
+    rows = pd.read_parquet(city.path.with_name("later.parquet"))
+    city.incidents = rows[rows.occurred < day]
+    city.run()
+
+
+def test_a_run_mails_once_and_keeps_what_it_sent(city, inbox):
+    city.run().run().cli("email")
+    assert inbox.recipients == [CHIEF, DEPUTY]
+    assert logged(city) == [[CHIEF, "sent"], [DEPUTY, "sent"]]
+
+    message = inbox.messages[0][1]
+    parts = {part.get_filename() or part.get_content_type(): part for part in message.walk()}
+    html, text = parts["text/html"].get_content(), parts["text/plain"].get_content()
+    assert message["Subject"] == "[Simulated] Alder Bay: Violence, 5 hotspots for 2025"
+    assert f"cid:{parts['map.png']['Content-ID'].strip('<>')}" in html
+    assert parts["map.png"].get_content().startswith(b"\x89PNG")
+    assert not re.search("<script|<svg|<style|<link|<div|https?:", html)
+    assert all(label in html and label in text for label in city.sql("FROM hotspots").label)
+    assert not set(city.incidents.address) & set(re.findall(r"\d+ \w+ \w+", text))
+    kept = city.out / "reports" / city.sql("FROM mail_log").report[0]
+    assert parts["briefing-violence.html"].get_payload(decode=True) == kept.read_bytes()
+    assert not any(PASSWORD.encode() in file.read_bytes() for file in city.out.rglob("*") if file.is_file())
+
+
+@pytest.mark.parametrize("trouble", ["refused", "dropped_early", "dropped_late"])
+def test_a_failed_send_fails_the_run_and_goes_out_on_the_next(city, inbox, trouble):
+    getattr(inbox, trouble).add(CHIEF)
+    with pytest.raises(CrimeForecastError, match=f"{CHIEF}: .*next run") as failure:
+        city.run()
+    assert failure.value.exit_status == 1
+    assert inbox.recipients == [DEPUTY]
+    assert logged(city) == [[CHIEF, "failed"], [DEPUTY, "sent"]]
+    assert city.sql("FROM runs ORDER BY run_id").outcome.tolist() == ["succeeded", "failed"]
+    assert len(city.sql("FROM hotspots")) == 5
+
+    getattr(inbox, trouble).clear()
+    city.run()
+    assert inbox.recipients == [CHIEF, DEPUTY]
+
+
+def test_mail_goes_out_with_a_new_list_or_on_request_with_each_day(city, inbox):
+    city.configure("", instead_of=f', "{DEPUTY}"').run()
+    advance(city, "2025-01-10")
+    assert len(inbox.messages) == 1
+    advance(city, "2025-02-05")
+    assert len(inbox.messages) == 2
+    city.configure('when = "every_run"').run()
+    assert len(inbox.messages) == 2
+    advance(city, "2025-02-08")
+    assert len(inbox.messages) == 3
+    assert city.sql("FROM mail_log").report.nunique() == 3
+
+
+def test_a_restored_backup_repeats_nothing(city, inbox, tmp_path):
+    backup = shutil.copy(city.out / "state.duckdb", tmp_path)
+    city.cli("email")
+    with (city.out / "mail" / "journal.jsonl").open("a") as journal:
+        journal.write('\n{"torn')
+    shutil.copy(backup, city.out)
+    city.run()
+    assert inbox.recipients == [CHIEF, DEPUTY]
+    assert logged(city) == [[CHIEF, "sent"], [DEPUTY, "sent"]]
+
+
+def test_a_kill_before_the_answer_repeats_nothing(city, inbox, caplog):
+    async def kill():
+        process.kill()
+
+    inbox.before_answering = kill
+    process = subprocess.Popen([sys.executable, "-m", "crimeforecast", "email", city.path])
+    process.wait(120)
+    inbox.before_answering = None
+    city.cli("email")
+    assert inbox.recipients == [CHIEF, DEPUTY]
+    assert logged(city) == [[CHIEF, "unknown"], [DEPUTY, "sent"]]
+    assert "--retry-unknown" in caplog.text
+
+
+def test_what_a_slow_server_may_have_taken_is_sent_again_only_on_request(city, inbox):
+    city.configure("", instead_of=f', "{DEPUTY}"').configure("timeout_seconds = 2")
+    inbox.before_answering = lambda: asyncio.sleep(60)
+    with pytest.raises(CrimeForecastError, match="may still arrive"):
+        city.cli("email")
+    inbox.before_answering = None
+    city.cli("email")
+    assert logged(city) == [[CHIEF, "unknown"]]
+    city.cli("email", "--retry-unknown")
+    first, second = (message["Message-ID"] for _, message in inbox.messages)
+    assert first == second
+
+
+def test_recipients_by_forecast_and_district(city, inbox):
+    district = city.sql("FROM hotspots").district[0]
+    city.configure(f"""
+        [[email.recipients]]
+        to = "captain@example.org"
+        forecast = "Violence"
+        district = ["{district.upper()}", "Nroth"]
+        [[email.recipients]]
+        to = "CHIEF@example.org"
+    """)
+    with pytest.raises(InputError, match=r"no district 'Nroth'. Did you mean 'North'"):
+        city.cli("email")
+    assert inbox.recipients == ["captain@example.org", CHIEF, DEPUTY]
+    text = dict(inbox.messages)["captain@example.org"].get_body(["plain"]).get_content()
+    for hotspot in city.sql("FROM hotspots").itertuples():
+        assert (f"{hotspot.rank}. {hotspot.label}" in text) == (hotspot.district == district)
+
+
+def test_an_untrusted_server_gets_no_password(city, inbox):
+    city.configure("", instead_of='ca_file = "ca.pem"')
+    with pytest.raises(CrimeForecastError, match=r"CERTIFICATE_VERIFY_FAILED.*email.ca_file"):
+        city.cli("email")
+    assert inbox.logins == 0
+
+
+def test_a_wrong_password_is_tried_once_and_a_missing_one_is_named(city, inbox, monkeypatch):
+    monkeypatch.setenv("CRIMEFORECAST_SMTP_PASSWORD", "wrong")
+    with pytest.raises(CrimeForecastError, match=r"535.*Check email.username"):
+        city.cli("email")
+    assert inbox.logins == 1
+    assert logged(city) == [[CHIEF, "failed"], [DEPUTY, "failed"]]
+    monkeypatch.delenv("CRIMEFORECAST_SMTP_PASSWORD")
+    with pytest.raises(InputError, match="CRIMEFORECAST_SMTP_PASSWORD"):
+        city.cli("email")
+
+
+@pytest.mark.parametrize(
+    ("offered", "asked", "arrives"),
+    [("tls", "tls", True), ("none", "none", True), ("none", "starttls", False)],
+)
+def test_the_operator_hears_of_a_failure_without_the_store(city, offered, asked, arrives):
+    (city.out / "state.duckdb").write_text("damaged")
+    with mail_server(city.path.parent, offered) as inbox:
+        city.configure(EMAIL.format(port=inbox.port) + f'security = "{asked}"\noperator = "ops@example.org"')
+        mail_failure(city.config, f"Disk full.\n.\nNot {PASSWORD}")
+    assert inbox.recipients == ["ops@example.org"] * arrives
+    assert inbox.logins == arrives
+    for _, message in inbox.messages:
+        assert "Disk full.\r\n.\r\nNot ***" in message.get_content()
+
+
+def test_a_replay_mails_nothing(city, inbox):
+    shutil.rmtree(city.out)
+    city.run(as_of=date(2024, 6, 1)).cli("email")
+    assert inbox.logins == 0
+    assert logged(city) == []
+
+
+def test_a_dry_run_sends_nothing_and_feed_text_stays_text(city, inbox):
+    odd = "../<b>N\r\nBcc: x@example.org =?utf-8?q?=0D=0AX:y?= é"
+    with open_state(city.out) as store:
+        for table in ("hotspot_history", "cells", "districts", "briefing_headlines"):
+            store.connection.execute(f"UPDATE {table} SET district = ? WHERE district = 'North'", [odd])
+        store.connection.execute("UPDATE hotspot_history SET label = repeat('<script>\"', 5000)")
+        for number in range(100):
+            store.insert("data_warnings", stage="ingest", kind="odd", message=f"{number}{'<svg>' * 5000}")
+    city.configure(f"[[email.recipients]]\nto = 'n@example.org'\ndistrict = {json.dumps(odd)}")
+    drafts = [Path(line) for line in city.cli("email", "--dry-run").splitlines()]
+    assert [draft.parent for draft in drafts] == [city.out / "mail"] * 3
+    for draft in drafts:
+        message = email.message_from_bytes(draft.read_bytes(), policy=policy.default)
+        html = message.get_body(["html"])
+        assert not {"Bcc", "X"} & set(message)
+        assert not re.search("<script|<svg|<b>N", html.get_content())
+        assert html.get_content().index("Data warnings") < html.get_content().index("<h1")
+        assert len(html.as_bytes()) < 100_000
+    assert "Bcc: x@example.org = ?utf-8" in message["Subject"]
+    assert inbox.logins == 0
+    assert logged(city) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "problem"),
+    [
+        (f'"{CHIEF}"', '"chief"', "email.to.1.: 'chief' is not one mail address"),
+        (f'"{CHIEF}"', '"a@example.org, b@example.org"', "give several as a list"),
+        ("Crime Analysis", "Crime\\nBcc: Analysis", "email.sender"),
+        ('host = "127.0.0.1"', 'host = "mail.invalid"\nsecurity = "none"', "in the clear"),
+        ('host = "127.0.0.1"', 'host = "mail.invalid:587"', "email.host: .*`port`"),
+        ("username", "password", "environment"),
+    ],
+)
+def test_a_wrong_setting_is_named(city, old, new, problem):
+    city.configure(EMAIL.format(port=25).replace(old, new))
+    with pytest.raises(InputError, match=problem):
+        load_config(city.path)
