@@ -1,4 +1,4 @@
-"""A nightly pull beside the first one, for a feed of Chicago's size: `python benchmarks/pull_scale.py [ROWS]`.
+"""Nightly pulls beside the first, for a feed of Chicago's size: `python benchmarks/pull_scale.py [ROWS]`.
 
 The feed is made in memory, so this times the mirror and not the network or the parsing of JSON.
 """
@@ -74,7 +74,7 @@ def main(rows: int) -> None:
             seconds = time.process_time() - start
             first = first or seconds
             print(
-                f"{name:10} {feed.rows_sent:>10,} rows sent, {seconds:5.1f} s of CPU ({seconds / first:4.0%}), "
+                f"{name:10} {feed.rows_sent:>10,} rows, {seconds:5.1f} s of CPU ({seconds / first:4.0%}), "
                 f"store {Path(folder, STATE_FILE).stat().st_size / 1e6:.0f} MB, "
                 f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB",
                 flush=True,

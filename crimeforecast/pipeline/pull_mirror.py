@@ -45,7 +45,7 @@ class Refresh:
         is_first = state["version"] is None
         if self._feed.columns is not None:
             check_columns(self._sources, self._feed.columns, state["feed_columns"] or [])
-        stamp = self._feed.stamp
+        stamp = self._feed.stamp()
         if stamp and stamp == state["stamp"] and not self._reconcile:
             return []
         with expected_shape(state["origin"]):

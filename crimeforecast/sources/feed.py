@@ -61,7 +61,6 @@ class Page:
 
 class Feed(ABC):
     columns: list[str] | None = None  # if they are known before any row is read
-    stamp: str | None = None  # changes whenever the content does
 
     @abstractmethod
     def page(self, window: Window | None, cursor: Any) -> Page:
@@ -69,6 +68,10 @@ class Feed(ABC):
 
     def count(self, window: Window | None) -> int | None:
         """The server's own count, if it gives one."""
+        return None
+
+    def stamp(self) -> str | None:
+        """The server's mark of the content, which changes whenever that does."""
         return None
 
     def can_filter(self, column: str) -> bool:

@@ -157,7 +157,7 @@ class Client:
             prepared = self._session.prepare_request(
                 requests.Request("POST" if form else "GET", url, headers, data=form, params=parameters)
             )
-            settings = self._session.merge_environment_settings(prepared.url, {}, True, None, None)
+            settings: Any = self._session.merge_environment_settings(prepared.url, {}, True, None, None)
             # The session's own send reads a redirect's whole body, of any size.
             reply = self._session.get_adapter(url).send(prepared, timeout=TIMEOUT_SECONDS, **settings)
             if not (reply.is_redirect and self._follow_redirects):

@@ -79,8 +79,7 @@ def boundary(name: str) -> RawTable:
         )
         query = "".join(f"area{tags}->.a{index};" for index, tags in enumerate(larger))
         query += f"relation{own}{''.join(f'(area.a{index})' for index in range(len(larger)))};"
-    areas = [(element, _shape(element)) for element in _elements(query)]
-    areas = [(element, shape) for element, shape in areas if shape is not None and shape.area > 0]
+    areas = [(element, shape) for element in _elements(query) if (shape := _shape(element)) and shape.area]
     if not areas:
         raise InputError(
             f"OpenStreetMap has no administrative boundary {name!r}. Spell each part as openstreetmap.org "

@@ -1,6 +1,6 @@
 """The private copy of each remote feed, with the feed's own columns.
 
-Its tables are made as the rows arrive, so their SQL is written here, with every name quoted.
+Its tables are made as the rows arrive, so their SQL is written here, with every name _column.
 """
 
 from collections.abc import Callable
@@ -14,6 +14,16 @@ from crimeforecast.sources.table import RawTable
 from crimeforecast.store.database import Store
 
 _KEY = "_pull_key"
+_ESCAPE = "_feed_"
+
+
+def _stored_name(name: str) -> str:
+    """A feed's own RowID would hide DuckDB's, by which rows are deleted."""
+    return _ESCAPE + name if name.lower() == "rowid" else name
+
+
+def _column(name: str) -> str:
+    return quoted(_stored_name(name))
 
 
 class Rows:
@@ -31,32 +41,33 @@ class Rows:
             "AND database_name = current_database() AND table_name = ? ORDER BY column_index",
             [self._name],
         )
-        return {name: kind for name, kind in columns.fetchall() if name != _KEY}
+        return {name.removeprefix(_ESCAPE): kind for name, kind in columns.fetchall() if name != _KEY}
 
     def read(self, columns: list[str]) -> pa.Table:
         """All of them, if none is named."""
-        listed = ", ".join(map(quoted, columns or self.types()))
+        listed = ", ".join(f"{_column(name)} AS {quoted(name)}" for name in columns or self.types())
         return self._connection.sql(f"SELECT {listed} FROM {self.sql_name}").to_arrow_table()
 
     def count(self, column: str | None = None) -> int:
         """The rows, or those with a value in a column."""
-        return self._one(f"count({quoted(column) if column else '*'})")
+        return self._one(f"count({_column(column) if column else '*'})")
 
     def repeated_keys(self) -> int:
         return self._one(f"count({_KEY}) - count(DISTINCT {_KEY})")
 
     def holds_iso_dates(self, column: str) -> bool:
         """Whether the column's text sorts by date. A little junk is allowed."""
-        share = self._one(rf"avg(regexp_matches(nullif({quoted(column)}::TEXT, ''), '^\d{{4}}-\d\d')::INT)")
+        share = self._one(rf"avg(regexp_matches(nullif({_column(column)}::TEXT, ''), '^\d{{4}}-\d\d')::INT)")
         return (share or 0) > 0.99
 
     def digest(self) -> str:
         """Changes with the columns and the rows, but not with their order."""
         columns = sorted(self.types())
-        listed = ", ".join(map(quoted, columns))
+        listed = ", ".join(map(_column, columns))
         return repr((columns, self._one(f"sum(hash({listed}))")))
 
     def append(self, rows: pa.Table, keys: list[str]) -> None:
+        rows = rows.rename_columns([_stored_name(name) for name in rows.column_names])
         rows = rows.append_column(_KEY, pa.array(keys or [None] * len(rows), pa.string()))
         self._connection.register("page", rows)
         self._connection.execute(f"CREATE TABLE IF NOT EXISTS {self.sql_name} AS FROM page LIMIT 0")
@@ -84,14 +95,14 @@ class Rows:
             self._connection.execute(f"CREATE OR REPLACE TABLE {self.sql_name} AS {both}")
 
     def rename(self, old: str, new: str) -> None:
-        self._connection.execute(f"ALTER TABLE {self.sql_name} RENAME {quoted(old)} TO {quoted(new)}")
+        self._connection.execute(f"ALTER TABLE {self.sql_name} RENAME {_column(old)} TO {_column(new)}")
 
     def shared_values(self, column: str, other: "Rows", other_column: str) -> float:
         """The share of a column's distinct values that a column of another table has too."""
-        theirs = f"SELECT {quoted(other_column)}::TEXT FROM {other.sql_name}"
+        theirs = f"SELECT {_column(other_column)}::TEXT FROM {other.sql_name}"
         [(share,)] = self._connection.execute(
             f"SELECT avg((value IN ({theirs}) IS TRUE)::INT) "
-            f"FROM (SELECT DISTINCT {quoted(column)}::TEXT AS value FROM {self.sql_name}) WHERE value <> ''"
+            f"FROM (SELECT DISTINCT {_column(column)}::TEXT AS value FROM {self.sql_name}) WHERE value <> ''"
         ).fetchall()
         return share or 0.0
 

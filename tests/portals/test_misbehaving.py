@@ -269,3 +269,10 @@ def test_a_date_filter_that_does_not_work_gives_a_whole_pull(answer, new_town):
     town.server.fault = lambda request, reply: answer if "$where" in request.query else None
     town.pull()
     assert (town.rows().total(), town.warnings()) == (301, {})
+
+
+def test_a_column_named_rowid_is_like_any_other(new_town):
+    town, rows = pulled(new_town, ArcGis, [row | {"RowID": "7"} for row in incidents()])
+    town.pull()
+    assert town.rows() == rows
+    assert set(town.table().rows["RowID"].to_pylist()) == {"7"}

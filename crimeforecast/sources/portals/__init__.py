@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from crimeforecast.config.sources import public_url
 from crimeforecast.errors import InputError
-from crimeforecast.sources.feed import Feed, Scope
+from crimeforecast.sources.feed import Bounds, Feed, Scope
 from crimeforecast.sources.http import Client, Token, expected_shape
 from crimeforecast.sources.portals import arcgis, carto, ckan, download, hub, opendatasoft, police_uk, socrata
 from crimeforecast.sources.table import RawTable
@@ -33,14 +33,16 @@ def open_feed(url: str, token_env: str | None, scope: Scope) -> Feed:
     return portal.connect(url, Client(token), scope)
 
 
-def sample_url(url: str, token_env: str | None = None, layer: str | None = None) -> RawTable:
+def sample_url(
+    url: str, token_env: str | None = None, bounds: Bounds | None = None, layer: str | None = None
+) -> RawTable:
     """Enough rows to work out the columns and to draw the area's outline; of a file, all of them."""
     try:
         url = public_url(url)
     except ValueError as error:
         raise InputError(f"Cannot use this source: {error}") from None
     with expected_shape(url):
-        tables = [page.table for page in open_feed(url, token_env, Scope(layer=layer)).sample(SAMPLE_ROWS)]
+        tables = [page.table for page in open_feed(url, token_env, Scope(bounds, layer)).sample(SAMPLE_ROWS)]
     rows = pa.concat_tables(table.rows for table in tables)
     if not len(rows):
         raise InputError(f"{url} has no rows. Check the address.")

@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 from typing import Any
+from urllib.parse import unquote
 
 import requests
 
@@ -21,7 +22,7 @@ PAGE_ROWS = 32_000
 
 
 def connect(url: str, client: Client, scope: Scope) -> Feed:
-    found = next(ADDRESS.finditer(url))
+    found = next(ADDRESS.finditer(unquote(url)))
     api = f"{found['root']}/api/3/action"
     if found["table"]:
         return Datastore(api, found["table"], client)

@@ -3,7 +3,6 @@
 import mimetypes
 import re
 from email.message import Message
-from functools import cached_property
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -31,8 +30,7 @@ class Download(Feed):
     def __init__(self, url: str, client: Client, layer: str | None) -> None:
         self._url, self._client, self._layer = url, client, layer
 
-    @cached_property
-    def stamp(self) -> str | None:  # type: ignore[override]
+    def stamp(self) -> str | None:
         """From a GET that is closed unread, since not every server answers HEAD."""
         return self._client.request(self._url, None, None, _stamp)
 
@@ -62,8 +60,9 @@ class Download(Feed):
                 "Give the address of the dataset itself, of its API or of its download."
             )
         names = [PurePosixPath(urlsplit(url).path).name for url in (reply.url, self._url)]
-        for name in (headers.get_filename(""), *names, mimetypes.guess_extension(headers.get_content_type())):
-            if found := _SUFFIXES.search(name or ""):
+        by_type = mimetypes.guess_extension(headers.get_content_type()) or ""
+        for name in (headers.get_filename(""), *names, by_type):
+            if found := _SUFFIXES.search(name):
                 return found[0]
         return ".geojson" if "json" in headers.get_content_type() else ".csv"
 
