@@ -32,13 +32,9 @@ def intervals(folder: Path) -> None:
     config, rows = configure(folder, "st_louis"), []
     for year in range(2014, 2020):
         crimeforecast("run", config, "--as-of", f"{year}-01-01")
-        rows.append(
-            query(
-                config,
-                """SELECT inside, promised, (SELECT value FROM metrics WHERE kind = 'test' AND model = 'hotspots' AND metric = 'rri')
-                FROM interval_coverage WHERE kind = 'test' AND unit = 'hotspots'""",
-            ).iloc[0]
-        )
+        coverage = query(config, "FROM interval_coverage WHERE kind = 'test' AND unit = 'hotspots'").iloc[0]
+        scores = query(config, "FROM metrics WHERE kind = 'test' AND model = 'hotspots' AND metric = 'rri'")
+        rows.append((coverage.inside, coverage.promised, scores.value[0]))
         print(year, "inside {:.2f}, promised {:.3f}, expected over actual {:.2f}".format(*rows[-1]))
     print("mean inside {:.3f}, promised {:.3f}, expected over actual {:.2f}".format(*np.mean(rows, axis=0)))
 
@@ -52,7 +48,8 @@ def weekly(folder: Path) -> None:
         scores = query(
             config,
             """SELECT model, sum(value) FILTER (metric = 'caught' AND top = 100) AS caught,
-                avg(value) FILTER (metric = 'poisson_deviance') AS deviance, count(DISTINCT period_start) AS weeks
+                avg(value) FILTER (metric = 'poisson_deviance') AS deviance,
+                count(DISTINCT period_start) AS weeks
             FROM metrics GROUP BY model ORDER BY model""",
         ).set_index("model")
         scores["ratio"] = scores.caught / scores.caught["last_year"]

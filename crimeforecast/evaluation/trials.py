@@ -58,9 +58,7 @@ class Trial:
     @cached_property
     def hotspot_actual(self) -> np.ndarray:
         assert self.selection is not None
-        return np.maximum(
-            np.bincount(self.hotspot_of_events + 1, self.events.count, len(self.selection.shapes) + 1)[1:], 0
-        )
+        return np.maximum(count_inside(self.selection.shapes, self.events), 0)
 
     def hindsight(self, model: str) -> float:
         """Scales a forecast to the area's actual count, so that what is left is its error about places."""
@@ -70,6 +68,11 @@ class Trial:
         if model not in self._tallies:
             self._tallies[model] = tally(self.outlook.expected[model] * self.hindsight(model), self.actual)
         return self._tallies[model]
+
+
+def count_inside(shapes: np.ndarray, events: Events) -> np.ndarray:
+    """The net count in each shape."""
+    return np.bincount(containing(shapes, events.x, events.y) + 1, events.count, len(shapes) + 1)[1:]
 
 
 def lowest_deviance(models: Sequence[str], earlier: Sequence[Trial]) -> str:

@@ -91,5 +91,5 @@ class Forecasting:
         evaluating.store_model_diagnostics(
             store, subject, self.trained, hotspots, test or next(reversed(self.scored), None)
         )
-        track_lists(store, grid, self.records, name, subject.history.until)
+        track_lists(store, grid, self.records, name)
         store_briefing(store, name, grid)

@@ -125,6 +125,7 @@ def store_forecast(
             }
         ),
         "blend_weights": pd.DataFrame(outlook.weights.items(), columns=["model", "weight"]),
+        "private.tested_forecast": _tested_forecast(subject, trained.published, scored),
         "private.recent_forecast": _recent_forecast(subject, trained.published, scored),
     }
     for table, rows in tables.items():
@@ -175,3 +176,15 @@ def _recent_forecast(subject: Subject, model: str, scored: Sequence[Trial]) -> p
     total = forecast_level(history, recent).expected * history.covered_share(recent)
     rows = {"cell_id": subject.layout.grid.cell_ids, "expected": shares / max(shares.sum(), 1e-9) * total}
     return pd.DataFrame(rows).assign(period_start=recent.start, period_end=recent.end)
+
+
+def _tested_forecast(subject: Subject, model: str, scored: Sequence[Trial]) -> pd.DataFrame:
+    """The sum over the last unbroken run of backtest periods, up to a year of them."""
+    trials = list(scored[-subject.spec.horizon.per_year :])
+    periods = [trial.outlook.period for trial in trials]
+    if not trials:
+        return pd.DataFrame()
+    first = max((n for n in range(1, len(periods)) if periods[n].start != periods[n - 1].end), default=0)
+    expected = np.sum([trial.expected(model) for trial in trials[first:]], axis=0)
+    rows = pd.DataFrame({"cell_id": subject.layout.grid.cell_ids, "expected": expected})
+    return rows.assign(period_start=periods[first].start, period_end=periods[-1].end)

@@ -74,7 +74,7 @@ def run_ingest(config: Config, reconcile: bool = False) -> None:
     with command(config, "ingest", changes_results=False) as store:
         pull(config, store, reconcile=reconcile)
         with store.transaction():
-            _ingest(config, store, None)
+            _ingest_alone(config, store, None)
 
 
 def run_backtest(
@@ -88,7 +88,7 @@ def run_backtest(
     with command(config, "backtest") as store, closing(Workers(executor)) as workers:
         pull(config, store)
         with store.transaction():
-            _ingest(config, store, as_of)
+            _ingest_alone(config, store, as_of)
             feeds = Feeds(config, store)
             subjects, records = prepare(config, store, feeds, as_of or feeds.default_as_of, slow_models=False)
             for subject in subjects:
@@ -122,6 +122,15 @@ def _ingest(config: Config, store: Store, as_of: date | None) -> None:
     if store.records("area") != grid_before:
         store.execute("forecast/clear")  # its cell ids now mean other places
         store.set_fingerprint("forecasts", "")
+
+
+def _ingest_alone(config: Config, store: Store, as_of: date | None) -> None:
+    before = store.fingerprint("inputs")
+    _ingest(config, store, as_of)
+    if store.fingerprint("inputs") != before and store.records("forecast_summary"):
+        from crimeforecast.pipeline.tracking import track_all_lists
+
+        track_all_lists(store)
 
 
 def _forecast(config: Config, store: Store, options: Options, workers: Workers, stage: StageRunner) -> None:

@@ -1,65 +1,61 @@
 """What issued lists have caught so far."""
 
-from datetime import date
-
 import numpy as np
 import pandas as pd
 
+from crimeforecast.evaluation.trials import count_inside
 from crimeforecast.features.grid import Grid
+from crimeforecast.features.history import Events
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.periods import YEAR, Period
+from crimeforecast.pipeline.inputs import load_grid
 from crimeforecast.pipeline.records import Records
 from crimeforecast.store.database import Store
 
+SCORES = ["list_id", "scored_until", "matured", "incidents", "caught", "baseline_caught"]
 
-def track_lists(store: Store, grid: Grid, records: Records, forecast: str, until: date) -> None:
-    """Score the forecast's lists on the incidents dated before `until`.
+
+def track_lists(store: Store, grid: Grid, records: Records, forecast: str) -> None:
+    """Score a forecast's lists on the incidents that its newest run could see.
 
     Rows arrive late and get corrected, so a list is scored again until a year after its period.
     """
+    until = store.records("forecast_summary", forecast=forecast)[0]["data_until"]
     lists = store.query(
         "forecast/lists_to_score", forecast=forecast, ended_after=YEAR.shift(until, -1), until=until
     )
     scores = []
     for row in lists.itertuples():
-        period = Period(
-            row.period_start.date(), min(row.period_end.date(), max(until, row.period_start.date()))
-        )
-        events = records.of_offences(tuple(row.patterns) or None).during(period)
-        shapes = grid.from_wkt(row.shapes)
-        caught = np.bincount(containing(shapes, events.x, events.y) + 1, events.count, len(shapes) + 1)[1:]
-        rival = events.count[containing(grid.from_wkt(row.baseline_shapes), events.x, events.y) >= 0].sum()
+        start, end = row.period_start.date(), row.period_end.date()
+        so_far = Period(start, min(end, max(until, start)))
+        every = records.of_offences(tuple(row.patterns) or None)
+        events, shapes = every.during(so_far), grid.from_wkt(row.shapes)
+        caught = count_inside(shapes, events)
+        rival = count_inside(grid.from_wkt(row.baseline_shapes), events)
         scores.append(
-            (
-                row.list_id,
-                period.end,
-                period.end == row.period_end.date(),
-                events.count.sum(),
-                caught.sum(),
-                rival,
-            )
+            (row.list_id, so_far.end, so_far.end == end, events.count.sum(), caught.sum(), rival.sum())
         )
         if row.in_force:
+            ids = np.asarray(row.hotspot_ids)
             store.replace(
-                "hotspot_progress",
-                pd.DataFrame({"hotspot_id": row.hotspot_ids, "caught": caught}),
-                forecast=forecast,
+                "hotspot_progress", pd.DataFrame({"hotspot_id": ids, "caught": caught}), forecast=forecast
             )
-            every = records.of_offences(tuple(row.patterns) or None)
-            inside = containing(shapes, every.x, every.y)
-            held = np.flatnonzero(inside >= 0)
-            positions = pd.DataFrame(
-                {
-                    "hotspot_id": np.asarray(row.hotspot_ids)[inside[held]],
-                    "x": every.x[held],
-                    "y": every.y[held],
-                }
-            )
-            store.replace("hotspot_positions", positions.drop_duplicates(), forecast=forecast)
+            store.replace("hotspot_positions", _positions(ids, shapes, every), forecast=forecast)
     store.execute("forecast/forget_scores", list_ids=lists.list_id.tolist())
-    store.append(
-        "list_scores",
-        pd.DataFrame(
-            scores, columns=["list_id", "scored_until", "matured", "incidents", "caught", "baseline_caught"]
-        ),
-    )
+    store.append("list_scores", pd.DataFrame(scores, columns=SCORES))
+
+
+def track_all_lists(store: Store) -> None:
+    """Keeps the hotspots' views in step with incidents that were ingested without a new forecast."""
+    grid = load_grid(store)
+    records = Records.load(store, grid)
+    for summary in store.records("forecast_summary"):
+        track_lists(store, grid, records, summary["forecast"])
+
+
+def _positions(ids: np.ndarray, shapes: np.ndarray, events: Events) -> pd.DataFrame:
+    inside = containing(shapes, events.x, events.y)
+    held = inside >= 0
+    return pd.DataFrame(
+        {"hotspot_id": ids[inside[held]], "x": events.x[held], "y": events.y[held]}
+    ).drop_duplicates()

@@ -1,0 +1,133 @@
+"""The speed table in docs/speed.md. Whole processes, in turn with their baselines; keep the machine idle.
+
+Usage: python benchmarks/speed.py [raleigh] [nightly] [commands] [scale] [year]
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import pandas as pd
+from cities import COMMAND, SHARED, configure, query
+
+from crimeforecast.sources.simulation import write_simulated_city
+
+ROUNDS = 3
+ST_LOUIS = SHARED / "data/st_louis/incidents.parquet"
+
+
+def timed(*command: object) -> tuple[float, float]:
+    """Seconds, and the peak memory of the largest process in GB."""
+    started = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {command}")
+    return time.perf_counter() - started, usage.ru_maxrss / 2**20
+
+
+def seconds(*arguments: object) -> float:
+    return timed(*COMMAND, *arguments)[0]
+
+
+def raleigh(folder: Path) -> None:
+    rounds = []
+    for number in range(ROUNDS):
+        run = [
+            "run",
+            SHARED / "cities/raleigh_study.toml",
+            "--as-of",
+            "2019-01-01",
+            "--out",
+            folder / str(number),
+        ]
+        rounds.append(
+            (timed(sys.executable, SHARED / "reference/plain_pipeline.py")[0], seconds(*run), seconds(*run))
+        )
+    plain, first, again = map(median, zip(*rounds, strict=True))
+    print(
+        f"plain script {plain:.1f} s; from empty {first:.1f} s, {plain / first:.2f}x; again {again:.2f} s, "
+        f"{plain / again:.1f}x"
+    )
+
+
+def st_louis_until(folder: Path, day: str) -> Path:
+    """St. Louis as its file would have stood on a morning."""
+    config, rows = configure(folder, "st_louis"), pd.read_parquet(ST_LOUIS)
+    rows[pd.to_datetime(rows.DateOccur, format="%m/%d/%Y %H:%M") < day].to_parquet(
+        folder / "incidents.parquet"
+    )
+    config.write_text(config.read_text().replace(ST_LOUIS.as_posix(), "incidents.parquet"))
+    return config
+
+
+def nightly(folder: Path) -> None:
+    first = seconds("run", st_louis_until(folder / "used", "2019-06-10"))
+    used, fresh = (st_louis_until(folder / name, "2019-06-11") for name in ("used", "fresh"))
+    later = seconds("run", used)
+    seconds("run", fresh)
+    same = query(used, "FROM latest_forecast").equals(query(fresh, "FROM latest_forecast"))
+    print(
+        f"first run {first:.1f} s; one more day {later:.1f} s, {later / first:.2f} of it; equals a fresh "
+        f"build: {same}"
+    )
+
+
+def commands(folder: Path) -> None:
+    cities = {
+        "small": write_simulated_city(folder / "small", years=4, incidents_a_year=1500, width_km=3),
+        "St. Louis": configure(folder / "st_louis", "st_louis"),
+        "Chicago": configure(folder / "chicago", "chicago", ""),
+    }
+    table = {}
+    for name, config in cities.items():
+        times = {"--help": median(seconds("--help") for _ in range(ROUNDS))}
+        times |= {
+            command: seconds(command, config)
+            for command in ("ingest", "run", "report", "status", "export", "backtest")
+        }
+        point = query(config, "SELECT lat, lon FROM hotspots").iloc[0]
+        times["sql"] = seconds("sql", config, "SELECT offence, sum(count) FROM incidents GROUP BY ALL")
+        times["lookup"] = seconds("lookup", config, *point)
+        times["backup"] = seconds("backup", config, config.with_name("backup.duckdb"))
+        table[name] = times
+    print(pd.DataFrame(table).round(2))
+
+
+def scale(folder: Path) -> None:
+    times = []
+    for incidents, width_km in ((1_000_000, 30.5), (10_000_000, 96.5)):
+        config = write_simulated_city(
+            folder / "city", years=10, incidents_a_year=incidents // 10, width_km=width_km
+        )
+        config.write_text(config.read_text().split("[[forecast]]")[0] + '[[forecast]]\nname = "all"\n')
+        took, memory = timed(*COMMAND, "run", config)
+        rows, cells = query(config, "SELECT count(*), (SELECT count(*) FROM cells) FROM incidents").iloc[0]
+        print(f"{rows:,} incidents on {cells:,} cells: {took:.0f} s, {memory:.1f} GB")
+        times.append(took)
+        shutil.rmtree(folder / "city")
+    print(f"ten times the size takes {times[1] / times[0]:.1f} times as long")
+
+
+def year(folder: Path) -> None:
+    """Two nights of each month: one that issues a list and one that does not."""
+    for month in pd.date_range("2018-12-01", "2019-12-01", freq="MS"):
+        took = [seconds("run", st_louis_until(folder, f"{month:%Y-%m}-{day}")) for day in (10, 11)]
+        size = sum(file.stat().st_size for file in (folder / "city-output").rglob("*") if file.is_file())
+        lists = len(query(folder / "city.toml", "FROM track_record"))
+        print(
+            f"{month:%Y-%m}: issuing {took[0]:.1f} s, ordinary {took[1]:.1f} s, {size / 1e6:.0f} MB, "
+            f"{lists} lists"
+        )
+
+
+if __name__ == "__main__":
+    checks = {check.__name__: check for check in (raleigh, nightly, commands, scale, year)}
+    for name in sys.argv[1:] or checks:
+        with tempfile.TemporaryDirectory() as scratch:
+            checks[name](Path(scratch))
