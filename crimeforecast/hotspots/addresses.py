@@ -18,9 +18,12 @@ _UNITS = (
 _FILLER = re.compile(r"^\s*(on or near|in front of|opposite|outside|rear of|near|at)\b|\(.*?\)")
 _UNIT = re.compile(
     rf"\b(\d+(st|nd|rd|th)|ground|first|second|third|top) (floor|fl|flr)\b"
-    rf"|\b({_UNITS})\b[.\s#]*(no\b[.\s]*)?(\S*\d[^\s,]*( [a-z]$)?|[a-z]{{1,2}}(?=\s*(,|$))|[a-z](?=\s+\d))"
+    rf"|\b({_UNITS})\b(?! ({_STREET_TYPES})\b)[.\s#]*(no\b[.\s]*)?"
+    r"(\S*\d[^\s,]*( [a-z]$)?|[a-z]{{1,2}}(?=\s*(,|$))|[a-z](?=\s+\d))"
     r"|(#|\b(no|nr|num|nº|n°)\.?(?=\s*\d))\s*[^\s,]*(\s*-\s*[^\s,]+)?"
 )
+# A letter after the street is a flat's, unless it is a compass point or the name itself: "E Avenue B".
+_TRAILING_UNIT = re.compile(rf"(\w\w (?:{_STREET_TYPES})\.?) (?:[a-df-mo-rt-vx-z]|rear|upper|lower|bsmt)$")
 _CROSSING = re.compile(r"\s*(?:&|@|\band\b|\bat\b|(?<!\d)/|/(?!\d)|\s/\s)\s*")
 _NUMBER = r"(\d[\dx]*|x{2,})"
 _LEADING = re.compile(
@@ -34,10 +37,10 @@ _NAME_NUMBER = re.compile(
     r"|^(?:calle|carrera|avenida|diagonal|transversal|cl|cr|cra|kr) \d{1,3}[a-z]?\b"
     r"|^[abm]\d{1,4}$"
 )
-# Only after a house number or block is a bare number surely the street's: "1200 W 77 ST".
+# Some cities leave out the ordinal's ending: "1200 W 77 ST".
 _BARE_STREET_NUMBER = re.compile(
     rf"^(?:(?:[ns][ew]?|[ew]|north|south|east|west)\.? )\d{{1,3}}(?= ({_STREET_TYPES})\b)"
-    rf"|^\d{{1,3}}(?= ({_STREET_TYPES})\.?( [nsew]{{1,2}})?$)"
+    rf"|^\d{{1,3}}(?= (st|street|ave|avenue)\.?$)"
 )
 _PLACEHOLDERS = {"unknown", "unk", "na", "none", "null", "nan", "no location", "redacted", "withheld"}
 _CAPITALS = {"ne", "nw", "se", "sw", "us", "sr", "fm", "mlk", "jfk", "ii", "iii"}
@@ -61,10 +64,13 @@ def parse_address(text: str) -> Address:
     if not parts:
         return Address(())
     # A building's name may come before the street, and the town after it.
-    text = next((part for part in parts[:2] if _LEADING.match(part)), parts[0])
+    text = next((part for part in parts[:2] if re.search(rf"\w ({_STREET_TYPES})\b", part)), parts[0])
     text = re.sub(r"^unit (block|blk)\b", "0 block", text)
+    text = _TRAILING_UNIT.sub(r"\1", re.sub(r"^(\d+)(?=[a-wyz]{3})", r"\1 ", text))
     block = None
-    if (number := _LEADING.match(text)) and not _BARE_STREET_NUMBER.match(text):
+    if (number := _LEADING.match(text)) and not re.match(
+        r"\d{1,3} (st|street|ave|avenue)\.?( ?[&/@]|$)", text
+    ):
         block, text = int(number[1][:9].replace("x", "0")) // 100 * 100, text[number.end() :]
         if not block and not number["block"] and "x" not in number[1]:
             block = None  # where numbers are low, streets are short and have no blocks

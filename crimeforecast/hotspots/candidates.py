@@ -29,7 +29,7 @@ class Candidates:
 
 
 def find_candidates(request: Request, intensity: Intensity, seeds: np.ndarray) -> Candidates:
-    """The rectangles centred in the `seeds` cells that have enough incidents on record and are not excluded."""
+    """Rectangles centred in the `seeds` cells, with enough incidents on record and not excluded."""
     grid = request.grid
     patches = _Patches(intensity, grid.rows[seeds], grid.columns[seeds])
     templates, cover, core = _templates()
@@ -70,7 +70,7 @@ class _Patches:
         x, y = intensity.x * PIXELS, intensity.y * PIXELS
         self._seen = self._tiles(np.floor(x), np.floor(y), intensity.seen)
         # Each mass is shared between the four nearest pixels.
-        column, row = np.floor(x - 0.5) + [[0], [1], [0], [1]], np.floor(y - 0.5) + [[0], [0], [1], [1]]
+        column, row = np.floor([x - 0.5, y - 0.5])[:, None] + np.indices((2, 2)).reshape(2, 4, 1)
         share = (1 - np.abs(x - 0.5 - column)) * (1 - np.abs(y - 0.5 - row))
         self._sharp = self._tiles(column, row, share * intensity.sharp)
         self._soft = self._tiles(column, row, share * intensity.soft)
@@ -102,7 +102,7 @@ def _joined(tiles: np.ndarray) -> np.ndarray:
 
 @cache
 def _templates() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rectangles centred in cell (0, 0); how much of each pixel each covers; and which it covers surely."""
+    """The rectangles centred in cell (0, 0); how much of each pixel they cover; and which they surely do."""
     half_length, angle = np.array(
         [(half, turn * (np.pi if half > 0.5 else np.pi / 2) / n) for half, n in FORMS for turn in range(n)]
     ).T

@@ -1,4 +1,4 @@
-"""Fit rectangles to the street: estimate the intensity, score candidates, pack them, and polish the result."""
+"""Fit rectangles to the street: estimate the intensity, then score, pack and polish candidates."""
 
 from dataclasses import dataclass
 
@@ -84,7 +84,7 @@ def _usable(request: Request, points: Points, cells: np.ndarray, wanted: np.ndar
 
 
 def _clear_edges(grid: Grid, boxes: np.ndarray, points: Points) -> tuple[np.ndarray, np.ndarray]:
-    """Shrink each rectangle by millimetres until no incident or neighbour is on an edge; count those inside."""
+    """Shrink each rectangle by millimetres until nothing is on its edges, and count the incidents in it."""
     x, y = in_cells(grid, points.x, points.y)
     neighbours, clearance = Neighbours(x, y), CLEARANCE_M / grid.size_m
     boxes, inside = boxes.copy(), np.zeros(boxes.shape[1])

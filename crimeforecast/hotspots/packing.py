@@ -54,13 +54,19 @@ class _Packing:
     def settle(self) -> None:
         self._fill()
         for _ in range(ROUNDS):
-            # A place on a full list costs what its last hotspot is worth.
-            price = cut_offs(self.worth[self.chosen], self.groups[self.chosen], self.quotas)
-            gain = self.worth - price[self.groups]
+            before = self.chosen
+            # One more hotspot pushes the last one off a full list; one fewer lets the best free one on.
+            last = cut_offs(self.worth[before], self.groups[before], self.quotas)
+            free, spare = self.blockers == 0, np.zeros(len(self.quotas))
+            np.maximum.at(spare, self.groups[free], self.worth[free])
+            over_last, over_spare = self.worth - last[self.groups], self.worth - spare[self.groups]
             for lifted in self._moves():
                 if all(index in self.blocked for index in lifted):
-                    self._refill(lifted, gain)
+                    self._refill(lifted, over_last, over_spare)
             self._fill()
+            if self.worth[self.chosen].sum() < self.worth[before].sum():
+                self.swap(self.chosen.tolist(), before.tolist())
+                return
 
     def _fill(self) -> None:
         """Bring each group to its quota with the best of the chosen and the free candidates."""
@@ -86,7 +92,7 @@ class _Packing:
         pairs = pairs[overlap(grown[:, pairs[:, 0]], grown[:, pairs[:, 1]])]
         return chosen[:, None].tolist() + chosen[np.unique(pairs, axis=0)].tolist()
 
-    def _refill(self, lifted: list[int], gain: np.ndarray) -> None:
+    def _refill(self, lifted: list[int], gain: np.ndarray, cautious_gain: np.ndarray) -> None:
         """Try several first choices on the lifted rectangles' ground, each followed by the best that fit."""
         ground, times = np.unique(np.concatenate([self.blocked[i] for i in lifted]), return_counts=True)
         free = ground[(self.blockers[ground] == times) & (gain[ground] > 0)]
@@ -101,8 +107,9 @@ class _Packing:
             more = fits.any(axis=1)
             picks.append(np.where(more, fits.argmax(axis=1), picks[-1]))
             total = total + more * gain[free[picks[-1]]]
-        if total.max() > gain[lifted].clip(0).sum() * (1 + 1e-6):
-            self.swap(lifted, np.unique(free[np.array(picks)[:, total.argmax()]]).tolist())
+        best = np.unique(free[np.array(picks)[:, total.argmax()]]).tolist()
+        if all(g[best].sum() > g[lifted].sum() * (1 + 1e-6) for g in (gain, cautious_gain)):
+            self.swap(lifted, best)
 
 
 def _varied(boxes: np.ndarray) -> np.ndarray:

@@ -41,7 +41,7 @@ def polish(request: Request, intensity: Intensity, boxes: np.ndarray) -> tuple[n
 
 
 def _steps() -> np.ndarray:
-    """By step size, kind of move and trial. The first trial stays put; the others make a few moves at once."""
+    """By step size, kind of move and trial. The first trial stays put; the rest mix a few moves."""
     random, shape = np.random.default_rng(0), (len(STEP_SIZES), 4, TRIALS)
     steps = random.normal(size=shape) * (random.random(shape) < 0.6) * STEP_SIZES[:, None, None]
     steps[..., 0] = 0
@@ -86,5 +86,5 @@ class _Surroundings:
 
 
 def _inside(end: np.ndarray, side: np.ndarray, width: float) -> np.ndarray:
-    """The share of a bell of this standard deviation inside a rectangle; tanh stands in for the normal CDF."""
+    """The share of a bell of this standard deviation inside a rectangle, with tanh for the normal CDF."""
     return (1 + np.tanh(end * (0.85 / width))) * (1 + np.tanh(side * (0.85 / width))) / 4

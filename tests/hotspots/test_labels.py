@@ -1,0 +1,115 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crimeforecast.hotspots.addresses import parse_address
+from crimeforecast.hotspots.labels import label_hotspots
+from tests.support.streets import GRID, SOUTH, WEST, at
+
+STYLES = [
+    "{} Main St",
+    "{}B Main St",
+    "{}-A Main St",
+    "{}Main St",
+    "{} 1/2 Main St",
+    "#{} Main St",
+    "No. {} Main St",
+    "{}, rue de la Paix",
+    "{} Avenue N",
+    "{} W 5th St",
+    "5/{} George St",
+    "Flat {0}, {0} High Street, London",
+    "Rose Court, {} High Street",
+    "900 Main St Apt {}",
+    "900 Main St #{}",
+    "900 Main St {}",
+    "900 Highway 9 Lot {}",
+    "Hauptstr.{}a, 10115 Berlin",
+    "Via Roma, {}",
+    "Calle 9 # {}-5",
+    "In front of {} Main St",
+    "Main St & {} Oak Ave",
+    "Walmart - {} Main St",
+    "Walmart @ {} Avenue N",
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("1234 Main St", "1200 block of Main St"),
+        ("1234 Main St Apt 4B", "1200 block of Main St"),
+        ("1234 MAIN ST B", "1200 block of Main St"),
+        ("1234 E AVENUE B", "1200 block of E Avenue B"),
+        ("1234 Space Dr", "1200 block of Space Dr"),
+        ("016XX W 77TH ST", "1600 block of W 77th St"),
+        ("0000X N STATE ST", "Unit block of N State St"),
+        ("1200 W 77 ST", "1200 block of W 77 St"),
+        ("3200 - 3299 BLOCK OF GEORGIA AVENUE NW", "3200 block of Georgia Avenue NW"),
+        ("100 Block of MCDOWELL ST", "100 block of McDowell St"),
+        ("2100 SHATTUCK AVE\nBerkeley, CA\n(37.8, -122.2)", "2100 block of Shattuck Ave"),
+        ("4512 Highway 40", "4500 block of Highway 40"),
+        ("Hauptstr. 12", "Hauptstr."),
+        ("Hauptstraße 12a, 10115 Berlin", "Hauptstraße"),
+        ("12 rue de la Paix", "Rue de la Paix"),
+        ("Flat 3, 12 High Street, London", "High Street"),
+        ("On or near Fleet Street", "Fleet Street"),
+        ("On or near A1211", "A1211"),
+        ("Calle 45 # 12-34", "Calle 45"),
+        ("MAIN ST / 5TH AVE", "5th Ave & Main St"),
+        ("5th Ave and Main St", "5th Ave & Main St"),
+        ("BROADWAY & W 42 ST", "Broadway & W 42 St"),
+        ("On or near ", ""),
+        ("UNKNOWN", ""),
+        ("123", ""),
+    ],
+)
+def test_addresses_become_blocks_and_streets(text, label):
+    assert str(parse_address(text)) == label
+
+
+@pytest.mark.parametrize("style", STYLES)
+@given(number=st.integers(11, 99_999).filter(lambda number: number % 100))
+def test_no_house_number_survives(style, number):
+    assert str(number) not in re.findall(r"\d+", str(parse_address(style.format(number))))
+
+
+def labels(cells, addresses=(), places=()):
+    table = pd.DataFrame(list(addresses), columns=["x", "y", "address", "count"])
+    table = table.assign(x=table.x + WEST, y=table.y + SOUTH)
+    named = pd.DataFrame(list(places), columns=["name", "geometry"]).assign(**{"class": "shop"})
+    return label_hotspots(GRID.polygons[np.array(cells, dtype=int)], table, named, GRID)
+
+
+def test_the_busiest_block_and_the_place_nearest_to_it_name_a_hotspot():
+    addresses = [
+        (10, 10, "1234 Main St", 4),
+        (12, 10, "1250 MAIN ST", 2),
+        (140, 140, "7 Oak Ave", 3),
+        (100, 100, None, 1),
+        (200, 10, "900 Elsewhere Rd", 50),
+    ]
+    places = [("CORNER MARKET", at(30, 30)), ("Far Cafe", at(140, 20)), (None, at(10, 10))]
+    assert labels([0], addresses, places[:2]) == ["1200 block of Main St (Corner Market)"]
+    assert labels([0], addresses[::-1], places[2:]) == ["1200 block of Main St"]
+
+
+def test_a_street_without_a_block_is_placed_by_its_neighbour():
+    assert labels([0], [(10, 10, "GRAND BLVD", 5), (20, 90, "OAK AVE", 1)]) == ["Grand Blvd near Oak Ave"]
+
+
+def test_without_addresses_a_place_or_else_the_coordinates_serve():
+    places = [("7-Eleven", at(30, 30)), ("221 Baker Street", at(200, 30)), ("The Whole Town", GRID.boundary)]
+    lon, lat = GRID.to_lon_lat(WEST + 375, SOUTH + 75)
+    assert labels([0, 1, 2], places=places) == ["7-Eleven", "Baker Street", f"{lat:.4f}, {lon:.4f}"]
+    assert labels([]) == []
+
+
+def test_labels_in_one_list_differ():
+    found = labels([0, 1, 2], [(x, 10, "1234 Main St", 1) for x in (10, 160, 310)])
+    assert len(set(found)) == 3
+    assert all(label.startswith("1200 block of Main St") for label in found)
