@@ -1,5 +1,6 @@
 """What a briefing says first, in plain words. Pages and mail both use these sentences."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -97,8 +98,11 @@ def _headline(figures: Row, place: str) -> str:
 def _where(hotspots: list[Row]) -> str:
     if not hotspots:
         return "The map still shows where incidents are most likely."
-    first, *others = (hotspot["label"] for hotspot in hotspots[:2])
-    return f"Top of the list: {first}" + (f", then {others[0]}." if others else ".")
+    sentence = "Top of the list is " + "; next is ".join(hotspot["label"] for hotspot in hotspots[:2]) + "."
+    busiest = Counter(hotspot["district"] for hotspot in hotspots if hotspot["district"]).most_common(2)
+    if len(busiest) == 2 and busiest[0][1] > busiest[1][1]:
+        sentence += f" {district_title(busiest[0][0])} has the most hotspots, {busiest[0][1]}."
+    return sentence
 
 
 def _expect(figures: Row, place: str) -> str:

@@ -35,7 +35,7 @@ def map_png(store: Store, forecast: str, district: str | None = None) -> bytes:
         draw.text((x, y - 56), str(pin["rank"]), "white", ImageFont.load_default(42), "mm", stroke_width=0.6)
     _legend(draw, overview, height + 30)
     content = io.BytesIO()
-    picture.reduce(2).quantize(128, Image.Quantize.FASTOCTREE).save(content, "png")
+    picture.reduce(2).quantize(256, dither=Image.Dither.NONE).save(content, "png")
     return content.getvalue()
 
 

@@ -59,8 +59,13 @@ class Overview:
         return Frame.around(shown, margin=0.01 * shown.envelope.length, aspects=(0.8, 1.6))
 
     @cached_property
+    def surroundings(self) -> Frame:
+        """A screen of another shape shows more than the frame."""
+        return Frame.around(self.frame.box, margin=self.frame.width / 3, aspects=(1, 1))
+
+    @cached_property
     def cells(self) -> tuple[slice, slice]:
-        return self.frame.cells(self.ground.cell_m, self.ground.shape)
+        return self.surroundings.cells(self.ground.cell_m, self.ground.shape)
 
     @property
     def raster_frame(self) -> Frame:
@@ -74,12 +79,12 @@ class Overview:
 
     @cached_property
     def land(self) -> shapely.Geometry:
-        return shapely.intersection(self.ground.boundary, self.frame.box)
+        return shapely.intersection(self.ground.boundary, self.surroundings.box)
 
     @cached_property
     def borders(self) -> np.ndarray:
         outlines = shapely.boundary(np.array(list(self.ground.districts.values()), object))
-        return shapely.clip_by_rect(outlines, *self.frame.bounds)
+        return shapely.clip_by_rect(outlines, *self.surroundings.bounds)
 
     def streets(self, major: bool) -> tuple[np.ndarray, np.ndarray]:
         """Lines and their names."""
@@ -128,7 +133,9 @@ class Overview:
             if shape.area > self.ground.boundary.area / 100:
                 free = shape if pins is None or pins.contains(shape) else shape - pins
                 x, y = shapely.maximum_inscribed_circle(free, clear / 10).coords[0]
-                labels.append((district_title(name), round(x), round(y)))
+                labels.append(
+                    (district_title(name) if len(self.ground.districts) <= 10 else name, round(x), round(y))
+                )
         return labels
 
     @cached_property

@@ -154,7 +154,7 @@
     document.querySelectorAll(".legend").forEach((legend, index) => (legend.hidden = index !== shade));
     form.elements.hotspots.checked ? shapes.addTo(map) : (shapes.remove(), map.closePopup());
     const kind = form.elements.places?.selectedIndex;
-    places.setLatLngs(kind ? parse(data.places[kind - 1]) : []).bringToFront();
+    places.setLatLngs(kind ? parse(data.places[kind - 1]) : []);
     find("#places-key").hidden = !kind;
     find("#places-key span").textContent = form.elements.places?.value;
     showLabels();
