@@ -106,7 +106,7 @@ def _as_task(schedule: Schedule, stage: str, forecast: str | None, work: Callabl
 def _create_artifacts(config: Config) -> None:
     with open_state(config.out) as store:
         for name, query in ARTIFACTS.items():
-            if rows := store.execute(query).to_arrow_table().to_pylist():
+            if rows := store.relation(query).to_arrow_table().to_pylist():
                 create_table_artifact(
                     json.loads(json.dumps(rows, default=str)), key=f"{prefect_name(config)}-{name}"
                 )
@@ -118,4 +118,5 @@ def _without_expected_traceback(record: logging.LogRecord) -> bool:
     return True
 
 
-logging.getLogger("prefect.task_runs").addFilter(_without_expected_traceback)
+for _name in ("prefect.task_runs", "prefect.flow_runs"):
+    logging.getLogger(_name).addFilter(_without_expected_traceback)

@@ -6,7 +6,15 @@ from pathlib import Path
 
 from crimeforecast.errors import CrimeForecastError, InputError
 from crimeforecast.report import mail_log
-from crimeforecast.store import PUBLISHED_FILE, STATE_FILE, locked, nothing_stored, open_state
+from crimeforecast.store import (
+    PUBLISHED_FILE,
+    STATE_FILE,
+    locked,
+    mark_as_backup,
+    nothing_stored,
+    open_state,
+    remove_database,
+)
 
 WAIT_FOR_RUN_SECONDS = 3600
 
@@ -28,12 +36,13 @@ def back_up(out: Path, file: Path, replace: bool = False) -> None:
             with open_state(out) as store:
                 mail_log.catch_up(store, out)
                 store.connection.execute("CHECKPOINT")
+            remove_database(draft)
             shutil.copy(out / STATE_FILE, draft)
+        mark_as_backup(draft)
         with draft.open("r+b") as copy:
             os.fsync(copy.fileno())
         draft.replace(file)
     except OSError as error:
         raise CrimeForecastError(f"Could not write the backup {file}: {error.strerror}.") from error
     finally:
-        if draft.exists():
-            draft.unlink()
+        remove_database(draft)

@@ -30,7 +30,7 @@ def dask_runner(address: str) -> Iterator[Any]:
         releases = runner.client.run(_release, on_error="return")
         if others := sorted(worker for worker, release in releases.items() if release != _release()):
             raise CrimeForecastError(
-                f"Install crimeforecast {_release()} on the Dask workers {', '.join(others)}, and restart them."
+                f"Install crimeforecast {_release()} on these Dask workers, and restart them: {others}"
             )
         yield runner
 

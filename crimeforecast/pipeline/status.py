@@ -85,7 +85,7 @@ def started(run: Row) -> datetime:
 def _read(path: Path, in_progress: bool) -> Status:
     with read_store(path) as store:
         runs, feeds = (
-            store.execute(f"status/{name}").to_arrow_table().to_pylist() for name in ("runs", "feeds")
+            store.relation(f"status/{name}").to_arrow_table().to_pylist() for name in ("runs", "feeds")
         )
         warnings = store.records("data_warnings")
     for run in runs:

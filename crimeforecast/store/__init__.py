@@ -52,8 +52,15 @@ def open_state(out: Path, wait_seconds: float = 5, create: bool = True) -> Itera
     with locked(out, wait_seconds):
         if not path.exists():
             _create(path)
-        _refuse_newer(path)
+        # Only read at first, so that a store from a newer release is refused untouched.
+        with read_store(path) as store:
+            [(restored,)] = store.execute("runs/is_backup").fetchall()
+        if restored:
+            # Left by a killed run on the store that this one replaces. DuckDB would replay it all the same.
+            _log_of(path).unlink(missing_ok=True)
         with _connect(path) as connection:
+            if restored:
+                connection.execute("DROP TABLE private.backup_mark; CHECKPOINT")
             connection.execute("SET enable_progress_bar = false")
             migrate(connection)
             yield Store(connection)
@@ -80,8 +87,13 @@ def nothing_stored(out: Path) -> InputError:
     return InputError(f"Nothing is stored in {out} yet. Use `crimeforecast run` first, or check --out.")
 
 
+def mark_as_backup(copy: Path) -> None:
+    with _connect(copy) as connection:
+        connection.execute("CREATE TABLE private.backup_mark (unused BOOLEAN); CHECKPOINT")
+
+
 def remove_database(path: Path) -> None:
-    for file in (path, path.with_name(f"{path.name}.wal")):
+    for file in (path, _log_of(path)):
         if file.exists():
             file.chmod(0o600)  # Windows will not delete a read-only file
             file.unlink()
@@ -103,12 +115,18 @@ def explain(error: duckdb.Error, out: Path) -> str:
         return f"The disk that holds {out} is full. Free some space and run again; nothing stored is lost."
     if "Could not set lock" in said or "used by another process" in said:
         return f"Another program holds a store in {out} open. Close it, and try again. {said[:400]}"
+    if "replaying WAL" in said:
+        return f"If you have just restored a backup in {out}, delete {STATE_FILE}.wal there. {said[:400]}"
     if "not a valid DuckDB" in said or "Corrupt" in said or "Could not read enough bytes" in said:
         return (
             f"A store in {out} is damaged. A run replaces {PUBLISHED_FILE}; "
             f"{STATE_FILE} must come from a backup. {said[:400]}"
         )
     return f"DuckDB could not go on in {out}. {said[:400]}"
+
+
+def _log_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}.wal")
 
 
 def _create(path: Path) -> None:
@@ -125,14 +143,9 @@ def _create(path: Path) -> None:
 def _refuse_lost_state(out: Path) -> None:
     """An empty working store would be published over the only copy of the history."""
     if (out / PUBLISHED_FILE).exists():
-        _refuse_newer(out / PUBLISHED_FILE)
+        with open_published(out):
+            pass  # one from a newer release has its own message
         raise InputError(
             f"{out} has {PUBLISHED_FILE} but no {STATE_FILE}, so a run would erase its history. Put a backup "
             f"there as {STATE_FILE}; or, to start afresh, empty the folder or choose another with --out."
         )
-
-
-def _refuse_newer(path: Path) -> None:
-    """Reads only, since opening a file for writing can change it."""
-    with read_store(path):
-        pass
