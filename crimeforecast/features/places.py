@@ -13,7 +13,7 @@ from crimeforecast.periods import YEAR
 
 @dataclass(frozen=True, eq=False)
 class Places:
-    """`table` has class, name, known_on (NaT if undated), geometry in the area's CRS, and a point x, y on it."""
+    """`table` has class, name, known_on (NaT if undated), geometry (area's CRS), and a point x, y on it."""
 
     table: pd.DataFrame
     classes: list[str]

@@ -78,7 +78,7 @@ def store_area(config: Config, store: Store) -> list[DataWarning]:
 
 
 def district_at(store: Store, x: np.ndarray, y: np.ndarray, reach: float) -> pa.Array:
-    """The district that holds each point (of several, the first by name), or else the nearest within reach."""
+    """The district that holds each point (of several, the first by name), else the nearest in reach."""
     districts = sorted(store.records("private.district_shapes"), key=lambda row: row["position"])
     shapes = shapely.from_wkb([row["wkb"] for row in districts])
     shapely.prepare(shapes)
@@ -148,5 +148,6 @@ def _name_column(table: RawTable) -> str:
     if len(columns) == 1:
         return columns[0]
     raise InputError(
-        f"Say which column of {table.origin} names the districts, as area.district_name: {', '.join(columns[:40])}."
+        f"Say which column of {table.origin} names the districts, as area.district_name: "
+        f"{', '.join(columns[:40])}."
     )

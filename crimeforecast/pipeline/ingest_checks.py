@@ -48,15 +48,15 @@ def _check_feed(store: Store, name: str, daily: pd.DataFrame) -> Iterator[DataWa
         yield DataWarning(
             name,
             "geocoding",
-            f"{name}: the geocoding rate has fallen. {now:.0%} of rows in its last {days} days have a position in "
-            f"the area, against {usual:.0%} before, so recent counts are too low. Ask the publisher.",
+            f"{name}: the geocoding rate has fallen. {now:.0%} of rows in its last {days} days have a "
+            f"position in the area, against {usual:.0%} before, so recent counts are too low.",
         )
     for key in ("offence", "address", "id"):
         if fall := feed_checks.falling_share(by_age, key, drop=0.5):
             yield DataWarning(
                 name,
                 "renamed_column",
-                f"{name}: the `{key}` column is empty in {1 - fall[1]:.0%} of rows in its last {fall[0]} days. "
+                f"{name}: the `{key}` column is empty in {1 - fall[1]:.0%} of its last {fall[0]} days' rows. "
                 "If the publisher has renamed it, put the new name in the configuration.",
             )
     span = timedelta(feed_checks.STEP_DAYS * (max(feed_checks.RECENT_STEPS) + feed_checks.YEAR_STEPS))
@@ -132,12 +132,12 @@ def _pile_warning(pile: Pile, point: pd.Series) -> DataWarning:
     opening = f"{point['incidents']:,.0f} incidents lie on one point, {spot}"
     if pile.evidence:
         message = (
-            f"{opening}, which looks like a geocoder's default: {pile.evidence}. They are flagged and make no "
-            "hotspot. If it is a real address, add it to area.real_points."
+            f"{opening}, which looks like a geocoder's default: {pile.evidence}. They are flagged and make "
+            "no hotspot. If it is a real address, add it to area.real_points."
         )
         return DataWarning(None, "default_point", message)
     message = (
-        f"{opening}, far more than on any other. It is taken as a real address. Add it to area.default_points "
+        f"{opening}, far more than on any other. It is taken as real. Add it to area.default_points "
         "if it is a geocoder's default, or to area.real_points to end this warning."
     )
     return DataWarning(None, "busy_point", message)

@@ -74,8 +74,8 @@ def _check_names(sources: Sequence[DemographicSource]) -> None:
             columns = [given] if isinstance(given, str) else given
             if groups & set(map(plain_name, columns)) or _RACE.search(" ".join([name, *columns]).lower()):
                 raise InputError(
-                    f"{source.name}: the predictor {name!r} uses race, ethnicity or a column of `groups`. These "
-                    "feed the audit and never a model. Remove it from `predictors`."
+                    f"{source.name}: the predictor {name!r} uses race, ethnicity or a column of `groups`. "
+                    "These feed the audit and never a model. Remove it from `predictors`."
                 )
 
 
@@ -91,8 +91,9 @@ def _check_cover(name: str, pieces: Overlay, grid: Grid) -> None:
     if len(doubled := pieces.doubly_covered(grid)):
         lon, lat = grid.to_lon_lat(*grid.centroids[doubled[0]])
         raise InputError(
-            f"{name}: its areas overlap in {len(doubled):,} cells, as at {lat:.4f}, {lon:.4f}. It may mix block "
-            "groups with towns, or several years. Keep one kind with `where`, such as \"geoid LIKE '15000US%'\"."
+            f"{name}: its areas overlap in {len(doubled):,} cells, as at {lat:.4f}, {lon:.4f}. It may mix "
+            "block groups with towns, or several years. Keep one kind with `where`, such as "
+            "\"geoid LIKE '15000US%'\"."
         )
 
 

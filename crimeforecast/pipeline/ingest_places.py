@@ -94,7 +94,8 @@ def _classes(table: RawTable, source: PlaceSource) -> pa.Array:
     chosen = [spelling.get(name.casefold()) for name in names]
     if source.path and source.classes and names and not any(chosen):
         raise InputError(
-            f"{table.origin}: column {source.class_!r} holds none of `classes`. {suggest(source.classes[0], names)}"
+            f"{table.origin}: column {source.class_!r} holds none of `classes`. "
+            f"{suggest(source.classes[0], names)}"
         )
     return pa.array(chosen, pa.string()).take(own.indices)
 

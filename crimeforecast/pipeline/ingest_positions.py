@@ -55,8 +55,8 @@ def _checked(positions: Positions, origin: str, grid: Grid) -> Positions:
     example = f"{x[len(x) // 2]:.10g}, {y[len(y) // 2]:.10g}"
     if not positions.crs or (parse_crs(positions.crs, origin).is_geographic and not in_degrees(x, y)):
         raise InputError(
-            f"{origin}: coordinates such as {example} are not longitude and latitude. Give their `crs`, such as "
-            '"EPSG:2264", and check that the file has the right decimal marks.'
+            f"{origin}: coordinates such as {example} are not longitude and latitude. Give their `crs`, "
+            'such as "EPSG:2264", and check that the file has the right decimal marks.'
         )
 
     def near(east: np.ndarray, north: np.ndarray, crs: str) -> np.ndarray:

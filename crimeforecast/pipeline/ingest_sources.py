@@ -58,8 +58,8 @@ def times_of(
     unread = as_text(table.column(columns[0]).filter(np.isnat(times.values))).drop_null()
     if len(unread) > max(1, (~np.isnat(times.values)).sum()):
         raise InputError(
-            f"{table.origin}: column {columns[0]!r} holds {unread[0].as_py()[:60]!r}, which is not read as a date. "
-            'Check `date`, or give its form as `date_format`, such as "%d.%m.%Y %H:%M".'
+            f"{table.origin}: column {columns[0]!r} holds {unread[0].as_py()[:60]!r}, which is not read "
+            'as a date. Check `date`, or give its form as `date_format`, such as "%d.%m.%Y %H:%M".'
         )
     return times
 

@@ -54,8 +54,8 @@ def satisfied(
             met = rows.select(duckdb.SQLExpression(where)).to_arrow_table()[0]
         except duckdb.Error as error:
             raise InputError(
-                f"{table.origin}: where = {where!r} cannot be evaluated. Put text in 'single quotes' and column "
-                f'names with spaces in "double quotes".\n{str(error).splitlines()[0]}'
+                f"{table.origin}: where = {where!r} cannot be evaluated. Put text in 'single quotes' and "
+                f'column names with spaces in "double quotes".\n{str(error).splitlines()[0]}'
             ) from None
     if not pa.types.is_boolean(met.type) or len(met) != len(table.rows):
         raise InputError(f"{table.origin}: where = {where!r} must be true or false for each row.")

@@ -85,7 +85,7 @@ def guess_position(table: RawTable, crs: str | None) -> PositionGuess:
             "Give their CRS with --crs, as in --crs EPSG:2264; the publisher's metadata names it."
         )
     raise InputError(
-        f"{table.origin} has no coordinates that can be recognised. Incidents need a position: name the columns "
+        f"{table.origin} has no coordinates that can be recognised. Incidents need them: name the columns "
         f"longitude and latitude, or x and y. Its columns: {', '.join(table.rows.column_names[:40])}."
     )
 

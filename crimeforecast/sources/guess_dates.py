@@ -59,7 +59,7 @@ def guess_dates(table: RawTable, timezone: str, date_format: str | None) -> Date
             raise error
     if best is None:
         raise InputError(
-            f"{table.origin} has no column of dates that can be recognised. Give their form with --date-format, "
+            f"{table.origin} has no dates that can be recognised. Give their form with --date-format, "
             f'such as "%d.%m.%Y". Its columns: {", ".join(table.rows.column_names[:40])}.'
         )
     ends = [
@@ -136,7 +136,7 @@ def _day_and_month_order(table: RawTable, name: str, timezone: str) -> str | Non
 
 
 def _with_true_zone(guess: DateGuess, table: RawTable, timezone: str) -> DateGuess:
-    """Some publishers mark local times as UTC. Cities are quietest from 3 to 7 in the morning, which tells."""
+    """Some publishers mark local times as UTC. The quiet hours from 3 to 7 in the morning tell."""
     as_written = read_times(table, guess.columns, guess.date_format, timezone, ignore_zone=True)
 
     def before_dawn(times: Times) -> int:

@@ -27,8 +27,20 @@ def read_layer(path: Path, layer: str | None) -> RawTable:
         warnings.simplefilter("ignore")
         # As text, each time keeps its own zone; typed, those of Esri JSON would lose theirs.
         meta, rows = pyogrio.read_arrow(path, layer=layer, datetime_as_string=True)
+    if path.suffix.lower() in (".geojson", ".json"):
+        _require_all_features(path, len(rows))
     geometry = (meta["geometry_name"] or "wkb_geometry") if meta["geometry_type"] else None
     return RawTable(rows, geometry, meta["crs"], path.name)
+
+
+def _require_all_features(path: Path, rows: int) -> None:
+    """GDAL passes over a GeoJSON feature with a wrong `type` without a word."""
+    text = path.read_bytes()
+    features = min(text.count(b'"geometry"'), text.count(b'"properties"') - text.count(b'"crs"'))
+    if features > rows and len(re.findall(rb'"type"\s*:\s*"Feature"', text)) < features:
+        raise InputError(
+            f'{path.name}: {features - rows:,} of its features lack "type": "Feature". Export it again.'
+        )
 
 
 def read_workbook(path: Path, layer: str | None) -> RawTable:
@@ -43,13 +55,12 @@ def read_workbook(path: Path, layer: str | None) -> RawTable:
                 f"{path.name} uses the 1904 date system, whose dates would be read four years early. "
                 "Save it as CSV."
             )
+    # Given as open options, these would reach only the first sheet.
+    pyogrio.set_gdal_config_options({"OGR_XLSX_HEADERS": "DISABLE", "OGR_XLSX_FIELD_TYPES": "STRING"})
     names = list(pyogrio.list_layers(path)[:, 0])
     if layer is not None:
         _require_layer(path, layer, names)
-    cells = {
-        name: pyogrio.read_arrow(path, layer=name, HEADERS="DISABLE", FIELD_TYPES="STRING")[1]
-        for name in ([layer] if layer else names)
-    }
+    cells = {name: pyogrio.read_arrow(path, layer=name)[1] for name in ([layer] if layer else names)}
     most = max((len(sheet) for sheet in cells.values()), default=0)
     if not most:
         raise InputError(f"{path.name} is empty. Export it again.")

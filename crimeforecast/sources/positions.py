@@ -1,5 +1,6 @@
 """Where a table's rows are: from two columns, one column, or its geometry."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -11,16 +12,18 @@ import shapely
 
 from crimeforecast.errors import InputError
 from crimeforecast.sources.table import RawTable
-from crimeforecast.sources.values import as_text, numbers
+from crimeforecast.sources.values import as_text, numbers, text_sample
 
 LON_LAT = "EPSG:4326"
 _NUMBER = r"-?\d+(?:\.\d+)?"
+_KEYED_X = rf"""\b(?:lon|lng|x)\w*['"]?[:=] ?['"]?(?P<x>{_NUMBER})"""
+_KEYED_Y = rf"""\b(?:lat|y)\w*['"]?[:=] ?['"]?(?P<y>{_NUMBER})"""
 # Ways to write a point that say which number is which.
 _LABELLED_POINTS = (
     rf"(?i)POINT ?Z? ?\( ?(?P<x>{_NUMBER}) +(?P<y>{_NUMBER})",
     rf"""coordinates['"]: ?\[ ?(?P<x>{_NUMBER}), ?(?P<y>{_NUMBER})""",
-    rf"""(?is)\b(?:lon|lng|x)\w*['"]?[:=] ?['"]?(?P<x>{_NUMBER}).*\b(?:lat|y)\w*['"]?[:=] ?['"]?(?P<y>{_NUMBER})""",
-    rf"""(?is)\b(?:lat|y)\w*['"]?[:=] ?['"]?(?P<y>{_NUMBER}).*\b(?:lon|lng|x)\w*['"]?[:=] ?['"]?(?P<x>{_NUMBER})""",
+    f"(?is){_KEYED_X}.*{_KEYED_Y}",
+    f"(?is){_KEYED_Y}.*{_KEYED_X}",
 )
 _BARE_PAIR = (
     r"(?:^|[(\[\n]) *(?P<y>-?\d+[.,]\d+|\d{5,})°?(?: *[,;] *| +)(?P<x>-?\d+[.,]\d+|\d{5,})°? *[)\]]?$"
@@ -47,6 +50,8 @@ def read_positions(table: RawTable, x: str | None, y: str | None, crs: str | Non
     either_order = False
     if x and y and x != y:
         east, north = numbers(table, x), numbers(table, y)
+        if not in_degrees(east, north):
+            _refuse_thousands_points(table, x, y)
     elif x or y:
         east, north, either_order = _split_pairs(table, x or y or "")
     elif table.geometry:
@@ -60,6 +65,16 @@ def read_positions(table: RawTable, x: str | None, y: str | None, crs: str | Non
     missing = ~np.isfinite(east + north) | (north == 0) | ((east == north) & (np.abs(east) == 1))
     east, north = np.where(missing, np.nan, east), np.where(missing, np.nan, north)
     return Positions(east, north, crs or (LON_LAT if in_degrees(east, north) else table.crs), either_order)
+
+
+def _refuse_thousands_points(table: RawTable, *names: str) -> None:
+    for name in names:
+        sample = text_sample(table.column(name), 50)
+        if sample and all(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", value) for value in sample):
+            raise InputError(
+                f"{table.origin}, column {name!r}: in {sample[0]!r} the point could mark decimals or "
+                "thousands. Save the numbers without thousands separators."
+            )
 
 
 def in_degrees(x: np.ndarray, y: np.ndarray) -> bool:

@@ -17,7 +17,7 @@ _COMMENTS = {
 def starter_text(
     name: str, origin: dict[str, str | None], boundary: str, area_m2: float, found: Survey, drawn: bool
 ) -> str:
-    """`origin` holds the source's `path` or `url`. `drawn` says that the boundary is the incidents' outline."""
+    """`origin` holds the source's `path` or `url`. `drawn` marks a boundary drawn around the incidents."""
     keys = {
         "name": "incidents",
         **origin,

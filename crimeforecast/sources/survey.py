@@ -44,7 +44,7 @@ def survey(table: RawTable, crs: str | None, timezone: str | None, date_format: 
         )
     if not (timezone := timezone or _zone_on_land(lon, lat)) or not np.median(np.abs(lat)) < 84:
         raise InputError(
-            f"{table.origin}: the incidents seem to lie at sea or at a pole. Check --crs and the coordinates; if "
+            f"{table.origin}: the incidents seem to lie at sea or at a pole. Check --crs and the values; if "
             "they are right, give --timezone."
         )
     dates = guess_dates(sample, timezone, date_format)

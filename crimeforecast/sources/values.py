@@ -1,6 +1,7 @@
 """A column's values as numbers or labels, however they are spelled."""
 
 import json
+import re
 
 import duckdb
 import numpy as np
@@ -12,6 +13,7 @@ from crimeforecast.sources.table import RawTable
 
 _GROUPED = r"^-?[1-9]\d{{0,2}}(\{0}\d{{3}})+(\{1}\d*)?$"
 _COMMA_GROUPS, _POINT_GROUPS = _GROUPED.format(",", "."), _GROUPED.format(".", ",")
+_DRESSED_INTEGER = r"^(\d+\.0+|\d{1,3}(,\d{3})+|\d\.\d+[eE]\+?\d+)$"
 _ONE_COMMA_GROUP = r"^-?[1-9]\d{0,2},\d{3}$"
 
 
@@ -67,10 +69,14 @@ def one_spelling(names: pa.DictionaryArray) -> pa.DictionaryArray:
 
 
 def identifiers(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Text in which a whole number has no decimals, as a spreadsheet may have given it."""
+    """Text in which a whole number is bare digits, however a spreadsheet has formatted it."""
     text = as_text(column)
-    has_decimals = pc.any(pc.ends_with(text, ".0")).as_py()
-    return pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1") if has_decimals else text
+    if not any(re.match(_DRESSED_INTEGER, value) for value in text_sample(text)):
+        return text
+    dressed = pc.match_substring_regex(text, _DRESSED_INTEGER)
+    values = plain_numbers(pc.if_else(dressed, pc.replace_substring(text, ",", ""), None))
+    whole = (values == np.round(values)) & (values < 1e15)
+    return pc.if_else(whole, pa.array(np.where(whole, values, 0).astype(np.int64)).cast(pa.string()), text)
 
 
 def plain_numbers(column: pa.ChunkedArray) -> np.ndarray:

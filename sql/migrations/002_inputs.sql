@@ -14,13 +14,16 @@ CREATE TABLE sources (
     credit TEXT, live BOOLEAN, rows_read BIGINT, rows_usable BIGINT
 );
 
+-- Naming a column's compression spares DuckDB from trying them all, which is slow on a large write.
 CREATE TABLE incident_rows (
-    source TEXT, id TEXT,
+    source TEXT, id TEXT USING COMPRESSION uncompressed,
     occurred_at TIMESTAMP,   -- local time
     ended_at TIMESTAMP,
     precision TEXT,          -- time, day, month
     offence TEXT, count INTEGER, address TEXT, district TEXT,
-    lon DOUBLE, lat DOUBLE, x DOUBLE, y DOUBLE, cell_id INTEGER,
+    lon DOUBLE USING COMPRESSION uncompressed, lat DOUBLE USING COMPRESSION uncompressed,
+    x DOUBLE USING COMPRESSION uncompressed, y DOUBLE USING COMPRESSION uncompressed,
+    cell_id INTEGER,
     reason TEXT              -- NULL if usable; else filtered, no_date, no_position, outside_area, no_count,
                              -- duplicate or same_case
 );
