@@ -101,7 +101,7 @@ def _where(hotspots: list[Row]) -> str:
     sentence = "Top of the list is " + "; next is ".join(hotspot["label"] for hotspot in hotspots[:2]) + "."
     busiest = Counter(hotspot["district"] for hotspot in hotspots if hotspot["district"]).most_common(2)
     if len(busiest) == 2 and busiest[0][1] > busiest[1][1]:
-        sentence += f" {district_title(busiest[0][0])} has the most hotspots, {busiest[0][1]}."
+        sentence += f" {district_title(busiest[0][0])} has the most hotspots ({busiest[0][1]})."
     return sentence
 
 

@@ -110,7 +110,7 @@ def test_feed_text_stays_text(page, tmp_path):
     for path in reports.rglob("*.html"):
         assert not [tag for tag, attributes in Page(path).tags if tag == "img" or "onerror" in attributes]
     page.goto((reports / "briefing-violence.html").as_uri())
-    expect(page.locator("#map .district-name").first).to_contain_text(MARKUP)
+    expect(page.locator("[aria-label=Districts] a").first).to_contain_text(MARKUP)
     page.locator("#list tbody tr").first.click()
     page.select_option("[name=places]", index=1)
     expect(page.locator("#places-key")).to_contain_text(MARKUP)

@@ -28,6 +28,7 @@ def two_months(tmp_path_factory):
     city = City.simulate(tmp_path_factory.mktemp("city")).configure('"1 month"', instead_of='"1 year"')
     city.configure('exclude = [{ name = "Schools", class = "school" }]')
     rows = city.incidents
+    rows["id"] = "CASE" + rows.id.astype(str)
     city.incidents = rows[pd.to_datetime(rows.occurred) < "2024-12-01"]
     city.run()
     city.first_archive = files(city.out / "reports/archive")
@@ -93,7 +94,8 @@ def test_the_metric_table_shows_what_is_stored(two_months):
         .set_index("metric")
         .value
     )
-    row = f"three_years (baseline) {stored.caught:.0f} {stored.caught / stored.incidents:.1%} {stored.pai:.1f} {stored.pei:.2f}"
+    share = stored.caught / stored.incidents
+    row = f"three_years (baseline) {stored.caught:.0f} {share:.1%} {stored.pai:.1f} {stored.pei:.2f}"
     assert row in briefing(two_months).text
     assert row in Page(two_months.out / "reports/accuracy-violence.html").text
 
@@ -105,10 +107,10 @@ def test_no_page_shows_a_house_number_or_an_incident(two_months):
     pages = assert_whole(two_months.out / "reports")
     assert set(pages) == set((two_months.out / "reports").rglob("*.html"))
     for page in pages.values():
-        html = page.html.lower()
-        assert not [house for house in houses if house in page.text.lower()]
-        assert not [id for id in rows.id.tail(50) if str(id).lower() in page.text.lower()]
-        assert str(two_months.path.parent).lower() not in html
+        text = page.text.lower()
+        assert not [house for house in houses if house in text]
+        assert not re.search(r"CASE\d", page.html)
+        assert str(two_months.path.parent) not in page.html
 
 
 def test_settings_leave_out_recipients_and_house_numbers(city):
@@ -133,9 +135,9 @@ def test_shading_lies_under_the_hotspots_that_it_ranked(city):
         ).all()
         assert np.corrcoef(rows, cells.lat)[0, 1] < -0.99  # north is up
         (city.out / "map.png").write_bytes(map_png(store, "violence", None))
-        overview = source.overview(None)
+        frame = source.overview(None).frame
     picture = Image.open(city.out / "map.png").convert("RGB")
-    x, y = overview.frame.pixels(source.shapes[0].centroid.coords[0], picture.width)
+    x, y = frame.pixels(source.shapes[0].centroid.coords[0], picture.width)
     assert picture.getpixel((x, y + 6)) == pytest.approx((0xD9, 0x48, 0x0F), abs=8)
 
 
@@ -238,7 +240,8 @@ def test_a_store_without_a_forecast_gets_an_index_and_a_data_page(tmp_path):
 def test_a_replay_of_a_rare_offence_with_nothing_but_dates_and_positions(tmp_path):
     city = City.simulate(tmp_path)
     rows = city.incidents
-    rare = rows.dropna(subset="lon").drop_duplicates("address").iloc[::40].index
+    scattered = rows[pd.to_datetime(rows.occurred).dt.year == 2023].dropna(subset="lon")
+    rare = scattered.round({"lon": 3, "lat": 3}).drop_duplicates(["lon", "lat"]).iloc[::20].index
     city.incidents = rows.assign(
         occurred=pd.to_datetime(rows.occurred).dt.date,
         offence=np.where(rows.index.isin(rare), "arson", "theft"),
