@@ -72,7 +72,7 @@ def store_area(config: Config, store: Store) -> list[DataWarning]:
         "wkt": grid.to_wkt(grid.polygons),
     }
     if area.districts:
-        cells["district"] = district_at(store, *grid.centroids.T, reach=grid.size)
+        cells["district"] = district_at(store, grid.centroids[:, 0], grid.centroids[:, 1], reach=grid.size)
     store.replace("cells", pa.table(cells))
     return []
 

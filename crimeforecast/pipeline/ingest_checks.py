@@ -1,6 +1,6 @@
 """What depends on the as-of date: checks on each feed, default points, and the known classes of place."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
 import numpy as np
@@ -79,10 +79,10 @@ def _check_feed(store: Store, name: str, daily: pd.DataFrame) -> Iterator[DataWa
 def _store_default_points(area: Area, store: Store, last: date, before: date) -> list[DataWarning]:
     grid = load_grid(store)
     reach = NAMED_POINT_REACH_M / grid.unit_m
-    real = [grid.from_lon_lat(lon, lat) for lat, lon in np.array(area.real_points)]
+    real = _projected(area.real_points, grid)
     sought = [
-        (Pile(*map(float, grid.from_lon_lat(lon, lat)), "it is listed in area.default_points"), reach)
-        for lat, lon in np.array(area.default_points)
+        (Pile(x, y, "it is listed in area.default_points"), reach)
+        for x, y in _projected(area.default_points, grid)
     ]
     # A pile that began lately would be lost in a long history, so recent spans are judged too.
     found = [
@@ -93,7 +93,7 @@ def _store_default_points(area: Area, store: Store, last: date, before: date) ->
     for pile in sorted(found, key=lambda pile: pile.evidence is None):
         if not any(abs(pile.x - x) <= reach and abs(pile.y - y) <= reach for x, y in real):
             sought.append((pile, 0))
-    warnings, seen = [], set()
+    warnings, seen = [], set[tuple[float, float]]()
     for pile, within in sought:
         points = store.query("ingest/points_near", x=pile.x, y=pile.y, reach=within, before=before)
         points = points.loc[[position not in seen for position in zip(points["x"], points["y"], strict=True)]]
@@ -103,6 +103,11 @@ def _store_default_points(area: Area, store: Store, last: date, before: date) ->
         if len(points) and not within:
             warnings.append(_pile_warning(pile, points.iloc[0]))
     return warnings
+
+
+def _projected(lat_lon: Sequence[tuple[float, float]], grid: Grid) -> list[list[float]]:
+    lat, lon = np.reshape(lat_lon, (-1, 2)).T
+    return np.column_stack(grid.from_lon_lat(lon, lat)).tolist()
 
 
 def _piles(store: Store, grid: Grid, since: date, before: date) -> list[Pile]:

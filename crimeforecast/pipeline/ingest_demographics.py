@@ -80,7 +80,9 @@ def _check_names(sources: Sequence[DemographicSource]) -> None:
 
 
 def _wanted_polygons(table: RawTable, source: DemographicSource, grid: Grid, timezone: str) -> np.ndarray:
-    return np.where(satisfied(table, source.where, timezone), polygons_in(table, grid.crs, source.crs), None)
+    polygons = polygons_in(table, grid.crs, source.crs)
+    polygons[~satisfied(table, source.where, timezone)] = None
+    return polygons
 
 
 def _check_cover(name: str, pieces: Overlay, grid: Grid) -> None:

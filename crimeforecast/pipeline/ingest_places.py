@@ -58,7 +58,8 @@ def store_places(config: Config, store: Store) -> list[DataWarning]:
 def _usable_places(table: RawTable, source: PlaceSource, grid: Grid, timezone: str) -> pa.Table:
     if source.x or source.y or not table.geometry:
         placed = place_rows(table, source, grid)
-        shapes = np.where(np.isfinite(placed.x + placed.y), shapely.points(placed.x, placed.y), None)
+        shapes = shapely.points(placed.x, placed.y)
+        shapes[~np.isfinite(placed.x + placed.y)] = None
     else:
         shapes = shapes_in(table, grid.crs, source.crs)
     surroundings = grid.boundary.envelope.buffer(MARGIN_M / grid.unit_m, join_style="mitre")
