@@ -63,6 +63,8 @@ def main():
         {name: make_pipeline(StandardScaler(), learner) for name, learner in stock.items()},
     )
     compare("The same forest, 2 folds", table, 2, {"forest": forest(len(table), seed=0)})
+    study_forest = forest(len(table), seed=0).set_params(n_estimators=500)
+    compare("Our forest against the study's 500 trees, 2 folds", table, 2, {"forest": study_forest})
 
 
 if __name__ == "__main__":

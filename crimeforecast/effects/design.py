@@ -44,7 +44,7 @@ def build_design(
     cluster: str | None,
     fixed_effects: Sequence[str],
 ) -> Design:
-    table = table.rename(columns=str)
+    table = table.rename(columns=str).infer_objects()
     if table.columns.has_duplicates:
         raise InputError(
             f"Two columns are named {table.columns[table.columns.duplicated()][0]!r}. Rename one."

@@ -217,7 +217,7 @@ def _estimate(
             # A cluster that holds much of the treatment's variation pulls the slope toward itself, which
             # hides part of its error (the jackknife restores that), and makes the clusters count as fewer.
             shares = np.bincount(design.clusters, treatment**2) / (treatment @ treatment)
-            scores /= np.maximum(1 - shares, 1e-9)
+            scores = scores / np.maximum(1 - shares, 1e-9)
             degrees_of_freedom = min(degrees_of_freedom, 1 / (shares @ shares))
         std_errors.append(np.sqrt(correction * scores @ scores) / (treatment @ treatment))
     slope, std_error = median_rule(np.array(slopes), np.array(std_errors))

@@ -1,6 +1,7 @@
 """The page of causal estimates: from the store, or from one table."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -21,7 +22,7 @@ def effects_page(store: Store) -> str | None:
         return None
     return render(
         "effects.html.j2",
-        site=site(store),
+        site=replace(site(store), replay=None),  # each result states its own dates
         effects=[sorted(rows, key=itemgetter("position")) for rows in effects],
         impacts=[
             {row["zone"]: row for row in sorted(rows, key=lambda row: ZONES.index(row["zone"]))}

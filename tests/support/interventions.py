@@ -21,7 +21,7 @@ def _city(folder, crs, source_crs, x, y, day, offence):
     x, y = pyproj.Transformer.from_crs(source_crs, crs, always_xy=True).transform(x, y)
     rows = pd.DataFrame({"x": x, "y": y, "day": day.dt.floor("D"), "count": 1, "offence": offence})
     rows["cell"] = grid.locate(rows.x.to_numpy(), rows.y.to_numpy())
-    return grid, rows[(rows.cell >= 0) & (rows.day >= "2008-01-01")].sort_values("day", kind="stable")
+    return grid, rows[(rows.cell >= 0) & (rows.day >= "2008-01-01")]
 
 
 def st_louis(shared):
@@ -69,6 +69,7 @@ def placebo(grid, rows, random, *, hotspots, months, picked_on, among=1, radius=
         place, _ = zones.locate(rows.x.to_numpy(), rows.y.to_numpy())
         treated = (place >= 0) & (zones.role[place] == TREATED) & (rows.day >= pd.Timestamp(start))
         rows = rows[~(treated & (random.random(len(rows)) < drop))]
+    rows = rows.sort_values("day")
     days = (rows.day - pd.Timestamp(first)).dt.days + first.toordinal()
     events = Events(days.to_numpy(), *(rows[name].to_numpy() for name in ("cell", "x", "y", "count")))
     history = History(events, first, np.ones((last - first).days + 1, dtype=bool))
