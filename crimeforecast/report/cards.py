@@ -87,7 +87,7 @@ def _peak(profile: Row) -> str:
     if profile["peak_share"] is None:
         return "No time of day clearly stands out."
     start, end = profile["peak_start_hour"], profile["peak_end_hour"]
-    return f"{percent(profile['peak_share'])} between {start:02}:00 and {end:02}:00."
+    return f"{percent(profile['peak_share'])} between {start:02}:00 and {end or 24:02}:00."
 
 
 def _hour_shades(hours: list[Row], incidents: int | None) -> dict[float, str]:

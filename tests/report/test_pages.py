@@ -228,6 +228,16 @@ def test_a_warning_comes_before_everything_else(city):
         assert text.index("police: Nine days behind.") < text.index("<h1>")
 
 
+def test_an_empty_list_still_gets_a_briefing_and_a_map(city):
+    with open_state(city.out) as store:
+        store.delete("hotspot_history", list_id=store.records("forecast_summary")[0]["list_id"])
+        store.connection.execute("UPDATE briefing_headlines SET hotspots = 0")
+        write_reports(store, city.out)
+        assert map_png(store, "violence", None).startswith(b"\x89PNG")
+    assert_whole(city.out / "reports")
+    assert "No hotspot is listed in Alder Bay" in briefing(city).text
+
+
 def test_a_store_without_a_forecast_gets_an_index_and_a_data_page(tmp_path):
     city = City.simulate(tmp_path)
     city.cli("ingest")
