@@ -8,17 +8,31 @@ from pathlib import Path
 
 from crimeforecast.config import Config, load_config
 from crimeforecast.errors import InputError
+from crimeforecast.store import STATE_FILE
 
 log = logging.getLogger(__name__)
 
 
 def load_areas(paths: Sequence[Path], out: Path | None) -> list[Config]:
     """A configuration that is wrong is left out, so that after a restart it stops no other area."""
+    # Adding or removing an area must not move another to an empty folder, without its history.
+    several = len(paths) > 1
+    if out and several and (out / STATE_FILE).exists():
+        raise InputError(
+            f"{out} is one area's output folder. For several, give --out the folder above theirs."
+        )
+    if (
+        out
+        and not several
+        and not (out / STATE_FILE).exists()
+        and (out / paths[0].stem / STATE_FILE).exists()
+    ):
+        out /= paths[0].stem
     areas: dict[Path, Config] = {}
     mistakes = []
     for path in paths:
         try:
-            config = load_config(path, out / path.stem if out and len(paths) > 1 else out)
+            config = load_config(path, out / path.stem if out and several else out)
         except InputError as error:
             mistakes.append(str(error))
             continue

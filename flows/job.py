@@ -75,7 +75,7 @@ def _run(config: Config, annual: bool, due: datetime, executor: Executor | None)
     return True
 
 
-@task(name="area", cache_policy=NO_CACHE, persist_result=False)
+@task(name="area", task_run_name="area", cache_policy=NO_CACHE, persist_result=False)
 def _run_on_worker(config_path: str, out: str, annual: bool, due: datetime) -> bool:
     from distributed import worker_client
 

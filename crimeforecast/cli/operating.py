@@ -49,7 +49,7 @@ def status(
     found, zone, now = read_status(config.out), ZoneInfo(config.area.timezone), datetime.now(UTC)
 
     def local(moment: datetime | None) -> str | None:
-        return moment and f"{moment.replace(tzinfo=UTC).astimezone(zone):%Y-%m-%d %H:%M}"
+        return f"{moment.replace(tzinfo=UTC).astimezone(zone):%Y-%m-%d %H:%M}" if moment else None
 
     print(f"{config.area.name}, in {config.out}. Times are in {zone}.\n")
     print_rows(

@@ -63,9 +63,9 @@ def _yearly(given: object) -> Recurrence:
 class Schedule(Table):
     nightly: Annotated[Recurrence, PlainValidator(_daily), PlainSerializer(str)] = _daily("03:30")
     annual: Annotated[Recurrence, PlainValidator(_yearly), PlainSerializer(str)] = _yearly("01-15 05:00")
-    overdue_hours: float = Field(26, gt=0, le=24 * 400)  # a day can have 25
-    retries: int = Field(2, ge=0, le=10)
-    retry_seconds: float = Field(60, ge=0, le=3600)
+    overdue_hours: float = Field(default=26, gt=0, le=24 * 400)  # a day can have 25
+    retries: int = Field(default=2, ge=0, le=10)
+    retry_seconds: float = Field(default=60, ge=0, le=3600)
     dask: str | None = None
     dask_runs: Literal["fits", "everything"] = "fits"
 

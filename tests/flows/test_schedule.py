@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from crimeforecast.config.schedule import Schedule
 from crimeforecast.errors import InputError
 from crimeforecast.flows.areas import load_areas, prefect_name
+from crimeforecast.store import open_state
 from tests.support.operations import write_city
 
 
@@ -54,3 +55,14 @@ def test_a_wrong_configuration_stops_no_other_area(tmp_path):
         load_areas([tmp_path / "missing.toml"], None)
     with pytest.raises(InputError, match="would both write to"):
         load_areas(paths, tmp_path / "out")
+
+
+def test_adding_or_removing_an_area_moves_no_history(tmp_path):
+    north = write_city(tmp_path).rename(tmp_path / "north.toml")
+    south = write_city(tmp_path).rename(tmp_path / "south.toml")
+    with open_state(tmp_path / "out" / "north"):
+        pass
+    for paths in ([north], [north, south]):
+        assert load_areas(paths, tmp_path / "out")[0].out == tmp_path / "out" / "north"
+    with pytest.raises(InputError, match="one area's output folder"):
+        load_areas([north, south], tmp_path / "out" / "north")

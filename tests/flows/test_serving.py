@@ -6,6 +6,7 @@ import signal
 import socket
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
@@ -245,6 +246,32 @@ def test_a_whole_area_on_a_dask_worker_equals_a_local_run(served, here, cluster,
     assert "violence: score" in tasks_of(served, state.state_details.flow_run_id, "area")
     ended_runs(served, served.behind, 1)
     assert results(config.out) == results(served.behind.out)
+
+
+def test_the_deployment_file_runs_on_a_prefect_worker(served, tmp_path):
+    from prefect.workers.process import ProcessWorker
+
+    text = (Path(__file__).resolve().parents[2] / "deploy" / "prefect.yaml").read_text()
+    text = re.sub("/(etc|var/lib)/crimeforecast", str(tmp_path), text)
+    (tmp_path / "prefect.yaml").write_text(text)
+    write_city(tmp_path, QUICK)
+
+    def prefect(*arguments):
+        code, output = finish(
+            start("--no-prompt", *arguments, module="prefect", env=served.env, cwd=tmp_path)
+        )
+        assert code == 0, output
+
+    # Not by `prefect work-pool create`, which has the server look up worker types on the internet.
+    template = ProcessWorker.get_default_base_job_template()
+    served.api("work_pools/", name="crimeforecast", type="process", base_job_template=template)
+    prefect("deploy", "--all")
+    deployments = served.api("deployments/filter", deployments={"name": {"any_": ["city"]}})
+    by_cron = {each["schedules"][0]["schedule"]["cron"]: each["id"] for each in deployments}
+    assert by_cron.keys() == {"30 3 * * *", "0 5 15 1 *"}
+    served.api(f"deployments/{by_cron['30 3 * * *']}/create_flow_run", state={"type": "SCHEDULED"})
+    prefect("worker", "start", "--pool", "crimeforecast", "--run-once")
+    assert rows(tmp_path / "city" / "forecasts.duckdb", "SELECT outcome FROM runs") == [("succeeded",)]
 
 
 def test_a_port_in_use_is_a_short_message(served, tmp_path):

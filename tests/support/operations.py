@@ -16,7 +16,7 @@ from crimeforecast.sources.simulation import write_simulated_city
 from crimeforecast.store.publish import LOG_TABLES
 
 ENVIRONMENT = {"OMP_NUM_THREADS": "1"}
-PATIENCE_SECONDS = 600
+PATIENCE_SECONDS = 300
 
 
 def write_city(folder, settings='models = ["kde"]\n', before=None):
@@ -74,7 +74,7 @@ def wait_for(condition, what, seconds=PATIENCE_SECONDS):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.1)
+        time.sleep(0.3)
     return found
 
 
@@ -103,10 +103,10 @@ def rows(file, query):
 
 
 def results(out):
-    """Every published table but the logs, without the columns that say when, and in which run, it was made."""
+    """Every published table but the logs, without the columns that say which run made it."""
     with duckdb.connect(out / "forecasts.duckdb", read_only=True) as connection:
         tables = connection.execute("SELECT table_name FROM duckdb_tables()").fetchall()
-        columns = "COLUMNS(lambda name: name NOT IN ('run_id', 'issued_at', 'revision'))"
+        columns = "COLUMNS(lambda name: name NOT IN ('run_id', 'revision'))"
         return {
             table: sorted(map(repr, connection.execute(f"SELECT {columns} FROM {table}").fetchall()))
             for (table,) in tables
