@@ -43,7 +43,7 @@ _BARE_STREET_NUMBER = re.compile(
     rf"|^\d{{1,3}}(?= (st|street|ave|avenue)\.?$)"
 )
 _PLACEHOLDERS = {"unknown", "unk", "na", "none", "null", "nan", "no location", "redacted", "withheld"}
-_CAPITALS = {"ne", "nw", "se", "sw", "us", "sr", "fm", "mlk", "jfk", "ii", "iii"}
+_CAPITALS = {"ne", "nw", "se", "sw", "nb", "sb", "eb", "wb", "us", "sr", "fm", "mlk", "jfk", "ii", "iii"}
 _SMALL_WORDS = {"of", "the", "de", "del", "la", "du", "des", "van", "von", "der", "da", "do", "and"}
 
 

@@ -14,9 +14,10 @@ from crimeforecast.hotspots.rectangles import depths, rectangles
 from crimeforecast.hotspots.request import MIN_INCIDENTS, Request, cut_offs
 
 FORMS = ((1.0, 16), (0.72, 8), (0.5, 4))  # half the length, and how many directions: 4:1, 2:1 and square
-BAR = 0.85  # of the worth of the last cell that would be listed
+BAR = 0.95  # of the worth of the last cell that would be listed
 PIXELS = 10  # a side of a cell
 PIXEL_BLUR = 0.5 / PIXELS  # what the raster itself does to a position
+MAX_CANDIDATES = 2_000_000  # shared evenly among the seeds; only a list of several hundred reaches it
 BATCH = 256  # cells scored at once
 
 
@@ -49,7 +50,11 @@ def find_candidates(request: Request, intensity: Intensity, seeds: np.ndarray) -
         worth *= patches.seen(batch).reshape(len(batch), len(core)) @ core >= MIN_INCIDENTS
         # Of each four adjacent centres, only the best is kept.
         fours = worth.reshape(len(batch), 4, len(core.T) // 4)
-        seed, four = np.nonzero(fours.max(axis=1) > bar[batch, None])
+        best = fours.max(axis=1)
+        keep = best > bar[batch, None]
+        if (most := MAX_CANDIDATES // len(seeds)) < best.shape[1]:
+            np.put_along_axis(keep, np.argpartition(-best, most)[:, most:], False, axis=1)
+        seed, four = np.nonzero(keep)
         template = fours[seed, :, four].argmax(axis=1) * fours.shape[2] + four
         boxes, cells = templates[:, template], seeds[batch[seed]]
         boxes[:2] += grid.columns[cells], grid.rows[cells]

@@ -117,7 +117,8 @@ def _learn(request: Request, sites: Sites, smoothers: list[Smoother]) -> tuple[f
         repeats.append(maps.at_sites[:, old])
         counts.append(happened[old])
         novel.append(maps.spread[:, new])
-        new_shares.append((happened[new].sum() + 1) / (happened.sum() + 2))
+        # A new site counts once: from its second incident on, it is a known one.
+        new_shares.append((new.sum() + 1) / (happened.sum() + 2))
     spread = np.hstack(novel)
     return (
         new_shares[0],

@@ -31,7 +31,8 @@ def pack(candidates: Candidates, groups: np.ndarray, quotas: np.ndarray) -> np.n
 
 class _Packing:
     def __init__(self, candidates: Candidates, groups: np.ndarray, quotas: np.ndarray) -> None:
-        self.boxes, self.worth, self.groups, self.quotas = candidates.boxes, candidates.worth, groups, quotas
+        self.boxes = np.ascontiguousarray(candidates.boxes)  # or `take` would copy it on every call
+        self.worth, self.groups, self.quotas = candidates.worth, groups, quotas
         self.neighbours = Neighbours(*self.boxes[:2])
         self.best_first = np.argsort(-self.worth, kind="stable")
         self.blocked: dict[int, np.ndarray] = {}  # the candidates that each chosen one overlaps, itself too

@@ -13,7 +13,7 @@ from crimeforecast.hotspots.request import Points
 
 SITES_A_SIDE = 32  # positions in the same 32nd of a cell each way are one site
 MAX_SITES = 200_000  # beyond this, sites are made larger
-COARSE_GAP = 0.45  # in cells: positions this far apart cannot tell one part of a cell from another
+COARSE_GAP = 0.6  # in cells: positions this far apart cannot tell one part of a cell from another
 COARSE_REPEATS = 2 / 3
 
 
@@ -68,10 +68,10 @@ def gather_sites(grid: Grid, own: Points, other: Points) -> Sites:
 def coarse_gap(sites: Sites) -> float | None:
     """The usual gap between positions, in cells, if they are too far apart to fit shapes to; else None.
 
-    Rare offences are far apart too, but only snapped ones land on the same positions again and again.
+    Rare offences are far apart too, but only snapped ones land on the same positions day after day.
     """
     counts = sites.own.sum(axis=1)
-    repeated = counts > 1
+    repeated = sites.own_days.sum(axis=1) > 1
     if counts[repeated].sum() <= COARSE_REPEATS * counts[counts > 0].sum():
         return None
     positions = np.column_stack([sites.x, sites.y])

@@ -3,6 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
+from hypothesis import given
+from hypothesis import strategies as st
 
 from crimeforecast.features.grid import build_grid
 from crimeforecast.hotspots.overlay import containing
@@ -225,3 +227,40 @@ def test_top_cells_skip_excluded_ones_and_break_ties_by_id(past):
     score = np.zeros(len(GRID))
     score[[50, 9, 30]] = 1, 1, 2
     assert top_cells(request(past, 4, excluded=GRID.polygons[0]), score).tolist() == [30, 9, 50, 1]
+
+
+def test_rare_incidents_with_several_rows_each_are_not_taken_for_snapped_ones():
+    events = points(scatter(40))
+    assert select_hotspots(request(joined(events, events, events))).shape == "fitted"
+
+
+def test_other_offences_tell_a_busy_address_from_a_lucky_one():
+    random, addresses = np.random.default_rng(0), scatter(3000)
+    rates = random.gamma(0.3, 1, len(addresses))
+    asked = request(points(addresses.repeat(random.poisson(rates * 0.7), axis=0)), 20)
+    others = points(addresses.repeat(random.poisson(rates * 50), axis=0))
+    alone, helped = (select_hotspots(replace(asked, other_points=known)) for known in (points(), others))
+    future = points(addresses.repeat(random.poisson(rates * 100), axis=0))
+    assert caught(helped.shapes, future) > 1.05 * caught(alone.shapes, future)
+
+
+@given(
+    seed=st.integers(0, 1000),
+    count=st.sampled_from([3, 8, 30, 300]),
+    spread=st.sampled_from([0, 100, 600]),
+    per_district=st.sampled_from([None, 2]),
+)
+def test_every_rule_holds_in_a_small_ragged_town(seed, count, spread, per_district):
+    grid = build_grid(at(500, 500).buffer(480), GRID.crs, 150.0)
+    random = np.random.default_rng(seed)
+    incidents = points(random.normal(random.uniform(100, 900, 2), spread, (count, 2)), seed=seed)
+    excluded, districts = at(*random.uniform(0, 1000, 2)).buffer(100), grid.columns // 3 - 1
+    asked = request(incidents, 8, grid, excluded=excluded, districts=districts, per_district=per_district)
+    selection = select_hotspots(asked)
+    shapes = selection.shapes
+    assert all(caught(shapes[[index]], incidents) >= 3 for index in range(len(shapes)))
+    assert not shapely.intersects(shapes, excluded).any()
+    assert shapely.union_all(shapes).area == pytest.approx(shapely.area(shapes).sum())
+    assert (np.bincount(asked.groups[selection.cells], minlength=len(asked.quotas)) <= asked.quotas).all()
+    assert (selection.expected > 0).all()
+    assert selection.note or len(shapes) == asked.quotas.sum()
