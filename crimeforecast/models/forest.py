@@ -57,7 +57,8 @@ class Forest(Model):
 
     def predict(self, features: pd.DataFrame) -> np.ndarray:
         table = np.ascontiguousarray(features[self.predictors].to_numpy(np.float32))
-        return sum(tree.predict(table, check_input=False) for tree in self.trees) / TREES
+        forecasts = (tree.predict(table, check_input=False) for tree in self.trees)
+        return sum(forecasts, np.zeros(len(table))) / TREES
 
     def describe(self, features: pd.DataFrame) -> dict[str, pd.DataFrame]:
         gains = sum(tree.feature_importances_ for tree in self.trees)
