@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 import requests
+from urllib3 import Retry
 
 from crimeforecast.config import load_config
 from crimeforecast.flows.areas import prefect_name
@@ -72,8 +73,15 @@ def served(tmp_path_factory):
             assert process.poll() is None, log.read_text()
             url, login = f"http://127.0.0.1:{port}/api", (folder / "home" / "crimeforecast-login").read_text()
 
+            # The server answers 503 while SQLite is busy, and Prefect's own client tries again too.
+            session, again = (
+                requests.Session(),
+                Retry(8, status_forcelist=[503], allowed_methods=None, backoff_factor=0.2),
+            )
+            session.mount(url, requests.adapters.HTTPAdapter(max_retries=again))
+
             def api(path, **body):
-                reply = requests.post(f"{url}/{path}", json=body, auth=tuple(login.split(":")), timeout=60)
+                reply = session.post(f"{url}/{path}", json=body, auth=tuple(login.split(":")), timeout=60)
                 reply.raise_for_status()
                 return reply.json()
 
