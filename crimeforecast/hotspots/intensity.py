@@ -21,6 +21,7 @@ FOLDS = 4
 MIN_FOLD_DAYS = 182
 EM_STEPS = 100
 PSEUDO_INCIDENTS = 3  # credited to every map, so that a thin history gives an even mixture
+THIN_MAP = 10  # incidents spread evenly over a map, so that one drawn from a handful cannot pile up on them
 PRIOR_POWER = 0.5  # 0 would ignore the forecast; 1 would match it cell by cell
 PRIOR_WIDTH = 0.7  # in cells
 SOFT_WIDTH = 0.17  # in cells: the error of a recorded position, and the spread of `nearby`
@@ -59,12 +60,12 @@ def estimate_intensity(request: Request, sites: Sites, cells: np.ndarray) -> Int
     new_share, site_weights, spread_weights = _learn(request, sites, smoothers)
     maps = _draw_maps(sites, smoothers, 0)
     by_width = new_share * spread_weights.reshape(len(WIDTHS), -1) @ maps.sources
-    between = sum(
+    between = [
         Smoother(x, y, width)(np.pad(masses, (0, nodes)))[len(sites) :]
         for width, masses in zip(WIDTHS[1:], by_width[1:], strict=True)
-    )
+    ]
     exact = np.pad((1 - new_share) * site_weights @ maps.at_sites, (0, nodes))
-    nearby = np.concatenate([by_width[0], between / np.array(NODES_A_SIDE**2)])
+    nearby = np.concatenate([by_width[0], np.sum(between, axis=0) / NODES_A_SIDE**2])
     scale = _toward_prior(request, cells, x, y, exact + nearby)
     seen = np.pad(sites.own.sum(axis=1).clip(0), (0, nodes))
     return Intensity(x, y, exact * scale, nearby * scale, seen)[scale > 0]
@@ -83,25 +84,33 @@ class _Maps:
 def _draw_maps(sites: Sites, smoothers: list[Smoother], days_ago: float) -> _Maps:
     age = np.arange(sites.own.shape[1]) - days_ago
     decay = (age > 0)[:, None] * 0.5 ** (age.clip(0)[:, None] / np.append(HALF_LIVES_DAYS, np.inf))
-    counts = (sites.own_days @ decay).clip(0).T
-    own, ever = counts[:-1], counts[-1]
+    latest, recent, lasting, ever = (sites.own_days @ decay).clip(0).T
     recent_other, other = (sites.other_days @ decay[:, 1:3]).clip(0).T
-    known = (ever > 0) | (other > 0)
+    own, known = np.array([latest, recent, lasting]), (ever > 0) | (other > 0)
+    own_record = np.vstack(
+        [
+            own,
+            own * (ever - 1).clip(0) / (ever + 5),  # repeats at one site say more than scattered incidents
+            (sites.own @ decay[:, 1] - recent).clip(0),  # second and later incidents of one day
+            np.sqrt(other * lasting),
+            recent_other
+            * (lasting + 0.1)
+            / (other + 3),  # how busy it is now, times the offence's part there
+        ]
+    )
+    own_record += THIN_MAP * known / max(known.sum(), 1)
     # One busy address says less about its neighbours than as many incidents at different addresses.
     sources = _shares(np.vstack([own[1:] / np.sqrt(ever.clip(1)), np.sqrt(other)]))
-    around = [smooth(np.vstack([sources, known]).T).T for smooth in smoothers]
-    at_sites = [
-        own,
-        own * (ever - 1).clip(0) / (ever + 5),  # a record of repeats counts for more than scattered incidents
-        (sites.own @ decay[:, 1] - own[1]).clip(0),  # second and later incidents of one day
-        known,
-        np.sqrt(other * own[-1]),
-        recent_other * (own[-1] + 0.1) / (other + 3),  # how busy it is now, times the offence's part there
-        # The neighbourhood's incidents, shared among its sites evenly and by their other offences.
-        *(known * density[1] / density[3].clip(1e-9) for density in around),
-        *(np.sqrt(other) * density[1] / density[2].clip(1e-12) for density in around[1:]),
-    ]
-    return _Maps(known, _shares(np.vstack(at_sites)), sources, np.vstack([density[:3] for density in around]))
+    spread, neighbourhood = [], [known]
+    for smooth in smoothers:
+        near_recent, near_lasting, near_other, near_sites = smooth(np.vstack([sources, known]).T).T
+        spread += [near_recent, near_lasting, near_other]
+        # The incidents around a site, shared among the sites there evenly, and by their other offences.
+        neighbourhood += [
+            near_lasting * known / near_sites.clip(1e-9),
+            near_lasting * np.sqrt(other) / near_other.clip(1e-12),
+        ]
+    return _Maps(known, _shares(np.vstack([own_record, *neighbourhood])), sources, np.array(spread))
 
 
 def _learn(request: Request, sites: Sites, smoothers: list[Smoother]) -> tuple[float, np.ndarray, np.ndarray]:
