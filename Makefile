@@ -30,4 +30,4 @@ lint: .venv/installed-for-tests
 
 # Koop is an ArcGIS server to test against. Without Node.js its tests are skipped.
 tests/koop/node_modules: tests/koop/package.json
-	if command -v npm >/dev/null; then npm install --prefix tests/koop --no-package-lock --no-audit --no-fund --silent && touch $@; fi
+	if command -v npm >/dev/null; then npm install --prefix tests/koop --ignore-scripts --no-package-lock --no-audit --no-fund --silent && touch $@; fi

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from crimeforecast.config.sources import IncidentSource
-from crimeforecast.pipeline.pull_mirror import Refresh
+from crimeforecast.pipeline.pull.mirror import Refresh
 from crimeforecast.sources.feed import Feed, Page, Window
 from crimeforecast.sources.table import RawTable
 from crimeforecast.store import STATE_FILE, open_state

@@ -4,7 +4,6 @@ import json
 import logging
 from collections.abc import Callable
 from concurrent.futures import Executor
-from contextlib import nullcontext
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -20,7 +19,7 @@ from crimeforecast.config import Config, load_config
 from crimeforecast.config.schedule import Schedule
 from crimeforecast.errors import CrimeForecastError, InputError
 from crimeforecast.flows.areas import prefect_name
-from crimeforecast.pipeline.cluster import DaskExecutor, dask_runner
+from crimeforecast.pipeline.cluster import dask_runner
 from crimeforecast.pipeline.commands import describe_failure, failure_mailed
 from crimeforecast.pipeline.status import has_run_since, read_status
 from crimeforecast.store import STATE_FILE, locked, open_state
@@ -45,8 +44,7 @@ def run_job(config_path: str, out: str | None, annual: bool) -> State:
                     where = {"config_path": str(config.path), "out": str(config.out)}
                     ran = runner.submit(_run_on_worker, where | {"annual": annual, "due": due}).result()
             else:
-                with DaskExecutor(schedule.dask) if schedule.dask else nullcontext() as executor:
-                    ran = _run(config, annual, due, executor)
+                ran = _run(config, annual, due, None)
     except (CrimeForecastError, OSError) as error:
         return Failed(message=describe_failure(config, error), data=error)
     if not ran:

@@ -126,7 +126,7 @@ def impact(
     """Measure an intervention against control areas, with the ring around it."""
     from crimeforecast.config import load_config
     from crimeforecast.pipeline import command
-    from crimeforecast.pipeline.effects_impact import Intervention, store_impact
+    from crimeforecast.pipeline.effects.impact import Intervention, store_impact
     from crimeforecast.report.pages import write_reports
 
     loaded = load_config(config, out)
@@ -148,7 +148,7 @@ def _table_effect(
     path: Path, treatment: str, as_json: bool, outcome: str, html: Path | None = None, **options: Any
 ) -> None:
     from crimeforecast.effects.estimate import estimate_effect
-    from crimeforecast.pipeline.effects_table import read_table
+    from crimeforecast.pipeline.effects.table import read_table
 
     if html and (html.suffix.lower() not in (".html", ".htm") or not html.parent.is_dir()):
         raise InputError(f"--html {html} must end in .html and lie in a folder that exists.")

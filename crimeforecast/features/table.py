@@ -15,7 +15,6 @@ from crimeforecast.features.grid import Grid
 from crimeforecast.features.history import History
 from crimeforecast.features.places import Places
 from crimeforecast.features.proximity import density_columns, nearness
-from crimeforecast.periods import YEAR
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +97,7 @@ class FeatureBuilder:
         month = day.replace(day=1)
         key = month if self.layout.places.table.known_on.notna().any() else None
         if key not in self._nearness:
-            places = self.layout.places_before(month)
-            current = places[~(places.known_on < pd.Timestamp(YEAR.shift(month, -1)))]
+            current = self.layout.places.table[self.layout.places.known(month)]
             self._nearness[key] = nearness(self.layout.grid, current, self.spec.terrain)
         return self._nearness[key]
 

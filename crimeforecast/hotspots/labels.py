@@ -13,6 +13,7 @@ from crimeforecast.features.grid import Grid
 from crimeforecast.hotspots.addresses import Address, parse_address, readable
 from crimeforecast.hotspots.overlay import containing
 
+MIN_CUT_OFF = 50
 LANDMARK_CELLS = 20  # a place larger than this, such as a campus or a district, says little about where
 
 
@@ -25,7 +26,7 @@ def label_hotspots(
     """
     shapes = np.asarray(shapes, object)
     owner = containing(shapes, addresses["x"].to_numpy(float), addresses["y"].to_numpy(float))
-    inside = addresses[owner >= 0].assign(owner=owner[owner >= 0])
+    inside = addresses.assign(owner=owner, cut_off=_cut_off(addresses["address"]))[owner >= 0]
     incidents = dict(list(inside.groupby("owner")))
     landmarks = _landmarks(shapes, places, grid)
     labels: list[str] = []
@@ -33,10 +34,20 @@ def label_hotspots(
         own = incidents.get(index, inside.iloc[:0])
         lon, lat = grid.to_lon_lat(*shapely.get_coordinates(shape.centroid).T)
         choices = _choices(
-            _ranked_addresses(own), _nearest_names(landmarks[index], own, shape), lat[0], lon[0]
+            _ranked_addresses(own[~own["cut_off"]]) or _ranked_addresses(own),
+            _nearest_names(landmarks[index], own, shape),
+            lat[0],
+            lon[0],
         )
         labels.append(next(label for label in choices if label not in labels))
     return labels
+
+
+def _cut_off(addresses: pd.Series) -> pd.Series:
+    """Where many addresses share the greatest length, the feed has cut them off in mid-word."""
+    lengths = addresses.astype("str").str.len()
+    longest = lengths >= lengths.max() - 1  # a cut after a space leaves one less
+    return longest & (addresses[longest].nunique() >= MIN_CUT_OFF) & (not longest.all())
 
 
 def _choices(addresses: list[Address], names: list[str], lat: float, lon: float) -> Iterator[str]:

@@ -40,22 +40,9 @@ class Cubist(Model):
         rates = training.counts / training.exposure
         rows = _as_text(rates, self._columns(training.features), training.exposure)
         neighbours = int(self.settings.get("neighbours", 0))
-        self.text, log = _cubist(
-            namesv_=self.names,
-            datav_=rows,
-            unbiased_=False,
-            compositev_=b"yes" if neighbours else b"no",
-            neighbors_=neighbours,
-            committees_=int(self.settings.get("committees", COMMITTEES)),
-            sample_=0.0,
-            seed_=0,
-            rules_=MAX_RULES,
-            extrapolation_=EXTRAPOLATION,
-            cv_=0,
-            modelv_=b"",
-            outputv_=b"",
-        )
-        _raise_errors(log)
+        if neighbours:
+            _restart_random_numbers()
+        self.text = _build(self.names, rows, int(self.settings.get("committees", COMMITTEES)), neighbours)
         self.model = RuleModel.parse(self.text.decode())
         self.neighbour_rows = rows if neighbours else None
         return self
@@ -123,6 +110,32 @@ class Cubist(Model):
             usage[[predictor for predictor, _, _ in rule.conditions]] += rule.rows
             usage[list(rule.coefficients)] += rule.rows
         return usage / max(usage.sum(), 1)
+
+
+def _build(names: bytes, rows: bytes, committees: int, neighbours: int, sample: float = 0.0) -> bytes:
+    text, log = _cubist(
+        namesv_=names,
+        datav_=rows,
+        unbiased_=False,
+        compositev_=b"yes" if neighbours else b"no",
+        neighbors_=neighbours,
+        committees_=committees,
+        sample_=sample,
+        seed_=0,
+        rules_=MAX_RULES,
+        extrapolation_=EXTRAPOLATION,
+        cv_=0,
+        modelv_=b"",
+        outputv_=b"",
+    )
+    _raise_errors(log)
+    return text
+
+
+def _restart_random_numbers() -> None:
+    """The library's generator, which neighbours use, runs on between fits. Only sampling seeds it anew."""
+    rows = "".join(f"{row % 7},{row}\n" for row in range(40))
+    _build(b"y.\ny: continuous.\nx: continuous.\n", rows.encode(), 1, 0, sample=0.5)
 
 
 def _informative_predictors(training: Training) -> list[str]:

@@ -9,7 +9,7 @@ import pandas as pd
 from crimeforecast.features.grid import Grid
 from crimeforecast.features.history import Events, History
 from crimeforecast.features.offences import is_selected
-from crimeforecast.pipeline.feeds import Feeds
+from crimeforecast.pipeline.feed_days import Feeds
 from crimeforecast.store.database import Store
 
 

@@ -5,9 +5,9 @@ Heavy modules are imported where they are needed, since a run with nothing new n
 """
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import closing
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
@@ -16,11 +16,12 @@ from typing import Any
 
 from crimeforecast.config import Config
 from crimeforecast.errors import InputError
+from crimeforecast.pipeline.cluster import DaskExecutor
 from crimeforecast.pipeline.commands import command, publish_results
-from crimeforecast.pipeline.feeds import Feeds, choose_as_of
+from crimeforecast.pipeline.feed_days import Feeds, choose_as_of
 from crimeforecast.pipeline.fingerprints import fingerprint
+from crimeforecast.pipeline.forecast.lineup import Lineup
 from crimeforecast.pipeline.ingest import ingest
-from crimeforecast.pipeline.lineup import Lineup
 from crimeforecast.pipeline.pull import pull
 from crimeforecast.pipeline.workers import Workers
 from crimeforecast.store import open_state
@@ -40,7 +41,7 @@ class Options:
     annual: bool = (
         False  # also reconcile, run the slow models, tune, backtest at length and keep a year-end report
     )
-    executor: Executor | None = None  # where fits run, if not on this machine
+    executor: Executor | None = None  # where fits run, instead of `schedule.dask` or this machine
 
 
 def directly(stage: str, forecast: str | None, work: Callable[[], Any]) -> Any:
@@ -51,11 +52,11 @@ def directly(stage: str, forecast: str | None, work: Callable[[], Any]) -> Any:
 def run(config: Config, options: Options | None = None, stage: StageRunner = directly) -> Path:
     """Do the whole job, and return the report's front page."""
     options = options or Options()
-    _check_forecasts(config)
     with (
         command(config, "annual" if options.annual else "run", changes_results=False) as store,
-        closing(Workers(options.executor)) as workers,
+        _workers(config, options.executor) as workers,
     ):
+        _check_forecasts(config)
         stage("pull", None, partial(pull, config, store, reconcile=options.annual))
         with store.transaction():
             stage("ingest", None, partial(_ingest, config, store, options.as_of))
@@ -77,15 +78,13 @@ def run_ingest(config: Config, reconcile: bool = False) -> None:
             _ingest_alone(config, store, None)
 
 
-def run_backtest(
-    config: Config, as_of: date | None = None, periods: int | None = None, executor: Executor | None = None
-) -> Path:
+def run_backtest(config: Config, as_of: date | None = None, periods: int | None = None) -> Path:
     """Score every model over many past periods. Forecasts and lists stay as they are."""
-    from crimeforecast.pipeline.forecasting import Forecasting
-    from crimeforecast.pipeline.preparing import prepare
+    from crimeforecast.pipeline.forecast.preparing import prepare
+    from crimeforecast.pipeline.forecast.steps import Forecasting
 
     _check_forecasts(config)
-    with command(config, "backtest") as store, closing(Workers(executor)) as workers:
+    with command(config, "backtest") as store, _workers(config, None) as workers:
         pull(config, store)
         with store.transaction():
             _ingest_alone(config, store, as_of)
@@ -103,6 +102,16 @@ def run_report(config: Config) -> Path:
 
     with open_state(config.out, create=False) as store:
         return write_reports(store, config.out)
+
+
+@contextmanager
+def _workers(config: Config, executor: Executor | None) -> Iterator[Workers]:
+    address = config.schedule.dask if config.schedule and not executor else None
+    with (
+        DaskExecutor(address) if address else nullcontext(executor) as chosen,
+        closing(Workers(chosen)) as workers,
+    ):
+        yield workers
 
 
 def _check_forecasts(config: Config) -> None:
@@ -128,7 +137,7 @@ def _ingest_alone(config: Config, store: Store, as_of: date | None) -> None:
     before = store.fingerprint("inputs")
     _ingest(config, store, as_of)
     if store.fingerprint("inputs") != before and store.records("forecast_summary"):
-        from crimeforecast.pipeline.tracking import track_all_lists
+        from crimeforecast.pipeline.forecast.tracking import track_all_lists
 
         track_all_lists(store)
 
@@ -156,8 +165,8 @@ def _forecast(config: Config, store: Store, options: Options, workers: Workers, 
         log.info("Nothing has changed, so the forecast as of %s stands", as_of)
         return
 
-    from crimeforecast.pipeline.forecasting import Forecasting
-    from crimeforecast.pipeline.preparing import prepare
+    from crimeforecast.pipeline.forecast.preparing import prepare
+    from crimeforecast.pipeline.forecast.steps import Forecasting
 
     subjects, records = stage("features", None, partial(prepare, config, store, feeds, as_of, options.annual))
     store.execute("forecast/clear")

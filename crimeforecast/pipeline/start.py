@@ -60,8 +60,8 @@ def start_from_source(source: str, output: Path, hints: Hints, force: bool) -> l
     if re.match(r"(?i)https?://", source.strip()):
         from crimeforecast.sources.portals import sample_url
 
-        table = sample_url(source, hints.token_env, shape.bounds if shape else None)
-        origin = {"url": source.strip(), "token_env": hints.token_env}
+        table = sample_url(source, hints.token_env, shape.bounds if shape else None, hints.layer)
+        origin = {"url": source.strip(), "token_env": hints.token_env, "layer": hints.layer}
     else:
         table = _read_files(Path(source).expanduser(), hints.layer)
         origin = {"path": _relative(Path(source).expanduser(), output), "layer": hints.layer}

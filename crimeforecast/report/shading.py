@@ -37,7 +37,7 @@ class Shading:
 
 
 def forecast_shading(ground: Ground, forecast: str, period: str) -> Shading:
-    cells = ground.store.read("latest_forecast", forecast=forecast)
+    cells = ground.store.query("export/cells", forecast=forecast, cell_id=None)  # shows no single incident
     raster = ground.raster(cells["cell_id"], cells["expected"])
     breaks = _round_breaks(raster, FORECAST_QUANTILES, digits=1)
     title = f"Expected incidents in each {ground.cell_m:.0f} m square, {period}"

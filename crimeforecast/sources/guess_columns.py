@@ -129,7 +129,10 @@ def guess_labels(table: RawTable, taken: set[str]) -> dict[str, str]:
 
 
 def _is_wordy(column: pa.ChunkedArray) -> bool:
-    return pc.mean(pc.match_substring_regex(spread_sample(as_text(column)), r"\pL{3}")).as_py() > 0.5
+    """Words, and not a position that is spelt out as JSON or WKT."""
+    texts = spread_sample(as_text(column))
+    words, position = (pc.match_substring_regex(texts, pattern) for pattern in (r"\pL{3}", r"\d\.\d{4}"))
+    return pc.mean(pc.and_not(words, position)).as_py() > 0.5
 
 
 def _counts(table: RawTable, name: str) -> bool:

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from crimeforecast.errors import InputError
-from crimeforecast.pipeline.briefing import store_briefing
+from crimeforecast.pipeline.forecast.briefing import store_briefing
 from crimeforecast.pipeline.inputs import load_grid
 from crimeforecast.store import open_state
 from tests.support.outputs import City

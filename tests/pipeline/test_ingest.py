@@ -81,7 +81,7 @@ def test_after_any_change_the_tables_equal_a_fresh_build(town):
 def test_unchanged_content_is_not_read_again(town, monkeypatch):
     ingested(town, source())
     incidents().to_csv(town / "incidents.csv", index=False)
-    monkeypatch.delattr("crimeforecast.pipeline.ingest_incidents.store_incidents")
+    monkeypatch.delattr("crimeforecast.pipeline.ingest.incidents.store_incidents")
     assert ingested(town, source(), REASONS) == [("usable", 200)]
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from crimeforecast.evaluation.cross_validation import cross_validate
 from crimeforecast.models.forest import Forest
-from crimeforecast.pipeline.tuning import drop_stale_tuning, tune, tuned_settings
+from crimeforecast.pipeline.forecast.tuning import drop_stale_tuning, tune, tuned_settings
 from crimeforecast.store import open_state
 from tests.support.studies import small_training, training_of
 

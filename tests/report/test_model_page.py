@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from crimeforecast.models import model_class
-from crimeforecast.pipeline.tuning import tune
+from crimeforecast.pipeline.forecast.tuning import tune
 from crimeforecast.report.model_page import model_page
 from crimeforecast.store import open_state
 from tests.support.studies import small_training

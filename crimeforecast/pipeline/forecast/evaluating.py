@@ -10,10 +10,10 @@ from crimeforecast.evaluation.trials import Trial
 from crimeforecast.hotspots.overlay import cell_shares
 from crimeforecast.hotspots.selection import Selection
 from crimeforecast.periods import YEAR, Period
-from crimeforecast.pipeline.backtest import baseline_lists
-from crimeforecast.pipeline.diagnostics import store_diagnostics
-from crimeforecast.pipeline.scoring import Trained
-from crimeforecast.pipeline.subject import Subject
+from crimeforecast.pipeline.forecast.backtest import baseline_lists
+from crimeforecast.pipeline.forecast.diagnostics import store_diagnostics
+from crimeforecast.pipeline.forecast.scoring import Trained
+from crimeforecast.pipeline.forecast.subject import Subject
 from crimeforecast.store.database import Store
 
 

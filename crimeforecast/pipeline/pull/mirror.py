@@ -10,8 +10,8 @@ import numpy as np
 
 from crimeforecast.config.sources import IncidentSource, PlaceSource, Source
 from crimeforecast.errors import InputError
-from crimeforecast.pipeline.pull_columns import carry_renamed, check_columns, check_filled
-from crimeforecast.pipeline.pull_pages import stage
+from crimeforecast.pipeline.pull.columns import carry_renamed, check_columns, check_filled
+from crimeforecast.pipeline.pull.pages import stage
 from crimeforecast.sources.dates import read_times
 from crimeforecast.sources.feed import Feed, Window
 from crimeforecast.sources.http import PortalError, RefusedError, expected_shape

@@ -12,9 +12,9 @@ from crimeforecast.hotspots.identity import match_hotspots
 from crimeforecast.hotspots.labels import label_hotspots
 from crimeforecast.hotspots.overlay import cell_shares
 from crimeforecast.hotspots.selection import Selection
-from crimeforecast.pipeline.backtest import baseline_lists
-from crimeforecast.pipeline.scoring import Trained
-from crimeforecast.pipeline.subject import Subject
+from crimeforecast.pipeline.forecast.backtest import baseline_lists
+from crimeforecast.pipeline.forecast.scoring import Trained
+from crimeforecast.pipeline.forecast.subject import Subject
 from crimeforecast.store.database import Store
 
 

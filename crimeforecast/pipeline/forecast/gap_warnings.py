@@ -6,9 +6,9 @@ import pandas as pd
 
 from crimeforecast.config import Config
 from crimeforecast.periods import YEAR
-from crimeforecast.pipeline.feeds import Feeds
+from crimeforecast.pipeline.feed_days import Feeds
+from crimeforecast.pipeline.forecast.subject import Subject, unmatched_patterns
 from crimeforecast.pipeline.records import Records
-from crimeforecast.pipeline.subject import Subject, unmatched_patterns
 
 STALE_DAYS = 14
 NOTABLE_GAP_DAYS = 7

@@ -6,7 +6,7 @@ import shapely
 
 from crimeforecast.config import Config
 from crimeforecast.errors import InputError
-from crimeforecast.pipeline.ingest_sources import DataWarning
+from crimeforecast.pipeline.ingest.sources import DataWarning
 from crimeforecast.pipeline.inputs import load_grid
 from crimeforecast.pipeline.pull import pulled_table, pulled_version
 from crimeforecast.sources.files import read_file

@@ -15,7 +15,7 @@ from crimeforecast.config.area import NamedBoundary
 from crimeforecast.config.sources import DemographicSource, PlaceSource, Source
 from crimeforecast.errors import CrimeForecastError
 from crimeforecast.pipeline.pull import BOUNDARY, STREETS
-from crimeforecast.pipeline.pull_mirror import Refresh
+from crimeforecast.pipeline.pull.mirror import Refresh
 from crimeforecast.sources import census, osm
 from crimeforecast.sources.feed import Bounds, Feed, Scope, Snapshot
 from crimeforecast.sources.files import read_file

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from crimeforecast.evaluation.trials import Trial
 from crimeforecast.hotspots.selection import select_hotspots
-from crimeforecast.pipeline import evaluating, lists, scoring, tuning
-from crimeforecast.pipeline.backtest import backtest
-from crimeforecast.pipeline.briefing import store_briefing
+from crimeforecast.pipeline.forecast import evaluating, lists, scoring, tuning
+from crimeforecast.pipeline.forecast.backtest import backtest
+from crimeforecast.pipeline.forecast.briefing import store_briefing
+from crimeforecast.pipeline.forecast.subject import Subject
+from crimeforecast.pipeline.forecast.tracking import track_lists
 from crimeforecast.pipeline.records import Records
-from crimeforecast.pipeline.subject import Subject
-from crimeforecast.pipeline.tracking import track_lists
 from crimeforecast.pipeline.workers import Workers
 from crimeforecast.store.cache import Cache
 from crimeforecast.store.database import Store

@@ -11,8 +11,8 @@ from crimeforecast.config import Config
 from crimeforecast.config.sources import PlaceSource
 from crimeforecast.errors import InputError, suggest
 from crimeforecast.features.grid import Grid
-from crimeforecast.pipeline.ingest_positions import place_rows
-from crimeforecast.pipeline.ingest_sources import DataWarning, record_source, tables_of, times_of, wanted_rows
+from crimeforecast.pipeline.ingest.positions import place_rows
+from crimeforecast.pipeline.ingest.sources import DataWarning, record_source, tables_of, times_of, wanted_rows
 from crimeforecast.pipeline.inputs import load_grid
 from crimeforecast.sources.polygons import shapes_in
 from crimeforecast.sources.table import RawTable

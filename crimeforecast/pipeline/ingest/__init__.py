@@ -22,11 +22,11 @@ def ingest(config: Config, store: Store, as_of: date | None = None) -> None:
     area = config.area
 
     def step(name: str, *inputs: object, **arguments: object) -> str:
-        """Call `store_<name>` of `ingest_<name>.py`, which is not even imported if it is up to date."""
+        """Call `store_<name>` of `<name>.py`, which is not even imported if it is up to date."""
         current = fingerprint(*inputs)
         if store.fingerprint(f"ingest/{name}") != current:
             store.delete("private.input_warnings", step=name)
-            work = getattr(import_module(f"{__name__}_{name}"), f"store_{name}")
+            work = getattr(import_module(f"{__name__}.{name}"), f"store_{name}")
             for source, kind, message in work(config, store, **arguments):
                 log.warning("%s", message)
                 store.insert("private.input_warnings", step=name, source=source, kind=kind, message=message)

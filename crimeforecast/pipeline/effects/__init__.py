@@ -10,7 +10,7 @@ from crimeforecast.effects.cells import CellEffect, estimate_cell_effect
 from crimeforecast.errors import InputError
 from crimeforecast.features.grid import Grid
 from crimeforecast.features.history import History
-from crimeforecast.pipeline.feeds import Feeds
+from crimeforecast.pipeline.feed_days import Feeds
 from crimeforecast.pipeline.inputs import load_grid
 from crimeforecast.pipeline.records import Records
 from crimeforecast.store.database import Store

@@ -23,7 +23,7 @@ def pull(config: Config, store: Store, reconcile: bool = False) -> None:
     warnings: list[tuple[str, str, str]] = []
     mirrors: dict[str, str] = {}
     if isinstance(config.area.boundary, NamedBoundary) or any(source.remote for source in config.sources):
-        from crimeforecast.pipeline.pull_feeds import pull_feeds
+        from crimeforecast.pipeline.pull.feeds import pull_feeds
 
         mirrors, warnings = pull_feeds(config, store, reconcile)
     with store.transaction():

@@ -21,8 +21,8 @@ from crimeforecast.models.level import Level, forecast_level
 from crimeforecast.models.training import training_periods
 from crimeforecast.periods import Period
 from crimeforecast.pipeline.fingerprints import fingerprint
+from crimeforecast.pipeline.forecast.subject import MIN_INCIDENTS, Subject
 from crimeforecast.pipeline.progress import progress
-from crimeforecast.pipeline.subject import MIN_INCIDENTS, Subject
 from crimeforecast.pipeline.workers import MAX_LOCAL_PROCESSES, Workers
 from crimeforecast.store.cache import Arrays, Cache
 

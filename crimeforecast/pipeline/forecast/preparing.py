@@ -16,12 +16,12 @@ from crimeforecast.features.grid import Grid
 from crimeforecast.features.proximity import check_groups
 from crimeforecast.features.table import Layout
 from crimeforecast.periods import YEAR
-from crimeforecast.pipeline.feeds import Feeds
-from crimeforecast.pipeline.gap_warnings import gap_warnings
+from crimeforecast.pipeline.feed_days import Feeds
+from crimeforecast.pipeline.forecast.gap_warnings import gap_warnings
+from crimeforecast.pipeline.forecast.lineup import Lineup
+from crimeforecast.pipeline.forecast.subject import Subject, histories
 from crimeforecast.pipeline.inputs import load_grid, load_places
-from crimeforecast.pipeline.lineup import Lineup
 from crimeforecast.pipeline.records import Records
-from crimeforecast.pipeline.subject import Subject, histories
 from crimeforecast.store.database import Store
 
 

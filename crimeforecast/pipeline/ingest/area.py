@@ -12,7 +12,7 @@ from crimeforecast.config import Config
 from crimeforecast.config.area import Area
 from crimeforecast.errors import InputError
 from crimeforecast.features.grid import Grid, build_grid
-from crimeforecast.pipeline.ingest_sources import DataWarning
+from crimeforecast.pipeline.ingest.sources import DataWarning
 from crimeforecast.pipeline.pull import pulled_table
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.polygons import polygons_in

@@ -25,14 +25,17 @@ class DataWarning(NamedTuple):
 
 def tables_of(source: Source, store: Store) -> Iterator[RawTable]:
     """A table a file, last name first: where exports overlap, the newer one holds the corrections."""
-    if source.path is None:
-        yield pulled_table(store, source.name)
-        return
     named = {plain_name(name) for name in (*source.named_columns(), "name")}
+
+    def wanted(column: str) -> bool:
+        return plain_name(column) in named or mentions(source.where, column)
+
+    if source.path is None:
+        # OpenStreetMap and census tables are narrow, and have columns that no key names.
+        yield pulled_table(store, source.name, wanted) if source.url else pulled_table(store, source.name)
+        return
     for path in reversed(matching_files(source.path)):
-        table = read_file(
-            path, source.layer, lambda name: plain_name(name) in named or mentions(source.where, name)
-        )
+        table = read_file(path, source.layer, wanted)
         try:
             _require_columns(source, table)
         except MissingColumnError:

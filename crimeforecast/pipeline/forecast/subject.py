@@ -16,9 +16,9 @@ from crimeforecast.features.table import FeatureBuilder, Layout
 from crimeforecast.hotspots.request import Points, Request
 from crimeforecast.models.training import MIN_HISTORY_DAYS, TrainingSets, training_periods
 from crimeforecast.periods import MONTH, YEAR, Period
-from crimeforecast.pipeline.feeds import Feeds
+from crimeforecast.pipeline.feed_days import Feeds
 from crimeforecast.pipeline.fingerprints import fingerprint
-from crimeforecast.pipeline.lineup import Lineup
+from crimeforecast.pipeline.forecast.lineup import Lineup
 from crimeforecast.pipeline.records import Records
 
 POINT_YEARS = 10

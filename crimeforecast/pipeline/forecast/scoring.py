@@ -15,9 +15,9 @@ from crimeforecast.models.base import Settings, Training
 from crimeforecast.models.fitting import Fit, fit_model
 from crimeforecast.models.level import forecast_level
 from crimeforecast.periods import YEAR_DAYS, Period
-from crimeforecast.pipeline.backtest import blended, published_model
+from crimeforecast.pipeline.forecast.backtest import blended, published_model
+from crimeforecast.pipeline.forecast.subject import Subject
 from crimeforecast.pipeline.records import Records
-from crimeforecast.pipeline.subject import Subject
 from crimeforecast.pipeline.workers import Workers
 from crimeforecast.store.database import Store
 

@@ -16,7 +16,7 @@ from crimeforecast.errors import InputError
 from crimeforecast.features.grid import Grid
 from crimeforecast.periods import Period
 from crimeforecast.pipeline.effects import chosen_forecast, load_history
-from crimeforecast.pipeline.feeds import Feeds
+from crimeforecast.pipeline.feed_days import Feeds
 from crimeforecast.pipeline.inputs import load_grid
 from crimeforecast.sources.polygons import read_polygons
 from crimeforecast.store.database import Store

@@ -15,9 +15,9 @@ from crimeforecast.config.sources import IncidentSource
 from crimeforecast.errors import InputError
 from crimeforecast.features.grid import Grid
 from crimeforecast.features.repeats import later_rows_of_a_case, overlapping
-from crimeforecast.pipeline.ingest_area import district_at
-from crimeforecast.pipeline.ingest_positions import place_rows
-from crimeforecast.pipeline.ingest_sources import DataWarning, record_source, tables_of, times_of, wanted_rows
+from crimeforecast.pipeline.ingest.area import district_at
+from crimeforecast.pipeline.ingest.positions import place_rows
+from crimeforecast.pipeline.ingest.sources import DataWarning, record_source, tables_of, times_of, wanted_rows
 from crimeforecast.pipeline.inputs import load_grid
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text, identifiers, labels, numbers, one_spelling
