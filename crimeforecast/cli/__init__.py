@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import gc
 import logging
 import sys
 from typing import Annotated
@@ -33,6 +34,8 @@ def _options(
 
 
 def main() -> None:
+    # Torch and scikit-learn load a million lasting objects, which the collector would scan over and over.
+    gc.set_threshold(200_000)
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
     log = logging.getLogger("crimeforecast")
@@ -44,3 +47,5 @@ def main() -> None:
     except (CrimeForecastError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(getattr(error, "exit_status", 1))
+    finally:
+        gc.freeze()  # and once more on the way out

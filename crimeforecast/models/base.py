@@ -41,5 +41,5 @@ class Model(ABC):
         """Finite expected counts, none below zero."""
 
     def describe(self, features: pd.DataFrame) -> dict[str, pd.DataFrame]:
-        """What was learnt, as rows for the store's tables, by table name. `features` is indexed by cell id."""
+        """What was learnt, as rows for the store, by table name. `features` is indexed by cell id."""
         return {}

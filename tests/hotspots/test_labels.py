@@ -113,3 +113,8 @@ def test_labels_in_one_list_differ():
     found = labels([0, 1, 2], [(x, 10, "1234 Main St", 1) for x in (10, 160, 310)])
     assert len(set(found)) == 3
     assert all(label.startswith("1200 block of Main St") for label in found)
+
+
+def test_addresses_that_the_feed_cut_off_give_way_to_whole_ones():
+    elsewhere = [(500, 500, f"{street}{other} AVE / KINGSHIGHWAY"[:16], 1) for street in "ABCDEFGH" for other in "STUVWXYZ"]
+    assert labels([0], [*elsewhere, (10, 10, "GRAND BLVD / CHI", 9), (20, 90, "GRAND BLVD", 1)]) == ["Grand Blvd"]

@@ -94,3 +94,9 @@ def test_a_tiny_table_gives_a_finite_forecast(name, counts):
     forecast = model.predict(training.features)
     assert np.isfinite(forecast).all() and 0 <= forecast.min() <= forecast.max() <= 2 * max(counts) + 1e-3
     assert model.describe(training.features)
+
+
+def test_cubist_with_neighbours_repeats_itself():
+    training = small_training()
+    first, second = (Cubist({"committees": 1, "neighbours": 9}).fit(training).text for _ in range(2))
+    assert first == second
