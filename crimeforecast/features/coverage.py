@@ -11,6 +11,8 @@ SILENT_SHARE = 0.02  # stray rows, such as typos and old cases, as a share of th
 OVERDISPERSION = 2.0  # daily counts vary about twice as much as Poisson counts
 SWITCH_COST = 6.0  # log odds against a feed stopping, or starting, on any one day
 LAG_DAYS = 21
+MAX_LAG_DAYS = 182  # a source that is silent for longer has ended
+HANDOVER_DAYS = 45
 
 
 def covered_days(rows: np.ndarray) -> np.ndarray:
@@ -36,26 +38,44 @@ def data_end(rows: np.ndarray) -> int:
     return int(last) + 1
 
 
+def span(rows: np.ndarray) -> tuple[int, int] | None:
+    """A source's first covered day, and the day after its last."""
+    days = np.flatnonzero(covered_days(rows))
+    return (int(days[0]), int(days[-1]) + 1) if len(days) else None
+
+
+def follows(later: tuple[int, int], earlier: tuple[int, int]) -> bool:
+    """Whether one source takes over from another, as a layer a year does."""
+    return later[0] > earlier[0] and later[0] >= earlier[1] - HANDOVER_DAYS
+
+
 def jointly_covered(rows_by_source: list[np.ndarray]) -> np.ndarray:
     """Days covered by the sources together.
 
-    Sources that follow each other, a layer a year, make one series. Where they run side by side, a gap or a
-    lag in one that holds a tenth of the rows or more leaves those days unknown.
+    Sources that follow each other make one series. Where they run side by side, a gap or a lag in one with a
+    tenth of the rows leaves those days unknown, as do the days before one with a quarter of them began.
     """
     total = np.sum(rows_by_source, axis=0)
     covered = covered_days(total)
     if len(rows_by_source) == 1:
         return covered
-    each = [(rows, own) for rows in rows_by_source if (own := covered_days(rows)).any()]
-    spans = [np.flatnonzero(own)[[0, -1]] + [0, 1] for _, own in each]
-    for (rows, own), (start, end) in zip(each, spans, strict=True):
-        if rows[start:end].sum() < 0.1 * total[start:end].sum():
+    spans = [(rows, own) for rows in rows_by_source if (own := span(rows))]
+    for rows, (start, end) in spans:
+        share = rows[start:end].sum() / total[start:end].sum()
+        if share < 0.1:
             continue
-        followed = any(later > start and abs(later - end) <= 45 for later, _ in spans)
-        replaced = total[end:][covered[end:]].sum() >= 0.9 * total[start:end].mean() * covered[end:].sum()
-        lagging = not followed and not replaced and len(total) - end <= 365
+        lagging = len(total) - end <= MAX_LAG_DAYS and not any(
+            follows(other, (start, end)) for _, other in spans
+        )
         until = len(total) if lagging else end
-        covered[start:until] &= own[start:until]
+        covered[start:until] &= covered_days(rows)[start:until]
+        joins = any(
+            first < start - HANDOVER_DAYS and not follows((start, end), (first, last))
+            for _, (first, last) in spans
+        )
+        takes_over = any(abs(start - last) <= HANDOVER_DAYS for _, (first, last) in spans if first < start)
+        if share >= 0.25 and joins and not takes_over:
+            covered[:start] = False
     return covered
 
 

@@ -57,9 +57,11 @@ class FeatureBuilder:
         self.layout, self.spec, self.history, self.others = layout, spec, history, others
         self._nearness: dict[date | None, tuple[pd.DataFrame, dict[str, tuple[str, ...]]]] = {}
 
-    def on(self, day: date) -> Features:
+    def on(self, day: date, known_until: date | None = None) -> Features:
+        """With `known_until`, as a feed that had got only that far would give them."""
+        history, others = (each.before(known_until or day) for each in (self.history, self.others))
         grid, smoother = self.layout.grid, self.layout.smoother
-        bands = rates.Bands(self.history, day, len(grid))
+        bands = rates.Bands(history, day, len(grid))
         own, study = rates.own_rates(bands), self.spec.features == "study"
         blocks = [dict(self.layout.place_counts(day).items()), self._position, self._demographics]
         extras = rates.model_inputs(bands, smoother)
@@ -72,8 +74,8 @@ class FeatureBuilder:
         else:
             blocks += [own, rates.surrounding_rates(bands, smoother), {"cell_area": smoother.size}]
             blocks.append({name: measures[name] for name in density_columns(terrain)})
-            if self.others.before(day).events.day.size:
-                blocks.append(rates.other_offence_rates(rates.Bands(self.others, day, len(grid)), smoother))
+            if others.events.day.size:
+                blocks.append(rates.other_offence_rates(rates.Bands(others, day, len(grid)), smoother))
         columns = _merged(blocks)
         table = pd.DataFrame(
             {name: np.asarray(values, float) for name, values in (columns | extras).items()},

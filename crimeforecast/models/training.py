@@ -18,13 +18,17 @@ MIN_COVERED_SHARE = 0.2
 PRIOR_INCIDENTS = 30.0  # a period's level is believed only once it has about this many
 
 
+def days_needed(horizon: Duration) -> int:
+    return max(MIN_HISTORY_DAYS, round(0.9 * horizon.mean_days))
+
+
 def training_periods(history: History, horizon: Duration, as_of: date) -> list[Period]:
     """A year of periods that lead up to `as_of`, or none if there is too little history to forecast.
 
     With under 18 months of history, its first third is kept back to build features from.
     """
     known = Period(history.start, as_of)
-    if history.covered_days(known) < max(MIN_HISTORY_DAYS, 0.9 * horizon.mean_days):
+    if history.covered_days(known) < days_needed(horizon):
         return []
     earliest = history.start + timedelta(min(known.days // 3, 182))
     periods = [

@@ -8,10 +8,13 @@ import numpy as np
 
 from crimeforecast.config import Config
 from crimeforecast.errors import InputError
-from crimeforecast.features.coverage import data_end, jointly_covered
+from crimeforecast.features.coverage import data_end, follows, jointly_covered, span
+from crimeforecast.periods import MONTH
 from crimeforecast.store.database import Store
 
 MAX_DAYS_AHEAD = 31
+STALE_DAYS = 14
+MONTHLY_STALE_DAYS = 76
 
 
 def today(config: Config) -> date:
@@ -58,7 +61,52 @@ class Feeds:
         before = before.replace(day=1) if self.monthly(sources) else before
         if before <= self.start or not sources:
             return np.zeros(1, dtype=bool)
-        return jointly_covered([self._rows(source, before) for source in sources])
+        rows = [self._rows(source, before) for source in self._with_their_series(sources, before)]
+        covered = jointly_covered(rows)
+        if self.monthly(sources) and covered.any():
+            self._drop_partial_month(np.sum(rows, axis=0), covered)
+        return covered
+
+    def stale(self, sources: list[str]) -> dict[str, str]:
+        """A warning for each of these sources that has gone quiet, with no other taking over."""
+        spans, warnings = self._spans(self.today), {}
+        for source in spans.keys() & sources:
+            silent = (self.today - self.ends[source]).days
+            limit = MONTHLY_STALE_DAYS if self.monthly([source]) else STALE_DAYS
+            if silent > limit and not any(follows(other, spans[source]) for other in spans.values()):
+                warnings[source] = (
+                    f"{source} has nothing newer than {self.ends[source] - timedelta(1)}, {silent + 1} days "
+                    "ago."
+                )
+        return dict(sorted(warnings.items()))
+
+    def _spans(self, before: date) -> dict[str, tuple[int, int]]:
+        spans = {source: span(self._rows(source, before)) for source in self.ends}
+        return {source: days for source, days in spans.items() if days}
+
+    def _with_their_series(self, sources: list[str], before: date) -> list[str]:
+        """A year's layer with no incident of a rare offence still shows that there was none."""
+        if len(sources) == len(self.ends):
+            return sources
+        spans = self._spans(before)
+        own = [spans[source] for source in sources if source in spans]
+        apart = [
+            name
+            for name, days in spans.items()
+            if all(follows(days, other) or follows(other, days) for other in own)
+        ]
+        return sorted({*sources, *apart})
+
+    def _drop_partial_month(self, rows: np.ndarray, covered: np.ndarray) -> None:
+        """A file saved in mid-month does not say so, but its last month falls well short."""
+        last = self.start + timedelta(int(np.flatnonzero(covered)[-1]))
+        first = (last.replace(day=1) - self.start).days
+        earlier = slice(max(first - 92, 0), first)
+        if covered[earlier].any():
+            month = slice(first, first + MONTH.starting(last.replace(day=1)).days)
+            seen, due = rows[month].sum(), rows[earlier][covered[earlier]].mean() * len(rows[month])
+            if seen < min(0.8 * due, due - 4 * np.sqrt(due)):
+                covered[first:] = False
 
     def _rows(self, source: str, before: date) -> np.ndarray:
         days = self._days[(self._days.source == source) & (self._days.day < before.toordinal())]

@@ -87,11 +87,12 @@ def run_backtest(config: Config, as_of: date | None = None, periods: int | None 
     with command(config, "backtest") as store, _workers(config, None) as workers:
         pull(config, store)
         with store.transaction():
+            as_of, names = _backtest_date(store, as_of), [spec.name for spec in config.forecasts]
             _ingest_alone(config, store, as_of)
             feeds = Feeds(config, store)
             subjects, records = prepare(config, store, feeds, as_of or feeds.default_as_of, slow_models=False)
             for subject in subjects:
-                Forecasting(store, subject, records, workers).long_backtest(periods)
+                Forecasting(store, subject, records, workers, names).long_backtest(periods)
             store.set_fingerprint("forecasts", "")
         return _report(config, store, year_end=False)
 
@@ -123,6 +124,14 @@ def _check_forecasts(config: Config) -> None:
         Lineup.of(spec)
 
 
+def _backtest_date(store: Store, asked: date | None) -> date | None:
+    """Its scores are shown beside the stored forecast, so they must be of that forecast's time."""
+    stored = next((summary["as_of"] for summary in store.records("forecast_summary")), None)
+    if asked and stored and asked != stored:
+        raise InputError(f"This folder's forecast is as of {stored}. To backtest as of {asked}, use --out.")
+    return stored or asked
+
+
 def _ingest(config: Config, store: Store, as_of: date | None) -> None:
     before, grid_before = store.fingerprint("inputs"), store.records("area")
     ingest(config, store, as_of)
@@ -131,6 +140,10 @@ def _ingest(config: Config, store: Store, as_of: date | None) -> None:
     if store.records("area") != grid_before:
         store.execute("forecast/clear")  # its cell ids now mean other places
         store.set_fingerprint("forecasts", "")
+    store.delete("data_warnings", stage="feeds")
+    if live := [source.name for source in config.incidents if source.url]:
+        for source, message in Feeds(config, store).stale(live).items():
+            store.insert("data_warnings", stage="feeds", source=source, kind="stale_feed", message=message)
 
 
 def _ingest_alone(config: Config, store: Store, as_of: date | None) -> None:
@@ -169,9 +182,11 @@ def _forecast(config: Config, store: Store, options: Options, workers: Workers, 
     from crimeforecast.pipeline.forecast.steps import Forecasting
 
     subjects, records = stage("features", None, partial(prepare, config, store, feeds, as_of, options.annual))
+    names = [spec.name for spec in config.forecasts]
     store.execute("forecast/clear")
+    store.execute("forecast/drop_other_caches", configured=names)
     for subject in subjects:
-        forecasting = Forecasting(store, subject, records, workers)
+        forecasting = Forecasting(store, subject, records, workers, names)
         for name, work in forecasting.stages(options.tune, options.annual).items():
             stage(name, subject.spec.name, work)
     if options.annual:

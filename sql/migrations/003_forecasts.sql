@@ -29,7 +29,7 @@ CREATE TABLE hotspot_lists (
     period_start DATE, period_end DATE,            -- a list is issued on its period's first day
     model TEXT, shape TEXT,                        -- fitted, cells
     note TEXT,                                     -- why it is short, or made of cells
-    offence_patterns TEXT[], offences TEXT[],      -- as configured (NULL for the default), and as matched that day
+    offences TEXT[],                               -- the patterns as configured; NULL for the default
     settings TEXT,                                 -- a fingerprint of the configuration behind it
     previous_list_id INTEGER, area_share DOUBLE, baseline_area_share DOUBLE,
     expected DOUBLE, lower INTEGER, upper INTEGER, -- all its hotspots together
@@ -38,6 +38,7 @@ CREATE TABLE hotspot_lists (
 CREATE TABLE hotspot_history (
     list_id INTEGER, forecast TEXT, replay BOOLEAN, period_start DATE, period_end DATE,
     hotspot_id INTEGER, rank INTEGER, label TEXT, district TEXT,
+    cell_id INTEGER,                               -- the cell that gives its district, in that day's grid
     status TEXT,                                   -- new, staying
     expected DOUBLE, lower INTEGER, upper INTEGER, area_m2 DOUBLE, lon DOUBLE, lat DOUBLE, wkt TEXT
 );
@@ -66,10 +67,13 @@ CREATE VIEW hotspot_incidents AS
 SELECT p.hotspot_id, i.* FROM forecast_incidents AS i JOIN hotspot_positions AS p USING (forecast, x, y);
 
 CREATE TABLE list_scores (
-    list_id INTEGER, scored_until DATE, matured BOOLEAN, incidents INTEGER, caught INTEGER, baseline_caught INTEGER
+    list_id INTEGER, scored_until DATE, matured BOOLEAN,
+    unknown_days INTEGER,                          -- before `scored_until`, that the feed did not cover
+    incidents INTEGER, caught INTEGER, baseline_caught INTEGER
 );
 CREATE VIEW track_record AS
-SELECT forecast, list_id, period_start, period_end, scored_until, matured, area_share, baseline_area_share,
+SELECT forecast, list_id, period_start, period_end, scored_until, matured, unknown_days,
+       area_share, baseline_area_share,
        expected, lower, upper, incidents, caught, baseline_caught
 FROM hotspot_lists JOIN list_scores USING (list_id)
 WHERE NOT replay;

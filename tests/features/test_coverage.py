@@ -44,3 +44,15 @@ def test_a_lag_in_one_of_two_parallel_feeds_is_unknown():
     prompt, late = feed(30), feed(20, seed=1)
     late[-40:] = 0
     assert np.flatnonzero(~jointly_covered([prompt, late])).tolist() == list(range(1460, 1500))
+
+
+def test_the_days_before_a_large_parallel_feed_began_are_unknown():
+    old, joining = feed(30), feed(30, seed=1)
+    joining[:900] = 0
+    assert np.flatnonzero(jointly_covered([old, joining]))[0] == 900
+
+
+def test_a_feed_that_has_ended_does_not_blank_the_others():
+    going, ended = feed(80), feed(15, seed=1)
+    ended[-300:] = 0
+    assert jointly_covered([going, ended]).all()

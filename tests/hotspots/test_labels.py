@@ -116,5 +116,11 @@ def test_labels_in_one_list_differ():
 
 
 def test_addresses_that_the_feed_cut_off_give_way_to_whole_ones():
-    elsewhere = [(500, 500, f"{street}{other} AVE / KINGSHIGHWAY"[:16], 1) for street in "ABCDEFGH" for other in "STUVWXYZ"]
-    assert labels([0], [*elsewhere, (10, 10, "GRAND BLVD / CHI", 9), (20, 90, "GRAND BLVD", 1)]) == ["Grand Blvd"]
+    elsewhere = [
+        (500, 500, f"{street}{other} AVE / KINGSHIGHWAY"[:16], 1)
+        for street in "ABCDEFGH"
+        for other in "STUVWXYZ"
+    ]
+    assert labels([0], [*elsewhere, (10, 10, "GRAND BLVD / CHI", 9), (20, 90, "GRAND BLVD", 1)]) == [
+        "Grand Blvd"
+    ]

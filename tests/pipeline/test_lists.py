@@ -101,3 +101,23 @@ def test_quotas_and_exclusions_are_kept(nights, tmp_path):
     shapes = shapes.to_crs(shapes.estimate_utm_crs())
     assert shapes[:-1].distance(shapes.iloc[-1]).min() > 119
     assert any("Hospital" in page.read_text() for page in (out.folder / "reports").glob("*.html"))
+
+
+def test_a_renamed_forecasts_lists_run_their_course(nights, tmp_path):
+    out = shutil.copytree(nights[1].folder, tmp_path / "out")
+    town = Town.make(tmp_path, MONTHLY)
+    town.edit('name = "all"', 'name = "renamed"')
+    town.incidents = town.incidents[~town.incidents.occurred.between("2024-09-10", "2024-09-25")]
+    [old] = town.run(out).table("FROM track_record WHERE forecast = 'all'").itertuples()
+    assert old.matured
+    assert old.unknown_days == pytest.approx(15, abs=2)
+
+
+def test_naming_a_default_point_takes_it_off_the_list_at_once(tmp_path):
+    town = Town.make(tmp_path, MONTHLY)
+    busiest = "SELECT lat, lon, count(*) AS n FROM hotspot_incidents GROUP BY ALL ORDER BY n DESC"
+    lat, lon, _ = town.run(tmp_path / "out").table(busiest).iloc[0]
+    town.edit("[area]", f"[area]\ndefault_points = [[{lat}, {lon}]]")
+    out = town.run(tmp_path / "out")
+    assert out.table("SELECT DISTINCT list_id FROM hotspots").list_id.tolist() == [2]
+    assert out.value("SELECT count(*) FROM hotspot_incidents WHERE on_default_point") == 0

@@ -160,3 +160,31 @@ def test_ingesting_another_grid_withdraws_the_cell_forecast(town, tmp_path):
     out = Output(tmp_path / "out")
     assert (len(out.table("FROM latest_forecast")), len(out.table("FROM hotspot_history"))) == (0, 8)
     assert stages.run_report(load_config(town.config, out.folder)).exists()
+
+
+@pytest.mark.parametrize("horizon", ["1 year", "1 month"])
+def test_a_rare_offence_gets_a_short_list_even_after_a_quiet_year(town, tmp_path, horizon):
+    rows = town.incidents
+    rows.loc[rows[rows.occurred < "2023-12-01"].sample(30, random_state=0).index, "offence"] = "Homicide"
+    town.incidents = rows
+    town.set_forecast(f'offences = ["homicide"]\nhorizon = "{horizon}"\nbacktest_periods = 2')
+    out = town.run(tmp_path / "out")
+    assert 0 < out.value("SELECT sum(expected) FROM latest_forecast") < 12
+    assert out.value("SELECT count(*) FROM hotspots") < 10
+    assert out.value("SELECT note FROM hotspot_lists")
+
+
+def test_a_backtest_does_not_see_the_weeks_that_the_feed_lags(town, tmp_path):
+    town.set_forecast('horizon = "1 month"\nmodels = ["gamma_poisson"]\nbacktest_periods = 2\nhotspots = 8')
+    rows = town.incidents[town.incidents.occurred < "2024-12-04"]
+    town.incidents = rows
+    november = "FROM metrics WHERE period_start = '2024-11-01' ORDER BY ALL"
+    before = town.run(tmp_path / "before", date(2024, 12, 19)).table(november)
+    hidden = rows.occurred.between("2024-10-18", "2024-11-01", inclusive="left")
+    rows.loc[hidden, ["lon", "lat"]] = (
+        rows.loc[~hidden, ["lon", "lat"]].dropna().head(hidden.sum()).to_numpy()
+    )
+    town.incidents = rows
+    after = town.run(tmp_path / "after", date(2024, 12, 19)).table(november)
+    assert len(before)
+    pd.testing.assert_frame_equal(before, after)

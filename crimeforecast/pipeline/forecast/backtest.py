@@ -18,10 +18,9 @@ from crimeforecast.models.base import Training
 from crimeforecast.models.blend import blend, blend_weights
 from crimeforecast.models.fitting import fit_model
 from crimeforecast.models.level import Level, forecast_level
-from crimeforecast.models.training import training_periods
 from crimeforecast.periods import Period
 from crimeforecast.pipeline.fingerprints import fingerprint
-from crimeforecast.pipeline.forecast.subject import MIN_INCIDENTS, Subject
+from crimeforecast.pipeline.forecast.subject import Subject, shortage
 from crimeforecast.pipeline.progress import progress
 from crimeforecast.pipeline.workers import MAX_LOCAL_PROCESSES, Workers
 from crimeforecast.store.cache import Arrays, Cache
@@ -91,10 +90,8 @@ def _blend_memory(subject: Subject) -> int:
 
 
 def _can_be_scored(subject: Subject, period: Period) -> bool:
-    history = subject.history
-    trained_on = training_periods(history, subject.spec.horizon, period.start)
-    incidents = sum(history.events.during(earlier).count.sum() for earlier in trained_on)
-    return history.covered_share(period) >= MIN_COVERED_SHARE and incidents >= MIN_INCIDENTS
+    covered = subject.history.covered_share(period) >= MIN_COVERED_SHARE
+    return covered and not shortage(subject.spec, subject.history, period.start - subject.lag)
 
 
 def _forecasts(subject: Subject, periods: list[Period], cache: Cache, workers: Workers) -> list[Arrays]:
@@ -107,9 +104,10 @@ def _forecasts(subject: Subject, periods: list[Period], cache: Cache, workers: W
     elsewhere = workers.remote or len(missing) >= JOBS_WORTH_SHARING or "cubist" in names
 
     def start(period: Period) -> "tuple[Period, Future[Arrays]]":
-        features = subject.builder.on(period.start)
-        training = subject.training_sets.on(period.start, features)
-        level = forecast_level(subject.history, period)
+        known_until = period.start - subject.lag
+        features = subject.builder.on(period.start, known_until)
+        training = subject.training_sets.on(known_until, features)
+        level = forecast_level(subject.history.before(known_until), period)
         return period, workers.submit(_fit_all, names, training, features.table, level, elsewhere=elsewhere)
 
     jobs = _ahead(map(start, missing), elsewhere)

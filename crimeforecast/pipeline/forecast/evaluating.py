@@ -16,6 +16,8 @@ from crimeforecast.pipeline.forecast.scoring import Trained
 from crimeforecast.pipeline.forecast.subject import Subject
 from crimeforecast.store.database import Store
 
+BY_KIND = ("metrics", "interval_coverage")
+
 
 def replay_trial(subject: Subject, trained: Trained, selection: Selection) -> Trial | None:
     """A replay's own period, as far as the data goes."""
@@ -54,7 +56,9 @@ def store_scores(
         "model_gains": scorecard.gains(scored, hotspots),
     }
     for table, rows in tables.items():
-        store.replace(table, rows, forecast=name)
+        # A backtest on its own leaves a replay's test period in place.
+        store.delete(table, forecast=name, **({"kind": "backtest"} if table in BY_KIND else {}))
+        store.append(table, rows, forecast=name)
 
 
 def store_model_diagnostics(

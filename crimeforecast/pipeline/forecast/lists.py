@@ -10,7 +10,6 @@ import shapely
 from crimeforecast.evaluation.trials import ListCalibration, Trial
 from crimeforecast.hotspots.identity import match_hotspots
 from crimeforecast.hotspots.labels import label_hotspots
-from crimeforecast.hotspots.overlay import cell_shares
 from crimeforecast.hotspots.selection import Selection
 from crimeforecast.pipeline.forecast.backtest import baseline_lists
 from crimeforecast.pipeline.forecast.scoring import Trained
@@ -44,7 +43,7 @@ def selection_in_force(store: Store, subject: Subject) -> Selection:
     list_id = store.records("forecast_summary", forecast=subject.spec.name)[0]["list_id"]
     grid, rows = subject.layout.grid, store.read("hotspot_history", list_id=list_id).sort_values("rank")
     [issued], shapes = store.records("hotspot_lists", list_id=list_id), grid.from_wkt(rows.wkt)
-    cells = cell_shares(grid, shapes).argmax(axis=1) if len(shapes) else np.zeros(0, dtype=int)
+    cells = grid.index_of(rows.cell_id.to_numpy(int))
     return Selection(shapes, rows.expected.to_numpy(), cells, issued["shape"], issued["note"])
 
 
@@ -71,6 +70,7 @@ def issue_list(
         .intervals(expected)[["lower", "upper"]]
         .assign(
             rank=np.arange(1, len(expected) + 1),
+            cell_id=grid.cell_ids[selection.cells],
             district=subject.districts[selection.cells],
             expected=expected,
             area_m2=shapely.area(selection.shapes) * grid.unit_m**2,
@@ -100,8 +100,7 @@ def issue_list(
         model=trained.published,
         shape=selection.shape,
         note=selection.note,
-        offence_patterns=list(spec.offences) if spec.offences else None,
-        offences=[row["offence"] for row in store.records("forecast_offences", forecast=spec.name)],
+        offences=list(spec.offences) if spec.offences else None,
         settings=subject.settings,
         previous_list_id=previous_id,
         area_share=float(hotspots.area_m2.sum() / grid.area_m2.sum()),

@@ -54,25 +54,33 @@ def prepare(
                 whole,
                 districts,
                 exclusions,
-                _settings(config, spec, grid, exclusions),
+                _settings(config, store, spec, grid, exclusions),
             )
         )
-    store.replace("data_warnings", gap_warnings(config, feeds, records, subjects), stage="forecast")
+    store.replace("data_warnings", gap_warnings(records, subjects), stage="forecast")
     return subjects, records
 
 
-def _settings(config: Config, spec: Forecast, grid: Grid, exclusions: dict[str, shapely.Geometry]) -> str:
+def _settings(
+    config: Config, store: Store, spec: Forecast, grid: Grid, exclusions: dict[str, shapely.Geometry]
+) -> str:
     """Moving the files, upgrading, or a new key left at its default, changes nothing."""
-    unrelated = {"path", "url", "credit", "reissue", "exclude"}
+    unrelated = {"path", "credit", "token_env", "lookback", "reissue", "exclude"}
     tables = [
         table.model_dump(mode="json", exclude=unrelated, exclude_defaults=True)
         for table in (spec, *config.sources)
     ]
-    shapes = [
-        (name, round(shape.area, -2), np.round(shape.bounds).tolist())
-        for name, shape in {"": grid.boundary, **exclusions}.items()
+    files = [source.path.name for source in config.sources if source.path]
+    districts = store.read("districts")
+    drawn = [
+        ("", grid.boundary),
+        *exclusions.items(),
+        *zip(districts.district, grid.from_wkt(districts.wkt), strict=True),
     ]
-    return hashlib.sha256(json.dumps([tables, shapes, grid.size], sort_keys=True).encode()).hexdigest()[:32]
+    shapes = sorted((name, round(shape.area, -2), np.round(shape.bounds).tolist()) for name, shape in drawn)
+    piles = sorted((round(row["x"]), round(row["y"])) for row in store.records("default_points"))
+    settings = json.dumps([tables, files, shapes, piles, grid.size], sort_keys=True)
+    return hashlib.sha256(settings.encode()).hexdigest()[:32]
 
 
 def _demographics(store: Store, grid: Grid) -> pd.DataFrame:

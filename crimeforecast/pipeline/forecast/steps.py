@@ -26,6 +26,7 @@ class Forecasting:
     subject: Subject
     records: Records
     workers: Workers
+    configured: list[str]  # the names of all the area's forecasts
     warm_up: list[Trial] = field(init=False)
     scored: list[Trial] = field(init=False)
     trained: scoring.Trained = field(init=False)
@@ -91,5 +92,5 @@ class Forecasting:
         evaluating.store_model_diagnostics(
             store, subject, self.trained, hotspots, test or next(reversed(self.scored), None)
         )
-        track_lists(store, grid, self.records, name)
+        track_lists(store, grid, self.records, name, self.configured)
         store_briefing(store, name, grid)

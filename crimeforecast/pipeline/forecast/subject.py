@@ -1,7 +1,7 @@
 """Everything that one forecast is made from, checked before any model is fitted."""
 
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 
 import numpy as np
@@ -10,11 +10,12 @@ import shapely
 
 from crimeforecast.config.forecast import Forecast
 from crimeforecast.errors import InputError, suggest
+from crimeforecast.features.coverage import MAX_LAG_DAYS
 from crimeforecast.features.history import Events, History
 from crimeforecast.features.offences import is_selected
 from crimeforecast.features.table import FeatureBuilder, Layout
 from crimeforecast.hotspots.request import Points, Request
-from crimeforecast.models.training import MIN_HISTORY_DAYS, TrainingSets, training_periods
+from crimeforecast.models.training import TrainingSets, days_needed, training_periods
 from crimeforecast.periods import MONTH, YEAR, Period
 from crimeforecast.pipeline.feed_days import Feeds
 from crimeforecast.pipeline.fingerprints import fingerprint
@@ -47,6 +48,11 @@ class Subject:
         return self.whole is not None
 
     @property
+    def lag(self) -> timedelta:
+        """How far the feed runs behind, in whole weeks. A backtest that saw those days would flatter."""
+        return timedelta(min((self.as_of - self.history.until).days, MAX_LAG_DAYS) // 7 * 7)
+
+    @property
     def gaps(self) -> list[Period]:
         """The days of the last ten years that the feed has not covered, those before its start included."""
         start, known = YEAR.shift(self.as_of, -POINT_YEARS), self.history
@@ -66,7 +72,7 @@ class Subject:
 
     def request(self, period: Period, prior: np.ndarray) -> Request:
         """What a list for `period` is chosen from."""
-        window = Period(YEAR.shift(period.start, -POINT_YEARS), period.start)
+        window = Period(YEAR.shift(period.start, -POINT_YEARS), period.start - self.lag)
 
         def points(events: Events) -> Points:
             return Points(events.x, events.y, period.start.toordinal() - events.day, events.count)
@@ -95,7 +101,7 @@ class Subject:
             for h in (self.history, self.others)
         ]
         places = self._place_hashes[~(self.layout.places.table.known_on >= pd.Timestamp(day)).to_numpy()]
-        return fingerprint(day, self._fixed_inputs, histories, int(places.sum()))
+        return fingerprint(day, self.lag, self._fixed_inputs, histories, int(places.sum()))
 
     @cached_property
     def _fixed_inputs(self) -> str:
@@ -137,7 +143,8 @@ def histories(
             f'Forecast {spec.name!r}: the incidents give only their month. Set horizon = "1 month" or longer.'
         )
     history = records.history(selected, feeds, as_of)
-    _check_enough(spec, history, as_of)
+    if reason := shortage(spec, history, as_of):
+        raise InputError(f"Forecast {spec.name!r} has {reason}")
     others = records.history(~selected & records.selected(None), feeds, as_of)
     if not others.events.day.size:
         others = replace(history, events=others.events)
@@ -153,25 +160,21 @@ def unmatched_patterns(spec: Forecast, records: Records) -> list[str]:
     ]
 
 
-def _check_enough(spec: Forecast, history: History, as_of: date) -> None:
-    days, needed = int(history.covered.sum()), max(MIN_HISTORY_DAYS, round(0.9 * spec.horizon.mean_days))
-    periods = training_periods(history, spec.horizon, as_of)
-    if not periods and days < needed:
-        raise InputError(
-            f"Forecast {spec.name!r} has too little history: the data covers {days} days before {as_of}, "
-            "and a horizon of "
+def shortage(spec: Forecast, history: History, day: date) -> str | None:
+    """Why no forecast can be made on `day`, or None if one can."""
+    known = history.before(day)
+    days, needed, incidents = int(known.covered.sum()), days_needed(spec.horizon), known.events.count.sum()
+    if days < needed:
+        return (
+            f"too little history: its sources together cover {days} days before {day}, and a horizon of "
             f"{spec.horizon} needs {needed}. Choose a later --as-of or a shorter horizon, or add older "
             "incidents."
         )
-    if not periods:
-        raise InputError(
-            f"Forecast {spec.name!r} has too little history in the year before {as_of}: the data ends on "
-            f"{history.until}. Add newer incidents, or give --as-of {history.until}."
+    if not training_periods(history, spec.horizon, day):
+        return (
+            f"too little history in the year before {day}: the data ends on {known.until}. Add newer "
+            f"incidents, or give --as-of {known.until}."
         )
-    incidents = sum(int(history.events.during(period).count.sum()) for period in periods)
     if incidents < MIN_INCIDENTS:
-        raise InputError(
-            f"Forecast {spec.name!r} has {incidents} incidents to train on before {as_of}, and needs "
-            f"{MIN_INCIDENTS}. "
-            "Widen its `offences`, or choose another --as-of."
-        )
+        return f"{incidents} incidents before {day}, and needs {MIN_INCIDENTS}. Widen its `offences`."
+    return None

@@ -1,0 +1,1 @@
+DELETE FROM private.cache WHERE NOT list_contains($configured, forecast)
