@@ -104,7 +104,7 @@ def _as_task(schedule: Schedule, stage: str, forecast: str | None, work: Callabl
 def _create_artifacts(config: Config) -> None:
     with open_state(config.out) as store:
         for name, query in ARTIFACTS.items():
-            if rows := store.relation(query).to_arrow_table().to_pylist():
+            if rows := store.query_records(query):
                 create_table_artifact(
                     json.loads(json.dumps(rows, default=str)), key=f"{prefect_name(config)}-{name}"
                 )

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
-from crimeforecast.config.values import RelativePath, Table
+from crimeforecast.config.values import RelativePath, Table, VariableName
 
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
@@ -28,13 +28,6 @@ def _address(given: object) -> Address:
 def _host(name: str) -> str:
     if not re.fullmatch(r"[\w-]{1,63}(\.[\w-]{1,63})*\.?|([\da-fA-F.]*:){2,7}[\da-fA-F.]*", name, re.ASCII):
         raise ValueError(f'{name!r} is no host. Write a name such as "smtp.example.org", and `port` apart.')
-    return name
-
-
-def _variable(name: str) -> str:
-    # The value is not quoted back, in case it is the password itself.
-    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-        raise ValueError("give the name of an environment variable, in capitals, and not the password.")
     return name
 
 
@@ -62,7 +55,7 @@ class Email(Table):
     security: Literal["starttls", "tls", "none"] = "starttls"
     ca_file: RelativePath | None = None
     username: str | None = None
-    password_env: Annotated[str, AfterValidator(_variable)] = "CRIMEFORECAST_SMTP_PASSWORD"
+    password_env: VariableName = "CRIMEFORECAST_SMTP_PASSWORD"
     timeout_seconds: float = Field(120, gt=0, le=3600)
     sender: Mailbox
     to: Mailboxes = ()

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
-from crimeforecast.config.values import DurationValue, Name, RelativePath, Strings, Table
+from crimeforecast.config.values import DurationValue, Name, RelativePath, Strings, Table, VariableName
 from crimeforecast.periods import Duration
 
 _SECRET_PARAMETER = re.compile(r"token|secret|passw|signature|credential|(api.?|\b|_)(key|sig|auth)$", re.I)
@@ -47,18 +47,11 @@ def public_url(url: str) -> str:
     return url
 
 
-def _variable_name(name: str) -> str:
-    # Few tokens pass for this, so one pasted here by mistake is refused before it is stored.
-    if not re.fullmatch(r"(?![0-9A-F]{16})[A-Z][A-Z0-9_]*", name):
-        raise ValueError('give the name of an environment variable, in capitals, as in "CITY_TOKEN".')
-    return name
-
-
 class Source(Table):
     name: Name
     path: RelativePath | None = None
     url: Annotated[str, AfterValidator(public_url)] | None = None
-    token_env: Annotated[str, AfterValidator(_variable_name)] | None = None
+    token_env: VariableName | None = None
     lookback: DurationValue = Duration(days=60)
     lookback_column: str | None = None
     layer: str | None = None

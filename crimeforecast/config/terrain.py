@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from crimeforecast.config.values import Length, LengthValue, Name, Strings, Table
+from crimeforecast.config.values import Length, Lengths, Name, Strings, Table
 
 MAX_GROUPS = 60
 MAX_LENGTHS = 8
@@ -14,14 +14,9 @@ SHORTEST_M, LONGEST_M = 10, 5000
 class Terrain(Table):
     groups: dict[Name, Strings] | None = Field(None, max_length=MAX_GROUPS)
     min_places: int = Field(20, ge=1)
-    distances: tuple[LengthValue, ...] = (Length(100, "m"), Length(200, "m"), Length(400, "m"))
-    bandwidths: tuple[LengthValue, ...] = (Length(150, "m"), Length(400, "m"))
+    distances: Lengths = (Length(100, "m"), Length(200, "m"), Length(400, "m"))
+    bandwidths: Lengths = (Length(150, "m"), Length(400, "m"))
     bands: Literal["nested", "disjoint"] = "nested"
-
-    @field_validator("distances", "bandwidths", mode="before")
-    @classmethod
-    def _one_or_several(cls, given: object) -> object:
-        return [given] if isinstance(given, str) else given
 
     @field_validator("distances", "bandwidths")
     @classmethod

@@ -79,14 +79,25 @@ def _plain_name(name: str) -> str:
     return name
 
 
+def _variable_name(name: str) -> str:
+    # Few secrets pass for this, so one pasted here by mistake is refused, and is not quoted back.
+    if not re.fullmatch(r"(?![0-9A-F]{16})[A-Z][A-Z0-9_]*", name):
+        raise ValueError(
+            'give the name of an environment variable, in capitals, as in "CITY_TOKEN", not the secret.'
+        )
+    return name
+
+
 def _as_list(given: object) -> object:
     return [given] if isinstance(given, str) else given
 
 
 Name = Annotated[str, AfterValidator(_plain_name)]
+VariableName = Annotated[str, AfterValidator(_variable_name)]
 RelativePath = Annotated[Path, AfterValidator(_beside_configuration)]
 Strings = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 LengthValue = Annotated[Length, PlainValidator(Length.parse), PlainSerializer(str)]
+Lengths = Annotated[tuple[LengthValue, ...], BeforeValidator(_as_list)]
 DurationValue = Annotated[
     Duration, PlainValidator(lambda given: Duration.parse(str(given))), PlainSerializer(str)
 ]

@@ -11,7 +11,6 @@ import pandas as pd
 from crimeforecast.config.effects import Effect
 from crimeforecast.effects.design import FEW_CLUSTERS
 from crimeforecast.effects.estimate import EffectResult, estimate_effect
-from crimeforecast.effects.zones import cell_blocks
 from crimeforecast.errors import InputError, suggest
 from crimeforecast.features.grid import Grid
 from crimeforecast.features.history import History
@@ -54,7 +53,7 @@ def estimate_cell_effect(
     block_m = _block_size(spec, grid)
     outcome = _yearly(history, period, len(grid))
     result = estimate_effect(
-        table.assign(**added, **{OUTCOME: outcome, BLOCK: cell_blocks(grid, block_m)}),
+        table.assign(**added, **{OUTCOME: outcome, BLOCK: grid.blocks(block_m)}),
         OUTCOME,
         treatment,
         controls=spec.controls and [*spec.controls, *added],

@@ -32,7 +32,7 @@ class Zones:
 
     @property
     def blocks(self) -> np.ndarray:
-        return cell_blocks(self.squares, BLOCK_M)[self.square]
+        return self.squares.blocks(BLOCK_M)[self.square]
 
     def locate(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each point's place and square, or -1. A point on a shared edge goes to the first place."""
@@ -46,12 +46,6 @@ class Zones:
         shape, point = shapely.STRtree(shapely.points(x[near], y[near])).query(self.shapes, "intersects")
         np.minimum.at(place, near[point], shape)
         return np.where(place == nowhere, -1, place), square
-
-
-def cell_blocks(grid: Grid, block_m: float) -> np.ndarray:
-    """For each cell, the square block of neighbouring cells that holds it, as a code from 0."""
-    span = max(1, round(block_m / grid.size_m))
-    return np.unique(grid.rows // span * grid.shape[1] + grid.columns // span, return_inverse=True)[1]
 
 
 def divide(grid: Grid, areas: np.ndarray, ring_m: float) -> Zones:

@@ -14,7 +14,6 @@ from scipy.special import betainc, ndtri, stdtrit
 
 from crimeforecast.evaluation.intervals import Spread, fit_spread, tally
 from crimeforecast.evaluation.profiles import FEWEST, well_covered
-from crimeforecast.features.grid import Grid
 from crimeforecast.features.history import History
 from crimeforecast.models.level import forecast_level
 from crimeforecast.periods import Duration, Period
@@ -24,17 +23,6 @@ NOTABLE_RATIO = 1.2  # in a large city, a smaller gap can be certain and still n
 NEIGHBOURHOOD_M = 1000
 FEWEST_WINDOWS = 6  # of history, each as long as the period tested
 COLUMNS = ["kind", "area", "incidents", "expected", "direction", "p_value"]
-
-
-def neighbourhood_span(grid: Grid) -> int:
-    """The cells along one side of a neighbourhood."""
-    return max(round(NEIGHBOURHOOD_M / grid.size_m), 1)
-
-
-def neighbourhoods(grid: Grid) -> np.ndarray:
-    """For each cell, the index of the square of about 1 km that holds it."""
-    span = neighbourhood_span(grid)
-    return np.unique(grid.rows // span * grid.shape[1] + grid.columns // span, return_inverse=True)[1]
 
 
 def find_alerts(

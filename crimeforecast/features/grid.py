@@ -88,6 +88,11 @@ class Grid:
     def index_of(self, cell_ids: np.ndarray) -> np.ndarray:
         return self.index_raster.ravel()[np.asarray(cell_ids) - 1]
 
+    def blocks(self, metres: float) -> np.ndarray:
+        """For each cell, the square of whole cells, about `metres` wide, that holds it, as a code from 0."""
+        span = max(1, round(metres / self.size_m))
+        return np.unique(self.rows // span * self.shape[1] + self.columns // span, return_inverse=True)[1]
+
     def raster(self, values: np.ndarray) -> np.ndarray:
         """One value a cell, laid out by row and column, with zero outside the area."""
         raster = np.zeros(self.shape)

@@ -45,15 +45,10 @@ def check_groups(classes: pd.Series, terrain: Terrain) -> None:
 
 
 def nearness(
-    grid: Grid, places: pd.DataFrame, terrain: Terrain, groups: Groups | None = None
+    grid: Grid, places: pd.DataFrame, terrain: Terrain
 ) -> tuple[pd.DataFrame, dict[str, tuple[str, ...]]]:
-    """A row a cell, and each group's columns. `places` has `class`, `geometry`, `x` and `y`.
-
-    The default groups follow the places given. For the same columns on several dates, pass the `groups`
-    that `place_groups` gives for the last of them.
-    """
-    if groups is None:
-        groups = place_groups(places["class"], terrain)
+    """A row a cell, and each group's columns. `places` has `class`, `geometry`, `x` and `y`."""
+    groups = place_groups(places["class"], terrain)
     bands = _band_names(terrain)
     distances = [length.in_crs_units(grid.unit_m) for length in terrain.distances]
     covered = _covered_cells(grid, places, groups) if distances else {}

@@ -4,12 +4,12 @@ import shapely
 
 from crimeforecast.features.grid import Grid
 from crimeforecast.features.places import Places
-from crimeforecast.store.database import Store, named_sql
+from crimeforecast.store.database import Store
 
 
 def load_grid(store: Store) -> Grid:
     [area], [boundary] = store.records("area"), store.records("private.boundary")
-    cells = store.connection.sql(named_sql("ingest/cell_shapes")).to_arrow_table()
+    cells = store.relation("ingest/cell_shapes").to_arrow_table()
     return Grid(
         shapely.from_wkb(boundary["wkb"]),
         area["crs"],
@@ -20,7 +20,7 @@ def load_grid(store: Store) -> Grid:
 
 
 def load_places(store: Store) -> Places:
-    rows = store.connection.sql(named_sql("ingest/place_shapes")).to_arrow_table()
+    rows = store.relation("ingest/place_shapes").to_arrow_table()
     shapes = shapely.from_wkb(rows["wkb"].to_numpy())
     points = shapely.point_on_surface(shapes)
     table = rows.drop_columns("wkb").to_pandas()

@@ -84,9 +84,7 @@ def started(run: Row) -> datetime:
 
 def _read(path: Path, in_progress: bool) -> Status:
     with read_store(path) as store:
-        runs, feeds = (
-            store.relation(f"status/{name}").to_arrow_table().to_pylist() for name in ("runs", "feeds")
-        )
+        runs, feeds = store.query_records("status/runs"), store.query_records("status/feeds")
         warnings = store.records("data_warnings")
     for run in runs:
         if run["outcome"] == "running" and not in_progress:

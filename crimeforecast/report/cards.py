@@ -6,7 +6,7 @@ from typing import Any
 from markupsafe import Markup
 
 from crimeforecast.report.close_up import close_up
-from crimeforecast.report.formats import amount, number, percent, period, words
+from crimeforecast.report.formats import amount, hours, number, percent, period, words
 from crimeforecast.report.overview import ForecastMap
 from crimeforecast.report.render import render
 from crimeforecast.report.site import district_title
@@ -87,16 +87,16 @@ def _peak(profile: Row) -> str:
     if profile["peak_share"] is None:
         return "No time of day clearly stands out."
     start, end = profile["peak_start_hour"], profile["peak_end_hour"]
-    return f"{percent(profile['peak_share'])} between {start:02}:00 and {end or 24:02}:00."
+    return f"{percent(profile['peak_share'])} from {hours(start, end)}."
 
 
-def _hour_shades(hours: list[Row], incidents: int | None) -> dict[float, str]:
+def _hour_shades(rows: list[Row], incidents: int | None) -> dict[float, str]:
     """Path data for each opacity, on a grid of 24 hours by 7 days."""
-    if not hours or not incidents:
+    if not rows or not incidents:
         return {}
     width = next(width for fewest, width in HOURS_A_BLOCK if incidents >= fewest)
     blocks: dict[tuple[int, int], float] = defaultdict(float)
-    for row in hours:
+    for row in rows:
         blocks[row["weekday"], row["hour"] // width * width] += row["share"]
     busiest = max(blocks.values())
     shades: dict[float, str] = defaultdict(str)

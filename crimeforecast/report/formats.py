@@ -76,6 +76,11 @@ def period(start: date, end: date) -> str:
     return day(start) if start == last else f"{start.day} {start:%b} to {day(last)}"
 
 
+def hours(start: int, end: int) -> str:
+    """Whole hours of the day. A span that stops at midnight reads "18:00 to 24:00"."""
+    return f"{start:02}:00 to {end or 24:02}:00"
+
+
 def words(name: Any) -> str:
     """A key such as `fast_food` as running text."""
     return MISSING if pd.isna(name) else str(name).replace("_", " ")
@@ -103,6 +108,7 @@ FILTERS = (
     moment,
     last_day,
     period,
+    hours,
     words,
     sentence_case,
 )

@@ -144,7 +144,7 @@ def _record(figures: Row, whole_area: str | None) -> str:
 
 
 def _alerts_for(store: Store, forecast: str, district: str | None) -> list[Row]:
-    """A district hears of itself, its hotspots and the whole area. Larger areas come first."""
+    """A district hears of itself, its neighbourhoods and the whole area. Larger areas come first."""
     rows = store.records("alerts", forecast=forecast)
     rows = [row for row in rows if district in (None, row["district"]) or row["kind"] == "area"]
     return sorted(rows, key=lambda row: (row["kind"], row["p_value"], row["name"]))

@@ -9,7 +9,8 @@ import shapely
 from crimeforecast.errors import InputError
 from crimeforecast.report.exports import published_forecasts
 from crimeforecast.report.formats import amount, number, percent, period
-from crimeforecast.report.lead import data_warnings, district_title
+from crimeforecast.report.lead import data_warnings
+from crimeforecast.report.site import district_title
 from crimeforecast.store.database import Store
 
 Row = dict[str, Any]
@@ -26,8 +27,8 @@ def lookup(store: Store, lat: float, lon: float, forecast: str | None = None) ->
         raise InputError(f"{lat}, {lon} is outside {area['name']}. {_advice(store, area, lat, lon)}")
     answers = []
     for summary in summaries:
-        [cell] = _rows(store, "export/cells", forecast=summary["forecast"], cell_id=cell_id)
-        hotspots = _rows(store, "export/hotspots", list_id=summary["list_id"])
+        [cell] = store.query_records("export/cells", forecast=summary["forecast"], cell_id=cell_id)
+        hotspots = store.query_records("export/hotspots", list_id=summary["list_id"])
         answers.append(
             cell | {"nearest_hotspot": _nearest(hotspots, lat, lon), "warnings": data_warnings(store)}
         )
@@ -66,15 +67,11 @@ def _range(row: Row) -> str:
     return f"{amount(row['expected'])} incidents (90% range {number(row['lower'])} to {number(row['upper'])})"
 
 
-def _rows(store: Store, query: str, **parameters: object) -> list[Row]:
-    return store.relation(query, **parameters).to_arrow_table().to_pylist()
-
-
 def _cell_at(store: Store, lat: float, lon: float) -> int | None:
     """On an edge, the cell to the north or east, as for incidents."""
     if not (abs(lat) <= 90 and abs(lon) <= 180):
         return None
-    near = _rows(store, "export/cells_near", lat=lat, lon=lon)
+    near = store.query_records("export/cells_near", lat=lat, lon=lon)
     point = shapely.Point(lon, lat)
     holding = [
         cell["cell_id"] for cell in near if shapely.from_wkt(cell["wkt"]).dwithin(point, ON_EDGE_DEGREES)

@@ -5,7 +5,7 @@ from email.message import EmailMessage, MIMEPart
 from typing import Any, cast
 
 from crimeforecast.report.briefing import Briefings
-from crimeforecast.report.formats import counted
+from crimeforecast.report.formats import counted, hours
 from crimeforecast.report.ground import Ground
 from crimeforecast.report.lead import lead, within
 from crimeforecast.report.map_image import map_png
@@ -81,7 +81,7 @@ def write_letter(store: Store, forecast: str, district: str | None, report: str)
 def _remarks(profile: dict[str, Any]) -> list[str]:
     remarks = []
     if profile["peak_start_hour"] is not None:
-        remarks.append(f"Busiest {profile['peak_start_hour']:02}:00 to {profile['peak_end_hour']:02}:00")
+        remarks.append(f"Busiest {hours(profile['peak_start_hour'], profile['peak_end_hour'])}")
     if profile["trend"] in ("rising", "falling"):
         remarks.append(profile["trend"].title())
     return remarks

@@ -1,12 +1,12 @@
 """The page that shows what each model learnt and how it did: the outputs of the two studies."""
 
 import json
-from collections.abc import Iterable
 from operator import itemgetter
 from typing import Any
 
 from crimeforecast.report import formats
 from crimeforecast.report.charts import STYLES, Series
+from crimeforecast.report.grouping import grouped
 from crimeforecast.report.render import render
 from crimeforecast.report.site import page_name, site
 from crimeforecast.store.database import Store
@@ -25,7 +25,7 @@ def model_page(store: Store, forecast_name: str) -> str:
         return store.records(view, forecast=forecast_name, **equal)
 
     def by_model(view: str) -> dict[str, list[Row]]:
-        return _grouped(sorted(rows(view), key=model_order), "model")
+        return grouped(sorted(rows(view), key=model_order), "model")
 
     [summary] = rows("forecast_summary")
     first = (summary["published_model"], *PREFERRED)
@@ -53,19 +53,12 @@ def model_page(store: Store, forecast_name: str) -> str:
         importance={model: _bars(each) for model, each in by_model("variable_importance").items()},
         means=_by_contrast(rows("predictor_means")),
         coefficients=by_model("model_coefficients"),
-        loadings=_grouped(rows("terrain_loadings"), "place_group"),
+        loadings=grouped(rows("terrain_loadings"), "place_group"),
         boxes=_boxes(rows("cubist_coefficient_boxes", scale="per_sd")),
-        rules=_grouped(rows("cubist_rules"), "committee"),
+        rules=grouped(rows("cubist_rules"), "committee"),
         cell_rules=store.query("models/top_cell_rules", forecast=forecast_name).to_dict("records"),
         geocoding=_recent_years(store.records("geocoding_by_year"), summary["as_of"].year),
     )
-
-
-def _grouped(rows: Iterable[Row], column: str) -> dict[Any, list[Row]]:
-    groups: dict[Any, list[Row]] = {}
-    for row in rows:
-        groups.setdefault(row[column], []).append(row)
-    return groups
 
 
 def _curves(by_model: dict[str, list[Row]], last_top: int) -> dict[str, Series]:
@@ -108,7 +101,7 @@ def _by_contrast(means: list[Row]) -> list[Row]:
 
 def _recent_years(rows: list[Row], last_year: int) -> dict[str, list[Row]]:
     recent = [row for row in rows if last_year - GEOCODING_YEARS < row["year"] <= last_year]
-    return _grouped(sorted(recent, key=itemgetter("source", "year")), "source")
+    return grouped(sorted(recent, key=itemgetter("source", "year")), "source")
 
 
 def _settings_text(settings: str) -> str:

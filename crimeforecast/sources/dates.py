@@ -44,13 +44,6 @@ class Times:
         return "time" if (self.values > _days(self.values)).any() else "day"
 
 
-def local_times(
-    table: RawTable, columns: Sequence[str], date_format: str | None, timezone: str, ignore_zone: bool = False
-) -> pa.Array:
-    """Local timestamps, null where a row has no usable date."""
-    return pa.array(read_times(table, columns, date_format, timezone, ignore_zone).values)
-
-
 def read_times(
     table: RawTable, columns: Sequence[str], date_format: str | None, timezone: str, ignore_zone: bool = False
 ) -> Times:

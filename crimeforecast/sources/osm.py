@@ -13,6 +13,7 @@ from crimeforecast.errors import InputError, suggest
 from crimeforecast.sources import shapes
 from crimeforecast.sources.feed import Bounds, text_table
 from crimeforecast.sources.http import Client, PortalError, failure, retry_after, service_url
+from crimeforecast.sources.street_classes import MAJOR_STREETS, MINOR_STREETS
 from crimeforecast.sources.table import RawTable
 
 ORIGIN = "OpenStreetMap"
@@ -37,8 +38,6 @@ CLASS_TAGS = {name: [f"{key}={name}"] for key, names in _CLASSES_BY_KEY.items() 
         "sport=swimming",
     ],
 }
-_MAJOR_STREETS = ("motorway", "trunk", "primary", "secondary")
-_MINOR_STREETS = ("tertiary", "unclassified", "residential", "living_street")
 
 
 def places(bounds: Bounds, classes: Sequence[str] | None) -> RawTable:
@@ -59,13 +58,13 @@ def places(bounds: Bounds, classes: Sequence[str] | None) -> RawTable:
 
 
 def streets(bounds: Bounds) -> RawTable:
-    kinds = "|".join(_MAJOR_STREETS + _MINOR_STREETS)
+    kinds = "|".join(MAJOR_STREETS + MINOR_STREETS)
     return street_table(_elements(f'way["highway"~"^({kinds})$"]{_box(bounds)};'))
 
 
 def street_table(ways: list[dict[str, Any]]) -> RawTable:
     table = text_table([way["tags"] for way in ways], ["name"], [shapes.lines([_path(way)]) for way in ways])
-    major = pa.array([way["tags"]["highway"] in _MAJOR_STREETS for way in ways], pa.bool_())
+    major = pa.array([way["tags"]["highway"] in MAJOR_STREETS for way in ways], pa.bool_())
     return RawTable(table.rows.append_column("major", major), table.geometry, table.crs)
 
 

@@ -37,6 +37,10 @@ class Store:
         """A named query that has not run yet, from which Arrow can be fetched without a copy."""
         return self.connection.sql(named_sql(name), params=parameters or None)
 
+    def query_records(self, name: str, /, **parameters: Any) -> list[dict[str, Any]]:
+        """Like `query`, as plain Python values, with None for NULL."""
+        return self.relation(name, **parameters).to_arrow_table().to_pylist()
+
     def ask(self, query: str) -> tuple[list[str], list[tuple]]:
         """The column names and rows of a user's own query."""
         try:

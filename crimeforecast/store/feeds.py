@@ -1,6 +1,6 @@
 """The private copy of each remote feed, with the feed's own columns.
 
-Its tables are made as the rows arrive, so their SQL is written here, with every name _column.
+Its tables are made as the rows arrive, so their SQL is written here, with every name quoted.
 """
 
 from collections.abc import Callable

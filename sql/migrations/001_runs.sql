@@ -22,5 +22,5 @@ CREATE TABLE data_warnings (stage TEXT NOT NULL, source TEXT, kind TEXT NOT NULL
 
 CREATE TABLE private.fingerprints (name TEXT NOT NULL, fingerprint TEXT NOT NULL);
 
--- Results for past periods, as Arrow streams. Safe to empty.
+-- Results for past periods, as NumPy archives. Safe to empty.
 CREATE TABLE private.cache (forecast TEXT NOT NULL, fingerprint TEXT NOT NULL, content BLOB NOT NULL);

@@ -52,9 +52,12 @@ def test_metres_are_converted_in_a_crs_of_feet():
     )
 
 
-def test_groups_fixed_on_a_later_date_keep_their_columns_before_any_place_is_known():
-    groups = place_groups(pd.Series(["bar"] * 20 + ["zoo"] * 19), Terrain())
-    measures, columns = nearness(GRID, BARS[:0], Terrain(), groups)
+def test_a_class_needs_twenty_places_to_be_a_group():
+    assert place_groups(pd.Series(["bar"] * 20 + ["zoo"] * 19), Terrain()) == {"bar": ("bar",)}
+
+
+def test_configured_groups_keep_their_columns_before_any_place_is_known():
+    measures, columns = nearness(GRID, BARS[:0], Terrain(groups={"bar": "bar"}))
     assert list(columns) == ["bar"] and measures.shape == (len(GRID), 5) and not measures.any(axis=None)
     assert nearness(GRID, BARS[:0], Terrain())[0].shape == (len(GRID), 0)
 

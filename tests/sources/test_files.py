@@ -9,7 +9,7 @@ import pytest
 from crimeforecast.errors import InputError
 from crimeforecast.sources import files
 from crimeforecast.sources.conditions import satisfied
-from crimeforecast.sources.dates import local_times, read_times
+from crimeforecast.sources.dates import read_times
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.positions import read_positions
 from crimeforecast.sources.table import RawTable
@@ -88,13 +88,13 @@ def test_archives_are_read_up_to_the_limit(tmp_path, monkeypatch):
 )
 def test_one_moment_in_many_spellings(values):
     columns = {f"c{at}": [value] for at, value in enumerate(values)}
-    times = local_times(table(**columns), list(columns), None, "America/Chicago")
-    assert times.to_pylist() == [datetime(2020, 7, 4, 21, 30)]
+    times = read_times(table(**columns), list(columns), None, "America/Chicago")
+    assert times.values.tolist() == [datetime(2020, 7, 4, 21, 30)]
 
 
 def test_day_or_month_first_is_settled_by_values_or_place_or_not_at_all():
     def first(values, zone):
-        return local_times(table(d=values), ["d"], None, zone)[0].as_py()
+        return read_times(table(d=values), ["d"], None, zone).values[0].item()
 
     assert first(["01/02/2024", "13/02/2024"], "America/Chicago").month == 2
     assert first(["01/02/2024"], "America/Chicago").month == 1

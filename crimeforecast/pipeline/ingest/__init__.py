@@ -10,7 +10,7 @@ from pathlib import Path
 from crimeforecast.config import Config
 from crimeforecast.config.sources import Source
 from crimeforecast.pipeline.fingerprints import fingerprint
-from crimeforecast.pipeline.pull import pulled_version
+from crimeforecast.pipeline.pull import BOUNDARY, STREETS, pulled_version
 from crimeforecast.sources.paths import content_digest
 from crimeforecast.store.database import Store
 
@@ -34,15 +34,13 @@ def ingest(config: Config, store: Store, as_of: date | None = None) -> None:
         return current
 
     boundary = (
-        content_digest(area.boundary)
-        if isinstance(area.boundary, Path)
-        else pulled_version(store, "osm:boundary")
+        content_digest(area.boundary) if isinstance(area.boundary, Path) else pulled_version(store, BOUNDARY)
     )
     settings = area.model_dump_json(
         exclude={"boundary", "districts", "streets", "default_points", "real_points"}
     )
     grid = step("area", settings, boundary, area.districts and content_digest(area.districts))
-    streets = content_digest(area.streets) if area.streets else pulled_version(store, "osm:streets")
+    streets = content_digest(area.streets) if area.streets else pulled_version(store, STREETS)
     stored = [
         step("incidents", grid, _versions(config.incidents, store)),
         step("places", grid, _versions(config.places, store)),

@@ -13,7 +13,7 @@ from crimeforecast.config.area import Area
 from crimeforecast.errors import InputError
 from crimeforecast.features.grid import Grid, build_grid
 from crimeforecast.pipeline.ingest.sources import DataWarning
-from crimeforecast.pipeline.pull import pulled_table
+from crimeforecast.pipeline.pull import BOUNDARY, pulled_table
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.polygons import polygons_in
 from crimeforecast.sources.positions import LON_LAT, parse_crs, utm_zone
@@ -40,7 +40,7 @@ def store_area(config: Config, store: Store) -> list[DataWarning]:
     area = config.area
     grid = _grid(
         area,
-        read_file(area.boundary) if isinstance(area.boundary, Path) else pulled_table(store, "osm:boundary"),
+        read_file(area.boundary) if isinstance(area.boundary, Path) else pulled_table(store, BOUNDARY),
     )
     log.info("Grid: %s cells of %s", f"{len(grid):,}", area.cell_size)
     store.delete("area")

@@ -8,20 +8,21 @@ from crimeforecast.config import Config
 from crimeforecast.errors import InputError
 from crimeforecast.pipeline.ingest.sources import DataWarning
 from crimeforecast.pipeline.inputs import load_grid
-from crimeforecast.pipeline.pull import pulled_table, pulled_version
+from crimeforecast.pipeline.pull import STREETS, pulled_table, pulled_version
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.polygons import shapes_in
+from crimeforecast.sources.street_classes import MAJOR_STREETS
 from crimeforecast.sources.values import labels
 from crimeforecast.store.database import Store
 
-_MAJOR = ("true", "1", "yes", "motorway", "trunk", "primary", "secondary")
+_MAJOR = ("true", "1", "yes", *MAJOR_STREETS)
 
 
 def store_streets(config: Config, store: Store) -> list[DataWarning]:
     store.delete("streets")
-    if not config.area.streets and not pulled_version(store, "osm:streets"):
+    if not config.area.streets and not pulled_version(store, STREETS):
         return []
-    table = read_file(config.area.streets) if config.area.streets else pulled_table(store, "osm:streets")
+    table = read_file(config.area.streets) if config.area.streets else pulled_table(store, STREETS)
     grid = load_grid(store)
     shapes = shapes_in(table, grid.crs)
     shapely.prepare(grid.boundary)

@@ -1,0 +1,16 @@
+"""Gathers rows into the groups that a page shows."""
+
+from collections.abc import Iterable
+from operator import itemgetter
+from typing import Any
+
+Row = dict[str, Any]
+
+
+def grouped(rows: Iterable[Row], *columns: str) -> dict[Any, list[Row]]:
+    """Rows by their value in one column, or their values in several, in the order given."""
+    key = itemgetter(*columns)
+    groups: dict[Any, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
