@@ -8,6 +8,7 @@ number in Python, which together take longer than the fit.
 """
 
 import io
+import re
 from typing import Self
 
 import numpy as np
@@ -40,9 +41,9 @@ class Cubist(Model):
         rates = training.counts / training.exposure
         rows = _as_text(rates, self._columns(training.features), training.exposure)
         neighbours = int(self.settings.get("neighbours", 0))
-        if neighbours:
-            _restart_random_numbers()
         self.text = _build(self.names, rows, int(self.settings.get("committees", COMMITTEES)), neighbours)
+        if neighbours:
+            self.text = _with_fixed_reach(self.text, self._columns(training.features))
         self.model = RuleModel.parse(self.text.decode())
         self.neighbour_rows = rows if neighbours else None
         return self
@@ -112,7 +113,7 @@ class Cubist(Model):
         return usage / max(usage.sum(), 1)
 
 
-def _build(names: bytes, rows: bytes, committees: int, neighbours: int, sample: float = 0.0) -> bytes:
+def _build(names: bytes, rows: bytes, committees: int, neighbours: int) -> bytes:
     text, log = _cubist(
         namesv_=names,
         datav_=rows,
@@ -120,7 +121,7 @@ def _build(names: bytes, rows: bytes, committees: int, neighbours: int, sample: 
         compositev_=b"yes" if neighbours else b"no",
         neighbors_=neighbours,
         committees_=committees,
-        sample_=sample,
+        sample_=0.0,
         seed_=0,
         rules_=MAX_RULES,
         extrapolation_=EXTRAPOLATION,
@@ -132,10 +133,11 @@ def _build(names: bytes, rows: bytes, committees: int, neighbours: int, sample: 
     return text
 
 
-def _restart_random_numbers() -> None:
-    """The library's generator, which neighbours use, runs on between fits. Only sampling seeds it anew."""
-    rows = "".join(f"{row % 7},{row}\n" for row in range(40))
-    _build(b"y.\ny: continuous.\nx: continuous.\n", rows.encode(), 1, 0, sample=0.5)
+def _with_fixed_reach(text: bytes, columns: np.ndarray) -> bytes:
+    """Neighbours count up to the mean distance between rows, which the library takes from unseeded pairs."""
+    first, second = np.random.default_rng(0).integers(columns.shape[1], size=(2, 20_000))
+    gaps = np.abs(columns[:, first] - columns[:, second]) / (5 * (columns.std(axis=1, keepdims=True) + 1e-6))
+    return re.sub(rb'maxd="[^"]*"', b'maxd="%.1f"' % np.minimum(gaps, 1).sum(axis=0).mean(), text)
 
 
 def _informative_predictors(training: Training) -> list[str]:

@@ -97,6 +97,7 @@ def test_a_tiny_table_gives_a_finite_forecast(name, counts):
 
 
 def test_cubist_with_neighbours_repeats_itself():
-    training = small_training()
-    first, second = (Cubist({"committees": 1, "neighbours": 9}).fit(training).text for _ in range(2))
-    assert first == second
+    random = np.random.default_rng(0)
+    features = pd.DataFrame(random.lognormal(size=(150, 40))).add_prefix("x")
+    training = training_of(features, random.poisson(3 * features.x0).astype(float))
+    assert len({Cubist({"committees": 1, "neighbours": 9}).fit(training).text for _ in range(6)}) == 1
