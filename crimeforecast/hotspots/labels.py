@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, pairwise
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from crimeforecast.features.grid import Grid
 from crimeforecast.hotspots.addresses import Address, parse_address, readable
 from crimeforecast.hotspots.overlay import containing
 
-MIN_CUT_OFF = 50
+MIN_CUT_OFF, MIN_WIDTH = 50, 20
 LANDMARK_CELLS = 20  # a place larger than this, such as a campus or a district, says little about where
 
 
@@ -44,10 +44,16 @@ def label_hotspots(
 
 
 def _cut_off(addresses: pd.Series) -> pd.Series:
-    """Where many addresses share the greatest length, the feed has cut them off in mid-word."""
-    lengths = addresses.astype("str").str.len()
-    longest = lengths >= lengths.max() - 1  # a cut after a space leaves one less
-    return longest & (addresses[longest].nunique() >= MIN_CUT_OFF) & (not longest.all())
+    """Feeds cut long addresses short. Many then share the greatest length, or another goes on in mid-word."""
+    texts = sorted(addresses.dropna().unique())
+    width = max(map(len, texts), default=0)
+    longest = [text for text in texts if len(text) >= width - 1]  # a cut after a space leaves one less
+    continued = [
+        text
+        for text, following in pairwise(texts)
+        if len(text) >= MIN_WIDTH and following.startswith(text) and following[len(text)].isalpha()
+    ]
+    return addresses.isin(continued + (longest if len(longest) >= MIN_CUT_OFF else []))
 
 
 def _choices(addresses: list[Address], names: list[str], lat: float, lon: float) -> Iterator[str]:
@@ -62,8 +68,9 @@ def _choices(addresses: list[Address], names: list[str], lat: float, lon: float)
         yield from [*near, label] if vague else [label, *near]
         label = f"{main} ({position})"
     elif names:
-        yield from names[:3]
-        label = f"{names[0]} ({position})"
+        # Nothing says that the incidents happened at the place itself.
+        yield from (f"Near {name}" for name in names[:3])
+        label = f"Near {names[0]} ({position})"
     else:
         label = position
     yield label

@@ -105,7 +105,7 @@ def test_a_street_without_a_block_is_placed_by_its_neighbour():
 def test_without_addresses_a_place_or_else_the_coordinates_serve():
     places = [("7-Eleven", at(30, 30)), ("221 Baker Street", at(200, 30)), ("The Whole Town", GRID.boundary)]
     lon, lat = GRID.to_lon_lat(WEST + 375, SOUTH + 75)
-    assert labels([0, 1, 2], places=places) == ["7-Eleven", "Baker Street", f"{lat:.4f}, {lon:.4f}"]
+    assert labels([0, 1, 2], places=places) == ["Near 7-Eleven", "Near Baker Street", f"{lat:.4f}, {lon:.4f}"]
     assert labels([]) == []
 
 
