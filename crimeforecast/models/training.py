@@ -36,7 +36,9 @@ def training_periods(history: History, horizon: Duration, as_of: date) -> list[P
         for p in horizon.before(as_of, horizon.per_year)
         if p.end > earliest
     ]
-    return [period for period in periods if history.covered_share(period) >= MIN_COVERED_SHARE]
+    return [
+        p for p in periods if history.covered_days(p) >= min(MIN_COVERED_SHARE * p.days, MIN_HISTORY_DAYS)
+    ]
 
 
 @dataclass(frozen=True, eq=False)

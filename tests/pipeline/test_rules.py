@@ -188,3 +188,11 @@ def test_a_backtest_does_not_see_the_weeks_that_the_feed_lags(town, tmp_path):
     after = town.run(tmp_path / "after", date(2024, 12, 19)).table(november)
     assert len(before)
     pd.testing.assert_frame_equal(before, after)
+
+
+def test_a_feed_that_is_back_after_a_long_outage_can_be_forecast(town, tmp_path):
+    rows = town.incidents
+    town.incidents = rows[~rows.occurred.between("2023-10-01", "2024-11-20")]
+    out = town.run(tmp_path / "out")
+    usual = out.value("SELECT sum(count) FROM forecast_incidents WHERE year(occurred_at) = 2022")
+    assert out.value("SELECT expected FROM forecast_summary") == pytest.approx(usual, rel=0.2)

@@ -172,8 +172,9 @@ def shortage(spec: Forecast, history: History, day: date) -> str | None:
         )
     if not training_periods(history, spec.horizon, day):
         return (
-            f"too little history in the year before {day}: the data ends on {known.until}. Add newer "
-            f"incidents, or give --as-of {known.until}."
+            f"too little history in the year before {day}: the data covers "
+            f"{known.covered_days(YEAR.before(day, 1)[0])} of its days, and ends on {known.until}. "
+            "Add the missing incidents, or choose an earlier --as-of."
         )
     if incidents < MIN_INCIDENTS:
         return f"{incidents} incidents before {day}, and needs {MIN_INCIDENTS}. Widen its `offences`."
