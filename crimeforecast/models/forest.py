@@ -51,7 +51,8 @@ class Forest(Model):
                 random_state=seed,
             ).fit(table, rates, weights * np.bincount(rows, minlength=len(rates)), check_input=False)
 
-        with ThreadPoolExecutor(os.cpu_count()) as threads:
+        # One core is left to Cubist, which takes longer and runs beside it.
+        with ThreadPoolExecutor(max((os.cpu_count() or 1) - 1, 1)) as threads:
             self.trees = list(threads.map(grow, range(TREES)))
         return self
 
