@@ -38,6 +38,11 @@ date = "date"
 x = "longitude"
 y = "latitude"
 crs = "EPSG:4326"
+
+[[demographics]]
+name = "census"
+path = "../data/chicago/community_areas.geojson"
+predictors = { poverty_rate = ["Pov14", "PPop14"] }
 """
 
 

@@ -12,12 +12,15 @@ import time
 from pathlib import Path
 from statistics import median
 
+import geopandas as gpd
 import pandas as pd
 from cities import COMMAND, SHARED, configure, query
 
+from crimeforecast.config import load_config
 from crimeforecast.sources.simulation import write_simulated_city
 
 ROUNDS = 3
+EMAIL = '[email]\nhost = "localhost"\nsender = "a@example.org"\nto = "b@example.org"\n'
 ST_LOUIS = SHARED / "data/st_louis/incidents.parquet"
 
 
@@ -78,9 +81,23 @@ def nightly(folder: Path) -> None:
     )
 
 
+def last_year_on_hotspots(config: Path) -> list[object]:
+    shapes = gpd.GeoSeries.from_wkt(query(config, "FROM hotspots").wkt, crs=4326)
+    shapes.to_file(config.with_name("areas.geojson"))
+    end = query(config, "FROM forecast_summary").as_of[0]
+    return [
+        "--areas",
+        config.with_name("areas.geojson"),
+        "--start",
+        (end - pd.DateOffset(years=1)).date(),
+        "--end",
+        end.date(),
+    ]
+
+
 def commands(folder: Path) -> None:
     cities = {
-        "small": write_simulated_city(folder / "small", years=4, incidents_a_year=1500, width_km=3),
+        "small": write_simulated_city(folder / "small", years=5, incidents_a_year=1500, width_km=3),
         "St. Louis": configure(folder / "st_louis", "st_louis"),
         "Chicago": configure(folder / "chicago", "chicago", ""),
     }
@@ -95,6 +112,12 @@ def commands(folder: Path) -> None:
         times["sql"] = seconds("sql", config, "SELECT offence, sum(count) FROM incidents GROUP BY ALL")
         times["lookup"] = seconds("lookup", config, *point)
         times["backup"] = seconds("backup", config, config.with_name("backup.duckdb"))
+        times["effect"] = seconds("effect", config, "--treatment", "poverty_rate")
+        times["impact"] = seconds("impact", config, *last_year_on_hotspots(config))
+        config.write_text(config.read_text() + EMAIL)
+        times["email --dry-run"] = seconds("email", config, "--dry-run")
+        source = load_config(config).incidents[0]
+        times["init"] = seconds("init", source.path, "--crs", source.crs, "-o", config.with_name("new.toml"))
         table[name] = times
     print(pd.DataFrame(table).round(2))
 
