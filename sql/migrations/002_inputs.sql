@@ -16,16 +16,20 @@ CREATE TABLE sources (
 
 -- Naming a column's compression spares DuckDB from trying them all, which is slow on a large write.
 CREATE TABLE incident_rows (
-    source TEXT, id TEXT USING COMPRESSION uncompressed,
-    occurred_at TIMESTAMP,   -- local time
+    source TEXT USING COMPRESSION dictionary,
+    id TEXT USING COMPRESSION uncompressed,
+    occurred_at TIMESTAMP USING COMPRESSION bitpacking,  -- local time
     ended_at TIMESTAMP,
-    precision TEXT,          -- time, day, month
-    offence TEXT, count INTEGER, address TEXT, district TEXT,
+    precision TEXT USING COMPRESSION dictionary,         -- time, day, month
+    offence TEXT USING COMPRESSION dictionary,
+    count INTEGER,
+    address TEXT USING COMPRESSION dictionary,
+    district TEXT USING COMPRESSION dictionary,
     lon DOUBLE USING COMPRESSION uncompressed, lat DOUBLE USING COMPRESSION uncompressed,
     x DOUBLE USING COMPRESSION uncompressed, y DOUBLE USING COMPRESSION uncompressed,
-    cell_id INTEGER,
-    reason TEXT              -- NULL if usable; else filtered, no_date, no_position, outside_area, no_count,
-                             -- duplicate or same_case
+    cell_id INTEGER USING COMPRESSION bitpacking,
+    -- NULL if usable; else filtered, no_date, no_position, outside_area, no_count, duplicate or same_case.
+    reason TEXT USING COMPRESSION dictionary
 );
 
 -- Positions where a geocoder piles up what it cannot place.
