@@ -45,7 +45,7 @@ _CLOCK = r"(\d\d?):(\d\d)(?::00)?"  # a bare TOML time has seconds
 def _daily(given: object) -> Recurrence:
     if match := re.fullmatch(_CLOCK, str(given).strip()):
         with suppress(ValueError):
-            return Recurrence(time(*map(int, match.groups())))
+            return Recurrence(time(int(match[1]), int(match[2])))
     raise ValueError(f'{str(given)!r} is no time of day. Use the 24-hour clock, as in "03:30".')
 
 

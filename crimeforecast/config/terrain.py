@@ -12,8 +12,8 @@ SHORTEST_M, LONGEST_M = 10, 5000
 
 
 class Terrain(Table):
-    groups: dict[Name, Strings] | None = Field(None, max_length=MAX_GROUPS)
-    min_places: int = Field(20, ge=1)
+    groups: dict[Name, Strings] | None = Field(default=None, max_length=MAX_GROUPS)
+    min_places: int = Field(default=20, ge=1)
     distances: Lengths = (Length(100, "m"), Length(200, "m"), Length(400, "m"))
     bandwidths: Lengths = (Length(150, "m"), Length(400, "m"))
     bands: Literal["nested", "disjoint"] = "nested"

@@ -104,7 +104,7 @@ class FeatureBuilder:
         return self._nearness[key]
 
 
-def _merged(blocks: list[Mapping]) -> dict:
+def _merged(blocks: list[dict]) -> dict:
     columns: dict = {}
     for block in blocks:
         if clash := columns.keys() & block.keys():

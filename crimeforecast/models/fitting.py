@@ -13,7 +13,7 @@ from crimeforecast.models.level import Level
 @dataclass(frozen=True, eq=False)
 class Fit:
     expected: np.ndarray  # for each cell, in the coming period
-    fitted: np.ndarray | None  # for each training row, if details were asked for
+    fitted: np.ndarray  # for each training row; empty unless details were asked for
     tables: dict[str, pd.DataFrame]
 
 
@@ -34,5 +34,5 @@ def fit_model(
     if not np.isfinite(expected).all():
         raise ArithmeticError(f"the {name} model gave a forecast that is not a number")
     if not detailed:
-        return Fit(expected, None, {})
+        return Fit(expected, np.zeros(0), {})
     return Fit(expected, model.predict(training.features) * training.exposure, model.describe(features))

@@ -68,7 +68,9 @@ class Rows:
 
     def append(self, rows: pa.Table, keys: list[str]) -> None:
         rows = rows.rename_columns([_stored_name(name) for name in rows.column_names])
-        rows = rows.append_column(_KEY, pa.array(keys or [None] * len(rows), pa.string()))
+        rows = rows.append_column(
+            _KEY, pa.array(keys, pa.string()) if keys else pa.nulls(len(rows), pa.string())
+        )
         self._connection.register("page", rows)
         self._connection.execute(f"CREATE TABLE IF NOT EXISTS {self.sql_name} AS FROM page LIMIT 0")
         self._connection.execute(f"INSERT INTO {self.sql_name} FROM page")

@@ -72,7 +72,6 @@ def store_model_diagnostics(
     scored = [
         Scored(name, "in", year, fit.fitted, training.counts, training.weights)
         for name, fit in trained.fits.items()
-        if fit.fitted is not None
     ]
     if latest:
         scored += [

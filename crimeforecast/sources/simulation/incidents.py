@@ -82,7 +82,7 @@ def _pull_of_places(town: Town) -> list[np.ndarray]:
 
 def _minutes(rng: np.random.Generator, offence: Offence, year: Period, count: int) -> np.ndarray:
     """Local times, in minutes since 1970."""
-    days = np.arange(year.start, year.end, dtype="datetime64[D]").astype(int)
+    days = np.arange(np.datetime64(year.start), np.datetime64(year.end)).astype(int)
     season = 1 + offence.summer * np.cos(2 * np.pi * (days - 196) / YEAR_DAYS)
     rate = season * np.where(np.isin(days % 7, (1, 2)), offence.weekend, 1)  # 1970 began on a Thursday
     hour = offence.peak_hour + rng.vonmises(0, 1.3, count) * 12 / np.pi
