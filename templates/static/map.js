@@ -90,6 +90,8 @@
       shape.getElement().classList.toggle("selected", row === chosen.row);
     }
     find("#list").scrollTop = chosen.row.offsetTop - find("#list").clientHeight / 3;
+    // The top of the list may have left the window. On a phone it lies below the map, which stays put.
+    if (chosen.row.getBoundingClientRect().top < 0) chosen.row.scrollIntoView({ block: "nearest" });
     const [, place, expected, range] = chosen.row.cells;
     const content = document.createElement("div");
     content.append(

@@ -71,6 +71,7 @@ def test_the_map_and_the_list_show_each_others_hotspot(page, st_louis):
     expect(page.locator("#map .selected")).to_be_in_viewport()
 
     page.get_by_title("Show the whole map").click()
+    page.evaluate("scrollBy(0, document.querySelector('#list').getBoundingClientRect().top + 150)")
     page.locator("#map .pin").get_by_text("1", exact=True).click()
     expect(rows.first).to_have_attribute("aria-current", "true")
     expect(rows.first).to_be_in_viewport()
