@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
 import gc
+import io
 import logging
 import sys
 from typing import Annotated
@@ -36,6 +37,8 @@ def _options(
 def main() -> None:
     # Torch and scikit-learn load a million lasting objects, which the collector would scan over and over.
     gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a feed may hold letters that the terminal lacks
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
     log = logging.getLogger("crimeforecast")

@@ -32,6 +32,11 @@ def test_sql_prints_rows(config):
     assert crimeforecast("sql", config, query).stdout.split() == ["hotspots", "start", "5", "2025-01-01"]
 
 
+def test_an_ascii_terminal_is_no_failure(config, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert crimeforecast("sql", config, "SELECT chr(225) AS letter").stdout.split() == ["letter", "\\xe1"]
+
+
 def test_backtest_gives_a_verdict(config):
     assert "90% interval" in crimeforecast("backtest", config, "--periods", 2).stdout
 
