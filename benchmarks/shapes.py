@@ -19,7 +19,7 @@ import pandas as pd
 import shapely
 from scipy import ndimage
 
-from crimeforecast.features.grid import build_grid
+from crimeforecast.grid import build_grid
 from crimeforecast.hotspots import intensity, packing, polishing
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.hotspots.selection import Points, Request, select_hotspots, top_cells

@@ -12,8 +12,8 @@ from crimeforecast.config.effects import Effect
 from crimeforecast.effects.design import FEW_CLUSTERS
 from crimeforecast.effects.estimate import EffectResult, estimate_effect
 from crimeforecast.errors import InputError, suggest
-from crimeforecast.features.grid import Grid
-from crimeforecast.features.history import History
+from crimeforecast.grid import Grid
+from crimeforecast.incidents.history import History
 from crimeforecast.periods import YEAR, YEAR_DAYS, Period
 
 OUTCOME, BLOCK = "incidents a year", "block of cells"

@@ -12,7 +12,7 @@ from scipy.special import ndtr, ndtri
 from crimeforecast.effects.counterfactual import Counterfactual, Places, counterfactual, nearest_twins
 from crimeforecast.effects.zones import CONTROL, RING, TREATED, Zones
 from crimeforecast.errors import InputError
-from crimeforecast.features.history import History
+from crimeforecast.incidents.history import History
 from crimeforecast.periods import MONTH, YEAR, Period
 
 LOOK_BACK_MONTHS = (1, 3, 6, 12, 24, 36, 60)

@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from crimeforecast.errors import InputError
-from crimeforecast.features.grid import Grid, build_grid
+from crimeforecast.grid import Grid, build_grid
 
 TREATED, RING, CONTROL = range(3)
 MIN_SQUARES = 1000  # squares grow with the treated areas only while the city holds this many

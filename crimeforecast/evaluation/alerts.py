@@ -14,7 +14,7 @@ from scipy.special import betainc, ndtri, stdtrit
 
 from crimeforecast.evaluation.intervals import Spread, fit_spread, tally
 from crimeforecast.evaluation.profiles import FEWEST, well_covered
-from crimeforecast.features.history import History
+from crimeforecast.incidents.history import History
 from crimeforecast.models.level import forecast_level
 from crimeforecast.periods import Duration, Period
 

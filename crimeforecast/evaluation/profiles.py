@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crimeforecast.features.grid import Grid
-from crimeforecast.features.history import History
+from crimeforecast.grid import Grid
+from crimeforecast.incidents.history import History
 from crimeforecast.periods import Duration, Period
 
 FEWEST = 5  # a place with fewer incidents gets no breakdown

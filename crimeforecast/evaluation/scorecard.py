@@ -9,8 +9,8 @@ import shapely
 from crimeforecast.evaluation.gains import gain
 from crimeforecast.evaluation.intervals import Spread
 from crimeforecast.evaluation.metrics import cell_metrics, ranking
-from crimeforecast.evaluation.trials import ListCalibration, Trial, cell_spread
-from crimeforecast.features.grid import Grid
+from crimeforecast.evaluation.past_forecasts import ListCalibration, PastForecast, cell_spread
+from crimeforecast.grid import Grid
 from crimeforecast.models import BASELINES
 
 USUAL_TOPS = (10, 50, 100, 200)
@@ -18,7 +18,7 @@ CHANCE_BINS = np.array([0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0
 HOTSPOTS, BASELINE_LIST = "hotspots", "baseline_list"
 
 
-def metrics(trial: Trial, grid: Grid, hotspots: int, baseline: str) -> pd.DataFrame:
+def metrics(trial: PastForecast, grid: Grid, hotspots: int, baseline: str) -> pd.DataFrame:
     """Every model's top cells, the list that would have been published, and the baseline's list."""
     assert trial.selection is not None
     tops = [top for top in (*USUAL_TOPS, hotspots) if top <= len(grid)]
@@ -41,12 +41,12 @@ def metrics(trial: Trial, grid: Grid, hotspots: int, baseline: str) -> pd.DataFr
     return pd.concat(tables).assign(period_start=period.start, period_end=period.end)
 
 
-def gains(trials: Sequence[Trial], hotspots: int) -> pd.DataFrame:
+def gains(trials: Sequence[PastForecast], hotspots: int) -> pd.DataFrame:
     """Each model's top cells, and the hotspot list, against the baseline that caught most in its place."""
     if not trials:
         return pd.DataFrame()
 
-    def in_cells(trial: Trial, cells: np.ndarray) -> np.ndarray:
+    def in_cells(trial: PastForecast, cells: np.ndarray) -> np.ndarray:
         return trial.events.count * np.isin(trial.events.cell, cells)
 
     tops = {
@@ -65,7 +65,7 @@ def gains(trials: Sequence[Trial], hotspots: int) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["model", "baseline", "periods", "gain", "lower", "upper"])
 
 
-def calibration(trial: Trial, earlier: Sequence[Trial]) -> tuple[pd.DataFrame, pd.DataFrame]:
+def calibration(trial: PastForecast, earlier: Sequence[PastForecast]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Interval coverage, and sums for `reliability`, of the intervals that would have been published."""
     assert trial.selection is not None
     level, spread = trial.outlook.level, cell_spread(trial.published, earlier)

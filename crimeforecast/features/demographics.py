@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from crimeforecast.features.grid import Grid
+from crimeforecast.grid import Grid
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crimeforecast.features.grid import Grid
+from crimeforecast.grid import Grid
 from crimeforecast.periods import YEAR
 
 

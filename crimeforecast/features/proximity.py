@@ -16,7 +16,7 @@ from scipy.spatial import KDTree
 from crimeforecast.config.terrain import MAX_GROUPS, Terrain
 from crimeforecast.config.values import Length
 from crimeforecast.errors import InputError, suggest
-from crimeforecast.features.grid import Grid
+from crimeforecast.grid import Grid
 
 Groups = Mapping[str, tuple[str, ...]]
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from crimeforecast.features.grid import Grid
-from crimeforecast.features.history import History
+from crimeforecast.grid import Grid
+from crimeforecast.incidents.history import History
 from crimeforecast.periods import MONTH, YEAR_DAYS, Period
 
 # Bands of age. The first two end after a number of days, the others after a number of months.
@@ -48,7 +48,7 @@ class Bands:
         return (counts + self.decayed_rate() * unknown if unknown > 1e-9 else counts) / years
 
 
-class Smoother:
+class CellSmoother:
     """Averages a value over the cells nearby, allowing for the edge of the area."""
 
     def __init__(self, grid: Grid) -> None:
@@ -80,7 +80,7 @@ def own_rates(bands: Bands) -> dict[str, np.ndarray]:
     }
 
 
-def surrounding_rates(bands: Bands, smoother: Smoother) -> dict[str, np.ndarray]:
+def surrounding_rates(bands: Bands, smoother: CellSmoother) -> dict[str, np.ndarray]:
     """Leaves each cell's own incidents out, so that a model can weigh the two apart."""
     decayed, recent = bands.decayed_rate(), bands.decayed_rate(half_life_years=0.1)
     rates = {f"rate_{blur}": smoother.excluding_cell(decayed, blur) for blur in BLURS}
@@ -89,7 +89,7 @@ def surrounding_rates(bands: Bands, smoother: Smoother) -> dict[str, np.ndarray]
     }
 
 
-def other_offence_rates(bands: Bands, smoother: Smoother) -> dict[str, np.ndarray]:
+def other_offence_rates(bands: Bands, smoother: CellSmoother) -> dict[str, np.ndarray]:
     decayed = bands.decayed_rate()
     return {
         "rate_other": decayed,
@@ -98,7 +98,7 @@ def other_offence_rates(bands: Bands, smoother: Smoother) -> dict[str, np.ndarra
     }
 
 
-def model_inputs(bands: Bands, smoother: Smoother) -> dict[str, np.ndarray]:
+def model_inputs(bands: Bands, smoother: CellSmoother) -> dict[str, np.ndarray]:
     """Columns that particular models read by name."""
     three_years = bands.rate(0, 3)
     return {

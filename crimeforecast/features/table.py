@@ -11,10 +11,10 @@ import pandas as pd
 from crimeforecast.config.forecast import Forecast
 from crimeforecast.errors import InputError
 from crimeforecast.features import rates
-from crimeforecast.features.grid import Grid
-from crimeforecast.features.history import History
 from crimeforecast.features.places import Places
 from crimeforecast.features.proximity import density_columns, nearness
+from crimeforecast.grid import Grid
+from crimeforecast.incidents.history import History
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +38,8 @@ class Layout:
     demographics: pd.DataFrame  # a row a cell, a column a predictor, NaN where unknown
 
     @cached_property
-    def smoother(self) -> rates.Smoother:
-        return rates.Smoother(self.grid)
+    def smoother(self) -> rates.CellSmoother:
+        return rates.CellSmoother(self.grid)
 
     def places_before(self, day: date) -> pd.DataFrame:
         return self.places.table[~(self.places.table.known_on >= pd.Timestamp(day))]

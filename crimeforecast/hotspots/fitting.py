@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
-from crimeforecast.features.grid import Grid
+from crimeforecast.grid import Grid
 from crimeforecast.hotspots.candidates import find_candidates
 from crimeforecast.hotspots.intensity import estimate_intensity
 from crimeforecast.hotspots.packing import pack
@@ -21,7 +21,7 @@ CLEARANCE_M = 0.002  # publishing in degrees moves an edge by less than a millim
 
 
 @dataclass(frozen=True, eq=False)
-class Ground:
+class SearchArea:
     """The part of the area where the work is done."""
 
     seeds: np.ndarray  # indices of the cells that a rectangle may be centred in
@@ -29,7 +29,7 @@ class Ground:
     sites: Sites
 
 
-def survey(request: Request) -> Ground:
+def survey(request: Request) -> SearchArea:
     """Find the cells where the forecast is high enough to matter, and gather the incidents around them."""
     grid = request.grid
     prior = grid.raster(request.prior * request.open_cells)
@@ -49,14 +49,14 @@ def survey(request: Request) -> Ground:
         _usable(request, request.points, request.point_cells, used),
         _usable(request, others, grid.locate(others.x, others.y), used),
     )
-    return Ground(seeds, np.flatnonzero(_within(grid, seeds, 1)), sites)
+    return SearchArea(seeds, np.flatnonzero(_within(grid, seeds, 1)), sites)
 
 
-def fit_shapes(request: Request, ground: Ground) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def fit_shapes(request: Request, search: SearchArea) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rectangles, best first; the incidents expected in each; and the cell that holds each centre."""
     grid = request.grid
-    intensity = estimate_intensity(request, ground.sites, ground.cells)
-    candidates = find_candidates(request, intensity, ground.seeds)
+    intensity = estimate_intensity(request, search.sites, search.cells)
+    candidates = find_candidates(request, intensity, search.seeds)
     chosen = pack(candidates, request.groups[candidates.cells], request.quotas)
     boxes, expected = polish(request, intensity, candidates.boxes[:, chosen])
     cells = grid.index_raster[boxes[1].astype(int), boxes[0].astype(int)].astype(np.int64)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import ndimage
 
 from crimeforecast.hotspots.request import Request
-from crimeforecast.hotspots.sites import Sites, Smoother
+from crimeforecast.hotspots.sites import PointKernel, Sites
 
 HALF_LIVES_DAYS = np.array([60, 365, 1825])
 WIDTHS = (0.08, 0.3, 1.0)  # of the kernels, in cells; the first is too narrow for the lattice of nodes
@@ -56,12 +56,12 @@ def estimate_intensity(request: Request, sites: Sites, cells: np.ndarray) -> Int
     x = np.concatenate([sites.x, (grid.columns[cells, None] + np.tile(offsets, NODES_A_SIDE)).ravel()])
     y = np.concatenate([sites.y, (grid.rows[cells, None] + offsets.repeat(NODES_A_SIDE)).ravel()])
     nodes = len(x) - len(sites)
-    smoothers = [Smoother(sites.x, sites.y, width) for width in WIDTHS]
-    new_share, site_weights, spread_weights = _learn(request, sites, smoothers)
-    maps = _draw_maps(sites, smoothers, 0)
+    kernels = [PointKernel(sites.x, sites.y, width) for width in WIDTHS]
+    new_share, site_weights, spread_weights = _learn(request, sites, kernels)
+    maps = _draw_maps(sites, kernels, 0)
     by_width = new_share * spread_weights.reshape(len(WIDTHS), -1) @ maps.sources
     between = [
-        Smoother(x, y, width)(np.pad(masses, (0, nodes)))[len(sites) :]
+        PointKernel(x, y, width)(np.pad(masses, (0, nodes)))[len(sites) :]
         for width, masses in zip(WIDTHS[1:], by_width[1:], strict=True)
     ]
     exact = np.pad((1 - new_share) * site_weights @ maps.at_sites, (0, nodes))
@@ -81,7 +81,7 @@ class _Maps:
     spread: np.ndarray  # the density that this gives, for each width and source
 
 
-def _draw_maps(sites: Sites, smoothers: list[Smoother], days_ago: float) -> _Maps:
+def _draw_maps(sites: Sites, kernels: list[PointKernel], days_ago: float) -> _Maps:
     age = np.arange(sites.own.shape[1]) - days_ago
     decay = (age > 0)[:, None] * 0.5 ** (age.clip(0)[:, None] / np.append(HALF_LIVES_DAYS, np.inf))
     latest, recent, lasting, ever = (sites.own_days @ decay).clip(0).T
@@ -102,7 +102,7 @@ def _draw_maps(sites: Sites, smoothers: list[Smoother], days_ago: float) -> _Map
     # One busy address says less about its neighbours than as many incidents at different addresses.
     sources = _shares(np.vstack([own[1:] / np.sqrt(ever.clip(1)), np.sqrt(other)]))
     spread, neighbourhood = [], [known]
-    for smooth in smoothers:
+    for smooth in kernels:
         near_recent, near_lasting, near_other, near_sites = smooth(np.vstack([sources, known]).T).T
         spread += [near_recent, near_lasting, near_other]
         # The incidents around a site, shared among the sites there evenly, and by their other offences.
@@ -113,14 +113,16 @@ def _draw_maps(sites: Sites, smoothers: list[Smoother], days_ago: float) -> _Map
     return _Maps(known, _shares(np.vstack([own_record, *neighbourhood])), sources, np.array(spread))
 
 
-def _learn(request: Request, sites: Sites, smoothers: list[Smoother]) -> tuple[float, np.ndarray, np.ndarray]:
+def _learn(
+    request: Request, sites: Sites, kernels: list[PointKernel]
+) -> tuple[float, np.ndarray, np.ndarray]:
     """The share of incidents at new sites, and the weights of the `at_sites` and the `spread` maps."""
     ages = np.arange(sites.own.shape[1])
     fold_days = min(max(request.horizon_days, MIN_FOLD_DAYS), sites.own.indices.max(initial=0) / (FOLDS + 1))
     repeats, counts, novel, new_shares = [], [], [], []
     for fold in range(FOLDS):
         start, end = (fold + 1) * fold_days, fold * fold_days
-        maps = _draw_maps(sites, smoothers, start)
+        maps = _draw_maps(sites, kernels, start)
         happened = (sites.own @ ((ages <= start) & (ages > end))).clip(0)
         old, new = maps.known & (happened > 0), ~maps.known & (happened > 0)
         repeats.append(maps.at_sites[:, old])

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crimeforecast.features.grid import Grid
+from crimeforecast.grid import Grid
 from crimeforecast.hotspots.addresses import Address, parse_address, readable
 from crimeforecast.hotspots.overlay import containing
 

@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 from scipy import sparse
 
-from crimeforecast.features.grid import Grid
+from crimeforecast.grid import Grid
 
 SIEVE = 1024  # squares a side of the mask that discards far-away points
 

@@ -7,7 +7,7 @@ side's direction, half the length and half the width. The other axes broadcast.
 import numpy as np
 import shapely
 
-from crimeforecast.features.grid import Grid
+from crimeforecast.grid import Grid
 
 MAX_HALF_LENGTH = 0.9999  # a hair under 4:1, so that rounded corners cannot exceed it
 REACH = 1.031  # from the centre to the farthest corner

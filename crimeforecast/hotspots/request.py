@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
-from crimeforecast.features.grid import Grid
+from crimeforecast.grid import Grid
 from crimeforecast.hotspots.rectangles import polygons
 
 Shape = Literal["fitted", "cells"]

@@ -24,10 +24,10 @@ class Selection:
 
 def select_hotspots(request: Request) -> Selection:
     notes = []
-    if request.shape == "fitted" and len((ground := survey(request)).seeds):
-        gap = coarse_gap(ground.sites)
+    if request.shape == "fitted" and len((search := survey(request)).seeds):
+        gap = coarse_gap(search.sites)
         if gap is None:
-            shapes, expected, cells = fit_shapes(request, ground)
+            shapes, expected, cells = fit_shapes(request, search)
             return Selection(shapes, expected, cells, "fitted", " ".join(_shortfall(request, cells)) or None)
         notes.append(
             f"Hotspots are grid cells, because incidents are recorded at fixed points about "

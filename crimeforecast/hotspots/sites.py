@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from crimeforecast.features.grid import Grid
+from crimeforecast.grid import Grid
 from crimeforecast.hotspots.rectangles import in_cells
 from crimeforecast.hotspots.request import Points
 
@@ -80,7 +80,7 @@ def coarse_gap(sites: Sites) -> float | None:
     return float(np.median(gaps)) if np.quantile(gaps, 0.25, method="lower") >= COARSE_GAP else None
 
 
-class Smoother:
+class PointKernel:
     """A bell-shaped kernel between positions, in time proportional to their number.
 
     Each position is spread over the nine nearest nodes of a lattice by a quadratic B-spline, and read back

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import solve_banded
 from scipy.ndimage import uniform_filter1d
 
-from crimeforecast.features.history import History
+from crimeforecast.incidents.history import History
 from crimeforecast.periods import YEAR_DAYS, Period
 
 HALF_LIVES_DAYS = np.array([7, 14, 30, 60, 120, 240, 480])

@@ -26,7 +26,7 @@ MAX_LOG_MEAN = 700  # exp overflows just past this
 # a class of place whose few cells had no incident gets a rate ratio of zero.
 RIDGE = 25.0
 TOLERANCE = 1e-5  # enough for a forecast
-MIN_BEND_SLOPE = 0.05
+MIN_RECALIBRATED_SLOPE = 0.05
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def _moments(matrix: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nd
     return centre, np.sqrt(np.einsum("i,ij,ij->j", shares, deviations, deviations))
 
 
-class Tamed:
+class SafePredictors:
     """Predictors made safe for a log link, as learnt from the training rows.
 
     Each is held within its training range. One that is skewed and never negative enters as
@@ -156,7 +156,7 @@ def restrained_mean(log_mean: np.ndarray, highest_seen: float) -> np.ndarray:
     return np.exp(np.minimum(log_mean, log_highest)) * (1 + excess / (1 + excess))
 
 
-class Bend:
+class Recalibration:
     """A correction to a regression's log mean: straight between two knots, and always rising.
 
     Past counts of several ages add up, but a log link multiplies them, so the regression alone forecasts
@@ -174,7 +174,7 @@ class Bend:
             ridge=RIDGE,
             tolerance=TOLERANCE,
         )
-        self.fit = replace(fit, coefficients=(1 + fit.coefficients).clip(lower=MIN_BEND_SLOPE))
+        self.fit = replace(fit, coefficients=(1 + fit.coefficients).clip(lower=MIN_RECALIBRATED_SLOPE))
 
     def __call__(self, log_mean: np.ndarray) -> np.ndarray:
         return self.fit.log_mean(self._stretches(log_mean))
@@ -193,9 +193,9 @@ class Bend:
 
 class NB2(Model):
     def fit(self, training: Training) -> Self:
-        self.tamed = Tamed(training.features, training.predictors, training.weights)
+        self.safe = SafePredictors(training.features, training.predictors, training.weights)
         self.highest_seen = (training.counts / training.exposure).max()
-        table = self.tamed(training.features)
+        table = self.safe(training.features)
         self.regression = fit_nb2(
             table,
             training.counts,
@@ -204,25 +204,27 @@ class NB2(Model):
             ridge=RIDGE,
             tolerance=TOLERANCE,
         )
-        self.bend = Bend(self.regression.log_mean(table), training)
+        self.recalibration = Recalibration(self.regression.log_mean(table), training)
         return self
 
     def predict(self, features: pd.DataFrame) -> np.ndarray:
-        return restrained_mean(self.bend(self.regression.log_mean(self.tamed(features))), self.highest_seen)
+        return restrained_mean(
+            self.recalibration(self.regression.log_mean(self.safe(features))), self.highest_seen
+        )
 
     def describe(self, features: pd.DataFrame) -> dict[str, pd.DataFrame]:
-        fit, tamed = self.regression, self.tamed
+        fit, safe = self.regression, self.safe
         slopes = fit.coefficients.to_numpy()
         # Raw units differ too much to compare, so each ratio is for a step that the cells really take.
-        step = np.where(tamed.logged, np.log(2), tamed(features).to_numpy().std(axis=0))
+        step = np.where(safe.logged, np.log(2), safe(features).to_numpy().std(axis=0))
         terms = pd.DataFrame(
             {
-                "term": ["intercept", *tamed.columns],
+                "term": ["intercept", *safe.columns],
                 "coefficient": [fit.intercept, *slopes],
-                "log_shift": [np.nan, *np.where(tamed.logged, tamed.mean, np.nan)],
+                "log_shift": [np.nan, *np.where(safe.logged, safe.mean, np.nan)],
                 "rate_ratio": np.exp([fit.intercept, *slopes * step]),
-                "per": [None, *np.where(tamed.logged, "doubling", "standard deviation")],
-                "alpha": self.bend.fit.alpha,
+                "per": [None, *np.where(safe.logged, "doubling", "standard deviation")],
+                "alpha": self.recalibration.fit.alpha,
             }
         )
         return {"model_coefficients": terms}

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from crimeforecast.features.history import History
 from crimeforecast.features.table import FeatureBuilder, Features
+from crimeforecast.incidents.history import History
 from crimeforecast.models.base import Training
 from crimeforecast.periods import YEAR_DAYS, Duration, Period
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from crimeforecast.config import Config
 from crimeforecast.errors import InputError
-from crimeforecast.features.coverage import data_end, follows, jointly_covered, span
+from crimeforecast.incidents.coverage import data_end, follows, jointly_covered, span
 from crimeforecast.periods import MONTH
 from crimeforecast.store.database import Store
 

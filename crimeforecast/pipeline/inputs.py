@@ -2,8 +2,8 @@
 
 import shapely
 
-from crimeforecast.features.grid import Grid
 from crimeforecast.features.places import Places
+from crimeforecast.grid import Grid
 from crimeforecast.store.database import Store
 
 

@@ -6,9 +6,9 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from crimeforecast.features.grid import Grid
-from crimeforecast.features.history import Events, History
-from crimeforecast.features.offences import is_selected
+from crimeforecast.grid import Grid
+from crimeforecast.incidents.history import Events, History
+from crimeforecast.incidents.offences import is_selected
 from crimeforecast.pipeline.feed_days import Feeds
 from crimeforecast.store.database import Store
 

@@ -14,8 +14,8 @@ from crimeforecast.config.effects import Effect
 from crimeforecast.effects.cells import estimate_cell_effect
 from crimeforecast.effects.estimate import estimate_effect
 from crimeforecast.errors import InputError
-from crimeforecast.features.grid import build_grid
-from crimeforecast.features.history import Events, History
+from crimeforecast.grid import build_grid
+from crimeforecast.incidents.history import Events, History
 from crimeforecast.pipeline import command
 from crimeforecast.pipeline.effects import refresh_effects
 from tests.support.panels import confounded_panel

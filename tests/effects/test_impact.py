@@ -7,8 +7,8 @@ import shapely
 from crimeforecast.effects.impact import estimate_impact, weighted_displacement_difference
 from crimeforecast.effects.zones import CONTROL, RING, TREATED, divide
 from crimeforecast.errors import InputError
-from crimeforecast.features.grid import build_grid
-from crimeforecast.features.history import Events, History
+from crimeforecast.grid import build_grid
+from crimeforecast.incidents.history import Events, History
 from crimeforecast.periods import Period
 from tests.support import interventions
 

@@ -6,7 +6,7 @@ from scipy.stats import nbinom
 
 from crimeforecast.evaluation.alerts import FALSE_ALARM_RATE, find_alerts, two_sided_p_values
 from crimeforecast.evaluation.intervals import Spread
-from crimeforecast.features.history import Events, History
+from crimeforecast.incidents.history import Events, History
 from crimeforecast.periods import Period
 from tests.support.alerts import SQUARES, simulated_alerts
 

@@ -6,8 +6,8 @@ import pytest
 import shapely
 
 from crimeforecast.evaluation import exposure, profiles
-from crimeforecast.features.grid import build_grid
-from crimeforecast.features.history import Events, History
+from crimeforecast.grid import build_grid
+from crimeforecast.incidents.history import Events, History
 
 QUARTERS = profiles.QUARTER.before(date(2024, 1, 1), 12)
 GRID = build_grid(shapely.box(0, 0, 2000, 2000), "EPSG:32616", 100)

@@ -6,8 +6,8 @@ from pydantic import ValidationError
 
 from crimeforecast.config.terrain import Terrain
 from crimeforecast.errors import InputError
-from crimeforecast.features.grid import build_grid
 from crimeforecast.features.proximity import check_groups, density_columns, nearness, place_groups
+from crimeforecast.grid import build_grid
 from tests.support.studies import point_places
 
 GRID = build_grid(shapely.Point(0, 0).buffer(1500), "EPSG:32615", 100)

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crimeforecast.features.offences import is_selected
 from crimeforecast.features.rates import Bands, own_rates
+from crimeforecast.incidents.offences import is_selected
 from tests.support.histories import history_of
 
 AS_OF = date(2018, 5, 17)

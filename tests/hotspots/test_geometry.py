@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 import shapely
 
-from crimeforecast.features.grid import build_grid
+from crimeforecast.grid import build_grid
 from crimeforecast.hotspots.candidates import Candidates
 from crimeforecast.hotspots.identity import match_hotspots
 from crimeforecast.hotspots.overlay import cell_shares, containing
 from crimeforecast.hotspots.packing import pack
 from crimeforecast.hotspots.rectangles import overlap, polygons, rectangles
-from crimeforecast.hotspots.sites import Smoother
+from crimeforecast.hotspots.sites import PointKernel
 from tests.support.streets import GRID, SOUTH, WEST, points, scatter
 
 NO_SHAPES = np.empty(0, dtype=object)
@@ -54,7 +54,7 @@ def test_cell_shares_are_of_the_clipped_cell():
 def test_the_smoother_is_close_to_a_gaussian_kernel():
     x, y = np.random.default_rng(0).uniform(0, 4, (2, 500))
     gaussian = np.exp(-((x - x[:, None]) ** 2 + (y - y[:, None]) ** 2) / (2 * 0.3**2)) / (2 * np.pi * 0.3**2)
-    assert Smoother(x, y, 0.3)(np.ones(500)) == pytest.approx(gaussian.sum(axis=1), rel=0.12)
+    assert PointKernel(x, y, 0.3)(np.ones(500)) == pytest.approx(gaussian.sum(axis=1), rel=0.12)
 
 
 def test_packing_gives_up_the_best_rectangle_for_two_that_it_blocks():

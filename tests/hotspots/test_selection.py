@@ -6,7 +6,7 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crimeforecast.features.grid import build_grid
+from crimeforecast.grid import build_grid
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.hotspots.selection import select_hotspots, top_cells
 from tests.support.streets import (

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from crimeforecast.evaluation.alerts import find_alerts
-from crimeforecast.features.history import Events, History
+from crimeforecast.incidents.history import Events, History
 from crimeforecast.models.level import forecast_level
 from crimeforecast.periods import Period
 

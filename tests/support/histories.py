@@ -2,7 +2,7 @@ from datetime import date
 
 import numpy as np
 
-from crimeforecast.features.history import Events, History
+from crimeforecast.incidents.history import Events, History
 
 START = date(2015, 1, 1)
 

@@ -10,8 +10,8 @@ import shapely
 
 from crimeforecast.effects.impact import estimate_impact
 from crimeforecast.effects.zones import TREATED, divide
-from crimeforecast.features.grid import build_grid
-from crimeforecast.features.history import Events, History
+from crimeforecast.grid import build_grid
+from crimeforecast.incidents.history import Events, History
 from crimeforecast.periods import MONTH, Period
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from crimeforecast.features.grid import build_grid
+from crimeforecast.grid import build_grid
 from crimeforecast.hotspots.selection import Points, Request
 
 WEST, SOUTH, SIDE, YEARS = 500_000.0, 4_200_000.0, 3000.0, 5

@@ -5,8 +5,8 @@ import pandas as pd
 import shapely
 
 from crimeforecast.config.terrain import Terrain
-from crimeforecast.features.grid import build_grid
 from crimeforecast.features.proximity import nearness
+from crimeforecast.grid import build_grid
 from crimeforecast.models.base import Training
 
 # RMSE, R², AUC, and incidents caught in the top 50, 100 and 200 cells, as the study gives them.

@@ -8,8 +8,8 @@ from crimeforecast.config.effects import Effect
 from crimeforecast.config.forecast import Forecast
 from crimeforecast.effects.cells import CellEffect, estimate_cell_effect
 from crimeforecast.errors import InputError
-from crimeforecast.features.grid import Grid
-from crimeforecast.features.history import History
+from crimeforecast.grid import Grid
+from crimeforecast.incidents.history import History
 from crimeforecast.pipeline.feed_days import Feeds
 from crimeforecast.pipeline.inputs import load_grid
 from crimeforecast.pipeline.records import Records

@@ -13,7 +13,7 @@ from crimeforecast.config.values import Length
 from crimeforecast.effects.impact import estimate_impact
 from crimeforecast.effects.zones import RING, TREATED, divide
 from crimeforecast.errors import InputError
-from crimeforecast.features.grid import Grid
+from crimeforecast.grid import Grid
 from crimeforecast.periods import Period
 from crimeforecast.pipeline.effects import chosen_forecast, load_history
 from crimeforecast.pipeline.feed_days import Feeds

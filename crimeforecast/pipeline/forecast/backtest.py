@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crimeforecast.evaluation.trials import Outlook, Trial, lowest_deviance
+from crimeforecast.evaluation.past_forecasts import CellForecasts, PastForecast, lowest_deviance
 from crimeforecast.hotspots.request import Request
 from crimeforecast.hotspots.selection import Selection, select_hotspots, top_cells
 from crimeforecast.models import BASELINES, BLEND
@@ -30,12 +30,14 @@ MIN_COVERED_SHARE = 0.5
 JOBS_WORTH_SHARING = 6
 
 
-def backtest(subject: Subject, count: int, cache: Cache, workers: Workers) -> tuple[list[Trial], list[Trial]]:
+def backtest(
+    subject: Subject, count: int, cache: Cache, workers: Workers
+) -> tuple[list[PastForecast], list[PastForecast]]:
     """The warm-up periods that the first blend is weighted on, and the last `count` periods."""
     horizon = subject.spec.horizon
     calendar = horizon.calendar_periods(subject.as_of, count + _blend_memory(subject))
     periods = [period for period in calendar if _can_be_scored(subject, period)]
-    trials: list[Trial] = []
+    trials: list[PastForecast] = []
     for period, arrays in zip(periods, _forecasts(subject, periods, cache, workers), strict=True):
         level = Level(*arrays.pop("level").tolist())
         outlook = blended(
@@ -47,7 +49,7 @@ def backtest(subject: Subject, count: int, cache: Cache, workers: Workers) -> tu
         )
         published = published_model(subject, trials[-count:] if count else [])
         trials.append(
-            Trial(
+            PastForecast(
                 outlook,
                 subject.history.events.during(period),
                 subject.history.covered_share(period),
@@ -61,18 +63,22 @@ def backtest(subject: Subject, count: int, cache: Cache, workers: Workers) -> tu
 
 
 def blended(
-    subject: Subject, period: Period, level: Level, expected: dict[str, np.ndarray], earlier: Sequence[Trial]
-) -> Outlook:
+    subject: Subject,
+    period: Period,
+    level: Level,
+    expected: dict[str, np.ndarray],
+    earlier: Sequence[PastForecast],
+) -> CellForecasts:
     """The fitted models' forecasts, and their blend if it is listed."""
     if not subject.lineup.members:
-        return Outlook(period, level, expected, {})
+        return CellForecasts(period, level, expected, {})
     recent = subject.spec.horizon.calendar_periods(period.start, _blend_memory(subject))
     evidence = [(trial.outlook.expected, trial.actual) for trial in earlier if trial.outlook.period in recent]
     weights = blend_weights(subject.lineup.members, evidence)
-    return Outlook(period, level, {BLEND: blend(expected, weights, level.expected)} | expected, weights)
+    return CellForecasts(period, level, {BLEND: blend(expected, weights, level.expected)} | expected, weights)
 
 
-def published_model(subject: Subject, scored: Sequence[Trial]) -> str:
+def published_model(subject: Subject, scored: Sequence[PastForecast]) -> str:
     return (
         lowest_deviance(subject.lineup.listed, scored)
         if subject.spec.publish == "auto"
@@ -80,7 +86,7 @@ def published_model(subject: Subject, scored: Sequence[Trial]) -> str:
     )
 
 
-def baseline_lists(request: Request, outlook: Outlook, selection: Selection) -> dict[str, np.ndarray]:
+def baseline_lists(request: Request, outlook: CellForecasts, selection: Selection) -> dict[str, np.ndarray]:
     return {name: top_cells(request, outlook.expected[name], like=selection) for name in BASELINES}
 
 
@@ -124,7 +130,7 @@ def _fit_all(names: Sequence[str], training: Training, features: pd.DataFrame, l
     return expected | {"level": np.array(astuple(level))}
 
 
-def _add_lists(subject: Subject, trials: list[Trial], cache: Cache, workers: Workers) -> None:
+def _add_lists(subject: Subject, trials: list[PastForecast], cache: Cache, workers: Workers) -> None:
     spec, excluded = subject.spec, subject.excluded.wkb if subject.excluded else None
     limits = (
         spec.hotspots,
@@ -133,7 +139,7 @@ def _add_lists(subject: Subject, trials: list[Trial], cache: Cache, workers: Wor
         spec.hotspots_per_district and (spec.hotspots_per_district, subject.district_numbers),
     )
 
-    def request(trial: Trial) -> Request:
+    def request(trial: PastForecast) -> Request:
         return subject.request(trial.outlook.period, trial.outlook.expected[trial.published])
 
     keys = {

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.evaluation.diagnostics import Scored, diagnostics, predictor_means
-from crimeforecast.features.grid import Grid
+from crimeforecast.grid import Grid
 from crimeforecast.store.database import Store
 
 TABLES = ("model_fit", "count_calibration", "ranking_curves", "forecast_against_actual", "predictor_means")

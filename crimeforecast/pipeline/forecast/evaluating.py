@@ -6,7 +6,7 @@ import pandas as pd
 
 from crimeforecast.evaluation import scorecard
 from crimeforecast.evaluation.diagnostics import Scored
-from crimeforecast.evaluation.trials import Trial
+from crimeforecast.evaluation.past_forecasts import PastForecast
 from crimeforecast.hotspots.overlay import cell_shares
 from crimeforecast.hotspots.selection import Selection
 from crimeforecast.periods import YEAR, Period
@@ -19,12 +19,12 @@ from crimeforecast.store.database import Store
 BY_KIND = ("metrics", "interval_coverage")
 
 
-def replay_trial(subject: Subject, trained: Trained, selection: Selection) -> Trial | None:
+def replay_trial(subject: Subject, trained: Trained, selection: Selection) -> PastForecast | None:
     """A replay's own period, as far as the data goes."""
     if subject.whole is None or not (covered := subject.whole.covered_share(subject.period)):
         return None
     baselines = baseline_lists(subject.request(subject.period, trained.expected), trained.outlook, selection)
-    return Trial(
+    return PastForecast(
         trained.outlook,
         subject.whole.events.during(subject.period),
         covered,
@@ -36,10 +36,14 @@ def replay_trial(subject: Subject, trained: Trained, selection: Selection) -> Tr
 
 
 def store_scores(
-    store: Store, subject: Subject, warm_up: list[Trial], scored: list[Trial], test: Trial | None
+    store: Store,
+    subject: Subject,
+    warm_up: list[PastForecast],
+    scored: list[PastForecast],
+    test: PastForecast | None,
 ) -> None:
     name, hotspots = subject.spec.name, subject.spec.hotspots
-    trials: Sequence[Trial] = [*scored, test] if test else scored
+    trials: Sequence[PastForecast] = [*scored, test] if test else scored
     metrics, coverage, chances = [], [], []
     for position, trial in enumerate(trials):
         kind = "test" if trial is test else "backtest"
@@ -62,7 +66,7 @@ def store_scores(
 
 
 def store_model_diagnostics(
-    store: Store, subject: Subject, trained: Trained, hotspots: Selection, latest: Trial | None
+    store: Store, subject: Subject, trained: Trained, hotspots: Selection, latest: PastForecast | None
 ) -> None:
     grid, training, year = (
         subject.layout.grid,

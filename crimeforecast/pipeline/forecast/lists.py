@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crimeforecast.evaluation.trials import ListCalibration, Trial
+from crimeforecast.evaluation.past_forecasts import ListCalibration, PastForecast
 from crimeforecast.hotspots.identity import match_hotspots
 from crimeforecast.hotspots.labels import label_hotspots
 from crimeforecast.hotspots.selection import Selection
@@ -48,7 +48,7 @@ def selection_in_force(store: Store, subject: Subject) -> Selection:
 
 
 def issue_list(
-    store: Store, subject: Subject, trained: Trained, selection: Selection, scored: Sequence[Trial]
+    store: Store, subject: Subject, trained: Trained, selection: Selection, scored: Sequence[PastForecast]
 ) -> int:
     spec, grid, level = subject.spec, subject.layout.grid, trained.outlook.level
     [(list_id, first_new_id, run_id)] = store.execute("forecast/next_ids", forecast=spec.name).fetchall()

@@ -12,9 +12,9 @@ from scipy.ndimage import distance_transform_edt
 from crimeforecast.config import Config
 from crimeforecast.config.forecast import Exclusion, Forecast
 from crimeforecast.errors import InputError, suggest
-from crimeforecast.features.grid import Grid
 from crimeforecast.features.proximity import check_groups
 from crimeforecast.features.table import Layout
+from crimeforecast.grid import Grid
 from crimeforecast.periods import YEAR
 from crimeforecast.pipeline.feed_days import Feeds
 from crimeforecast.pipeline.forecast.gap_warnings import gap_warnings

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from crimeforecast.evaluation.intervals import Spread, fit_spread, tally
-from crimeforecast.evaluation.trials import Outlook, Trial, cell_spread
+from crimeforecast.evaluation.past_forecasts import CellForecasts, PastForecast, cell_spread
 from crimeforecast.features.table import Features
 from crimeforecast.models.base import Settings, Training
 from crimeforecast.models.fitting import Fit, fit_model
@@ -29,7 +29,7 @@ class Trained:
     features: Features
     training: Training
     fits: dict[str, Fit]
-    outlook: Outlook
+    outlook: CellForecasts
     published: str
     spread: Spread  # of a cell's count, without the level's uncertainty
 
@@ -40,8 +40,8 @@ class Trained:
 
 def train(
     subject: Subject,
-    warm_up: list[Trial],
-    scored: list[Trial],
+    warm_up: list[PastForecast],
+    scored: list[PastForecast],
     tuned: Mapping[str, Settings],
     workers: Workers,
 ) -> Trained:
@@ -73,7 +73,7 @@ def train(
 
 
 def store_forecast(
-    store: Store, subject: Subject, trained: Trained, scored: Sequence[Trial], records: Records
+    store: Store, subject: Subject, trained: Trained, scored: Sequence[PastForecast], records: Records
 ) -> None:
     name, grid, period, outlook = subject.spec.name, subject.layout.grid, subject.period, trained.outlook
     labels = {"forecast": name, "period_start": period.start, "period_end": period.end}
@@ -152,7 +152,7 @@ def _baseline_spread(training: Training, fits: Mapping[str, Fit]) -> Spread:
     return fit_spread([tally(expected, training.counts, training.weights)], Spread())
 
 
-def _reason(subject: Subject, scored: Sequence[Trial]) -> str:
+def _reason(subject: Subject, scored: Sequence[PastForecast]) -> str:
     if subject.spec.publish != "auto":
         return "The configuration names it."
     if not scored:
@@ -161,7 +161,7 @@ def _reason(subject: Subject, scored: Sequence[Trial]) -> str:
     return f"It had the lowest error (Poisson deviance) over {periods}."
 
 
-def _recent_forecast(subject: Subject, model: str, scored: Sequence[Trial]) -> pd.DataFrame:
+def _recent_forecast(subject: Subject, model: str, scored: Sequence[PastForecast]) -> pd.DataFrame:
     """The last four covered weeks, as they would have been forecast before they began."""
     history = subject.history
     recent = Period(history.until - timedelta(RECENT_DAYS), history.until)
@@ -178,7 +178,7 @@ def _recent_forecast(subject: Subject, model: str, scored: Sequence[Trial]) -> p
     return pd.DataFrame(rows).assign(period_start=recent.start, period_end=recent.end)
 
 
-def _tested_forecast(subject: Subject, model: str, scored: Sequence[Trial]) -> pd.DataFrame:
+def _tested_forecast(subject: Subject, model: str, scored: Sequence[PastForecast]) -> pd.DataFrame:
     """The sum over the last unbroken run of backtest periods, up to a year of them."""
     trials = list(scored[-subject.spec.horizon.per_year :])
     periods = [trial.outlook.period for trial in trials]

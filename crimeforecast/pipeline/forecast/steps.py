@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from crimeforecast.evaluation.trials import Trial
+from crimeforecast.evaluation.past_forecasts import PastForecast
 from crimeforecast.hotspots.selection import select_hotspots
 from crimeforecast.pipeline.forecast import evaluating, lists, scoring, tuning
 from crimeforecast.pipeline.forecast.backtest import backtest
@@ -27,8 +27,8 @@ class Forecasting:
     records: Records
     workers: Workers
     configured: list[str]  # the names of all the area's forecasts
-    warm_up: list[Trial] = field(init=False)
-    scored: list[Trial] = field(init=False)
+    warm_up: list[PastForecast] = field(init=False)
+    scored: list[PastForecast] = field(init=False)
     trained: scoring.Trained = field(init=False)
 
     def stages(self, tune: bool, annual: bool) -> dict[str, Callable[[], None]]:

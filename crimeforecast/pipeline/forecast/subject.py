@@ -10,11 +10,11 @@ import shapely
 
 from crimeforecast.config.forecast import Forecast
 from crimeforecast.errors import InputError, suggest
-from crimeforecast.features.coverage import MAX_LAG_DAYS
-from crimeforecast.features.history import Events, History
-from crimeforecast.features.offences import is_selected
 from crimeforecast.features.table import FeatureBuilder, Layout
 from crimeforecast.hotspots.request import Points, Request
+from crimeforecast.incidents.coverage import MAX_LAG_DAYS
+from crimeforecast.incidents.history import Events, History
+from crimeforecast.incidents.offences import is_selected
 from crimeforecast.models.training import TrainingSets, days_needed, training_periods
 from crimeforecast.periods import MONTH, YEAR, Period
 from crimeforecast.pipeline.feed_days import Feeds

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from crimeforecast.evaluation.trials import count_inside
-from crimeforecast.features.grid import Grid
-from crimeforecast.features.history import Events
+from crimeforecast.evaluation.past_forecasts import count_inside
+from crimeforecast.grid import Grid
 from crimeforecast.hotspots.overlay import containing
+from crimeforecast.incidents.history import Events
 from crimeforecast.periods import YEAR, Period
 from crimeforecast.pipeline.inputs import load_grid
 from crimeforecast.pipeline.records import Records

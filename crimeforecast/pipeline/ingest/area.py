@@ -11,7 +11,7 @@ import shapely
 from crimeforecast.config import Config
 from crimeforecast.config.area import Area
 from crimeforecast.errors import InputError
-from crimeforecast.features.grid import Grid, build_grid
+from crimeforecast.grid import Grid, build_grid
 from crimeforecast.pipeline.ingest.sources import DataWarning
 from crimeforecast.pipeline.pull import BOUNDARY, pulled_table
 from crimeforecast.sources.files import read_file

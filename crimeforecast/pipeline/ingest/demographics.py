@@ -11,7 +11,7 @@ from crimeforecast.config import Config
 from crimeforecast.config.sources import DemographicSource
 from crimeforecast.errors import InputError
 from crimeforecast.features.demographics import Overlay, overlay
-from crimeforecast.features.grid import Grid
+from crimeforecast.grid import Grid
 from crimeforecast.pipeline.ingest.sources import DataWarning, record_source, tables_of
 from crimeforecast.pipeline.inputs import load_grid
 from crimeforecast.sources.conditions import satisfied

@@ -13,8 +13,8 @@ from crimeforecast.config import Config
 from crimeforecast.config.area import Area
 from crimeforecast.config.sources import IncidentSource
 from crimeforecast.errors import InputError
-from crimeforecast.features.grid import Grid
-from crimeforecast.features.repeats import later_rows_of_a_case, overlapping
+from crimeforecast.grid import Grid
+from crimeforecast.incidents.repeats import later_rows_of_a_case, overlapping
 from crimeforecast.pipeline.ingest.area import district_at
 from crimeforecast.pipeline.ingest.positions import place_rows
 from crimeforecast.pipeline.ingest.sources import DataWarning, record_source, tables_of, times_of, wanted_rows

@@ -10,7 +10,7 @@ import shapely
 from crimeforecast.config import Config
 from crimeforecast.config.sources import PlaceSource
 from crimeforecast.errors import InputError, suggest
-from crimeforecast.features.grid import Grid
+from crimeforecast.grid import Grid
 from crimeforecast.pipeline.ingest.positions import place_rows
 from crimeforecast.pipeline.ingest.sources import DataWarning, record_source, tables_of, times_of, wanted_rows
 from crimeforecast.pipeline.inputs import load_grid

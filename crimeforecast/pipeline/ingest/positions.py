@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from crimeforecast.config.sources import IncidentSource, PlaceSource
 from crimeforecast.errors import InputError
-from crimeforecast.features.grid import Grid
+from crimeforecast.grid import Grid
 from crimeforecast.sources.positions import LON_LAT, Positions, in_degrees, parse_crs, project, read_positions
 from crimeforecast.sources.table import RawTable
 

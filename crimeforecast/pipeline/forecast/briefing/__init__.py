@@ -1,7 +1,7 @@
 """Works out what a briefing says, from the stored forecast and list, and stores it for the reports."""
 
 from crimeforecast.evaluation import profiles
-from crimeforecast.features.grid import Grid
+from crimeforecast.grid import Grid
 from crimeforecast.periods import Period
 from crimeforecast.pipeline.forecast.briefing.audit import store_exposure
 from crimeforecast.pipeline.forecast.briefing.cards import store_profiles

@@ -6,8 +6,8 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from crimeforecast.features.grid import Grid
-from crimeforecast.features.history import Events, History
+from crimeforecast.grid import Grid
+from crimeforecast.incidents.history import Events, History
 from crimeforecast.periods import YEAR, Period
 from crimeforecast.store.database import Store
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crimeforecast.errors import InputError
-from crimeforecast.features.grid import build_grid
+from crimeforecast.grid import build_grid
 
 CRS = "EPSG:32615"
 L_SHAPE = shapely.Polygon([(0, 0), (500, 0), (500, 200), (200, 200), (200, 500), (0, 500)])

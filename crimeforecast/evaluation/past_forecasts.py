@@ -8,9 +8,9 @@ import numpy as np
 
 from crimeforecast.evaluation.intervals import Spread, fit_spread, tally
 from crimeforecast.evaluation.metrics import poisson_deviance
-from crimeforecast.features.history import Events
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.hotspots.selection import Selection
+from crimeforecast.incidents.history import Events
 from crimeforecast.models.level import Level
 from crimeforecast.periods import Period
 
@@ -19,7 +19,7 @@ PRIOR_LIST_ERROR = 0.06  # in a list's share of the area's incidents; counts as 
 
 
 @dataclass(frozen=True, eq=False)
-class Outlook:
+class CellForecasts:
     """Every model's forecast for one period."""
 
     period: Period
@@ -29,8 +29,8 @@ class Outlook:
 
 
 @dataclass(eq=False)
-class Trial:
-    outlook: Outlook
+class PastForecast:
+    outlook: CellForecasts
     events: Events
     covered: float  # the share of the period that the feed covered
     published: str = ""  # the model that would have been published
@@ -75,12 +75,12 @@ def count_inside(shapes: np.ndarray, events: Events) -> np.ndarray:
     return np.bincount(containing(shapes, events.x, events.y) + 1, events.count, len(shapes) + 1)[1:]
 
 
-def lowest_deviance(models: Sequence[str], earlier: Sequence[Trial]) -> str:
+def lowest_deviance(models: Sequence[str], earlier: Sequence[PastForecast]) -> str:
     """Ties, and a choice with nothing to go on, go to the first."""
     return min(models, key=lambda model: sum(trial.deviance[model] for trial in earlier))
 
 
-def cell_spread(model: str, earlier: Sequence[Trial]) -> Spread:
+def cell_spread(model: str, earlier: Sequence[PastForecast]) -> Spread:
     return fit_spread([trial.cell_tally(model) for trial in earlier], Spread())
 
 
@@ -93,7 +93,7 @@ class ListCalibration:
     list_variance: float  # relative, and shared by all hotspots of a list
 
     @classmethod
-    def learn(cls, earlier: Sequence[Trial], prior: Spread) -> "ListCalibration":
+    def learn(cls, earlier: Sequence[PastForecast], prior: Spread) -> "ListCalibration":
         pairs = [
             (t.selection.expected * t.hindsight(t.published), t.hotspot_actual)
             for t in earlier

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from crimeforecast.features.coverage import data_end
+from crimeforecast.incidents.coverage import data_end
 
 STEP_DAYS = 30
 RECENT_STEPS = (1, 3, 6)  # a change is looked for in each of these spans, against the year before it
