@@ -18,12 +18,17 @@ _UNITS = (
 _FILLER = re.compile(r"^\s*(on or near|in front of|opposite|outside|rear of|near|at)\b|\(.*?\)")
 _UNIT = re.compile(
     rf"\b(\d+(st|nd|rd|th)|ground|first|second|third|top) (floor|fl|flr)\b"
-    rf"|\b({_UNITS})\b(?! ({_STREET_TYPES})\b)[.\s#]*(no\b[.\s]*)?"
-    r"(\S*\d[^\s,]*( [a-z]$)?|[a-z]{{1,2}}(?=\s*(,|$))|[a-z](?=\s+\d))"
+    rf"|\b({_UNITS})\b(?! ({_STREET_TYPES})\b)[.\s#:-]*(no\b[.\s]*)?"
+    r"(\S*\d[^\s,]*( [a-z]$)?|[a-z]{1,2}(?=\s*(,|$))|[a-z](?=\s+\d))"
     r"|(#|\b(no|nr|num|nº|n°)\.?(?=\s*\d))\s*[^\s,]*(\s*-\s*[^\s,]+)?"
 )
+# These words are in no street's name, so all that follows them is a flat's, however it is written.
+_FLAT_AND_REST = re.compile(r"(?<=\w)\.?[\s/-]+(apt|apartment|apto|appt|suite|unit(?! bl))\b[^&@,]*")
 # A letter after the street is a flat's, unless it is a compass point or the name itself: "E Avenue B".
-_TRAILING_UNIT = re.compile(rf"(\w\w (?:{_STREET_TYPES})\.?) (?:[a-df-mo-rt-vx-z]|rear|upper|lower|bsmt)$")
+_TRAILING_UNIT = re.compile(
+    rf"(\w\w (?:{_STREET_TYPES})\.?(?: [ns][ew]?| [ew])?) "
+    rf"(?:[a-df-mo-rt-vx-z]$|(?:rear|upper|lower|bsmt|basement|{_UNITS})\b.*)"
+)
 _CROSSING = re.compile(r"\s*(?:&|@|\band\b|\bat\b|(?<!\d)/|/(?!\d)|\s/\s)\s*")
 _NUMBER = r"(\d[\dx]*|x{2,})"
 _LEADING = re.compile(
@@ -66,7 +71,8 @@ def parse_address(text: str) -> Address:
     # A building's name may come before the street, and the town after it.
     text = next((part for part in parts[:2] if re.search(rf"\w ({_STREET_TYPES})\b", part)), parts[0])
     text = re.sub(r"^unit (block|blk)\b", "0 block", text)
-    text = _TRAILING_UNIT.sub(r"\1", re.sub(r"^(\d+)(?=[a-wyz]{3})", r"\1 ", text))
+    text = re.sub(r"^(\d+)(?=[a-wyz]{3})", r"\1 ", text)
+    text = _TRAILING_UNIT.sub(r"\1", _FLAT_AND_REST.sub(" ", text).strip())
     block = None
     if (number := _LEADING.match(text)) and not re.match(
         r"\d{1,3} (st|street|ave|avenue)\.?( ?[&/@]|$)", text
