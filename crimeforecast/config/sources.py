@@ -12,7 +12,7 @@ from crimeforecast.periods import Duration
 _SECRET_PARAMETER = re.compile(r"token|secret|passw|signature|credential|(api.?|\b|_)(key|sig|auth)$", re.I)
 _COLUMN_KEYS = {
     *("date", "end_date", "x", "y", "id", "offence", "count", "address", "district", "one_per", "class_"),
-    *("lookback_column", "predictors", "population", "groups"),
+    *("reported", "lookback_column", "predictors", "population", "groups"),
 }
 
 # The study's four variables, and the groups for the exposure audit, in the columns that a census pull gives.
@@ -92,6 +92,9 @@ class IncidentSource(Source):
     date_format: str | None = None
     ignore_zone: bool = False  # times marked as UTC are really the local clock's
     end_date: Strings | None = None
+    reported: Strings | None = Field(
+        None, description="When the police learnt of it, in the same forms as `date`."
+    )
     one_per: Strings | None = None
 
 

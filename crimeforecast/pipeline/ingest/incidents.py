@@ -104,6 +104,8 @@ def _tidy(table: RawTable, source: IncidentSource, area: Area, grid: Grid, store
     if source.end_date:
         ends = times_of(table, source, source.end_date, area.timezone).values
         columns["ended_at"] = pa.array(ends, mask=~(ends >= times.values))
+    if source.reported:
+        columns["reported_at"] = pa.array(times_of(table, source, source.reported, area.timezone).values)
     if source.one_per:
         columns["case"] = pc.binary_join_element_wise(
             *(identifiers(table.column(name)) for name in source.one_per), "\t"

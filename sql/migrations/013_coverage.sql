@@ -1,0 +1,6 @@
+ALTER TABLE incident_rows ADD COLUMN reported_at TIMESTAMP;  -- local time
+
+CREATE OR REPLACE VIEW incidents AS
+SELECT i.* EXCLUDE (reason), d.x IS NOT NULL AS on_default_point
+FROM incident_rows AS i LEFT JOIN default_points AS d USING (x, y)
+WHERE reason IS NULL;
