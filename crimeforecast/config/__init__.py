@@ -13,6 +13,7 @@ from crimeforecast.config.effects import Effect
 from crimeforecast.config.email import Email
 from crimeforecast.config.forecast import Forecast
 from crimeforecast.config.schedule import Schedule
+from crimeforecast.config.shifts import Shifts, ShiftsValue
 from crimeforecast.config.sources import DemographicSource, IncidentSource, PlaceSource, Source
 from crimeforecast.config.values import Table
 from crimeforecast.errors import InputError, suggest
@@ -25,6 +26,10 @@ class Config(Table):
     demographics: tuple[DemographicSource, ...] = ()
     forecasts: tuple[Forecast, ...] = Field((), alias="forecast")
     effects: tuple[Effect, ...] = ()
+    shifts: ShiftsValue = Field(
+        Shifts(),
+        description='Each shift and its start, as in `day = "07:00"`; each runs until the next.',
+    )
     email: Email | None = None
     schedule: Schedule | None = None
     _path: Path = PrivateAttr()

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, PlainSerializer, PlainValidator, field_validator, model_validator
 
-from crimeforecast.config.values import Table
+from crimeforecast.config.values import CLOCK, Table, time_of_day
 
 
 @dataclass(frozen=True)
@@ -39,18 +39,12 @@ class Recurrence:
         return next(moment for moment in moments if moment <= now)
 
 
-_CLOCK = r"(\d\d?):(\d\d)(?::00)?"  # a bare TOML time has seconds
-
-
 def _daily(given: object) -> Recurrence:
-    if match := re.fullmatch(_CLOCK, str(given).strip()):
-        with suppress(ValueError):
-            return Recurrence(time(int(match[1]), int(match[2])))
-    raise ValueError(f'{str(given)!r} is no time of day. Use the 24-hour clock, as in "03:30".')
+    return Recurrence(time_of_day(given))
 
 
 def _yearly(given: object) -> Recurrence:
-    if match := re.fullmatch(rf"(\d\d?)-(\d\d?) +{_CLOCK}", str(given).strip()):
+    if match := re.fullmatch(rf"(\d\d?)-(\d\d?) +{CLOCK}", str(given).strip()):
         month, day, hour, minute = map(int, match.groups())
         with suppress(ValueError):
             date(2001, month, day)  # no leap year, so 29 February is refused

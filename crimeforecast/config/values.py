@@ -1,7 +1,9 @@
 """The kinds of value that configuration keys take."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import time
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,6 +21,7 @@ from pydantic import (
 from crimeforecast.errors import suggest
 from crimeforecast.periods import Duration
 
+CLOCK = r"(\d\d?):(\d\d)(?::00)?"  # a bare TOML time has seconds
 FOOT_M = 0.3048
 _METRES_IN = {"m": 1.0, "km": 1000.0, "ft": FOOT_M, "mi": 5280 * FOOT_M}
 
@@ -73,10 +76,17 @@ def _beside_configuration(path: Path, info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", "."), path.expanduser())
 
 
-def _plain_name(name: str) -> str:
+def plain_name(name: str) -> str:
     if not name.strip() or not name.isprintable() or len(name) > 100:
         raise ValueError("a name is 1 to 100 characters on one line.")
     return name
+
+
+def time_of_day(given: object) -> time:
+    if match := re.fullmatch(CLOCK, str(given).strip()):
+        with suppress(ValueError):
+            return time(int(match[1]), int(match[2]))
+    raise ValueError(f'{str(given)!r} is no time of day. Use the 24-hour clock, as in "03:30".')
 
 
 def _variable_name(name: str) -> str:
@@ -92,7 +102,7 @@ def _as_list(given: object) -> object:
     return [given] if isinstance(given, str) else given
 
 
-Name = Annotated[str, AfterValidator(_plain_name)]
+Name = Annotated[str, AfterValidator(plain_name)]
 VariableName = Annotated[str, AfterValidator(_variable_name)]
 RelativePath = Annotated[Path, AfterValidator(_beside_configuration)]
 Strings = Annotated[tuple[str, ...], BeforeValidator(_as_list)]

@@ -1,0 +1,1 @@
+"""Shifts, plans and trials."""
