@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
 
 from crimeforecast.config import Config
 from crimeforecast.config.schedule import Schedule
 from crimeforecast.store import PUBLISHED_FILE, STATE_FILE, StoreBusyError, locked, nothing_stored, read_store
+from crimeforecast.store.database import Row
 
-Row = dict[str, Any]
 FULL_RUNS = ("run", "annual")
 # Long enough for another `status` to finish, which must not pass for a run.
 WAIT_SECONDS = 0.2

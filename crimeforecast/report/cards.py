@@ -10,8 +10,8 @@ from crimeforecast.report.formats import amount, hours, number, percent, period,
 from crimeforecast.report.overview import ForecastMap
 from crimeforecast.report.render import render
 from crimeforecast.report.site import district_title
+from crimeforecast.store.database import Row
 
-Row = dict[str, Any]
 DETAILS = ("profiles", "trend", "hours", "weekdays", "offences", "places")
 HOUR_SHADES = 5
 # By the fewest incidents. Single hours would show a quiet hotspot's incidents one by one, and no pattern.

@@ -7,9 +7,8 @@ from typing import Any
 from crimeforecast.report.grouping import grouped
 from crimeforecast.report.render import render
 from crimeforecast.report.site import Site, site
-from crimeforecast.store.database import Store
+from crimeforecast.store.database import Row, Store
 
-Row = dict[str, Any]
 ZONES = ("treated", "ring", "wdd", "textbook_wdd")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from operator import itemgetter
 from typing import Any
 
-Row = dict[str, Any]
+from crimeforecast.store.database import Row
 
 
 def grouped(rows: Iterable[Row], *columns: str) -> dict[Any, list[Row]]:

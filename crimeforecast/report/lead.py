@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 from crimeforecast.report.formats import (
     amount,
@@ -16,9 +15,7 @@ from crimeforecast.report.formats import (
     words,
 )
 from crimeforecast.report.site import district_title
-from crimeforecast.store.database import Store
-
-Row = dict[str, Any]
+from crimeforecast.store.database import Row, Store
 
 
 @dataclass(frozen=True)

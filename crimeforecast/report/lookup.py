@@ -1,7 +1,5 @@
 """What is forecast at one point, and which hotspot is nearest to it."""
 
-from typing import Any
-
 import numpy as np
 import pyproj
 import shapely
@@ -11,9 +9,8 @@ from crimeforecast.report.exports import published_forecasts
 from crimeforecast.report.formats import amount, number, percent, period
 from crimeforecast.report.lead import data_warnings
 from crimeforecast.report.site import district_title
-from crimeforecast.store.database import Store
+from crimeforecast.store.database import Row, Store
 
-Row = dict[str, Any]
 COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 ON_EDGE_DEGREES = 2e-8  # stored shapes are rounded to this
 

@@ -9,9 +9,7 @@ from crimeforecast.report.charts import STYLES, Series
 from crimeforecast.report.grouping import grouped
 from crimeforecast.report.render import render
 from crimeforecast.report.site import page_name, site
-from crimeforecast.store.database import Store
-
-Row = dict[str, Any]
+from crimeforecast.store.database import Row, Store
 
 PREDICTORS_CHARTED = 15
 CURVE_POINTS = 100

@@ -6,9 +6,8 @@ from typing import Any
 import pandas as pd
 
 from crimeforecast.report.formats import counted, period
-from crimeforecast.store.database import Store
+from crimeforecast.store.database import Row, Store
 
-Row = dict[str, Any]
 BASELINES = ("last_year", "three_years", "kde")
 LISTS = {"hotspots": "The hotspot list", "baseline_list": "Plain past counts"}
 AVERAGED = ["area_share", "pai", "pei", "rri", "auc", "rmse", "r2", "poisson_deviance"]

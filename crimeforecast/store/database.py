@@ -1,5 +1,6 @@
 """A connection to a store, with the few operations that the stages need."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -14,10 +15,19 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
+Row = dict[str, Any]
+SQL = resources.files("crimeforecast") / "sql"
+
 
 @cache
 def named_sql(name: str) -> str:
-    return (resources.files("crimeforecast") / "sql" / "queries" / f"{name}.sql").read_text(encoding="utf-8")
+    """`runs/start` follows `-- name: start` in `queries/runs.sql`. A long one is `queries/runs/start.sql`."""
+    if (own_file := SQL / "queries" / f"{name}.sql").is_file():
+        return own_file.read_text(encoding="utf-8")
+    subject, query = name.split("/")
+    text = (SQL / "queries" / f"{subject}.sql").read_text(encoding="utf-8")
+    _, *parts = re.split(r"^-- name: (\w+)\n", text, flags=re.MULTILINE)
+    return dict(zip(parts[::2], parts[1::2], strict=True))[query]
 
 
 class Store:
@@ -27,7 +37,7 @@ class Store:
         self.connection = connection
 
     def execute(self, name: str, /, **parameters: Any) -> duckdb.DuckDBPyConnection:
-        """Run `sql/queries/<name>.sql`."""
+        """Run a named query."""
         return self.connection.execute(named_sql(name), parameters)
 
     def query(self, name: str, /, **parameters: Any) -> "pd.DataFrame":
@@ -37,7 +47,7 @@ class Store:
         """A named query that has not run yet, from which Arrow can be fetched without a copy."""
         return self.connection.sql(named_sql(name), params=parameters or None)
 
-    def query_records(self, name: str, /, **parameters: Any) -> list[dict[str, Any]]:
+    def query_records(self, name: str, /, **parameters: Any) -> list[Row]:
         """Like `query`, as plain Python values, with None for NULL."""
         return self.relation(name, **parameters).to_arrow_table().to_pylist()
 
@@ -53,7 +63,7 @@ class Store:
         """The rows of a table or view whose columns equal the given values."""
         return self._select(table, equal).df()
 
-    def records(self, table: str, /, **equal: Any) -> list[dict[str, Any]]:
+    def records(self, table: str, /, **equal: Any) -> list[Row]:
         """Like `read`, as plain Python values, with None for NULL."""
         cursor = self._select(table, equal)
         names = [column[0] for column in cursor.description]
@@ -102,9 +112,9 @@ class Store:
             raise
         self.connection.commit()
 
-    def _select(self, table: str, equal: dict[str, Any]) -> duckdb.DuckDBPyConnection:
+    def _select(self, table: str, equal: Row) -> duckdb.DuckDBPyConnection:
         return self.connection.execute(f"SELECT * FROM {table} WHERE {_all_equal(equal)}", equal)
 
 
-def _all_equal(equal: dict[str, Any]) -> str:
+def _all_equal(equal: Row) -> str:
     return " AND ".join(f'"{name}" IS NOT DISTINCT FROM ${name}' for name in equal) or "true"

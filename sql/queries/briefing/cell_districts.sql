@@ -1,1 +1,0 @@
-SELECT district FROM cells ORDER BY cell_id

@@ -1,1 +1,0 @@
-SELECT * FROM cell_demographics WHERE role IN ('population', 'group')

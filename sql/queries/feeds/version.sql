@@ -1,1 +1,0 @@
-SELECT version FROM private.source_mirrors JOIN private.mirrors USING (mirror) WHERE source = $source

@@ -1,1 +1,0 @@
-DELETE FROM private.cache WHERE NOT list_contains($configured, forecast)

@@ -1,1 +1,0 @@
-UPDATE forecast_summary SET list_id = $list_id WHERE forecast = $forecast

@@ -1,1 +1,0 @@
-SELECT cell_id, wkb FROM private.cell_shapes ORDER BY cell_id

@@ -1,1 +1,0 @@
-UPDATE store_version SET revision = uuid()

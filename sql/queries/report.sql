@@ -1,0 +1,77 @@
+-- name: caught_by_top
+SELECT kind, model, top, sum(value) AS caught FROM metrics
+WHERE forecast = $forecast AND metric = 'caught' AND model NOT IN ('hotspots', 'baseline_list')
+GROUP BY ALL ORDER BY ALL
+
+-- name: district_runs
+-- Each unbroken run of one district's cells along a row of the grid.
+WITH placed AS (
+    SELECT district, (cell_id - 1) // grid_columns AS "row", (cell_id - 1) % grid_columns AS "column"
+    FROM cells, (SELECT grid_columns FROM area) WHERE district IS NOT NULL
+),
+runs AS (SELECT *, "column" - row_number() OVER (PARTITION BY district, "row" ORDER BY "column") AS run FROM placed)
+SELECT district, "row", min("column") AS "first", max("column") AS "last" FROM runs GROUP BY district, "row", run ORDER BY ALL
+
+-- name: interval_coverage
+SELECT kind, unit, sum(units) AS units, weighted_avg(inside, units) AS inside, weighted_avg(promised, units) AS promised
+FROM interval_coverage WHERE forecast = $forecast GROUP BY ALL ORDER BY kind DESC, unit DESC
+
+-- name: period_scores
+-- A row for each model and period. Of the stored sizes of top, the one nearest the list's length is shown.
+WITH own AS (SELECT * FROM metrics WHERE forecast = $forecast),
+tops AS (SELECT model, arg_min(top, (abs(top - $top), top)) AS chosen FROM own WHERE top IS NOT NULL GROUP BY model),
+periods AS (SELECT kind, period_start, max(value) AS incidents FROM own WHERE metric = 'incidents' GROUP BY ALL)
+SELECT kind, period_start, period_end, model, max(top) AS top, any_value(incidents) AS incidents,
+       max(value) FILTER (metric = 'caught') AS caught,
+       max(value) FILTER (metric = 'area_share') AS area_share,
+       max(value) FILTER (metric = 'pai') AS pai,
+       max(value) FILTER (metric = 'pei') AS pei,
+       max(value) FILTER (metric = 'rri') AS rri,
+       max(value) FILTER (metric = 'auc') AS auc,
+       max(value) FILTER (metric = 'rmse') AS rmse,
+       max(value) FILTER (metric = 'r2') AS r2,
+       max(value) FILTER (metric = 'poisson_deviance') AS poisson_deviance
+FROM own LEFT JOIN tops USING (model) LEFT JOIN periods USING (kind, period_start)
+-- A list has one size in each period, whatever it is.
+WHERE top IS NULL OR top = chosen OR model IN ('hotspots', 'baseline_list')
+GROUP BY ALL
+ORDER BY kind DESC, period_start DESC, caught DESC, model
+
+-- name: places
+-- As in the models, a dated place counts for twelve months.
+SELECT class, lon, lat FROM places, (SELECT max(as_of) AS as_of FROM forecast_summary)
+WHERE known_on IS NULL OR (known_on >= as_of - INTERVAL 1 YEAR AND known_on < as_of)
+ORDER BY ALL
+
+-- name: recent_runs
+SELECT * FROM runs ORDER BY run_id DESC LIMIT 15
+
+-- name: rejected_rows
+SELECT source, reason, count(*) AS "rows", count(*) / any_value(rows_read) AS share
+FROM incident_rows JOIN (SELECT source, rows_read FROM sources WHERE kind = 'incidents') USING (source)
+WHERE reason IS NOT NULL
+GROUP BY ALL ORDER BY source, "rows" DESC, reason
+
+-- name: rows_by_month
+-- The last six years. A month without rows is there, with none.
+WITH counted AS (SELECT date_trunc('month', occurred_at) AS month, count(*) AS n FROM incident_rows WHERE reason IS NULL GROUP BY ALL),
+-- A few stray dates must not stretch the chart.
+span AS (SELECT min(month) AS earliest, max(month) AS latest FROM counted WHERE n >= (SELECT max(n) / 50 FROM counted))
+SELECT month::DATE AS month, coalesce(n, 0) AS "rows"
+FROM (SELECT unnest(generate_series(greatest(earliest, latest - INTERVAL 71 MONTH), latest, INTERVAL 1 MONTH)) AS month FROM span)
+LEFT JOIN counted USING (month)
+ORDER BY month
+
+-- name: shaded_demographics
+-- Groups are for the audit, and are never mapped.
+SELECT role, name, cell_id, value FROM cell_demographics WHERE role <> 'group' AND value IS NOT NULL
+
+-- name: source_rows
+SELECT * FROM sources ORDER BY kind <> 'incidents', kind, source
+
+-- name: streets
+SELECT coalesce(name, '') AS name, coalesce(major, false) AS major, wkt FROM streets WHERE wkt LIKE '%LINESTRING%(%' ORDER BY ALL
+
+-- name: streets_from_file
+-- Stored streets come from the file that the configuration names, or else from OpenStreetMap.
+SELECT coalesce(arg_max(json_extract_string(configuration, '$.area.streets') IS NOT NULL, run_id), false) FROM runs

@@ -1,1 +1,0 @@
-SELECT * FROM sources ORDER BY kind <> 'incidents', kind, source

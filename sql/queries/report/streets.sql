@@ -1,1 +1,0 @@
-SELECT coalesce(name, '') AS name, coalesce(major, false) AS major, wkt FROM streets WHERE wkt LIKE '%LINESTRING%(%' ORDER BY ALL

@@ -1,1 +1,0 @@
-UPDATE runs SET finished_at = $now, outcome = $outcome, message = $message WHERE run_id = $run_id

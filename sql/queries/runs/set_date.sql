@@ -1,1 +1,0 @@
-UPDATE runs SET as_of = $as_of, replay = $replay WHERE outcome = 'running'

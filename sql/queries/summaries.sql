@@ -1,0 +1,16 @@
+-- name: backtest
+SELECT forecast, model, periods, baseline AS "best baseline", format('{:+.1f}%', 100 * gain) AS "more caught",
+       format('{:+.1f}% to {:+.1f}%', 100 * lower, 100 * upper) AS "90% interval",
+       CASE WHEN lower > 0 THEN 'better' WHEN upper < 0 THEN 'worse' ELSE 'no clear difference' END AS verdict
+FROM model_gains ORDER BY forecast, gain DESC
+
+-- name: ingest
+SELECT source, coalesce(reason, 'usable') AS outcome, count(*) AS rows
+FROM incident_rows GROUP BY source, reason ORDER BY source, reason NULLS FIRST
+
+-- name: run
+SELECT s.forecast, s.period_start || ' to ' || (s.period_end - 1) || if(s.replay, ' (replay)', '') AS period,
+       s.published_model AS model, round(s.expected)::BIGINT AS expected, s.lower || ' to ' || s.upper AS "90% interval",
+       (SELECT count(*) FROM hotspot_history WHERE list_id = s.list_id) AS hotspots, l.period_start AS "listed on"
+FROM forecast_summary AS s JOIN hotspot_lists AS l USING (list_id)
+ORDER BY s.forecast
