@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import NamedTuple
 
 
 class CrimeForecastError(Exception):
@@ -14,6 +15,14 @@ class InputError(CrimeForecastError):
     """The input or configuration is wrong. The message names the file, key or column, and the fix."""
 
     exit_status = 2
+
+
+class DataWarning(NamedTuple):
+    """Something odd in the data that does not stop the work."""
+
+    source: str | None
+    kind: str
+    message: str
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

@@ -2,13 +2,14 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
-from importlib import import_module
+from functools import partial
 from pathlib import Path
 
 from crimeforecast.config import Config
 from crimeforecast.config.sources import Source
+from crimeforecast.errors import DataWarning
 from crimeforecast.pipeline.fingerprints import fingerprint
 from crimeforecast.pipeline.pull import BOUNDARY, STREETS, pulled_version
 from crimeforecast.sources.paths import content_digest
@@ -20,34 +21,28 @@ log = logging.getLogger(__name__)
 def ingest(config: Config, store: Store, as_of: date | None = None) -> None:
     """Run inside the caller's transaction. Checks on the data see only rows dated before `as_of`."""
     area = config.area
-
-    def step(name: str, *inputs: object, **arguments: object) -> str:
-        """Call `store_<name>` of `<name>.py`, which is not even imported if it is up to date."""
-        current = fingerprint(*inputs)
-        if store.fingerprint(f"ingest/{name}") != current:
-            store.delete("private.input_warnings", step=name)
-            work = getattr(import_module(f"{__name__}.{name}"), f"store_{name}")
-            for source, kind, message in work(config, store, **arguments):
-                log.warning("%s", message)
-                store.insert("private.input_warnings", step=name, source=source, kind=kind, message=message)
-            store.set_fingerprint(f"ingest/{name}", current)
-        return current
-
     boundary = (
         content_digest(area.boundary) if isinstance(area.boundary, Path) else pulled_version(store, BOUNDARY)
     )
     settings = area.model_dump_json(
         exclude={"boundary", "districts", "streets", "default_points", "real_points"}
     )
-    grid = step("area", settings, boundary, area.districts and content_digest(area.districts))
-    streets = content_digest(area.streets) if area.streets else pulled_version(store, STREETS)
-    stored = [
-        step("incidents", grid, _versions(config.incidents, store)),
-        step("places", grid, _versions(config.places, store)),
-        step("demographics", grid, _versions(config.demographics, store)),
-        step("streets", grid, streets),
-    ]
-    step("checks", stored[:2], area.default_points, area.real_points, as_of, as_of=as_of)
+    grid = fingerprint(settings, boundary, area.districts and content_digest(area.districts))
+    versions = {
+        "area": grid,
+        "incidents": fingerprint(grid, _versions(config.incidents, store)),
+        "places": fingerprint(grid, _versions(config.places, store)),
+        "demographics": fingerprint(grid, _versions(config.demographics, store)),
+        "streets": fingerprint(
+            grid, content_digest(area.streets) if area.streets else pulled_version(store, STREETS)
+        ),
+    }
+    checks = fingerprint(
+        versions["incidents"], versions["places"], area.default_points, area.real_points, as_of
+    )
+    steps = versions | {"checks": checks}
+    if due := {name: now for name, now in steps.items() if store.fingerprint(f"ingest/{name}") != now}:
+        _redo(due, config, store, as_of)
 
     store.delete("data_warnings", stage="ingest")
     store.execute("ingest/publish_warnings")
@@ -55,7 +50,30 @@ def ingest(config: Config, store: Store, as_of: date | None = None) -> None:
         sorted(map(repr, store.records(table)))
         for table in ("default_points", "private.place_classes", "private.input_warnings")
     ]
-    store.set_fingerprint("inputs", fingerprint(stored, found))
+    store.set_fingerprint("inputs", fingerprint(versions, found))
+
+
+def _redo(due: dict[str, str], config: Config, store: Store, as_of: date | None) -> None:
+    """The imports are here since a run with nothing new needs none of them."""
+    from crimeforecast.pipeline.ingest.area import store_area, store_streets
+    from crimeforecast.pipeline.ingest.checks import store_checks
+    from crimeforecast.pipeline.ingest.incidents import store_incidents
+    from crimeforecast.pipeline.ingest.surroundings import store_demographics, store_places
+
+    steps: dict[str, Callable[[Config, Store], list[DataWarning]]] = {
+        "area": store_area,
+        "incidents": store_incidents,
+        "places": store_places,
+        "demographics": store_demographics,
+        "streets": store_streets,
+        "checks": partial(store_checks, as_of=as_of),
+    }
+    for name, version in due.items():
+        store.delete("private.input_warnings", step=name)
+        for source, kind, message in steps[name](config, store):
+            log.warning("%s", message)
+            store.insert("private.input_warnings", step=name, source=source, kind=kind, message=message)
+        store.set_fingerprint(f"ingest/{name}", version)
 
 
 def _versions(sources: Sequence[Source], store: Store) -> list[object]:

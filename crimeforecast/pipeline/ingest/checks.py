@@ -9,10 +9,10 @@ import shapely
 
 from crimeforecast.config import Config
 from crimeforecast.config.area import Area
+from crimeforecast.errors import DataWarning
 from crimeforecast.grid import Grid
 from crimeforecast.incidents import feed_checks
 from crimeforecast.incidents.desks import MIN_ROWS, Pile, find_piles
-from crimeforecast.pipeline.ingest.sources import DataWarning
 from crimeforecast.pipeline.inputs import load_grid
 from crimeforecast.store.database import Store
 

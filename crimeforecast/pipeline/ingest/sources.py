@@ -1,26 +1,14 @@
-"""What the steps of ingest share: a source's tables, its entry in `sources`, and warnings."""
+"""What the steps of ingest share: a source's tables, and its entry in `sources`."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
-import numpy as np
-
-from crimeforecast.config.sources import IncidentSource, PlaceSource, Source
-from crimeforecast.errors import InputError
+from crimeforecast.config.sources import Source
 from crimeforecast.pipeline.pull import pulled_table
-from crimeforecast.sources.conditions import mentions, satisfied
-from crimeforecast.sources.dates import Times, read_times
+from crimeforecast.sources.conditions import mentions
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.paths import matching_files
 from crimeforecast.sources.table import MissingColumnError, RawTable, find_column, plain_name
-from crimeforecast.sources.values import as_text
 from crimeforecast.store.database import Store
-
-
-class DataWarning(NamedTuple):
-    source: str | None
-    kind: str
-    message: str
 
 
 def tables_of(source: Source, store: Store) -> Iterator[RawTable]:
@@ -47,24 +35,6 @@ def tables_of(source: Source, store: Store) -> Iterator[RawTable]:
 def _require_columns(source: Source, table: RawTable) -> None:
     for name in source.named_columns():
         find_column(name, table.rows.column_names, table.origin)
-
-
-def wanted_rows(table: RawTable, source: IncidentSource | PlaceSource, timezone: str) -> np.ndarray:
-    return satisfied(table, source.where, timezone, source.date_format, source.ignore_zone)
-
-
-def times_of(
-    table: RawTable, source: IncidentSource | PlaceSource, columns: Sequence[str], timezone: str
-) -> Times:
-    """A few unreadable dates are the data's fault; if most are, the configuration is wrong."""
-    times = read_times(table, columns, source.date_format, timezone, source.ignore_zone)
-    unread = as_text(table.column(columns[0]).filter(np.isnat(times.values))).drop_null()
-    if len(unread) > max(1, (~np.isnat(times.values)).sum()):
-        raise InputError(
-            f"{table.origin}: column {columns[0]!r} holds {unread[0].as_py()[:60]!r}, which is not read "
-            'as a date. Check `date`, or give its form as `date_format`, such as "%d.%m.%Y %H:%M".'
-        )
-    return times
 
 
 def record_source(store: Store, source: Source, kind: str, read: int, usable: int) -> None:

@@ -1,5 +1,6 @@
-"""Puts a table's points on the grid, and explains it when they miss."""
+"""Puts a table's rows in time and on the grid, and explains it when they miss."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,8 +9,11 @@ import pyarrow as pa
 from crimeforecast.config.sources import IncidentSource, PlaceSource
 from crimeforecast.errors import InputError
 from crimeforecast.grid import Grid
+from crimeforecast.sources.conditions import satisfied
+from crimeforecast.sources.dates import Times, read_times
 from crimeforecast.sources.positions import LON_LAT, Positions, in_degrees, parse_crs, project, read_positions
 from crimeforecast.sources.table import RawTable
+from crimeforecast.sources.values import as_text
 
 FAR_M = 100_000
 
@@ -23,6 +27,24 @@ class Placed:
     lon: np.ndarray
     lat: np.ndarray
     cell_index: np.ndarray  # -1 outside the area
+
+
+def wanted_rows(table: RawTable, source: IncidentSource | PlaceSource, timezone: str) -> np.ndarray:
+    return satisfied(table, source.where, timezone, source.date_format, source.ignore_zone)
+
+
+def times_of(
+    table: RawTable, source: IncidentSource | PlaceSource, columns: Sequence[str], timezone: str
+) -> Times:
+    """A few unreadable dates are the data's fault; if most are, the configuration is wrong."""
+    times = read_times(table, columns, source.date_format, timezone, source.ignore_zone)
+    unread = as_text(table.column(columns[0]).filter(np.isnat(times.values))).drop_null()
+    if len(unread) > max(1, (~np.isnat(times.values)).sum()):
+        raise InputError(
+            f"{table.origin}: column {columns[0]!r} holds {unread[0].as_py()[:60]!r}, which is not read "
+            'as a date. Check `date`, or give its form as `date_format`, such as "%d.%m.%Y %H:%M".'
+        )
+    return times
 
 
 def place_rows(table: RawTable, source: IncidentSource | PlaceSource, grid: Grid) -> Placed:

@@ -1,58 +1,27 @@
-"""Stores the places: points and areas, each of a class and perhaps a date."""
+"""Places from plain tables: points and areas, each of a class and perhaps a date."""
 
-import logging
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import shapely
 
-from crimeforecast.config import Config
 from crimeforecast.config.sources import PlaceSource
 from crimeforecast.errors import InputError, suggest
 from crimeforecast.grid import Grid
-from crimeforecast.pipeline.ingest.positions import place_rows
-from crimeforecast.pipeline.ingest.sources import DataWarning, record_source, tables_of, times_of, wanted_rows
-from crimeforecast.pipeline.inputs import load_grid
-from crimeforecast.sources.polygons import shapes_in
+from crimeforecast.incidents.placing import place_rows, times_of, wanted_rows
+from crimeforecast.sources.geometry import shapes_in
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import labels
-from crimeforecast.store.database import Store
 
-log = logging.getLogger(__name__)
+# A place just outside the area still counts for nearness.
 MARGIN_M = 1000
 
 
-def store_places(config: Config, store: Store) -> list[DataWarning]:
-    store.delete("places")
-    store.delete("private.place_shapes")
-    store.delete("sources", kind="places")
-    if not config.places:
-        return []
-    grid, warnings, stored = load_grid(store), [], 0
-    shapely.prepare(grid.boundary)
-    for source in config.places:
-        read, parts = 0, []
-        for table in tables_of(source, store):
-            read += len(table.rows)
-            parts.append(_usable_places(table, source, grid, config.area.timezone))
-        rows = _without_overlap(parts)
-        shapes = shapely.from_wkb(rows["wkb"].to_numpy())
-        inside = shapely.intersects(grid.boundary, shapes)
-        points = shapely.point_on_surface(shapes[inside])
-        lon, lat = grid.to_lon_lat(shapely.get_x(points), shapely.get_y(points))
-        shown = (
-            rows.drop_columns("wkb").filter(inside).append_column("lon", [lon]).append_column("lat", [lat])
-        )
-        store.append("places", shown, source=source.name)
-        store.append("private.place_shapes", rows.append_column("position", [stored + np.arange(len(rows))]))
-        stored += len(rows)
-        record_source(store, source, "places", read, len(shown))
-        log.info("%s: %s places in the area, of %s", source.name, f"{len(shown):,}", f"{read:,}")
-        if not len(shown):
-            message = f"{source.name}: none of its {read:,} places is usable and inside the area."
-            warnings.append(DataWarning(source.name, "no_places", message))
-    return warnings
+def read_places(tables: Sequence[RawTable], source: PlaceSource, grid: Grid, timezone: str) -> pa.Table:
+    """The `class`, `name`, `known_on` and `wkb` (in the grid's CRS) of those in or near the area."""
+    return _without_overlap([_usable_places(table, source, grid, timezone) for table in tables])
 
 
 def _usable_places(table: RawTable, source: PlaceSource, grid: Grid, timezone: str) -> pa.Table:

@@ -1,62 +1,58 @@
-"""Stores each cell's demographics: predictors for the models, and people for the exposure audit."""
+"""Each cell's demographics from plain tables: predictors for the models, and people for the audit."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
-from crimeforecast.config import Config
 from crimeforecast.config.sources import DemographicSource
-from crimeforecast.errors import InputError
+from crimeforecast.errors import DataWarning, InputError
 from crimeforecast.features.demographics import Overlay, overlay
 from crimeforecast.grid import Grid
-from crimeforecast.pipeline.ingest.sources import DataWarning, record_source, tables_of
-from crimeforecast.pipeline.inputs import load_grid
 from crimeforecast.sources.conditions import satisfied
-from crimeforecast.sources.polygons import polygons_in
+from crimeforecast.sources.geometry import polygons_in
 from crimeforecast.sources.table import RawTable, plain_name
 from crimeforecast.sources.values import numbers
-from crimeforecast.store.database import Store
 
 # The Census Bureau writes these where it has no estimate.
 _NO_ESTIMATE = [-111111111 * digit for digit in (2, 3, 5, 6, 8, 9)]
 _RACE = re.compile(
     r"(?<![a-z])(race|racial|ethnic\w*|(non)?white(?!.?collar)|black|hispanic|latin[oax]|asian)(?![a-z])"
 )
+# Below this share of the area, the cells without a value are worth a warning.
+MIN_COVER = 0.8
 
 
-def store_demographics(config: Config, store: Store) -> list[DataWarning]:
-    _check_names(config.demographics)
-    store.delete("cell_demographics")
-    store.delete("sources", kind="demographics")
-    if not config.demographics:
-        return []
-    grid, warnings = load_grid(store), []
-    for source in config.demographics:
-        tables = list(tables_of(source, store))
-        polygons = np.concatenate(
-            [_wanted_polygons(table, source, grid, config.area.timezone) for table in tables]
-        )
-        pieces = overlay(polygons, grid)
-        _check_cover(source.name, pieces, grid)
-        record_source(store, source, "demographics", len(polygons), len(np.unique(pieces.polygon)))
-        for role, name, values in _cell_values(source, tables, pieces):
-            known = np.isfinite(values)
-            if not known.any():
-                raise InputError(
-                    f"{source.name}: {name} has no number anywhere in the area. Check its column."
-                )
-            rows = pa.table({"cell_id": grid.cell_ids[known], "value": values[known]})
-            store.append("cell_demographics", rows, role=role, name=name)
-        if (covered := pieces.area.sum() / grid.boundary.area) < 0.8:
-            message = f"{source.name} covers only {covered:.0%} of the area; the other cells have no value."
-            warnings.append(DataWarning(source.name, "partial_demographics", message))
-    return warnings
+@dataclass(frozen=True)
+class CellDemographics:
+    # A role (predictor, population or group), a name, and a value or NaN for each cell.
+    columns: list[tuple[str, str, np.ndarray]]
+    areas_read: int
+    areas_used: int
+    warnings: list[DataWarning]
 
 
-def _check_names(sources: Sequence[DemographicSource]) -> None:
+def read_demographics(
+    tables: Sequence[RawTable], source: DemographicSource, grid: Grid, timezone: str
+) -> CellDemographics:
+    polygons = np.concatenate([_wanted_polygons(table, source, grid, timezone) for table in tables])
+    pieces = overlay(polygons, grid)
+    _check_cover(source.name, pieces, grid)
+    columns = list(_cell_values(source, tables, pieces))
+    for _, name, values in columns:
+        if not np.isfinite(values).any():
+            raise InputError(f"{source.name}: {name} has no number anywhere in the area. Check its column.")
+    warnings = []
+    if (covered := pieces.area.sum() / grid.boundary.area) < MIN_COVER:
+        message = f"{source.name} covers only {covered:.0%} of the area; the other cells have no value."
+        warnings.append(DataWarning(source.name, "partial_demographics", message))
+    return CellDemographics(columns, len(polygons), len(np.unique(pieces.polygon)), warnings)
+
+
+def check_demographic_names(sources: Sequence[DemographicSource]) -> None:
+    """Each name is given once, and no predictor stands for race."""
     names = Counter(
         name
         for source in sources
@@ -100,7 +96,7 @@ def _check_cover(name: str, pieces: Overlay, grid: Grid) -> None:
 
 
 def _cell_values(
-    source: DemographicSource, tables: list[RawTable], pieces: Overlay
+    source: DemographicSource, tables: Sequence[RawTable], pieces: Overlay
 ) -> Iterator[tuple[str, str, np.ndarray]]:
     def column(name: str) -> np.ndarray:
         values = np.concatenate([numbers(table, name) for table in tables])

@@ -1,0 +1,116 @@
+"""The area's grid, districts and streets, from plain tables of shapes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyproj
+import shapely
+
+from crimeforecast.config.area import Area
+from crimeforecast.errors import InputError
+from crimeforecast.grid import Grid, build_grid
+from crimeforecast.sources.geometry import polygons_in, shapes_in
+from crimeforecast.sources.positions import LON_LAT, parse_crs, utm_zone
+from crimeforecast.sources.street_classes import MAJOR_STREETS
+from crimeforecast.sources.table import RawTable, plain_name
+from crimeforecast.sources.values import labels
+
+_NAME_COLUMNS = (
+    "district",
+    "name",
+    "distnum",
+    "precinct",
+    "division",
+    "beat",
+    "sector",
+    "community",
+    "neighbo",
+    "ward",
+)
+_MAJOR = ("true", "1", "yes", *MAJOR_STREETS)
+
+
+@dataclass(frozen=True, eq=False)
+class Districts:
+    names: list[str]  # in alphabetical order
+    shapes: np.ndarray  # in the grid's CRS
+
+    def at(self, x: np.ndarray, y: np.ndarray, reach: float) -> pa.Array:
+        """The district that holds each point (of several, the first by name), else the nearest in reach."""
+        shapely.prepare(self.shapes)
+        found = np.full(len(x), -1)
+        for position, (west, south, east, north) in enumerate(shapely.bounds(self.shapes)):
+            near = np.flatnonzero((found < 0) & (x >= west) & (x <= east) & (y >= south) & (y <= north))
+            found[near[shapely.intersects_xy(self.shapes[position], x[near], y[near])]] = position
+        left = np.flatnonzero((found < 0) & np.isfinite(x + y))
+        point, nearest = shapely.STRtree(self.shapes).query_nearest(
+            shapely.points(x[left], y[left]), reach, all_matches=False
+        )
+        found[left[point]] = nearest
+        return pa.array(self.names).take(pa.array(found, mask=found < 0))
+
+    def of_cells(self, grid: Grid) -> pa.Array:
+        return self.at(grid.centroids[:, 0], grid.centroids[:, 1], reach=grid.size)
+
+
+def grid_of(boundary: RawTable, area: Area) -> Grid:
+    """The grid over the table's polygons, with the area's `crs`, `buffer` and `cell_size`."""
+    west, south, east, north = shapely.total_bounds(polygons_in(boundary, LON_LAT))
+    lon, lat = (west + east) / 2, (south + north) / 2
+    if abs(lat) > 84:
+        raise InputError(
+            f"{boundary.origin} lies at latitude {lat:.0f}. Check its CRS, and that longitude comes first."
+        )
+    crs = area.crs or utm_zone(lon, lat)
+    projection = parse_crs(crs, "area.crs")
+    fix = f'Remove the key to use the local UTM zone, "{utm_zone(lon, lat)}".'
+    if not projection.is_projected:
+        raise InputError(
+            f"area.crs {crs!r} is not measured in metres or feet, so it has no square cells. {fix}"
+        )
+    factors = pyproj.Proj(projection).get_factors(lon, lat)
+    if not (abs(factors.meridional_scale - 1) < 0.02 and abs(factors.parallel_scale - 1) < 0.02):
+        raise InputError(f"area.crs {crs!r} distorts lengths at {boundary.origin} by more than 2%. {fix}")
+    unit_m = projection.axis_info[0].unit_conversion_factor
+    shapes = polygons_in(boundary, crs)
+    outline = shapes[0] if len(shapes) == 1 else shapely.union_all(shapes)
+    if area.buffer.amount:
+        outline = outline.buffer(area.buffer.in_crs_units(unit_m))
+    return build_grid(outline, crs, area.cell_size.in_crs_units(unit_m))
+
+
+def districts_of(table: RawTable, grid: Grid, name_column: str | None = None) -> Districts:
+    """Those that meet the boundary. Polygons of one name are one district."""
+    parts = polygons_in(table, grid.crs)
+    own_names = np.array(labels(table.column(name_column or _name_column(table))).to_pylist(), object)
+    names = sorted(set(own_names[shapely.intersects(parts, grid.boundary)]) - {None})
+    if not names:
+        raise InputError(
+            f"No named district in {table.origin} meets the boundary. Check area.districts and its CRS."
+        )
+    return Districts(names, np.array([shapely.union_all(parts[own_names == name]) for name in names]))
+
+
+def streets_of(table: RawTable, grid: Grid) -> pa.Table:
+    """The `name`, `major` and `wkt` of each line that meets the boundary."""
+    shapes = shapes_in(table, grid.crs)
+    shapely.prepare(grid.boundary)
+    kept = (shapely.get_dimensions(shapes) == 1) & shapely.intersects(grid.boundary, shapes)
+    name = labels(table.optional_column("name", "full_name", "street_name", "street"))
+    kinds = labels(table.optional_column("major", "highway", "fclass")).to_pylist()
+    major = np.array([str(kind).lower() in _MAJOR for kind in kinds], bool)
+    return pa.table({"name": name.filter(kept), "major": major[kept], "wkt": grid.to_wkt(shapes[kept])})
+
+
+def _name_column(table: RawTable) -> str:
+    columns = [name for name in table.rows.column_names if name != table.geometry]
+    for word in _NAME_COLUMNS:
+        if alike := [name for name in columns if word in plain_name(name)]:
+            return min(alike, key=len)
+    if len(columns) == 1:
+        return columns[0]
+    raise InputError(
+        f"Say which column of {table.origin} names the districts, as area.district_name: "
+        f"{', '.join(columns[:40])}."
+    )

@@ -1,0 +1,131 @@
+"""Which of the tidied rows of all sources count, and what to say of the rest."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from crimeforecast.errors import DataWarning, InputError
+from crimeforecast.grid import Grid
+from crimeforecast.incidents.repeats import later_rows_of_a_case, overlapping
+from crimeforecast.incidents.tidy import REASONS
+from crimeforecast.sources.table import RawTable
+from crimeforecast.sources.values import as_text
+
+log = logging.getLogger(__name__)
+_ADVICE = {
+    "filtered": "Check `where`.",
+    "no_date": "Check `date` and `date_format`, and whether the publisher has renamed the column.",
+    "no_position": "Check `x` and `y`, and whether the publisher has renamed the columns.",
+    "outside_area": "Check `crs` and area.boundary.",
+    "no_count": "`count` must be a column of whole numbers.",
+}
+_WARN_ABOVE = {"no_date": 0.02, "no_position": 0.2, "outside_area": 0.2, "no_count": 0.02}
+
+
+@dataclass(frozen=True)
+class Screened:
+    parts: list[tuple[str, pa.Table]]  # a source's name, and rows in the columns of `incident_rows`
+    tallies: dict[str, np.ndarray]  # each source's rows for each of `REASONS`
+    warnings: list[DataWarning]
+
+
+def screen(tidied: Sequence[tuple[str, pa.Table]], grid: Grid) -> Screened:
+    """Reject the repeats among tables from `tidy`, each with its source's name. The earlier table wins."""
+    parts = [part for _, part in tidied]
+    reasons = [part["reason"].to_numpy().copy() for part in parts]
+    _reject_overlap(parts, reasons, grid)
+    _reject_same_case(parts, reasons)
+
+    screened, tallies = [], {name: np.zeros(len(REASONS), int) for name, _ in tidied}
+    for (name, part), reason in zip(tidied, reasons, strict=True):
+        rows = part.drop_columns([column for column in ("reason", "case") if column in part.column_names])
+        words = pa.DictionaryArray.from_arrays(pa.array(reason - 1, mask=reason == 0), REASONS[1:])
+        screened.append((name, rows.append_column("reason", words)))
+        tallies[name] += np.bincount(reason, minlength=len(REASONS))
+    warnings = [
+        warning
+        for name, tally in tallies.items()
+        for warning in _review(name, dict(zip(REASONS, tally, strict=True)))
+    ]
+    if not any(tally[0] for tally in tallies.values()):
+        raise InputError(
+            " ".join(["There are no usable incidents.", *(warning.message for warning in warnings)])
+        )
+    return Screened(screened, tallies, warnings)
+
+
+def _frame(parts: list[pa.Table], chosen: list[np.ndarray]) -> pd.DataFrame:
+    """The chosen rows of each part, with the part's number and their own."""
+    frames = []
+    for number, (part, rows) in enumerate(zip(parts, chosen, strict=True)):
+        if len(rows):
+            table = RawTable(part.take(rows))
+            texts = {
+                name: as_text(table.optional_column(name)) for name in ("id", "case", "offence", "precision")
+            }
+            frame = pa.table(
+                texts | {name: table.rows[name] for name in ("occurred_at", "count", "cell_id", "x", "y")}
+            )
+            frames.append(frame.to_pandas().assign(part=number, row=rows))
+    return pd.concat(frames, ignore_index=True)
+
+
+def _reject(reasons: list[np.ndarray], rows: pd.DataFrame, reason: str) -> None:
+    for part, own in rows.groupby("part")["row"]:
+        reasons[part][own] = REASONS.index(reason)
+
+
+def _reject_overlap(parts: list[pa.Table], reasons: list[np.ndarray], grid: Grid) -> None:
+    if len(parts) == 1:
+        return
+    usable = [np.flatnonzero(reason == 0) for reason in reasons]
+    times = [
+        part["occurred_at"].to_numpy()[rows].view(np.int64) if len(rows) else rows
+        for part, rows in zip(parts, usable, strict=True)
+    ]
+    # Only a time that two parts share can be a repeat, and most parts share few.
+    distinct = pd.Series(np.concatenate([pd.unique(own) for own in times]))
+    shared = pd.Index(distinct[distinct.duplicated()].unique())
+    if len(shared):
+        rows = _frame(
+            parts, [rows[shared.get_indexer(own) >= 0] for rows, own in zip(usable, times, strict=True)]
+        )
+        rows[["x", "y"]] = (rows[["x", "y"]] * grid.unit_m).round()
+        rows = rows.assign(offence=rows["offence"].str.upper(), timed=rows["precision"] == "time")
+        _reject(reasons, rows[overlapping(rows)], "duplicate")
+
+
+def _reject_same_case(parts: list[pa.Table], reasons: list[np.ndarray]) -> None:
+    chosen = [
+        np.flatnonzero((reason == 0) & RawTable(part).optional_column("case").is_valid().to_numpy())
+        for part, reason in zip(parts, reasons, strict=True)
+    ]
+    if any(len(rows) for rows in chosen):
+        rows = _frame(parts, chosen)
+        _reject(reasons, rows[later_rows_of_a_case(rows)], "same_case")
+
+
+def _review(name: str, tally: dict[str | None, int]) -> Iterator[DataWarning]:
+    read, usable = sum(tally.values()), tally[None]
+    rejected = ", ".join(f"{rows:,} {reason}" for reason, rows in tally.items() if reason and rows)
+    log.info("%s: %s rows read, %s usable%s", name, f"{read:,}", f"{usable:,}", rejected and f"; {rejected}")
+    wanted = read - tally["filtered"]
+    if not read:
+        yield DataWarning(name, "no_rows", f"{name} has no rows.")
+    elif not wanted:
+        yield DataWarning(
+            name, "filtered", f"{name}: all {read:,} rows are filtered out. {_ADVICE['filtered']}"
+        )
+    elif not (usable or tally["duplicate"] or tally["same_case"]) and wanted >= 20:
+        reason = max(_WARN_ABOVE, key=lambda reason: tally[reason])
+        raise InputError(f"{name}: none of its {read:,} rows is usable ({rejected}). {_ADVICE[reason]}")
+    for reason, share in _WARN_ABOVE.items():
+        if tally[reason] > share * wanted:
+            message = (
+                f"{name}: {tally[reason]:,} of {wanted:,} rows are rejected as {reason}. {_ADVICE[reason]}"
+            )
+            yield DataWarning(name, reason, message)

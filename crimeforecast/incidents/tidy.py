@@ -1,0 +1,65 @@
+"""Gives a plain table's columns their meaning: each row dated and placed, or rejected for one reason."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crimeforecast.area import Districts
+from crimeforecast.config.sources import IncidentSource
+from crimeforecast.grid import Grid
+from crimeforecast.incidents.placing import place_rows, times_of, wanted_rows
+from crimeforecast.sources.table import RawTable
+from crimeforecast.sources.values import identifiers, labels, numbers, one_spelling
+
+# A row has the first reason that applies. In memory a reason is its position here.
+REASONS = (None, "filtered", "no_date", "no_position", "outside_area", "no_count", "duplicate", "same_case")
+
+
+def tidy(
+    table: RawTable, source: IncidentSource, grid: Grid, timezone: str, districts: Districts | None = None
+) -> pa.Table:
+    """The table's rows in the columns of `incident_rows`, and `case` if cases are counted once."""
+    size = len(table.rows)
+    if not size:
+        return pa.table({"reason": np.zeros(0, np.int8)})
+    with ThreadPoolExecutor(1) as thread:
+        placing = thread.submit(place_rows, table, source, grid)
+        times = times_of(table, source, source.date, timezone)
+        named = {"offence": source.offence, "address": source.address, "district": source.district}
+        columns = {key: one_spelling(labels(table.column(name))) for key, name in named.items() if name}
+        placed = placing.result()
+    count = numbers(table, source.count) if source.count else np.ones(size, np.int8)
+    whole = (count == np.round(count)) & (np.abs(count) <= 100_000)
+    outside = placed.cell_index < 0
+    faults = [
+        ~wanted_rows(table, source, timezone),
+        np.isnat(times.values),
+        np.isnan(placed.x),
+        outside,
+        ~whole,
+    ]
+    columns |= {
+        "occurred_at": pa.array(times.values),
+        "precision": pa.DictionaryArray.from_arrays(np.zeros(size, np.int8), [times.precision]),
+        "count": pa.array(np.where(whole, count, 0).astype(np.int32), mask=~whole),
+        "cell_id": pa.array(grid.cell_ids.astype(np.int32)[placed.cell_index], mask=outside),
+        "reason": np.select(faults, np.arange(1, len(faults) + 1, dtype=np.int8), np.int8(0)),
+    }
+    for axis in ("x", "y", "lon", "lat"):
+        columns[axis] = pa.array(getattr(placed, axis), mask=~np.isfinite(getattr(placed, axis)))
+    if source.id:
+        columns["id"] = identifiers(table.column(source.id))
+    if source.end_date:
+        ends = times_of(table, source, source.end_date, timezone).values
+        columns["ended_at"] = pa.array(ends, mask=~(ends >= times.values))
+    if source.reported:
+        columns["reported_at"] = pa.array(times_of(table, source, source.reported, timezone).values)
+    if source.one_per:
+        columns["case"] = pc.binary_join_element_wise(
+            *(identifiers(table.column(name)) for name in source.one_per), "\t"
+        )
+    if districts:
+        columns["district"] = districts.at(np.where(outside, np.nan, placed.x), placed.y, reach=grid.size)
+    return pa.table(columns)

@@ -1,0 +1,65 @@
+"""Stores the places and each cell's demographics."""
+
+import logging
+
+import numpy as np
+import pyarrow as pa
+import shapely
+
+from crimeforecast.config import Config
+from crimeforecast.errors import DataWarning
+from crimeforecast.features.demographic_rows import check_demographic_names, read_demographics
+from crimeforecast.features.place_rows import read_places
+from crimeforecast.pipeline.ingest.sources import record_source, tables_of
+from crimeforecast.pipeline.inputs import load_grid
+from crimeforecast.store.database import Store
+
+log = logging.getLogger(__name__)
+
+
+def store_places(config: Config, store: Store) -> list[DataWarning]:
+    store.delete("places")
+    store.delete("private.place_shapes")
+    store.delete("sources", kind="places")
+    if not config.places:
+        return []
+    grid, warnings, stored = load_grid(store), [], 0
+    shapely.prepare(grid.boundary)
+    for source in config.places:
+        tables = list(tables_of(source, store))
+        read = sum(len(table.rows) for table in tables)
+        rows = read_places(tables, source, grid, config.area.timezone)
+        shapes = shapely.from_wkb(rows["wkb"].to_numpy())
+        inside = shapely.intersects(grid.boundary, shapes)
+        points = shapely.point_on_surface(shapes[inside])
+        lon, lat = grid.to_lon_lat(shapely.get_x(points), shapely.get_y(points))
+        shown = (
+            rows.drop_columns("wkb").filter(inside).append_column("lon", [lon]).append_column("lat", [lat])
+        )
+        store.append("places", shown, source=source.name)
+        store.append("private.place_shapes", rows.append_column("position", [stored + np.arange(len(rows))]))
+        stored += len(rows)
+        record_source(store, source, "places", read, len(shown))
+        log.info("%s: %s places in the area, of %s", source.name, f"{len(shown):,}", f"{read:,}")
+        if not len(shown):
+            message = f"{source.name}: none of its {read:,} places is usable and inside the area."
+            warnings.append(DataWarning(source.name, "no_places", message))
+    return warnings
+
+
+def store_demographics(config: Config, store: Store) -> list[DataWarning]:
+    check_demographic_names(config.demographics)
+    store.delete("cell_demographics")
+    store.delete("sources", kind="demographics")
+    if not config.demographics:
+        return []
+    grid, warnings = load_grid(store), []
+    for source in config.demographics:
+        found = read_demographics(list(tables_of(source, store)), source, grid, config.area.timezone)
+        record_source(store, source, "demographics", found.areas_read, found.areas_used)
+        for role, name, values in found.columns:
+            known = np.isfinite(values)
+            rows = pa.table({"cell_id": grid.cell_ids[known], "value": values[known]})
+            store.append("cell_demographics", rows, role=role, name=name)
+        warnings += found.warnings
+    return warnings

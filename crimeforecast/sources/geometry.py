@@ -1,0 +1,39 @@
+"""A table's shapes, in the CRS that the caller works in."""
+
+import numpy as np
+import shapely
+
+from crimeforecast.errors import InputError
+from crimeforecast.sources.positions import LON_LAT, in_degrees, parse_crs, project, read_shapes
+from crimeforecast.sources.table import RawTable
+
+
+def polygons_in(table: RawTable, crs: str, own_crs: str | None = None) -> np.ndarray:
+    """A shape a row, None where it is no polygon."""
+    shapes = shapes_in(table, crs, own_crs)
+    shapes[~(shapely.area(shapes) > 0)] = None
+    if shapely.is_missing(shapes).all():
+        raise InputError(f"{table.origin} holds no polygons. Give a file of areas, not of points or lines.")
+    mixed = shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION
+    shapes[mixed] = shapely.buffer(shapes[mixed], 0)
+    return shapes
+
+
+def shapes_in(table: RawTable, crs: str, own_crs: str | None = None) -> np.ndarray:
+    """A valid shape a row, or None. `own_crs` overrides the CRS that the table states."""
+    if not table.geometry:
+        raise InputError(f"{table.origin} has no geometry. Give a GeoJSON, GeoPackage or shapefile.")
+    shapes = read_shapes(table)
+    source = own_crs or table.crs
+    degrees = in_degrees(*shapely.bounds(shapes)[:, :2].T)
+    if not degrees and (source is None or parse_crs(source, table.origin).is_geographic):
+        raise InputError(
+            f"{table.origin} has projected coordinates, but does not state their CRS. Save it with its CRS "
+            "(for a shapefile, the .prj file), or in longitude and latitude."
+        )
+    parse_crs(source := source or LON_LAT, table.origin)
+    shapes = shapely.transform(shapes, lambda x, y: project(x, y, source, crs), interleaved=False)
+    shapes[~np.isfinite(shapely.bounds(shapes)).all(axis=1)] = None
+    broken = ~shapely.is_valid(shapes)
+    shapes[broken] = shapely.make_valid(shapes[broken], method="structure")
+    return shapes
