@@ -35,7 +35,7 @@ def init(
     force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
 ) -> None:
     """Write a commented configuration from a file, a portal's address or a preset."""
-    from crimeforecast.pipeline.start import Hints, start_from_preset, start_from_source
+    from crimeforecast.starting import Hints, start_from_preset, start_from_source
 
     if city and not any((source, crs, date_format, timezone, layer, token_env)):
         notes = start_from_preset(city, output, boundary, force)

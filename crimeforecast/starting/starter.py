@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from crimeforecast.sources.survey import Survey
+from crimeforecast.starting.survey import Survey
 
 _COMMENTS = {
     "date": "when it happened; a time with no zone is local",

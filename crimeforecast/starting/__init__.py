@@ -12,14 +12,14 @@ import shapely
 from crimeforecast.config.area import known_zone
 from crimeforecast.errors import InputError
 from crimeforecast.sources.files import read_file
-from crimeforecast.sources.outline import outline
 from crimeforecast.sources.paths import matching_files
 from crimeforecast.sources.polygons import polygons_in
 from crimeforecast.sources.positions import LON_LAT, utm_zone
 from crimeforecast.sources.presets import preset
-from crimeforecast.sources.starter import starter_text, toml_value
-from crimeforecast.sources.survey import Survey, survey
 from crimeforecast.sources.table import RawTable
+from crimeforecast.starting.outline import outline
+from crimeforecast.starting.starter import starter_text, toml_value
+from crimeforecast.starting.survey import Survey, survey
 
 MIN_DAYS = 28
 

@@ -7,11 +7,11 @@ import pandas as pd
 import tzfpy
 
 from crimeforecast.errors import InputError
-from crimeforecast.sources.guess_columns import PositionGuess, guess_labels, guess_position
-from crimeforecast.sources.guess_dates import DateGuess, guess_dates
 from crimeforecast.sources.positions import LON_LAT, project, read_positions
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import labels
+from crimeforecast.starting.guess_columns import PositionGuess, guess_labels, guess_position
+from crimeforecast.starting.guess_dates import DateGuess, guess_dates
 
 SAMPLE_ROWS = 100_000
 

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from crimeforecast.errors import InputError
 from crimeforecast.sources.date_formats import YEAR_LAST, format_of
 from crimeforecast.sources.dates import DayOrMonthError, Times, day_comes_first, read_times
-from crimeforecast.sources.guess_columns import most_alike, named, words
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text, is_text, spread_sample, text_sample
+from crimeforecast.starting.guess_columns import most_alike, named, words
 
 _DATE = r"date|\bdat\b|dt\b|time|month|fecha|datum|\bdata\b|occur|reported|\bwhen\b|\bday\b"
 _CLOCK = r"time|tm\b|hour|\bhr\b|hora|heure|zeit"
