@@ -47,11 +47,20 @@ def public_url(url: str) -> str:
     return url
 
 
+def database_origin(variable: str) -> str:
+    """What messages and the store call a database. No part of the URL is safe to show."""
+    return f"the database in {variable}"
+
+
 class Source(Table):
     name: Name
     path: RelativePath | None = None
     url: Annotated[str, AfterValidator(public_url)] | None = None
     token_env: VariableName | None = None
+    database_env: VariableName | None = Field(
+        None, description="The environment variable that holds a database's SQLAlchemy URL."
+    )
+    query: str | None = Field(None, description="The SELECT that gives the rows of `database_env`.")
     lookback: DurationValue = Duration(days=60)
     lookback_column: str | None = None
     layer: str | None = None
@@ -61,11 +70,16 @@ class Source(Table):
 
     def origins(self) -> dict[str, object]:
         """The keys that can say where the rows are; exactly one must be given."""
-        return {"path": self.path, "url": self.url}
+        return {"path": self.path, "url": self.url, "database_env": self.database_env}
 
     @property
     def remote(self) -> bool:
         return self.path is None
+
+    @property
+    def feed(self) -> str | None:
+        """The portal's address or the database, in words that are safe to show. None for other sources."""
+        return database_origin(self.database_env) if self.database_env else self.url
 
     def named_columns(self) -> list[str]:
         """The columns that this source's keys name."""
@@ -77,6 +91,8 @@ class Source(Table):
     def _one_origin(self) -> Self:
         if sum(bool(given) for given in self.origins().values()) != 1:
             raise ValueError(f"give exactly one of: {', '.join(self.origins())}.")
+        if bool(self.database_env) != bool(self.query):
+            raise ValueError("give `database_env` and `query` together.")
         return self
 
 

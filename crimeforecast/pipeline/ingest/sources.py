@@ -20,7 +20,7 @@ def tables_of(source: Source, store: Store) -> Iterator[RawTable]:
 
     if source.path is None:
         # OpenStreetMap and census tables are narrow, and have columns that no key names.
-        yield pulled_table(store, source.name, wanted) if source.url else pulled_table(store, source.name)
+        yield pulled_table(store, source.name, wanted) if source.feed else pulled_table(store, source.name)
         return
     for path in reversed(matching_files(source.path)):
         table = read_file(path, source.layer, wanted)
@@ -39,12 +39,12 @@ def _require_columns(source: Source, table: RawTable) -> None:
 
 def record_source(store: Store, source: Source, kind: str, read: int, usable: int) -> None:
     public = "OpenStreetMap contributors" if kind == "places" else "US Census Bureau"
-    credit = source.credit or (None if source.path or source.url else public)
+    credit = source.credit or (None if source.path or source.feed else public)
     store.insert(
         "sources",
         source=source.name,
         kind=kind,
-        origin=source.path.name if source.path else source.url or public,
+        origin=source.path.name if source.path else source.feed or public,
         credit=credit,
         live=source.remote,
         rows_read=int(read),

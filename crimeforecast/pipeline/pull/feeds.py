@@ -100,6 +100,10 @@ def _remote(source: Source, bounds: Callable[[], Bounds]) -> Remote:
         survey = partial(census.block_groups, source.census.year, bounds(), source.token_env)
         origin = f"American Community Survey {source.census.year}"
         return Remote(origin, partial(Snapshot, survey), bounds(), timedelta.max)
+    if source.feed and source.database_env and source.query:
+        from crimeforecast.sources.database import Database
+
+        return Remote(source.feed, partial(Database, source.database_env, source.query), source.query)
     assert source.url
     scope = Scope(bounds() if portal_of(source.url) is police_uk else None, source.layer)
     cycle = SLOW_CYCLE if isinstance(source, DemographicSource) else timedelta(0)

@@ -10,7 +10,7 @@ import shapely
 from crimeforecast.errors import InputError
 from crimeforecast.sources import shapes
 from crimeforecast.sources.feed import Feed, OffsetFeed, Page, Scope, Window, text_table
-from crimeforecast.sources.http import Client, PortalError, failure, retry_after
+from crimeforecast.sources.http import BusyError, Client, PortalError, RefusedError, failure, retry_after
 
 ADDRESS = re.compile(r"^([^?#]*/(?:FeatureServer|MapServer))(?:/(\d+))?(?:[/?#]|$)", re.IGNORECASE)
 TOKEN = {"parameter": "token"}
@@ -22,6 +22,11 @@ _DATE_LITERALS = {
     "esriFieldTypeDateOnly": "DATE '{}'",
     "esriFieldTypeString": "'{}'",
 }
+_PASSING = re.compile(r"unable to (complete operation|perform query)", re.IGNORECASE)
+
+
+class _MaybeBusyError(BusyError, RefusedError):
+    """Busy servers answer so at random, but so do all to a query that they cannot run. Only repeating tells."""
 
 
 def connect(url: str, client: Client, scope: Scope) -> Feed:
@@ -58,9 +63,9 @@ def _no_hidden_error(reply: requests.Response, body: Any) -> None:
     if isinstance(body, dict) and isinstance(error := body.get("error"), dict):
         words = " ".join(map(str, [error.get("message", ""), *(error.get("details") or [])]))
         wait = re.search(r"(\d+) sec", words)
-        raise failure(
-            reply, int(error.get("code") or 500), words, int(wait[1]) if wait else retry_after(reply)
-        )
+        code = int(error.get("code") or 500)
+        problem = failure(reply, code, words, int(wait[1]) if wait else retry_after(reply))
+        raise _MaybeBusyError(str(problem)) if code == 400 and _PASSING.search(words) else problem
 
 
 class Layer(Feed):
@@ -68,6 +73,10 @@ class Layer(Feed):
 
     def __init__(self, url: str, client: Client, about: dict[str, Any], filters: dict[str, str]) -> None:
         self._url, self._client, self._filters = url, client, filters
+        # Such a layer's dates are the clock's as it was entered, and it answers only clients that know so.
+        self._zone = "" if about.get("datesInUnknownTimezone") else "+00"
+        if not self._zone:
+            self._filters = filters | {"timeReferenceUnknownClient": "true"}
         self._types = {
             field["name"]: field["type"]
             for field in about["fields"]
@@ -125,7 +134,7 @@ class Layer(Feed):
         records = [feature["attributes"] for feature in features]
         for name in (name for name, kind in self._types.items() if kind == "esriFieldTypeDate"):
             for record in records:
-                record[name] = _utc_text(record.get(name))
+                record[name] = _time_text(record.get(name), self._zone)
         found = [_shape(feature.get("geometry") or {}) for feature in features] if self._has_shapes else None
         keys = [record[self._key] for record in records]
         return Page(text_table(records, list(self._types), found), following, keys)
@@ -145,11 +154,11 @@ class PagedLayer(Layer, OffsetFeed):
         return self._page(features, offset + (len(features) or size) if more else None)
 
 
-def _utc_text(epoch_ms: Any) -> Any:
+def _time_text(epoch_ms: Any, zone: str) -> Any:
     """As Hub's own CSV files write it."""
     if not isinstance(epoch_ms, int | float):
         return epoch_ms
-    return f"{np.datetime64(int(epoch_ms // 1000), 's')}+00".replace("T", " ")
+    return f"{np.datetime64(int(epoch_ms // 1000), 's')}{zone}".replace("T", " ")
 
 
 def _shape(geometry: dict[str, Any]) -> shapely.Geometry | None:
