@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint deploy/constraints.txt
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install reference
 
 demo: install
 	$(BIN)/crimeforecast demo
@@ -11,6 +11,9 @@ install: .venv/installed
 
 test: lint tests/koop/node_modules
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+reference: install
+	$(BIN)/python docs/reference/generate.py
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

@@ -138,7 +138,7 @@ def _ingest(config: Config, store: Store, as_of: date | None) -> None:
     if store.fingerprint("inputs") != before:
         store.new_revision()
     if store.records("area") != grid_before:
-        store.execute("forecast/clear")  # its cell ids now mean other places
+        store.clear_forecasts()  # its cell ids now mean other places
         store.set_fingerprint("forecasts", "")
     store.delete("data_warnings", stage="feeds")
     if live := [source.name for source in config.incidents if source.url]:
@@ -183,7 +183,7 @@ def _forecast(config: Config, store: Store, options: Options, workers: Workers, 
 
     subjects, records = stage("features", None, partial(prepare, config, store, feeds, as_of, options.annual))
     names = [spec.name for spec in config.forecasts]
-    store.execute("forecast/clear")
+    store.clear_forecasts()
     store.execute("forecast/drop_other_caches", configured=names)
     for subject in subjects:
         forecasting = Forecasting(store, subject, records, workers, names)

@@ -4,19 +4,18 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib import resources
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
 from crimeforecast.errors import InputError
+from crimeforecast.store.tables import SQL, lasting
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
 Row = dict[str, Any]
-SQL = resources.files("crimeforecast") / "sql"
 
 
 @cache
@@ -89,6 +88,11 @@ class Store:
         self.delete(table, **equal)
         self.append(table, rows, **equal)
 
+    def clear_forecasts(self) -> None:
+        """Empty the tables that are made anew with each forecast."""
+        for table in lasting("run"):
+            self.delete(table.name)
+
     def fingerprint(self, name: str) -> str | None:
         """The fingerprint of the inputs from which `name` was last built."""
         rows = self.records("private.fingerprints", name=name)
@@ -100,7 +104,7 @@ class Store:
 
     def new_revision(self) -> None:
         """Say that the results have changed, so that publishing copies them anew."""
-        self.execute("publish/new_revision")
+        self.execute("runs/new_revision")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

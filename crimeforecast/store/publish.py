@@ -9,9 +9,7 @@ import duckdb
 
 from crimeforecast.store import PUBLISHED_FILE, remove_database
 from crimeforecast.store.database import Store
-
-# What can change between runs whose results are the same.
-LOG_TABLES = ("runs", "mail_log", "feeds", "data_warnings")
+from crimeforecast.store.tables import Table, lasting
 
 
 class PublishedFileHeldError(OSError):
@@ -41,9 +39,7 @@ def _attach(store: Store, path: Path) -> None:
 def _copy_main_schema(store: Store, draft: Path) -> None:
     _attach(store, draft)
     store.connection.execute("COPY FROM DATABASE state TO draft (SCHEMA); DROP SCHEMA draft.private CASCADE")
-    with store.transaction():
-        for (table,) in store.execute("publish/tables").fetchall():
-            store.connection.execute(f"INSERT INTO draft.{table} FROM state.{table}")
+    _copy(store, lasting("run", "input", "kept", "log"))
 
 
 def _refresh_logs(store: Store, target: Path, draft: Path) -> bool:
@@ -55,12 +51,14 @@ def _refresh_logs(store: Store, target: Path, draft: Path) -> bool:
             return False
     except duckdb.Error:
         return False  # a damaged file is replaced like an old one
-    with store.transaction():
-        for table in LOG_TABLES:
-            store.connection.execute(
-                f"DELETE FROM draft.{table}; INSERT INTO draft.{table} FROM state.{table}"
-            )
+    _copy(store, lasting("log"))
     return True
+
+
+def _copy(store: Store, tables: list[Table]) -> None:
+    with store.transaction():
+        for name in (table.name for table in tables if table.published):
+            store.connection.execute(f"DELETE FROM draft.{name}; INSERT INTO draft.{name} FROM state.{name}")
 
 
 def _swap(draft: Path, target: Path) -> None:

@@ -18,3 +18,6 @@ UPDATE runs SET as_of = $as_of, replay = $replay WHERE outcome = 'running'
 INSERT INTO runs (run_id, command, started_at, outcome, version, configuration)
 SELECT coalesce(max(run_id), 0) + 1, $command, $now, 'running', $version, $configuration FROM runs
 RETURNING run_id
+
+-- name: new_revision
+UPDATE store_version SET revision = uuid()

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from crimeforecast.sources.simulation import write_simulated_city
-from crimeforecast.store.publish import LOG_TABLES
+from crimeforecast.store.tables import lasting
 
 ENVIRONMENT = {"OMP_NUM_THREADS": "1"}
 PATIENCE_SECONDS = 300
@@ -110,7 +110,7 @@ def results(out):
         return {
             table: sorted(map(repr, connection.execute(f"SELECT {columns} FROM {table}").fetchall()))
             for (table,) in tables
-            if table not in LOG_TABLES
+            if table not in [log.name for log in lasting("log")]
         }
 
 

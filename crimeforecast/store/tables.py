@@ -1,0 +1,77 @@
+"""What each table and view means, as declared in `sql/tables`, a file a subject.
+
+    [run.latest_forecast]                 # [LIFETIME.name], or [LIFETIME.private.name] if never published
+    row = "cell"                          # "A row for each ..."
+    key = ["forecast", "cell_id"]         # optional: columns whose values no two rows share
+    like = "forecasts"                    # optional: a table whose meanings hold here too
+    "p_any, p_two" = "The chance of ..."  # every published column that `sql/columns.toml` does not explain
+
+The migrations give the columns their order and types.
+"""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+from typing import Any
+
+SQL = resources.files("crimeforecast") / "sql"
+
+LIFETIMES = {
+    "run": "made anew with each forecast",
+    "input": "made anew when a source changes",
+    "kept": "kept from run to run",
+    "log": "brought up to date by every run",  # even by one whose results are the same
+    "view": "drawn from other tables",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    subject: str
+    lifetime: str
+    row: str
+    key: list[str]
+    like: str | None
+    columns: dict[str, str]  # the meanings that it gives itself
+
+    @property
+    def published(self) -> bool:
+        return not self.name.startswith("private.")
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        return (tables()[self.like].meanings if self.like else _shared_meanings()) | self.columns
+
+
+@cache
+def tables() -> dict[str, Table]:
+    found = {}
+    for file in sorted((SQL / "tables").iterdir(), key=str):
+        for lifetime, declared in tomllib.loads(file.read_text(encoding="utf-8")).items():
+            private = {f"private.{name}": entry for name, entry in declared.pop("private", {}).items()}
+            for name, entry in (declared | private).items():
+                found[name] = Table(
+                    name=name,
+                    subject=file.name.removesuffix(".toml"),
+                    lifetime=lifetime,
+                    row=entry.pop("row"),
+                    key=entry.pop("key", []),
+                    like=entry.pop("like", None),
+                    columns=_by_column(entry),
+                )
+    return found
+
+
+def lasting(*lifetimes: str) -> list[Table]:
+    return [table for table in tables().values() if table.lifetime in lifetimes]
+
+
+@cache
+def _shared_meanings() -> dict[str, str]:
+    return _by_column(tomllib.loads((SQL / "columns.toml").read_text(encoding="utf-8")))
+
+
+def _by_column(meanings: dict[str, Any]) -> dict[str, str]:
+    return {column: meaning for columns, meaning in meanings.items() for column in columns.split(", ")}
