@@ -43,7 +43,7 @@ def _usable_places(table: RawTable, source: PlaceSource, grid: Grid, timezone: s
     if source.date:
         times = times_of(table, source, source.date, timezone)
         days = times.values.astype("datetime64[D]")
-        if times.month_only:
+        if times.precision == "month":
             # Something of that month may not have been known until its last day.
             days = (days.astype("datetime64[M]") + 1).astype("datetime64[D]") - 1
         kept &= ~np.isnat(days)

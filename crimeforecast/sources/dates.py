@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import duckdb
 import numpy as np
@@ -25,6 +26,9 @@ from crimeforecast.sources.values import as_text, plain_numbers, spread_sample, 
 NO_TIME = np.datetime64("NaT", "us")
 _EARLIEST, _LATEST = np.datetime64("1800", "us"), np.datetime64("2200", "us")
 _SPREADSHEET_DAY_ZERO = 25569  # 1970-01-01
+# So many real times are never all before 13:00 by chance, nor so many days all the first of a month.
+MIN_TELLING_ROWS = 20
+_SAMPLE_ROWS = 50_000
 
 
 class DayOrMonthError(InputError):
@@ -35,13 +39,16 @@ class DayOrMonthError(InputError):
 class Times:
     values: np.ndarray  # datetime64[us], NaT where a row has no usable date
     in_utc: np.ndarray  # the rows that stated a zone, and are not yet on the local clock
-    month_only: bool = False
+    month_only: bool = False  # as they are spelled
 
-    @property
+    @cached_property
     def precision(self) -> str:
+        """What the values really tell: "time", "day" or "month"."""
         if self.month_only:
             return "month"
-        return "time" if (self.values > _days(self.values)).any() else "day"
+        if (self.values > _days(self.values)).any():
+            return "time"
+        return "month" if _all_on_first_of_month(self.values) else "day"
 
 
 def read_times(
@@ -53,14 +60,35 @@ def read_times(
         times, rest = _from_parts(first, *rest[:2]), rest[2:]
     else:
         times = _from_column(first, date_format, timezone, f"{table.origin}, column {columns[0]!r}")
-        times = _to_local(times, "UTC" if ignore_zone else timezone)
+        times = _to_local(_without_half_clock(times), "UTC" if ignore_zone else timezone)
     if rest:
         # A row without a time keeps its day.
         seconds = np.nan_to_num(_each_distinct(rest[0], clock_seconds))
         if rest[1:]:
             seconds += 60 * np.nan_to_num(_each_distinct(rest[1], _whole_numbers))
         times = replace(times, values=_days(times.values) + seconds.astype("timedelta64[s]"))
+        times = _without_half_clock(times)
     return replace(times, values=_plausible(times.values))
+
+
+def _without_half_clock(times: Times) -> Times:
+    """Times of a 12-hour clock that lost their AM and PM tell only the day."""
+    sample = times.values[:: len(times.values) // _SAMPLE_ROWS + 1]
+    hours = sample[sample > _days(sample)].astype("datetime64[h]").astype(int) % 24
+    by_hour = np.bincount(hours, minlength=24)
+    # A night shift's rows are no such clock: they leave the late morning empty too.
+    all_round = np.count_nonzero(by_hour[:13]) >= 9 and by_hour[9:13].sum() > len(hours) / 10
+    if len(hours) >= MIN_TELLING_ROWS and all_round and by_hour[13:].sum() <= len(hours) / 200:
+        return replace(times, values=_days(times.values))
+    return times
+
+
+def _all_on_first_of_month(values: np.ndarray) -> bool:
+    """Over several months, so that one day's export is not taken for a month's."""
+    sample = values[:: len(values) // _SAMPLE_ROWS + 1]
+    sample = sample[~np.isnat(sample)]
+    months = sample.astype("datetime64[M]")
+    return len(sample) >= MIN_TELLING_ROWS and len(np.unique(months)) > 1 and (sample == months).all()
 
 
 def _days(values: np.ndarray) -> np.ndarray:

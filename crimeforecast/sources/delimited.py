@@ -13,10 +13,13 @@ import pyarrow.csv
 from charset_normalizer import from_bytes
 
 from crimeforecast.errors import InputError
+from crimeforecast.sources.spelled_shapes import WKT_SHAPE
 from crimeforecast.sources.values import as_text
 
 HEAD_ROWS = 100
 Wanted = Callable[[str], bool]
+
+csv.field_size_limit(10**8)  # one cell may spell out a whole city's boundary
 
 
 def read_delimited(path: Path, wanted: Wanted) -> pa.Table:
@@ -28,7 +31,8 @@ def read_delimited(path: Path, wanted: Wanted) -> pa.Table:
     head = _head(lines, separator)
     top = header_row(head, path.name)
     names = column_names(head[top])
-    chosen = [name for name in names if wanted(name)] or names
+    shapes = {name for row in head for name, cell in zip(names, row, strict=False) if WKT_SHAPE.match(cell)}
+    chosen = [name for name in names if wanted(name) or name in shapes] or names
     rows = None
     # Arrow's parser is the quick one, but takes neither uneven rows nor a space before a quote.
     if not any(f'{separator} "' in line for line in lines):
@@ -39,8 +43,15 @@ def read_delimited(path: Path, wanted: Wanted) -> pa.Table:
 
 
 def header_row(head: list[list[str]], origin: str) -> int:
-    """The first row with the most words: a title has fewer cells, and rows of data hold numbers."""
-    words = [len({cell for cell in row if re.match(r"\W*[^\W\d]", cell)}) for row in head[:30]]
+    """The first row with the most names: a title has fewer cells, and data holds numbers and repeats."""
+    uses = Counter(cell for row in set(map(tuple, head)) for cell in enumerate(row))
+
+    def names_in(row: list[str]) -> int:
+        names = {cell for at, cell in enumerate(row) if uses[at, cell] == 1 and re.match(r"\W*[^\W\d]", cell)}
+        # R and pandas leave the column of row names without a name.
+        return len(names) + (len(names) > 1 and len(names) == len(row) - 1 and not row[0].strip())
+
+    words = [names_in(row) for row in head[:30]]
     if not any(words):
         raise InputError(
             f"{origin} is empty or has no row of column names. Export it again, with its header."

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import re
 import shutil
 import zlib
 from dataclasses import replace
@@ -15,15 +16,19 @@ import pyarrow as pa
 
 from crimeforecast.errors import InputError
 from crimeforecast.sources.delimited import Wanted, read_delimited
-from crimeforecast.sources.layers import read_layer, read_workbook
+from crimeforecast.sources.layers import read_layer
+from crimeforecast.sources.paths import without_side_tables
+from crimeforecast.sources.records import read_records
+from crimeforecast.sources.spelled_shapes import with_spelled_shapes
 from crimeforecast.sources.table import RawTable
+from crimeforecast.sources.workbooks import read_xls, read_xlsx
 
 MAX_UNPACKED_BYTES = 8 * 10**9
 MAX_ARCHIVE_FILES = 10_000
 _TEXT = (".csv", ".tsv", ".txt", ".tab", ".psv")
 _LAYERS = (".geojson", ".gpkg", ".shp", ".fgb", ".kml", ".dbf")
 _JSON = (".json", ".jsonl", ".ndjson")
-_KINDS = "CSV, xlsx, Parquet, GeoJSON, Esri JSON, GeoPackage or a zipped shapefile"
+_KINDS = "CSV, Excel, Parquet, JSON, GeoJSON, GeoPackage or a zipped shapefile"
 
 
 def read_file(path: Path, layer: str | None = None, wanted: Wanted = lambda name: True) -> RawTable:
@@ -33,7 +38,7 @@ def read_file(path: Path, layer: str | None = None, wanted: Wanted = lambda name
     if not path.stat().st_size:
         raise InputError(f"{path.name} is empty. Export or download it again.")
     try:
-        return _read(path, layer, wanted)
+        return with_spelled_shapes(_read(path, layer, wanted))
     except (
         OSError,
         EOFError,
@@ -55,13 +60,16 @@ def _read(path: Path, layer: str | None, wanted: Wanted) -> RawTable:
     if suffix in (".parquet", ".geoparquet", ".pq"):
         return _read_parquet(path, wanted)
     if suffix in _JSON:
-        return _read_json(path)
+        records = read_records(path, layer)
+        return read_layer(path, None) if records is None else RawTable(records, origin=path.name)
     if suffix in _LAYERS:
         return read_layer(path, layer)
     if suffix in (".xlsx", ".xlsm"):
         with ZipFile(path) as workbook:
             _check_archive(workbook, path)
-        return read_workbook(path, layer)
+        return RawTable(read_xlsx(path, layer), origin=path.name)
+    if suffix == ".xls":
+        return RawTable(read_xls(path, layer), origin=path.name)
     if suffix in (".zip", ".gz"):
         with TemporaryDirectory() as folder:
             unpack = _unzip if suffix == ".zip" else _gunzip
@@ -84,27 +92,6 @@ def _read_parquet(path: Path, wanted: Wanted) -> RawTable:
         raise InputError(f"{path.name} does not hold its geometry as WKB. Save it with that encoding.")
     crs = geo["columns"][geometry].get("crs", "EPSG:4326")  # GeoParquet's default
     return RawTable(rows, geometry, json.dumps(crs) if isinstance(crs, dict) else crs, path.name)
-
-
-def _read_json(path: Path) -> RawTable:
-    """GeoJSON, Esri JSON, or records: in a list, or one a line."""
-    with path.open(encoding="utf-8-sig") as file:
-        is_list = file.read(1000).lstrip().startswith("[")
-        if path.suffix.lower() == ".json" and not is_list:
-            return read_layer(path, None)
-        file.seek(0)
-        records = json.load(file) if is_list else [json.loads(line) for line in file if line.strip()]
-    if not all(isinstance(record, dict) for record in records):
-        raise ValueError("it is not a list of objects with named fields.")
-    columns = {
-        name: pa.array([_json_text(record.get(name)) for record in records], pa.string())
-        for name in dict.fromkeys(name for record in records for name in record)
-    }
-    return RawTable(pa.table(columns), origin=path.name)
-
-
-def _json_text(value: object) -> str | None:
-    return value if value is None or isinstance(value, str) else json.dumps(value)
 
 
 def _too_large(path: Path) -> InputError:
@@ -140,21 +127,38 @@ def _gunzip(path: Path, folder: Path) -> list[Path]:
 
 
 def _read_unpacked(files: list[Path], archive: Path, layer: str | None, wanted: Wanted) -> RawTable:
-    """One table, or several with the same columns. Notes and a shapefile's side files are passed over."""
-    kinds = {*_TEXT, *_LAYERS, *_JSON, ".parquet", ".xlsx"}
+    """The files with the same columns, as one table. Notes, lists of codes and side files are passed over."""
+    kinds = {*_TEXT, *_LAYERS, *_JSON, ".parquet", ".xlsx", ".xls"}
     readable = [file for file in files if file.suffix.lower() in kinds]
     files = [file for file in readable if file.suffix.lower() not in (".txt", ".dbf")] or readable
     named = [file for file in files if layer and any(fnmatch(name, layer) for name in (file.name, file.stem))]
     if not files:
         raise InputError(f"{archive.name} holds no table. It should hold {_KINDS}.")
-    tables = [read_file(file, None if named else layer, wanted) for file in named or files]
-    first = tables[0]
-    if (layer and not named and len(files) > 1) or any(
-        (table.rows.column_names, table.crs) != (first.rows.column_names, first.crs) for table in tables
-    ):
-        raise InputError(
-            f"{archive.name} holds different tables: {', '.join(file.name for file in files[:10])}. "
-            "Name one with `layer`, or unpack it."
-        )
+    alike: dict[object, list[RawTable]] = {}
+    for file in without_side_tables(named or files):
+        table = read_file(file, None if named else layer, wanted)
+        alike.setdefault((frozenset(table.rows.column_names), table.crs), []).append(table)
+    tables, *others = sorted(alike.values(), key=lambda group: -sum(len(table.rows) for table in group))
     rows = pa.concat_tables([table.rows for table in tables], promote_options="permissive")
-    return replace(first, rows=rows, origin=archive.name)
+    # A month with a column more is no list of codes, however small it is.
+    rivals = [
+        table
+        for group in others
+        for table in group
+        if table.geometry
+        or len(table.rows) > len(rows) / 5
+        or _pattern(table) == _pattern(tables[0])
+        or len({*table.rows.column_names} & {*rows.column_names}) > 2
+    ]
+    if rivals or (layer and not named and len(files) > 1):
+        patterns = dict.fromkeys(_pattern(table) for table in (*tables, *rivals))
+        raise InputError(
+            f"{archive.name} holds different tables: {', '.join(list(patterns)[:10])}. Name one with `layer` "
+            "(to `init`, --layer), where * stands for anything, or unpack it."
+        )
+    return replace(tables[0], rows=rows, origin=archive.name)
+
+
+def _pattern(table: RawTable) -> str:
+    """A name that also fits the same table's files for other months."""
+    return re.sub(r"\d[\d_-]*\d", "*", table.origin)

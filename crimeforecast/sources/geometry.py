@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 
 from crimeforecast.errors import InputError
-from crimeforecast.sources.positions import LON_LAT, in_degrees, parse_crs, project, read_shapes
+from crimeforecast.sources.positions import LON_LAT, in_degrees, parse_crs, project, read_shapes, unbroken
 from crimeforecast.sources.table import RawTable
 
 
@@ -22,7 +22,9 @@ def polygons_in(table: RawTable, crs: str, own_crs: str | None = None) -> np.nda
 def shapes_in(table: RawTable, crs: str, own_crs: str | None = None) -> np.ndarray:
     """A valid shape a row, or None. `own_crs` overrides the CRS that the table states."""
     if not table.geometry:
-        raise InputError(f"{table.origin} has no geometry. Give a GeoJSON, GeoPackage or shapefile.")
+        raise InputError(
+            f"{table.origin} has no geometry. Give a GeoJSON, GeoPackage, shapefile or column of WKT."
+        )
     shapes = read_shapes(table)
     source = own_crs or table.crs
     degrees = in_degrees(*shapely.bounds(shapes)[:, :2].T)
@@ -33,6 +35,8 @@ def shapes_in(table: RawTable, crs: str, own_crs: str | None = None) -> np.ndarr
         )
     parse_crs(source := source or LON_LAT, table.origin)
     shapes = shapely.transform(shapes, lambda x, y: project(x, y, source, crs), interleaved=False)
+    if crs == LON_LAT:
+        shapes = shapely.transform(shapes, lambda lon, lat: (unbroken(lon), lat), interleaved=False)
     shapes[~np.isfinite(shapely.bounds(shapes)).all(axis=1)] = None
     broken = ~shapely.is_valid(shapes)
     shapes[broken] = shapely.make_valid(shapes[broken], method="structure")

@@ -2,11 +2,13 @@
 
 import glob
 import hashlib
+import re
 from pathlib import Path
 
 from crimeforecast.errors import InputError
 
 _SHAPEFILE_PARTS = (".dbf", ".shx", ".prj", ".cpg")
+_POLICE_UK_SIDE_TABLE = re.compile(r"\d{4}-\d\d-.+-(outcomes|stop-and-search)")
 
 
 def matching_files(path: Path) -> list[Path]:
@@ -19,8 +21,15 @@ def matching_files(path: Path) -> list[Path]:
     found = [folder / name for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True))]  # noqa: PTH207
     # Excel leaves a ~$ file beside each open workbook.
     if files := [file for file in found if file.is_file() and not file.name.startswith("~$")]:
-        return files
+        return without_side_tables(files)
     raise InputError(f"There is no file {path}. Check the path; it is relative to the configuration.")
+
+
+def without_side_tables(files: list[Path]) -> list[Path]:
+    """data.police.uk puts each month's outcomes and searches beside its crimes."""
+    if any(file.stem.endswith("-street") for file in files):
+        return [file for file in files if not _POLICE_UK_SIDE_TABLE.fullmatch(file.stem)]
+    return files
 
 
 def content_digest(path: Path) -> str:

@@ -12,7 +12,7 @@ import shapely
 
 from crimeforecast.errors import InputError
 from crimeforecast.sources.table import RawTable
-from crimeforecast.sources.values import as_text, numbers, text_sample
+from crimeforecast.sources.values import as_text, numbers, text_sample, with_plain_minus
 
 LON_LAT = "EPSG:4326"
 _NUMBER = r"-?\d+(?:\.\d+)?"
@@ -82,7 +82,7 @@ def in_degrees(x: np.ndarray, y: np.ndarray) -> bool:
 
 
 def _split_pairs(table: RawTable, name: str) -> tuple[np.ndarray, np.ndarray, bool]:
-    text = as_text(table.column(name))
+    text = with_plain_minus(as_text(table.column(name)))
     x, y = np.full(len(text), np.nan), np.full(len(text), np.nan)
     either_order = False
     for pattern in (*_LABELLED_POINTS, _BARE_PAIR):
@@ -120,6 +120,13 @@ def project(x: np.ndarray, y: np.ndarray, source: str, target: str) -> tuple[np.
         run = threads.map if len(blocks) > 1 else map
         list(run(lambda block: transformer.transform(x[block], y[block], inplace=True), blocks))
     return x, y
+
+
+def unbroken(lon: np.ndarray) -> np.ndarray:
+    """Longitudes that lie on both sides of 180°, running on past it."""
+    known = lon[np.isfinite(lon)]
+    straddles = (known > 170).any() and (known < -170).any() and (np.abs(known) > 170).mean() > 0.5
+    return np.where(lon < 0, lon + 360, lon) if straddles else lon
 
 
 def utm_zone(lon: float, lat: float) -> str:

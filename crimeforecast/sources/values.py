@@ -110,9 +110,15 @@ def numbers(table: RawTable, name: str) -> np.ndarray:
 
 
 def _tidy_signs(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFKC"), "[ '’$€£°]", "")
-    text = pc.replace_substring_regex(text, "[−–]", "-")
-    return pc.replace_substring_regex(text, r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2")
+    """Brackets, a closing minus, and the W or S after degrees all mean a negative number."""
+    text = pc.replace_substring_regex(with_plain_minus(pc.utf8_normalize(text, "NFKC")), "[ '’$€£°]", "")
+    text = pc.replace_substring_regex(text, r"^(\d+[.,]\d+)[NE]$", r"\1")
+    return pc.replace_substring_regex(text, r"^\(([\d.,]+)\)$|^([\d.,]+)-$|^(\d+[.,]\d+)[WS]$", r"-\1\2\3")
+
+
+def with_plain_minus(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Word processors and some spreadsheets write a minus sign or a dash, at times with an unseen mark."""
+    return pc.replace_substring_regex(text, r"\p{Cf}*[−\p{Pd}]\p{Cf}*", "-")
 
 
 def _ungroup(text: pa.ChunkedArray, pattern: str, mark: str) -> pa.ChunkedArray:

@@ -26,7 +26,7 @@ _PASSING = re.compile(r"unable to (complete operation|perform query)", re.IGNORE
 
 
 class _MaybeBusyError(BusyError, RefusedError):
-    """Busy servers answer so at random, but so do all to a query that they cannot run. Only repeating tells."""
+    """Busy servers answer so at random, as all do to a query that they cannot run. Only repeating tells."""
 
 
 def connect(url: str, client: Client, scope: Scope) -> Feed:

@@ -19,7 +19,7 @@ from crimeforecast.sources.table import RawTable
 ADDRESS = re.compile("")
 TOKEN = {"header": "Authorization"}
 MAX_DOWNLOAD_BYTES = 5 * 10**9
-_SUFFIXES = re.compile(r"\.(csv|tsv|txt|xlsx|parquet|geojson|json|jsonl|gpkg|kml|zip|fgb)(\.gz)?$", re.I)
+_SUFFIXES = re.compile(r"\.(csv|tsv|txt|xlsx?|parquet|geojson|json|jsonl|gpkg|kml|zip|fgb)(\.gz)?$", re.I)
 
 
 def connect(url: str, client: Client, scope: Scope) -> Feed:
