@@ -12,6 +12,7 @@ from crimeforecast.config.area import Area
 from crimeforecast.config.effects import Effect
 from crimeforecast.config.email import Email
 from crimeforecast.config.forecast import Forecast
+from crimeforecast.config.offences import Corrections
 from crimeforecast.config.schedule import Schedule
 from crimeforecast.config.shifts import Shifts, ShiftsValue
 from crimeforecast.config.sources import DemographicSource, IncidentSource, PlaceSource, Source
@@ -24,6 +25,11 @@ class Config(Table):
     incidents: tuple[IncidentSource, ...] = Field(min_length=1)
     places: tuple[PlaceSource, ...] = ()
     demographics: tuple[DemographicSource, ...] = ()
+    offences: Corrections = Field(
+        (),
+        description='Corrects the category of labels, as in `"AGG BATT*" = "assault"`; '
+        '"domestic" or "non-domestic" may come before the category.',
+    )
     forecasts: tuple[Forecast, ...] = Field((), alias="forecast")
     effects: tuple[Effect, ...] = ()
     shifts: ShiftsValue = Field(

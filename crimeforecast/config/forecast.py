@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from crimeforecast.config.offences import Categories
 from crimeforecast.config.terrain import Terrain
 from crimeforecast.config.values import DurationValue, Length, LengthValue, Name, RelativePath, Strings, Table
 from crimeforecast.periods import MONTH, YEAR, Duration
@@ -34,7 +35,20 @@ class Exclusion(Table):
 
 class Forecast(Table):
     name: Name
-    offences: Strings | None = Field(None, min_length=1)
+    offences: Strings | None = Field(
+        None,
+        min_length=1,
+        description="The labels to count, or patterns with *; without this or `categories`, all crime counts "
+        "but sexual and domestic offences.",
+    )
+    categories: Categories | None = Field(
+        None, min_length=1, description="The categories of offence to count, besides any `offences`."
+    )
+    domestic: bool | None = Field(
+        None,
+        description="Whether domestic offences count; by default, only if `offences` or `categories` "
+        "takes them in.",
+    )
     horizon: DurationValue = YEAR
     hotspots: int = Field(100, ge=1, le=2000)
     hotspots_per_district: int | None = Field(None, ge=1, le=500)

@@ -1,25 +1,142 @@
-"""Which offence labels belong to a forecast."""
+"""What kind of offence a label names, and which labels a forecast counts."""
 
-import re
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
-# These mostly record where police already are. Forecasting them would send patrols back to the same places.
-POLICE_ACTIVITY = re.compile(
-    r"drug|narcotic|marijuana|cannabis|controlled sub|paraphernalia|warrant|fugitive|parole|probation"
-    r"|\btraffic\b|\b(vehicle|pedestrian|subject|person|car) (stop|check)|stop and search|\bd[uw]i\b"
-    r"|under the influence|driving while|liquor|drunk|intoxicat|loiter|curfew|vagran|prostitut|gambling"
-    r"|resisting|obstruct|interference with|failure to (appear|obey)|proactive"
-    r"|weapons? ?(law )?violation|possession of weapons|weapons?\W+(possess|carrying|concealed)",
-    re.IGNORECASE,
-)
-# A robbery is one wherever it happens, a drug store included.
-HAS_A_VICTIM = re.compile(r"robbery|burglary|larceny|theft|shoplift|homicide|murder|assault", re.IGNORECASE)
+import numpy as np
+import pandas as pd
+
+from crimeforecast.config.forecast import Forecast
+from crimeforecast.config.offences import Corrections, read_correction
+from crimeforecast.incidents.vocabulary import vocabulary
+
+# What the default forecast leaves out, and why.
+LEFT_OUT = {
+    "police_activity": "it records where police already are",
+    "not_crime": "it is no crime",
+    "sexual": "its places are often victims' homes",
+    "domestic": "it is domestic, so its places are victims' homes",
+}
 
 
-def is_selected(label: str | None, patterns: Sequence[str] | None) -> bool:
-    """Patterns are globs, in any case. With none, everything but police activity is selected."""
-    label = (label or "").strip().casefold()
-    if patterns is None:
-        return bool(HAS_A_VICTIM.search(label) or not POLICE_ACTIVITY.search(label))
-    return any(label == glob or fnmatchcase(label, glob) for glob in (p.strip().casefold() for p in patterns))
+@dataclass(frozen=True)
+class Offence:
+    category: str
+    domestic: bool
+    private: bool  # sexual or domestic, so that its address may be a victim's home
+    evidence: str  # for the category
+
+    @property
+    def left_out_as(self) -> str | None:
+        """The key of `LEFT_OUT` under which the default forecast leaves it out."""
+        if self.category in LEFT_OUT:
+            return self.category
+        return "domestic" if self.domestic else None
+
+
+@lru_cache(maxsize=100_000)
+def classify(label: str | None, corrections: Corrections = ()) -> Offence:
+    """A correction that spells the label out comes first, then the first that fits, then the vocabulary."""
+    category, domestic, evidence = vocabulary().read((label or "").strip())
+    # A broad pattern can bring a rape into the count, but must not lift the care for its address.
+    sexual = category == "sexual"
+    fitting = [(pattern, value) for pattern, value in corrections if matches(label, pattern)]
+    if fitting:
+        pattern, value = min(fitting, key=lambda correction: _plain(correction[0]) != _plain(label))
+        category, said = read_correction(value)
+        domestic, evidence = domestic if said is None else said, f'[offences] has "{pattern}"'
+    return Offence(category, domestic, sexual or domestic or category == "sexual", evidence)
+
+
+def classify_all(labels: Iterable[str | None], corrections: Corrections = ()) -> pd.DataFrame:
+    """A row a label: `label`, `category`, `domestic`, `private`, `counted` (by default) and `why`."""
+    rows = []
+    for label in labels:
+        offence = classify(label, corrections)
+        reason = offence.left_out_as
+        why = f"{offence.category}: {offence.evidence}"
+        why += f"; left out because {LEFT_OUT[reason]}" if reason else ""
+        rows.append((label, offence.category, offence.domestic, offence.private, not reason, why))
+    return pd.DataFrame(rows, columns=["label", "category", "domestic", "private", "counted", "why"])
+
+
+def labels_of(offences: pd.Categorical) -> list[str | None]:
+    """The labels by code. None comes last, where the code of a missing label, -1, finds it."""
+    return [*offences.categories, None]
+
+
+def matches(label: str | None, pattern: str) -> bool:
+    """A pattern is a label or a glob, in any case."""
+    label, pattern = _plain(label), _plain(pattern)
+    return label == pattern or fnmatchcase(label, pattern)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What a forecast counts: the labels that fit a pattern or are of a category, or else the default.
+
+    It is all that decides this, so a list that is stored with it can be scored as it was issued.
+    """
+
+    patterns: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    domestic: bool | None = None  # unless this is given, only the default leaves domestic offences out
+    corrections: Corrections = ()
+
+    @classmethod
+    def of(cls, forecast: Forecast, corrections: Corrections) -> "Selection":
+        return cls(
+            patterns=forecast.offences or (),
+            categories=forecast.categories or (),
+            domestic=forecast.domestic,
+            corrections=corrections,
+        )
+
+    @classmethod
+    def from_json(cls, text: str) -> "Selection":
+        stored = json.loads(text)
+        return cls(
+            patterns=tuple(stored.get("patterns", ())),
+            categories=tuple(stored.get("categories", ())),
+            domestic=stored.get("domestic"),
+            corrections=tuple(map(tuple, stored.get("corrections", ()))),
+        )
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @property
+    def is_default(self) -> bool:
+        return not self.patterns and not self.categories
+
+    def counts(self, label: str | None) -> bool:
+        offence = classify(label, self.corrections)
+        with_domestic = not self.is_default if self.domestic is None else self.domestic
+        if offence.domestic and not with_domestic:
+            return False
+        if self.is_default:
+            return offence.category not in LEFT_OUT
+        return offence.category in self.categories or any(matches(label, glob) for glob in self.patterns)
+
+    def labels(self, offences: pd.Categorical) -> list[str | None]:
+        return [label for label in labels_of(offences) if self.counts(label)]
+
+    def mask(self, offences: pd.Categorical) -> np.ndarray:
+        """Which rows are counted."""
+        return np.array([self.counts(label) for label in labels_of(offences)])[offences.codes]
+
+    def private(self, offences: pd.Categorical) -> np.ndarray:
+        """Which rows are of sexual or domestic offences."""
+        by_code = [classify(label, self.corrections).private for label in labels_of(offences)]
+        return np.array(by_code)[offences.codes]
+
+
+def is_selected(label: str | None, patterns: tuple[str, ...] | None) -> bool:
+    return Selection(tuple(patterns or ())).counts(label)
+
+
+def _plain(text: str | None) -> str:
+    return (text or "").strip().casefold()

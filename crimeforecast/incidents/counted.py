@@ -1,0 +1,89 @@
+"""Says what a forecast counts, what it leaves out, and what it cannot place."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from crimeforecast.config.offences import CATEGORIES
+from crimeforecast.incidents.offences import Selection, classify
+
+REAL_SHARE = 0.05  # of the counted rows: from here on, labels of unknown kind could move a list
+MOST_NAMED = 3  # so that the line stays a line
+# A smaller offence that lacks positions changes no reader's picture, unless it is homicide.
+FEWEST_UNPLACED, UNPLACED_SHARE, FEWEST_HOMICIDES = 20, 0.01, 5
+
+RowsByLabel = Mapping[str | None, float]
+
+
+def counted_line(rows: RowsByLabel, selection: Selection) -> str:
+    """What is counted and what is not. `rows` may be counts or shares."""
+    rows = {label: number for label, number in rows.items() if number > 0}
+    if not any(rows):
+        return "Every row is counted, since none has an offence label."
+    total = sum(rows.values())
+    counted, left_out, unknown = (defaultdict[str, float](float) for _ in range(3))
+    for label, number in rows.items():
+        offence = classify(label, selection.corrections)
+        if not selection.counts(label):
+            kind = {**CATEGORIES, "domestic": "domestic offences"}.get(offence.left_out_as or "")
+            left_out[kind or "other offences"] += number
+            continue
+        name = (label or "no label") if selection.patterns else CATEGORIES[offence.category]
+        counted[name] += number
+        if offence.category == "unknown":
+            unknown[f'"{label}"' if label else "no label"] += number
+
+    rows_counted, rows_unknown = sum(counted.values()), sum(unknown.values())
+    line = f"Counted: {_names(counted) or 'nothing'} ({_percent(rows_counted / total)} of rows)."
+    shares = ", ".join(f"{kind} ({_percent(left_out[kind] / total)})" for kind in _largest_first(left_out))
+    line += f" Left out: {shares or 'nothing'}."
+    if selection.is_default and unknown and rows_unknown >= REAL_SHARE * rows_counted:
+        line += (
+            f" {_percent(rows_unknown / rows_counted)} of what is counted is of unknown kind: "
+            f"{_names(unknown)}. [offences] can give each label its category."
+        )
+    return line
+
+
+def unplaced_notice(rows: RowsByLabel, placed: RowsByLabel, selection: Selection) -> str | None:
+    """Names the counted offences that mostly lack positions, as where a publisher masks violence.
+
+    `placed` counts those of `rows` that have a position.
+    """
+    counted = {label: number for label, number in rows.items() if selection.counts(label)}
+    total = sum(counted.values())
+    lacking = {
+        label: number
+        for label, number in counted.items()
+        if label and placed.get(label, 0) < number / 2 and _matters(label, number, total, selection)
+    }
+    if not lacking:
+        return None
+    rows_lacking = sum(lacking.values())
+    missing = rows_lacking - sum(placed.get(label, 0) for label in lacking)
+    named = _names({f'"{label}"': number for label, number in lacking.items()})
+    return (
+        f"This forecast {'does not cover' if missing == rows_lacking else 'misses most of'} {named}: "
+        f"{missing:,.0f} of {rows_lacking:,.0f} such reports have no position in the area. "
+        "The hotspots do not show where these happen."
+    )
+
+
+def _matters(label: str, number: float, total: float, selection: Selection) -> bool:
+    if classify(label, selection.corrections).category == "homicide":
+        return number >= FEWEST_HOMICIDES
+    return number >= max(FEWEST_UNPLACED, UNPLACED_SHARE * total)
+
+
+def _largest_first(numbers: Mapping[str, float]) -> list[str]:
+    return sorted(numbers, key=lambda name: (-numbers[name], name))
+
+
+def _names(numbers: Mapping[str, float]) -> str:
+    names = [name[:60] for name in _largest_first(numbers)]
+    if len(names) > MOST_NAMED + 1:
+        names[MOST_NAMED:] = [f"{len(names) - MOST_NAMED} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def _percent(share: float) -> str:
+    return "under 1%" if 0 < share < 0.005 else "over 99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"

@@ -1,0 +1,85 @@
+"""Reads an offence label by the rules in `vocabulary.toml`, whose opening lines explain them."""
+
+import re
+import tomllib
+import unicodedata
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+LONGEST_LABEL = 300  # characters that are read; what is longer is a narrative
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Each phrase is padded like a label's text, so that matching is a search for a substring."""
+
+    phrases: tuple[str, ...]
+    together_with: tuple[str, ...]
+    unless: tuple[str, ...]
+
+    @classmethod
+    def read(cls, table: dict[str, str]) -> "Rule":
+        def padded(key: str, before: str = "", after: str = "") -> tuple[str, ...]:
+            phrases = (f" {before}{phrase}{after} " for phrase in _listed(table.get(key, "")))
+            return tuple(phrase.removesuffix("* ") for phrase in phrases)
+
+        phrases = padded("words") + padded("begins", "^ ") + padded("whole", "^ ", " $")
+        return cls(phrases, together_with=padded("with"), unless=padded("unless"))
+
+    def find(self, text: str) -> str | None:
+        """The words of `text` that make the rule fit."""
+        found = _first(self.phrases, text)
+        if not found or _first(self.unless, text):
+            return None
+        if not self.together_with:
+            return f'"{found}"'
+        other = _first(self.together_with, text)
+        return other and f'"{found}" with "{other}"'
+
+
+class Vocabulary:
+    def __init__(self, tables: dict) -> None:
+        self.rules = [(table["category"], Rule.read(table)) for table in tables["rule"]]
+        self.domestic = Rule.read(tables["domestic"])
+        self.codes = {code: name for name, codes in tables["codes"].items() for code in _listed(codes)}
+        self._standard_words = list(tables["spellings"])
+        groups = ("|".join(_listed(others)).replace("*", r"\w*") for others in tables["spellings"].values())
+        self._spellings = re.compile(rf"\b(?:({')|('.join(groups)}))\b")
+
+    def text(self, label: str) -> str:
+        """The label in standard words, between marks for its start and end."""
+        letters = unicodedata.normalize("NFKD", label[:LONGEST_LABEL])
+        plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+        plain = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", plain).replace("&", " and ")
+        words = " ".join(re.findall(r"[^\W_]+", plain.casefold()))
+        words = self._spellings.sub(lambda match: self._standard_words[(match.lastindex or 0) - 1], words)
+        return f" ^ {words} $ "
+
+    def read(self, label: str) -> tuple[str, bool, str]:
+        """The label's category, whether it is domestic, and what shows the category."""
+        text = self.text(label)
+        domestic = self.domestic.find(text) is not None
+        for category, rule in self.rules:
+            if words := rule.find(text):
+                return category, domestic, f"it says {words}"
+        if (code := text.split()[1]) in self.codes:
+            return self.codes[code], domestic, f"NIBRS code {code.upper()}"
+        return "unknown", domestic, "the vocabulary has none of its words" if label else "it has no label"
+
+
+@cache
+def vocabulary() -> Vocabulary:
+    return Vocabulary(tomllib.loads((files(__package__) / "vocabulary.toml").read_text(encoding="utf-8")))
+
+
+def _listed(phrases: str) -> list[str]:
+    return [" ".join(phrase.split()) for phrase in phrases.split(",") if phrase.strip()]
+
+
+def _first(phrases: tuple[str, ...], text: str) -> str | None:
+    for phrase in phrases:
+        if phrase in text:
+            start = text.index(phrase)
+            return text[start : text.index(" ", start + len(phrase) - 1)].strip(" ^$")
+    return None

@@ -1,0 +1,19 @@
+CREATE TABLE offences (label TEXT, rows BIGINT, category TEXT, domestic BOOLEAN, counted BOOLEAN, why TEXT);
+
+-- The default has changed. Lists issued under the old one now name the labels that it counted, so that they
+-- are scored as before. Brackets keep a label's own wildcards from matching others.
+UPDATE hotspot_lists SET offences = (
+    SELECT list(regexp_replace(label, '([*?\[])', '[\1]', 'g') ORDER BY label)
+    FROM (SELECT offence AS label FROM incident_rows WHERE offence IS NOT NULL UNION SELECT '')
+    WHERE regexp_matches(label, 'robbery|burglary|larceny|theft|shoplift|homicide|murder|assault', 'i')
+        OR NOT regexp_matches(
+            label,
+            'drug|narcotic|marijuana|cannabis|controlled sub|paraphernalia|warrant|fugitive|parole|probation'
+            || '|\btraffic\b|\b(vehicle|pedestrian|subject|person|car) (stop|check)|stop and search|\bd[uw]i\b'
+            || '|under the influence|driving while|liquor|drunk|intoxicat|loiter|curfew|vagran|prostitut|gambling'
+            || '|resisting|obstruct|interference with|failure to (appear|obey)|proactive'
+            || '|weapons? ?(law )?violation|possession of weapons|weapons?\W+(possess|carrying|concealed)',
+            'i'
+        )
+)
+WHERE offences IS NULL;
