@@ -8,6 +8,8 @@ from functools import cache
 from importlib.resources import files
 
 LONGEST_LABEL = 300  # characters that are read; what is longer is a narrative
+# "Fire, not arson" is no arson. "No" is not among these, since "no license" is about a license.
+NEGATIONS = (" not", " non", " except", " excluding", " other than")
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ def _listed(phrases: str) -> list[str]:
 
 def _first(phrases: tuple[str, ...], text: str) -> str | None:
     for phrase in phrases:
-        if phrase in text:
-            start = text.index(phrase)
+        start = text.find(phrase)
+        if start >= 0 and not text.endswith(NEGATIONS, 0, start):
             return text[start : text.index(" ", start + len(phrase) - 1)].strip(" ^$")
     return None

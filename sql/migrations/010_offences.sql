@@ -1,4 +1,6 @@
-CREATE TABLE offences (label TEXT, rows BIGINT, category TEXT, domestic BOOLEAN, counted BOOLEAN, why TEXT);
+CREATE TABLE offences (
+    label TEXT, rows BIGINT, located BIGINT, category TEXT, domestic BOOLEAN, counted BOOLEAN, why TEXT
+);
 
 -- The default has changed. Lists issued under the old one now name the labels that it counted, so that they
 -- are scored as before. Brackets keep a label's own wildcards from matching others.

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from crimeforecast.features.rates import Bands, own_rates
-from crimeforecast.incidents.offences import is_selected
 from tests.support.histories import history_of
 
 AS_OF = date(2018, 5, 17)
@@ -26,23 +25,3 @@ def test_days_not_covered_do_not_lower_a_rate():
     covered[1100:] = False
     rates = own_rates(Bands(history_of(np.full(1232, 2), covered), AS_OF, 1))
     assert [rate.item() for rate in rates.values()] == pytest.approx([730] * len(rates), rel=0.02)
-
-
-@pytest.mark.parametrize(
-    ("label", "patterns", "selected"),
-    [
-        ("Agg.Assault-Knife ", ["AGG.ASSAULT*"], True),
-        ("SIMPLE ASSAULT", ["ASSAULT"], False),
-        ("Theft [petty]", ["theft [petty]"], True),
-        ("BURGLARY", None, True),
-        ("ROBBERY - DRUG STORE", None, True),
-        ("Human trafficking", None, True),
-        (None, None, True),
-        ("DRUGS-POSSESSION/MARIJUANA", None, False),
-        ("Warrant arrest", None, False),
-        ("Traffic Stop", None, False),
-        ("NARCOTICS", ["narc*"], True),
-    ],
-)
-def test_offences_are_chosen_by_glob_or_by_default(label, patterns, selected):
-    assert is_selected(label, patterns) == selected

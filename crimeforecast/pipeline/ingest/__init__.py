@@ -37,6 +37,7 @@ def ingest(config: Config, store: Store, as_of: date | None = None) -> None:
             grid, content_digest(area.streets) if area.streets else pulled_version(store, STREETS)
         ),
     }
+    versions["offences"] = fingerprint(versions["incidents"], config.offences)
     checks = fingerprint(
         versions["incidents"], versions["places"], area.default_points, area.real_points, as_of
     )
@@ -58,6 +59,7 @@ def _redo(due: dict[str, str], config: Config, store: Store, as_of: date | None)
     from crimeforecast.pipeline.ingest.area import store_area, store_streets
     from crimeforecast.pipeline.ingest.checks import store_checks
     from crimeforecast.pipeline.ingest.incidents import store_incidents
+    from crimeforecast.pipeline.ingest.offences import store_offences
     from crimeforecast.pipeline.ingest.surroundings import store_demographics, store_places
 
     steps: dict[str, Callable[[Config, Store], list[DataWarning]]] = {
@@ -66,6 +68,7 @@ def _redo(due: dict[str, str], config: Config, store: Store, as_of: date | None)
         "places": store_places,
         "demographics": store_demographics,
         "streets": store_streets,
+        "offences": store_offences,
         "checks": partial(store_checks, as_of=as_of),
     }
     for name, version in due.items():
