@@ -26,6 +26,10 @@ class NamedBoundary(Table):
     """A boundary looked up by name in OpenStreetMap."""
 
     osm: Name
+    land: bool = Field(False, description="Cut the sea out of the boundary, along the coastline.")
+    within: tuple[float, float, float, float] | None = Field(
+        None, description="Keep only the part inside this box: west, south, east and north, in degrees."
+    )
 
 
 class Area(Table):

@@ -38,6 +38,8 @@ CLASS_TAGS = {name: [f"{key}={name}"] for key, names in _CLASSES_BY_KEY.items() 
         "sport=swimming",
     ],
 }
+# Pulled apart from the configured places, so that they are no model's predictors.
+INSTITUTION_CLASSES = ("amenity=police", "prison", "courthouse", "hospital")
 
 
 def places(bounds: Bounds, classes: Sequence[str] | None) -> RawTable:
@@ -68,7 +70,7 @@ def street_table(ways: list[dict[str, Any]]) -> RawTable:
     return RawTable(table.rows.append_column("major", major), table.geometry, table.crs)
 
 
-def boundary(name: str) -> RawTable:
+def boundary(name: str, within: Bounds | None = None, land: bool = False) -> RawTable:
     """By "Raleigh", by "Raleigh, North Carolina" within a larger area, or by "relation/179052"."""
     if number := re.fullmatch(r"relation/(\d+)", name):
         query = f"relation({number[1]});"
@@ -96,6 +98,15 @@ def boundary(name: str) -> RawTable:
             f"country after a comma, or give one of these:{listed}"
         )
     element, shape = min(areas, key=lambda area: area[0]["id"])
+    if within:
+        shape = shape.intersection(shapely.box(*within))
+        if not shape.area:
+            raise InputError(
+                f"No part of {name!r} is `within` {list(within)}: give west, south, east, north."
+            )
+    if land:
+        ways = _elements(f'way["natural"="coastline"]{_box(shape.bounds)};')
+        shape = shapes.without_sea(shape, [_path(way) for way in ways])
     return text_table([element["tags"]], ["name"], [shape])
 
 

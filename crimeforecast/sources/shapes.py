@@ -4,7 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import shapely
+
+SHORE_DEGREES = 0.001  # about 100 m of water is kept, for piers and for points on the quay
 
 
 def point(x: Any, y: Any) -> shapely.Point | None:
@@ -25,3 +28,23 @@ def enclosed_area(paths: Sequence[Sequence[Sequence[float]]]) -> shapely.Geometr
     """What the paths enclose, in any order and direction. A ring inside another is a hole."""
     area = shapely.build_area(shapely.union_all([lines(paths)]))
     return None if area.is_empty else area
+
+
+def without_sea(area: shapely.Geometry, coast: Sequence[Sequence[Sequence[float]]]) -> shapely.Geometry:
+    """In degrees. OpenStreetMap draws the coast with the land on its left."""
+    paths = [np.array(path) for path in coast if len(path) > 1]
+    if not paths:
+        return area
+    edges = shapely.union_all([area.envelope.boundary, *map(shapely.LineString, paths)])
+    faces = shapely.get_parts(shapely.polygonize([edges]))
+    starts, steps = (
+        np.concatenate([path[:-1] for path in paths]),
+        np.vstack([np.diff(path, axis=0) for path in paths]),
+    )
+    middles, leftwards = starts + steps / 2, steps[:, ::-1] * [-1e-4, 1e-4]
+    shapely.prepare(faces)
+    shores = [shapely.STRtree(shapely.points(middles + side * leftwards)) for side in (1, -1)]
+    left, right = (np.bincount(shore.query(faces, "contains")[0], minlength=len(faces)) for shore in shores)
+    # Where the coast has a gap, land and sea are one face with both sides in it, and that is kept.
+    land = shapely.union_all(faces[right <= 10 * left])
+    return area.intersection(land.buffer(SHORE_DEGREES, quad_segs=2))

@@ -7,7 +7,7 @@ from crimeforecast.errors import CrimeForecastError, InputError
 from crimeforecast.pipeline.pull import BOUNDARY, STREETS, pull, pulled_table, pulled_version
 from crimeforecast.sources import census, osm
 from tests.support.feeds import TOWN, write_config
-from tests.support.map_services import Overpass, census_services, relation
+from tests.support.map_services import Overpass, census_services, relation, way
 from tests.support.portal_server import Reply
 
 INCIDENTS = '[[incidents]]\nname = "file"\npath = "none.csv"\ndate = "date"\n'
@@ -79,6 +79,25 @@ def test_an_ambiguous_boundary_lists_the_candidates(services):
     services.answer = lambda request: {"elements": []}
     with pytest.raises(InputError, match="no administrative boundary"):
         osm.boundary("Nowhere")
+
+
+def test_a_boundary_can_leave_out_the_sea_and_far_islands(services):
+    limits, island = shapely.box(0, 0, 8, 1), shapely.box(6.2, 0.2, 6.4, 0.4)
+    # Going south, the land is to the east.
+    coast = [way([(7, 2), (7, 0.5)]), way([(7, 0.5), (7, -1)]), way(island.exterior.coords)]
+    far_island = way(shapely.box(1, 0.2, 2, 0.4).exterior.coords)
+
+    def area(ways, **options):
+        services.answer = lambda request: {
+            "elements": ways if "coastline" in request.query["data"] else [relation(1, limits)]
+        }
+        return shapes_of(osm.boundary("Port", **options))[0].area
+
+    assert area([*coast, far_island], land=True) == pytest.approx(1.24, abs=0.01)
+    assert area(coast, land=True, within=(6, 0, 9, 1)) == pytest.approx(1.04, abs=0.01)
+    assert area(coast[:1], land=True) == pytest.approx(8)  # a broken coast cuts nothing
+    with pytest.raises(InputError, match="west, south, east, north"):
+        area([], within=(20, 20, 21, 21))
 
 
 def test_census_joins_two_counties_and_reads_sentinels_as_missing(services, new_store, tmp_path, monkeypatch):

@@ -11,6 +11,8 @@ from crimeforecast.config import load_config
 from crimeforecast.errors import InputError
 from crimeforecast.pipeline.ingest import ingest
 from crimeforecast.pipeline.pull import pull
+from crimeforecast.sources.feed import Scope, walk
+from crimeforecast.sources.portals import open_feed
 from crimeforecast.sources.presets import preset, preset_names
 from tests.support.map_services import Overpass
 from tests.support.portals import ArcGis, Carto, Ckan, Socrata
@@ -81,7 +83,10 @@ def test_a_preset_reads_its_citys_feed(city, serve, services, new_store, tmp_pat
     kind, lon, lat, fields = CITIES[city]
     text = preset(city)
     zone = ZoneInfo(re.search('timezone = "(.*)"', text)[1])
-    server = serve(kind([row(fields, index, lon, lat, zone) for index in range(len(TIMES))]))
+    rows = [row(fields, index, lon, lat, zone) for index in range(len(TIMES))]
+    portal = kind([*rows, rows[0]] if "one_per" in text else rows)
+    portal.layer_name = "Crime Incidents - 2025"
+    server = serve(portal)
     services.answer = Overpass(shapely.Point(lon, lat).buffer(0.01).envelope)
     (tmp_path / "city.toml").write_text(re.sub("https://[^/]+", server.url, text))
     config, store = load_config(tmp_path / "city.toml"), new_store()
@@ -101,3 +106,23 @@ def test_a_city_is_found_however_it_is_spelled():
     assert preset("San Francisco") == preset("san-francisco")
     with pytest.raises(InputError, match="Did you mean 'raleigh'"):
         preset("Raliegh")
+
+
+def test_a_new_years_layer_is_found_by_its_name(serve):
+    names = {7: "Crime Incidents - 2025", 39: "Crime Incidents - Last 30 Days", 58: "Crime Incidents - 2031"}
+    layers = {number: ArcGis([{"year": name[-4:]}] * 150) for number, name in names.items()}
+
+    def service(request):
+        number = re.search(r"Server/(\d+)", request.path)
+        listed = {"layers": [{"id": number, "name": name} for number, name in names.items()]}
+        return layers[int(number[1])](request) if number else listed
+
+    service.path = "/arcgis/rest/services/MPD/FeatureServer"
+    url = serve(service).url + service.path
+    feed = open_feed(url, None, Scope(layer=re.search('layer = "(.*)"', preset("washington"))[1]))
+    pages = [page for _, page in walk(feed, None)]
+    years = [year for page in pages for year in page.table.column("year").to_pylist()]
+    assert years == ["2025"] * 150 + ["2031"] * 150
+    assert len({key for page in pages for key in page.keys}) == feed.count(None) == 300
+    with pytest.raises(InputError, match=r"No layer .* /58 \(Crime Incidents - 2031\)"):
+        open_feed(url, None, Scope(layer="Arrests*"))

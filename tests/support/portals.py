@@ -61,12 +61,13 @@ class Portal:
 class ArcGis(Portal):
     path = "/arcgis/rest/services/Crime/FeatureServer/3"
     paginates = True
+    layer_name = "Crime"
     hidden_error = {"error": {"code": 500, "message": "Error performing query", "details": []}}  # noqa: RUF012
 
     def __call__(self, request):
         query = request.query
         if request.path.endswith("Server"):
-            return {"layers": [{"id": 3, "name": "Crime"}]}
+            return {"layers": [{"id": 3, "name": self.layer_name}]}
         if not request.path.endswith("/query"):
             kinds = ("esriFieldTypeDate", "esriFieldTypeDouble", "esriFieldTypeString")
             fields = [{"name": name, "type": self.kind(name, *kinds)} for name in self.columns]

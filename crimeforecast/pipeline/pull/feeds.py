@@ -67,8 +67,13 @@ def pull_feeds(
     boundary = config.area.boundary
     if isinstance(boundary, NamedBoundary):
         # Pulled once, since a boundary that moved would renumber the cells.
-        lookup = partial(Snapshot, partial(osm.boundary, boundary.osm))
-        outline = update(Remote(osm.ORIGIN, lookup, boundary.osm, timedelta.max, (BOUNDARY,)), False).table
+        lookup = partial(Snapshot, partial(osm.boundary, boundary.osm, boundary.within, boundary.land))
+        request = (
+            (boundary.osm, boundary.within, boundary.land)
+            if boundary.within or boundary.land
+            else boundary.osm
+        )
+        outline = update(Remote(osm.ORIGIN, lookup, request, timedelta.max, (BOUNDARY,)), False).table
     else:
         outline = partial(read_file, boundary)
     for remote in _remotes(config, cache(lambda: _bounds(outline(), config))):

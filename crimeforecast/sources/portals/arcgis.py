@@ -1,6 +1,7 @@
 """A layer of an ArcGIS FeatureServer or MapServer."""
 
 import re
+from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from crimeforecast.errors import InputError
 from crimeforecast.sources import shapes
 from crimeforecast.sources.feed import Feed, OffsetFeed, Page, Scope, Window, text_table
 from crimeforecast.sources.http import BusyError, Client, PortalError, RefusedError, failure, retry_after
+from crimeforecast.sources.portals.series import Series
 
 ADDRESS = re.compile(r"^([^?#]*/(?:FeatureServer|MapServer))(?:/(\d+))?(?:[/?#]|$)", re.IGNORECASE)
 TOKEN = {"parameter": "token"}
@@ -36,8 +38,14 @@ def connect(url: str, client: Client, scope: Scope) -> Feed:
     service, number = match.groups()
     if number is None:
         layers = layers_of(service, client)
+        listed = "; ".join(f"/{number} ({name})" for number, name in layers.items())
+        if scope.layer:
+            glob = scope.layer.casefold()
+            chosen = sorted(number for number, name in layers.items() if fnmatchcase(name.casefold(), glob))
+            if not chosen:
+                raise InputError(f"No layer of {service} matches layer = {scope.layer!r}. It has: {listed}.")
+            return Series([open_layer(f"{service}/{number}", client) for number in chosen])
         if len(layers) != 1:
-            listed = "; ".join(f"/{number} ({name})" for number, name in layers.items())
             raise InputError(f"{service} has {len(layers)} layers. End the address with one of: {listed}.")
         [number] = layers
     return open_layer(f"{service}/{number}", client)
