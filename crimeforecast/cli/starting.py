@@ -32,17 +32,32 @@ def init(
     token_env: Annotated[
         str | None, typer.Option(metavar="VARIABLE", help="The environment variable with a portal's token.")
     ] = None,
+    database_env: Annotated[
+        str | None,
+        typer.Option(metavar="VARIABLE", help="In place of SOURCE: the variable with a database's URL."),
+    ] = None,
+    query: Annotated[
+        str | None, typer.Option(metavar="SELECT", help="The query for that database's incidents.")
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
 ) -> None:
-    """Write a commented configuration from a file, a portal's address or a preset."""
+    """Write a commented configuration from a file, a portal's address, a database or a preset."""
     from crimeforecast.starting import Hints, start_from_preset, start_from_source
 
-    if city and not any((source, crs, date_format, timezone, layer, token_env)):
+    hints = Hints(
+        crs=crs,
+        boundary=boundary,
+        date_format=date_format,
+        timezone=timezone,
+        layer=layer,
+        token_env=token_env,
+        database_env=database_env,
+        query=query,
+    )
+    if city and not source and hints == Hints(boundary=boundary):
         notes = start_from_preset(city, output, boundary, force)
-    elif source and not city:
-        notes = start_from_source(
-            source, output, Hints(crs, boundary, date_format, timezone, layer, token_env), force
-        )
+    elif not city and bool(source) != bool(database_env) and bool(database_env) == bool(query):
+        notes = start_from_source(source or None, output, hints, force)
     else:
-        raise InputError("Give either SOURCE with its options, or --city NAME.")
+        raise InputError("Give one of: SOURCE with its options; --database-env with --query; --city NAME.")
     print(*notes, f"Wrote {output}. Read it, then: crimeforecast run {output}", sep="\n")

@@ -89,7 +89,7 @@ def time_of_day(given: object) -> time:
     raise ValueError(f'{str(given)!r} is no time of day. Use the 24-hour clock, as in "03:30".')
 
 
-def _variable_name(name: str) -> str:
+def variable_name(name: str) -> str:
     # Few secrets pass for this, so one pasted here by mistake is refused, and is not quoted back.
     if not re.fullmatch(r"(?![0-9A-F]{16})[A-Z][A-Z0-9_]*", name):
         raise ValueError(
@@ -103,7 +103,7 @@ def _as_list(given: object) -> object:
 
 
 Name = Annotated[str, AfterValidator(plain_name)]
-VariableName = Annotated[str, AfterValidator(_variable_name)]
+VariableName = Annotated[str, AfterValidator(variable_name)]
 RelativePath = Annotated[Path, AfterValidator(_beside_configuration)]
 Strings = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 LengthValue = Annotated[Length, PlainValidator(Length.parse), PlainSerializer(str)]

@@ -87,7 +87,7 @@ def plain_numbers(column: pa.ChunkedArray) -> np.ndarray:
         with duckdb.connect() as connection:
             text = connection.from_arrow(pa.table({"text": as_text(column)}))
             parsed = text.project("TRY_CAST(text AS DOUBLE)").to_arrow_table()[0]
-    values = parsed.to_numpy()
+    values = parsed.to_numpy(zero_copy_only=False)
     return np.where(np.isfinite(values), values, np.nan)
 
 

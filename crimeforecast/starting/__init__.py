@@ -10,18 +10,19 @@ import pyarrow as pa
 import shapely
 
 from crimeforecast.config.area import known_zone
+from crimeforecast.config.values import variable_name
 from crimeforecast.errors import InputError
+from crimeforecast.sources.feed import Bounds
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.paths import matching_files
 from crimeforecast.sources.polygons import polygons_in
 from crimeforecast.sources.positions import LON_LAT, utm_zone
 from crimeforecast.sources.presets import preset
 from crimeforecast.sources.table import RawTable
-from crimeforecast.starting.outline import outline
+from crimeforecast.starting.notes import notes
+from crimeforecast.starting.outline import outline, regions
 from crimeforecast.starting.starter import starter_text, toml_value
 from crimeforecast.starting.survey import Survey, survey
-
-MIN_DAYS = 28
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Hints:
     timezone: str | None = None
     layer: str | None = None
     token_env: str | None = None
+    database_env: str | None = None
+    query: str | None = None
 
 
 def start_from_preset(city: str, output: Path, boundary: Path | None, force: bool) -> list[str]:
@@ -46,8 +49,8 @@ def start_from_preset(city: str, output: Path, boundary: Path | None, force: boo
     return []
 
 
-def start_from_source(source: str, output: Path, hints: Hints, force: bool) -> list[str]:
-    """Returns what was found, in lines for the user."""
+def start_from_source(source: str | None, output: Path, hints: Hints, force: bool) -> list[str]:
+    """Without a `source`, the hints name a database. Returns what was found, in lines for the user."""
     drawn = output.with_name(f"{output.stem}-boundary.geojson")
     _refuse_existing([output] if hints.boundary else [output, drawn], force)
     if hints.timezone:
@@ -57,24 +60,20 @@ def start_from_source(source: str, output: Path, hints: Hints, force: bool) -> l
             raise InputError(f"--timezone: {error}") from None
     given = read_file(hints.boundary) if hints.boundary else None
     shape = given and shapely.union_all(polygons_in(given, LON_LAT))
-    if re.match(r"(?i)https?://", source.strip()):
-        from crimeforecast.sources.portals import sample_url
-
-        table = sample_url(source, hints.token_env, shape.bounds if shape else None, hints.layer)
-        origin = {"url": source.strip(), "token_env": hints.token_env, "layer": hints.layer}
-    else:
-        table = _read_files(Path(source).expanduser(), hints.layer)
-        origin = {"path": _relative(Path(source).expanduser(), output), "layer": hints.layer}
+    table, origin = _read(source, hints, shape.bounds if shape else None, output)
     found = survey(table, hints.crs, hints.timezone, hints.date_format)
 
     files = {}
     if given and shape:
-        if not shapely.intersects_xy(shape, found.lon[::-1][:10_000], found.lat[::-1][:10_000]).any():
+        if shape.bounds[2] > 180:
+            found = replace(found, lon=found.lon % 360)
+        if not shapely.intersects_xy(shape, found.lon, found.lat).any():
             raise InputError(
                 f"No incident in {table.origin} is inside {given.origin}. Check --crs and --boundary."
             )
         area_m2 = shapely.union_all(polygons_in(given, utm_zone(*shape.centroid.coords[0]))).area
     else:
+        _require_one_region(found, table.origin)
         shape, area_m2 = outline(found.lon, found.lat)
         feature = {"type": "Feature", "properties": {}, "geometry": shapely.geometry.mapping(shape)}
         files[drawn] = json.dumps({"type": "FeatureCollection", "features": [feature]})
@@ -82,7 +81,35 @@ def start_from_source(source: str, output: Path, hints: Hints, force: bool) -> l
     boundary = _relative(hints.boundary or drawn, output)
     files[output] = starter_text(name, origin, boundary, area_m2, found, drawn=not given)
     _write(files, force)
-    return _notes(found, table, complete="path" in origin)
+    return list(notes(found, len(table.rows), shape, complete="url" not in origin))
+
+
+def _read(
+    source: str | None, hints: Hints, bounds: Bounds | None, output: Path
+) -> tuple[RawTable, dict[str, str | None]]:
+    """The source's rows, and the keys that will name it."""
+    if source is None:
+        from crimeforecast.sources.database import Database
+
+        assert hints.database_env and hints.query
+        try:
+            variable_name(hints.database_env)
+        except ValueError as error:
+            raise InputError(f"--database-env: {error}") from None
+        table = Database(hints.database_env, hints.query).page(None, None).table
+        return table, {"database_env": hints.database_env, "query": hints.query}
+    if re.match(r"(?i)https?://", source.strip()):
+        from crimeforecast.sources.portals import sample_url
+
+        table = sample_url(source, hints.token_env, bounds, hints.layer)
+        return table, {"url": source.strip(), "token_env": hints.token_env, "layer": hints.layer}
+    if re.match(r"[\w+]{2,}://", source.strip()):
+        raise InputError(
+            "SOURCE is no file or web address. A database's URL may hold a password, so put it in an "
+            "environment variable, and give --database-env VARIABLE and --query instead."
+        )
+    path = Path(source).expanduser()
+    return _read_files(path, hints.layer), {"path": _relative(path, output), "layer": hints.layer}
 
 
 def _read_files(path: Path, layer: str | None) -> RawTable:
@@ -94,26 +121,13 @@ def _read_files(path: Path, layer: str | None) -> RawTable:
     return replace(tables[0], rows=rows, origin=path.name)
 
 
-def _notes(found: Survey, table: RawTable, complete: bool) -> list[str]:
-    position = " and ".join(name for name in (found.position.x, found.position.y) if name) or "the geometry"
-    notes = [
-        f"Looked at {len(table.rows):,} rows; {len(found.lon):,} have a position.",
-        f"  position: {position}",
-        f"  date: {' + '.join(found.dates.columns)}, in {found.timezone}",
-        *(f"  {key}: {name}" for key, name in found.columns.items()),
-    ]
-    if found.dates.ignore_zone:
-        notes.append(
-            "Its times are marked as UTC, but have the daily rhythm of local times, and are read so."
+def _require_one_region(found: Survey, origin: str) -> None:
+    if places := regions(found.lon, found.lat):
+        raise InputError(
+            f"{origin} has incidents in places far apart, such as near "
+            f"{'; '.join(f'{lat:.1f}, {lon:.1f}' for lat, lon in places)}. A configuration is for one area: "
+            "pick its sheet or zipped file with --layer, or give its --boundary."
         )
-    if len(found.offences):
-        commonest = (f"{label[:60]} ({share:.0%})" for label, share in found.offences.head(5).items())
-        notes.append(f"Commonest offences: {', '.join(commonest)}")
-    if complete and found.days < MIN_DAYS:
-        notes.append(
-            f"It spans about {found.days} days. `ingest` works, but a forecast needs {MIN_DAYS} or more."
-        )
-    return notes
 
 
 def _relative(path: Path, output: Path) -> str:

@@ -1,6 +1,5 @@
-"""Works out which columns say when an incident happened."""
+"""Works out which columns say when an incident happened, ended and was reported."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,27 +10,37 @@ from crimeforecast.sources.date_formats import YEAR_LAST, format_of
 from crimeforecast.sources.dates import DayOrMonthError, Times, day_comes_first, read_times
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text, is_text, spread_sample, text_sample
-from crimeforecast.starting.guess_columns import most_alike, named, words
+from crimeforecast.starting.events import Event, event_of, is_an_end
+from crimeforecast.starting.guess_clock import clocks_for, highest_number
+from crimeforecast.starting.names import most_alike, named, says
+from crimeforecast.starting.rhythm import is_more_local
 
 _DATE = r"date|\bdat\b|dt\b|time|month|fecha|datum|\bdata\b|occur|reported|\bwhen\b|\bday\b"
-_CLOCK = r"time|tm\b|hour|\bhr\b|hora|heure|zeit"
-_HAPPENED = r"occ|start|begin|\b(from|fr|first)\b|event|incident|offen[cs]e|crime|commit|hecho|\btat"
-_REPORTED = r"report|\brpt|rptd|dispatch|receiv|call|coded"
-_ENDED = r"\b(end|to|last)\b|^end"
-_BOOKKEEPING = r"updat|edit|modif|load|\bdb\b|birth|\bdob\b|clear|close|approv|arrest|extract|publish"
+_PERIOD = r"\b(week|quarter|period|fiscal)"
+DAY = np.timedelta64(1, "D")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DateGuess:
     columns: list[str]
     times: Times
     date_format: str | None = None
     end_columns: list[str] | None = None
+    reported_columns: list[str] | None = None
     ignore_zone: bool = False
+    converted: bool = False  # from a zone that the times state
+
+    @property
+    def name(self) -> str:
+        return self.columns[0]
+
+    @property
+    def filled(self) -> int:
+        return int((~np.isnat(self.times.values)).sum())
 
 
 def guess_dates(table: RawTable, timezone: str, date_format: str | None) -> DateGuess:
-    """When it happened if nearly every row says so, else when it was reported."""
+    """When it happened if nearly every row says so, else the earliest that the police knew of it."""
     found: list[DateGuess] = []
     doubts: dict[str, DayOrMonthError] = {}
     for columns in _candidates(table):
@@ -40,60 +49,96 @@ def guess_dates(table: RawTable, timezone: str, date_format: str | None) -> Date
         except DayOrMonthError as doubt:
             doubts[columns[0]] = doubt
             continue
-        if (guess.times.values > np.datetime64("1980")).mean() > 0.3:
+        if (guess.times.values > np.datetime64("1980")).mean() > 0.1:
             found.append(guess)
-    starts = [guess for guess in found if not re.search(_ENDED, words(guess.columns[0]))] or found
-    most = max((_filled(guess) for guess in starts if _rank(guess.columns[0]) < 4), default=0)
-    best = min(
-        starts,
-        key=lambda guess: (
-            _filled(guess) < 0.98 * most,
-            _rank(guess.columns[0]) == 4,
-            guess.times.month_only,
-            _rank(guess.columns[0]),
-        ),
-        default=None,
-    )
+    best = _start([guess for guess in found if guess.filled > 0.3 * len(table.rows)])
     for name, error in doubts.items():
-        if best is None or best.times.month_only or _rank(name) < _rank(best.columns[0]):
+        if best is None or best.times.precision == "month" or event_of(name) < event_of(best.name):
             raise error
     if best is None:
         raise InputError(
             f"{table.origin} has no dates that can be recognised. Give their form with --date-format, "
             f'such as "%d.%m.%Y". Its columns: {", ".join(table.rows.column_names[:40])}.'
         )
-    ends = [
+    later = [guess for guess in found if guess is not best and _follows(guess, best)]
+    ends = [guess.columns for guess in later if _ends_the_offence(guess, best)]
+    reports = [
         guess.columns
-        for guess in found
-        if guess is not best and re.search(_ENDED, words(guess.columns[0])) and _rank(guess.columns[0]) < 4
+        for guess in sorted(later, key=lambda guess: -guess.filled)
+        if event_of(guess.name) == Event.REPORTED > event_of(best.name) and guess.filled > best.filled / 2
     ]
-    return replace(_with_true_zone(best, table, timezone), end_columns=ends[0] if ends else None)
+    written = read_times(table, best.columns, best.date_format, timezone, ignore_zone=True)
+    has_zone = not np.array_equal(written.values, best.times.values, equal_nan=True)
+    ignore_zone = has_zone and is_more_local(written.values, best.times.values)
+    return replace(
+        best,
+        times=written if ignore_zone else best.times,
+        end_columns=next(iter(ends), None),
+        reported_columns=next(iter(reports), None),
+        ignore_zone=ignore_zone,
+        converted=has_zone and not ignore_zone,
+    )
 
 
-def _filled(guess: DateGuess) -> int:
-    return int((~np.isnat(guess.times.values)).sum())
+def _start(found: list[DateGuess]) -> DateGuess | None:
+    starts = [guess for guess in found if not (is_an_end(guess.name) or says(guess.name, _PERIOD))] or found
+    starts = [guess for guess in starts if event_of(guess.name) < Event.BOOKKEEPING] or starts
+    most = max((guess.filled for guess in starts), default=0)
+    starts = [guess for guess in starts if guess.filled >= 0.98 * most]
+    starts = [guess for guess in starts if guess.times.precision != "month"] or starts
+    return min(
+        starts,
+        key=lambda guess: (
+            any(_precedes(other, guess) for other in starts),
+            event_of(guess.name),
+            guess.times.precision != "time",
+        ),
+        default=None,
+    )
 
 
-def _rank(name: str) -> int:
-    for pattern, rank in ((_BOOKKEEPING, 4), ("creat", 3), (_REPORTED, 2), (_HAPPENED, 0)):
-        if re.search(pattern, words(name)):
-            return rank
-    return 1
+def _gaps(later: DateGuess, earlier: DateGuess) -> np.ndarray:
+    """In days, for the rows that have both, as finely as both are known."""
+    unit = "us" if later.times.precision == earlier.times.precision == "time" else "D"
+    last, first = (guess.times.values.astype(f"datetime64[{unit}]") for guess in (later, earlier))
+    gaps = (last - first) / DAY
+    return gaps[np.isfinite(gaps)]
+
+
+def _precedes(one: DateGuess, other: DateGuess) -> bool:
+    """Whatever they are called, nothing is reported or attended before it has happened."""
+    gaps = _gaps(other, one)
+    # The same times, in another zone or without their minutes, are not earlier ones.
+    varies = len(np.unique(np.floor(gaps * 24))) > 2
+    return varies and (gaps < 0).mean() < 0.02 and (gaps > 0).mean() > 0.1 and np.median(gaps) < 30
+
+
+def _follows(guess: DateGuess, start: DateGuess) -> bool:
+    gaps = _gaps(guess, start)
+    return guess.times.precision != "month" and gaps.any() and (gaps >= 0).mean() > 0.9
+
+
+def _ends_the_offence(guess: DateGuess, start: DateGuess) -> bool:
+    """Most offences are over, or found, within days; the end of a call or of paperwork is no such end."""
+    named_so = is_an_end(guess.name) and max(event_of(guess.name), event_of(start.name)) <= Event.UNSAID
+    return named_so and np.median(_gaps(guess, start)) <= 3
 
 
 def _candidates(table: RawTable) -> list[list[str]]:
     """Columns named or spelled as dates, and sets of year, month and day."""
     candidates = []
-    for name in table.rows.column_names:
-        if name != table.geometry:
-            sample = text_sample(table.rows[name], 20)
-            spelled = sum(bool(format_of(text, False)) and not text.isdigit() for text in sample)
-            if spelled > len(sample) / 2 or (re.search(_DATE, words(name)) and not _are_clock_times(sample)):
-                candidates.append([name])
-    for year in named(table, r"\b(year|yr|año|ano|jahr)\b"):
+    for name in named(table):
+        sample = text_sample(table.rows[name], 20)
+        spelled = sum(bool(format_of(text, False)) and not text.isdigit() for text in sample)
+        if spelled > len(sample) / 2 or (says(name, _DATE) and not _are_clock_times(sample)):
+            candidates.append([name])
+    for year in named(table, r"\b(year|yr|ano|anio|annee|jahr)\b"):
         parts = [year]
-        for pattern in (r"\b(month|mon|mes|monat)\b", r"\b(day|d[ií]a|tag)\b"):
-            if not (partners := named(table, pattern, but_not=r"week|of year")):
+        for pattern in (r"\b(month|mon|mes|mois|monat)\b", r"\b(day|dia|jour|tag)\b"):
+            partners = named(table, pattern, but_not=r"week|of year|semana")
+            if len(parts) == 2:  # a column called `day` may hold weekdays
+                partners = [name for name in partners if highest_number(table, name) > 0]
+            if not partners:
                 break
             parts.append(most_alike(year, partners))
         if len(parts) > 1:
@@ -110,18 +155,13 @@ def _are_clock_times(sample: list[str]) -> bool:
 def _read(table: RawTable, columns: list[str], timezone: str, date_format: str | None) -> DateGuess:
     times = read_times(table, columns, date_format, timezone)
     date_format = date_format or _day_and_month_order(table, columns[0], timezone)
-    if times.precision == "day":
-        own = words(columns[0])
-        # The time of the report does not belong to the day of the incident, nor the end's to the start's.
-        unlike = [pattern for pattern in (_BOOKKEEPING, _ENDED, _REPORTED) if not re.search(pattern, own)]
-        clocks = [
-            name for name in named(table, _CLOCK, "|".join([*unlike, "response|zone"])) if name not in columns
-        ]
-        while clocks:
-            clocks.remove(clock := most_alike(columns[0], clocks))
-            timed = read_times(table, [*columns, clock], date_format, timezone)
+    # A day's midnight, written in UTC without saying so, is one time of day in winter and one in summer.
+    known = times.values[~np.isnat(times.values)]
+    if times.precision != "month" and len(np.unique(known - known.astype("datetime64[D]"))) <= 2:
+        for clock in clocks_for(table, columns):
+            timed = read_times(table, [*columns, *clock], date_format, timezone)
             if timed.precision == "time":
-                return DateGuess([*columns, clock], timed, date_format)
+                return DateGuess([*columns, *clock], timed, date_format)
     return DateGuess(columns, times, date_format)
 
 
@@ -133,19 +173,3 @@ def _day_and_month_order(table: RawTable, name: str, timezone: str) -> str | Non
     sample = spread_sample(text)
     examples = sample.filter(pc.match_substring_regex(sample, YEAR_LAST)).to_pylist()
     return format_of(examples[0], day_comes_first(text, timezone, name)) if examples else None
-
-
-def _with_true_zone(guess: DateGuess, table: RawTable, timezone: str) -> DateGuess:
-    """Some publishers mark local times as UTC. The quiet hours from 3 to 7 in the morning tell."""
-    as_written = read_times(table, guess.columns, guess.date_format, timezone, ignore_zone=True)
-
-    def before_dawn(times: Times) -> int:
-        hours = times.values[~np.isnat(times.values)].astype("datetime64[h]").astype(int) % 24
-        return int(((hours >= 3) & (hours < 7)).sum())
-
-    converted, written = before_dawn(guess.times), before_dawn(as_written)
-    if written < _filled(guess) / 8 and converted > max(
-        1.4 * written, written + 5 * np.sqrt(converted + written)
-    ):
-        return replace(guess, times=as_written, ignore_zone=True)
-    return guess

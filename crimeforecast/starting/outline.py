@@ -4,37 +4,67 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
-from crimeforecast.sources.positions import LON_LAT, project, utm_zone
+from crimeforecast.sources.positions import LON_LAT, project, unbroken, utm_zone
 
 MARGIN_M = 300
+# Points with an empty square of this size between them are in different regions.
+REGION_DEGREES = 0.5
+# A smaller share of the positions, far away, are a geocoder's mistakes.
+MIN_REGION_SHARE = 0.1
+STRAY_SHARE = 0.005
+# A busy patch with so many positions is a real outpost, such as an airport, and no default point.
+MIN_OUTPOST_POSITIONS = 5
+
+
+def regions(lon: np.ndarray, lat: np.ndarray) -> list[tuple[float, float]]:
+    """A latitude and longitude in each far-apart group of points, unless one has nearly all of them."""
+    lon, lat, _ = _distinct(lon, lat)
+    patch = _patches(np.column_stack([lon, lat]), REGION_DEGREES)
+    sizes = np.bincount(patch)
+    if sizes.max() >= (1 - MIN_REGION_SHARE) * len(lon):
+        return []
+    largest = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)][:5]
+    return [(np.median(lat[patch == number]), np.median(lon[patch == number])) for number in largest]
+
+
+def _distinct(lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each position once, with its rows, so that a pile on a far default point is a stray like any other."""
+    distinct, rows = np.unique(lon.round(5) + 1j * lat.round(5), return_counts=True)
+    return distinct.real, distinct.imag, rows
+
+
+def _patches(points: np.ndarray, side: float) -> np.ndarray:
+    """Numbers each point by the group of touching squares that it lies in."""
+    column, row = ((points - points.min(axis=0)) // side).astype(int).T
+    occupied = np.zeros((row.max() + 1, column.max() + 1), bool)
+    occupied[row, column] = True
+    return ndimage.label(occupied, np.ones((3, 3)))[0][row, column]
 
 
 def outline(lon: np.ndarray, lat: np.ndarray) -> tuple[shapely.Polygon, float]:
     """The hull of the points less strays, with a margin; and its area in square metres."""
     zone = utm_zone(float(np.median(lon)), float(np.median(lat)))
-    # Each position counts once, so that a pile on a far default point is a stray like any other.
-    distinct = np.unique(lon.round(5) + 1j * lat.round(5))
-    points = np.column_stack(project(distinct.real, distinct.imag, LON_LAT, zone))
-    corners = shapely.multipoints(np.unique(_without_strays(points).round(-2), axis=0))
+    lon, lat, rows = _distinct(lon, lat)
+    points = np.column_stack(project(lon, lat, LON_LAT, zone))
+    corners = shapely.multipoints(np.unique(_without_strays(points, rows).round(-2), axis=0))
     # Only many points can show that a bay in the outline is really empty.
     hull = shapely.concave_hull(corners, ratio=0.25 if len(points) >= 10_000 else 1).buffer(
         MARGIN_M, quad_segs=4
     )
     degrees = shapely.transform(hull, lambda x, y: project(x, y, zone, LON_LAT), interleaved=False)
+    degrees = shapely.transform(degrees, lambda lon, lat: (unbroken(lon), lat), interleaved=False)
     return shapely.set_precision(degrees, 1e-6), hull.area
 
 
-def _without_strays(points: np.ndarray) -> np.ndarray:
-    """Drop far points, then the smallest patches that stand apart, up to 0.5% of all points."""
-    points = points[np.isfinite(points).all(axis=1)]
+def _without_strays(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Drop far points, then the smallest patches that stand apart."""
     distance = np.hypot(*(points - np.median(points, axis=0)).T)
     radius = max(np.quantile(distance, 0.9, method="lower"), 1000)
-    points = points[distance <= 5 * radius]
-    column, row = ((points - points.min(axis=0)) // max(radius / 10, 500)).astype(int).T
-    occupied = np.zeros((row.max() + 1, column.max() + 1), bool)
-    occupied[row, column] = True
-    patch = ndimage.label(occupied, np.ones((3, 3)))[0][row, column]
+    near = distance <= 5 * radius
+    points, rows = points[near], rows[near]
+    patch = _patches(points, max(radius / 10, 500))
     sizes = np.bincount(patch)
     smallest_first = np.argsort(sizes, kind="stable")
-    strays = smallest_first[np.cumsum(sizes[smallest_first]) <= len(points) / 200]
-    return points[~np.isin(patch, strays)]
+    strays = smallest_first[np.cumsum(sizes[smallest_first]) <= STRAY_SHARE * len(points)]
+    outposts = (sizes >= MIN_OUTPOST_POSITIONS) & (np.bincount(patch, rows) > STRAY_SHARE * rows.sum())
+    return points[outposts[patch] | ~np.isin(patch, strays)]

@@ -3,32 +3,39 @@
 import json
 from collections.abc import Iterator
 
+from crimeforecast.incidents.offences import classify
 from crimeforecast.starting.survey import Survey
 
 _COMMENTS = {
     "date": "when it happened; a time with no zone is local",
     "end_date": "the latest that it can have happened",
+    "reported": "when the police learnt of it",
+    "one_per": "rows that agree in these are one case, and count once",
+    "query": "one SELECT; it is only read",
     "ignore_zone": "the times are marked as UTC, but their daily rhythm shows that they are local",
     "count": "how many incidents a row stands for; -1 retracts one",
     "address": "labels hotspots, without house numbers",
 }
+_ONE_PER_EXAMPLE = '# one_per = "case_number"  # counts a case once, where each victim or charge has a row'
 
 
 def starter_text(
     name: str, origin: dict[str, str | None], boundary: str, area_m2: float, found: Survey, drawn: bool
 ) -> str:
-    """`origin` holds the source's `path` or `url`. `drawn` marks a boundary drawn around the incidents."""
+    """`origin` holds the keys that name the source. `drawn` marks a boundary drawn around the incidents."""
     keys = {
         "name": "incidents",
         **origin,
         "date": found.dates.columns,
         "date_format": found.dates.date_format,
         "end_date": found.dates.end_columns,
+        "reported": found.dates.reported_columns,
         "ignore_zone": found.dates.ignore_zone,
         "x": found.position.x,
         "y": found.position.y,
         "crs": found.position.crs,
         **found.columns,
+        "one_per": found.cases.one_per,
     }
     cell_m = _cell_size_m(area_m2)
     lines = [
@@ -47,7 +54,7 @@ def starter_text(
         "[[incidents]]",
         *(_line(key, value, _COMMENTS.get(key, "")) for key, value in keys.items() if value),
         "# where = \"status <> 'unfounded'\"  # a DuckDB condition on the source's own columns",
-        '# one_per = "case_number"  # counts a case once, where each victim or charge has a row',
+        *([] if found.cases.one_per else [_ONE_PER_EXAMPLE]),
         "",
         "[[forecast]]",
         _line("name", "crime"),
@@ -84,9 +91,13 @@ def _offence_lines(found: Survey) -> Iterator[str]:
     if found.offences.empty:
         yield "# No column of offences was found, so every row counts."
         return
-    yield "# The commonest offences:"
-    yield from (f"#   {share:4.0%}  {label[:90]}" for label, share in found.offences.head(15).items())
-    yield "# Without `offences`, all count but those that mostly record police activity, such as drugs."
+    yield "# The commonest offences. The view `offences` has them all, and [offences] corrects a category."
+    for label, rows in found.offences.head(15).items():
+        offence = classify(label)
+        verdict = f"left out as {offence.left_out_as}" if offence.left_out_as else offence.category
+        yield f"#   {rows / found.offences.sum():4.0%}  {label[:70]}: {verdict}"
+    yield "# Without `offences` or `categories`, all count but those that are marked as left out."
+    yield '# categories = ["assault", "robbery"]'
     yield f"# offences = [{toml_value(found.offences.index[0])}]  # patterns with * work too, in any case"
 
 
@@ -94,7 +105,7 @@ def _horizon_lines(found: Survey) -> Iterator[str]:
     """The longest horizon that leaves history to train and test on."""
     if found.days >= 3 * 365 - 60:
         yield _line("horizon", "1 year")
-    elif found.days >= 120 or found.dates.times.month_only:
+    elif found.days >= 120 or found.dates.times.precision == "month":
         yield _line("horizon", "1 month", 'with three years of data, "1 year" works well too')
     else:
         yield _line("horizon", "1 week", "the data is too short for more")

@@ -7,11 +7,13 @@ import pandas as pd
 import tzfpy
 
 from crimeforecast.errors import InputError
-from crimeforecast.sources.positions import LON_LAT, project, read_positions
+from crimeforecast.sources.positions import LON_LAT, project, read_positions, unbroken
 from crimeforecast.sources.table import RawTable
-from crimeforecast.sources.values import labels
-from crimeforecast.starting.guess_columns import PositionGuess, guess_labels, guess_position
+from crimeforecast.sources.values import labels, one_spelling
+from crimeforecast.starting.guess_cases import CaseGuess, guess_cases
 from crimeforecast.starting.guess_dates import DateGuess, guess_dates
+from crimeforecast.starting.guess_labels import guess_labels
+from crimeforecast.starting.guess_position import PositionGuess, guess_position
 
 SAMPLE_ROWS = 100_000
 
@@ -21,11 +23,13 @@ class Survey:
     position: PositionGuess
     dates: DateGuess
     columns: dict[str, str]  # by key: id, offence, count, address, district
+    cases: CaseGuess
     timezone: str
-    lon: np.ndarray  # of the rows that have a position
+    lon: np.ndarray  # of the rows that have a position; past 180° where they straddle it
     lat: np.ndarray
     days: int  # from the first date to the last, less strays
-    offences: pd.Series  # each label's share, largest first
+    offences: pd.Series  # rows by label, most first
+    placed_offences: pd.Series  # the same, of the rows that have a position
 
 
 def survey(table: RawTable, crs: str | None, timezone: str | None, date_format: str | None) -> Survey:
@@ -34,7 +38,7 @@ def survey(table: RawTable, crs: str | None, timezone: str | None, date_format: 
     step = -(-len(table.rows) // SAMPLE_ROWS)
     sample = replace(table, rows=table.rows.take(np.arange(0, len(table.rows), step)))
     position = guess_position(sample, crs)
-    lon, lat = _lon_lat(table, position)
+    lon, lat, located = _lon_lat(table, position)
     if not _zone_on_land(lon, lat) and position.crs == LON_LAT and position.x and _zone_on_land(lat, lon):
         # The columns are named the wrong way round. Ingest finds the order within a single column itself.
         position, lon, lat = (
@@ -48,30 +52,37 @@ def survey(table: RawTable, crs: str | None, timezone: str | None, date_format: 
             "they are right, give --timezone."
         )
     dates = guess_dates(sample, timezone, date_format)
-    columns = guess_labels(sample, {*dates.columns, position.x or "", position.y or ""})
+    where = [name for name in (position.x, position.y) if name]
+    columns = guess_labels(sample, {*dates.columns, *where})
+    cases = guess_cases(table, dates.columns, where, columns.get("count"))
     days = dates.times.values[~np.isnat(dates.times.values)].astype("datetime64[D]").astype(int)
     first, last = np.quantile(days, [0.02, 0.98])
-    offences = labels(sample.optional_column(columns.get("offence", "offence"))).to_pandas()
+    named = table.rows[columns["offence"]] if "offence" in columns else table.optional_column()
+    offences = one_spelling(labels(named)).to_pandas()
     on_earth = (np.abs(lon) <= 180) & (np.abs(lat) <= 90)
     return Survey(
-        position,
-        dates,
-        columns,
-        timezone,
-        lon[on_earth],
-        lat[on_earth],
-        round((last - first) / 0.96) + (30 if dates.times.month_only else 1),
-        offences.value_counts(normalize=True),
+        position=position,
+        dates=dates,
+        columns={"id": cases.id, **columns} if cases.id else columns,
+        cases=cases,
+        timezone=timezone,
+        lon=unbroken(lon[on_earth]),
+        lat=lat[on_earth],
+        days=round((last - first) / 0.96) + (30 if dates.times.precision == "month" else 1),
+        offences=offences.value_counts(),
+        placed_offences=offences[located].value_counts(),
     )
 
 
-def _lon_lat(table: RawTable, guess: PositionGuess) -> tuple[np.ndarray, np.ndarray]:
+def _lon_lat(table: RawTable, guess: PositionGuess) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Of the rows that have a position, and which those are."""
     positions = read_positions(table, guess.x, guess.y, guess.crs)
     located = np.isfinite(positions.x)
-    return project(positions.x[located], positions.y[located], str(positions.crs), LON_LAT)
+    return *project(positions.x[located], positions.y[located], str(positions.crs), LON_LAT), located
 
 
 def _zone_on_land(lon: np.ndarray, lat: np.ndarray) -> str | None:
-    middle = float(np.median(lon)), float(np.median(lat))
-    zone = tzfpy.get_tz(*middle) if abs(middle[0]) <= 180 and -60 < middle[1] < 84 else ""
+    """That of the point nearest to the middle, which may itself lie in a bay or between two towns."""
+    at = np.argmin(np.hypot(unbroken(lon) - np.median(unbroken(lon)), lat - np.median(lat)))
+    zone = tzfpy.get_tz(lon[at], lat[at]) if abs(lon[at]) <= 180 and -60 < lat[at] < 84 else ""
     return zone if zone and not zone.startswith("Etc/") else None

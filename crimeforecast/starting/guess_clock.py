@@ -1,0 +1,47 @@
+"""Finds the columns that give a day its time."""
+
+import re
+
+import numpy as np
+
+from crimeforecast.sources.table import RawTable
+from crimeforecast.sources.values import as_text, plain_numbers, spread_sample, text_sample
+from crimeforecast.starting.events import Event, event_of, is_an_end
+from crimeforecast.starting.names import likeness, most_alike, named, says
+
+_CLOCK = r"time|tm\b|hour|\bhr\b|hora|heure|zeit|stunde|franja"
+_NOT_CLOCK = r"response time|zone|elapsed|duration|total|range|group|\bbin\b"
+
+
+def clocks_for(table: RawTable, day: list[str]) -> list[list[str]]:
+    """Each a column of times, or of hours with their minutes. The likeliest comes first."""
+    own = day[0]
+    free = [name for name in named(table, "", _NOT_CLOCK) if name not in day and _belong_together(own, name)]
+    minutes = [name for name in free if says(name, r"\bmin(ut[eo]s?)?\b")]
+    ranked = []
+    for name in free:
+        if name not in minutes and (says(name, _CLOCK) or _holds_times(table, name)):
+            hours_only = 1 < highest_number(table, name) <= 24
+            clock = [name, most_alike(name, minutes)] if hours_only and minutes else [name]
+            unlike = abs(event_of(name) - event_of(own))
+            ranked.append((unlike, hours_only and not minutes, -likeness(own, name), clock))
+    return [clock for *_, clock in sorted(ranked)]
+
+
+def highest_number(table: RawTable, name: str) -> float:
+    """But for a few codes such as 99 for unknown. 0 if the column holds no numbers."""
+    values = plain_numbers(spread_sample(as_text(table.rows[name])))
+    return np.nanquantile(values, 0.9) if np.isfinite(values).any() else 0
+
+
+def _belong_together(day: str, clock: str) -> bool:
+    """The time of the report does not belong to the day of the incident, nor the end's to the start's."""
+    events = {event_of(day), event_of(clock)}
+    same = len(events) == 1 or (Event.UNSAID in events and Event.BOOKKEEPING not in events)
+    return same and is_an_end(day) == is_an_end(clock)
+
+
+def _holds_times(table: RawTable, name: str) -> bool:
+    sample = text_sample(table.rows[name], 50)
+    spelled = sum(bool(re.fullmatch(r"(?i)\d\d?[:h]\d\d(:\d\d)?( ?[ap]m)?", text)) for text in sample)
+    return spelled > len(sample) / 2
