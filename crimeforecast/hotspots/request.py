@@ -1,6 +1,6 @@
 """What a hotspot list is chosen from, and the limits that it must keep. Positions are in the area's CRS."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -10,9 +10,10 @@ from scipy import ndimage
 
 from crimeforecast.grid import Grid
 from crimeforecast.hotspots.rectangles import polygons
+from crimeforecast.incidents.homes import NO_HOME, can_be_shown
 
 Shape = Literal["fitted", "cells"]
-MIN_INCIDENTS = 3  # a place with fewer on record is never listed
+MIN_INCIDENTS = 3  # a place with fewer on record is never listed; a home's incidents count as one
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +22,23 @@ class Points:
     y: np.ndarray
     age_days: np.ndarray  # the as-of date minus the incident's day: 1 or more
     count: np.ndarray  # negative for a retraction
+    home: np.ndarray | None = None  # as `find_homes` numbers them; None if no incident is at one
 
     def __getitem__(self, rows: np.ndarray) -> "Points":
-        return Points(self.x[rows], self.y[rows], self.age_days[rows], self.count[rows])
+        home = None if self.home is None else self.home[rows]
+        return Points(self.x[rows], self.y[rows], self.age_days[rows], self.count[rows], home)
+
+    def once_a_home(self) -> "Points":
+        """With only the latest incident of each home, so that none can draw a shape to its door."""
+        if self.home is None:
+            return self
+        keep = self.home == NO_HOME
+        standing = np.bincount(self.home + 1, self.count)[self.home + 1] > 0
+        rows = np.flatnonzero(~keep & standing & (self.count > 0))
+        rows = rows[np.lexsort((self.y[rows], self.x[rows], self.age_days[rows]))]
+        keep[rows[np.unique(self.home[rows], return_index=True)[1]]] = True
+        count = np.where(self.home == NO_HOME, self.count, 1)
+        return replace(self, count=count, home=None)[keep]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +79,15 @@ class Request:
     @cached_property
     def cell_counts(self) -> np.ndarray:
         return np.bincount(self.point_cells + 1, self.points.count, len(self.grid) + 1)[1:]
+
+    @cached_property
+    def telling_cells(self) -> np.ndarray:
+        """Whether listing each cell would give a home away."""
+        points, cells = self.points, len(self.grid)
+        if points.home is None:
+            return np.zeros(cells, dtype=bool)
+        has_home = np.bincount(self.point_cells + 1, points.home != NO_HOME, cells + 1)[1:] > 0
+        return has_home & ~can_be_shown(self.point_cells, points.count, points.home, cells, MIN_INCIDENTS)
 
     @cached_property
     def open_cells(self) -> np.ndarray:

@@ -1,12 +1,14 @@
 """Choose the hotspot list: fitted rectangles where the data allows, else cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crimeforecast.hotspots.fitting import fit_shapes, survey
+from crimeforecast.hotspots.fitting import SearchArea, fit_shapes, survey
+from crimeforecast.hotspots.overlay import containing
 from crimeforecast.hotspots.request import MIN_INCIDENTS, Points, Request, Shape, best_of_groups
 from crimeforecast.hotspots.sites import coarse_gap
+from crimeforecast.incidents.homes import mostly_one_home
 
 __all__ = ["Points", "Request", "Selection", "select_hotspots", "top_cells"]
 
@@ -24,16 +26,19 @@ class Selection:
 
 def select_hotspots(request: Request) -> Selection:
     notes = []
-    if request.shape == "fitted" and len((search := survey(request)).seeds):
+    discreet = (
+        request if request.points.home is None else replace(request, points=request.points.once_a_home())
+    )
+    if request.shape == "fitted" and len((search := survey(discreet)).seeds):
         gap = coarse_gap(search.sites)
         if gap is None:
-            shapes, expected, cells = fit_shapes(request, search)
+            shapes, expected, cells = _fit_around_homes(discreet, search, request.points)
             return Selection(shapes, expected, cells, "fitted", " ".join(_shortfall(request, cells)) or None)
         notes.append(
             f"Hotspots are grid cells, because incidents are recorded at fixed points about "
             f"{gap * request.grid.size_m:,.0f} m apart: too coarse to fit shapes to the street."
         )
-    listable = request.open_cells & (request.cell_counts >= MIN_INCIDENTS)
+    listable = request.open_cells & ~request.telling_cells & (request.cell_counts >= MIN_INCIDENTS)
     cells = best_of_groups(request.prior, np.where(listable, request.groups, -1), request.quotas)
     note = " ".join(notes + _shortfall(request, cells)) or None
     return Selection(request.grid.polygons[cells], request.prior[cells], cells, "cells", note)
@@ -47,7 +52,34 @@ def top_cells(request: Request, score: np.ndarray, like: Selection | None = None
     quotas = request.quotas
     if like is not None:
         quotas = np.bincount(request.groups[like.cells], minlength=len(quotas))
-    return best_of_groups(score, np.where(request.open_cells, request.groups, -1), quotas)
+    listable = request.open_cells & ~request.telling_cells
+    return best_of_groups(score, np.where(listable, request.groups, -1), quotas)
+
+
+def _fit_around_homes(
+    request: Request, search: SearchArea, every: Points
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """As `fit_shapes`, but the next best take the place of shapes whose incidents are mostly one home's."""
+    shapes, expected, cells = fit_shapes(request, search)
+    if not (telling := _telling(shapes, every)).any():
+        return shapes, expected, cells
+    # Twice as many as were lost, since some of the next best may be lost too.
+    spare = 2 * int(np.bincount(request.groups[cells[telling]]).max())
+    longer = replace(
+        request,
+        hotspots=request.hotspots + spare,
+        per_district=request.per_district and request.per_district + spare,
+    )
+    shapes, expected, cells = fit_shapes(longer, survey(longer))
+    groups = np.where(_telling(shapes, every), -1, request.groups[cells])
+    kept = best_of_groups(expected, groups, request.quotas)
+    return shapes[kept], expected[kept], cells[kept]
+
+
+def _telling(shapes: np.ndarray, points: Points) -> np.ndarray:
+    if points.home is None:
+        return np.zeros(len(shapes), dtype=bool)
+    return mostly_one_home(containing(shapes, points.x, points.y), points.count, points.home, len(shapes))
 
 
 def _shortfall(request: Request, cells: np.ndarray) -> list[str]:
@@ -64,4 +96,6 @@ def _shortfall(request: Request, cells: np.ndarray) -> list[str]:
             f"listed on the strength of one or two incidents, and no other place{where}{allowed} has "
             f"{MIN_INCIDENTS} or more on record and room for a hotspot."
         )
+        if request.points.home is not None:
+            notes.append("Sexual and domestic offences count once an address.")
     return notes

@@ -18,7 +18,8 @@ def points(*positions, seed=0, ages=(1, 365 * YEARS)):
 
 
 def joined(*parts):
-    return Points(*(np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])))
+    names = ("x", "y", "age_days", "count")
+    return Points(*(np.concatenate([vars(part)[name] for part in parts]) for name in names))
 
 
 def scatter(count, low=0.0, high=SIDE, seed=1):
