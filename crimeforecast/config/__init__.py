@@ -9,6 +9,7 @@ from pydantic import Field, PrivateAttr, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from crimeforecast.config.area import Area
+from crimeforecast.config.coverage import Ruling
 from crimeforecast.config.effects import Effect
 from crimeforecast.config.email import Email
 from crimeforecast.config.forecast import Forecast
@@ -29,6 +30,9 @@ class Config(Table):
         (),
         description='Corrects the category of labels, as in `"AGG BATT*" = "assault"`; '
         '"domestic" or "non-domestic" may come before the category.',
+    )
+    coverage: tuple[Ruling, ...] = Field(
+        (), description="What you know about gaps and falls in the data, in place of what is concluded."
     )
     forecasts: tuple[Forecast, ...] = Field((), alias="forecast")
     effects: tuple[Effect, ...] = ()

@@ -25,7 +25,7 @@ BLURS = {"near": 0.8, "around": 2.5, "wide": 8.0}  # standard deviations, in cel
 
 
 class Bands:
-    """Counts by age and cell, and the years of each band that the feed covered."""
+    """Counts by age and cell, and the years of exposure behind them: a column a cell, or one for all."""
 
     def __init__(self, history: History, as_of: date, cells: int) -> None:
         edges = [as_of, *(as_of - timedelta(days) for days in BAND_DAYS)]
@@ -33,10 +33,11 @@ class Bands:
         periods = [Period(start, end) for end, start in pairwise(edges)]
         events = [history.events.during(period) for period in periods]
         self.net = np.array([np.bincount(band.cell, band.count, cells) for band in events], dtype=float)
-        self.years = np.diff(BAND_EDGES) * [history.covered_share(period) for period in periods]
+        exposure = np.broadcast_arrays(*(history.cell_exposure(period) for period in periods))
+        self.years = np.diff(BAND_EDGES)[:, None] * exposure
 
     def mean_rate(self, weights: np.ndarray) -> np.ndarray:
-        return np.maximum(weights @ self.net, 0) / max(weights @ self.years, 1e-9)
+        return np.maximum(weights @ self.net, 0) / np.maximum(weights @ self.years, 1e-9)
 
     def decayed_rate(self, half_life_years: float = HALF_LIFE_YEARS) -> np.ndarray:
         return self.mean_rate(0.5 ** (BAND_AGES / half_life_years))
@@ -44,8 +45,10 @@ class Bands:
     def rate(self, from_years: float, to_years: float) -> np.ndarray:
         """The rate between two ages. Days not covered are filled in at the cell's usual rate."""
         inside, years = (from_years < BAND_AGES) & (to_years > BAND_AGES), to_years - from_years
-        counts, unknown = np.maximum(self.net[inside].sum(0), 0), years - self.years[inside].sum()
-        return (counts + self.decayed_rate() * unknown if unknown > 1e-9 else counts) / years
+        counts, known = np.maximum(self.net[inside].sum(0), 0), self.years[inside].sum(0)
+        if np.allclose(known, years, rtol=0, atol=1e-9):
+            return counts / years
+        return (counts + self.decayed_rate() * np.maximum(years - known, 0)) / np.maximum(years, known)
 
 
 class CellSmoother:

@@ -7,27 +7,33 @@ import math
 
 import numpy as np
 
-SILENT_SHARE = 0.02  # stray rows, such as typos and old cases, as a share of the usual rate
-OVERDISPERSION = 2.0  # daily counts vary about twice as much as Poisson counts
-SWITCH_COST = 6.0  # log odds against a feed stopping, or starting, on any one day
-LAG_DAYS = 21
+from crimeforecast.incidents.dips import OVERDISPERSION, Dip, Series
+
+LASTING_DAYS = 100  # a feed that runs thin for longer has a new level; portals are up to three months behind
+SILENT_SHARE = 0.04  # of the rows due; so few are strays however long it lasts
+OUTAGE_SHARE = 0.25  # real days, even in a blizzard or a lockdown, rarely fall below this
+BEHIND_SHARE = 0.45  # the newest weeks are more often incomplete than truly this quiet
+LAG_DAYS, LAG_SHARE, LAG_ERRORS = 21, 0.6, 3.5  # last days this short, by so many standard errors, are lag
 MAX_LAG_DAYS = 182  # a source that is silent for longer has ended
 HANDOVER_DAYS = 45
 
 
-def covered_days(rows: np.ndarray) -> np.ndarray:
-    """The likeliest split into days at the usual rate and silent days, less a half-reported last few days."""
-    covered = _reporting_days(rows)
-    if covered.any():
-        end = np.flatnonzero(covered)[-1] + 1
-        covered[end - _lagging_days(rows[:end][covered[:end]]) : end] = False
+def covered_days(rows: np.ndarray, reported: np.ndarray | None = None) -> np.ndarray:
+    """Every day but those of an outage, or of a last few weeks that are far from complete.
+
+    `reported` is the share of each day's incidents that should have been reported by now.
+    """
+    series = _without_silences(Series(rows, np.ones(len(rows)) if reported is None else reported))
+    series = series.without([dip for dip in series.thin_spells(BEHIND_SHARE) if _is_outage(dip)])
+    covered = series.weight > 0
+    covered[_lagging_days(series)] = False
     return covered
 
 
 def data_end(rows: np.ndarray) -> int:
     """The day after the last real row. A stray row, days after the others, does not count."""
     dated = np.flatnonzero(rows)
-    reporting = _reporting_days(rows)[dated]
+    reporting = _without_silences(Series(rows, np.ones(len(rows)))).weight[dated] > 0
     if not reporting.any():
         return int(dated[-1]) + 1
     last = dated[reporting][-1]
@@ -49,14 +55,14 @@ def follows(later: tuple[int, int], earlier: tuple[int, int]) -> bool:
     return later[0] > earlier[0] and later[0] >= earlier[1] - HANDOVER_DAYS
 
 
-def jointly_covered(rows_by_source: list[np.ndarray]) -> np.ndarray:
+def jointly_covered(rows_by_source: list[np.ndarray], reported: np.ndarray | None = None) -> np.ndarray:
     """Days covered by the sources together.
 
     Sources that follow each other make one series. Where they run side by side, a gap or a lag in one with a
     tenth of the rows leaves those days unknown, as do the days before one with a quarter of them began.
     """
     total = np.sum(rows_by_source, axis=0)
-    covered = covered_days(total)
+    covered = covered_days(total, reported)
     if len(rows_by_source) == 1:
         return covered
     spans = [(rows, own) for rows in rows_by_source if (own := span(rows))]
@@ -68,7 +74,7 @@ def jointly_covered(rows_by_source: list[np.ndarray]) -> np.ndarray:
             follows(other, (start, end)) for _, other in spans
         )
         until = len(total) if lagging else end
-        covered[start:until] &= covered_days(rows)[start:until]
+        covered[start:until] &= covered_days(rows, reported)[start:until]
         joins = any(
             first < start - HANDOVER_DAYS and not follows((start, end), (first, last))
             for _, (first, last) in spans
@@ -79,42 +85,30 @@ def jointly_covered(rows_by_source: list[np.ndarray]) -> np.ndarray:
     return covered
 
 
-def _usual_rate(rows: np.ndarray) -> float:
-    """Rows a day, in the stretch where the median row of the last five years lives."""
-    dated = np.flatnonzero(rows)
-    cumulative = np.cumsum(rows)
-    first, last = np.searchsorted(cumulative, cumulative[-1] * np.array([0.02, 0.98]))
-    recent = rows[max(first, last - 1826, dated[0]) : last + 1]
-    width = min(len(recent), max(28, math.ceil(30 / recent.mean())))
-    rates = np.sort(np.convolve(recent, np.ones(width) / width, "valid"))
-    return float(rates[np.searchsorted(np.cumsum(rates), rates.sum() / 2)])
+def _without_silences(series: Series) -> Series:
+    begun = Series(series.rows, series.weight * (np.cumsum(series.rows) > 0))
+    silences = [dip for dip in begun.silences() if dip.share <= SILENT_SHARE or _is_outage(dip)]
+    # A last stretch with a steady trickle of rows may be incomplete, but the data goes on through it.
+    return begun.without([dip for dip in silences if not (dip.last and dip.share > 2 * SILENT_SHARE)])
 
 
-def _reporting_days(rows: np.ndarray) -> np.ndarray:
-    """A two-state Viterbi path: Poisson at the usual rate, or at a small share of it."""
-    covered = np.zeros(len(rows), dtype=bool)
-    if not rows.any():
-        return covered
-    rate, first = _usual_rate(rows), np.flatnonzero(rows)[0]
-    evidence = (rows[first:] * -math.log(SILENT_SHARE) - rate * (1 - SILENT_SHARE)) / OVERDISPERSION
-    leads, lead = [], 0.0  # how much likelier the best path that ends on a covered day is
-    for today in evidence.tolist():
-        lead = min(max(lead, -SWITCH_COST), SWITCH_COST) + today
-        leads.append(lead)
-    state = lead > SWITCH_COST / 2  # feeds often lag, so silence at the end needs less proof
-    for offset in range(len(leads) - 1, -1, -1):
-        if abs(leads[offset]) > SWITCH_COST:
-            state = leads[offset] > 0
-        covered[first + offset] = state
-    return covered
+def _is_outage(dip: Dip) -> bool:
+    return dip.days <= LASTING_DAYS and dip.share <= (BEHIND_SHARE if dip.last else OUTAGE_SHARE)
 
 
-def _lagging_days(rows: np.ndarray) -> int:
-    """How many of the last days are far short of the weeks before, as when reports are still coming in."""
-    if len(rows) < 2 * LAG_DAYS:
-        return 0
-    rate = rows[-4 * LAG_DAYS : -LAG_DAYS].mean()
-    seen = np.cumsum(rows[::-1][:LAG_DAYS])
-    due = rate * np.arange(1, LAG_DAYS + 1)
-    shortfall = np.where(seen < 0.6 * due, 2 * (np.sqrt(due) - np.sqrt(seen)) / math.sqrt(OVERDISPERSION), 0)
-    return int(shortfall.argmax()) + 1 if shortfall.max() > 3.5 else 0
+def _lagging_days(series: Series) -> np.ndarray:
+    """The last days, if they are far short of the weeks before, as when rows are still being entered."""
+    days = np.flatnonzero(series.weight)
+    if len(days) < 2 * LAG_DAYS:
+        return days[:0]
+    rows, weight, earlier = series.rows[days], series.weight[days], slice(-4 * LAG_DAYS, -LAG_DAYS)
+    seen, exposed = (np.cumsum(values[::-1][:LAG_DAYS]) for values in (rows, weight))
+    last = int(_shortfall(seen, exposed * rows[earlier].sum() / weight[earlier].sum()).argmax())
+    lagging = days[-last - 1 :]
+    due = exposed[last] * series.due_rate(lagging[0], lagging[-1] + 1)
+    return lagging if _shortfall(seen[last], due) > LAG_ERRORS else days[:0]
+
+
+def _shortfall(seen: np.ndarray, due: np.ndarray) -> np.ndarray:
+    """In standard errors."""
+    return np.where(seen < LAG_SHARE * due, 2 * (np.sqrt(due) - np.sqrt(seen)) / math.sqrt(OVERDISPERSION), 0)

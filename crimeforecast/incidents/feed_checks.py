@@ -10,6 +10,7 @@ from crimeforecast.incidents.coverage import data_end
 STEP_DAYS = 30
 RECENT_STEPS = (1, 3, 6)  # a change is looked for in each of these spans, against the year before it
 YEAR_STEPS = 12
+FEWEST_STEPS = 3  # a shorter past does not show which labels are steady
 
 
 def last_real_day(daily: pd.DataFrame) -> pd.Timestamp:
@@ -43,16 +44,19 @@ def falling_share(by_age: pd.DataFrame, column: str, drop: float) -> tuple[int, 
 def shifted_labels(counts: pd.DataFrame) -> tuple[int, list[str], list[str]] | None:
     """The days, the labels that have all but vanished and those that are new, from offence, age and rows.
 
-    A label that usually skips months, as a seasonal one does, is not missed.
+    A label that usually skips months, or was as rare at this time last year, is not missed.
     """
     by_age = counts.pivot_table(index="age", columns="offence", values="rows", aggfunc="sum", fill_value=0)
     for days, recent, before in _spans(by_age):
         now, earlier = recent.sum(), before.sum()
-        if not now.sum() or earlier.sum() < 100:
+        if not now.sum() or earlier.sum() < 100 or len(before) < FEWEST_STEPS:
             continue
         expected = earlier / earlier.sum() * now.sum()
-        gone = expected[(expected >= 20) & (now <= expected / 10) & ((before > 0).mean() >= 0.8)]
-        new = now[(now >= max(20, now.sum() / 100)) & (expected <= now / 10)]
+        last_year = by_age.loc[YEAR_STEPS : YEAR_STEPS + len(recent) - 1].sum()
+        in_season = last_year / last_year.sum() * now.sum() if last_year.sum() >= 100 else expected
+        steady = (np.minimum(earlier, expected) >= 20) & ((before > 0).mean() >= 0.8)
+        gone = expected[steady & (now <= np.minimum(expected, in_season) / 10)]
+        new = now[(now >= max(20, now.sum() / 100)) & (np.maximum(expected, in_season) <= now / 10)]
         if len(gone) or len(new):
             return days, list(gone.nlargest(5).index), list(new.nlargest(5).index)
     return None

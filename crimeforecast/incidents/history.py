@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from crimeforecast.incidents.delays import Delays
+from crimeforecast.incidents.findings import Finding, Kind, cell_shares, daily_shares
 from crimeforecast.periods import Period
 
 
@@ -19,9 +21,16 @@ class Events:
     x: np.ndarray
     y: np.ndarray
     count: np.ndarray  # -1 retracts
+    reported: np.ndarray | None = None  # the day on which the police learnt of it, if any source says
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Events":
-        return Events(self.day[rows], self.cell[rows], self.x[rows], self.y[rows], self.count[rows])
+        reported = None if self.reported is None else self.reported[rows]
+        return Events(self.day[rows], self.cell[rows], self.x[rows], self.y[rows], self.count[rows], reported)
+
+    def reported_before(self, day: date) -> "Events":
+        if self.reported is None or (known := self.reported < day.toordinal()).all():
+            return self
+        return self[known]
 
     def during(self, period: Period) -> "Events":
         return self[self._rows_before(period.start) : self._rows_before(period.end)]
@@ -46,11 +55,13 @@ class Events:
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """Holds no event from a day that is not covered."""
+    """Holds no event from a day that is not covered. A covered day may still lack some of its incidents."""
 
     events: Events
     start: date  # the first covered day
     covered: np.ndarray  # one entry a day from `start`; days past its end are not covered
+    findings: tuple[Finding, ...] = ()
+    delays: Delays | None = None  # None if no source says when an incident was reported
 
     @classmethod
     def of(cls, events: Events, start: date, covered: np.ndarray) -> "History":
@@ -61,8 +72,14 @@ class History:
         return cls(events[covered[events.day - start.toordinal()]], start, covered)
 
     def before(self, day: date) -> "History":
+        """What had happened, and had been reported, before a day."""
         period = Period(self.start, max(day, self.start))
-        return replace(self, events=self.events.during(period), covered=self.covered[: period.days])
+        return replace(
+            self,
+            events=self.events.during(period).reported_before(day),
+            covered=self.covered[: period.days],
+            delays=self.delays and self.delays.before(day),
+        )
 
     def covered_days(self, period: Period) -> int:
         first, end = (max((day - self.start).days, 0) for day in (period.start, period.end))
@@ -70,6 +87,39 @@ class History:
 
     def covered_share(self, period: Period) -> float:
         return self.covered_days(period) / period.days
+
+    def reported_share(self, period: Period) -> float:
+        """The share of a period's incidents that should have been reported by now."""
+        return self.delays.share(period) if self.delays else 1.0
+
+    def recorded_share(self, period: Period) -> float:
+        """The share of the area's incidents in a period that `events` should hold."""
+        return float(np.mean(self._known(period) * daily_shares(self._losses, period)))
+
+    def recorded_shares(self, period: Period) -> np.ndarray:
+        """The same for each cell; one entry stands for all where they do not differ."""
+        return cell_shares(self._losses, period, self._known(period))
+
+    def daily_exposure(self, period: Period) -> np.ndarray:
+        """For each day, the incidents in `events` for each one that a whole day has at the newest level."""
+        return self._known(period) * daily_shares(self.findings, period)
+
+    def cell_exposure(self, period: Period) -> np.ndarray:
+        """Its mean for each cell, or one entry for all, without the late reports, which change daily."""
+        return cell_shares(self.findings, period, self._covered(period))
+
+    @property
+    def _losses(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.kind != Kind.NEW_LEVEL]
+
+    def _covered(self, period: Period) -> np.ndarray:
+        offsets = np.arange(period.days) + (period.start - self.start).days
+        inside = (offsets >= 0) & (offsets < len(self.covered))
+        inside[inside] = self.covered[offsets[inside]]
+        return inside
+
+    def _known(self, period: Period) -> np.ndarray:
+        return self._covered(period) * (self.delays.daily_shares(period) if self.delays else 1.0)
 
     @property
     def until(self) -> date:

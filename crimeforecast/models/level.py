@@ -2,6 +2,7 @@
 
 Candidate levels are exponentially weighted means of seasonally adjusted days. Each is replayed from every
 earlier day, and weighted by its errors at this horizon. The errors of the result give the uncertainty.
+A day counts for as much as the feed holds of it, so gaps and reports still to come do not lower the level.
 """
 
 from dataclasses import dataclass
@@ -31,7 +32,8 @@ def forecast_level(history: History, period: Period) -> Level:
     known = history.before(period.start)
     end = (known.until - known.start).days
     offsets = np.arange(max(end - MEMORY_DAYS, 0), end)
-    counts, covered = known.daily_totals()[offsets], known.covered[offsets].astype(float)
+    covered = known.daily_exposure(Period(known.start, known.until))[offsets]
+    counts = known.daily_totals()[offsets]
     days = offsets + known.start.toordinal()
     coming = np.arange(period.start.toordinal(), period.end.toordinal())
     season = _seasonal_factors(days, counts, covered, np.concatenate([days, coming]))
@@ -71,7 +73,10 @@ def _seasonal_factors(
         angles = np.column_stack([2 * np.pi * k * on / length for length, k in waves])
         return np.hstack([np.cos(angles), np.sin(angles)])
 
-    basis, excess = design(days[usable]), counts[usable] / trend[usable] - 1
+    # A day of which little is recorded says little.
+    weight = np.sqrt(np.minimum(covered[usable], 1))
+    basis = design(days[usable]) * weight[:, None]
+    excess = (counts[usable] / (covered * trend)[usable] - 1) * weight
     amplitudes = np.linalg.lstsq(basis, excess)[0]
     noise = 6 * np.var(excess - basis @ amplitudes) / len(excess)
     power = (amplitudes.reshape(2, -1) ** 2).sum(0)

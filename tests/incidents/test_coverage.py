@@ -56,3 +56,37 @@ def test_a_feed_that_has_ended_does_not_blank_the_others():
     going, ended = feed(80), feed(15, seed=1)
     ended[-300:] = 0
     assert jointly_covered([going, ended]).all()
+
+
+def bicycles(years, seed=0):
+    """Six a day in summer, and next to none in winter."""
+    season = np.sin(np.arange(365 * years) * np.pi / 365) ** 4
+    return np.random.default_rng(seed).poisson(0.15 + 6 * np.roll(season, 100)).astype(float)
+
+
+def test_a_quiet_winter_is_no_outage_whenever_it_is_looked_at():
+    rows = bicycles(4)
+    unknown = [np.sum(~covered_days(rows[:end])[30:]) for end in range(700, len(rows), 20)]
+    assert unknown[-1] == 0
+    assert np.mean(unknown) < 1
+
+
+def test_an_outage_of_a_seasonal_offence_is_still_found():
+    rows = bicycles(4)
+    rows[980:1030] = 0
+    assert np.flatnonzero(~covered_days(rows))[[0, -1]] == pytest.approx([980, 1029], abs=3)
+
+
+@pytest.mark.parametrize(("days_ago", "unknown"), [(40, 40), (150, 0), (400, 0)])
+def test_a_fall_to_a_fifth_is_unknown_until_it_has_lasted(days_ago, unknown):
+    rows = feed(30)
+    rows[-days_ago:] = feed(6, seed=1)[-days_ago:]
+    assert np.sum(~covered_days(rows)) == pytest.approx(unknown, abs=1)
+    assert data_end(rows) == 1500
+
+
+def test_days_that_are_short_only_of_their_late_reports_are_covered():
+    reported = 1 - 0.95 ** np.arange(1500, 0, -1)
+    rows = np.random.default_rng(0).poisson(100 * reported).astype(float)
+    assert covered_days(rows, reported).all()
+    assert not covered_days(rows)[-1]

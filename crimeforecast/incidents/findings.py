@@ -1,0 +1,94 @@
+"""What was concluded about a feed's coverage, and how much of each day's incidents it therefore holds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from enum import StrEnum
+
+import numpy as np
+
+from crimeforecast.periods import Period
+
+
+class Kind(StrEnum):
+    OUTAGE = "outage"  # of the whole feed
+    SILENT_DISTRICT = "silent_district"
+    SILENT_OFFENCE = "silent_offence"
+    GEOCODING = "geocoding"
+    THIN = "thin"  # the feed held only some of its rows, and has recovered
+    NEW_LEVEL = "new_level"
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """In `period`, some or all of the incidents were recorded at `share` times their earlier rate."""
+
+    kind: Kind
+    period: Period
+    share: float = 0.0
+    name: str | None = None  # of the district or offence, if it concerns only one
+    part: float = 1.0  # that district's or offence's usual share of the incidents
+    cells: np.ndarray | None = None  # whether each cell is in that district
+    configured: bool = False
+
+    @property
+    def area_share(self) -> float:
+        return 1 - self.part * (1 - self.share)
+
+    def bears_on(self, period: Period) -> bool:
+        if self.kind == Kind.NEW_LEVEL:
+            return period.start < self.period.start
+        return period.start < self.period.end and self.period.start < period.end
+
+    def message(self, as_of: date) -> str:
+        start, last = self.period.start, self.period.end - timedelta(1)
+        when = f"since {start}" if self.period.end >= as_of else f"from {start} to {last}"
+        district = self.name if "district" in str(self.name).lower() else f"District {self.name}"
+        offence = self.name or "What is forecast"
+        unknown = "Those days count as unknown, not as free of crime."
+        allowed = "The forecast allows for the rest."
+        text = {
+            Kind.OUTAGE: f"The data does not cover {start} to {last}. {unknown}",
+            Kind.SILENT_DISTRICT: f"{district} is missing from the data {when}. {unknown}",
+            Kind.SILENT_OFFENCE: f"{offence} is missing from the data {when}. {unknown}",
+            Kind.GEOCODING: f"Only {self.share:.0%} of the usual share of incidents have a position {when}. "
+            + (allowed if self.share else unknown),
+            Kind.THIN: f"The data holds only about {self.share:.0%} of its usual incidents {when}. {allowed}",
+            Kind.NEW_LEVEL: f"{district if self.name else 'The data'} has had about {self.share:.0%} of its "
+            f"earlier incidents {when}. That is taken as the new level, and earlier counts are scaled to it.",
+        }[self.kind]
+        return f"{text} The configuration says so." if self.configured else text
+
+
+def daily_shares(findings: Sequence[Finding], days: Period, cell: int | None = None) -> np.ndarray:
+    """Incidents recorded on each day, for each that a whole feed would record at the newest level.
+
+    For the whole area, or else for one cell.
+    """
+    shares = np.ones(days.days)
+    lost = {kind: np.zeros(days.days) for kind in {finding.kind for finding in findings}}
+    for finding in findings:
+        share = finding.area_share
+        if cell is not None and finding.cells is not None:
+            share = finding.share if finding.cells[cell] else 1.0
+        start, end = (max((day - days.start).days, 0) for day in (finding.period.start, finding.period.end))
+        if finding.kind == Kind.NEW_LEVEL:
+            shares[:start] /= share
+        else:
+            # Two silent districts lose the sum of their parts; losses of different kinds multiply.
+            lost[finding.kind][start:end] += 1 - share
+    for kind in sorted(lost):
+        shares *= np.maximum(1 - lost[kind], 0)
+    return shares
+
+
+def cell_shares(findings: Sequence[Finding], period: Period, weights: np.ndarray) -> np.ndarray:
+    """The mean of `weights` times `daily_shares` for each cell, or one entry if no district is concerned."""
+    findings = [finding for finding in findings if finding.bears_on(period)]
+    districts = [finding.cells for finding in findings if finding.cells is not None]
+    if not districts:
+        return np.mean(weights * daily_shares(findings, period), keepdims=True)
+    alike = np.zeros(len(districts[0]), int)
+    for cells in districts:
+        _, examples, alike = np.unique(2 * alike + cells, return_index=True, return_inverse=True)
+    return np.array([np.mean(weights * daily_shares(findings, period, cell)) for cell in examples])[alike]

@@ -1,0 +1,50 @@
+"""What some offences' rows lack on the days that their feed has covered.
+
+Each kind of loss is looked for in what the kinds before it leave unexplained, so none is counted twice.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from crimeforecast.incidents.coverage import LASTING_DAYS, OUTAGE_SHARE
+from crimeforecast.incidents.daily import DailyRows
+from crimeforecast.incidents.dips import STRAY_SHARE, Series, rounded
+from crimeforecast.incidents.findings import Finding, Kind, daily_shares
+from crimeforecast.incidents.geocoding import geocoding_losses
+
+NEW_LEVEL_SHARE = 0.55  # the level's own averages follow a smaller fall well enough
+EARLIER_THIN_SHARE = 0.4  # the same for a rise
+MASKED_SHARE = 0.2  # a label with fewer of its rows placed is withheld on purpose
+FEWEST_LOCATED = 0.1  # of the usual share; with fewer, the days are better taken as unknown
+
+
+def geocoding_findings(rows: DailyRows, weight: np.ndarray, earlier: list[Finding]) -> Iterator[Finding]:
+    label = rows.offence.codes.astype(np.intp) + 1
+    placed = np.bincount(label, rows.located) >= MASKED_SHARE * np.bincount(label)
+    judged = rows.chosen & placed[label]
+    # A district may be silent because its rows have lost their positions, and that is allowed for already.
+    silent = [finding for finding in earlier if finding.kind == Kind.SILENT_DISTRICT]
+    days = (weight > 0) & (daily_shares(silent, rows.days) == 1)
+    located, every = rows.per_day(judged & rows.located) * days, rows.per_day(judged) * days
+    for start, end, share in geocoding_losses(located, every):
+        yield Finding(Kind.GEOCODING, rows.period(start, end), share if share >= FEWEST_LOCATED else 0.0)
+
+
+def level_findings(rows: DailyRows, weight: np.ndarray, earlier: list[Finding]) -> Iterator[Finding]:
+    """Falls that have lasted, and long thin spells that have ended."""
+    series = level_series(rows, weight, earlier)
+    for dip in series.thin_spells(1.0):
+        period = rows.period(dip.start, dip.end)
+        if dip.days <= LASTING_DAYS:
+            continue
+        if dip.last:
+            share = series.relative_level(dip.start, dip.end)
+            if share and share <= NEW_LEVEL_SHARE:
+                yield Finding(Kind.NEW_LEVEL, period, rounded(share))
+        elif dip.share <= (EARLIER_THIN_SHARE if dip.first else OUTAGE_SHARE):
+            yield Finding(Kind.THIN, period, rounded(max(dip.share, STRAY_SHARE)))
+
+
+def level_series(rows: DailyRows, weight: np.ndarray, earlier: list[Finding]) -> Series:
+    return Series(rows.per_day(rows.chosen & rows.located), weight * daily_shares(earlier, rows.days))

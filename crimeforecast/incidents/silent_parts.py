@@ -1,0 +1,138 @@
+"""Districts and offences that have dropped out of a feed while the rest of it went on.
+
+A name that vanishes is no loss if its incidents go on under another. So a silent district must be silent on
+the ground too, and a silent offence must have no heirs.
+"""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from crimeforecast.incidents.coverage import LASTING_DAYS
+from crimeforecast.incidents.daily import DailyRows
+from crimeforecast.incidents.dips import STRAY_SHARE, YEAR, Dip, Series, rounded
+from crimeforecast.incidents.findings import Finding, Kind
+
+SILENT_SHARE = 0.1  # of the rows due
+FEWEST_ROWS = 30  # a silence that loses fewer could be chance
+DISTRICT_DAYS, OFFENCE_DAYS = 7, 21  # the shortest silences; some offences stop for a school holiday
+SMALLEST_DISTRICT, SMALLEST_OFFENCE = 0.01, 0.05  # as shares of the rows
+GROUND_SHARE = 0.35  # cells on a silent district's border keep their neighbours' rows
+NEW_LEVEL_SHARE = 1 / 3  # one district's or offence's real ups and downs stay above this
+HEIR_GROWTH, HEIR_ERRORS = 1.15, 3  # a label that grew this much, by so many standard errors, may be an heir
+
+
+def district_findings(rows: DailyRows, weight: np.ndarray) -> Iterator[Finding]:
+    """`weight` is the share of each day's rows that the feed should hold."""
+    names = rows.district.categories
+    if len(names) < 2:
+        return
+    codes = np.where(rows.located, rows.district.codes, -1)
+    large = np.flatnonzero(
+        np.bincount(codes + 1, minlength=len(names) + 1)[1:] >= SMALLEST_DISTRICT * len(codes)
+    )
+    group = np.full(len(names) + 1, -1)
+    group[large] = np.arange(len(large))
+    everywhere = rows.per_day(rows.located) * (weight > 0)
+    for code, own in zip(large, rows.per_group_and_day(group[codes], len(large)), strict=True):
+        silences = _silences(own, everywhere, DISTRICT_DAYS)
+        alone, beside_rest = (
+            Series(own, due).without(silences) for due in (weight, (everywhere - own).clip(0))
+        )
+        falls = [dip for dip in alone.thin_spells(NEW_LEVEL_SHARE) if dip.last and dip.days > LASTING_DAYS]
+        for dip in (*silences, *falls):
+            # After a year, a silent district has left the data for good.
+            lasting = dip in falls or (dip.last and dip.days > YEAR)
+            share = beside_rest.relative_level(dip.start, dip.end) if dip in falls else STRAY_SHARE
+            cells, part = district_ground(rows, codes == code, dip)
+            ground = Series(rows.per_day(rows.located & cells[rows.cell]), everywhere)
+            if (
+                not share
+                or share > NEW_LEVEL_SHARE
+                or not part
+                or _share_left(ground, dip) > share + GROUND_SHARE
+            ):
+                continue
+            kind, share = (Kind.NEW_LEVEL, rounded(share)) if lasting else (Kind.SILENT_DISTRICT, 0.0)
+            yield Finding(kind, rows.period(dip.start, dip.end), share, str(names[code]), part, cells)
+
+
+def district_ground(rows: DailyRows, in_district: np.ndarray, dip: Dip) -> tuple[np.ndarray, float]:
+    """The cells that were mostly a district's in the year beside a dip, and its part of the chosen rows."""
+    year = rows.between(*_year_beside(dip))
+    located = rows.located[year]
+    cell, own, chosen = (values[year][located] for values in (rows.cell, in_district, rows.chosen))
+    cells = np.bincount(cell, own, rows.cells) > np.bincount(cell, minlength=rows.cells) / 2
+    return cells, round(float(own[chosen].sum() / max(chosen.sum(), 1)), 2)
+
+
+def offence_findings(
+    rows: DailyRows, weight: np.ndarray, categories: Mapping[str, np.ndarray]
+) -> Iterator[Finding]:
+    """Of all the chosen offences together, then of each category and label among them.
+
+    `categories` says of each label whether it is in a category.
+    """
+    labels = rows.offence.categories
+    codes = np.where(rows.chosen, rows.offence.codes, -1)
+    used = np.flatnonzero(np.bincount(codes + 1, minlength=len(labels) + 1)[1:])
+    group = np.full(len(labels) + 1, -1)
+    group[used] = np.arange(len(used))
+    by_label, chosen = rows.per_group_and_day(group[codes], len(used)), rows.per_day(rows.chosen)
+    everything = rows.per_day() * (weight > 0)
+
+    whole = _silences(chosen, everything, OFFENCE_DAYS) if not rows.chosen.all() else []
+    yield from (Finding(Kind.SILENT_OFFENCE, rows.period(dip.start, dip.end)) for dip in whole)
+    everything = Series(chosen, everything).without(whole).weight
+
+    totals, explained = by_label.sum(axis=1), np.zeros(by_label.shape, dtype=bool)
+    parts = [(name.replace("_", " ").capitalize(), members[used]) for name, members in categories.items()]
+    parts += [(str(labels[code]), used == code) for code in used[totals >= SMALLEST_OFFENCE * chosen.sum()]]
+    for name, members in parts:
+        if not SMALLEST_OFFENCE * chosen.sum() <= totals[members].sum() < chosen.sum():
+            continue
+        for dip in _silences(by_label[members].sum(axis=0), everything, OFFENCE_DAYS):
+            days = slice(dip.start, dip.end)
+            # After a year, an offence has left the data for good, and the level says so.
+            if (dip.last and dip.days > YEAR) or explained[members, days].any():
+                continue
+            if (part := _part_lost(by_label, members, weight, dip)) >= SMALLEST_OFFENCE:
+                explained[members, days] = True
+                yield Finding(Kind.SILENT_OFFENCE, rows.period(dip.start, dip.end), name=name, part=part)
+
+
+def _silences(own: np.ndarray, everything: np.ndarray, fewest_days: int) -> list[Dip]:
+    return [
+        dip
+        for dip in Series(own, everything).silences()
+        if dip.share <= SILENT_SHARE and dip.days >= fewest_days and dip.due >= FEWEST_ROWS
+    ]
+
+
+def _year_beside(dip: Dip) -> tuple[int, int]:
+    return (dip.end, dip.end + YEAR) if dip.first else (dip.start - YEAR, dip.start)
+
+
+def _nearest_year_inside(dip: Dip) -> tuple[int, int]:
+    days = min(dip.days, YEAR)
+    return (dip.end - days, dip.end) if dip.first else (dip.start, dip.start + days)
+
+
+def _share_left(series: Series, dip: Dip) -> float:
+    return series.rate(*_nearest_year_inside(dip)) / max(series.rate(*_year_beside(dip)), 1e-9)
+
+
+def _part_lost(by_label: np.ndarray, members: np.ndarray, weight: np.ndarray, dip: Dip) -> float:
+    """The silent labels' usual share of the rows, or 0 if other labels have taken over half of them."""
+    start, end = _nearest_year_inside(dip)
+    shift = YEAR if dip.first else -YEAR
+    inside, same_dates, year = (
+        slice(max(first, 0), max(last, 0))
+        for first, last in ((start, end), (start + shift, end + shift), _year_beside(dip))
+    )
+    usual = same_dates if weight[same_dates].sum() >= weight[inside].sum() / 2 else year
+    seen = by_label[:, inside] @ (weight[inside] > 0)
+    due = by_label[:, usual] @ (weight[usual] > 0) * weight[inside].sum() / max(weight[usual].sum(), 1e-9)
+    grown = (seen >= HEIR_GROWTH * due) & (seen - due >= HEIR_ERRORS * np.sqrt(due)) & ~members
+    lost = due[members].sum()
+    return round(float(lost / due.sum()), 2) if (seen - due)[grown].sum() < lost / 2 else 0.0
