@@ -81,7 +81,7 @@ def _largest_first(numbers: Mapping[str, float]) -> list[str]:
 def _names(numbers: Mapping[str, float]) -> str:
     names = [name[:60] for name in _largest_first(numbers)]
     if len(names) > MOST_NAMED + 1:
-        names[MOST_NAMED:] = [f"{len(names) - MOST_NAMED} more"]
+        names[MOST_NAMED:] = [f"{len(names) - MOST_NAMED} others"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
