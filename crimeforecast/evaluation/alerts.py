@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.special import betainc, ndtri, stdtrit
 
 from crimeforecast.evaluation.intervals import Spread, fit_spread, tally
-from crimeforecast.evaluation.profiles import FEWEST, well_covered
+from crimeforecast.evaluation.profiles import FEWEST
 from crimeforecast.incidents.history import History
 from crimeforecast.models.level import forecast_level
 from crimeforecast.periods import Duration, Period
@@ -22,6 +22,8 @@ FALSE_ALARM_RATE = 0.05
 NOTABLE_RATIO = 1.2  # in a large city, a smaller gap can be certain and still not worth a reader's time
 NEIGHBOURHOOD_M = 1000
 FEWEST_WINDOWS = 6  # of history, each as long as the period tested
+WELL_RECORDED = 0.8  # a window with less of its incidents in the data says too little of what is usual
+FORECAST_NOISE = 4 / 3  # a forecast leans on about three windows, and takes on their noise
 COLUMNS = ["kind", "area", "incidents", "expected", "direction", "p_value"]
 
 
@@ -35,11 +37,12 @@ def find_alerts(
     """
     window = Duration(days=period.days)
     windows = window.before(period.start, (period.start - history.start) // timedelta(period.days))
-    windows = [past for past, known in zip(windows, well_covered(history, windows), strict=True) if known]
+    windows = [past for past in windows if history.recorded_share(past) >= WELL_RECORDED]
     if len(windows) < FEWEST_WINDOWS:
         return None
     past = np.array([history.events.during(past).per_cell(len(actual)) for past in windows], np.float32)
-    level_variance = forecast_level(history, period).variance
+    exposure = np.array([history.daily_exposure(past).mean() for past in windows])
+    level_variance = max(forecast_level(history, period).variance, _jumpiness(past.sum(axis=1), exposure))
     tested = []
     for kind, area in areas.items():
         spread = _past_spread(np.array([_totals(area, counts) for counts in past]), window.per_year)
@@ -70,6 +73,16 @@ def two_sided_p_values(counts: np.ndarray, means: np.ndarray, spread: Spread) ->
 
 def _totals(area: np.ndarray, per_cell: np.ndarray) -> np.ndarray:
     return np.bincount(area + 1, per_cell)[1:]
+
+
+def _jumpiness(counts: np.ndarray, exposure: np.ndarray) -> float:
+    """The relative variance that the area's rate owes to jumps between windows, which no forecast foresees.
+
+    The level's own variance is measured on the days that it was fitted to, so it can be too small. Here each
+    window is set against the mean of its two neighbours, which takes out season and trend with no fit.
+    """
+    surprises = np.diff(np.log((counts + 1) / exposure), 2)
+    return FORECAST_NOISE * float(np.mean(surprises**2) / 6 - np.mean(1 / (counts + 1)))
 
 
 def _past_spread(counts: np.ndarray, memory: int) -> Spread:
