@@ -37,14 +37,3 @@ def overlapping(rows: pd.DataFrame) -> np.ndarray:
             unpaired[at[sides.duplicated([*key, "copy"], keep=False)]] = False
         repeats |= own & ~unpaired
     return repeats
-
-
-def later_rows_of_a_case(rows: pd.DataFrame) -> np.ndarray:
-    """All but the earliest row of each `case`; ties go to the first by offence, then position.
-
-    A retraction is kept beside the report that it cancels.
-    """
-    ordered = rows.assign(retracts=rows["count"] < 0).sort_values(
-        ["occurred_at", "offence", "x", "y", "id", "count"]
-    )
-    return ordered.duplicated(["case", "retracts"]).reindex(rows.index).to_numpy()

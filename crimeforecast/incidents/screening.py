@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from crimeforecast.errors import DataWarning, InputError
 from crimeforecast.grid import Grid
-from crimeforecast.incidents.repeats import later_rows_of_a_case, overlapping
+from crimeforecast.incidents.cases import merge_cases
+from crimeforecast.incidents.repeats import overlapping
 from crimeforecast.incidents.tidy import REASONS
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text
@@ -38,10 +39,10 @@ def screen(tidied: Sequence[tuple[str, pa.Table]], grid: Grid) -> Screened:
     parts = [part for _, part in tidied]
     reasons = [part["reason"].to_numpy().copy() for part in parts]
     _reject_overlap(parts, reasons, grid)
-    _reject_same_case(parts, reasons)
+    parts = _merge_cases(parts, reasons)
 
     screened, tallies = [], {name: np.zeros(len(REASONS), int) for name, _ in tidied}
-    for (name, part), reason in zip(tidied, reasons, strict=True):
+    for (name, _), part, reason in zip(tidied, parts, reasons, strict=True):
         rows = part.drop_columns([column for column in ("reason", "case") if column in part.column_names])
         words = pa.DictionaryArray.from_arrays(pa.array(reason - 1, mask=reason == 0), REASONS[1:])
         screened.append((name, rows.append_column("reason", words)))
@@ -67,8 +68,9 @@ def _frame(parts: list[pa.Table], chosen: list[np.ndarray]) -> pd.DataFrame:
             texts = {
                 name: as_text(table.optional_column(name)) for name in ("id", "case", "offence", "precision")
             }
+            values = {name: table.rows[name] for name in ("occurred_at", "count", "cell_id", "x", "y")}
             frame = pa.table(
-                texts | {name: table.rows[name] for name in ("occurred_at", "count", "cell_id", "x", "y")}
+                texts | values | {"reported_at": table.optional_column("reported_at", "occurred_at")}
             )
             frames.append(frame.to_pandas().assign(part=number, row=rows))
     return pd.concat(frames, ignore_index=True)
@@ -99,14 +101,23 @@ def _reject_overlap(parts: list[pa.Table], reasons: list[np.ndarray], grid: Grid
         _reject(reasons, rows[overlapping(rows)], "duplicate")
 
 
-def _reject_same_case(parts: list[pa.Table], reasons: list[np.ndarray]) -> None:
+def _merge_cases(parts: list[pa.Table], reasons: list[np.ndarray]) -> list[pa.Table]:
+    """Rejects all but one row of each case. Returns the parts, with `other_offences` where they have any."""
     chosen = [
         np.flatnonzero((reason == 0) & RawTable(part).optional_column("case").is_valid().to_numpy())
         for part, reason in zip(parts, reasons, strict=True)
     ]
-    if any(len(rows) for rows in chosen):
-        rows = _frame(parts, chosen)
-        _reject(reasons, rows[later_rows_of_a_case(rows)], "same_case")
+    if not any(len(rows) for rows in chosen):
+        return parts
+    rows = _frame(parts, chosen)
+    rows = rows[rows.duplicated("case", keep=False)]
+    kept = merge_cases(rows)
+    _reject(reasons, rows.drop(kept.index), "same_case")
+    parts = list(parts)
+    for number, own in kept.dropna(subset="other_offences").groupby("part"):
+        others = own.set_index("row")["other_offences"].reindex(range(len(parts[number])))
+        parts[number] = parts[number].append_column("other_offences", pa.array(others, pa.string()))
+    return parts
 
 
 def _review(name: str, tally: dict[str | None, int]) -> Iterator[DataWarning]:

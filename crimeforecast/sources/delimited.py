@@ -86,7 +86,9 @@ def _encoding(path: Path) -> str:
         blocks = iter(lambda: file.read(1 << 20) + file.readline(1 << 20), b"")
         sample = next((block for block in blocks if not block.isascii()), b"")
     sample += b" " * (len(sample) % 2)  # keeps the last character of UTF-16 whole
-    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    matches = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
+    # Text is never valid UTF-8 by chance, though signs such as a minus make it look the less likely.
+    match = next((match for match in matches if match.encoding == "utf_8"), matches.best())
     if match is None:
         raise InputError(f"{path.name} is not text in UTF-8 or a Windows encoding. Save it as CSV UTF-8.")
     return match.encoding

@@ -65,7 +65,9 @@ def guess_dates(table: RawTable, timezone: str, date_format: str | None) -> Date
     reports = [
         guess.columns
         for guess in sorted(later, key=lambda guess: -guess.filled)
-        if event_of(guess.name) == Event.REPORTED > event_of(best.name) and guess.filled > best.filled / 2
+        if not is_an_end(guess.name)
+        and event_of(guess.name) == Event.REPORTED > event_of(best.name)
+        and guess.filled > best.filled / 2
     ]
     written = read_times(table, best.columns, best.date_format, timezone, ignore_zone=True)
     has_zone = not np.array_equal(written.values, best.times.values, equal_nan=True)

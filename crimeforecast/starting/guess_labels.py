@@ -41,7 +41,7 @@ _NOT_ADDRESS = (
 )
 _DISTRICT = (
     r"^(police |pd )?(district|dist|precinct|division)( name)?$",
-    r"district|precinct|division|\b(dist|pct)\b|^(area name|patrol area|command|distrito|comisaria|delegacia)",
+    r"district|precinct|division|\b(dist|pct)\b|^(area name|patrol area|distrito|comisaria|delegacia)",
     r"\b(borough|boro|sector|zone|comuna|alcaldia|arrondissement|pdq)\b",
     r"\bbeat\b",
     r"neighbo|\b(hood|nhood|suburb|barrio|bairro|quartier|ward)\b|community area",

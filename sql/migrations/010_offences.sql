@@ -1,3 +1,5 @@
+ALTER TABLE incident_rows ADD COLUMN other_offences TEXT;
+
 CREATE TABLE offences (
     label TEXT, rows BIGINT, located BIGINT, category TEXT, domestic BOOLEAN, counted BOOLEAN, why TEXT
 );

@@ -1,0 +1,50 @@
+import pandas as pd
+import pytest
+
+from crimeforecast.incidents.cases import counted_as, merge_cases
+from crimeforecast.incidents.offences import Selection
+
+
+def kept(*offences):
+    """Of one case, whose rows are an hour apart. A minus retracts."""
+    rows = pd.DataFrame({"offence": [label.lstrip("-") for label in offences]}).assign(
+        count=[-1 if label.startswith("-") else 1 for label in offences],
+        occurred_at=pd.date_range("2024-01-01", periods=len(offences), freq="h"),
+        **dict.fromkeys(["case", "reported_at", "x", "y", "id"], 0),
+    )
+    return merge_cases(rows)
+
+
+@pytest.mark.parametrize(
+    ("offences", "rows"),
+    [
+        (["Drug possession", "Robbery", "Lost property", "Robbery"], [1]),
+        (["Arrest warrant", "Zzz"], [1]),
+        (["Assault", "Domestic battery"], [1]),
+        (["Robbery", "-Robbery", "Theft"], [2]),
+        (["Theft", "Theft", "-Theft"], [0]),
+        (["Theft", "-Theft"], []),
+        (["-Robbery", "Theft"], [0, 1]),
+    ],
+)
+def test_the_gravest_offence_that_stands_is_kept(offences, rows):
+    assert sorted(kept(*offences).index) == rows
+
+
+@pytest.mark.parametrize(
+    ("offences", "selection", "label"),
+    [
+        (["Drug possession", "Theft", "Robbery"], Selection(), "Robbery"),
+        (["Drug possession", "Theft", "Robbery"], Selection(categories=("theft",)), "Theft"),
+        (["Drug possession", "Theft", "Robbery"], Selection(("drug*",)), "Drug possession"),
+        (["Drug possession", "Theft", "Robbery"], Selection(("burglary",)), None),
+        (["Drug possession", "Zzz"], Selection(corrections=(("zzz", "not_crime"),)), None),
+        (["Burglary", "Rape"], Selection(), None),
+        (["Burglary", "Rape"], Selection(("*",)), "Rape"),
+        (["Burglary", "Zzz"], Selection(corrections=(("zzz", "domestic assault"),)), None),
+    ],
+)
+def test_a_case_counts_once_in_each_forecast_that_counts_any_of_its_offences(offences, selection, label):
+    rows = kept(*offences)
+    seen = counted_as(pd.Categorical(rows["offence"]), pd.Categorical(rows["other_offences"]), selection)
+    assert list(seen[selection.mask(seen)]) == ([label] if label else [])

@@ -1,0 +1,152 @@
+"""Faults of reading, each with a configuration written by hand."""
+
+import json
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+import xlwt
+
+from crimeforecast.errors import InputError
+from crimeforecast.sources.files import read_file
+from crimeforecast.sources.positions import read_positions
+from tests.support.inputs import AREA, EAST, NORTH, SOUTH, WEST, incidents, ingested, source
+
+ROWS = incidents(60)
+MOMENTS = "SELECT occurred_at, precision FROM incidents ORDER BY ALL"
+COUNT = "SELECT count(*) FROM incidents"
+
+
+def moments(times, precision):
+    return [(time, precision) for time in sorted(times)]
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d %I:%M", "%Y-%m-%dT%I:%M:00Z", "%m/%d/%Y %I:%M AM"])
+def test_times_that_lost_their_pm_tell_only_the_day(tmp_path, form):
+    ROWS.to_csv(tmp_path / "incidents.csv", index=False, date_format=form)
+    assert ingested(tmp_path, source(), MOMENTS) == moments(ROWS["date"].dt.normalize(), "day")
+
+
+def test_a_night_shifts_times_are_kept(tmp_path):
+    times = ROWS["date"] - pd.to_timedelta(ROWS["date"].dt.hour // 8 * 8, "h")
+    ROWS.assign(date=times).to_csv(tmp_path / "incidents.csv", index=False)
+    assert ingested(tmp_path, source(), MOMENTS) == moments(times, "time")
+
+
+def test_months_written_as_their_first_day_are_months_but_one_such_day_is_a_day(tmp_path):
+    ROWS.to_csv(tmp_path / "incidents.csv", index=False, date_format="%Y-%m-01")
+    assert {precision for _, precision in ingested(tmp_path, source(), MOMENTS)} == {"month"}
+    ROWS.to_csv(tmp_path / "incidents.csv", index=False, date_format="2020-03-01")
+    assert {precision for _, precision in ingested(tmp_path, source(), MOMENTS, out="day")} == {"day"}
+
+
+@pytest.mark.parametrize("minus", ["−", "–", "‐", "\u200e−", "－"])
+def test_any_dash_is_a_minus(tmp_path, minus):
+    text = f'lon,lat,pair,point\n{minus}90.5,38.5,"(38.5, {minus}90.5)",POINT ({minus}90.5 38.5)\n'
+    (tmp_path / "a.csv").write_text(text, encoding="utf-8")
+    for x, y in (("lon", "lat"), ("pair", None), ("point", None)):
+        positions = read_positions(read_file(tmp_path / "a.csv"), x, y, None)
+        assert (positions.x[0], positions.y[0]) == (-90.5, 38.5)
+
+
+@pytest.mark.parametrize("rows", [1, 60])
+def test_a_blank_first_header_cell_is_still_the_header(tmp_path, rows):
+    words = ROWS[:rows].assign(point="POINT (-90.28 38.61)", day=ROWS["date"].dt.strftime("%b %d %Y"))
+    words.set_index("id").rename_axis(None)[["day", "offence", "point"]].to_csv(tmp_path / "a.csv")
+    read = read_file(tmp_path / "a.csv").rows
+    assert (read.column_names[1:], len(read)) == (["day", "offence", "point"], rows)
+
+
+def test_a_boundary_and_districts_may_be_a_csv_of_wkt(tmp_path):
+    middle = (WEST + EAST) / 2
+    halves = [
+        shapely.box(WEST, SOUTH, middle, NORTH).segmentize(1e-5),
+        shapely.box(middle, SOUTH, EAST, NORTH),
+    ]
+    pd.DataFrame({"the_geom": shapely.to_wkt(halves), "name": ["W", "E"]}).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    ROWS.to_csv(tmp_path / "incidents.csv", index=False)
+    area = AREA.replace("boundary.geojson", "a.csv") + 'districts = "a.csv"\n'
+    found = ingested(tmp_path, source(), "SELECT district, count(*) FROM incidents GROUP BY 1", area=area)
+    assert dict(found) == {"W": sum(ROWS["lon"] < middle), "E": sum(ROWS["lon"] > middle)}
+    pd.DataFrame({"the_geom": [halves[0].wkt[:32_767]], "name": "W"}).to_csv(tmp_path / "a.csv", index=False)
+    with pytest.raises(InputError, match="row 1 is broken off"):
+        read_file(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("path", ["months.zip", "months/*/*.csv"])
+def test_of_police_uks_three_tables_a_month_the_crimes_are_read(tmp_path, path):
+    with zipfile.ZipFile(tmp_path / "months.zip", "w") as archive:
+        for month, rows in (("2020-01", ROWS[:30]), ("2020-02", ROWS[30:])):
+            for table, columns in {
+                "street": rows,
+                "outcomes": rows.assign(outcome="x"),
+                "stop-and-search": rows[["lon", "lat"]],
+            }.items():
+                archive.writestr(f"{month}/{month}-shire-{table}.csv", columns.to_csv(index=False))
+        archive.extractall(tmp_path / "months")
+    assert ingested(tmp_path, source(path=path), COUNT) == [(60,)]
+
+
+def test_an_archives_list_of_codes_is_passed_over_and_its_rival_tables_are_named_by_pattern(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("codes.csv", "code,meaning\n1,Theft\n")
+        archive.writestr("crimes_2020.csv", ROWS.to_csv())
+    assert len(read_file(tmp_path / "a.zip").rows) == 60
+    with zipfile.ZipFile(tmp_path / "a.zip", "a") as archive:
+        archive.writestr("arrests_2020.csv", ROWS[["id", "date"]].to_csv())
+    with pytest.raises(InputError, match=r"crimes_\*\.csv.*--layer"):
+        read_file(tmp_path / "a.zip")
+
+
+def test_records_are_found_under_a_key(tmp_path):
+    records = json.loads(ROWS.astype(str).to_json(orient="records"))
+    fields = [{"id": name, "type": "text"} for name in ROWS]
+    (tmp_path / "a.json").write_text(json.dumps({"result": {"fields": fields, "records": records}}, indent=1))
+    assert ingested(tmp_path, source(path="a.json"), COUNT) == [(60,)]
+    nested = [{"place": {"street": record["address"]}} for record in records]
+    (tmp_path / "a.json").write_text(json.dumps({"crimes": nested, "arrests": nested[:40]}))
+    with pytest.raises(InputError, match="crimes, arrests"):
+        read_file(tmp_path / "a.json")
+    assert read_file(tmp_path / "a.json", "crimes").column("place.street").to_pylist() == list(
+        ROWS["address"]
+    )
+
+
+@pytest.mark.parametrize("from_1904", [False, True])
+def test_an_old_workbook_gives_the_same_times(tmp_path, from_1904):
+    book = xlwt.Workbook()
+    book.dates_1904 = from_1904
+    sheet, stamp = book.add_sheet("Crimes"), xlwt.easyxf(num_format_str="M/D/YY h:mm")
+    book.add_sheet("Empty")
+    for row, values in enumerate([["Crime report"], list(ROWS), *ROWS.itertuples(index=False)]):
+        for column, value in enumerate(values):
+            sheet.write(row, column, value, *[stamp] * isinstance(value, pd.Timestamp))
+    book.save(tmp_path / "a.xls")
+    assert ingested(tmp_path, source(path="a.xls"), MOMENTS) == moments(ROWS["date"], "time")
+    (tmp_path / "a.xls").write_text(ROWS.to_html())
+    with pytest.raises(InputError, match="web page"):
+        read_file(tmp_path / "a.xls")
+
+
+@pytest.mark.parametrize(
+    "boundary",
+    [
+        shapely.box(179.98, -16.82, 180.02, -16.78),
+        shapely.Polygon([(179.98, -16.82), (-179.98, -16.82), (-179.98, -16.78), (179.98, -16.78)]),
+        shapely.MultiPolygon(
+            [shapely.box(179.98, -16.82, 180, -16.78), shapely.box(-180, -16.82, -179.98, -16.78)]
+        ),
+    ],
+    ids=["running on", "jumping", "split"],
+)
+def test_an_area_may_straddle_180_degrees(tmp_path, boundary):
+    (tmp_path / "isle.geojson").write_text(shapely.to_geojson(boundary))
+    lon = np.linspace(179.985, 180.015, 60)
+    ROWS.assign(lon=(lon + 180) % 360 - 180, lat=-16.8).to_csv(tmp_path / "incidents.csv", index=False)
+    area = AREA.replace("boundary.geojson", "isle.geojson")
+    count, [(area_m2,)] = ingested(tmp_path, source(), COUNT, "SELECT area_m2 FROM area", area=area)
+    assert (count, area_m2) == ([(60,)], pytest.approx(4263 * 4427, rel=0.01))

@@ -1,0 +1,189 @@
+"""Made-up rows under the kinds of column names that departments use."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from crimeforecast.errors import InputError
+from crimeforecast.sources.table import RawTable
+from crimeforecast.starting.rhythm import is_more_local
+from crimeforecast.starting.survey import survey
+
+ROWS = 400
+BY_HOUR = np.array([5, 4, 3, 2, 1, 1, 2, 2, 3, 3, 4, 4, 5, 4, 5, 5, 6, 6, 6, 6, 6, 6, 6, 5]) / 100
+
+
+def moments(rows=ROWS, by_hour=BY_HOUR):
+    random = np.random.default_rng(0)
+    minutes = random.integers(0, 300, rows) * 1440 + random.choice(24, rows, p=by_hour) * 60
+    return pd.Series(
+        pd.Timestamp("2023-01-01") + pd.to_timedelta(minutes + random.integers(1, 60, rows), "min")
+    )
+
+
+def kinds_of_column():
+    random = np.random.default_rng(1)
+    began, kind = moments(), random.integers(0, 4, ROWS)
+
+    def after(most):
+        return began + pd.to_timedelta(random.integers(1, most, ROWS), "min")
+
+    def by_kind(*values):
+        return np.array(values)[kind]
+
+    times = {"began": began, "soon": after(200), "later": after(5000), "edited": after(90_000)}
+    times["sooner"] = began + (times["soon"] - began) // 2
+    columns = {}
+    for name, own in times.items():
+        columns[name] = own.dt.strftime("%Y-%m-%d %H:%M:%S")
+        columns[f"{name}_day"] = own.dt.strftime("%m/%d/%Y")
+        columns[f"{name}_clock"] = own.dt.strftime("%H:%M")
+        columns[f"{name}_hhmm"] = own.dt.strftime("%H%M")
+    return columns | {
+        "year": began.dt.year,
+        "month": began.dt.month,
+        "day": began.dt.day,
+        "weekday": began.dt.day_name(),
+        "hour": began.dt.hour,
+        "minute": began.dt.minute,
+        "utc_midnight": began.dt.strftime("%m/%d/%Y 05:00:00 AM"),
+        "serial": 70_000 + np.arange(ROWS),
+        "words": by_kind("Theft from vehicle", "Simple assault", "Burglary", "Traffic stop"),
+        "spanish": by_kind("Robo", "Lesiones", "Hurto", "Homicidio"),
+        "short": by_kind("TFMV", "SMAS", "BRGL", "TSTP"),
+        "code": by_kind(640, 813, 510, 9001),
+        "grade": by_kind("MISDEMEANOR", "MISDEMEANOR", "FELONY", "VIOLATION"),
+        "against": by_kind("Property", "Person", "Property", "Society"),
+        "outcome": by_kind("Cleared by arrest", "Report taken", "Unfounded", "Warning given"),
+        "premises": random.choice(["STREET", "RESIDENCE", "PARKING LOT", "DRUG STORE"], ROWS),
+        "street": [f"{100 * block} BLOCK OAK{block % 7} ST" for block in random.integers(1, 90, ROWS)],
+        "area": random.choice(["North", "South", "Harbour"], ROWS),
+        "beat": random.integers(1, 40, ROWS),
+    }
+
+
+COLUMNS = kinds_of_column()
+
+
+def surveyed(rows):
+    random = np.random.default_rng(2)
+    position = {"lon": random.uniform(-90.3, -90.2, len(rows)), "lat": random.uniform(38.6, 38.7, len(rows))}
+    rows = rows if "lon" in rows else rows.assign(**position)
+    return survey(RawTable(pa.Table.from_pandas(rows.astype(str), preserve_index=False)), None, None, None)
+
+
+# Each column is `name=kind of values`, and then `>key` if that key should name it.
+LAYOUTS = {
+    "words under an id's name": "occurred=began>date OFFENSE_CODE=code OFFENSE_TYPE_ID=words>offence",
+    "words beside abbreviations": "occurred=began>date offense=short description=words>offence",
+    "words beside grades": "date=began>date crime_type=grade offense_category=against chrg=words>offence",
+    "words under no known name": "date=began>date Status=outcome Field7=words>offence Field8=street>address",
+    "calls": "Type_=code TypeText=words>offence TimeArrive=soon TimeDispatch=sooner TimeCreate=began>date "
+    "TimeClosed=later DispositionText=outcome",
+    "calls with bare names": "t_two=soon t_one=began>date nature=words>offence call_end_time=later",
+    "edit dates": "IncidentDate=began>date LastSuppDate=edited last_updated=later IncidentEndDate=edited",
+    "first and last": "REPORTED_DATE=later>reported LAST_OCCURRENCE_DATE=sooner>end_date "
+    "FIRST_OCCURRENCE_DATE=began>date INCIDENT_ADDRESS=street>address DISTRICT_ID=beat>district",
+    "from and to": "CMPLNT_NUM=serial>id CMPLNT_FR_DT=began_day>date CMPLNT_FR_TM=began_clock>date "
+    "CMPLNT_TO_DT=soon_day>end_date CMPLNT_TO_TM=soon_clock>end_date RPT_DT=later_day>reported KY_CD=code "
+    "OFNS_DESC=words>offence LAW_CAT_CD=grade PREM_TYP_DESC=premises ADDR_PCT_CD=beat>district",
+    "clipped names": "DR_NO=serial>id Date_Rptd=later_day>reported DATE_OCC=began_day>date "
+    "TIME_OCC=began_hhmm>date AREA_NAME=area>district Rpt_Dist_No=beat Crm_Cd=code Crm_Cd_Desc=words>offence "
+    "Premis_Desc=premises Status_Desc=outcome LOCATION=street>address",
+    "numbered": "incidentnum=serial>id date1=began_day>date time1=began_clock>date date2=soon_day>end_date "
+    "time2=soon_clock>end_date reporteddate=later>reported upzdate=edited",
+    "a day and an hour": "EVENT_UNIQUE_ID=serial>id OCC_DATE=utc_midnight>date OCC_HOUR=hour>date "
+    "LOCATION_TYPE=premises OFFENCE=words>offence",
+    "parts": "TYPE=words>offence YEAR=year>date MONTH=month>date DAY=day>date HOUR=hour>date "
+    "MINUTE=minute>date HUNDRED_BLOCK=street>address NEIGHBOURHOOD=area>district",
+    "parts beside the whole": "Year=year Month=month Day=weekday Hour=hour OCCURRED_ON=began>date",
+    "an hour and a time": "Date=began_day>date Hour=hour Time=began_clock>date Report_Time=later_clock",
+    "spanish": "id-mapa=serial fecha=began_day>date franja=hour>date tipo=spanish>offence "
+    "barrio=area>district",
+    "long names": "incident_report_number=serial>id occurred=began>date IncidentLocation=street>address "
+    "Location=premises Victim_Address=street council_district=beat",
+    "a sign for number": "Case#=serial>id Reported=later>date Location=premises",
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_columns_are_chosen_by_values_and_names(layout):
+    rows, expected = {}, {}
+    for column in LAYOUTS[layout].split():
+        name, kind, *key = column.replace(">", "=").split("=")
+        rows[name] = COLUMNS[kind]
+        for each in key:
+            expected.setdefault(each, []).append(name)
+    found = surveyed(pd.DataFrame(rows))
+    dates = {
+        "date": found.dates.columns,
+        "end_date": found.dates.end_columns,
+        "reported": found.dates.reported_columns,
+    }
+    chosen = {key: [name] for key, name in found.columns.items()} | dates
+    assert {key: names for key, names in chosen.items() if names} == expected
+    assert found.cases.one_per is None
+
+
+def cases(**columns):
+    random = np.random.default_rng(3)
+    return pd.DataFrame({"date": COLUMNS["began"], **columns}).assign(
+        lon=random.uniform(-90.3, -90.2, ROWS), lat=random.uniform(38.6, 38.7, ROWS)
+    )
+
+
+@pytest.mark.parametrize("name", ["report_no", "Folio", "xref_key"])
+@pytest.mark.parametrize("numbers", [np.arange(ROWS), np.arange(ROWS) % 150], ids=["unique", "used again"])
+def test_rows_that_share_a_case_number_time_and_place_are_merged(name, numbers):
+    rows = cases(**{name: numbers})
+    rows = pd.concat([rows, rows, rows[:100]]).assign(id=range(900))
+    found = surveyed(rows).cases
+    assert (found.one_per, found.merged_rows, found.id) == ([name, "date"], 500, "id")
+
+
+def test_a_case_at_two_places_stays_two_and_a_code_is_no_case_number():
+    rows = cases(case_number=range(ROWS))
+    found = surveyed(pd.concat([rows, rows[:50], rows[:20].assign(lat=38.65)])).cases
+    assert (found.one_per, found.merged_rows) == (["case_number", "date", "lon", "lat"], 50)
+    rows = cases(offense_id=COLUMNS["code"], zone_no=np.arange(ROWS) % 90)
+    assert surveyed(pd.concat([rows, rows[:20]])).cases.one_per is None
+
+
+@pytest.mark.parametrize("hours", [-8, -5, 8, 10])
+def test_the_daily_rhythm_tells_local_times_from_utc(hours):
+    local = moments(3000).to_numpy()
+    shifted = local + np.timedelta64(hours, "h")
+    assert is_more_local(local, shifted)
+    assert not is_more_local(shifted, local)
+
+
+@pytest.mark.parametrize("hours", [-3, -1, 1, 3])
+def test_a_small_difference_never_makes_utc_pass_for_local(hours):
+    local = moments(3000).to_numpy()
+    assert not is_more_local(local + np.timedelta64(hours, "h"), local)
+
+
+def test_heaps_at_noon_and_midnight_tell_where_the_rhythm_would_mislead():
+    break_ins = moments(2000, np.roll(BY_HOUR, 6))
+    break_ins[:200] = break_ins[:200].dt.normalize() + pd.to_timedelta([0, 12] * 100, "h")
+    local = break_ins.to_numpy()
+    assert is_more_local(local, local - np.timedelta64(6, "h"))
+
+
+def test_only_times_that_are_wrongly_marked_as_utc_keep_their_clock():
+    local = moments(2000)
+    true_utc = local.dt.tz_localize(
+        "America/Chicago", nonexistent="shift_forward", ambiguous=True
+    ).dt.tz_convert("UTC")
+    for marked, wrongly in ((local, True), (true_utc, False)):
+        dates = surveyed(pd.DataFrame({"date": marked.dt.strftime("%Y-%m-%dT%H:%M:%SZ")})).dates
+        assert dates.ignore_zone == wrongly
+        assert (dates.times.values == local).mean() > 0.99
+
+
+def test_unreadable_coordinates_are_quoted_and_their_names_not_blamed():
+    with pytest.raises(
+        InputError, match=r"'lon' and 'lat' hold no usable coordinates, but such as 'REDACTED'"
+    ):
+        surveyed(cases().assign(lon="REDACTED"))
