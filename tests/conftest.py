@@ -8,6 +8,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--refresh-golden", action="store_true", help="Overwrite the pinned forecasts.")
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real data beside the checkout."""
