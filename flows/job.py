@@ -15,11 +15,11 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.runtime import flow_run
 from prefect.states import Completed, Failed
 
+from crimeforecast.cluster import dask_runner
 from crimeforecast.config import Config, load_config
 from crimeforecast.config.schedule import Schedule
 from crimeforecast.errors import CrimeForecastError, InputError
 from crimeforecast.flows.areas import prefect_name
-from crimeforecast.pipeline.cluster import dask_runner
 from crimeforecast.pipeline.commands import describe_failure, failure_mailed
 from crimeforecast.pipeline.status import has_run_since, read_status
 from crimeforecast.store import STATE_FILE, locked, open_state

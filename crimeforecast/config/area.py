@@ -1,5 +1,6 @@
 """`[area]`: where forecasts are made, and on what grid."""
 
+from datetime import date, datetime
 from typing import Annotated
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -45,6 +46,10 @@ class Area(Table):
     default_points: tuple[LatLon, ...] = ()
     real_points: tuple[LatLon, ...] = ()
     simulated: bool = False
+
+    @property
+    def today(self) -> date:
+        return datetime.now(ZoneInfo(self.timezone)).date()
 
     @field_validator("cell_size")
     @classmethod

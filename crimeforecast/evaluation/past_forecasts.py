@@ -30,7 +30,7 @@ class CellForecasts:
 
 @dataclass(eq=False)
 class PastForecast:
-    outlook: CellForecasts
+    cells: CellForecasts
     events: Events
     covered: float  # the share of the period that the feed covered
     published: str = ""  # the model that would have been published
@@ -39,16 +39,20 @@ class PastForecast:
     issued: bool = False  # the list was really issued, so its expected counts are calibrated already
     _tallies: dict[str, np.ndarray] = field(default_factory=dict)
 
+    @property
+    def period(self) -> Period:
+        return self.cells.period
+
     def expected(self, model: str) -> np.ndarray:
-        return self.outlook.expected[model] * self.covered
+        return self.cells.expected[model] * self.covered
 
     @cached_property
     def actual(self) -> np.ndarray:
-        return self.events.per_cell(len(next(iter(self.outlook.expected.values()))))
+        return self.events.per_cell(len(next(iter(self.cells.expected.values()))))
 
     @cached_property
     def deviance(self) -> dict[str, float]:
-        return {model: poisson_deviance(self.expected(model), self.actual) for model in self.outlook.expected}
+        return {model: poisson_deviance(self.expected(model), self.actual) for model in self.cells.expected}
 
     @cached_property
     def hotspot_of_events(self) -> np.ndarray:
@@ -62,11 +66,11 @@ class PastForecast:
 
     def hindsight(self, model: str) -> float:
         """Scales a forecast to the area's actual count, so that what is left is its error about places."""
-        return (self.actual.sum() + 1) / (self.outlook.expected[model].sum() + 1 / self.covered)
+        return (self.actual.sum() + 1) / (self.cells.expected[model].sum() + 1 / self.covered)
 
     def cell_tally(self, model: str) -> np.ndarray:
         if model not in self._tallies:
-            self._tallies[model] = tally(self.outlook.expected[model] * self.hindsight(model), self.actual)
+            self._tallies[model] = tally(self.cells.expected[model] * self.hindsight(model), self.actual)
         return self._tallies[model]
 
 
@@ -77,11 +81,11 @@ def count_inside(shapes: np.ndarray, events: Events) -> np.ndarray:
 
 def lowest_deviance(models: Sequence[str], earlier: Sequence[PastForecast]) -> str:
     """Ties, and a choice with nothing to go on, go to the first."""
-    return min(models, key=lambda model: sum(trial.deviance[model] for trial in earlier))
+    return min(models, key=lambda model: sum(past.deviance[model] for past in earlier))
 
 
 def cell_spread(model: str, earlier: Sequence[PastForecast]) -> Spread:
-    return fit_spread([trial.cell_tally(model) for trial in earlier], Spread())
+    return fit_spread([past.cell_tally(model) for past in earlier], Spread())
 
 
 @dataclass(frozen=True)
@@ -95,9 +99,9 @@ class ListCalibration:
     @classmethod
     def learn(cls, earlier: Sequence[PastForecast], prior: Spread) -> "ListCalibration":
         pairs = [
-            (t.selection.expected * t.hindsight(t.published), t.hotspot_actual)
-            for t in earlier
-            if t.selection
+            (past.selection.expected * past.hindsight(past.published), past.hotspot_actual)
+            for past in earlier
+            if past.selection
         ]
         promised, caught = (np.array([pair[side].sum() for pair in pairs]) for side in (0, 1))
         scale = (caught.sum() + PRIOR_INCIDENTS) / (promised.sum() + PRIOR_INCIDENTS)

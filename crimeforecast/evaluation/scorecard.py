@@ -18,66 +18,66 @@ CHANCE_BINS = np.array([0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0
 HOTSPOTS, BASELINE_LIST = "hotspots", "baseline_list"
 
 
-def metrics(trial: PastForecast, grid: Grid, hotspots: int, baseline: str) -> pd.DataFrame:
+def metrics(past: PastForecast, grid: Grid, hotspots: int, baseline: str) -> pd.DataFrame:
     """Every model's top cells, the list that would have been published, and the baseline's list."""
-    assert trial.selection is not None
+    assert past.selection is not None
     tops = [top for top in (*USUAL_TOPS, hotspots) if top <= len(grid)]
     tables = [
-        cell_metrics(trial.expected(model), trial.actual, grid.area_m2, tops).assign(model=model)
-        for model in trial.outlook.expected
+        cell_metrics(past.expected(model), past.actual, grid.area_m2, tops).assign(model=model)
+        for model in past.cells.expected
     ]
-    cells, shapes = trial.baseline_cells[baseline], trial.selection.shapes
+    cells, shapes = past.baseline_cells[baseline], past.selection.shapes
     lists = [
         (
             HOTSPOTS,
-            trial.hotspot_actual,
+            past.hotspot_actual,
             shapely.area(shapes) * grid.unit_m**2,
-            trial.selection.expected * trial.covered,
+            past.selection.expected * past.covered,
         ),
-        (BASELINE_LIST, trial.actual[cells], grid.area_m2[cells], trial.expected(baseline)[cells]),
+        (BASELINE_LIST, past.actual[cells], grid.area_m2[cells], past.expected(baseline)[cells]),
     ]
-    tables += [_list_metrics(trial.actual, grid, *figures).assign(model=name) for name, *figures in lists]
-    period = trial.outlook.period
+    tables += [_list_metrics(past.actual, grid, *figures).assign(model=name) for name, *figures in lists]
+    period = past.period
     return pd.concat(tables).assign(period_start=period.start, period_end=period.end)
 
 
-def gains(trials: Sequence[PastForecast], hotspots: int) -> pd.DataFrame:
+def gains(periods: Sequence[PastForecast], hotspots: int) -> pd.DataFrame:
     """Each model's top cells, and the hotspot list, against the baseline that caught most in its place."""
-    if not trials:
+    if not periods:
         return pd.DataFrame()
 
-    def in_cells(trial: PastForecast, cells: np.ndarray) -> np.ndarray:
-        return trial.events.count * np.isin(trial.events.cell, cells)
+    def in_cells(past: PastForecast, cells: np.ndarray) -> np.ndarray:
+        return past.events.count * np.isin(past.events.cell, cells)
 
     tops = {
-        model: [in_cells(t, ranking(t.outlook.expected[model])[:hotspots]) for t in trials]
-        for model in trials[0].outlook.expected
+        model: [in_cells(past, ranking(past.cells.expected[model])[:hotspots]) for past in periods]
+        for model in periods[0].cells.expected
     }
-    lists = {model: [in_cells(t, t.baseline_cells[model]) for t in trials] for model in BASELINES}
+    lists = {model: [in_cells(past, past.baseline_cells[model]) for past in periods] for model in BASELINES}
     races = [(model, caught, tops) for model, caught in tops.items()]
-    races.append((HOTSPOTS, [t.events.count * (t.hotspot_of_events >= 0) for t in trials], lists))
+    races.append((HOTSPOTS, [past.events.count * (past.hotspot_of_events >= 0) for past in periods], lists))
     rows = []
     for model, caught, rivals in races:
         totals = {name: sum(period.sum() for period in rivals[name]) for name in BASELINES}
         best = max(totals, key=totals.__getitem__)
         if totals[best] > 0 and model != best:
-            rows.append((model, best, len(trials), *gain(caught, rivals[best])))
+            rows.append((model, best, len(periods), *gain(caught, rivals[best])))
     return pd.DataFrame(rows, columns=["model", "baseline", "periods", "gain", "lower", "upper"])
 
 
-def calibration(trial: PastForecast, earlier: Sequence[PastForecast]) -> tuple[pd.DataFrame, pd.DataFrame]:
+def calibration(past: PastForecast, earlier: Sequence[PastForecast]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Interval coverage, and sums for `reliability`, of the intervals that would have been published."""
-    assert trial.selection is not None
-    level, spread = trial.outlook.level, cell_spread(trial.published, earlier)
-    lists, expected = ListCalibration.learn(earlier, spread), trial.expected(trial.published)
-    listed = trial.selection.expected * trial.covered * (1 if trial.issued else lists.scale)
+    assert past.selection is not None
+    level, spread = past.cells.level, cell_spread(past.published, earlier)
+    lists, expected = ListCalibration.learn(earlier, spread), past.expected(past.published)
+    listed = past.selection.expected * past.covered * (1 if past.issued else lists.scale)
     cells = spread.with_level(level.variance).intervals(expected)
     hotspots = lists.spread.with_level(level.variance + lists.list_variance).intervals(listed)
     area = Spread(spread.clumping, level.variance).intervals(expected.sum(keepdims=True))
     units = {
-        "cells": (cells, trial.actual),
-        "hotspots": (hotspots, trial.hotspot_actual),
-        "area": (area, trial.actual.sum(keepdims=True)),
+        "cells": (cells, past.actual),
+        "hotspots": (hotspots, past.hotspot_actual),
+        "area": (area, past.actual.sum(keepdims=True)),
     }
     coverage = pd.DataFrame(
         [
@@ -92,8 +92,8 @@ def calibration(trial: PastForecast, earlier: Sequence[PastForecast]) -> tuple[p
         ],
         columns=["unit", "units", "inside", "promised"],
     )
-    chances = pd.DataFrame({"p_any": cells.p_any, "observed": trial.actual > 0, "cells": 1})
-    return coverage.assign(period_start=trial.outlook.period.start), chances.groupby(
+    chances = pd.DataFrame({"p_any": cells.p_any, "observed": past.actual > 0, "cells": 1})
+    return coverage.assign(period_start=past.period.start), chances.groupby(
         np.digitize(cells.p_any, CHANCE_BINS)
     ).sum()
 

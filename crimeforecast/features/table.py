@@ -14,7 +14,7 @@ from crimeforecast.features import rates
 from crimeforecast.features.places import Places
 from crimeforecast.features.proximity import density_columns, nearness
 from crimeforecast.grid import Grid
-from crimeforecast.incidents.history import History
+from crimeforecast.incidents.known import Known
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,20 +53,20 @@ class Layout:
 class FeatureBuilder:
     """Builds the features of one forecast for any date, from what is dated before it."""
 
-    def __init__(self, layout: Layout, spec: Forecast, history: History, others: History) -> None:
-        self.layout, self.spec, self.history, self.others = layout, spec, history, others
+    def __init__(self, layout: Layout, spec: Forecast, with_terrain: bool = False) -> None:
+        """`with_terrain` adds nearness to places even to the study's features, for a model that needs it."""
+        self.layout, self.spec, self.with_terrain = layout, spec, with_terrain
         self._nearness: dict[date | None, tuple[pd.DataFrame, dict[str, tuple[str, ...]]]] = {}
 
-    def on(self, day: date, known_until: date | None = None) -> Features:
-        """With `known_until`, as a feed that had got only that far would give them."""
-        history, others = (each.before(known_until or day) for each in (self.history, self.others))
+    def on(self, day: date, known: Known) -> Features:
+        history, others = known.history.before(day), known.others.before(day)
         grid, smoother = self.layout.grid, self.layout.smoother
         bands = rates.Bands(history, day, len(grid))
         own, study = rates.own_rates(bands), self.spec.features == "study"
         blocks = [dict(self.layout.place_counts(day).items()), self._position, self._demographics]
         extras = rates.model_inputs(bands, smoother)
         terrain: dict[str, tuple[str, ...]] = {}
-        if not study or "risk_terrain" in (self.spec.models or ()):
+        if not study or self.with_terrain:
             measures, terrain = self._nearness_on(day)
             extras |= dict(measures.items())
         if study:

@@ -41,6 +41,12 @@ def survey(request: Request) -> SearchArea:
     on_record = ndimage.correlate(grid.raster(request.cell_counts), np.ones((3, 3)), mode="constant")
     groups = np.where(on_record[grid.rows, grid.columns] >= MIN_INCIDENTS, request.groups, -1)
     seeds = np.sort(best_of_groups(promise, groups, request.quotas * SEEDS_PER_HOTSPOT))
+    return search_around(request, seeds, promise)
+
+
+def search_around(request: Request, seeds: np.ndarray, promise: np.ndarray) -> SearchArea:
+    """The incidents around the `seeds`, and those in the cells of most `promise`, to learn from."""
+    grid = request.grid
     used = _within(grid, seeds, 3)
     used[np.argsort(-promise, kind="stable")[:LEARNING_CELLS]] = True
     others = request.other_points

@@ -134,9 +134,5 @@ class Selection:
         return np.array(by_code)[offences.codes]
 
 
-def is_selected(label: str | None, patterns: tuple[str, ...] | None) -> bool:
-    return Selection(tuple(patterns or ())).counts(label)
-
-
 def _plain(text: str | None) -> str:
     return (text or "").strip().casefold()

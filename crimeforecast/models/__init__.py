@@ -1,27 +1,44 @@
-"""One file a model, behind the interface in `base`. To add one, add its line to `MODELS`."""
+"""One file a model, behind the interface in `base`. To add one, add its line to `BUILT_IN`."""
 
+from functools import cache
 from importlib import import_module
+from importlib.metadata import EntryPoint, entry_points
 
+from crimeforecast.errors import InputError
 from crimeforecast.models.base import Model
 
 # Named, not imported: torch and scikit-learn take a second each to load.
-MODELS = {
+BUILT_IN = {
     "last_year": "baselines.LastYear",
     "three_years": "baselines.ThreeYears",
     "kde": "baselines.KernelDensity",
     "nb2": "nb2.NB2",
-    "risk_terrain": "risk_terrain.RiskTerrain",
     "forest": "forest.Forest",
     "cubist": "cubist.Cubist",
+    "risk_terrain": "risk_terrain.RiskTerrain",
     "gamma_poisson": "gamma_poisson.GammaPoisson",
     "boosted": "boosted.Boosted",
 }
 BLEND = "blend"  # a weighted mean of the other models' forecasts; see `blend`
-BASELINES = ("last_year", "three_years", "kde")
 DEFAULT_MODELS = (BLEND, "gamma_poisson", "boosted", "nb2")
-SLOW_MODELS = ("forest", "cubist", "risk_terrain")
+BASELINES = tuple(name for name, path in BUILT_IN.items() if path.startswith("baselines."))
+ENTRY_POINTS = "crimeforecast.models"
 
 
+@cache
 def model_class(name: str) -> type[Model]:
-    module, class_name = MODELS[name].split(".")
-    return getattr(import_module(f"{__name__}.{module}"), class_name)
+    """A built-in model, or one that an installed package offers."""
+    if name in BUILT_IN:
+        module, class_name = BUILT_IN[name].split(".")
+        return getattr(import_module(f"{__name__}.{module}"), class_name)
+    from crimeforecast.models.outside import as_model
+
+    try:
+        offered = offered_models()[name].load()
+    except Exception as error:
+        raise InputError(f"The package that offers the model {name!r} cannot be loaded: {error}") from error
+    return as_model(name, offered)
+
+
+def offered_models() -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group=ENTRY_POINTS)}

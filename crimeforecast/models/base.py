@@ -27,11 +27,22 @@ class Training:
 class Model(ABC):
     """Fits on a `Training` and predicts the count in an ordinary period. Reads and writes nothing."""
 
-    # True if the forecast is a map of shares, to be scaled to the city-wide forecast.
-    scaled_to_city: ClassVar[bool] = False
+    scaled_to_city: ClassVar[bool] = False  # its forecast is a map of shares, scaled to the whole area's
+    baseline: ClassVar[bool] = False  # it repeats past counts, with no allowance for the season
+    slow: ClassVar[bool] = False  # unless it is listed, only the annual job scores it
+    own_process: ClassVar[bool] = False  # it holds the interpreter, so it is fitted beside the others
+    needs_terrain: ClassVar[bool] = False  # it reads `Training.terrain`, whatever the features
+    version: ClassVar[str] = (
+        ""  # of an outside model's code and settings, so that no stale backtest is reused
+    )
 
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = dict(settings or {})
+
+    @classmethod
+    def candidates(cls, predictors: int) -> list[Settings]:
+        """The settings that tuning tries. With none, the model is not tuned."""
+        return []
 
     @abstractmethod
     def fit(self, training: Training) -> Self: ...

@@ -9,6 +9,7 @@ from crimeforecast.models.base import Model, Training
 
 
 class PastRate(Model):
+    baseline = True
     column: ClassVar[str]
 
     def fit(self, training: Training) -> Self:

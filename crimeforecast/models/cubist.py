@@ -27,9 +27,10 @@ RULE_ROWS = 20  # the fewest that Cubist lets a rule cover, in all but small tab
 
 
 class Cubist(Model):
+    slow = own_process = True
+
     @classmethod
     def candidates(cls, predictors: int) -> list[Settings]:
-        """The settings that tuning tries."""
         return [{"committees": size, "neighbours": count} for size in (1, 5, 10) for count in (0, 9)]
 
     def fit(self, training: Training) -> Self:

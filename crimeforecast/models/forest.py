@@ -27,9 +27,10 @@ class Forest(Model):
     were thinned and weighted up, each tree would see few of the incidents.
     """
 
+    slow = True
+
     @classmethod
     def candidates(cls, predictors: int) -> list[Settings]:
-        """The settings that tuning tries."""
         choices = sorted({_some_of(predictors, share) for share in (0.15, 0.3, 0.5)})
         return [{"split_predictors": count, "node_size": size} for count in choices for size in (5, 20)]
 

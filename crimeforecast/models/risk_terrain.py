@@ -87,6 +87,8 @@ def _significant_groups(
 class RiskTerrain(Model):
     """Uses places alone, no past incidents. With no groups of places, it forecasts every cell alike."""
 
+    slow = needs_terrain = True
+
     def fit(self, training: Training) -> Self:
         self.columns = [name for names in training.terrain.values() for name in names]
         self.peaks = numeric_columns(training.features, self.columns).max(axis=0)

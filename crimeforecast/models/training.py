@@ -8,6 +8,7 @@ import pandas as pd
 
 from crimeforecast.features.table import FeatureBuilder, Features
 from crimeforecast.incidents.history import History
+from crimeforecast.incidents.known import Known
 from crimeforecast.models.base import Training
 from crimeforecast.periods import YEAR_DAYS, Duration, Period
 
@@ -54,13 +55,16 @@ class TrainingSets:
 
     def __init__(self, builder: FeatureBuilder) -> None:
         self.builder, self.horizon = builder, builder.spec.horizon
-        self._samples: dict[Period, _Sample] = {}
+        self._samples: dict[tuple, _Sample] = {}
 
-    def on(self, as_of: date, features: Features) -> Training:
-        """`features` are those of `as_of`, and set the columns. One that an earlier period lacks is zero."""
-        history = self.builder.history
-        periods = training_periods(history, self.horizon, as_of)
-        self._samples = {period: self._samples.get(period) or self._sample(period) for period in periods}
+    def on(self, known: Known, features: Features) -> Training:
+        """`features` are those of the as-of date, and set the columns. One that a period lacks is zero."""
+        history = known.history
+        periods = training_periods(history, self.horizon, known.as_of)
+        keys = {(period, _signature(known, period.end)): period for period in periods}
+        self._samples = {
+            key: self._samples.get(key) or self._sample(known, period) for key, period in keys.items()
+        }
         samples = list(self._samples.values())
         covered = np.array([history.covered_days(period) for period in periods]) / self.horizon.mean_days
         if self.horizon.months:  # a whole calendar period is an ordinary one, whatever its number of days
@@ -84,14 +88,26 @@ class TrainingSets:
             self.horizon.mean_days / YEAR_DAYS,
         )
 
-    def _sample(self, period: Period) -> _Sample:
-        table = self.builder.on(period.start).table
-        counts = self.builder.history.events.during(period).per_cell(len(table))
+    def _sample(self, known: Known, period: Period) -> _Sample:
+        table = self.builder.on(period.start, known).table
+        counts = known.history.events.during(period).per_cell(len(table))
         rows = MAX_ROWS if self.horizon.per_year <= 4 else MAX_ROWS_SHORT_HORIZON
         usual = (table.decayed_rate + table.kernel_rate).to_numpy() / 2 * period.days / YEAR_DAYS
         chance = _chances(usual + usual.mean() / 3 + counts + 1e-9, rows / self.horizon.per_year)
         kept = np.random.default_rng(period.start.toordinal()).random(len(table)) < chance
         return _Sample(table[kept], counts[kept], 1 / chance[kept], counts.sum())
+
+
+def _signature(known: Known, end: date) -> tuple:
+    """Differs where a later date's judgement of the days before `end` does."""
+    return tuple(
+        (
+            h.start,
+            h.covered[: max((end - h.start).days, 0)].tobytes(),
+            len(h.events.during(Period(h.start, end)).day),
+        )
+        for h in (known.history, known.others)
+    )
 
 
 def _chances(importance: np.ndarray, rows: float) -> np.ndarray:

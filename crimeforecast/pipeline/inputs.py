@@ -1,9 +1,17 @@
-"""The grid and the places, as ingest stored them."""
+"""What ingest stored, in the forms that the engine takes."""
 
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
 import shapely
 
+from crimeforecast.config import Config
 from crimeforecast.features.places import Places
+from crimeforecast.features.table import Layout
+from crimeforecast.forecasting.inputs import Inputs
 from crimeforecast.grid import Grid
+from crimeforecast.incidents.table import Incidents
 from crimeforecast.store.database import Store
 
 
@@ -26,3 +34,37 @@ def load_places(store: Store) -> Places:
     table = rows.drop_columns("wkb").to_pandas()
     table = table.assign(geometry=shapes, x=shapely.get_x(points), y=shapely.get_y(points))
     return Places(table, sorted(row["class"] for row in store.records("private.place_classes")))
+
+
+def load_incidents(config: Config, store: Store, grid: Grid) -> Incidents:
+    rows = store.relation("forecast/incidents").to_arrow_table()
+    return Incidents.of(
+        rows.to_pandas(strings_to_categorical=True, self_destruct=True), grid, config.area.today
+    )
+
+
+def load_inputs(config: Config, store: Store) -> Inputs:
+    grid, people = load_grid(store), store.read("cell_demographics")
+
+    def by_cell(role: str) -> pd.DataFrame:
+        rows = people[people.role == role].pivot(index="cell_id", columns="name", values="value")
+        return rows.reindex(grid.cell_ids).astype(float)
+
+    districts = store.read("cells").sort_values("cell_id").district if config.area.districts else None
+    paths = {each.path for spec in config.forecasts for each in spec.exclude if each.path}
+    return Inputs(
+        name=config.area.name,
+        layout=Layout(grid, load_places(store), by_cell("predictor")),
+        incidents=load_incidents(config, store, grid),
+        corrections=config.offences,
+        districts=None if districts is None else districts.to_numpy(object, na_value=None),
+        population=by_cell("population").fillna(0).get("population"),
+        groups=by_cell("group").fillna(0),
+        drawn_exclusions={str(path): _polygons(path, grid) for path in paths},
+    )
+
+
+def _polygons(path: Path, grid: Grid) -> np.ndarray:
+    from crimeforecast.sources.polygons import read_polygons
+
+    return read_polygons(path, grid.crs).geometry.to_numpy()

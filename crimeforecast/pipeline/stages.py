@@ -14,18 +14,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from crimeforecast.cluster import DaskExecutor
 from crimeforecast.config import Config
 from crimeforecast.errors import InputError
-from crimeforecast.pipeline.cluster import DaskExecutor
+from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.pipeline.commands import command, publish_results
-from crimeforecast.pipeline.feed_days import Feeds, choose_as_of
 from crimeforecast.pipeline.fingerprints import fingerprint
-from crimeforecast.pipeline.forecast.lineup import Lineup
 from crimeforecast.pipeline.ingest import ingest
 from crimeforecast.pipeline.pull import pull
-from crimeforecast.pipeline.workers import Workers
 from crimeforecast.store import open_state
 from crimeforecast.store.database import Store
+from crimeforecast.workers import Workers
 
 log = logging.getLogger(__name__)
 
@@ -80,19 +79,15 @@ def run_ingest(config: Config, reconcile: bool = False) -> None:
 
 def run_backtest(config: Config, as_of: date | None = None, periods: int | None = None) -> Path:
     """Score every model over many past periods. Forecasts and lists stay as they are."""
-    from crimeforecast.pipeline.forecast.preparing import prepare
-    from crimeforecast.pipeline.forecast.steps import Forecasting
+    from crimeforecast.pipeline.forecasts import store_backtests
 
     _check_forecasts(config)
     with command(config, "backtest") as store, _workers(config, None) as workers:
         pull(config, store)
         with store.transaction():
-            as_of, names = _backtest_date(store, as_of), [spec.name for spec in config.forecasts]
+            as_of = _backtest_date(store, as_of)
             _ingest_alone(config, store, as_of)
-            feeds = Feeds(config, store)
-            subjects, records = prepare(config, store, feeds, as_of or feeds.default_as_of, slow_models=False)
-            for subject in subjects:
-                Forecasting(store, subject, records, workers, names).long_backtest(periods)
+            store_backtests(config, store, workers, as_of, periods)
             store.set_fingerprint("forecasts", "")
         return _report(config, store, year_end=False)
 
@@ -142,7 +137,9 @@ def _ingest(config: Config, store: Store, as_of: date | None) -> None:
         store.set_fingerprint("forecasts", "")
     store.delete("data_warnings", stage="feeds")
     if live := [source.name for source in config.incidents if source.url]:
-        for source, message in Feeds(config, store).stale(live).items():
+        from crimeforecast.pipeline.inputs import load_grid, load_incidents
+
+        for source, message in load_incidents(config, store, load_grid(store)).feeds.stale(live).items():
             store.insert("data_warnings", stage="feeds", source=source, kind="stale_feed", message=message)
 
 
@@ -150,45 +147,33 @@ def _ingest_alone(config: Config, store: Store, as_of: date | None) -> None:
     before = store.fingerprint("inputs")
     _ingest(config, store, as_of)
     if store.fingerprint("inputs") != before and store.records("forecast_summary"):
-        from crimeforecast.pipeline.forecast.tracking import track_all_lists
+        from crimeforecast.pipeline.scores import score_after_ingest
 
-        track_all_lists(store)
+        score_after_ingest(config, store)
 
 
 def _forecast(config: Config, store: Store, options: Options, workers: Workers, stage: StageRunner) -> None:
-    feeds = Feeds(config, store)
-    as_of = choose_as_of(store, feeds, options.as_of)
-    store.execute("runs/set_date", as_of=as_of, replay=as_of < feeds.end)
-    excluded = [
-        place.path.read_bytes()
-        for spec in config.forecasts
-        for place in spec.exclude
-        if place.path and place.path.is_file()
-    ]
+    [(newest,)], today = store.execute("forecast/newest_row").fetchall(), config.area.today
+    paths = [place.path for spec in config.forecasts for place in spec.exclude if place.path]
     inputs = fingerprint(
-        store.fingerprint("inputs"),
-        config.forecasts,
-        excluded,
-        as_of,
-        feeds.end,
-        options.tune,
-        options.annual,
+        [store.fingerprint("inputs"), config.forecasts, config.offences],
+        [path.read_bytes() for path in paths if path.is_file()],
+        [Lineup.of(spec).identity for spec in config.forecasts],
+        [options.as_of, options.tune, options.annual],
+        # Files that end in the past give the same forecast on any day.
+        today if newest >= today or any(source.remote for source in config.incidents) else None,
     )
     if inputs == store.fingerprint("forecasts") and not options.annual:
-        log.info("Nothing has changed, so the forecast as of %s stands", as_of)
+        summary = store.records("forecast_summary")[0]
+        store.execute("runs/set_date", as_of=summary["as_of"], replay=summary["replay"])
+        log.info("Nothing has changed, so the forecast as of %s stands", summary["as_of"])
         return
 
-    from crimeforecast.pipeline.forecast.preparing import prepare
-    from crimeforecast.pipeline.forecast.steps import Forecasting
+    from crimeforecast.pipeline.forecasts import store_forecasts
 
-    subjects, records = stage("features", None, partial(prepare, config, store, feeds, as_of, options.annual))
-    names = [spec.name for spec in config.forecasts]
-    store.clear_forecasts()
-    store.execute("forecast/drop_other_caches", configured=names)
-    for subject in subjects:
-        forecasting = Forecasting(store, subject, records, workers, names)
-        for name, work in forecasting.stages(options.tune, options.annual).items():
-            stage(name, subject.spec.name, work)
+    store_forecasts(
+        config, store, workers, stage, as_of=options.as_of, tune=options.tune, annual=options.annual
+    )
     if options.annual:
         from crimeforecast.pipeline.effects import refresh_effects
 

@@ -10,10 +10,3 @@ SELECT top_cell.*, r.*
 FROM cubist_rules AS r JOIN cubist_rule_cells AS c USING (forecast, rule_id), top_cell
 WHERE r.forecast = $forecast AND list_contains(c.cell_ids, top_cell.cell_id)
 ORDER BY r.rule_id
-
--- name: tuned_settings
-SELECT model, arg_max(settings, tuned_on)
-FROM tuned_settings
-WHERE forecast = $forecast AND tuned_on <= $as_of
-GROUP BY model
-ORDER BY model

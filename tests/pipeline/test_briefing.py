@@ -4,9 +4,13 @@ import pandas as pd
 import pytest
 
 from crimeforecast.errors import InputError
-from crimeforecast.pipeline.forecast.briefing import store_briefing
-from crimeforecast.pipeline.inputs import load_grid
+from crimeforecast.forecasting.engine import make_forecast
+from crimeforecast.forecasting.lineup import Lineup
+from crimeforecast.forecasting.question import ask
+from crimeforecast.pipeline.inputs import load_inputs
+from crimeforecast.pipeline.lists import load_earlier
 from crimeforecast.store import open_state
+from crimeforecast.workers import Workers
 from tests.support.outputs import City
 
 BREAKDOWNS = ["hotspot_trend", "hotspot_hours", "hotspot_weekdays", "hotspot_offences"]
@@ -21,14 +25,16 @@ def city(tmp_path_factory):
 @pytest.fixture
 def rebrief(city, tmp_path):
     """Change the working store with SQL, and give the briefing's tables as they then come out."""
+    config, cache = city.config, {}
+    [spec] = config.forecasts
     with open_state(city.copy(tmp_path / "city").out) as store:
 
         def tables(change):
             store.connection.execute(change)
-            for table in TABLES:
-                store.delete(table)
-            store_briefing(store, "violence", load_grid(store))
-            return {table: store.connection.sql(f"FROM {table} ORDER BY ALL").df() for table in TABLES}
+            question = ask(load_inputs(config, store), spec, date(2025, 1, 1), Lineup.of(spec))
+            earlier = load_earlier(store, question, store.records("hotspot_lists")[0]["settings"])
+            found = make_forecast(question, earlier, cache=cache, workers=Workers()).tables
+            return {table: found.get(table, pd.DataFrame()) for table in TABLES}
 
         yield tables
 
@@ -72,10 +78,10 @@ def test_matured_lists_replace_the_backtest_and_none_counts_twice(rebrief):
             (13, '2024-01-01', '2024-07-01', 10), (14, '2023-07-01', '2024-01-01', 99)
         ) AS t(id, since, until, caught);
         INSERT INTO hotspot_lists BY NAME
-        SELECT id AS list_id, forecast, replay, settings, since AS period_start, until AS period_end
+        SELECT -id AS list_id, forecast, replay, settings, since AS period_start, until AS period_end
         FROM past, hotspot_lists;
         INSERT INTO list_scores BY NAME
-        SELECT id AS list_id, true AS matured, 100 AS incidents, caught, 15 AS baseline_caught FROM past
+        SELECT -id AS list_id, true AS matured, 100 AS incidents, caught, 15 AS baseline_caught FROM past
     """)["briefing_headlines"].iloc[0]
     assert headline[["record_kind", "record_lists"]].tolist() == ["track_record", 2]
     assert headline[["record_caught_share", "record_baseline_share"]].tolist() == [0.2, 0.15]
@@ -85,9 +91,10 @@ def test_rows_from_the_as_of_date_on_change_nothing(rebrief):
     before = rebrief("SELECT 1")
     after = rebrief("""
         INSERT INTO incident_rows SELECT * REPLACE (TIMESTAMP '2025-01-01' AS occurred_at) FROM incident_rows;
-        INSERT INTO places SELECT * REPLACE (DATE '2025-01-01' AS known_on) FROM places""")
+        INSERT INTO private.place_shapes
+        SELECT * REPLACE (DATE '2025-01-01' AS known_on) FROM private.place_shapes""")
     for table in TABLES:
-        pd.testing.assert_frame_equal(before[table], after[table])
+        pd.testing.assert_frame_equal(before[table], after[table], check_dtype=False)
 
 
 @pytest.mark.parametrize(
@@ -112,9 +119,9 @@ def test_under_five_incidents_there_is_no_breakdown(rebrief, change):
 
 
 def test_a_gap_is_unknown_and_not_zero(rebrief):
-    tables = rebrief("INSERT INTO coverage_gaps VALUES ('violence', '2024-04-10', '2024-06-20')")
+    tables = rebrief("DELETE FROM incident_rows WHERE occurred_at BETWEEN '2024-04-10' AND '2024-06-20'")
     trend = tables["hotspot_trend"]
-    assert trend.incidents.isna().tolist() == (trend.period_start == "2024-04-01").tolist()
+    assert trend.incidents.isna().tolist() == (trend.period_start == date(2024, 4, 1)).tolist()
     assert tables["hotspot_profiles"][["last_year", "trend"]].isna().all(axis=None)
 
 
@@ -128,7 +135,8 @@ def test_a_surge_is_flagged_where_it_is(rebrief):
     assert alerts.direction.to_dict() == dict.fromkeys(["area", "district", "neighbourhood"], "above")
     assert alerts.name["district"] == alerts.district["neighbourhood"] == "North"
     assert "00 block of" in alerts.name["neighbourhood"]
-    assert rebrief("UPDATE incident_rows SET precision = 'month'")["alerts"].empty
+    by_month = "UPDATE incident_rows SET precision = 'month', occurred_at = date_trunc('month', occurred_at)"
+    assert rebrief(by_month)["alerts"].empty
 
 
 def test_the_audit_agrees_with_plain_sql(city):
@@ -143,7 +151,7 @@ def test_the_audit_agrees_with_plain_sql(city):
         inside = cells[cells[kind]].sum()
         assert renters[f"{kind}_share"] == pytest.approx(inside.renters / inside.people, rel=1e-4)
     assert 0.5 < renters.forecast_over_actual < 2
-    assert renters.period_end.date() == date(2025, 1, 1)
+    assert (renters.period_start.date(), renters.period_end.date()) == (date(2024, 1, 1), date(2025, 1, 1))
 
 
 def test_groups_need_a_population(rebrief):
@@ -151,20 +159,9 @@ def test_groups_need_a_population(rebrief):
         rebrief("DELETE FROM cell_demographics WHERE role = 'population'")
 
 
-@pytest.mark.parametrize(
-    "emptied", ["hotspot_history", "hotspot_positions", "places", "private.recent_forecast"]
-)
+@pytest.mark.parametrize("emptied", ["hotspot_history", "private.place_shapes"])
 def test_a_briefing_makes_do_with_nothing_in(rebrief, emptied):
     tables = rebrief(f"DELETE FROM {emptied}")
     listed = tables["briefing_headlines"].hotspots.max()
     assert listed == len(tables["hotspot_profiles"]) == (0 if emptied == "hotspot_history" else 5)
     assert tables["exposure_audit"].area_share.sum() == pytest.approx(1)
-
-
-def test_the_audit_prefers_the_longer_test(rebrief):
-    audit = rebrief("""
-        DELETE FROM private.tested_forecast;
-        INSERT INTO private.tested_forecast
-        SELECT forecast, '2024-01-01', '2025-01-01', cell_id, 2 * sum(count)
-        FROM forecast_incidents WHERE year(occurred_at) = 2024 GROUP BY ALL""")["exposure_audit"]
-    assert audit.forecast_over_actual.tolist() == pytest.approx([2, 2])

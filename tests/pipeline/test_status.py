@@ -11,8 +11,8 @@ from crimeforecast.config import load_config
 from crimeforecast.errors import CrimeForecastError, InputError
 from crimeforecast.pipeline import command, stages
 from crimeforecast.pipeline.status import Status, missed_run, problems, read_status
-from crimeforecast.pipeline.workers import Workers
 from crimeforecast.store import open_state
+from crimeforecast.workers import Workers
 from tests.support.operations import copy_of, email_table, rows, write_city
 
 NOW = datetime(2025, 6, 10, 12, tzinfo=UTC)

@@ -5,8 +5,8 @@ from itertools import starmap
 import pandas as pd
 import pytest
 
+from crimeforecast.forecasting.tuning import tune
 from crimeforecast.models import model_class
-from crimeforecast.pipeline.forecast.tuning import tune
 from crimeforecast.report.model_page import model_page
 from crimeforecast.store import open_state
 from tests.support.studies import small_training
@@ -28,7 +28,9 @@ def test_with_nothing_scored_the_page_says_why(store):
 
 def test_cross_validated_error_appears_only_once_tuning_is_in_force(store):
     for day, shown in ((date(2020, 1, 2), False), (DAY, True)):
-        tune(store, "all", day, small_training(60), ["cubist"], lambda job, each: list(starmap(job, each)))
+        models = {"cubist": model_class("cubist")}
+        search = tune(models, small_training(60), day, None, lambda job, each: list(starmap(job, each)))
+        store.append("tuning_results", search, forecast="all")
         page = model_page(store, "all")
         assert ("Cross-validated RMSE" in page) == ("(chosen)" in page) == shown
 

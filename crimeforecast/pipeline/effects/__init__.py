@@ -8,11 +8,11 @@ from crimeforecast.config.effects import Effect
 from crimeforecast.config.forecast import Forecast
 from crimeforecast.effects.cells import CellEffect, estimate_cell_effect
 from crimeforecast.errors import InputError
-from crimeforecast.grid import Grid
 from crimeforecast.incidents.history import History
-from crimeforecast.pipeline.feed_days import Feeds
-from crimeforecast.pipeline.inputs import load_grid
-from crimeforecast.pipeline.records import Records
+from crimeforecast.incidents.known import Known
+from crimeforecast.incidents.offences import Selection
+from crimeforecast.incidents.table import Incidents
+from crimeforecast.pipeline.inputs import load_grid, load_incidents
 from crimeforecast.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ def store_effect(config: Config, store: Store, spec: Effect) -> CellEffect:
     grid = load_grid(store)
     rows = store.read("cell_features", forecast=forecast.name)
     features = rows.pivot(index="cell_id", columns="feature", values="value").reindex(grid.cell_ids)
-    history = load_history(store, grid, Feeds(config, store), forecast, summaries[0]["as_of"])
+    history = load_history(config, load_incidents(config, store, grid), forecast, summaries[0]["as_of"])
     log.info("%s: estimating the effect of %s", forecast.name, spec.treatment)
     effect = estimate_cell_effect(spec, grid, features, history, forecast.terrain.groups or {})
 
@@ -76,9 +76,8 @@ def chosen_forecast(config: Config, name: str | None) -> Forecast:
     return config.forecasts[0]
 
 
-def load_history(store: Store, grid: Grid, feeds: Feeds, forecast: Forecast, before: date) -> History:
-    records = Records.load(store, grid)
-    history = records.history(records.selected(forecast.offences), feeds, before)
+def load_history(config: Config, incidents: Incidents, forecast: Forecast, before: date) -> History:
+    history = Known(incidents, Selection.of(forecast, config.offences), before).history
     if not history.events.day.size:
         raise InputError(f"Forecast {forecast.name!r} has no incident before {before}. Check its `offences`.")
     return history

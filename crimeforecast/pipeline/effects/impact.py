@@ -16,8 +16,7 @@ from crimeforecast.errors import InputError
 from crimeforecast.grid import Grid
 from crimeforecast.periods import Period
 from crimeforecast.pipeline.effects import chosen_forecast, load_history
-from crimeforecast.pipeline.feed_days import Feeds
-from crimeforecast.pipeline.inputs import load_grid
+from crimeforecast.pipeline.inputs import load_grid, load_incidents
 from crimeforecast.sources.polygons import read_polygons
 from crimeforecast.store.database import Store
 
@@ -46,7 +45,9 @@ def store_impact(config: Config, store: Store, asked: Intervention) -> list[dict
         raise InputError(f"{config.out} holds no incidents yet. Use `crimeforecast run` or `ingest` first.")
     if not RING_LIMITS_M[0] <= asked.ring.metres <= RING_LIMITS_M[1]:
         raise InputError(f"--ring is {asked.ring}. Give {RING_LIMITS_M[0]} m to {RING_LIMITS_M[1]} m.")
-    grid, feeds = load_grid(store), Feeds(config, store)
+    grid = load_grid(store)
+    incidents = load_incidents(config, store, grid)
+    feeds = incidents.feeds
     areas, period, forecast_name, name = (_from_file if asked.areas else _from_list)(
         config, store, grid, asked
     )
@@ -57,7 +58,7 @@ def store_impact(config: Config, store: Store, asked: Intervention) -> list[dict
             "The incidents give only their month, so --start and --end must be the 1st of a month."
         )
     forecast = chosen_forecast(config, forecast_name)
-    history = load_history(store, grid, feeds, forecast, feeds.end)
+    history = load_history(config, incidents, forecast, feeds.end)
     zones = divide(grid, areas, asked.ring.metres)
     result = estimate_impact(zones, history, period, asked.textbook)
 

@@ -1,0 +1,41 @@
+"""The exposure audit: who lives where the list sends patrols."""
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.errors import InputError
+from crimeforecast.evaluation import exposure
+from crimeforecast.forecasting.briefing.context import Context, OutOfSample
+from crimeforecast.forecasting.inputs import HotspotList
+from crimeforecast.hotspots.overlay import cell_shares
+
+
+def exposure_audit(context: Context, hotspots: HotspotList, tested: OutOfSample | None) -> pd.DataFrame:
+    inputs, grid = context.question.inputs, context.question.grid
+    groups, population = inputs.groups, inputs.population
+    if groups.empty:
+        return pd.DataFrame()
+    if population is None:
+        raise InputError(
+            "[[demographics]] has `groups` but no `population`. Add the column of all residents."
+        )
+    groups, population = groups.reset_index(drop=True), population.to_numpy()
+    inside = {
+        "hotspot_share": cell_shares(grid, hotspots.selection.shapes).sum(axis=0),
+        "baseline_share": cell_shares(grid, hotspots.baseline).sum(axis=0),
+        "area_share": np.ones(len(grid)),
+    }
+    audit = pd.DataFrame(
+        {key: exposure.share_of_residents(groups, population, inside[key]) for key in inside}
+    )
+    incidents = context.history.events.during(context.last_year).per_cell(len(grid))
+    audit["incident_share"] = exposure.share_at_incidents(groups, population, incidents)
+    if tested:
+        audit = audit.assign(
+            forecast_over_actual=exposure.forecast_over_actual(
+                groups, population, tested.expected, tested.actual
+            ),
+            period_start=tested.period.start,
+            period_end=tested.period.end,
+        )
+    return audit.reset_index(names="group_name")

@@ -1,0 +1,93 @@
+"""What each hotspot's card shows: its trend, times, offences and surroundings."""
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.evaluation import profiles, times
+from crimeforecast.forecasting.briefing.context import Context
+from crimeforecast.forecasting.inputs import HotspotList
+from crimeforecast.hotspots.overlay import containing
+
+NEARBY_M = 250.0  # a few minutes on foot
+
+
+def card_tables(context: Context, hotspots: HotspotList) -> dict[str, pd.DataFrame]:
+    ids, shapes = hotspots.rows["hotspot_id"].to_numpy(), hotspots.selection.shapes
+    if not len(ids):
+        return {}
+    question, grid, history, quarters = (
+        context.question,
+        context.question.grid,
+        context.history,
+        context.quarters,
+    )
+    incidents = _incidents_inside(context.rows, shapes)
+    totals = np.maximum(np.bincount(incidents["hotspot"], incidents["count"], len(ids)), 0)
+    enough = np.bincount(incidents["hotspot"], incidents["events"], len(ids)).round(6) >= profiles.FEWEST
+    incidents = incidents[enough[incidents["hotspot"]]]
+
+    counts = profiles.quarterly_counts(incidents, len(ids), quarters)
+    trend = _long(np.where(profiles.well_covered(history, quarters), counts, np.nan), enough, "incidents")
+    spans = pd.DataFrame(
+        {"period_start": [q.start for q in quarters], "period_end": [q.end for q in quarters]}
+    )
+    trend = trend.join(spans[spans["period_end"] > history.start], on="column", how="inner")
+
+    clock = context.rows["occurred_at"][context.rows["precision"] == "time"].dt
+    defaults = times.default_minutes(np.bincount(60 * clock.hour + clock.minute, minlength=times.DAY_MINUTES))
+    week = times.weekly_pattern(incidents.assign(count=incidents["events"]), len(ids), defaults)
+    timed_incidents = week.hours.sum(axis=1).round(6)
+    hours = _shares(week.hours)
+
+    nearby_m, places = max(NEARBY_M, grid.size_m), question.inputs.layout.places
+    around = profiles.surroundings(shapes, nearby_m, grid)
+    when = times.busiest_hours(week.hours).assign(timed_incidents=timed_incidents)
+    cards = pd.concat(
+        [
+            profiles.yearly_trend(counts, quarters, history).assign(incidents=totals)[enough],
+            when[timed_incidents >= profiles.FEWEST],
+            profiles.densities(shapes, around, totals, history, grid),
+        ],
+        axis=1,
+    ).sort_index()
+    tables = {
+        "hotspot_trend": trend.drop(columns="column"),
+        "hotspot_offences": profiles.offence_mix(incidents),
+        "hotspot_hours": hours.assign(weekday=hours["column"] // 24, hour=hours.pop("column") % 24),
+        "hotspot_weekdays": _shares(week.weekdays).rename(columns={"column": "weekday"}),
+        "hotspot_places": profiles.concentrated_places(
+            around, places.table[places.known(question.as_of)], grid
+        ),
+        "hotspot_profiles": cards.assign(
+            hotspot=cards.index,
+            too_few=~enough,
+            times_average=cards["times_average"][enough],
+            nearby_m=nearby_m,
+            since=history.start,
+            until=quarters[-1].end,
+        ),
+    }
+    return {
+        name: rows.assign(hotspot_id=ids[rows["hotspot"].to_numpy(int)]).drop(columns="hotspot")
+        for name, rows in tables.items()
+    }
+
+
+def _incidents_inside(rows: pd.DataFrame, shapes: np.ndarray) -> pd.DataFrame:
+    """Rows with one position and minute are one event with several victims, which `events` counts once."""
+    rows = rows.assign(hotspot=containing(shapes, rows["x"].to_numpy(), rows["y"].to_numpy()))
+    rows = rows[rows["hotspot"] >= 0].astype({"offence": "str"})
+    timed = (rows["precision"] == "time") & (rows["occurred_at"] > rows["occurred_at"].dt.normalize())
+    together = rows.groupby(["x", "y", "occurred_at"])["count"].transform("sum").clip(lower=1)
+    return rows.assign(events=rows["count"] / together.where(timed, 1))
+
+
+def _long(values: np.ndarray, shown: np.ndarray, name: str) -> pd.DataFrame:
+    """A row for each column of each hotspot that is shown."""
+    hotspot, column = np.nonzero(np.broadcast_to(shown[:, None], values.shape))
+    return pd.DataFrame({"hotspot": hotspot, "column": column, name: values[hotspot, column]})
+
+
+def _shares(counts: np.ndarray) -> pd.DataFrame:
+    totals = counts.sum(axis=1)
+    return _long(counts / np.maximum(totals, 1)[:, None], totals.round(6) >= profiles.FEWEST, "share")

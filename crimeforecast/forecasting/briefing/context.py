@@ -1,0 +1,95 @@
+"""What the parts of a briefing share: the years looked back on, and past forecasts of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.evaluation import profiles
+from crimeforecast.evaluation.past_forecasts import PastForecast
+from crimeforecast.features.table import FeatureBuilder
+from crimeforecast.forecasting.question import Question
+from crimeforecast.incidents.history import History
+from crimeforecast.models.level import forecast_level
+from crimeforecast.periods import YEAR, YEAR_DAYS, Period
+
+RECENT_DAYS = 28
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    question: Question
+
+    @cached_property
+    def quarters(self) -> list[Period]:
+        """The three years that a briefing looks back on."""
+        return profiles.QUARTER.before(self.question.known.history.until, profiles.QUARTERS)
+
+    @property
+    def years(self) -> Period:
+        return Period(self.quarters[0].start, self.quarters[-1].end)
+
+    @property
+    def last_year(self) -> Period:
+        return YEAR.before(self.years.end, 1)[0]
+
+    @cached_property
+    def history(self) -> History:
+        history = self.question.known.history
+        start = max(history.start, self.years.start)
+        covered = history.covered[(start - history.start).days : (self.years.end - history.start).days]
+        start += timedelta(int(covered.argmax()))
+        events = history.events.during(Period(start, self.years.end))
+        return replace(history, events=events, start=start, covered=covered[covered.argmax() :])
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """The forecast's incidents of those years."""
+        rows = self.question.known.rows
+        return rows[rows["occurred_at"] >= pd.Timestamp(self.years.start)]
+
+
+@dataclass(frozen=True, eq=False)
+class OutOfSample:
+    """A forecast of a past period that had not seen it, beside what happened. Arrays are by cell."""
+
+    period: Period
+    expected: np.ndarray
+    actual: np.ndarray
+
+
+def recent_forecast(
+    question: Question, builder: FeatureBuilder, model: str, scored: Sequence[PastForecast]
+) -> OutOfSample | None:
+    """The last four covered weeks, as they would have been forecast before they began."""
+    history = question.known.history
+    recent = Period(history.until - timedelta(RECENT_DAYS), history.until)
+    if history.covered_days(Period(history.start, recent.start)) < YEAR_DAYS / 4:
+        return None
+    if maps := [past.cells.expected[model] for past in scored if past.period.start <= recent.start]:
+        shares = maps[-1]
+    else:
+        shares = (
+            builder.on(recent.start, question.known).table[["decayed_rate", "kernel_rate"]].to_numpy().sum(1)
+        )
+    total = forecast_level(history, recent).expected * history.covered_share(recent)
+    actual = history.events.during(recent).per_cell(len(shares))
+    return OutOfSample(recent, shares / max(shares.sum(), 1e-9) * total, actual)
+
+
+def tested_forecast(question: Question, model: str, scored: Sequence[PastForecast]) -> OutOfSample | None:
+    """The sum over the last unbroken run of backtest periods, up to a year of them."""
+    run = list(scored[-question.spec.horizon.per_year :])
+    if not run:
+        return None
+    run = run[
+        max((n for n in range(1, len(run)) if run[n].period.start != run[n - 1].period.end), default=0) :
+    ]
+    return OutOfSample(
+        Period(run[0].period.start, run[-1].period.end),
+        np.sum([past.expected(model) for past in run], axis=0),
+        np.sum([past.actual for past in run], axis=0),
+    )

@@ -1,0 +1,65 @@
+"""An alert for each area whose recent count is far off its forecast."""
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from crimeforecast.evaluation import alerts, profiles
+from crimeforecast.forecasting.briefing.context import Context, OutOfSample
+from crimeforecast.forecasting.new_list import address_counts
+from crimeforecast.hotspots.labels import label_hotspots
+
+MONTHLY_SHARE = 0.05  # with more rows than this dated by month alone, weeks cannot be counted
+
+
+def alert_tables(context: Context, recent: OutOfSample | None) -> dict[str, pd.DataFrame]:
+    question, grid = context.question, context.question.grid
+    if recent is None:
+        return {}
+    period, expected, actual = recent.period, recent.expected, recent.actual
+    if (
+        context.rows["precision"] == "month"
+    ).mean() > MONTHLY_SHARE and not period.start.day == period.end.day == 1:
+        return {}
+    district, districts = pd.factorize(question.districts, sort=True)
+    squares = grid.blocks(alerts.NEIGHBOURHOOD_M)
+    areas = {"area": np.zeros(len(grid), int), "district": district, "neighbourhood": squares}
+    areas = {kind: area for kind, area in areas.items() if kind == "area" or area.max() > 0}
+    found = alerts.find_alerts(context.history, period, expected, actual, areas)
+    if found is None:
+        return {}
+    rows = []
+    for alert in found.sort_values("p_value", kind="stable").itertuples():
+        cells = areas[alert.kind] == alert.area
+        if alert.kind == "area":
+            where = {"name": question.inputs.name}
+        elif alert.kind == "district":
+            where = {"name": districts[alert.area], "district": districts[alert.area]}
+        else:
+            weight = np.bincount(district[cells] + 1, (actual + expected)[cells])
+            where = _neighbourhood(context, cells) | {"district": [None, *districts][weight.argmax()]}
+        rows.append(
+            {
+                "kind": alert.kind,
+                "direction": alert.direction,
+                "incidents": alert.incidents if alert.incidents >= profiles.FEWEST else np.nan,
+                "expected": alert.expected,
+                "p_value": alert.p_value,
+                **where,
+            }
+        )
+    span = {"period_start": period.start, "period_end": period.end}
+    checked = {
+        "areas": sum(area.max() + 1 for area in areas.values()),
+        "false_alarm_rate": alerts.FALSE_ALARM_RATE,
+    }
+    return {"alerts": pd.DataFrame(rows).assign(**span), "alert_checks": pd.DataFrame([checked | span])}
+
+
+def _neighbourhood(context: Context, cells: np.ndarray) -> dict[str, str]:
+    """Named after its busiest block of the last three years."""
+    grid, rows = context.question.grid, context.question.known.usable_rows
+    shape = np.array([shapely.simplify(shapely.union_all(grid.polygons[cells]), 0)])
+    addresses = address_counts(rows[cells[rows["cell"]] & (rows["day"] >= context.years.start.toordinal())])
+    [label] = label_hotspots(shape, addresses, pd.DataFrame({"name": [], "geometry": []}), grid)
+    return {"name": f"The neighbourhood around {label}", "wkt": grid.to_wkt(shape)[0]}

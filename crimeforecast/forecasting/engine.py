@@ -1,0 +1,108 @@
+"""The order of a forecast's steps: backtest, tune, train, choose the list, and evaluate.
+
+It reads and writes nothing. A cache of past periods and the workers that fit are handed to it.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from crimeforecast.errors import DataWarning
+from crimeforecast.features.table import FeatureBuilder
+from crimeforecast.forecasting import cells, scores, tuning
+from crimeforecast.forecasting.backtest import Cache, run_backtest
+from crimeforecast.forecasting.briefing import briefing_tables
+from crimeforecast.forecasting.gap_warnings import gap_warnings
+from crimeforecast.forecasting.inputs import Earlier, HotspotList
+from crimeforecast.forecasting.new_list import new_list
+from crimeforecast.forecasting.question import Question
+from crimeforecast.models.training import TrainingSets
+from crimeforecast.workers import Workers
+
+LONG_BACKTEST_PERIODS = 10
+
+# Called with a step's name and its work, which it runs: a caller can log each step, or make a task of it.
+StepRunner = Callable[[str, Callable[[], Any]], Any]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Result:
+    summary: dict  # the whole area's figures
+    hotspots: HotspotList
+    tables: Mapping[str, pd.DataFrame]  # cells, intervals, backtest, diagnostics and briefing, by view name
+    searches: pd.DataFrame | None  # of the models' settings, today's included
+    warnings: tuple[DataWarning, ...]
+
+
+def make_forecast(
+    question: Question,
+    earlier: Earlier,
+    *,
+    cache: Cache,
+    workers: Workers,
+    tune: bool = False,
+    long_backtest: bool = False,
+    step: StepRunner = lambda name, work: work(),
+) -> Result:
+    """A `long_backtest` scores more periods than the forecast is built on, and changes no forecast."""
+    spec, known, builder = question.spec, question.known, _feature_builder(question)
+    backtest = step("backtest", partial(run_backtest, question, builder, spec.backtest_count, cache, workers))
+    features = builder.on(known.as_of, known)
+    training, searches = TrainingSets(builder).on(known, features), earlier.searches
+    if tune:
+        models = question.lineup.fitted
+        searches = step("tune", partial(tuning.tune, models, training, known.as_of, searches, workers.map))
+    tuned = tuning.tuned_settings(searches, known.as_of)
+    trained = step(
+        "train",
+        partial(cells.train, question, features, training, backtest=backtest, tuned=tuned, workers=workers),
+    )
+    hotspots = step(
+        "score", lambda: earlier.in_force or new_list(question, trained, backtest.scored, earlier)
+    )
+    shown = backtest
+    if long_backtest:
+        shown = step(
+            "long backtest", partial(run_backtest, question, builder, _long_count(question), cache, workers)
+        )
+
+    def evaluate() -> dict[str, pd.DataFrame]:
+        test = scores.replayed_period(question, trained, hotspots.selection)
+        latest = test or next(reversed(shown.scored), None)
+        scored = scores.score_tables(question, shown, test)
+        return (
+            cells.cell_tables(question, trained)
+            | scored
+            | scores.diagnostic_tables(question, trained, hotspots.selection, latest)
+            | briefing_tables(question, builder, trained, backtest, hotspots, earlier, scored["metrics"])
+        )
+
+    return Result(
+        summary=cells.summarise(question, trained, backtest.scored),
+        hotspots=hotspots,
+        tables=step("evaluate", evaluate),
+        searches=searches,
+        warnings=tuple(gap_warnings(question)),
+    )
+
+
+def backtest_tables(
+    question: Question, periods: int | None, *, cache: Cache, workers: Workers
+) -> dict[str, pd.DataFrame]:
+    """Every model's scores over past periods: by default ten, or a year's worth if that is more."""
+    backtest = run_backtest(
+        question, _feature_builder(question), periods or _long_count(question), cache, workers
+    )
+    return scores.score_tables(question, backtest, None)
+
+
+def _long_count(question: Question) -> int:
+    return max(LONG_BACKTEST_PERIODS, question.spec.horizon.per_year, question.spec.backtest_count)
+
+
+def _feature_builder(question: Question) -> FeatureBuilder:
+    terrain = any(model.needs_terrain for model in question.lineup.fitted.values())
+    return FeatureBuilder(question.inputs.layout, question.spec, with_terrain=terrain)

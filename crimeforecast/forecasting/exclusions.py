@@ -1,0 +1,41 @@
+"""The ground that a forecast's `exclude` keeps off its lists."""
+
+from datetime import date
+
+import numpy as np
+import shapely
+
+from crimeforecast.config.forecast import Exclusion, Forecast
+from crimeforecast.errors import InputError, suggest
+from crimeforecast.forecasting.inputs import Inputs
+
+
+def excluded_shape(spec: Forecast, exclusion: Exclusion, inputs: Inputs, as_of: date) -> shapely.Geometry:
+    layout, key = inputs.layout, f"Forecast {spec.name!r}: exclude {exclusion.name!r}"
+    grid = layout.grid
+    if exclusion.path:
+        shapes = inputs.drawn_exclusions[str(exclusion.path)]
+    elif exclusion.class_:
+        places = layout.places_before(as_of)
+        wanted = exclusion.class_.casefold()
+        matches = (places["class"].str.casefold() == wanted) | (
+            places["name"].astype("str").str.casefold() == wanted
+        )
+        if not matches.any():
+            raise InputError(
+                f"{key}: no stored place has that class or name. "
+                f"{suggest(exclusion.class_, layout.places.classes)}"
+            )
+        shapes = places.geometry[matches].to_numpy()
+    else:
+        shapes = shapely.points(*grid.from_lon_lat(np.array([exclusion.lon]), np.array([exclusion.lat])))
+    # A building's incidents are often recorded on the street outside; a drawn area means what it says.
+    drawn = exclusion.path and "radius" not in exclusion.model_fields_set
+    shape = shapely.union_all(
+        shapes if drawn else shapely.buffer(shapes, exclusion.radius.in_crs_units(grid.unit_m))
+    )
+    if not shape.intersects(grid.boundary):
+        raise InputError(
+            f"{key} lies outside the area. Check its position, and that lat and lon are not swapped."
+        )
+    return shape

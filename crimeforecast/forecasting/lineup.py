@@ -1,0 +1,58 @@
+"""Which models a forecast runs, and which of them may be published."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from crimeforecast.config.forecast import Forecast
+from crimeforecast.errors import InputError, suggest
+from crimeforecast.models import BASELINES, BLEND, BUILT_IN, DEFAULT_MODELS, model_class, offered_models
+from crimeforecast.models.base import Model
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lineup:
+    listed: tuple[str, ...]  # in order of preference, ending with the baselines
+    members: tuple[str, ...]  # of the blend; empty without one
+    extra: tuple[str, ...]  # scored for comparison only, so that they never change what is published
+    baseline: str  # the past counts that a hotspot list is set beside
+    outside: Mapping[str, type[Model]]  # those of them that are not built in
+
+    @classmethod
+    def of(
+        cls, spec: Forecast, *, slow_models: bool = False, own: Mapping[str, type[Model]] | None = None
+    ) -> "Lineup":
+        """`own` holds the caller's models, by the names that `spec` gives them."""
+        own, asked = own or {}, spec.models or DEFAULT_MODELS
+        chosen = () if spec.publish == "auto" else (spec.publish,)
+        for key, names in (("models", asked), ("publish", chosen)):
+            for name in names:
+                if name not in (BLEND, *BUILT_IN, *own) and name not in offered_models():
+                    raise InputError(
+                        f"Forecast {spec.name!r}: {key} names no model {name!r}. "
+                        f"{suggest(name, [BLEND, *BUILT_IN, *own, *offered_models()])}"
+                    )
+        named = tuple(dict.fromkeys([*asked, *chosen]))
+        members = tuple(name for name in named if name not in (BLEND, *BASELINES)) or DEFAULT_MODELS[1:]
+        members = members if BLEND in named else ()
+        listed = tuple(dict.fromkeys([*named, *members, *BASELINES]))
+        return cls(
+            listed=listed,
+            members=members,
+            extra=tuple(
+                name for name in BUILT_IN if slow_models and name not in listed and model_class(name).slow
+            ),
+            baseline="three_years" if spec.horizon.per_year <= 2 else "last_year",
+            outside={
+                name: own.get(name) or model_class(name) for name in listed if name not in (BLEND, *BUILT_IN)
+            },
+        )
+
+    @property
+    def fitted(self) -> dict[str, type[Model]]:
+        names = (name for name in (*self.listed, *self.extra) if name != BLEND)
+        return {name: self.outside.get(name) or model_class(name) for name in names}
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """Changes when the models do, an outside one's code or settings included."""
+        return self.listed, self.extra, [model.version for model in self.outside.values()]

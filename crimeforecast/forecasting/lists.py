@@ -1,0 +1,42 @@
+"""What a list of hotspots is chosen from, and the lists that plain past counts would give in its place."""
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from crimeforecast.evaluation.past_forecasts import CellForecasts
+from crimeforecast.forecasting.question import Question
+from crimeforecast.hotspots.request import Points, Request
+from crimeforecast.hotspots.selection import Selection, top_cells
+from crimeforecast.incidents.history import History
+from crimeforecast.incidents.known import Known
+from crimeforecast.models import BASELINES
+from crimeforecast.periods import YEAR, Period
+
+POINT_YEARS = 10  # older incidents say nothing of today's streets
+
+
+def list_request(question: Question, known: Known, prior: np.ndarray) -> Request:
+    """For the period that starts on `known.as_of`. `prior` is the published model's count in each cell."""
+    spec, as_of = question.spec, known.as_of
+
+    def points(history: History) -> Points:
+        events = history.events.during(Period(YEAR.shift(as_of, -POINT_YEARS), as_of))
+        return Points(events.x, events.y, as_of.toordinal() - events.day, events.count)
+
+    return Request(
+        grid=question.grid,
+        prior=prior,
+        points=points(known.history),
+        other_points=points(known.others),
+        horizon_days=spec.horizon.starting(as_of).days,
+        hotspots=spec.hotspots,
+        shape=spec.hotspot_shape,
+        excluded=shapely.union_all(list(question.exclusions.values())) if question.exclusions else None,
+        districts=pd.factorize(question.districts, sort=True)[0] if spec.hotspots_per_district else None,
+        per_district=spec.hotspots_per_district,
+    )
+
+
+def baseline_cells(request: Request, cells: CellForecasts, selection: Selection) -> dict[str, np.ndarray]:
+    return {name: top_cells(request, cells.expected[name], like=selection) for name in BASELINES}

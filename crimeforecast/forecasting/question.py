@@ -1,0 +1,105 @@
+"""One forecast of one area as of one date, checked before any model is fitted."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from crimeforecast.config.forecast import Forecast
+from crimeforecast.errors import InputError, suggest
+from crimeforecast.features.proximity import check_groups
+from crimeforecast.forecasting.districts import districts_from_rows
+from crimeforecast.forecasting.exclusions import excluded_shape
+from crimeforecast.forecasting.inputs import Inputs
+from crimeforecast.forecasting.lineup import Lineup
+from crimeforecast.grid import Grid
+from crimeforecast.incidents.history import History
+from crimeforecast.incidents.known import Known
+from crimeforecast.incidents.offences import Selection
+from crimeforecast.models.training import days_needed, training_periods
+from crimeforecast.periods import MONTH, YEAR, Period
+
+MIN_INCIDENTS = 10  # with fewer, even the area's total is a guess
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Question:
+    inputs: Inputs
+    spec: Forecast
+    lineup: Lineup
+    known: Known
+    districts: np.ndarray  # each cell's district name, or None
+    exclusions: dict[str, shapely.Geometry]
+
+    @property
+    def as_of(self) -> date:
+        return self.known.as_of
+
+    @property
+    def period(self) -> Period:
+        return self.spec.horizon.starting(self.as_of)
+
+    @property
+    def replay(self) -> bool:
+        return self.as_of < self.inputs.incidents.feeds.end
+
+    @property
+    def grid(self) -> Grid:
+        return self.inputs.layout.grid
+
+
+def ask(inputs: Inputs, spec: Forecast, as_of: date, lineup: Lineup) -> Question:
+    """Raises `InputError` if the inputs cannot answer it."""
+    known = Known(inputs.incidents, Selection.of(spec, inputs.corrections), as_of)
+    check_groups(inputs.layout.places.table["class"], spec.terrain)
+    _check_incidents(spec, known)
+    districts = inputs.districts
+    if districts is None:
+        districts = districts_from_rows(known.usable_rows, inputs.layout.grid, as_of)
+    if spec.hotspots_per_district and pd.isna(districts).all():
+        raise InputError(
+            f"Forecast {spec.name!r}: hotspots_per_district needs area.districts, or a `district` key "
+            "in a source."
+        )
+    exclusions = {each.name: excluded_shape(spec, each, inputs, as_of) for each in spec.exclude}
+    return Question(
+        inputs=inputs, spec=spec, lineup=lineup, known=known, districts=districts, exclusions=exclusions
+    )
+
+
+def shortage(spec: Forecast, history: History, as_of: date) -> str | None:
+    """Why no forecast can be made as of a date, or None if one can."""
+    known = history.before(as_of)
+    days, needed, incidents = int(known.covered.sum()), days_needed(spec.horizon), known.events.count.sum()
+    if days < needed:
+        return (
+            f"too little history: its sources together cover {days} days before {as_of}, and a horizon of "
+            f"{spec.horizon} needs {needed}. Choose a later --as-of or a shorter horizon, or add older "
+            "incidents."
+        )
+    if not training_periods(history, spec.horizon, as_of):
+        return (
+            f"too little history in the year before {as_of}: the data covers "
+            f"{known.covered_days(YEAR.before(as_of, 1)[0])} of its days, and ends on {known.until}. "
+            "Add the missing incidents, or choose an earlier --as-of."
+        )
+    if incidents < MIN_INCIDENTS:
+        return f"{incidents} incidents before {as_of}, and needs {MIN_INCIDENTS}. Widen its `offences`."
+    return None
+
+
+def _check_incidents(spec: Forecast, known: Known) -> None:
+    rows = known.incidents.rows
+    if not known.offences.mask(rows["offence"].array)[rows["cell"] >= 0].any():
+        labels = list(rows["offence"].value_counts().index)
+        advice = suggest((spec.offences or ("",))[0], labels) if labels else "No source has an `offence` key."
+        asked = list(spec.offences or spec.categories or ["(default)"])
+        raise InputError(f"Forecast {spec.name!r}: offences {asked} match no incident. {advice}")
+    if known.monthly and spec.horizon.mean_days < MONTH.mean_days:
+        raise InputError(
+            f'Forecast {spec.name!r}: the incidents give only their month. Set horizon = "1 month" or longer.'
+        )
+    if reason := shortage(spec, known.history, known.as_of):
+        raise InputError(f"Forecast {spec.name!r} has {reason}")

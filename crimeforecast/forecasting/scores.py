@@ -1,0 +1,77 @@
+"""How past forecasts did, and a replay's own period."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from crimeforecast.evaluation import scorecard
+from crimeforecast.evaluation.diagnostics import Scored, diagnostics, predictor_means
+from crimeforecast.evaluation.past_forecasts import PastForecast
+from crimeforecast.forecasting.backtest import Backtest
+from crimeforecast.forecasting.cells import Trained
+from crimeforecast.forecasting.lists import baseline_cells, list_request
+from crimeforecast.forecasting.question import Question
+from crimeforecast.hotspots.overlay import cell_shares
+from crimeforecast.hotspots.selection import Selection
+from crimeforecast.periods import YEAR
+
+LISTED_SHARE = 0.25  # a cell with this much of its area in hotspots counts as one of them
+
+
+def replayed_period(question: Question, trained: Trained, selection: Selection) -> PastForecast | None:
+    """A replay's own period, as far as the data goes."""
+    if not question.replay:
+        return None
+    hindsight = replace(question.known, as_of=question.inputs.incidents.feeds.end).history
+    if not (covered := hindsight.covered_share(question.period)):
+        return None
+    request = list_request(question, question.known, trained.expected)
+    return PastForecast(
+        cells=trained.cells,
+        events=hindsight.events.during(question.period),
+        covered=covered,
+        published=trained.published,
+        selection=selection,
+        baseline_cells=baseline_cells(request, trained.cells, selection),
+        issued=True,
+    )
+
+
+def score_tables(
+    question: Question, backtest: Backtest, test: PastForecast | None
+) -> dict[str, pd.DataFrame]:
+    hotspots, scored = question.spec.hotspots, backtest.scored
+    metrics, coverage, chances = [], [], []
+    for position, past in enumerate([*scored, test] if test else scored):
+        kind = "test" if past is test else "backtest"
+        metrics.append(
+            scorecard.metrics(past, question.grid, hotspots, question.lineup.baseline).assign(kind=kind)
+        )
+        inside, sums = scorecard.calibration(past, [*backtest.warm_up, *scored[:position]])
+        coverage.append(inside.assign(kind=kind))
+        chances.append(sums)
+    return {
+        "metrics": pd.concat(metrics, ignore_index=True) if metrics else pd.DataFrame(),
+        "interval_coverage": pd.concat(coverage, ignore_index=True) if metrics else pd.DataFrame(),
+        "reliability": scorecard.reliability(chances) if metrics else pd.DataFrame(),
+        "model_gains": scorecard.gains(scored, hotspots),
+    }
+
+
+def diagnostic_tables(
+    question: Question, trained: Trained, selection: Selection, latest: PastForecast | None
+) -> dict[str, pd.DataFrame]:
+    """How each model fitted the rolling year, and how it did on `latest`, which it had not seen."""
+    training, [year] = trained.training, YEAR.before(question.as_of, 1)
+    scored = [
+        Scored(name, "in", year, fit.fitted, training.counts, training.weights)
+        for name, fit in trained.fits.items()
+    ]
+    if latest:
+        scored += [
+            Scored(name, "out", latest.period, latest.expected(name), latest.actual)
+            for name in latest.cells.expected
+        ]
+    listed = cell_shares(question.grid, selection.shapes).sum(axis=0) >= LISTED_SHARE
+    means = predictor_means(trained.features.published, listed)
+    return diagnostics(scored, question.grid.area_m2) | {"predictor_means": means}

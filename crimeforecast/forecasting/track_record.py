@@ -1,0 +1,35 @@
+"""What an issued list has caught so far."""
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.evaluation.past_forecasts import count_inside
+from crimeforecast.hotspots.overlay import containing
+from crimeforecast.incidents.history import Events
+from crimeforecast.incidents.known import Known
+from crimeforecast.periods import Period
+
+
+def score_list(
+    known: Known, period: Period, shapes: np.ndarray, baseline: np.ndarray
+) -> tuple[dict, np.ndarray]:
+    """Its row of `list_scores`, and what each hotspot has caught."""
+    so_far = Period(period.start, min(period.end, max(known.history.until, period.start)))
+    events = known.events.during(so_far)
+    caught = count_inside(shapes, events)
+    score = {
+        "scored_until": so_far.end,
+        "matured": so_far.end == period.end,
+        "unknown_days": so_far.days - known.history.covered_days(so_far),
+        "incidents": int(events.count.sum()),
+        "caught": int(caught.sum()),
+        "baseline_caught": int(count_inside(baseline, events).sum()),
+    }
+    return score, caught
+
+
+def positions_inside(ids: np.ndarray, shapes: np.ndarray, events: Events) -> pd.DataFrame:
+    inside = containing(shapes, events.x, events.y)
+    held = inside >= 0
+    positions = pd.DataFrame({"hotspot_id": ids[inside[held]], "x": events.x[held], "y": events.y[held]})
+    return positions.drop_duplicates()

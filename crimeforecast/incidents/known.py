@@ -1,0 +1,85 @@
+"""What was known of some offences on a date. Every forecast, live or in a backtest, starts from this."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.incidents.history import Events, History
+from crimeforecast.incidents.offences import Selection
+from crimeforecast.incidents.table import Incidents
+
+
+@dataclass(frozen=True, eq=False)
+class Known:
+    """Judged by the rows that were known on `as_of` alone. Each part is worked out when first asked for."""
+
+    incidents: Incidents
+    offences: Selection
+    as_of: date
+
+    @property
+    def settings(self) -> object:
+        """All that decides the judgement besides the rows, for the keys of caches."""
+        return self.offences, int(self.incidents.hashes[self.incidents.rows["on_default_point"]].sum())
+
+    @cached_property
+    def events(self) -> Events:
+        """Of the offences, also on days that are not covered."""
+        return self._events(self._counted)
+
+    @cached_property
+    def history(self) -> History:
+        return self._history(self.events, self._counted)
+
+    @cached_property
+    def others(self) -> History:
+        """Of the other offences that count by default."""
+        default = Selection(corrections=self.offences.corrections).mask(self._rows["offence"].array)
+        mask = self._usable & ~self._counted & default
+        others = self._history(self._events(mask), mask)
+        return others if others.events.day.size else replace(self.history, events=others.events)
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """The rows of `incidents` that are behind `history`."""
+        rows, history = self._rows[self._counted], self.history
+        offset = rows["day"].to_numpy() - history.start.toordinal()
+        inside = (offset >= 0) & (offset < len(history.covered))
+        return rows[inside & history.covered[offset * inside]]
+
+    @cached_property
+    def usable_rows(self) -> pd.DataFrame:
+        """The rows of any offence that have a true position in the area."""
+        return self._rows[self._usable]
+
+    @property
+    def monthly(self) -> bool:
+        """Whether the rows give only their month."""
+        return self.incidents.feeds.monthly(self._sources(self._counted))
+
+    @cached_property
+    def _rows(self) -> pd.DataFrame:
+        return self.incidents.rows.iloc[: self.incidents.rows_before(self.as_of)]
+
+    @cached_property
+    def _usable(self) -> np.ndarray:
+        return (self._rows["cell"].to_numpy() >= 0) & ~self._rows["on_default_point"].to_numpy()
+
+    @cached_property
+    def _counted(self) -> np.ndarray:
+        return self._usable & self.offences.mask(self._rows["offence"].array)
+
+    def _events(self, mask: np.ndarray) -> Events:
+        rows = np.flatnonzero(mask)
+        return Events(*(self._rows[name].to_numpy()[rows] for name in ("day", "cell", "x", "y", "count")))
+
+    def _history(self, events: Events, mask: np.ndarray) -> History:
+        feeds = self.incidents.feeds
+        return History.of(events, feeds.start, feeds.covered(self._sources(mask), self.as_of))
+
+    def _sources(self, mask: np.ndarray) -> list[str]:
+        sources = self._rows["source"].array
+        return sorted(sources.categories[np.flatnonzero(np.bincount(sources.codes[mask]))])

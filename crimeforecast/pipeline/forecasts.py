@@ -1,0 +1,117 @@
+"""The forecast stage: loads the engine's inputs, calls it, and saves its result."""
+
+from collections.abc import Callable
+from datetime import date
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from crimeforecast.config import Config
+from crimeforecast.errors import InputError
+from crimeforecast.forecasting.engine import Result, backtest_tables, make_forecast
+from crimeforecast.forecasting.inputs import Inputs
+from crimeforecast.forecasting.lineup import Lineup
+from crimeforecast.forecasting.question import Question, ask
+from crimeforecast.incidents.table import Incidents
+from crimeforecast.pipeline import lists
+from crimeforecast.pipeline.fingerprints import fingerprint
+from crimeforecast.pipeline.inputs import load_inputs
+from crimeforecast.pipeline.scores import score_lists
+from crimeforecast.store.cache import StoredCache
+from crimeforecast.store.database import Store
+from crimeforecast.workers import Workers
+
+MAX_DAYS_AHEAD = 31
+
+
+def store_forecasts(
+    config: Config,
+    store: Store,
+    workers: Workers,
+    stage: Callable[[str, str | None, Callable[[], Any]], Any],
+    *,
+    as_of: date | None,
+    tune: bool,
+    annual: bool,
+) -> None:
+    inputs = stage("features", None, partial(load_inputs, config, store))
+    as_of = _choose_as_of(config, store, inputs.incidents, as_of)
+    questions = _questions(config, inputs, as_of, annual)
+    store.execute("runs/set_date", as_of=as_of, replay=questions[0].replay)
+    store.clear_forecasts()
+    store.execute("forecast/drop_other_caches", configured=[spec.name for spec in config.forecasts])
+    store.delete("data_warnings", stage="forecast")
+    if inputs.districts is None:
+        districts = questions[0].districts.tolist()
+        store.execute("forecast/set_cell_districts", cell_ids=questions[0].grid.cell_ids, districts=districts)
+    score_lists(config, store, questions[0].grid, [question.known for question in questions])
+    for question in questions:
+        name, settings = question.spec.name, lists.settings_of(config, store, question)
+        cache, earlier = (
+            StoredCache(store, name, fingerprint()),
+            lists.load_earlier(store, question, settings),
+        )
+        result = make_forecast(
+            question,
+            earlier,
+            cache=cache,
+            workers=workers,
+            tune=tune or annual,
+            long_backtest=annual,
+            step=lambda step, work, name=name: stage(step, name, work),  # type: ignore[misc]
+        )
+        cache.drop_unused()
+        _save(store, name, result, lists.put_in_force(store, question, result.hotspots, settings))
+    score_lists(config, store, questions[0].grid, [question.known for question in questions], in_force=True)
+
+
+def store_backtests(
+    config: Config, store: Store, workers: Workers, as_of: date | None, periods: int | None
+) -> None:
+    inputs = load_inputs(config, store)
+    for question in _questions(
+        config, inputs, as_of or _default_as_of(config, inputs.incidents), annual=False
+    ):
+        name = question.spec.name
+        cache = StoredCache(store, name, fingerprint())
+        for table, rows in backtest_tables(question, periods, cache=cache, workers=workers).items():
+            # A replay's own test period stays in place.
+            store.delete(table, forecast=name, **({"kind": "backtest"} if "kind" in rows else {}))
+            store.append(table, rows, forecast=name)
+
+
+def _questions(config: Config, inputs: Inputs, as_of: date, annual: bool) -> list[Question]:
+    return [ask(inputs, spec, as_of, Lineup.of(spec, slow_models=annual)) for spec in config.forecasts]
+
+
+def _default_as_of(config: Config, incidents: Incidents) -> date:
+    return incidents.today if any(source.remote for source in config.incidents) else incidents.feeds.end
+
+
+def _choose_as_of(config: Config, store: Store, incidents: Incidents, asked: date | None) -> date:
+    """Time never runs backwards in an output folder, or its lists would contradict each other."""
+    [(latest, latest_real)] = store.execute("forecast/latest_list").fetchall()
+    if asked is None:
+        return max(_default_as_of(config, incidents), latest_real or date.min)
+    if (asked - incidents.today).days > MAX_DAYS_AHEAD:
+        raise InputError(
+            f"--as-of {asked} is more than {MAX_DAYS_AHEAD} days from now. Give an earlier date, or none."
+        )
+    later = latest if asked < incidents.feeds.end else latest_real
+    if later and later > asked:
+        raise InputError(
+            f"This folder holds a later list, issued on {later}. To replay {asked}, choose another folder "
+            "with --out."
+        )
+    return asked
+
+
+def _save(store: Store, name: str, result: Result, list_id: int) -> None:
+    store.insert("forecast_summary", forecast=name, list_id=list_id, **result.summary)
+    for table, rows in result.tables.items():
+        store.append(table, rows, forecast=name)
+    store.replace("tuning_results", pd.DataFrame(result.searches), forecast=name)
+    for warning in result.warnings:
+        store.delete("data_warnings", message=warning.message)  # two forecasts often share one
+        store.insert("data_warnings", stage="forecast", **warning._asdict())

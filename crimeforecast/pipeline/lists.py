@@ -1,0 +1,108 @@
+"""Keeps issued lists, and says which of them still stands."""
+
+import json
+from hashlib import sha256
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.config import Config
+from crimeforecast.forecasting.inputs import Earlier, HotspotList
+from crimeforecast.forecasting.question import Question
+from crimeforecast.grid import Grid
+from crimeforecast.hotspots.selection import Selection
+from crimeforecast.periods import Period
+from crimeforecast.store.database import Row, Store
+
+
+def settings_of(config: Config, store: Store, question: Question) -> str:
+    """A list lasts no longer than this digest. Moving files, or a new key left at its default, keeps it."""
+    grid, unrelated = question.grid, {"path", "credit", "token_env", "lookback", "reissue", "exclude"}
+    tables = [
+        table.model_dump(mode="json", exclude=unrelated, exclude_defaults=True)
+        for table in (question.spec, *config.sources)
+    ]
+    files = [source.path.name for source in config.sources if source.path]
+    districts = store.read("districts")
+    drawn = [
+        ("", grid.boundary),
+        *question.exclusions.items(),
+        *zip(districts.district, grid.from_wkt(districts.wkt), strict=True),
+    ]
+    shapes = sorted((name, round(shape.area, -2), np.round(shape.bounds).tolist()) for name, shape in drawn)
+    piles = sorted((round(row["x"]), round(row["y"])) for row in store.records("default_points"))
+    settings = json.dumps([tables, files, shapes, piles, grid.size, *config.offences], sort_keys=True)
+    return sha256(settings.encode()).hexdigest()[:32]
+
+
+def load_earlier(store: Store, question: Question, settings: str) -> Earlier:
+    name, latest = question.spec.name, _latest(store, question)
+    if store.fingerprint(f"tuning setup of {name}") != settings:
+        # Or a forecast after a change of cells or offences would differ from a fresh build's.
+        store.delete("tuning_results", forecast=name)
+        store.set_fingerprint(f"tuning setup of {name}", settings)
+    stands = latest if latest and _stands(latest, question, settings) else None
+    previous_id = stands["previous_list_id"] if stands else latest and latest["list_id"]
+    return Earlier(
+        in_force=load_list(store, question.grid, stands) if stands else None,
+        previous=store.read("hotspot_history", list_id=previous_id) if previous_id else None,
+        listed=store.query("forecast/known_hotspots", forecast=name, replay=question.replay),
+        next_id=store.execute("forecast/next_hotspot_id", forecast=name).fetchall()[0][0],
+        scores=store.query("forecast/matured_lists", forecast=name, as_of=question.as_of, settings=settings),
+        searches=store.read("tuning_results", forecast=name).drop(columns="forecast"),
+    )
+
+
+def load_list(store: Store, grid: Grid, issued: Row) -> HotspotList:
+    rows = store.read("hotspot_history", list_id=issued["list_id"]).sort_values("rank", ignore_index=True)
+    cells = grid.index_of(rows.cell_id.to_numpy(int))
+    return HotspotList(
+        period=Period(issued["period_start"], issued["period_end"]),
+        selection=Selection(
+            grid.from_wkt(rows.wkt), rows.expected.to_numpy(), cells, issued["shape"], issued["note"]
+        ),
+        rows=rows,
+        baseline=grid.from_wkt(store.read("baseline_history", list_id=issued["list_id"]).wkt),
+        figures=issued,
+    )
+
+
+def put_in_force(store: Store, question: Question, hotspots: HotspotList, settings: str) -> int:
+    """Stores the list unless it was issued before, and returns its id."""
+    if "list_id" in hotspots.figures:
+        return hotspots.figures["list_id"]
+    spec, previous = question.spec, _latest(store, question)
+    [(list_id, run_id)] = store.execute("forecast/next_list_id").fetchall()
+    key = {"list_id": list_id, "forecast": spec.name}
+    period = {
+        "replay": question.replay,
+        "period_start": hotspots.period.start,
+        "period_end": hotspots.period.end,
+    }
+    store.append("hotspot_history", hotspots.rows, **key, **period)
+    rivals = {"rank": np.arange(len(hotspots.baseline)) + 1, "wkt": question.grid.to_wkt(hotspots.baseline)}
+    store.append("baseline_history", pd.DataFrame(rivals), model=question.lineup.baseline, **key)
+    store.insert(
+        "hotspot_lists",
+        run_id=run_id,
+        offences=list(spec.offences) if spec.offences else None,
+        counts=question.known.offences.to_json(),
+        settings=settings,
+        previous_list_id=previous and previous["list_id"],
+        **hotspots.figures,
+        **key,
+        **period,
+    )
+    return list_id
+
+
+def _latest(store: Store, question: Question) -> Row | None:
+    """Replays and real forecasts keep apart: neither continues the other's lists."""
+    lists = store.records("hotspot_lists", forecast=question.spec.name, replay=question.replay)
+    begun = [row for row in lists if row["period_start"] <= question.as_of]
+    return max(begun, key=lambda row: row["list_id"], default=None)
+
+
+def _stands(issued: Row, question: Question, settings: str) -> bool:
+    due = question.spec.reissue_every.shift(issued["period_start"])
+    return issued["settings"] == settings and question.as_of < due
