@@ -7,6 +7,8 @@ or a street named by a number ("Calle 45"). Any other word with a digit in it is
 import re
 from dataclasses import dataclass
 
+from crimeforecast.incidents.desk_words import is_placeholder
+
 _STREET_TYPES = (
     "st|street|ave?|avenue|rd|road|blvd|boulevard|dr|drive|ln|lane|ct|court|pl|place|way|ter|terrace|"
     "pkwy|parkway|cir|circle"
@@ -15,7 +17,7 @@ _UNITS = (
     "apt|apartment|apto|apartamento|appt|unit|suite|ste|flat|room|rm|floor|fl|bldg|building|lot|trlr|"
     "trailer|spc|space|dept|depto|piso|whg|wohnung|box"
 )
-_FILLER = re.compile(r"^\s*(on or near|in front of|opposite|outside|rear of|near|at)\b|\(.*?\)")
+_FILLER = re.compile(r"^\s*(on or near|in front of|opposite|outside|rear of|near|at)\b|\(.*?(\)|$)| : .*")
 _UNIT = re.compile(
     rf"\b(\d+(st|nd|rd|th)|ground|first|second|third|top) (floor|fl|flr)\b"
     rf"|\b({_UNITS})\b(?! ({_STREET_TYPES})\b)[.\s#:-]*(no\b[.\s]*)?"
@@ -47,7 +49,6 @@ _BARE_STREET_NUMBER = re.compile(
     rf"^(?:(?:[ns][ew]?|[ew]|north|south|east|west)\.? )\d{{1,3}}(?= ({_STREET_TYPES})\b)"
     rf"|^\d{{1,3}}(?= (st|street|ave|avenue)\.?$)"
 )
-_PLACEHOLDERS = {"unknown", "unk", "na", "none", "null", "nan", "no location", "redacted", "withheld"}
 _CAPITALS = {"ne", "nw", "se", "sw", "nb", "sb", "eb", "wb", "us", "sr", "fm", "mlk", "jfk", "ii", "iii"}
 _SMALL_WORDS = {"of", "the", "de", "del", "la", "du", "des", "van", "von", "der", "da", "do", "and"}
 
@@ -63,6 +64,8 @@ class Address:
 
 
 def parse_address(text: str) -> Address:
+    if is_placeholder(text):
+        return Address(())
     text = _UNIT.sub(" ", _FILLER.sub(" ", text.lower().replace("\n", ",").replace("n/a", "")))
     parts = [" ".join(part.split()) for part in re.sub(r"^\W*(\d+[a-z]?)\s*,", r"\1 ", text).split(",")]
     parts = [part for part in parts if re.search(r"[^\W\d]", part)]
@@ -107,4 +110,4 @@ def _street(text: str) -> str:
     # What follows a trailing house number is a flat, a postcode or a town.
     after = re.sub(r"\d.*", "", re.sub(r"(?<!\S)[^\s\d]{1,2}\d.*", "", after))
     name = " ".join((re.sub(r"\S*\d\S*", "", before) + number + after).split()).strip(" -:;")
-    return readable(name) if re.search(r"[^\W\dx_]", name) and name not in _PLACEHOLDERS else ""
+    return readable(name) if re.search(r"[^\W\dx_]", name) and not is_placeholder(name) else ""

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crimeforecast.hotspots.addresses import parse_address
-from crimeforecast.hotspots.labels import label_hotspots
+from crimeforecast.hotspots.labels import label_hotspots, name_hotspots
 from tests.support.streets import GRID, SOUTH, WEST, at
 
 STYLES = [
@@ -131,3 +131,38 @@ def test_addresses_that_the_feed_cut_off_give_way_to_whole_ones():
     assert labels([0], [*elsewhere, (10, 10, "GRAND BLVD / CHI", 9), (20, 90, "GRAND BLVD", 1)]) == [
         "Grand Blvd"
     ]
+
+
+def test_a_cut_name_is_completed_or_dropped():
+    elsewhere = [
+        (500, 500, f"{one}{two} AVE / KINGSHIGHWAY"[:20], 1) for one in "ABCDEFGH" for two in "STUVWXYZ"
+    ]
+    here = [(10, 10, "GOODFELLOW BLVD", 9), (20, 20, "GOODFELLOW BLVD / I", 3)]
+    assert labels([0], [*elsewhere, *here]) == ["Goodfellow Blvd"]
+    here += [(30, 30, "GOODFELLOW BL / WABA", 14), (40, 40, "WABADA AVE", 1)]
+    assert labels([0], [*elsewhere, *here]) == ["Goodfellow Blvd & Wabada Ave"]
+
+
+@pytest.mark.parametrize("other", ["ST LOUIS AVE", "E SAINT LOUIS", "SAINT LUOIS AVE", "X NK_LOC ST"])
+def test_no_street_is_near_itself_or_a_placeholder(other):
+    assert labels([0], [(10, 10, "SAINT LOUIS AVE", 5), (20, 90, other, 2)]) == ["Saint Louis Ave"]
+
+
+def named(rows, **options):
+    table = pd.DataFrame(rows, columns=["x", "y", "address", "count", "day"])
+    table = table.assign(x=table.x + WEST, y=table.y + SOUTH)
+    places = pd.DataFrame({"name": [], "geometry": []})
+    return [name.label for name in name_hotspots(GRID.polygons[:2], table, places, GRID, **options)]
+
+
+def test_recent_incidents_give_the_name():
+    rows = [(10, 10, "100 Locust St", 90, 1), (20, 20, "100 Oak Ave", 6, 2000)]
+    assert named(rows)[0] == "100 block of Oak Ave"
+
+
+def test_an_earlier_name_stays_only_while_it_is_true():
+    earlier = ["500 block of Hornby St", None]
+    here = [(10, 10, "5XX HORNBY ST", 8, 1), (20, 20, "6XX HOWE ST", 10, 1)]
+    assert named(here, earlier=earlier)[0] == "500 block of Hornby St"
+    drifted = [(160, 10, "5XX HORNBY ST", 8, 1), here[1]]
+    assert named(drifted, earlier=earlier) == ["600 block of Howe St", "500 block of Hornby St"]

@@ -1,0 +1,97 @@
+"""Where a hotspot is, in words that can be read over a radio: "Kingshighway from Kensington to Cates"."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import shapely
+
+from crimeforecast.hotspots.street_names import is_route, parts_of, same_street
+from crimeforecast.hotspots.streets import Streets
+
+REACH_M = 29  # every street named touches the shape or lies within 30 m of it, after rounding too
+MEETING_M = 20  # lines that stop so short of each other still meet
+# Corners closer than this are one: a street that changes its name, or is offset, where it crosses.
+SHORTEST_BLOCK_M = 40
+ALONG_M = 75  # a street with less of its length at the shape only crosses it
+
+
+@dataclass(frozen=True)
+class Bounds:
+    text: str
+    streets: tuple[str, ...]  # those named, in full, the main one first
+
+
+def bounds_of(
+    shape: shapely.Geometry, streets: Streets, unit_m: float, busiest: Sequence[str] = ()
+) -> Bounds | None:
+    """None if no street is near. `busiest` are the streets that its incidents name, the commonest first."""
+    near = {
+        name: shapely.transform(line, lambda points: points * unit_m)
+        for name, line in streets.near(shape, REACH_M / unit_m).items()
+        if line.length
+    }
+    if not near:
+        return None
+    names = _by_claim(near, busiest)
+    mains = [name for name in names if near[name].length >= ALONG_M and not is_route(name)] or names
+    corners = {main: _corners(main, near) for main in mains}
+    blocks = [
+        _worded("{} from {} to {}", main, _end(found, 0, names), _end(found, -1, names))
+        for main, found in corners.items()
+        if found and found[-1][0] - found[0][0] >= SHORTEST_BLOCK_M
+    ]
+    single = [_worded("{} at {}", main, _end(found, 0, names)) for main, found in corners.items() if found]
+    if choices := blocks + single:
+        # Bounds that leave out the street of the incidents would send a car past them.
+        return next((choice for choice in choices if names[0] in choice.streets), choices[0])
+    for name in names:
+        if not same_street(name, mains[0]) and _apart(near[name], near[mains[0]]):
+            return _worded("Between {} and {}", mains[0], name)
+    return _worded("Along {}", mains[0])
+
+
+def _by_claim(near: dict[str, shapely.Geometry], busiest: Sequence[str]) -> list[str]:
+    """The streets of its incidents first, then the others by their length at the shape."""
+
+    def claim(name: str) -> tuple[bool, int, float]:
+        place = next((at for at, busy in enumerate(busiest) if same_street(busy, name)), len(busiest))
+        return is_route(name), place, -round(near[name].length)
+
+    return sorted(near, key=claim)
+
+
+def _corners(main: str, near: dict[str, shapely.Geometry]) -> list[tuple[float, str]]:
+    """The streets that meet the main one, each with how far along it, from south or west."""
+    line = near[main]
+    points = shapely.get_coordinates(line.segmentize(10))
+    direction = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)[2][0]
+    direction *= np.sign(direction[np.abs(direction).argmax()])
+    corners = []
+    for name, other in near.items():
+        if not same_street(name, main) and other.distance(line) <= MEETING_M and _apart(other, line):
+            corner = shapely.get_coordinates(shapely.shortest_line(line, other))[0]
+            corners.append((float(corner @ direction), name))
+    return sorted(corners)
+
+
+def _apart(line: shapely.Geometry, main: shapely.Geometry) -> bool:
+    """False for a second name of the main street, or its other carriageway."""
+    distances = shapely.distance(main, shapely.points(shapely.get_coordinates(line.segmentize(10))))
+    return bool(distances.min() > MEETING_M or np.ptp(distances) > min(MEETING_M, line.length / 2))
+
+
+def _end(corners: list[tuple[float, str]], end: int, names: list[str]) -> str:
+    """Of the streets at the first or last corner, the one with the best claim."""
+    there = [name for along, name in corners if abs(along - corners[end][0]) < SHORTEST_BLOCK_M / 2]
+    return min(there, key=names.index)
+
+
+def _worded(form: str, *names: str) -> Bounds:
+    if len(names) == 3 and names[1] == names[2]:
+        form, names = "{} at {}", names[:2]
+    short = [parts_of(name).short for name in names]
+    # "5th" alone will not do beside another 5th, nor will a letter.
+    unclear = min(map(len, short)) < 3 or any(same_street(*pair) for pair in combinations(short, 2))
+    return Bounds(form.format(*(names if unclear else short)), names)

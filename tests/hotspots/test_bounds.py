@@ -1,0 +1,96 @@
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+
+from crimeforecast.hotspots.bounds import bounds_of
+from crimeforecast.hotspots.districts import border_districts, district_shares, home_districts
+from crimeforecast.hotspots.labels import name_hotspots
+from crimeforecast.hotspots.streets import Streets, trace_streets
+from tests.support.streets import GRID, SOUTH, WEST
+
+LINES = {
+    "N KINGSHIGHWAY BLVD": [(500, 0), (500, 1500)],
+    "US Hwy 67": [(500, 0), (500, 1500)],
+    "Kensington Ave": [(0, 400), (1000, 400)],
+    "Raymond Ave": [(0, 520), (500, 520)],
+    "Cates Ave": [(0, 640), (1000, 640)],
+    "Far St": [(0, 700), (1000, 700)],
+}
+STREETS = Streets.given(pd.Series(list(LINES)), shapely.linestrings(np.add([*LINES.values()], [WEST, SOUTH])))
+
+
+def box(west, south, east, north):
+    return shapely.box(WEST + west, SOUTH + south, WEST + east, SOUTH + north)
+
+
+@pytest.mark.parametrize(
+    ("shape", "text"),
+    [
+        (box(460, 390, 540, 660), "Kingshighway from Kensington to Cates"),
+        (box(460, 200, 540, 450), "Kingshighway at Kensington"),
+        (box(100, 410, 250, 510), "Between Kensington and Raymond"),
+        (box(520, 900, 600, 1100), "Along Kingshighway"),
+    ],
+)
+def test_bounds_name_the_streets_at_a_shape(shape, text):
+    assert bounds_of(shape, STREETS, 1.0).text == text
+
+
+def test_bounds_follow_the_street_of_the_incidents_and_need_one_near():
+    assert bounds_of(box(430, 330, 570, 450), STREETS, 1.0, ["Kingshighway"]).text.startswith("Kingshighway")
+    assert bounds_of(box(430, 330, 570, 450), STREETS, 1.0, ["Kensington Av"]).text.startswith("Kensington")
+    assert bounds_of(box(531, 900, 600, 1100), STREETS, 1.0) is None
+
+
+def test_streets_name_a_hotspot_that_has_no_addresses():
+    rows = pd.DataFrame({"x": [WEST + 500], "y": [SOUTH + 400], "address": [None], "count": [5]})
+    places = pd.DataFrame({"name": [], "geometry": []})
+    [name] = name_hotspots([box(460, 200, 540, 450)], rows, places, GRID, streets=STREETS)
+    assert name.label == "N Kingshighway Blvd near Kensington Ave"
+
+
+def test_streets_are_traced_from_house_numbers_and_corners():
+    along = np.arange(0, 1000, 20.0)
+    rows = pd.concat(
+        [
+            pd.DataFrame(
+                {"x": 500 + along % 40 - 10, "y": along, "address": [f"{n:.0f} MAIN ST" for n in along]}
+            ),
+            *(
+                pd.DataFrame(
+                    {"x": along, "y": y, "address": [f"{name} / LANE{chr(65 + n)}" for n in range(50)]}
+                )
+                for name, y in (("OAK AVE", 400), ("ELM AVE", 640))
+            ),
+            pd.DataFrame({"x": along[:4], "y": 900, "address": "7 LONE RD"}),
+        ]
+    )
+    streets = trace_streets(rows.assign(x=rows.x + WEST, y=rows.y + SOUTH, day=1).reset_index(), 1.0)
+    assert sorted(streets.names) == ["Elm Ave", "Main St", "Oak Ave"]
+    assert bounds_of(box(460, 390, 540, 660), streets, 1.0).text == "Main from Oak to Elm"
+    assert not len(trace_streets(rows.assign(address=None, day=1).reset_index(), 1.0).names)
+
+
+CELL_DISTRICTS = np.where(GRID.columns < 4, "4", "6").astype(object)
+
+
+def districts(shape, *runs):
+    """Of a shape whose cell is in district 6, from runs of (district, rows), the oldest first."""
+    names = [name for name, rows in runs for _ in range(rows)]
+    rows = pd.DataFrame(
+        {"district": names, "x": shape.centroid.x, "y": shape.centroid.y, "count": 1, "day": 1}
+    )
+    shapes = np.array([shape])
+    shares = district_shares(shapes, rows, rows, CELL_DISTRICTS)
+    homes = home_districts(shares, np.array(["6"], object))
+    return homes[0], border_districts(shapes, shares, homes, CELL_DISTRICTS, GRID)["district"].tolist()
+
+
+def test_a_hotspot_belongs_to_the_district_of_its_incidents():
+    astride, inside = box(540, 0, 690, 150), box(620, 0, 770, 150)
+    assert districts(astride, ("4", 33), ("6", 1)) == ("4", ["6"])
+    assert districts(inside, ("6", 20), ("4", 7), ("6", 3)) == ("6", ["4"])
+    assert districts(inside, ("6", 33), ("4", 1), ("99", 40)) == ("6", [])
+    assert districts(inside, ("4", 60), ("6", 20)) == ("6", [])  # redrawn
+    assert districts(inside) == ("6", [])
