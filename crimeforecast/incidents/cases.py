@@ -14,17 +14,19 @@ def merge_cases(rows: pd.DataFrame) -> pd.DataFrame:
     """The rows to keep, with `other_offences`: the case's further labels, gravest first.
 
     `rows` has case, offence, count, occurred_at, reported_at, x, y and id. A case is kept as the earliest row
-    of its gravest offence. A retraction cancels a report of its own offence, and is kept if there is none.
+    of its gravest offence, among its rows with a position if it has any. A retraction cancels a report of its
+    own offence, and is kept if there is none.
     """
     rows = rows.assign(offence=rows["offence"].fillna(""))
     labels = sorted(rows["offence"].unique(), key=_gravity)
     rows = rows.assign(
         gravity=pd.Index(labels).get_indexer(rows["offence"]),
+        unplaced=rows["x"].isna(),
         net=rows.groupby(["case", "offence"])["count"].transform("sum"),
     )
     standing = (
         rows[rows["net"] * rows["count"] > 0]
-        .sort_values(["gravity", "occurred_at", "reported_at", "x", "y", "id", "count"])
+        .sort_values(["unplaced", "gravity", "occurred_at", "reported_at", "x", "y", "id", "count"])
         .drop_duplicates(["case", "offence"])
     )
     reports, retractions = standing[standing["net"] > 0], standing[standing["net"] < 0]

@@ -38,7 +38,9 @@ def screen(tidied: Sequence[tuple[str, pa.Table]], grid: Grid) -> Screened:
     """Reject the repeats among tables from `tidy`, each with its source's name. The earlier table wins."""
     parts = [part for _, part in tidied]
     reasons = [part["reason"].to_numpy().copy() for part in parts]
-    _reject_overlap(parts, reasons, grid)
+    # Apart, so that a row that lost its position never displaces one that has it.
+    for among in (None, "no_position"):
+        _reject_overlap(parts, reasons, grid, among)
     parts = _merge_cases(parts, reasons)
 
     screened, tallies = [], {name: np.zeros(len(REASONS), int) for name, _ in tidied}
@@ -81,10 +83,11 @@ def _reject(reasons: list[np.ndarray], rows: pd.DataFrame, reason: str) -> None:
         reasons[part][own] = REASONS.index(reason)
 
 
-def _reject_overlap(parts: list[pa.Table], reasons: list[np.ndarray], grid: Grid) -> None:
+def _reject_overlap(parts: list[pa.Table], reasons: list[np.ndarray], grid: Grid, among: str | None) -> None:
+    """Of the rows that have the reason `among`."""
     if len(parts) == 1:
         return
-    usable = [np.flatnonzero(reason == 0) for reason in reasons]
+    usable = [np.flatnonzero(reason == REASONS.index(among)) for reason in reasons]
     times = [
         part["occurred_at"].to_numpy()[rows].view(np.int64) if len(rows) else rows
         for part, rows in zip(parts, usable, strict=True)
@@ -103,8 +106,11 @@ def _reject_overlap(parts: list[pa.Table], reasons: list[np.ndarray], grid: Grid
 
 def _merge_cases(parts: list[pa.Table], reasons: list[np.ndarray]) -> list[pa.Table]:
     """Rejects all but one row of each case. Returns the parts, with `other_offences` where they have any."""
+    incidents = [REASONS.index(None), REASONS.index("no_position")]
     chosen = [
-        np.flatnonzero((reason == 0) & RawTable(part).optional_column("case").is_valid().to_numpy())
+        np.flatnonzero(
+            np.isin(reason, incidents) & RawTable(part).optional_column("case").is_valid().to_numpy()
+        )
         for part, reason in zip(parts, reasons, strict=True)
     ]
     if not any(len(rows) for rows in chosen):

@@ -91,7 +91,7 @@ class Database(Feed):
         return self._one(self._select(sql.column(name)).where(sql.column(name).is_not(None)).limit(1))
 
     def _select(self, what: str | sql.ColumnClause) -> sql.Select:
-        return sql.select(sql.literalsql.column(what) if isinstance(what, str) else what).select_from(
+        return sql.select(sql.literal_column(what) if isinstance(what, str) else what).select_from(
             self._source
         )
 

@@ -3,6 +3,7 @@ import pytest
 
 from crimeforecast.incidents.cases import counted_as, merge_cases
 from crimeforecast.incidents.offences import Selection
+from tests.support.inputs import incidents, ingested, source
 
 
 def kept(*offences):
@@ -48,3 +49,14 @@ def test_a_case_counts_once_in_each_forecast_that_counts_any_of_its_offences(off
     rows = kept(*offences)
     seen = counted_as(pd.Categorical(rows["offence"]), pd.Categorical(rows["other_offences"]), selection)
     assert list(seen[selection.mask(seen)]) == ([label] if label else [])
+
+
+def test_rows_without_a_position_count_once_too_and_displace_none_that_has_one(tmp_path):
+    rows = incidents(30)
+    masked = rows.assign(lon=0, lat=0)
+    rows[:20].to_csv(tmp_path / "a.csv")
+    pd.concat([masked[10:], masked[25:]]).to_csv(tmp_path / "b.csv")
+    masked[28:].to_csv(tmp_path / "c.csv")
+    tables = source(path="?.csv") + 'id = "id"\none_per = "id"\n'
+    found = ingested(tmp_path, tables, "SELECT reason, count(*) FROM incident_rows GROUP BY 1")
+    assert dict(found) == {None: 20, "no_position": 10, "same_case": 15, "duplicate": 2}
