@@ -7,16 +7,24 @@ import sys
 from collections.abc import Sequence
 from decimal import Decimal
 
+from crimeforecast.report.spreadsheets import inert
+
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def print_rows(names: Sequence[str], rows: Sequence[Sequence[object]], style: str) -> None:
     if style == "csv":
-        csv.writer(sys.stdout, lineterminator="\n").writerows([names, *rows])
+        csv.writer(sys.stdout, lineterminator="\n").writerows(
+            map(_spreadsheet_cell, row) for row in [names, *rows]
+        )
     elif style == "json":
         print(json.dumps([dict(zip(names, row, strict=True)) for row in rows], default=str, indent=1))
     else:
         _print_table(names, rows)
+
+
+def _spreadsheet_cell(value: object) -> object:
+    return value if value is None or isinstance(value, int | float | Decimal) else inert(str(value))
 
 
 def _print_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -14,6 +14,7 @@ from crimeforecast.config.effects import Effect
 from crimeforecast.config.email import Email
 from crimeforecast.config.forecast import Forecast
 from crimeforecast.config.offences import Corrections
+from crimeforecast.config.output import Export, Output
 from crimeforecast.config.schedule import Schedule
 from crimeforecast.config.shifts import Shifts, ShiftsValue
 from crimeforecast.config.sources import DemographicSource, IncidentSource, PlaceSource, Source
@@ -40,6 +41,8 @@ class Config(Table):
         Shifts(),
         description='Each shift and its start, as in `day = "07:00"`; each runs until the next.',
     )
+    exports: tuple[Export, ...] = Field((), alias="export", description="Files that each run keeps current.")
+    output: Output = Field(Output(), description="Who else may read the results.")
     email: Email | None = None
     schedule: Schedule | None = None
     _path: Path = PrivateAttr()
@@ -51,6 +54,23 @@ class Config(Table):
             for name, uses in Counter(table.name.lower() for table in tables).items():
                 if uses > 1:
                     raise ValueError(f"two {kind} are named {name!r}. Give each its own name.")
+        return self
+
+    @model_validator(mode="after")
+    def _safe_exports(self) -> Self:
+        area, names = self.area, [forecast.name for forecast in self.forecasts]
+        files = [*self.sources, *(place for forecast in self.forecasts for place in forecast.exclude)]
+        inputs = [area.boundary, area.districts, area.streets, *(file.path for file in files)]
+        taken = [path.resolve() for path in inputs if isinstance(path, Path)]
+        for export in self.exports:
+            path = export.path.resolve()
+            if any(path == other or path.match(str(other)) for other in taken):
+                raise ValueError(f"an export would write over {path}, an input or another export. Rename it.")
+            if export.forecast and export.forecast not in names:
+                raise ValueError(
+                    f"no forecast {export.forecast!r} to export. {suggest(export.forecast, names)}"
+                )
+            taken.append(path)
         return self
 
     @property

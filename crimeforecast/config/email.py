@@ -3,6 +3,7 @@
 import re
 from email.headerregistry import Address
 from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
@@ -44,35 +45,93 @@ Names = Annotated[tuple[Annotated[str, BeforeValidator(str)], ...], BeforeValida
 class Recipients(Table):
     """Without `forecast` they get every forecast; without `district`, the whole area's briefing."""
 
-    to: Mailboxes = Field(min_length=1)
-    forecast: Names = ()
-    district: Names = ()
+    to: Mailboxes = Field(min_length=1, description="Their addresses.")
+    forecast: Names = Field((), description="The forecasts that they get; by default all.")
+    district: Names = Field(
+        (), description="The districts whose briefings they get; by default the whole area's."
+    )
+
+
+def _token_url(url: str) -> str:
+    parts = urlsplit(url)
+    if not (parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in _THIS_MACHINE)):
+        raise ValueError("the secret would cross the network in the clear. Give an https:// address.")
+    return url
+
+
+class OAuth(Table):
+    """Login by OAuth client credentials, as Microsoft 365 wants."""
+
+    tenant: str | None = Field(
+        None,
+        pattern=r"^[\w.-]+$",
+        description="Microsoft's directory (tenant) ID, or the organisation's domain.",
+    )
+    client_id: str = Field(min_length=1, description="The application (client) ID.")
+    secret_env: VariableName = Field(
+        "CRIMEFORECAST_OAUTH_SECRET", description="The environment variable that holds the client secret."
+    )
+    token_url: Annotated[str, AfterValidator(_token_url)] | None = Field(
+        None, description="In place of `tenant`, the token address of a government cloud or another provider."
+    )
+    scope: str = Field(
+        "https://outlook.office365.com/.default",
+        description="The scope to ask for; by default Microsoft 365's.",
+    )
+
+    @model_validator(mode="after")
+    def _one_address(self) -> Self:
+        if bool(self.tenant) == bool(self.token_url):
+            raise ValueError("give either `tenant` or `token_url`.")
+        return self
+
+    @property
+    def url(self) -> str:
+        return self.token_url or f"https://login.microsoftonline.com/{self.tenant}/oauth2/v2.0/token"
 
 
 class Email(Table):
-    host: Annotated[str, AfterValidator(_host)]
-    port: int | None = Field(None, ge=1, le=65535)
-    security: Literal["starttls", "tls", "none"] = "starttls"
-    ca_file: RelativePath | None = None
-    username: str | None = None
-    password_env: VariableName = "CRIMEFORECAST_SMTP_PASSWORD"
-    timeout_seconds: float = Field(120, gt=0, le=3600)
-    sender: Mailbox
-    to: Mailboxes = ()
-    recipients: tuple[Recipients, ...] = ()
-    operator: Mailboxes = ()
-    when: Literal["issued", "every_run"] = "issued"
+    host: Annotated[str, AfterValidator(_host)] = Field(description="The SMTP server.")
+    port: int | None = Field(
+        None, ge=1, le=65535, description="By default 587, 465 or 25, to suit `security`."
+    )
+    security: Literal["starttls", "tls", "none"] = Field(
+        "starttls",
+        description="How to encrypt. Certificates are always verified, with no fall-back to plain text.",
+    )
+    ca_file: RelativePath | None = Field(
+        None, description="A PEM file, for a server with a private certificate."
+    )
+    username: str | None = Field(
+        None, description="The login; with `oauth`, the mailbox, by default the sender's."
+    )
+    password_env: VariableName = Field(
+        "CRIMEFORECAST_SMTP_PASSWORD", description="The environment variable that holds the password."
+    )
+    oauth: OAuth | None = Field(None, description="Log in with an OAuth token in place of a password.")
+    timeout_seconds: float = Field(120, gt=0, le=3600, description="How long to wait for each answer.")
+    sender: Mailbox = Field(description="As `name@example.org` or `Name <name@example.org>`.")
+    to: Mailboxes = Field((), description="Who gets every forecast's briefing for the whole area.")
+    recipients: tuple[Recipients, ...] = Field((), description="Who gets only some forecasts or districts.")
+    operator: Mailboxes = Field((), description="Who is told of trouble; by default `to`, or else `sender`.")
+    when: Literal["issued", "every_run"] = Field(
+        "issued", description="Mail when a list is issued, or once for each as-of date."
+    )
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
         if not (self.to or self.recipients or self.operator):
             raise ValueError("nobody would get mail. Add `to`, `operator` or [[email.recipients]].")
-        if self.username and self.security == "none" and self.host not in _THIS_MACHINE:
+        if (self.username or self.oauth) and self.security == "none" and self.host not in _THIS_MACHINE:
             raise ValueError(
-                'with security = "none" the password would cross the network in the clear. '
-                'Choose "starttls" or "tls", or remove `username`.'
+                'with security = "none" the login would cross the network in the clear. '
+                'Choose "starttls" or "tls", or remove `username` and `oauth`.'
             )
         return self
+
+    @property
+    def secret_variable(self) -> str:
+        return self.oauth.secret_env if self.oauth else self.password_env
 
     @property
     def server_port(self) -> int:

@@ -15,6 +15,7 @@ from crimeforecast.store import (
     open_state,
     remove_database,
 )
+from crimeforecast.store.access import create_closed
 
 WAIT_FOR_RUN_SECONDS = 3600
 
@@ -37,7 +38,8 @@ def back_up(out: Path, file: Path, replace: bool = False) -> None:
                 mail_log.catch_up(store, out)
                 store.connection.execute("CHECKPOINT")
             remove_database(draft)
-            shutil.copy(out / STATE_FILE, draft)
+            create_closed(draft)
+            shutil.copyfile(out / STATE_FILE, draft)
         mark_as_backup(draft)
         with draft.open("r+b") as copy:
             os.fsync(copy.fileno())

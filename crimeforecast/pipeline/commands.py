@@ -55,7 +55,7 @@ def command(config: Config, name: str, changes_results: bool = True) -> Iterator
 def publish_results(config: Config, store: Store) -> None:
     store.delete("data_warnings", stage="publish")
     try:
-        publish(store, config.out)
+        publish(store, config.out, config.output.sql_readers)
     except PublishedFileHeldError as error:
         log.warning("%s", error)
         store.insert("data_warnings", stage="publish", kind="not_published", message=str(error))
@@ -88,7 +88,7 @@ def describe_failure(config: Config, error: BaseException) -> str:
     else:
         message = f"{type(error).__name__}: {error}".removesuffix(": ")
     variables = [KEY_VARIABLE, *(source.token_env for source in config.sources)]
-    variables += [config.email.password_env] if config.email else []
+    variables += [config.email.secret_variable] if config.email else []
     secrets = {os.environ.get(variable, "").strip() for variable in variables if variable} - {""}
     for secret in sorted(secrets, key=len, reverse=True):
         for spelling in (secret, quote(secret), quote_plus(secret), repr(secret)[1:-1]):

@@ -19,6 +19,7 @@ from crimeforecast.config import Config
 from crimeforecast.errors import InputError
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.pipeline.commands import command, publish_results
+from crimeforecast.pipeline.exporting import refresh_exports
 from crimeforecast.pipeline.fingerprints import fingerprint
 from crimeforecast.pipeline.ingest import ingest
 from crimeforecast.pipeline.pull import pull
@@ -62,10 +63,14 @@ def run(config: Config, options: Options | None = None, stage: StageRunner = dir
             _forecast(config, store, options, workers, stage)
         stage("publish", None, partial(publish_results, config, store))
         index = stage("report", None, partial(_report, config, store, options.annual))
-        if options.mail and config.email:
-            from crimeforecast.report.mail import send_mail
+        try:
+            if config.exports:
+                stage("exports", None, partial(refresh_exports, config, store))
+        finally:  # a file that cannot be replaced must not keep the list from its readers
+            if options.mail and config.email:
+                from crimeforecast.report.mail import send_mail
 
-            stage("mail", None, partial(send_mail, config, store))
+                stage("mail", None, partial(send_mail, config, store))
     return index
 
 

@@ -1,6 +1,7 @@
 """Hotspots and cell forecasts for GIS tools and spreadsheets, in longitude and latitude; scores as CSV."""
 
 import logging
+import os
 import re
 from collections.abc import Callable, Collection, Iterator
 from datetime import date
@@ -11,8 +12,10 @@ from typing import TYPE_CHECKING
 import pandas as pd
 import shapely
 
+from crimeforecast.config.output import Export
 from crimeforecast.errors import InputError, suggest
 from crimeforecast.report.site import slug
+from crimeforecast.report.spreadsheets import inert
 from crimeforecast.store.database import Store
 
 if TYPE_CHECKING:
@@ -60,6 +63,24 @@ def export(
         return [draft.replace(folder / draft.name) for draft in sorted(Path(drafts).iterdir())]
 
 
+def refresh(store: Store, wanted: Export) -> None:
+    """Replace one `[[export]]` file in one step, so that its readers find the old or the new, whole."""
+    content = "metrics" if wanted.what in SCORE_TABLES else wanted.what
+    tables = [
+        rows
+        for summary in published_forecasts(store, wanted.forecast)
+        for name, rows in _tables(store, summary, [content], None)
+        if name.startswith(f"{wanted.what}-")
+    ]
+    wanted.path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".export-", dir=wanted.path.parent) as drafts:
+        draft = Path(drafts, wanted.path.name)
+        WRITERS[draft.suffix[1:].lower()](pd.concat(tables, ignore_index=True), draft)
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+        draft.replace(wanted.path)
+
+
 def published_forecasts(store: Store, name: str | None) -> list[dict]:
     """The summary of the named forecast, or of each."""
     summaries = {row["forecast"]: row for row in store.records("forecast_summary")}
@@ -104,14 +125,9 @@ def _write_csv(rows: pd.DataFrame, path: Path) -> None:
         rows["wkt"] = [_short_enough(wkt) for wkt in rows["wkt"]]
     for column in rows:
         if pd.api.types.is_string_dtype(rows[column]):
-            rows[column] = rows[column].astype(object).map(_inert, na_action="ignore")
+            rows[column] = rows[column].astype(object).map(inert, na_action="ignore")
     # Excel reads UTF-8 only after a byte order mark.
     rows.to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n")
-
-
-def _inert(text: str) -> str:
-    """An apostrophe stops a formula, also in a spreadsheet that splits at semicolons or tabs."""
-    return re.sub(r"(^|[;\t\r\n])(?=[\s\"]*[=+@-])", r"\1'", text)
 
 
 def _short_enough(wkt: str) -> str:

@@ -1,42 +1,33 @@
 """Mails each briefing to those who have not had it yet, and tells the operator of a failed run."""
 
-import hashlib
 import logging
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from email import policy
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import make_msgid
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from zoneinfo import ZoneInfo
 
 from crimeforecast.config import Config
 from crimeforecast.config.email import Email
-from crimeforecast.errors import CrimeForecastError, InputError, suggest
+from crimeforecast.errors import CrimeForecastError, InputError
 from crimeforecast.report import mail_log
+from crimeforecast.report.mail_due import Mailing, all_mailings, still_due
 from crimeforecast.report.mail_server import DeliveryError, MailServer, ServerUnusableError
 from crimeforecast.report.site import page_name, slug
-from crimeforecast.store.database import Store
+from crimeforecast.store.database import Row, Store
 
 log = logging.getLogger(__name__)
 
+RESTORED = "the store was restored, and the old folder may have sent it"
 NEXT = {
     "failed": "The next run tries again, as does `crimeforecast email`.",
     "unknown": "It may still arrive; if not, use `crimeforecast email --retry-unknown`.",
 }
-
-
-@dataclass(frozen=True)
-class Mailing:
-    """One briefing, and who is to get it."""
-
-    summary: dict[str, Any]
-    district: str | None
-    recipients: dict[str, Address]  # by Message-ID
 
 
 def send_mail(config: Config, store: Store, dry_run: bool = False, retry_unknown: bool = False) -> list[Path]:
@@ -49,16 +40,15 @@ def send_mail(config: Config, store: Store, dry_run: bool = False, retry_unknown
     if not dry_run and store.records("forecast_summary", replay=True):
         log.info("A replay is not mailed")
         return []
-    mailings, mistakes = _mailings(config, config.email, store)
+    mailings, mistakes = all_mailings(config, config.email, store)
     drafts, failures = [], []
     if dry_run:
         drafts = [
             path for mailing in mailings for path in _write_drafts(config.email, store, config.out, mailing)
         ]
     else:
-        mail_log.catch_up(store, config.out)
-        due = [_still_due(store, mailing, retry_unknown) for mailing in mailings]
-        failures = _send(config.email, store, config.out, [mailing for mailing in due if mailing.recipients])
+        due = _due(config, config.email, store, mailings, retry_unknown)
+        failures = _send(config.email, store, config.out, due)
     if failures:
         heading = "The forecast is published, but some mail did not go out:"
         raise CrimeForecastError("\n  ".join([heading, *failures, *mistakes]))
@@ -76,12 +66,12 @@ def mail_failure(config: Config, message: str) -> None:
         notice = _addressed(
             config.email, operator, f"{config.area.name}: the forecast run failed", message_id
         )
-        attempt = _attempt(notice, operator)
+        attempt = _attempt(operator, message_id, notice)
         try:
             server = MailServer(config.email)
             notice.set_content(
                 f"The scheduled crimeforecast run for {config.area.name} failed:\n\n"
-                f"{server.without_password(message)[:4000]}\n\n"
+                f"{server.login.without_secrets(message)[:4000]}\n\n"
                 f"Configuration: {config.path}\nOutput folder: {config.out}\n\n"
                 "What was last published is still in place. `crimeforecast status` shows the latest runs.\n"
             )
@@ -93,66 +83,26 @@ def mail_failure(config: Config, message: str) -> None:
             mail_log.write_journal(config.out, attempt)
 
 
-def _mailings(config: Config, settings: Email, store: Store) -> tuple[list[Mailing], list[str]]:
-    """The briefings that have recipients, and a line for each name in `recipients` that matches none."""
-    summaries = {row["forecast"]: row for row in store.records("forecast_summary")}
-    forecasts = [forecast.name for forecast in config.forecasts]
-    districts = sorted({row["district"] for row in store.records("briefing_headlines")} - {None})
-    mailings: dict[tuple[str, str | None], Mailing] = {}
-    mistakes: list[str] = []
-    for audience in settings.audiences:
-        chosen = (
-            _matching(audience.forecast, forecasts, "forecast", mistakes) if audience.forecast else forecasts
-        )
-        parts = _matching(audience.district, districts, "district", mistakes) if audience.district else [None]
-        for forecast in filter(summaries.__contains__, chosen):
-            for district in parts:
-                mailing = mailings.setdefault(
-                    (forecast, district), Mailing(summaries[forecast], district, {})
-                )
-                edition = _edition(config.area.name, settings, store, mailing)
-                for recipient in audience.to:
-                    digest = hashlib.sha256(f"{edition} {recipient.addr_spec.lower()}".encode()).hexdigest()
-                    mailing.recipients.setdefault(f"<{digest[:32]}@crimeforecast.invalid>", recipient)
-    return [mailing for mailing in mailings.values() if mailing.recipients], mistakes
-
-
-def _matching(names: tuple[str, ...], known: list[str], key: str, mistakes: list[str]) -> list[str]:
-    """The known names that were meant, in any letter case."""
-    spelling = {name.casefold(): name for name in known} | {name: name for name in known}
-    found = {name: spelling.get(name) or spelling.get(name.casefold()) for name in names}
-    for name in (name for name, match in found.items() if match is None):
-        fix = suggest(name, known) if known else "Give area.districts, or a `district` column."
-        mistakes.append(f"email.recipients.{key}: there is no {key} {name!r}. {fix}")
-    return [match for match in found.values() if match]
-
-
-def _edition(area: str, settings: Email, store: Store, mailing: Mailing) -> str:
-    """What makes a briefing a new one. Not the list's number, which a restored store may give out again."""
-    summary = mailing.summary
-    [issued] = store.records("hotspot_lists", list_id=summary["list_id"])
-    shapes = sorted(row["wkt"] for row in store.records("hotspot_history", list_id=summary["list_id"]))
-    # A list's first day is its first as-of date, so a change of `when` repeats no mail of that day.
-    day = summary["as_of"] if settings.when == "every_run" else issued["period_start"]
-    return repr([area, summary["forecast"], mailing.district, issued["period_end"], day, shapes])
-
-
-def _still_due(store: Store, mailing: Mailing, retry_unknown: bool) -> Mailing:
-    due = {}
-    for message_id, recipient in mailing.recipients.items():
-        outcomes = mail_log.outcomes(store, message_id)
-        if "sent" in outcomes:
-            continue
-        if "unknown" in outcomes and not retry_unknown:
-            log.warning(
-                "The server never confirmed the %s briefing for %s, so it is not sent again. "
-                "If it did not arrive, use `crimeforecast email --retry-unknown`.",
-                mailing.summary["forecast"],
-                recipient.addr_spec,
-            )
-            continue
-        due[message_id] = recipient
-    return Mailing(mailing.summary, mailing.district, due)
+def _due(
+    config: Config, settings: Email, store: Store, mailings: list[Mailing], retry: bool
+) -> list[Mailing]:
+    today = datetime.now(ZoneInfo(config.area.timezone)).date()
+    current = []
+    for mailing in mailings:
+        if mailing.issued["period_end"] <= today:
+            log.warning("The %s list's period is over, so it is not mailed", mailing.summary["forecast"])
+        elif not mailing.issued["withdrawn_on"]:
+            current.append(mailing)
+    gap = mail_log.has_a_gap(store, config.out)
+    mail_log.catch_up(store, config.out)
+    if gap:
+        for mailing in current:
+            for reader in still_due(settings, store, mailing, retry_unknown=False).readers:
+                attempt = _attempt(reader.address, reader.message_id, None) | _about(mailing)
+                mail_log.record(store, config.out, attempt | {"outcome": "unknown", "detail": RESTORED})
+        mail_log.close_gap(store, config.out)
+    due = [still_due(settings, store, mailing, retry) for mailing in current]
+    return [mailing for mailing in due if mailing.readers]
 
 
 def _send(settings: Email, store: Store, out: Path, mailings: list[Mailing]) -> list[str]:
@@ -167,14 +117,15 @@ def _send(settings: Email, store: Store, out: Path, mailings: list[Mailing]) -> 
     server, unusable = MailServer(settings), None
     failed: dict[str, list[str]] = {}
     for mailing in mailings:
-        about = {key: mailing.summary[key] for key in ("forecast", "list_id", "as_of")}
-        kept = keep_briefing(store, out, about["forecast"], mailing.district)
-        letter = write_letter(store, about["forecast"], mailing.district, kept.html)
-        for message_id, recipient in mailing.recipients.items():
-            message = _addressed(settings, recipient, letter.subject, message_id)
+        forecast = mailing.summary["forecast"]
+        kept = keep_briefing(store, out, forecast, mailing.district)
+        letters = cache(partial(write_letter, store, forecast, mailing.district, kept.html))
+        for reader in mailing.readers:
+            recipient, letter = reader.address, letters(reader.correction)
+            message = _addressed(settings, recipient, letter.subject, reader.message_id)
             letter.fill(message)
             attempt = (
-                _attempt(message, recipient) | about | {"district": mailing.district, "report": kept.path}
+                _attempt(recipient, reader.message_id, message) | _about(mailing) | {"report": kept.path}
             )
             # If the process dies after committing, this is the outcome that stays.
             unconfirmed = attempt | {"outcome": "unknown", "detail": "stopped before the server answered"}
@@ -201,11 +152,11 @@ def _write_drafts(settings: Email, store: Store, out: Path, mailing: Mailing) ->
     letter = write_letter(store, forecast, district, standalone_briefing(store, forecast, district))
     (out / "mail").mkdir(exist_ok=True)
     paths = []
-    for message_id, recipient in mailing.recipients.items():
-        message = _addressed(settings, recipient, letter.subject, message_id)
+    for reader in mailing.readers:
+        message = _addressed(settings, reader.address, letter.subject, reader.message_id)
         letter.fill(message)
         name = page_name("briefing", forecast, district).removesuffix(".html")
-        paths.append(out / "mail" / f"{name}-to-{slug(recipient.addr_spec)}.eml")
+        paths.append(out / "mail" / f"{name}-to-{slug(reader.address.addr_spec)}.eml")
         paths[-1].write_bytes(message.as_bytes())
     return paths
 
@@ -222,10 +173,16 @@ def _addressed(settings: Email, recipient: Address, subject: str, message_id: st
     return message
 
 
-def _attempt(message: EmailMessage, recipient: Address) -> mail_log.Attempt:
+def _attempt(recipient: Address, message_id: str, message: EmailMessage | None) -> Row:
     return {
         "attempted_at": datetime.now(UTC).replace(tzinfo=None),
         "recipient": recipient.addr_spec,
-        "subject": str(message["Subject"]),
-        "message_id": str(message["Message-ID"]),
+        "subject": str(message["Subject"]) if message else None,
+        "message_id": message_id,
+    }
+
+
+def _about(mailing: Mailing) -> Row:
+    return {key: mailing.summary[key] for key in ("forecast", "list_id", "as_of")} | {
+        "district": mailing.district
     }

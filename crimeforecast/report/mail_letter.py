@@ -46,17 +46,24 @@ def standalone_briefing(store: Store, forecast: str, district: str | None) -> st
     return Briefings(Ground(store), forecast).page(district, replace(site(store, forecast), links={}))
 
 
-def write_letter(store: Store, forecast: str, district: str | None, report: str) -> Letter:
+def write_letter(
+    store: Store, forecast: str, district: str | None, report: str, correction: str | None = None
+) -> Letter:
     opening, frame = lead(store, forecast, district), site(store, forecast)
     hotspots = store.records("hotspots", forecast=forecast, **within(district))
     profiles = {row["hotspot_id"]: row for row in store.records("hotspot_profiles", forecast=forecast)}
     [summary] = store.records("forecast_summary", forecast=forecast)
-    labels = ["Simulated"] * frame.area["simulated"] + ["Replay"] * summary["replay"]
+    labels = (
+        ["Correction"] * bool(correction)
+        + ["Simulated"] * frame.area["simulated"]
+        + ["Replay"] * summary["replay"]
+    )
     labels += ["Data warning"] * bool(opening.warnings)
     place = opening.place if district is None else f"{frame.area['name']}, {opening.place}"
     context = {
         "site": frame,
         "lead": opening,
+        "correction": correction,
         "place": place,
         "as_of": summary["as_of"],
         "hotspots": [

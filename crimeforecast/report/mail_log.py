@@ -8,19 +8,19 @@ import json
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from crimeforecast.store.database import Store
-
-Attempt = dict[str, Any]  # a row of `mail_log`
+from crimeforecast.store import RESTORED_ELSEWHERE
+from crimeforecast.store.access import create_closed
+from crimeforecast.store.database import Row, Store
 
 
 def _journal(out: Path) -> Path:
     return out / "mail" / "journal.jsonl"
 
 
-def write_journal(out: Path, attempt: Attempt) -> None:
+def write_journal(out: Path, attempt: Row) -> None:
     _journal(out).parent.mkdir(parents=True, exist_ok=True)
+    create_closed(_journal(out))
     with _journal(out).open("a", encoding="ascii") as file:
         # The line break comes first, so that a line torn by a power cut cannot swallow the next.
         file.write("\n" + json.dumps(attempt, default=str))
@@ -28,7 +28,7 @@ def write_journal(out: Path, attempt: Attempt) -> None:
         os.fsync(file.fileno())
 
 
-def record(store: Store, out: Path, attempt: Attempt) -> None:
+def record(store: Store, out: Path, attempt: Row) -> None:
     """Log an attempt, or a later outcome of one."""
     write_journal(out, attempt)
     _store(store, attempt)
@@ -36,24 +36,37 @@ def record(store: Store, out: Path, attempt: Attempt) -> None:
 
 def catch_up(store: Store, out: Path) -> None:
     """Bring into `mail_log` what only the journal knows."""
-    if not _journal(out).exists():
-        return
-    journalled = {}
-    for line in _journal(out).read_bytes().splitlines():
-        with suppress(ValueError):
-            attempt = json.loads(line)
-            journalled[attempt["message_id"], attempt["attempted_at"]] = attempt
     stored = {(row["message_id"], str(row["attempted_at"])): row for row in store.records("mail_log")}
-    for key, attempt in journalled.items():
+    for key, attempt in _journalled(out).items():
         if key not in stored or stored[key]["outcome"] == "unknown" != attempt["outcome"]:
             _store(store, attempt)
 
 
-def outcomes(store: Store, message_id: str) -> set[str]:
-    return {row["outcome"] for row in store.records("mail_log", message_id=message_id)}
+def has_a_gap(store: Store, out: Path) -> bool:
+    """Whether the store has come from another folder without its journal, so that later mail is unknown."""
+    if any(attempt.get("forecast") for attempt in _journalled(out).values()):
+        return False
+    mailed = any(row["forecast"] for row in store.records("mail_log"))
+    return mailed or bool(store.fingerprint(RESTORED_ELSEWHERE))
 
 
-def _store(store: Store, attempt: Attempt) -> None:
+def close_gap(store: Store, out: Path) -> None:
+    """Start this folder's journal from what the store knows."""
+    for attempt in store.records("mail_log"):
+        write_journal(out, attempt)
+    store.set_fingerprint(RESTORED_ELSEWHERE, "")
+
+
+def _journalled(out: Path) -> dict[tuple[str, str], Row]:
+    attempts = {}
+    for line in _journal(out).read_bytes().splitlines() if _journal(out).exists() else ():
+        with suppress(ValueError):
+            attempt = json.loads(line)
+            attempts[attempt["message_id"], attempt["attempted_at"]] = attempt
+    return attempts
+
+
+def _store(store: Store, attempt: Row) -> None:
     with store.transaction():
         store.delete("mail_log", message_id=attempt["message_id"], attempted_at=str(attempt["attempted_at"]))
         store.insert("mail_log", **attempt)

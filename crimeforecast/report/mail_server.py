@@ -1,6 +1,5 @@
 """Hands one message to the SMTP server, on a connection of its own, so that one failure spoils no other."""
 
-import os
 import re
 import smtplib
 import ssl
@@ -11,6 +10,7 @@ from email.message import EmailMessage
 
 from crimeforecast.config.email import Email
 from crimeforecast.errors import InputError
+from crimeforecast.report.mail_login import Login
 
 
 class DeliveryError(Exception):
@@ -32,7 +32,7 @@ class UnconfirmedError(DeliveryError):
 class MailServer:
     def __init__(self, settings: Email) -> None:
         self.settings = settings
-        self._password = _password(settings)
+        self.login = Login(settings)
         try:
             self._tls = ssl.create_default_context(cafile=settings.ca_file)
         except OSError as error:
@@ -50,17 +50,15 @@ class MailServer:
                 # As `SMTP.data` does, but holding back the final dot, before which a server keeps nothing.
                 smtp.send(re.sub(rb"(?m)^\.", b"..", message.as_bytes()))
             except OSError as error:
-                raise DeliveryError(self._describe(error)) from None
+                raise self._refusal(error) from None
             committing()
             try:
                 return self._one_line(_expect(smtp.docmd("."), 250))
             except OSError as error:
                 # A server that hangs up has given up; one that is slow is usually still at work (RFC 1047).
-                slow = isinstance(error.__context__, TimeoutError)
-                raise (UnconfirmedError if slow else DeliveryError)(self._describe(error)) from None
-
-    def without_password(self, text: str) -> str:
-        return text.replace(self._password, "***") if self._password else text
+                if isinstance(error.__context__, TimeoutError):
+                    raise UnconfirmedError(self._describe(error)) from None
+                raise self._refusal(error) from None
 
     @contextmanager
     def _session(self) -> Iterator[smtplib.SMTP]:
@@ -76,8 +74,7 @@ class MailServer:
                 if settings.security == "starttls":
                     smtp.starttls(context=self._tls)
                 smtp.ehlo_or_helo_if_needed()
-                if settings.username:
-                    smtp.login(settings.username, self._password)
+                self.login.log_in(smtp)
             except OSError as error:
                 advice = self._advice(error)
                 raise ServerUnusableError(f"{host}:{port}: {self._describe(error)}. {advice}") from None
@@ -85,9 +82,14 @@ class MailServer:
             with suppress(OSError):  # the message is delivered, whatever becomes of the farewell
                 smtp.quit()
 
+    def _refusal(self, error: OSError) -> DeliveryError:
+        if advice := self.login.advice(error):
+            return ServerUnusableError(f"{self._describe(error)}. {advice}")
+        return DeliveryError(self._describe(error))
+
     def _advice(self, error: OSError) -> str:
-        if isinstance(error, smtplib.SMTPAuthenticationError):
-            return f"Check email.username and {self.settings.password_env}."
+        if advice := self.login.advice(error):
+            return advice
         if isinstance(error, ssl.SSLCertVerificationError):
             return "If your organisation signs its own certificates, name its authority in email.ca_file."
         return "Check email.host, email.port and email.security."
@@ -100,18 +102,7 @@ class MailServer:
         return self._one_line(str(error))
 
     def _one_line(self, text: str) -> str:
-        return " ".join(self.without_password(text).split())[:300].rstrip(".")
-
-
-def _password(settings: Email) -> str:
-    password = os.environ.get(settings.password_env, "")
-    if settings.username and not password:
-        raise InputError(
-            f"email.username needs a password. Put it in the environment variable {settings.password_env}."
-        )
-    if settings.username and not (settings.username + password).isascii():
-        raise InputError(f"email.username and {settings.password_env} must be ASCII for the SMTP login.")
-    return password
+        return " ".join(self.login.without_secrets(text).split())[:300].rstrip(".")
 
 
 def _expect(reply: tuple[int, bytes], *codes: int) -> str:

@@ -4,21 +4,28 @@
 nothing of its `private` schema, to `forecasts.duckdb`.
 """
 
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import duckdb
 from filelock import FileLock, Timeout
 
 from crimeforecast.errors import CrimeForecastError, InputError
+from crimeforecast.store.access import close_to_others, create_closed, work_folder
 from crimeforecast.store.database import Store
 from crimeforecast.store.migrations import migrate, stored_version
 
+log = logging.getLogger(__name__)
+
 STATE_FILE = "state.duckdb"
 PUBLISHED_FILE = "forecasts.duckdb"
+# The newest results, for as long as a client keeps them from replacing `PUBLISHED_FILE`.
+PENDING_FILE = "forecasts-pending.duckdb"
 # Old clients and BI tools can open this format. Extensions would download, which fails offline.
 DUCKDB_SETTINGS: dict = {"storage_compatibility_version": "v1.0.0", "autoinstall_known_extensions": False}
+RESTORED_ELSEWHERE = "restored into a new folder"  # a fingerprint, until the mail has taken note
 # What the machine does to a database: a full disk, too little memory, a damaged file, another's lock.
 MACHINE_ERRORS = (duckdb.OperationalError, duckdb.FatalException, duckdb.PermissionException)
 
@@ -58,12 +65,22 @@ def open_state(out: Path, wait_seconds: float = 5, create: bool = True) -> Itera
         if restored:
             # Left by a killed run on the store that this one replaces. DuckDB would replay it all the same.
             _log_of(path).unlink(missing_ok=True)
-        with _connect(path) as connection:
+        close_to_others(path)
+        close_to_others(out / PUBLISHED_FILE, group_may_read=True)  # publishing decides about the group
+        with ExitStack() as closing:
+            closing.callback(_drop_if_empty, _log_of(path))
+            connection = closing.enter_context(_connect(path))
+            store = Store(connection)
             if restored:
+                if not (out / PUBLISHED_FILE).exists():
+                    store.set_fingerprint(RESTORED_ELSEWHERE, "yes")
                 connection.execute("DROP TABLE private.backup_mark; CHECKPOINT")
-            connection.execute("SET enable_progress_bar = false")
+            # After a checkpoint DuckDB would start a new log, open to all. So the only one is at the end.
+            connection.execute("SET checkpoint_threshold = '1 TB'; SET enable_progress_bar = false")
+            connection.execute("SET temp_directory = ?", [str(work_folder(out) / "spilt")])
+            create_closed(_log_of(path))
             migrate(connection)
-            yield Store(connection)
+            yield store
 
 
 @contextmanager
@@ -71,8 +88,17 @@ def open_published(out: Path) -> Iterator[Store]:
     """Open the published store for reading. This never blocks a run, and no run blocks it."""
     if not (out / PUBLISHED_FILE).exists():
         raise InputError(f"Nothing is published in {out} yet. Use `crimeforecast run` first, or check --out.")
-    with read_store(out / PUBLISHED_FILE) as store:
+    path = newest_published(out)
+    if path.name == PENDING_FILE:
+        log.warning(
+            "%s is out of date until the program that holds it lets go. Using %s", PUBLISHED_FILE, path.name
+        )
+    with read_store(path) as store:
         yield store
+
+
+def newest_published(out: Path) -> Path:
+    return out / (PENDING_FILE if (out / PENDING_FILE).exists() else PUBLISHED_FILE)
 
 
 @contextmanager
@@ -115,6 +141,11 @@ def explain(error: duckdb.Error, out: Path) -> str:
         return f"The disk that holds {out} is full. Free some space and run again; nothing stored is lost."
     if "Could not set lock" in said or "used by another process" in said:
         return f"Another program holds a store in {out} open. Close it, and try again. {said[:400]}"
+    if "Permission denied" in said:
+        return (
+            f"This account may not open the stores in {out}. Use the one that runs crimeforecast; or, to "
+            f"query {PUBLISHED_FILE}, have a group of yours named in output.sql_readers."
+        )
     if "replaying WAL" in said:
         return f"If you have just restored a backup in {out}, delete {STATE_FILE}.wal there. {said[:400]}"
     if "not a valid DuckDB" in said or "Corrupt" in said or "Could not read enough bytes" in said:
@@ -129,13 +160,19 @@ def _log_of(path: Path) -> Path:
     return path.with_name(f"{path.name}.wal")
 
 
+def _drop_if_empty(file: Path) -> None:
+    if file.exists() and not file.stat().st_size:
+        file.unlink()
+
+
 def _create(path: Path) -> None:
     """Under another name first: DuckDB would never open a file whose header was cut short."""
-    draft = path.with_name(f".{path.name}.draft")
+    draft = work_folder(path.parent) / f"{path.name}.draft"
     remove_database(draft)
     with _connect(draft) as connection:
         migrate(connection)
         connection.execute("CHECKPOINT")
+    close_to_others(draft)
     remove_database(path)  # the log of a deleted store must not be replayed into this one
     draft.replace(path)
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import duckdb
 
-from crimeforecast.store import PUBLISHED_FILE, remove_database
+from crimeforecast.store import PENDING_FILE, PUBLISHED_FILE, newest_published, remove_database
+from crimeforecast.store.access import make_read_only, work_folder
 from crimeforecast.store.database import Store
 from crimeforecast.store.tables import Table, lasting
 
@@ -16,17 +17,20 @@ class PublishedFileHeldError(OSError):
     """Windows refuses to replace a file that a client holds open."""
 
 
-def publish(store: Store, out: Path) -> None:
-    target, draft = out / PUBLISHED_FILE, out / f".{PUBLISHED_FILE}.draft"
+def publish(store: Store, out: Path, readers: str | None = None) -> None:
+    """`readers` is a group that may query it."""
+    last, draft = newest_published(out), work_folder(out) / f"{PUBLISHED_FILE}.draft"
     try:
         _discard(store, draft)
-        if not (target.exists() and _refresh_logs(store, target, draft)):
+        if not (last.exists() and _refresh_logs(store, last, draft)):
             _discard(store, draft)
             _copy_main_schema(store, draft)
         store.connection.execute("CHECKPOINT draft; DETACH draft")
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
-        _swap(draft, target)
+        # A client that opened it for writing would lock out all the others.
+        make_read_only(draft, readers)
+        _swap(draft, out)
     finally:
         _discard(store, draft)
 
@@ -61,21 +65,28 @@ def _copy(store: Store, tables: list[Table]) -> None:
             store.connection.execute(f"DELETE FROM draft.{name}; INSERT INTO draft.{name} FROM state.{name}")
 
 
-def _swap(draft: Path, target: Path) -> None:
-    # Read-only, since a client that opened it for writing would lock out all the others.
-    mode = draft.stat().st_mode & 0o444
-    draft.chmod(mode)
+def _swap(draft: Path, out: Path) -> None:
+    pending = out / PENDING_FILE
+    if pending.exists():  # it takes precedence, so it must never be the older
+        draft = _replace(draft, pending)
     try:
-        if os.name == "nt" and target.exists():
-            target.chmod(0o644)  # Windows will not replace a read-only file
-        draft.replace(target)
+        _replace(draft, out / PUBLISHED_FILE)
     except PermissionError as error:
-        with suppress(OSError):
-            target.chmod(mode)
+        draft.replace(pending)
         raise PublishedFileHeldError(
-            f"{target.name} could not be replaced, because another program holds it open. "
-            "SQL users see the earlier results until that is closed and the next run ends."
+            f"{PUBLISHED_FILE} could not be replaced, because another program holds it open. That program "
+            f"sees the earlier results until it is closed and the next run ends. {PENDING_FILE} has the new."
         ) from error
+
+
+def _replace(new: Path, old: Path) -> Path:
+    try:
+        if os.name == "nt" and old.exists():
+            old.chmod(0o600)  # Windows will not replace a read-only file
+        return new.replace(old)
+    finally:
+        with suppress(OSError):
+            old.chmod(old.stat().st_mode & 0o440)
 
 
 def _discard(store: Store, draft: Path) -> None:

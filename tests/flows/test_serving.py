@@ -19,6 +19,7 @@ from crimeforecast.flows.areas import prefect_name
 from crimeforecast.pipeline import stages
 from crimeforecast.store import locked, open_state
 from tests.support.operations import (
+    YESTERDAY,
     email_table,
     finish,
     free_port,
@@ -52,7 +53,9 @@ def area(folder, inbox, schedule, settings=QUICK):
     later = datetime.now(ZONE) + timedelta(hours=12)
     keys = {"nightly": f"{later:%H:%M}", "annual": f"{later + timedelta(90):%m}-01 05:00", "retry_seconds": 0}
     table = "".join(f"{key} = {value!r}\n" for key, value in (keys | schedule).items())
-    return load_config(write_city(folder, f"{settings}{email_table(inbox.port)}[schedule]\n{table}"))
+    return load_config(
+        write_city(folder, f"{settings}{email_table(inbox.port)}[schedule]\n{table}", end=YESTERDAY)
+    )
 
 
 @pytest.fixture(scope="module")

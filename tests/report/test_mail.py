@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
-from datetime import date
+from datetime import timedelta
 from email import policy
 from pathlib import Path
 
@@ -16,9 +16,11 @@ from crimeforecast.config import load_config
 from crimeforecast.errors import CrimeForecastError, InputError
 from crimeforecast.report.mail import mail_failure
 from crimeforecast.store import open_state
+from tests.support.operations import YESTERDAY
 from tests.support.outputs import City
 from tests.support.smtp import PASSWORD, mail_server
 
+FIRST = YESTERDAY - timedelta(40)  # the first list's day: only a list whose period runs is mailed
 CHIEF, DEPUTY = "chief@example.org", "deputy@example.org"
 EMAIL = """
 [email]
@@ -34,10 +36,10 @@ to = ["chief@example.org", "deputy@example.org"]
 @pytest.fixture(scope="module")
 def published(tmp_path_factory):
     """Its feed has 40 more days in later.parquet."""
-    city = City.simulate(tmp_path_factory.mktemp("city"), end=date(2025, 2, 10))
+    city = City.simulate(tmp_path_factory.mktemp("city"), end=YESTERDAY)
     rows = city.incidents
     rows.to_parquet(city.path.with_name("later.parquet"))
-    city.incidents = rows[rows.occurred < "2025-01-01"]
+    city.incidents = rows[rows.occurred < str(FIRST)]
     return city.run()
 
 
@@ -58,9 +60,9 @@ def logged(city):
     return city.sql("SELECT recipient, outcome FROM mail_log ORDER BY attempted_at").to_numpy().tolist()
 
 
-def advance(city, day):
+def advance(city, days):
     rows = pd.read_parquet(city.path.with_name("later.parquet"))
-    city.incidents = rows[rows.occurred < day]
+    city.incidents = rows[rows.occurred < str(FIRST + timedelta(days))]
     city.run()
 
 
@@ -72,7 +74,9 @@ def test_a_run_mails_once_and_keeps_what_it_sent(city, inbox):
     message = inbox.messages[0][1]
     parts = {part.get_filename() or part.get_content_type(): part for part in message.walk()}
     html, text = parts["text/html"].get_content(), parts["text/plain"].get_content()
-    assert message["Subject"] == "[Simulated] Alder Bay: Violence, 5 hotspots for 2025"
+    assert re.fullmatch(
+        rf"\[Simulated] Alder Bay: Violence, 5 hotspots for .*{FIRST.year}.*", message["Subject"].strip()
+    )
     assert f"cid:{parts['map.png']['Content-ID'].strip('<>')}" in html
     assert parts["map.png"].get_content().startswith(b"\x89PNG")
     assert not re.search("<script|<svg|<style|<link|<div|https?:", html)
@@ -101,15 +105,66 @@ def test_a_failed_send_fails_the_run_and_goes_out_on_the_next(city, inbox, troub
 
 def test_mail_goes_out_with_a_new_list_or_on_request_with_each_day(city, inbox):
     city.configure("", instead_of=f', "{DEPUTY}"').run()
-    advance(city, "2025-01-10")
+    advance(city, 9)
     assert len(inbox.messages) == 1
-    advance(city, "2025-02-05")
+    advance(city, 35)
     assert len(inbox.messages) == 2
     city.configure('when = "every_run"').run()
     assert len(inbox.messages) == 2
-    advance(city, "2025-02-08")
+    advance(city, 38)
     assert len(inbox.messages) == 3
     assert city.sql("FROM mail_log").report.nunique() == 3
+    city.configure("", instead_of='when = "every_run"').run()
+    assert len(inbox.messages) == 3
+    assert not any("Correction" in message["Subject"] for _, message in inbox.messages)
+
+
+def test_undoing_a_setting_mails_the_first_list_again_as_a_correction(city, inbox):
+    city.configure("", instead_of=f', "{DEPUTY}"').run()
+    city.configure("hotspots = 6", instead_of="hotspots = 5").run()
+    city.configure("hotspots = 5", instead_of="hotspots = 6").run().run()
+    messages = [message for _, message in inbox.messages]
+    assert [re.findall(r"Correction|\d hotspots", message["Subject"]) for message in messages] == [
+        ["5 hotspots"],
+        ["Correction", "6 hotspots"],
+        ["Correction", "5 hotspots"],
+    ]
+    assert len({message["Message-ID"] for message in messages}) == 3
+
+
+def test_a_list_whose_period_is_over_goes_to_nobody(city, inbox, caplog):
+    city.configure('horizon = "4 weeks"', instead_of='horizon = "1 year"').run().cli("email")
+    assert inbox.messages == []
+    assert "period is over" in caplog.text
+    advance(city, 35)
+    assert inbox.recipients == [CHIEF, DEPUTY]
+
+
+@pytest.mark.parametrize("mailed_before_the_backup", [False, True])
+def test_a_restore_into_a_new_folder_repeats_nothing(city, inbox, tmp_path, mailed_before_the_backup, caplog):
+    city.configure("", instead_of=f', "{DEPUTY}"').run(mail=mailed_before_the_backup)
+    city.cli("backup", tmp_path / "backup.duckdb")
+    advance(city, 35)
+    inbox.messages.clear()
+    shutil.rmtree(city.out)
+    city.out.mkdir()
+    shutil.copy(tmp_path / "backup.duckdb", city.out / "state.duckdb")
+    city.cli("ingest")
+    city.run().run()
+    assert inbox.messages == []
+    assert re.search("restored.*--retry-unknown", caplog.text)
+    city.configure(f'"{CHIEF}", "{DEPUTY}"', instead_of=f'"{CHIEF}"').run()
+    assert inbox.recipients == [DEPUTY]
+    city.cli("email", "--retry-unknown")
+    assert inbox.recipients == [CHIEF, DEPUTY]
+
+
+def test_the_next_list_after_a_restore_is_mailed(city, inbox):
+    city.run()
+    shutil.rmtree(city.out / "mail")
+    city.run()
+    advance(city, 35)
+    assert inbox.recipients == [CHIEF, CHIEF, DEPUTY, DEPUTY]
 
 
 def test_a_restored_backup_repeats_nothing(city, inbox, tmp_path):
@@ -203,7 +258,7 @@ def test_the_operator_hears_of_a_failure_without_the_store(city, offered, asked,
 
 def test_a_replay_mails_nothing(city, inbox):
     shutil.rmtree(city.out)
-    city.run(as_of=date(2024, 6, 1)).cli("email")
+    city.run(as_of=FIRST - timedelta(200)).cli("email")
     assert inbox.logins == 0
     assert logged(city) == []
 

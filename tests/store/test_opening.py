@@ -23,7 +23,7 @@ def out(tmp_path):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 def change_and_die(file, statement):
@@ -63,7 +63,8 @@ def test_a_failed_migration_applies_none(out, monkeypatch):
 
 
 def test_a_store_cut_short_at_its_birth_is_made_again(tmp_path):
-    (tmp_path / ".state.duckdb.draft").write_bytes(b"DUCK")
+    (tmp_path / ".work").mkdir()
+    (tmp_path / ".work" / "state.duckdb.draft").write_bytes(b"DUCK")
     with open_state(tmp_path) as store:
         assert store.records("runs") == []
 

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from datetime import datetime
+from datetime import date, datetime, timedelta
 
 import duckdb
 import pyarrow.compute as pc
@@ -17,11 +17,12 @@ from crimeforecast.store.tables import lasting
 
 ENVIRONMENT = {"OMP_NUM_THREADS": "1"}
 PATIENCE_SECONDS = 300
+YESTERDAY = date.today() - timedelta(1)  # where a feed must end for its list to be mailed
 
 
-def write_city(folder, settings='models = ["kde"]\n', before=None):
+def write_city(folder, settings='models = ["kde"]\n', before=None, end=date(2025, 1, 1)):
     """`settings` continue the [[forecast]] table. With `before`, the incidents stop early."""
-    config = write_simulated_city(folder, years=4, incidents_a_year=1500, width_km=2)
+    config = write_simulated_city(folder, years=4, incidents_a_year=1500, width_km=2, end=end)
     config.write_text(config.read_text() + settings)
     if before:
         rows = pq.read_table(folder / "incidents.parquet")
@@ -31,9 +32,11 @@ def write_city(folder, settings='models = ["kde"]\n', before=None):
 
 def two_nights(folder, settings):
     """Return a configuration, and an output folder that is a month behind it: the next run issues a list."""
-    config = write_city(folder, settings, before=datetime(2024, 12, 1))
+    config = write_city(
+        folder, settings, before=datetime.fromordinal(YESTERDAY.toordinal() - 31), end=YESTERDAY
+    )
     succeed("run", config, "--out", folder / "before")
-    return write_city(folder, settings), folder / "before"
+    return write_city(folder, settings, end=YESTERDAY), folder / "before"
 
 
 def copy_of(out, target):

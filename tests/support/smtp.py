@@ -8,9 +8,10 @@ from email import policy
 
 import trustme
 from aiosmtpd.controller import Controller
-from aiosmtpd.smtp import AuthResult
+from aiosmtpd.smtp import AuthResult, auth_mechanism
 
 PASSWORD = "correct horse"
+TOKEN = "eyJ" + "t0ken" * 100  # longer than a command may be
 
 
 class Inbox:
@@ -18,6 +19,7 @@ class Inbox:
         self.messages, self.logins = [], 0
         self.refused, self.dropped_early, self.dropped_late = set(), set(), set()
         self.before_answering = None  # a coroutine function, awaited once the message is kept
+        self.login_refusal = self.message_refusal = None  # a whole reply
 
     @property
     def recipients(self):
@@ -25,7 +27,16 @@ class Inbox:
 
     def authenticate(self, server, session, envelope, mechanism, given):
         self.logins += mechanism == "PLAIN"
+        if self.login_refusal:
+            return AuthResult(success=False, handled=False, message=self.login_refusal)
         return AuthResult(success=given == (b"analyst", PASSWORD.encode()), handled=False)
+
+    @auth_mechanism("XOAUTH2")
+    async def auth_XOAUTH2(self, server, arguments):
+        given = await server.challenge_auth("")
+        self.logins += 1
+        right = f"user=analysis@example.org\x01auth=Bearer {TOKEN}\x01\x01".encode()
+        return AuthResult(success=given == right, handled=False)
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address in self.dropped_early:
@@ -39,6 +50,8 @@ class Inbox:
         if self.dropped_late & set(envelope.rcpt_tos):
             server.transport.abort()
             return "421 Closing"
+        if self.message_refusal:
+            return self.message_refusal
         message = email.message_from_bytes(envelope.content, policy=policy.default)
         self.messages += [(recipient, message) for recipient in envelope.rcpt_tos]
         if self.before_answering:

@@ -1,0 +1,137 @@
+"""Who is owed which briefing: everybody whose last mail is not of the list in force."""
+
+import hashlib
+import logging
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from email.headerregistry import Address
+
+from crimeforecast.config import Config
+from crimeforecast.config.email import Email
+from crimeforecast.errors import suggest
+from crimeforecast.report.formats import day
+from crimeforecast.store.database import Row, Store
+
+log = logging.getLogger(__name__)
+
+ID_DOMAIN = "crimeforecast.invalid"
+
+
+@dataclass(frozen=True)
+class Reader:
+    address: Address
+    message_id: str
+    correction: str | None = None  # what to say of the list that they had before
+
+
+@dataclass(frozen=True)
+class Mailing:
+    """One briefing, and who is to get it."""
+
+    area: str
+    summary: Row
+    issued: Row  # the list in force
+    shapes: list[str]
+    district: str | None
+    readers: list[Reader]
+
+    def digest(self, address: Address, edition_day: object) -> str:
+        """What makes a message a new one. Not the list's number, which a restored store may use again."""
+        forecast, end = self.summary["forecast"], self.issued["period_end"]
+        edition = [self.area, forecast, self.district, end, edition_day, self.shapes]
+        return hashlib.sha256(f"{edition!r} {address.addr_spec.lower()}".encode()).hexdigest()[:32]
+
+
+def all_mailings(config: Config, settings: Email, store: Store) -> tuple[list[Mailing], list[str]]:
+    """The briefings that have readers, and a line for each name in `recipients` that matches none."""
+    summaries = {row["forecast"]: row for row in store.records("forecast_summary")}
+    forecasts = [forecast.name for forecast in config.forecasts]
+    districts = sorted({row["district"] for row in store.records("briefing_headlines")} - {None})
+    addresses: dict[tuple[str, str | None], dict[str, Address]] = defaultdict(dict)
+    mistakes: list[str] = []
+    for audience in settings.audiences:
+        chosen = (
+            _matching(audience.forecast, forecasts, "forecast", mistakes) if audience.forecast else forecasts
+        )
+        parts = _matching(audience.district, districts, "district", mistakes) if audience.district else [None]
+        for forecast in filter(summaries.__contains__, chosen):
+            for district in parts:
+                for address in audience.to:
+                    addresses[forecast, district].setdefault(address.addr_spec.lower(), address)
+    mailings = []
+    for (forecast, district), chosen_addresses in addresses.items():
+        summary = summaries[forecast]
+        [issued] = store.records("hotspot_lists", list_id=summary["list_id"])
+        shapes = sorted(row["wkt"] for row in store.records("hotspot_history", list_id=summary["list_id"]))
+        mailing = Mailing(config.area.name, summary, issued, shapes, district, [])
+        # A list's first day is its first as-of date, so a change of `when` repeats no mail of that day.
+        edition_day = summary["as_of"] if settings.when == "every_run" else issued["period_start"]
+        for address in chosen_addresses.values():
+            mailing.readers.append(Reader(address, f"<{mailing.digest(address, edition_day)}@{ID_DOMAIN}>"))
+        mailings.append(mailing)
+    return mailings, mistakes
+
+
+def still_due(settings: Email, store: Store, mailing: Mailing, retry_unknown: bool) -> Mailing:
+    return replace(mailing, readers=list(_owed(settings, store, mailing, retry_unknown)))
+
+
+def _owed(settings: Email, store: Store, mailing: Mailing, retry_unknown: bool) -> Iterator[Reader]:
+    forecast = mailing.summary["forecast"]
+    lists = {row["list_id"]: row for row in store.records("hotspot_lists", forecast=forecast)}
+    for reader in mailing.readers:
+        had = store.query_records(
+            "mail/had", forecast=forecast, district=mailing.district, recipient=reader.address.addr_spec
+        )
+        if had and _up_to_date(settings, mailing, reader, had[-1], lists.get(had[-1]["list_id"])):
+            last = had.pop()
+            if last["confirmed"]:
+                continue
+            if not retry_unknown:
+                log.warning(
+                    "The %s briefing may have reached %s (%s), so it is not sent again. "
+                    "If it did not arrive, use `crimeforecast email --retry-unknown`.",
+                    *(forecast, reader.address.addr_spec, last["detail"]),
+                )
+                continue
+        # Mail systems drop a message whose id they have seen, so a list that comes back needs another.
+        stem = reader.message_id.split("@")[0]
+        repeats = sum(mail["message_id"].startswith(stem) for mail in had)
+        yield Reader(
+            reader.address,
+            message_id=f"{stem}.{repeats}@{ID_DOMAIN}>" if repeats else reader.message_id,
+            correction=_correction(lists.get(had[-1]["list_id"]), mailing.issued) if had else None,
+        )
+
+
+def _up_to_date(settings: Email, mailing: Mailing, reader: Reader, last: Row, its_list: Row | None) -> bool:
+    if its_list is None and last["as_of"] > mailing.summary["as_of"]:
+        return True  # the store is an older backup, which no run has brought up to date
+    if its_list and its_list["withdrawn_on"]:
+        return False
+    if last["message_id"].startswith(reader.message_id.split("@")[0]):
+        return True
+    # It may have been sent on a later day of the same list, while `when` was "every_run".
+    return settings.when == "issued" and mailing.digest(reader.address, last["as_of"]) in last["message_id"]
+
+
+def _correction(earlier: Row | None, issued: Row) -> str | None:
+    if earlier is None or earlier["list_id"] == issued["list_id"]:
+        return None
+    instead = f"Use this list in place of the one of {day(earlier['period_start'])}"
+    if earlier["withdrawn_on"]:
+        return f"{instead}, which is withdrawn. {earlier['withdrawn_because'] or ''}".strip()
+    if earlier["period_start"] >= issued["period_start"]:
+        return f"{instead} that you had last, which is no longer in force."
+    return None
+
+
+def _matching(names: tuple[str, ...], known: list[str], key: str, mistakes: list[str]) -> list[str]:
+    """The known names that were meant, in any letter case."""
+    spelling = {name.casefold(): name for name in known} | {name: name for name in known}
+    found = {name: spelling.get(name) or spelling.get(name.casefold()) for name in names}
+    for name in (name for name, match in found.items() if match is None):
+        fix = suggest(name, known) if known else "Give area.districts, or a `district` column."
+        mistakes.append(f"email.recipients.{key}: there is no {key} {name!r}. {fix}")
+    return [match for match in found.values() if match]

@@ -1,0 +1,50 @@
+"""The stores hold every incident's address, so they are closed to the machine's other accounts.
+
+Reports and exports hold none, and keep the permissions that the account's umask gives them.
+"""
+
+import logging
+import os
+import shutil
+from pathlib import Path
+
+from crimeforecast.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def close_to_others(path: Path, group_may_read: bool = False) -> None:
+    allowed = 0o740 if group_may_read else 0o700
+    if os.name == "posix" and path.exists() and (mode := path.stat().st_mode & 0o777) & ~allowed:
+        try:
+            path.chmod(mode & allowed)
+        except PermissionError:
+            log.warning("Other accounts can read %s, and only its owner can change that", path)
+
+
+def create_closed(file: Path) -> None:
+    """Before anything is in it: whoever has opened a file can go on reading it."""
+    file.touch(0o600)
+    close_to_others(file)
+
+
+def work_folder(out: Path) -> Path:
+    """For files that DuckDB creates, which it leaves open to all."""
+    folder = out / ".work"
+    folder.mkdir(0o700, exist_ok=True)
+    close_to_others(folder)  # a copied folder may have lost its mode
+    return folder
+
+
+def make_read_only(file: Path, group: str | None) -> None:
+    """For its owner, and for `group` if there is one."""
+    if group:
+        try:
+            shutil.chown(file, group=group)
+        except (LookupError, PermissionError):
+            raise InputError(
+                f"output.sql_readers: {group!r} is not a group of the account that runs crimeforecast. "
+                "Add the account to it and log in again, or remove the key. On Windows, set the folder's "
+                "permissions instead."
+            ) from None
+    file.chmod(0o440 if group else 0o400)
