@@ -6,9 +6,10 @@ import shapely
 
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.history import History
+from crimeforecast.incidents.homes import can_be_shown
 from crimeforecast.periods import Duration, Period
 
-FEWEST = 5  # a place with fewer incidents gets no breakdown
+FEWEST = 5  # a place with fewer incidents gets no breakdown; a home's incidents count as one
 QUARTER, QUARTERS = Duration(months=3), 12
 WELL_COVERED = 0.95  # a period with more days missing than this allows is unknown
 MOST_OFFENCES, FEWEST_OF_AN_OFFENCE = 5, 3
@@ -60,9 +61,15 @@ def _dispersion(counts: np.ndarray, known: np.ndarray) -> float:
 
 def offence_mix(incidents: pd.DataFrame) -> pd.DataFrame:
     """Each hotspot's commonest offences, ties by the alphabet. The rest are pooled, without a name."""
-    totals = incidents.groupby(["hotspot", "offence"], dropna=False)["count"].sum().rename("incidents")
-    rows = totals[totals > 0].reset_index()
-    rows["offence"] = rows["offence"].where(rows["incidents"] >= FEWEST_OF_AN_OFFENCE)
+    groups = incidents.groupby(["hotspot", "offence"], dropna=False)
+    rows = groups["count"].sum().rename("incidents").reset_index()
+    group, count, home = (
+        groups.ngroup().to_numpy(),
+        incidents["count"].to_numpy(),
+        incidents["home"].to_numpy(),
+    )
+    rows["offence"] = rows["offence"].where(can_be_shown(group, count, home, len(rows), FEWEST_OF_AN_OFFENCE))
+    rows = rows[rows["incidents"] > 0]
     rows = rows.sort_values(["incidents", "offence"], ascending=[False, True])
     position = rows["offence"].notna().groupby(rows["hotspot"]).cumsum()
     named = rows["offence"].notna() & (position <= MOST_OFFENCES)
@@ -106,8 +113,12 @@ def densities(
     events = history.events
     average = max(events.count.sum(), 1) / grid.boundary.area
     shape, event = points_within(around, events.x, events.y)
-    nearby = np.bincount(shape, events.count[event], len(shapes)) - incidents
-    nearby = np.where(nearby >= FEWEST, nearby, np.nan)
+    shapely.prepare(shapes)
+    outside = ~shapely.intersects_xy(shapes[shape], events.x[event], events.y[event])
+    shown = can_be_shown(
+        shape[outside], events.count[event[outside]], events.homes[event[outside]], len(shapes), FEWEST
+    )
+    nearby = np.where(shown, np.bincount(shape, events.count[event], len(shapes)) - incidents, np.nan)
     ring_area = np.maximum(shapely.area(around) - shapely.area(shapes), 1)
     return pd.DataFrame(
         {

@@ -8,10 +8,13 @@ import pandas as pd
 
 from crimeforecast.evaluation.intervals import Spread, fit_spread, tally
 from crimeforecast.evaluation.past_forecasts import CellForecasts, PastForecast, cell_spread
+from crimeforecast.evaluation.profiles import FEWEST
 from crimeforecast.features.table import Features
 from crimeforecast.forecasting.backtest import Backtest
 from crimeforecast.forecasting.choosing import blend_memory, blended, published_model
 from crimeforecast.forecasting.question import Question
+from crimeforecast.incidents.counted import counted_line, unplaced_notice
+from crimeforecast.incidents.homes import evidence
 from crimeforecast.models.base import Settings, Training
 from crimeforecast.models.fitting import Fit, fit_and_describe
 from crimeforecast.models.level import forecast_level
@@ -19,6 +22,8 @@ from crimeforecast.periods import YEAR, Period
 from crimeforecast.workers import Workers
 
 GAP_YEARS = 10  # as far back as any feature looks
+RECENT_YEARS = 3  # as far back as a briefing looks
+YEARS_COUNTED = {"last_year": 1, "three_years": 3}  # by the models that are plain counts
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -84,7 +89,11 @@ def summarise(question: Question, trained: Trained, scored: Sequence[PastForecas
     [bounds] = (
         Spread(trained.spread.clumping, level.variance + disagreement).intervals(total).to_dict("records")
     )
+    known = question.known
+    rows, placed = known.rows_by_label(since=YEAR.shift(known.history.until, -RECENT_YEARS))
     return {
+        "counted": counted_line(rows, known.offences),
+        "unplaced": unplaced_notice(rows, placed, known.offences),
         "as_of": question.as_of,
         "replay": question.replay,
         "horizon": str(question.spec.horizon),
@@ -116,7 +125,11 @@ def cell_tables(question: Question, trained: Trained) -> dict[str, pd.DataFrame]
         "cell_features": _long(trained.features.published, "feature", "value"),
         "forecasts": _long(pd.DataFrame(cells.expected, grid.cell_ids), "model", "expected").assign(**period),
         "latest_forecast": bounds.assign(
-            cell_id=grid.cell_ids, expected=trained.expected, model=trained.published, **period
+            cell_id=grid.cell_ids,
+            expected=trained.expected,
+            model=trained.published,
+            pooled=_pooled(question, trained.published),
+            **period,
         ),
         "forecast_offences": pd.DataFrame({"offence": pd.array(labels, "str")}),
         "coverage_gaps": pd.DataFrame(
@@ -130,6 +143,19 @@ def cell_tables(question: Question, trained: Trained) -> dict[str, pd.DataFrame]
         for table, rows in fit.tables.items():
             learnt.setdefault(table, []).append(rows.assign(model=model))
     return tables | {table: pd.concat(parts, ignore_index=True) for table, parts in learnt.items()}
+
+
+def _pooled(question: Question, model: str) -> np.ndarray:
+    """The cells whose own forecast is not shown. A plain count would show one incident, and any model a home.
+
+    Empty cells are pooled too, or to be pooled would itself be the sign.
+    """
+    events, cells = question.known.history.events, len(question.grid)
+    if events.home is None and model not in YEARS_COUNTED:
+        return np.zeros(cells, dtype=bool)
+    since = YEAR.shift(question.as_of, -YEARS_COUNTED.get(model, RECENT_YEARS))
+    events = events.during(Period(since, question.as_of))
+    return evidence(events.cell, events.count, events.homes, cells) < FEWEST
 
 
 def _long(wide: pd.DataFrame, name: str, value: str) -> pd.DataFrame:

@@ -22,7 +22,7 @@ def list_request(question: Question, known: Known, prior: np.ndarray) -> Request
 
     def points(history: History) -> Points:
         events = history.events.during(Period(YEAR.shift(as_of, -POINT_YEARS), as_of))
-        return Points(events.x, events.y, as_of.toordinal() - events.day, events.count)
+        return Points(events.x, events.y, as_of.toordinal() - events.day, events.count, events.home)
 
     return Request(
         grid=question.grid,

@@ -11,10 +11,13 @@ from crimeforecast.forecasting.cells import Trained
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.lists import baseline_cells, list_request
 from crimeforecast.forecasting.question import Question
+from crimeforecast.hotspots.addresses import parse_address
 from crimeforecast.hotspots.identity import match_hotspots
 from crimeforecast.hotspots.labels import label_hotspots
+from crimeforecast.hotspots.request import MIN_INCIDENTS
 from crimeforecast.hotspots.selection import select_hotspots
 from crimeforecast.hotspots.weighing import weigh_again
+from crimeforecast.incidents.homes import NO_HOME
 
 
 def new_list(
@@ -65,10 +68,21 @@ def address_counts(rows: pd.DataFrame) -> pd.DataFrame:
     return counts.astype({"address": "str"})
 
 
+def _naming_rows(rows: pd.DataFrame) -> pd.DataFrame:
+    """A home helps to name a place once, and only if several share its block."""
+    at_home = rows["home"] != NO_HOME
+    homes = rows[at_home].dropna(subset="address").drop_duplicates("home", keep="last")
+    blocks = pd.Series([str(parse_address(address)) for address in homes["address"]], homes.index, object)
+    shared = blocks.map(blocks.value_counts()) >= MIN_INCIDENTS
+    return pd.concat([rows[~at_home], homes[shared].assign(count=1)])
+
+
 def _identities(question: Question, shapes: np.ndarray, earlier: Earlier) -> dict[str, np.ndarray]:
     """A place keeps its id and name: first from the previous list, else from any list that it was once on."""
     grid, places = question.grid, question.inputs.layout.places_before(question.as_of)
-    labels = np.array(label_hotspots(shapes, address_counts(question.known.rows), places, grid), dtype=object)
+    labels = np.array(
+        label_hotspots(shapes, address_counts(_naming_rows(question.known.rows)), places, grid), dtype=object
+    )
     ids, status = np.zeros(len(shapes), dtype=int), np.full(len(shapes), "new", dtype=object)
     if earlier.listed is not None and earlier.previous is not None:
         once = earlier.listed[~earlier.listed.hotspot_id.isin(earlier.previous.hotspot_id)]

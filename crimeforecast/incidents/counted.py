@@ -63,8 +63,8 @@ def unplaced_notice(rows: RowsByLabel, placed: RowsByLabel, selection: Selection
     named = _names({f'"{label}"': number for label, number in lacking.items()})
     return (
         f"This forecast {'does not cover' if missing == rows_lacking else 'misses most of'} {named}: "
-        f"{missing:,.0f} of {rows_lacking:,.0f} such reports have no position in the area. "
-        "The hotspots do not show where these happen."
+        f"{missing:,.0f} of {rows_lacking:,.0f} such reports do not say where they happened. "
+        "The hotspots are no guide to them."
     )
 
 

@@ -1,6 +1,6 @@
 """Incidents in order of date, with the days on which the feed could have reported them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import date
 from functools import cached_property
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from crimeforecast.incidents.delays import Delays
 from crimeforecast.incidents.findings import Finding, Kind, cell_shares, daily_shares
+from crimeforecast.incidents.homes import NO_HOME
 from crimeforecast.periods import Period
 
 
@@ -22,15 +23,20 @@ class Events:
     y: np.ndarray
     count: np.ndarray  # -1 retracts
     reported: np.ndarray | None = None  # the day on which the police learnt of it, if any source says
+    home: np.ndarray | None = None  # as `find_homes` numbers them; None if no incident is at one
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Events":
-        reported = None if self.reported is None else self.reported[rows]
-        return Events(self.day[rows], self.cell[rows], self.x[rows], self.y[rows], self.count[rows], reported)
+        columns = (getattr(self, field.name) for field in fields(self))
+        return Events(*(column if column is None else column[rows] for column in columns))  # type: ignore[arg-type]
 
     def reported_before(self, day: date) -> "Events":
         if self.reported is None or (known := self.reported < day.toordinal()).all():
             return self
         return self[known]
+
+    @property
+    def homes(self) -> np.ndarray:
+        return np.full(len(self.day), NO_HOME) if self.home is None else self.home
 
     def during(self, period: Period) -> "Events":
         return self[self._rows_before(period.start) : self._rows_before(period.end)]

@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.incidents.history import Events, History
-from crimeforecast.incidents.offences import Selection
+from crimeforecast.incidents.homes import find_homes
+from crimeforecast.incidents.offences import Selection, labels_of
 from crimeforecast.incidents.table import Incidents
+
+NEXT_DOOR_M = 200_000  # a position farther from the area than this is a mask, such as 0, 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +31,12 @@ class Known:
     @cached_property
     def events(self) -> Events:
         """Of the offences, also on days that are not covered."""
-        return self._events(self._counted)
+        events = self._events(self._counted)
+        private = self.offences.private(self._rows["offence"].array)[self._counted]
+        if not private.any():
+            return events
+        places = self._rows.loc[self._counted, ["x", "y", "address"]]
+        return replace(events, home=find_homes(places, private, self.incidents.unit_m))
 
     @cached_property
     def history(self) -> History:
@@ -44,16 +52,29 @@ class Known:
 
     @cached_property
     def rows(self) -> pd.DataFrame:
-        """The rows of `incidents` that are behind `history`."""
+        """The rows of `incidents` that are behind `history`, each with its `home`."""
         rows, history = self._rows[self._counted], self.history
         offset = rows["day"].to_numpy() - history.start.toordinal()
         inside = (offset >= 0) & (offset < len(history.covered))
-        return rows[inside & history.covered[offset * inside]]
+        return rows.assign(home=self.events.homes)[inside & history.covered[offset * inside]]
 
     @cached_property
     def usable_rows(self) -> pd.DataFrame:
         """The rows of any offence that have a true position in the area."""
         return self._rows[self._usable]
+
+    def rows_by_label(self, since: date) -> tuple[dict[str | None, int], dict[str | None, int]]:
+        """Each label's rows, but for a neighbouring area's; and those with a true position."""
+        rows, offences = self._rows, self._rows["offence"].array
+        east, north = (rows[axis] - rows[axis][self._usable].mean() for axis in "xy")
+        next_door = (rows["cell"] < 0) & (np.hypot(east, north) * self.incidents.unit_m < NEXT_DOOR_M)
+        recent = (rows["day"] >= since.toordinal()) & ~next_door
+        labels = labels_of(offences)
+        every, placed = (
+            np.bincount(offences.codes[mask].astype(int) % len(labels), minlength=len(labels)).tolist()
+            for mask in (recent, recent & self._usable)
+        )
+        return dict(zip(labels, every, strict=True)), dict(zip(labels, placed, strict=True))
 
     @property
     def monthly(self) -> bool:

@@ -26,6 +26,7 @@ class Incidents:
     rows: pd.DataFrame
     hashes: np.ndarray  # of each row, so that a sum tells whether some rows have changed
     today: date
+    unit_m: float = 1.0  # of `x` and `y`
 
     @classmethod
     def of(cls, table: pd.DataFrame, grid: Grid, today: date) -> "Incidents":
@@ -43,7 +44,7 @@ class Incidents:
         hashes = pd.util.hash_pandas_object(rows.drop(columns="on_default_point"), index=False).to_numpy()
         rows["day"] = _days(rows)
         order = np.argsort(rows["day"].to_numpy(np.uint64) << np.uint64(42) | hashes >> np.uint64(22))
-        return cls(rows.take(order).reset_index(drop=True), hashes[order], today)
+        return cls(rows.take(order).reset_index(drop=True), hashes[order], today, unit_m=grid.unit_m)
 
     @cached_property
     def feeds(self) -> Feeds:

@@ -55,7 +55,9 @@ def _history(details: dict[str, list[Row]], area: str) -> dict[str, Any]:
 
 def _why(profile: Row, places: list[Row], area: str) -> str:
     if profile["too_few"]:
-        sentences = [f"Fewer than five incidents from {_span(profile)}, so there is no breakdown."]
+        sentences = [
+            f"Fewer than five incidents or addresses from {_span(profile)}, so there is no breakdown."
+        ]
     else:
         sentences = [f"{number(profile['incidents'])} incidents since {profile['since']:%b %Y}"]
         sentences[0] += f", {amount(profile['times_average'])} times the {area} average for its size."

@@ -30,7 +30,7 @@ class Lead:
     expect: str
     change: str
     record: str
-    notes: list[str]  # why the list is short or made of cells, and what is never listed
+    notes: list[str]  # why the list is short or made of cells, what is counted, and what is never listed
     warnings: list[str]
     alerts: list[str]
     figures: Row  # the row of `briefing_headlines` behind the sentences
@@ -49,6 +49,7 @@ def lead(store: Store, forecast: str, district: str | None = None) -> Lead:
     hotspots = store.records("hotspots", forecast=forecast, **within(district))
     place = area["name"] if district is None else district_title(district)
     notes = [issued["note"]] if issued["note"] else []
+    notes += filter(None, [summary["counted"]])
     if excluded := sorted({row["name"] for row in store.records("exclusions", forecast=forecast)}):
         notes.append(f"Never listed, by request: {', '.join(excluded)}.")
     return Lead(
@@ -61,7 +62,7 @@ def lead(store: Store, forecast: str, district: str | None = None) -> Lead:
         change=_change(figures),
         record=_record(figures, None if district is None else area["name"]),
         notes=notes,
-        warnings=data_warnings(store),
+        warnings=[*filter(None, [summary["unplaced"]]), *data_warnings(store)],
         alerts=[_alert(row) for row in _alerts_for(store, forecast, district)],
         figures=figures,
     )

@@ -42,7 +42,7 @@ def describe(answer: Row) -> str:
         f"the chance of any is {'over 99%' if answer['p_any'] > 0.99 else percent(answer['p_any'])}.",
     ]
     if answer["pooled"]:
-        lines.append("That is the average of all cells with under five past incidents.")
+        lines.append("That is the average of all cells with under five past incidents or addresses.")
     if hotspot := answer["nearest_hotspot"]:
         where = (
             "Inside"

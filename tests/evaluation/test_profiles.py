@@ -41,7 +41,9 @@ def test_an_outage_is_no_fall():
 def test_rare_offences_are_pooled_without_a_name():
     rows = [(0, "b", 4), (0, "a", 4), (0, "arson", 1), (0, None, 3), (0, "gone", 1), (0, "gone", -1)]
     rows += [(1, name, 3) for name in "abcdefg"] + [(2, None, 9)]
-    mix = profiles.offence_mix(pd.DataFrame(rows, columns=["hotspot", "offence", "count"])).fillna("other")
+    mix = profiles.offence_mix(
+        pd.DataFrame(rows, columns=["hotspot", "offence", "count"]).assign(home=-1)
+    ).fillna("other")
     first, second = (mix[mix.hotspot == index] for index in (0, 1))
     assert first[["position", "offence", "incidents"]].to_numpy().tolist() == [
         [1, "a", 4],

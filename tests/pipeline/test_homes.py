@@ -10,27 +10,29 @@ from crimeforecast.report.lookup import lookup
 from crimeforecast.store import open_published
 from tests.support.towns import END, Town
 
-QUICK = 'models = ["kde"]\nbacktest_periods = 0\nhotspots = 120\n'
+QUICK = 'models = ["kde"]\nbacktest_periods = 0\nhotspots = 60\n'
 FORECASTS = {"default": "", "everything": 'offences = ["*"]', "private": 'offences = ["rape", "domestic*"]'}
 METRE = 1e-5  # roughly, in degrees
 
 
 def reports(offence, address, spot, days_ago):
     when = pd.Timestamp(END) - pd.to_timedelta(list(days_ago), "D") + pd.Timedelta("21h7min")
-    return pd.DataFrame({"occurred": when, "offence": offence, "address": address, "lon": spot.x, "lat": spot.y})
+    return pd.DataFrame(
+        {"occurred": when, "offence": offence, "address": address, "lon": spot.x, "lat": spot.y}
+    )
 
 
 @pytest.fixture(scope="module")
 def planted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("homes")
     town = Town.make(folder, years=3)
-    rows = town.incidents
+    rows = town.incidents.dropna(subset="lon")
     middle = shapely.Point(rows.lon.median(), rows.lat.median())
 
     def spot(east, north):
         return shapely.Point(middle.x + east * METRE, middle.y + north * METRE)
 
-    lone, lately, empty = spot(-500, -500), spot(-500, 0), spot(-900, -250)
+    lone, lately, empty = spot(-500, -500), spot(-500, 0), spot(-500, -250)
     spots = gpd.GeoSeries.from_xy(rows.lon, rows.lat)
     rows = rows[~spots.dwithin(shapely.MultiPoint([lone, lately, empty]), 350 * METRE)]
     shop = rows[rows.offence == "Robbery"].value_counts(["lon", "lat"]).index[0]
@@ -45,7 +47,7 @@ def planted(tmp_path_factory):
                 reports("Domestic battery", f"{110 + door} Busy St", spot(400 + 25 * door, 300), [40, 300])
                 for door in range(6)
             ),
-            reports("Sick person", None, middle, range(1, 300)),
+            rows.iloc[::10].assign(offence="Sick person"),
             reports("Homicide", None, middle, range(1, 300, 30)).assign(lon=0.0, lat=0.0),
         ]
     ).assign(id=lambda table: range(len(table)))
@@ -62,7 +64,7 @@ def test_no_list_holds_a_home_but_a_street_of_many_is_listed(planted):
     output, homes, _ = planted
     for table in ("hotspot_history", "baseline_history"):
         shapes = shapely.from_wkt(output.table(f"SELECT wkt FROM {table}").wkt)
-        assert len(shapes) > 100
+        assert len(shapes) == 121
         assert not shapely.intersects(shapes, shapely.MultiPoint(homes)).any()
     assert list(output.table("SELECT label FROM hotspots WHERE forecast = 'private'").label) == [
         "100 block of Busy St"
@@ -85,14 +87,22 @@ def test_a_home_s_cell_looks_like_an_empty_one(planted, forecast):
     output, homes, empty = planted
     with open_published(output.folder) as store:
         answers = [lookup(store, spot.y, spot.x, forecast)[0] for spot in (*homes, empty)]
-    assert len({tuple(cell[key] for key in ("expected", "upper", "p_any", "pooled")) for cell in answers}) == 1
+    assert (
+        len({tuple(cell[key] for key in ("expected", "upper", "p_any", "pooled")) for cell in answers}) == 1
+    )
 
 
 def test_the_briefing_says_what_is_counted_and_opens_with_what_is_masked(planted):
     output, _, _ = planted
     read = output.table("SELECT * FROM offences").set_index("label")
     assert read.loc["Homicide", ["rows", "located", "counted"]].tolist() == [10, 0, True]
-    assert set(read.index[~read.counted]) == {"Rape", "Incest", "Domestic battery", "Sick person", "Drug possession"}
+    assert set(read.index[~read.counted]) == {
+        "Rape",
+        "Incest",
+        "Domestic battery",
+        "Sick person",
+        "Drug possession",
+    }
     pages = [file.read_text(encoding="utf-8") for file in output.folder.rglob("*default*.html")]
     page = next(page for page in pages if 'class="explorer"' in page)
     assert page.index("This forecast does not cover") < page.index("<h1>")

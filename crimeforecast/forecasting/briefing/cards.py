@@ -7,6 +7,7 @@ from crimeforecast.evaluation import profiles, times
 from crimeforecast.forecasting.briefing.context import Context
 from crimeforecast.forecasting.inputs import HotspotList
 from crimeforecast.hotspots.overlay import containing
+from crimeforecast.incidents.homes import NO_HOME, mostly_one_home
 
 NEARBY_M = 250.0  # a few minutes on foot
 
@@ -24,6 +25,8 @@ def card_tables(context: Context, hotspots: HotspotList) -> dict[str, pd.DataFra
     incidents = _incidents_inside(context.rows, shapes)
     totals = np.maximum(np.bincount(incidents["hotspot"], incidents["count"], len(ids)), 0)
     enough = np.bincount(incidents["hotspot"], incidents["events"], len(ids)).round(6) >= profiles.FEWEST
+    hotspot, count, home = (incidents[name].to_numpy() for name in ("hotspot", "count", "home"))
+    enough &= ~mostly_one_home(hotspot, count, home, len(ids))
     incidents = incidents[enough[incidents["hotspot"]]]
 
     counts = profiles.quarterly_counts(incidents, len(ids), quarters)
@@ -74,12 +77,15 @@ def card_tables(context: Context, hotspots: HotspotList) -> dict[str, pd.DataFra
 
 
 def _incidents_inside(rows: pd.DataFrame, shapes: np.ndarray) -> pd.DataFrame:
-    """Rows with one position and minute are one event with several victims, which `events` counts once."""
+    """`events` counts once the rows of one position and minute, which are victims, and those of one home."""
     rows = rows.assign(hotspot=containing(shapes, rows["x"].to_numpy(), rows["y"].to_numpy()))
     rows = rows[rows["hotspot"] >= 0].astype({"offence": "str"})
     timed = (rows["precision"] == "time") & (rows["occurred_at"] > rows["occurred_at"].dt.normalize())
     together = rows.groupby(["x", "y", "occurred_at"])["count"].transform("sum").clip(lower=1)
-    return rows.assign(events=rows["count"] / together.where(timed, 1))
+    of_home = rows.groupby(["hotspot", "home"])["count"].transform("sum").clip(lower=1)
+    return rows.assign(
+        events=rows["count"] / of_home.where(rows["home"] != NO_HOME, together.where(timed, 1))
+    )
 
 
 def _long(values: np.ndarray, shown: np.ndarray, name: str) -> pd.DataFrame:

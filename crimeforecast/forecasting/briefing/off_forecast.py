@@ -8,6 +8,8 @@ from crimeforecast.evaluation import alerts, profiles
 from crimeforecast.forecasting.briefing.context import Context, OutOfSample
 from crimeforecast.forecasting.new_list import address_counts
 from crimeforecast.hotspots.labels import label_hotspots
+from crimeforecast.incidents.history import Events
+from crimeforecast.incidents.homes import NO_HOME, can_be_shown
 
 MONTHLY_SHARE = 0.05  # with more rows than this dated by month alone, weeks cannot be counted
 
@@ -28,9 +30,11 @@ def alert_tables(context: Context, recent: OutOfSample | None) -> dict[str, pd.D
     found = alerts.find_alerts(context.history, period, expected, actual, areas)
     if found is None:
         return {}
-    rows = []
+    rows, events = [], context.history.events.during(period)
     for alert in found.sort_values("p_value", kind="stable").itertuples():
         cells = areas[alert.kind] == alert.area
+        if alert.direction == "above" and _points_to_a_home(events[cells[events.cell]]):
+            continue
         if alert.kind == "area":
             where = {"name": question.inputs.name}
         elif alert.kind == "district":
@@ -56,10 +60,18 @@ def alert_tables(context: Context, recent: OutOfSample | None) -> dict[str, pd.D
     return {"alerts": pd.DataFrame(rows).assign(**span), "alert_checks": pd.DataFrame([checked | span])}
 
 
+def _points_to_a_home(events: Events) -> bool:
+    place, homes = np.zeros(len(events.day), dtype=int), events.homes
+    return bool(
+        (homes != NO_HOME).any() and not can_be_shown(place, events.count, homes, 1, profiles.FEWEST)[0]
+    )
+
+
 def _neighbourhood(context: Context, cells: np.ndarray) -> dict[str, str]:
-    """Named after its busiest block of the last three years."""
+    """Named after its busiest block of the last three years, sexual and domestic offences aside."""
     grid, rows = context.question.grid, context.question.known.usable_rows
     shape = np.array([shapely.simplify(shapely.union_all(grid.polygons[cells]), 0)])
-    addresses = address_counts(rows[cells[rows["cell"]] & (rows["day"] >= context.years.start.toordinal())])
+    rows = rows[cells[rows["cell"]] & (rows["day"] >= context.years.start.toordinal())]
+    addresses = address_counts(rows[~context.question.known.offences.private(rows["offence"].array)])
     [label] = label_hotspots(shape, addresses, pd.DataFrame({"name": [], "geometry": []}), grid)
     return {"name": f"The neighbourhood around {label}", "wkt": grid.to_wkt(shape)[0]}
