@@ -128,10 +128,17 @@ class Grid:
         return self._transformer.transform(lon, lat, direction="INVERSE")
 
     def to_wkt(self, shapes: np.ndarray) -> np.ndarray:
-        """Shapes as the store publishes them: WKT in longitude and latitude, good to a millimetre."""
-        return shapely.to_wkt(
-            shapely.transform(shapes, self.to_lon_lat, interleaved=False), rounding_precision=8
-        )
+        """Shapes as the store publishes them: WKT in longitude and latitude, good to a millimetre.
+
+        In an area that straddles 180°, longitudes run on past it, or a shape would circle the world.
+        """
+        west, _ = self.to_lon_lat(*np.array(self.origin))
+
+        def degrees(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            lon, lat = self.to_lon_lat(x, y)
+            return np.where(lon < west - 180, lon + 360, lon), lat
+
+        return shapely.to_wkt(shapely.transform(shapes, degrees, interleaved=False), rounding_precision=8)
 
     def from_wkt(self, wkt: np.ndarray) -> np.ndarray:
         return shapely.transform(

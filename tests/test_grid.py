@@ -43,3 +43,11 @@ def test_a_point_on_any_edge_has_one_cell():
 def test_absurd_cells_are_refused(size):
     with pytest.raises(InputError, match="cell_size"):
         build_grid(L_SHAPE, CRS, size)
+
+
+def test_a_cell_across_180_degrees_is_published_as_a_small_shape():
+    grid = build_grid(shapely.box(818_000, 8_139_000, 822_000, 8_142_000), "EPSG:32760", 500)
+    west, _, east, _ = shapely.bounds(shapely.from_wkt(grid.to_wkt(grid.polygons))).T
+    assert ((west < 180) & (east > 180)).any()
+    assert (east - west).max() < 0.01
+    assert shapely.equals_exact(grid.from_wkt(grid.to_wkt(grid.polygons)), grid.polygons, 0.01).all()

@@ -69,7 +69,7 @@ def _cell_at(store: Store, lat: float, lon: float) -> int | None:
     if not (abs(lat) <= 90 and abs(lon) <= 180):
         return None
     near = store.query_records("export/cells_near", lat=lat, lon=lon)
-    point = shapely.Point(lon, lat)
+    point = shapely.MultiPoint([(lon, lat), (lon + 360, lat)])  # shapes run on past 180°
     holding = [
         cell["cell_id"] for cell in near if shapely.from_wkt(cell["wkt"]).dwithin(point, ON_EDGE_DEGREES)
     ]
