@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from crimeforecast.evaluation.intervals import Spread, fit_spread, tally
 from crimeforecast.evaluation.metrics import poisson_deviance
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.hotspots.selection import Selection
-from crimeforecast.incidents.history import Events
+from crimeforecast.incidents.history import Events, History
 from crimeforecast.models.level import Level
 from crimeforecast.periods import Period
 
@@ -32,19 +33,34 @@ class CellForecasts:
 class PastForecast:
     cells: CellForecasts
     events: Events
-    covered: float  # the share of the period that the feed covered
+    covered: float  # the share of the period's incidents that the data should hold
     published: str = ""  # the model that would have been published
     selection: Selection | None = None  # the list that would have been issued
     baseline_cells: dict[str, np.ndarray] = field(default_factory=dict)  # each baseline's list of that size
     issued: bool = False  # the list was really issued, so its expected counts are calibrated already
+    cells_covered: np.ndarray | None = None  # `covered` for each cell, where a district was silent
     _tallies: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def beside(cls, history: History, cells: CellForecasts, **fields: Any) -> "PastForecast":
+        """A forecast with what `history` holds of its period."""
+        shares = history.recorded_shares(cells.period)
+        return cls(
+            cells=cells,
+            events=history.events.during(cells.period),
+            covered=history.recorded_share(cells.period),
+            cells_covered=shares if len(shares) > 1 else None,
+            **fields,
+        )
 
     @property
     def period(self) -> Period:
         return self.cells.period
 
     def expected(self, model: str) -> np.ndarray:
-        return self.cells.expected[model] * self.covered
+        return self.cells.expected[model] * (
+            self.covered if self.cells_covered is None else self.cells_covered
+        )
 
     @cached_property
     def actual(self) -> np.ndarray:
@@ -70,7 +86,8 @@ class PastForecast:
 
     def cell_tally(self, model: str) -> np.ndarray:
         if model not in self._tallies:
-            self._tallies[model] = tally(self.cells.expected[model] * self.hindsight(model), self.actual)
+            expected = self.expected(model) / self.covered * self.hindsight(model)
+            self._tallies[model] = tally(expected, self.actual)
         return self._tallies[model]
 
 

@@ -101,9 +101,7 @@ def _forecast_in_turn(
         recent = [past for past in earlier if past.period.start >= oldest]
         cells = blended(question, period, Level(*arrays["level"].tolist()), expected, recent)
         published = published_model(question, earlier[-len(listed) :] if listed else [])
-        made[as_of] = PastForecast(
-            cells, history.events.during(period), history.covered_share(period), published
-        )
+        made[as_of] = PastForecast.beside(history, cells, published=published)
         if as_of in listed:
             key = list_keys[as_of] = keys.hotspots(as_of, cells.expected[published])
             if key not in cache:
@@ -208,10 +206,5 @@ def _used_late(
     selection = made.selection and replace(
         made.selection, expected=made.selection.expected * growth[made.published]
     )
-    return PastForecast(
-        CellForecasts(period, level, expected, made.cells.weights),
-        history.events.during(period),
-        history.covered_share(period),
-        made.published,
-        selection,
-    )
+    cells = CellForecasts(period, level, expected, made.cells.weights)
+    return PastForecast.beside(history, cells, published=made.published, selection=selection)

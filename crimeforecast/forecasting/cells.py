@@ -12,6 +12,7 @@ from crimeforecast.evaluation.profiles import FEWEST
 from crimeforecast.features.table import Features
 from crimeforecast.forecasting.backtest import Backtest
 from crimeforecast.forecasting.choosing import blend_memory, blended, published_model
+from crimeforecast.forecasting.coverage_tables import coverage_tables
 from crimeforecast.forecasting.question import Question
 from crimeforecast.incidents.counted import counted_line, unplaced_notice
 from crimeforecast.incidents.homes import evidence
@@ -21,7 +22,6 @@ from crimeforecast.models.level import forecast_level
 from crimeforecast.periods import YEAR, Period
 from crimeforecast.workers import Workers
 
-GAP_YEARS = 10  # as far back as any feature looks
 RECENT_YEARS = 3  # as far back as a briefing looks
 YEARS_COUNTED = {"last_year": 1, "three_years": 3}  # by the models that are plain counts
 
@@ -110,7 +110,7 @@ def summarise(question: Question, trained: Trained, scored: Sequence[PastForecas
 
 def cell_tables(question: Question, trained: Trained) -> dict[str, pd.DataFrame]:
     """The forecast, what it was made from, and what each model learnt."""
-    grid, cells, history = question.grid, trained.cells, question.known.history
+    grid, cells = question.grid, trained.cells
     period = {
         "period_start": np.datetime64(cells.period.start),
         "period_end": np.datetime64(cells.period.end),
@@ -118,7 +118,6 @@ def cell_tables(question: Question, trained: Trained) -> dict[str, pd.DataFrame]
     bounds = (
         trained.spread.with_level(cells.level.variance).intervals(trained.expected).drop(columns="promised")
     )
-    gaps = [Period(YEAR.shift(question.as_of, -GAP_YEARS), history.start), *history.gaps(question.as_of)]
     labels = question.known.offences.labels(question.inputs.incidents.rows["offence"].array)
     excluded = np.array(list(question.exclusions.values()), object)
     tables = {
@@ -132,9 +131,7 @@ def cell_tables(question: Question, trained: Trained) -> dict[str, pd.DataFrame]
             **period,
         ),
         "forecast_offences": pd.DataFrame({"offence": pd.array(labels, "str")}),
-        "coverage_gaps": pd.DataFrame(
-            [(gap.start, gap.end) for gap in gaps if gap.days > 0], columns=["gap_start", "gap_end"]
-        ),
+        **coverage_tables(question),
         "exclusions": pd.DataFrame({"name": list(question.exclusions), "wkt": grid.to_wkt(excluded)}),
         "blend_weights": pd.DataFrame(cells.weights.items(), columns=["model", "weight"]),
     }

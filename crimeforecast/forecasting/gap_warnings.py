@@ -1,15 +1,17 @@
 """Warnings about what a forecast could not see."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import date, timedelta
 
 from crimeforecast.errors import DataWarning
 from crimeforecast.forecasting.question import Question
 from crimeforecast.incidents.feeds import STALE_DAYS
+from crimeforecast.incidents.findings import Finding, Kind
 from crimeforecast.incidents.offences import matches
 from crimeforecast.periods import YEAR
 
 NOTABLE_GAP_DAYS = 7
+NEW_LEVEL_YEARS = 2  # for so long, the year before that readers compare with is of the old level
 
 
 def gap_warnings(question: Question) -> Iterator[DataWarning]:
@@ -19,7 +21,12 @@ def gap_warnings(question: Question) -> Iterator[DataWarning]:
         if not any(matches(label, pattern) for label in (*labels, None)):
             message = f"The offence pattern {pattern!r} of {spec.name} matches nothing."
             yield DataWarning(None, "unmatched_offence", message)
-    recent = [gap for gap in question.known.history.gaps(as_of) if gap.end > YEAR.shift(as_of, -3)]
+    history = question.known.history
+    for finding in history.findings:
+        if _matters(finding, history.until):
+            yield DataWarning(None, finding.kind.value, finding.message(history.until, subject=spec.name))
+    explained = [f.period for f in history.findings if f.kind != Kind.OUTAGE and not f.area_share]
+    recent = [gap for gap in history.gaps(as_of) if gap.end > YEAR.shift(as_of, -3) and gap not in explained]
     # Many portals run a week or so behind, which needs no warning.
     gaps = [gap for gap in recent if gap.days > (STALE_DAYS if gap.end == as_of else NOTABLE_GAP_DAYS)]
     if gaps:
@@ -27,3 +34,15 @@ def gap_warnings(question: Question) -> Iterator[DataWarning]:
         more = f", and {len(gaps) - 4} earlier gaps" if len(gaps) > 4 else ""
         meaning = "Those days count as unknown, not as free of crime."
         yield DataWarning(None, "missing_days", f"The data does not cover {spans}{more}. {meaning}")
+
+
+def _matters(finding: Finding, until: date) -> bool:
+    """Whether a reader should hear of it first thing. The data page has them all."""
+    # Outages are told together, and a falling geocoding rate is told of its source.
+    if finding.kind == Kind.OUTAGE or (finding.kind == Kind.GEOCODING and finding.share):
+        return False
+    if finding.kind == Kind.NEW_LEVEL:
+        return not finding.configured and finding.period.start > YEAR.shift(until, -NEW_LEVEL_YEARS)
+    days = (finding.period.end - max(finding.period.start, YEAR.shift(until, -1))).days
+    lost = days * (1 - (finding.area_share if finding.cells is None else finding.share))
+    return lost > (NOTABLE_GAP_DAYS / 2 if finding.period.end >= until else NOTABLE_GAP_DAYS)

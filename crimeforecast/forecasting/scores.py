@@ -23,13 +23,12 @@ def replayed_period(question: Question, trained: Trained, selection: Selection) 
     if not question.replay:
         return None
     hindsight = replace(question.known, as_of=question.inputs.incidents.feeds.end).history
-    if not (covered := hindsight.covered_share(question.period)):
+    if not hindsight.recorded_share(question.period):
         return None
     request = list_request(question, question.known, trained.expected)
-    return PastForecast(
-        cells=trained.cells,
-        events=hindsight.events.during(question.period),
-        covered=covered,
+    return PastForecast.beside(
+        hindsight,
+        trained.cells,
         published=trained.published,
         selection=selection,
         baseline_cells=baseline_cells(request, trained.cells, selection),

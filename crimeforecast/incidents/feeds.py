@@ -8,7 +8,8 @@ import pandas as pd
 
 from crimeforecast.errors import InputError
 from crimeforecast.incidents.coverage import data_end, follows, jointly_covered, span
-from crimeforecast.periods import MONTH
+from crimeforecast.incidents.delays import Delays
+from crimeforecast.periods import MONTH, Period
 
 STALE_DAYS = 14
 MONTHLY_STALE_DAYS = 76
@@ -21,7 +22,7 @@ def ordinals(times: np.ndarray) -> np.ndarray:
 
 
 class Feeds:
-    """Usable rows a day, for each source."""
+    """Rows a day, for each source and day of reporting."""
 
     def __init__(self, days: pd.DataFrame, today: date) -> None:
         self.today, self._days = today, days[days.day <= today.toordinal()]
@@ -34,14 +35,15 @@ class Feeds:
         """A row that gives only its month stands for every day of it."""
         monthly = (rows["precision"] == "month").rename("monthly")
         first = rows["day"].where(~monthly, ordinals(rows["occurred_at"].to_numpy()))
-        counted = rows.groupby(["source", first, monthly]).size().rename("rows").reset_index()
-        length = np.where(
-            counted.monthly, [MONTH.starting(date.fromordinal(day)).days for day in counted.day], 1
-        )
+        late = rows["reported_day"].where(rows["reported_day"] > rows["day"], 0)
+        counted = rows.groupby(["source", first, late, monthly]).size().rename("rows").reset_index()
+        length = np.ones(len(counted), int)
+        length[counted.monthly] = [
+            MONTH.starting(date.fromordinal(day)).days for day in counted.day[counted.monthly]
+        ]
         spread = counted.assign(rows=counted.rows / length).loc[counted.index.repeat(length)]
         spread["day"] += spread.groupby(level=0).cumcount()
-        days = spread.groupby(["source", "day"], as_index=False).agg({"rows": "sum", "monthly": "all"})
-        return cls(days.astype({"source": object}), today)
+        return cls(spread.reset_index(drop=True), today)
 
     @cached_property
     def ends(self) -> dict[str, date]:
@@ -58,16 +60,16 @@ class Feeds:
 
     def monthly(self, sources: list[str]) -> bool:
         """Whether most rows of any of these sources give only their month."""
-        days = self._days[self._days.source.isin(sources)]
-        return bool((days.groupby("source").monthly.mean() > 0.5).any())
+        return any(source in self._monthly_sources for source in sources)
 
-    def covered(self, sources: list[str], before: date) -> np.ndarray:
-        """One entry a day from `start`, judged only by rows dated before `before`."""
+    def covered(self, sources: list[str], before: date, delays: Delays | None = None) -> np.ndarray:
+        """One entry a day from `start`, judged only by rows that were known before `before`."""
         before = before.replace(day=1) if self.monthly(sources) else before
         if before <= self.start or not sources:
             return np.zeros(1, dtype=bool)
         rows = [self._rows(source, before) for source in self._with_their_series(sources, before)]
-        covered = jointly_covered(rows)
+        reported = delays.daily_shares(Period(self.start, before)) if delays else None
+        covered = jointly_covered(rows, reported)
         if self.monthly(sources) and covered.any():
             self._drop_partial_month(np.sum(rows, axis=0), covered)
         return covered
@@ -84,6 +86,12 @@ class Feeds:
                     "ago."
                 )
         return dict(sorted(warnings.items()))
+
+    @cached_property
+    def _monthly_sources(self) -> set[str]:
+        days = self._days
+        shares = (days.rows * days.monthly).groupby(days.source).sum() / days.rows.groupby(days.source).sum()
+        return set(shares.index[shares > 0.5])
 
     def _spans(self, before: date) -> dict[str, tuple[int, int]]:
         spans = {source: span(self._rows(source, before)) for source in self.ends}
@@ -114,5 +122,13 @@ class Feeds:
                 covered[first:] = False
 
     def _rows(self, source: str, before: date) -> np.ndarray:
-        days = self._days[(self._days.source == source) & (self._days.day < before.toordinal())]
-        return np.bincount(days.day - self.start.toordinal(), days.rows, (before - self.start).days)
+        day, reported, rows = self._by_source.get(source, np.zeros((3, 0), int))
+        known = (day < before.toordinal()) & (reported < before.toordinal())
+        return np.bincount(day[known] - self.start.toordinal(), rows[known], (before - self.start).days)
+
+    @cached_property
+    def _by_source(self) -> dict[str, tuple[np.ndarray, ...]]:
+        return {
+            source: tuple(days[name].to_numpy() for name in ("day", "reported_day", "rows"))
+            for source, days in self._days.groupby("source")
+        }

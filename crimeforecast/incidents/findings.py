@@ -40,22 +40,24 @@ class Finding:
             return period.start < self.period.start
         return period.start < self.period.end and self.period.start < period.end
 
-    def message(self, as_of: date) -> str:
+    def message(self, end: date, subject: str) -> str:
+        """`end` is the end of the days that were judged, and `subject` names the offences that were."""
         start, last = self.period.start, self.period.end - timedelta(1)
-        when = f"since {start}" if self.period.end >= as_of else f"from {start} to {last}"
-        district = self.name if "district" in str(self.name).lower() else f"District {self.name}"
-        offence = self.name or "What is forecast"
+        when = f"since {start}" if self.period.end >= end else f"from {start} to {last}"
+        name, share = self.name or "", f"{self.share:.0%}"
+        district = f"District {name}" if len(name) <= 3 or name.isdigit() else name
         unknown = "Those days count as unknown, not as free of crime."
-        allowed = "The forecast allows for the rest."
+        allowed = "The forecast allows for the rest." if self.share else unknown
+        fallen = district if name else f"The count of “{subject}”"
         text = {
             Kind.OUTAGE: f"The data does not cover {start} to {last}. {unknown}",
             Kind.SILENT_DISTRICT: f"{district} is missing from the data {when}. {unknown}",
-            Kind.SILENT_OFFENCE: f"{offence} is missing from the data {when}. {unknown}",
-            Kind.GEOCODING: f"Only {self.share:.0%} of the usual share of incidents have a position {when}. "
-            + (allowed if self.share else unknown),
-            Kind.THIN: f"The data holds only about {self.share:.0%} of its usual incidents {when}. {allowed}",
-            Kind.NEW_LEVEL: f"{district if self.name else 'The data'} has had about {self.share:.0%} of its "
-            f"earlier incidents {when}. That is taken as the new level, and earlier counts are scaled to it.",
+            Kind.SILENT_OFFENCE: f"“{name or subject}” is missing from the data {when}. {unknown}",
+            Kind.GEOCODING: f"Fewer incidents of “{subject}” have a position {when}: {share} of the usual "
+            f"share. {allowed}",
+            Kind.THIN: f"The data holds about {share} of the usual count of “{subject}” {when}. {allowed}",
+            Kind.NEW_LEVEL: f"{fallen} has run at about {share} of its earlier level {when}. That is taken "
+            "as the new level, and earlier counts are scaled to it.",
         }[self.kind]
         return f"{text} The configuration says so." if self.configured else text
 

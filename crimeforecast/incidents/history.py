@@ -114,6 +114,18 @@ class History:
         """Its mean for each cell, or one entry for all, without the late reports, which change daily."""
         return cell_shares(self.findings, period, self._covered(period))
 
+    def signature(self, end: date) -> tuple:
+        """Differs where the judgement of the days before `end`, or the events known by then, do."""
+        days = Period(self.start, max(end, self.start))
+        events = self.events.during(days)
+        known = len(events.day) if events.reported is None else np.sum(events.reported < end.toordinal())
+        findings = tuple(
+            (f.kind, f.name, f.share, f.part, f.period.start, min(f.period.end, end), np.sum(f.cells))
+            for f in self.findings
+            if f.bears_on(days)
+        )
+        return self.start, self.covered[: days.days].tobytes(), int(known), findings
+
     @property
     def _losses(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.kind != Kind.NEW_LEVEL]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from crimeforecast.incidents.history import Events, History
 from crimeforecast.incidents.homes import find_homes
+from crimeforecast.incidents.known_coverage import KnownCoverage
 from crimeforecast.incidents.offences import Selection, labels_of
 from crimeforecast.incidents.table import Incidents
 
@@ -26,7 +27,18 @@ class Known:
     @property
     def settings(self) -> object:
         """All that decides the judgement besides the rows, for the keys of caches."""
-        return self.offences, int(self.incidents.hashes[self.incidents.rows["on_default_point"]].sum())
+        desks = int(self.incidents.hashes[self.incidents.rows["on_default_point"]].sum())
+        return self.offences, self.incidents.rulings, desks
+
+    @cached_property
+    def coverage(self) -> KnownCoverage:
+        return KnownCoverage(
+            incidents=self.incidents,
+            rows=self._rows,
+            usable=self._usable,
+            as_of=self.as_of,
+            corrections=self.offences.corrections,
+        )
 
     @cached_property
     def events(self) -> Events:
@@ -40,14 +52,17 @@ class Known:
 
     @cached_property
     def history(self) -> History:
-        return self._history(self.events, self._counted)
+        return self.coverage.of_offences(self._chosen, self._sources(self._counted)).history(self.events)
 
     @cached_property
     def others(self) -> History:
         """Of the other offences that count by default."""
         default = Selection(corrections=self.offences.corrections).mask(self._rows["offence"].array)
         mask = self._usable & ~self._counted & default
-        others = self._history(self._events(mask), mask)
+        # These only hint at where trouble is, so they borrow the districts' gaps and are judged no further.
+        districts = tuple(finding for finding in self.history.findings if finding.cells is not None)
+        coverage = replace(self.coverage.of_feed(self._sources(mask)), findings=districts)
+        others = coverage.history(self._events(mask))
         return others if others.events.day.size else replace(self.history, events=others.events)
 
     @cached_property
@@ -83,7 +98,7 @@ class Known:
 
     @cached_property
     def _rows(self) -> pd.DataFrame:
-        return self.incidents.rows.iloc[: self.incidents.rows_before(self.as_of)]
+        return self.incidents.known_rows(self.as_of)
 
     @cached_property
     def _usable(self) -> np.ndarray:
@@ -91,15 +106,17 @@ class Known:
 
     @cached_property
     def _counted(self) -> np.ndarray:
-        return self._usable & self.offences.mask(self._rows["offence"].array)
+        return self._usable & self._chosen
+
+    @cached_property
+    def _chosen(self) -> np.ndarray:
+        return self.offences.mask(self._rows["offence"].array)
 
     def _events(self, mask: np.ndarray) -> Events:
         rows = np.flatnonzero(mask)
-        return Events(*(self._rows[name].to_numpy()[rows] for name in ("day", "cell", "x", "y", "count")))
-
-    def _history(self, events: Events, mask: np.ndarray) -> History:
-        feeds = self.incidents.feeds
-        return History.of(events, feeds.start, feeds.covered(self._sources(mask), self.as_of))
+        events = Events(*(self._rows[name].to_numpy()[rows] for name in ("day", "cell", "x", "y", "count")))
+        reported = self._rows["reported_day"].to_numpy()[rows]
+        return replace(events, reported=reported) if (reported > events.day).any() else events
 
     def _sources(self, mask: np.ndarray) -> list[str]:
         sources = self._rows["source"].array

@@ -1,14 +1,16 @@
 """What happened in an area, as one table. The store and the Python interface both give it this form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from crimeforecast.config.coverage import Ruling
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.feeds import Feeds, ordinals
+from crimeforecast.incidents.judgement import check_rulings
 
 LABELS = ("source", "offence", "address", "district", "precision")
 TIMES = ("occurred_at", "ended_at", "reported_at")
@@ -20,12 +22,14 @@ class Incidents:
 
     `rows` has the categorical `LABELS`; the `TIMES`, on the local clock and NaT where unknown; `day`, as
     `date.toordinal` gives it; `cell`, an index in the grid, or -1 without a position in the area; `x` and `y`
-    in the grid's CRS; and `count`, which is -1 for a retraction.
+    in the grid's CRS; `count`, which is -1 for a retraction; and `reported_day`, from which it was known.
     """
 
     rows: pd.DataFrame
     hashes: np.ndarray  # of each row, so that a sum tells whether some rows have changed
     today: date
+    cells: int  # in the grid
+    rulings: tuple[Ruling, ...] = ()  # what the user says of the feeds' coverage
     unit_m: float = 1.0  # of `x` and `y`
 
     @classmethod
@@ -43,14 +47,29 @@ class Incidents:
         rows = pd.DataFrame(columns, copy=False)
         hashes = pd.util.hash_pandas_object(rows.drop(columns="on_default_point"), index=False).to_numpy()
         rows["day"] = _days(rows)
+        rows["reported_day"] = _reported_days(rows, today)
         order = np.argsort(rows["day"].to_numpy(np.uint64) << np.uint64(42) | hashes >> np.uint64(22))
-        return cls(rows.take(order).reset_index(drop=True), hashes[order], today, unit_m=grid.unit_m)
+        return cls(
+            rows.take(order).reset_index(drop=True), hashes[order], today, len(grid), unit_m=grid.unit_m
+        )
+
+    def ruled(self, rulings: tuple[Ruling, ...]) -> "Incidents":
+        """With what the user says of coverage. Raises `InputError` if that names what the rows do not."""
+        check_rulings(rulings, *(list(self.rows[name].array.categories) for name in ("district", "offence")))
+        return replace(self, rulings=rulings)
 
     @cached_property
     def feeds(self) -> Feeds:
-        return Feeds.of(
-            self.rows.loc[self.rows["cell"] >= 0, ["source", "precision", "day", "occurred_at"]], self.today
-        )
+        """Rows with no position show that a feed runs; those from outside the area do not."""
+        own = (self.rows["cell"] >= 0) | self.rows["x"].isna()
+        columns = ["source", "precision", "day", "reported_day", "occurred_at"]
+        return Feeds.of(self.rows.loc[own, columns], self.today)
+
+    def known_rows(self, as_of: date) -> pd.DataFrame:
+        """Those that had happened, and had been reported, before a date."""
+        rows = self.rows.iloc[: self.rows_before(as_of)]
+        reported = rows["reported_day"].to_numpy() < as_of.toordinal()
+        return rows if reported.all() else rows[reported]
 
     def rows_before(self, as_of: date) -> int:
         days = self.rows["day"].to_numpy()
@@ -59,7 +78,7 @@ class Incidents:
     def checksum(self, as_of: date) -> int:
         """Of the rows that were known on a date."""
         dated = slice(self.rows_before(as_of))
-        late = self.rows["reported_at"].to_numpy()[dated] >= np.datetime64(as_of)
+        late = self.rows["reported_day"].to_numpy()[dated] >= as_of.toordinal()
         return int(self.hashes[dated].sum(where=~late))
 
 
@@ -73,3 +92,10 @@ def _days(rows: pd.DataFrame) -> np.ndarray:
         turn = (monthly.x + 7 * monthly.y).abs().round().fillna(0) + 13 * (alike.cumcount() + 1)
         days[monthly.index] += (turn % monthly["occurred_at"].dt.days_in_month).to_numpy(np.int32)
     return days
+
+
+def _reported_days(rows: pd.DataFrame, today: date) -> np.ndarray:
+    """A report date that is blank, before the incident or in the future is taken as the incident's own."""
+    times, day = rows["reported_at"].to_numpy(), rows["day"].to_numpy()
+    believable = times < np.datetime64(today) + 1
+    return np.where(believable, np.maximum(ordinals(times), day), day)

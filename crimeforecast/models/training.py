@@ -1,6 +1,6 @@
 """The rolling year: twelve months of targets, each with the features known at its own start."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -16,6 +16,7 @@ MAX_ROWS = 50_000
 MAX_ROWS_SHORT_HORIZON = 30_000  # these are refitted for dozens of backtest periods
 MIN_HISTORY_DAYS = 28
 MIN_COVERED_SHARE = 0.2
+MIN_DISTRICT_SHARE = 0.05  # with less of a period covered, stray rows would count many times over
 PRIOR_INCIDENTS = 30.0  # a period's level is believed only once it has about this many
 
 
@@ -44,10 +45,11 @@ def training_periods(history: History, horizon: Duration, as_of: date) -> list[P
 
 @dataclass(frozen=True, eq=False)
 class _Sample:
+    """Some of a period's cells. It rests on nothing that a later report can change."""
+
     table: pd.DataFrame
-    counts: np.ndarray
+    cells: np.ndarray  # indices in the grid
     weights: np.ndarray
-    total: float
 
 
 class TrainingSets:
@@ -66,48 +68,62 @@ class TrainingSets:
             key: self._samples.get(key) or self._sample(known, period) for key, period in keys.items()
         }
         samples = list(self._samples.values())
-        covered = np.array([history.covered_days(period) for period in periods]) / self.horizon.mean_days
-        if self.horizon.months:  # a whole calendar period is an ordinary one, whatever its number of days
-            covered *= [
-                self.horizon.mean_days / self.horizon.starting(period.start).days for period in periods
+        counts = [history.events.during(period).per_cell(len(features.table)) for period in periods]
+        exposure = np.concatenate(
+            [
+                ordinary * _relative_exposure(history, period, sample.cells)
+                for ordinary, period, sample in zip(
+                    self._exposure(history, periods, counts), periods, samples, strict=True
+                )
             ]
-        # A busy summer week is more exposure, not a change in the map.
-        totals = np.array([sample.total for sample in samples])
-        exposure = (
-            covered * (totals + PRIOR_INCIDENTS) / (covered * totals.sum() / covered.sum() + PRIOR_INCIDENTS)
+        ).round(12)
+        table = pd.concat(
+            [sample.table.reindex(columns=features.table.columns, fill_value=0.0) for sample in samples]
         )
+        sampled = np.concatenate([own[sample.cells] for own, sample in zip(counts, samples, strict=True)])
+        seen = exposure > 0
         return Training(
-            pd.concat(
-                [sample.table.reindex(columns=features.table.columns, fill_value=0.0) for sample in samples]
-            ),
-            np.concatenate([sample.counts for sample in samples]),
-            np.repeat(exposure.round(12), [len(sample.counts) for sample in samples]),
-            np.concatenate([sample.weights for sample in samples]),
+            table if seen.all() else table[seen],
+            sampled[seen],
+            exposure[seen],
+            np.concatenate([sample.weights for sample in samples])[seen],
             features.predictors,
             features.terrain,
             self.horizon.mean_days / YEAR_DAYS,
         )
 
+    def _exposure(self, history: History, periods: list[Period], counts: list[np.ndarray]) -> np.ndarray:
+        """Each period's, for the whole area, as a share of an ordinary period's."""
+        covered = np.array([history.daily_exposure(period).sum() for period in periods])
+        # A whole calendar period is an ordinary one, whatever its number of days.
+        covered /= [self.horizon.starting(period.start).days for period in periods]
+        # A busy summer week is more exposure, not a change in the map.
+        totals = np.sum(counts, axis=1)
+        usual = covered * totals.sum() / covered.sum()
+        return covered * (totals + PRIOR_INCIDENTS) / (usual + PRIOR_INCIDENTS)
+
     def _sample(self, known: Known, period: Period) -> _Sample:
         table = self.builder.on(period.start, known).table
-        counts = known.history.events.during(period).per_cell(len(table))
+        counts = known.history.events.during(period).reported_before(period.end).per_cell(len(table))
         rows = MAX_ROWS if self.horizon.per_year <= 4 else MAX_ROWS_SHORT_HORIZON
         usual = (table.decayed_rate + table.kernel_rate).to_numpy() / 2 * period.days / YEAR_DAYS
         chance = _chances(usual + usual.mean() / 3 + counts + 1e-9, rows / self.horizon.per_year)
         kept = np.random.default_rng(period.start.toordinal()).random(len(table)) < chance
-        return _Sample(table[kept], counts[kept], 1 / chance[kept], counts.sum())
+        return _Sample(table[kept], np.flatnonzero(kept), 1 / chance[kept])
+
+
+def _relative_exposure(history: History, period: Period, cells: np.ndarray) -> np.ndarray:
+    """Each cell's exposure over the whole area's. It is 0 in a district that was all but silent."""
+    exposure = history.cell_exposure(period)
+    if len(exposure) == 1:
+        return np.ones(len(cells))
+    relative = exposure[cells] / replace(history, delays=None).daily_exposure(period).mean()
+    return np.where(relative >= MIN_DISTRICT_SHARE, relative, 0)
 
 
 def _signature(known: Known, end: date) -> tuple:
     """Differs where a later date's judgement of the days before `end` does."""
-    return tuple(
-        (
-            h.start,
-            h.covered[: max((end - h.start).days, 0)].tobytes(),
-            len(h.events.during(Period(h.start, end)).day),
-        )
-        for h in (known.history, known.others)
-    )
+    return tuple(history.signature(end) for history in (known.history, known.others))
 
 
 def _chances(importance: np.ndarray, rows: float) -> np.ndarray:

@@ -38,9 +38,8 @@ def load_places(store: Store) -> Places:
 
 def load_incidents(config: Config, store: Store, grid: Grid) -> Incidents:
     rows = store.relation("forecast/incidents").to_arrow_table()
-    return Incidents.of(
-        rows.to_pandas(strings_to_categorical=True, self_destruct=True), grid, config.area.today
-    )
+    table = rows.to_pandas(strings_to_categorical=True, self_destruct=True)
+    return Incidents.of(table, grid, config.area.today).ruled(config.coverage)
 
 
 def load_inputs(config: Config, store: Store) -> Inputs:

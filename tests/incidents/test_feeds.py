@@ -10,7 +10,7 @@ from crimeforecast.incidents.feeds import Feeds, ordinals
 def feeds_of(precision="day", **dates):
     """Feeds from each source's dates."""
     rows = pd.concat(pd.DataFrame({"source": name, "occurred_at": days}) for name, days in dates.items())
-    rows = rows.assign(precision=precision, day=ordinals(rows.occurred_at.to_numpy()))
+    rows = rows.assign(precision=precision, day=ordinals(rows.occurred_at.to_numpy()), reported_day=0)
     return Feeds.of(rows.reset_index(), date.today())
 
 

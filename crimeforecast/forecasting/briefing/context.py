@@ -75,9 +75,9 @@ def recent_forecast(
         shares = (
             builder.on(recent.start, question.known).table[["decayed_rate", "kernel_rate"]].to_numpy().sum(1)
         )
-    total = forecast_level(history, recent).expected * history.covered_share(recent)
+    expected = shares / max(shares.sum(), 1e-9) * forecast_level(history, recent).expected
     actual = history.events.during(recent).per_cell(len(shares))
-    return OutOfSample(recent, shares / max(shares.sum(), 1e-9) * total, actual)
+    return OutOfSample(recent, expected * history.recorded_shares(recent), actual)
 
 
 def tested_forecast(question: Question, model: str, scored: Sequence[PastForecast]) -> OutOfSample | None:

@@ -1,0 +1,57 @@
+"""What was concluded about the data behind a forecast, as tables."""
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.forecasting.question import Question
+from crimeforecast.incidents.findings import Kind
+from crimeforecast.incidents.offences import classify, labels_of
+from crimeforecast.periods import YEAR, Period
+
+GAP_YEARS = 10  # as far back as any feature looks
+SHOWN_DELAYS = {"same_day": 0, "within_a_week": 7, "within_a_month": 30}
+
+
+def coverage_tables(question: Question) -> dict[str, pd.DataFrame]:
+    history, as_of = question.known.history, question.as_of
+    gaps = [Period(YEAR.shift(as_of, -GAP_YEARS), history.start), *history.gaps(as_of)]
+    findings = [
+        {
+            "kind": finding.kind.value,
+            "district": finding.name if finding.cells is not None else None,
+            "offence": finding.name if finding.kind == Kind.SILENT_OFFENCE else None,
+            "period_start": finding.period.start,
+            "period_end": finding.period.end,
+            "share": finding.share,
+            "configured": finding.configured,
+            "message": finding.message(history.until, subject=question.spec.name),
+        }
+        for finding in history.findings
+    ]
+    return {
+        "coverage": pd.DataFrame(findings),
+        "coverage_gaps": pd.DataFrame(
+            [(gap.start, gap.end) for gap in gaps if gap.days > 0], columns=["gap_start", "gap_end"]
+        ),
+        "report_delays": _report_delays(question),
+    }
+
+
+def _report_delays(question: Question) -> pd.DataFrame:
+    """Of the forecast's offences together, and of each category among them."""
+    known, coverage = question.known, question.known.coverage
+    if known.history.delays is None:
+        return pd.DataFrame()
+    offences = coverage.rows["offence"].array
+    chosen = known.offences.mask(offences)
+    categories = np.array([classify(label, coverage.corrections).category for label in labels_of(offences)])
+    by_category = {
+        category: coverage.delays(chosen & (categories == category)[offences.codes])
+        for category in sorted(set(categories[np.unique(offences.codes[chosen])]))
+    }
+    return pd.DataFrame(
+        {"category": category}
+        | {name: delays.within[min(days, len(delays.within) - 1)] for name, days in SHOWN_DELAYS.items()}
+        for category, delays in ({None: known.history.delays} | by_category).items()
+        if delays
+    )

@@ -1,0 +1,121 @@
+"""From the rows known on a date to what they lack: days, districts, offences, positions and late reports."""
+
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.config.offences import Corrections
+from crimeforecast.incidents.daily import DailyRows
+from crimeforecast.incidents.delays import Delays
+from crimeforecast.incidents.findings import Finding
+from crimeforecast.incidents.history import Events, History
+from crimeforecast.incidents.judgement import judge_coverage
+from crimeforecast.incidents.offences import classify
+from crimeforecast.incidents.table import Incidents
+from crimeforecast.periods import Period
+
+# With more of the positions outside the area, the feed is of a wider region; with fewer, those are errors.
+MISPLACED_SHARE = 0.25
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Coverage:
+    """Of some offences."""
+
+    days: Period
+    covered: np.ndarray  # whether anything is known of them on each of those days
+    findings: tuple[Finding, ...] = ()
+    delays: Delays | None = None
+
+    def history(self, events: Events) -> History:
+        history = History.of(events, self.days.start, self.covered)
+        return replace(history, findings=self.findings, delays=self.delays)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class KnownCoverage:
+    incidents: Incidents
+    rows: pd.DataFrame  # those that had happened, and had been reported, before `as_of`
+    usable: np.ndarray  # whether each has a true position in the area
+    as_of: date
+    corrections: Corrections
+
+    def of_feed(self, sources: list[str]) -> Coverage:
+        """Of the sources as a whole, day by day."""
+        feeds, key = self.incidents.feeds, tuple(sources)
+        if key not in self._by_sources:
+            self._by_sources[key] = feeds.covered(sources, self.as_of, self._all_delays)
+        covered = self._by_sources[key]
+        return Coverage(days=Period(feeds.start, feeds.start + timedelta(len(covered))), covered=covered)
+
+    def of_offences(self, chosen: np.ndarray, sources: list[str], since: date = date.min) -> Coverage:
+        """`chosen` picks the rows of the offences, with a position or not."""
+        feed, rulings = self.of_feed(sources), self.incidents.rulings
+        if not feed.covered.any():
+            return feed
+        first_covered = feed.days.start + timedelta(int(feed.covered.argmax()))
+        vouched = [ruling.first_day for ruling in rulings if ruling.treat_as == "complete"]
+        start = max(min([first_covered, *vouched]), feed.days.start, min(since, feed.days.end - timedelta(1)))
+        days, delays = Period(start, feed.days.end), self.delays(chosen)
+        covered, findings = judge_coverage(
+            self.daily_rows(chosen, days, self.incidents.feeds.monthly(sources)),
+            feed.covered[-days.days :],
+            reported=delays.daily_shares(days) if delays else np.ones(days.days),
+            categories=self.categories,
+            rulings=rulings,
+        )
+        return Coverage(days=days, covered=covered, findings=tuple(findings), delays=delays)
+
+    def daily_rows(self, chosen: np.ndarray, days: Period, monthly: bool) -> DailyRows:
+        day, first = self.rows["day"].to_numpy(), days.start.toordinal()
+        span = slice(*np.searchsorted(day, np.array([first, days.end.toordinal()], day.dtype)))
+        kept = span if self._own is None else span.start + np.flatnonzero(self._own[span])
+        return DailyRows(
+            days=days,
+            day=day[kept].astype(np.intp) - first,
+            offence=self.rows["offence"].array[kept],
+            district=self.rows["district"].array[kept],
+            cell=np.where(self.usable[kept], self.rows["cell"].to_numpy()[kept], -1),
+            chosen=chosen[kept],
+            cells=self.incidents.cells,
+            monthly=monthly,
+        )
+
+    def delays(self, chosen: np.ndarray | slice) -> Delays | None:
+        if self._reports_end is None:
+            return None
+        day, reported = (self.rows[name].to_numpy()[chosen] for name in ("day", "reported_day"))
+        return Delays.learn(day, reported, self._reports_end)
+
+    @cached_property
+    def categories(self) -> dict[str, np.ndarray]:
+        """Whether each label is in each category."""
+        labels = self.rows["offence"].array.categories
+        categories = np.array([classify(label, self.corrections).category for label in labels])
+        return {category: categories == category for category in sorted(set(categories))}
+
+    @cached_property
+    def _reports_end(self) -> date | None:
+        """The day after the newest report, which is before the as-of date where a feed runs behind."""
+        reported = self.rows["reported_day"].to_numpy()
+        if not (reported > self.rows["day"].to_numpy()).any():
+            return None
+        return date.fromordinal(int(reported.max()) + 1)
+
+    @cached_property
+    def _all_delays(self) -> Delays | None:
+        return self.delays(slice(None))
+
+    @cached_property
+    def _own(self) -> np.ndarray | None:
+        """Which rows are the area's; None if all are."""
+        placed = ~np.isnan(self.rows["x"].to_numpy())
+        outside = placed & (self.rows["cell"].to_numpy() < 0)
+        return ~outside if outside.sum() > MISPLACED_SHARE * placed.sum() else None
+
+    @cached_property
+    def _by_sources(self) -> dict[tuple[str, ...], np.ndarray]:
+        return {}
