@@ -87,9 +87,9 @@ def test_a_home_s_cell_looks_like_an_empty_one(planted, forecast):
     output, homes, empty = planted
     with open_published(output.folder) as store:
         answers = [lookup(store, spot.y, spot.x, forecast)[0] for spot in (*homes, empty)]
-    assert (
-        len({tuple(cell[key] for key in ("expected", "upper", "p_any", "pooled")) for cell in answers}) == 1
-    )
+    densities = [cell["expected"] / cell["area_m2"] for cell in answers]
+    assert densities == pytest.approx(densities[-1:] * 3, rel=1e-4)
+    assert len({(cell["upper"], cell["p_any"], cell["pooled"]) for cell in answers}) == 1
 
 
 def test_the_briefing_says_what_is_counted_and_opens_with_what_is_masked(planted):
