@@ -13,7 +13,7 @@ from crimeforecast.sources.conditions import satisfied
 from crimeforecast.sources.dates import Times, read_times
 from crimeforecast.sources.positions import LON_LAT, Positions, in_degrees, parse_crs, project, read_positions
 from crimeforecast.sources.table import RawTable
-from crimeforecast.sources.values import as_text
+from crimeforecast.sources.values import as_text, without_blank_words
 
 FAR_M = 100_000
 
@@ -39,6 +39,8 @@ def times_of(
     """A few unreadable dates are the data's fault; if most are, the configuration is wrong."""
     times = read_times(table, columns, source.date_format, timezone, source.ignore_zone)
     unread = as_text(table.column(columns[0]).filter(np.isnat(times.values))).drop_null()
+    if not np.isnat(times.values).all():
+        unread = without_blank_words(unread).drop_null()
     if len(unread) > max(1, (~np.isnat(times.values)).sum()):
         raise InputError(
             f"{table.origin}: column {columns[0]!r} holds {unread[0].as_py()[:60]!r}, which is not read "

@@ -1,6 +1,7 @@
 """Which of the tidied rows of all sources count, and what to say of the rest."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from crimeforecast.grid import Grid
 from crimeforecast.incidents.cases import merge_cases
 from crimeforecast.incidents.repeats import overlapping
 from crimeforecast.incidents.tidy import REASONS
+from crimeforecast.sources.dates import all_on_first_of_month
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text
 
@@ -36,7 +38,8 @@ class Screened:
 
 def screen(tidied: Sequence[tuple[str, pa.Table]], grid: Grid) -> Screened:
     """Reject the repeats among tables from `tidy`, each with its source's name. The earlier table wins."""
-    parts = [part for _, part in tidied]
+    monthly = _monthly_sources(tidied)
+    parts = [_as_monthly(part) if name in monthly else part for name, part in tidied]
     reasons = [part["reason"].to_numpy().copy() for part in parts]
     # Apart, so that a row that lost its position never displaces one that has it.
     for among in (None, "no_position"):
@@ -59,6 +62,25 @@ def screen(tidied: Sequence[tuple[str, pa.Table]], grid: Grid) -> Screened:
             " ".join(["There are no usable incidents.", *(warning.message for warning in warnings)])
         )
     return Screened(screened, tallies, warnings)
+
+
+def _monthly_sources(tidied: Sequence[tuple[str, pa.Table]]) -> set[str]:
+    """One month's file, all dated on its first day, could be one day's. Several such files cannot."""
+    times = defaultdict(list)
+    for name, part in tidied:
+        if len(part):
+            times[name].append(part["occurred_at"].to_numpy())
+    return {
+        name for name, own in times.items() if len(own) > 1 and all_on_first_of_month(np.concatenate(own))
+    }
+
+
+def _as_monthly(part: pa.Table) -> pa.Table:
+    return (
+        part.drop_columns("precision").append_column("precision", pa.repeat("month", len(part)))
+        if len(part)
+        else part
+    )
 
 
 def _frame(parts: list[pa.Table], chosen: list[np.ndarray]) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from crimeforecast.config.sources import IncidentSource
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.placing import place_rows, times_of, wanted_rows
 from crimeforecast.sources.table import RawTable
-from crimeforecast.sources.values import identifiers, labels, numbers, one_spelling
+from crimeforecast.sources.values import identifiers, labels, numbers, one_spelling, without_blank_words
 
 # A row has the first reason that applies. In memory a reason is its position here.
 REASONS = (None, "filtered", "no_date", "no_position", "outside_area", "no_count", "duplicate", "same_case")
@@ -58,7 +58,7 @@ def tidy(
         columns["reported_at"] = pa.array(times_of(table, source, source.reported, timezone).values)
     if source.one_per:
         columns["case"] = pc.binary_join_element_wise(
-            *(identifiers(table.column(name)) for name in source.one_per), "\t"
+            *(without_blank_words(identifiers(table.column(name))) for name in source.one_per), "\t"
         )
     if districts:
         columns["district"] = districts.at(np.where(outside, np.nan, placed.x), placed.y, reach=grid.size)

@@ -48,7 +48,7 @@ class Times:
             return "month"
         if (self.values > _days(self.values)).any():
             return "time"
-        return "month" if _all_on_first_of_month(self.values) else "day"
+        return "month" if all_on_first_of_month(self.values) else "day"
 
 
 def read_times(
@@ -83,7 +83,7 @@ def _without_half_clock(times: Times) -> Times:
     return times
 
 
-def _all_on_first_of_month(values: np.ndarray) -> bool:
+def all_on_first_of_month(values: np.ndarray) -> bool:
     """Over several months, so that one day's export is not taken for a month's."""
     sample = values[:: len(values) // _SAMPLE_ROWS + 1]
     sample = sample[~np.isnat(sample)]

@@ -15,6 +15,21 @@ _GROUPED = r"^-?[1-9]\d{{0,2}}(\{0}\d{{3}})+(\{1}\d*)?$"
 _COMMA_GROUPS, _POINT_GROUPS = _GROUPED.format(",", "."), _GROUPED.format(".", ",")
 _DRESSED_INTEGER = r"^(\d+\.0+|\d{1,3}(,\d{3})+|\d\.\d+[eE]\+?\d+)$"
 _ONE_COMMA_GROUP = r"^-?[1-9]\d{0,2},\d{3}$"
+BLANK_WORDS = (
+    "null",
+    "(null)",
+    "<null>",
+    "\\n",
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "nat",
+    "none",
+    "unknown",
+    "redacted",
+    "-",
+)
 
 
 def is_text(column: pa.ChunkedArray) -> bool:
@@ -77,6 +92,11 @@ def identifiers(column: pa.ChunkedArray) -> pa.ChunkedArray:
     values = plain_numbers(pc.if_else(dressed, pc.replace_substring(text, ",", ""), None))
     whole = (values == np.round(values)) & (values < 1e15)
     return pc.if_else(whole, pa.array(np.where(whole, values, 0).astype(np.int64)).cast(pa.string()), text)
+
+
+def without_blank_words(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Null where an export has written a word for "no value"."""
+    return pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(BLANK_WORDS)), None, text)
 
 
 def plain_numbers(column: pa.ChunkedArray) -> np.ndarray:

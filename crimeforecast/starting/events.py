@@ -7,10 +7,10 @@ from crimeforecast.starting.names import says
 _HAPPENED = (
     r"occ|ocorr|ocurr|start|begin|\b(from|fr|first)\b|event|incident|offen[cs]e|crime|commit|hecho|\b[tf]ato?"
 )
-_REPORTED = r"report|\brpt|rptd|\brep\b|receiv|\brecd\b|\bcall|notif|denuncia|comunica|signale|\bcoded"
+_REPORTED = r"report|\brpt|rptd|\brept?\b|receiv|\brecd\b|\bcall|notif|denuncia|comunica|signale|\bcoded"
 _CREATED = r"creat|enter|entry|queue|regist|record"
 _RESPONSE = r"dispatch|arriv|scene|route|assign|respon"
-_ENDED = r"\b(end\w*|to|thru|until|latest|hasta|fin|2)\b"
+_ENDED = r"\b(end\w*|to|thru|until|latest|hasta|fin|found|fnd|2)\b"
 _BOOKKEEPING = (
     r"upd|edit|modif|chang|revis|\bsupp|load|\b(db|etl|dob)\b|birth|nacim|clear|clos|complet|approv|review|arrest"
     r"|book|extract|export|refresh|publish|status|dispos|outcome|recover|court|\blast\b"

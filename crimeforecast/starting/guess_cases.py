@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.sources.table import RawTable
-from crimeforecast.sources.values import identifiers, numbers
+from crimeforecast.sources.values import identifiers, numbers, without_blank_words
 from crimeforecast.starting.names import first_fit, named
 
 _NUMBER = r"(id|no|nr|nro|num|number|nbr|numero|key|ref|reference)"
 _CASE = (
-    r"(case|incident|inc|incid|report|rpt|complaint|cmplnt|event|occurrence|crime|call|cad|file|item|offen[cs]e"
+    r"(case|incident|inc|inci|incid|report|rpt|complaint|cmplnt|event|occurrence|crime|call|cad|file|item|offen[cs]e"
     r"|dr|rd|cc|dc|go|rms|caso|hecho|denuncia|expediente|carpeta|ocorrencia|bo|boletim|dossier|evenement)"
 )
 # The better come first. The last may number rows, or number cases under a name that says nothing.
 _IDS = (
     r"^(id|(offen[cs]e|crime|incident|event) (unique )?id)$",
-    rf"\b{_CASE} ?(unique )?{_NUMBER}$|^{_NUMBER} (d[aeo] )?{_CASE}$|^(ccn|case|complaint|folio|expediente)$",
+    rf"\b{_CASE} ?(unique )?{_NUMBER}$|^{_NUMBER} (d[aeo] )?{_CASE}$|^(ccn|case|incident|complaint|folio|expediente)$",
 )
 _ANY_NUMBER = rf"{_NUMBER}$|^{_NUMBER}\b|^{_CASE}$"
 _NOT_A_CASE = r"street|house|addr|badge|officer|unit|victim|person|block|grid|parcel|location|segment|tract"
@@ -68,4 +68,10 @@ def guess_cases(table: RawTable, when: list[str], where: list[str], count: str |
 
 def _codes(table: RawTable, name: str) -> np.ndarray:
     """Equal values have equal codes, and a missing one -1."""
-    return identifiers(table.rows[name]).combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
+    return (
+        without_blank_words(identifiers(table.rows[name]))
+        .combine_chunks()
+        .dictionary_encode()
+        .indices.fill_null(-1)
+        .to_numpy()
+    )

@@ -13,10 +13,14 @@ _CLOCK = r"time|tm\b|hour|\bhr\b|hora|heure|zeit|stunde|franja"
 _NOT_CLOCK = r"response time|zone|elapsed|duration|total|range|group|\bbin\b"
 
 
-def clocks_for(table: RawTable, day: list[str]) -> list[list[str]]:
-    """Each a column of times, or of hours with their minutes. The likeliest comes first."""
+def clocks_for(table: RawTable, day: list[str], dates: list[str]) -> list[list[str]]:
+    """Each a column of times, or of hours with their minutes, likeliest first. `dates` are all the table's."""
     own = day[0]
-    free = [name for name in named(table, "", _NOT_CLOCK) if name not in day and _belong_together(own, name)]
+    free = [
+        name
+        for name in named(table, "", _NOT_CLOCK)
+        if name not in day and _belong_together(own, name, dates)
+    ]
     minutes = [name for name in free if says(name, r"\bmin(ut[eo]s?)?\b")]
     ranked = []
     for name in free:
@@ -34,10 +38,13 @@ def highest_number(table: RawTable, name: str) -> float:
     return np.nanquantile(values, 0.9) if np.isfinite(values).any() else 0
 
 
-def _belong_together(day: str, clock: str) -> bool:
+def _belong_together(day: str, clock: str, dates: list[str]) -> bool:
     """The time of the report does not belong to the day of the incident, nor the end's to the start's."""
     events = {event_of(day), event_of(clock)}
-    same = len(events) == 1 or (Event.UNSAID in events and Event.BOOKKEEPING not in events)
+    has_its_own = any(event_of(other) == event_of(clock) for other in dates if other != clock)
+    # Beside a `Date`, a bare `Time` is that date's.
+    borrowed = Event.UNSAID in events and Event.BOOKKEEPING not in events and not has_its_own
+    same = len(events) == 1 or borrowed
     return same and is_an_end(day) == is_an_end(clock)
 
 

@@ -45,12 +45,15 @@ def guess_dates(table: RawTable, timezone: str, date_format: str | None) -> Date
     doubts: dict[str, DayOrMonthError] = {}
     for columns in _candidates(table):
         try:
-            guess = _read(table, columns, timezone, date_format)
+            times = read_times(table, columns, date_format, timezone)
         except DayOrMonthError as doubt:
             doubts[columns[0]] = doubt
             continue
-        if (guess.times.values > np.datetime64("1980")).mean() > 0.1:
-            found.append(guess)
+        if (times.values > np.datetime64("1980")).mean() > 0.1:
+            order = date_format or _day_and_month_order(table, columns[0], timezone)
+            found.append(DateGuess(columns, times, order))
+    days = [guess.name for guess in found if len(guess.columns) == 1 and guess.times.precision != "month"]
+    found = [_with_clock(guess, table, timezone, days) for guess in found]
     best = _start([guess for guess in found if guess.filled > 0.3 * len(table.rows)])
     for name, error in doubts.items():
         if best is None or best.times.precision == "month" or event_of(name) < event_of(best.name):
@@ -154,17 +157,16 @@ def _are_clock_times(sample: list[str]) -> bool:
     return bool(short) and max(short) - min(short) > 20_000
 
 
-def _read(table: RawTable, columns: list[str], timezone: str, date_format: str | None) -> DateGuess:
-    times = read_times(table, columns, date_format, timezone)
-    date_format = date_format or _day_and_month_order(table, columns[0], timezone)
+def _with_clock(guess: DateGuess, table: RawTable, timezone: str, days: list[str]) -> DateGuess:
     # A day's midnight, written in UTC without saying so, is one time of day in winter and one in summer.
-    known = times.values[~np.isnat(times.values)]
-    if times.precision != "month" and len(np.unique(known - known.astype("datetime64[D]"))) <= 2:
-        for clock in clocks_for(table, columns):
-            timed = read_times(table, [*columns, *clock], date_format, timezone)
+    known = guess.times.values[~np.isnat(guess.times.values)]
+    if guess.times.precision != "month" and len(np.unique(known - known.astype("datetime64[D]"))) <= 2:
+        for clock in clocks_for(table, guess.columns, days):
+            columns = [*guess.columns, *clock]
+            timed = read_times(table, columns, guess.date_format, timezone)
             if timed.precision == "time":
-                return DateGuess([*columns, *clock], timed, date_format)
-    return DateGuess(columns, times, date_format)
+                return replace(guess, columns=columns, times=timed)
+    return guess
 
 
 def _day_and_month_order(table: RawTable, name: str, timezone: str) -> str | None:

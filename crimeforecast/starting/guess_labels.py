@@ -11,7 +11,7 @@ import pandas as pd
 
 from crimeforecast.incidents.offences import classify
 from crimeforecast.sources.table import RawTable
-from crimeforecast.sources.values import labels, numbers
+from crimeforecast.sources.values import BLANK_WORDS, labels, numbers
 from crimeforecast.starting.names import first_fit, named, says
 
 _CRIME = r"offen[cs]e|\boff\b|ofns|crime|\bcrm\b|nibr|\bibr|ucr|\b(csi|mci)\b|delit|delikt|infra[cç]"
@@ -47,6 +47,7 @@ _DISTRICT = (
     r"neighbo|\b(hood|nhood|suburb|barrio|bairro|quartier|ward)\b|community area",
 )
 _NOT_DISTRICT = r"council|school|census|voting|congress|senate|fire|business|transit|time|victim|suspect"
+_SUPERSEDED = r"\b(old|initial|original)\b"
 _STREET = re.compile(
     r"\w\.? (st|street|ave?|avenue|rd|road|dr|drive|blvd|bl|ln|lane|way|wy|ct|pl|hwy|pkwy|cres|ter)\b"
     r"|\b(block|blk) |\dxx|\b(calle|avenida|carrera|rua|rue|chemin|boulevard) \w|\wstra(ße|sse|at)\b",
@@ -61,13 +62,20 @@ class _Column:
     name: str
     filled: float  # the share of rows with a value
     distinct: int
+    is_prose: bool  # hardly two rows say the same
     commonest: pd.Series  # rows by value
 
     @classmethod
     def of(cls, table: RawTable, name: str) -> "_Column":
         rows = labels(table.rows[name]).to_pandas().value_counts()
-        rows = rows[rows > 0]
-        return cls(name, rows.sum() / len(table.rows), len(rows), rows.head(COMMONEST_LABELS))
+        rows = rows[(rows > 0) & ~rows.index.astype(str).str.lower().isin(BLANK_WORDS)]
+        return cls(
+            name=name,
+            filled=rows.sum() / len(table.rows),
+            distinct=len(rows),
+            is_prose=len(rows) > max(COMMONEST_LABELS, 0.7 * rows.sum()),
+            commonest=rows.head(COMMONEST_LABELS),
+        )
 
     def share(self, pattern: str | re.Pattern) -> float:
         fitting = [bool(re.search(pattern, text)) for text in self.commonest.index]
@@ -88,7 +96,7 @@ def guess_labels(table: RawTable, taken: set[str]) -> dict[str, str]:
         if found := guess(columns):
             guesses[key] = found.name
             columns = [column for column in columns if column is not found]
-    for name in named(table, r"^((crime|incident|offen[cs]e|total) )?count$|^(total incidents|cantidad)$"):
+    for name in named(table, r"^((crime|incident|total) )?count$|^(total incidents|cantidad)$"):
         values = numbers(table, name)
         if (values == np.round(values)).mean() > 0.99:
             guesses.setdefault("count", name)
@@ -109,10 +117,11 @@ def _offence(columns: list[_Column]) -> _Column | None:
         if (fit < len(_OFFENCE) and not is_serial) or (kinds > 1 and known > 0.5 and column.is_wordy):
             faults = (
                 column.filled < 0.5,
+                column.is_prose,
                 not column.is_wordy or column.share(_GRADE) > 0.5,
                 kinds < 2 and (fit > 1 or column.share(r"^\S+$") > 0.9),
                 column.share(r"^\S{1,4}$") > 0.5,
-                column.filled < 0.9,
+                column.filled < 0.9 or says(column.name, _SUPERSEDED),
             )
             ranked.append(((*faults, fit), column))
     return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
@@ -152,7 +161,7 @@ def _district(columns: list[_Column]) -> _Column | None:
         ),
         key=lambda column: (
             column.filled < 0.5,
-            column.distinct > 60,
+            column.distinct > 60 or says(column.name, _SUPERSEDED),
             first_fit(column.name, _DISTRICT),
             not column.is_wordy,
         ),

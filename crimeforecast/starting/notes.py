@@ -25,8 +25,8 @@ def notes(found: Survey, rows: int, boundary: shapely.Geometry, complete: bool) 
     yield from (f"  {key}: {name}" for key, name in found.columns.items())
     if cases.one_per:
         yield (
-            f"{cases.merged_rows:,} rows repeat the {cases.one_per[0]}, time and place of another. "
-            "`one_per` merges them, so that each case counts once."
+            f"Some rows share their {cases.one_per[0]}, time and place. `one_per` counts each case once, "
+            f"which merges {cases.merged_rows:,} of the {rows:,} rows."
         )
     if dates.ignore_zone:
         yield "Its times are marked as UTC, but have the daily rhythm of local times, and are read so."

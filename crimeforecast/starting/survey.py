@@ -54,7 +54,8 @@ def survey(table: RawTable, crs: str | None, timezone: str | None, date_format: 
     dates = guess_dates(sample, timezone, date_format)
     where = [name for name in (position.x, position.y) if name]
     columns = guess_labels(sample, {*dates.columns, *where})
-    cases = guess_cases(table, dates.columns, where, columns.get("count"))
+    address = [columns["address"]] if "address" in columns else []
+    cases = guess_cases(table, dates.columns, where or address, columns.get("count"))
     days = dates.times.values[~np.isnat(dates.times.values)].astype("datetime64[D]").astype(int)
     first, last = np.quantile(days, [0.02, 0.98])
     named = table.rows[columns["offence"]] if "offence" in columns else table.optional_column()

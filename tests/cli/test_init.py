@@ -76,7 +76,7 @@ def test_init_merges_the_rows_of_a_case_and_says_what_it_counts(tmp_path):
     rows = incidents(100).rename(columns={"id": "report_no"})
     pd.concat([rows, rows[:40].assign(offence="Drug possession")]).to_csv(tmp_path / "a.csv", index=False)
     said = CliRunner().invoke(app, ["init", str(tmp_path / "a.csv"), "-o", str(tmp_path / "a.toml")]).output
-    assert "40 rows repeat the report_no" in said
+    assert "merges 40 of the 140 rows" in said
     assert "Left out: police activity" in said
     kept = usable(load_config(tmp_path / "a.toml")).set_index("id")
     assert kept["offence"].to_dict() == rows.set_index("report_no")["offence"].to_dict()

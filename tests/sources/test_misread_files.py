@@ -42,6 +42,20 @@ def test_months_written_as_their_first_day_are_months_but_one_such_day_is_a_day(
     assert {precision for _, precision in ingested(tmp_path, source(), MOMENTS, out="day")} == {"day"}
 
 
+def test_a_file_a_month_with_each_dated_on_its_first_day_is_dated_by_month(tmp_path):
+    for month in (1, 2):
+        ROWS.to_csv(tmp_path / f"{month}.csv", index=False, date_format=f"2020-0{month}-01")
+    assert {precision for _, precision in ingested(tmp_path, source(path="?.csv"), MOMENTS)} == {"month"}
+
+
+def test_words_for_no_value_are_no_case_number_and_no_bad_date(tmp_path):
+    ROWS.assign(id=ROWS["id"][:10], until=ROWS["date"][:10]).to_csv(tmp_path / "incidents.csv", na_rep="NULL")
+    keys = 'one_per = "id"\nend_date = "until"\n'
+    assert ingested(tmp_path, source() + keys, "SELECT count(*), count(ended_at) FROM incidents") == [
+        (60, 10)
+    ]
+
+
 @pytest.mark.parametrize("minus", ["−", "–", "‐", "\u200e−", "－"])
 def test_any_dash_is_a_minus(tmp_path, minus):
     text = f'lon,lat,pair,point\n{minus}90.5,38.5,"(38.5, {minus}90.5)",POINT ({minus}90.5 38.5)\n'

@@ -50,6 +50,7 @@ def kinds_of_column():
         "utc_midnight": began.dt.strftime("%m/%d/%Y 05:00:00 AM"),
         "serial": 70_000 + np.arange(ROWS),
         "words": by_kind("Theft from vehicle", "Simple assault", "Burglary", "Traffic stop"),
+        "prose": [f"{what} reported by caller {at}" for at, what in enumerate(["Theft", "Assault"] * 200)],
         "spanish": by_kind("Robo", "Lesiones", "Hurto", "Homicidio"),
         "short": by_kind("TFMV", "SMAS", "BRGL", "TSTP"),
         "code": by_kind(640, 813, 510, 9001),
@@ -103,6 +104,8 @@ LAYOUTS = {
     "barrio=area>district",
     "long names": "incident_report_number=serial>id occurred=began>date IncidentLocation=street>address "
     "Location=premises Victim_Address=street council_district=beat",
+    "a bare time": "Reported_Date=later_day>reported Date=began_day>date Time=began_clock>date",
+    "prose": "date=began>date incident_description=prose incident_type_primary=words>offence",
     "a sign for number": "Case#=serial>id Reported=later>date Location=premises",
 }
 
