@@ -14,7 +14,7 @@ _NOT_CLOCK = r"response time|zone|elapsed|duration|total|range|group|\bbin\b"
 
 
 def clocks_for(table: RawTable, day: list[str], dates: list[str]) -> list[list[str]]:
-    """Each a column of times, or of hours with their minutes, likeliest first. `dates` are all the table's."""
+    """Each a column of times, or of hours with their minutes, likeliest first. `dates` are the table's."""
     own = day[0]
     free = [
         name
