@@ -37,8 +37,8 @@ def default_minutes(incidents_by_minute: np.ndarray) -> np.ndarray:
 
 def weekly_pattern(incidents: pd.DataFrame, hotspots: int, defaults: np.ndarray) -> Week:
     """`incidents` has hotspot (an index), occurred_at, ended_at, precision and count."""
-    start = _minutes(incidents["occurred_at"])
-    end = np.fmax(_minutes(incidents["ended_at"]), start)
+    start = minutes_since_monday(incidents["occurred_at"])
+    end = np.fmax(minutes_since_monday(incidents["ended_at"]), start)
     hotspot, count = incidents["hotspot"].to_numpy(), incidents["count"].to_numpy(float)
     # A window of over a week says nothing about the day or the hour.
     dated = (incidents["precision"] != "month").to_numpy() & (end - start <= WEEK_HOURS * 60)
@@ -75,7 +75,7 @@ def busiest_hours(hours: np.ndarray) -> pd.DataFrame:
     return peaks[chance < 0.1].reindex(peaks.index)
 
 
-def _minutes(times: pd.Series) -> np.ndarray:
+def minutes_since_monday(times: pd.Series) -> np.ndarray:
     return np.floor((times.to_numpy("datetime64[s]") - A_MONDAY) / np.timedelta64(1, "m"))
 
 

@@ -79,7 +79,8 @@ def check_duty(cars: int, minutes: int, shift_minutes: int) -> None:
 
 def resting(ids: np.ndarray, day: date) -> np.ndarray:
     """Whether each hotspot has a day without extra patrols, so that none is visited without end."""
-    return ((day.toordinal() + 4 * ids) % REST_EVERY_DAYS == 0) & (len(ids) > 1)
+    due = (day.toordinal() + 4 * ids) % REST_EVERY_DAYS == 0  # 4 parts the days of neighbours in rank
+    return due & ~due.all()
 
 
 def plan_stops(
