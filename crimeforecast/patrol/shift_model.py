@@ -1,0 +1,173 @@
+"""The share of a place's incidents that falls in each slot of the week.
+
+    share of slot s at place h  ∝  city[s] * exp(sum over clues k of strength[k] * clue[h, s, k])
+
+A clue is the log of how much more than the city's share some incidents put in that part of the week: the
+place's own, its neighbours', or those of its kinds of offence anywhere. The strengths are the non-negative ones
+that best predict the area's busiest cells in each of the last few years from the years before. If they
+predict no better than chance would, they are zero, and every place has the city's week.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, sparse, special
+
+from crimeforecast.config.shifts import Shifts
+from crimeforecast.grid import Grid
+from crimeforecast.patrol.week import WeekTimes, slot_minutes
+
+HALF_LIFE_DAYS, RECENT_HALF_LIFE_DAYS = 1000, 365
+FOLDS, FOLD_DAYS, LEARNING_CELLS = 3, 365, 300
+NEAR_CELLS, FAR_CELLS = 1.3, 4.0  # the widths of the surroundings
+BUSY_CELL = 20  # incidents; a neighbour counts for no more, or one shop would speak for a whole quarter
+CITY_PRIOR, LABEL_PRIOR = 100, 50  # incidents' worth of a plainer week
+RIDGE = 50  # holds the strengths near zero where there are few incidents to learn from
+LEAST_GAIN = 3  # in log likelihood; chance alone gains this much about one time in twenty
+NEWTON_STEPS = 4
+# Whose incidents; over which days a shift is pooled; and how many incidents' worth of the city is added.
+CLUES = (
+    ("own", "week", 8),
+    ("own", "week", 50),
+    ("own", "weekend", 30),
+    ("own", "day", 60),
+    ("recent", "week", 15),
+    ("near", "week", 30),
+    ("near", "day", 100),
+    ("far", "week", 100),
+    ("far", "day", 300),
+    ("kind", "day", 5),
+)
+WEEKEND = (4 * 24 + 15) * 60, (6 * 24 + 7) * 60  # from Friday afternoon to Sunday morning
+
+
+@dataclass(frozen=True, eq=False)
+class Past:
+    """What the incidents before one day say."""
+
+    times: WeekTimes
+    events: np.ndarray  # what each incident counts for
+    day: int
+    grid: Grid
+    shifts: Shifts
+
+    def weights(self, half_life_days: float = HALF_LIFE_DAYS) -> np.ndarray:
+        age = self.day - self.times.day
+        return self.events * (age > 0) * np.exp2(-age.clip(0) / half_life_days)
+
+    def city(self) -> np.ndarray:
+        """The whole area's week. With few incidents it is close to its weekdays times its shifts."""
+        seen, even = (self.weights() @ self.times.shares).clip(0), slot_minutes(self.shifts)
+        padded = (seen + len(seen) * _shares(even)).reshape(7, -1)
+        return _shares(seen + CITY_PRIOR * _shares(np.outer(padded.sum(axis=1), padded.sum(axis=0)).ravel()))
+
+    def label_weeks(self) -> np.ndarray:
+        """Labels by slots: each offence's own week, in the whole area."""
+        seen = sums(self.times.label, self._labels, self.weights(), self.times.shares)
+        return _shares(seen + LABEL_PRIOR * self.city())
+
+    def label_counts(self, place: np.ndarray, places: int) -> np.ndarray:
+        """Places by labels."""
+        pair = (place + 1) * self._labels + self.times.label
+        return np.bincount(pair, self.weights(), (places + 1) * self._labels).reshape(places + 1, -1)[1:].clip(0)
+
+    def clues(self, place: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """Places by slots by clues. `place` is each incident's, or -1; `cells` is each place's."""
+        times, weights = self.times, self.weights()
+        used, cell = _compact(times.cell, len(self.grid))
+        by_cell = sums(cell, len(used), weights, times.blurred)
+        city = _shares(by_cell.sum(axis=0) + len(by_cell.T) * _shares(slot_minutes(self.shifts)))
+        by_cell *= BUSY_CELL / (by_cell.sum(axis=1, keepdims=True) + BUSY_CELL)
+        kinds = self.label_counts(place, len(cells)) @ (self.label_weeks() / self.city()) * city
+        seen = {
+            "own": sums(place, len(cells), weights, times.blurred),
+            "recent": sums(place, len(cells), self.weights(RECENT_HALF_LIFE_DAYS), times.blurred),
+            "near": _surroundings(self.grid, cells, NEAR_CELLS)[:, used] @ by_cell,
+            "far": _surroundings(self.grid, cells, FAR_CELLS)[:, used] @ by_cell,
+            "kind": kinds,
+        }
+        pools = _pools(self.shifts)
+        ratios = [
+            _shares(seen[whose] + prior * city) @ pools[days] / (city @ pools[days])
+            for whose, days, prior in CLUES
+        ]
+        return np.log(np.stack(ratios, axis=-1))
+
+    @property
+    def _labels(self) -> int:
+        return self.times.label.max(initial=0) + 1
+
+
+def learn_strengths(past: Past) -> np.ndarray:
+    """One for each of the `CLUES`."""
+    times = past.times
+    fold_days = int(min(FOLD_DAYS, (past.day - times.day.min(initial=past.day)) / (FOLDS + 1)))
+    clues, cities, happened = [], [], []
+    for fold in range(1, FOLDS + 1):
+        then = Past(times, past.events, past.day - fold * fold_days, past.grid, past.shifts)
+        busiest = np.argsort(-np.bincount(times.cell, then.weights(), len(past.grid)), kind="stable")
+        cells = busiest[:LEARNING_CELLS]
+        place = np.argsort(busiest)[times.cell]
+        place[place >= len(cells)] = -1
+        held_out = past.events * (times.day >= then.day) * (times.day < then.day + fold_days)
+        clues.append(then.clues(place, cells))
+        cities.append(np.tile(np.log(then.city()), (len(cells), 1)))
+        happened.append(sums(place, len(cells), held_out, times.shares))
+    return fit_strengths(np.vstack(clues), np.vstack(cities), np.vstack(happened))
+
+
+def fit_strengths(clues: np.ndarray, log_city: np.ndarray, happened: np.ndarray) -> np.ndarray:
+    """Multinomial regression with a ridge and no negative slope, by Newton's method."""
+    strengths, totals = np.zeros(clues.shape[2]), happened.sum(axis=1, keepdims=True)
+    for _ in range(NEWTON_STEPS):
+        shares = special.softmax(log_city + clues @ strengths, axis=1)
+        centred = (clues - shares[:, None] @ clues).reshape(-1, len(strengths))
+        slope = happened.ravel() @ centred - RIDGE * strengths
+        curve = centred.T @ (centred * (shares * totals).reshape(-1, 1)) + RIDGE * np.eye(len(strengths))
+        root = np.linalg.cholesky(curve)
+        strengths = optimize.nnls(root.T, np.linalg.solve(root, curve @ strengths + slope))[0]
+    gain = np.sum(happened * (special.log_softmax(log_city + clues @ strengths, axis=1) - log_city))
+    return strengths * (gain >= LEAST_GAIN)
+
+
+def week_shares(past: Past, place: np.ndarray, cells: np.ndarray, strengths: np.ndarray) -> np.ndarray:
+    """Places by slots; each row adds up to one."""
+    if not strengths.any():
+        return np.tile(past.city(), (len(cells), 1))
+    return special.softmax(np.log(past.city()) + past.clues(place, cells) @ strengths, axis=1)
+
+
+def sums(group: np.ndarray, groups: int, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Groups by slots. Group -1 is left out, and retractions take nothing below zero."""
+    columns = (weights.astype(np.float32), group + 1, np.arange(len(group) + 1))
+    return (sparse.csc_array(columns, shape=(groups + 1, len(group))) @ shares)[1:].clip(0).astype(float)
+
+
+def _compact(codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """As `np.unique` with the inverse, without sorting."""
+    used = np.bincount(codes, minlength=size) > 0
+    return np.flatnonzero(used), (used.cumsum() - 1)[codes]
+
+
+def _shares(counts: np.ndarray) -> np.ndarray:
+    return counts / counts.sum(axis=-1, keepdims=True)
+
+
+def _surroundings(grid: Grid, cells: np.ndarray, width: float) -> sparse.csr_array:
+    """`cells` by all cells: a bell around each."""
+    reach = int(2.5 * width)
+    up, across = np.indices((2 * reach + 1,) * 2).reshape(2, -1)
+    padded = np.pad(grid.index_raster, reach, constant_values=-1)
+    neighbours = padded[grid.rows[cells, None] + up, grid.columns[cells, None] + across]
+    bell = np.exp(-0.5 * ((up - reach) ** 2 + (across - reach) ** 2) / width**2) * (neighbours >= 0)
+    rows = (bell.ravel(), neighbours.clip(0).ravel(), np.arange(len(cells) + 1) * len(up))
+    return sparse.csr_array(rows, shape=(len(cells), len(grid)))
+
+
+def _pools(shifts: Shifts) -> dict[str, np.ndarray]:
+    """Slots by slots: whether two are the same shift on any day, in one part of the week, or on one day."""
+    lengths = slot_minutes(shifts)
+    middle = shifts.starts[0] + lengths.cumsum() - lengths / 2
+    shift, weekend = np.arange(len(lengths)) % len(shifts), (middle >= WEEKEND[0]) & (middle < WEEKEND[1])
+    same_shift = shift[:, None] == shift
+    return {"week": same_shift, "weekend": same_shift & (weekend[:, None] == weekend), "day": np.eye(len(shift))}

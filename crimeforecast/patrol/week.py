@@ -1,0 +1,112 @@
+"""Incidents laid out over the week's shifts.
+
+A "slot" is one shift on one weekday. Slots are numbered from Monday's first shift.
+"""
+
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import ndimage
+
+from crimeforecast.config.shifts import DAY_MINUTES, Shifts
+from crimeforecast.evaluation.times import default_minutes, minutes_since_monday
+
+WEEK_MINUTES = 7 * DAY_MINUTES
+BLUR_MINUTES = 221  # twice, a bell of 90 minutes: an incident at 22:50 also says something of 23:10
+EXACT_MINUTES = 60  # a shorter window is a time
+CITY_TRUST = 5  # incidents' worth of the whole area's habit, in judging one cell's default times
+
+
+@dataclass(frozen=True, eq=False)
+class WeekTimes:
+    """Arrays hold one entry an incident whose weekday is known."""
+
+    day: np.ndarray  # its ordinal
+    cell: np.ndarray
+    x: np.ndarray
+    y: np.ndarray
+    label: np.ndarray  # a code for its offence, from 0
+    events: np.ndarray  # 1; 0 for another victim at the same time and place; -1 for a retraction
+    minute: np.ndarray  # of the day, at which it began; -1 if it has only a date
+    length: np.ndarray  # of its window, in minutes
+    shares: np.ndarray  # a column a slot: its window, spread evenly
+    blurred: np.ndarray  # the same, with the edges of the slots blurred
+    row: np.ndarray  # its position in the rows that it came from
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, shifts: Shifts) -> Self:
+        """From `Incidents.rows`. A window of over a week says nothing about the day or the hour."""
+        start = minutes_since_monday(rows["occurred_at"])
+        length = np.fmax(minutes_since_monday(rows["ended_at"]) - start, 0)
+        usable = (rows["precision"] != "month").to_numpy() & (length <= WEEK_MINUTES)
+        row = np.flatnonzero(usable & (rows["cell"].to_numpy() >= 0))
+        rows, start, length = rows.iloc[row], start[row].astype(int), length[row].astype(int)
+        timed = (rows["precision"] == "time").to_numpy()
+        first = np.where(timed, start, start // DAY_MINUTES * DAY_MINUTES) % WEEK_MINUTES
+        span = np.where(timed, length, (length // DAY_MINUTES + 1) * DAY_MINUTES).clip(1, WEEK_MINUTES)
+        sharp, blurred = (
+            ((table[first + span] - table[first]) / span[:, None]).astype(np.float32)
+            for table in _minutes_so_far(shifts)
+        )
+        again = rows.duplicated(["x", "y", "occurred_at", "reported_at", "count"]).to_numpy()
+        return cls(
+            day=rows["day"].to_numpy(),
+            cell=rows["cell"].to_numpy(),
+            x=rows["x"].to_numpy(),
+            y=rows["y"].to_numpy(),
+            label=rows["offence"].cat.codes.to_numpy(int) + 1,
+            events=np.sign(rows["count"].to_numpy()) * ~again,
+            minute=np.where(timed, start % DAY_MINUTES, -1),
+            length=length,
+            shares=sharp,
+            blurred=blurred,
+            row=row,
+        )
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
+
+    def __len__(self) -> int:
+        return len(self.day)
+
+    @cached_property
+    def timed_events(self) -> np.ndarray:
+        """`events`, as far as the time of day can be believed.
+
+        A default minute keeps as many as the same minute has an hour before and after. Dropping them all
+        would leave a hole at midnight where times are rounded to the hour.
+        """
+        timed, exact = self.minute >= 0, self.length < EXACT_MINUTES
+        defaults = default_minutes(np.bincount(self.minute[timed], minlength=DAY_MINUTES))
+        suspect = timed & defaults[self.minute]
+        # From one default time to the same on a later day is two dates without times.
+        trust = (timed & ~(suspect & (self.length % DAY_MINUTES == 0))).astype(float)
+        real = timed & exact & ~suspect
+        cells = self.cell.max(initial=0) + 1
+        for minute in np.unique(self.minute[suspect]):
+            piled = exact & (self.minute == minute)
+            beside = real & np.isin(self.minute, (minute + np.array([-60, 60])) % DAY_MINUTES)
+            seen, usual = (np.bincount(self.cell[rows], minlength=cells) for rows in (piled, beside))
+            everywhere = usual.sum() / 2 / max(seen.sum(), 1)
+            by_cell = (usual / 2 + CITY_TRUST * everywhere) / (seen + CITY_TRUST)
+            trust[piled] = by_cell[self.cell[piled]].clip(max=1)
+        return self.events * trust
+
+
+def slot_minutes(shifts: Shifts) -> np.ndarray:
+    return np.tile(np.subtract(shifts.ends, shifts.starts), 7)
+
+
+@cache
+def _minutes_so_far(shifts: Shifts) -> tuple[np.ndarray, np.ndarray]:
+    """By minute of a fortnight from Monday 00:00, how many have passed in each slot: sharp, and blurred."""
+    lengths = slot_minutes(shifts)
+    sharp = np.roll(np.eye(len(lengths)).repeat(lengths, axis=0), shifts.starts[0], axis=0)
+    blurred = sharp
+    for _ in range(2):
+        blurred = ndimage.uniform_filter1d(blurred, BLUR_MINUTES, axis=0, mode="wrap")
+    first, second = (np.vstack([0 * week[:1], week, week]).cumsum(axis=0) for week in (sharp, blurred))
+    return first, second
