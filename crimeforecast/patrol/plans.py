@@ -99,7 +99,7 @@ def plan_stops(
     closed
         Ids of hotspots that must get no stop.
     by_hour
-        The share of incidents in each hour of the week, from Monday 00:00. Routes tend to start when it is high.
+        The share of incidents in each hour of the week, from Monday 00:00. Routes lean to the busy ones.
     secret
         Part of the seed, so that a plan cannot be worked out from its date.
     vary
@@ -111,7 +111,9 @@ def plan_stops(
         return []
     worth = places.worth * (random.lognormal(0, VARIATION, len(places.ids)) if vary else 1)
     lap = duty.minutes // duty.laps
-    considered = np.argsort(-worth, kind="stable")[: max(FEWEST_CONSIDERED, 2 * duty.cars * lap // SHORTEST_STOP)]
+    considered = np.argsort(-worth, kind="stable")[
+        : max(FEWEST_CONSIDERED, 2 * duty.cars * lap // SHORTEST_STOP)
+    ]
     places, worth = places[considered], worth[considered]
     problem = Problem(
         worth, travel_minutes(places, lap + 1), duty.cars, lap, stop_minutes=SHORTEST_STOP, loop=duty.laps > 1

@@ -94,7 +94,9 @@ def _visited(routes: list[Route]) -> list[int]:
     return [place for route in routes for place in route]
 
 
-def _ruined(problem: Problem, routes: list[Route], random: np.random.Generator) -> tuple[list[Route], list[int]]:
+def _ruined(
+    problem: Problem, routes: list[Route], random: np.random.Generator
+) -> tuple[list[Route], list[int]]:
     """The routes with some stops taken out, and the cars that are affected."""
     visited = np.array(_visited(routes))
     anchor = int(random.choice(len(problem.worth), p=problem.worth / problem.worth.sum()))

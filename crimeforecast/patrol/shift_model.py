@@ -3,18 +3,20 @@
     share of slot s at place h  ∝  city[s] * exp(sum over clues k of strength[k] * clue[h, s, k])
 
 A clue is the log of how much more than the city's share some incidents put in that part of the week: the
-place's own, its neighbours', or those of its kinds of offence anywhere. The strengths are the non-negative ones
-that best predict the area's busiest cells in each of the last few years from the years before. If they
-predict no better than chance would, they are zero, and every place has the city's week.
+place's own, its neighbours', those of its offences anywhere, or those of places like it. The strengths are
+the non-negative ones that best predict the area's busiest cells in each of the last few years, from the years
+before. If they predict no better than chance would, they are zero, and every place has the city's week.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import optimize, sparse, special
 
 from crimeforecast.config.shifts import Shifts
 from crimeforecast.grid import Grid
+from crimeforecast.patrol.place_types import as_shares, typical_weeks
 from crimeforecast.patrol.week import WeekTimes, slot_minutes
 
 HALF_LIFE_DAYS, RECENT_HALF_LIFE_DAYS = 1000, 365
@@ -29,16 +31,19 @@ NEWTON_STEPS = 4
 CLUES = (
     ("own", "week", 8),
     ("own", "week", 50),
-    ("own", "weekend", 30),
+    ("own", "going out", 30),
+    ("own", "days off", 30),
     ("own", "day", 60),
     ("recent", "week", 15),
     ("near", "week", 30),
+    ("near", "days off", 50),
     ("near", "day", 100),
     ("far", "week", 100),
     ("far", "day", 300),
-    ("kind", "day", 5),
+    ("offences", "day", 5),
+    ("type", "day", 0),
 )
-WEEKEND = (4 * 24 + 15) * 60, (6 * 24 + 7) * 60  # from Friday afternoon to Sunday morning
+GOING_OUT = (4 * 24 + 15) * 60, (6 * 24 + 15) * 60  # from Friday afternoon to Sunday afternoon
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,40 +60,50 @@ class Past:
         age = self.day - self.times.day
         return self.events * (age > 0) * np.exp2(-age.clip(0) / half_life_days)
 
+    @cached_property
     def city(self) -> np.ndarray:
         """The whole area's week. With few incidents it is close to its weekdays times its shifts."""
         seen, even = (self.weights() @ self.times.shares).clip(0), slot_minutes(self.shifts)
-        padded = (seen + len(seen) * _shares(even)).reshape(7, -1)
-        return _shares(seen + CITY_PRIOR * _shares(np.outer(padded.sum(axis=1), padded.sum(axis=0)).ravel()))
+        padded = (seen + len(seen) * as_shares(even)).reshape(7, -1)
+        return as_shares(
+            seen + CITY_PRIOR * as_shares(np.outer(padded.sum(axis=1), padded.sum(axis=0)).ravel())
+        )
 
     def label_weeks(self) -> np.ndarray:
         """Labels by slots: each offence's own week, in the whole area."""
         seen = sums(self.times.label, self._labels, self.weights(), self.times.shares)
-        return _shares(seen + LABEL_PRIOR * self.city())
+        return as_shares(seen + LABEL_PRIOR * self.city)
 
     def label_counts(self, place: np.ndarray, places: int) -> np.ndarray:
         """Places by labels."""
         pair = (place + 1) * self._labels + self.times.label
-        return np.bincount(pair, self.weights(), (places + 1) * self._labels).reshape(places + 1, -1)[1:].clip(0)
+        return (
+            np.bincount(pair, self.weights(), (places + 1) * self._labels).reshape(places + 1, -1)[1:].clip(0)
+        )
 
     def clues(self, place: np.ndarray, cells: np.ndarray) -> np.ndarray:
         """Places by slots by clues. `place` is each incident's, or -1; `cells` is each place's."""
-        times, weights = self.times, self.weights()
+        times, weights, pools, plain = self.times, self.weights(), _pools(self.shifts), self.city
         used, cell = _compact(times.cell, len(self.grid))
         by_cell = sums(cell, len(used), weights, times.blurred)
-        city = _shares(by_cell.sum(axis=0) + len(by_cell.T) * _shares(slot_minutes(self.shifts)))
+        city = as_shares(by_cell.sum(axis=0) + len(plain) * plain)  # blurred, as what it is compared with
         by_cell *= BUSY_CELL / (by_cell.sum(axis=1, keepdims=True) + BUSY_CELL)
-        kinds = self.label_counts(place, len(cells)) @ (self.label_weeks() / self.city()) * city
+        typical = typical_weeks(
+            by_cell=sums(cell, len(used), weights, times.shares),
+            by_place=sums(place, len(cells), weights, times.shares),
+            city=plain,
+            same_shift=pools["week"],
+        )
         seen = {
             "own": sums(place, len(cells), weights, times.blurred),
             "recent": sums(place, len(cells), self.weights(RECENT_HALF_LIFE_DAYS), times.blurred),
             "near": _surroundings(self.grid, cells, NEAR_CELLS)[:, used] @ by_cell,
             "far": _surroundings(self.grid, cells, FAR_CELLS)[:, used] @ by_cell,
-            "kind": kinds,
+            "offences": self.label_counts(place, len(cells)) @ self.label_weeks() / plain * city,
+            "type": typical / plain * city,
         }
-        pools = _pools(self.shifts)
         ratios = [
-            _shares(seen[whose] + prior * city) @ pools[days] / (city @ pools[days])
+            as_shares(seen[whose] + prior * city) @ pools[days] / (city @ pools[days])
             for whose, days, prior in CLUES
         ]
         return np.log(np.stack(ratios, axis=-1))
@@ -104,14 +119,14 @@ def learn_strengths(past: Past) -> np.ndarray:
     fold_days = int(min(FOLD_DAYS, (past.day - times.day.min(initial=past.day)) / (FOLDS + 1)))
     clues, cities, happened = [], [], []
     for fold in range(1, FOLDS + 1):
-        then = Past(times, past.events, past.day - fold * fold_days, past.grid, past.shifts)
+        then = replace(past, day=past.day - fold * fold_days)
         busiest = np.argsort(-np.bincount(times.cell, then.weights(), len(past.grid)), kind="stable")
         cells = busiest[:LEARNING_CELLS]
         place = np.argsort(busiest)[times.cell]
         place[place >= len(cells)] = -1
         held_out = past.events * (times.day >= then.day) * (times.day < then.day + fold_days)
         clues.append(then.clues(place, cells))
-        cities.append(np.tile(np.log(then.city()), (len(cells), 1)))
+        cities.append(np.tile(np.log(then.city), (len(cells), 1)))
         happened.append(sums(place, len(cells), held_out, times.shares))
     return fit_strengths(np.vstack(clues), np.vstack(cities), np.vstack(happened))
 
@@ -133,8 +148,8 @@ def fit_strengths(clues: np.ndarray, log_city: np.ndarray, happened: np.ndarray)
 def week_shares(past: Past, place: np.ndarray, cells: np.ndarray, strengths: np.ndarray) -> np.ndarray:
     """Places by slots; each row adds up to one."""
     if not strengths.any():
-        return np.tile(past.city(), (len(cells), 1))
-    return special.softmax(np.log(past.city()) + past.clues(place, cells) @ strengths, axis=1)
+        return np.tile(past.city, (len(cells), 1))
+    return special.softmax(np.log(past.city) + past.clues(place, cells) @ strengths, axis=1)
 
 
 def sums(group: np.ndarray, groups: int, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -147,10 +162,6 @@ def _compact(codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """As `np.unique` with the inverse, without sorting."""
     used = np.bincount(codes, minlength=size) > 0
     return np.flatnonzero(used), (used.cumsum() - 1)[codes]
-
-
-def _shares(counts: np.ndarray) -> np.ndarray:
-    return counts / counts.sum(axis=-1, keepdims=True)
 
 
 def _surroundings(grid: Grid, cells: np.ndarray, width: float) -> sparse.csr_array:
@@ -168,6 +179,11 @@ def _pools(shifts: Shifts) -> dict[str, np.ndarray]:
     """Slots by slots: whether two are the same shift on any day, in one part of the week, or on one day."""
     lengths = slot_minutes(shifts)
     middle = shifts.starts[0] + lengths.cumsum() - lengths / 2
-    shift, weekend = np.arange(len(lengths)) % len(shifts), (middle >= WEEKEND[0]) & (middle < WEEKEND[1])
-    same_shift = shift[:, None] == shift
-    return {"week": same_shift, "weekend": same_shift & (weekend[:, None] == weekend), "day": np.eye(len(shift))}
+    weekday, shift = np.divmod(np.arange(len(lengths)), len(shifts))
+    parts = {
+        "week": 0 * weekday,
+        "going out": (middle >= GOING_OUT[0]) & (middle < GOING_OUT[1]),
+        "days off": weekday >= 5,
+        "day": weekday,
+    }
+    return {name: (shift[:, None] == shift) & (part[:, None] == part) for name, part in parts.items()}
