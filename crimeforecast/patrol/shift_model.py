@@ -69,37 +69,36 @@ class Past:
             seen + CITY_PRIOR * as_shares(np.outer(padded.sum(axis=1), padded.sum(axis=0)).ravel())
         )
 
+    @cached_property
     def label_weeks(self) -> np.ndarray:
         """Labels by slots: each offence's own week, in the whole area."""
-        seen = sums(self.times.label, self._labels, self.weights(), self.times.shares)
-        return as_shares(seen + LABEL_PRIOR * self.city)
+        return as_shares(sums(self._labels, self.weights(), self.times.shares) + LABEL_PRIOR * self.city)
 
-    def label_counts(self, place: np.ndarray, places: int) -> np.ndarray:
+    def label_counts(self, inside: sparse.csr_array) -> np.ndarray:
         """Places by labels."""
-        pair = (place + 1) * self._labels + self.times.label
-        return (
-            np.bincount(pair, self.weights(), (places + 1) * self._labels).reshape(places + 1, -1)[1:].clip(0)
-        )
+        return (_weighted(inside, self.weights()) @ self._labels.T).toarray().clip(0)
 
-    def clues(self, place: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        """Places by slots by clues. `place` is each incident's, or -1; `cells` is each place's."""
+    def clues(self, inside: sparse.csr_array, cells: np.ndarray) -> np.ndarray:
+        """Places by slots by clues. `inside` is places by incidents, and `cells` has each place's."""
         times, weights, pools, plain = self.times, self.weights(), _pools(self.shifts), self.city
-        used, cell = _compact(times.cell, len(self.grid))
-        by_cell = sums(cell, len(used), weights, times.blurred)
+        in_cells = members(times.cell, len(self.grid))
+        used = np.flatnonzero(np.diff(in_cells.indptr))
+        in_cells = in_cells[used]
+        by_cell = sums(in_cells, weights, times.blurred)
         city = as_shares(by_cell.sum(axis=0) + len(plain) * plain)  # blurred, as what it is compared with
         by_cell *= BUSY_CELL / (by_cell.sum(axis=1, keepdims=True) + BUSY_CELL)
         typical = typical_weeks(
-            by_cell=sums(cell, len(used), weights, times.shares),
-            by_place=sums(place, len(cells), weights, times.shares),
+            by_cell=sums(in_cells, weights, times.shares),
+            by_place=sums(inside, weights, times.shares),
             city=plain,
             same_shift=pools["week"],
         )
         seen = {
-            "own": sums(place, len(cells), weights, times.blurred),
-            "recent": sums(place, len(cells), self.weights(RECENT_HALF_LIFE_DAYS), times.blurred),
+            "own": sums(inside, weights, times.blurred),
+            "recent": sums(inside, self.weights(RECENT_HALF_LIFE_DAYS), times.blurred),
             "near": _surroundings(self.grid, cells, NEAR_CELLS)[:, used] @ by_cell,
             "far": _surroundings(self.grid, cells, FAR_CELLS)[:, used] @ by_cell,
-            "offences": self.label_counts(place, len(cells)) @ self.label_weeks() / plain * city,
+            "offences": self.label_counts(inside) @ self.label_weeks / plain * city,
             "type": typical / plain * city,
         }
         ratios = [
@@ -108,26 +107,24 @@ class Past:
         ]
         return np.log(np.stack(ratios, axis=-1))
 
-    @property
-    def _labels(self) -> int:
-        return self.times.label.max(initial=0) + 1
+    @cached_property
+    def _labels(self) -> sparse.csr_array:
+        return members(self.times.label, self.times.label.max(initial=0) + 1)
 
 
 def learn_strengths(past: Past) -> np.ndarray:
     """One for each of the `CLUES`."""
     times = past.times
     fold_days = int(min(FOLD_DAYS, (past.day - times.day.min(initial=past.day)) / (FOLDS + 1)))
-    clues, cities, happened = [], [], []
+    in_cells, clues, cities, happened = members(times.cell, len(past.grid)), [], [], []
     for fold in range(1, FOLDS + 1):
         then = replace(past, day=past.day - fold * fold_days)
-        busiest = np.argsort(-np.bincount(times.cell, then.weights(), len(past.grid)), kind="stable")
-        cells = busiest[:LEARNING_CELLS]
-        place = np.argsort(busiest)[times.cell]
-        place[place >= len(cells)] = -1
+        cells = np.argsort(-(in_cells @ then.weights()), kind="stable")[:LEARNING_CELLS]
+        inside = in_cells[cells]
         held_out = past.events * (times.day >= then.day) * (times.day < then.day + fold_days)
-        clues.append(then.clues(place, cells))
+        clues.append(then.clues(inside, cells))
         cities.append(np.tile(np.log(then.city), (len(cells), 1)))
-        happened.append(sums(place, len(cells), held_out, times.shares))
+        happened.append(sums(inside, held_out, times.shares))
     return fit_strengths(np.vstack(clues), np.vstack(cities), np.vstack(happened))
 
 
@@ -145,23 +142,27 @@ def fit_strengths(clues: np.ndarray, log_city: np.ndarray, happened: np.ndarray)
     return strengths * (gain >= LEAST_GAIN)
 
 
-def week_shares(past: Past, place: np.ndarray, cells: np.ndarray, strengths: np.ndarray) -> np.ndarray:
+def week_shares(past: Past, inside: sparse.csr_array, cells: np.ndarray, strengths: np.ndarray) -> np.ndarray:
     """Places by slots; each row adds up to one."""
     if not strengths.any():
         return np.tile(past.city, (len(cells), 1))
-    return special.softmax(np.log(past.city) + past.clues(place, cells) @ strengths, axis=1)
+    return special.softmax(np.log(past.city) + past.clues(inside, cells) @ strengths, axis=1)
 
 
-def sums(group: np.ndarray, groups: int, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Groups by slots. Group -1 is left out, and retractions take nothing below zero."""
-    columns = (weights.astype(np.float32), group + 1, np.arange(len(group) + 1))
-    return (sparse.csc_array(columns, shape=(groups + 1, len(group))) @ shares)[1:].clip(0).astype(float)
+def members(group: np.ndarray, groups: int) -> sparse.csr_array:
+    """Groups by incidents, from each incident's group, or -1 for none."""
+    held = np.flatnonzero(group >= 0)
+    return sparse.csr_array((np.ones(len(held), np.float32), (group[held], held)), shape=(groups, len(group)))
 
 
-def _compact(codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """As `np.unique` with the inverse, without sorting."""
-    used = np.bincount(codes, minlength=size) > 0
-    return np.flatnonzero(used), (used.cumsum() - 1)[codes]
+def sums(groups: sparse.csr_array, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Groups by slots. Retractions take nothing below zero."""
+    return (_weighted(groups, weights) @ shares).clip(0).astype(float)
+
+
+def _weighted(groups: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
+    entries = weights[groups.indices].astype(np.float32), groups.indices, groups.indptr
+    return sparse.csr_array(entries, shape=groups.shape)
 
 
 def _surroundings(grid: Grid, cells: np.ndarray, width: float) -> sparse.csr_array:

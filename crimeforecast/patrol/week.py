@@ -13,6 +13,8 @@ from scipy import ndimage
 
 from crimeforecast.config.shifts import DAY_MINUTES, Shifts
 from crimeforecast.evaluation.times import default_minutes, minutes_since_monday
+from crimeforecast.incidents.feeds import ordinals
+from crimeforecast.incidents.homes import NO_HOME
 
 WEEK_MINUTES = 7 * DAY_MINUTES
 BLUR_MINUTES = 221  # twice, a bell of 90 minutes: an incident at 22:50 also says something of 23:10
@@ -25,26 +27,26 @@ class WeekTimes:
     """Arrays hold one entry an incident whose weekday is known."""
 
     day: np.ndarray  # its ordinal
+    known: np.ndarray  # the later of that and the day on which it was reported
+    at_home: np.ndarray  # whether its address may be a victim's home
     cell: np.ndarray
     x: np.ndarray
     y: np.ndarray
-    label: np.ndarray  # a code for its offence, from 0
+    label: np.ndarray  # its offence's position in `labels_of`
     events: np.ndarray  # 1; 0 for another victim at the same time and place; -1 for a retraction
     minute: np.ndarray  # of the day, at which it began; -1 if it has only a date
     length: np.ndarray  # of its window, in minutes
     shares: np.ndarray  # a column a slot: its window, spread evenly
     blurred: np.ndarray  # the same, with the edges of the slots blurred
-    row: np.ndarray  # its position in the rows that it came from
 
     @classmethod
-    def of(cls, rows: pd.DataFrame, shifts: Shifts) -> Self:
-        """From `Incidents.rows`. A window of over a week says nothing about the day or the hour."""
+    def of(cls, rows: pd.DataFrame, shifts: Shifts, *, dates_only: bool = False) -> Self:
+        """From `Known.rows`. A window of over a week says nothing about the day or the hour."""
         start = minutes_since_monday(rows["occurred_at"])
         length = np.fmax(minutes_since_monday(rows["ended_at"]) - start, 0)
         usable = (rows["precision"] != "month").to_numpy() & (length <= WEEK_MINUTES)
-        row = np.flatnonzero(usable & (rows["cell"].to_numpy() >= 0))
-        rows, start, length = rows.iloc[row], start[row].astype(int), length[row].astype(int)
-        timed = (rows["precision"] == "time").to_numpy()
+        rows, start, length = rows[usable], start[usable].astype(int), length[usable].astype(int)
+        timed = (rows["precision"] == "time").to_numpy() & (not dates_only)
         first = np.where(timed, start, start // DAY_MINUTES * DAY_MINUTES) % WEEK_MINUTES
         span = np.where(timed, length, (length // DAY_MINUTES + 1) * DAY_MINUTES).clip(1, WEEK_MINUTES)
         sharp, blurred = (
@@ -52,18 +54,20 @@ class WeekTimes:
             for table in _minutes_so_far(shifts)
         )
         again = rows.duplicated(["x", "y", "occurred_at", "reported_at", "count"]).to_numpy()
+        reported = rows["reported_at"].fillna(rows["occurred_at"]).to_numpy()
         return cls(
             day=rows["day"].to_numpy(),
+            known=np.maximum(rows["day"].to_numpy(), ordinals(reported)),
+            at_home=rows["home"].to_numpy() != NO_HOME,
             cell=rows["cell"].to_numpy(),
             x=rows["x"].to_numpy(),
             y=rows["y"].to_numpy(),
-            label=rows["offence"].cat.codes.to_numpy(int) + 1,
+            label=rows["offence"].cat.codes.to_numpy(int) % (len(rows["offence"].cat.categories) + 1),
             events=np.sign(rows["count"].to_numpy()) * ~again,
             minute=np.where(timed, start % DAY_MINUTES, -1),
             length=length,
             shares=sharp,
             blurred=blurred,
-            row=row,
         )
 
     def __getitem__(self, rows: np.ndarray) -> Self:

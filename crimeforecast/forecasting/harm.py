@@ -1,0 +1,74 @@
+"""What each counted offence weighs, and how much harm past lists caught."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.errors import InputError, suggest
+from crimeforecast.evaluation.past_forecasts import PastForecast
+from crimeforecast.forecasting.lists import list_request
+from crimeforecast.forecasting.question import Question
+from crimeforecast.hotspots.overlay import containing
+from crimeforecast.hotspots.selection import top_cells
+from crimeforecast.incidents.offences import labels_of
+from crimeforecast.patrol.harm import label_weights, weight_key
+from crimeforecast.periods import YEAR, Period
+
+BASELINE_YEARS = 3
+
+
+def harm_weights(question: Question) -> np.ndarray:
+    """By the code of each offence."""
+    labels = labels_of(question.known.rows["offence"].array)
+    return label_weights(labels, question.spec.harm or (), question.inputs.corrections)
+
+
+def check_weights(question: Question) -> None:
+    offences, weights = question.known.rows["offence"], question.spec.harm
+    if weights and not harm_weights(question)[offences.array.codes].any():
+        labels = list(offences.value_counts().loc[lambda rows: rows > 0].index)
+        advice = suggest(weights[0][0], labels) if labels else "No source has an `offence` key."
+        raise InputError(f"Forecast {question.spec.name!r}: `harm` gives no incident a weight. {advice}")
+
+
+def harm_tables(question: Question, scored: Sequence[PastForecast]) -> dict[str, pd.DataFrame]:
+    if not question.spec.harm:
+        return {}
+    rows, weights = question.known.rows, harm_weights(question)
+    labels, codes = labels_of(rows["offence"].array), rows["offence"].array.codes.astype(int)
+    keys = [weight_key(label, question.spec.harm, question.inputs.corrections) for label in labels]
+    incidents = np.bincount(codes % len(labels), rows["count"], len(labels))
+    table = pd.DataFrame({"offence": labels, "weight": weights, "weighted_as": keys, "incidents": incidents})
+    return {
+        "harm_weights": table[incidents > 0],
+        "harm_scores": _scores(question, rows.assign(harm=weights[codes] * rows["count"]), scored),
+    }
+
+
+def _scores(question: Question, rows: pd.DataFrame, scored: Sequence[PastForecast]) -> pd.DataFrame:
+    """The rival has as many cells: those with most harm in the years before."""
+
+    def during(period: Period) -> pd.DataFrame:
+        return rows.iloc[slice(*rows["day"].searchsorted([period.start.toordinal(), period.end.toordinal()]))]
+
+    limits, scores = list_request(question, question.known, np.zeros(len(question.grid))), []
+    for past in scored:
+        assert past.selection
+        as_of, happened = past.period.start - question.lag, during(past.period)
+        before = during(Period(YEAR.shift(as_of, -BASELINE_YEARS), as_of))
+        before = before[~(before["reported_at"] >= pd.Timestamp(as_of))]
+        rivals = top_cells(
+            limits, np.bincount(before["cell"], before["harm"], len(question.grid)), past.selection
+        )
+        caught = containing(past.selection.shapes, happened["x"].to_numpy(), happened["y"].to_numpy()) >= 0
+        scores.append(
+            {
+                "period_start": past.period.start,
+                "period_end": past.period.end,
+                "harm": happened["harm"].sum(),
+                "caught": happened["harm"][caught].sum(),
+                "baseline_caught": happened["harm"][happened["cell"].isin(rivals)].sum(),
+            }
+        )
+    return pd.DataFrame(scores)

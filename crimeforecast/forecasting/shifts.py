@@ -1,0 +1,77 @@
+"""The list by shift, and how that did in past periods."""
+
+from collections.abc import Sequence
+from datetime import time, timedelta
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.evaluation.past_forecasts import PastForecast
+from crimeforecast.forecasting.harm import harm_weights
+from crimeforecast.forecasting.inputs import HotspotList
+from crimeforecast.forecasting.question import Question
+from crimeforecast.patrol import shift_forecast
+from crimeforecast.patrol.shift_forecast import WeekModel, split
+from crimeforecast.patrol.week import WeekTimes, slot_minutes
+from crimeforecast.periods import YEAR
+
+
+def shift_tables(
+    question: Question, hotspots: HotspotList, scored: Sequence[PastForecast]
+) -> dict[str, pd.DataFrame]:
+    shifts, rows = question.inputs.shifts, question.known.rows
+    earliest = min([question.as_of, *(past.period.start for past in scored)]) - question.lag
+    recent = rows[rows["day"] >= YEAR.shift(earliest, -shift_forecast.YEARS).toordinal()]
+    times = shift_forecast.week_times(recent, shifts)
+    model = WeekModel.fit(times, question.as_of, question.grid, shifts)
+    return {
+        "shifts": pd.DataFrame(
+            {
+                "shift": shifts.names,
+                "position": np.arange(len(shifts)) + 1,
+                "starts": [time(*divmod(start, 60)) for start in shifts.starts],
+                "minutes": slot_minutes(shifts)[: len(shifts)],
+                "basis": model.basis,
+            }
+        ),
+        "hotspot_shifts": _hotspot_shifts(question, model, hotspots)
+        if len(hotspots.rows)
+        else pd.DataFrame(),
+        "shift_scores": _scores(question, times, scored) if model.timed else pd.DataFrame(),
+    }
+
+
+def _hotspot_shifts(question: Question, model: WeekModel, hotspots: HotspotList) -> pd.DataFrame:
+    shifts, rows, columns = question.inputs.shifts, hotspots.rows, {}
+    [shares] = model.shares([hotspots.selection])
+    columns["expected"], each = split(rows["expected"].to_numpy(), shares, hotspots.period)
+    columns["expected_each"] = each
+    if question.spec.harm:
+        by_harm = shares * model.mean_harm(hotspots.selection.shapes, harm_weights(question))
+        columns["harm"], each = split(rows["harm"].to_numpy(float), by_harm, hotspots.period)
+        columns["harm_each"] = each
+    columns["stands_out"] = shift_forecast.stands_out(each, shifts) & model.timed
+    index = pd.MultiIndex.from_product(
+        [rows["hotspot_id"], range(7), shifts.names], names=["hotspot_id", "weekday", "shift"]
+    )
+    return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index).reset_index()
+
+
+def _scores(question: Question, times: WeekTimes, scored: Sequence[PastForecast]) -> pd.DataFrame:
+    """A week's pattern barely moves in a year, so the lists of up to a year share the first one's model."""
+    waiting = [
+        (past.period, past.selection) for past in scored if past.selection and len(past.selection.cells)
+    ]
+    rows = []
+    while waiting:
+        first = waiting[0][0].start
+        together = [pair for pair in waiting if pair[0].start < first + timedelta(365)]
+        waiting = waiting[len(together) :]
+        model = WeekModel.fit(times, first - question.lag, question.grid, question.inputs.shifts)
+        weeks = model.shares([selection for _, selection in together])
+        rows += [
+            {"period_start": period.start, "period_end": period.end}
+            | shift_forecast.score_shifts(times, period, selection, shares)
+            for (period, selection), shares in zip(together, weeks, strict=True)
+        ]
+    return pd.DataFrame(rows)
