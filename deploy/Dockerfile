@@ -5,7 +5,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev
 RUN python -m venv /opt/crimeforecast
 ENV PATH=/opt/crimeforecast/bin:$PATH PIP_NO_CACHE_DIR=1
 COPY deploy/constraints.txt /tmp/
-RUN pip install -c /tmp/constraints.txt --index-url https://download.pytorch.org/whl/cpu torch
+RUN pip install -c /tmp/constraints.txt --no-deps --index-url https://download.pytorch.org/whl/cpu torch
 COPY . /src
 RUN pip install -c /tmp/constraints.txt "/src[dask]"
 
