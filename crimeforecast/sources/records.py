@@ -1,6 +1,7 @@
 """JSON that is a list of records: bare, one a line, or under a key."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,12 @@ _GEOJSON_TYPES = ("Feature", "Polygon", "MultiPolygon", "GeometryCollection", "T
 
 def read_records(path: Path, layer: str | None) -> pa.Table | None:
     """The records as text, or None if the file is GeoJSON or Esri JSON. `layer` names their key."""
-    text = path.read_text(encoding="utf-8-sig")
+    content = path.read_bytes()
+    text = content.decode(json.detect_encoding(content))
     first, _, rest = text.strip().partition("\n")
     if path.suffix.lower() != ".json" or (rest and first.rstrip().endswith("}") and rest.lstrip()[0] == "{"):
         found = json.loads(text) if first.startswith("[") else _lines(text)
-    elif first.startswith("{") and '"features"' in text:
+    elif first.startswith("{") and re.search(r'"features"\s*:\s*\[', text):
         return None
     else:
         found = json.loads(text)

@@ -17,7 +17,8 @@ _CASE = (
 # The better come first. The last may number rows, or number cases under a name that says nothing.
 _IDS = (
     r"^(id|(offen[cs]e|crime|incident|event) (unique )?id)$",
-    rf"\b{_CASE} ?(unique )?{_NUMBER}$|^{_NUMBER} (d[aeo] )?{_CASE}$|^(ccn|case|incident|complaint|folio|expediente)$",
+    rf"\b{_CASE} ?(unique )?{_NUMBER}$|^{_NUMBER} (d[aeo] )?{_CASE}$"
+    r"|^(ccn|case|incident|complaint|folio|expediente)$",
 )
 _ANY_NUMBER = rf"{_NUMBER}$|^{_NUMBER}\b|^{_CASE}$"
 _NOT_A_CASE = r"street|house|addr|badge|officer|unit|victim|person|block|grid|parcel|location|segment|tract"
