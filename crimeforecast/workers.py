@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 MAX_LOCAL_PROCESSES = 8
+JOBS_WORTH_SHARING = 6  # starting another process costs about as much as a few fits
 
 
 class Workers:

@@ -103,6 +103,8 @@ def load_config(path: str | Path, out: str | Path | None = None) -> Config:
         raise InputError(f"Cannot read the configuration {path}: {error.strerror}.") from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path} nests lists or tables hundreds deep. No key needs that.") from None
     except ValidationError as error:
         raise InputError("\n".join([f"{path} needs a fix:", *_problems(error.errors())])) from None
     config._path = path

@@ -1,7 +1,8 @@
 """A past forecast beside what then happened, and what a series of them teaches about the next one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -56,6 +57,11 @@ class PastForecast:
     @property
     def period(self) -> Period:
         return self.cells.period
+
+    def as_known_on(self, as_of: date) -> "PastForecast":
+        """Without the incidents that were reported later."""
+        events = self.events.reported_before(as_of)
+        return self if events is self.events else replace(self, events=events, _tallies={})
 
     def expected(self, model: str) -> np.ndarray:
         return self.cells.expected[model] * (

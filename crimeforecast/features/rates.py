@@ -20,8 +20,10 @@ BAND_COUNTS = [f"band_count_{band}" for band in range(len(BAND_AGES))]
 BAND_YEARS = [f"band_years_{band}" for band in range(len(BAND_AGES))]
 STUDY_LAGS = {"rate_0_6m": (0, 0.5), "rate_6_12m": (0.5, 1), "rate_12_24m": (1, 2), "rate_24_36m": (2, 3)}
 OWN_RATES = (*STUDY_LAGS, "rate_0_4w", "rate_0_36m", "rate_decayed")
-HALF_LIFE_YEARS = 2.0
-BLURS = {"near": 0.8, "around": 2.5, "wide": 8.0}  # standard deviations, in cells
+HALF_LIFE_YEARS = 2.0  # a place keeps its character for years
+# Standard deviations, in cells on purpose: `cell_size` is the scale at which a user patrols, and "near" means
+# the next places of that size. In metres, the narrow kernels would vanish inside a large cell.
+BLURS = {"near": 0.8, "around": 2.5, "wide": 8.0}
 
 
 class Bands:

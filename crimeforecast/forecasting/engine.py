@@ -13,7 +13,8 @@ import pandas as pd
 from crimeforecast.errors import DataWarning
 from crimeforecast.features.table import FeatureBuilder
 from crimeforecast.forecasting import cells, scores, tuning
-from crimeforecast.forecasting.backtest import Cache, run_backtest
+from crimeforecast.forecasting.backtest import run_backtest
+from crimeforecast.forecasting.backtest.keys import Cache
 from crimeforecast.forecasting.briefing import briefing_tables
 from crimeforecast.forecasting.gap_warnings import gap_warnings
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
@@ -49,7 +50,8 @@ def make_forecast(
 ) -> Result:
     """A `long_backtest` scores more periods than the forecast is built on, and changes no forecast."""
     spec, known, builder = question.spec, question.known, _feature_builder(question)
-    backtest = step("backtest", partial(run_backtest, question, builder, spec.backtest_count, cache, workers))
+    replay = partial(run_backtest, question, builder, cache=cache, workers=workers)
+    backtest = step("backtest", partial(replay, spec.backtest_count, quick=True))
     features = builder.on(known.as_of, known)
     training, searches = TrainingSets(builder).on(known, features), earlier.searches
     if tune:
@@ -65,9 +67,7 @@ def make_forecast(
     )
     shown = backtest
     if long_backtest:
-        shown = step(
-            "long backtest", partial(run_backtest, question, builder, _long_count(question), cache, workers)
-        )
+        shown = step("long backtest", partial(replay, _long_count(question), quick=False))
 
     def evaluate() -> dict[str, pd.DataFrame]:
         test = scores.replayed_period(question, trained, hotspots.selection)
@@ -94,7 +94,12 @@ def backtest_tables(
 ) -> dict[str, pd.DataFrame]:
     """Every model's scores over past periods: by default ten, or a year's worth if that is more."""
     backtest = run_backtest(
-        question, _feature_builder(question), periods or _long_count(question), cache, workers
+        question,
+        _feature_builder(question),
+        periods or _long_count(question),
+        cache=cache,
+        workers=workers,
+        quick=False,
     )
     return scores.score_tables(question, backtest, None)
 

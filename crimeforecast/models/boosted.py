@@ -12,6 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from crimeforecast.models.base import Model, Training
 
+BINS = 63
+
 
 class Boosted(Model):
     scaled_to_city = True
@@ -31,25 +33,35 @@ class Boosted(Model):
             min_samples_leaf=50,
             l2_regularization=100,  # in incidents: a leaf with fewer barely moves
             max_features=0.4,
-            max_bins=63,
+            max_bins=BINS,
             early_stopping=False,
             random_state=0,
         )
+        weights = training.weights * exposure
+        self.cuts = [_cuts(column, weights) for column in self._design(training.features).T]
         # One thread, so that the result does not depend on the machine.
         with threadpool_limits(1):
-            self.trees.fit(
-                self._design(training.features),
-                (training.counts + 1e-12) / exposure,
-                training.weights * exposure,
-            )
+            self.trees.fit(self._binned(training.features), (training.counts + 1e-12) / exposure, weights)
         return self
 
     def predict(self, features: pd.DataFrame) -> np.ndarray:
         with threadpool_limits(1):
-            return self.trees.predict(self._design(features)) * self._offset(features) * self.scale
+            return self.trees.predict(self._binned(features)) * self._offset(features) * self.scale
 
     def _offset(self, features: pd.DataFrame) -> np.ndarray:
         return (0.85 * features.decayed_rate + 0.15 * features.kernel_rate).to_numpy() + self.floor
 
     def _design(self, features: pd.DataFrame) -> np.ndarray:
         return np.column_stack([features[self.predictors].to_numpy(), self._offset(features)])
+
+    def _binned(self, features: pd.DataFrame) -> np.ndarray:
+        columns = zip(self.cuts, self._design(features).T, strict=True)
+        return np.column_stack([np.searchsorted(cuts, column) for cuts, column in columns]).astype(float)
+
+
+def _cuts(column: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Bins of equal weight. scikit-learn finds the same, but sorts the column anew for each of them."""
+    values = np.unique(column)
+    if len(values) <= BINS:
+        return (values[1:] + values[:-1]) / 2
+    return np.unique(np.quantile(column, np.arange(1, BINS) / BINS, weights=weights, method="inverted_cdf"))

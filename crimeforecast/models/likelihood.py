@@ -13,9 +13,14 @@ import scipy.optimize
 import torch
 from threadpoolctl import ThreadpoolController
 
+from crimeforecast.errors import CrimeForecastError
+
 # Under-dispersed counts drive alpha to 0 and all-zero counts to infinity. The lower end is Poisson in effect.
 ALPHA_RANGE = (1e-6, 1e6)
 LOG_ALPHA_RANGE = (math.log(ALPHA_RANGE[0]), math.log(ALPHA_RANGE[1]))
+MAX_STEPS = 2000
+# Rounding can stop the search short of its tolerance. On losses of about one, this slope is harmless.
+FLAT_ENOUGH = 0.01
 
 
 def tensor(values: object) -> torch.Tensor:
@@ -46,8 +51,9 @@ def minimise(
 ) -> np.ndarray:
     """The parameters, within their bounds, at which L-BFGS finds `loss` lowest.
 
-    It stops when no partial derivative exceeds `tolerance`, or the loss has stopped falling. Torch gives
-    the gradient and SciPy the steps: torch's own optimiser has no bounds, and takes a second to import.
+    It stops when no partial derivative exceeds `tolerance`, or the loss has stopped falling, and raises
+    if that is no minimum. Torch gives the gradient and SciPy the steps: torch's own optimiser has no
+    bounds, and takes a second to import.
     """
 
     def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
@@ -56,15 +62,26 @@ def minimise(
         value.backward()
         return value.item(), parameters.grad.numpy()
 
+    options = {"gtol": tolerance, "ftol": tolerance**2, "maxcor": 30, "maxiter": MAX_STEPS, "maxls": 50}
     with single_threaded():
-        return scipy.optimize.minimize(
-            loss_and_gradient,
-            start,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=scipy.optimize.Bounds(lower, upper),
-            options={"gtol": tolerance, "ftol": tolerance**2, "maxcor": 30, "maxiter": 2000, "maxls": 50},
-        ).x
+        # A second try forgets the curvature that misled the first.
+        for _ in range(2):
+            found = scipy.optimize.minimize(
+                loss_and_gradient,
+                start,
+                jac=True,
+                method="L-BFGS-B",
+                bounds=scipy.optimize.Bounds(lower, upper),
+                options=options,
+            )
+            start = found.x
+            slope = np.abs(np.clip(start - found.jac, lower, upper) - start).max()
+            if np.isfinite(found.fun) and slope <= max(tolerance, FLAT_ENOUGH):
+                return start
+    raise CrimeForecastError(
+        f"A model's fit did not converge, so its numbers cannot be trusted: its slope is still {slope:.2g}. "
+        "Look for extreme values among the predictors and counts, or leave the model out of `models`."
+    )
 
 
 def fit_alpha(counts: np.ndarray, mean: np.ndarray, weights: np.ndarray) -> float:

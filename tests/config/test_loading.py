@@ -68,3 +68,15 @@ def test_a_secret_in_the_file_is_refused_without_being_repeated(tmp_path):
 def test_a_foot_is_the_crs_own_foot():
     assert Length.parse("490 ft").in_crs_units(1200 / 3937) == 490
     assert Length.parse("490 ft").in_crs_units(1.0) == pytest.approx(149.352)
+
+
+@pytest.mark.parametrize("deep", ["[" * 5000 + "]" * 5000, "{a=" * 5000 + "1" + "}" * 5000])
+def test_deep_nesting_is_refused_in_words(tmp_path, deep):
+    with pytest.raises(InputError, match="nests"):
+        load(tmp_path, f"{VALID}offences = {deep}")
+
+
+@pytest.mark.parametrize("table", ["area.buffer", "forecast.horizon", "offences"])
+def test_a_key_of_thousands_of_parts_is_refused_in_words(tmp_path, table):
+    with pytest.raises(InputError):
+        load(tmp_path, f"{VALID}[{table}{'.a' * 3000}]")

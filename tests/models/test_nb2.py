@@ -5,7 +5,8 @@ import statsmodels.api as sm
 import torch
 from scipy import stats
 
-from crimeforecast.errors import InputError
+from crimeforecast.errors import CrimeForecastError, InputError
+from crimeforecast.models import likelihood
 from crimeforecast.models.likelihood import nb2_log_likelihood, tensor
 from crimeforecast.models.nb2 import NB2, fit_nb2
 from crimeforecast.models.risk_terrain import fit_risk_terrain
@@ -104,3 +105,13 @@ def test_the_fit_does_not_depend_on_the_number_of_threads():
         forecasts.append(NB2().fit(training).predict(training.features))
     torch.set_num_threads(threads)
     np.testing.assert_array_equal(*forecasts)
+
+
+def test_a_fit_that_stops_short_of_its_minimum_is_refused(monkeypatch):
+    def valley(at):
+        return 100 * (at[1] - at[0] ** 2) ** 2 + (1 - at[0]) ** 2
+
+    assert likelihood.minimise(valley, np.array([-1.2, 1])) == pytest.approx([1, 1], abs=1e-4)
+    monkeypatch.setattr(likelihood, "MAX_STEPS", 3)
+    with pytest.raises(CrimeForecastError, match="did not converge"):
+        likelihood.minimise(valley, np.array([-1.2, 1]))

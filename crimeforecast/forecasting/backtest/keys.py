@@ -1,5 +1,6 @@
 """Names for a backtest's results that change when, and only when, their inputs do."""
 
+from collections.abc import MutableMapping
 from datetime import date
 
 import numpy as np
@@ -8,6 +9,9 @@ import shapely
 
 from crimeforecast.digests import digest
 from crimeforecast.forecasting.question import Question
+
+Arrays = dict[str, np.ndarray]
+Cache = MutableMapping[str, Arrays]
 
 
 class CacheKeys:

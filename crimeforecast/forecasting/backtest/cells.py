@@ -1,0 +1,79 @@
+"""Each model's forecast of the cells on past dates."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future
+from dataclasses import astuple, replace
+from datetime import date
+from itertools import groupby
+
+import numpy as np
+
+from crimeforecast.features.table import FeatureBuilder
+from crimeforecast.forecasting.backtest.keys import Arrays, Cache, CacheKeys
+from crimeforecast.forecasting.question import Question, shortage
+from crimeforecast.incidents.known import Known
+from crimeforecast.models.fitting import FittedModel, fit_models
+from crimeforecast.models.level import forecast_level
+from crimeforecast.models.training import TrainingSets
+from crimeforecast.periods import MONTH, Duration
+from crimeforecast.progress import progress
+from crimeforecast.workers import JOBS_WORTH_SHARING, MAX_LOCAL_PROCESSES, Workers, started_ahead
+
+# A model trained on a year barely moves in a few weeks, so horizons under a month share a fit this long.
+REFIT = Duration(days=91)
+
+
+def cell_forecasts(
+    question: Question,
+    builder: FeatureBuilder,
+    dates: list[date],
+    keys: CacheKeys,
+    cache: Cache,
+    workers: Workers,
+) -> Iterator[tuple[Known, Arrays]]:
+    """Each model's forecast and the level, for each date on which enough was known.
+
+    Settings are untuned, since tuning has seen these periods.
+    """
+    spec, models, training_sets = question.spec, question.lineup.fitted, TrainingSets(builder)
+    missing = [as_of for as_of in dates if keys.forecasts(as_of) not in cache]
+    fit_dates = list(dict.fromkeys(_fit_date(question, as_of) for as_of in missing))
+    elsewhere = (
+        workers.remote
+        or (len(fit_dates) >= JOBS_WORTH_SHARING and len(fit_dates) == len(missing))
+        or any(model.own_process for model in models.values())
+    )
+
+    def start(as_of: date) -> "tuple[Known, Future[list[FittedModel]] | None]":
+        known = replace(question.known, as_of=as_of)
+        if shortage(spec, known.history, as_of):
+            return known, None
+        training = training_sets.on(known, builder.on(as_of, known))
+        return known, workers.submit(fit_models, models, training, elsewhere=elsewhere)
+
+    fits = started_ahead(map(start, fit_dates), MAX_LOCAL_PROCESSES if elsewhere else 0)
+    steps = progress(dates, len(dates) if missing else 0, f"{spec.name}: backtest")
+    for fit_date, group in groupby(steps, lambda as_of: _fit_date(question, as_of)):
+        first, job = next(fits) if fit_date in fit_dates else (None, None)
+        for as_of in group:
+            known = first if first and as_of == fit_date else replace(question.known, as_of=as_of)
+            if as_of in missing:
+                cache[keys.forecasts(as_of)] = _predict(job.result(), builder, known) if job else {}
+            if arrays := cache[keys.forecasts(as_of)]:
+                yield known, arrays
+
+
+def _fit_date(question: Question, as_of: date) -> date:
+    shared = REFIT.calendar_start(as_of)
+    # In its first year a history grows too fast for an old fit to stand in.
+    young = (shared - question.known.history.start).days < 365 or shortage(
+        question.spec, question.known.history, shared
+    )
+    return as_of if question.spec.horizon.mean_days >= MONTH.mean_days or young else shared
+
+
+def _predict(models: list[FittedModel], builder: FeatureBuilder, known: Known) -> Arrays:
+    table = builder.on(known.as_of, known).table
+    level = forecast_level(known.history, builder.spec.horizon.starting(known.as_of))
+    expected = {model.name: model.expected(table, level).astype(np.float32) for model in models}
+    return expected | {"level": np.array(astuple(level))}

@@ -1,0 +1,70 @@
+"""The lists of past dates, fitted by the workers while the next dates are forecast."""
+
+from collections import deque
+from concurrent.futures import Future
+from datetime import date
+
+import numpy as np
+import shapely
+from scipy import sparse
+
+from crimeforecast.forecasting.backtest.keys import Arrays, Cache, CacheKeys
+from crimeforecast.forecasting.lists import list_request
+from crimeforecast.forecasting.question import Question
+from crimeforecast.hotspots.overlay import cell_shares
+from crimeforecast.hotspots.request import Request
+from crimeforecast.hotspots.selection import Selection, select_hotspots
+from crimeforecast.incidents.known import Known
+from crimeforecast.workers import MAX_LOCAL_PROCESSES, Workers
+
+
+class PastLists:
+    """Dates with the same `turn` share shapes: those fitted on the first of them."""
+
+    def __init__(
+        self, question: Question, keys: CacheKeys, cache: Cache, workers: Workers, elsewhere: bool
+    ) -> None:
+        self._question, self._keys, self._cache = question, keys, cache
+        self._workers, self._elsewhere = workers, elsewhere
+        self._jobs: deque[tuple[str, Future[Arrays]]] = deque()
+        self._turns: dict[date, tuple[str, np.ndarray]] = {}
+
+    def start(self, turn: date, known: Known, prior: np.ndarray) -> None:
+        if turn in self._turns:
+            return
+        key = self._keys.hotspots(known.as_of, prior)
+        self._turns[turn] = key, prior
+        if key not in self._cache:
+            request = list_request(self._question, known, prior)
+            self._jobs.append((key, self._workers.submit(_select, request, elsewhere=self._elsewhere)))
+        self._wait(MAX_LOCAL_PROCESSES)  # each job holds its incidents, so only a few may be under way
+
+    def selection(self, turn: date, prior: np.ndarray) -> Selection:
+        """The turn's shapes, whose expected counts follow the forecast of the cells under them."""
+        self._wait(0)
+        key, first_prior = self._turns[turn]
+        arrays = self._cache[key]
+        shapes = shapely.from_wkb(arrays["wkb"].astype(object))
+        expected = arrays["expected"]
+        if not np.array_equal(prior, first_prior):
+            under = sparse.csr_array((arrays["share"], arrays["under"]), shape=(len(shapes), len(prior)))
+            expected = expected * (under @ prior + 1e-12) / (under @ first_prior + 1e-12)
+        return Selection(shapes, expected, arrays["cells"], arrays["shape"].item(), None)
+
+    def _wait(self, left: int) -> None:
+        while len(self._jobs) > left:
+            key, job = self._jobs.popleft()
+            self._cache[key] = job.result()
+
+
+def _select(request: Request) -> Arrays:
+    selection = select_hotspots(request)
+    under = cell_shares(request.grid, selection.shapes).tocoo()
+    return {
+        "wkb": shapely.to_wkb(selection.shapes, hex=True).astype(str),
+        "expected": selection.expected,
+        "cells": selection.cells,
+        "shape": np.array(selection.shape),
+        "under": np.array(under.coords),
+        "share": under.data,
+    }
