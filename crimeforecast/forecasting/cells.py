@@ -92,7 +92,7 @@ def summarise(question: Question, trained: Trained, scored: Sequence[PastForecas
     known = question.known
     rows, placed = known.rows_by_label(since=YEAR.shift(known.history.until, -RECENT_YEARS))
     return {
-        "counted": counted_line(rows, known.offences),
+        "counted": counted_line(placed, known.offences),
         "unplaced": unplaced_notice(rows, placed, known.offences),
         "as_of": question.as_of,
         "replay": question.replay,

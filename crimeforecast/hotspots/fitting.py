@@ -9,6 +9,7 @@ from scipy import ndimage
 from crimeforecast.grid import Grid
 from crimeforecast.hotspots.candidates import find_candidates
 from crimeforecast.hotspots.intensity import estimate_intensity
+from crimeforecast.hotspots.overlay import containing
 from crimeforecast.hotspots.packing import pack
 from crimeforecast.hotspots.polishing import polish
 from crimeforecast.hotspots.rectangles import REACH, Neighbours, depths, in_cells, polygons
@@ -71,6 +72,16 @@ def fit_shapes(request: Request, search: SearchArea) -> tuple[np.ndarray, np.nda
     order = np.lexsort((cells, -expected))
     order = order[on_record[order] >= MIN_INCIDENTS]
     return polygons(boxes[:, order], grid), expected[order], cells[order]
+
+
+def expected_in(request: Request, shapes: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """The incidents to expect in shapes that are given. `cells` holds each shape's centre."""
+    if not len(cells):
+        return np.zeros(0)
+    grid, search = request.grid, search_around(request, np.unique(cells), request.prior)
+    intensity = estimate_intensity(request, search.sites, search.cells)
+    x, y = intensity.x * grid.size + grid.origin[0], intensity.y * grid.size + grid.origin[1]
+    return np.bincount(containing(shapes, x, y) + 1, intensity.exact + intensity.nearby, len(cells) + 1)[1:]
 
 
 def _within(grid: Grid, cells: np.ndarray, steps: int) -> np.ndarray:

@@ -29,14 +29,15 @@ class Points:
         return Points(self.x[rows], self.y[rows], self.age_days[rows], self.count[rows], home)
 
     def once_a_home(self) -> "Points":
-        """With only the latest incident of each home, so that none can draw a shape to its door."""
+        """With only each home's middle incident by date, so that none can draw a shape to its door."""
         if self.home is None:
             return self
         keep = self.home == NO_HOME
         standing = np.bincount(self.home + 1, self.count)[self.home + 1] > 0
         rows = np.flatnonzero(~keep & standing & (self.count > 0))
-        rows = rows[np.lexsort((self.y[rows], self.x[rows], self.age_days[rows]))]
-        keep[rows[np.unique(self.home[rows], return_index=True)[1]]] = True
+        rows = rows[np.lexsort((self.y[rows], self.x[rows], self.age_days[rows], self.home[rows]))]
+        _, first, incidents = np.unique(self.home[rows], return_index=True, return_counts=True)
+        keep[rows[first + incidents // 2]] = True
         count = np.where(self.home == NO_HOME, self.count, 1)
         return replace(self, count=count, home=None)[keep]
 
@@ -98,6 +99,14 @@ class Request:
         clear = ~shapely.intersects(self.excluded, self.grid.polygons)
         clear[~clear] = shapely.touches(self.excluded, self.grid.polygons[~clear])
         return clear
+
+    def once_a_home(self) -> "Request":
+        """With one incident of each home, and a forecast that is lower to match."""
+        if self.points.home is None:
+            return self
+        fewer = replace(self, points=self.points.once_a_home())
+        share = (fewer.cell_counts.clip(0) + 1) / (self.cell_counts.clip(0) + 1)
+        return replace(fewer, prior=self.prior * share)
 
     def allows(self, boxes: np.ndarray) -> np.ndarray:
         """Whether each rectangle stays off the excluded places."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crimeforecast.hotspots.fitting import SearchArea, fit_shapes, survey
+from crimeforecast.hotspots.fitting import SearchArea, expected_in, fit_shapes, survey
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.hotspots.request import MIN_INCIDENTS, Points, Request, Shape, best_of_groups
 from crimeforecast.hotspots.sites import coarse_gap
@@ -26,13 +26,11 @@ class Selection:
 
 def select_hotspots(request: Request) -> Selection:
     notes = []
-    discreet = (
-        request if request.points.home is None else replace(request, points=request.points.once_a_home())
-    )
+    discreet = request.once_a_home()
     if request.shape == "fitted" and len((search := survey(discreet)).seeds):
         gap = coarse_gap(search.sites)
         if gap is None:
-            shapes, expected, cells = _fit_around_homes(discreet, search, request.points)
+            shapes, expected, cells = _fit_around_homes(request, discreet, search)
             return Selection(shapes, expected, cells, "fitted", " ".join(_shortfall(request, cells)) or None)
         notes.append(
             f"Hotspots are grid cells, because incidents are recorded at fixed points about "
@@ -57,29 +55,27 @@ def top_cells(request: Request, score: np.ndarray, like: Selection | None = None
 
 
 def _fit_around_homes(
-    request: Request, search: SearchArea, every: Points
+    request: Request, discreet: Request, search: SearchArea
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """As `fit_shapes`, but the next best take the place of shapes whose incidents are mostly one home's."""
-    shapes, expected, cells = fit_shapes(request, search)
-    if not (telling := _telling(shapes, every)).any():
+    """As `fit_shapes` on `discreet`; the next best replace shapes whose incidents are mostly one home's."""
+    shapes, expected, cells = fit_shapes(discreet, search)
+    points, home = request.points, request.points.home
+    if home is None:
         return shapes, expected, cells
-    # Twice as many as were lost, since some of the next best may be lost too.
-    spare = 2 * int(np.bincount(request.groups[cells[telling]]).max())
-    longer = replace(
-        request,
-        hotspots=request.hotspots + spare,
-        per_district=request.per_district and request.per_district + spare,
-    )
-    shapes, expected, cells = fit_shapes(longer, survey(longer))
-    groups = np.where(_telling(shapes, every), -1, request.groups[cells])
-    kept = best_of_groups(expected, groups, request.quotas)
+
+    def telling(shapes: np.ndarray) -> np.ndarray:
+        return mostly_one_home(containing(shapes, points.x, points.y), points.count, home, len(shapes))
+
+    if (lost := telling(shapes)).any():
+        # Twice as many as were lost, since some of the next best may be lost too.
+        spare = 2 * int(np.bincount(request.groups[cells[lost]]).max())
+        per_district = request.per_district and request.per_district + spare
+        longer = replace(discreet, hotspots=request.hotspots + spare, per_district=per_district)
+        shapes, _, cells = fit_shapes(longer, survey(longer))
+        lost = telling(shapes)
+    expected = expected_in(request, shapes, cells)  # here a home's incidents all count
+    kept = best_of_groups(expected, np.where(lost, -1, request.groups[cells]), request.quotas)
     return shapes[kept], expected[kept], cells[kept]
-
-
-def _telling(shapes: np.ndarray, points: Points) -> np.ndarray:
-    if points.home is None:
-        return np.zeros(len(shapes), dtype=bool)
-    return mostly_one_home(containing(shapes, points.x, points.y), points.count, points.home, len(shapes))
 
 
 def _shortfall(request: Request, cells: np.ndarray) -> list[str]:

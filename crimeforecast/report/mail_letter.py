@@ -58,7 +58,8 @@ def write_letter(
         + ["Simulated"] * frame.area["simulated"]
         + ["Replay"] * summary["replay"]
     )
-    labels += ["Data warning"] * bool(opening.warnings)
+    # Offences that are always masked are no news, and would dull the subject's warning.
+    labels += ["Data warning"] * any(warning != summary["unplaced"] for warning in opening.warnings)
     place = opening.place if district is None else f"{frame.area['name']}, {opening.place}"
     context = {
         "site": frame,

@@ -37,7 +37,7 @@ def notes(found: Survey, rows: int, boundary: shapely.Geometry, complete: bool) 
     elif dates.times.precision == "day":
         yield "Its dates give no time of day, or none with AM and PM, so reports will name no hours."
     if len(found.offences):
-        yield counted_line(found.offences.to_dict(), Selection())
+        yield counted_line(found.placed_offences.to_dict(), Selection())
         if masked := unplaced_notice(found.offences.to_dict(), found.placed_offences.to_dict(), Selection()):
             yield masked
     if complete and found.days < MIN_DAYS:

@@ -1,8 +1,9 @@
 -- name: top_cell_rules
--- The rules that apply to the cell with Cubist's highest forecast.
+-- The rules that apply to the cell with Cubist's highest forecast, of those that may be shown.
 WITH top_cell AS (
     SELECT cell_id, expected FROM forecasts
     WHERE forecast = $forecast AND model = 'cubist'
+      AND cell_id NOT IN (SELECT cell_id FROM latest_forecast WHERE forecast = $forecast AND pooled)
     ORDER BY expected DESC, cell_id
     LIMIT 1
 )
