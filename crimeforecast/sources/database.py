@@ -83,7 +83,7 @@ class Database(Feed):
     def _conditions(self, window: Window | None) -> list[sql.ColumnElement[bool]]:
         if window is None:
             return []
-        column = sql.column(window.column)
+        column: sql.ColumnClause = sql.column(window.column)
         spell = date.isoformat if isinstance(self._example(window.column), str) else lambda day: day
         return [column >= spell(window.start), *([column < spell(window.end)] if window.end else [])]
 

@@ -120,7 +120,7 @@ def _precedes(one: DateGuess, other: DateGuess) -> bool:
 
 def _follows(guess: DateGuess, start: DateGuess) -> bool:
     gaps = _gaps(guess, start)
-    return guess.times.precision != "month" and gaps.any() and (gaps >= 0).mean() > 0.9
+    return bool(guess.times.precision != "month" and gaps.any() and (gaps >= 0).mean() > 0.9)
 
 
 def _ends_the_offence(guess: DateGuess, start: DateGuess) -> bool:
