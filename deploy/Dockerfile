@@ -7,7 +7,7 @@ ENV PATH=/opt/crimeforecast/bin:$PATH PIP_NO_CACHE_DIR=1
 COPY deploy/constraints.txt /tmp/
 RUN pip install -c /tmp/constraints.txt --no-deps --index-url https://download.pytorch.org/whl/cpu torch
 COPY . /src
-RUN pip install -c /tmp/constraints.txt "/src[dask]"
+RUN pip install -c /tmp/constraints.txt "/src[dask,postgresql]"
 
 FROM python:3.11-slim
 COPY --from=build /opt/crimeforecast /opt/crimeforecast
