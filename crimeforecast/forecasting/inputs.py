@@ -8,6 +8,7 @@ import pandas as pd
 from crimeforecast.config.offences import Corrections
 from crimeforecast.features.table import Layout
 from crimeforecast.hotspots.selection import Selection
+from crimeforecast.hotspots.streets import Streets
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.periods import Period
 
@@ -19,6 +20,7 @@ class Inputs:
     name: str
     layout: Layout
     incidents: Incidents
+    streets: Streets | None = None  # else they are traced from the incidents' addresses
     corrections: Corrections = ()  # of the offences' categories
     districts: np.ndarray | None = None  # each cell's, if they are drawn; else recent incidents say
     population: pd.Series | None = None

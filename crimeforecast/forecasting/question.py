@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from crimeforecast.forecasting.exclusions import excluded_shape
 from crimeforecast.forecasting.inputs import Inputs
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.grid import Grid
+from crimeforecast.hotspots.streets import Streets, trace_streets
 from crimeforecast.incidents.history import History
 from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Selection
@@ -48,6 +50,10 @@ class Question:
     @property
     def grid(self) -> Grid:
         return self.inputs.layout.grid
+
+    @cached_property
+    def streets(self) -> Streets:
+        return self.inputs.streets or trace_streets(self.known.usable_rows, self.grid.unit_m)
 
 
 def ask(inputs: Inputs, spec: Forecast, as_of: date, lineup: Lineup) -> Question:

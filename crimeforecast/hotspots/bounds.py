@@ -46,6 +46,8 @@ def bounds_of(
     if choices := blocks + single:
         # Bounds that leave out the street of the incidents would send a car past them.
         return next((choice for choice in choices if names[0] in choice.streets), choices[0])
+    if streets.traced and not any(same_street(mains[0], busy) for busy in busiest):
+        return None  # the street that it is on was not traced
     for name in names:
         if not same_street(name, mains[0]) and _apart(near[name], near[mains[0]]):
             return _worded("Between {} and {}", mains[0], name)

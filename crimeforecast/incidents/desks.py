@@ -1,108 +1,159 @@
-"""Tells a geocoder's default point from a real repeat address.
+"""The points that must make no hotspot: desks, placeholders, police stations, jails and the like."""
 
-Size alone cannot: a supermarket may top a city's list. A default point gives itself away by rows that belong
-elsewhere (many streets, many districts, no address), or by being far out of line at a telling spot or with
-the whole city's mix of offences.
-"""
-
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import shapely
 
-MIN_ROWS = 20
-OUT_OF_LINE = 5  # times the rows of the fifth busiest other point
-FAR_OUT_OF_LINE = 20
-_NO_ADDRESS = (
-    r"^(UNK\w*|N/?A|NONE|NULL|NO (ADDRESS|LOCATION)|NOT .*|REDACTED|WITHHELD|CONFIDENTIAL|UNSPECIFIED)\b|^$"
-)
-_HOUSE_NUMBER = r"^[\d\sX-]*\d[\dX]*\s+(BLOCK\s+(OF\s+)?)?"
-_POLICE_ADDRESS = r"\bPOLICE|\bSHERIFF"
+from crimeforecast.digests import digest
+from crimeforecast.grid import Grid
+from crimeforecast.incidents.desk_words import INSTITUTIONS
+from crimeforecast.incidents.institutions import FEWEST_ROWS, institutions_among
+from crimeforecast.incidents.piles import BUSY, MIN_ROWS, PLACEHOLDER, Piles, stands_for_cells
+from crimeforecast.incidents.points import SAME_POINT_M, PointRows
 
-
-@dataclass(frozen=True)
-class Pile:
-    x: float
-    y: float
-    evidence: str | None  # None for a point that is out of line, but may well be real
+LISTED = "listed"
+NAMED_POINT_REACH_M = 25  # around a position in the configuration
+# A pile that began lately would be lost in a long history, so recent spans are judged too.
+RECENT_DAYS = (365, 90)
 
 
-def find_piles(points: pd.DataFrame, labels: pd.DataFrame, offences: pd.Series) -> list[Pile]:
-    """Judge the busiest points of a period.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Hints:
+    """What is known besides the rows. Positions are latitude and longitude."""
 
-    `points`, busiest first, has x, y, rows, `landmark` (what the spot is, if telling), and the period's
-    all_rows, all_points and all_cells. `labels` counts their rows by point, offence, address and district;
-    `offences` counts the period's.
-    """
-    streets = (
-        labels["address"].astype("str").fillna("").str.upper().str.replace(_HOUSE_NUMBER, "", regex=True)
-    )
-    labels = labels.assign(street=streets.mask(streets.str.match(_NO_ADDRESS)))
-    rows = points["rows"].to_numpy()
-    yardstick = np.where(np.arange(len(rows)) < 5, rows[5], rows[4]) if len(rows) > 5 else np.inf
-    points = points.assign(yardstick=yardstick, times=rows / yardstick)
-    points = points.join([_spread(labels, column, points) for column in ("street", "district")])
-    usual = points.quantile(0.5, numeric_only=True, interpolation="lower").to_dict()
-    piles = []
-    for at, point in points[points["rows"] >= MIN_ROWS].to_dict("index").items():
-        evidence = _belongs_elsewhere(point, usual)
-        out_of_line = point["times"] >= OUT_OF_LINE and point["rows"] >= point["all_rows"] / 500
-        if out_of_line and not evidence:
-            evidence = _is_no_address(point, labels[labels["point"] == at], offences)
-        if evidence or out_of_line:
-            piles.append(Pile(point["x"], point["y"], evidence))
-    return piles
+    places: pd.DataFrame | None = None  # class, name, and geometry in the grid's CRS
+    default_points: Sequence[tuple[float, float]] = ()  # always sites
+    real_points: Sequence[tuple[float, float]] = ()  # never
+
+    @cached_property
+    def digest(self) -> str:
+        """For the keys of caches."""
+        described = None
+        if self.places is not None:
+            wkb = shapely.to_wkb(np.asarray(self.places["geometry"], object), hex=True)
+            table = self.places[["class", "name"]].assign(wkb=wkb)
+            described = int(pd.util.hash_pandas_object(table, index=False).to_numpy().sum())
+        return digest(described, self.default_points, self.real_points)
 
 
-def _spread(labels: pd.DataFrame, column: str, points: pd.DataFrame) -> pd.DataFrame:
-    """For each point: the share of rows with a value, the values, and the share outside the commonest two."""
-    counts = labels.groupby(["point", column])["rows"].sum().sort_values(ascending=False).groupby("point")
-    spread = {
-        f"{column}_filled": counts.sum() / points["rows"],
-        f"{column}s": counts.size(),
-        f"{column}_scatter": (counts.sum() - counts.head(2).groupby("point").sum()) / points["rows"],
-    }
-    return pd.DataFrame(spread).reindex(points.index).fillna(0)
+@dataclass(frozen=True, eq=False)
+class Site:
+    """`kind` is one of `INSTITUTIONS`, or `DESK`, `PLACEHOLDER`, `LISTED` or `BUSY`."""
+
+    kind: str
+    evidence: str
+    points: np.ndarray  # of `PointRows`
+    name: str | None = None  # a known place's
 
 
-def _belongs_elsewhere(point: dict, usual: dict) -> str | None:
-    """Each sign counts only if the usual busy point lacks it. Where all positions are coarse, all have it."""
-    many_streets = point["streets"] >= max(12, 5 * usual["streets"])
-    if many_streets and point["street_scatter"] >= point["street_filled"] / 2:
-        return f"its rows name {point['streets']:.0f} different streets"
-    many_districts = point["districts"] >= max(4, 2 * usual["districts"])
-    if many_districts and point["district_scatter"] >= 0.3 + usual["district_scatter"]:
-        return f"its rows name {point['districts']:.0f} different districts"
-    if point["times"] >= 2 and point["street_filled"] < 0.2 and usual["street_filled"] > 0.8:
-        return "its rows have no address"
-    return None
+@dataclass(frozen=True, eq=False)
+class Findings:
+    sites: list[Site]  # no two share a point
+    _rows: PointRows
+    _known: np.ndarray
+
+    @cached_property
+    def flagged(self) -> np.ndarray:
+        """Whether each row, of any date, lies on a site. One that is merely busy is taken as real."""
+        on_site = np.zeros(len(self._rows.centres), bool)
+        for site in self.sites:
+            on_site[site.points] = site.kind != BUSY
+        flagged = np.zeros(len(self._rows.rows), bool)
+        flagged[self._rows.located] = on_site[self._rows.point]
+        return flagged
+
+    @property
+    def doors(self) -> np.ndarray:
+        """x and y of the flagged sites that are busy enough to have made a hotspot."""
+        counts = self._rows.per_point(self._known)
+        busiest = [site.points[counts[site.points].argmax()] for site in self.sites if site.kind != BUSY]
+        return self._rows.centres[[point for point in busiest if counts[point] >= MIN_ROWS]]
+
+    def rows_at(self, site: Site) -> pd.DataFrame:
+        """The rows that were known there."""
+        return self._rows.rows.iloc[self._rows.located[self._on_sites[np.isin(self._points, site.points)]]]
+
+    @cached_property
+    def _on_sites(self) -> np.ndarray:
+        points = np.concatenate([site.points for site in self.sites])
+        return self._known[np.isin(self._rows.point[self._known], points)]
+
+    @cached_property
+    def _points(self) -> np.ndarray:
+        return self._rows.point[self._on_sites]
 
 
-def _is_no_address(point: dict, labels: pd.DataFrame, offences: pd.Series) -> str | None:
-    """The evidence against a point that is out of line, if there is any."""
-    at_police = labels["rows"][labels["street"].str.contains(_POLICE_ADDRESS, na=False)].sum()
-    if point["landmark"] == "police" or at_police > point["rows"] / 2:
-        return "it is at a police station"
-    has_repeats = point["yardstick"] >= 10
-    # With one point a cell, a point stands for many addresses and may hold any mix.
-    if point["street_filled"] > 0.5 or (has_repeats and point["all_points"] <= 1.02 * point["all_cells"]):
-        return None
-    if point["landmark"] == "centre":
-        return "it is at the centre of the area"
-    mirrors = _mirrors_the_area(labels.groupby("offence")["rows"].sum(), offences)
-    if mirrors:
-        return "its offences mirror the whole area's, as no one address's do"
-    if mirrors is None and has_repeats and point["times"] >= FAR_OUT_OF_LINE:
-        return f"it has {point['times']:.0f} times the incidents of other busy addresses"
-    return None
+class Desks:
+    """Prepared once from the rows of `Incidents`, and then asked about any number of dates."""
 
+    def __init__(self, rows: pd.DataFrame, grid: Grid, hints: Hints) -> None:
+        self._rows = PointRows(rows, grid)
+        self._day, self._reported = self._rows.column("day"), self._rows.column("reported_day")
+        self._institutions = (
+            [] if hints.places is None else list(institutions_among(hints.places, self._rows))
+        )
+        self._listed = [self._around(*position) for position in hints.default_points]
+        self._real = {point for position in hints.real_points for point in self._around(*position)}
 
-def _mirrors_the_area(own: pd.Series, everywhere: pd.Series) -> bool | None:
-    """Whether a point's offences could be a random draw from the rest; None if labels are too few to tell."""
-    own = own.reindex(everywhere.index, fill_value=0)
-    rest = (everywhere - own) / max((everywhere - own).sum(), 1)
-    if not own.sum() or rest.max() > 0.8:
-        return None
-    distance = (own / own.sum() - rest).abs().sum() / 2
-    by_chance = np.sqrt(2 * rest * (1 - rest) / (np.pi * own.sum())).sum() / 2
-    return bool(distance <= 0.1 + by_chance)
+    def on(self, as_of: date) -> Findings:
+        """Judged by the rows that were dated and reported before a date."""
+        dated = np.searchsorted(self._day, self._day.dtype.type(as_of.toordinal()))
+        known = np.flatnonzero(self._reported[:dated] < as_of.toordinal())
+        counts, sites, taken = self._rows.per_point(known), [], set[int]()
+        for site in self._suspects(known, counts):
+            barred = taken if site.kind == LISTED else taken | self._real
+            points = [point for point in site.points if counts[point] and point not in barred]
+            # What is left of a site that was already found, or declared real, is no new one.
+            if counts[points].sum() * 2 > counts[site.points].sum():
+                sites.append(Site(site.kind, site.evidence, np.array(points), site.name))
+                taken.update(points)
+        return Findings(sites, self._rows, known)
+
+    def _suspects(self, known: np.ndarray, counts: np.ndarray) -> Iterator[Site]:
+        """The surest first."""
+        if not len(known):
+            return
+        if self._institutions and not stands_for_cells(self._rows, counts):
+            shoplifting = self._rows.per_point(known[self._rows.shoplifting[known]])
+            for place in self._institutions:
+                yield Site(
+                    place.kind, f"it is at a {place.kind}", place.points(counts, shoplifting), place.name
+                )
+        yield from self._by_address(known, counts)
+        for points in self._listed:
+            yield Site(LISTED, "it is listed in area.default_points", points)
+        # A stray date in the future is not where the recent rows end.
+        days = self._day[known]
+        last = days[-1 - len(days) // 1000]
+        starts = sorted({0, *np.searchsorted(days, [last - span for span in RECENT_DAYS])})
+        found = [finding for start in starts for finding in Piles(self._rows, known[start:]).findings()]
+        for point, kind, evidence in sorted(found, key=lambda finding: finding[1] == BUSY):
+            yield Site(kind, evidence, self._same_door(point))
+
+    def _by_address(self, known: np.ndarray, counts: np.ndarray) -> Iterator[Site]:
+        def mostly(entries: np.ndarray) -> np.ndarray:
+            # Where most rows say the same, it tells nothing of any one point.
+            if len(entries) * 2 > len(known):
+                return entries[:0]
+            points, saying = np.unique(self._rows.point[entries], return_counts=True)
+            return points[(saying >= FEWEST_ROWS) & (saying * 2 > counts[points])]
+
+        for point in mostly(known[self._rows.not_known[known]]):
+            yield Site(PLACEHOLDER, "its address says that the place is not known", self._same_door(point))
+        named = known[self._rows.institution[known] >= 0]
+        for code, kind in enumerate(INSTITUTIONS):
+            for point in mostly(named[self._rows.institution[named] == code]):
+                yield Site(kind, f"its address is that of a {kind}", self._same_door(point))
+
+    def _same_door(self, point: int) -> np.ndarray:
+        """Rounding can part positions that all but coincide."""
+        return self._rows.near(shapely.Point(self._rows.centres[point]), 1.5 * SAME_POINT_M)
+
+    def _around(self, lat: float, lon: float) -> np.ndarray:
+        x, y = self._rows.grid.from_lon_lat(np.array([lon]), np.array([lat]))
+        return self._rows.near(shapely.Point(x[0], y[0]), NAMED_POINT_REACH_M)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from crimeforecast.incidents.desks import Findings
 from crimeforecast.incidents.history import Events, History
 from crimeforecast.incidents.homes import find_homes
 from crimeforecast.incidents.known_coverage import KnownCoverage
@@ -27,8 +28,11 @@ class Known:
     @property
     def settings(self) -> object:
         """All that decides the judgement besides the rows, for the keys of caches."""
-        desks = int(self.incidents.hashes[self.incidents.rows["on_default_point"]].sum())
-        return self.offences, self.incidents.rulings, desks
+        return self.offences, self.incidents.rulings, self.incidents.hints.digest
+
+    @cached_property
+    def desks(self) -> Findings:
+        return self.incidents.desks.on(self.as_of)
 
     @cached_property
     def coverage(self) -> KnownCoverage:
@@ -48,7 +52,7 @@ class Known:
         if not private.any():
             return events
         places = self._rows.loc[self._counted, ["x", "y", "address"]]
-        return replace(events, home=find_homes(places, private, self.incidents.unit_m))
+        return replace(events, home=find_homes(places, private, self.incidents.grid.unit_m))
 
     @cached_property
     def history(self) -> History:
@@ -82,7 +86,7 @@ class Known:
         """Each label's rows, but for a neighbouring area's; and those with a true position."""
         rows, offences = self._rows, self._rows["offence"].array
         east, north = (rows[axis] - rows[axis][self._usable].mean() for axis in "xy")
-        next_door = (rows["cell"] < 0) & (np.hypot(east, north) * self.incidents.unit_m < NEXT_DOOR_M)
+        next_door = (rows["cell"] < 0) & (np.hypot(east, north) * self.incidents.grid.unit_m < NEXT_DOOR_M)
         recent = (rows["day"] >= since.toordinal()) & ~next_door
         labels = labels_of(offences)
         every, placed = (
@@ -102,7 +106,7 @@ class Known:
 
     @cached_property
     def _usable(self) -> np.ndarray:
-        return (self._rows["cell"].to_numpy() >= 0) & ~self._rows["on_default_point"].to_numpy()
+        return (self._rows["cell"].to_numpy() >= 0) & ~self.desks.flagged[self._rows.index]
 
     @cached_property
     def _counted(self) -> np.ndarray:

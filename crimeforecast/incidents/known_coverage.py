@@ -80,7 +80,7 @@ class KnownCoverage:
             district=self.rows["district"].array[kept],
             cell=np.where(self.usable[kept], self.rows["cell"].to_numpy()[kept], -1),
             chosen=chosen[kept],
-            cells=self.incidents.cells,
+            cells=len(self.incidents.grid),
             monthly=monthly,
         )
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from crimeforecast.config.coverage import Ruling
 from crimeforecast.grid import Grid
+from crimeforecast.incidents.desks import Desks, Hints
 from crimeforecast.incidents.feeds import Feeds, ordinals
 from crimeforecast.incidents.judgement import check_rulings
 
@@ -28,12 +29,12 @@ class Incidents:
     rows: pd.DataFrame
     hashes: np.ndarray  # of each row, so that a sum tells whether some rows have changed
     today: date
-    cells: int  # in the grid
+    grid: Grid
+    hints: Hints  # of which points are desks
     rulings: tuple[Ruling, ...] = ()  # what the user says of the feeds' coverage
-    unit_m: float = 1.0  # of `x` and `y`
 
     @classmethod
-    def of(cls, table: pd.DataFrame, grid: Grid, today: date) -> "Incidents":
+    def of(cls, table: pd.DataFrame, grid: Grid, today: date, hints: Hints | None = None) -> "Incidents":
         """From rows with a `cell_id`. Their order changes nothing."""
         cell_ids = table["cell_id"].to_numpy(np.int64, na_value=0)
         columns = (
@@ -42,21 +43,22 @@ class Incidents:
             | {axis: table[axis].to_numpy(float, na_value=np.nan) for axis in "xy"}
             | {"count": table["count"].to_numpy(np.int32, na_value=1)}
             | {"cell": np.where(cell_ids > 0, grid.index_of(cell_ids), -1)}
-            | {"on_default_point": table["on_default_point"].to_numpy(bool)}
         )
         rows = pd.DataFrame(columns, copy=False)
-        hashes = pd.util.hash_pandas_object(rows.drop(columns="on_default_point"), index=False).to_numpy()
+        hashes = pd.util.hash_pandas_object(rows, index=False).to_numpy()
         rows["day"] = _days(rows)
         rows["reported_day"] = _reported_days(rows, today)
         order = np.argsort(rows["day"].to_numpy(np.uint64) << np.uint64(42) | hashes >> np.uint64(22))
-        return cls(
-            rows.take(order).reset_index(drop=True), hashes[order], today, len(grid), unit_m=grid.unit_m
-        )
+        return cls(rows.take(order).reset_index(drop=True), hashes[order], today, grid, hints or Hints())
 
     def ruled(self, rulings: tuple[Ruling, ...]) -> "Incidents":
         """With what the user says of coverage. Raises `InputError` if that names what the rows do not."""
         check_rulings(rulings, *(list(self.rows[name].array.categories) for name in ("district", "offence")))
         return replace(self, rulings=rulings)
+
+    @cached_property
+    def desks(self) -> Desks:
+        return Desks(self.rows, self.grid, self.hints)
 
     @cached_property
     def feeds(self) -> Feeds:

@@ -11,6 +11,8 @@ from crimeforecast.features.places import Places
 from crimeforecast.features.table import Layout
 from crimeforecast.forecasting.inputs import Inputs
 from crimeforecast.grid import Grid
+from crimeforecast.hotspots.streets import Streets
+from crimeforecast.incidents.desks import Hints
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.store.database import Store
 
@@ -39,7 +41,15 @@ def load_places(store: Store) -> Places:
 def load_incidents(config: Config, store: Store, grid: Grid) -> Incidents:
     rows = store.relation("forecast/incidents").to_arrow_table()
     table = rows.to_pandas(strings_to_categorical=True, self_destruct=True)
-    return Incidents.of(table, grid, config.area.today).ruled(config.coverage)
+    area, places = config.area, store.query("ingest/lasting_places")
+    places["geometry"] = shapely.from_wkb([bytes(wkb) for wkb in places.pop("wkb")])
+    hints = Hints(places=places, default_points=area.default_points, real_points=area.real_points)
+    return Incidents.of(table, grid, area.today, hints).ruled(config.coverage)
+
+
+def load_streets(store: Store, grid: Grid) -> Streets | None:
+    rows = store.query("report/streets")
+    return Streets.given(rows["name"], grid.from_wkt(rows["wkt"])) if len(rows) else None
 
 
 def load_inputs(config: Config, store: Store) -> Inputs:
@@ -55,6 +65,7 @@ def load_inputs(config: Config, store: Store) -> Inputs:
         name=config.area.name,
         layout=Layout(grid, load_places(store), by_cell("predictor")),
         incidents=load_incidents(config, store, grid),
+        streets=load_streets(store, grid),
         corrections=config.offences,
         districts=None if districts is None else districts.to_numpy(object, na_value=None),
         population=by_cell("population").fillna(0).get("population"),

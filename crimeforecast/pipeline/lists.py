@@ -9,6 +9,7 @@ import pandas as pd
 from crimeforecast.config import Config
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.question import Question
+from crimeforecast.forecasting.whereabouts import desks_inside
 from crimeforecast.grid import Grid
 from crimeforecast.hotspots.selection import Selection
 from crimeforecast.periods import Period
@@ -30,7 +31,7 @@ def settings_of(config: Config, store: Store, question: Question) -> str:
         *zip(districts.district, grid.from_wkt(districts.wkt), strict=True),
     ]
     shapes = sorted((name, round(shape.area, -2), np.round(shape.bounds).tolist()) for name, shape in drawn)
-    piles = sorted((round(row["x"]), round(row["y"])) for row in store.records("default_points"))
+    piles = [*sorted(config.area.default_points), *sorted(config.area.real_points)]
     settings = json.dumps([tables, files, shapes, piles, grid.size, *config.offences], sort_keys=True)
     return sha256(settings.encode()).hexdigest()[:32]
 
@@ -41,7 +42,7 @@ def load_earlier(store: Store, question: Question, settings: str) -> Earlier:
         # Or a forecast after a change of cells or offences would differ from a fresh build's.
         store.delete("tuning_results", forecast=name)
         store.set_fingerprint(f"tuning setup of {name}", settings)
-    stands = latest if latest and _stands(latest, question, settings) else None
+    stands = latest if latest and _stands(store, latest, question, settings) else None
     previous_id = stands["previous_list_id"] if stands else latest and latest["list_id"]
     return Earlier(
         in_force=load_list(store, question.grid, stands) if stands else None,
@@ -103,6 +104,9 @@ def _latest(store: Store, question: Question) -> Row | None:
     return max(begun, key=lambda row: row["list_id"], default=None)
 
 
-def _stands(issued: Row, question: Question, settings: str) -> bool:
+def _stands(store: Store, issued: Row, question: Question, settings: str) -> bool:
     due = question.spec.reissue_every.shift(issued["period_start"])
-    return issued["settings"] == settings and question.as_of < due
+    if issued["settings"] != settings or question.as_of >= due:
+        return False
+    shapes = question.grid.from_wkt(store.read("hotspot_history", list_id=issued["list_id"]).wkt)
+    return desks_inside(question, shapes) <= (issued["desks"] or 0)

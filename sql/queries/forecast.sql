@@ -20,8 +20,8 @@ DELETE FROM private.cache WHERE program <> $program
 
 -- name: incidents
 SELECT source, offence, address, district, precision, occurred_at, ended_at, reported_at, x, y, count,
-       if(reason IS NULL, cell_id, NULL) AS cell_id, d.x IS NOT NULL AS on_default_point
-FROM incident_rows LEFT JOIN default_points AS d USING (x, y)
+       if(reason IS NULL, cell_id, NULL) AS cell_id
+FROM incident_rows
 WHERE reason IS NULL OR reason IN ('no_position', 'outside_area')
 
 -- name: newest_row

@@ -50,15 +50,24 @@ NO_OFFENCE = source().replace('offence = "offence"\n', "")
     [
         (piled(), source() + ADDRESS),
         (piled(address="UNKNOWN"), source() + ADDRESS),
-        (piled(address="1 POLICE PLAZA"), source() + ADDRESS),
         (piled(), source()),
         (piled(CENTRE), NO_OFFENCE),
-        (piled(), NO_OFFENCE + '[[places]]\nname = "police"\npath = "police.geojson"\n'),
     ],
 )
 def test_a_default_point_is_flagged(tmp_path, rows, tables):
-    write_shapes(tmp_path / "police.geojson", [shapely.Point(SPOT)])
     assert check(tmp_path, rows, tables) == (["default_point"], 200)
+
+
+@pytest.mark.parametrize(
+    ("rows", "tables"),
+    [
+        (piled(address="1 POLICE PLAZA"), source() + ADDRESS),
+        (piled(), NO_OFFENCE + '[[places]]\nname = "police"\npath = "police.geojson"\n'),
+    ],
+)
+def test_a_known_station_is_flagged_and_needs_no_warning(tmp_path, rows, tables):
+    write_shapes(tmp_path / "police.geojson", [shapely.Point(SPOT)])
+    assert check(tmp_path, rows, tables) == ([], 200)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import pandas as pd
 from crimeforecast.features.table import FeatureBuilder
 from crimeforecast.forecasting.backtest import Backtest
 from crimeforecast.forecasting.briefing.audit import exposure_audit
+from crimeforecast.forecasting.briefing.beside_list import beside_list_tables
 from crimeforecast.forecasting.briefing.cards import card_tables
 from crimeforecast.forecasting.briefing.context import Context, recent_forecast, tested_forecast
 from crimeforecast.forecasting.briefing.headlines import headlines
@@ -29,6 +30,7 @@ def briefing_tables(
     return {
         "briefing_headlines": headlines(question, trained.expected, hotspots, earlier, metrics),
         "exposure_audit": exposure_audit(context, hotspots, tested or recent),
+        **beside_list_tables(question, trained, backtest.scored, hotspots),
         **card_tables(context, hotspots),
         **alert_tables(context, recent),
     }

@@ -6,7 +6,6 @@ import shapely
 
 from crimeforecast.evaluation import alerts, profiles
 from crimeforecast.forecasting.briefing.context import Context, OutOfSample
-from crimeforecast.forecasting.new_list import address_counts
 from crimeforecast.hotspots.labels import label_hotspots
 from crimeforecast.incidents.history import Events
 from crimeforecast.incidents.homes import NO_HOME, can_be_shown
@@ -72,6 +71,6 @@ def _neighbourhood(context: Context, cells: np.ndarray) -> dict[str, str]:
     grid, rows = context.question.grid, context.question.known.usable_rows
     shape = np.array([shapely.simplify(shapely.union_all(grid.polygons[cells]), 0)])
     rows = rows[cells[rows["cell"]] & (rows["day"] >= context.years.start.toordinal())]
-    addresses = address_counts(rows[~context.question.known.offences.private(rows["offence"].array)])
+    addresses = rows[~context.question.known.offences.private(rows["offence"].array)].drop(columns="day")
     [label] = label_hotspots(shape, addresses, pd.DataFrame({"name": [], "geometry": []}), grid)
     return {"name": f"The neighbourhood around {label}", "wkt": grid.to_wkt(shape)[0]}

@@ -1,0 +1,86 @@
+"""What a briefing shows beside its list: places kept off it, neighbours' hotspots, and places below it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from crimeforecast.evaluation.past_forecasts import ListCalibration, PastForecast
+from crimeforecast.evaluation.profiles import FEWEST
+from crimeforecast.forecasting.cells import Trained
+from crimeforecast.forecasting.inputs import HotspotList
+from crimeforecast.forecasting.lists import list_request
+from crimeforecast.forecasting.question import Question
+from crimeforecast.forecasting.whereabouts import describe, districts_of, shares_by_district
+from crimeforecast.hotspots.districts import border_districts
+from crimeforecast.hotspots.selection import select_hotspots
+from crimeforecast.hotspots.whereabouts import recent_addresses
+from crimeforecast.incidents.desk_words import INSTITUTIONS
+from crimeforecast.incidents.piles import DESK
+from crimeforecast.periods import YEAR
+
+PLACES_BELOW_THE_LIST = 3  # enough for a car to choose from
+
+
+def beside_list_tables(
+    question: Question, trained: Trained, scored: Sequence[PastForecast], hotspots: HotspotList
+) -> dict[str, pd.DataFrame]:
+    streets, grid = question.streets, question.grid
+    tables = {
+        "kept_off": _kept_off(question),
+        "border_hotspots": _border_hotspots(question, hotspots),
+        "district_places": _district_places(question, trained, scored, hotspots),
+    }
+    if streets.traced:
+        tables["traced_streets"] = pd.DataFrame({"name": streets.names, "wkt": grid.to_wkt(streets.lines)})
+    return {name: rows for name, rows in tables.items() if len(rows)}
+
+
+def _kept_off(question: Question) -> pd.DataFrame:
+    findings, since, found = question.known.desks, YEAR.shift(question.as_of, -1).toordinal(), []
+    for site in findings.sites:
+        if site.kind not in (*INSTITUTIONS, DESK):
+            continue
+        rows = findings.rows_at(site)
+        counted = question.known.offences.mask(rows["offence"].array) & (rows["day"] >= since)
+        addresses = recent_addresses(rows.assign(age=0, address=rows["address"].astype(object)), set(), [])
+        name = site.name or next(map(str, addresses), None)
+        district = question.districts[rows["cell"].mode()[0]]
+        found.append((site.kind, name, district, rows["count"][counted].sum()))
+    table = pd.DataFrame(found, columns=["kind", "name", "district", "incidents"])
+    # A large site has several entrances. Two stations on one long street are in different districts.
+    table = table.groupby(["kind", "name", "district"], dropna=False, as_index=False).sum()
+    table = table[table["incidents"] > 0].sort_values("incidents", ascending=False, kind="stable")
+    return table.assign(incidents=table["incidents"].astype("Int64").mask(table["incidents"] < FEWEST))
+
+
+def _border_hotspots(question: Question, hotspots: HotspotList) -> pd.DataFrame:
+    shapes, homes = hotspots.selection.shapes, hotspots.rows["district"].to_numpy(object, na_value=None)
+    shares = shares_by_district(question, shapes)
+    borders = border_districts(shapes, shares, homes, question.districts, question.grid)
+    return borders.assign(hotspot_id=hotspots.rows["hotspot_id"].to_numpy()[borders.pop("shape")])
+
+
+def _district_places(
+    question: Question, trained: Trained, scored: Sequence[PastForecast], hotspots: HotspotList
+) -> pd.DataFrame:
+    """Chosen as hotspots are, and under the same floors of evidence."""
+    without = pd.Index(sorted(set(question.districts) - {None, *hotspots.rows["district"]}), dtype=object)
+    if without.empty:
+        return pd.DataFrame()
+    request = list_request(question, question.known, trained.expected)
+    selection = select_hotspots(
+        replace(
+            request,
+            districts=without.get_indexer(question.districts),
+            per_district=PLACES_BELOW_THE_LIST,
+            excluded=shapely.union_all([request.excluded, *hotspots.selection.shapes]),
+        )
+    )
+    homes = districts_of(question, selection)
+    expected = selection.expected * ListCalibration.learn(scored, trained.spread).scale
+    places = describe(question, selection.shapes).assign(district=homes, expected=expected)
+    places = places[np.isin(homes, without)]
+    return places.assign(position=places.groupby("district").cumcount() + 1)

@@ -1,0 +1,63 @@
+"""Puts shapes into words and districts, by what is known on the day."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from crimeforecast.forecasting.question import Question
+from crimeforecast.hotspots.addresses import parse_address
+from crimeforecast.hotspots.districts import district_shares, home_districts
+from crimeforecast.hotspots.labels import name_hotspots
+from crimeforecast.hotspots.overlay import containing
+from crimeforecast.hotspots.request import MIN_INCIDENTS
+from crimeforecast.hotspots.selection import Selection
+from crimeforecast.incidents.homes import NO_HOME
+
+
+def describe(
+    question: Question, shapes: np.ndarray, earlier_labels: Sequence[str | None] = ()
+) -> pd.DataFrame:
+    """The label, bounds, lon, lat and wkt of each shape."""
+    grid, places = question.grid, question.inputs.layout.places_before(question.as_of)
+    names = name_hotspots(
+        shapes,
+        _naming_rows(question.known.rows),
+        places,
+        grid,
+        streets=question.streets,
+        earlier=earlier_labels,
+    )
+    lon, lat = grid.to_lon_lat(*shapely.get_coordinates(shapely.centroid(shapes)).T)
+    return pd.DataFrame(
+        {
+            "label": np.array([name.label for name in names], object),
+            "bounds": np.array([name.bounds and name.bounds.text for name in names], object),
+            "lon": lon,
+            "lat": lat,
+            "wkt": grid.to_wkt(shapes),
+        }
+    )
+
+
+def shares_by_district(question: Question, shapes: np.ndarray) -> pd.DataFrame:
+    return district_shares(shapes, question.known.rows, question.known.usable_rows, question.districts)
+
+
+def districts_of(question: Question, selection: Selection) -> np.ndarray:
+    return home_districts(shares_by_district(question, selection.shapes), question.districts[selection.cells])
+
+
+def desks_inside(question: Question, shapes: np.ndarray) -> int:
+    """If there are more than when a list was issued, a desk that was found since may have made a hotspot."""
+    return int((containing(shapes, *question.known.desks.doors.T) >= 0).sum())
+
+
+def _naming_rows(rows: pd.DataFrame) -> pd.DataFrame:
+    """A home helps to name a place once, and only if several share its block."""
+    at_home = rows["home"] != NO_HOME
+    homes = rows[at_home].dropna(subset="address").drop_duplicates("home", keep="last")
+    blocks = pd.Series([str(parse_address(address)) for address in homes["address"]], homes.index, object)
+    shared = blocks.map(blocks.value_counts()) >= MIN_INCIDENTS
+    return pd.concat([rows[~at_home], homes[shared].assign(count=1)])

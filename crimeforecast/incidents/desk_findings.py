@@ -1,0 +1,79 @@
+"""What was found at desks and placeholders, as the table `default_points` and as warnings."""
+
+import pandas as pd
+
+from crimeforecast.errors import DataWarning
+from crimeforecast.grid import Grid
+from crimeforecast.incidents.desks import Findings
+from crimeforecast.incidents.offences import Selection
+from crimeforecast.incidents.piles import BUSY, DESK, PLACEHOLDER
+
+PRIVATE_SHARE = 0.2  # of sexual and domestic offences: a point with more may be a victim's home, or a refuge
+
+
+def default_points(findings: Findings, grid: Grid) -> pd.DataFrame:
+    """A row for each exact position."""
+    rows = [
+        findings.rows_at(site)[["x", "y"]].assign(evidence=site.evidence)
+        for site in findings.sites
+        if site.kind != BUSY
+    ]
+    if not rows:
+        return pd.DataFrame()
+    points = pd.concat(rows).value_counts(sort=False).rename("incidents").reset_index()
+    lon, lat = grid.to_lon_lat(points["x"].to_numpy(), points["y"].to_numpy())
+    return points.assign(lon=lon, lat=lat)
+
+
+def desk_warnings(findings: Findings, grid: Grid, offences: Selection) -> list[DataWarning]:
+    """Of what was only inferred. What a place, an address or the configuration shows needs no checking."""
+    warnings = []
+    for kind, what in ((DESK, "a police desk"), (PLACEHOLDER, "a stand-in for an unknown place"), (BUSY, "")):
+        piles = [(findings.rows_at(site), site.evidence) for site in findings.sites if site.kind == kind]
+        if not piles:
+            continue
+        piles.sort(key=lambda pile: -len(pile[0]))
+        public = [pile for pile in piles if kind == DESK or not _may_be_a_home(pile[0], offences)]
+        if kind == BUSY:
+            warnings += [_busy_warning(rows, grid) for rows, _ in public]
+        elif public:
+            warnings.append(_flagged_warning(public, what, grid))
+    return warnings
+
+
+def _may_be_a_home(rows: pd.DataFrame, offences: Selection) -> bool:
+    return offences.private(rows["offence"].array).mean() > PRIVATE_SHARE
+
+
+def _flagged_warning(piles: list[tuple[pd.DataFrame, str]], what: str, grid: Grid) -> DataWarning:
+    (busiest, evidence), incidents = piles[0], sum(len(rows) for rows, _ in piles)
+    opening = (
+        f"{incidents:,} incidents lie on one point, {_position(busiest, grid)}, which looks like {what}:"
+    )
+    if len(piles) > 1:
+        opening = (
+            f"{incidents:,} incidents lie on {len(piles)} points, each of which looks like {what}. "
+            f"At the busiest, {_position(busiest, grid)},"
+        )
+    return DataWarning(
+        None,
+        "default_point",
+        f"{opening} {evidence}. They make no hotspot. Add a point of the table default_points to "
+        "area.real_points if it is a real address, or to area.default_points to end this warning.",
+    )
+
+
+def _busy_warning(rows: pd.DataFrame, grid: Grid) -> DataWarning:
+    return DataWarning(
+        None,
+        "busy_point",
+        f"{len(rows):,} incidents lie on one point, {_position(rows, grid)}, far more than on any other. "
+        "It is taken as real. Add it to area.default_points if it is a geocoder's default, or to "
+        "area.real_points to end this warning.",
+    )
+
+
+def _position(rows: pd.DataFrame, grid: Grid) -> str:
+    """Four decimals are enough for the configuration."""
+    lon, lat = grid.to_lon_lat(rows["x"].to_numpy()[:1], rows["y"].to_numpy()[:1])
+    return f"[{lat[0]:.4f}, {lon[0]:.4f}]"

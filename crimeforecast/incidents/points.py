@@ -1,0 +1,115 @@
+"""Rows grouped by the point at which they were recorded, with what their labels say, ready to be counted."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from crimeforecast.grid import Grid
+from crimeforecast.incidents import desk_words
+
+# One address is often geocoded a little differently from year to year.
+SAME_POINT_M = 5
+_HOUSE_NUMBER = r"^[\d\sX-]*\d[\dX]*\s+(BLOCK\s+(OF\s+)?)?"
+
+
+@dataclass(frozen=True, eq=False)
+class PointRows:
+    """Arrays hold one entry a located row, in order of day. Codes are -1 where a row has no value."""
+
+    rows: pd.DataFrame  # as in `Incidents`
+    grid: Grid
+
+    @cached_property
+    def located(self) -> np.ndarray:
+        """Where each entry is in `rows`."""
+        return np.flatnonzero(self.rows["cell"].to_numpy() >= 0)
+
+    def column(self, name: str) -> np.ndarray:
+        return self.rows[name].to_numpy()[self.located]
+
+    def codes(self, name: str) -> np.ndarray:
+        return self.rows[name].array.codes[self.located]
+
+    @cached_property
+    def _snapped(self) -> tuple[np.ndarray, np.ndarray]:
+        step = SAME_POINT_M / self.grid.unit_m
+        column, row = (np.round(self.column(axis) / step).astype(np.int64) for axis in "xy")
+        # Sorted, so that the order of two points does not depend on later rows.
+        point, _ = pd.factorize(column * 2**31 + row, sort=True)
+        centres = np.zeros((point.max(initial=-1) + 1, 2), order="F")
+        centres[point] = np.column_stack([column, row]) * step
+        return point, centres
+
+    @property
+    def point(self) -> np.ndarray:
+        return self._snapped[0]
+
+    @property
+    def centres(self) -> np.ndarray:
+        """x and y of each point, from west to east."""
+        return self._snapped[1]
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        """The cell of each point's first row."""
+        cells = np.zeros(len(self.centres), np.int64)
+        cells[self.point[::-1]] = self.column("cell")[::-1]
+        return cells
+
+    def near(self, shape: shapely.Geometry, metres: float) -> np.ndarray:
+        """The points within so far of a shape."""
+        reach, (west, south, east, north) = metres / self.grid.unit_m, shape.bounds
+        strip = np.arange(*np.searchsorted(self.centres[:, 0], [west - reach, east + reach]))
+        boxed = strip[(self.centres[strip, 1] >= south - reach) & (self.centres[strip, 1] <= north + reach)]
+        return boxed[shapely.dwithin(shape, shapely.points(self.centres[boxed]), reach)]
+
+    def per_point(self, entries: np.ndarray | slice) -> np.ndarray:
+        return np.bincount(self.point[entries], minlength=len(self.centres))
+
+    @cached_property
+    def _streets(self) -> tuple[np.ndarray, pd.Index]:
+        addresses = self.rows["address"].array.categories.astype("str")
+        streets = addresses.str.upper().str.replace(_HOUSE_NUMBER, "", regex=True)
+        code, names = pd.factorize(streets.where(streets != ""))
+        return np.append(code, -1)[self.codes("address")], names
+
+    @cached_property
+    def not_known(self) -> np.ndarray:
+        """Whether the address says that the place is not known."""
+        code, names = self._streets
+        return np.array([*map(desk_words.is_placeholder, names), False])[code]
+
+    @cached_property
+    def street(self) -> np.ndarray:
+        return np.where(self.not_known, -1, self._streets[0])
+
+    @cached_property
+    def institution(self) -> np.ndarray:
+        """The position in `INSTITUTIONS` of what the address speaks of."""
+        code, names = self._streets
+        kinds = pd.Index(desk_words.INSTITUTIONS).get_indexer(
+            [*map(desk_words.institution_named, names), None]
+        )
+        return kinds.astype(np.int8)[code]
+
+    @cached_property
+    def district(self) -> np.ndarray:
+        return self.codes("district")
+
+    @cached_property
+    def offence(self) -> np.ndarray:
+        return self.codes("offence")
+
+    @cached_property
+    def paperwork(self) -> np.ndarray:
+        """The position in `PAPERWORK` of the offence."""
+        labels = self.rows["offence"].array.categories
+        return np.array([*map(desk_words.paperwork_kind, labels), -1], np.int8)[self.offence]
+
+    @cached_property
+    def shoplifting(self) -> np.ndarray:
+        labels = self.rows["offence"].array.categories
+        return np.array([*map(desk_words.is_shoplifting, labels), False])[self.offence]

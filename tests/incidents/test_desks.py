@@ -1,0 +1,133 @@
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from crimeforecast.incidents.desk_findings import desk_warnings
+from crimeforecast.incidents.desk_words import institution_named, institution_of, is_placeholder
+from crimeforecast.incidents.desks import Desks, Hints
+from crimeforecast.incidents.offences import Selection
+from tests.support.streets import GRID, SOUTH, WEST, at, scatter
+
+START, END = date(2022, 1, 1), date(2024, 1, 1)
+CITY = {"Assault": 25, "Burglary": 20, "Car theft": 20, "Sick assist": 20}
+CITY |= {"Fraud": 3, "Hit and run": 6, "Lost property": 3}
+DESK = CITY | {"Fraud": 18, "Hit and run": 18, "Lost property": 18, "Warrant arrest": 5}
+
+
+def pile(x, y, rows, mix=CITY, address="5 Market St", **columns):
+    random = np.random.default_rng([rows, int(np.sum(x))])
+    offences = random.choice(list(mix), rows, p=np.array([*mix.values()]) / sum(mix.values()))
+    days = random.integers(START.toordinal(), END.toordinal(), rows)
+    given = {"x": WEST + x, "y": SOUTH + y, "offence": offences, "address": address, "day": days}
+    return pd.DataFrame(given | {"district": None, "reported_day": days} | columns)
+
+
+def judge(*piles, as_of=END, background=4000, **hints):
+    rows = pd.concat([pile(*scatter(background).T, background, address="9 Elm St"), *piles])
+    rows = rows.astype(dict.fromkeys(["offence", "address", "district"], "category"))
+    rows = rows.assign(cell=GRID.locate(rows.x.to_numpy(), rows.y.to_numpy()))
+    return Desks(rows.sort_values("day", ignore_index=True), GRID, Hints(**hints)).on(as_of)
+
+
+def flagged(*piles, **options):
+    """The kind of each flagged site, by its x."""
+    found = judge(*piles, **options)
+    sites = [site for site in found.sites if site.kind != "busy"]
+    return {round(found.rows_at(site).x.mode()[0] - WEST): site.kind for site in sites}
+
+
+def places(*rows):
+    return pd.DataFrame(rows, columns=["class", "name", "geometry"])
+
+
+REAL = {
+    "shopping centre": CITY | {"Shoplifting": 80, "Fraud": 30, "Hit and run": 30, "Lost property": 25},
+    "estate": CITY,
+    "bank": {"Fraud": 70, "Robbery": 10, "Lost property": 2, "Trespass": 18},
+    "junction": {"Hit and run": 70, "Assault": 20, "Fraud": 2},
+    "night club": {"Assault": 55, "Lost property": 25, "Theft": 20},
+}
+
+
+@pytest.mark.parametrize("scale", [1, 12])
+def test_a_dozen_desks_are_found_and_busier_real_places_stay(scale):
+    desks = [pile(200 * n, 500, (60 + 10 * n) * scale, DESK) for n in range(1, 13)]
+    real = [pile(200 * n + 50, 900, 400 * scale, mix) for n, mix in enumerate(REAL.values())]
+    assert flagged(*desks, *real, background=4000 * scale) == {200 * n: "desk" for n in range(1, 13)}
+
+
+def test_a_counter_with_one_kind_of_paperwork_is_found():
+    assert flagged(pile(700, 700, 80, {"Found property": 70, "Theft": 30})) == {700: "desk"}
+
+
+def test_placeholders_are_found_however_small_unless_all_addresses_are_withheld():
+    piles = [pile(100 * n, 500, 6, address="X NK_LOC ST") for n in range(1, 13)]
+    assert flagged(*piles) == {100 * n: "placeholder" for n in range(1, 13)}
+    assert flagged(*(pile(100 * n, 500, 50, address="REDACTED") for n in range(1, 13)), background=100) == {}
+
+
+def test_an_address_shows_an_institution_but_not_a_street_named_after_one():
+    piles = pile(300, 300, 30, address="1 MERCY HOSPITAL PLZ"), pile(900, 300, 30, address="1 HOSPITAL RD")
+    assert flagged(*piles) == {300: "hospital"}
+    lon, lat = GRID.to_lon_lat(WEST + 310, SOUTH + 300)
+    assert flagged(*piles, real_points=[(lat, lon)]) == {}
+
+
+def test_a_known_place_takes_its_own_door_and_not_its_neighbours():
+    known = places(
+        ("prison", "City Jail", at(300, 300)),
+        ("amenity=police", None, at(900, 300)),
+        ("courthouse", None, at(1500, 300)),
+        ("bar", "The Gavel", at(1545, 300)),
+        ("police_stations", None, at(2100, 300)),
+        ("hospital", None, at(2700, 300).buffer(60)),
+    )
+    piles = [pile(x, 300, 40) for x in (300, 340, 950, 1540, 2720)]
+    piles += [pile(2140, 300, 40, {"Shoplifting": 1}), pile(2775, 300, 20)]
+    assert flagged(*piles, places=known) == {300: "jail", 950: "police station", 2720: "hospital"}
+
+
+def test_a_point_that_stands_for_a_whole_cell_is_no_institution():
+    cells = [pile(x - WEST, y - SOUTH, 6, address=None) for x, y in GRID.centroids[:150]]
+    assert flagged(*cells, background=0, places=places(("hospital", None, at(75, 75)))) == {}
+
+
+def test_only_rows_known_by_the_date_are_judged():
+    late = pile(700, 700, 200, DESK, reported_day=END.toordinal())
+    assert flagged(late) == {}
+    assert flagged(late, as_of=END + timedelta(1)) == {700: "desk"}
+
+
+def test_no_warning_points_to_what_may_be_a_victims_home():
+    for address, kind in (("WITHHELD", "default_point"), (None, "default_point"), ("5 Oak St", "busy_point")):
+        for mix, kinds in (({"Rape": 1, "Domestic battery": 1}, []), ({"Assault": 1, "Theft": 1}, [kind])):
+            found = judge(pile(700, 700, 60, mix, address))
+            assert [warning.kind for warning in desk_warnings(found, GRID, Selection())] == kinds
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("On or near Police Station", "police station"),
+        ("120 MAIN ST (COUNTY JAIL)", "jail"),
+        ("14TH PRECINCT", "police station"),
+        ("Hôpital Saint-Luc", "hospital"),
+        ("Leeds Crown Court", "court"),
+        *((text, None) for text in ("Precinct Line Rd", "Courthouse Rd", "Selber Ct", "Rose Court")),
+        *(
+            (text, None)
+            for text in ("Rue de l'Hôpital", "Hospitality Ln", "Oak St / Hospital", "Pet Hospital")
+        ),
+    ],
+)
+def test_words_for_institutions(text, kind):
+    assert institution_named(text) == kind
+
+
+def test_classes_and_names_of_places():
+    assert institution_of("public_buildings", "Hall of Justice") == "court"
+    assert not any(institution_of(name, "The Jail") for name in ("bar", "tennis_court", "police_cameras"))
+    assert all(map(is_placeholder, ["0 UNKNOWN", "Location not known", "Sin dirección", "N/A"]))
+    assert not any(map(is_placeholder, ["Nonesuch Rd", "Notre Dame Ave", "Unkel St"]))
