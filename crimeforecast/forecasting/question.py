@@ -17,6 +17,7 @@ from crimeforecast.forecasting.inputs import Inputs
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.grid import Grid
 from crimeforecast.hotspots.streets import Streets, trace_streets
+from crimeforecast.incidents.cases import as_counted
 from crimeforecast.incidents.history import History
 from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Selection
@@ -97,7 +98,7 @@ def shortage(spec: Forecast, history: History, as_of: date) -> str | None:
 
 
 def _check_incidents(spec: Forecast, known: Known) -> None:
-    rows = known.incidents.rows
+    rows = as_counted(known.incidents.rows, known.offences)
     if not known.offences.mask(rows["offence"].array)[rows["cell"] >= 0].any():
         labels = list(rows["offence"].value_counts().index)
         advice = suggest((spec.offences or ("",))[0], labels) if labels else "No source has an `offence` key."

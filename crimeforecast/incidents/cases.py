@@ -1,5 +1,7 @@
 """One case, once: the row that stands for a case, and the offence under which a forecast counts it."""
 
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
 
@@ -41,23 +43,34 @@ def _gravity(label: str) -> tuple[bool, int, str]:
     return not offence.private, _GRAVEST_FIRST.index(offence.category), label
 
 
-def counted_as(offences: pd.Categorical, others: pd.Categorical, selection: Selection) -> pd.Categorical:
-    """Each row's offence, changed to another of its case where only that one is counted.
+def with_every_label(offences: pd.Categorical, others: pd.Categorical) -> pd.Categorical:
+    """The same offences, whose categories also hold the labels that never lead a case."""
+    further = {label for joined in others.categories for label in joined.split(SEPARATOR) if label}
+    new = sorted(further - set(offences.categories))
+    return offences.add_categories(new) if new else offences
+
+
+def as_counted(rows: pd.DataFrame, selection: Selection) -> pd.DataFrame:
+    """Each row's `offence`, changed to one of its `other_offences` where only that one is counted.
 
     A sexual or domestic case counts as nothing else, or its address would lose the care that is due to it.
     """
+    others = rows["other_offences"].array
     several = np.flatnonzero(others.codes >= 0)
-    pairs, pair_of_row = np.unique(
-        np.column_stack([offences.codes[several], others.codes[several]]), axis=0, return_inverse=True
-    )
-    own, chosen = labels_of(offences), []
-    for first, rest in pairs:
-        labels = [own[first], *(label or None for label in others.categories[rest].split(SEPARATOR))]
-        labels = [label for label in labels if classify(label, selection.corrections).private] or labels
-        chosen.append(next(filter(selection.counts, labels), labels[0]))
-    categories = offences.categories.union(
-        pd.Index(sorted(set(filter(None, chosen))), dtype="str"), sort=False
-    )
-    codes = offences.codes.astype(np.int32)
-    codes[several] = categories.get_indexer(chosen)[pair_of_row]
-    return pd.Categorical.from_codes(codes, categories)
+    if not len(several):
+        return rows
+    offences = with_every_label(rows["offence"].array, others)
+    own, further, codes = labels_of(offences), list(others.categories), offences.codes.copy()
+    mix_of_row, mixes = pd.factorize(codes[several].astype(np.int64) * len(further) + others.codes[several])
+    chosen = [
+        _counted_label(own[mix // len(further)], further[mix % len(further)], selection) for mix in mixes
+    ]
+    codes[several] = offences.categories.get_indexer(chosen)[mix_of_row]
+    return rows.assign(offence=pd.Categorical.from_codes(codes, dtype=offences.dtype))
+
+
+@lru_cache(maxsize=100_000)
+def _counted_label(first: str | None, others: str, selection: Selection) -> str | None:
+    labels = [first, *(label or None for label in others.split(SEPARATOR))]
+    labels = [label for label in labels if classify(label, selection.corrections).private] or labels
+    return next(filter(selection.counts, labels), labels[0])

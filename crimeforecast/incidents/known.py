@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from crimeforecast.incidents.cases import as_counted
 from crimeforecast.incidents.desks import Findings
 from crimeforecast.incidents.history import Events, History
 from crimeforecast.incidents.homes import find_homes
@@ -102,7 +103,7 @@ class Known:
 
     @cached_property
     def _rows(self) -> pd.DataFrame:
-        return self.incidents.known_rows(self.as_of)
+        return as_counted(self.incidents.known_rows(self.as_of), self.offences)
 
     @cached_property
     def _usable(self) -> np.ndarray:

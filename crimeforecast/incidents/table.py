@@ -9,6 +9,7 @@ import pandas as pd
 
 from crimeforecast.config.coverage import Ruling
 from crimeforecast.grid import Grid
+from crimeforecast.incidents.cases import with_every_label
 from crimeforecast.incidents.desks import Desks, Hints
 from crimeforecast.incidents.feeds import Feeds, ordinals
 from crimeforecast.incidents.judgement import check_rulings
@@ -24,6 +25,7 @@ class Incidents:
     `rows` has the categorical `LABELS`; the `TIMES`, on the local clock and NaT where unknown; `day`, as
     `date.toordinal` gives it; `cell`, an index in the grid, or -1 without a position in the area; `x` and `y`
     in the grid's CRS; `count`, which is -1 for a retraction; and `reported_day`, from which it was known.
+    `other_offences` are the further labels of a merged case, as `cases` joins them.
     """
 
     rows: pd.DataFrame
@@ -46,6 +48,9 @@ class Incidents:
         )
         rows = pd.DataFrame(columns, copy=False)
         hashes = pd.util.hash_pandas_object(rows, index=False).to_numpy()
+        others = pd.Categorical(table.get("other_offences", np.full(len(rows), np.nan)))
+        hashes = hashes + pd.util.hash_array(others) * (others.codes >= 0)
+        rows["offence"], rows["other_offences"] = with_every_label(rows["offence"].array, others), others
         rows["day"] = _days(rows)
         rows["reported_day"] = _reported_days(rows, today)
         order = np.argsort(rows["day"].to_numpy(np.uint64) << np.uint64(42) | hashes >> np.uint64(22))

@@ -20,7 +20,7 @@ DELETE FROM private.cache WHERE program <> $program
 
 -- name: incidents
 SELECT source, offence, address, district, precision, occurred_at, ended_at, reported_at, x, y, count,
-       if(reason IS NULL, cell_id, NULL) AS cell_id
+       other_offences, if(reason IS NULL, cell_id, NULL) AS cell_id
 FROM incident_rows
 WHERE reason IS NULL OR reason IN ('no_position', 'outside_area')
 

@@ -1,9 +1,10 @@
 import pandas as pd
 import pytest
 
-from crimeforecast.incidents.cases import counted_as, merge_cases
+from crimeforecast.incidents.cases import as_counted, merge_cases
 from crimeforecast.incidents.offences import Selection
 from tests.support.inputs import incidents, ingested, source
+from tests.support.towns import Town
 
 
 def kept(*offences):
@@ -46,8 +47,8 @@ def test_the_gravest_offence_that_stands_is_kept(offences, rows):
     ],
 )
 def test_a_case_counts_once_in_each_forecast_that_counts_any_of_its_offences(offences, selection, label):
-    rows = kept(*offences)
-    seen = counted_as(pd.Categorical(rows["offence"]), pd.Categorical(rows["other_offences"]), selection)
+    rows = kept(*offences).astype({"offence": "category", "other_offences": "category"})
+    seen = as_counted(rows, selection)["offence"].array
     assert list(seen[selection.mask(seen)]) == ([label] if label else [])
 
 
@@ -60,3 +61,18 @@ def test_rows_without_a_position_count_once_too_and_displace_none_that_has_one(t
     tables = source(path="?.csv") + 'id = "id"\none_per = "id"\n'
     found = ingested(tmp_path, tables, "SELECT reason, count(*) FROM incident_rows GROUP BY 1")
     assert dict(found) == {None: 20, "no_position": 10, "same_case": 15, "duplicate": 2}
+
+
+def test_a_forecast_is_the_same_whether_or_not_its_cases_have_graver_and_lesser_offences_too(tmp_path):
+    town = Town.make(
+        tmp_path, 'offences = "Theft"\nmodels = ["kde"]\nbacktest_periods = 0\nhotspots = 5', years=3
+    )
+    thefts = town.incidents.assign(offence="Theft", case=lambda rows: rows.index)
+    town.edit('offence = "offence"', 'offence = "offence"\none_per = "case"')
+    query = "SELECT expected, wkt FROM hotspots ORDER BY rank"
+    town.incidents = thefts
+    alone = town.run(tmp_path / "alone").table(query)
+    town.incidents = pd.concat(
+        [thefts.assign(offence=label) for label in ("Drug sale", "Robbery", "Theft", "Theft")]
+    )
+    pd.testing.assert_frame_equal(town.run(tmp_path / "mixed").table(query), alone)
