@@ -37,6 +37,7 @@ def summarise(name, results):
         + ", ".join(f"{zone} {share:.1%}" for zone, share in found.items())
         + f"; treated fell {(treated.verdict == 'fell').mean():.1%}"
         + f", mean change {(treated.change / treated.expected).mean():+.1%}"
+        + f", lean {treated.observed.sum() / treated.expected.sum() - 1:+.1%}"
         + f", median detectable drop {treated.detectable_drop.fillna(1).median():.0%}",
         flush=True,
     )

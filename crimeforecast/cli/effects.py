@@ -15,6 +15,7 @@ from crimeforecast.errors import InputError
 
 app = typer.Typer()
 
+RING_LIMITS_M = (10, 5000)
 AsJson = Annotated[bool, typer.Option("--json", help="Print a list of objects, one a row.")]
 ForecastName = Annotated[
     str | None, typer.Option(metavar="NAME", help="The forecast whose offences count, if there are several.")
@@ -125,13 +126,23 @@ def impact(
 ) -> None:
     """Measure an intervention against control areas, with the ring around it."""
     from crimeforecast.config import load_config
+    from crimeforecast.effects.intervention import Intervention
     from crimeforecast.pipeline import command
-    from crimeforecast.pipeline.effects.impact import Intervention, store_impact
+    from crimeforecast.pipeline.effects import store_impact
     from crimeforecast.report.pages import write_reports
 
     loaded = load_config(config, out)
-    first, after = (day.date() if day else None for day in (start, end))
-    asked = Intervention(areas, list_id, top, first, after, forecast, name, _length("--ring", ring), textbook)
+    asked = Intervention(
+        areas=areas,
+        list_id=list_id,
+        top=top,
+        start=start.date() if start else None,
+        end=end.date() if end else None,
+        forecast=forecast,
+        name=name,
+        ring=ring_length(ring),
+        textbook=textbook,
+    )
     with command(loaded, "impact") as store:
         with store.transaction():
             rows = store_impact(loaded, store, asked)
@@ -148,7 +159,7 @@ def _table_effect(
     path: Path, treatment: str, as_json: bool, outcome: str, html: Path | None = None, **options: Any
 ) -> None:
     from crimeforecast.effects.estimate import estimate_effect
-    from crimeforecast.pipeline.effects.table import read_table
+    from crimeforecast.sources.study_table import read_table
 
     if html and (html.suffix.lower() not in (".html", ".htm") or not html.parent.is_dir()):
         raise InputError(f"--html {html} must end in .html and lie in a folder that exists.")
@@ -190,7 +201,7 @@ def _area_effect(
     from crimeforecast.config import load_config
     from crimeforecast.config.effects import Effect
     from crimeforecast.pipeline import command
-    from crimeforecast.pipeline.effects import chosen_forecast, store_effect
+    from crimeforecast.pipeline.effects import store_effect
     from crimeforecast.report.pages import write_reports
 
     config = load_config(path, out)
@@ -208,7 +219,7 @@ def _area_effect(
         write_reports(store, config.out)
     rows = []
     for spec, found in zip(specs, effects, strict=True):
-        forecast = chosen_forecast(config, spec.forecast).name
+        forecast = config.forecast(spec.forecast).name
         print_notes(found.result.notes)
         rows += [
             asdict(row) | {"forecast": forecast, "treatment": found.treatment}
@@ -233,6 +244,13 @@ def _length(option: str, text: str) -> Any:
         return Length.parse(text)
     except ValueError as error:
         raise InputError(f"{option}: {error}") from None
+
+
+def ring_length(text: str) -> Any:
+    ring = _length("--ring", text)
+    if not RING_LIMITS_M[0] <= ring.metres <= RING_LIMITS_M[1]:
+        raise InputError(f"--ring is {ring}. Give {RING_LIMITS_M[0]} m to {RING_LIMITS_M[1]} m.")
+    return ring
 
 
 def _print_page(out: Path) -> None:

@@ -77,6 +77,13 @@ def print_impact(rows: list[dict[str, Any]]) -> None:
     else:
         drop = formats.percent(treated["detectable_drop"])
         print(f"A drop of {drop} would have been seen four times in five.")
+    if treated["tests"]:
+        print(
+            f"Self-test: in {formats.counted(treated['tests'], 'earlier period')}, on areas picked the same "
+            f"way with nothing done, it leant {formats.change(treated['test_lean'])}, so the expected count is "
+            f"corrected by {formats.change(treated['correction'])}. Its typical error was then "
+            f"{formats.percent(treated['test_error'])}, with {treated['test_false_verdicts']} false verdicts."
+        )
 
 
 def _rounded(value: float | None) -> Decimal | None:

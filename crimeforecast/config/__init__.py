@@ -86,8 +86,16 @@ class Config(Table):
     def sources(self) -> tuple[Source, ...]:
         return (*self.incidents, *self.places, *self.demographics)
 
-    def forecast(self, name: str) -> Forecast:
+    def forecast(self, name: str | None) -> Forecast:
+        """Without a name, the only one."""
         by_name = {forecast.name: forecast for forecast in self.forecasts}
+        if name is None:
+            if len(by_name) == 1:
+                return self.forecasts[0]
+            names = ", ".join(by_name) or "it has no [[forecast]] table"
+            raise InputError(
+                f"Name one forecast of {self.path}, with --forecast or the `forecast` key: {names}."
+            )
         if name not in by_name:
             raise InputError(f"{self.path} has no forecast named {name!r}. {suggest(name, by_name)}")
         return by_name[name]

@@ -30,6 +30,22 @@ class CellEffect:
     mean_outcome: float
     block_m: float
 
+    def rows(self) -> pd.DataFrame:
+        """In the columns of `effects`."""
+        result, estimates = self.result, self.result.to_frame()
+        return estimates.assign(
+            position=estimates.index + 1,
+            headline=estimates.learner == result.headline.learner,
+            period_start=self.period.start,
+            period_end=self.period.end,
+            mean_outcome=self.mean_outcome,
+            cells=result.rows,
+            blocks=result.clusters,
+            block_m=self.block_m,
+            controls=[result.controls] * len(estimates),
+            notes=[result.notes] * len(estimates),
+        )
+
 
 def estimate_cell_effect(
     spec: Effect, grid: Grid, features: pd.DataFrame, history: History, groups: Mapping[str, Sequence[str]]

@@ -1,140 +1,92 @@
-"""What some places would have had without an intervention, judging by controls with a past like theirs.
+"""What places would have had without an intervention: their forecast share, times what happened elsewhere.
 
-Places picked for being high fall back by themselves, and so do controls that were as high in the same months.
-The hottest places have no equal, so a regression among the controls bridges the difference: a place's count
-is a sum of its past counts with weights that are not negative. Whether very hot places fall back by the same
-share as their controls, or by the same number, the controls cannot tell. Both are fitted: their mean is the
-answer, and their disagreement widens the interval.
+The share is a sum of the place's past shares and its surroundings', with weights that are not negative. They
+are learnt from squares about as busy, in the same period and in earlier ones. In the earlier ones nothing had
+been done, so the hottest places of all take part, and nothing has to be extrapolated to them.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.optimize import nnls
-from scipy.spatial import KDTree
 
-MIN_CONTROLS = 300  # asked for, where the city has as many
-MIN_CONTROL_INCIDENTS = 1000  # rare offences and short periods need more controls
-MAX_NEIGHBOURS = 1024
-RESAMPLES = 200
+from crimeforecast.effects.pasts import Places
+
+FEWEST_TO_LEARN_FROM, FEWEST_CONTROLS = 300, 100  # squares a period
+DRIFT = 0.02  # variance over the squared mean; it keeps one very busy square from setting the weights
+LONG_HISTORY_DAYS = 1500  # older incidents hardly add to a record
+CITY_WEIGHT = 200  # in incidents: controls with fewer say less about the period than the whole city does
+FIT_ERROR = 0.03  # what chance in the weights alone does to a zone's total, as seen in simulated cities
 
 
 @dataclass(frozen=True)
-class Places:
-    """Arrays hold one row a place."""
+class Comparison:
+    """The places of one zone in one period, and what they are compared with."""
 
-    past: np.ndarray  # counts in windows of the baseline, on which places are matched; the last is all of it
-    predictors: np.ndarray
-    counts: np.ndarray  # in the period of the intervention
-    blocks: np.ndarray
+    period_total: float  # the city's incidents, judging by those outside the areas and their ring
+    own: Places
+    controls: Places
+    control_rows: np.ndarray  # of the squares that were on offer
+    history_days: int
+    # All that the regression needs of this period, as the R of its rows' QR: from the squares outside the
+    # areas and their ring, and from all where nothing was done.
+    lesson_elsewhere: np.ndarray
+    lesson_untreated: np.ndarray
 
     @property
-    def baseline(self) -> np.ndarray:
-        return self.past[:, -1]
+    def shared_variance(self) -> float:
+        """Relative, of the errors that all the zone's places have in common."""
+        return 1 / (self.controls.counts.sum() + CITY_WEIGHT) + FIT_ERROR**2
 
-    @cached_property
-    def predictors_with_fall(self) -> np.ndarray:
-        """With a term that takes a fixed number from every place that has incidents to lose."""
-        return np.column_stack([self.predictors, -self.baseline / (self.baseline + 1)])
-
-    def __getitem__(self, rows: np.ndarray) -> "Places":
-        return Places(self.past[rows], self.predictors[rows], self.counts[rows], self.blocks[rows])
-
-
-@dataclass(frozen=True)
-class Counterfactual:
-    expected: float
-    variance: float  # of observed less expected, if nothing was done
-    controls: np.ndarray  # rows of the pool
+    def expected(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each place and each control."""
+        own, controls = (
+            # The floor is for a regression that had nothing to learn from.
+            np.maximum(places.predictors @ weights, 0.05 * places.level) * self.period_total
+            for places in (self.own, self.controls)
+        )
+        change = (self.controls.counts.sum() + CITY_WEIGHT) / (controls.sum() + CITY_WEIGHT)
+        return own * change, controls * change
 
 
-def counterfactual(places: Places, pool: Places) -> Counterfactual:
-    chosen = _match(places, pool)
-    controls = pool[chosen]
-    fitted = np.maximum(controls.baseline, 1) * (controls.counts.sum() + 1) / (controls.baseline.sum() + 1)
-    for _ in range(4):
-        dispersion, drift = _noise(controls.counts, fitted)
-        precision = 1 / (dispersion * fitted + drift * fitted**2)
-        fitted = np.maximum(_predict(controls, controls, precision).mean(axis=0), 0.05 * fitted.mean())
-    both = _predict(places, controls, precision)
-    expected = both.mean(axis=0)
-    chance = max(_modelled_variance(places, expected, controls, fitted), _scatter(places, expected))
-    variance = chance + _fitting_variance(places, controls, precision) + both.sum(axis=1).var()
-    return Counterfactual(float(expected.sum()), float(variance), chosen)
+def compare(own: Places, elsewhere: Places, untreated: Places, history_days: int) -> Comparison:
+    period_total = elsewhere.counts.sum() / elsewhere.level.sum()
+    control_rows = _alike(own, elsewhere, FEWEST_CONTROLS)
+
+    def lesson(squares: Places) -> np.ndarray:
+        examples = squares[_alike(own, squares, FEWEST_TO_LEARN_FROM)]
+        rough = examples.level * period_total
+        rows = np.column_stack([examples.predictors * period_total, examples.counts])
+        return np.linalg.qr(rows / np.sqrt(rough + DRIFT * rough**2)[:, None], mode="r")
+
+    return Comparison(
+        period_total=period_total,
+        own=own,
+        controls=elsewhere[control_rows],
+        control_rows=control_rows,
+        history_days=history_days,
+        lesson_elsewhere=lesson(elsewhere),
+        lesson_untreated=lesson(untreated),
+    )
 
 
-def nearest_twins(places: Places, pool: Places) -> np.ndarray:
-    """One control for each place, none used twice while others are left. The busiest place chooses first."""
-    candidates, free = np.sqrt(pool.past), np.ones(len(pool.past), dtype=bool)
-    twins = []
-    for past in np.sqrt(places.past[np.argsort(-places.baseline, kind="stable")]):
-        free |= not free.any()
-        twins.append(np.where(free, ((candidates - past) ** 2).sum(axis=1), np.inf).argmin())
-        free[twins[-1]] = False
-    return np.array(twins)
+def learn(comparison: Comparison, others: list[Comparison]) -> np.ndarray:
+    """The weight of each predictor, by non-negative least squares over this period and others.
+
+    A short record is believed less than a long one, so periods with a history of like length count for more.
+    """
+    lessons = [comparison.lesson_elsewhere]
+    for other in others:
+        shorter, longer = sorted(min(each.history_days, LONG_HISTORY_DAYS) for each in (comparison, other))
+        lessons.append(other.lesson_untreated * shorter / longer)
+    rows = np.vstack(lessons)
+    return nnls(rows[:, :-1], rows[:, -1], maxiter=1000)[0]
 
 
-def _match(places: Places, pool: Places) -> np.ndarray:
-    """Each place's nearest neighbours by the roots of past counts, as many as give enough to learn from."""
-    tree, targets = KDTree(np.sqrt(pool.past)), np.sqrt(np.unique(places.past, axis=0))
-    most, neighbours = min(MAX_NEIGHBOURS, len(pool.past)), 4
-    # Judged by the past alone, so that the choice cannot lean on the controls' own outcomes.
-    to_period = pool.counts.sum() / max(pool.baseline.sum(), 1)
-    while True:
-        chosen = np.unique(tree.query(targets, k=min(neighbours, most))[1])
-        incidents = pool.baseline[chosen].sum() * to_period
-        if neighbours >= most or (len(chosen) >= MIN_CONTROLS and incidents >= MIN_CONTROL_INCIDENTS):
-            return chosen
-        neighbours += neighbours // 2
-
-
-def _predict(places: Places, controls: Places, precision: np.ndarray) -> np.ndarray:
-    """A row for each regression: without and with a fall by a fixed number."""
-    root = np.sqrt(precision)
-    predictions = []
-    for known, wanted in (
-        (controls.predictors, places.predictors),
-        (controls.predictors_with_fall, places.predictors_with_fall),
-    ):
-        weights, _ = nnls(known * root[:, None], controls.counts * root, maxiter=1000)
-        predictions.append(wanted @ weights)
-    return np.maximum(predictions, 0)
-
-
-def _modelled_variance(places: Places, expected: np.ndarray, controls: Places, fitted: np.ndarray) -> float:
-    """The variance of the places' total, if they stray as the controls do: alone, and with neighbours."""
-    dispersion, drift = _noise(controls.counts, fitted)
-    pairs = _neighbour_products(fitted, controls.blocks)
-    shared = _neighbour_products(controls.counts - fitted, controls.blocks) / max(pairs, 1e-9)
-    together = np.clip(shared, 0, drift) * _neighbour_products(expected, places.blocks)
-    return dispersion * expected.sum() + drift * expected @ expected + together
-
-
-def _noise(counts: np.ndarray, means: np.ndarray) -> tuple[float, float]:
-    """`variance = dispersion * mean + drift * mean**2`, and never less than Poisson's."""
-    excess, drift = nnls(np.column_stack([np.ones(len(means)), means]), (counts - means) ** 2 / means - 1)[0]
-    return 1 + excess, drift
-
-
-def _neighbour_products(values: np.ndarray, blocks: np.ndarray) -> float:
-    """The sum of products over pairs of different places in one block."""
-    return (np.bincount(blocks, values) ** 2).sum() - values @ values
-
-
-def _scatter(places: Places, expected: np.ndarray) -> float:
-    """The variance that the places themselves show, block by block, around their common change."""
-    counts, means = np.bincount(places.blocks, places.counts), np.bincount(places.blocks, expected)
-    if np.count_nonzero(means) < 2:
-        return 0
-    residuals = counts - means * counts.sum() / means.sum()
-    return (residuals**2 / np.maximum(1 - means / means.sum(), 0.1)).sum()
-
-
-def _fitting_variance(places: Places, controls: Places, precision: np.ndarray) -> float:
-    """How far the expected total moves when blocks of controls are given random weights."""
-    draws = np.random.default_rng(0).exponential(size=(RESAMPLES, controls.blocks.max() + 1))
-    totals = [
-        _predict(places, controls, precision * draw[controls.blocks]).mean(axis=0).sum() for draw in draws
-    ]
-    return float(np.var(totals, ddof=1))
+def _alike(own: Places, squares: Places, fewest: int) -> np.ndarray:
+    """The squares whose ranks lie around those of the places that hold most of the zone's incidents."""
+    order = squares.busiest_first
+    ranks = np.searchsorted(-squares.level[order], -own.level / np.maximum(own.size, 0.5))
+    best, worst = np.quantile(ranks, [0.1, 0.9], weights=own.level, method="inverted_cdf")
+    first = max(min(best // 2, len(order) - fewest), 0)
+    return order[first : max(first + fewest, 2 * worst)]

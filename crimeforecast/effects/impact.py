@@ -1,26 +1,31 @@
 """Did an intervention work? The change in the treated areas, in the ring around them, and in both."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from datetime import date, timedelta
 
 import numpy as np
-from scipy.ndimage import uniform_filter
-from scipy.special import ndtr, ndtri
+import pandas as pd
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-from crimeforecast.effects.counterfactual import Counterfactual, Places, counterfactual, nearest_twins
+from crimeforecast.effects.counterfactual import Comparison, compare, learn
+from crimeforecast.effects.pasts import LOOK_BACK_MONTHS, Places, Tally
+from crimeforecast.effects.self_test import Calibration, Outcome, calibrate, earlier_periods
+from crimeforecast.effects.stand_ins import Picking
+from crimeforecast.effects.textbook import earlier_period, textbook_test
 from crimeforecast.effects.zones import CONTROL, RING, TREATED, Zones
 from crimeforecast.errors import InputError
 from crimeforecast.incidents.history import History
 from crimeforecast.periods import MONTH, YEAR, Period
 
-LOOK_BACK_MONTHS = (1, 3, 6, 12, 24, 36, 60)
+ROLES = {"treated": TREATED, "ring": RING}
+ZONES = {"treated": ["treated"], "ring": ["ring"], "wdd": ["treated", "ring"]}
+HISTORY_YEARS = 10
 MIN_BASELINE_DAYS = 90
 MIN_POOL = 30
 MIN_POOL_INCIDENTS = 20
-Z_95, Z_POWER = float(ndtri(0.975)), float(ndtri(0.8))
 ROOT_OFFSET = 3 / 8  # Anscombe's: the root of a count plus this has nearly constant variance
+
+Round = dict[str, Comparison]  # one period's, by role
 
 
 @dataclass(frozen=True)
@@ -36,13 +41,16 @@ class Change:
     z: float
     p_value: float
     verdict: str | None = None  # fell, rose, unclear
-    detectable_drop: float | None = (
-        None  # the share that would be found four times in five; None if none would
-    )
+    detectable_drop: float | None = None  # found four times in five; None if no drop would be
     controls: int | None = None
     baseline: float | None = None  # this and the next are scaled to the length of the period
     control_baseline: float | None = None
     control_observed: float | None = None
+    tests: int | None = None  # earlier periods on which the estimator was tried
+    test_lean: float | None = None  # their observed over expected, less one, before the correction
+    correction: float | None = None  # the share by which `expected` was raised for that
+    test_error: float | None = None  # the root mean square of their relative errors, after it
+    test_false_verdicts: int | None = None
 
     def as_row(self) -> dict[str, object]:
         """With the change and its interval also as shares of what was expected."""
@@ -56,16 +64,74 @@ class Change:
 @dataclass(frozen=True)
 class ImpactResult:
     changes: dict[str, Change]
-    baseline_start: date
+    tests: dict[tuple[str, Period], Change]  # by zone and earlier period
+    shapes: dict[str, np.ndarray]  # treated, ring, treated_control, ring_control
+    picked_on_months: int
+    baseline: Period
     baseline_days: int
     days: int  # of the period, that the feed covered
-    controls: dict[str, np.ndarray]  # for `treated` and `ring`, the control squares
+
+    def test_rows(self) -> pd.DataFrame:
+        columns = [
+            "zone",
+            "observed",
+            "expected",
+            "relative_change",
+            "relative_low",
+            "relative_high",
+            "verdict",
+        ]
+        rows = [
+            test.as_row() | {"period_start": period.start, "period_end": period.end}
+            for (_, period), test in self.tests.items()
+        ]
+        return pd.DataFrame(rows, columns=[*columns, "period_start", "period_end"])
 
 
 def estimate_impact(zones: Zones, history: History, period: Period, textbook: bool = False) -> ImpactResult:
     """Days that the feed has not covered are left out for treated areas and controls alike."""
     baseline = Period(max(MONTH.shift(period.start, -LOOK_BACK_MONTHS[-1]), history.start), period.start)
     baseline_days, days = history.covered_days(baseline), history.covered_days(period)
+    _check_days(history, period, days, baseline_days)
+    span = Period(
+        max(YEAR.shift(period.start, -HISTORY_YEARS), history.start), min(period.end, history.until)
+    )
+    tally, known = Tally(zones, history.events, span), Period(period.start, span.end)
+    places = tally.places(known)
+    pool, treated = places[zones.role == CONTROL], places[zones.role == TREATED]
+    _check_counts(treated, pool, baseline)
+
+    picking = Picking.of(zones, treated, tally.squares(known))
+    rounds = {known: _round(places, zones.role, untreated=pool, history_days=(known.start - span.start).days)}
+    for earlier in earlier_periods(history, known):
+        squares = tally.squares(earlier)
+        role = picking.roles(squares)
+        if (role == RING).any() and _is_enough(squares[role == CONTROL]):
+            rounds[earlier] = _round(
+                squares, role, untreated=squares, history_days=(earlier.start - span.start).days
+            )
+    changes, tests = _judge(rounds, known)
+
+    shapes, to_period = {}, days / baseline_days
+    for zone, comparison in rounds[known].items():
+        shapes[zone] = zones.shapes[np.flatnonzero(zones.role == ROLES[zone])]
+        squares_used = zones.square[zones.role == CONTROL][comparison.control_rows]
+        shapes[f"{zone}_control"] = zones.squares.polygons[squares_used]
+        changes[zone] = replace(
+            changes[zone],
+            baseline=comparison.own.past[:, -1].sum() * to_period,
+            control_baseline=comparison.controls.past[:, -1].sum() * to_period,
+            control_observed=comparison.controls.counts.sum(),
+        )
+    if textbook:
+        before = tally.counts(earlier_period(history, baseline, days))
+        changes["textbook_wdd"] = _textbook(
+            changes["wdd"].observed, *textbook_test(zones.role, places, before)
+        )
+    return ImpactResult(changes, tests, shapes, picking.months, baseline, baseline_days, days)
+
+
+def _check_days(history: History, period: Period, days: int, baseline_days: int) -> None:
     if not days:
         raise InputError(
             f"The data covers no day from {period.start} up to {period.end}: it runs from {history.start} "
@@ -76,147 +142,125 @@ def estimate_impact(zones: Zones, history: History, period: Period, textbook: bo
             f"The data covers {baseline_days} days before {period.start}, and a baseline needs "
             f"{MIN_BASELINE_DAYS}. Add earlier incidents."
         )
-    tally = _Tally(zones, history, Period(baseline.start, period.end))
-    places = _places(zones, tally, period)
-    pool = places[zones.role == CONTROL]
-    if len(pool.counts) < MIN_POOL or min(pool.counts.sum(), pool.baseline.sum()) < MIN_POOL_INCIDENTS:
+
+
+def _check_counts(treated: Places, pool: Places, baseline: Period) -> None:
+    if not _is_enough(pool):
         raise InputError(
             "Too little is left to compare with: outside the treated areas and their ring lie "
             f"{len(pool.counts)} squares, with {pool.counts.sum():.0f} incidents in the period and "
-            f"{pool.baseline.sum():.0f} before it. Use fewer areas, a narrower ring, a longer period or "
+            f"{pool.past[:, -1].sum():.0f} before it. Use fewer areas, a narrower ring, a longer period or "
             "more offences."
         )
-
-    if not places.baseline[zones.role == TREATED].any():
+    if not treated.past.any():
         raise InputError(
-            f"The treated areas had no incident from {baseline.start} up to {period.start}, so there is "
+            f"The treated areas had no incident from {baseline.start} up to {baseline.end}, so there is "
             "nothing to measure a change from. Check the areas and the forecast."
         )
 
-    changes, controls, fits = {}, {}, []
-    to_period = days / baseline_days
-    for zone, role in (("treated", TREATED), ("ring", RING)):
-        own = places[zones.role == role]
-        fits.append(fit := counterfactual(own, pool))
-        controls[zone] = zones.squares.polygons[zones.square[zones.role == CONTROL][fit.controls]]
-        changes[zone] = _change(
-            zone,
-            own.counts.sum(),
-            fit,
-            baseline=own.baseline.sum() * to_period,
-            control_baseline=pool.baseline[fit.controls].sum() * to_period,
-            control_observed=pool.counts[fit.controls].sum(),
-        )
-    # An area and its ring rise and fall together, by an unknown amount: summed standard errors allow any.
-    together = Counterfactual(
-        sum(fit.expected for fit in fits),
-        sum(math.sqrt(fit.variance) for fit in fits) ** 2,
-        np.union1d(*(fit.controls for fit in fits)),
+
+def _is_enough(pool: Places) -> bool:
+    return (
+        len(pool.counts) >= MIN_POOL and min(pool.counts.sum(), pool.past[:, -1].sum()) >= MIN_POOL_INCIDENTS
     )
-    changes["wdd"] = _change("wdd", places.counts[zones.role != CONTROL].sum(), together)
-    if textbook:
-        changes["textbook_wdd"] = _textbook(
-            zones, places, tally.by_place(_earlier_period(history, baseline, days))
+
+
+def _round(places: Places, role: np.ndarray, untreated: Places, history_days: int) -> Round:
+    elsewhere = places[role == CONTROL]
+    return {
+        zone: compare(places[role == code], elsewhere, untreated, history_days)
+        for zone, code in ROLES.items()
+    }
+
+
+def _judge(
+    rounds: dict[Period, Round], now: Period
+) -> tuple[dict[str, Change], dict[tuple[str, Period], Change]]:
+    """The change in each zone, and in each of its tests."""
+    expected, in_controls = {}, {}
+    for period, comparisons in rounds.items():
+        # A test must not learn from its own days.
+        others = [rounds[each] for each in rounds if each.end <= period.start or each.start >= period.end]
+        for role, comparison in comparisons.items():
+            weights = learn(comparison, [other[role] for other in others])
+            expected[period, role], in_controls[period, role] = comparison.expected(weights)
+
+    changes: dict[str, Change] = {}
+    tests = {}
+    for zone, roles in ZONES.items():
+        outcomes = {
+            period: Outcome.of(
+                [comparisons[role].own for role in roles],
+                [expected[period, role] for role in roles],
+                shared_variance=comparisons[roles[0]].shared_variance,
+            )
+            for period, comparisons in rounds.items()
+        }
+        present = outcomes.pop(now)
+        controls = Outcome.of([rounds[now][roles[0]].controls], [in_controls[now, roles[0]]])
+        calibration = calibrate(outcomes, controls)
+        if zone == "wdd":  # so that it is the sum of the two
+            corrected = sum(changes[role].expected for role in roles)
+            calibration = replace(calibration, correction=corrected / present.expected.sum())
+        tried = {period: _change(zone, outcome, calibration) for period, outcome in outcomes.items()}
+        tests |= {(zone, period): test for period, test in tried.items()}
+        changes[zone] = replace(
+            _change(zone, present, calibration),
+            controls=len(np.unique(np.concatenate([rounds[now][role].control_rows for role in roles]))),
+            **_summary(list(tried.values()), calibration.correction),
         )
-    return ImpactResult(changes, baseline.start, baseline_days, days, controls)
+    return changes, tests
 
 
-def weighted_displacement_difference(
-    treated: Sequence[float], control: Sequence[float], ring: Sequence[float], ring_control: Sequence[float]
-) -> tuple[float, float]:
-    """Wheeler and Ratcliffe's estimate and its Poisson standard error, from four pairs: before, after."""
-    counts = np.array([treated, control, ring, ring_control], dtype=float)
-    return float((counts[:, 1] - counts[:, 0]) @ [1, -1, 1, -1]), math.sqrt(counts.sum())
+def _summary(tests: list[Change], correction: float) -> dict:
+    if not tests:
+        return {"tests": 0}
+    observed, expected = np.array([(test.observed, test.expected) for test in tests]).T
+    return {
+        "tests": len(tests),
+        "test_lean": observed.sum() / expected.sum() * correction - 1,
+        "correction": correction - 1,
+        "test_error": math.sqrt(np.mean((observed / expected - 1) ** 2)),
+        "test_false_verdicts": sum(test.verdict != "unclear" for test in tests),
+    }
 
 
-class _Tally:
-    """Counts incidents by place, or by square, in any part of `span`."""
-
-    def __init__(self, zones: Zones, history: History, span: Period) -> None:
-        self.zones, events = zones, history.events.during(span)
-        # In these copies, `cell` is the place or the square.
-        self._in_places, self._in_squares = (
-            replace(events, cell=index)[index >= 0] for index in zones.locate(events.x, events.y)
-        )
-
-    def by_place(self, period: Period) -> np.ndarray:
-        return self._in_places.during(period).per_cell(len(self.zones.role))
-
-    def by_square(self, period: Period) -> np.ndarray:
-        return self._in_squares.during(period).per_cell(len(self.zones.squares))
-
-
-def _places(zones: Zones, tally: _Tally, period: Period) -> Places:
-    # Every window ends at the start, so with weights that are not negative older days never count for more.
-    windows = [Period(MONTH.shift(period.start, -months), period.start) for months in LOOK_BACK_MONTHS]
-    past = np.column_stack([tally.by_place(window) for window in windows])
-    same_season = sum(
-        tally.by_place(
-            Period(YEAR.shift(period.start, -back), min(YEAR.shift(period.end, -back), period.start))
-        )
-        for back in (1, 2, 3)
-    )
-    squares = zones.squares
-    last_year = tally.by_square(YEAR.before(period.start, 1)[0])
-    nearby = np.maximum(uniform_filter(squares.raster(last_year), 5, mode="constant"), 0)
-    surroundings = nearby[squares.rows, squares.columns][zones.square] * zones.size
-    predictors = np.column_stack([past, same_season, surroundings, zones.size])
-    return Places(past, predictors, tally.by_place(period), zones.blocks)
-
-
-def _change(zone: str, observed: float, fit: Counterfactual, **counts: float) -> Change:
+def _change(zone: str, outcome: Outcome, calibration: Calibration) -> Change:
     """Tested on the roots of the counts, which keeps small counts honest and intervals above zero."""
-    root, expected_root = math.sqrt(observed + ROOT_OFFSET), math.sqrt(fit.expected + ROOT_OFFSET)
-    root_error = math.sqrt(max(fit.variance / max(fit.expected, ROOT_OFFSET), 1)) / 2
+    observed, expected = float(outcome.observed.sum()), float(outcome.expected.sum() * calibration.correction)
+    root, expected_root = math.sqrt(observed + ROOT_OFFSET), math.sqrt(expected + ROOT_OFFSET)
+    root_error = math.sqrt(max(calibration.variance(outcome) / max(expected, ROOT_OFFSET), 1)) / 2
+    critical = float(stdtrit(calibration.freedom, 0.975))
 
     def change_at(value: float) -> float:
-        return max(max(value, 0) ** 2 - ROOT_OFFSET, 0) - fit.expected
+        return max(max(value, 0) ** 2 - ROOT_OFFSET, 0) - expected
 
     z = (root - expected_root) / root_error
-    faintest = expected_root - (Z_95 + Z_POWER) * root_error
+    faintest = expected_root - (critical + float(ndtri(0.8))) * root_error
     return Change(
         zone=zone,
-        observed=float(observed),
-        expected=fit.expected,
-        change=float(observed) - fit.expected,
-        ci_low=change_at(root - Z_95 * root_error),
-        ci_high=change_at(root + Z_95 * root_error),
+        observed=observed,
+        expected=expected,
+        change=observed - expected,
+        ci_low=change_at(root - critical * root_error),
+        ci_high=change_at(root + critical * root_error),
         z=z,
-        p_value=float(2 * ndtr(-abs(z))),
-        verdict="unclear" if abs(z) <= Z_95 else "fell" if z < 0 else "rose",
-        detectable_drop=-change_at(faintest) / fit.expected if faintest > math.sqrt(ROOT_OFFSET) else None,
-        controls=len(fit.controls),
-        baseline=counts.get("baseline"),
-        control_baseline=counts.get("control_baseline"),
-        control_observed=counts.get("control_observed"),
+        p_value=float(2 * stdtr(calibration.freedom, -abs(z))),
+        verdict="unclear" if abs(z) <= critical else "fell" if z < 0 else "rose",
+        detectable_drop=-change_at(faintest) / expected if faintest > math.sqrt(ROOT_OFFSET) else None,
     )
 
 
-def _earlier_period(history: History, baseline: Period, days: int) -> Period:
-    """The end of the baseline that holds this many covered days."""
-    for back in range(days, baseline.days + 1):
-        if history.covered_days(earlier := Period(baseline.end - timedelta(back), baseline.end)) == days:
-            return earlier
-    raise InputError("The textbook test needs a baseline as long as the period. Shorten the period.")
-
-
-def _textbook(zones: Zones, places: Places, before: np.ndarray) -> Change:
-    """One control a place, one earlier period, and Poisson errors. It gets no verdict."""
-    pool, pairs = np.flatnonzero(zones.role == CONTROL), []
-    for role in (TREATED, RING):
-        own = np.flatnonzero(zones.role == role)
-        for rows in (own, pool[nearest_twins(places[own], places[pool])]):
-            pairs.append((before[rows].sum(), places.counts[rows].sum()))
-    change, error = weighted_displacement_difference(*pairs)
-    observed, z = float(pairs[0][1] + pairs[2][1]), change / max(error, 1)
-    margin = Z_95 * error
+def _textbook(observed: float, change: float, error: float) -> Change:
+    """It gets no verdict."""
+    z, margin = change / max(error, 1), float(ndtri(0.975)) * error
     return Change(
-        "textbook_wdd",
-        observed,
-        observed - change,
-        change,
-        change - margin,
-        change + margin,
-        z,
-        float(2 * ndtr(-abs(z))),
+        zone="textbook_wdd",
+        observed=observed,
+        expected=observed - change,
+        change=change,
+        ci_low=change - margin,
+        ci_high=change + margin,
+        z=z,
+        p_value=float(2 * ndtr(-abs(z))),
     )

@@ -16,7 +16,6 @@ TREATED, RING, CONTROL = range(3)
 MIN_SQUARES = 1000  # squares grow with the treated areas only while the city holds this many
 LARGEST_PLACE = 4  # in squares
 SLIVER = 1e-4  # of a square: what rounding leaves where two outlines coincide
-BLOCK_M = 1000  # places this close are taken to rise and fall together
 
 
 @dataclass(frozen=True)
@@ -28,11 +27,9 @@ class Zones:
     role: np.ndarray
     square: np.ndarray  # the index of the square that holds the place, or its middle
     size: np.ndarray  # in squares
+    area: np.ndarray  # for treated places only: the number of the area that each is, or is a piece of
     areas: int  # the treated areas that reach into the city
-
-    @property
-    def blocks(self) -> np.ndarray:
-        return self.squares.blocks(BLOCK_M)[self.square]
+    ring_m: float
 
     def locate(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each point's place and square, or -1. A point on a shared edge goes to the first place."""
@@ -63,10 +60,11 @@ def divide(grid: Grid, areas: np.ndarray, ring_m: float) -> Zones:
 
     distinct = _without_overlaps(areas, squares)
     large = shapely.area(distinct) > LARGEST_PLACE * squares.size**2
-    treated = np.concatenate([distinct[~large], _cut(distinct[large], squares, tree)])
+    pieces, cut_from = _cut(distinct[large], squares, tree)
+    treated = np.concatenate([distinct[~large], pieces])
     union = shapely.union_all(areas)
     around = shapely.difference(union.buffer(ring_m / grid.unit_m, quad_segs=4), union)
-    ring = _cut(shapely.get_parts(around), squares, tree)
+    ring, _ = _cut(shapely.get_parts(around), squares, tree)
 
     shapes = np.concatenate([treated, ring])
     # Shrunk a little, so that a square which only shares an edge with the ring can still be a control.
@@ -81,7 +79,9 @@ def divide(grid: Grid, areas: np.ndarray, ring_m: float) -> Zones:
         role=np.repeat([TREATED, RING, CONTROL], [len(treated), len(ring), len(controls)]),
         square=np.concatenate([middles, controls]),
         size=shapely.area(np.concatenate([shapes, squares.polygons[controls]])) / squares.size**2,
+        area=np.concatenate([np.flatnonzero(~large), np.flatnonzero(large)[cut_from]]),
         areas=len(areas),
+        ring_m=ring_m,
     )
 
 
@@ -96,7 +96,9 @@ def _without_overlaps(areas: np.ndarray, squares: Grid) -> np.ndarray:
     return distinct[shapely.area(distinct) > SLIVER * squares.size**2]
 
 
-def _cut(shapes: np.ndarray, squares: Grid, tree: shapely.STRtree) -> np.ndarray:
+def _cut(shapes: np.ndarray, squares: Grid, tree: shapely.STRtree) -> tuple[np.ndarray, np.ndarray]:
+    """The pieces, and the index of the shape that each came from."""
     shape, square = tree.query(shapes, "intersects")
     pieces = shapely.intersection(shapes[shape], squares.polygons[square])
-    return pieces[shapely.area(pieces) > 0]
+    kept = shapely.area(pieces) > 0
+    return pieces[kept], shape[kept]

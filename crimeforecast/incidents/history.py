@@ -100,7 +100,11 @@ class History:
 
     def recorded_share(self, period: Period) -> float:
         """The share of the area's incidents in a period that `events` should hold."""
-        return float(np.mean(self._known(period) * daily_shares(self._losses, period)))
+        return float(self.daily_recorded_shares(period).mean())
+
+    def daily_recorded_shares(self, period: Period, cell: int | None = None) -> np.ndarray:
+        """The same for each day, in the whole area or in one cell."""
+        return self._known(period) * daily_shares(self._losses, period, cell)
 
     def recorded_shares(self, period: Period) -> np.ndarray:
         """The same for each cell; one entry stands for all where they do not differ."""

@@ -22,6 +22,9 @@ def effects_page(store: Store) -> str | None:
         "effects.html.j2",
         site=replace(site(store), replay=None),  # each result states its own dates
         effects=[sorted(rows, key=itemgetter("position")) for _, rows in sorted(effects.items())],
+        tests=grouped(
+            sorted(store.records("impact_tests", zone="treated"), key=itemgetter("period_start")), "impact_id"
+        ),
         impacts=[
             {row["zone"]: row for row in sorted(rows, key=lambda row: ZONES.index(row["zone"]))}
             for _, rows in sorted(impacts.items(), reverse=True)

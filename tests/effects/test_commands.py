@@ -155,7 +155,11 @@ def test_a_list_and_a_file_of_its_hotspots_give_the_same_impact(replayed, tmp_pa
         output.value("SELECT count(*) FROM impact_areas WHERE impact_id = 1 AND zone = 'treated_control'")
         == listed[0]["controls"]
     )
-    assert "Patrols: all, 2024" in (output.folder / "reports" / "effects.html").read_text()
+    page = (output.folder / "reports" / "effects.html").read_text()
+    assert "Patrols: all, 2024" in page and f"In {drawn[0]['tests']} earlier periods" in page
+    tests = output.table("SELECT * FROM impact_tests WHERE impact_id = 2 AND zone = 'treated'")
+    assert len(tests) == drawn[0]["tests"] > 10
+    assert (tests.relative_change**2).mean() ** 0.5 == pytest.approx(drawn[0]["test_error"])
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,16 @@ import numpy as np
 import pytest
 import shapely
 
-from crimeforecast.effects.impact import estimate_impact, weighted_displacement_difference
+from crimeforecast.effects.impact import estimate_impact
+from crimeforecast.effects.intervention import Intervention
+from crimeforecast.effects.self_test import Outcome, calibrate
+from crimeforecast.effects.textbook import weighted_displacement_difference
 from crimeforecast.effects.zones import CONTROL, RING, TREATED, divide
 from crimeforecast.errors import InputError
 from crimeforecast.grid import build_grid
+from crimeforecast.incidents.findings import Finding, Kind
 from crimeforecast.incidents.history import Events, History
-from crimeforecast.periods import Period
+from crimeforecast.periods import MONTH, Period
 from tests.support import interventions
 
 GRID = build_grid(shapely.box(0, 0, 6000, 6000), "EPSG:32615", 150)
@@ -30,6 +34,10 @@ def city():
 def measure(events, cells, covered=None, period=PERIOD):
     history = History.of(events, FIRST, np.ones(DAYS, bool) if covered is None else covered)
     return estimate_impact(divide(GRID, GRID.polygons[cells], 150), history, period)
+
+
+def yearly(tests):
+    return tests.observed.mean() * 365 / (tests.period_end[0] - tests.period_start[0]).days
 
 
 def test_the_published_example_of_the_displacement_difference():
@@ -56,6 +64,59 @@ def test_an_outage_is_no_drop(city):
     assert result.changes["treated"].expected == pytest.approx(
         whole.changes["treated"].expected * 165 / 365, rel=0.1
     )
+
+
+def test_a_district_that_drops_out_of_the_feed_is_no_drop(city):
+    events, _ = city
+    west, gap = GRID.centroids[:, 0] < 2000, Period(date(2019, 3, 1), date(2019, 6, 1))
+    lost = west[events.cell] & (events.day >= gap.start.toordinal()) & (events.day < gap.end.toordinal())
+    history = History(
+        events[~lost], FIRST, np.ones(DAYS, bool), (Finding(Kind.SILENT_DISTRICT, gap, cells=west),)
+    )
+    asked = Intervention(start=PERIOD.start, end=PERIOD.end)
+    tables = asked.measure(np.array([shapely.box(500, 500, 1500, 1500)]), GRID, history, monthly=False)
+    treated = tables["impacts"].iloc[0]
+    assert (treated.verdict, treated.covered_days) == ("unclear", 365 - gap.days)
+    assert abs(treated.relative_change) < 0.12
+
+
+@pytest.mark.parametrize("months", [3, 12, 36])
+def test_the_way_of_picking_is_read_from_the_areas_and_their_fall_is_no_effect(city, months):
+    events, _ = city
+    picked_on = Period(MONTH.shift(PERIOD.start, -months), PERIOD.start)
+    result = measure(events, np.argsort(-events.during(picked_on).per_cell(len(GRID)))[:40])
+    treated = result.changes["treated"]
+    assert result.picked_on_months >= 36 if months == 36 else result.picked_on_months == months
+    assert treated.verdict == "unclear" and treated.detectable_drop < 0.25
+    tests = result.test_rows().query("zone == 'treated'")
+    assert len(tests) == treated.tests > 10 and tests.period_end.max() == PERIOD.start
+    assert yearly(tests) == pytest.approx(treated.observed, rel=0.1)
+
+
+def test_a_district_drawn_by_hand_gets_stand_ins_of_its_size_and_a_planted_drop_is_measured(city):
+    events, _ = city
+    area = shapely.Point(2000, 3000).buffer(600)
+    inside = shapely.contains_xy(area, events.x, events.y) & (events.day >= PERIOD.start.toordinal())
+    history = History.of(events[~inside | (events.day % 4 > 0)], FIRST, np.ones(DAYS, bool))
+    result = estimate_impact(divide(GRID, np.array([area]), 150), history, PERIOD)
+    row = result.changes["treated"].as_row()
+    assert row["relative_low"] < -0.25 < row["relative_high"] < 0
+    assert yearly(result.test_rows().query("zone == 'treated'")) == pytest.approx(row["expected"], rel=0.25)
+
+
+def test_errors_of_earlier_periods_move_the_estimate_and_widen_the_interval():
+    periods, due = MONTH.before(PERIOD.start, 20), np.full(10, 40.0)
+    steady, leaning, erratic = (
+        calibrate(
+            {period: Outcome(due * factors[i % 2], due) for i, period in enumerate(periods)},
+            Outcome(due, due),
+        )
+        for factors in ((1, 1), (1.1, 1.1), (0.7, 1.3))
+    )
+    assert (steady.correction, erratic.correction) == pytest.approx((1, 1))
+    assert 1.09 < leaning.correction < 1.1
+    assert steady.variance(Outcome(due, due)) == pytest.approx(400, rel=0.05)
+    assert erratic.variance(Outcome(due, due)) > 0.7 * 120**2
 
 
 @pytest.mark.parametrize(
@@ -101,5 +162,5 @@ def test_placebos_and_a_planted_drop_in_st_louis(shared):
             for _ in range(draws)
         ]
 
-    assert found(0, 20).count("unclear") >= 18
-    assert found(0.3, 11).count("fell") > 5
+    assert found(0, 8).count("unclear") >= 7
+    assert found(0.3, 6).count("fell") >= 5

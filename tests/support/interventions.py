@@ -57,12 +57,14 @@ def placebo(grid, rows, random, *, hotspots, months, picked_on, among=1, radius=
     earliest, latest = MONTH.shift(first, max(picked_on, 12)), MONTH.shift(last, -months)
     start = date.fromordinal(random.integers(earliest.toordinal(), latest.toordinal()))
     period = Period(start, MONTH.shift(start, months))
-    rows = rows[rows.day.between(pd.Timestamp(MONTH.shift(start, -60)), pd.Timestamp(period.end), "left")]
+    rows = rows[rows.day.between(pd.Timestamp(MONTH.shift(start, -120)), pd.Timestamp(period.end), "left")]
     recent = rows[rows.day.between(pd.Timestamp(MONTH.shift(start, -picked_on)), pd.Timestamp(start), "left")]
     counts = np.bincount(recent.cell, minlength=len(grid)) + random.random(len(grid))
     cells = random.choice(np.argsort(-counts)[: among * hotspots], hotspots, replace=False)
     areas = (
-        shapely.buffer(shapely.points(grid.centroids[cells]), radius, 4) if radius else grid.polygons[cells]
+        shapely.buffer(shapely.points(grid.centroids[cells]), radius, quad_segs=4)
+        if radius
+        else grid.polygons[cells]
     )
     zones = divide(grid, areas, 150)
     if drop:

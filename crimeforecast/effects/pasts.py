@@ -1,0 +1,107 @@
+"""What places had before a period, and in it. All of it is as known when the period began, but `counts`."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+from scipy.ndimage import uniform_filter
+from scipy.sparse import csr_array
+
+from crimeforecast.effects.zones import Zones
+from crimeforecast.incidents.history import Events
+from crimeforecast.periods import MONTH, YEAR_DAYS, Period
+
+LOOK_BACK_MONTHS = (1, 3, 6, 12, 24, 36, 60)  # on which analysts pick areas
+HALF_LIVES_DAYS = np.array([30, 120, 365, 1460])
+SEASON_YEARS = 3
+SURROUNDINGS = (3, 9)  # the sides of two neighbourhoods, in squares
+HALF_BELIEVED = 5  # a record of this many incidents is half chance; a longer one is believed more
+FEWEST_FOR_SHARES = 20  # incidents in the city
+BLOCK_M = 1000  # places this close are taken to rise and fall together
+
+
+@dataclass(frozen=True)
+class Places:
+    """Arrays hold one row a place."""
+
+    past: np.ndarray  # counts in each look-back
+    predictors: np.ndarray  # shares of the city's incidents
+    level: np.ndarray  # a rough share, by which places are alike
+    counts: np.ndarray  # in the period
+    size: np.ndarray  # in squares
+    blocks: np.ndarray
+
+    @cached_property
+    def busiest_first(self) -> np.ndarray:
+        return np.argsort(-self.level, kind="stable")
+
+    def __getitem__(self, rows: np.ndarray) -> "Places":
+        return Places(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+class Tally:
+    """Incidents by day, in the places of `zones` and in every square of the city."""
+
+    def __init__(self, zones: Zones, events: Events, span: Period) -> None:
+        self.zones, events = zones, events.during(span)
+        self._days = np.arange(span.start.toordinal(), span.end.toordinal())
+        self._blocks = zones.squares.blocks(BLOCK_M)
+
+        def by_day(index: np.ndarray, rows: int) -> csr_array:
+            found = index >= 0
+            where = index[found], events.day[found] - self._days[0]
+            return csr_array((events.count[found].astype(float), where), shape=(rows, len(self._days)))
+
+        place, square = zones.locate(events.x, events.y)
+        self._places, self._squares = by_day(place, len(zones.role)), by_day(square, len(zones.squares))
+
+    def counts(self, period: Period) -> np.ndarray:
+        return np.maximum(self._places @ self._during(period), 0)
+
+    def places(self, period: Period) -> Places:
+        return self._describe(self._places, period, self.zones.square, self.zones.size)
+
+    def squares(self, period: Period) -> Places:
+        squares = self.zones.squares
+        return self._describe(
+            self._squares, period, np.arange(len(squares)), squares.area_m2 / squares.size_m**2
+        )
+
+    def _during(self, period: Period) -> np.ndarray:
+        return (self._days >= period.start.toordinal()) & (self._days < period.end.toordinal())
+
+    def _describe(self, by_day: csr_array, period: Period, square: np.ndarray, size: np.ndarray) -> Places:
+        age = period.start.toordinal() - self._days
+        same_season = (age <= SEASON_YEARS * YEAR_DAYS + 1) & (-age % YEAR_DAYS < period.days)
+        decay = 0.5 ** (age.clip(0)[:, None] / HALF_LIVES_DAYS)
+        weights = np.column_stack([decay, same_season]) * (age > 0)[:, None]
+        if self._squares.sum(axis=0) @ weights[:, -1] < FEWEST_FOR_SHARES:
+            weights[:, -1] = weights[:, -2]  # no earlier year shows the season
+        in_squares, own = np.maximum(self._squares @ weights, 0), np.maximum(by_day @ weights, 0)
+        city = np.maximum(in_squares.sum(axis=0), 1e-9)
+        shares = own / city
+        _, months, year, lasting, _ = shares.T
+        believed = own[:, 3] / (own[:, 3] + HALF_BELIEVED)
+        doubt = (
+            -lasting * believed * YEAR_DAYS / weights[:, 3].sum()
+        )  # a short history overstates the highest
+
+        squares = self.zones.squares
+        # One busy address says less about its neighbours than as many incidents at several.
+        spread = np.log1p(in_squares[:, 2])
+        raster = squares.raster(spread / max(spread.sum(), 1e-9))
+        around = [
+            uniform_filter(raster, side, mode="constant")[squares.rows, squares.columns].clip(0)[square]
+            for side in SURROUNDINGS
+        ]
+        ground = np.column_stack([*around, np.full(len(size), 1 / len(squares))]) * size[:, None]
+        look_backs = [Period(MONTH.shift(period.start, -back), period.start) for back in LOOK_BACK_MONTHS]
+        counted = by_day @ np.column_stack([self._during(each) for each in (*look_backs, period)])
+        return Places(
+            past=counted[:, :-1].clip(0),
+            predictors=np.column_stack([shares * believed[:, None], lasting * (1 - believed), doubt, ground]),
+            level=0.4 * (months + year) + 0.2 * ground.mean(axis=1),
+            counts=counted[:, -1].clip(0),
+            size=size,
+            blocks=self._blocks[square],
+        )

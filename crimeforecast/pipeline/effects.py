@@ -1,0 +1,95 @@
+"""Estimates the effect of a feature, or of an intervention, from the store, and stores it."""
+
+import logging
+from datetime import date
+
+from crimeforecast.config import Config
+from crimeforecast.config.effects import Effect
+from crimeforecast.config.forecast import Forecast
+from crimeforecast.effects.cells import CellEffect, estimate_cell_effect
+from crimeforecast.effects.intervention import Intervention
+from crimeforecast.errors import InputError
+from crimeforecast.grid import Grid
+from crimeforecast.incidents.known import Known
+from crimeforecast.incidents.offences import Selection
+from crimeforecast.pipeline.inputs import load_grid, load_incidents
+from crimeforecast.sources.polygons import read_polygons
+from crimeforecast.store.database import Row, Store
+
+log = logging.getLogger(__name__)
+
+
+def store_effect(config: Config, store: Store, spec: Effect) -> CellEffect:
+    """Replaces the earlier estimate of the same treatment."""
+    forecast = config.forecast(spec.forecast)
+    summaries = store.records("forecast_summary", forecast=forecast.name)
+    if not summaries:
+        raise InputError(
+            f"{config.out} holds no features of {forecast.name!r} yet. Use `crimeforecast run` first."
+        )
+    grid = load_grid(store)
+    rows = store.read("cell_features", forecast=forecast.name)
+    features = rows.pivot(index="cell_id", columns="feature", values="value").reindex(grid.cell_ids)
+    history = _known(config, store, grid, forecast, summaries[0]["as_of"]).history
+    log.info("%s: estimating the effect of %s", forecast.name, spec.treatment)
+    effect = estimate_cell_effect(spec, grid, features, history, forecast.terrain.groups or {})
+    key = {"forecast": forecast.name, "treatment": effect.treatment, "past_crime": spec.past_crime}
+    store.replace("effects", effect.rows(), **key)
+    return effect
+
+
+def refresh_effects(config: Config, store: Store) -> None:
+    """Estimate every `[[effects]]` table. One that cannot be estimated must not hold back the forecast."""
+    store.delete("data_warnings", stage="effects")
+    for spec in config.effects:
+        try:
+            store_effect(config, store, spec)
+        except InputError as error:
+            message = f"The effect of {spec.treatment!r} was not refreshed. {error}"
+            log.warning("%s", message)
+            store.insert("data_warnings", stage="effects", kind="effect_not_refreshed", message=message)
+
+
+def store_impact(config: Config, store: Store, asked: Intervention) -> list[Row]:
+    """Returns its rows of `impacts`. They replace those of the same forecast, name and period."""
+    if not store.records("area"):
+        raise InputError(f"{config.out} holds no incidents yet. Use `crimeforecast run` or `ingest` first.")
+    grid = load_grid(store)
+    if asked.areas:
+        areas, name = read_polygons(asked.areas, grid.crs).geometry.to_numpy(), asked.name or asked.areas.stem
+    else:
+        issued = _issued(config, store, asked)
+        hotspots = store.read("hotspot_history", list_id=issued["list_id"]).sort_values("rank")[: asked.top]
+        asked = asked.of_list(issued)
+        areas, name = grid.from_wkt(hotspots.wkt.to_numpy()), str(asked.name)
+    forecast = config.forecast(asked.forecast)
+    known = _known(config, store, grid, forecast)
+    tables = asked.measure(areas, grid, known.history, monthly=known.monthly)
+    tables["impacts"] = tables["impacts"].assign(forecast=forecast.name, name=name)
+    same = {"forecast": forecast.name, "name": name, "start": asked.start, "end": asked.end}
+    [(impact_id,)] = store.execute("effects/impact_id", **same).fetchall()
+    for table, rows in tables.items():
+        store.replace(table, rows, impact_id=impact_id)
+    return store.records("impacts", impact_id=impact_id)
+
+
+def _issued(config: Config, store: Store, asked: Intervention) -> Row:
+    lists, list_id = {row["list_id"]: row for row in store.records("hotspot_lists")}, asked.list_id
+    if list_id is None:
+        summaries = store.records("forecast_summary", forecast=config.forecast(asked.forecast).name)
+        list_id = next((row["list_id"] for row in summaries), None)
+    if not store.records("hotspot_history", list_id=list_id):
+        newest = ", ".join(map(str, sorted(lists)[-10:]))
+        advice = f"`hotspot_lists` has {newest}" if lists else "none has been issued"
+        raise InputError(f"There is no such list of hotspots: {advice}. Give --list ID or --areas FILE.")
+    return lists[list_id]
+
+
+def _known(config: Config, store: Store, grid: Grid, forecast: Forecast, before: date | None = None) -> Known:
+    incidents = load_incidents(config, store, grid)
+    known = Known(incidents, Selection.of(forecast, config.offences), before or incidents.feeds.end)
+    if not known.history.events.day.size:
+        raise InputError(
+            f"Forecast {forecast.name!r} has no incident before {known.as_of}. Check its `offences`."
+        )
+    return known
