@@ -1,0 +1,131 @@
+"""A trial as it is fixed before it starts: its places, its assignment and how it will be analysed."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from crimeforecast.config.shifts import DAY_MINUTES
+from crimeforecast.errors import InputError
+from crimeforecast.grid import Grid
+from crimeforecast.incidents.history import History
+from crimeforecast.patrol.trials.assignment import Assignment, by_days, by_places, neighbourhoods
+from crimeforecast.patrol.trials.counting import Windows
+from crimeforecast.patrol.trials.power import LONGEST_WEEKS, Power
+from crimeforecast.periods import Period
+
+SHORTEST_DAYS = 14
+FEWEST_PAIRS = 6  # five coins fall all one way more than once in twenty
+PAST_DAYS = 728
+EMPTY_RING = 0.5  # incidents credited to every ring, so that one with none in the past can still be compared
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    period: Period
+    unit: Literal["days", "places"]  # what is randomised
+    seed: int
+    ring_m: float  # how far patrols are taken to reach, and crime to move
+    day_start: int  # minutes after midnight
+
+    def __post_init__(self) -> None:
+        if not SHORTEST_DAYS <= self.period.days <= 7 * LONGEST_WEEKS + 3:
+            raise InputError(
+                f"{self.period.start} up to {self.period.end} is {self.period.days} days, and a trial takes "
+                "from two weeks to two years. Check --start and --end: the first day, and the day after the last."
+            )
+
+    def windows(self, rows: pd.DataFrame, shapes: np.ndarray, grid: Grid, period: Period) -> Windows:
+        return Windows.of(rows, shapes, self.ring_m / grid.unit_m, period, self.day_start)
+
+    def usable(self, windows: Windows) -> np.ndarray:
+        return windows.dated | (self.unit == "places")
+
+    def sharpness(self, windows: Windows) -> float:
+        return windows.sharpness if self.unit == "days" else 1.0
+
+    def recorded(self, history: History, shapes: np.ndarray, grid: Grid, period: Period) -> np.ndarray:
+        """The share of each hotspot's incidents that the data should hold, for each patrol day."""
+        cells = grid.locate(*shapely.get_coordinates(shapely.point_on_surface(shapes)).T)
+        dates = Period(period.start, period.end + timedelta(1))
+        shares = np.array(
+            [history.daily_recorded_shares(dates, cell if cell >= 0 else None) for cell in cells]
+        )
+        small_hours = self.day_start / DAY_MINUTES
+        return (1 - small_hours) * shares[:, :-1] + small_hours * shares[:, 1:]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Trial:
+    design: Design
+    places: pd.DataFrame  # a row a hotspot, in the columns of `trial_places`
+    shapes: np.ndarray
+    assignment: Assignment
+
+    @classmethod
+    def restore(cls, design: Design, places: pd.DataFrame, days: pd.DataFrame, grid: Grid) -> "Trial":
+        """From the rows that were stored; the seed is not asked again."""
+        places, days = places.sort_values("hotspot_id"), days.sort_values(["hotspot_id", "day"])
+        pair, patrol = (days[name].to_numpy().reshape(len(places), -1) for name in ("pair", "patrol"))
+        return cls(
+            design=design,
+            places=places,
+            shapes=grid.from_wkt(places.wkt),
+            assignment=Assignment(pair, patrol),
+        )
+
+    def day_rows(self) -> pd.DataFrame:
+        days = pd.date_range(self.design.period.start, periods=self.design.period.days)
+        rows = pd.MultiIndex.from_product([self.places.hotspot_id, days], names=["hotspot_id", "day"])
+        columns = {"pair": self.assignment.pair.ravel(), "patrol": self.assignment.patrol.ravel()}
+        return pd.DataFrame(columns, index=rows).reset_index()
+
+    def with_seed(self, seed: int) -> "Trial":
+        design = replace(self.design, seed=seed)
+        return replace(self, design=design, assignment=_assign(design, self.places))
+
+
+def draw_trial(
+    design: Design, hotspots: pd.DataFrame, rows: pd.DataFrame, history: History, grid: Grid
+) -> tuple[Trial, Power]:
+    """`hotspots` has hotspot_id, wkt and `rate`, the incidents forecast a day. `rows` are `history`'s."""
+    hotspots = hotspots.sort_values("hotspot_id", ignore_index=True)
+    shapes = grid.from_wkt(hotspots.wkt)
+    neighbourhood = neighbourhoods(shapes, design.ring_m / grid.unit_m)
+    if design.unit == "places" and neighbourhood.max() + 1 < 2 * FEWEST_PAIRS:
+        raise InputError(
+            f"The list's {len(shapes)} hotspots make {neighbourhood.max() + 1} separate places, and a trial "
+            f"by places needs {2 * FEWEST_PAIRS}. List more hotspots, narrow --ring, or randomise by days."
+        )
+    past = Period(max(history.start, history.until - timedelta(PAST_DAYS)), history.until)
+    windows = design.windows(rows, shapes, grid, past)
+    usable = design.usable(windows)
+    inside = windows[usable & windows.inside]
+    if windows.inside.any() and usable[windows.inside].mean() < 0.5:
+        raise InputError(
+            "Most of these incidents cannot be put on a day: they give only their month, or a window of over "
+            "a week. Randomise whole places instead, with --by places."
+        )
+    recorded = design.recorded(history, shapes, grid, past)
+    in_rings = windows[usable & ~windows.inside].spread(len(shapes), past.days).sum(axis=1).clip(0)
+    places = hotspots[["hotspot_id", "wkt", "rate"]].assign(
+        neighbourhood=neighbourhood, ring_rate=(in_rings + EMPTY_RING) / recorded.sum(axis=1).clip(1)
+    )
+    counts = np.where(recorded > 0.5, inside.spread(len(shapes), past.days), np.nan)
+    power = Power.of(
+        np.bincount(neighbourhood, places.rate) * (len(inside.count) + 1) / (windows.inside.sum() + 1),
+        pd.DataFrame(counts).groupby(neighbourhood).sum(min_count=1).to_numpy(),
+        by_places=design.unit == "places",
+        sharpness=design.sharpness(inside),
+    )
+    return Trial(design=design, places=places, shapes=shapes, assignment=_assign(design, places)), power
+
+
+def _assign(design: Design, places: pd.DataFrame) -> Assignment:
+    neighbourhood = places.neighbourhood.to_numpy()
+    if design.unit == "days":
+        return by_days(neighbourhood, design.period.days, design.seed)
+    return by_places(neighbourhood, places.rate.to_numpy(), design.period.days, design.seed)
