@@ -1,10 +1,12 @@
 """`[[forecast]]`: what to forecast, how far ahead, and with which models."""
 
+from datetime import date
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from crimeforecast.config.offences import Categories
+from crimeforecast.config.starts import StartsValue
 from crimeforecast.config.terrain import Terrain
 from crimeforecast.config.values import DurationValue, Length, LengthValue, Name, RelativePath, Strings, Table
 from crimeforecast.periods import MONTH, YEAR, Duration
@@ -53,6 +55,9 @@ class Forecast(Table):
     hotspots: int = Field(100, ge=1, le=2000)
     hotspots_per_district: int | None = Field(None, ge=1, le=500)
     reissue: DurationValue | None = None
+    starts: StartsValue | None = Field(
+        None, description='The weekday, such as "monday", or the day of the month on which lists begin.'
+    )
     models: Strings | None = Field(None, min_length=1)
     publish: str = "auto"
     features: Literal["default", "study"] = "default"
@@ -71,7 +76,16 @@ class Forecast(Table):
             raise ValueError(
                 f"reissue {self.reissue} is longer than the horizon, so lists would expire. Shorten it."
             )
+        if self.starts and self.reissue_every.mean_days < (28 if self.starts.weekday is None else 7):
+            raise ValueError(
+                f"starts = {self.starts} comes round too seldom for a new list every {self.reissue_every}. "
+                "Give a weekday for lists of a week or more, a day for lists of a month or more, or neither."
+            )
         return self
+
+    def list_start(self, day: date) -> date:
+        """When a list that is due on a day begins."""
+        return self.starts.latest(day) if self.starts else day
 
     @property
     def reissue_every(self) -> Duration:

@@ -4,7 +4,7 @@ It reads and writes nothing. A cache of past periods and the workers that fit ar
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -19,7 +19,7 @@ from crimeforecast.forecasting.briefing import briefing_tables
 from crimeforecast.forecasting.gap_warnings import gap_warnings
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.new_list import new_list
-from crimeforecast.forecasting.question import Question
+from crimeforecast.forecasting.question import Question, shortage
 from crimeforecast.models.training import TrainingSets
 from crimeforecast.workers import Workers
 
@@ -62,9 +62,16 @@ def make_forecast(
         "train",
         partial(cells.train, question, features, training, backtest=backtest, tuned=tuned, workers=workers),
     )
-    hotspots = step(
-        "score", lambda: earlier.in_force or new_list(question, trained, backtest.scored, earlier)
-    )
+
+    def choose_list() -> HotspotList:
+        start = known.as_of if question.replay else spec.list_start(known.as_of)
+        if start == known.as_of or shortage(spec, replace(known, as_of=start).history, start):
+            return new_list(question, trained, backtest.scored, earlier)
+        # A list that is made late still begins on its day, so it must not see what has happened since.
+        then = replace(question, known=replace(known, as_of=start))
+        return _list_as_of(then, builder, earlier, cache=cache, workers=workers)
+
+    hotspots = step("score", lambda: earlier.in_force or choose_list())
     shown = backtest
     if long_backtest:
         shown = step("long backtest", partial(replay, _long_count(question), quick=False))
@@ -102,6 +109,17 @@ def backtest_tables(
         quick=False,
     )
     return scores.score_tables(question, backtest, None)
+
+
+def _list_as_of(
+    question: Question, builder: FeatureBuilder, earlier: Earlier, *, cache: Cache, workers: Workers
+) -> HotspotList:
+    known, count = question.known, question.spec.backtest_count
+    backtest = run_backtest(question, builder, count, cache=cache, workers=workers, quick=True)
+    features, tuned = builder.on(known.as_of, known), tuning.tuned_settings(earlier.searches, known.as_of)
+    training = TrainingSets(builder).on(known, features)
+    trained = cells.train(question, features, training, backtest=backtest, tuned=tuned, workers=workers)
+    return new_list(question, trained, backtest.scored, earlier)
 
 
 def _long_count(question: Question) -> int:
