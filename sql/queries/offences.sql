@@ -1,5 +1,8 @@
 -- name: rows_by_label
-SELECT offence AS label, count(*) AS rows, count(*) FILTER (reason IS NULL) AS located
+-- A label that only comes beside a graver one in its case is listed too, with no rows of its own.
+SELECT offence AS label, count(*) FILTER (reason IS DISTINCT FROM 'same_case') AS rows,
+       count(*) FILTER (reason IS NULL) AS located
 FROM incident_rows
-WHERE (reason IS NULL OR reason IN ('no_position', 'outside_area')) AND occurred_at >= $since AND occurred_at < $before
+WHERE (reason IS NULL OR reason IN ('no_position', 'outside_area', 'same_case'))
+  AND occurred_at >= $since AND occurred_at < $before
 GROUP BY offence ORDER BY rows DESC, label
