@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from crimeforecast.config.offences import CATEGORIES
+from crimeforecast.errors import suggest
 from crimeforecast.incidents.offences import Selection, classify
 
 REAL_SHARE = 0.05  # of the counted rows: from here on, labels of unknown kind could move a list
@@ -65,6 +66,22 @@ def unplaced_notice(rows: RowsByLabel, placed: RowsByLabel, selection: Selection
         f"This forecast {'does not cover' if missing == rows_lacking else 'misses most of'} {named}: "
         f"{missing:,.0f} of {rows_lacking:,.0f} such reports do not say where they happened. "
         "The hotspots are no guide to them."
+    )
+
+
+def why_nothing_is_counted(rows: RowsByLabel, selection: Selection) -> str:
+    """The cause and the fix, where no row with a position is counted. `rows` has those without one too."""
+    if chosen := {label or "no label": number for label, number in rows.items() if selection.counts(label)}:
+        return f"none of its offences ({_names(chosen)}) has a position in the area. They may be masked."
+    labels = [label for label in rows if label]
+    asked = list(selection.patterns or selection.categories)
+    if not labels:
+        return f"offences {asked} match no incident. No source has an `offence` key."
+    if selection.patterns:
+        return f"offences {asked} match no incident. {suggest(asked[0], labels)}"
+    return (
+        f"{f'categories {asked}' if asked else 'the default offences'} match no incident. "
+        "The table `offences` shows how each label is read, and [offences] corrects it."
     )
 
 

@@ -4,7 +4,7 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from crimeforecast.config.offences import CATEGORIES, Categories, Corrections
-from crimeforecast.incidents.counted import counted_line, unplaced_notice
+from crimeforecast.incidents.counted import counted_line, unplaced_notice, why_nothing_is_counted
 from crimeforecast.incidents.offences import Selection, classify, classify_all
 from crimeforecast.incidents.vocabulary import vocabulary
 from crimeforecast.store.migrations import migrations
@@ -124,6 +124,12 @@ def test_a_masked_offence_is_told_only_to_the_forecasts_that_count_it():
     notice = unplaced_notice(rows, placed, Selection())
     assert notice.startswith('This forecast does not cover "Assault" and "Homicide": 306 of 306 ')
     assert unplaced_notice(rows, placed, Selection(categories=("theft",))) is None
+
+
+def test_a_forecast_with_nothing_to_count_is_told_why():
+    assert "masked" in why_nothing_is_counted({"Assault": 9}, Selection(categories=("assault",)))
+    assert "the default offences match no" in why_nothing_is_counted({"Rape": 9}, Selection())
+    assert "Assault" in why_nothing_is_counted({"Assault": 9}, Selection(patterns=("Asault",)))
 
 
 def test_lists_issued_under_the_first_default_keep_their_labels():

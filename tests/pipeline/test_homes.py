@@ -42,6 +42,8 @@ def planted(tmp_path_factory):
             reports("Rape", "12 Secret Ln Apt B", lone, range(20, 900, 150)),
             reports("Domestic battery", "7 Hidden Rd", lately, range(1, 28)),
             reports("Vandalism", "7 Hidden Rd", lately, [2, 9]),
+            reports("Warrant arrest", "7 Hidden Rd", lately, range(30, 300, 15)),
+            reports("Assist citizen", "7 Hidden Rd", lately, range(35, 300, 15)),
             reports("Incest", "3 Upstairs Ct", shapely.Point(shop), range(30, 400, 60)),
             *(
                 reports("Domestic battery", f"{110 + door} Busy St", spot(400 + 25 * door, 300), [40, 300])
@@ -72,11 +74,12 @@ def test_no_list_holds_a_home_but_a_street_of_many_is_listed(planted):
 
 
 def test_no_page_or_export_names_a_home_or_its_offence(planted):
-    output, _, _ = planted
+    output, homes, _ = planted
     files = [*output.folder.rglob("*.html"), *output.folder.rglob("*.csv")]
     text = "".join(file.read_text(encoding="utf-8") for file in files)
     assert "Busy St" in text
     assert [street for street in ("Secret Ln", "Hidden Rd", "Upstairs Ct") if street in text] == []
+    assert [home for home in homes if f"{home.y:.4f}, {home.x:.4f}" in text] == []
     named = set(output.table("SELECT offence FROM hotspot_offences").offence)
     assert named & {"Rape", "Incest", "Domestic battery"} == {"Domestic battery"}
     assert output.table("SELECT * FROM alerts WHERE forecast = 'private' AND direction = 'above'").empty
@@ -100,6 +103,8 @@ def test_the_briefing_says_what_is_counted_and_opens_with_what_is_masked(planted
         "Rape",
         "Incest",
         "Domestic battery",
+        "Warrant arrest",
+        "Assist citizen",
         "Sick person",
         "Drug possession",
     }
