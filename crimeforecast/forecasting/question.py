@@ -9,7 +9,7 @@ import pandas as pd
 import shapely
 
 from crimeforecast.config.forecast import Forecast
-from crimeforecast.errors import InputError, suggest
+from crimeforecast.errors import InputError
 from crimeforecast.features.proximity import check_groups
 from crimeforecast.forecasting.districts import districts_from_rows
 from crimeforecast.forecasting.exclusions import excluded_shape
@@ -18,6 +18,7 @@ from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.grid import Grid
 from crimeforecast.hotspots.streets import Streets, trace_streets
 from crimeforecast.incidents.cases import as_counted
+from crimeforecast.incidents.counted import why_nothing_is_counted
 from crimeforecast.incidents.history import History
 from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Selection
@@ -100,10 +101,9 @@ def shortage(spec: Forecast, history: History, as_of: date) -> str | None:
 def _check_incidents(spec: Forecast, known: Known) -> None:
     rows = as_counted(known.incidents.rows, known.offences)
     if not known.offences.mask(rows["offence"].array)[rows["cell"] >= 0].any():
-        labels = list(rows["offence"].value_counts().index)
-        advice = suggest((spec.offences or ("",))[0], labels) if labels else "No source has an `offence` key."
-        asked = list(spec.offences or spec.categories or ["(default)"])
-        raise InputError(f"Forecast {spec.name!r}: offences {asked} match no incident. {advice}")
+        counts = rows["offence"].value_counts()
+        cause = why_nothing_is_counted(counts[counts > 0].to_dict(), known.offences)
+        raise InputError(f"Forecast {spec.name!r}: {cause}")
     if known.monthly and spec.horizon.mean_days < MONTH.mean_days:
         raise InputError(
             f'Forecast {spec.name!r}: the incidents give only their month. Set horizon = "1 month" or longer.'
