@@ -1,6 +1,7 @@
 """The area's grid, districts and streets, from plain tables of shapes."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +29,8 @@ _NAME_COLUMNS = (
     "neighbo",
     "ward",
 )
+# A boundary may grow, shrink or be redrawn. One that shares less of the smaller of the two is another place.
+MIN_SHARED_AREA = 0.25
 _MAJOR = ("true", "1", "yes", *MAJOR_STREETS)
 
 
@@ -78,6 +81,16 @@ def grid_of(boundary: RawTable, area: Area) -> Grid:
     if area.buffer.amount:
         outline = outline.buffer(area.buffer.in_crs_units(unit_m))
     return build_grid(outline, crs, area.cell_size.in_crs_units(unit_m))
+
+
+def check_same_area(grid: Grid, stored_wkt: str, stored_name: str, out: Path) -> None:
+    """An output folder holds one area's history, lists and scores."""
+    old, new = shapely.make_valid(shapely.from_wkt([stored_wkt, grid.to_wkt(np.array([grid.boundary]))[0]]))
+    if old.intersection(new).area < MIN_SHARED_AREA * min(old.area, new.area):
+        raise InputError(
+            f"{out} holds the history of {stored_name}, and area.boundary lies elsewhere. "
+            "Check the boundary, or give this area a folder of its own with --out."
+        )
 
 
 def districts_of(table: RawTable, grid: Grid, name_column: str | None = None) -> Districts:

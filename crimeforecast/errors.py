@@ -17,6 +17,14 @@ class InputError(CrimeForecastError):
     exit_status = 2
 
 
+class HeldError(CrimeForecastError):
+    """A delivery would damage the stored history. The run goes on without it."""
+
+
+# The kinds of warning that are trouble: they lead the briefing, fail `status`, and are mailed to the operator.
+HELD, STALE = "held_delivery", "stale_feed"
+
+
 class DataWarning(NamedTuple):
     """Something odd in the data that does not stop the work."""
 

@@ -111,6 +111,10 @@ class IncidentSource(Source):
     reported: Strings | None = Field(
         None, description="When the police learnt of it, in the same forms as `date`."
     )
+    stale_after: DurationValue | None = Field(
+        None,
+        description="How long the source may go without a new row; by default 14 days, or 76 if dated by month.",
+    )
     one_per: Strings | None = None
 
 

@@ -33,7 +33,7 @@ def without_side_tables(files: list[Path]) -> list[Path]:
 
 
 def content_digest(path: Path) -> str:
-    """Changes when the name or content of any of the path's files does."""
+    """Changes when the content of any of the path's files does, but not when one is only renamed."""
     digest = hashlib.sha256()
     for file in matching_files(path):
         parts = [file]
@@ -42,5 +42,5 @@ def content_digest(path: Path) -> str:
             parts += sorted(part for part in beside if part.suffix.lower() in _SHAPEFILE_PARTS)
         for part in parts:
             with part.open("rb") as content:
-                digest.update(ascii(part.name).encode() + hashlib.file_digest(content, "sha256").digest())
+                digest.update(ascii(part.suffix).encode() + hashlib.file_digest(content, "sha256").digest())
     return digest.hexdigest()

@@ -29,6 +29,14 @@ class RawTable:
         return self.rows[found[0]] if found else pa.chunked_array([pa.nulls(len(self.rows), pa.string())])
 
 
+def equal_rows(one: pa.Table, other: pa.Table, step: int = 5000) -> int:
+    """How many rows at the start of both tables are the same, rounded down to a whole step."""
+    same = 0
+    while same + step <= len(one) and one.slice(same, step).equals(other.slice(same, step)):
+        same += step
+    return same
+
+
 def plain_name(name: str) -> str:
     """A column name without its letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())

@@ -102,6 +102,11 @@ class Store:
         self.delete("private.fingerprints", name=name)
         self.insert("private.fingerprints", name=name, fingerprint=fingerprint)
 
+    def pulled_version(self, source: str) -> str | None:
+        """Changes whenever a remote source's stored rows do. None if it has never been pulled."""
+        rows = self.execute("feeds/version", source=source).fetchall()
+        return rows[0][0] if rows else None
+
     def new_revision(self) -> None:
         """Say that the results have changed, so that publishing copies them anew."""
         self.execute("runs/new_revision")

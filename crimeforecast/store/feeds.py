@@ -3,6 +3,7 @@
 Its tables are made as the rows arrive, so their SQL is written here, with every name quoted.
 """
 
+import hashlib
 from collections.abc import Callable
 from typing import Any
 
@@ -48,9 +49,8 @@ class Rows:
         listed = ", ".join(f"{_column(name)} AS {quoted(name)}" for name in columns or self.types())
         return self._connection.sql(f"SELECT {listed} FROM {self.sql_name}").to_arrow_table()
 
-    def count(self, column: str | None = None) -> int:
-        """The rows, or those with a value in a column."""
-        return self._one(f"count({_column(column) if column else '*'})")
+    def count(self) -> int:
+        return self._one("count(*)")
 
     def repeated_keys(self) -> int:
         return self._one(f"count({_KEY}) - count(DISTINCT {_KEY})")
@@ -129,6 +129,16 @@ class Mirror:
     def state(self) -> dict[str, Any]:
         """Its row of `private.mirrors`."""
         return next(iter(self.store.records("private.mirrors", mirror=self.key)), {})
+
+    def erasures(self, source: str) -> np.ndarray:
+        return self.store.execute("feeds/erasures", source=source, mirror=self.key).fetchnumpy()["mark"]
+
+    def note_version(self) -> bool:
+        """Whether the stored rows have changed since it was last called."""
+        version = hashlib.sha256(f"{self.key} {self.stored.digest()}".encode()).hexdigest()[:32]
+        changed = version != self.state["version"]
+        self.note(version=version, rows=self.stored.count())
+        return changed
 
     def discard_staged(self) -> None:
         with self.store.transaction():

@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 import pytest
 
 from crimeforecast.errors import CrimeForecastError, InputError
-from crimeforecast.pipeline.pull import pulled_version
 from crimeforecast.sources import feed
 from tests.support.feeds import START, incident, incidents
 from tests.support.portal_server import Reply
@@ -32,10 +31,10 @@ def pulled(new_town, kind, rows=None):
 @pytest.mark.parametrize("kind", [ArcGis, OldArcGis, Socrata, Ckan, Carto, Opendatasoft, CsvFile])
 def test_a_pull_with_nothing_new_is_small_and_changes_nothing(kind, new_town):
     town, rows = pulled(new_town, kind, incidents(days=1100))
-    version, first = pulled_version(town.store, "police"), town.server.bytes_sent
+    version, first = town.store.pulled_version("police"), town.server.bytes_sent
     requests = len(town.server.requests)
     town.pull()
-    assert (town.rows(), pulled_version(town.store, "police")) == (rows, version)
+    assert (town.rows(), town.store.pulled_version("police")) == (rows, version)
     if kind is CsvFile:
         assert len(town.server.requests) == requests + 1  # only to see its ETag
     else:
@@ -178,7 +177,7 @@ def fail_after(town, requests):
     town.server.fault = lambda *_: Reply(status=500) if len(town.server.requests) > requests else None
     with pytest.raises(CrimeForecastError, match="nothing of it is stored yet"):
         town.pull()
-    assert pulled_version(town.store, "police") is None
+    assert town.store.pulled_version("police") is None
     town.server.fault, town.server.bytes_sent = None, 0
 
 

@@ -4,8 +4,9 @@ import pytest
 import shapely
 
 from crimeforecast.errors import CrimeForecastError, InputError
-from crimeforecast.pipeline.pull import BOUNDARY, STREETS, pull, pulled_table, pulled_version
-from crimeforecast.sources import census, osm
+from crimeforecast.pipeline.pull import pull
+from crimeforecast.sources import BOUNDARY, STREETS, census, osm
+from crimeforecast.store.sources import pulled_table
 from tests.support.feeds import TOWN, write_config
 from tests.support.map_services import Overpass, census_services, relation, way
 from tests.support.portal_server import Reply
@@ -59,7 +60,7 @@ def test_a_run_goes_on_without_streets(services, new_store, tmp_path):
         Reply(b"busy", 504) if "highway" in request.query["data"] else None
     )
     pull(write_config(tmp_path, INCIDENTS + PLACES), store)
-    assert pulled_version(store, STREETS) is None
+    assert store.pulled_version(STREETS) is None
     assert "no streets" in store.records("data_warnings")[0]["message"]
 
 

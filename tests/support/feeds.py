@@ -8,7 +8,8 @@ from datetime import datetime, timedelta
 import shapely
 
 from crimeforecast.config import load_config
-from crimeforecast.pipeline.pull import pull, pulled_table
+from crimeforecast.pipeline.pull import pull
+from crimeforecast.store.sources import pulled_table
 from tests.support.portals import PoliceUk
 
 START = datetime(2022, 1, 1)

@@ -6,23 +6,30 @@ from collections.abc import Callable, Sequence
 from datetime import date
 from functools import partial
 from pathlib import Path
+from uuid import uuid4
 
 from crimeforecast.config import Config
 from crimeforecast.config.sources import Source
-from crimeforecast.errors import DataWarning
+from crimeforecast.errors import HELD, DataWarning
 from crimeforecast.pipeline.fingerprints import fingerprint
-from crimeforecast.pipeline.pull import BOUNDARY, STREETS, pulled_version
+from crimeforecast.sources import BOUNDARY, STREETS
 from crimeforecast.sources.paths import content_digest
 from crimeforecast.store.database import Store
 
 log = logging.getLogger(__name__)
 
 
-def ingest(config: Config, store: Store, as_of: date | None = None) -> None:
-    """Run inside the caller's transaction. Checks on the data see only rows dated before `as_of`."""
+def ingest(config: Config, store: Store, as_of: date | None = None, reconcile: bool = False) -> None:
+    """Run inside the caller's transaction. Checks on the data see only rows dated before `as_of`.
+
+    `reconcile` accepts files that would be held.
+    """
+    if reconcile and store.records("private.input_warnings", kind=HELD):
+        mark_history_changed(store)
+    stamps = {source.name: _stamp(source, store) for source in config.incidents}
     area = config.area
     boundary = (
-        content_digest(area.boundary) if isinstance(area.boundary, Path) else pulled_version(store, BOUNDARY)
+        content_digest(area.boundary) if isinstance(area.boundary, Path) else store.pulled_version(BOUNDARY)
     )
     settings = area.model_dump_json(
         exclude={"boundary", "districts", "streets", "default_points", "real_points"}
@@ -30,11 +37,13 @@ def ingest(config: Config, store: Store, as_of: date | None = None) -> None:
     grid = fingerprint(settings, boundary, area.districts and content_digest(area.districts))
     versions = {
         "area": grid,
-        "incidents": fingerprint(grid, _versions(config.incidents, store)),
+        "incidents": fingerprint(
+            grid, store.fingerprint("history"), _versions(config.incidents, store, stamps)
+        ),
         "places": fingerprint(grid, _versions(config.places, store)),
         "demographics": fingerprint(grid, _versions(config.demographics, store)),
         "streets": fingerprint(
-            grid, content_digest(area.streets) if area.streets else pulled_version(store, STREETS)
+            grid, content_digest(area.streets) if area.streets else store.pulled_version(STREETS)
         ),
     }
     versions["offences"] = fingerprint(versions["incidents"], config.offences)
@@ -43,7 +52,7 @@ def ingest(config: Config, store: Store, as_of: date | None = None) -> None:
     )
     steps = versions | {"checks": checks}
     if due := {name: now for name, now in steps.items() if store.fingerprint(f"ingest/{name}") != now}:
-        _redo(due, config, store, as_of)
+        _redo(due, config, store, as_of, stamps, reconcile)
 
     store.delete("data_warnings", stage="ingest")
     store.execute("ingest/publish_warnings")
@@ -54,7 +63,19 @@ def ingest(config: Config, store: Store, as_of: date | None = None) -> None:
     store.set_fingerprint("inputs", fingerprint(versions, found))
 
 
-def _redo(due: dict[str, str], config: Config, store: Store, as_of: date | None) -> None:
+def mark_history_changed(store: Store) -> None:
+    """For a change that no file or setting shows."""
+    store.set_fingerprint("history", uuid4().hex)
+
+
+def _redo(
+    due: dict[str, str],
+    config: Config,
+    store: Store,
+    as_of: date | None,
+    stamps: dict[str, str],
+    accept: bool,
+) -> None:
     """The imports are here since a run with nothing new needs none of them."""
     from crimeforecast.pipeline.ingest.area import store_area, store_streets
     from crimeforecast.pipeline.ingest.checks import store_checks
@@ -64,7 +85,7 @@ def _redo(due: dict[str, str], config: Config, store: Store, as_of: date | None)
 
     steps: dict[str, Callable[[Config, Store], list[DataWarning]]] = {
         "area": store_area,
-        "incidents": store_incidents,
+        "incidents": partial(store_incidents, stamps=stamps, accept=accept),
         "places": store_places,
         "demographics": store_demographics,
         "streets": store_streets,
@@ -79,13 +100,20 @@ def _redo(due: dict[str, str], config: Config, store: Store, as_of: date | None)
         store.set_fingerprint(f"ingest/{name}", version)
 
 
-def _versions(sources: Sequence[Source], store: Store) -> list[object]:
+def _stamp(source: Source, store: Store) -> str:
+    return (
+        f"{content_digest(source.path)} {source.layer}"
+        if source.path
+        else str(store.pulled_version(source.name))
+    )
+
+
+def _versions(sources: Sequence[Source], store: Store, stamps: dict[str, str] | None = None) -> list[object]:
     return [
         (
             source.model_dump_json(exclude={"path"}),
-            (source.path.name, content_digest(source.path))
-            if source.path
-            else pulled_version(store, source.name),
+            source.path and source.path.name,
+            stamps[source.name] if stamps else _stamp(source, store),
             # Such a condition picks other rows tomorrow.
             re.search(r"current_|now\(|today\(", source.where or "", re.IGNORECASE) and date.today(),
         )

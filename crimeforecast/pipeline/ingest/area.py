@@ -7,13 +7,14 @@ import numpy as np
 import pyarrow as pa
 import shapely
 
-from crimeforecast.area import districts_of, grid_of, streets_of
+from crimeforecast.area import check_same_area, districts_of, grid_of, streets_of
 from crimeforecast.config import Config
 from crimeforecast.errors import DataWarning, InputError
 from crimeforecast.pipeline.inputs import load_grid
-from crimeforecast.pipeline.pull import BOUNDARY, STREETS, pulled_table, pulled_version
+from crimeforecast.sources import BOUNDARY, STREETS
 from crimeforecast.sources.files import read_file
 from crimeforecast.store.database import Store
+from crimeforecast.store.sources import pulled_table
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +23,8 @@ def store_area(config: Config, store: Store) -> list[DataWarning]:
     area = config.area
     outline = read_file(area.boundary) if isinstance(area.boundary, Path) else pulled_table(store, BOUNDARY)
     grid = grid_of(outline, area)
+    for stored in store.records("area"):
+        check_same_area(grid, stored["wkt"], stored["name"], config.out)
     log.info("Grid: %s cells of %s", f"{len(grid):,}", area.cell_size)
     store.delete("area")
     store.insert(
@@ -69,6 +72,6 @@ def store_streets(config: Config, store: Store) -> list[DataWarning]:
         if not len(streets := streets_of(read_file(path), load_grid(store))):
             raise InputError(f"{path.name} has no lines inside the boundary. Check area.streets and its CRS.")
         store.append("streets", streets)
-    elif pulled_version(store, STREETS):
+    elif store.pulled_version(STREETS):
         store.append("streets", streets_of(pulled_table(store, STREETS), load_grid(store)))
     return []

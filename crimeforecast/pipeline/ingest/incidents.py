@@ -1,33 +1,73 @@
-"""Stores every incident row that was read, each either usable or rejected for one reason."""
+"""Takes in what the files deliver, and stores each row of history, either usable or rejected for one reason."""
 
 import shapely
 
 from crimeforecast.area import Districts
 from crimeforecast.config import Config
-from crimeforecast.errors import DataWarning
+from crimeforecast.config.sources import IncidentSource
+from crimeforecast.errors import HELD, DataWarning, HeldError, InputError
+from crimeforecast.incidents.deliveries.parts import Part, chosen_rows, joined, resettled
 from crimeforecast.incidents.screening import screen
 from crimeforecast.incidents.tidy import tidy
-from crimeforecast.pipeline.ingest.sources import record_source, tables_of
 from crimeforecast.pipeline.inputs import load_grid
+from crimeforecast.pipeline.pull.receiving import admit
+from crimeforecast.sources.table import MissingColumnError
 from crimeforecast.store.database import Store
+from crimeforecast.store.file_history import FileHistory
+from crimeforecast.store.incident_rows import write_incident_rows
+from crimeforecast.store.sources import record_source, tables_of
 
 
-def store_incidents(config: Config, store: Store) -> list[DataWarning]:
-    grid, districts = load_grid(store), load_districts(store)
-    tidied = [
-        (source.name, tidy(table, source, grid, config.area.timezone, districts))
-        for source in config.incidents
-        for table in tables_of(source, store)
-    ]
+def store_incidents(config: Config, store: Store, stamps: dict[str, str], accept: bool) -> list[DataWarning]:
+    """`stamps` marks the content of each source of files."""
+    grid, districts, tidied, warnings = load_grid(store), load_districts(store), [], []
+    for source in config.incidents:
+        if source.path:
+            parts, notices = _receive(config, store, source, stamps, accept)
+            warnings += [
+                DataWarning(source.name, kind, f"{source.name}: {said}") for kind, said in notices.items()
+            ]
+        else:
+            parts = [Part(table, source) for table in tables_of(source, store)]
+        for part in parts:
+            assert isinstance(part.source, IncidentSource)
+            tidied.append((source.name, tidy(part.table, part.source, grid, config.area.timezone, districts)))
     screened = screen(tidied, grid)
-    store.delete("incident_rows")
-    for name, rows in screened.parts:
-        store.append("incident_rows", rows, source=name)
+    write_incident_rows(store, screened.parts)
     store.delete("sources", kind="incidents")
     for source in config.incidents:
         tally = screened.tallies[source.name]
         record_source(store, source, "incidents", tally.sum(), tally[0])
-    return screened.warnings
+    return warnings + screened.warnings
+
+
+def _receive(
+    config: Config, store: Store, source: IncidentSource, stamps: dict[str, str], accept: bool
+) -> tuple[list[Part], dict[str, str]]:
+    """The source's history, with its files' rows unless they are held; and what to say, by kind."""
+    timezone, stamp = config.area.timezone, stamps[source.name]
+    history = FileHistory(store, source, stamp, configured=list(stamps))
+    parts, notices = [Part(*stored) for stored in history.read()], {}
+    is_new, settings_work = stamp != history.mirror.state["stamp"], bool(parts) and parts[0].source == source
+    if settings_work and not is_new:
+        return parts, history.notices
+    try:
+        delivered = [Part(table, source) for table in tables_of(source, store, all_columns=True)]
+        parts = [resettled(part, delivered, timezone) for part in parts]
+        if is_new:
+            verdict = admit(config, history.mirror, parts, delivered, accept=accept)
+            kept, taken = chosen_rows(parts, verdict.keep), chosen_rows(delivered, verdict.take)
+            parts, notices = joined(kept, taken, timezone), verdict.notices
+    except (HeldError, InputError) as error:
+        if isinstance(error, InputError) and (
+            accept or not settings_work or isinstance(error, MissingColumnError)
+        ):
+            raise
+        # Inherited rows are in `incident_rows` alone, which is about to be written anew.
+        history.write(parts, stamp=None if history.is_inherited else history.mirror.state["stamp"])
+        return parts, {HELD: f"its new delivery is held, and the stored rows are used: {error}"}
+    history.write(parts, stamp, notices if is_new else None)
+    return parts, history.notices
 
 
 def load_districts(store: Store) -> Districts | None:

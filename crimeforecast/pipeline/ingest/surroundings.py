@@ -10,9 +10,9 @@ from crimeforecast.config import Config
 from crimeforecast.errors import DataWarning
 from crimeforecast.features.demographic_rows import check_demographic_names, read_demographics
 from crimeforecast.features.place_rows import read_places
-from crimeforecast.pipeline.ingest.sources import record_source, tables_of
 from crimeforecast.pipeline.inputs import load_grid
 from crimeforecast.store.database import Store
+from crimeforecast.store.sources import record_source, tables_of
 
 log = logging.getLogger(__name__)
 

@@ -1,53 +1,74 @@
 """The pull stage: brings the private mirror of each remote source up to date."""
 
-from collections.abc import Callable
+import logging
+from datetime import UTC, datetime
+from functools import partial
 from typing import TYPE_CHECKING
 
 from crimeforecast.config import Config
 from crimeforecast.config.area import NamedBoundary
-from crimeforecast.errors import CrimeForecastError
+from crimeforecast.errors import HELD, CrimeForecastError, HeldError
 from crimeforecast.store.database import Store
 
 if TYPE_CHECKING:
-    from crimeforecast.sources.table import RawTable
+    from crimeforecast.sources.remotes import Remote
 
-BOUNDARY = "osm:boundary"
-STREETS = "osm:streets"
+log = logging.getLogger(__name__)
 
 
-def pull(config: Config, store: Store, reconcile: bool = False) -> None:
-    """Run outside any transaction. `reconcile` re-reads all history, and places, streets and the census.
+def pull(config: Config, store: Store, reconcile: bool = False, whole: bool = False) -> None:
+    """Run outside any transaction. `whole` re-reads all history, and places, streets and the census.
 
-    A feed that fails keeps its stored rows and leaves a data warning; with nothing stored, it raises.
+    `reconcile` does too, and accepts a delivery that would be held. A feed that fails keeps its stored rows
+    and leaves a data warning; with nothing stored, it raises.
     """
-    warnings: list[tuple[str, str, str]] = []
-    mirrors: dict[str, str] = {}
+    pulled = []
     if isinstance(config.area.boundary, NamedBoundary) or any(source.remote for source in config.sources):
-        from crimeforecast.pipeline.pull.feeds import pull_feeds
+        from crimeforecast.sources.remotes import remotes
+        from crimeforecast.store.feeds import Mirror
 
-        mirrors, warnings = pull_feeds(config, store, reconcile)
+        update = partial(_update, config, store, whole=whole or reconcile, accept=reconcile)
+        pulled = [(each, update(each)) for each in remotes(config, lambda key: Mirror(store, key).table())]
     with store.transaction():
         store.delete("private.source_mirrors")
-        for source, mirror in mirrors.items():
-            store.insert("private.source_mirrors", source=source, mirror=mirror)
+        store.delete("data_warnings", stage="pull")
+        for remote, notices in pulled:
+            for name in remote.names:
+                store.insert("private.source_mirrors", source=name, mirror=remote.key)
+                for kind, said in notices.items():
+                    store.insert(
+                        "data_warnings", stage="pull", source=name, kind=kind, message=f"{name}: {said}"
+                    )
         store.delete("feeds")
         store.execute("feeds/list_feeds")
-        store.delete("data_warnings", stage="pull")
-        for source, kind, message in warnings:
-            store.insert("data_warnings", stage="pull", source=source, kind=kind, message=message)
 
 
-def pulled_version(store: Store, name: str) -> str | None:
-    """Changes whenever `pulled_table` does. None if the source has never been pulled."""
-    rows = store.execute("feeds/version", source=name).fetchall()
-    return rows[0][0] if rows else None
-
-
-def pulled_table(store: Store, name: str, wanted: Callable[[str], bool] = lambda column: True) -> "RawTable":
-    """A remote source's rows, or those of `BOUNDARY` or `STREETS`. Columns not `wanted` are left out."""
+def _update(config: Config, store: Store, remote: "Remote", whole: bool, accept: bool) -> dict[str, str]:
+    """Returns what users should know, by kind."""
+    from crimeforecast.pipeline.pull.mirror import Refresh
+    from crimeforecast.sources.table import MissingColumnError
     from crimeforecast.store.feeds import Mirror
 
-    if pulled_version(store, name) is None:
-        raise CrimeForecastError(f"{name} has not been pulled yet. Use `crimeforecast ingest` first.")
-    [link] = store.records("private.source_mirrors", source=name)
-    return Mirror(store, link["mirror"]).table(wanted)
+    mirror, name, now = Mirror(store, remote.key), remote.names[0], datetime.now(UTC).replace(tzinfo=None)
+    last_success = mirror.state.get("last_success")
+    if last_success and not remote.is_due(now - last_success, asked=whole or bool(mirror.state["error"])):
+        return {}
+    log.info("Pulling %s from %s", name, remote.origin)
+    mirror.note(origin=remote.origin, last_attempt=now)
+    try:
+        notices = Refresh(config, mirror, remote.open(), remote.sources).run(whole, accept)
+    except CrimeForecastError as error:
+        mirror.note(error=str(error))
+        outcome = (
+            f"The rows stored on {last_success:%Y-%m-%d} are used." if last_success else remote.without_it
+        )
+        if not outcome:
+            error.args = (f"Could not pull {name}, and nothing of it is stored yet. {error}",)
+            raise
+        log.warning("Could not pull %s. %s %s", name, error, outcome)
+        if isinstance(error, HeldError) and any(source in config.incidents for source in remote.sources):
+            return {HELD: f"its new delivery is held: {error} {outcome}"}
+        kind = "renamed_column" if isinstance(error, MissingColumnError) else "pull_failed"
+        return {kind: f"the pull failed. {error} {outcome}"}
+    mirror.note(last_success=now, error=None)
+    return notices

@@ -1,4 +1,4 @@
-"""What a pull does when the publisher renames or empties a column."""
+"""What a pull does when the publisher renames a column."""
 
 import re
 from collections.abc import Sequence
@@ -7,9 +7,6 @@ from crimeforecast.config.sources import Source
 from crimeforecast.errors import suggest
 from crimeforecast.sources.table import MissingColumnError, find_column, plain_name
 from crimeforecast.store.feeds import Rows
-
-# So many rows without one value are no accident, in a column that was mostly filled.
-MIN_EMPTY_ROWS = 20
 
 
 def check_columns(sources: Sequence[Source], columns: list[str], before: list[str]) -> None:
@@ -25,17 +22,6 @@ def check_columns(sources: Sequence[Source], columns: list[str], before: list[st
     for source in sources:
         for name in source.named_columns():
             find_column(name, columns, "The feed")
-
-
-def check_filled(sources: Sequence[Source], stored: Rows, staged: Rows) -> None:
-    """A publisher may also leave the old column in place, empty."""
-    if staged.count() >= MIN_EMPTY_ROWS:
-        for name in _used(sources, [name for name in staged.types() if name in stored.types()]):
-            if not staged.count(name) and stored.count(name) > stored.count() / 2:
-                raise MissingColumnError(
-                    f"The feed's column {name!r} has become empty. If another has taken its place, "
-                    "name that one in the configuration."
-                )
 
 
 def carry_renamed(stored: Rows, staged: Rows) -> None:

@@ -4,17 +4,20 @@ import json
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import timedelta
 from itertools import chain
 from typing import Any
 
 from crimeforecast.sources.feed import Feed, Page, Window, check_row_limit, walk
-from crimeforecast.sources.http import PortalError
+from crimeforecast.sources.http import PortalError, RefusedError
 from crimeforecast.sources.table import RawTable
 from crimeforecast.store.feeds import Mirror
 
 log = logging.getLogger(__name__)
 
 LOG_EVERY_ROWS = 100_000
+# A server may read a date in another zone than the one it answers in.
+ZONE_MARGIN = timedelta(days=2)
 
 
 def stage(mirror: Mirror, feed: Feed, window: Window | None, resumable: bool) -> RawTable:
@@ -41,6 +44,17 @@ def stage(mirror: Mirror, feed: Feed, window: Window | None, resumable: bool) ->
         log.info("The feed changed while the pull was broken off. Starting again.")
         return stage(mirror, feed, window, resumable)
     return last
+
+
+def stage_window(mirror: Mirror, feed: Feed, window: Window, served: int | None) -> RawTable | None:
+    """Like `stage`. None if the server cannot filter on the column after all, or the window is the whole feed."""
+    asked = replace(window, start=window.start - ZONE_MARGIN)
+    try:
+        if feed.count(asked) in ((0,) if served is None else (0, served)):
+            return None
+    except RefusedError:
+        return None
+    return stage(mirror, feed, asked, resumable=False)
 
 
 def _remaining_pages(mirror: Mirror, feed: Feed) -> Iterator[tuple[Any, Page]] | None:

@@ -1,22 +1,35 @@
-"""What the steps of ingest share: a source's tables, and its entry in `sources`."""
+"""A source's tables, from its files or its mirror, and its entry in `sources`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from crimeforecast.config.sources import Source
-from crimeforecast.pipeline.pull import pulled_table
+from crimeforecast.errors import CrimeForecastError
 from crimeforecast.sources.conditions import mentions
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.paths import matching_files
 from crimeforecast.sources.table import MissingColumnError, RawTable, find_column, plain_name
 from crimeforecast.store.database import Store
+from crimeforecast.store.feeds import Mirror
 
 
-def tables_of(source: Source, store: Store) -> Iterator[RawTable]:
-    """A table a file, last name first: where exports overlap, the newer one holds the corrections."""
+def is_used(source: Source, column: str) -> bool:
     named = {plain_name(name) for name in (*source.named_columns(), "name")}
+    return plain_name(column) in named or mentions(source.where, column)
+
+
+def pulled_table(store: Store, name: str, wanted: Callable[[str], bool] = lambda column: True) -> RawTable:
+    """A remote source's rows, or those of `BOUNDARY` or `STREETS`. Columns not `wanted` are left out."""
+    if store.pulled_version(name) is None:
+        raise CrimeForecastError(f"{name} has not been pulled yet. Use `crimeforecast ingest` first.")
+    [link] = store.records("private.source_mirrors", source=name)
+    return Mirror(store, link["mirror"]).table(wanted)
+
+
+def tables_of(source: Source, store: Store, all_columns: bool = False) -> Iterator[RawTable]:
+    """A table a file, last name first: where exports overlap, the newer one holds the corrections."""
 
     def wanted(column: str) -> bool:
-        return plain_name(column) in named or mentions(source.where, column)
+        return all_columns or is_used(source, column)
 
     if source.path is None:
         # OpenStreetMap and census tables are narrow, and have columns that no key names.
