@@ -12,6 +12,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pyarrow as pa
 
+from crimeforecast.config import Config
+from crimeforecast.config.area import Area
 from crimeforecast.config.sources import IncidentSource
 from crimeforecast.pipeline.pull.mirror import Refresh
 from crimeforecast.sources.feed import Feed, Page, Window
@@ -62,6 +64,8 @@ class SteadyFeed(Feed):
 
 def main(rows: int) -> None:
     source = IncidentSource(name="crimes", url="http://127.0.0.1/unused", date=("date",))
+    area = Area.model_construct(timezone="America/Chicago")
+    config = Config.model_construct(area=area)
     with TemporaryDirectory() as folder:
         first = None
         for night, name in enumerate(("first pull", "night 1", "night 2", "night 3", "reconcile")):
@@ -69,7 +73,7 @@ def main(rows: int) -> None:
             with open_state(Path(folder)) as store:
                 mirror = Mirror(store, "benchmark")
                 mirror.note(origin="benchmark")
-                Refresh(mirror, feed, [source], "America/Chicago", reconcile=name == "reconcile").run()
+                Refresh(config, mirror, feed, [source]).run(whole=name == "reconcile")
                 assert mirror.stored.count() == feed.rows
             seconds = time.process_time() - start
             first = first or seconds

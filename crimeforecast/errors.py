@@ -20,9 +20,20 @@ class InputError(CrimeForecastError):
 class HeldError(CrimeForecastError):
     """A delivery would damage the stored history. The run goes on without it."""
 
+    def __init__(self, fault: str, can_accept: bool = True) -> None:
+        advice = " If that is right, accept it with `crimeforecast ingest --reconcile`." if can_accept else ""
+        super().__init__(f"{fault}.{advice}")
 
-# The kinds of warning that are trouble: they lead the briefing, fail `status`, and are mailed to the operator.
+
 HELD, STALE = "held_delivery", "stale_feed"
+
+
+def is_trouble(warning: dict) -> bool:
+    """Such a row of `data_warnings` leads the briefing, fails `status`, and is mailed to the operator."""
+    return warning["kind"] in (HELD, STALE) or (warning["stage"], warning["kind"]) == (
+        "pull",
+        "renamed_column",
+    )
 
 
 class DataWarning(NamedTuple):

@@ -68,7 +68,7 @@ def _run(config: Config, annual: bool, due: datetime, executor: Executor | None)
     with locked(config.out, WAIT_FOR_OTHER_RUN_SECONDS):
         if (config.out / STATE_FILE).exists() and has_run_since(read_status(config.out).runs, due, annual):
             return False
-        stages.run(config, stages.Options(annual=annual, executor=executor), stage)
+        stages.run(config, stages.Options(annual=annual, unattended=True, executor=executor), stage)
         stage("artifacts", None, partial(_create_artifacts, config))
     return True
 

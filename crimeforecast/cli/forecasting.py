@@ -34,7 +34,10 @@ def run(
     ] = False,
     annual: Annotated[bool, typer.Option("--annual", help="Do the annual flow's longer job.")] = False,
     mail_failure: Annotated[
-        bool, typer.Option("--mail-failure", help="Mail the operator if the run fails, as the flows do.")
+        bool,
+        typer.Option(
+            "--mail-failure", help="Mail the operator if the run fails or a file goes stale, as the flows do."
+        ),
     ] = False,
 ) -> None:
     """Ingest, train, score, evaluate, publish, report, and mail if configured."""
@@ -44,7 +47,9 @@ def run(
 
     area = load_config(config, out)
     with failure_mailed(area) if mail_failure and not no_mail else nullcontext():
-        index = stages.run(area, stages.Options(_day(as_of), not no_mail, tune, annual))
+        index = stages.run(
+            area, stages.Options(_day(as_of), not no_mail, tune, annual, unattended=mail_failure)
+        )
     _show(area.out, "run")
     print(f"Report: {index}")
 
@@ -54,7 +59,8 @@ def ingest(
     config: ConfigPath,
     out: Out = None,
     reconcile: Annotated[
-        bool, typer.Option("--reconcile", help="Pull each feed's whole history again.")
+        bool,
+        typer.Option("--reconcile", help="Pull each feed's whole history again, and accept a held delivery."),
     ] = False,
 ) -> None:
     """Pull and read the sources, and publish the incidents."""

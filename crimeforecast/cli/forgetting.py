@@ -18,17 +18,26 @@ def forget(
     config_path: ConfigPath,
     out: Out = None,
     source: Annotated[str | None, typer.Option(metavar="NAME", help="Needed if there are several.")] = None,
-    first: Annotated[datetime | None, typer.Option("--from", formats=_DAY, help="Rows from this day on.")] = None,
-    last: Annotated[datetime | None, typer.Option("--to", formats=_DAY, help="Rows up to and on this day.")] = None,
-    file: Annotated[Path | None, typer.Option(metavar="FILE", help="The rows that a wrong file brought.")] = None,
+    first: Annotated[
+        datetime | None, typer.Option("--from", formats=_DAY, help="Rows from this day on.")
+    ] = None,
+    last: Annotated[
+        datetime | None, typer.Option("--to", formats=_DAY, help="Rows up to and on this day.")
+    ] = None,
+    file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The rows that a wrong file brought.")
+    ] = None,
     ids: Annotated[
-        list[str] | None, typer.Option("--id", metavar="ID", help="Erase this id's rows for good. Repeatable.")
+        list[str] | None,
+        typer.Option("--id", metavar="ID", help="Erase this id's rows for good. Repeatable."),
     ] = None,
     where: Annotated[
         str | None, typer.Option(metavar="SQL", help="Erase for good the rows that now meet this condition.")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="The source's whole history.")] = False,
-    unused: Annotated[bool, typer.Option("--unused", help="The sources that are no longer configured.")] = False,
+    unused: Annotated[
+        bool, typer.Option("--unused", help="The sources that are no longer configured.")
+    ] = False,
 ) -> None:
     """Take stored rows out of the history, and out of the stores' files.
 
@@ -40,7 +49,9 @@ def forget(
     from crimeforecast.sources.files import read_file
 
     if everything + unused + bool(first or last or file or ids or where) != 1:
-        raise InputError("Say what to forget: some of --from, --to, --file, --id and --where; or --all; or --unused.")
+        raise InputError(
+            "Say what to forget: some of --from, --to, --file, --id and --where; or --all; or --unused."
+        )
     request = Request(
         first=first.date() if first else None,
         last=last.date() if last else None,

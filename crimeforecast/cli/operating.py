@@ -40,7 +40,10 @@ def status(
     out: Out = None,
     runs: Annotated[int, typer.Option(min=1, help="How many runs to show.")] = 5,
 ) -> None:
-    """Show the last runs, the feeds and the data warnings. Exits with 1 if a run failed or is overdue."""
+    """Show the last runs, the feeds and the data warnings.
+
+    Exits with 1 if a run failed or is overdue, a delivery is held, or a source is stale.
+    """
     from crimeforecast.cli.tables import CONTROL_CHARACTERS, print_rows
     from crimeforecast.config import load_config
     from crimeforecast.pipeline.status import problems, read_status
@@ -86,7 +89,9 @@ def status(
         "table",
     )
     wrong = problems(config, found, now)
-    lines = [f"Warning: {warning['message']}" for warning in found.warnings]
+    lines = [
+        f"Warning: {warning['message']}" for warning in found.warnings if warning["message"] not in wrong
+    ]
     lines += ["A run is in progress. This is what was last published."] if found.in_progress else []
     lines += [f"Problem: {problem}" for problem in wrong] or ["The runs are in order."]
     print("", *(CONTROL_CHARACTERS.sub(" ", line) for line in lines), sep="\n")

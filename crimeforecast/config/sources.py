@@ -113,7 +113,7 @@ class IncidentSource(Source):
     )
     stale_after: DurationValue | None = Field(
         None,
-        description="How long the source may go without a new row; by default 14 days, or 76 if dated by month.",
+        description="How long it may go without a new row: by default 14 days, or 76 if dated by month.",
     )
     one_per: Strings | None = None
 

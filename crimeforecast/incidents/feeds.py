@@ -1,5 +1,6 @@
 """How far each feed goes, and which days it has covered."""
 
+from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from functools import cached_property
 
@@ -9,7 +10,7 @@ import pandas as pd
 from crimeforecast.errors import InputError
 from crimeforecast.incidents.coverage import data_end, follows, jointly_covered, span
 from crimeforecast.incidents.delays import Delays
-from crimeforecast.periods import MONTH, Period
+from crimeforecast.periods import MONTH, Duration, Period
 
 STALE_DAYS = 14
 MONTHLY_STALE_DAYS = 76
@@ -74,17 +75,25 @@ class Feeds:
             self._drop_partial_month(np.sum(rows, axis=0), covered)
         return covered
 
-    def stale(self, sources: list[str]) -> dict[str, str]:
-        """A warning for each of these sources that has gone quiet, with no other taking over."""
+    def stale(
+        self, limits: Mapping[str, Duration | None], horizons: Sequence[Duration] = ()
+    ) -> dict[str, str]:
+        """A warning for each source that has been quiet beyond its limit, with no other taking over.
+
+        So is the newest source, if a list of one of the `horizons` that began where it ends would be over.
+        """
         spans, warnings = self._spans(self.today), {}
-        for source in spans.keys() & sources:
-            silent = (self.today - self.ends[source]).days
-            limit = MONTHLY_STALE_DAYS if self.monthly([source]) else STALE_DAYS
-            if silent > limit and not any(follows(other, spans[source]) for other in spans.values()):
+        for source in spans.keys() & limits.keys():
+            end, silent = self.ends[source], (self.today - self.ends[source]).days
+            usual = Duration(days=MONTHLY_STALE_DAYS if self.monthly([source]) else STALE_DAYS)
+            quiet = (limits[source] or usual).shift(end, 1) < self.today
+            expired = end == self.end and any(horizon.shift(end, 1) <= self.today for horizon in horizons)
+            if (quiet or expired) and not any(follows(other, spans[source]) for other in spans.values()):
                 warnings[source] = (
-                    f"{source} has nothing newer than {self.ends[source] - timedelta(1)}, {silent + 1} days "
-                    "ago."
+                    f"{source} has nothing newer than {end - timedelta(1)}, {silent + 1} days ago."
                 )
+                if expired:
+                    warnings[source] += " A list that begins there is already over, so it goes to nobody."
         return dict(sorted(warnings.items()))
 
     @cached_property

@@ -23,6 +23,7 @@ from crimeforecast.pipeline.exporting import refresh_exports
 from crimeforecast.pipeline.fingerprints import fingerprint
 from crimeforecast.pipeline.ingest import ingest
 from crimeforecast.pipeline.pull import pull
+from crimeforecast.pipeline.trouble import note_trouble
 from crimeforecast.store import open_state
 from crimeforecast.store.database import Store
 from crimeforecast.workers import Workers
@@ -39,8 +40,9 @@ class Options:
     mail: bool = True
     tune: bool = False
     annual: bool = (
-        False  # also reconcile, run the slow models, tune, backtest at length and keep a year-end report
+        False  # also re-read history, run slow models, tune, backtest at length, keep a year-end report
     )
+    unattended: bool = False  # nobody is watching, so a file that goes stale is trouble
     executor: Executor | None = None  # where fits run, instead of `schedule.dask` or this machine
 
 
@@ -57,8 +59,9 @@ def run(config: Config, options: Options | None = None, stage: StageRunner = dir
         _workers(config, options.executor) as workers,
     ):
         _check_forecasts(config)
-        stage("pull", None, partial(pull, config, store, reconcile=options.annual))
+        stage("pull", None, partial(pull, config, store, whole=options.annual))
         with store.transaction():
+            store.set_fingerprint("unattended", "yes" if options.unattended else "")
             stage("ingest", None, partial(_ingest, config, store, options.as_of))
             _forecast(config, store, options, workers, stage)
         stage("publish", None, partial(publish_results, config, store))
@@ -77,9 +80,13 @@ def run(config: Config, options: Options | None = None, stage: StageRunner = dir
 def run_ingest(config: Config, reconcile: bool = False) -> None:
     """Pull and read the sources, and publish `incidents`."""
     with command(config, "ingest", changes_results=False) as store:
-        pull(config, store, reconcile=reconcile)
-        with store.transaction():
-            _ingest_alone(config, store, None)
+        pull_and_ingest(config, store, reconcile)
+
+
+def pull_and_ingest(config: Config, store: Store, reconcile: bool = False) -> None:
+    pull(config, store, reconcile=reconcile)
+    with store.transaction():
+        _ingest_alone(config, store, None, reconcile)
 
 
 def run_backtest(config: Config, as_of: date | None = None, periods: int | None = None) -> Path:
@@ -132,25 +139,20 @@ def _backtest_date(store: Store, asked: date | None) -> date | None:
     return stored or asked
 
 
-def _ingest(config: Config, store: Store, as_of: date | None) -> None:
+def _ingest(config: Config, store: Store, as_of: date | None, reconcile: bool = False) -> None:
     before, grid_before = store.fingerprint("inputs"), store.records("area")
-    ingest(config, store, as_of)
+    ingest(config, store, as_of, reconcile)
     if store.fingerprint("inputs") != before:
         store.new_revision()
     if store.records("area") != grid_before:
         store.clear_forecasts()  # its cell ids now mean other places
         store.set_fingerprint("forecasts", "")
-    store.delete("data_warnings", stage="feeds")
-    if live := [source.name for source in config.incidents if source.url]:
-        from crimeforecast.pipeline.inputs import load_grid, load_incidents
-
-        for source, message in load_incidents(config, store, load_grid(store)).feeds.stale(live).items():
-            store.insert("data_warnings", stage="feeds", source=source, kind="stale_feed", message=message)
+    note_trouble(config, store, replay=as_of is not None)
 
 
-def _ingest_alone(config: Config, store: Store, as_of: date | None) -> None:
+def _ingest_alone(config: Config, store: Store, as_of: date | None, reconcile: bool = False) -> None:
     before = store.fingerprint("inputs")
-    _ingest(config, store, as_of)
+    _ingest(config, store, as_of, reconcile)
     if store.fingerprint("inputs") != before and store.records("forecast_summary"):
         from crimeforecast.pipeline.scores import score_after_ingest
 

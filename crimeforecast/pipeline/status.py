@@ -6,7 +6,16 @@ from pathlib import Path
 
 from crimeforecast.config import Config
 from crimeforecast.config.schedule import Schedule
-from crimeforecast.store import PUBLISHED_FILE, STATE_FILE, StoreBusyError, locked, nothing_stored, read_store
+from crimeforecast.errors import is_trouble
+from crimeforecast.store import (
+    PUBLISHED_FILE,
+    STATE_FILE,
+    StoreBusyError,
+    locked,
+    newest_published,
+    nothing_stored,
+    read_store,
+)
 from crimeforecast.store.database import Row
 
 FULL_RUNS = ("run", "annual")
@@ -31,10 +40,12 @@ def read_status(out: Path) -> Status:
             return _read(out / (STATE_FILE if (out / STATE_FILE).exists() else PUBLISHED_FILE), False)
     except StoreBusyError:
         return (
-            _read(out / PUBLISHED_FILE, True) if (out / PUBLISHED_FILE).exists() else Status([], [], [], True)
+            _read(newest_published(out), True)
+            if (out / PUBLISHED_FILE).exists()
+            else Status([], [], [], True)
         )
     except OSError:  # somebody who may only read the folder cannot take its lock
-        return _read(out / PUBLISHED_FILE, False)
+        return _read(newest_published(out), False)
 
 
 def problems(config: Config, status: Status, now: datetime) -> list[str]:
@@ -47,6 +58,7 @@ def problems(config: Config, status: Status, now: datetime) -> list[str]:
         for run in ([full] if full is pulling else [full, pulling])
         if run and run["outcome"] in ("failed", "interrupted")
     ]
+    found += [warning["message"] for warning in status.warnings if is_trouble(warning)]
     if not status.runs:
         return [] if status.in_progress else ["No run has finished yet."]
     waited = now - started(full or status.runs[-1])

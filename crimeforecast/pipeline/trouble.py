@@ -9,19 +9,27 @@ from crimeforecast.store.database import Store
 
 def note_trouble(config: Config, store: Store, replay: bool) -> None:
     """Files go stale only in an area that runs by itself. Otherwise they may be a study of past years."""
-    unattended = (config.schedule or store.fingerprint("unattended")) and not (replay or config.area.simulated)
+    unattended = (config.schedule or store.fingerprint("unattended")) and not (
+        replay or config.area.simulated
+    )
     store.delete("data_warnings", stage="feeds")
     if watched := [source for source in config.incidents if source.feed or unattended]:
         from crimeforecast.pipeline.inputs import load_grid, load_incidents
 
         limits = {source.name: source.stale_after for source in watched}
-        # Files keep their own as-of date, so once they are a period behind, each list is over when it is made.
-        horizons = [] if any(source.feed for source in watched) else [spec.horizon for spec in config.forecasts]
-        for name, message in load_incidents(config, store, load_grid(store)).feeds.stale(limits, horizons).items():
+        # Files keep their own as-of date, so when they are a period behind, a new list is already over.
+        horizons = (
+            [] if any(source.feed for source in watched) else [spec.horizon for spec in config.forecasts]
+        )
+        for name, message in (
+            load_incidents(config, store, load_grid(store)).feeds.stale(limits, horizons).items()
+        ):
             store.insert("data_warnings", stage="feeds", source=name, kind=STALE, message=message)
 
     since = {(row["source"], row["kind"]): row["since"] for row in store.records("private.troubles")}
     store.delete("private.troubles")
-    for source, kind in {(row["source"], row["kind"]) for row in store.records("data_warnings") if is_trouble(row)}:
+    for source, kind in {
+        (row["source"], row["kind"]) for row in store.records("data_warnings") if is_trouble(row)
+    }:
         began = since.get((source, kind), datetime.now(UTC).replace(tzinfo=None))
         store.insert("private.troubles", source=source, kind=kind, since=began)

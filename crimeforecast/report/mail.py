@@ -1,5 +1,6 @@
-"""Mails each briefing to those who have not had it yet, and tells the operator of a failed run."""
+"""Mails each briefing to those who have not had it yet, and tells the operator of trouble."""
 
+import hashlib
 import logging
 import re
 from contextlib import suppress
@@ -9,14 +10,15 @@ from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import make_msgid
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from crimeforecast.config import Config
 from crimeforecast.config.email import Email
-from crimeforecast.errors import CrimeForecastError, InputError
+from crimeforecast.errors import STALE, CrimeForecastError, InputError
 from crimeforecast.report import mail_log
-from crimeforecast.report.mail_due import Mailing, all_mailings, still_due
+from crimeforecast.report.mail_due import ID_DOMAIN, Mailing, all_mailings, still_due
 from crimeforecast.report.mail_server import DeliveryError, MailServer, ServerUnusableError
 from crimeforecast.report.site import page_name, slug
 from crimeforecast.store.database import Row, Store
@@ -48,6 +50,7 @@ def send_mail(config: Config, store: Store, dry_run: bool = False, retry_unknown
         ]
     else:
         due = _due(config, config.email, store, mailings, retry_unknown)
+        _mail_troubles(config, config.email, store)
         failures = _send(config.email, store, config.out, due)
     if failures:
         heading = "The forecast is published, but some mail did not go out:"
@@ -62,25 +65,57 @@ def mail_failure(config: Config, message: str) -> None:
     if config.email is None:
         return
     for operator in config.email.operators:
-        message_id = make_msgid(domain=config.email.sender.domain)
-        notice = _addressed(
-            config.email, operator, f"{config.area.name}: the forecast run failed", message_id
+        attempt = _tell_operator(
+            config,
+            config.email,
+            operator,
+            subject="the forecast run failed",
+            text=f"The scheduled crimeforecast run for {config.area.name} failed:\n\n{message}",
+            message_id=make_msgid(domain=config.email.sender.domain),
         )
-        attempt = _attempt(operator, message_id, notice)
-        try:
-            server = MailServer(config.email)
-            notice.set_content(
-                f"The scheduled crimeforecast run for {config.area.name} failed:\n\n"
-                f"{server.login.without_secrets(message)[:4000]}\n\n"
-                f"Configuration: {config.path}\nOutput folder: {config.out}\n\n"
-                "What was last published is still in place. `crimeforecast status` shows the latest runs.\n"
-            )
-            attempt |= {"outcome": "sent", "detail": server.deliver(notice, operator, lambda: None)}
-        except (DeliveryError, InputError) as error:
-            log.error("Could not tell %s of the failure: %s", operator.addr_spec, error)
-            attempt |= {"outcome": getattr(error, "outcome", "failed"), "detail": str(error)}
         with suppress(OSError):  # a full disk may be why the run failed
             mail_log.write_journal(config.out, attempt)
+
+
+def _mail_troubles(config: Config, settings: Email, store: Store) -> None:
+    """Once for each, however long it lasts. A mail that could not be sent is tried on the next run."""
+    if not (troubles := store.records("private.troubles")):
+        return
+    told = {row["message_id"] for row in store.records("mail_log") if row["outcome"] != "failed"}
+    for trouble, operator in product(troubles, settings.operators):
+        digest = hashlib.sha256(repr([config.area.name, trouble, operator.addr_spec]).encode()).hexdigest()
+        if (message_id := f"<{digest[:32]}@{ID_DOMAIN}>") not in told:
+            source, kind = trouble["source"], trouble["kind"]
+            attempt = _tell_operator(
+                config,
+                settings,
+                operator,
+                subject=f"{source} has gone stale" if kind == STALE else f"a delivery of {source} is held",
+                text="\n".join(
+                    row["message"] for row in store.records("data_warnings", source=source, kind=kind)
+                ),
+                message_id=message_id,
+            )
+            mail_log.record(store, config.out, attempt)
+
+
+def _tell_operator(
+    config: Config, settings: Email, operator: Address, *, subject: str, text: str, message_id: str
+) -> Row:
+    """Returns the attempt, for the log."""
+    notice = _addressed(settings, operator, f"{config.area.name}: {subject}", message_id)
+    attempt = _attempt(operator, message_id, notice)
+    try:
+        server = MailServer(settings)
+        notice.set_content(
+            f"{server.login.without_secrets(text)[:4000]}\n\n"
+            f"Configuration: {config.path}\nOutput folder: {config.out}\n\n"
+            "Nothing stored is lost. `crimeforecast status` shows the latest runs.\n"
+        )
+        return attempt | {"outcome": "sent", "detail": server.deliver(notice, operator, lambda: None)}
+    except (DeliveryError, InputError) as error:
+        log.error("Could not tell %s that %s: %s", operator.addr_spec, subject, error)
+        return attempt | {"outcome": getattr(error, "outcome", "failed"), "detail": str(error)}
 
 
 def _due(

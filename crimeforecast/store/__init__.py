@@ -113,6 +113,20 @@ def nothing_stored(out: Path) -> InputError:
     return InputError(f"Nothing is stored in {out} yet. Use `crimeforecast run` first, or check --out.")
 
 
+def compact(out: Path) -> None:
+    """Write the working store anew. DuckDB only marks deleted rows, and leaves their bytes in the file."""
+    path, draft = out / STATE_FILE, work_folder(out) / f"{STATE_FILE}.draft"
+    with locked(out):
+        remove_database(draft)
+        with _connect(draft) as connection:
+            quoted = str(path).replace("'", "''")  # ATTACH takes no bound parameter
+            connection.execute(f"ATTACH '{quoted}' AS old (READ_ONLY)")
+            [(new,)] = connection.execute("SELECT current_database()").fetchall()
+            connection.execute(f'COPY FROM DATABASE old TO "{new}"; DETACH old; CHECKPOINT')
+        close_to_others(draft)
+        draft.replace(path)
+
+
 def mark_as_backup(copy: Path) -> None:
     with _connect(copy) as connection:
         connection.execute("CREATE TABLE private.backup_mark (unused BOOLEAN); CHECKPOINT")

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from crimeforecast.errors import CrimeForecastError
 from crimeforecast.sources.feed import quoted
 from crimeforecast.sources.table import RawTable
 from crimeforecast.store.database import Store
@@ -120,6 +121,19 @@ class Mirror:
         self.stored = Rows(store, f"mirror_{key}")
         self.staged = Rows(store, f"staged_{key}")
 
+    @classmethod
+    def of(cls, store: Store, source: str) -> "Mirror":
+        """That of a remote source, or of `BOUNDARY` or `STREETS`."""
+        if store.pulled_version(source) is None:
+            raise CrimeForecastError(f"{source} has not been pulled yet. Use `crimeforecast ingest` first.")
+        return cls(store, store.records("private.source_mirrors", source=source)[0]["mirror"])
+
+    def drop(self) -> None:
+        self.stored.drop()
+        self.staged.drop()
+        for table in ("mirrors", "file_parts", "file_chunks"):
+            self.store.delete(f"private.{table}", mirror=self.key)
+
     def table(self, wanted: Callable[[str], bool] = lambda column: True) -> RawTable:
         state = self.state
         columns = [name for name in self.stored.types() if wanted(name) or name == state["geometry"]]
@@ -152,3 +166,13 @@ class Mirror:
             f"UPDATE private.mirrors SET {assignments} WHERE mirror = $mirror",
             {**changes, "mirror": self.key},
         )
+
+
+def unused_mirrors(store: Store, file_sources: list[str]) -> list[Mirror]:
+    used = {row["mirror"] for row in store.records("private.source_mirrors")}
+    rows = store.records("private.mirrors")
+    return [
+        Mirror(store, row["mirror"])
+        for row in rows
+        if row["mirror"] not in used and row["file_source"] not in file_sources
+    ]

@@ -1,4 +1,4 @@
-"""The private history of a source of files. A job overwrites the file each night, so this is the only copy."""
+"""The private history of a source of files. Once a file is overwritten, this is the only copy."""
 
 import json
 from collections.abc import Sequence

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 
 from crimeforecast.config.sources import Source
-from crimeforecast.errors import CrimeForecastError
 from crimeforecast.sources.conditions import mentions
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.paths import matching_files
@@ -19,10 +18,7 @@ def is_used(source: Source, column: str) -> bool:
 
 def pulled_table(store: Store, name: str, wanted: Callable[[str], bool] = lambda column: True) -> RawTable:
     """A remote source's rows, or those of `BOUNDARY` or `STREETS`. Columns not `wanted` are left out."""
-    if store.pulled_version(name) is None:
-        raise CrimeForecastError(f"{name} has not been pulled yet. Use `crimeforecast ingest` first.")
-    [link] = store.records("private.source_mirrors", source=name)
-    return Mirror(store, link["mirror"]).table(wanted)
+    return Mirror.of(store, name).table(wanted)
 
 
 def tables_of(source: Source, store: Store, all_columns: bool = False) -> Iterator[RawTable]:

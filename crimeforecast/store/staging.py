@@ -47,7 +47,7 @@ def stage(mirror: Mirror, feed: Feed, window: Window | None, resumable: bool) ->
 
 
 def stage_window(mirror: Mirror, feed: Feed, window: Window, served: int | None) -> RawTable | None:
-    """Like `stage`. None if the server cannot filter on the column after all, or the window is the whole feed."""
+    """Like `stage`. None if the server cannot filter after all, or the window holds every row."""
     asked = replace(window, start=window.start - ZONE_MARGIN)
     try:
         if feed.count(asked) in ((0,) if served is None else (0, served)):

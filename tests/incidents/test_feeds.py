@@ -21,7 +21,7 @@ def daily(start, end):
 def test_only_a_source_that_nothing_took_over_from_is_stale():
     now, stalled = date.today(), date.today() - timedelta(40)
     feeds = feeds_of(old=daily("2022", "2023"), new=daily("2023", now), transit=daily("2022", stalled))
-    [(source, message)] = feeds.stale(["old", "new", "transit"]).items()
+    [(source, message)] = feeds.stale(dict.fromkeys(["old", "new", "transit"])).items()
     assert source == "transit"
     assert str(stalled - timedelta(1)) in message
 

@@ -74,8 +74,8 @@ def test_after_any_change_the_tables_equal_a_fresh_build(town):
     for at, (area, tables) in enumerate(changes):
         kept = ingested(town, tables, *everything, area=area)
         assert kept == ingested(town, tables, *everything, area=area, out=f"fresh{at}")
-    incidents(50).to_csv(town / "incidents.csv", index=False)
-    assert ingested(town, tables, REASONS, area=area) == [("usable", 50)]
+    incidents().drop([50, 51]).to_csv(town / "incidents.csv", index=False)
+    assert ingested(town, tables, REASONS, area=area) == [("usable", 198)]
 
 
 def test_unchanged_content_is_not_read_again(town, monkeypatch):

@@ -23,7 +23,11 @@ def change(rng, portal, today):
         row["offence"] = rng.choice(OFFENCES)
     rng.choice(rows[3:])["occurred"] = START + timedelta(days=rng.randrange(3, today))
     rng.choice(rows[3:])["occurred"] = None
-    rng.choice(rows[3:])["point"] = incident(rng, 0)["point"]
+    moved = incident(rng, 0)
+    rng.choice(rows[3:])["point"] = (
+        moved["x"],
+        moved["y"],
+    )  # one that went blank would keep its stored position
     for _ in range(rng.randrange(5)):
         del rows[rng.randrange(3, len(rows))]
     if rng.random() < 0.3:

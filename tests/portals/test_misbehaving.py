@@ -70,7 +70,7 @@ def test_an_empty_answer_erases_nothing(kind, new_town):
     for reconcile in (False, True):
         town.pull(reconcile)
         assert town.rows() == rows
-        assert "pull_failed" in town.warnings()
+        assert "held_delivery" in town.warnings()
 
 
 def test_months_missing_from_the_middle_are_kept_and_named(new_town):
@@ -86,7 +86,7 @@ def test_a_half_loaded_feed_is_believed_only_on_reconcile(new_town):
     town.portal.rows = town.portal.rows[::2]
     town.pull()
     assert town.rows() == rows
-    assert "--reconcile" in town.warnings()["pull_failed"]
+    assert "--reconcile" in town.warnings()["held_delivery"]
     town.pull(reconcile=True)
     assert (town.rows().total(), town.warnings()) == (150, {})
 
@@ -231,7 +231,7 @@ def test_a_column_that_goes_empty_erases_nothing(new_town):
         row["offence"] = None
     town.pull()
     assert town.rows() == rows
-    assert "empty" in town.warnings()["renamed_column"]
+    assert "empty" in town.warnings()["held_delivery"]
 
 
 def test_a_mistyped_column_is_refused_before_any_row_is_pulled(new_town):

@@ -1,1 +1,1 @@
-"""What a source's newest delivery does to its stored history, whether it is a file, a portal or a database."""
+"""What a source's newest delivery does to its stored history, be it a file, a portal or a database."""

@@ -63,7 +63,7 @@ class Comparison:
 
     def verdict(self) -> Verdict:
         if not self.new_dated.any():
-            fault = "none of its rows has a readable date" if self.old_dated.any() else None
+            fault = "None of its rows has a readable date" if self.old_dated.any() else None
             return Verdict(
                 self.outside | self.old_dated, np.full(len(self.new), not fault), fault, is_empty=bool(fault)
             )
@@ -95,7 +95,7 @@ class Comparison:
         return Verdict(keep, take, fault, notices, excused)
 
     def _only_adds(self, pairs: Pairs) -> bool:
-        """An export of what was reported since the last one holds late reports, and none of the stored rows."""
+        """An export of what was reported since the last one holds late reports, but no stored row."""
         if not self.old_dated.any():
             return False
         days, end = self.new_day[self.new_dated], self.old_day[self.old_dated].max()
@@ -141,7 +141,7 @@ class Comparison:
         added[partner[paired & old_wanted]] = False
 
         due = old_wanted & ~beyond.rolled_off & ~self._excused_gaps(beyond.gap)
-        # Corrections to a month long past also end early, but unlike a file that was cut they bring something.
+        # Corrections to a past month also end early, but unlike a file that was cut they bring something.
         if beyond.rolled_off.any() and not self._is_all_known(partner):
             due &= ~beyond.tail
         # Rows of new dates make up for nothing, and copies that go are no loss.
@@ -187,7 +187,7 @@ class Comparison:
             )
         if blanked.sum() >= faults.MIN_ROWS:
             notices["positions_kept"] = (
-                f"the source no longer gives the positions of {blanked.sum():,} rows. The stored ones are kept."
+                f"the source now lacks the positions of {blanked.sum():,} rows. The stored ones are kept."
             )
         return notices
 

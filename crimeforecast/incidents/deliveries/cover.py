@@ -44,7 +44,7 @@ def first_day(delivered: np.ndarray) -> int:
 
 
 def uncovered_days(stored: np.ndarray, delivered: np.ndarray, rolled_off: np.ndarray) -> Uncovered:
-    """Each argument is rows a day. `rolled_off` counts those stored before the delivery's first, and not in it."""
+    """Each is rows a day. `rolled_off` are stored before the delivery's first row, and are not in it."""
     days = np.arange(len(stored))
     first, last = first_day(delivered), int(np.flatnonzero(delivered)[-1])
     dropped = ((stored > DROPPED_RATIO * delivered) | (delivered == 0)) & (days > first) & (days < last)

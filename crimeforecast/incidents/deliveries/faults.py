@@ -48,14 +48,14 @@ class Extent:
 
 
 def lost_rows(stored: pd.DataFrame, added: pd.DataFrame, extent: Extent) -> str | None:
-    """`stored` are the rows that it should bring again, some of them `gone`; `added` are those new in their place."""
+    """`stored` should come again, but some are `gone`. `added` are new on the same dates."""
     rows = pd.concat([stored.assign(had=1, lost=stored["gone"] * 1), added.assign(had=0, lost=-1)])
     if rows["lost"].sum() <= MIN_ROWS and stored["gone"].sum() < MIN_PART_ROWS:
         return None
     for where, groups, share, least in _groupings(rows, extent):
         sums = rows[["had", "lost"]].groupby(groups, observed=True).sum()
         for name, (had, lost) in _worst(sums, sums["lost"], (sums["lost"] > share * sums["had"]), least):
-            return f"it lacks {lost:,} of the {had:,} stored rows {where.format(name)}"
+            return f"It lacks {lost:,} of the {had:,} stored rows {where.format(name)}"
     return None
 
 
@@ -67,10 +67,10 @@ def lost_positions(before: pd.DataFrame, after: pd.DataFrame, extent: Extent) ->
         for where, groups, share, least in _groupings(rows, extent):
             sums = rows[["had", "lost"]].groupby(groups, observed=True).sum()
             for name, (had, lost) in _worst(sums, sums["lost"], sums["lost"] > share * sums["had"], least):
-                return f"it blanks or misplaces {lost:,} of the {had:,} stored positions {where.format(name)}"
+                return f"It blanks or misplaces {lost:,} of the {had:,} stored positions {where.format(name)}"
     had, has = (len(pd.unique(keys_of(side[placed], ["x", "y"]))) for side in (before, after))
     if had >= MIN_PART_ROWS and has < MAX_LOST_PART * had:
-        return f"it puts the rows of {had:,} stored positions on only {has:,}"
+        return f"It puts the rows of {had:,} stored positions on only {has:,}"
     return None
 
 
@@ -81,7 +81,7 @@ def elsewhere(stored: pd.DataFrame, delivered: pd.DataFrame, extent: Extent) -> 
         return None
     usual, now = (extent.holds(rows, margin=0.25).mean() for rows in (newest, delivered))
     if now < MAX_LOST_PART * usual:
-        return f"only {now:.0%} of its rows have a position near the stored ones, against {usual:.0%} before"
+        return f"Only {now:.0%} of its rows have a position near the stored ones, against {usual:.0%} before"
     return None
 
 
@@ -105,7 +105,7 @@ def doubled_rows(stored: pd.DataFrame, delivered: pd.DataFrame, extent: Extent) 
             MAX_REPEATED_RISE if least < MIN_PART_ROWS else np.maximum(MAX_REPEATED_RISE, (1 - usual) * 0.6)
         )
         for name, (_, _, has, has_twice) in _worst(sums, extra, extra > rise * sums["has"], least):
-            return f"it repeats {has_twice:,} of its {has:,} rows {where.format(name)}"
+            return f"It repeats {has_twice:,} of its {has:,} rows {where.format(name)}"
     return None
 
 
@@ -122,7 +122,7 @@ def emptied_column(stored: Part, delivered: Part) -> str | None:
     for key in ("offence", "id", "address", "district", "count", "reported"):
         for name in delivered.columns(key):
             if not filled(delivered, name) and filled(stored, name) > MAX_LOST_PART:
-                return f"its column {name!r} has become empty. If another has taken its place, name that one"
+                return f"Its column {name!r} has become empty. If another has taken its place, name that one"
     return None
 
 

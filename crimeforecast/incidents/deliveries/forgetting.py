@@ -31,9 +31,13 @@ class Request:
         """Rows that are singled out must stay away when the source sends them again."""
         return bool(self.ids or self.where)
 
-    def chosen(self, parts: Sequence[Part], timezone: str, orders: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def chosen(
+        self, parts: Sequence[Part], timezone: str, orders: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """A mask of the parts' rows, and the marks to add to the `orders` already kept."""
-        by_date = [replace(part, source=part.source.model_copy(update={"lookback_column": None})) for part in parts]
+        by_date = [
+            replace(part, source=part.source.model_copy(update={"lookback_column": None})) for part in parts
+        ]
         rows = particulars(by_date, timezone)
         chosen = np.ones(len(rows), bool)
         if self.first or self.last:
@@ -46,7 +50,10 @@ class Request:
             self._check_ids(rows, orders)
             chosen &= rows["id"].isin(self.ids).to_numpy()
         if self.where:
-            met = [wanted_rows(each.table, each.source.model_copy(update={"where": self.where}), timezone) for each in parts]
+            met = [
+                wanted_rows(each.table, each.source.model_copy(update={"where": self.where}), timezone)
+                for each in parts
+            ]
             chosen &= np.concatenate(met)
         if not chosen.any() and not self.ids:
             raise InputError("No stored row is like that, so nothing was forgotten.")
@@ -64,4 +71,6 @@ class Request:
         asked = pd.DataFrame({"id": self.ids, "time": pd.NaT, "offence": "", "x": 0.0, "y": 0.0})
         known = asked["id"].isin(rows["id"].cat.categories) | np.isin(marks_of(asked)[0], orders)
         if not known.all():
-            raise InputError(f"No stored row has the id {asked['id'][~known].iloc[0]!r}, so nothing was erased.")
+            raise InputError(
+                f"No stored row has the id {asked['id'][~known].iloc[0]!r}, so nothing was erased."
+            )

@@ -55,7 +55,7 @@ def _judge(
 ) -> Verdict:
     keep, take = (np.zeros(sum(map(len, parts)), bool) for parts in (stored, delivered))
     if not len(take):
-        return Verdict(~keep, take, "it has no rows" if len(keep) else None, is_empty=bool(len(keep)))
+        return Verdict(~keep, take, "It has no rows" if len(keep) else None, is_empty=bool(len(keep)))
     if not len(keep):
         return _first(delivered, timezone)
     # Only the rows that can matter are compared, so that a night's work does not grow with the history.
@@ -67,7 +67,7 @@ def _judge(
         take[: (same := _unchanged_start(stored, delivered))] = True
         old, new = np.arange(len(keep)) >= same, ~take
     if not new.any():
-        return Verdict(np.ones_like(keep), take, f"it has no rows since {since}", is_empty=True)
+        return Verdict(np.ones_like(keep), take, f"It has no rows since {since}", is_empty=True)
     rows = particulars([*chosen_rows(stored, old), *chosen_rows(delivered, new)], timezone)
     before, after = rows[: old.sum()], rows[old.sum() :].reset_index(drop=True)
     verdict = compare(before, after, outside=keep[old]).verdict()

@@ -22,7 +22,7 @@ def particulars(parts: Sequence[Part], timezone: str, in_degrees: bool = False) 
     """A row for each row of the parts.
 
     The columns are `part`; `time`, its `day` (an ordinal, or UNDATED) and whether it is `timed`; `reported`;
-    `id`, `offence` and `district`, as categories; `count`; `x` and `y` in one CRS; and whether it is `wanted`.
+    `id`, `offence` and `district`, as categories; `count`; `x` and `y` in one CRS; and `wanted`.
     """
     numbers_of_parts = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     parts = [part for part in parts if len(part)]

@@ -121,7 +121,7 @@ def _same_layout(one: Part, other: Part) -> bool:
 
 
 def _alike(one: Part, other: Part, key: str) -> bool:
-    """Whether a column is written the same way in both: feet do not look like degrees, nor 1/2/23 like ISO."""
+    """Whether a column is written alike in both: feet do not look like degrees, nor 1/2/23 like ISO."""
 
     def looks(part: Part, name: str) -> set[str]:
         texts = text_sample(part.table.column(name), 50)

@@ -1,4 +1,4 @@
-"""Takes in what the files deliver, and stores each row of history, either usable or rejected for one reason."""
+"""Takes in what the files deliver, and stores each row of history, usable or rejected for one reason."""
 
 import shapely
 
@@ -65,7 +65,7 @@ def _receive(
             raise
         # Inherited rows are in `incident_rows` alone, which is about to be written anew.
         history.write(parts, stamp=None if history.is_inherited else history.mirror.state["stamp"])
-        return parts, {HELD: f"its new delivery is held, and the stored rows are used: {error}"}
+        return parts, {HELD: f"the new delivery is held. {error} The stored rows are used."}
     history.write(parts, stamp, notices if is_new else None)
     return parts, history.notices
 

@@ -67,7 +67,7 @@ def _update(config: Config, store: Store, remote: "Remote", whole: bool, accept:
             raise
         log.warning("Could not pull %s. %s %s", name, error, outcome)
         if isinstance(error, HeldError) and any(source in config.incidents for source in remote.sources):
-            return {HELD: f"its new delivery is held: {error} {outcome}"}
+            return {HELD: f"the new delivery is held. {error} {outcome}"}
         kind = "renamed_column" if isinstance(error, MissingColumnError) else "pull_failed"
         return {kind: f"the pull failed. {error} {outcome}"}
     mirror.note(last_success=now, error=None)

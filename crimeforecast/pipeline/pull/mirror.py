@@ -47,7 +47,8 @@ class Refresh:
                 columns = [name for name in mirror.staged.types() if name != layout.geometry]
                 check_columns(self.sources, columns, state["feed_columns"] or [])
                 if not mirror.staged.count() and (state["rows"] or isinstance(source, IncidentSource)):
-                    raise (PortalError if is_first else HeldError)("The feed answered with no rows.")
+                    empty = "The feed answered with no rows"
+                    raise PortalError(f"{empty}.") if is_first else HeldError(empty, can_accept=False)
                 mirror.note(served=served or mirror.staged.count(), feed_columns=columns, stamp=stamp)
                 notices = self._merge(source, layout, window, accept) if source else self._swap(accept)
                 if mirror.stored.types() and layout.crs != state["crs"] and state["crs"]:
@@ -113,7 +114,7 @@ class Refresh:
         if not accept and (
             fault := lost_undated_rows(self.mirror.state["rows"] or 0, self.mirror.staged.count())
         ):
-            raise HeldError(f"{fault}. If that is right, accept it with `crimeforecast ingest --reconcile`.")
+            raise HeldError(fault)
         self.mirror.stored.drop()
         return {}
 

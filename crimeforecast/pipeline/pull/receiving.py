@@ -33,11 +33,7 @@ def admit(
         orders=mirror.erasures(delivered[0].source.name),
         lacks_repeats=state["stamp"] == "inherited",
     )
-    if verdict.is_empty:
-        raise HeldError(f"{verdict.fault}.")
-    if verdict.fault and not accept:
-        raise HeldError(
-            f"{verdict.fault}. If that is right, accept it with `crimeforecast ingest --reconcile`."
-        )
+    if verdict.fault and (verdict.is_empty or not accept):
+        raise HeldError(verdict.fault, can_accept=not verdict.is_empty)
     mirror.note(**asdict(verdict.excused))
     return verdict
