@@ -11,13 +11,11 @@ from datetime import date, datetime, timedelta
 
 import numpy as np
 
-from crimeforecast.errors import InputError
+from crimeforecast.config.patrol import LONGEST_STOP, SHORTEST_STOP, check_duty
 from crimeforecast.patrol.routes import Problem, Route, best_routes
 
-SHORTEST_STOP, LONGEST_STOP = 10, 16
 LAP_MINUTES = 120  # the Sacramento trial's stops came about this often (Telep and others 2014)
 SPEED_KMH, DETOUR = 25, 1.3  # driving in town, and a route's length over the straight line's
-MOST_CARS = 50
 FEWEST_CONSIDERED = 100  # more hotspots than this are considered only if the cars could visit half of them
 VARIATION = 0.2  # on each hotspot's worth, drawn anew for each shift; it decides among near equals
 REST_EVERY_DAYS = 15  # costs at most a fifteenth, and shares no factor with 7, so the weekday moves
@@ -66,15 +64,6 @@ class Stop:
     arrive: datetime
     minutes: int
     travel_minutes: int  # from the stop before; none to the first, since a car may start anywhere
-
-
-def check_duty(cars: int, minutes: int, shift_minutes: int) -> None:
-    if not 1 <= cars <= MOST_CARS:
-        raise InputError(f"A plan needs 1 to {MOST_CARS} cars, not {cars}.")
-    if minutes < SHORTEST_STOP:
-        raise InputError(f"{minutes} minutes are too few: the shortest stop takes {SHORTEST_STOP}.")
-    if minutes > shift_minutes:
-        raise InputError(f"{minutes} minutes do not fit in a shift of {shift_minutes}. Give each car's own.")
 
 
 def resting(ids: np.ndarray, day: date) -> np.ndarray:

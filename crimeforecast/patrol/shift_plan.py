@@ -1,0 +1,140 @@
+"""One shift's plan from the list in force, with what its readers must be told."""
+
+import calendar
+import math
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+
+from crimeforecast.config.shifts import Shifts
+from crimeforecast.errors import InputError, suggest
+from crimeforecast.patrol.plans import Duty, Places, Stop, plan_stops, resting
+
+Row = dict[str, Any]
+DEGREE_M = 111_195  # of latitude
+BEST_SHIFTS = 5
+SPARE_MINUTES = 10  # fewer unused minutes are not worth a mention
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ListInForce:
+    issued: Row  # of `hotspot_lists`
+    hotspots: list[Row]  # with `expected` and `harm` as lists: an entry for each shift of the week
+    shifts: Shifts
+    basis: str  # as in the view `shifts`
+    by_hour: np.ndarray | None
+
+    @property
+    def districts(self) -> list[str]:
+        return sorted({row["district"] for row in self.hotspots} - {None})
+
+    def check_day(self, day: date) -> None:
+        start, last = self.issued["period_start"], self.issued["period_end"] - timedelta(1)
+        if not start <= day <= last:
+            raise InputError(
+                f"{day} is outside the list in force, which runs from {start} to {last}. Choose a date in that "
+                f"span{', or use `crimeforecast run` with newer incidents' * (day > last)}."
+            )
+
+    def district_named(self, name: str) -> str:
+        spelling = {known.casefold(): known for known in self.districts} | {known: known for known in self.districts}
+        if found := spelling.get(name) or spelling.get(name.casefold().removeprefix("district ")) or spelling.get(name.casefold()):
+            return found
+        advice = suggest(name, self.districts) if self.districts else "No districts are known."
+        raise InputError(f"No hotspot of the list in force is in a district named {name!r}. {advice}")
+
+
+@dataclass(frozen=True)
+class Plan:
+    about: Row  # its row of `plans`
+    stops: list[Row]  # as in `plan_stops`
+
+
+def make_plan(
+    listed: ListInForce,
+    *,
+    day: date,
+    shift: int,
+    cars: int,
+    minutes: int,
+    district: str | None = None,
+    closed: Collection[int] | None = None,
+) -> Plan:
+    """`closed` has the ids of the hotspots that a running trial keeps free of extra patrols on that day."""
+    shifts, issued = listed.shifts, listed.issued
+    duty, slot = Duty(*shifts.span(day, shift), cars, minutes), day.weekday() * len(shifts) + shift
+    rows = {row["hotspot_id"]: row for row in listed.hotspots if district in (None, row["district"])}
+    weeks = np.array([row["expected"] if row["harm"][0] is None else row["harm"] for row in rows.values()])
+    east = math.cos(math.radians(listed.hotspots[0]["lat"]))
+    places = Places(
+        ids=np.array(list(rows)),
+        xy_m=np.array([[row["lon"] * east, row["lat"]] for row in rows.values()]) * DEGREE_M,
+        worth=weeks[:, slot],
+        districts=np.array([row["district"] for row in rows.values()], dtype=object),
+    )
+    # A trial's days off are rest enough, and a further one would water down its patrol days.
+    left_out = places.ids[resting(places.ids, day) if closed is None else np.isin(places.ids, list(closed))]
+    stops = plan_stops(
+        places, duty, closed=left_out.tolist(), by_hour=listed.by_hour, secret=f"{issued['settings']} {district}"
+    )
+    visited = {stop.hotspot_id for stop in stops}
+    least = min((weeks[list(rows).index(each), slot] for each in visited), default=0)
+    missed = [rows[each]["label"] for each in left_out if weeks[list(rows).index(each), slot] > least]
+    about = {
+        "forecast": issued["forecast"],
+        "list_id": issued["list_id"],
+        "day": day,
+        "shift": shifts.names[shift],
+        "district": district,
+        "starts": duty.start,
+        "ends": duty.end,
+        "cars": cars,
+        "minutes": minutes,
+        "notes": _notes(duty, stops, listed.basis, missed, trial=closed is not None),
+        "best_shifts": None if listed.basis == "no_times" else _best_shifts(weeks, len(visited), shifts, slot),
+    }
+    return Plan(
+        about,
+        [
+            (row := rows[stop.hotspot_id]) | asdict(stop) | {name: row[name][slot] for name in ("expected", "harm")}
+            for stop in stops
+        ],
+    )
+
+
+def _notes(duty: Duty, stops: list[Stop], basis: str, missed: list[str], trial: bool) -> list[str]:
+    notes = []
+    if trial:
+        notes.append("A trial is running: make no extra stops at hotspots that are not on this plan.")
+    elif missed:
+        notes.append(f"Resting today, so that no place is visited without end: {'; '.join(missed)}.")
+    if basis != "places_differ":
+        why = "Too few incidents have a time of day" if basis == "no_times" else "The hotspots' times do not differ"
+        notes.append(f"{why}, so places are chosen in the list's own order on every shift.")
+    used = len({stop.car for stop in stops})
+    spare = used * duty.minutes - sum(stop.minutes + stop.travel_minutes for stop in stops)
+    if not used:
+        notes.append("No hotspot is open to extra patrols, so there are no stops.")
+    elif used < duty.cars:
+        notes.append(f"There are hotspots for only {used} of the {duty.cars} cars.")
+    elif spare >= SPARE_MINUTES * used * duty.laps:
+        notes.append(f"No further hotspot is within reach, so {spare} minutes in all are left free.")
+    return notes
+
+
+def _best_shifts(weeks: np.ndarray, places: int, shifts: Shifts, slot: int) -> str:
+    """Each shift of the week is worth what as many places as the plan's offer in an hour of it."""
+    lengths = np.tile(np.subtract(shifts.ends, shifts.starts), 7)
+    hourly = np.sort(weeks, axis=0)[-max(places, 1) :].sum(axis=0) / lengths
+    times, order = hourly / max(np.average(hourly, weights=lengths), 1e-300), np.argsort(-hourly, kind="stable")
+    best = ", ".join(
+        f"{calendar.day_abbr[each // len(shifts)]} {shifts.names[each % len(shifts)]} ({times[each]:.1f})"
+        for each in order[:BEST_SHIFTS]
+    )
+    return (
+        f"The shifts that most deserve these hours, with their worth against the week's mean: {best}. "
+        f"This one is number {order.tolist().index(slot) + 1} of {len(order)} ({times[slot]:.1f})."
+    )

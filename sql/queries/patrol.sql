@@ -1,0 +1,28 @@
+-- name: by_hour
+-- How the listed places' incidents fall over the 168 hours of the week; no rows without times.
+SELECT weighted_avg(share, timed_incidents) FROM hotspot_hours JOIN hotspot_profiles USING (forecast, hotspot_id)
+WHERE forecast = $forecast GROUP BY weekday, hour ORDER BY weekday, hour
+
+-- name: hotspots
+-- Each hotspot with its week: a list entry for each shift, from Monday's first.
+SELECT hotspot_id, rank, label, bounds, district, lon, lat, wkt, week.expected, week.harm
+FROM hotspots JOIN (
+    SELECT forecast, hotspot_id,
+           list(expected_each ORDER BY weekday, position) AS expected, list(harm_each ORDER BY weekday, position) AS harm
+    FROM hotspot_shifts JOIN shifts USING (forecast, shift) GROUP BY ALL
+) AS week USING (forecast, hotspot_id)
+WHERE forecast = $forecast ORDER BY rank
+
+-- name: next_plan_id
+SELECT coalesce(max(plan_id), 0) + 1 FROM plans
+
+-- name: add_visits
+INSERT INTO plan_visits BY NAME
+SELECT $plan_id AS plan_id, unnest(from_json($stops, '[{"car": "INTEGER", "order": "INTEGER", "hotspot_id": "INTEGER",
+    "arrive": "TIMESTAMP", "minutes": "INTEGER", "travel_minutes": "INTEGER", "expected": "DOUBLE", "harm": "DOUBLE"}]'),
+    recursive := true)
+
+-- name: streets
+SELECT coalesce(name, ''), coalesce(major, false), wkt, false AS traced FROM streets
+UNION ALL
+SELECT name, false, wkt, true FROM traced_streets WHERE forecast = $forecast AND NOT EXISTS (FROM streets)
