@@ -1,12 +1,10 @@
 """What each counted offence weighs, and how much harm past lists caught."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
 from crimeforecast.errors import InputError, suggest
-from crimeforecast.evaluation.past_forecasts import PastForecast
+from crimeforecast.forecasting.backtest import Backtest
 from crimeforecast.forecasting.lists import list_request
 from crimeforecast.forecasting.question import Question
 from crimeforecast.hotspots.overlay import containing
@@ -32,7 +30,7 @@ def check_weights(question: Question) -> None:
         raise InputError(f"Forecast {question.spec.name!r}: `harm` gives no incident a weight. {advice}")
 
 
-def harm_tables(question: Question, scored: Sequence[PastForecast]) -> dict[str, pd.DataFrame]:
+def harm_tables(question: Question, backtest: Backtest) -> dict[str, pd.DataFrame]:
     if not question.spec.harm:
         return {}
     rows, weights = question.known.rows, harm_weights(question)
@@ -42,20 +40,20 @@ def harm_tables(question: Question, scored: Sequence[PastForecast]) -> dict[str,
     table = pd.DataFrame({"offence": labels, "weight": weights, "weighted_as": keys, "incidents": incidents})
     return {
         "harm_weights": table[incidents > 0],
-        "harm_scores": _scores(question, rows.assign(harm=weights[codes] * rows["count"]), scored),
+        "harm_scores": _scores(question, rows.assign(harm=weights[codes] * rows["count"]), backtest),
     }
 
 
-def _scores(question: Question, rows: pd.DataFrame, scored: Sequence[PastForecast]) -> pd.DataFrame:
+def _scores(question: Question, rows: pd.DataFrame, backtest: Backtest) -> pd.DataFrame:
     """The rival has as many cells: those with most harm in the years before."""
 
     def during(period: Period) -> pd.DataFrame:
         return rows.iloc[slice(*rows["day"].searchsorted([period.start.toordinal(), period.end.toordinal()]))]
 
     limits, scores = list_request(question, question.known, np.zeros(len(question.grid))), []
-    for past in scored:
+    for past in backtest.scored:
         assert past.selection
-        as_of, happened = past.period.start - question.lag, during(past.period)
+        as_of, happened = past.period.start - backtest.lag, during(past.period)
         before = during(Period(YEAR.shift(as_of, -BASELINE_YEARS), as_of))
         before = before[~(before["reported_at"] >= pd.Timestamp(as_of))]
         rivals = top_cells(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.config.offences import Corrections
+from crimeforecast.config.shifts import Shifts
 from crimeforecast.features.table import Layout
 from crimeforecast.hotspots.selection import Selection
 from crimeforecast.hotspots.streets import Streets
@@ -22,6 +23,7 @@ class Inputs:
     incidents: Incidents
     streets: Streets | None = None  # else they are traced from the incidents' addresses
     corrections: Corrections = ()  # of the offences' categories
+    shifts: Shifts = field(default_factory=Shifts)
     districts: np.ndarray | None = None  # each cell's, if they are drawn; else recent incidents say
     population: pd.Series | None = None
     groups: pd.DataFrame = field(

@@ -11,6 +11,7 @@ from crimeforecast.hotspots.selection import Selection, top_cells
 from crimeforecast.incidents.history import History
 from crimeforecast.incidents.known import Known
 from crimeforecast.models import BASELINES
+from crimeforecast.patrol.harm import HarmMap
 from crimeforecast.periods import YEAR, Period
 
 POINT_YEARS = 10  # older incidents say nothing of today's streets
@@ -35,6 +36,7 @@ def list_request(question: Question, known: Known, prior: np.ndarray) -> Request
         excluded=shapely.union_all(list(question.exclusions.values())) if question.exclusions else None,
         districts=pd.factorize(question.districts, sort=True)[0] if spec.hotspots_per_district else None,
         per_district=spec.hotspots_per_district,
+        mean_harm=HarmMap.of(known.rows, as_of, question.grid, spec.harm, question.inputs.corrections) if spec.harm else None,
     )
 
 

@@ -33,6 +33,7 @@ def new_list(
         cell_id=grid.cell_ids[selection.cells],
         district=districts_of(question, selection),
         expected=expected,
+        harm=np.nan if selection.harm is None else selection.harm * calibration.scale,
         area_m2=shapely.area(selection.shapes) * grid.unit_m**2,
         **_identities(question, selection.shapes, earlier),
     )

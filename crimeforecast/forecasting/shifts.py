@@ -1,12 +1,11 @@
 """The list by shift, and how that did in past periods."""
 
-from collections.abc import Sequence
 from datetime import time, timedelta
 
 import numpy as np
 import pandas as pd
 
-from crimeforecast.evaluation.past_forecasts import PastForecast
+from crimeforecast.forecasting.backtest import Backtest
 from crimeforecast.forecasting.harm import harm_weights
 from crimeforecast.forecasting.inputs import HotspotList
 from crimeforecast.forecasting.question import Question
@@ -16,15 +15,17 @@ from crimeforecast.patrol.week import WeekTimes, slot_minutes
 from crimeforecast.periods import YEAR
 
 
-def shift_tables(
-    question: Question, hotspots: HotspotList, scored: Sequence[PastForecast]
-) -> dict[str, pd.DataFrame]:
+def shift_tables(question: Question, backtest: Backtest, hotspots: HotspotList | None) -> dict[str, pd.DataFrame]:
+    """Without `hotspots`, only the backtest's scores."""
     shifts, rows = question.inputs.shifts, question.known.rows
-    earliest = min([question.as_of, *(past.period.start for past in scored)]) - question.lag
+    earliest = min([question.as_of, *(past.period.start for past in backtest.scored)]) - backtest.lag
     recent = rows[rows["day"] >= YEAR.shift(earliest, -shift_forecast.YEARS).toordinal()]
     times = shift_forecast.week_times(recent, shifts)
+    scores = {"shift_scores": _scores(question, times, backtest) if shift_forecast.has_times(times) else pd.DataFrame()}
+    if hotspots is None:
+        return scores
     model = WeekModel.fit(times, question.as_of, question.grid, shifts)
-    return {
+    return scores | {
         "shifts": pd.DataFrame(
             {
                 "shift": shifts.names,
@@ -37,7 +38,6 @@ def shift_tables(
         "hotspot_shifts": _hotspot_shifts(question, model, hotspots)
         if len(hotspots.rows)
         else pd.DataFrame(),
-        "shift_scores": _scores(question, times, scored) if model.timed else pd.DataFrame(),
     }
 
 
@@ -57,17 +57,17 @@ def _hotspot_shifts(question: Question, model: WeekModel, hotspots: HotspotList)
     return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index).reset_index()
 
 
-def _scores(question: Question, times: WeekTimes, scored: Sequence[PastForecast]) -> pd.DataFrame:
+def _scores(question: Question, times: WeekTimes, backtest: Backtest) -> pd.DataFrame:
     """A week's pattern barely moves in a year, so the lists of up to a year share the first one's model."""
     waiting = [
-        (past.period, past.selection) for past in scored if past.selection and len(past.selection.cells)
+        (past.period, past.selection) for past in backtest.scored if past.selection and len(past.selection.cells)
     ]
     rows = []
     while waiting:
         first = waiting[0][0].start
         together = [pair for pair in waiting if pair[0].start < first + timedelta(365)]
         waiting = waiting[len(together) :]
-        model = WeekModel.fit(times, first - question.lag, question.grid, question.inputs.shifts)
+        model = WeekModel.fit(times, first - backtest.lag, question.grid, question.inputs.shifts)
         weeks = model.shares([selection for _, selection in together])
         rows += [
             {"period_start": period.start, "period_end": period.end}

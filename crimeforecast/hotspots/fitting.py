@@ -11,9 +11,9 @@ from crimeforecast.hotspots.candidates import find_candidates
 from crimeforecast.hotspots.intensity import estimate_intensity
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.hotspots.packing import pack
-from crimeforecast.hotspots.polishing import polish
+from crimeforecast.hotspots.polishing import expected_in, polish
 from crimeforecast.hotspots.rectangles import REACH, Neighbours, depths, in_cells, polygons
-from crimeforecast.hotspots.request import MIN_INCIDENTS, Points, Request, best_of_groups
+from crimeforecast.hotspots.request import MIN_INCIDENTS, Points, Request, Selection, best_of_groups
 from crimeforecast.hotspots.sites import Sites, gather_sites
 
 SEEDS_PER_HOTSPOT = 16
@@ -33,7 +33,7 @@ class SearchArea:
 def survey(request: Request) -> SearchArea:
     """Find the cells where the forecast is high enough to matter, and gather the incidents around them."""
     grid = request.grid
-    prior = grid.raster(request.prior * request.open_cells)
+    prior = grid.raster(request.worth * request.open_cells)
     # A rectangle takes most from its own cell, then from the best two by two block, then from the rest.
     best_block = ndimage.maximum_filter(ndimage.uniform_filter(prior, 2, mode="constant"), 2, origin=-1)
     promise = (prior / 8 + best_block + ndimage.uniform_filter(prior, 3, mode="constant"))[
@@ -59,29 +59,19 @@ def search_around(request: Request, seeds: np.ndarray, promise: np.ndarray) -> S
     return SearchArea(seeds, np.flatnonzero(_within(grid, seeds, 1)), sites)
 
 
-def fit_shapes(request: Request, search: SearchArea) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rectangles, best first; the incidents expected in each; and the cell that holds each centre."""
+def fit_shapes(request: Request, search: SearchArea) -> Selection:
     grid = request.grid
     intensity = estimate_intensity(request, search.sites, search.cells)
-    candidates = find_candidates(request, intensity, search.seeds)
+    worthy = intensity.as_worth(request)
+    candidates = find_candidates(request, worthy, search.seeds)
     chosen = pack(candidates, request.groups[candidates.cells], request.quotas)
-    boxes, expected = polish(request, intensity, candidates.boxes[:, chosen])
+    boxes, worth = polish(request, worthy, candidates.boxes[:, chosen])
+    expected, harm = (expected_in(intensity, boxes), worth) if request.mean_harm else (worth, None)
     cells = grid.index_raster[boxes[1].astype(int), boxes[0].astype(int)].astype(np.int64)
     nearby = _usable(request, request.points, request.point_cells, _within(grid, cells, 2))
     boxes, on_record = _clear_edges(grid, boxes, nearby)
-    order = np.lexsort((cells, -expected))
-    order = order[on_record[order] >= MIN_INCIDENTS]
-    return polygons(boxes[:, order], grid), expected[order], cells[order]
-
-
-def expected_in(request: Request, shapes: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """The incidents to expect in shapes that are given. `cells` holds each shape's centre."""
-    if not len(cells):
-        return np.zeros(0)
-    grid, search = request.grid, search_around(request, np.unique(cells), request.prior)
-    intensity = estimate_intensity(request, search.sites, search.cells)
-    x, y = intensity.x * grid.size + grid.origin[0], intensity.y * grid.size + grid.origin[1]
-    return np.bincount(containing(shapes, x, y) + 1, intensity.exact + intensity.nearby, len(cells) + 1)[1:]
+    fitted = Selection(polygons(boxes, grid), expected, cells, "fitted", None, harm)
+    return fitted[on_record >= MIN_INCIDENTS].best_first()
 
 
 def _within(grid: Grid, cells: np.ndarray, steps: int) -> np.ndarray:

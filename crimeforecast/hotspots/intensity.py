@@ -41,6 +41,13 @@ class Intensity:
     def __getitem__(self, rows: np.ndarray) -> "Intensity":
         return Intensity(self.x[rows], self.y[rows], self.exact[rows], self.nearby[rows], self.seen[rows])
 
+    def as_worth(self, request: Request) -> "Intensity":
+        """With harm in place of incidents, if the request asks for that."""
+        if request.mean_harm is None:
+            return self
+        each = request.mean_harm(self.x, self.y)
+        return Intensity(self.x, self.y, self.exact * each, self.nearby * each, self.seen)
+
     @property
     def sharp(self) -> np.ndarray:
         return self.exact * (1 - MISPLACED)

@@ -40,6 +40,13 @@ def polish(request: Request, intensity: Intensity, boxes: np.ndarray) -> tuple[n
     return boxes, expected
 
 
+def expected_in(intensity: Intensity, boxes: np.ndarray) -> np.ndarray:
+    masses = Neighbours(intensity.x, intensity.y)
+    return np.array(
+        [_Surroundings(intensity, masses.around(box[0], box[1], REACH + MARGIN), box).expected(box) for box in boxes.T]
+    )
+
+
 def _steps() -> np.ndarray:
     """By step size, kind of move and trial. The first trial stays put; the rest mix a few moves."""
     random, shape = np.random.default_rng(0), (len(STEP_SIZES), 4, TRIALS)

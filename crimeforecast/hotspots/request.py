@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 import shapely
@@ -42,6 +42,34 @@ class Points:
         return replace(self, count=count, home=None)[keep]
 
 
+class MeanHarm(Protocol):
+    def __call__(self, x: np.ndarray, y: np.ndarray, whole_cells: bool = False) -> np.ndarray:
+        """Of one incident at each position, or in the cell that is centred there. Positions are in cells."""
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Arrays hold one entry a hotspot, best first."""
+
+    shapes: np.ndarray
+    expected: np.ndarray  # incidents in the coming period, on the prior's scale
+    cells: np.ndarray  # the index of the cell that each belongs to, which gives its district
+    shape: Shape
+    note: str | None  # for the report: why cells were used, why the list is short
+    harm: np.ndarray | None = None  # of those incidents, if the list is chosen by it
+
+    @property
+    def worth(self) -> np.ndarray:
+        return self.expected if self.harm is None else self.harm
+
+    def __getitem__(self, rows: np.ndarray) -> "Selection":
+        harm = None if self.harm is None else self.harm[rows]
+        return Selection(self.shapes[rows], self.expected[rows], self.cells[rows], self.shape, self.note, harm)
+
+    def best_first(self) -> "Selection":
+        return self[np.lexsort((self.cells, -self.worth))]
+
+
 @dataclass(frozen=True, eq=False)
 class Request:
     grid: Grid
@@ -54,6 +82,14 @@ class Request:
     excluded: shapely.Geometry | None = None  # no hotspot may overlap it
     districts: np.ndarray | None = None  # a whole number for each cell; -1 if unknown
     per_district: int | None = None  # if set, this many in each district instead of `hotspots`
+    mean_harm: MeanHarm | None = None  # if set, places are chosen by their incidents times this
+
+    @cached_property
+    def worth(self) -> np.ndarray:
+        """Of each cell."""
+        if self.mean_harm is None:
+            return self.prior
+        return self.prior * self.mean_harm(self.grid.columns + 0.5, self.grid.rows + 0.5, whole_cells=True)
 
     @cached_property
     def groups(self) -> np.ndarray:

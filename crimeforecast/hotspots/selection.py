@@ -1,27 +1,17 @@
 """Choose the hotspot list: fitted rectangles where the data allows, else cells."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from crimeforecast.hotspots.fitting import SearchArea, expected_in, fit_shapes, survey
+from crimeforecast.hotspots.fitting import SearchArea, fit_shapes, survey
 from crimeforecast.hotspots.overlay import containing
-from crimeforecast.hotspots.request import MIN_INCIDENTS, Points, Request, Shape, best_of_groups
+from crimeforecast.hotspots.request import MIN_INCIDENTS, Points, Request, Selection, best_of_groups
 from crimeforecast.hotspots.sites import coarse_gap
+from crimeforecast.hotspots.weighing import weigh_again
 from crimeforecast.incidents.homes import mostly_one_home
 
 __all__ = ["Points", "Request", "Selection", "select_hotspots", "top_cells"]
-
-
-@dataclass(frozen=True, eq=False)
-class Selection:
-    """Arrays hold one entry a hotspot, best first."""
-
-    shapes: np.ndarray
-    expected: np.ndarray  # incidents in the coming period, on the prior's scale
-    cells: np.ndarray  # the index of the cell that each belongs to, which gives its district
-    shape: Shape
-    note: str | None  # for the report: why cells were used, why the list is short
 
 
 def select_hotspots(request: Request) -> Selection:
@@ -30,16 +20,16 @@ def select_hotspots(request: Request) -> Selection:
     if request.shape == "fitted" and len((search := survey(discreet)).seeds):
         gap = coarse_gap(search.sites)
         if gap is None:
-            shapes, expected, cells = _fit_around_homes(request, discreet, search)
-            return Selection(shapes, expected, cells, "fitted", " ".join(_shortfall(request, cells)) or None)
+            fitted = _fit_around_homes(request, discreet, search)
+            return replace(fitted, note=" ".join(_shortfall(request, fitted.cells)) or None)
         notes.append(
             f"Hotspots are grid cells, because incidents are recorded at fixed points about "
             f"{gap * request.grid.size_m:,.0f} m apart: too coarse to fit shapes to the street."
         )
     listable = request.open_cells & ~request.telling_cells & (request.cell_counts >= MIN_INCIDENTS)
-    cells = best_of_groups(request.prior, np.where(listable, request.groups, -1), request.quotas)
+    cells = best_of_groups(request.worth, np.where(listable, request.groups, -1), request.quotas)
     note = " ".join(notes + _shortfall(request, cells)) or None
-    return Selection(request.grid.polygons[cells], request.prior[cells], cells, "cells", note)
+    return weigh_again(request, Selection(request.grid.polygons[cells], request.prior[cells], cells, "cells", note))
 
 
 def top_cells(request: Request, score: np.ndarray, like: Selection | None = None) -> np.ndarray:
@@ -56,26 +46,25 @@ def top_cells(request: Request, score: np.ndarray, like: Selection | None = None
 
 def _fit_around_homes(
     request: Request, discreet: Request, search: SearchArea
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> Selection:
     """As `fit_shapes` on `discreet`; the next best replace shapes whose incidents are mostly one home's."""
-    shapes, expected, cells = fit_shapes(discreet, search)
+    fitted = fit_shapes(discreet, search)
     points, home = request.points, request.points.home
     if home is None:
-        return shapes, expected, cells
+        return fitted
 
     def telling(shapes: np.ndarray) -> np.ndarray:
         return mostly_one_home(containing(shapes, points.x, points.y), points.count, home, len(shapes))
 
-    if (lost := telling(shapes)).any():
+    if (lost := telling(fitted.shapes)).any():
         # Twice as many as were lost, since some of the next best may be lost too.
-        spare = 2 * int(np.bincount(request.groups[cells[lost]]).max())
+        spare = 2 * int(np.bincount(request.groups[fitted.cells[lost]]).max())
         per_district = request.per_district and request.per_district + spare
         longer = replace(discreet, hotspots=request.hotspots + spare, per_district=per_district)
-        shapes, _, cells = fit_shapes(longer, survey(longer))
-        lost = telling(shapes)
-    expected = expected_in(request, shapes, cells)  # here a home's incidents all count
-    kept = best_of_groups(expected, np.where(lost, -1, request.groups[cells]), request.quotas)
-    return shapes[kept], expected[kept], cells[kept]
+        fitted = fit_shapes(longer, survey(longer))
+    fitted = weigh_again(request, fitted)  # here a home's incidents all count
+    groups = np.where(telling(fitted.shapes), -1, request.groups[fitted.cells])
+    return fitted[best_of_groups(fitted.worth, groups, request.quotas)]
 
 
 def _shortfall(request: Request, cells: np.ndarray) -> list[str]:

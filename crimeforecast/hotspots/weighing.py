@@ -4,14 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from crimeforecast.hotspots.fitting import expected_in
-from crimeforecast.hotspots.request import Request
-from crimeforecast.hotspots.selection import Selection
+from crimeforecast.hotspots.fitting import search_around
+from crimeforecast.hotspots.intensity import estimate_intensity
+from crimeforecast.hotspots.overlay import containing
+from crimeforecast.hotspots.request import Request, Selection
 
 
 def weigh_again(request: Request, kept: Selection) -> Selection:
     """The same shapes, best first by what is now expected in them."""
-    fitted = kept.shape == "fitted"
-    expected = expected_in(request, kept.shapes, kept.cells) if fitted else request.prior[kept.cells]
-    order = np.lexsort((kept.cells, -expected))
-    return replace(kept, shapes=kept.shapes[order], expected=expected[order], cells=kept.cells[order])
+    expected, worth, grid = request.prior[kept.cells], request.worth[kept.cells], request.grid
+    if kept.shape == "fitted" and len(kept.cells):
+        search = search_around(request, np.unique(kept.cells), request.prior)
+        intensity = estimate_intensity(request, search.sites, search.cells)
+        x, y = intensity.x * grid.size + grid.origin[0], intensity.y * grid.size + grid.origin[1]
+        inside = containing(kept.shapes, x, y)
+        expected, worth = (
+            np.bincount(inside + 1, masses.exact + masses.nearby, len(kept.cells) + 1)[1:]
+            for masses in (intensity, intensity.as_worth(request))
+        )
+    return replace(kept, expected=expected, harm=worth if request.mean_harm else None).best_first()

@@ -67,6 +67,7 @@ def load_inputs(config: Config, store: Store) -> Inputs:
         incidents=load_incidents(config, store, grid),
         streets=load_streets(store, grid),
         corrections=config.offences,
+        shifts=config.shifts,
         districts=None if districts is None else districts.to_numpy(object, na_value=None),
         population=by_cell("population").fillna(0).get("population"),
         groups=by_cell("group").fillna(0),

@@ -1,7 +1,7 @@
 ALTER TABLE hotspot_history ADD COLUMN harm DOUBLE;
 CREATE TABLE harm_weights (forecast TEXT, offence TEXT, weight DOUBLE, weighted_as TEXT, incidents INTEGER);
 CREATE TABLE harm_scores (
-    forecast TEXT, kind TEXT, period_start DATE, period_end DATE, harm DOUBLE, caught DOUBLE, baseline_caught DOUBLE
+    forecast TEXT, period_start DATE, period_end DATE, harm DOUBLE, caught DOUBLE, baseline_caught DOUBLE
 );
 
 CREATE TABLE shifts (forecast TEXT, shift TEXT, position INTEGER, starts TIME, minutes INTEGER, basis TEXT);
@@ -10,7 +10,7 @@ CREATE TABLE hotspot_shifts (
     expected DOUBLE, expected_each DOUBLE, harm DOUBLE, harm_each DOUBLE, stands_out BOOLEAN
 );
 CREATE TABLE shift_scores (
-    forecast TEXT, kind TEXT, period_start DATE, period_end DATE, posts INTEGER, caught DOUBLE, same_list_caught DOUBLE
+    forecast TEXT, period_start DATE, period_end DATE, posts INTEGER, caught DOUBLE, same_list_caught DOUBLE
 );
 
 CREATE TABLE plans (

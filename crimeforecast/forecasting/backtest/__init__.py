@@ -30,6 +30,7 @@ SHAPES_KEPT = Duration(days=28)
 class Backtest:
     warm_up: list[PastForecast]  # the first blend is weighted on these; they have no lists
     scored: list[PastForecast]
+    lag: timedelta  # each period was forecast as of so long before its start
 
     @property
     def periods(self) -> list[PastForecast]:
@@ -72,7 +73,7 @@ def run_backtest(
         if turns[known.as_of] in wanted:
             lists.start(turns[known.as_of], known, past.cells.expected[past.published])
 
-    backtest, limits = Backtest([], []), list_request(question, question.known, np.zeros(len(question.grid)))
+    backtest, limits = Backtest([], [], lag), list_request(question, question.known, np.zeros(len(question.grid)))
     for as_of, past in made.items():
         if as_of in listed:
             past.selection = lists.selection(turns[as_of], past.cells.expected[past.published])
