@@ -21,20 +21,26 @@ def plan(
     config_path: ConfigPath,
     day: Annotated[
         datetime,
-        typer.Option("--date", formats=DATE_FORMATS, metavar="DATE", help="The day on which the shift starts."),
+        typer.Option(
+            "--date", formats=DATE_FORMATS, metavar="DATE", help="The day on which the shift starts."
+        ),
     ],
     shift: Annotated[str, typer.Option(metavar="NAME", help="A shift of the configuration, such as night.")],
     cars: Annotated[int, typer.Option(metavar="N", help="How many cars have free time.")],
     minutes: Annotated[int, typer.Option(metavar="M", help="Each car's free minutes, travel included.")],
-    district: Annotated[str | None, typer.Option(metavar="NAME", help="Only this district's hotspots.")] = None,
-    forecast: Annotated[str | None, typer.Option(metavar="NAME", help="The forecast, if there are several.")] = None,
+    district: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this district's hotspots.")
+    ] = None,
+    forecast: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The forecast, if there are several.")
+    ] = None,
     out: Out = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the stops as a JSON list.")] = False,
 ) -> None:
     """Turn cars and free minutes into timed stops, with a page for each car."""
     from crimeforecast.config import load_config
     from crimeforecast.pipeline.plans import plan_shift
-    from crimeforecast.report.plan_pages import plan_heading, TRAVEL_NOTE
+    from crimeforecast.report.plan_pages import TRAVEL_NOTE, plan_heading
 
     config = load_config(config_path, out)
     made, folder, warnings = plan_shift(
@@ -49,7 +55,11 @@ def plan(
         print(CONTROL_CHARACTERS.sub(" ", plan_heading(made.about)), end="\n\n")
         shown = [name for name in IN_TABLE if any(stop[name] is not None for stop in made.stops)]
         stops = [stop | {"arrive": f"{stop['arrive']:%H:%M}"} for stop in made.stops]
-        print_rows([name.removesuffix("_minutes") for name in shown], [[stop[name] for name in shown] for stop in stops], "table")
+        print_rows(
+            [name.removesuffix("_minutes") for name in shown],
+            [[stop[name] for name in shown] for stop in stops],
+            "table",
+        )
         print()
     for remark in filter(None, remarks):
         print(CONTROL_CHARACTERS.sub(" ", remark), file=sys.stderr if as_json else sys.stdout)

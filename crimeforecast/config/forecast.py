@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from crimeforecast.config.harm import Weights
 from crimeforecast.config.offences import Categories
 from crimeforecast.config.starts import StartsValue
 from crimeforecast.config.terrain import Terrain
@@ -50,6 +51,11 @@ class Forecast(Table):
         None,
         description="Whether domestic offences count; by default, only if `offences` or `categories` "
         "takes them in.",
+    )
+    harm: Weights | None = Field(
+        None,
+        description="A weight for each category, label or pattern; with it, hotspots and plans are chosen by "
+        "expected harm.",
     )
     horizon: DurationValue = YEAR
     hotspots: int = Field(100, ge=1, le=2000)

@@ -29,7 +29,11 @@ class Patrol(Table):
     def cars_on(self, shift: str, district: str | None) -> int:
         by_name = {name.casefold(): cars for name, cars in self.districts.items()}
         cars = by_name.get((district or "").casefold(), self.cars)
-        return cars if isinstance(cars, int) else sum(n for name, n in cars.items() if name.casefold() == shift.casefold())
+        return (
+            cars
+            if isinstance(cars, int)
+            else sum(n for name, n in cars.items() if name.casefold() == shift.casefold())
+        )
 
     def check(self, shifts: Shifts, forecasts: list[str]) -> None:
         """Raises `ValueError` if it does not fit the rest of the configuration."""
@@ -42,7 +46,9 @@ class Patrol(Table):
         if self.forecast is None and len(forecasts) > 1:
             raise ValueError(f"patrol.forecast: name the forecast to plan by. {suggest('', forecasts)}")
         if self.forecast not in (None, *forecasts):
-            raise ValueError(f"patrol.forecast: there is no {self.forecast!r}. {suggest(str(self.forecast), forecasts)}")
+            raise ValueError(
+                f"patrol.forecast: there is no {self.forecast!r}. {suggest(str(self.forecast), forecasts)}"
+            )
 
 
 def check_duty(cars: int, minutes: int, shift_minutes: int) -> None:
@@ -52,5 +58,5 @@ def check_duty(cars: int, minutes: int, shift_minutes: int) -> None:
         raise InputError(f"{minutes} minutes are too few: the shortest stop takes {SHORTEST_STOP}.")
     if minutes > shift_minutes:
         raise InputError(
-            f"{minutes} minutes do not fit in a shift of {shift_minutes}. Give one car's free minutes, not the sum."
+            f"{minutes} minutes do not fit in a shift of {shift_minutes}. Give one car's, not the sum."
         )

@@ -17,9 +17,11 @@ from crimeforecast.forecasting.backtest import run_backtest
 from crimeforecast.forecasting.backtest.keys import Cache
 from crimeforecast.forecasting.briefing import briefing_tables
 from crimeforecast.forecasting.gap_warnings import gap_warnings
+from crimeforecast.forecasting.harm import check_weights, harm_tables
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.new_list import new_list
 from crimeforecast.forecasting.question import Question, shortage
+from crimeforecast.forecasting.shifts import shift_tables
 from crimeforecast.models.training import TrainingSets
 from crimeforecast.workers import Workers
 
@@ -49,6 +51,7 @@ def make_forecast(
     step: StepRunner = lambda name, work: work(),
 ) -> Result:
     """A `long_backtest` scores more periods than the forecast is built on, and changes no forecast."""
+    check_weights(question)
     spec, known, builder = question.spec, question.known, _feature_builder(question)
     replay = partial(run_backtest, question, builder, cache=cache, workers=workers)
     backtest = step("backtest", partial(replay, spec.backtest_count, quick=True))
@@ -83,6 +86,8 @@ def make_forecast(
         return (
             cells.cell_tables(question, trained)
             | scored
+            | shift_tables(question, shown, hotspots)
+            | harm_tables(question, shown)
             | scores.diagnostic_tables(question, trained, hotspots.selection, latest)
             | briefing_tables(question, builder, trained, backtest, hotspots, earlier, scored["metrics"])
         )
@@ -108,7 +113,11 @@ def backtest_tables(
         workers=workers,
         quick=False,
     )
-    return scores.score_tables(question, backtest, None)
+    return (
+        scores.score_tables(question, backtest, None)
+        | shift_tables(question, backtest, None)
+        | harm_tables(question, backtest)
+    )
 
 
 def _list_as_of(

@@ -36,7 +36,9 @@ def list_request(question: Question, known: Known, prior: np.ndarray) -> Request
         excluded=shapely.union_all(list(question.exclusions.values())) if question.exclusions else None,
         districts=pd.factorize(question.districts, sort=True)[0] if spec.hotspots_per_district else None,
         per_district=spec.hotspots_per_district,
-        mean_harm=HarmMap.of(known.rows, as_of, question.grid, spec.harm, question.inputs.corrections) if spec.harm else None,
+        mean_harm=HarmMap.of(known.rows, as_of, question.grid, spec.harm, question.inputs.corrections)
+        if spec.harm
+        else None,
     )
 
 

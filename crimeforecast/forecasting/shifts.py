@@ -15,13 +15,19 @@ from crimeforecast.patrol.week import WeekTimes, slot_minutes
 from crimeforecast.periods import YEAR
 
 
-def shift_tables(question: Question, backtest: Backtest, hotspots: HotspotList | None) -> dict[str, pd.DataFrame]:
+def shift_tables(
+    question: Question, backtest: Backtest, hotspots: HotspotList | None
+) -> dict[str, pd.DataFrame]:
     """Without `hotspots`, only the backtest's scores."""
     shifts, rows = question.inputs.shifts, question.known.rows
     earliest = min([question.as_of, *(past.period.start for past in backtest.scored)]) - backtest.lag
     recent = rows[rows["day"] >= YEAR.shift(earliest, -shift_forecast.YEARS).toordinal()]
     times = shift_forecast.week_times(recent, shifts)
-    scores = {"shift_scores": _scores(question, times, backtest) if shift_forecast.has_times(times) else pd.DataFrame()}
+    scores = {
+        "shift_scores": _scores(question, times, backtest)
+        if shift_forecast.has_times(times)
+        else pd.DataFrame()
+    }
     if hotspots is None:
         return scores
     model = WeekModel.fit(times, question.as_of, question.grid, shifts)
@@ -60,7 +66,9 @@ def _hotspot_shifts(question: Question, model: WeekModel, hotspots: HotspotList)
 def _scores(question: Question, times: WeekTimes, backtest: Backtest) -> pd.DataFrame:
     """A week's pattern barely moves in a year, so the lists of up to a year share the first one's model."""
     waiting = [
-        (past.period, past.selection) for past in backtest.scored if past.selection and len(past.selection.cells)
+        (past.period, past.selection)
+        for past in backtest.scored
+        if past.selection and len(past.selection.cells)
     ]
     rows = []
     while waiting:

@@ -9,7 +9,6 @@ from scipy import ndimage
 from crimeforecast.grid import Grid
 from crimeforecast.hotspots.candidates import find_candidates
 from crimeforecast.hotspots.intensity import estimate_intensity
-from crimeforecast.hotspots.overlay import containing
 from crimeforecast.hotspots.packing import pack
 from crimeforecast.hotspots.polishing import expected_in, polish
 from crimeforecast.hotspots.rectangles import REACH, Neighbours, depths, in_cells, polygons

@@ -43,7 +43,10 @@ def polish(request: Request, intensity: Intensity, boxes: np.ndarray) -> tuple[n
 def expected_in(intensity: Intensity, boxes: np.ndarray) -> np.ndarray:
     masses = Neighbours(intensity.x, intensity.y)
     return np.array(
-        [_Surroundings(intensity, masses.around(box[0], box[1], REACH + MARGIN), box).expected(box) for box in boxes.T]
+        [
+            _Surroundings(intensity, masses.around(box[0], box[1], REACH + MARGIN), box).expected(box)
+            for box in boxes.T
+        ]
     )
 
 

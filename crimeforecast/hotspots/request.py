@@ -64,7 +64,9 @@ class Selection:
 
     def __getitem__(self, rows: np.ndarray) -> "Selection":
         harm = None if self.harm is None else self.harm[rows]
-        return Selection(self.shapes[rows], self.expected[rows], self.cells[rows], self.shape, self.note, harm)
+        return Selection(
+            self.shapes[rows], self.expected[rows], self.cells[rows], self.shape, self.note, harm
+        )
 
     def best_first(self) -> "Selection":
         return self[np.lexsort((self.cells, -self.worth))]

@@ -29,7 +29,9 @@ def select_hotspots(request: Request) -> Selection:
     listable = request.open_cells & ~request.telling_cells & (request.cell_counts >= MIN_INCIDENTS)
     cells = best_of_groups(request.worth, np.where(listable, request.groups, -1), request.quotas)
     note = " ".join(notes + _shortfall(request, cells)) or None
-    return weigh_again(request, Selection(request.grid.polygons[cells], request.prior[cells], cells, "cells", note))
+    return weigh_again(
+        request, Selection(request.grid.polygons[cells], request.prior[cells], cells, "cells", note)
+    )
 
 
 def top_cells(request: Request, score: np.ndarray, like: Selection | None = None) -> np.ndarray:
@@ -44,9 +46,7 @@ def top_cells(request: Request, score: np.ndarray, like: Selection | None = None
     return best_of_groups(score, np.where(listable, request.groups, -1), quotas)
 
 
-def _fit_around_homes(
-    request: Request, discreet: Request, search: SearchArea
-) -> Selection:
+def _fit_around_homes(request: Request, discreet: Request, search: SearchArea) -> Selection:
     """As `fit_shapes` on `discreet`; the next best replace shapes whose incidents are mostly one home's."""
     fitted = fit_shapes(discreet, search)
     points, home = request.points, request.points.home

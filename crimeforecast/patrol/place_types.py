@@ -1,6 +1,6 @@
 """Types of place, found from their weeks alone: a bar, a school and a car park each have their own.
 
-A mixture of multinomials, fitted by EM. It lets a place's Friday nights say something of its Tuesday mornings.
+A mixture of multinomials, fitted by EM. It lets a place's Friday nights say something of its Tuesdays.
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ SHIFT_PRIOR, SLOT_PRIOR = 20, 200  # incidents' worth of the city's shifts, and 
 def typical_weeks(
     by_cell: np.ndarray, by_place: np.ndarray, city: np.ndarray, same_shift: np.ndarray
 ) -> np.ndarray:
-    """For each place, the week of the types that it may be. Counts are by slot, and types come from the cells."""
+    """For each place, the week of the types that it may be. Counts are by slot."""
     cells, places = (
         _damped(by_cell[np.argsort(-by_cell.sum(axis=1), kind="stable")[:CELLS]]),
         _damped(by_place),

@@ -21,8 +21,8 @@ from crimeforecast.periods import YEAR, Period
 
 YEARS = 8  # older incidents would weigh next to nothing
 FEWEST_TIMED, LEAST_TIMED_SHARE = 30, 0.2  # with less, those that have a time cannot speak for the rest
-# This much of each hotspot's week is the whole list's. A place can change its use or double within a year, and
-# then dropping it on a quiet shift costs dearly. It cuts the worst loss by half and the mean gain by nothing.
+# This much of each hotspot's week is the whole list's. A place can double within a year, and then dropping it
+# on its quiet shift costs dearly. This more than halves the worst loss, and leaves the mean catch as it is.
 CAUTION = 0.3
 TYPICAL_INCIDENTS = 10  # of the area's own mix of offences, added to each hotspot's
 STANDS_OUT = 1.2  # times a hotspot's mean hourly rate

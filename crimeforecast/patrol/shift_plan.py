@@ -35,13 +35,19 @@ class ListInForce:
         start, last = self.issued["period_start"], self.issued["period_end"] - timedelta(1)
         if not start <= day <= last:
             raise InputError(
-                f"{day} is outside the list in force, which runs from {start} to {last}. Choose a date in that "
-                f"span{', or use `crimeforecast run` with newer incidents' * (day > last)}."
+                f"{day} is outside the list in force, which runs from {start} to {last}. Choose a "
+                f"date in that span{', or run again with newer incidents' * (day > last)}."
             )
 
     def district_named(self, name: str) -> str:
-        spelling = {known.casefold(): known for known in self.districts} | {known: known for known in self.districts}
-        if found := spelling.get(name) or spelling.get(name.casefold().removeprefix("district ")) or spelling.get(name.casefold()):
+        spelling = {known.casefold(): known for known in self.districts} | {
+            known: known for known in self.districts
+        }
+        if (
+            found := spelling.get(name)
+            or spelling.get(name.casefold().removeprefix("district "))
+            or spelling.get(name.casefold())
+        ):
             return found
         advice = suggest(name, self.districts) if self.districts else "No districts are known."
         raise InputError(f"No hotspot of the list in force is in a district named {name!r}. {advice}")
@@ -78,7 +84,11 @@ def make_plan(
     # A trial's days off are rest enough, and a further one would water down its patrol days.
     left_out = places.ids[resting(places.ids, day) if closed is None else np.isin(places.ids, list(closed))]
     stops = plan_stops(
-        places, duty, closed=left_out.tolist(), by_hour=listed.by_hour, secret=f"{issued['settings']} {district}"
+        places,
+        duty,
+        closed=left_out.tolist(),
+        by_hour=listed.by_hour,
+        secret=f"{issued['settings']} {district}",
     )
     visited = {stop.hotspot_id for stop in stops}
     least = min((weeks[list(rows).index(each), slot] for each in visited), default=0)
@@ -94,12 +104,16 @@ def make_plan(
         "cars": cars,
         "minutes": minutes,
         "notes": _notes(duty, stops, listed.basis, missed, trial=closed is not None),
-        "best_shifts": None if listed.basis == "no_times" else _best_shifts(weeks, len(visited), shifts, slot),
+        "best_shifts": None
+        if listed.basis == "no_times"
+        else _best_shifts(weeks, len(visited), shifts, slot),
     }
     return Plan(
         about,
         [
-            (row := rows[stop.hotspot_id]) | asdict(stop) | {name: row[name][slot] for name in ("expected", "harm")}
+            (row := rows[stop.hotspot_id])
+            | asdict(stop)
+            | {name: row[name][slot] for name in ("expected", "harm")}
             for stop in stops
         ],
     )
@@ -112,7 +126,11 @@ def _notes(duty: Duty, stops: list[Stop], basis: str, missed: list[str], trial: 
     elif missed:
         notes.append(f"Resting today, so that no place is visited without end: {'; '.join(missed)}.")
     if basis != "places_differ":
-        why = "Too few incidents have a time of day" if basis == "no_times" else "The hotspots' times do not differ"
+        why = (
+            "Too few incidents have a time of day"
+            if basis == "no_times"
+            else "The hotspots' times do not differ"
+        )
         notes.append(f"{why}, so places are chosen in the list's own order on every shift.")
     used = len({stop.car for stop in stops})
     spare = used * duty.minutes - sum(stop.minutes + stop.travel_minutes for stop in stops)
@@ -129,7 +147,10 @@ def _best_shifts(weeks: np.ndarray, places: int, shifts: Shifts, slot: int) -> s
     """Each shift of the week is worth what as many places as the plan's offer in an hour of it."""
     lengths = np.tile(np.subtract(shifts.ends, shifts.starts), 7)
     hourly = np.sort(weeks, axis=0)[-max(places, 1) :].sum(axis=0) / lengths
-    times, order = hourly / max(np.average(hourly, weights=lengths), 1e-300), np.argsort(-hourly, kind="stable")
+    times, order = (
+        hourly / max(np.average(hourly, weights=lengths), 1e-300),
+        np.argsort(-hourly, kind="stable"),
+    )
     best = ", ".join(
         f"{calendar.day_abbr[each // len(shifts)]} {shifts.names[each % len(shifts)]} ({times[each]:.1f})"
         for each in order[:BEST_SHIFTS]

@@ -23,7 +23,12 @@ log = logging.getLogger(__name__)
 
 def list_in_force(config: Config, store: Store, forecast: str | None) -> ListInForce:
     summaries = {row["forecast"]: row for row in store.records("forecast_summary")}
-    forecast = forecast or (config.patrol and config.patrol.forecast) or (len(summaries) == 1 and min(summaries)) or ""
+    forecast = (
+        forecast
+        or (config.patrol and config.patrol.forecast)
+        or (len(summaries) == 1 and min(summaries))
+        or ""
+    )
     if summaries and forecast not in summaries:
         raise InputError(f"Name a published forecast with --forecast. {suggest(forecast, summaries)}")
     shifts = store.records("shifts", forecast=forecast)
@@ -31,7 +36,9 @@ def list_in_force(config: Config, store: Store, forecast: str | None) -> ListInF
         raise InputError("No forecast for these shifts is published yet. Use `crimeforecast run` first.")
     [issued] = store.records("hotspot_lists", list_id=summaries[forecast]["list_id"])
     if issued["withdrawn_on"]:
-        raise InputError(f"The list is withdrawn. {issued['withdrawn_because']} Use `crimeforecast run` for a new one.")
+        raise InputError(
+            f"The list is withdrawn. {issued['withdrawn_because']} Use `crimeforecast run` for a new one."
+        )
     if not (hotspots := store.query_records("patrol/hotspots", forecast=forecast)):
         raise InputError(f"The list of {forecast!r} has no hotspots to plan for. {issued['note']}")
     by_hour = np.ravel(store.execute("patrol/by_hour", forecast=forecast).fetchall())
@@ -49,7 +56,14 @@ def closed_hotspots(store: Store, listed: ListInForce, day: date) -> list[int] |
 
 
 def plan_shift(
-    config: Config, forecast: str | None, *, day: date, shift: str, cars: int, minutes: int, district: str | None
+    config: Config,
+    forecast: str | None,
+    *,
+    day: date,
+    shift: str,
+    cars: int,
+    minutes: int,
+    district: str | None,
 ) -> tuple[Plan, Path | None, list[str]]:
     """The plan, the folder of its pages, and warnings. A sergeant gets a plan even while a run is working."""
     with open_published(config.out) as published:
@@ -77,7 +91,7 @@ def plan_shift(
 
 
 def plan_next_day(config: Config, store: Store) -> date | None:
-    """Plans the first day that has not begun, and returns it. Plans stand unless their list or cars change."""
+    """Plans the first day that has not begun, and returns it. Plans that are made already stand."""
     assert config.patrol
     patrol, shifts = config.patrol, config.shifts
     try:
@@ -90,18 +104,32 @@ def plan_next_day(config: Config, store: Store) -> date | None:
     # On a list's last evening its successor does not exist yet, so it serves one day more.
     if issued["replay"] or not issued["period_start"] <= day <= issued["period_end"]:
         day = issued["period_start"]  # a rehearsal, which is never mailed
-    for name in {name.casefold() for name in patrol.districts} - {name.casefold() for name in listed.districts}:
+    for name in {name.casefold() for name in patrol.districts} - {
+        name.casefold() for name in listed.districts
+    }:
         log.warning("patrol.districts: no hotspot is in %r. %s", name, suggest(name, listed.districts))
     closed = closed_hotspots(store, listed, day)
     for district in listed.districts or [None]:
         for shift, name in enumerate(shifts.names):
             cars = patrol.cars_on(name, district)
-            key = {"forecast": issued["forecast"], "day": day, "shift": name, "district": district, "nightly": True}
+            key = {
+                "forecast": issued["forecast"],
+                "day": day,
+                "shift": name,
+                "district": district,
+                "nightly": True,
+            }
             if not cars:
                 drop_plans(store, **key)
             elif not _stands(store, key | {"cars": cars, "minutes": patrol.minutes}, closed):
                 plan = make_plan(
-                    listed, day=day, shift=shift, cars=cars, minutes=patrol.minutes, district=district, closed=closed
+                    listed,
+                    day=day,
+                    shift=shift,
+                    cars=cars,
+                    minutes=patrol.minutes,
+                    district=district,
+                    closed=closed,
                 )
                 save_plan(store, plan.about | key, plan.stops)
     return day
@@ -110,6 +138,9 @@ def plan_next_day(config: Config, store: Store) -> date | None:
 def _stands(store: Store, wanted: dict, closed: list[int] | None) -> bool:
     return any(
         store.records("hotspot_lists", list_id=plan["list_id"], withdrawn_on=None)
-        and not any(stop["hotspot_id"] in (closed or ()) for stop in store.records("plan_visits", plan_id=plan["plan_id"]))
+        and not any(
+            stop["hotspot_id"] in (closed or ())
+            for stop in store.records("plan_visits", plan_id=plan["plan_id"])
+        )
         for plan in store.records("plans", **wanted)
     )

@@ -73,7 +73,10 @@ def run_backtest(
         if turns[known.as_of] in wanted:
             lists.start(turns[known.as_of], known, past.cells.expected[past.published])
 
-    backtest, limits = Backtest([], [], lag), list_request(question, question.known, np.zeros(len(question.grid)))
+    backtest, limits = (
+        Backtest([], [], lag),
+        list_request(question, question.known, np.zeros(len(question.grid))),
+    )
     for as_of, past in made.items():
         if as_of in listed:
             past.selection = lists.selection(turns[as_of], past.cells.expected[past.published])

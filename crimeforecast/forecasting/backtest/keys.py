@@ -26,7 +26,12 @@ class CacheKeys:
             [list(layout.demographics), layout.demographics.to_numpy(), layout.places.classes],
         )
         self._limits = digest(
-            [spec.hotspots, spec.hotspot_shape, spec.harm, [shape.wkb for shape in question.exclusions.values()]],
+            [
+                spec.hotspots,
+                spec.hotspot_shape,
+                spec.harm,
+                [shape.wkb for shape in question.exclusions.values()],
+            ],
             spec.hotspots_per_district and (spec.hotspots_per_district, question.districts),
         )
         wkb = shapely.to_wkb(self._places.geometry.to_numpy(), hex=True)
