@@ -30,10 +30,15 @@ def covered_days(rows: np.ndarray, reported: np.ndarray | None = None) -> np.nda
     return covered
 
 
+def reporting_days(rows: np.ndarray) -> np.ndarray:
+    """The days on which a feed was not silent, however thin it ran."""
+    return _without_silences(Series(rows, np.ones(len(rows)))).weight > 0
+
+
 def data_end(rows: np.ndarray) -> int:
     """The day after the last real row. A stray row, days after the others, does not count."""
     dated = np.flatnonzero(rows)
-    reporting = _without_silences(Series(rows, np.ones(len(rows)))).weight[dated] > 0
+    reporting = reporting_days(rows)[dated]
     if not reporting.any():
         return int(dated[-1]) + 1
     last = dated[reporting][-1]
@@ -87,9 +92,7 @@ def jointly_covered(rows_by_source: list[np.ndarray], reported: np.ndarray | Non
 
 def _without_silences(series: Series) -> Series:
     begun = Series(series.rows, series.weight * (np.cumsum(series.rows) > 0))
-    silences = [dip for dip in begun.silences() if dip.share <= SILENT_SHARE or _is_outage(dip)]
-    # A last stretch with a steady trickle of rows may be incomplete, but the data goes on through it.
-    return begun.without([dip for dip in silences if not (dip.last and dip.share > 2 * SILENT_SHARE)])
+    return begun.without([dip for dip in begun.silences() if dip.share <= SILENT_SHARE or _is_outage(dip)])
 
 
 def _is_outage(dip: Dip) -> bool:

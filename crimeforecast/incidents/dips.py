@@ -15,6 +15,7 @@ import numpy as np
 
 Counts = TypeVar("Counts", float, np.ndarray)
 STRAY_SHARE = 0.02  # of the usual rate: typos and old cases, which even a silent feed has
+TRICKLE_SHARE, TRICKLE_ROWS = 0.08, 10  # more than strays come to
 THIN_SHARES = (0.15, 0.35)  # tried in turn, since each finds the edges of dips near its own depth
 OVERDISPERSION = 2.0  # daily counts vary about twice as much as Poisson counts
 EDGE_COST = 6.0  # log odds against a feed stopping, or starting, on any one day
@@ -117,11 +118,18 @@ class Series:
             evidence[0] += EDGE_COST * (start == self._span[0])
             evidence[-1] += (2 * EDGE_COST - _end_cost(depth)) * (end == self._span[1])
             for first, last in _runs(evidence, 2 * EDGE_COST):
-                if dip := self._verified(start + first, start + last, depth):
+                dip = self._verified(start + first, start + last, depth)
+                if dip and not (depth == STRAY_SHARE and self._trickles(dip)):
                     found.append(dip)
-                elif 2 * FLANK_DAYS <= last - first < end - start:
+                elif FLANK_DAYS <= last - first < end - start:
                     stretches.append((start + first, start + last))
         return sorted(found)
+
+    def _trickles(self, dip: Dip) -> bool:
+        """Whether rows still came steadily in some of it. That part is thin, and only the rest is silent."""
+        rows, weight = self._totals(dip.start, dip.end)
+        enough = rows >= TRICKLE_ROWS and not dip.first
+        return enough and self._usual_rate(dip.start, dip.end) * weight >= TRICKLE_SHARE * dip.due
 
     def _usual_rate(self, start: int, end: int) -> float:
         """Rows for each unit of weight, in the weeks where the median row of the last five years lives."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from crimeforecast.config.coverage import Ruling
 from crimeforecast.errors import InputError, suggest
-from crimeforecast.incidents.coverage import data_end
+from crimeforecast.incidents.coverage import reporting_days
 from crimeforecast.incidents.daily import DailyRows
 from crimeforecast.incidents.dips import STRAY_SHARE, Dip, Series, rounded
 from crimeforecast.incidents.findings import Finding, Kind, daily_shares
@@ -63,6 +63,16 @@ def check_rulings(rulings: Sequence[Ruling], districts: Sequence[str], labels: S
                 raise InputError(f"coverage[{number}]: no offence matches {glob!r}. {suggest(glob, labels)}")
 
 
+def ruled_out(rows: DailyRows, rulings: Sequence[Ruling]) -> np.ndarray:
+    """The rows of a district or offence that is said to be missing, which is allowed for in full."""
+    out = np.zeros(len(rows.day), dtype=bool)
+    for ruling in rulings:
+        if ruling.treat_as == "missing" and (ruling.district or ruling.offences):
+            during = rows.between(*rows.offsets(ruling.period(rows.days.end)))
+            out[during] |= _in_part(rows, ruling)[during]
+    return out
+
+
 def _ruled_days(rows: DailyRows, covered: np.ndarray, rulings: Sequence[Ruling]) -> np.ndarray:
     covered = covered.copy()
     for ruling in rulings:
@@ -75,15 +85,8 @@ def _ruled_days(rows: DailyRows, covered: np.ndarray, rulings: Sequence[Ruling])
             covered[start:end] = True
         else:
             # A word about the days to come cannot vouch for a feed that later falls silent.
-            covered[start:] |= _not_silent(rows.per_day()[start:])
+            covered[start:] |= reporting_days(rows.per_day())[start:]
     return covered
-
-
-def _not_silent(rows: np.ndarray) -> np.ndarray:
-    if not rows.any():
-        return rows > 0
-    series = Series(rows, np.ones(len(rows)))
-    return (series.without(series.silences()).weight > 0) & (np.arange(len(rows)) < data_end(rows))
 
 
 def _outages(rows: DailyRows, covered: np.ndarray, rulings: Sequence[Ruling]) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from crimeforecast.incidents.daily import DailyRows
 from crimeforecast.incidents.delays import Delays
 from crimeforecast.incidents.findings import Finding
 from crimeforecast.incidents.history import Events, History
-from crimeforecast.incidents.judgement import judge_coverage
+from crimeforecast.incidents.judgement import judge_coverage, ruled_out
 from crimeforecast.incidents.offences import classify
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.periods import Period
@@ -29,8 +29,11 @@ class Coverage:
     covered: np.ndarray  # whether anything is known of them on each of those days
     findings: tuple[Finding, ...] = ()
     delays: Delays | None = None
+    kept: np.ndarray | None = None  # which of their incidents with a position in `days` count; None for all
 
     def history(self, events: Events) -> History:
+        if self.kept is not None:
+            events = events.during(self.days)[self.kept]
         history = History.of(events, self.days.start, self.covered)
         return replace(history, findings=self.findings, delays=self.delays)
 
@@ -60,14 +63,16 @@ class KnownCoverage:
         vouched = [ruling.first_day for ruling in rulings if ruling.treat_as == "complete"]
         start = max(min([first_covered, *vouched]), feed.days.start, min(since, feed.days.end - timedelta(1)))
         days, delays = Period(start, feed.days.end), self.delays(chosen)
+        rows = self.daily_rows(chosen, days, self.incidents.feeds.monthly(sources))
         covered, findings = judge_coverage(
-            self.daily_rows(chosen, days, self.incidents.feeds.monthly(sources)),
+            rows,
             feed.covered[-days.days :],
             reported=delays.daily_shares(days) if delays else np.ones(days.days),
             categories=self.categories,
             rulings=rulings,
         )
-        return Coverage(days=days, covered=covered, findings=tuple(findings), delays=delays)
+        kept = ~ruled_out(rows, rulings)[rows.chosen & rows.located] if rulings else None
+        return Coverage(days=days, covered=covered, findings=tuple(findings), delays=delays, kept=kept)
 
     def daily_rows(self, chosen: np.ndarray, days: Period, monthly: bool) -> DailyRows:
         day, first = self.rows["day"].to_numpy(), days.start.toordinal()

@@ -14,11 +14,12 @@ from crimeforecast.incidents.dips import STRAY_SHARE, YEAR, Dip, Series, rounded
 from crimeforecast.incidents.findings import Finding, Kind
 
 SILENT_SHARE = 0.1  # of the rows due
-FEWEST_ROWS = 30  # a silence that loses fewer could be chance
+FEWEST_ROWS = 18  # a silence that loses fewer could be chance
 DISTRICT_DAYS, OFFENCE_DAYS = 7, 21  # the shortest silences; some offences stop for a school holiday
 SMALLEST_DISTRICT, SMALLEST_OFFENCE = 0.01, 0.05  # as shares of the rows
 GROUND_SHARE = 0.35  # cells on a silent district's border keep their neighbours' rows
 NEW_LEVEL_SHARE = 1 / 3  # one district's or offence's real ups and downs stay above this
+OTHERS_SHARE = 0.7
 HEIR_GROWTH, HEIR_ERRORS = 1.15, 3  # a label that grew this much, by so many standard errors, may be an heir
 
 
@@ -35,26 +36,29 @@ def district_findings(rows: DailyRows, weight: np.ndarray) -> Iterator[Finding]:
     group[large] = np.arange(len(large))
     everywhere = rows.per_day(rows.located) * (weight > 0)
     for code, own in zip(large, rows.per_group_and_day(group[codes], len(large)), strict=True):
-        silences = _silences(own, everywhere, DISTRICT_DAYS)
-        alone, beside_rest = (
-            Series(own, due).without(silences) for due in (weight, (everywhere - own).clip(0))
-        )
-        falls = [dip for dip in alone.thin_spells(NEW_LEVEL_SHARE) if dip.last and dip.days > LASTING_DAYS]
-        for dip in (*silences, *falls):
-            # After a year, a silent district has left the data for good.
-            lasting = dip in falls or (dip.last and dip.days > YEAR)
-            share = beside_rest.relative_level(dip.start, dip.end) if dip in falls else STRAY_SHARE
+        for dip, share in _district_dips(own, everywhere, weight):
             cells, part = district_ground(rows, codes == code, dip)
             ground = Series(rows.per_day(rows.located & cells[rows.cell]), everywhere)
-            if (
-                not share
-                or share > NEW_LEVEL_SHARE
-                or not part
-                or _share_left(ground, dip) > share + GROUND_SHARE
-            ):
-                continue
-            kind, share = (Kind.NEW_LEVEL, rounded(share)) if lasting else (Kind.SILENT_DISTRICT, 0.0)
-            yield Finding(kind, rows.period(dip.start, dip.end), share, str(names[code]), part, cells)
+            if part and _share_left(ground, dip) <= share + GROUND_SHARE:
+                kind = Kind.NEW_LEVEL if share else Kind.SILENT_DISTRICT
+                yield Finding(kind, rows.period(dip.start, dip.end), share, str(names[code]), part, cells)
+
+
+def _district_dips(
+    own: np.ndarray, everywhere: np.ndarray, weight: np.ndarray
+) -> Iterator[tuple[Dip, float]]:
+    """Each with its new level, as a share of the old; 0 stands for unknown."""
+    silences = _silences(own, everywhere, DISTRICT_DAYS)
+    for dip in silences:
+        # After a year, a silent district has left the data for good.
+        yield dip, STRAY_SHARE if dip.last and dip.days > YEAR else 0.0
+    alone, rest = (Series(rows, weight).without(silences) for rows in (own, everywhere - own))
+    for dip in alone.thin_spells(NEW_LEVEL_SHARE):
+        if dip.last and dip.days > LASTING_DAYS:
+            fall, others = (series.relative_level(dip.start, dip.end) for series in (alone, rest))
+            # Where the others have fallen too, it is the whole feed's level that has changed.
+            if fall is not None and fall <= NEW_LEVEL_SHARE and (others or 0) > OTHERS_SHARE:
+                yield dip, rounded(fall) if fall > SILENT_SHARE or (fall and dip.days > YEAR) else 0.0
 
 
 def district_ground(rows: DailyRows, in_district: np.ndarray, dip: Dip) -> tuple[np.ndarray, float]:

@@ -163,7 +163,7 @@ def _forecast(config: Config, store: Store, options: Options, workers: Workers, 
     [(newest,)], today = store.execute("forecast/newest_row").fetchall(), config.area.today
     paths = [place.path for spec in config.forecasts for place in spec.exclude if place.path]
     inputs = fingerprint(
-        [store.fingerprint("inputs"), config.forecasts, config.offences],
+        [store.fingerprint("inputs"), config.forecasts, config.offences, config.coverage],
         [path.read_bytes() for path in paths if path.is_file()],
         [Lineup.of(spec).identity for spec in config.forecasts],
         [options.as_of, options.tune, options.annual],

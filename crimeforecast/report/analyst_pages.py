@@ -45,6 +45,7 @@ def data_page(store: Store) -> str:
         (run["configuration"] for run in runs if isinstance(run["configuration"], str)), "{}"
     )
     settings = json.loads(configuration)
+    findings = sorted(store.records("coverage"), key=lambda finding: finding["period_start"], reverse=True)
     return render(
         "data.html.j2",
         site=site(store),
@@ -53,10 +54,11 @@ def data_page(store: Store) -> str:
         rejected=store.query("report/rejected_rows").to_dict("records"),
         months=store.query("report/rows_by_month"),
         runs=runs,
+        coverage=list(dict.fromkeys(finding["message"] for finding in findings)),
         settings=list(_flattened(settings)),
         **{
             table: store.records(table)
-            for table in ("forecast_summary", "forecast_offences", "coverage_gaps", "default_points", "feeds")
+            for table in ("forecast_summary", "forecast_offences", "report_delays", "default_points", "feeds")
         },
     )
 

@@ -90,3 +90,11 @@ def test_days_that_are_short_only_of_their_late_reports_are_covered():
     rows = np.random.default_rng(0).poisson(100 * reported).astype(float)
     assert covered_days(rows, reported).all()
     assert not covered_days(rows)[-1]
+
+
+@pytest.mark.parametrize(("rate", "thin_days"), [(4, 150), (4, 400), (30, 60)])
+@pytest.mark.parametrize("silent_days", [40, 900])
+def test_a_feed_that_ran_thin_before_it_stopped_ends_with_its_last_rows(rate, thin_days, silent_days):
+    rows = np.concatenate([feed(rate), feed(rate / 5, thin_days, seed=1), np.zeros(silent_days)])
+    assert data_end(rows) == pytest.approx(1500 + thin_days, abs=4)
+    assert not covered_days(rows)[-silent_days:].any()
