@@ -109,3 +109,6 @@ def _horizon_lines(found: Survey) -> Iterator[str]:
         yield _line("horizon", "1 month", 'with three years of data, "1 year" works well too')
     else:
         yield _line("horizon", "1 week", "the data is too short for more")
+        yield _line("starts", "monday", "the weekday on which each list begins")
+        return
+    yield _line("starts", 1, "the day of the month on which each list begins")

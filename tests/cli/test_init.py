@@ -1,4 +1,5 @@
 import json
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -54,13 +55,16 @@ def test_init_says_which_option_it_needs_and_overwrites_nothing(tmp_path):
     assert init("--city", "raleigh", "--force", "-o", output).area.name == "Raleigh"
 
 
-@pytest.mark.parametrize(("days", "horizon"), [(60, "1 week"), (400, "1 month"), (1500, "1 year")])
-def test_the_horizon_suits_the_history_and_strays_stay_outside(tmp_path, days, horizon):
+@pytest.mark.parametrize(
+    ("days", "horizon", "start"), [(60, "1 week", 13), (400, "1 month", 1), (1500, "1 year", 1)]
+)
+def test_the_horizon_suits_the_history_and_strays_stay_outside(tmp_path, days, horizon, start):
     rows = incidents(500, days).assign(offence='Say "hi"\n[area]')
     rows.loc[:3, ["lon", "lat"]] = -91.7, 36.6
     rows.to_csv(tmp_path / "a.csv")
     config = init(tmp_path / "a.csv", "-o", tmp_path / "a.toml")
     assert str(config.forecasts[0].horizon) == horizon
+    assert config.forecasts[0].list_start(date(2024, 5, 16)) == date(2024, 5, start)
     with open_state(config.out) as store:
         ingest(config, store)
         assert len(store.read("rejected_incidents")) == 4
