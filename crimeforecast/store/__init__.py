@@ -14,8 +14,8 @@ from filelock import FileLock, Timeout
 
 from crimeforecast.errors import CrimeForecastError, InputError
 from crimeforecast.store.access import close_to_others, create_closed, work_folder
-from crimeforecast.store.database import Store
-from crimeforecast.store.migrations import migrate, stored_version
+from crimeforecast.store.database import Store, attach
+from crimeforecast.store.migrations import load_migrated, migrate, newest_version, stored_version
 
 log = logging.getLogger(__name__)
 
@@ -60,8 +60,9 @@ def open_state(out: Path, wait_seconds: float = 5, create: bool = True) -> Itera
         if not path.exists():
             _create(path)
         # Only read at first, so that a store from a newer release is refused untouched.
-        with read_store(path) as store:
-            [(restored,)] = store.execute("runs/is_backup").fetchall()
+        with _connect(path, read_only=True) as connection:
+            stored_version(connection)
+            [(restored,)] = Store(connection).execute("runs/is_backup").fetchall()
         if restored:
             # Left by a killed run on the store that this one replaces. DuckDB would replay it all the same.
             _log_of(path).unlink(missing_ok=True)
@@ -105,8 +106,13 @@ def newest_published(out: Path) -> Path:
 def read_store(path: Path) -> Iterator[Store]:
     """Open either store without changing a byte. The working store needs its folder `locked`."""
     with _connect(path, read_only=True) as connection:
-        stored_version(connection)
-        yield Store(connection)
+        if (version := stored_version(connection)) == newest_version():
+            yield Store(connection)
+            return
+    # No run has followed an upgrade yet, and a reader may have no right to write.
+    with duckdb.connect(config=DUCKDB_SETTINGS) as memory:
+        load_migrated(memory, path, version)
+        yield Store(memory)
 
 
 def nothing_stored(out: Path) -> InputError:
@@ -119,8 +125,7 @@ def compact(out: Path) -> None:
     with locked(out):
         remove_database(draft)
         with _connect(draft) as connection:
-            quoted = str(path).replace("'", "''")  # ATTACH takes no bound parameter
-            connection.execute(f"ATTACH '{quoted}' AS old (READ_ONLY)")
+            attach(connection, path, "old", "READ_ONLY")
             [(new,)] = connection.execute("SELECT current_database()").fetchall()
             connection.execute(f'COPY FROM DATABASE old TO "{new}"; DETACH old; CHECKPOINT')
         close_to_others(draft)

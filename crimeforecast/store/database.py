@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -27,6 +29,16 @@ def named_sql(name: str) -> str:
     text = (SQL / "queries" / f"{subject}.sql").read_text(encoding="utf-8")
     _, *parts = re.split(r"^-- name: (\w+)\n", text, flags=re.MULTILINE)
     return dict(zip(parts[::2], parts[1::2], strict=True))[query]
+
+
+def attach(connection: duckdb.DuckDBPyConnection, path: Path, name: str, options: str) -> None:
+    quoted = str(path).replace("'", "''")  # ATTACH takes no bound parameter
+    connection.execute(f"ATTACH '{quoted}' AS {name} (TYPE duckdb, {options})")
+
+
+def attach(connection: duckdb.DuckDBPyConnection, path: Path, name: str, options: str) -> None:
+    quoted = str(path).replace("'", "''")  # ATTACH takes no bound parameter
+    connection.execute(f"ATTACH '{quoted}' AS {name} (TYPE duckdb, {options})")
 
 
 class Store:

@@ -1,15 +1,22 @@
 """Brings a store up to date with the numbered files in `sql/migrations`."""
 
-from importlib import resources
+import math
+from pathlib import Path
 
 import duckdb
 
 from crimeforecast.errors import InputError
+from crimeforecast.store.database import attach
+from crimeforecast.store.tables import SQL
 
 
 def migrations() -> dict[int, str]:
-    files = (resources.files("crimeforecast") / "sql" / "migrations").iterdir()
+    files = (SQL / "migrations").iterdir()
     return {int(file.name[:3]): file.read_text(encoding="utf-8") for file in sorted(files, key=str)}
+
+
+def newest_version() -> int:
+    return max(migrations())
 
 
 def stored_version(connection: duckdb.DuckDBPyConnection) -> int:
@@ -18,18 +25,18 @@ def stored_version(connection: duckdb.DuckDBPyConnection) -> int:
         [(version,)] = connection.execute("SELECT version FROM store_version").fetchall()
     except duckdb.CatalogException:
         return 0
-    if version > max(migrations()):
+    if version > newest_version():
         raise InputError(
             f"This store has format {version}, from a newer crimeforecast; this release reads up to "
-            f"{max(migrations())}. Upgrade crimeforecast, or choose another folder with --out."
+            f"{newest_version()}. Upgrade crimeforecast, or choose another folder with --out."
         )
     return version
 
 
-def migrate(connection: duckdb.DuckDBPyConnection) -> None:
+def migrate(connection: duckdb.DuckDBPyConnection, until: float = math.inf) -> None:
     """Apply all that are pending, or none."""
     version = stored_version(connection)
-    pending = {number: sql for number, sql in migrations().items() if number > version}
+    pending = {number: sql for number, sql in migrations().items() if version < number <= until}
     if not pending:
         return
     connection.begin()
@@ -41,3 +48,16 @@ def migrate(connection: duckdb.DuckDBPyConnection) -> None:
         connection.rollback()
         raise
     connection.commit()
+
+
+def load_migrated(memory: duckdb.DuckDBPyConnection, path: Path, version: int) -> None:
+    """Fill an empty database with an older store in today's format, leaving its file as it is."""
+    migrate(memory, until=version)
+    attach(memory, path, "old", "READ_ONLY")
+    memory.execute("DELETE FROM store_version")
+    # Not all: a published store has no private tables.
+    in_both = "SELECT schema_name || '.' || table_name FROM duckdb_tables() GROUP BY ALL HAVING count(*) = 2"
+    for (table,) in memory.execute(in_both).fetchall():
+        memory.execute(f"INSERT INTO {table} BY NAME FROM old.{table}")
+    memory.execute("DETACH old")
+    migrate(memory)

@@ -9,7 +9,7 @@ import duckdb
 
 from crimeforecast.store import PENDING_FILE, PUBLISHED_FILE, newest_published, remove_database
 from crimeforecast.store.access import make_read_only, work_folder
-from crimeforecast.store.database import Store
+from crimeforecast.store.database import Store, attach
 from crimeforecast.store.tables import Table, lasting
 
 
@@ -36,8 +36,7 @@ def publish(store: Store, out: Path, readers: str | None = None) -> None:
 
 
 def _attach(store: Store, path: Path) -> None:
-    quoted = str(path).replace("'", "''")  # ATTACH takes no bound parameter
-    store.connection.execute(f"ATTACH '{quoted}' AS draft (TYPE duckdb, STORAGE_VERSION 'v1.0.0')")
+    attach(store.connection, path, "draft", "STORAGE_VERSION 'v1.0.0'")
 
 
 def _copy_main_schema(store: Store, draft: Path) -> None:

@@ -9,7 +9,9 @@ import duckdb
 import pandas as pd
 import pyarrow.compute as pc
 import pytest
+from typer.testing import CliRunner
 
+from crimeforecast.cli import app
 from crimeforecast.config import load_config
 from crimeforecast.pipeline import stages
 from crimeforecast.report.mail_due import all_mailings, still_due
@@ -62,6 +64,33 @@ def test_the_working_store_opens_whole_and_owes_no_mail(town):
         [mailing], _ = all_mailings(config, config.email, store)
         assert len(mailing.readers) == 1
         assert still_due(config.email, store, mailing, retry_unknown=True).readers == []
+
+
+def test_commands_that_only_read_work_before_the_first_new_run(town):
+    out, (tables, _) = town / "town-output", as_released(town)
+    before = {store: store.read_bytes() for store in out.glob("*.duckdb")}
+    top = tables["hotspot_history"].filter(pc.field("list_id") == 3).sort_by("rank").to_pylist()[0]
+
+    def cli(command, *arguments):
+        line = [command, str(town / "town.toml"), *map(str, arguments)]
+        return CliRunner().invoke(app, line, catch_exceptions=False).stdout
+
+    with deliver(town, 25, NIGHTS[-1]):
+        assert top["label"] in cli("lookup", top["lat"], top["lon"])
+        assert "hotspots-all.csv" in cli("export", "--format", "csv")
+        assert "2025-03-03  succeeded" in cli("status")
+    assert top["label"] in (out / "exports/hotspots-all.csv").read_text(encoding="utf-8")
+    with open_published(out) as store:
+        assert_kept(tables, store)
+    assert before == {store: store.read_bytes() for store in before}
+
+
+@pytest.mark.parametrize("command", ["report", "email", "backup"])
+def test_commands_that_store_work_before_the_first_new_run(town, command):
+    extra = {"email": ["--dry-run"], "backup": [str(town / "new.duckdb")]}.get(command, [])
+    with deliver(town, 25, NIGHTS[-1]):
+        result = CliRunner().invoke(app, [command, str(town / "town.toml"), *extra], catch_exceptions=False)
+    assert result.exit_code == 0
 
 
 @pytest.mark.parametrize("start", ["its folder", "its backup", "its folder, with only recent rows to read"])
