@@ -36,11 +36,6 @@ def attach(connection: duckdb.DuckDBPyConnection, path: Path, name: str, options
     connection.execute(f"ATTACH '{quoted}' AS {name} (TYPE duckdb, {options})")
 
 
-def attach(connection: duckdb.DuckDBPyConnection, path: Path, name: str, options: str) -> None:
-    quoted = str(path).replace("'", "''")  # ATTACH takes no bound parameter
-    connection.execute(f"ATTACH '{quoted}' AS {name} (TYPE duckdb, {options})")
-
-
 class Store:
     """Table and column names come from our own code; every value is bound."""
 
