@@ -1,7 +1,6 @@
 """A new list: its shapes, their expected counts, and their ids and names."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,10 +11,8 @@ from crimeforecast.forecasting.cells import Trained
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.lists import baseline_cells, list_request
 from crimeforecast.forecasting.question import Question
-from crimeforecast.forecasting.whereabouts import describe, desks_inside, districts_of
+from crimeforecast.forecasting.whereabouts import describe, desks_inside, districts_of, select_for_districts
 from crimeforecast.hotspots.identity import match_hotspots
-from crimeforecast.hotspots.request import Request
-from crimeforecast.hotspots.selection import Selection, select_hotspots
 from crimeforecast.hotspots.weighing import weigh_again
 
 
@@ -24,7 +21,11 @@ def new_list(
 ) -> HotspotList:
     grid, level, baseline = question.grid, trained.cells.level, question.lineup.baseline
     request = list_request(question, question.known, trained.expected)
-    selection = weigh_again(request, earlier.kept.selection) if earlier.kept else _select(question, request)
+    selection = (
+        weigh_again(request, earlier.kept.selection)
+        if earlier.kept
+        else select_for_districts(question, request)
+    )
     calibration = ListCalibration.learn(scored, trained.spread)
     expected = selection.expected * calibration.scale
     bounds = calibration.spread.with_level(level.variance + calibration.list_variance).intervals(expected)
@@ -57,18 +58,6 @@ def new_list(
             "area_expected": float(trained.expected.sum()),
         },
     )
-
-
-def _select(question: Question, request: Request) -> Selection:
-    """A district's quota is filled with hotspots whose incidents are its own."""
-    selection = select_hotspots(request)
-    if not request.by_district:
-        return selection
-    homes, districts = districts_of(question, selection), question.districts.copy()
-    if (homes == districts[selection.cells]).all():
-        return selection
-    districts[selection.cells] = homes
-    return select_hotspots(replace(request, districts=pd.factorize(districts, sort=True)[0]))
 
 
 def _identities(question: Question, shapes: np.ndarray, earlier: Earlier) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Puts shapes into words and districts, by what is known on the day."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,8 @@ from crimeforecast.hotspots.addresses import parse_address
 from crimeforecast.hotspots.districts import district_shares, home_districts
 from crimeforecast.hotspots.labels import name_hotspots
 from crimeforecast.hotspots.overlay import containing
-from crimeforecast.hotspots.request import MIN_INCIDENTS
-from crimeforecast.hotspots.selection import Selection
+from crimeforecast.hotspots.request import MIN_INCIDENTS, Request, best_of_groups
+from crimeforecast.hotspots.selection import Selection, select_hotspots
 from crimeforecast.incidents.homes import NO_HOME
 
 
@@ -47,6 +48,23 @@ def shares_by_district(question: Question, shapes: np.ndarray) -> pd.DataFrame:
 
 def districts_of(question: Question, selection: Selection) -> np.ndarray:
     return home_districts(shares_by_district(question, selection.shapes), question.districts[selection.cells])
+
+
+def select_for_districts(question: Question, request: Request) -> Selection:
+    """As `select_hotspots`, but a district's quota is filled with hotspots whose incidents are its own."""
+    selection = select_hotspots(request)
+    if (
+        not request.by_district
+        or (districts_of(question, selection) == question.districts[selection.cells]).all()
+    ):
+        return selection
+    spare = select_hotspots(replace(request, per_district=2 * request.quotas[0] + 2))
+    quota_of = dict(zip(question.districts, request.groups, strict=True))
+    groups = np.array([quota_of[district] for district in districts_of(question, spare)], int)
+    kept = best_of_groups(-np.arange(len(groups)), groups, request.quotas)
+    return replace(
+        selection, shapes=spare.shapes[kept], expected=spare.expected[kept], cells=spare.cells[kept]
+    )
 
 
 def desks_inside(question: Question, shapes: np.ndarray) -> int:

@@ -14,6 +14,7 @@ REACH_M = 29  # every street named touches the shape or lies within 30 m of it, 
 MEETING_M = 20  # lines that stop so short of each other still meet
 # Corners closer than this are one: a street that changes its name, or is offset, where it crosses.
 SHORTEST_BLOCK_M = 40
+CORNER_M = 110  # a lone corner that is farther from the middle says little of the shape
 ALONG_M = 75  # a street with less of its length at the shape only crosses it
 
 
@@ -42,16 +43,28 @@ def bounds_of(
         for main, found in corners.items()
         if found and found[-1][0] - found[0][0] >= SHORTEST_BLOCK_M
     ]
-    single = [_worded("{} at {}", main, _end(found, 0, names)) for main, found in corners.items() if found]
+    middle = shapely.transform(shape.centroid, lambda points: points * unit_m)
+    single = [
+        _worded("{} at {}", main, other)
+        for main, found in corners.items()
+        for other in sorted((name for _, name in found), key=names.index)
+        if shapely.shortest_line(near[main], near[other]).distance(middle) <= CORNER_M
+    ]
     if choices := blocks + single:
         # Bounds that leave out the street of the incidents would send a car past them.
         return next((choice for choice in choices if names[0] in choice.streets), choices[0])
-    if streets.traced and not any(same_street(mains[0], busy) for busy in busiest):
+    main = min(mains, key=lambda name: near[name].distance(middle))
+    if streets.traced and not any(same_street(name, busy) for name in near for busy in busiest):
         return None  # the street that it is on was not traced
     for name in names:
-        if not same_street(name, mains[0]) and _apart(near[name], near[mains[0]]):
-            return _worded("Between {} and {}", mains[0], name)
-    return _worded("Along {}", mains[0])
+        if name != main and _either_side(near[main], near[name], middle):
+            return _worded("Between {} and {}", main, name)
+    return _worded("Along {}", main)
+
+
+def _either_side(one: shapely.Geometry, other: shapely.Geometry, middle: shapely.Geometry) -> bool:
+    ends = [np.diff(shapely.shortest_line(middle, line).coords, axis=0)[0] for line in (one, other)]
+    return bool(ends[0] @ ends[1] < 0 and one.distance(other) > MEETING_M)
 
 
 def _by_claim(near: dict[str, shapely.Geometry], busiest: Sequence[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
@@ -74,6 +74,8 @@ def name_hotspots(
         lon, lat = grid.to_lon_lat(*shapely.get_coordinates(shape.centroid).T)
         names = _nearest_names(landmarks[index], rows, shape)
         crossing = _sure_streets(addresses, streets, near)
+        if len(crossing) < 2:
+            crossing += _sure_streets(recent_addresses(rows.assign(age=0), cuts, near), streets, near)
         contents.append(_Contents(addresses, names, crossing, bounds, f"{lat[0]:.4f}, {lon[0]:.4f}"))
 
     labels: dict[int, str] = {}
@@ -104,6 +106,8 @@ def _choices(found: _Contents, earlier: str | None) -> Iterator[str]:
     # Nothing says that the incidents happened at the place itself.
     labels = labels or [f"Near {name}" for name in found.landmarks[:3]] or [found.position]
     yield from labels
+    if found.addresses and found.bounds:
+        yield from _labels_for(next(iter(found.addresses)), replace(found, crossing=[*found.bounds.streets]))
     yield from (f"{labels[0]} ({number})" for number in count(2))
 
 
@@ -130,7 +134,9 @@ def _sure_streets(addresses: dict[Address, int], streets: Streets, near: list[st
 
 
 def _labels_for(main: Address, found: _Contents) -> list[str]:
-    crossing = [s for s in found.crossing if not any(same_street(s, own) for own in main.streets)]
+    crossing = [
+        s for s in dict.fromkeys(found.crossing) if not any(same_street(s, own) for own in main.streets)
+    ]
     near = [f"{main} near {street}" for street in crossing[:3]]
     names = [name for name in found.landmarks if not any(same_street(name, own) for own in main.streets)]
     if names:

@@ -1,6 +1,8 @@
 """The small map on a hotspot's card."""
 
 import math
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,11 @@ from crimeforecast.report.overview import ForecastMap
 WIDTH, HEIGHT, LOCATOR = 340, 190, 72
 LETTER = 5.6  # the width of one, for deciding whether a street's name fits
 MAX_LABELS, MAX_PLACES = 5, 150
+INNER = shapely.box(5, 5, WIDTH - 5, HEIGHT - 5)
+STOPS = (0.5, 0.22, 0.78, 0.35, 0.65, 0.12, 0.88, 0, 1)  # where along a street its name is tried
+BOUNDS_WORDS = re.compile(r"^Between |^Along | (?:from|to|at|and) ")
+
+Label = tuple[str, int, int, int]  # a name, x, y and angle
 
 
 def close_up(source: ForecastMap, index: int) -> dict[str, Any]:
@@ -47,7 +54,7 @@ def close_up(source: ForecastMap, index: int) -> dict[str, Any]:
         ],
         "shape": path(placed(shape)),
         "places": dots(places) if len(places) <= MAX_PLACES else "",
-        "labels": _labels(lines, streets.names[near]),
+        "labels": _labels(lines, streets.names[near], source.hotspots[index]["bounds"]),
         "locator": _locator(ground.silhouette, shape) if bare else None,
         "scale": (round(metres * WIDTH / frame.width), scale),
     }
@@ -75,31 +82,39 @@ def _cells(source: ForecastMap, frame: Frame) -> dict[str, str]:
     return squares
 
 
-def _labels(lines: np.ndarray, names: np.ndarray) -> list[tuple[str, int, int, int]]:
-    """Name, x, y and angle for the streets nearest the middle, each where it covers no other label."""
-    labels: list[tuple[str, int, int, int]] = []
+def _labels(lines: np.ndarray, names: np.ndarray, bounds: str | None) -> list[Label]:
+    """The streets that the bounds name, as they name them; then the others nearest the middle."""
+    labels: list[Label] = []
     taken = [shapely.box(0, HEIGHT - 22, 75, HEIGHT)]  # the scale bar
-    inner = shapely.box(5, 5, WIDTH - 5, HEIGHT - 5)
-    for index in np.argsort(shapely.distance(lines, shapely.Point(WIDTH / 2, HEIGHT / 2)), kind="stable"):
-        name, line = names[index], lines[index]
-        length, half = line.length, LETTER * len(name) / 2
-        if not name or length < 2 * half or any(name == label[0] for label in labels):
-            continue
-        for along in (0.5, 0.22, 0.78):
-            ends = shapely.line_interpolate_point(
-                line, np.clip(along * length + np.array([-half, half]), 0, length)
-            )
-            (x1, y1), (x2, y2) = sorted(shapely.get_coordinates(ends).tolist())
-            text = shapely.linestrings([(x1, y1), (x2, y2)])
-            if (
-                abs(text.length - 2 * half) < 8
-                and inner.contains(text)
-                and shapely.distance(taken, text).min() > 11
-            ):
-                taken.append(text)
+    pieces, owner = shapely.get_parts(lines, return_index=True)
+    order = np.argsort(shapely.distance(pieces, shapely.Point(WIDTH / 2, HEIGHT / 2)), kind="stable")
+    streets = [(str(names[owner[at]]), pieces[at]) for at in order if names[owner[at]] and pieces[at].length]
+
+    def write(name: str, candidates: list[shapely.Geometry], stops: Sequence[float]) -> None:
+        texts = (_text_along(line, len(name), along) for along in stops for line in candidates)
+        for text in texts:
+            if INNER.contains(text) and shapely.distance(taken, text).min() > 11:
+                (x1, y1), (x2, y2) = sorted(text.coords)
                 angle = round(math.degrees(math.atan2(y2 - y1, x2 - x1)))
+                taken.append(text)
                 labels.append((name, round((x1 + x2) / 2), round((y1 + y2) / 2), angle))
-                break
-        if len(labels) == MAX_LABELS:
-            break
+                return
+
+    for named in filter(None, BOUNDS_WORDS.split(bounds or "")):
+        pattern = re.compile(rf"\b{re.escape(named).replace('-', '- ?')}\b", re.IGNORECASE)
+        write(named, [line for name, line in streets if pattern.search(name)], STOPS)
+        streets = [(name, line) for name, line in streets if not pattern.search(name)]
+    for name, line in streets:
+        fits = line.length >= LETTER * len(name)
+        if fits and len(labels) < MAX_LABELS and all(name != label[0] for label in labels):
+            write(name, [line], STOPS[:3])
     return labels
+
+
+def _text_along(line: shapely.Geometry, letters: int, along: float) -> shapely.Geometry:
+    """Where a name would lie: straight, in the line's direction at a share of its length."""
+    half = LETTER * letters / 2
+    stops = np.clip(along * line.length + np.array([-half, 0, half]), 0, line.length)
+    start, middle, end = shapely.get_coordinates(shapely.line_interpolate_point(line, stops))
+    step = (end - start) * half / max(math.dist(start, end), 1e-9)
+    return shapely.linestrings([middle - step, middle + step])

@@ -127,17 +127,6 @@ class Ground:
         return shapely.transform(shapely.simplify(whole, 0), lambda cells: cells * self.cell_m)
 
     def _traced_streets(self) -> Streets:
-        centres = self.store.query("report/traced_streets")
-        centres = centres[centres["line"].duplicated(keep=False)]
-        _, first, line, count = np.unique(
-            centres["line"].to_numpy(), return_index=True, return_inverse=True, return_counts=True
-        )
-        points, reach = centres[["x", "y"]].to_numpy(float, copy=True), centres["reach"].to_numpy(float)
-        for end, inward in ((first, 1), (first + count - 1, -1)):
-            step = points[end] - points[end + inward]
-            points[end] += step * (reach[end] / np.hypot(*step.T))[:, None]
-        lines = (
-            shapely.linestrings(self._from_crs(points), indices=line) if len(line) else np.array([], object)
-        )
-        names = centres["name"].to_numpy(object)[first]
+        traced = self.store.query("report/traced_streets")
+        lines, names = self.from_wkt(traced["wkt"]), traced["name"].to_numpy(object)
         return Streets(shapely.simplify(lines, 6), names, shapely.length(lines) > MAJOR_TRACED_M, traced=True)

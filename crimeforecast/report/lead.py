@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from crimeforecast.report.beside_list import kept_off_note, places_below, shown_hotspots
 from crimeforecast.report.formats import (
     amount,
     counted,
@@ -52,12 +53,13 @@ def lead(store: Store, forecast: str, district: str | None = None) -> Lead:
     notes += filter(None, [summary["counted"]])
     if excluded := sorted({row["name"] for row in store.records("exclusions", forecast=forecast)}):
         notes.append(f"Never listed, by request: {', '.join(excluded)}.")
+    notes += filter(None, [kept_off_note(store, forecast, district)])
     return Lead(
         place=place,
         subject=sentence_case(words(forecast)),
         period=period(figures["period_start"], figures["period_end"]),
         headline=_headline(figures, place),
-        where=_where(hotspots),
+        where=_where(hotspots) if hotspots else _where_else(store, forecast, district, area["name"]),
         expect=_expect(figures, place),
         change=_change(figures),
         record=_record(figures, None if district is None else area["name"]),
@@ -94,13 +96,20 @@ def _headline(figures: Row, place: str) -> str:
 
 
 def _where(hotspots: list[Row]) -> str:
-    if not hotspots:
-        return "The map still shows where incidents are most likely."
     sentence = "Top of the list is " + "; next is ".join(hotspot["label"] for hotspot in hotspots[:2]) + "."
     busiest = Counter(hotspot["district"] for hotspot in hotspots if hotspot["district"]).most_common(2)
     if len(busiest) == 2 and busiest[0][1] > busiest[1][1]:
         sentence += f" {district_title(busiest[0][0])} has the most hotspots ({busiest[0][1]})."
     return sentence
+
+
+def _where_else(store: Store, forecast: str, district: str | None, area: str) -> str:
+    sentences = []
+    if below := places_below(store, forecast, district):
+        sentences.append(f"Its own best place is {below[0]['label']}, which is below the {area} list.")
+    if border := shown_hotspots(store, forecast, district):
+        sentences.append(f"On its border is {border[0]['label']}, a hotspot of {border[0]['neighbour']}.")
+    return " ".join(sentences) or "The map still shows where incidents are most likely."
 
 
 def _expect(figures: Row, place: str) -> str:

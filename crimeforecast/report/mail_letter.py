@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from email.message import EmailMessage, MIMEPart
 from typing import Any, cast
 
+from crimeforecast.report.beside_list import places_below, shown_hotspots
 from crimeforecast.report.briefing import Briefings
 from crimeforecast.report.formats import counted, hours
 from crimeforecast.report.ground import Ground
-from crimeforecast.report.lead import lead, within
+from crimeforecast.report.lead import lead
 from crimeforecast.report.map_image import map_png
 from crimeforecast.report.render import render
 from crimeforecast.report.site import page_name, site
@@ -50,7 +51,7 @@ def write_letter(
     store: Store, forecast: str, district: str | None, report: str, correction: str | None = None
 ) -> Letter:
     opening, frame = lead(store, forecast, district), site(store, forecast)
-    hotspots = store.records("hotspots", forecast=forecast, **within(district))
+    hotspots = shown_hotspots(store, forecast, district)
     profiles = {row["hotspot_id"]: row for row in store.records("hotspot_profiles", forecast=forecast)}
     [summary] = store.records("forecast_summary", forecast=forecast)
     labels = (
@@ -68,16 +69,18 @@ def write_letter(
         "place": place,
         "as_of": summary["as_of"],
         "hotspots": [
-            row | {"remarks": _remarks(profiles[row["hotspot_id"]])} for row in hotspots[:MOST_HOTSPOTS]
+            row | {"remarks": _remarks(row, profiles[row["hotspot_id"]])} for row in hotspots[:MOST_HOTSPOTS]
         ],
+        "below": places_below(store, forecast, district),
         "others": max(len(hotspots) - MOST_HOTSPOTS, 0),
         "audit": [] if district else store.records("exposure_audit", forecast=forecast)[:MOST_GROUPS],
         "credits": sorted({row["credit"] for row in store.records("sources") if row["credit"]}),
         "map_id": MAP_ID,
     }
+    listed = counted(opening.figures["hotspots"], "hotspot")
     return Letter(
         subject="".join(f"[{label}] " for label in labels)
-        + f"{place}: {opening.subject}, {counted(len(hotspots), 'hotspot')} for {opening.period}",
+        + f"{place}: {opening.subject}, {listed} for {opening.period}",
         text=render("mail.txt.j2", **context),
         html=render("mail.html.j2", **context),
         map=map_png(store, forecast, district),
@@ -86,8 +89,10 @@ def write_letter(
     )
 
 
-def _remarks(profile: dict[str, Any]) -> list[str]:
-    remarks = []
+def _remarks(hotspot: dict[str, Any], profile: dict[str, Any]) -> list[str]:
+    remarks = [hotspot["bounds"]] if hotspot["bounds"] else []
+    if hotspot["neighbour"]:
+        remarks.append(f"On the border, and counted in {hotspot['neighbour']}")
     if profile["peak_start_hour"] is not None:
         remarks.append(f"Busiest {hours(profile['peak_start_hour'], profile['peak_end_hour'])}")
     if profile["trend"] in ("rising", "falling"):

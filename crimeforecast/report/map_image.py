@@ -28,6 +28,11 @@ def map_png(store: Store, forecast: str, district: str | None = None) -> bytes:
     for ring in _rings(overview, overview.shapes):
         draw.polygon(ring, ACCENT)
         draw.line(ring, ACCENT, 5, joint="curve")
+    for ring in _rings(overview, overview.below_shapes):
+        draw.line(ring, INK, 7, joint="curve")
+    for letter, *position in overview.district_labels if overview.below else ():
+        x, y = overview.frame.pixels(position, DRAWN)
+        draw.text((x, y), letter, INK, ImageFont.load_default(60), "mm", stroke_width=1)
     for pin in reversed(overview.first_pins):
         x, y = overview.frame.pixels([pin["x"], pin["y"]], DRAWN)
         draw.polygon([(x, y), (x - 16, y - 32), (x + 16, y - 32)], INK)

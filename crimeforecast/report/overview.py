@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import shapely
 
+from crimeforecast.report.beside_list import places_below, shown_hotspots
 from crimeforecast.report.drawing import Frame, dots, path
 from crimeforecast.report.formats import period, sentence_case, words
 from crimeforecast.report.ground import Ground
@@ -22,7 +23,7 @@ class ForecastMap:
     """One forecast's shading and hotspots on the sheet."""
 
     def __init__(self, ground: Ground, forecast: str) -> None:
-        self.ground = ground
+        self.ground, self.forecast = ground, forecast
         [summary] = ground.store.records("forecast_summary", forecast=forecast)
         self.shading = forecast_shading(
             ground, forecast, period(summary["period_start"], summary["period_end"])
@@ -34,8 +35,9 @@ class ForecastMap:
         self.excluded = ground.from_wkt(ground.store.read("exclusions", forecast=forecast)["wkt"])
 
     def overview(self, district: str | None) -> "Overview":
-        chosen = [i for i, hotspot in enumerate(self.hotspots) if district in (None, hotspot["district"])]
-        return Overview(self, district, [self.hotspots[i] for i in chosen], self.shapes[chosen])
+        shown = shown_hotspots(self.ground.store, self.forecast, district)
+        below = places_below(self.ground.store, self.forecast, district)
+        return Overview(self, district, shown, self.shapes[[row["rank"] - 1 for row in shown]], below)
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,15 @@ class Overview:
     district: str | None
     hotspots: list[dict[str, Any]]
     shapes: np.ndarray
+    below: list[dict[str, Any]]  # the best places of a district that has no hotspot
 
     @property
     def ground(self) -> Ground:
         return self.source.ground
+
+    @cached_property
+    def below_shapes(self) -> np.ndarray:
+        return self.ground.from_wkt([place["wkt"] for place in self.below])
 
     @cached_property
     def focus(self) -> shapely.Geometry:
@@ -121,7 +128,13 @@ class Overview:
 
     @cached_property
     def district_labels(self) -> list[tuple[str, int, int]]:
-        if self.district is not None or len(self.ground.districts) > 30:
+        """On a district's own map, the letters of its places below the list take their place."""
+        if self.district is not None:
+            return [
+                (place["letter"], round(shape.centroid.x), round(shape.bounds[1] - self.frame.height / 50))
+                for place, shape in zip(self.below, self.below_shapes, strict=True)
+            ]
+        if len(self.ground.districts) > 30:
             return []
         # A name keeps clear of the pins and of its district's edge, where there is room for that.
         clear = max(self.frame.width, self.frame.height) / 14
@@ -148,6 +161,7 @@ class Overview:
             "land": path(self.land),
             "focus": "" if self.district is None else path(self.focus),
             "excluded": path(shapely.clip_by_rect(self.source.excluded, *self.frame.bounds)),
+            "below": path(self.below_shapes),
             "hotspots": path(self.shapes),
         }
 

@@ -75,3 +75,7 @@ SELECT coalesce(name, '') AS name, coalesce(major, false) AS major, wkt FROM str
 -- name: streets_from_file
 -- Stored streets come from the file that the configuration names, or else from OpenStreetMap.
 SELECT coalesce(arg_max(json_extract_string(configuration, '$.area.streets') IS NOT NULL, run_id), false) FROM runs
+
+-- name: traced_streets
+-- Every forecast traces the same ones.
+SELECT DISTINCT name, wkt FROM traced_streets ORDER BY ALL

@@ -53,7 +53,7 @@
   ["minor", "major", "borders"].forEach(draw);
   cover("veil", "focus");
   cover("outside", "land");
-  ["land", "focus", "excluded"].forEach(draw);
+  ["land", "focus", "excluded", "below"].forEach(draw);
 
   const images = [find(".still image").getAttribute("href"), ...data.shadings];
   const shading = L.imageOverlay(images[0], box(data.raster), { pane: "shading" }).addTo(map);

@@ -29,6 +29,7 @@ def box(west, south, east, north):
     [
         (box(460, 390, 540, 660), "Kingshighway from Kensington to Cates"),
         (box(460, 200, 540, 450), "Kingshighway at Kensington"),
+        (box(460, 100, 540, 400), "Along Kingshighway"),
         (box(100, 410, 250, 510), "Between Kensington and Raymond"),
         (box(520, 900, 600, 1100), "Along Kingshighway"),
     ],

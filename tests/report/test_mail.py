@@ -219,8 +219,10 @@ def test_recipients_by_forecast_and_district(city, inbox):
         city.cli("email")
     assert inbox.recipients == ["captain@example.org", CHIEF, DEPUTY]
     text = dict(inbox.messages)["captain@example.org"].get_body(["plain"]).get_content()
+    shown = set(city.sql("FROM district_hotspots").query("shown_to == @district")["rank"])
     for hotspot in city.sql("FROM hotspots").itertuples():
-        assert (f"{hotspot.rank}. {hotspot.label}" in text) == (hotspot.district == district)
+        assert (f"{hotspot.rank}. {hotspot.label}" in text) == (hotspot.rank in shown)
+        assert hotspot.rank in shown or hotspot.district != district
 
 
 def test_an_untrusted_server_gets_no_password(city, inbox):

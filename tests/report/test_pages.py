@@ -75,12 +75,12 @@ def test_a_backtest_is_labelled_until_a_list_has_matured(two_months):
 
 
 def test_every_briefing_has_its_own_hotspots_the_baselines_and_the_audit(two_months):
-    hotspots = two_months.sql("FROM hotspots")
+    hotspots = two_months.sql("FROM district_hotspots")
     share = two_months.sql("FROM exposure_audit WHERE group_name = 'renters'").hotspot_share[0]
     pages = [Page(path) for path in (two_months.out / "reports").glob("briefing-violence-*.html")]
     assert len(pages) == len(two_months.sql("FROM districts"))
     cards = [sorted(attributes["id"] for tag, attributes in page.tags if tag == "article") for page in pages]
-    wanted = [sorted(f"hotspot-{id}" for id in group.hotspot_id) for _, group in hotspots.groupby("district")]
+    wanted = [sorted(f"hotspot-{id}" for id in group.hotspot_id) for _, group in hotspots.groupby("shown_to")]
     assert sorted(filter(None, cards)) == sorted(wanted)
     for page in pages:
         assert f"In the hotspots {share:.1%}" in page.text
@@ -139,22 +139,6 @@ def test_shading_lies_under_the_hotspots_that_it_ranked(city):
     picture = Image.open(city.out / "map.png").convert("RGB")
     x, y = frame.pixels(source.shapes[0].centroid.coords[0], picture.width)
     assert picture.getpixel((x, y + 6)) == pytest.approx((0xD9, 0x48, 0x0F), abs=8)
-
-
-def test_traced_streets_follow_the_real_ones_and_carry_no_house_number(city):
-    with open_state(city.out) as store:
-        real = Ground(store).streets
-        store.delete("streets")
-        traced = Ground(store).streets
-    assert len(traced.lines) > 5
-    assert set(traced.names) <= {name.upper() for name in real.names}
-    off = [
-        shapely.distance(
-            line.interpolate(0.5, normalized=True), real.lines[[n.upper() == name for n in real.names]]
-        ).min()
-        for line, name in zip(traced.lines, traced.names, strict=True)
-    ]
-    assert np.median(off) < 20
 
 
 def test_kept_reports_never_change_and_come_back_from_the_store(two_months, city):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 import shapely
 
@@ -13,9 +12,13 @@ from crimeforecast.forecasting.cells import Trained
 from crimeforecast.forecasting.inputs import HotspotList
 from crimeforecast.forecasting.lists import list_request
 from crimeforecast.forecasting.question import Question
-from crimeforecast.forecasting.whereabouts import describe, districts_of, shares_by_district
+from crimeforecast.forecasting.whereabouts import (
+    describe,
+    districts_of,
+    select_for_districts,
+    shares_by_district,
+)
 from crimeforecast.hotspots.districts import border_districts
-from crimeforecast.hotspots.selection import select_hotspots
 from crimeforecast.hotspots.whereabouts import recent_addresses
 from crimeforecast.incidents.desk_words import INSTITUTIONS
 from crimeforecast.incidents.piles import DESK
@@ -71,16 +74,17 @@ def _district_places(
     if without.empty:
         return pd.DataFrame()
     request = list_request(question, question.known, trained.expected)
-    selection = select_hotspots(
+    selection = select_for_districts(
+        question,
         replace(
             request,
             districts=without.get_indexer(question.districts),
             per_district=PLACES_BELOW_THE_LIST,
             excluded=shapely.union_all([request.excluded, *hotspots.selection.shapes]),
-        )
+        ),
     )
-    homes = districts_of(question, selection)
-    expected = selection.expected * ListCalibration.learn(scored, trained.spread).scale
-    places = describe(question, selection.shapes).assign(district=homes, expected=expected)
-    places = places[np.isin(homes, without)]
+    places = describe(question, selection.shapes).assign(
+        district=districts_of(question, selection),
+        expected=selection.expected * ListCalibration.learn(scored, trained.spread).scale,
+    )
     return places.assign(position=places.groupby("district").cumcount() + 1)
