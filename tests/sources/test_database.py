@@ -84,11 +84,13 @@ def records(request, tmp_path, monkeypatch):
 def test_later_nights_read_only_the_newest_rows_and_miss_no_change(records):
     records.fill(ROWS[:-5])
     assert records.ingest() == as_stored(ROWS[:-5])
-    changed = ROWS.drop(index=590)
+    changed = ROWS.copy()
     changed.loc[592, "offence"] = "FRAUD"
     records.fill(changed)
     assert records.ingest() == as_stored(changed)
     assert 0 < records.rows_read < len(ROWS) / 10
+    records.fill(changed.drop(index=590))
+    assert records.ingest() == as_stored(changed.drop(index=590))
 
 
 def test_with_dates_as_text_postgresql_is_read_only_when_it_has_changed(on_postgres):
