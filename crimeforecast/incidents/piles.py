@@ -22,6 +22,7 @@ BUSIEST = 300  # points judged: the largest departments have under a hundred sta
 TYPICAL = 40  # the busiest, whose median says how many streets and districts a real point has
 OUT_OF_LINE = 5  # times the rows of the fifth busiest other point
 CENTRE_REACH_M = 75
+SAMPLE_ROWS = 100  # with fewer, any broad mix could pass for the area's own
 
 # A bank has fraud, a junction hit-and-runs and an airport lost property, so no kind counts for more than
 # this share, and two kinds must each stand out.
@@ -189,7 +190,7 @@ def _usual(values: np.ndarray) -> float:
 def _is_a_sample(own: np.ndarray, rest: np.ndarray) -> bool:
     """Whether a point's offences could be a random draw from the rest, with labels enough to tell."""
     rest = rest / max(rest.sum(), 1)
-    if not own.sum() or rest.max() > 0.8:
+    if own.sum() < SAMPLE_ROWS or rest.max() > 0.8:
         return False
     by_chance = np.sqrt(2 * rest * (1 - rest) / (np.pi * own.sum())).sum() / 2
     return bool(np.abs(own / own.sum() - rest).sum() / 2 <= 0.05 + by_chance)

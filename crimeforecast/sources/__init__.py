@@ -3,3 +3,4 @@
 # The names under which the area's own layers are pulled.
 BOUNDARY = "osm:boundary"
 STREETS = "osm:streets"
+INSTITUTIONS = "osm:institutions"

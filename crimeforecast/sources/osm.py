@@ -44,7 +44,7 @@ INSTITUTION_CLASSES = ("amenity=police", "prison", "courthouse", "hospital")
 
 def places(bounds: Bounds, classes: Sequence[str] | None) -> RawTable:
     """A row for each class of each place. A class is one of `CLASS_TAGS`, or any tag, as "shop=alcohol"."""
-    tags = {name: _tags_of(name) for name in classes or CLASS_TAGS}
+    tags = tags_by_class(classes)
     selections = "".join(
         f"nwr[{_literal(key)}={_literal(value)}]{_box(bounds)};"
         for pairs in tags.values()
@@ -57,6 +57,10 @@ def places(bounds: Bounds, classes: Sequence[str] | None) -> RawTable:
                 records.append({"class": name, "name": element["tags"].get("name")})
                 found.append(_shape(element))
     return text_table(records, ["class", "name"], found)
+
+
+def tags_by_class(classes: Sequence[str] | None) -> dict[str, list[tuple[str, str]]]:
+    return {name: _tags_of(name) for name in classes or CLASS_TAGS}
 
 
 def streets(bounds: Bounds) -> RawTable:

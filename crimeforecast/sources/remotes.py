@@ -12,7 +12,7 @@ import shapely
 from crimeforecast.config import Config
 from crimeforecast.config.area import NamedBoundary
 from crimeforecast.config.sources import DemographicSource, PlaceSource, Source
-from crimeforecast.sources import BOUNDARY, STREETS, census, osm
+from crimeforecast.sources import BOUNDARY, INSTITUTIONS, STREETS, census, osm
 from crimeforecast.sources.feed import Bounds, Feed, Scope, Snapshot
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.geometry import polygons_in
@@ -76,6 +76,15 @@ def _remotes(config: Config, bounds: Callable[[], Bounds]) -> list[Remote]:
             remote, names=(*remote.names, source.name), sources=(*remote.sources, source)
         )
     uses_osm = isinstance(config.area.boundary, NamedBoundary) or any(source.osm for source in config.places)
+    if uses_osm:
+        remotes[INSTITUTIONS] = Remote(
+            osm.ORIGIN,
+            partial(Snapshot, partial(osm.places, bounds(), osm.INSTITUTION_CLASSES)),
+            ("institutions", bounds()),
+            SLOW_CYCLE,
+            (INSTITUTIONS,),
+            without_it="Until it succeeds, police stations, jails, courts and hospitals may be listed.",
+        )
     if uses_osm and not config.area.streets:
         streets = partial(Snapshot, partial(osm.streets, bounds()))
         remotes[STREETS] = Remote(
@@ -91,8 +100,10 @@ def _remotes(config: Config, bounds: Callable[[], Bounds]) -> list[Remote]:
 
 def _remote(source: Source, bounds: Callable[[], Bounds]) -> Remote:
     if isinstance(source, PlaceSource) and source.osm:
-        places = partial(osm.places, bounds(), source.classes)
-        return Remote(osm.ORIGIN, partial(Snapshot, places), (source.classes, bounds()), SLOW_CYCLE)
+        osm.tags_by_class(source.classes)  # a mistyped class stops the run, though a busy server does not
+        places = partial(Snapshot, partial(osm.places, bounds(), source.classes))
+        without_it = "The forecast is made without these places."
+        return Remote(osm.ORIGIN, places, (source.classes, bounds()), SLOW_CYCLE, without_it=without_it)
     if isinstance(source, DemographicSource) and source.census:
         survey = partial(census.block_groups, source.census.year, bounds(), source.token_env)
         origin = f"American Community Survey {source.census.year}"

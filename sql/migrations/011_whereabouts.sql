@@ -1,6 +1,7 @@
 ALTER TABLE hotspot_history ADD COLUMN bounds TEXT;
 ALTER TABLE hotspot_lists ADD COLUMN desks INTEGER;
 
+CREATE TABLE private.institutions (class TEXT, name TEXT, wkb BLOB);
 CREATE TABLE kept_off (forecast TEXT, kind TEXT, name TEXT, district TEXT, incidents INTEGER);
 CREATE TABLE border_hotspots (forecast TEXT, hotspot_id INTEGER, district TEXT);
 CREATE TABLE district_places (

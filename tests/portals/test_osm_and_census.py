@@ -1,13 +1,17 @@
 from datetime import datetime
 
+import numpy as np
 import pytest
 import shapely
 
 from crimeforecast.errors import CrimeForecastError, InputError
+from crimeforecast.pipeline.ingest import ingest
+from crimeforecast.pipeline.inputs import load_places
 from crimeforecast.pipeline.pull import pull
 from crimeforecast.sources import BOUNDARY, STREETS, census, osm
 from crimeforecast.store.sources import pulled_table
 from tests.support.feeds import TOWN, write_config
+from tests.support.inputs import incidents, source
 from tests.support.map_services import Overpass, census_services, relation, way
 from tests.support.portal_server import Reply
 
@@ -42,9 +46,9 @@ def test_places_are_refreshed_monthly_and_a_timeout_erases_none(services, new_st
     services.answer, store, config = Overpass(TOWN), new_store(), write_config(tmp_path, INCIDENTS + PLACES)
     pull(config, store)
     pull(config, store)
-    assert len(services.requests) == 2
+    assert len(services.requests) == 3
     pull(config, store, reconcile=True)
-    assert len(services.requests) == 4
+    assert len(services.requests) == 6
     store.connection.execute("UPDATE private.mirrors SET last_success = ?", [datetime(2020, 1, 1)])
     services.fault = lambda request, reply: Reply(
         {"elements": reply.body["elements"][:1], "remark": "runtime error: Query timed out"}
@@ -62,6 +66,33 @@ def test_a_run_goes_on_without_streets(services, new_store, tmp_path):
     pull(write_config(tmp_path, INCIDENTS + PLACES), store)
     assert store.pulled_version(STREETS) is None
     assert "no streets" in store.records("data_warnings")[0]["message"]
+
+
+def ingested_with_a_pile(new_store, folder):
+    rows = incidents(300).assign(lon=TOWN.centroid.x + np.arange(300) // 30 / 1000, lat=TOWN.centroid.y)
+    rows.to_csv(folder / "incidents.csv", index=False)
+    config, store = write_config(folder, source() + PLACES), new_store()
+    pull(config, store)
+    ingest(config, store)
+    return store
+
+
+def test_a_police_station_is_flagged_and_is_no_predictor(services, new_store, tmp_path):
+    services.answer = Overpass(TOWN)
+    store = ingested_with_a_pile(new_store, tmp_path)
+    assert [(row["evidence"], row["incidents"]) for row in store.records("default_points")] == [
+        ("it is at a police station", 30)
+    ]
+    assert load_places(store).classes == ["bar", "hotel", "park", "swimming_pool"]
+
+
+def test_a_busy_overpass_stops_no_first_run_but_a_typo_does(services, new_store, tmp_path):
+    services.answer = lambda request: Reply(b"busy", 504)
+    store = ingested_with_a_pile(new_store, tmp_path)
+    assert len(store.records("incidents")) == 300
+    assert "without these places" in store.records("data_warnings", source="osm")[0]["message"]
+    with pytest.raises(InputError, match="Did you mean 'nightclub'"):
+        pull(write_config(tmp_path, INCIDENTS + PLACES + 'classes = ["night_club"]\n'), store)
 
 
 def test_a_class_may_be_any_tag_and_a_typo_is_caught(services):

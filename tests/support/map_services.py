@@ -35,6 +35,11 @@ class Overpass:
             }
         if "nwr" not in query:
             return {"elements": [relation(1, self.town, name="Town")]}
+        if '"police"' in query:
+            station = {"amenity": "police", "name": "Central Station"}
+            return {
+                "elements": [{"type": "node", "id": 2, "lon": centre.x, "lat": centre.y, "tags": station}]
+            }
         inn = {"amenity": "bar", "tourism": "hotel", "name": "The Inn"}
         block, island = centre.buffer(0.002).envelope, centre.buffer(0.001).envelope
         return {

@@ -12,7 +12,7 @@ from crimeforecast.config import Config
 from crimeforecast.config.sources import Source
 from crimeforecast.errors import HELD, DataWarning
 from crimeforecast.pipeline.fingerprints import fingerprint
-from crimeforecast.sources import BOUNDARY, STREETS
+from crimeforecast.sources import BOUNDARY, INSTITUTIONS, STREETS
 from crimeforecast.sources.paths import content_digest
 from crimeforecast.store.database import Store
 
@@ -40,7 +40,7 @@ def ingest(config: Config, store: Store, as_of: date | None = None, reconcile: b
         "incidents": fingerprint(
             grid, store.fingerprint("history"), _versions(config.incidents, store, stamps)
         ),
-        "places": fingerprint(grid, _versions(config.places, store)),
+        "places": fingerprint(grid, _versions(config.places, store), store.pulled_version(INSTITUTIONS)),
         "demographics": fingerprint(grid, _versions(config.demographics, store)),
         "streets": fingerprint(
             grid, content_digest(area.streets) if area.streets else store.pulled_version(STREETS)

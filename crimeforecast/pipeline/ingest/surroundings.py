@@ -7,12 +7,14 @@ import pyarrow as pa
 import shapely
 
 from crimeforecast.config import Config
+from crimeforecast.config.sources import PlaceSource
 from crimeforecast.errors import DataWarning
 from crimeforecast.features.demographic_rows import check_demographic_names, read_demographics
 from crimeforecast.features.place_rows import read_places
 from crimeforecast.pipeline.inputs import load_grid
+from crimeforecast.sources import INSTITUTIONS
 from crimeforecast.store.database import Store
-from crimeforecast.store.sources import record_source, tables_of
+from crimeforecast.store.sources import pulled_table, record_source, tables_of
 
 log = logging.getLogger(__name__)
 
@@ -21,11 +23,16 @@ def store_places(config: Config, store: Store) -> list[DataWarning]:
     store.delete("places")
     store.delete("private.place_shapes")
     store.delete("sources", kind="places")
-    if not config.places:
-        return []
+    store.delete("private.institutions")
     grid, warnings, stored = load_grid(store), [], 0
     shapely.prepare(grid.boundary)
+    if store.pulled_version(INSTITUTIONS):
+        source = PlaceSource.model_validate({"name": "institutions", "osm": True})
+        rows = read_places([pulled_table(store, INSTITUTIONS)], source, grid, config.area.timezone)
+        store.append("private.institutions", rows.drop_columns("known_on"))
     for source in config.places:
+        if source.osm and not store.pulled_version(source.name):
+            continue  # the pull has warned of it
         tables = list(tables_of(source, store))
         read = sum(len(table.rows) for table in tables)
         rows = read_places(tables, source, grid, config.area.timezone)
