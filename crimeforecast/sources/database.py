@@ -22,7 +22,7 @@ from crimeforecast.sources.table import RawTable
 
 BATCH_ROWS = 20_000
 CONNECT_SECONDS = 30
-_EXTRAS = {"postgresql": "postgresql", "mssql": "sqlserver", "mysql": "mysql", "mariadb": "mysql"}
+_EXTRAS = {"psycopg": "postgresql", "pyodbc": "sqlserver", "pymysql": "mysql"}  # by driver
 # SQL Server has no such statement. There too, the query is only a subquery and nothing is committed.
 _READ_ONLY = {
     "postgresql": "SET TRANSACTION READ ONLY",
@@ -143,9 +143,10 @@ def _engine(url: sql.URL, variable: str) -> sql.Engine:
             url = url.set(query={"connect_timeout": str(CONNECT_SECONDS), **url.query})
         return sql.create_engine(url, poolclass=sql.NullPool)
     except ImportError as error:
-        extra = f': pip install "crimeforecast[{_EXTRAS[kind]}]" brings one' if kind in _EXTRAS else ""
+        own = _EXTRAS.get(error.name or "")
+        package = f'"crimeforecast[{own}]"' if own else error.name
         raise InputError(
-            f"The URL in {variable} needs the driver {error.name}, which is missing{extra}."
+            f"The URL in {variable} needs the driver {error.name}. Install it: pip install {package}"
         ) from None
     except (sql.exc.ArgumentError, ValueError):
         raise InputError(
