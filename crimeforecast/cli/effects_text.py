@@ -80,8 +80,8 @@ def print_impact(rows: list[dict[str, Any]]) -> None:
     if treated["tests"]:
         print(
             f"Self-test: in {formats.counted(treated['tests'], 'earlier period')}, on areas picked the same "
-            f"way with nothing done, it leant {formats.change(treated['test_lean'])}, so the expected count is "
-            f"corrected by {formats.change(treated['correction'])}. Its typical error was then "
+            f"way with nothing done, it leant {formats.change(treated['test_lean'])}, so the expected "
+            f"count is corrected by {formats.change(treated['correction'])}. Its typical error was then "
             f"{formats.percent(treated['test_error'])}, with {treated['test_false_verdicts']} false verdicts."
         )
 

@@ -122,7 +122,10 @@ def make_plan(
 def _notes(duty: Duty, stops: list[Stop], basis: str, missed: list[str], trial: bool) -> list[str]:
     notes = []
     if trial:
-        notes.append("A trial is running: make no extra stops at hotspots that are not on this plan.")
+        notes.append(
+            "A trial is running: make no extra stops at hotspots that are not on this plan. Calls are "
+            "answered everywhere, always."
+        )
     elif missed:
         notes.append(f"Resting today, so that no place is visited without end: {'; '.join(missed)}.")
     if basis != "places_differ":

@@ -12,8 +12,10 @@ from crimeforecast.config.shifts import Shifts
 from crimeforecast.errors import CrimeForecastError, InputError, suggest
 from crimeforecast.patrol.clock import shift_day
 from crimeforecast.patrol.shift_plan import ListInForce, Plan, make_plan
+from crimeforecast.periods import Period
 from crimeforecast.pipeline.commands import publish_results
 from crimeforecast.report.plan_pages import PlanPages, write_plan_pages
+from crimeforecast.report.rota import rest_days
 from crimeforecast.store import open_published, open_state
 from crimeforecast.store.database import Store
 from crimeforecast.store.plans import drop_plans, save_plan
@@ -52,7 +54,11 @@ def list_in_force(config: Config, store: Store, forecast: str | None) -> ListInF
 
 
 def closed_hotspots(store: Store, listed: ListInForce, day: date) -> list[int] | None:
-    return None
+    """Those that a trial keeps free of extra patrols on that day; None if no trial runs then."""
+    one_day = Period(day, day + timedelta(1))
+    if not store.query_records("trials/overlapping", start=one_day.start, end=one_day.end):
+        return None
+    return [hotspot for hotspot, days in rest_days(store, listed.hotspots, one_day).items() if days]
 
 
 def plan_shift(

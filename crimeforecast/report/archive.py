@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from crimeforecast.report import rota
 from crimeforecast.report.briefing import Briefings
 from crimeforecast.report.ground import Ground
 from crimeforecast.report.site import page_name, site
@@ -25,7 +26,7 @@ class KeptReport:
 def keep_briefing(store: Store, out: Path, forecast: str, district: str | None) -> KeptReport:
     """Today's briefing, standing alone. For one list and as-of date it is made once, and never changes."""
     [summary] = store.records("forecast_summary", forecast=forecast)
-    path = _briefing_path(summary, district)
+    path = _briefing_path(store, summary, district)
     if not store.records(TABLE, path=path):
         _keep_briefings(Briefings(Ground(store), forecast), [district])
     restore(store, out)
@@ -65,7 +66,7 @@ def _keep_briefings(briefings: Briefings, districts: list[str | None]) -> None:
     alone = replace(site(store, briefings.forecast), links={})
     rows = pa.table(
         {
-            "path": [_briefing_path(summary, district) for district in districts],
+            "path": [_briefing_path(store, summary, district) for district in districts],
             "district": pa.array(districts, pa.string()),
             "content": _packed([briefings.page(district, alone) for district in districts]),
         }
@@ -74,9 +75,10 @@ def _keep_briefings(briefings: Briefings, districts: list[str | None]) -> None:
     store.append(TABLE, rows, kind="briefing", **constants)
 
 
-def _briefing_path(summary: dict[str, Any], district: str | None) -> str:
+def _briefing_path(store: Store, summary: dict[str, Any], district: str | None) -> str:
     name = page_name("briefing", summary["forecast"], district)
-    return f"archive/{summary['as_of']}-list-{summary['list_id']}/{name}"
+    trials = rota.edition(store, summary["forecast"])
+    return f"archive/{summary['as_of']}-list-{summary['list_id']}{trials}/{name}"
 
 
 def _packed(pages: Any) -> list[bytes]:

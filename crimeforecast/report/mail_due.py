@@ -10,6 +10,7 @@ from email.headerregistry import Address
 from crimeforecast.config import Config
 from crimeforecast.config.email import Email
 from crimeforecast.errors import suggest
+from crimeforecast.report import rota
 from crimeforecast.report.formats import day
 from crimeforecast.store.database import Row, Store
 
@@ -35,12 +36,15 @@ class Mailing:
     shapes: list[str]
     district: str | None
     readers: list[Reader]
+    trials: str = ""  # as `rota.edition` names them
 
     def digest(self, address: Address, edition_day: object) -> str:
         """What makes a message a new one. Not the list's number, which a restored store may use again."""
         forecast, end = self.summary["forecast"], self.issued["period_end"]
         edition = [self.area, forecast, self.district, end, edition_day, self.shapes]
-        return hashlib.sha256(f"{edition!r} {address.addr_spec.lower()}".encode()).hexdigest()[:32]
+        return hashlib.sha256(f"{edition!r}{self.trials} {address.addr_spec.lower()}".encode()).hexdigest()[
+            :32
+        ]
 
 
 def all_mailings(config: Config, settings: Email, store: Store) -> tuple[list[Mailing], list[str]]:
@@ -64,7 +68,9 @@ def all_mailings(config: Config, settings: Email, store: Store) -> tuple[list[Ma
         summary = summaries[forecast]
         [issued] = store.records("hotspot_lists", list_id=summary["list_id"])
         shapes = sorted(row["wkt"] for row in store.records("hotspot_history", list_id=summary["list_id"]))
-        mailing = Mailing(config.area.name, summary, issued, shapes, district, [])
+        mailing = Mailing(
+            config.area.name, summary, issued, shapes, district, [], rota.edition(store, forecast)
+        )
         # A list's first day is its first as-of date, so a change of `when` repeats no mail of that day.
         edition_day = summary["as_of"] if settings.when == "every_run" else issued["period_start"]
         for address in chosen_addresses.values():

@@ -48,8 +48,10 @@ def analyse(trial: Trial, observed: Observed, harm: np.ndarray | None = None) ->
     found["ring"] = measure(trial, observed, windows[~windows.inside], rate="ring_rate")
     if trial.design.unit == "days":
         found["next_day"] = _next_day(trial, observed, inside)
-    rows = pd.DataFrame([{"measure": name} | asdict(each) for name, each in found.items() if each])
-    return rows.replace([np.inf, -np.inf], np.nan)
+    rows = [{"measure": name} | asdict(each) for name, each in found.items() if each]
+    if found["incidents"] is None:
+        rows = [{"measure": "incidents", "verdict": "unclear"}]
+    return pd.DataFrame(rows).replace([np.inf, -np.inf], np.nan)
 
 
 def measure(

@@ -6,7 +6,6 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-import shapely
 
 from crimeforecast.config.shifts import DAY_MINUTES
 from crimeforecast.errors import InputError
@@ -14,6 +13,7 @@ from crimeforecast.grid import Grid
 from crimeforecast.incidents.history import History
 from crimeforecast.patrol.trials.assignment import Assignment, by_days, by_places, neighbourhoods
 from crimeforecast.patrol.trials.counting import Windows
+from crimeforecast.patrol.trials.kept import cells_of
 from crimeforecast.patrol.trials.power import LONGEST_WEEKS, Power
 from crimeforecast.periods import Period
 
@@ -35,7 +35,7 @@ class Design:
         if not SHORTEST_DAYS <= self.period.days <= 7 * LONGEST_WEEKS + 3:
             raise InputError(
                 f"{self.period.start} up to {self.period.end} is {self.period.days} days, and a trial takes "
-                "from two weeks to two years. Check --start and --end: the first day, and the day after the last."
+                "from two weeks to two years. Check --start, and --end, which is the day after the last."
             )
 
     def windows(self, rows: pd.DataFrame, shapes: np.ndarray, grid: Grid, period: Period) -> Windows:
@@ -49,7 +49,7 @@ class Design:
 
     def recorded(self, history: History, shapes: np.ndarray, grid: Grid, period: Period) -> np.ndarray:
         """The share of each hotspot's incidents that the data should hold, for each patrol day."""
-        cells = grid.locate(*shapely.get_coordinates(shapely.point_on_surface(shapes)).T)
+        cells = cells_of(shapes, grid)
         dates = Period(period.start, period.end + timedelta(1))
         shares = np.array(
             [history.daily_recorded_shares(dates, cell if cell >= 0 else None) for cell in cells]
@@ -91,7 +91,7 @@ class Trial:
 def draw_trial(
     design: Design, hotspots: pd.DataFrame, rows: pd.DataFrame, history: History, grid: Grid
 ) -> tuple[Trial, Power]:
-    """`hotspots` has hotspot_id, wkt and `rate`, the incidents forecast a day. `rows` are `history`'s."""
+    """`hotspots` are a list's rows of `hotspot_history`, and `rows` the incidents behind `history`."""
     hotspots = hotspots.sort_values("hotspot_id", ignore_index=True)
     shapes = grid.from_wkt(hotspots.wkt)
     neighbourhood = neighbourhoods(shapes, design.ring_m / grid.unit_m)
@@ -111,8 +111,10 @@ def draw_trial(
         )
     recorded = design.recorded(history, shapes, grid, past)
     in_rings = windows[usable & ~windows.inside].spread(len(shapes), past.days).sum(axis=1).clip(0)
-    places = hotspots[["hotspot_id", "wkt", "rate"]].assign(
-        neighbourhood=neighbourhood, ring_rate=(in_rings + EMPTY_RING) / recorded.sum(axis=1).clip(1)
+    places = hotspots[["hotspot_id", "wkt"]].assign(
+        rate=hotspots.expected / (hotspots.period_end - hotspots.period_start).dt.days,
+        neighbourhood=neighbourhood,
+        ring_rate=(in_rings + EMPTY_RING) / recorded.sum(axis=1).clip(1),
     )
     counts = np.where(recorded > 0.5, inside.spread(len(shapes), past.days), np.nan)
     power = Power.of(

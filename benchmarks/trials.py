@@ -1,0 +1,71 @@
+"""Trials of 26 weeks on the product's 100 St. Louis larceny hotspots, with and without a planted drop.
+
+Each list is issued, and each trial drawn, from what was dated before its start.
+
+Usage: python -m benchmarks.trials [DRAWS]
+"""
+
+import sys
+import tempfile
+from datetime import date, timedelta
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.cities import configure, crimeforecast
+from crimeforecast.config import load_config
+from crimeforecast.incidents.known import Known
+from crimeforecast.incidents.offences import Selection
+from crimeforecast.patrol.trials.analysis import Observed
+from crimeforecast.patrol.trials.trial import Design, draw_trial
+from crimeforecast.periods import Period
+from crimeforecast.pipeline.inputs import load_grid, load_incidents
+from crimeforecast.store import open_state
+from tests.support.trials import rehearse
+
+STARTS = (date(2016, 1, 4), date(2017, 7, 3), date(2018, 4, 2), date(2019, 1, 7))
+FORECAST = """\
+offences = ["LARC*"]
+horizon = "1 year"
+hotspots = 100
+models = ["gamma_poisson"]
+backtest_periods = 1"""
+DROP = 0.2
+
+
+def trials(path, start, seeds):
+    crimeforecast("run", path, "--as-of", start)
+    config, period = load_config(path), Period(start, start + timedelta(weeks=26))
+    with open_state(config.out) as store:
+        grid, hotspots = load_grid(store), store.read("hotspots")
+        incidents = load_incidents(config, store, grid)
+    offences = Selection.of(config.forecast(None), config.offences)
+    before, after = (Known(incidents, offences, day) for day in (start, period.end))
+    for unit in ("days", "places"):
+        design = Design(period=period, unit=unit, seed=0, ring_m=150, day_start=config.shifts.starts[0])
+        trial, power = draw_trial(design, hotspots, before.rows, before.history, grid)
+        observed = Observed.of(trial, after.rows, after.history, grid, period.end)
+        for drop in (0, DROP):
+            promised = power.chance(drop, period.days) if drop else None
+            yield rehearse(trial, observed, drop, seeds).assign(
+                unit=unit, drop=drop, start=start, promised=promised
+            )
+
+
+def main(draws):
+    each = draws // len(STARTS)
+    with tempfile.TemporaryDirectory() as folder:
+        path = configure(Path(folder), "st_louis", FORECAST)
+        found = pd.concat(
+            rows
+            for i, start in enumerate(STARTS)
+            for rows in trials(path, start, range(i * each, (i + 1) * each))
+        )
+    found = found.assign(found=found.verdict != "unclear", promised=found.promised.astype(float))
+    columns = ["found", "promised", "holds", "relative_change"]
+    print(found.groupby(["unit", "drop"])[columns].mean().round(3))
+    print(found[found["drop"] > 0].groupby(["unit", "start"])[columns].mean().round(3))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 800)

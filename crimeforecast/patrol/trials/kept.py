@@ -1,0 +1,41 @@
+"""While a trial runs, each new list has the shapes of the one that was randomised."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from crimeforecast.errors import InputError
+from crimeforecast.grid import Grid
+from crimeforecast.hotspots.selection import Selection
+
+ROUNDING = 0.01  # of a hotspot's area: stored shapes are good to a millimetre
+
+
+def cells_of(shapes: np.ndarray, grid: Grid) -> np.ndarray:
+    """The cell that holds the middle of each shape's part inside the area, or -1."""
+    middles = shapely.point_on_surface(shapely.intersection(shapes, grid.boundary))
+    middles[shapely.is_empty(middles)] = None
+    return grid.locate(shapely.get_x(middles), shapely.get_y(middles))
+
+
+def kept_shapes(
+    trial_id: int, hotspots: pd.DataFrame, grid: Grid, exclusions: Mapping[str, shapely.Geometry]
+) -> Selection:
+    """From the list's rows of `hotspot_history`. The grid and the exclusions may have changed since."""
+    shapes = grid.from_wkt(hotspots.wkt)
+    cells, area = cells_of(shapes, grid), shapely.area(shapes)
+    barred = cells < 0
+    for excluded in exclusions.values():
+        barred |= shapely.area(shapely.intersection(shapes, excluded)) > ROUNDING * area
+    if barred.any():
+        raise InputError(
+            f"{hotspots.label.to_numpy()[barred][0]} is in trial {trial_id}, but is now excluded or outside "
+            "the boundary. Undo that change, or end the trial with `crimeforecast trial end`."
+        )
+    are_cells = shapely.area(shapely.symmetric_difference(shapes, grid.polygons[cells])) < ROUNDING * area
+    note = f"The places stay the same while trial {trial_id} runs."
+    return Selection(
+        shapes, hotspots.expected.to_numpy(), cells, "cells" if are_cells.all() else "fitted", note
+    )

@@ -1,0 +1,87 @@
+"""A trial as the rows that are stored before it starts, and its result from those rows alone."""
+
+import json
+from collections.abc import Mapping
+from datetime import date, timedelta
+from typing import Any
+
+import pandas as pd
+
+from crimeforecast.config.harm import Weights
+from crimeforecast.errors import InputError
+from crimeforecast.grid import Grid
+from crimeforecast.incidents.known import Known
+from crimeforecast.incidents.offences import Selection, labels_of
+from crimeforecast.incidents.table import Incidents
+from crimeforecast.patrol.harm import label_weights
+from crimeforecast.patrol.trials.analysis import Observed, analyse, notes
+from crimeforecast.patrol.trials.trial import Design, Trial, draw_trial
+from crimeforecast.periods import Period
+
+LATEST_START = timedelta(366)  # after the data's end; lists keep their shapes from now on
+ANALYSIS = (
+    "By assignment, once the data reaches the end. The outcome is the ratio of incidents in the hotspots "
+    "with patrols to those without, over the pairs, by a two-sided randomisation test at 5%. Harm, the ring "
+    "and the next day are secondary."
+)
+
+
+def first_unseen_day(incidents: Incidents) -> date:
+    """The day after the stored data's last, even if that is today."""
+    return max(incidents.feeds.ends.values())
+
+
+def plan_trial(
+    design: Design,
+    hotspots: pd.DataFrame,
+    known: Known,
+    grid: Grid,
+    *,
+    harm: Weights | None,
+    drop: float,
+) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+    """Its row of `trial_designs`, and its other tables. `hotspots` are a list's rows of `hotspot_history`."""
+    period, unseen = design.period, first_unseen_day(known.incidents)
+    if period.start < unseen:
+        raise InputError(
+            f"The store already holds incidents up to {unseen - timedelta(1)}, and a trial must be fixed "
+            f"before any of its outcomes is known. Give a --start of {unseen} or later."
+        )
+    if period.start > unseen + LATEST_START:
+        raise InputError(f"--start {period.start} is over a year after the data's end, {unseen}. Check it.")
+    trial, power = draw_trial(design, hotspots, known.rows, known.history, grid)
+    row = {
+        "period_start": period.start,
+        "period_end": period.end,
+        "unit": design.unit,
+        "seed": design.seed,
+        "ring_m": design.ring_m,
+        "day_start": design.day_start,
+        "counts": known.offences.to_json(),
+        "harm": json.dumps(dict(harm)) if harm else None,
+        "analysis": ANALYSIS,
+        "data_until": unseen,
+        "detectable_drop": power.detectable_drop(period.days),
+        "planned_drop": drop,
+        "power": power.chance(drop, period.days),
+        "weeks_needed": power.weeks_needed(drop),
+    }
+    return row, {"trial_places": trial.places, "trial_assignments": trial.day_rows()}
+
+
+def trial_results(
+    row: Mapping[str, Any], places: pd.DataFrame, days: pd.DataFrame, incidents: Incidents, grid: Grid
+) -> pd.DataFrame:
+    """Its rows of `trial_results`, from its row of `trials`. Today's configuration has no say in them."""
+    design = Design(
+        period=Period(row["period_start"], row["period_end"]),
+        **{name: row[name] for name in ("unit", "seed", "ring_m", "day_start")},
+    )
+    trial = Trial.restore(design, places, days, grid)
+    known = Known(incidents, Selection.from_json(row["counts"]), incidents.feeds.end)
+    observed, harm = Observed.of(trial, known.rows, known.history, grid, row["runs_until"]), None
+    if row["harm"]:
+        offences, weights = known.rows["offence"].array, tuple(json.loads(row["harm"]).items())
+        harm = label_weights(labels_of(offences), weights, known.offences.corrections)[offences.codes]
+    results = analyse(trial, observed, harm)
+    return results.assign(data_until=known.as_of, notes=[notes(trial, observed)] * len(results))
