@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyproj
 import shapely
 
@@ -52,6 +53,14 @@ class Districts:
         )
         found[left[point]] = nearest
         return pa.array(self.names).take(pa.array(found, mask=found < 0))
+
+    def named(self, labels: pa.Array | pa.ChunkedArray) -> pa.Array:
+        """The district that each label spells, whatever its case and punctuation, or null."""
+        by_spelling = {plain_name(name): name for name in self.names}
+        labels = pc.cast(labels, pa.string())
+        distinct = pc.unique(labels).drop_null()
+        names = [by_spelling.get(plain_name(label)) for label in distinct.to_pylist()]
+        return pa.array(names, pa.string()).take(pc.index_in(labels, distinct))
 
     def of_cells(self, grid: Grid) -> pa.Array:
         return self.at(grid.centroids[:, 0], grid.centroids[:, 1], reach=grid.size)

@@ -24,6 +24,8 @@ CATEGORIES = {
     "not_crime": "reports of no crime",
     "unknown": "labels of unknown kind",
 }
+NO_CRIMES = ("police_activity", "not_crime")
+ALL_CRIME = "all_crime"  # stands for all the other categories together
 _DOMESTIC = {"domestic": True, "non-domestic": False}
 
 

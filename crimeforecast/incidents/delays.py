@@ -13,7 +13,7 @@ import numpy as np
 
 from crimeforecast.periods import Period
 
-MAX_DELAY_DAYS = 730  # a report that comes later is too rare to wait for
+MAX_DELAY_DAYS = 1461  # a report that comes later is too rare to wait for
 MEMORY_DAYS = 364  # habits of reporting change, so only the last year's reports are learnt from
 FIRST_REPORT_QUANTILE = 0.002  # a typo must not pass for the day on which the reports begin
 

@@ -50,12 +50,12 @@ class Series:
     def silences(self) -> list[Dip]:
         return self._dips(STRAY_SHARE)
 
-    def thin_spells(self, below: float) -> list[Dip]:
+    def thin_spells(self, below: float, *, longer_than: int = 0, only_last: bool = False) -> list[Dip]:
         """Dips to under this share of what was due. Pass over the silences first."""
         found: list[Dip] = []
         for depth in THIN_SHARES:
             rest = self.without(found)
-            found += [dip for dip in rest._dips(depth) if dip.share <= below]
+            found += [dip for dip in rest._dips(depth, longer_than, only_last) if dip.share <= below]
         return sorted(found)
 
     def without(self, dips: list[Dip]) -> "Series":
@@ -106,7 +106,7 @@ class Series:
         start, end = (min(max(day, 0), len(self.rows)) for day in (start, end))
         return self._running[2, end] - self._running[2, start]
 
-    def _dips(self, depth: float) -> list[Dip]:
+    def _dips(self, depth: float, longer_than: int = 0, only_last: bool = False) -> list[Dip]:
         found, stretches = [], [self._span]
         while stretches:
             start, end = stretches.pop()
@@ -118,6 +118,8 @@ class Series:
             evidence[0] += EDGE_COST * (start == self._span[0])
             evidence[-1] += (2 * EDGE_COST - _end_cost(depth)) * (end == self._span[1])
             for first, last in _runs(evidence, 2 * EDGE_COST):
+                if last - first <= longer_than or (only_last and start + last < self._span[1]):
+                    continue
                 dip = self._verified(start + first, start + last, depth)
                 if dip and not (depth == STRAY_SHARE and self._trickles(dip)):
                     found.append(dip)

@@ -1,16 +1,51 @@
 """Signs that a publisher has changed something: a column, its offence labels, or its geocoding."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 
+from crimeforecast.errors import DataWarning
 from crimeforecast.incidents.coverage import data_end
 
 STEP_DAYS = 30
 RECENT_STEPS = (1, 3, 6)  # a change is looked for in each of these spans, against the year before it
 YEAR_STEPS = 12
 FEWEST_STEPS = 3  # a shorter past does not show which labels are steady
+SPAN = timedelta(STEP_DAYS * (max(RECENT_STEPS) + YEAR_STEPS))  # all that is looked at
+
+
+def feed_warnings(name: str, daily: pd.DataFrame, labels: pd.DataFrame) -> Iterator[DataWarning]:
+    """Of one source.
+
+    `daily` has each `day`'s `rows`, and how many of them are `located` or have an `offence`, `address` or
+    `id`. `labels` has each `offence`'s `rows` by `age`, in steps back from the last real day.
+    """
+    by_age = daily.groupby((last_real_day(daily) - daily["day"]).dt.days // STEP_DAYS).sum(numeric_only=True)
+    if fall := falling_share(by_age, "located", drop=0.05):
+        days, now, usual = fall
+        message = (
+            f"{name}: the geocoding rate has fallen. {now:.0%} of rows in its last {days} days have a "
+            f"position in the area, against {usual:.0%} before. The data page says what forecasts allow for."
+        )
+        yield DataWarning(name, "geocoding", message)
+    for key in ("offence", "address", "id"):
+        if fall := falling_share(by_age, key, drop=0.5):
+            message = (
+                f"{name}: the `{key}` column is empty in {1 - fall[1]:.0%} of its last {fall[0]} days' rows. "
+                "If the publisher has renamed it, put the new name in the configuration."
+            )
+            yield DataWarning(name, "renamed_column", message)
+    if shift := shifted_labels(labels):
+        days, gone, new = shift
+        changes = {"All but gone": gone, "New": new}
+        listed = " ".join(f"{change}: {', '.join(names)}." for change, names in changes.items() if names)
+        message = (
+            f"{name}: offence labels have shifted in its last {days} days. {listed} "
+            "Check that each forecast's `offences` still match."
+        )
+        yield DataWarning(name, "offence_labels", message)
 
 
 def last_real_day(daily: pd.DataFrame) -> pd.Timestamp:

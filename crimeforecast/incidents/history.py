@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from crimeforecast.digests import digest
 from crimeforecast.incidents.delays import Delays
 from crimeforecast.incidents.findings import Finding, Kind, cell_shares, daily_shares
 from crimeforecast.incidents.homes import NO_HOME
@@ -124,7 +125,7 @@ class History:
         events = self.events.during(days)
         known = len(events.day) if events.reported is None else np.sum(events.reported < end.toordinal())
         findings = tuple(
-            (f.kind, f.name, f.share, f.part, f.period.start, min(f.period.end, end), np.sum(f.cells))
+            (f.kind, f.name, f.share, f.part, f.period.start, min(f.period.end, end), digest(f.cells))
             for f in self.findings
             if f.bears_on(days)
         )

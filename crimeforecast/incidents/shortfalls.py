@@ -34,10 +34,8 @@ def geocoding_findings(rows: DailyRows, weight: np.ndarray, earlier: list[Findin
 def level_findings(rows: DailyRows, weight: np.ndarray, earlier: list[Finding]) -> Iterator[Finding]:
     """Falls that have lasted, and long thin spells that have ended."""
     series = level_series(rows, weight, earlier)
-    for dip in series.thin_spells(1.0):
+    for dip in series.thin_spells(1.0, longer_than=LASTING_DAYS):
         period = rows.period(dip.start, dip.end)
-        if dip.days <= LASTING_DAYS:
-            continue
         if dip.last:
             share = series.relative_level(dip.start, dip.end)
             if share and share <= NEW_LEVEL_SHARE:

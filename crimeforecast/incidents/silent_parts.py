@@ -19,7 +19,7 @@ DISTRICT_DAYS, OFFENCE_DAYS = 7, 21  # the shortest silences; some offences stop
 SMALLEST_DISTRICT, SMALLEST_OFFENCE = 0.01, 0.05  # as shares of the rows
 GROUND_SHARE = 0.35  # cells on a silent district's border keep their neighbours' rows
 NEW_LEVEL_SHARE = 1 / 3  # one district's or offence's real ups and downs stay above this
-OTHERS_SHARE = 0.7
+OTHERS_SHARE = 0.7  # where the other districts fell below this too, the whole feed has a new level
 HEIR_GROWTH, HEIR_ERRORS = 1.15, 3  # a label that grew this much, by so many standard errors, may be an heir
 
 
@@ -53,12 +53,18 @@ def _district_dips(
         # After a year, a silent district has left the data for good.
         yield dip, STRAY_SHARE if dip.last and dip.days > YEAR else 0.0
     alone, rest = (Series(rows, weight).without(silences) for rows in (own, everywhere - own))
-    for dip in alone.thin_spells(NEW_LEVEL_SHARE):
-        if dip.last and dip.days > LASTING_DAYS:
-            fall, others = (series.relative_level(dip.start, dip.end) for series in (alone, rest))
-            # Where the others have fallen too, it is the whole feed's level that has changed.
-            if fall is not None and fall <= NEW_LEVEL_SHARE and (others or 0) > OTHERS_SHARE:
-                yield dip, rounded(fall) if fall > SILENT_SHARE or (fall and dip.days > YEAR) else 0.0
+    for dip in alone.thin_spells(NEW_LEVEL_SHARE, longer_than=LASTING_DAYS, only_last=True):
+        fall, others = (series.relative_level(dip.start, dip.end) for series in (alone, rest))
+        if fall is not None and fall <= NEW_LEVEL_SHARE and (others or 0) > OTHERS_SHARE:
+            yield dip, rounded(fall) if fall > SILENT_SHARE or (fall and dip.days > YEAR) else 0.0
+
+
+def unused_days(own: np.ndarray, everything: np.ndarray) -> np.ndarray:
+    """The days on which a district's name was not in use, whether or not its incidents went under another."""
+    unused = np.zeros(len(own), dtype=bool)
+    for dip in _silences(own, everything, DISTRICT_DAYS):
+        unused[dip.start : dip.end] = True
+    return unused
 
 
 def district_ground(rows: DailyRows, in_district: np.ndarray, dip: Dip) -> tuple[np.ndarray, float]:

@@ -61,5 +61,9 @@ def tidy(
             *(without_blank_words(identifiers(table.column(name))) for name in source.one_per), "\t"
         )
     if districts:
-        columns["district"] = districts.at(np.where(outside, np.nan, placed.x), placed.y, reach=grid.size)
+        drawn = districts.at(np.where(outside, np.nan, placed.x), placed.y, reach=grid.size)
+        # A row with no position can still name its district, and is counted there in the weekly sheet.
+        if source.district:
+            drawn = pc.if_else(np.isnan(placed.x), districts.named(columns["district"]), drawn)
+        columns["district"] = drawn
     return pa.table(columns)

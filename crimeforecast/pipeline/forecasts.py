@@ -13,6 +13,7 @@ from crimeforecast.forecasting.engine import Result, backtest_tables, make_forec
 from crimeforecast.forecasting.inputs import Inputs
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.forecasting.question import Question, ask
+from crimeforecast.forecasting.weekly_sheet import weekly_sheet
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.pipeline import lists
 from crimeforecast.pipeline.fingerprints import fingerprint
@@ -46,6 +47,7 @@ def store_forecasts(
         districts = questions[0].districts.tolist()
         store.execute("forecast/set_cell_districts", cell_ids=questions[0].grid.cell_ids, districts=districts)
     score_lists(config, store, questions[0].grid, [question.known for question in questions])
+    store.append("weekly_sheet", weekly_sheet(questions[0].known))
     for question in questions:
         name, settings = question.spec.name, lists.settings_of(config, store, question)
         cache, earlier = (

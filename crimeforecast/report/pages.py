@@ -18,12 +18,16 @@ from crimeforecast.report.site import (
     DATA,
     EFFECTS,
     INDEX,
+    WEEKLY,
+    WORKBOOK,
     district_links,
     district_title,
     districts,
     page_name,
     site,
 )
+from crimeforecast.report.weekly import sheets, weekly_page
+from crimeforecast.report.workbook import workbook
 from crimeforecast.report.writing import write_pages
 from crimeforecast.store.database import Store
 
@@ -48,12 +52,17 @@ def write_reports(store: Store, out: Path, year_end: bool = False) -> Path:
         fronts.append(
             briefings.context(None) | {"links": frame.links, "districts": district_links(store, forecast)}
         )
+    by_district = sheets(store)
     if year_end and forecasts:
-        archive.keep_year_end(store, pages | {INDEX: _index(store, fronts, earlier=[])})
+        weekly = {WEEKLY: weekly_page(store, by_district, workbook=None)} if by_district else {}
+        archive.keep_year_end(store, pages | weekly | {INDEX: _index(store, fronts, earlier=[])})
     archive.restore(store, out)
     pages[INDEX] = _index(store, fronts, _earlier(store))
-    _replace_current(store, out / "reports", pages)
-    log.info("Wrote %d report pages", len(pages))
+    files: dict[str, str | bytes] = {**pages}
+    if by_district:
+        files |= {WEEKLY: weekly_page(store, by_district, WORKBOOK), WORKBOOK: workbook(store, by_district)}
+    _replace_current(store, out / "reports", files)
+    log.info("Wrote %d report pages", len(files))
     return out / "reports" / INDEX
 
 
@@ -84,7 +93,7 @@ def _earlier(store: Store) -> list[dict[str, Any]]:
     return list(folders.values())
 
 
-def _replace_current(store: Store, folder: Path, pages: dict[str, str]) -> None:
+def _replace_current(store: Store, folder: Path, pages: dict[str, str | bytes]) -> None:
     """A name is recorded before its file exists and until it is gone, so a crash leaves no page unknown."""
     known = {row["name"] for row in store.records("private.current_pages")}
     store.append("private.current_pages", pa.table({"name": sorted(pages.keys() - known)}))

@@ -2,12 +2,14 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from crimeforecast.store.database import Store
 
 INDEX, DATA, EFFECTS = "index.html", "data.html", "effects.html"
+WEEKLY, WORKBOOK = "weekly.html", "weekly.xlsx"
 
 
 def slug(name: str) -> str:
@@ -31,12 +33,14 @@ def district_title(district: str) -> str:
 
 
 def districts(store: Store, forecast: str) -> list[str]:
-    """Those that get a briefing, with 2 before 10."""
+    """Those that get a briefing."""
     names = [row["district"] for row in store.records("briefing_headlines", forecast=forecast)]
-    return sorted(
-        (name for name in names if name is not None),
-        key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(12), name), name),
-    )
+    return in_reading_order(name for name in names if name is not None)
+
+
+def in_reading_order(names: Iterable[str]) -> list[str]:
+    """With 2 before 10."""
+    return sorted(names, key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(12), name), name))
 
 
 def district_links(store: Store, forecast: str) -> dict[str, str]:
@@ -62,6 +66,8 @@ def site(store: Store, forecast: str | None = None) -> Site:
     if len(summaries) == 1:
         for kind in ("briefing", "accuracy", "models"):
             links[kind.title()] = page_name(kind, summaries[0]["forecast"])
+    if store.records("weekly_sheet", district=None, span="year so far"):
+        links["Weekly sheet"] = WEEKLY
     if store.records("effects") or store.records("impacts"):
         links["Effects"] = EFFECTS
     links["Data"] = DATA

@@ -8,7 +8,7 @@ from crimeforecast.errors import CrimeForecastError
 from crimeforecast.report.site import INDEX
 
 
-def write_pages(folder: Path, pages: Iterable[tuple[str, str]]) -> None:
+def write_pages(folder: Path, pages: Iterable[tuple[str, str | bytes]]) -> None:
     """Write each (relative path, page) under a temporary name; only then give them their real names.
 
     New files come first, since nothing links to them yet, and an index last.
@@ -20,7 +20,7 @@ def write_pages(folder: Path, pages: Iterable[tuple[str, str]]) -> None:
             target.parent.mkdir(parents=True, exist_ok=True)
             staged[target] = target.with_name(f".{target.name}.tmp")
             with staged[target].open("wb") as file:
-                file.write(page.encode())
+                file.write(page.encode() if isinstance(page, str) else page)
                 file.flush()
                 os.fsync(file.fileno())
         for target in sorted(staged, key=lambda target: (target.name == INDEX, target.exists())):

@@ -92,6 +92,18 @@ def test_districts_come_from_polygons(town):
     assert ingested(town, source(), query, area=area) == [("West", False), ("East", True)]
 
 
+def test_a_row_with_no_position_keeps_a_district_that_is_drawn(tmp_path):
+    rows = incidents(40).assign(beat="WEST")
+    rows.loc[:2, "lon"], rows.loc[0, "beat"] = None, "Harbour"
+    rows.to_csv(tmp_path / "incidents.csv", index=False)
+    write_shapes(tmp_path / "districts.geojson", HALVES, name=["West", "East"])
+    query = "SELECT district FROM incident_rows WHERE reason = 'no_position' ORDER BY 1"
+    found = ingested(
+        tmp_path, source() + 'district = "beat"\n', query, area=AREA + 'districts = "districts.geojson"\n'
+    )
+    assert found == [("West",), ("West",), (None,)]
+
+
 @pytest.mark.parametrize(
     ("area", "tables", "message"),
     [

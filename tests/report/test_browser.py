@@ -88,6 +88,7 @@ def test_no_page_is_wider_than_a_phone(page, st_louis):
         "accuracy-assault",
         "models-assault",
         "data",
+        "weekly",
     ):
         page.goto((st_louis / f"{name}.html").as_uri())
         assert page.evaluate("document.documentElement.scrollWidth") == 360, name

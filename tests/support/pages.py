@@ -1,6 +1,7 @@
 """Reads report pages as a browser would, and makes a city whose feed is full of markup."""
 
 import json
+import zipfile
 from html.parser import HTMLParser
 
 MARKUP = "</script><img src=x onerror=alert(1)>\"'&"
@@ -40,7 +41,10 @@ def assert_whole(reports):
             for link in (attributes["href"] for tag, attributes in page.tags if tag == "a"):
                 file, _, fragment = link.partition("#")
                 assert file or fragment in ids, (path, link)
-                waiting += [path.parent / file] if file else []
+                if file.endswith(".xlsx"):
+                    assert zipfile.is_zipfile(path.parent / file), (path, link)
+                elif file:
+                    waiting.append(path.parent / file)
     return pages
 
 

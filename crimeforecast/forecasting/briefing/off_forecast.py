@@ -5,6 +5,7 @@ import pandas as pd
 import shapely
 
 from crimeforecast.evaluation import alerts, profiles
+from crimeforecast.forecasting.briefing.blocks import block_behind
 from crimeforecast.forecasting.briefing.context import Context, OutOfSample
 from crimeforecast.hotspots.labels import label_hotspots
 from crimeforecast.incidents.history import Events
@@ -35,12 +36,14 @@ def alert_tables(context: Context, recent: OutOfSample | None) -> dict[str, pd.D
         if alert.direction == "above" and _points_to_a_home(events[cells[events.cell]]):
             continue
         if alert.kind == "area":
-            where = {"name": question.inputs.name}
+            where: dict[str, object] = {"name": question.inputs.name}
         elif alert.kind == "district":
             where = {"name": districts[alert.area], "district": districts[alert.area]}
         else:
             weight = np.bincount(district[cells] + 1, (actual + expected)[cells])
             where = _neighbourhood(context, cells) | {"district": [None, *districts][weight.argmax()]}
+        if alert.direction == "above":
+            where |= block_behind(context, cells, period, excess=alert.incidents - alert.expected)
         rows.append(
             {
                 "kind": alert.kind,

@@ -1,0 +1,54 @@
+"""Whether one block accounts for a surge, as when a row of cars is broken into in one night."""
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.evaluation.profiles import FEWEST
+from crimeforecast.forecasting.briefing.context import Context
+from crimeforecast.hotspots.addresses import parse_address
+from crimeforecast.hotspots.labels import label_hotspots
+from crimeforecast.incidents.homes import NO_HOME
+from crimeforecast.periods import YEAR, Period
+
+MOST = 0.5  # of the incidents beyond the forecast
+
+
+def block_behind(context: Context, cells: np.ndarray, period: Period, excess: float) -> dict[str, object]:
+    """The `block` and its `block_incidents`, if it is that far above its own last year.
+
+    Sexual and domestic offences, and all else at their addresses, are left out, so no home is pointed to.
+    """
+    year, rows = Period(YEAR.shift(period.start, -1), period.start), context.rows
+    rows = rows[cells[rows["cell"]] & (rows["home"] == NO_HOME) & (rows["day"] >= year.start.toordinal())]
+    recent = (rows["day"] >= period.start.toordinal()).to_numpy()
+    if not recent.any():
+        return {}
+    exposure = context.history.daily_exposure(period).sum() / max(
+        context.history.daily_exposure(year).sum(), 1
+    )
+    names = _block_names(rows["address"].array)
+    # A row that names no block or crossing is known only by its cell.
+    place = pd.Series(np.where(names != "", names, rows["cell"].to_numpy(object)), rows.index)
+    seen = (rows["count"] * recent).groupby(place, sort=False).sum()
+    beyond = seen - (rows["count"] * ~recent).groupby(place, sort=False).sum() * exposure
+    top = beyond.idxmax()
+    if beyond[top] <= MOST * excess or seen[top] < FEWEST:
+        return {}
+    name = top if isinstance(top, str) else _cell_name(context, top, rows[(place == top) & recent])
+    return {"block": name, "block_incidents": int(seen[top])}
+
+
+def _block_names(addresses: pd.Categorical) -> np.ndarray:
+    """Each row's block or crossing, or "" if it gives neither."""
+    names = np.full(len(addresses.categories) + 1, "", dtype=object)
+    for code in np.unique(addresses.codes[addresses.codes >= 0]):
+        address = parse_address(addresses.categories[code])
+        if address.block is not None or len(address.streets) == 2:
+            names[code] = str(address)
+    return names[addresses.codes]
+
+
+def _cell_name(context: Context, cell: int, rows: pd.DataFrame) -> str:
+    grid, no_places = context.question.grid, pd.DataFrame({"name": [], "geometry": []})
+    [label] = label_hotspots(grid.polygons[[cell]], rows.drop(columns="day"), no_places, grid)
+    return label

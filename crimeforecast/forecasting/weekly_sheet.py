@@ -1,0 +1,91 @@
+"""The weekly sheet: recent counts by category and district, beside the period before and last year.
+
+Rows with no position count too. Counts are given as they stand; changes allow for reports still to come and
+for what the feed has missed.
+"""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.config.offences import ALL_CRIME
+from crimeforecast.evaluation import changes
+from crimeforecast.incidents.counts import DailyCounts, count_by_day
+from crimeforecast.incidents.known import Known
+from crimeforecast.periods import MONTH, YEAR, Duration, Period
+
+YEARS = 3  # two hold every count, and the third shows how they vary
+NOISE_DAYS = 28  # the longest window that three years hold enough of
+COMPARISONS = ("before", "last_year")
+
+
+def weekly_sheet(known: Known) -> pd.DataFrame:
+    """The rows of the table `weekly_sheet`, up to the last day that the feed has covered."""
+    counts = count_by_day(known.coverage, YEARS)
+    if counts is None:
+        return pd.DataFrame()
+    sheet = pd.concat(
+        [_span_rows(counts, *span) for span in _spans(counts.days.end, counts.monthly)], ignore_index=True
+    )
+    total = sheet["category"] == ALL_CRIME
+    used = sheet.groupby(["category", "district"], dropna=False)["any"].transform("any")
+    sheet = sheet[used | (total & sheet.groupby("district", dropna=False)["any"].transform("any"))]
+    p = sheet[[f"p_{comparison}" for comparison in COMPARISONS]].to_numpy()
+    marked = np.zeros(p.shape, dtype=bool)
+    # Each reader looks at one district's figures, so that is the family in which false marks are kept rare.
+    for rows in sheet.groupby("district", dropna=False).indices.values():
+        marked[rows] = changes.beyond_noise(p[rows])
+    for column, comparison in enumerate(COMPARISONS):
+        fell = sheet[f"change_on_{comparison}"] < 0
+        verdict = pd.Series(np.where(marked[:, column], np.where(fell, "down", "up"), "steady"), sheet.index)
+        sheet[f"verdict_on_{comparison}"] = verdict.where(sheet.pop(f"p_{comparison}").notna())
+    return sheet.drop(columns="any")
+
+
+def _spans(end: date, monthly: bool) -> Iterator[tuple[str, Period, dict[str, Period]]]:
+    """Each span's name and days, and the days that it is compared with."""
+    year_ago = YEAR.shift(end, -1)
+    lengths = {"month": MONTH} if monthly else {f"{days} days": Duration(days=days) for days in (7, 28)}
+    for name, length in lengths.items():
+        before, now = length.before(end, 2)
+        yield name, now, {"before": before, "last_year": length.before(year_ago, 1)[0]}
+    new_year = date((end - timedelta(1)).year, 1, 1)
+    yield "year so far", Period(new_year, end), {"last_year": Period(YEAR.shift(new_year, -1), year_ago)}
+
+
+def _span_rows(counts: DailyCounts, name: str, now: Period, others: dict[str, Period]) -> pd.DataFrame:
+    seen, rate, exposure = counts.seen(now), counts.rate(now), counts.total(counts.exposure, now)
+    window = min(now.days, NOISE_DAYS)
+    # A district is likened to the other districts, and the whole area, which swings more, only to itself.
+    dispersion = np.hstack(
+        [
+            changes.dispersions(counts.incidents[:, part], counts.exposure[:, part], window)
+            for part in np.s_[:1, 1:]
+        ]
+    )
+    columns = {"incidents": seen, "estimate": (rate * now.days).round(1), "any": seen > 0}
+    dates = {"period_start": now.start, "period_end": now.end}
+    for comparison in COMPARISONS:
+        then = others.get(comparison, Period(date.min, date.min + timedelta(1)))
+        earlier, earlier_rate = counts.seen(then), counts.rate(then)
+        chance = exposure / np.maximum(exposure + counts.total(counts.exposure, then), 1e-9)
+        p = changes.p_values(seen, earlier, chance, dispersion)
+        estimate, earlier_estimate = rate * now.days, earlier_rate * then.days
+        # A short month can have fewer incidents at a higher rate, which is nothing to mark.
+        p = np.where((rate > earlier_rate) == (estimate > earlier_estimate), p, 1)
+        columns |= {
+            comparison: earlier,
+            f"change_on_{comparison}": estimate / np.where(earlier > 0, earlier_estimate, np.nan) - 1,
+            f"p_{comparison}": np.where(np.isnan(rate + earlier_rate), np.nan, p),
+            "any": columns["any"] | (earlier > 0),
+        }
+        if comparison in others:
+            dates |= {f"{comparison}_start": then.start, f"{comparison}_end": then.end}
+    return pd.DataFrame({column: values.ravel() for column, values in columns.items()}).assign(
+        category=np.repeat(counts.categories, len(counts.districts)),
+        district=counts.districts * len(counts.categories),
+        span=name,
+        **{column: np.datetime64(day) for column, day in dates.items()},
+    )

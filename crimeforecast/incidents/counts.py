@@ -1,0 +1,116 @@
+"""Incidents a day by category and district, with a position or not, and what the feed lacks of them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.config.offences import ALL_CRIME, CATEGORIES, NO_CRIMES
+from crimeforecast.incidents.findings import Finding, Kind, daily_shares
+from crimeforecast.incidents.known_coverage import KnownCoverage
+from crimeforecast.incidents.offences import classify, labels_of
+from crimeforecast.incidents.silent_parts import unused_days
+from crimeforecast.periods import YEAR, Period
+
+COMPARABLE_SHARE = 0.5  # a period of which less is covered has no rate
+MOST_DISTRICTS = 300  # nobody reads more; the smallest are then counted only in the whole area
+# A lost position loses no incident here, and a new level is a change that readers should see.
+LOSSES = (Kind.OUTAGE, Kind.SILENT_OFFENCE, Kind.THIN)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DailyCounts:
+    """Arrays of categories by districts by days. The first district is the whole area."""
+
+    days: Period
+    categories: list[str]
+    districts: list[str | None]
+    monthly: bool  # the rows give only their month
+    incidents: np.ndarray
+    covered: np.ndarray  # the share of each day's incidents that the feed holds, once they are reported
+    exposure: np.ndarray  # and that it should hold by now
+
+    def total(self, values: np.ndarray, period: Period) -> np.ndarray:
+        start, end = (max((day - self.days.start).days, 0) for day in (period.start, period.end))
+        return values[..., start:end].sum(axis=-1)
+
+    def seen(self, period: Period) -> np.ndarray:
+        """Unknown, not zero, where the feed has covered none of it."""
+        incidents = np.maximum(self.total(self.incidents, period), 0)
+        return np.where((incidents > 0) | (self.total(self.covered, period) > 0), incidents, np.nan)
+
+    def rate(self, period: Period) -> np.ndarray:
+        exposure = self.total(self.exposure, period)
+        comparable = (self.total(self.covered, period) >= COMPARABLE_SHARE * period.days) & (exposure > 0)
+        return self.seen(period) / np.where(comparable, exposure, np.nan)
+
+
+def count_by_day(known: KnownCoverage, years: int) -> DailyCounts | None:
+    """Over the years up to the last covered day. None if no day is covered."""
+    rows, offences, districts = known.rows, known.rows["offence"].array, known.rows["district"].array
+    own = ((rows["cell"] >= 0) | rows["x"].isna()).to_numpy()
+    sources = sorted(rows["source"][own].unique())
+    of_label = np.array([classify(label, known.corrections).category for label in labels_of(offences)])
+    chosen = {ALL_CRIME: own & ~np.isin(of_label, NO_CRIMES)[offences.codes]}
+    chosen |= {name: own & (of_label == name)[offences.codes] for name in CATEGORIES if name in of_label}
+    chosen = {name: mask for name, mask in chosen.items() if mask.any() or name == ALL_CRIME}
+    since = YEAR.shift(known.as_of, -years)
+    judged = [known.of_offences(mask, sources, since) for mask in chosen.values()]
+    days, monthly = judged[0].days, known.incidents.feeds.monthly(sources)
+    outages = [finding for finding in judged[0].findings if finding.kind == Kind.OUTAGE]
+    if not judged[0].covered.any():
+        return None
+    days = Period(
+        days.start, outages[-1].period.start if outages and outages[-1].period.end == days.end else days.end
+    )
+
+    day = rows["day"].to_numpy() - days.start.toordinal()
+    inside = (day >= 0) & (day < days.days)
+    # Rows with no district come first, and are then replaced by the total.
+    districts = districts.set_categories(_largest(districts[inside & own]))
+    place = (districts.codes.astype(np.intp) + 1) * days.days + day
+    shape = (len(districts.categories) + 1, days.days)
+
+    def tally(mask: np.ndarray) -> np.ndarray:
+        mask = mask & inside
+        counts = np.bincount(place[mask], rows["count"].to_numpy()[mask], shape[0] * shape[1]).reshape(shape)
+        counts[0] = counts.sum(axis=0)
+        return counts
+
+    names, everything = [None, *map(str, districts.categories)], tally(own).clip(0)
+    unused = np.array([unused_days(counts, everything[0]) for counts in everything])
+    covered = np.array([_covered(coverage.findings, days, names, unused) for coverage in judged])
+    reported = [each.delays.daily_shares(days) if each.delays else np.ones(days.days) for each in judged]
+    return DailyCounts(
+        days=days,
+        categories=list(chosen),
+        districts=names,
+        monthly=monthly,
+        incidents=np.array([tally(mask) for mask in chosen.values()]),
+        covered=covered,
+        exposure=covered * np.array(reported)[:, None],
+    )
+
+
+def _largest(districts: pd.Categorical) -> pd.Index:
+    sizes = districts.value_counts().sort_values(ascending=False, kind="stable")
+    return pd.Index(sizes.index[sizes > 0][:MOST_DISTRICTS].tolist(), dtype=districts.categories.dtype)
+
+
+def _covered(
+    findings: tuple[Finding, ...], days: Period, names: list[str | None], unused: np.ndarray
+) -> np.ndarray:
+    """Districts by days. `unused` says when a district's name was not in use, as before a redrawing."""
+    covered = daily_shares([finding for finding in findings if finding.kind in LOSSES], days) * ~unused
+    lost = []
+    for finding in (finding for finding in findings if finding.kind == Kind.SILENT_DISTRICT):
+        district = np.array(
+            [name is not None and name.casefold() == str(finding.name).casefold() for name in names]
+        )
+        silent = daily_shares([replace(finding, part=1)], days) == 0
+        # A district whose rows have only lost their positions is still counted here.
+        if finding.configured or unused[district][:, silent].any():
+            covered[np.ix_(district, silent)] = 0
+            lost.append(finding)
+    covered[0] *= daily_shares(lost, days)
+    return covered

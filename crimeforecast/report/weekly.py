@@ -1,0 +1,155 @@
+"""The weekly sheet in words and as a page. The mail and the workbook show the same rows."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from crimeforecast.config.offences import ALL_CRIME, CATEGORIES, NO_CRIMES
+from crimeforecast.report.formats import change, counted, percent, sentence_case
+from crimeforecast.report.lead import data_warnings, lead
+from crimeforecast.report.render import render
+from crimeforecast.report.site import district_title, in_reading_order, site
+from crimeforecast.store.database import Row, Store
+
+SPANS = {
+    "7 days": "Last 7 days",
+    "28 days": "Last 28 days",
+    "month": "Last month",
+    "year so far": "Year so far",
+}
+MARKS = {"up": " ▲", "down": " ▼"}
+KEY = (
+    "“Before” is the same length of time just before. "
+    "▲ and ▼ mark a change beyond the usual ups and downs. Incidents with no position are counted too. "
+    "Changes allow for reports still to come and for gaps in the data, as does a figure after “about”."
+)
+MAIL_KEY = (
+    "Changes are on the period before, and for the year on last year. They allow for late reports and gaps. "
+    "▲ and ▼ are beyond the usual ups and downs."
+)
+MOST_NAMED = 3
+FEWEST_FOR_A_SHARE = 10  # from 1 to 2 is no "+100%" worth reading
+WORTH_SHOWING = 0.03  # an estimate that adds less than this share is not shown
+_TITLES = {ALL_CRIME: "all crime"} | {
+    name: title for name, title in CATEGORIES.items() if name not in NO_CRIMES
+}
+_TITLES |= {name: CATEGORIES[name] for name in NO_CRIMES}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One district's figures, or the whole area's."""
+
+    place: str
+    spans: dict[str, list[Row]]  # shortest first; in each, all crime comes first
+
+    @property
+    def end(self) -> date:
+        return self._total["period_end"]
+
+    @property
+    def headline(self) -> str:
+        total, when = self._total, f"the {SPANS[self._total['span']].lower()}"
+        if total["incidents"] is None:
+            return f"The data does not cover {when} in {self.place}"
+        return f"{counted(total['incidents'], 'crime')} recorded in {self.place} in {when}"
+
+    @property
+    def standing_out(self) -> str:
+        """Rises come first, and each category is named once, for its shortest span."""
+        marked: dict[str, str] = {}
+        for verdict in MARKS:
+            for row in (row for rows in self.spans.values() for row in rows if row["style"] != "apart"):
+                for comparison in ("before", "last_year"):
+                    if row[f"verdict_on_{comparison}"] == verdict:
+                        marked.setdefault(row["category"], _change(row, comparison))
+        more = len(marked) - MOST_NAMED
+        ending = f" {counted(more, 'more is', 'more are')} marked." if more > 0 else ""
+        if not any(row["verdict_on_before"] for row in next(iter(self.spans.values()))) and not marked:
+            return "There is too little to compare it with."
+        return (
+            " ".join(list(marked.values())[:MOST_NAMED]) + ending
+            or "No change is beyond the usual ups and downs."
+        )
+
+    @property
+    def span_titles(self) -> list[str]:
+        return [SPANS[span] for span in self.spans]
+
+    @property
+    def crimes(self) -> list[tuple[Row, ...]]:
+        """For each category of crime, its row in each span."""
+        return [line for line in zip(*self.spans.values(), strict=True) if line[0]["style"] != "apart"]
+
+    @property
+    def _total(self) -> Row:
+        return next(iter(self.spans.values()))[0]
+
+
+def sheets(store: Store, **only: str | None) -> dict[str | None, Sheet]:
+    """By district; None, the whole area, comes first."""
+    rows = store.records("weekly_sheet", **only)
+    rows.sort(key=lambda row: (list(SPANS).index(row["span"]), list(_TITLES).index(row["category"])))
+    names = {row["district"] for row in rows}
+    found: dict[str | None, Sheet] = (
+        {None: Sheet(store.records("area")[0]["name"], {})} if None in names else {}
+    )
+    found |= {name: Sheet(district_title(name), {}) for name in in_reading_order(names - {None})}
+    for row in rows:
+        sheet = found[row["district"]]
+        sheet.spans.setdefault(row["span"], []).append(_shown(row) | {"place": sheet.place})
+    return found
+
+
+def weekly_page(store: Store, by_district: dict[str | None, Sheet], workbook: str | None) -> str:
+    area, *districts = by_district.values()
+    totals = {
+        span: [row for sheet in districts for row in sheet.spans[span] if row["category"] == ALL_CRIME]
+        for span in area.spans
+    }
+    year = [row["incidents"] or 0 for row in (area.spans["year so far"][0], *totals["year so far"])]
+    return render(
+        "weekly.html.j2",
+        site=site(store),
+        warnings=data_warnings(store),
+        area=area,
+        districts=districts,
+        by_district=totals,
+        without_district=max(year[0] - sum(year[1:]), 0),
+        alerts=all_alerts(store),
+        titles=SPANS,
+        key=KEY,
+        workbook=workbook,
+    )
+
+
+def all_alerts(store: Store) -> list[tuple[str, str]]:
+    """Each forecast's alerts, with its name."""
+    forecasts = sorted({row["forecast"] for row in store.records("alerts")})
+    leads = [lead(store, forecast) for forecast in forecasts]
+    return [(opening.subject, alert) for opening in leads for alert in opening.alerts]
+
+
+def _shown(row: Row) -> Row:
+    category, seen, estimate = row["category"], row["incidents"], row["estimate"]
+    adds = estimate is not None and estimate - seen >= max(1, WORTH_SHOWING * seen)
+    return row | {
+        "title": sentence_case(_TITLES[category]),
+        "style": "strong" if category == ALL_CRIME else "apart" if category in NO_CRIMES else "",
+        "likely": estimate if adds else None,
+        **{f"against_{comparison}": _marked(row, comparison) for comparison in ("before", "last_year")},
+    }
+
+
+def _marked(row: Row, comparison: str) -> str:
+    """Such as "+31% ▲"."""
+    share, mark = row[f"change_on_{comparison}"], MARKS.get(row[f"verdict_on_{comparison}"], "")
+    telling = share is not None and (mark or row[comparison] >= FEWEST_FOR_A_SHARE)
+    return f"{change(share) if telling else ''}{mark}".strip()
+
+
+def _change(row: Row, comparison: str) -> str:
+    share = row[f"change_on_{comparison}"]
+    size = "" if share is None else f" {percent(abs(share))}"
+    against = "last year" if comparison == "last_year" else f"the {row['span']} before"
+    verdict = row[f"verdict_on_{comparison}"]
+    return f"{row['title']}: {verdict}{size} on {against} ({SPANS[row['span']].lower()})."

@@ -1,0 +1,93 @@
+"""The weekly sheet as an Excel file: one row for each district and category, ready to filter."""
+
+from datetime import datetime, time
+from io import BytesIO
+
+import xlsxwriter
+from xlsxwriter.worksheet import Worksheet
+
+from crimeforecast.report.formats import last_day, period
+from crimeforecast.report.lead import data_warnings
+from crimeforecast.report.site import site
+from crimeforecast.report.weekly import KEY, SPANS, Sheet, all_alerts
+from crimeforecast.store.database import Row, Store
+
+HEADER_ROW = 4
+LABELS = ("District", "Category")
+COLOURS = {"up": "#b8400f", "down": "#1d5a8a"}
+
+
+def workbook(store: Store, by_district: dict[str | None, Sheet]) -> bytes:
+    file, sheets, area, frame = BytesIO(), list(by_district.values()), by_district[None], site(store)
+    # The file gets passed on alone, so it must carry its own cautions.
+    remarks = (
+        ["Simulated city."] * frame.area["simulated"]
+        + ["Replay."] * bool(frame.replay)
+        + data_warnings(store)
+    )
+    # A label from the data that looks like a formula or a link stays text.
+    options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    with xlsxwriter.Workbook(file, options) as book:
+        book.set_properties({"created": datetime.combine(area.end, time())})
+        page = book.add_worksheet("Weekly sheet")
+        page.write(
+            0, 0, f"{area.place}, up to {last_day(area.end)}", book.add_format({"bold": True, "size": 14})
+        )
+        page.write(1, 0, " ".join(remarks))
+        _write_figures(book, page, sheets)
+        notes = book.add_worksheet("Alerts and notes")
+        notes.set_column(0, 0, 120, book.add_format({"text_wrap": True}))
+        lines = [f"{subject}: {alert}" for subject, alert in all_alerts(store)] or ["There are no alerts."]
+        key = KEY.replace("▲ and ▼", "“up” and “down”").replace("a figure after “about”", "the estimate")
+        notes.write_column(0, 0, [*lines, "", *remarks, key])
+    return file.getvalue()
+
+
+def _write_figures(book: xlsxwriter.Workbook, page: Worksheet, sheets: list[Sheet]) -> None:
+    heading = book.add_format({"bold": True, "bottom": 1, "text_wrap": True, "valign": "top"})
+    bold, count = book.add_format({"bold": True}), book.add_format({"num_format": "#,##0"})
+    share = book.add_format({"num_format": "+0%;-0%;0%"})
+    marks = {
+        verdict: book.add_format({"bold": True, "font_color": colour}) for verdict, colour in COLOURS.items()
+    }
+
+    page.write_row(HEADER_ROW, 0, LABELS, heading)
+    first = len(LABELS)
+    for span, [total, *_] in sheets[0].spans.items():
+        columns = _columns(total)
+        page.write(
+            HEADER_ROW - 1,
+            first,
+            f"{SPANS[span]}: {period(total['period_start'], total['period_end'])}",
+            bold,
+        )
+        page.write_row(HEADER_ROW, first, list(columns.values()), heading)
+        rows = [row for sheet in sheets for row in sheet.spans[span]]
+        for line, row in enumerate(rows, HEADER_ROW + 1):
+            page.write_row(line, 0, [row["place"], row["title"]], bold if row["style"] == "strong" else None)
+            for column, key in enumerate(columns, first):
+                if not key.startswith("verdict"):
+                    page.write(line, column, row[key], share if key.startswith("change") else count)
+                elif row[key] in marks:
+                    page.write(line, column, row[key], marks[row[key]])
+        first += len(columns)
+    page.set_column(0, len(LABELS) - 1, 24)
+    page.set_column(len(LABELS), first - 1, 11)
+    page.autofilter(HEADER_ROW, 0, HEADER_ROW + len(rows), first - 1)
+    page.freeze_panes(HEADER_ROW + 1, len(LABELS))
+    page.set_landscape()
+    page.fit_to_pages(1, 0)
+    page.repeat_rows(HEADER_ROW - 1, HEADER_ROW)
+
+
+def _columns(row: Row) -> dict[str, str]:
+    """The heading of each of a span's figures, by its column in the store."""
+    columns = {"incidents": row["span"].capitalize(), "estimate": "Estimate when complete"}
+    for comparison, title in (("before", "Period before"), ("last_year", "Last year")):
+        if row[f"{comparison}_start"]:
+            columns |= {
+                comparison: title,
+                f"change_on_{comparison}": "Change",
+                f"verdict_on_{comparison}": "Beyond noise",
+            }
+    return columns
