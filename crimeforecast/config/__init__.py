@@ -106,18 +106,23 @@ def load_config(path: str | Path, out: str | Path | None = None) -> Config:
     path = Path(path).absolute()
     try:
         tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        config = Config.model_validate(tables, context={"folder": path.parent})
+        config = checked(tables, str(path), folder=path.parent)
     except OSError as error:
         raise InputError(f"Cannot read the configuration {path}: {error.strerror}.") from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from None
     except RecursionError:
         raise InputError(f"{path} nests lists or tables hundreds deep. No key needs that.") from None
-    except ValidationError as error:
-        raise InputError("\n".join([f"{path} needs a fix:", *_problems(error.errors())])) from None
     config._path = path
     config._out = Path(out).absolute() if out else path.with_name(f"{path.stem}-output")
     return config
+
+
+def checked(tables: dict, origin: str, folder: Path = Path()) -> Config:
+    try:
+        return Config.model_validate(tables, context={"folder": folder})
+    except ValidationError as error:
+        raise InputError("\n".join([f"{origin} needs a fix:", *_problems(error.errors())])) from None
 
 
 def _problems(errors: list[ErrorDetails]) -> list[str]:

@@ -16,7 +16,7 @@ from crimeforecast.periods import Period
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Inputs:
-    """Shapes and positions are in the grid's CRS. pd.DataFrames of cells are in the grid's order."""
+    """Shapes and positions are in the grid's CRS. Tables of cells are in the grid's order."""
 
     name: str
     layout: Layout
@@ -26,9 +26,7 @@ class Inputs:
     shifts: Shifts = field(default_factory=Shifts)
     districts: np.ndarray | None = None  # each cell's, if they are drawn; else recent incidents say
     population: pd.Series | None = None
-    groups: pd.DataFrame = field(
-        default_factory=pd.DataFrame
-    )  # people by cell, for the audit and never for a model
+    groups: pd.DataFrame = field(default_factory=pd.DataFrame)  # people, for the audit and never a model
     drawn_exclusions: dict[str, np.ndarray] = field(default_factory=dict)  # by path, for `exclude`
 
 

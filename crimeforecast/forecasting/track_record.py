@@ -7,19 +7,22 @@ from crimeforecast.evaluation.past_forecasts import count_inside
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.incidents.history import Events
 from crimeforecast.incidents.known import Known
-from crimeforecast.periods import Period
+from crimeforecast.periods import YEAR, Period
 
 
 def score_list(
-    known: Known, period: Period, shapes: np.ndarray, baseline: np.ndarray
+    known: Known, period: Period, shapes: np.ndarray, baseline: np.ndarray, desk_points: np.ndarray
 ) -> tuple[dict, np.ndarray]:
     """Its row of `list_scores`, and what each hotspot has caught."""
     so_far = Period(period.start, min(period.end, max(known.history.until, period.start)))
-    events = known.events.during(so_far)
+    events = known.events_during(so_far, desk_points)
     caught = count_inside(shapes, events)
     score = {
         "scored_until": so_far.end,
         "matured": so_far.end == period.end,
+        # Rows arrive late and get corrected, so a score may move for a year.
+        "final": so_far.end == period.end and known.history.until >= YEAR.shift(period.end),
+        "reported_share": known.history.reported_share(so_far) if so_far.days else 1.0,
         "unknown_days": so_far.days - known.history.covered_days(so_far),
         "incidents": int(events.count.sum()),
         "caught": int(caught.sum()),

@@ -14,6 +14,7 @@ from crimeforecast.incidents.homes import find_homes
 from crimeforecast.incidents.known_coverage import KnownCoverage
 from crimeforecast.incidents.offences import Selection, labels_of
 from crimeforecast.incidents.table import Incidents
+from crimeforecast.periods import Period
 
 NEXT_DOOR_M = 200_000  # a position farther from the area than this is a mask, such as 0, 0
 
@@ -34,6 +35,20 @@ class Known:
     @cached_property
     def desks(self) -> Findings:
         return self.incidents.desks.on(self.as_of)
+
+    @cached_property
+    def desk_points(self) -> np.ndarray:
+        """x and y of every position that is left out as a desk."""
+        flagged = self._rows.loc[self.desks.flagged[self._rows.index], ["x", "y"]]
+        return np.unique(flagged.to_numpy(), axis=0)
+
+    def events_during(self, period: Period, desk_points: np.ndarray) -> Events:
+        """What a list is scored on. It leaves out the desks of its own day, not those found since."""
+        first, end = np.searchsorted(self._rows["day"], [period.start.toordinal(), period.end.toordinal()])
+        rows, counted = self._rows.iloc[first:end], np.zeros(len(self._rows), dtype=bool)
+        on_desk = np.isin(rows["x"].to_numpy() + 1j * rows["y"].to_numpy(), desk_points @ [1, 1j])
+        counted[first:end] = self._chosen[first:end] & (rows["cell"].to_numpy() >= 0) & ~on_desk
+        return self._events(counted)
 
     @cached_property
     def coverage(self) -> KnownCoverage:

@@ -13,6 +13,7 @@ from crimeforecast.errors import DataWarning, InputError
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.cases import merge_cases
 from crimeforecast.incidents.repeats import overlapping
+from crimeforecast.incidents.table import LABELS, TIMES
 from crimeforecast.incidents.tidy import REASONS
 from crimeforecast.sources.dates import all_on_first_of_month
 from crimeforecast.sources.table import RawTable
@@ -26,6 +27,7 @@ _ADVICE = {
     "outside_area": "Check `crs` and area.boundary.",
     "no_count": "`count` must be a column of whole numbers.",
 }
+_DATED_COLUMNS = (*LABELS, *TIMES, "x", "y", "count", "cell_id", "other_offences")
 _WARN_ABOVE = {"no_date": 0.02, "no_position": 0.2, "outside_area": 0.2, "no_count": 0.02}
 
 
@@ -34,6 +36,12 @@ class Screened:
     parts: list[tuple[str, pa.Table]]  # a source's name, and rows in the columns of `incident_rows`
     tallies: dict[str, np.ndarray]  # each source's rows for each of `REASONS`
     warnings: list[DataWarning]
+
+    def dated_rows(self) -> pd.DataFrame:
+        """Those that are neither filtered out nor repeats, in the columns that `Incidents.of` takes."""
+        parts = [rows.to_pandas().assign(source=name) for name, rows in self.parts]
+        rows = pd.concat(parts, ignore_index=True).reindex(columns=[*_DATED_COLUMNS, "reason"])
+        return rows[rows["reason"].isna() | rows["reason"].isin(["no_position", "outside_area"])]
 
 
 def screen(tidied: Sequence[tuple[str, pa.Table]], grid: Grid) -> Screened:

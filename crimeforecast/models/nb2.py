@@ -222,7 +222,7 @@ class NB2(Model):
                 "term": ["intercept", *safe.columns],
                 "coefficient": [fit.intercept, *slopes],
                 "log_shift": [np.nan, *np.where(safe.logged, safe.mean, np.nan)],
-                "rate_ratio": np.exp([fit.intercept, *slopes * step]),
+                "rate_ratio": np.exp(np.minimum([fit.intercept, *slopes * step], MAX_LOG_MEAN)),
                 "per": [None, *np.where(safe.logged, "doubling", "standard deviation")],
                 "alpha": self.recalibration.fit.alpha,
             }

@@ -14,6 +14,7 @@ from crimeforecast.forecasting.inputs import Inputs
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.forecasting.question import Question, ask
 from crimeforecast.forecasting.weekly_sheet import weekly_sheet
+from crimeforecast.incidents.feeds import STALE_DAYS
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.pipeline import lists
 from crimeforecast.pipeline.fingerprints import fingerprint
@@ -46,17 +47,15 @@ def store_forecasts(
     if inputs.districts is None:
         districts = questions[0].districts.tolist()
         store.execute("forecast/set_cell_districts", cell_ids=questions[0].grid.cell_ids, districts=districts)
-    score_lists(config, store, questions[0].grid, [question.known for question in questions])
     store.append("weekly_sheet", weekly_sheet(questions[0].known))
+    score_lists(config, store, questions[0].known)
     for question in questions:
         name, settings = question.spec.name, lists.settings_of(config, store, question)
-        cache, earlier = (
-            StoredCache(store, name, fingerprint()),
-            lists.load_earlier(store, question, settings),
-        )
+        lists.withdraw_if_unsound(store, question, settings)
+        cache = StoredCache(store, name, fingerprint())
         result = make_forecast(
             question,
-            earlier,
+            lists.load_earlier(store, question, settings),
             cache=cache,
             workers=workers,
             tune=tune or annual,
@@ -65,7 +64,7 @@ def store_forecasts(
         )
         cache.drop_unused()
         _save(store, name, result, lists.put_in_force(store, question, result.hotspots, settings))
-    score_lists(config, store, questions[0].grid, [question.known for question in questions], in_force=True)
+    score_lists(config, store, questions[0].known, in_force=True)
 
 
 def store_backtests(
@@ -88,14 +87,19 @@ def _questions(config: Config, inputs: Inputs, as_of: date, annual: bool) -> lis
 
 
 def _default_as_of(config: Config, incidents: Incidents) -> date:
-    return incidents.today if any(source.remote for source in config.incidents) else incidents.feeds.end
+    """Today for a live feed. For files, the day after they end, or a list's first day if that has come."""
+    today, end = incidents.today, incidents.feeds.end
+    if any(source.remote for source in config.incidents):
+        return today
+    starts = [spec.list_start(today) for spec in config.forecasts if spec.starts]
+    return max([end, *starts]) if (today - end).days <= STALE_DAYS else end
 
 
 def _choose_as_of(config: Config, store: Store, incidents: Incidents, asked: date | None) -> date:
-    """Time never runs backwards in an output folder, or its lists would contradict each other."""
-    [(latest, latest_real)] = store.execute("forecast/latest_list").fetchall()
+    """A date that is asked for may not lie before a list that has begun, or the lists would contradict."""
     if asked is None:
-        return max(_default_as_of(config, incidents), latest_real or date.min)
+        return _default_as_of(config, incidents)
+    [(latest, latest_real)] = store.execute("forecast/latest_list", today=incidents.today).fetchall()
     if (asked - incidents.today).days > MAX_DAYS_AHEAD:
         raise InputError(
             f"--as-of {asked} is more than {MAX_DAYS_AHEAD} days from now. Give an earlier date, or none."

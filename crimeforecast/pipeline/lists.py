@@ -1,12 +1,15 @@
 """Keeps issued lists, and says which of them still stands."""
 
 import json
-from hashlib import sha256
+import logging
+from dataclasses import replace
+from hashlib import md5, sha256
 
 import numpy as np
 import pandas as pd
 
 from crimeforecast.config import Config
+from crimeforecast.forecasting.basis import basis_of, fault_in
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.question import Question
 from crimeforecast.forecasting.whereabouts import desks_inside
@@ -15,10 +18,15 @@ from crimeforecast.hotspots.selection import Selection
 from crimeforecast.periods import Period
 from crimeforecast.store.database import Row, Store
 
+log = logging.getLogger(__name__)
+
 
 def settings_of(config: Config, store: Store, question: Question) -> str:
     """A list lasts no longer than this digest. Moving files, or a new key left at its default, keeps it."""
-    grid, unrelated = question.grid, {"path", "credit", "token_env", "lookback", "reissue", "exclude"}
+    grid, unrelated = (
+        question.grid,
+        {"path", "credit", "token_env", "lookback", "stale_after", "reissue", "exclude", "title"},
+    )
     tables = [
         table.model_dump(mode="json", exclude=unrelated, exclude_defaults=True)
         for table in (question.spec, *config.sources)
@@ -94,7 +102,26 @@ def put_in_force(store: Store, question: Question, hotspots: HotspotList, settin
         **key,
         **period,
     )
+    known, grid = replace(question.known, as_of=hotspots.period.start), question.grid
+    known, boundary = question.known if known.as_of == question.as_of else known, grid.boundary.wkb
+    area = {"boundary": md5(boundary).hexdigest()}
+    store.delete("private.list_boundaries", **area)
+    store.insert("private.list_boundaries", crs=grid.crs, cell_size=grid.size, wkb=boundary, **area)
+    origin = {"desks": json.dumps(known.desk_points.tolist()), "basis": json.dumps(basis_of(known))}
+    store.insert("private.list_origins", list_id=list_id, **area, **origin)
     return list_id
+
+
+def withdraw_if_unsound(store: Store, question: Question, settings: str) -> None:
+    """The newest real list is withdrawn if the data that it was made from has since proved bad."""
+    for issued in store.query_records("forecast/newest_real_list", forecast=question.spec.name):
+        running = issued["settings"] == settings and issued["basis"] and question.as_of < issued["period_end"]
+        desks = np.reshape(json.loads(issued["desks"]), (-1, 2))
+        if running and (
+            fault := fault_in(json.loads(issued["basis"]), question.known, issued["period_start"], desks)
+        ):
+            log.warning("%s: list %d is withdrawn. %s", question.spec.name, issued["list_id"], fault)
+            store.execute("forecast/withdraw", list_id=issued["list_id"], day=question.as_of, because=fault)
 
 
 def _latest(store: Store, question: Question) -> Row | None:
@@ -106,7 +133,9 @@ def _latest(store: Store, question: Question) -> Row | None:
 
 def _stands(store: Store, issued: Row, question: Question, settings: str) -> bool:
     due = question.spec.reissue_every.shift(issued["period_start"])
-    if issued["settings"] != settings or question.as_of >= due:
+    if not question.replay:
+        due = question.spec.list_start(due)
+    if issued["settings"] != settings or question.as_of >= due or issued["withdrawn_on"]:
         return False
     shapes = question.grid.from_wkt(store.read("hotspot_history", list_id=issued["list_id"]).wkt)
     return desks_inside(question, shapes) <= (issued["desks"] or 0)

@@ -1,44 +1,71 @@
-"""Keeps the scores of issued lists up to date."""
+"""Keeps the scores of issued lists up to date, each under the settings that it was issued with."""
 
-from collections.abc import Sequence
+import json
+import logging
 from dataclasses import replace
+from datetime import date, timedelta
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from crimeforecast.config import Config
+from crimeforecast.errors import InputError
 from crimeforecast.forecasting.track_record import positions_inside, score_list
-from crimeforecast.grid import Grid
 from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Selection
+from crimeforecast.incidents.table import Incidents
 from crimeforecast.periods import Period
+from crimeforecast.pipeline.as_issued import incidents_as_issued
 from crimeforecast.pipeline.inputs import load_grid, load_incidents
 from crimeforecast.store.database import Store
 
+log = logging.getLogger(__name__)
 
-def score_lists(
-    config: Config, store: Store, grid: Grid, known: Sequence[Known], in_force: bool = False
-) -> None:
-    """Those in force, or all real ones. Rows arrive late and get corrected, so scores move for a year."""
-    by_offences, incidents = {each.offences: each for each in known}, known[0].incidents
-    until = min(known[0].as_of, incidents.feeds.end)
-    for row in store.query("forecast/lists_to_score", in_force=in_force, until=until).itertuples():
-        offences = Selection.from_json(row.counts)
-        own = by_offences.setdefault(offences, replace(known[0], offences=offences))
-        period, shapes = Period(row.period_start.date(), row.period_end.date()), grid.from_wkt(row.shapes)
-        score, caught = score_list(own, period, shapes, grid.from_wkt(row.baseline_shapes))
-        store.replace("list_scores", pd.DataFrame([score]), list_id=row.list_id)
-        if in_force:
-            ids, every = np.asarray(row.hotspot_ids), replace(own, as_of=incidents.today).events
-            store.replace(
-                "hotspot_progress", pd.DataFrame({"hotspot_id": ids, "caught": caught}), forecast=row.forecast
+
+def score_lists(config: Config, store: Store, today: Known, in_force: bool = False) -> None:
+    """Those in force, or all real ones whose score is not final."""
+
+    @cache
+    def incidents_of(reading: str, boundary: str) -> Incidents | None:
+        try:
+            return incidents_as_issued(config, store, today.incidents, json.loads(reading), boundary)
+        except InputError as error:
+            log.info(
+                "Earlier lists keep their scores, since their settings no longer fit the data. %s", error
             )
-            store.replace("hotspot_positions", positions_inside(ids, shapes, every), forecast=row.forecast)
+            return None
+
+    @cache
+    def known_of(incidents: Incidents, offences: Selection) -> Known:
+        same = incidents is today.incidents and offences == today.offences
+        return today if same else replace(today, incidents=incidents, offences=offences)
+
+    for row in store.query_records("forecast/lists_to_score", in_force=in_force):
+        if not (incidents := incidents_of(row["reading"], row["boundary"])):
+            continue
+        known, grid = known_of(incidents, Selection.from_json(row["counts"])), incidents.grid
+        shapes, desks = grid.from_wkt(row["shapes"]), np.reshape(json.loads(row["desks"]), (-1, 2))
+        period = Period(row["period_start"], row["period_end"])
+        score, caught = score_list(known, period, shapes, grid.from_wkt(row["baseline_shapes"]), desks)
+        if not row["final"] and (
+            row["replay"] or score["scored_until"] >= (row["scored_until"] or period.start)
+        ):
+            store.replace("list_scores", pd.DataFrame([score]), list_id=row["list_id"])
+        if in_force:
+            ids, forecast = np.array(row["hotspot_ids"], int), row["forecast"]
+            # `hotspot_incidents` has those of any date.
+            whole = replace(known, as_of=max(incidents.today + timedelta(1), known.as_of))
+            every = whole.events_during(Period(date.min, date.max), known.desk_points)
+            store.replace(
+                "hotspot_progress", pd.DataFrame({"hotspot_id": ids, "caught": caught}), forecast=forecast
+            )
+            store.replace("hotspot_positions", positions_inside(ids, shapes, every), forecast=forecast)
 
 
 def score_after_ingest(config: Config, store: Store) -> None:
     """Keeps the hotspots' views in step with incidents that were ingested without a new forecast."""
-    grid, as_of = load_grid(store), store.records("forecast_summary")[0]["as_of"]
-    known = [Known(load_incidents(config, store, grid), Selection(), as_of)]
-    score_lists(config, store, grid, known)
-    score_lists(config, store, grid, known, in_force=True)
+    as_of = store.records("forecast_summary")[0]["as_of"]
+    today = Known(load_incidents(config, store, load_grid(store)), Selection(), as_of)
+    score_lists(config, store, today)
+    score_lists(config, store, today, in_force=True)

@@ -167,8 +167,9 @@ def _forecast(config: Config, store: Store, options: Options, workers: Workers, 
         [path.read_bytes() for path in paths if path.is_file()],
         [Lineup.of(spec).identity for spec in config.forecasts],
         [options.as_of, options.tune, options.annual],
-        # Files that end in the past give the same forecast on any day.
+        # Files that end in the past give the same forecast on any day, until a list's first day comes.
         today if newest >= today or any(source.remote for source in config.incidents) else None,
+        [spec.list_start(today) for spec in config.forecasts if spec.starts],
     )
     if inputs == store.fingerprint("forecasts") and not options.annual:
         summary = store.records("forecast_summary")[0]

@@ -8,7 +8,7 @@ FROM hotspot_history WHERE forecast = $forecast AND replay = $replay
 GROUP BY ALL ORDER BY hotspot_id
 
 -- name: latest_list
-SELECT max(period_start), max(period_start) FILTER (NOT replay) FROM hotspot_lists
+SELECT max(period_start), max(period_start) FILTER (NOT replay AND period_start <= $today) FROM hotspot_lists
 
 -- name: set_cell_districts
 UPDATE cells SET district = given.district
@@ -40,13 +40,25 @@ FROM track_record AS t JOIN hotspot_lists AS l USING (list_id)
 WHERE t.forecast = $forecast AND t.matured AND t.period_end <= $as_of AND l.settings = $settings
 ORDER BY list_id DESC
 
+-- name: newest_real_list
+SELECT list_id, period_start, period_end, settings, o.desks, basis
+FROM (FROM hotspot_lists WHERE forecast = $forecast AND NOT replay ORDER BY list_id DESC LIMIT 1)
+JOIN private.list_origins AS o USING (list_id)
+WHERE withdrawn_on IS NULL
+
+-- name: withdraw
+UPDATE hotspot_lists SET withdrawn_on = $day, withdrawn_because = $because WHERE list_id = $list_id
+
 -- name: lists_to_score
-SELECT l.list_id, l.forecast, l.period_start, l.period_end, l.counts,
+SELECT l.list_id, l.forecast, l.replay, l.period_start, l.period_end, l.counts, s.scored_until, s.final, o.boundary, o.desks,
+       json_object('incidents', r.configuration->'incidents', 'timezone', r.configuration->'area'->'timezone') AS reading,
        coalesce((SELECT list(hotspot_id ORDER BY rank) FROM hotspot_history WHERE list_id = l.list_id), []) AS hotspot_ids,
        coalesce((SELECT list(wkt ORDER BY rank) FROM hotspot_history WHERE list_id = l.list_id), []) AS shapes,
        coalesce((SELECT list(wkt ORDER BY rank) FROM baseline_history WHERE list_id = l.list_id), []) AS baseline_shapes
-FROM hotspot_lists AS l LEFT JOIN list_scores AS s USING (list_id)
+FROM hotspot_lists AS l
+JOIN runs AS r USING (run_id)
+JOIN private.list_origins AS o USING (list_id)
+LEFT JOIN list_scores AS s USING (list_id)
 WHERE if($in_force, l.list_id IN (SELECT list_id FROM forecast_summary),
-    NOT l.replay AND (s.matured IS NOT TRUE OR l.period_end + INTERVAL 1 YEAR > $until)
-    AND (s.scored_until IS NULL OR s.scored_until <= greatest($until, l.period_start)))
+         NOT l.replay AND l.withdrawn_on IS NULL AND s.final IS NOT TRUE)
 ORDER BY l.list_id

@@ -2,6 +2,7 @@
 
 from dataclasses import astuple, dataclass, replace
 from datetime import date, timedelta
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from crimeforecast.forecasting.choosing import blend_memory, blended, published_
 from crimeforecast.forecasting.lists import baseline_cells, list_request
 from crimeforecast.forecasting.question import Question, shortage
 from crimeforecast.incidents.coverage import MAX_LAG_DAYS
+from crimeforecast.incidents.history import History
 from crimeforecast.models import BASELINES
 from crimeforecast.models.level import Level, forecast_level
 from crimeforecast.periods import Duration, Period
@@ -104,14 +106,22 @@ def _as_made(
         [past for past in earlier if past.period.start >= oldest],
     )
     published = published_model(question, earlier[-choice:] if choice else [])
-    return PastForecast.beside(question.known.history, cells, published=published)
+    return _beside(question, cells, arrays["desks"], published=published)
+
+
+def _beside(question: Question, cells: CellForecasts, desk_points: np.ndarray, **fields: Any) -> PastForecast:
+    """With what then happened. As for a real list, only the desks that were known by then are left out."""
+    known, history = question.known, question.known.history
+    events = known.events_during(cells.period, desk_points)
+    covered = History.of(events, history.start, history.covered).events
+    return replace(PastForecast.beside(history, cells, **fields), events=covered)
 
 
 def _used_late(
     question: Question, made: PastForecast, period: Period, keys: CacheKeys, cache: Cache
 ) -> PastForecast:
     """The same map and list, at the level that was then expected for the later `period`."""
-    as_of, history = made.period.start, question.known.history
+    as_of = made.period.start
     key = digest("level", keys.forecasts(as_of), period)
     if key not in cache:
         known = replace(question.known, as_of=as_of)
@@ -126,4 +136,5 @@ def _used_late(
         made.selection, expected=made.selection.expected * growth[made.published]
     )
     cells = CellForecasts(period, level, expected, made.cells.weights)
-    return PastForecast.beside(history, cells, published=made.published, selection=selection)
+    desks = cache[keys.forecasts(as_of)]["desks"]
+    return _beside(question, cells, desks, published=made.published, selection=selection)

@@ -76,4 +76,4 @@ def _predict(models: list[FittedModel], builder: FeatureBuilder, known: Known) -
     table = builder.on(known.as_of, known).table
     level = forecast_level(known.history, builder.spec.horizon.starting(known.as_of))
     expected = {model.name: model.expected(table, level).astype(np.float32) for model in models}
-    return expected | {"level": np.array(astuple(level))}
+    return expected | {"level": np.array(astuple(level)), "desks": known.desk_points}

@@ -1,0 +1,72 @@
+"""Puts ingested tables together as the engine's inputs, for the store and the Python interface alike."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from crimeforecast.config import Config
+from crimeforecast.features.places import Places
+from crimeforecast.features.table import Layout
+from crimeforecast.forecasting.inputs import Inputs
+from crimeforecast.grid import Grid
+from crimeforecast.hotspots.streets import Streets
+from crimeforecast.incidents.desks import Hints
+from crimeforecast.incidents.table import Incidents
+
+
+def assemble(
+    config: Config,
+    grid: Grid,
+    *,
+    rows: pd.DataFrame,
+    places: pd.DataFrame,
+    classes: list[str],
+    people: Sequence[tuple[str, str, np.ndarray]],
+    districts: np.ndarray | None,
+    streets: pd.DataFrame | None,
+    drawn_exclusions: dict[str, np.ndarray],
+) -> Inputs:
+    """`people` has a role, a name and a value for each cell; `streets` has `name` and `wkt`."""
+    located = places_of(places, classes)
+
+    def by_cell(wanted: str) -> pd.DataFrame:
+        columns = {name: values for role, name, values in people if role == wanted}
+        return pd.DataFrame(dict(sorted(columns.items())), index=grid.cell_ids, dtype=float)
+
+    if streets is not None:
+        streets = streets.fillna({"name": ""}).sort_values(["name", "wkt"])
+    return Inputs(
+        name=config.area.name,
+        layout=Layout(grid, located, by_cell("predictor")),
+        incidents=incidents_of(config, grid, rows, located),
+        streets=None
+        if streets is None or streets.empty
+        else Streets.given(streets["name"], grid.from_wkt(streets["wkt"])),
+        corrections=config.offences,
+        shifts=config.shifts,
+        districts=districts,
+        population=by_cell("population").fillna(0).get("population"),
+        groups=by_cell("group").fillna(0),
+        drawn_exclusions=drawn_exclusions,
+    )
+
+
+def places_of(rows: pd.DataFrame, classes: list[str]) -> Places:
+    """From `class`, `name`, `known_on` and `wkb`."""
+    shapes = shapely.from_wkb(rows["wkb"].to_numpy())
+    points = shapely.point_on_surface(shapes)
+    table = rows.drop(columns="wkb").astype({"class": "str", "name": "str", "known_on": "datetime64[us]"})
+    return Places(table.assign(geometry=shapes, x=shapely.get_x(points), y=shapely.get_y(points)), classes)
+
+
+def incidents_of(config: Config, grid: Grid, rows: pd.DataFrame, places: Places) -> Incidents:
+    area = config.area
+    lasting = places.table[places.table["known_on"].isna()]  # a dated place is an event, such as a pothole
+    hints = Hints(
+        places=lasting[["class", "name", "geometry"]].reset_index(drop=True),
+        default_points=area.default_points,
+        real_points=area.real_points,
+    )
+    return Incidents.of(rows, grid, area.today, hints).ruled(config.coverage)

@@ -1,0 +1,52 @@
+"""A summary of the data that a list was made from, to tell later whether that data was bad."""
+
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+
+from crimeforecast.incidents.known import Known
+from crimeforecast.periods import YEAR, Period
+
+# The area is cut in squares, since a file that has lost a district has lost its name too.
+PARTS_A_SIDE = 5
+# These are the same rows counted twice, so chance moves nothing.
+# Late reports and corrections move a few percent.
+CHANGED_SHARE, CHANGED_INCIDENTS = 0.2, 10
+PART_CHANGED_SHARE, PART_OF_ALL = 0.6, 0.03
+
+
+def basis_of(known: Known) -> dict:
+    """The incidents of the year before the list, by part of the area."""
+    history = known.history
+    year = Period(max(YEAR.shift(known.as_of, -1), history.start), history.until)
+    return {
+        "start": year.start.isoformat(),
+        "end": year.end.isoformat(),
+        "counts": _counts(known, year, known.desk_points).tolist(),
+    }
+
+
+def fault_in(basis: dict, known: Known, issued_on: date, desks: np.ndarray) -> str | None:
+    """How those same days differ in today's data, if that is too much for the list to stand."""
+    year = Period(date.fromisoformat(basis["start"]), date.fromisoformat(basis["end"]))
+    then, now = np.array(basis["counts"]), _counts(replace(known, as_of=issued_on), year, desks)
+    change, larger = np.abs(now - then), np.maximum(now, then)
+    widespread = change.sum() >= max(CHANGED_SHARE * larger.sum(), CHANGED_INCIDENTS)
+    local = change >= np.maximum(
+        PART_CHANGED_SHARE * larger, max(PART_OF_ALL * larger.sum(), CHANGED_INCIDENTS)
+    )
+    if not widespread and not local.any():
+        return None
+    if abs(now.sum() - then.sum()) < change.sum() / 2:
+        return "Many of the incidents that it was made from have since been placed elsewhere."
+    return f"It was made from {then.sum():,} incidents of a year where the data now holds {now.sum():,}."
+
+
+def _counts(known: Known, period: Period, desks: np.ndarray) -> np.ndarray:
+    grid, events = known.incidents.grid, known.events_during(period, desks)
+    row, column = (
+        lines * PARTS_A_SIDE // side
+        for lines, side in zip((grid.rows, grid.columns), grid.shape, strict=True)
+    )
+    return np.bincount((row * PARTS_A_SIDE + column)[events.cell], events.count, PARTS_A_SIDE**2).astype(int)
