@@ -1,3 +1,22 @@
-"""Crime hotspot forecasts from a city's open data. See `config.load_config` and `pipeline.stages`."""
+"""Crime hotspot forecasts from a city's incidents: `forecast` and `backtest`, on GeoDataFrames."""
 
-__version__ = "0.1.0"
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from crimeforecast.api import backtest, forecast
+
+__version__ = "0.2.0"
+__all__ = ["backtest", "forecast"]
+
+
+def __getattr__(name: str) -> Any:
+    """Loads the interface on first use, since its libraries take seconds."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from crimeforecast import api
+
+    return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *__all__])

@@ -1,0 +1,125 @@
+"""The Python interface: the engine behind `crimeforecast run`, on GeoDataFrames. It writes no file."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import closing
+from datetime import date
+from typing import Any
+
+import geopandas as gpd
+
+from crimeforecast.api.frames import question_from
+from crimeforecast.api.results import Backtest, Forecast
+from crimeforecast.forecasting.engine import backtest_tables, make_forecast
+from crimeforecast.forecasting.inputs import Earlier
+from crimeforecast.workers import Workers
+
+Shapes = gpd.GeoDataFrame | gpd.GeoSeries
+
+
+def forecast(
+    incidents: gpd.GeoDataFrame,
+    boundary: Shapes,
+    *,
+    as_of: date | str | None = None,
+    horizon: str = "1 year",
+    hotspots: int = 100,
+    offences: str | Sequence[str] | None = None,
+    models: Sequence[Any] | Mapping[str, Any] | None = None,
+    places: gpd.GeoDataFrame | Mapping[str, Shapes] | None = None,
+    demographics: gpd.GeoDataFrame | None = None,
+    tune: bool = False,
+    executor: Executor | None = None,
+    **settings: Any,
+) -> Forecast:
+    """Forecast the incidents in each grid cell, and fit hotspots to the street.
+
+    Models learn from the twelve months before `as_of` and race in a backtest. The best of them, most often
+    their blend, says where; the area's recent level and season say how many. Hotspots are rectangles of one
+    cell's area, placed where most is expected. Nothing dated or reported on or after `as_of` is used.
+
+    Parameters
+    ----------
+    incidents
+        Points in any CRS, with a `date` column. These are used too, if present: `offence`, `address`,
+        `district`, `id`, `count` (-1 retracts), `end_date` and `reported`.
+    boundary
+        The area's polygons, in any CRS.
+    as_of
+        The first day forecast. By default, the day after the data ends. With an earlier day, the forecast
+        is also scored on what then happened: see `kind == "test"` in `metrics`.
+    horizon
+        The length of the period, such as "1 week", "4 weeks", "1 quarter" or "1 year".
+    hotspots
+        How many to list.
+    offences
+        Labels, or patterns with `*`. By default all crime counts but sexual and domestic offences.
+    models
+        Names of built-in models, such as "blend" or "nb2", and any scikit-learn regressors. A mapping gives
+        the regressors their names. If only regressors are given, they join the default models and blend.
+    places
+        Bars, schools and the like: a table with a `class` column, and perhaps `name` and `date`; or a
+        mapping from each class to its shapes.
+    demographics
+        Polygons such as census tracts. Say how to use their columns with `predictors`, `population` and
+        `groups`.
+    tune
+        Search the settings of the forest and Cubist first, if they are listed.
+    executor
+        Where models are fitted. By default, on this machine.
+    **settings
+        Any other key of `[[forecast]]`, such as `categories`, `harm`, `hotspot_shape` or `backtest_periods`;
+        of `[area]`, such as `cell_size="150 m"`, `crs` or `timezone`, with `districts` and `streets` as
+        GeoDataFrames; of `[[demographics]]`; the tables `shifts` and `coverage`; `corrections` for
+        `[offences]`; and `columns`, the keys of `[[incidents]]`, as in `columns={"date": "DateOccur"}`.
+        Lengths carry a unit: m, km, ft or mi.
+
+    Returns
+    -------
+    Forecast
+        With `hotspots`, `cells`, `metrics`, `map()` and a summary that `print` shows. Expected counts are
+        incidents over the whole period, and `lower` and `upper` bound a 90% interval.
+
+    Raises
+    ------
+    crimeforecast.errors.InputError
+        If an input or a setting is wrong, or the history is too short.
+    """
+    settings |= {"horizon": horizon, "hotspots": hotspots, "offences": offences}
+    question, warnings = question_from(
+        incidents, boundary, as_of=as_of, models=models, places=places, demographics=demographics, **settings
+    )
+    with closing(Workers(executor)) as workers:
+        result = make_forecast(question, Earlier(), cache={}, workers=workers, tune=tune)
+    return Forecast.made(question, result, warnings)
+
+
+def backtest(
+    incidents: gpd.GeoDataFrame,
+    boundary: Shapes,
+    *,
+    periods: int | None = None,
+    executor: Executor | None = None,
+    **settings: Any,
+) -> Backtest:
+    """Score every model, and the hotspot list, on past periods, against plain past counts.
+
+    Periods follow the calendar. Each is forecast from what was known on its first day, with the blend's
+    weights and the choice of model learnt from the periods before it.
+
+    Parameters
+    ----------
+    incidents, boundary, executor, **settings
+        As for `forecast`. The last period ends by `as_of`.
+    periods
+        How many to score: by default ten, or a year's worth if that is more. Fewer if the history is short.
+
+    Returns
+    -------
+    Backtest
+        With `metrics` for each model and period, and `gains`: the share more incidents that each model's
+        top cells held than the best baseline's, with a 90% interval.
+    """
+    question, _ = question_from(incidents, boundary, periods=periods, **settings)
+    with closing(Workers(executor)) as workers:
+        return Backtest.of(backtest_tables(question, periods, cache={}, workers=workers))

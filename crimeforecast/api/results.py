@@ -1,0 +1,94 @@
+"""What `forecast` and `backtest` return."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+import geopandas as gpd
+import pandas as pd
+
+from crimeforecast.api.map import Map, draw_map
+from crimeforecast.errors import DataWarning
+from crimeforecast.evaluation.scorecard import HOTSPOTS
+from crimeforecast.forecasting.engine import Result
+from crimeforecast.forecasting.question import Question
+
+METRIC_COLUMNS = ["kind", "model", "period_start", "period_end", "metric", "top", "value"]
+GAIN_COLUMNS = ["model", "baseline", "periods", "gain", "lower", "upper"]
+HOTSPOTS_SHOWN = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Backtest:
+    """`tables` has these and the others, by the names and with the columns of the store's views."""
+
+    metrics: pd.DataFrame
+    gains: pd.DataFrame
+    tables: Mapping[str, pd.DataFrame]
+
+    @classmethod
+    def of(cls, tables: Mapping[str, pd.DataFrame]) -> "Backtest":
+        gains = tables["model_gains"].reindex(columns=GAIN_COLUMNS).sort_values("gain", ascending=False)
+        return cls(metrics=tables["metrics"].reindex(columns=METRIC_COLUMNS), gains=gains, tables=tables)
+
+    def __repr__(self) -> str:
+        return "\n".join(map(_gain_in_words, self.gains.to_dict("records"))) or "No period could be scored."
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Forecast(Backtest):
+    """Shapes are in the grid's CRS. `expected` is incidents in the period; `lower` to `upper` holds 90%."""
+
+    hotspots: gpd.GeoDataFrame  # best first
+    cells: gpd.GeoDataFrame
+    boundary: gpd.GeoSeries
+    figures: Mapping  # of the whole area: as_of, period_end, expected, published_model and more
+    warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def made(cls, question: Question, result: Result, warnings: list[DataWarning]) -> "Forecast":
+        grid, listed = question.grid, result.hotspots
+        first = ["rank", "label", "expected", "lower", "upper"]
+        rows = listed.rows[[*first, *listed.rows.columns.drop([*first, "wkt", "status"])]]
+        cells = result.tables["latest_forecast"].assign(district=question.districts, area_m2=grid.area_m2)
+        return cls(
+            **vars(Backtest.of(result.tables)),
+            hotspots=gpd.GeoDataFrame(rows, geometry=listed.selection.shapes, crs=grid.crs),
+            cells=gpd.GeoDataFrame(
+                cells[["cell_id", *cells.columns.drop("cell_id")]], geometry=grid.polygons, crs=grid.crs
+            ),
+            boundary=gpd.GeoSeries([grid.boundary], crs=grid.crs),
+            figures=result.summary | {f"list_{key}": value for key, value in listed.figures.items()},
+            warnings=list(dict.fromkeys(warning.message for warning in (*warnings, *result.warnings))),
+        )
+
+    def map(self) -> Map:
+        """The hotspots over the forecast. A notebook shows it; `.save("map.svg")` writes it."""
+        return draw_map(self.boundary, self.cells, self.hotspots)
+
+    def summary(self) -> str:
+        """The forecast in a few lines, as `print` shows it."""
+        figures, top = self.figures, self.hotspots.head(HOTSPOTS_SHOWN)
+        lines = [
+            f"{figures['period_start']} to {figures['period_end'] - timedelta(1)}: {figures['expected']:,.0f} "
+            f"incidents expected ({figures['lower']:,} to {figures['upper']:,}), by the model "
+            f"{figures['published_model']}.",
+            f"{len(self.hotspots)} hotspots on {figures['list_area_share']:.1%} of the land expect "
+            f"{figures['list_expected']:,.0f} ({figures['list_lower']:,} to {figures['list_upper']:,}).",
+            *(f"{row.rank:>3}. {row.label}: {row.expected:,.1f}" for row in top.itertuples()),
+            *(_gain_in_words(row) for row in self.gains.to_dict("records") if row["model"] == HOTSPOTS),
+            *([figures["list_note"]] if figures["list_note"] else []),
+            *(f"Warning: {warning}" for warning in self.warnings),
+        ]
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+
+def _gain_in_words(row: dict) -> str:
+    verdict = "better" if row["lower"] > 0 else "worse" if row["upper"] < 0 else "no clear difference"
+    return (
+        f"{row['model']} against {row['baseline']}, over {row['periods']} past periods: {row['gain']:+.0%} "
+        f"incidents ({row['lower']:+.0%} to {row['upper']:+.0%}), {verdict}."
+    )

@@ -1,0 +1,69 @@
+"""Turns keywords into the configuration that a TOML file would give, so that both are checked alike."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from crimeforecast.config import Config, checked
+from crimeforecast.config.area import Area
+from crimeforecast.config.forecast import Forecast
+from crimeforecast.errors import InputError, suggest
+from crimeforecast.models import BLEND, BUILT_IN, DEFAULT_MODELS
+from crimeforecast.models.base import Model
+
+IN_MEMORY = "memory"  # each source must have a path; nothing opens this one
+DEMOGRAPHIC_KEYS = ("predictors", "population", "groups")
+TABLES = {"corrections": "offences", "shifts": "shifts", "coverage": "coverage"}
+
+
+def configuration(
+    settings: dict[str, Any], incidents: dict, places: list[dict], demographics: bool
+) -> Config:
+    """`incidents` and `places` hold the keys of those sources."""
+    settings = {key: value for key, value in settings.items() if value is not None}
+
+    def taken(keys: Any) -> dict[str, Any]:
+        return {key: settings.pop(key) for key in list(settings) if key in keys}
+
+    area, people, tables = taken(Area.model_fields), taken(DEMOGRAPHIC_KEYS), taken(TABLES)
+    if unknown := settings.keys() - Forecast.model_fields.keys():
+        known = [*Forecast.model_fields, *Area.model_fields, *DEMOGRAPHIC_KEYS, *TABLES, "columns"]
+        raise InputError(f"There is no setting {min(unknown)!r}. {suggest(min(unknown), known)}")
+    if bool(people) != demographics:
+        raise InputError("Give `demographics` together with `predictors`, `population` or `groups`.")
+    given = {
+        "area": {"name": "The area", "boundary": IN_MEMORY} | area,
+        "incidents": [{"name": "incidents", "path": IN_MEMORY} | incidents],
+        "places": [{"path": IN_MEMORY} | keys for keys in places],
+        "demographics": [{"name": "demographics", "path": IN_MEMORY} | people] if demographics else [],
+        "forecast": [{"name": "forecast"} | settings],
+    }
+    return checked(given | {TABLES[key]: table for key, table in tables.items()}, "The call")
+
+
+def named_models(
+    models: Sequence[Any] | Mapping[str, Any] | None,
+) -> tuple[list[str] | None, dict[str, type[Model]]]:
+    """The names to list, and the caller's own models by name."""
+    if models is None:
+        return None, {}
+    if isinstance(models, str) or hasattr(models, "fit"):
+        models = [models]
+    pairs = models.items() if isinstance(models, Mapping) else [(_name(model), model) for model in models]
+    names: list[str] = []
+    own: dict[str, type[Model]] = {}
+    for name, model in pairs:
+        if isinstance(model, str):
+            names.append(model)
+            continue
+        from crimeforecast.models.outside import as_model
+
+        if name in (BLEND, *BUILT_IN, "hotspots", "baseline_list"):
+            raise InputError(f"{name!r} is a built-in name. Give your model another.")
+        name = name if name not in own else f"{name}_{len(own) + 1}"
+        names.append(name)
+        own[name] = as_model(name, model)
+    return [*DEFAULT_MODELS, *names] if own and len(own) == len(names) else names, own
+
+
+def _name(model: Any) -> str:
+    return getattr(model, "__name__", type(model).__name__)
