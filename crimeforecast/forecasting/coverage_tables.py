@@ -49,6 +49,7 @@ def _report_delays(question: Question) -> pd.DataFrame:
         category: coverage.delays(chosen & (categories == category)[offences.codes])
         for category in sorted(set(categories[np.unique(offences.codes[chosen])]))
     }
+    by_category = by_category if len(by_category) > 1 else {}
     return pd.DataFrame(
         {"category": category}
         | {name: delays.within[min(days, len(delays.within) - 1)] for name, days in SHOWN_DELAYS.items()}

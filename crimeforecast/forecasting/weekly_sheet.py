@@ -77,6 +77,7 @@ def _span_rows(counts: DailyCounts, name: str, now: Period, others: dict[str, Pe
         p = np.where((rate > earlier_rate) == (estimate > earlier_estimate), p, 1)
         columns |= {
             comparison: earlier,
+            f"{comparison}_estimate": earlier_estimate.round(1),
             f"change_on_{comparison}": estimate / np.where(earlier > 0, earlier_estimate, np.nan) - 1,
             f"p_{comparison}": np.where(np.isnan(rate + earlier_rate), np.nan, p),
             "any": columns["any"] | (earlier > 0),

@@ -20,7 +20,7 @@ MARKS = {"up": " ▲", "down": " ▼"}
 KEY = (
     "“Before” is the same length of time just before. "
     "▲ and ▼ mark a change beyond the usual ups and downs. Incidents with no position are counted too. "
-    "Changes allow for reports still to come and for gaps in the data, as does a figure after “about”."
+    "Changes allow for reports still to come and for gaps in the data, as does a figure after “≈”."
 )
 MAIL_KEY = (
     "Changes are on the period before, and for the year on last year. They allow for late reports and gaps. "
@@ -130,14 +130,19 @@ def all_alerts(store: Store) -> list[tuple[str, str]]:
 
 
 def _shown(row: Row) -> Row:
-    category, seen, estimate = row["category"], row["incidents"], row["estimate"]
-    adds = estimate is not None and estimate - seen >= max(1, WORTH_SHOWING * seen)
+    category = row["category"]
     return row | {
         "title": sentence_case(_TITLES[category]),
         "style": "strong" if category == ALL_CRIME else "apart" if category in NO_CRIMES else "",
-        "likely": estimate if adds else None,
+        "likely": _likely(row["incidents"], row["estimate"]),
+        **{f"likely_{name}": _likely(row[name], row[f"{name}_estimate"]) for name in ("before", "last_year")},
         **{f"against_{comparison}": _marked(row, comparison) for comparison in ("before", "last_year")},
     }
+
+
+def _likely(seen: int | None, estimate: float | None) -> float | None:
+    adds = seen is not None and estimate is not None and estimate - seen >= max(2, WORTH_SHOWING * seen)
+    return estimate if adds else None
 
 
 def _marked(row: Row, comparison: str) -> str:
@@ -149,7 +154,7 @@ def _marked(row: Row, comparison: str) -> str:
 
 def _change(row: Row, comparison: str) -> str:
     share = row[f"change_on_{comparison}"]
-    size = "" if share is None else f" {percent(abs(share))}"
+    size = "" if share is None else f" {percent(abs(share), 0)}"
     against = "last year" if comparison == "last_year" else f"the {row['span']} before"
     verdict = row[f"verdict_on_{comparison}"]
     return f"{row['title']}: {verdict}{size} on {against} ({SPANS[row['span']].lower()})."

@@ -38,7 +38,7 @@ def workbook(store: Store, by_district: dict[str | None, Sheet]) -> bytes:
         notes = book.add_worksheet("Alerts and notes")
         notes.set_column(0, 0, 120, book.add_format({"text_wrap": True}))
         lines = [f"{subject}: {alert}" for subject, alert in all_alerts(store)] or ["There are no alerts."]
-        key = KEY.replace("▲ and ▼", "“up” and “down”").replace("a figure after “about”", "the estimate")
+        key = KEY.replace("▲ and ▼", "“up” and “down”").replace("a figure after “≈”", "the estimate")
         notes.write_column(0, 0, [*lines, "", *remarks, key])
     return file.getvalue()
 
