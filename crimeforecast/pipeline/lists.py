@@ -29,7 +29,7 @@ def settings_of(config: Config, store: Store, question: Question) -> str:
     )
     tables = [
         table.model_dump(mode="json", exclude=unrelated, exclude_defaults=True)
-        for table in (question.spec, *config.sources)
+        for table in (question.spec, *config.sources, *config.coverage)
     ]
     files = [source.path.name for source in config.sources if source.path]
     districts = store.read("districts")

@@ -67,6 +67,7 @@ def test_the_configuration_overrules_a_conclusion_in_a_folder_that_has_run(tmp_p
     out = town.run(tmp_path / "out")
     assert out.table("SELECT kind, configured FROM coverage").to_numpy().tolist() == [["outage", True]]
     assert out.value(EXPECTED) != before
+    assert out.value("SELECT count(*) FROM hotspot_lists") == 2
 
 
 def run_fault(shared, folder, name, horizon):
