@@ -26,3 +26,10 @@ SELECT $plan_id AS plan_id, unnest(from_json($stops, '[{"car": "INTEGER", "order
 SELECT coalesce(name, ''), coalesce(major, false), wkt, false AS traced FROM streets
 UNION ALL
 SELECT name, false, wkt, true FROM traced_streets WHERE forecast = $forecast AND NOT EXISTS (FROM streets)
+
+-- name: to_mail
+-- The nightly plans of real lists, for days whose last planned shift has not ended.
+SELECT p.* FROM plans AS p JOIN hotspot_lists AS l USING (list_id)
+WHERE nightly AND NOT l.replay AND l.withdrawn_on IS NULL AND day <= $latest
+QUALIFY max(ends) OVER (PARTITION BY day, p.district) > $now
+ORDER BY day, p.district, starts
