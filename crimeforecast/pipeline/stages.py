@@ -64,6 +64,10 @@ def run(config: Config, options: Options | None = None, stage: StageRunner = dir
             store.set_fingerprint("unattended", "yes" if options.unattended else "")
             stage("ingest", None, partial(_ingest, config, store, options.as_of))
             _forecast(config, store, options, workers, stage)
+        if config.patrol:
+            from crimeforecast.pipeline.plans import plan_next_day
+
+            stage("plans", None, partial(plan_next_day, config, store))
         stage("publish", None, partial(publish_results, config, store))
         index = stage("report", None, partial(_report, config, store, options.annual))
         try:
@@ -163,7 +167,7 @@ def _forecast(config: Config, store: Store, options: Options, workers: Workers, 
     [(newest,)], today = store.execute("forecast/newest_row").fetchall(), config.area.today
     paths = [place.path for spec in config.forecasts for place in spec.exclude if place.path]
     inputs = fingerprint(
-        [store.fingerprint("inputs"), config.forecasts, config.offences, config.coverage],
+        [store.fingerprint("inputs"), config.forecasts, config.shifts, config.offences, config.coverage],
         [path.read_bytes() for path in paths if path.is_file()],
         [Lineup.of(spec).identity for spec in config.forecasts],
         [options.as_of, options.tune, options.annual],

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from email import policy
@@ -11,6 +12,7 @@ from email.message import EmailMessage
 from email.utils import make_msgid
 from functools import cache, partial
 from itertools import product
+from itertools import chain
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -24,6 +26,8 @@ from crimeforecast.report.site import page_name, slug
 from crimeforecast.store.database import Row, Store
 
 log = logging.getLogger(__name__)
+
+Outgoing = tuple[Address, EmailMessage, Row]  # with its row of `mail_log`, but for the outcome
 
 RESTORED = "the store was restored, and the old folder may have sent it"
 NEXT = {
@@ -48,10 +52,15 @@ def send_mail(config: Config, store: Store, dry_run: bool = False, retry_unknown
         drafts = [
             path for mailing in mailings for path in _write_drafts(config.email, store, config.out, mailing)
         ]
+        drafts += [
+            _write_draft(config.out, f"plans-{attempt['as_of']}-{slug(attempt['district'] or 'all')}", recipient, message)
+            for recipient, message, attempt in _plans(config, store, settled=())
+        ]
     else:
         due = _due(config, config.email, store, mailings, retry_unknown)
+        plans = _plans(config, store, settled=("sent",) if retry_unknown else ("sent", "unknown"))
         _mail_troubles(config, config.email, store)
-        failures = _send(config.email, store, config.out, due)
+        failures = _send(config.email, store, config.out, chain(_briefings(config.email, store, config.out, due), plans))
     if failures:
         heading = "The forecast is published, but some mail did not go out:"
         raise CrimeForecastError("\n  ".join([heading, *failures, *mistakes]))
@@ -135,48 +144,64 @@ def _due(
             for reader in still_due(settings, store, mailing, retry_unknown=False).readers:
                 attempt = _attempt(reader.address, reader.message_id, None) | _about(mailing)
                 mail_log.record(store, config.out, attempt | {"outcome": "unknown", "detail": RESTORED})
+        for _, _, attempt in _plans(config, store, settled=("sent", "unknown")):
+            mail_log.record(store, config.out, attempt | {"outcome": "unknown", "detail": RESTORED})
         mail_log.close_gap(store, config.out)
     due = [still_due(settings, store, mailing, retry) for mailing in current]
     return [mailing for mailing in due if mailing.readers]
 
 
-def _send(settings: Email, store: Store, out: Path, mailings: list[Mailing]) -> list[str]:
-    """Return a line for each failure."""
-    if not mailings:
-        log.info("No mail is due")
-        return []
-    # Drawing takes time to import, and most runs mail nothing.
-    from crimeforecast.report.archive import keep_briefing
-    from crimeforecast.report.mail_letter import write_letter
-
-    server, unusable = MailServer(settings), None
-    failed: dict[str, list[str]] = {}
+def _briefings(settings: Email, store: Store, out: Path, mailings: list[Mailing]) -> Iterator[Outgoing]:
     for mailing in mailings:
+        # Drawing takes time to import, and most runs mail nothing.
+        from crimeforecast.report.archive import keep_briefing
+        from crimeforecast.report.mail_letter import write_letter
+
         forecast = mailing.summary["forecast"]
         kept = keep_briefing(store, out, forecast, mailing.district)
         letters = cache(partial(write_letter, store, forecast, mailing.district, kept.html))
         for reader in mailing.readers:
-            recipient, letter = reader.address, letters(reader.correction)
-            message = _addressed(settings, recipient, letter.subject, reader.message_id)
+            letter = letters(reader.correction)
+            message = _addressed(settings, reader.address, letter.subject, reader.message_id)
             letter.fill(message)
-            attempt = (
-                _attempt(recipient, reader.message_id, message) | _about(mailing) | {"report": kept.path}
-            )
-            # If the process dies after committing, this is the outcome that stays.
-            unconfirmed = attempt | {"outcome": "unknown", "detail": "stopped before the server answered"}
-            try:
-                if unusable:
-                    raise unusable
-                reply = server.deliver(message, recipient, partial(mail_log.record, store, out, unconfirmed))
-            except DeliveryError as error:
-                unusable = error if isinstance(error, ServerUnusableError) else None
-                mail_log.record(store, out, attempt | {"outcome": error.outcome, "detail": str(error)})
-                failed.setdefault(f"{str(error).rstrip('.')}. {NEXT[error.outcome]}", []).append(
-                    recipient.addr_spec
-                )
-            else:
-                mail_log.record(store, out, attempt | {"outcome": "sent", "detail": reply})
-                log.info("Mailed %s: %s", recipient.addr_spec, message["Subject"])
+            attempt = _attempt(reader.address, reader.message_id, message) | _about(mailing)
+            yield reader.address, message, attempt | {"report": kept.path}
+
+
+def _plans(config: Config, store: Store, settled: tuple[str, ...]) -> Iterator[Outgoing]:
+    if not (config.patrol and config.email):
+        return
+    from crimeforecast.report.plan_mail import plan_letters
+
+    for letter in plan_letters(config, store, settled=settled):
+        message = _addressed(config.email, letter.recipient, letter.subject, letter.message_id)
+        letter.fill(message)
+        attempt = _attempt(letter.recipient, letter.message_id, message)
+        yield letter.recipient, message, attempt | {"as_of": letter.day, "district": letter.district}
+
+
+def _send(settings: Email, store: Store, out: Path, outgoing: Iterable[Outgoing]) -> list[str]:
+    """Return a line for each failure."""
+    server, unusable = None, None
+    failed: dict[str, list[str]] = {}
+    for recipient, message, attempt in outgoing:
+        server = server or MailServer(settings)
+        # If the process dies after committing, this is the outcome that stays.
+        unconfirmed = attempt | {"outcome": "unknown", "detail": "stopped before the server answered"}
+        try:
+            if unusable:
+                raise unusable
+            reply = server.deliver(message, recipient, partial(mail_log.record, store, out, unconfirmed))
+        except DeliveryError as error:
+            unusable = error if isinstance(error, ServerUnusableError) else None
+            mail_log.record(store, out, attempt | {"outcome": error.outcome, "detail": str(error)})
+            reason = f"{str(error).rstrip('.')}. {NEXT[error.outcome]}"
+            failed.setdefault(reason, []).append(recipient.addr_spec)
+        else:
+            mail_log.record(store, out, attempt | {"outcome": "sent", "detail": reply})
+            log.info("Mailed %s: %s", recipient.addr_spec, message["Subject"])
+    if not server:
+        log.info("No mail is due")
     return [f"{', '.join(dict.fromkeys(recipients))}: {reason}" for reason, recipients in failed.items()]
 
 
@@ -185,15 +210,20 @@ def _write_drafts(settings: Email, store: Store, out: Path, mailing: Mailing) ->
 
     forecast, district = mailing.summary["forecast"], mailing.district
     letter = write_letter(store, forecast, district, standalone_briefing(store, forecast, district))
-    (out / "mail").mkdir(exist_ok=True)
     paths = []
     for reader in mailing.readers:
         message = _addressed(settings, reader.address, letter.subject, reader.message_id)
         letter.fill(message)
         name = page_name("briefing", forecast, district).removesuffix(".html")
-        paths.append(out / "mail" / f"{name}-to-{slug(reader.address.addr_spec)}.eml")
-        paths[-1].write_bytes(message.as_bytes())
+        paths.append(_write_draft(out, name, reader.address, message))
     return paths
+
+
+def _write_draft(out: Path, name: str, recipient: Address, message: EmailMessage) -> Path:
+    path = out / "mail" / f"{name}-to-{slug(recipient.addr_spec)}.eml"
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(message.as_bytes())
+    return path
 
 
 def _addressed(settings: Email, recipient: Address, subject: str, message_id: str) -> EmailMessage:
