@@ -5,10 +5,11 @@ WHERE forecast = $forecast GROUP BY weekday, hour ORDER BY weekday, hour
 
 -- name: hotspots
 -- Each hotspot with its week: a list entry for each shift, from Monday's first.
-SELECT hotspot_id, rank, label, bounds, district, lon, lat, wkt, week.expected, week.harm
+SELECT hotspot_id, rank, label, bounds, district, lon, lat, wkt, week.expected, week.harm, stands_out
 FROM hotspots JOIN (
     SELECT forecast, hotspot_id,
-           list(expected_each ORDER BY weekday, position) AS expected, list(harm_each ORDER BY weekday, position) AS harm
+           list(expected_each ORDER BY weekday, position) AS expected, list(harm_each ORDER BY weekday, position) AS harm,
+           list(stands_out ORDER BY weekday, position) AS stands_out
     FROM hotspot_shifts JOIN shifts USING (forecast, shift) GROUP BY ALL
 ) AS week USING (forecast, hotspot_id)
 WHERE forecast = $forecast ORDER BY rank

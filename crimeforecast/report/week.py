@@ -1,0 +1,106 @@
+"""The list by shift: each hotspot's week on one scale, and in words."""
+
+import calendar
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from crimeforecast.report.formats import change, counted, number, significant
+from crimeforecast.store.database import Row, Store
+
+DAYS = list(calendar.day_abbr)
+SHADES = 7  # .w0 to .w6 in the style sheet
+SCALE_HOURS = 100  # an hour's own figure would be all zeros
+SHOWN_A_SHIFT = 5
+BASES = {
+    "places_differ": "",
+    "places_alike": "The hotspots' times do not differ by more than chance, so they all have the whole area's "
+    "week, and every shift keeps the list's own order.",
+    "no_times": "Too few incidents have a time of day, so every shift keeps the list's own order.",
+}
+
+
+class Weeks:
+    """Arrays are hotspots by shifts of the week, from Monday's first."""
+
+    def __init__(self, store: Store, forecast: str) -> None:
+        self.shifts = sorted(store.records("shifts", forecast=forecast), key=lambda row: row["position"])
+        self._rows = store.query_records("patrol/hotspots", forecast=forecast)
+        self._index = {row["hotspot_id"]: index for index, row in enumerate(self._rows)}
+        self._scores = store.records("shift_scores", forecast=forecast)
+        basis = self.shifts[0]["basis"] if self.shifts else "no_times"
+        self.caveat, self.timed = BASES[basis], basis != "no_times" and bool(self._rows)
+        self.by_harm = bool(self._rows) and self._rows[0]["harm"][0] is not None
+        self.slots = [f"{day} {shift['shift']}" for day in DAYS for shift in self.shifts]
+        self._worth = np.array([row["harm" if self.by_harm else "expected"] for row in self._rows])
+
+    @property
+    def scale(self) -> str:
+        return f"Expected {'harm' if self.by_harm else 'incidents'} in {SCALE_HOURS} hours of the shift"
+
+    @cached_property
+    def breaks(self) -> list[float]:
+        """Between the shades. Each is a like multiple of the one before."""
+        low, high = np.quantile(self._rates, [0.08, 0.985]).clip(1e-9)
+        return sorted({float(f"{value:.2g}") for value in np.geomspace(low, high, SHADES - 1)})
+
+    def card(self, hotspot_id: int) -> dict[str, Any] | None:
+        if not self.timed:
+            return None
+        index = self._index[hotspot_id]
+        shades = np.searchsorted(self.breaks, self._rates[index], side="right").reshape(7, -1).T
+        best = np.reshape(self._rows[index]["stands_out"], (7, -1)).T
+        names = [shift["shift"] for shift in self.shifts]
+        return {"rows": list(zip(names, shades.tolist(), strict=True)), "words": worth_a_visit(names, best)}
+
+    def best_of_each(self, hotspots: list[Row]) -> list[list[dict[str, Any]]]:
+        """By weekday and shift: the first few of these hotspots, and how the shift compares with the mean."""
+        rows = [self._index[hotspot["hotspot_id"]] for hotspot in hotspots]
+        order, totals = np.argsort(-self._worth[rows], axis=0, kind="stable"), self._rates[rows].sum(axis=0)
+        slots = [
+            {"best": [hotspots[row] for row in order[:SHOWN_A_SHIFT, slot]], "times": total / totals.mean()}
+            for slot, total in enumerate(totals)
+        ]
+        return [slots[start : start + len(self.shifts)] for start in range(0, len(slots), len(self.shifts))]
+
+    def script_data(self, hotspots: list[Row]) -> dict[int, list[float]]:
+        """What one such shift is worth at each hotspot."""
+        ids = [hotspot["hotspot_id"] for hotspot in hotspots]
+        return {each: [float(f"{value:.3g}") for value in self._worth[self._index[each]]] for each in ids}
+
+    @property
+    def record(self) -> str:
+        caught, same = (sum(row[name] for row in self._scores) for name in ("caught", "same_list_caught"))
+        if same < 1:
+            return ""
+        return (
+            f"Over {counted(len(self._scores), 'backtest period')}, the best {number(self._scores[-1]['posts'])} "
+            f"hotspots of each shift caught {counted(round(caught), 'incident')}. The list's first as many, on "
+            f"every shift, caught {number(same)}: a difference of {change(caught / same - 1)}."
+        )
+
+    @cached_property
+    def _rates(self) -> np.ndarray:
+        return self._worth / np.tile([shift["minutes"] for shift in self.shifts], 7) * 60 * SCALE_HOURS
+
+    @cached_property
+    def legend(self) -> list[str]:
+        return [significant(value, 2) for value in self.breaks]
+
+
+def worth_a_visit(shifts: list[str], best: np.ndarray) -> str:
+    """`best` is shifts by weekdays."""
+    parts = [f"the {shift} shift, {_days(days)}" for shift, days in zip(shifts, best, strict=True) if days.any()]
+    return f"Most worth a visit on {'; and '.join(parts)}." if parts else "As worth a visit on one shift as on another."
+
+
+def _days(chosen: np.ndarray) -> str:
+    """Such as "Mon to Wed and Sat"."""
+    if chosen.all():
+        return "every day"
+    days = np.flatnonzero(chosen)
+    names: list[str] = []
+    for run in np.split(days, np.flatnonzero(np.diff(days) > 1) + 1):
+        names += [f"{DAYS[run[0]]} to {DAYS[run[-1]]}"] if len(run) > 2 else [DAYS[day] for day in run]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
