@@ -1,0 +1,73 @@
+from collections import Counter
+from datetime import timedelta
+from itertools import groupby, pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from crimeforecast.patrol.plans import Places, plan_stops, resting, travel_minutes
+from tests.support.plans import FRIDAY, duty, exact_worth, month_of_plans, scattered, worth_of
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("cars", "minutes"), [(1, 75), (2, 45), (3, 30)])
+def test_a_plan_comes_within_five_percent_of_the_exact_optimum(seed, cars, minutes):
+    places = scattered(11, seed, districts=1 + seed % 2)
+    best = exact_worth(places, cars, minutes)
+    assert 0.95 * best <= worth_of(places, plan_stops(places, duty(cars, minutes), vary=False)) <= best + 1e-9
+
+
+def test_the_exact_optimum_of_a_case_that_can_be_seen():
+    """The best place is alone, and the three others are together."""
+    xy = np.array([[9000, 0], [0, 0], [300, 0], [600, 0]])
+    places = Places(np.arange(4), xy, np.array([5.0, 2, 2, 2]), np.zeros(4))
+    assert travel_minutes(places, 99)[0, 1] == 29  # 9 km, and 30% more, at 25 km/h
+    assert [exact_worth(places, 1, minutes) for minutes in (31, 32, 47)] == [5, 6, 7]
+
+
+@settings(max_examples=20)
+@given(st.integers(1, 25), st.integers(1, 4), st.integers(10, 480), st.integers(1, 3))
+def test_every_plan_can_be_driven(count, cars, minutes, districts):
+    places, shift = scattered(count, minutes, districts), duty(cars, minutes)
+    stops, travel = plan_stops(places, shift), travel_minutes(places, 10**6)
+    assert {stop.car for stop in stops} == set(range(1, min(cars, count) + 1))
+    assert len({(stop.car, stop.hotspot_id) for stop in stops}) == len({stop.hotspot_id for stop in stops})
+    for _, grouped in groupby(stops, lambda stop: stop.car):
+        route = list(grouped)
+        end = route[-1].arrive + timedelta(minutes=route[-1].minutes)
+        assert shift.start <= route[0].arrive < end <= min(shift.end, route[0].arrive + timedelta(minutes=minutes))
+        assert [stop.order for stop in route] == list(range(1, len(route) + 1))
+        assert all(10 <= stop.minutes <= 16 for stop in route)
+        for last, stop in pairwise(route):
+            assert stop.travel_minutes == travel[last.hotspot_id - 1, stop.hotspot_id - 1]
+            assert stop.arrive >= last.arrive + timedelta(minutes=last.minutes + stop.travel_minutes)
+
+
+def test_a_month_of_plans_varies_and_costs_under_a_tenth():
+    places = scattered(14, 0)
+    month = month_of_plans(places, cars=1, minutes=90)
+    best = worth_of(places, plan_stops(places, duty(1, 90), vary=False))
+    assert np.mean([worth_of(places, stops) for stops in month]) > 0.9 * best
+    assert len({tuple(stop.hotspot_id for stop in stops) for stops in month}) > 20
+    assert len({stops[0].arrive.time() for stops in month}) > 20
+    assert max(Counter(stop.hotspot_id for stops in month for stop in stops).values()) == 28
+    assert month[:2] == month_of_plans(places, cars=1, minutes=90, days=2)
+
+
+def test_closed_places_get_no_stop_and_the_last_open_one_never_rests():
+    places = scattered(6, 0)
+    assert {stop.hotspot_id for stop in plan_stops(places, duty(2, 170), closed=[1, 2, 3, 4])} == {5, 6}
+    assert plan_stops(places, duty(2, 60), closed=places.ids) == []
+    assert not any(resting(np.array([1, 16]), FRIDAY + timedelta(day)).any() for day in range(15))
+
+
+def test_a_long_duty_returns_to_the_best_places_and_a_short_one_finds_the_busy_hours():
+    places = scattered(40, 0)
+    visits = Counter(stop.hotspot_id for stop in plan_stops(places, duty(1, 480)))
+    assert set(visits.values()) == {4}
+    by_hour = np.zeros(168)
+    by_hour[5 * 24 + 1] = 1  # Saturday from 01:00 to 02:00, which is on Friday's night shift
+    [stop] = plan_stops(places, duty(1, 10), by_hour=by_hour)
+    assert 50 < 60 * stop.arrive.hour + stop.arrive.minute < 120
