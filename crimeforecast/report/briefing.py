@@ -13,6 +13,7 @@ from crimeforecast.report.render import render
 from crimeforecast.report.scores import scores
 from crimeforecast.report.shading import Shading, demographic_shadings
 from crimeforecast.report.site import Site, district_links
+from crimeforecast.report.week import Weeks
 
 
 class Briefings:
@@ -66,14 +67,16 @@ class Briefings:
             "offences": len(store.records("forecast_offences", forecast=forecast)),
             "area": self.map.ground.area,
         }
+        weeks = Weeks(store, forecast)
         return facts | {
+            "weeks": weeks,
             "test": {
                 row["model"]: row
                 for scored in facts["scores"]
                 if scored.kind == "test"
                 for row in scored.totals
             },
-            "cards": cards(self.map, forecast, first_list=issued["previous_list_id"] is None),
+            "cards": cards(self.map, weeks, forecast, first_list=issued["previous_list_id"] is None),
             "demographics": self._demographics,
             "alert_checks": store.records("alert_checks", forecast=forecast),
             "evidence": Markup(render("evidence.html.j2", **facts)),

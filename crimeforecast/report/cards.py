@@ -10,15 +10,13 @@ from crimeforecast.report.formats import amount, hours, number, percent, period,
 from crimeforecast.report.overview import ForecastMap
 from crimeforecast.report.render import render
 from crimeforecast.report.site import district_title
+from crimeforecast.report.week import Weeks
 from crimeforecast.store.database import Row
 
-DETAILS = ("profiles", "trend", "hours", "weekdays", "offences", "places")
-HOUR_SHADES = 5
-# By the fewest incidents. Single hours would show a quiet hotspot's incidents one by one, and no pattern.
-HOURS_A_BLOCK = ((300, 1), (120, 2), (30, 3), (0, 6))
+DETAILS = ("profiles", "trend", "offences", "places")
 
 
-def cards(source: ForecastMap, forecast: str, first_list: bool) -> dict[int, Markup]:
+def cards(source: ForecastMap, weeks: Weeks, forecast: str, first_list: bool) -> dict[int, Markup]:
     """The cards by hotspot id. The whole area's briefing and the districts' share them."""
     details: dict[int, dict[str, list[Row]]] = defaultdict(lambda: {name: [] for name in DETAILS})
     for name in DETAILS:
@@ -31,6 +29,8 @@ def cards(source: ForecastMap, forecast: str, first_list: bool) -> dict[int, Mar
                 hotspot=hotspot,
                 first_list=first_list,
                 district=hotspot["district"] and district_title(hotspot["district"]),
+                weeks=weeks,
+                week=weeks.card(hotspot["hotspot_id"]),
                 map=close_up(source, index),
                 **_history(details[hotspot["hotspot_id"]], source.ground.area["name"]),
             )
@@ -46,9 +46,7 @@ def _history(details: dict[str, list[Row]], area: str) -> dict[str, Any]:
         "why": _why(profile, sorted(details["places"], key=lambda row: row["position"]), area),
         "quarters": sorted(details["trend"], key=lambda row: row["period_start"]),
         "trend": _trend(profile),
-        "hours": _hour_shades(details["hours"], profile["timed_incidents"]),
         "peak": _peak(profile),
-        "weekdays": [row["share"] for row in sorted(details["weekdays"], key=lambda row: row["weekday"])],
         "offences": sorted(details["offences"], key=lambda row: row["position"]),
     }
 
@@ -87,22 +85,6 @@ def _trend(profile: Row) -> str:
 
 def _peak(profile: Row) -> str:
     if profile["peak_share"] is None:
-        return "No time of day clearly stands out."
+        return ""
     start, end = profile["peak_start_hour"], profile["peak_end_hour"]
-    return f"{percent(profile['peak_share'])} from {hours(start, end)}."
-
-
-def _hour_shades(rows: list[Row], incidents: int | None) -> dict[float, str]:
-    """Path data for each opacity, on a grid of 24 hours by 7 days."""
-    if not rows or not incidents:
-        return {}
-    width = next(width for fewest, width in HOURS_A_BLOCK if incidents >= fewest)
-    blocks: dict[tuple[int, int], float] = defaultdict(float)
-    for row in rows:
-        blocks[row["weekday"], row["hour"] // width * width] += row["share"]
-    busiest = max(blocks.values())
-    shades: dict[float, str] = defaultdict(str)
-    for (weekday, hour), share in sorted(blocks.items()):
-        if level := round(HOUR_SHADES * share / busiest):
-            shades[level / HOUR_SHADES] += f"M{hour} {weekday}h{width - 0.1}"
-    return shades
+    return f"{percent(profile['peak_share'])} of past incidents were from {hours(start, end)}."

@@ -2,23 +2,18 @@
 
 import math
 import re
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import shapely
 
 from crimeforecast.report.drawing import Frame, dots, path
+from crimeforecast.report.lettering import Label, Lettering
 from crimeforecast.report.overview import ForecastMap
 
 WIDTH, HEIGHT, LOCATOR = 340, 190, 72
-LETTER = 5.6  # the width of one, for deciding whether a street's name fits
 MAX_LABELS, MAX_PLACES = 5, 150
-INNER = shapely.box(5, 5, WIDTH - 5, HEIGHT - 5)
-STOPS = (0.5, 0.22, 0.78, 0.35, 0.65, 0.12, 0.88, 0, 1)  # where along a street its name is tried
 BOUNDS_WORDS = re.compile(r"^Between |^Along | (?:from|to|at|and) ")
-
-Label = tuple[str, int, int, int]  # a name, x, y and angle
 
 
 def close_up(source: ForecastMap, index: int) -> dict[str, Any]:
@@ -84,37 +79,13 @@ def _cells(source: ForecastMap, frame: Frame) -> dict[str, str]:
 
 def _labels(lines: np.ndarray, names: np.ndarray, bounds: str | None) -> list[Label]:
     """The streets that the bounds name, as they name them; then the others nearest the middle."""
-    labels: list[Label] = []
-    taken = [shapely.box(0, HEIGHT - 22, 75, HEIGHT)]  # the scale bar
+    lettering = Lettering(WIDTH, HEIGHT)
     pieces, owner = shapely.get_parts(lines, return_index=True)
     order = np.argsort(shapely.distance(pieces, shapely.Point(WIDTH / 2, HEIGHT / 2)), kind="stable")
     streets = [(str(names[owner[at]]), pieces[at]) for at in order if names[owner[at]] and pieces[at].length]
 
-    def write(name: str, candidates: list[shapely.Geometry], stops: Sequence[float]) -> None:
-        texts = (_text_along(line, len(name), along) for along in stops for line in candidates)
-        for text in texts:
-            if INNER.contains(text) and shapely.distance(taken, text).min() > 11:
-                (x1, y1), (x2, y2) = sorted(text.coords)
-                angle = round(math.degrees(math.atan2(y2 - y1, x2 - x1)))
-                taken.append(text)
-                labels.append((name, round((x1 + x2) / 2), round((y1 + y2) / 2), angle))
-                return
-
     for named in filter(None, BOUNDS_WORDS.split(bounds or "")):
         pattern = re.compile(rf"\b{re.escape(named).replace('-', '- ?')}\b", re.IGNORECASE)
-        write(named, [line for name, line in streets if pattern.search(name)], STOPS)
+        lettering.write(named, [line for name, line in streets if pattern.search(name)])
         streets = [(name, line) for name, line in streets if not pattern.search(name)]
-    for name, line in streets:
-        fits = line.length >= LETTER * len(name)
-        if fits and len(labels) < MAX_LABELS and all(name != label[0] for label in labels):
-            write(name, [line], STOPS[:3])
-    return labels
-
-
-def _text_along(line: shapely.Geometry, letters: int, along: float) -> shapely.Geometry:
-    """Where a name would lie: straight, in the line's direction at a share of its length."""
-    half = LETTER * letters / 2
-    stops = np.clip(along * line.length + np.array([-half, 0, half]), 0, line.length)
-    start, middle, end = shapely.get_coordinates(shapely.line_interpolate_point(line, stops))
-    step = (end - start) * half / max(math.dist(start, end), 1e-9)
-    return shapely.linestrings([middle - step, middle + step])
+    return lettering.fill(streets, MAX_LABELS)

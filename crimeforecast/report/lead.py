@@ -15,6 +15,7 @@ from crimeforecast.report.formats import (
     sentence_case,
     words,
 )
+from crimeforecast.report.harm import harm_notes
 from crimeforecast.report.site import district_title
 from crimeforecast.store.database import Row, Store
 
@@ -49,7 +50,7 @@ def lead(store: Store, forecast: str, district: str | None = None) -> Lead:
     [issued] = store.records("hotspot_lists", list_id=summary["list_id"])
     hotspots = store.records("hotspots", forecast=forecast, **within(district))
     place = area["name"] if district is None else district_title(district)
-    notes = [issued["note"]] if issued["note"] else []
+    notes = [*harm_notes(store, forecast), *filter(None, [issued["note"]])]
     notes += filter(None, [summary["counted"]])
     if excluded := sorted({row["name"] for row in store.records("exclusions", forecast=forecast)}):
         notes.append(f"Never listed, by request: {', '.join(excluded)}.")

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import shapely
 
-from crimeforecast.report.drawing import Frame, path, street_labels
+from crimeforecast.report.drawing import Frame, path
+from crimeforecast.report.lettering import Label, Lettering
 from crimeforecast.store.database import Row, Store
 
 WIDTH, HEIGHT = 400, 300
@@ -71,7 +72,7 @@ def _pins(points: np.ndarray) -> np.ndarray:
     return np.column_stack([pins.real, pins.imag])
 
 
-def _labels(lines: np.ndarray, names: np.ndarray, major: np.ndarray, shapes: np.ndarray, pins: np.ndarray) -> list:
+def _labels(lines: np.ndarray, names: np.ndarray, major: np.ndarray, shapes: np.ndarray, pins: np.ndarray) -> list[Label]:
     """Main roads first, then the streets nearest a stop."""
     named = np.flatnonzero((names != "") & ~shapely.is_empty(lines))
     away = shapely.distance(lines[named], shapely.multipoints(pins))
@@ -81,5 +82,5 @@ def _labels(lines: np.ndarray, names: np.ndarray, major: np.ndarray, shapes: np.
         for name in chosen
         for piece in shapely.get_parts(shapely.line_merge(shapely.union_all(lines[names == name])))
     ]
-    taken = [shapely.box(0, HEIGHT - 22, 90, HEIGHT), *shapely.buffer(shapely.points(pins), PIN_RADIUS / 2), *shapes]
-    return street_labels(streets, taken, shapely.box(5, 5, WIDTH - 5, HEIGHT - 5), MOST_LABELS)
+    taken = [*shapely.buffer(shapely.points(pins), PIN_RADIUS / 2), *shapes]
+    return Lettering(WIDTH, HEIGHT, taken).fill(streets, MOST_LABELS)

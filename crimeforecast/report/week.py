@@ -13,8 +13,7 @@ DAYS = list(calendar.day_abbr)
 SHADES = 7  # .w0 to .w6 in the style sheet
 SCALE_HOURS = 100  # an hour's own figure would be all zeros
 SHOWN_A_SHIFT = 5
-BASES = {
-    "places_differ": "",
+BASES: dict[str | None, str] = {
     "places_alike": "The hotspots' times do not differ by more than chance, so they all have the whole area's "
     "week, and every shift keeps the list's own order.",
     "no_times": "Too few incidents have a time of day, so every shift keeps the list's own order.",
@@ -29,8 +28,8 @@ class Weeks:
         self._rows = store.query_records("patrol/hotspots", forecast=forecast)
         self._index = {row["hotspot_id"]: index for index, row in enumerate(self._rows)}
         self._scores = store.records("shift_scores", forecast=forecast)
-        basis = self.shifts[0]["basis"] if self.shifts else "no_times"
-        self.caveat, self.timed = BASES[basis], basis != "no_times" and bool(self._rows)
+        basis = self.shifts[0]["basis"] if self._rows else None  # a store from an older release has none
+        self.caveat, self.timed = BASES.get(basis, ""), basis not in (None, "no_times")
         self.by_harm = bool(self._rows) and self._rows[0]["harm"][0] is not None
         self.slots = [f"{day} {shift['shift']}" for day in DAYS for shift in self.shifts]
         self._worth = np.array([row["harm" if self.by_harm else "expected"] for row in self._rows])
