@@ -58,11 +58,17 @@ def plans(folder: Path) -> None:
         shares.append(worth_of(places, stops) / exact_worth(places, cars, minutes))
     print(f"Of the optimum, in {len(shares)} cases: mean {np.mean(shares):.4f}, worst {min(shares):.4f}")
     costs = []
-    for seed, (count, (cars, minutes)) in enumerate((n, each) for n in (13, 100) for each in (*DUTIES, (3, 120))):
+    for seed, (count, (cars, minutes)) in enumerate(
+        (n, each) for n in (13, 100) for each in (*DUTIES, (3, 120))
+    ):
         places = scattered(count, seed)
         best = worth_of(places, plan_stops(places, duty(cars, minutes), vary=False))
-        costs.append(1 - np.mean([worth_of(places, day) for day in month_of_plans(places, cars, minutes)]) / best)
-    print(f"Cost of variation over 30 days, in {len(costs)} cases: mean {np.mean(costs):.3f}, worst {max(costs):.3f}")
+        costs.append(
+            1 - np.mean([worth_of(places, day) for day in month_of_plans(places, cars, minutes)]) / best
+        )
+    print(
+        f"A month's variation costs, in {len(costs)} cases: mean {np.mean(costs):.3f}, worst {max(costs):.3f}"
+    )
 
 
 def harm(folder: Path) -> None:
@@ -71,7 +77,11 @@ def harm(folder: Path) -> None:
     weights = ", ".join(f'"{label}" = {weight}' for label, weight in WEIGHTS.items())
     config.write_text(DENVER.format(data=data.as_posix(), weights=weights))
     rows = pd.read_parquet(data / "incidents.parquet").dropna(subset=["date", "lon", "lat"])
-    rows = rows[shapely.contains_xy(gpd.read_file(data / "boundary.geojson").make_valid().union_all(), rows.lon, rows.lat)]
+    rows = rows[
+        shapely.contains_xy(
+            gpd.read_file(data / "boundary.geojson").make_valid().union_all(), rows.lon, rows.lat
+        )
+    ]
     points = gpd.GeoSeries.from_xy(rows.lon, rows.lat, crs=4326).to_crs(DENVER_CRS)
     rows = rows.assign(x=points.x, y=points.y, harm=rows.offence.map(WEIGHTS).fillna(0))
     caught, random = dict.fromkeys(("harm", "counts", "past harm"), 0.0), np.random.default_rng(0)
@@ -79,10 +89,14 @@ def harm(folder: Path) -> None:
         crimeforecast("run", config, "--as-of", f"{year}-01-01")
         future, past = rows[rows.date.dt.year == year], rows[rows.date.dt.year.between(year - 3, year - 1)]
         for name, listed in query(config, "FROM hotspots").groupby("forecast"):
-            inside = shapely.contains_xy(shapely.union_all(shapely.from_wkt(listed.wkt)), future.lon, future.lat)
+            inside = shapely.contains_xy(
+                shapely.union_all(shapely.from_wkt(listed.wkt)), future.lon, future.lat
+            )
             caught[name] += future.harm[inside].sum()
         for east, north in random.uniform(0, CELL_M, (DRAWS, 2)):
-            then, now = ((each.x - east) // CELL_M * 1e6 + (each.y - north) // CELL_M for each in (past, future))
+            then, now = (
+                (each.x - east) // CELL_M * 1e6 + (each.y - north) // CELL_M for each in (past, future)
+            )
             top = past.harm.groupby(then).sum().nlargest(HOTSPOTS).index
             caught["past harm"] += future.harm[now.isin(top)].sum() / DRAWS
     print({name: round(float(total / caught["past harm"]), 3) for name, total in caught.items()})
@@ -101,7 +115,9 @@ def speed(folder: Path) -> None:
 
     idle = seconds("--version")
     for cars, minutes in ((3, 120), (20, 240)):
-        took = seconds("plan", config, "--date", day, "--shift", "night", "--cars", cars, "--minutes", minutes)
+        took = seconds(
+            "plan", config, "--date", day, "--shift", "night", "--cars", cars, "--minutes", minutes
+        )
         print(f"{cars} cars for {minutes} minutes: {took:.2f} s, {took / idle:.0f} times `--version`")
 
 

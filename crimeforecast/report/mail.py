@@ -11,8 +11,7 @@ from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import make_msgid
 from functools import cache, partial
-from itertools import product
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -53,14 +52,21 @@ def send_mail(config: Config, store: Store, dry_run: bool = False, retry_unknown
             path for mailing in mailings for path in _write_drafts(config.email, store, config.out, mailing)
         ]
         drafts += [
-            _write_draft(config.out, f"plans-{attempt['as_of']}-{slug(attempt['district'] or 'all')}", recipient, message)
+            _write_draft(
+                config.out,
+                f"plans-{attempt['as_of']}-{slug(attempt['district'] or 'all')}",
+                recipient,
+                message,
+            )
             for recipient, message, attempt in _plans(config, store, settled=())
         ]
     else:
         due = _due(config, config.email, store, mailings, retry_unknown)
         plans = _plans(config, store, settled=("sent",) if retry_unknown else ("sent", "unknown"))
         _mail_troubles(config, config.email, store)
-        failures = _send(config.email, store, config.out, chain(_briefings(config.email, store, config.out, due), plans))
+        failures = _send(
+            config.email, store, config.out, chain(_briefings(config.email, store, config.out, due), plans)
+        )
     if failures:
         heading = "The forecast is published, but some mail did not go out:"
         raise CrimeForecastError("\n  ".join([heading, *failures, *mistakes]))

@@ -48,7 +48,9 @@ def plan_letters(config: Config, store: Store, *, settled: tuple[str, ...]) -> I
         stops = [store.records("plan_stops", plan_id=plan["plan_id"]) for plan in plans]
         edition = [[(stop["car"], stop["wkt"], str(stop["arrive"])) for stop in each] for each in stops]
         if not (readers := _readers(config, plans[0]["forecast"], district)):
-            log.warning("Nobody gets the plans of %s. Add [[email.recipients]] for it, or patrol.to.", district)
+            log.warning(
+                "Nobody gets the plans of %s. Add [[email.recipients]] for it, or patrol.to.", district
+            )
         had = store.records("mail_log", forecast=None, as_of=planned, district=district)
         for reader in readers:
             about = f"{config.area.name} {planned} {district} {edition} {reader.addr_spec.lower()}"
@@ -57,7 +59,10 @@ def plan_letters(config: Config, store: Store, *, settled: tuple[str, ...]) -> I
             if any(row["message_id"] == message_id and row["outcome"] in settled for row in theirs):
                 continue
             earlier = {row["message_id"] for row in theirs if row["outcome"] != "failed"} - {message_id}
-            replaces, writer = any(each.startswith("<plan.") for each in earlier), writers(plans[0]["forecast"])
+            replaces, writer = (
+                any(each.startswith("<plan.") for each in earlier),
+                writers(plans[0]["forecast"]),
+            )
             labels = "[Correction] " * replaces + "[Simulated] " * config.area.simulated
             place = config.area.name + (f", {district_title(district)}" if district else "")
             yield PlanLetter(
@@ -87,7 +92,9 @@ def _readers(config: Config, forecast: str, district: str | None) -> list[Addres
     assert config.patrol
     addresses = list(config.patrol.to)
     for audience in config.email.audiences:
-        forecasts, districts = ({name.casefold() for name in names} for names in (audience.forecast, audience.district))
+        forecasts, districts = (
+            {name.casefold() for name in names} for names in (audience.forecast, audience.district)
+        )
         theirs = district.casefold() in districts if district else not districts
         if theirs and (not forecasts or forecast.casefold() in forecasts):
             addresses += audience.to

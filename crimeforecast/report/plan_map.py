@@ -45,7 +45,10 @@ class PlanMap:
         near = np.sort(self._tree.query(shapely.transform(frame.box, lambda points: points / metres)))
         near = near[self._major[near] | (frame.width < MINOR_STREETS_M)]
         lines, major = placed(self._lines[near]), self._major[near]
-        shapes, points = placed(shapely.from_wkt([stop["wkt"] for stop in route])), frame.pixels(centres, WIDTH)
+        shapes, points = (
+            placed(shapely.from_wkt([stop["wkt"] for stop in route])),
+            frame.pixels(centres, WIDTH),
+        )
         pins = _pins(points)
         scale_m, scale = frame.scale_bar()
         return {
@@ -72,7 +75,9 @@ def _pins(points: np.ndarray) -> np.ndarray:
     return np.column_stack([pins.real, pins.imag])
 
 
-def _labels(lines: np.ndarray, names: np.ndarray, major: np.ndarray, shapes: np.ndarray, pins: np.ndarray) -> list[Label]:
+def _labels(
+    lines: np.ndarray, names: np.ndarray, major: np.ndarray, shapes: np.ndarray, pins: np.ndarray
+) -> list[Label]:
     """Main roads first, then the streets nearest a stop."""
     named = np.flatnonzero((names != "") & ~shapely.is_empty(lines))
     away = shapely.distance(lines[named], shapely.multipoints(pins))

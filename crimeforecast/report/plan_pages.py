@@ -14,7 +14,9 @@ from crimeforecast.report.site import district_title, site, slug
 from crimeforecast.report.writing import write_pages
 from crimeforecast.store.database import Row, Store
 
-TRAVEL_NOTE = "Travel times are estimates from straight-line distance, at town speeds. Calls always come first."
+TRAVEL_NOTE = (
+    "Travel times are estimates from straight-line distance, at town speeds. Calls always come first."
+)
 KEPT_DAYS = 35  # `plan_stops` keeps every plan; their pages are of no use for long
 
 
@@ -28,7 +30,8 @@ class PlanPages:
     def pages(self, plan: Row, stops: list[Row]) -> dict[str, str]:
         """By file name."""
         return {
-            f"car-{car}.html": self._page(plan, list(route)) for car, route in groupby(stops, lambda stop: stop["car"])
+            f"car-{car}.html": self._page(plan, list(route))
+            for car, route in groupby(stops, lambda stop: stop["car"])
         }
 
     def _page(self, plan: Row, stops: list[Row]) -> str:
@@ -83,4 +86,6 @@ def write_nightly_pages(store: Store, out: Path, planned: date) -> None:
     if plans := store.records("plans", day=planned, nightly=True):
         writer = PlanPages(store, plans[0]["forecast"])
         for plan in plans:
-            write_plan_pages(out, plan, writer.pages(plan, store.records("plan_stops", plan_id=plan["plan_id"])))
+            write_plan_pages(
+                out, plan, writer.pages(plan, store.records("plan_stops", plan_id=plan["plan_id"]))
+            )

@@ -14,8 +14,8 @@ SHADES = 7  # .w0 to .w6 in the style sheet
 SCALE_HOURS = 100  # an hour's own figure would be all zeros
 SHOWN_A_SHIFT = 5
 BASES: dict[str | None, str] = {
-    "places_alike": "The hotspots' times do not differ by more than chance, so they all have the whole area's "
-    "week, and every shift keeps the list's own order.",
+    "places_alike": "The hotspots' times do not differ by more than chance, so they all have the whole "
+    "area's week, and every shift keeps the list's own order.",
     "no_times": "Too few incidents have a time of day, so every shift keeps the list's own order.",
 }
 
@@ -73,10 +73,11 @@ class Weeks:
         caught, same = (sum(row[name] for row in self._scores) for name in ("caught", "same_list_caught"))
         if same < 1:
             return ""
+        posts = number(self._scores[-1]["posts"])
         return (
-            f"Over {counted(len(self._scores), 'backtest period')}, the best {number(self._scores[-1]['posts'])} "
-            f"hotspots of each shift caught {counted(round(caught), 'incident')}. The list's first as many, on "
-            f"every shift, caught {number(same)}: a difference of {change(caught / same - 1)}."
+            f"Over {counted(len(self._scores), 'backtest period')}, the best {posts} hotspots of each shift "
+            f"caught {counted(round(caught), 'incident')}. The best {posts} of the whole week, used on every "
+            f"shift, caught {number(same)}: a difference of {change(caught / same - 1)}."
         )
 
     @cached_property
@@ -90,8 +91,14 @@ class Weeks:
 
 def worth_a_visit(shifts: list[str], best: np.ndarray) -> str:
     """`best` is shifts by weekdays."""
-    parts = [f"the {shift} shift, {_days(days)}" for shift, days in zip(shifts, best, strict=True) if days.any()]
-    return f"Most worth a visit on {'; and '.join(parts)}." if parts else "As worth a visit on one shift as on another."
+    parts = [
+        f"the {shift} shift, {_days(days)}" for shift, days in zip(shifts, best, strict=True) if days.any()
+    ]
+    return (
+        f"Most worth a visit on {'; and '.join(parts)}."
+        if parts
+        else "As worth a visit on one shift as on another."
+    )
 
 
 def _days(chosen: np.ndarray) -> str:

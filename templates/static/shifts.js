@@ -3,7 +3,7 @@
   const picker = document.getElementById("shift");
   if (!picker) return;
   const data = document.getElementById("shift-data"), weeks = JSON.parse(data.textContent);
-  const table = document.querySelector("#list table"), body = table.tBodies[0], rows = [...body.rows];
+  const table = data.nextElementSibling, body = table.tBodies[0], rows = [...body.rows];
   const heading = Object.assign(document.createElement("th"), { scope: "col", textContent: data.dataset.heading });
   const cells = new Map(rows.map(row => [row, document.createElement("td")]));
   picker.hidden = false;

@@ -32,7 +32,9 @@ def test_a_label_beats_a_pattern_which_beats_a_category_which_beats_the_rest():
     assert label_weights(["THEFT", "BOP"], weights[1:], corrections=(("BOP", "assault"),)).tolist() == [0, 10]
 
 
-@pytest.mark.parametrize("harm", [{}, {"theft": -1}, {"theft": "5"}, {"theft": float("inf")}, {"a": {"b": 1}}, 3])
+@pytest.mark.parametrize(
+    "harm", [{}, {"theft": -1}, {"theft": "5"}, {"theft": float("inf")}, {"a": {"b": 1}}, 3]
+)
 def test_wrong_weights_are_refused(harm):
     with pytest.raises(ValidationError, match="weight"):
         Forecast(name="all", harm=harm)
@@ -42,12 +44,16 @@ def test_wrong_weights_are_refused(harm):
 def test_robberies_outrank_a_busy_shop_and_one_murder_makes_no_hotspot(rows, shape):
     jitter = np.random.default_rng(0).uniform(-40, 40, (2, len(rows)))
     rows = rows.assign(x=rows.x + jitter[0], y=rows.y + jitter[1])
-    points = Points(rows.x.to_numpy(), rows.y.to_numpy(), AS_OF.toordinal() - rows.day.to_numpy(), np.ones(len(rows)))
+    points = Points(
+        rows.x.to_numpy(), rows.y.to_numpy(), AS_OF.toordinal() - rows.day.to_numpy(), np.ones(len(rows))
+    )
     prior = np.bincount(rows.cell, minlength=len(GRID)) + 0.01
     asked = {"grid": GRID, "prior": prior, "points": points, "other_points": points[:0], "horizon_days": 365}
     by_count = select_hotspots(Request(**asked, hotspots=1, shape=shape))
     by_harm = select_hotspots(
-        Request(**asked, hotspots=len(CELLS), shape=shape, mean_harm=HarmMap.of(rows, AS_OF, GRID, WEIGHTS, ()))
+        Request(
+            **asked, hotspots=len(CELLS), shape=shape, mean_harm=HarmMap.of(rows, AS_OF, GRID, WEIGHTS, ())
+        )
     )
     assert (by_count.cells[0], by_count.harm, by_harm.cells[0]) == (SHOP, None, CORNER)
     assert (by_harm.shape, by_harm.expected.argmax()) == (shape, by_harm.cells.tolist().index(SHOP))

@@ -37,7 +37,12 @@ def test_every_plan_can_be_driven(count, cars, minutes, districts):
     for _, grouped in groupby(stops, lambda stop: stop.car):
         route = list(grouped)
         end = route[-1].arrive + timedelta(minutes=route[-1].minutes)
-        assert shift.start <= route[0].arrive < end <= min(shift.end, route[0].arrive + timedelta(minutes=minutes))
+        assert (
+            shift.start
+            <= route[0].arrive
+            < end
+            <= min(shift.end, route[0].arrive + timedelta(minutes=minutes))
+        )
         assert [stop.order for stop in route] == list(range(1, len(route) + 1))
         assert all(10 <= stop.minutes <= 16 for stop in route)
         for last, stop in pairwise(route):

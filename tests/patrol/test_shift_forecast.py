@@ -78,7 +78,9 @@ def test_windows_are_spread_to_the_minute_and_round_the_week():
 
 def test_a_pile_at_a_default_time_and_a_second_victim_add_nothing():
     rows = weekly(EVEN)
-    noon = rows.iloc[::2].assign(occurred_at=lambda half: half.occurred_at.dt.normalize() + pd.Timedelta("12h"))
+    noon = rows.iloc[::2].assign(
+        occurred_at=lambda half: half.occurred_at.dt.normalize() + pd.Timedelta("12h")
+    )
     times = WeekTimes.of(pd.concat([rows, rows.iloc[::3], noon]), Shifts())
     assert times.timed_events.sum() == pytest.approx(len(rows), rel=0.01)
 
@@ -89,7 +91,9 @@ def test_strengths_are_those_that_a_general_optimiser_finds():
     happened = random.multinomial(20, special.softmax(city + clues @ [0.8, -0.3, 0.2], axis=1))
 
     def loss(slopes):
-        return RIDGE / 2 * slopes @ slopes - np.sum(happened * special.log_softmax(city + clues @ slopes, axis=1))
+        return RIDGE / 2 * slopes @ slopes - np.sum(
+            happened * special.log_softmax(city + clues @ slopes, axis=1)
+        )
 
     best = optimize.minimize(loss, np.zeros(3), bounds=[(0, None)] * 3).x
     assert fit_strengths(clues, city, happened) == pytest.approx(best, abs=1e-4)
@@ -97,11 +101,16 @@ def test_strengths_are_those_that_a_general_optimiser_finds():
 
 
 def test_a_month_with_five_fridays_still_adds_up():
-    total, each = split(np.array([93.0]), np.full((1, 21), 1 / 21), Period(date(2024, 3, 1), date(2024, 4, 1)))
+    total, each = split(
+        np.array([93.0]), np.full((1, 21), 1 / 21), Period(date(2024, 3, 1), date(2024, 4, 1))
+    )
     assert np.allclose(each, 1)
     assert total[0, ::3] == pytest.approx([4, 4, 4, 4, 5, 5, 5])
 
 
 def test_a_long_shift_does_not_stand_out_for_its_length():
     shifts = Shifts.parse({"short": "00:00", "long": "06:00"})
-    assert stands_out(np.tile([[1.0, 3], [2, 3]], 7), shifts)[:, :2].tolist() == [[False, False], [True, False]]
+    assert stands_out(np.tile([[1.0, 3], [2, 3]], 7), shifts)[:, :2].tolist() == [
+        [False, False],
+        [True, False],
+    ]

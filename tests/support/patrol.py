@@ -29,7 +29,7 @@ def rows_at(cells, times, offence="Theft", **columns):
 
 
 def weekly(shares, each=120, seed=0, **columns):
-    """`each` incidents in four years at each of `CELLS`, whose `shares` are of the default shifts' 21 slots."""
+    """`each` incidents in four years at each of `CELLS`, whose `shares` are of 21 slots."""
     random = np.random.default_rng(seed)
     slot = np.concatenate([random.choice(21, each, p=week / week.sum()) for week in shares])
     minutes = (7 + 8 * slot) * 60 + random.integers(480, size=len(slot))
