@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from crimeforecast.report.beside_list import places_below, shown_hotspots
 from crimeforecast.report.briefing import Briefings
-from crimeforecast.report.formats import counted, hours
+from crimeforecast.report.formats import amount, counted, hours
 from crimeforecast.report.ground import Ground
 from crimeforecast.report.lead import lead
 from crimeforecast.report.map_image import map_png
@@ -91,6 +91,8 @@ def write_letter(
 
 def _remarks(hotspot: dict[str, Any], profile: dict[str, Any]) -> list[str]:
     remarks = [hotspot["bounds"]] if hotspot["bounds"] else []
+    if hotspot["harm"] is not None:
+        remarks.append(f"Harm score {amount(hotspot['harm'])}")
     if hotspot["neighbour"]:
         remarks.append(f"On the border, and counted in {hotspot['neighbour']}")
     if profile["peak_start_hour"] is not None:
