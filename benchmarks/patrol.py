@@ -51,12 +51,14 @@ DENVER_CRS, CELL_M, HOTSPOTS, DRAWS = 32613, 150, 100, 20
 
 def plans(folder: Path) -> None:
     """Against the exact optimum on 13 hotspots; and a month of varied plans against the unvaried one."""
-    shares = []
-    for seed in range(200):
+    shares, visited = [], []
+    for seed in range(100):
         places, (cars, minutes) = scattered(13, seed, districts=1 + seed % 2), DUTIES[seed % len(DUTIES)]
         stops = plan_stops(places, duty(cars, minutes), vary=False)
         shares.append(worth_of(places, stops) / exact_worth(places, cars, minutes))
+        visited.append(worth_of(places, stops, 0) / exact_worth(places, cars, minutes, 0))
     print(f"Of the optimum, in {len(shares)} cases: mean {np.mean(shares):.4f}, worst {min(shares):.4f}")
+    print(f"With no credit for longer stops: mean {np.mean(visited):.4f}, worst {min(visited):.4f}")
     costs = []
     for seed, (count, (cars, minutes)) in enumerate(
         (n, each) for n in (13, 100) for each in (*DUTIES, (3, 120))

@@ -1,7 +1,8 @@
 """Turns cars and free minutes into a timetable of stops.
 
-A plan is worth the incidents that are expected, during the shift, at the hotspots that it visits. A stop of
-10 to 16 minutes deters for longest (Koper 1995), so a car with hours to spare drives its route again.
+A plan is worth the incidents that are expected, during the shift, at the hotspots that it visits, and a
+little more for longer stops. Staying over 16 minutes deters no further (Koper 1995), so a car with hours to
+spare drives its route again.
 """
 
 import zlib
@@ -14,6 +15,8 @@ import numpy as np
 from crimeforecast.config.patrol import LONGEST_STOP, SHORTEST_STOP, check_duty
 from crimeforecast.patrol.routes import Problem, Route, best_routes
 
+# An assumption: by it, a place with about 2.5 times the worth of the next left out gets the longest stop.
+MINUTE_WORTH = 0.033  # what each minute after the tenth adds to a stop
 LAP_MINUTES = 120  # the Sacramento trial's stops came about this often (Telep and others 2014)
 SPEED_KMH, DETOUR = 25, 1.3  # driving in town, and a route's length over the straight line's
 FEWEST_CONSIDERED = 100  # more hotspots than this are considered only if the cars could visit half of them
@@ -105,7 +108,14 @@ def plan_stops(
     ]
     places, worth = places[considered], worth[considered]
     problem = Problem(
-        worth, travel_minutes(places, lap + 1), duty.cars, lap, stop_minutes=SHORTEST_STOP, loop=duty.laps > 1
+        worth=worth,
+        travel=travel_minutes(places, between_districts=lap + 1),
+        cars=duty.cars,
+        minutes=lap,
+        stop_minutes=SHORTEST_STOP,
+        extra_minutes=LONGEST_STOP - SHORTEST_STOP,
+        extra_worth=MINUTE_WORTH,
+        loop=duty.laps > 1,
     )
     routes = sorted(filter(None, best_routes(problem, random)), key=lambda route: -places.worth[route].sum())
     stops: list[Stop] = []
@@ -150,7 +160,7 @@ def _timetable(
         # Spare minutes lengthen stops, mostly where most is expected. Any that remain pass between laps.
         room = np.repeat(np.arange(len(route)), LONGEST_STOP - SHORTEST_STOP)
         claims = problem.worth[route][room] * random.lognormal(0, VARIATION, len(room))
-        spare = int(problem.minutes - problem.duration(route))
+        spare = problem.minutes - problem.duration(route)
         lengths = SHORTEST_STOP + np.bincount(room[np.argsort(-claims)[:spare]], minlength=len(route))
         clock = max(clock, lap * problem.minutes - int(problem.travel[previous, route[0]]))
         for place, length in zip(route, lengths.tolist(), strict=True):

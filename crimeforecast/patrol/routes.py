@@ -20,17 +20,19 @@ Route = list[int]
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    worth: np.ndarray  # of a stop at each place
+    worth: np.ndarray  # of the shortest stop at each place
     travel: np.ndarray  # minutes between each two places; more than `minutes` where no car may go
     cars: int
     minutes: int  # for each car
-    stop_minutes: int
+    stop_minutes: int  # the least
+    extra_minutes: int  # that a stop may last longer
+    extra_worth: float  # of each such minute, as a share of its stop's
     loop: bool  # whether a car must get back to its first stop
 
     @cached_property
     def _legs(self) -> np.ndarray:
         """`travel` and one more place, no minutes from any other, that closes an open route into a ring."""
-        return np.pad(self.travel, (0, 1)).astype(np.float32)
+        return np.pad(self.travel, (0, 1)).astype(np.int32)
 
     def _ring(self, route: Route) -> np.ndarray:
         """The route with what lies before its first stop and after its last."""
@@ -38,9 +40,14 @@ class Problem:
             return np.array([route[-1], *route, route[0]])
         return np.array([-1, *route, -1])
 
-    def duration(self, route: Route) -> float:
+    def duration(self, route: Route) -> int:
         ring = self._ring(route)
         return self._legs[ring[1:-1], ring[2:]].sum().item() + self.stop_minutes * len(route)
+
+    def lengthening(self, worths: np.ndarray) -> np.ndarray:
+        """What 0, 1, 2, ... spare minutes add to stops of these worths, when the best are lengthened first."""
+        by_minute = np.sort(worths)[::-1].repeat(self.extra_minutes)
+        return np.concatenate([[0], by_minute.cumsum() * self.extra_worth])
 
     def insertions(self, route: Route) -> tuple[np.ndarray, np.ndarray]:
         """For each place, the fewest minutes that it would add to the route, and at which position."""
@@ -74,8 +81,9 @@ def best_routes(problem: Problem, random: np.random.Generator) -> list[Route]:
         return sum(score(new[car]) - score(old[car]) for car in cars)
 
     def score(route: Route) -> float:
-        strain = (problem.duration(route) / problem.minutes) ** 2
-        return problem.worth[route].sum() / stop_worth - TIDINESS * strain - (not route)
+        duration, worths = problem.duration(route), problem.worth[route]
+        worth = worths.sum() + problem.lengthening(worths).take(problem.minutes - duration, mode="clip")
+        return worth / stop_worth - TIDINESS * (duration / problem.minutes) ** 2 - (not route)
 
     behind = 0.0  # the current routes' score, under the best's
     for tolerance in np.linspace(TOLERANCE, 0, min(ROUNDS, ROUNDS_A_PLACE * len(problem.worth))):
@@ -112,7 +120,7 @@ def _ruined(
 
 
 def _repaired(problem: Problem, routes: list[Route], cars: list[int], worth: np.ndarray) -> list[Route]:
-    """Add to these cars' routes whichever stop gives most worth a minute, until none fits."""
+    """Add to these cars' routes whichever stop gives most worth a minute, until none is worth its minutes."""
     routes, free = list(routes), np.ones(len(worth), dtype=bool)
     free[_visited(routes)] = False
     appeal, positions = np.zeros((len(cars), len(worth))), np.zeros((len(cars), len(worth)), dtype=int)
@@ -120,7 +128,9 @@ def _repaired(problem: Problem, routes: list[Route], cars: list[int], worth: np.
     def appraise(row: int) -> None:
         route = routes[cars[row]]
         added, positions[row] = problem.insertions(route)
-        appeal[row] = worth / added * (added <= problem.minutes - problem.duration(route))
+        spare, longer = problem.minutes - problem.duration(route), problem.lengthening(worth[route])
+        gain = worth - longer.take(spare, mode="clip") + longer.take(spare - added, mode="clip")
+        appeal[row] = gain.clip(0) / added * (added <= spare)
 
     for _ in range(2):  # untangling may make room for more
         for row, car in enumerate(cars):

@@ -24,7 +24,8 @@ def test_the_exact_optimum_of_a_case_that_can_be_seen():
     xy = np.array([[9000, 0], [0, 0], [300, 0], [600, 0]])
     places = Places(np.arange(4), xy, np.array([5.0, 2, 2, 2]), np.zeros(4))
     assert travel_minutes(places, 99)[0, 1] == 29  # 9 km, and 30% more, at 25 km/h
-    assert [exact_worth(places, 1, minutes) for minutes in (31, 32, 47)] == [5, 6, 7]
+    assert [exact_worth(places, 1, minutes, 0) for minutes in (31, 32, 47)] == [5, 6, 7]
+    assert exact_worth(places, 1, 32, minute_worth=0.1) == 8
 
 
 @settings(max_examples=20)
@@ -59,6 +60,12 @@ def test_a_month_of_plans_varies_and_costs_under_a_tenth():
     assert len({stops[0].arrive.time() for stops in month}) > 20
     assert max(Counter(stop.hotspot_id for stops in month for stop in stops).values()) == 28
     assert month[:2] == month_of_plans(places, cars=1, minutes=90, days=2)
+
+
+def test_the_best_place_gets_the_longest_stop():
+    places = Places(np.arange(1, 7), np.zeros((6, 2)), np.array([9.0, 9, 1, 1, 1, 1]), np.zeros(6))
+    stops = plan_stops(places, duty(1, 52), vary=False)
+    assert [stop.minutes for stop in sorted(stops, key=lambda stop: stop.hotspot_id)] == [16, 16, 10, 10]
 
 
 def test_closed_places_get_no_stop_and_the_last_open_one_never_rests():

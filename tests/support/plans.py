@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from crimeforecast.config.shifts import Shifts
-from crimeforecast.patrol.plans import SHORTEST_STOP, Duty, Places, plan_stops, resting, travel_minutes
+from crimeforecast.patrol.plans import MINUTE_WORTH, Duty, Places, plan_stops, resting, travel_minutes
 
 FRIDAY = date(2024, 3, 1)
 
@@ -23,11 +23,11 @@ def scattered(count, seed, districts=1, spread_m=2500):
     return Places(np.arange(1, count + 1), xy, random.lognormal(0, 0.8, count), district)
 
 
-def worth_of(places, stops):
-    return places.worth[np.isin(places.ids, [stop.hotspot_id for stop in stops])].sum()
+def worth_of(places, stops, minute_worth=MINUTE_WORTH):
+    return sum(places.worth[stop.hotspot_id - 1] * (1 + minute_worth * (stop.minutes - 10)) for stop in stops)
 
 
-def exact_worth(places, cars, minutes):
+def exact_worth(places, cars, minutes, minute_worth=MINUTE_WORTH):
     """The most that open routes can collect: the shortest path through every subset, then every split."""
     count, travel = len(places.ids), travel_minutes(places, 10**6)
     subsets = np.arange(1 << count)
@@ -37,11 +37,17 @@ def exact_worth(places, cars, minutes):
     for subset in subsets[members.sum(axis=1) > 1]:
         last = np.flatnonzero(members[subset])
         ending_at[subset, last] = (ending_at[subset ^ (1 << last)] + travel[last]).min(axis=1)
-    one_car = subsets[ending_at.min(axis=1) + SHORTEST_STOP * members.sum(axis=1) <= minutes]
-    covered = np.zeros(1, dtype=int)
+    spare = minutes - ending_at.min(axis=1) - 10 * members.sum(axis=1)
+    worths = -np.sort(-members * places.worth, axis=1)
+    longer = (spare[:, None] - 6 * np.arange(count)).clip(0, 6)
+    one_car = (worths * (1 + minute_worth * longer)).sum(axis=1)
+    best = np.zeros(len(subsets))  # by the places that the cars so far may use
     for _ in range(cars):
-        covered = np.unique(covered[:, None] | one_car)
-    return (members[covered] @ places.worth).max()
+        before = best.copy()
+        for route in subsets[spare >= 0]:
+            holding = subsets[subsets & route == route]
+            best[holding] = np.maximum(best[holding], before[holding ^ route] + one_car[route])
+    return best[-1]
 
 
 def month_of_plans(places, cars, minutes, days=30):
