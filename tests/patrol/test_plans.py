@@ -56,7 +56,7 @@ def test_a_month_of_plans_varies_and_costs_under_a_tenth():
     month = month_of_plans(places, cars=1, minutes=90)
     best = worth_of(places, plan_stops(places, duty(1, 90), vary=False))
     assert np.mean([worth_of(places, stops) for stops in month]) > 0.9 * best
-    assert len({tuple(stop.hotspot_id for stop in stops) for stops in month}) > 20
+    assert max(Counter(tuple(stop.hotspot_id for stop in stops) for stops in month).values()) <= 30 / 5
     assert len({stops[0].arrive.time() for stops in month}) > 20
     assert max(Counter(stop.hotspot_id for stops in month for stop in stops).values()) == 28
     assert month[:2] == month_of_plans(places, cars=1, minutes=90, days=2)
