@@ -31,7 +31,7 @@ class Weeks:
         basis = self.shifts[0]["basis"] if self._rows else None  # a store from an older release has none
         self.caveat, self.timed = BASES.get(basis, ""), basis not in (None, "no_times")
         self.by_harm = bool(self._rows) and self._rows[0]["harm"][0] is not None
-        self.slots = [f"{day} {shift['shift']}" for day in DAYS for shift in self.shifts]
+        self.slots = [f"{day}, {shift['shift']}" for day in DAYS for shift in self.shifts]
         self._worth = np.array([row["harm" if self.by_harm else "expected"] for row in self._rows])
 
     @property
@@ -41,7 +41,7 @@ class Weeks:
     @cached_property
     def breaks(self) -> list[float]:
         """Between the shades. Each is a like multiple of the one before."""
-        low, high = np.quantile(self._rates, [0.08, 0.985]).clip(1e-9)
+        low, high = np.quantile(self._rates, [0.08, 0.995]).clip(1e-9)
         return sorted({float(f"{value:.2g}") for value in np.geomspace(low, high, SHADES - 1)})
 
     def card(self, hotspot_id: int) -> dict[str, Any] | None:
