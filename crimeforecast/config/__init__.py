@@ -15,6 +15,7 @@ from crimeforecast.config.email import Email
 from crimeforecast.config.forecast import Forecast
 from crimeforecast.config.offences import Corrections
 from crimeforecast.config.output import Export, Output
+from crimeforecast.config.patrol import Patrol
 from crimeforecast.config.schedule import Schedule
 from crimeforecast.config.shifts import Shifts, ShiftsValue
 from crimeforecast.config.sources import DemographicSource, IncidentSource, PlaceSource, Source
@@ -41,6 +42,7 @@ class Config(Table):
         Shifts(),
         description='Each shift and its start, as in `day = "07:00"`; each runs until the next.',
     )
+    patrol: Patrol | None = Field(None, description="The plans that each run makes for the next day.")
     exports: tuple[Export, ...] = Field((), alias="export", description="Files that each run keeps current.")
     output: Output = Field(Output(), description="Who else may read the results.")
     email: Email | None = None
@@ -54,6 +56,12 @@ class Config(Table):
             for name, uses in Counter(table.name.lower() for table in tables).items():
                 if uses > 1:
                     raise ValueError(f"two {kind} are named {name!r}. Give each its own name.")
+        return self
+
+    @model_validator(mode="after")
+    def _patrol_fits(self) -> Self:
+        if self.patrol:
+            self.patrol.check(self.shifts, [forecast.name for forecast in self.forecasts])
         return self
 
     @model_validator(mode="after")

@@ -45,7 +45,7 @@ class Problem:
         return self._legs[ring[1:-1], ring[2:]].sum().item() + self.stop_minutes * len(route)
 
     def lengthening(self, worths: np.ndarray) -> np.ndarray:
-        """What 0, 1, 2, ... spare minutes add to stops of these worths, when the best are lengthened first."""
+        """What 0, 1, 2, ... spare minutes add to stops of these worths, the best lengthened first."""
         by_minute = np.sort(worths)[::-1].repeat(self.extra_minutes)
         return np.concatenate([[0], by_minute.cumsum() * self.extra_worth])
 

@@ -14,7 +14,7 @@ from crimeforecast.patrol.clock import shift_day
 from crimeforecast.patrol.shift_plan import ListInForce, Plan, make_plan
 from crimeforecast.periods import Period
 from crimeforecast.pipeline.commands import publish_results
-from crimeforecast.report.plan_pages import PlanPages, write_plan_pages
+from crimeforecast.report.plan_pages import PlanPages, write_nightly_pages, write_plan_pages
 from crimeforecast.report.rota import rest_days
 from crimeforecast.store import open_published, open_state
 from crimeforecast.store.database import Store
@@ -96,15 +96,15 @@ def plan_shift(
     return plan, folder, warnings
 
 
-def plan_next_day(config: Config, store: Store) -> date | None:
-    """Plans the first day that has not begun, and returns it. Plans that are made already stand."""
+def plan_next_day(config: Config, store: Store) -> None:
+    """Plans the first day that has not begun. Plans that are made already stand."""
     assert config.patrol
     patrol, shifts = config.patrol, config.shifts
     try:
         listed = list_in_force(config, store, None)
     except InputError as error:
         log.warning("No plans are made. %s", error)
-        return None
+        return
     issued, now = listed.issued, datetime.now(ZoneInfo(config.area.timezone)).replace(tzinfo=None)
     day = shift_day(np.datetime64(now), shifts).item() + timedelta(1)
     # On a list's last evening its successor does not exist yet, so it serves one day more.
@@ -138,7 +138,7 @@ def plan_next_day(config: Config, store: Store) -> date | None:
                     closed=closed,
                 )
                 save_plan(store, plan.about | key, plan.stops)
-    return day
+    write_nightly_pages(store, config.out, day)
 
 
 def _stands(store: Store, wanted: dict, closed: list[int] | None) -> bool:
