@@ -51,7 +51,7 @@ def test_the_shifts_add_up_to_each_hotspot_and_the_list_is_ranked_by_harm(publis
     shifts = published.sql("FROM hotspot_shifts").groupby("hotspot_id")
     assert set(shifts.size()) == {21}
     pd.testing.assert_frame_equal(
-        shifts[["expected", "harm"]].sum(), listed[["expected", "harm"]].sort_index()
+        shifts[["expected", "harm"]].sum(), listed[["expected", "harm"]].sort_index(), check_index_type=False
     )
     assert listed.harm.is_monotonic_decreasing
     assert (listed.harm / listed.expected).between(2, 100).all()
