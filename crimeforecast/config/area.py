@@ -43,8 +43,12 @@ class Area(Table):
     streets: RelativePath | None = None
     crs: str | None = None
     cell_size: LengthValue = Length(150, "m")
-    default_points: tuple[LatLon, ...] = ()
-    real_points: tuple[LatLon, ...] = ()
+    default_points: tuple[LatLon, ...] = Field(
+        (), description="Positions, as [latitude, longitude], whose incidents must make no hotspot."
+    )
+    real_points: tuple[LatLon, ...] = Field(
+        (), description="Positions that may be listed, though they look like a desk or an institution."
+    )
     simulated: bool = False
 
     @property

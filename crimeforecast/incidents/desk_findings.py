@@ -33,7 +33,7 @@ def desk_warnings(findings: Findings, grid: Grid, offences: Selection) -> list[D
         if not piles:
             continue
         piles.sort(key=lambda pile: -len(pile[0]))
-        public = [pile for pile in piles if not _may_be_a_home(pile[0], offences)]
+        public = [pile for pile in piles if not may_be_a_home(pile[0], offences)]
         if kind == BUSY:
             warnings += [_busy_warning(rows, grid) for rows, _ in public]
         elif public:
@@ -41,7 +41,7 @@ def desk_warnings(findings: Findings, grid: Grid, offences: Selection) -> list[D
     return warnings
 
 
-def _may_be_a_home(rows: pd.DataFrame, offences: Selection) -> bool:
+def may_be_a_home(rows: pd.DataFrame, offences: Selection) -> bool:
     return offences.private(rows["offence"].array).mean() > PRIVATE_SHARE
 
 

@@ -22,7 +22,7 @@ PAPERWORK = {
 _SHOP = re.compile(r"shop ?lift|retail|from (a )?(shop|store|merchant)|a l.etalage|hurto a comercio")
 
 _NOT_KNOWN = re.compile(
-    r"^[\dx\W]*(block( of)? )?(unk(\w*wn|n)?|n/a|n\.a|na$|none|null|nan$|nk[_ ]loc"
+    r"^[\dx\W]*(block( of)? )?(unk(\w*wn|n)?|n/a|n\.a|na$|none|null|nan$|nk[_ ]+loc"
     r"|no (address|location|fixed)"
     r"|not (known|available|given|listed|provided|recorded|specified|stated|applicable|found|geocoded)"
     r"|(address|location|place) (unk\w*|not|withheld)|redacted|withheld|confidential|unspecified|undetermined"

@@ -17,6 +17,8 @@ from crimeforecast.incidents.desk_words import PAPERWORK
 from crimeforecast.incidents.points import PointRows
 
 DESK, PLACEHOLDER, BUSY = "desk", "placeholder", "busy"
+Suspect = tuple[np.intp, str]  # a place among the busiest, and the evidence
+
 MIN_ROWS = 20
 BUSIEST = 300  # points judged: the largest departments have under a hundred stations
 TYPICAL = 40  # the busiest, whose median says how many streets and districts a real point has
@@ -72,7 +74,7 @@ class Piles:
         ):
             yield from ((self.points[at], kind, why) for at, why in found if self.size[at] >= MIN_ROWS)
 
-    def _belonging_elsewhere(self) -> Iterator[tuple[int, str]]:
+    def _belonging_elsewhere(self) -> Iterator[Suspect]:
         """A sign counts only if the usual busy point lacks it: where positions are coarse, all have it."""
         streets, filled, scatter = self._streets
         for at in np.flatnonzero((streets >= max(12, 5 * _usual(streets))) & (scatter >= filled / 2)):
@@ -85,7 +87,7 @@ class Piles:
         for at in np.flatnonzero(many & (scatter >= 0.3 + _usual(scatter))):
             yield at, f"its rows name {districts[at]} different districts"
 
-    def _full_of_paperwork(self) -> Iterator[tuple[int, str]]:
+    def _full_of_paperwork(self) -> Iterator[Suspect]:
         kinds = len(PAPERWORK) + 1  # the first is no paperwork
         slots = self._place * kinds + self._rows.paperwork[self._entries] + 1
         counts = np.bincount(slots, minlength=len(self.size) * kinds).reshape(-1, kinds)
@@ -114,7 +116,7 @@ class Piles:
                 f"against {usual.sum():.0%} elsewhere",
             )
 
-    def _without_a_door(self) -> Iterator[tuple[int, str]]:
+    def _without_a_door(self) -> Iterator[Suspect]:
         unaddressed = [at for at in self._out_of_line if self._streets[1][at] <= 0.5]
         if not unaddressed or stands_for_cells(self._rows, self._counts):
             return
@@ -129,7 +131,7 @@ class Piles:
             elif _is_a_sample(own[1:], (everywhere - own)[1:]):
                 yield at, "its offences mirror the whole area's, as no one address's do"
 
-    def _unexplained(self) -> Iterator[tuple[int, str]]:
+    def _unexplained(self) -> Iterator[Suspect]:
         """An address with one sort of offence is plainly a business, however busy."""
         for at in self._out_of_line:
             offences = np.bincount(self._offences_at(at) + 1)[1:]
@@ -137,7 +139,7 @@ class Piles:
             if not (one_sort and self._streets[1][at] > 0.5):
                 yield at, "it is far busier than any other"
 
-    def _offences_at(self, at: int) -> np.ndarray:
+    def _offences_at(self, at: np.intp) -> np.ndarray:
         return self._rows.offence[self._entries[self._place == at]]
 
     @cached_property
@@ -179,7 +181,7 @@ def stands_for_cells(rows: PointRows, counts: np.ndarray) -> bool:
     # A few points fall in different cells by chance, and so do a few hundred rows.
     if len(used) < 100 or counts.sum() < 2 * len(used):
         return False
-    return len(used) <= 1.02 * np.count_nonzero(np.bincount(rows.cells[used]))
+    return bool(len(used) <= 1.02 * np.count_nonzero(np.bincount(rows.cells[used])))
 
 
 def _usual(values: np.ndarray) -> float:

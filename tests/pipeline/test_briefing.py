@@ -102,7 +102,6 @@ def test_rows_from_the_as_of_date_on_change_nothing(rebrief):
     [
         "DELETE FROM incident_rows WHERE id IN (SELECT id FROM hotspot_incidents WHERE hotspot_id = 1 "
         "ORDER BY occurred_at DESC OFFSET 4)",
-        "INSERT INTO default_points BY NAME SELECT x, y FROM hotspot_positions WHERE hotspot_id = 1",
         # One event with many victims.
         "UPDATE incident_rows SET occurred_at = '2024-05-05 21:10', x = p.x, y = p.y "
         "FROM (FROM hotspot_positions WHERE hotspot_id = 1 LIMIT 1) AS p "

@@ -20,6 +20,7 @@ from crimeforecast.forecasting.whereabouts import (
 )
 from crimeforecast.hotspots.districts import border_districts
 from crimeforecast.hotspots.whereabouts import recent_addresses
+from crimeforecast.incidents.desk_findings import may_be_a_home
 from crimeforecast.incidents.desk_words import INSTITUTIONS
 from crimeforecast.incidents.piles import DESK
 from crimeforecast.periods import YEAR
@@ -47,9 +48,13 @@ def _kept_off(question: Question) -> pd.DataFrame:
         if site.kind not in (*INSTITUTIONS, DESK):
             continue
         rows = findings.rows_at(site)
+        # Officers serve warrants and assist at a victim's home too, and it may be next door to a station.
+        private = may_be_a_home(rows, question.known.offences)
+        if private and site.kind == DESK:
+            continue
         counted = question.known.offences.mask(rows["offence"].array) & (rows["day"] >= since)
         addresses = recent_addresses(rows.assign(age=0, address=rows["address"].astype(object)), set(), [])
-        name = site.name or next(map(str, addresses), None)
+        name = site.name or (None if private else next(map(str, addresses), None))
         district = question.districts[rows["cell"].mode()[0]]
         found.append((site.kind, name, district, rows["count"][counted].sum()))
     table = pd.DataFrame(found, columns=["kind", "name", "district", "incidents"])
