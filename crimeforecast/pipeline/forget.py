@@ -52,7 +52,8 @@ def _forget(config: Config, store: Store, source_name: str | None, request: Requ
     else:
         mirror.stored.delete(chosen)
         mirror.note_version()
-        mirror.note(**({} if request.erases else {"stamp": None, "clock": None}))
+        if not request.erases:
+            mirror.note(stamp=None, clock=None)
     yield f"{source.name}: {'erased' if request.erases else 'forgot'} {chosen.sum():,} rows."
     if unused and request.erases:
         yield "Sources that are no longer configured may hold them too: use `crimeforecast forget --unused`."

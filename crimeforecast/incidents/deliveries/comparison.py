@@ -15,6 +15,8 @@ from crimeforecast.incidents.deliveries.particulars import UNDATED, copy_numbers
 FAR = 5
 # A delivery only adds rows if, on stored dates, under half of its rows are known and it has far fewer.
 MAX_KNOWN_SHARE, MAX_ADDED_SHARE = 0.5, 0.75
+# With fewer of its rows known than this, a delivery has new times, ids and positions throughout.
+REWRITTEN_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,9 @@ class Comparison:
             )
         pairs = pair(self.old, self.new)
         adds = self._only_adds(pairs)
-        partner = np.where(pairs.sure | ~(adds | self.outside), pairs.partner, -1)
+        # On a day that mostly does not come again, a row that merely looks alike is a late report.
+        comes_again = pd.Series(pairs.partner >= 0).groupby(self.old_day).transform("mean").to_numpy() > 0.5
+        partner = np.where(pairs.sure | (comes_again & ~(adds | self.outside)), pairs.partner, -1)
         paired = partner >= 0
         nowhere = np.zeros(len(self.old), bool)
         beyond = Uncovered(~nowhere, nowhere, nowhere) if adds else self._uncovered(paired)
@@ -99,15 +103,17 @@ class Comparison:
         if not self.old_dated.any():
             return False
         days, end = self.new_day[self.new_dated], self.old_day[self.old_dated].max()
-        start, middle = np.quantile(days, [0.1, 0.5], method="lower")
-        late = (days <= end).sum()
-        stored = (self.old_dated & (self.old_day >= min(start, end - MAX_FADE_DAYS / 3))).sum()
-        return bool(
-            middle > end - MAX_FADE_DAYS
-            and pairs.sure.sum() < MAX_KNOWN_SHARE * late
-            and late < MAX_ADDED_SHARE * stored
-            and (start > end or (days > end).any() or len(days) < faults.MAX_LOST_SHARE * stored)
+        late = days[days <= end]
+        if not len(late) or np.median(days) <= end - MAX_FADE_DAYS:
+            return False
+        # After long delays the newest stored days are nearly empty, so the earlier ones are tried alone too.
+        start, middle = np.quantile(late, [0.1, 0.5], method="lower")
+        stored = self.old_day[self.old_dated & (self.old_day >= start)]
+        has_far_fewer = any(
+            ((late >= start) & (late <= stop)).sum() < MAX_ADDED_SHARE * (stored <= stop).sum()
+            for stop in (middle, end)
         )
+        return bool(has_far_fewer and pairs.sure.sum() < MAX_KNOWN_SHARE * len(late) and days.max() >= end)
 
     def _uncovered(self, paired: np.ndarray) -> Uncovered:
         """As for days, but with a value for each stored row."""
@@ -125,6 +131,9 @@ class Comparison:
         rolled_off, gap, tail = (
             self.old_dated & kind[old_day] for kind in (days.rolled_off, days.gap, days.tail)
         )
+        # If every row has been rewritten, none can be told from its stored self, so no day may hold both.
+        if paired.sum() < REWRITTEN_SHARE * np.minimum(stored, delivered).sum():
+            rolled_off &= delivered[old_day] < MAX_KNOWN_SHARE * stored[old_day]
         if days.rolled_off.any():
             rolled_off |= self.old_day == UNDATED
         # An export chosen by report date also leaves out recent offences that were reported before it begins.

@@ -86,6 +86,9 @@ def _large_runs(chosen: np.ndarray, rows: np.ndarray, least: float) -> np.ndarra
 def _faded(stored: np.ndarray, delivered: np.ndarray, edge: int) -> int:
     """The last day of the shortfall that follows an edge. It takes in half of the delivery at most."""
     after = slice(edge + 1, edge + 1 + MAX_FADE_DAYS)
+    opening = slice(np.searchsorted(np.cumsum(stored[after]), MIN_GAP_ROWS) + 1)
+    if delivered[after][opening].sum() >= THIN_SHARE * stored[after][opening].sum():
+        return edge  # a sharp edge: what is missing after it was deleted
     shortfall = np.cumsum(FULL_SHARE * stored[after] - delivered[after])
     within = np.cumsum(delivered[after]) <= delivered.sum() / 2
     return edge + int(np.argmax([0, *shortfall[within]]))

@@ -150,7 +150,9 @@ def _groupings(rows: pd.DataFrame, extent: Extent) -> Iterator[tuple[str, object
     speck = max(MIN_PART_ROWS, SPECK * len(rows))
     yield "on the dates that it covers", np.zeros(len(rows)), MAX_LOST_SHARE, MIN_ROWS + 1
     yield "of district {}", rows["district"].array, MAX_LOST_PART, MIN_PART_ROWS
-    yield "of {:%B %Y}", rows["time"].to_numpy().astype("datetime64[M]"), MAX_LOST_SHARE, MIN_PART_ROWS
+    months = rows["time"].to_numpy().astype("datetime64[M]")
+    yield "of {:%B %Y}", months, MAX_LOST_SHARE, MIN_PART_ROWS
+    yield "of district {0[0]} in {0[1]:%B %Y}", [rows["district"].array, months], MAX_LOST_PART, MIN_PART_ROWS
     yield "of the offence {}", rows["offence"].array, MAX_LOST_PART, speck
     for strips in STRIPS:
         yield "in one part of the area", extent.tiles(rows, strips), MAX_LOST_PART, speck

@@ -1,0 +1,144 @@
+"""The judge alone, on tables in memory."""
+
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crimeforecast.config.sources import IncidentSource
+from crimeforecast.incidents.deliveries.comparison import Excused
+from crimeforecast.incidents.deliveries.judging import judge
+from crimeforecast.incidents.deliveries.parts import Part, chosen_rows, joined
+from crimeforecast.sources.table import RawTable
+from tests.support.departments import as_set, reports
+
+DAY = pd.Timedelta(days=1)
+START = pd.Timestamp("2020-01-01")
+ALL = reports(4000, days=800)
+
+
+class History:
+    def __init__(self, rows, **keys):
+        keys = {"date": "date", "x": "lon", "y": "lat", "offence": "offence"} | keys
+        self.source, self.parts, self.excused = IncidentSource(name="a", path=Path(), **keys), [], Excused()
+        self.receive(rows)
+
+    def receive(self, *files, accept=False):
+        """Returns why it is held, if it is."""
+        new = [Part(RawTable(pa.Table.from_pandas(rows, preserve_index=False)), self.source) for rows in files]
+        verdict = judge(self.parts, new, timezone="UTC", today=date.today(), excused=self.excused)
+        if verdict.fault and not accept:
+            return verdict.fault
+        self.parts = joined(chosen_rows(self.parts, verdict.keep), chosen_rows(new, verdict.take), "UTC")
+        self.excused = verdict.excused
+        return None
+
+    def rows(self):
+        return as_set(pd.concat(part.table.rows.to_pandas() for part in self.parts))
+
+
+def days(rows, first, end, column="date"):
+    return rows[(rows[column] >= START + first * DAY) & (rows[column] < START + end * DAY)]
+
+
+MISHAPS = {
+    "good": lambda rows: rows,
+    "cut by district": lambda rows: rows.sort_values("district")[: len(rows) // 2],
+    "cut by date": lambda rows: rows[: len(rows) // 2],
+    "cut, newest first": lambda rows: rows[::-1][: len(rows) // 2],
+    "doubled": lambda rows: pd.concat([rows, rows]),
+    "empty": lambda rows: rows[:0],
+    "blanked": lambda rows: rows.assign(lon=np.nan, lat=np.nan),
+}
+
+
+@given(
+    nights=st.lists(
+        st.tuples(st.integers(1, 6), st.sampled_from([800, 90, 60.3]), st.sampled_from(list(MISHAPS))), max_size=8
+    ),
+    keys=st.sampled_from([{}, {"id": "id"}, {"district": "district"}]),
+    whole_days=st.booleans(),
+)
+def test_any_run_of_deliveries_ends_with_every_row_once(nights, keys, whole_days):
+    truth = ALL.assign(date=ALL["date"].dt.normalize()) if whole_days else ALL
+    history, today = History(days(truth, 0, 700), **keys), 700
+    for step, length, mishap in [*nights, (1, 60, "good")]:
+        today, before = today + step, history.rows()
+        fault = history.receive(MISHAPS[mishap](days(truth, today - length, today)))
+        assert not (fault and mishap == "good")
+        assert before <= history.rows() <= as_set(days(truth, 0, today))
+    assert history.rows() == as_set(days(truth, 0, today))
+
+
+@pytest.mark.parametrize(
+    ("mean_delay", "length", "step", "keys"),
+    [(3, 90, 1, {}), (3, 30, 30, {}), (3, 1, 1, {}), (30, 30, 30, {}), (30, 35, 30, {}), (30, 60, 7, {"reported": "told"})],
+)
+def test_an_export_by_report_date_keeps_its_late_reports(mean_delay, length, step, keys):
+    rows = reports(8000, days=500)
+    rows["told"] = rows["date"] + np.random.default_rng(0).exponential(mean_delay, len(rows)).round() * DAY
+    history = History(days(rows, 0, 300, "told"), **keys)
+    for today in range(300 + step, 301 + 6 * step, step):
+        assert not history.receive(days(rows, today - length, today, "told"))
+    assert history.rows() == as_set(days(rows, 0, today, "told"))
+
+
+def test_corrections_replace_their_own_dates_and_no_others():
+    history, truth = History(ALL), ALL.drop(ALL.index[1010:1200:20])
+    truth.loc[1100:1104, "offence"] = "FRAUD"
+    assert not history.receive(truth.loc[1000:1300])
+    assert history.rows() == as_set(truth)
+
+
+def test_a_missing_file_is_held_and_its_rows_outlive_acceptance():
+    def files(end):
+        return days(ALL, 0, 300), days(ALL, end - 90, end)
+
+    history = History(days(ALL, 0, 700))
+    assert "lacks" in history.receive(*files(700))
+    history.receive(*files(700), accept=True)
+    assert not history.receive(*files(740))
+    assert history.rows() == as_set(days(ALL, 0, 740)) and len(history.parts) <= 3
+
+
+def test_a_whole_file_may_follow_one_that_was_cut_or_doubled_in_part():
+    for first in (ALL[ALL["district"] < "C"], pd.concat([ALL, ALL[2000:]])):
+        history = History(first)
+        assert not history.receive(ALL)
+        assert history.rows() == as_set(ALL)
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        (ALL[(ALL["district"] != "B") | (ALL["date"] < START + 740 * DAY)], "district B in"),
+        (ALL[(ALL["lon"] > ALL["lon"].quantile(0.3)) | (ALL["lat"] > ALL["lat"].quantile(0.3))], "one part"),
+        (ALL[ALL["offence"] != "ROBBERY"], "ROBBERY"),
+        (ALL[:2000], "lacks 2,000"),
+        (pd.concat([ALL, ALL[-200:].assign(id="new")]), "repeats"),
+        (ALL.assign(lon=ALL["lon"].mean(), lat=ALL["lat"].mean()), "on only 1"),
+        (reports(200, seed=1).assign(lon=-90.1, date=START + 801 * DAY), "near the stored"),
+        (reports(1000, days=800, seed=1), "lacks"),
+    ],
+)
+def test_a_loss_is_held_wherever_it_lies(rows, words):
+    assert words in History(ALL, id="id", district="district").receive(rows)
+
+
+def test_new_positions_ids_and_times_are_no_loss():
+    changed = ALL.assign(lon=ALL["lon"] + 1e-4, id=ALL["id"] + "x", date=ALL["date"] + pd.Timedelta(hours=1))
+    history = History(ALL, id="id")
+    assert not history.receive(changed)
+    assert history.rows() == as_set(changed)
+
+
+def test_an_id_shows_that_a_row_came_in_from_before_a_rolling_export():
+    history, truth = History(ALL, id="id"), ALL.copy()
+    truth.loc[100, "date"] = START + 790 * DAY
+    assert not history.receive(days(truth, 710, 800))
+    assert history.rows() == as_set(truth)
