@@ -42,7 +42,9 @@ def months_known(city: str, rows: pd.DataFrame) -> pd.Series:
 
 def deliveries(rows: pd.DataFrame, months: pd.Series, held: int) -> Iterator[pd.DataFrame]:
     for month in range(MONTHS + 1):
-        yield rows[months.between(max(month - held + 1, -EARLIER_MONTHS) if month else -EARLIER_MONTHS, month)]
+        yield rows[
+            months.between(max(month - held + 1, -EARLIER_MONTHS) if month else -EARLIER_MONTHS, month)
+        ]
 
 
 def replay(city: str, export: str, data: Path = DATA) -> tuple[list[str], int, int]:
@@ -68,4 +70,8 @@ if __name__ == "__main__":
     for city in sys.argv[1:] or KEYS:
         for export in EXPORTS:
             held, lost, doubled = replay(city, export)
-            print(f"{city}, {export}: {len(held)} held, {lost} rows lost, {doubled} doubled", *held[:3], flush=True)
+            print(
+                f"{city}, {export}: {len(held)} held, {lost} rows lost, {doubled} doubled",
+                *held[:3],
+                flush=True,
+            )

@@ -9,9 +9,7 @@ from crimeforecast.store.database import Store
 
 def note_trouble(config: Config, store: Store, replay: bool) -> None:
     """Files go stale only in an area that runs by itself. Otherwise they may be a study of past years."""
-    unattended = (config.schedule or store.fingerprint("unattended")) and not (
-        replay or config.area.simulated
-    )
+    unattended = (config.schedule or store.fingerprint("unattended")) and not replay
     store.delete("data_warnings", stage="feeds")
     if watched := [source for source in config.incidents if source.feed or unattended]:
         from crimeforecast.pipeline.inputs import load_grid, load_incidents

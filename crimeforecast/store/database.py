@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import duckdb

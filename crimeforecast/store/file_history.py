@@ -122,7 +122,13 @@ def _chunks(rows: pa.Table | None) -> dict[int, pa.Table]:
 
 def _parquet(rows: pa.Table) -> bytes:
     written = pa.BufferOutputStream()
+    # A small dictionary is soon given up on a column of ids or times, where it would only cost time.
     pyarrow.parquet.write_table(
-        rows, written, compression="zstd", compression_level=1, write_statistics=False
+        rows,
+        written,
+        compression="zstd",
+        compression_level=1,
+        dictionary_pagesize_limit=2**16,
+        write_statistics=False,
     )
     return written.getvalue().to_pybytes()

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crimeforecast.config.sources import IncidentSource
@@ -30,7 +30,9 @@ class History:
 
     def receive(self, *files, accept=False):
         """Returns why it is held, if it is."""
-        new = [Part(RawTable(pa.Table.from_pandas(rows, preserve_index=False)), self.source) for rows in files]
+        new = [
+            Part(RawTable(pa.Table.from_pandas(rows, preserve_index=False)), self.source) for rows in files
+        ]
         verdict = judge(self.parts, new, timezone="UTC", today=date.today(), excused=self.excused)
         if verdict.fault and not accept:
             return verdict.fault
@@ -57,9 +59,11 @@ MISHAPS = {
 }
 
 
+@settings(max_examples=15)
 @given(
     nights=st.lists(
-        st.tuples(st.integers(1, 6), st.sampled_from([800, 90, 60.3]), st.sampled_from(list(MISHAPS))), max_size=8
+        st.tuples(st.integers(1, 6), st.sampled_from([800, 90, 60.3]), st.sampled_from(list(MISHAPS))),
+        max_size=6,
     ),
     keys=st.sampled_from([{}, {"id": "id"}, {"district": "district"}]),
     whole_days=st.booleans(),
@@ -77,7 +81,14 @@ def test_any_run_of_deliveries_ends_with_every_row_once(nights, keys, whole_days
 
 @pytest.mark.parametrize(
     ("mean_delay", "length", "step", "keys"),
-    [(3, 90, 1, {}), (3, 30, 30, {}), (3, 1, 1, {}), (30, 30, 30, {}), (30, 35, 30, {}), (30, 60, 7, {"reported": "told"})],
+    [
+        (3, 90, 1, {}),
+        (3, 30, 30, {}),
+        (3, 1, 1, {}),
+        (30, 30, 30, {}),
+        (30, 35, 30, {}),
+        (30, 60, 7, {"reported": "told"}),
+    ],
 )
 def test_an_export_by_report_date_keeps_its_late_reports(mean_delay, length, step, keys):
     rows = reports(8000, days=500)

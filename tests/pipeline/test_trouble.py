@@ -12,7 +12,9 @@ from tests.support.departments import Department, reports
 from tests.support.operations import email_table, rows
 from tests.support.smtp import mail_server
 
-FORECAST = '[[forecast]]\nname = "all"\nhorizon = "1 month"\nhotspots = 5\nmodels = ["kde"]\nbacktest_periods = 0\n'
+FORECAST = (
+    '[[forecast]]\nname = "all"\nhorizon = "1 month"\nhotspots = 5\nmodels = ["kde"]\nbacktest_periods = 0\n'
+)
 ALL = reports()
 ALL["date"] += pd.Timestamp(date.today()) - pd.Timestamp("2020-01-01") - timedelta(600)
 
@@ -53,7 +55,9 @@ def test_trouble_fails_status_leads_the_briefing_and_is_mailed_once(tmp_path):
             command(town, "run")
         status = command(town, "status")
         assert status.exit_code == 1 and "Problem: police: the new delivery is held" in status.output
-        assert [message["Subject"] for _, message in inbox.messages[2:]] == ["Town: a delivery of police is held"]
+        assert [message["Subject"] for _, message in inbox.messages[2:]] == [
+            "Town: a delivery of police is held"
+        ]
     assert published(town, "FROM hotspot_lists") == scores[0] and published(town) == [(1495,)]
     page = next((town.config.out / "reports").glob("briefing-all*.html")).read_text(encoding="utf-8")
     assert 0 < page.find("delivery is held") < page.find("<h1>")
@@ -72,7 +76,9 @@ def test_erased_rows_leave_the_files_and_stay_away(kind, tmp_path, monkeypatch):
 
     def traces():
         files = [file.read_bytes() for file in town.config.out.rglob("*") if file.is_file()]
-        return [word for word in (b"SEALED-77", b"QUINCUNX", b"ZYGOTE") if any(word in file for file in files)]
+        return [
+            word for word in (b"SEALED-77", b"QUINCUNX", b"ZYGOTE") if any(word in file for file in files)
+        ]
 
     assert len(traces()) == 3
     with pytest.raises(InputError, match="No stored row has the id"):

@@ -69,7 +69,9 @@ class Department:
         with self.store.transaction():
             ingest(config, self.store, reconcile=reconcile)
         kinds = ("held_delivery", "pull_failed", "months_withdrawn", "positions_kept", "doubled_delivery")
-        return {row["kind"]: row["message"] for row in self.store.records("data_warnings") if row["kind"] in kinds}
+        return {
+            row["kind"]: row["message"] for row in self.store.records("data_warnings") if row["kind"] in kinds
+        }
 
     def stored(self):
         return as_set(self.store.read("incidents").rename(columns={"occurred_at": "date"}))

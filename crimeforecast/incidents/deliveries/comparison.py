@@ -15,6 +15,8 @@ from crimeforecast.incidents.deliveries.particulars import UNDATED, copy_numbers
 FAR = 5
 # A delivery only adds rows if, on stored dates, under half of its rows are known and it has far fewer.
 MAX_KNOWN_SHARE, MAX_ADDED_SHARE = 0.5, 0.75
+# The newest stored days of any export may still lack many of their rows.
+FILLING_DAYS = 14
 # With fewer of its rows known than this, a delivery has new times, ids and positions throughout.
 REWRITTEN_SHARE = 0.1
 
@@ -113,7 +115,8 @@ class Comparison:
             ((late >= start) & (late <= stop)).sum() < MAX_ADDED_SHARE * (stored <= stop).sum()
             for stop in (middle, end)
         )
-        return bool(has_far_fewer and pairs.sure.sum() < MAX_KNOWN_SHARE * len(late) and days.max() >= end)
+        is_new = (pairs.partner >= 0).sum() < MAX_KNOWN_SHARE * len(late) and days.max() >= end
+        return bool(is_new and (has_far_fewer or end - start < FILLING_DAYS))
 
     def _uncovered(self, paired: np.ndarray) -> Uncovered:
         """As for days, but with a value for each stored row."""

@@ -101,11 +101,8 @@ def _redo(
 
 
 def _stamp(source: Source, store: Store) -> str:
-    return (
-        f"{content_digest(source.path)} {source.layer}"
-        if source.path
-        else str(store.pulled_version(source.name))
-    )
+    content = content_digest(source.path) if source.path else store.pulled_version(source.name)
+    return f"{content} {source.layer}"
 
 
 def _versions(sources: Sequence[Source], store: Store, stamps: dict[str, str] | None = None) -> list[object]:

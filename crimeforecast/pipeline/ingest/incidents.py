@@ -1,8 +1,5 @@
 """Takes in what the files deliver, and stores each row of history, usable or rejected for one reason."""
 
-import shapely
-
-from crimeforecast.area import Districts
 from crimeforecast.config import Config
 from crimeforecast.config.sources import IncidentSource
 from crimeforecast.errors import HELD, DataWarning, HeldError, InputError
@@ -15,6 +12,7 @@ from crimeforecast.sources.table import MissingColumnError
 from crimeforecast.store.database import Store
 from crimeforecast.store.file_history import FileHistory
 from crimeforecast.store.incident_rows import write_incident_rows
+from crimeforecast.store.layers import load_districts
 from crimeforecast.store.sources import record_source, tables_of
 
 
@@ -68,9 +66,3 @@ def _receive(
         return parts, {HELD: f"the new delivery is held. {error} The stored rows are used."}
     history.write(parts, stamp, notices if is_new else None)
     return parts, history.notices
-
-
-def load_districts(store: Store) -> Districts | None:
-    rows = sorted(store.records("private.district_shapes"), key=lambda row: row["position"])
-    shapes = shapely.from_wkb([row["wkb"] for row in rows])
-    return Districts([row["district"] for row in rows], shapes) if rows else None

@@ -4,7 +4,6 @@ import logging
 
 import numpy as np
 import pyarrow as pa
-import shapely
 
 from crimeforecast.config import Config
 from crimeforecast.config.sources import PlaceSource
@@ -14,6 +13,7 @@ from crimeforecast.features.place_rows import read_places
 from crimeforecast.pipeline.inputs import load_grid
 from crimeforecast.sources import INSTITUTIONS
 from crimeforecast.store.database import Store
+from crimeforecast.store.layers import add_places
 from crimeforecast.store.sources import pulled_table, record_source, tables_of
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,6 @@ def store_places(config: Config, store: Store) -> list[DataWarning]:
     store.delete("sources", kind="places")
     store.delete("private.institutions")
     grid, warnings, stored = load_grid(store), [], 0
-    shapely.prepare(grid.boundary)
     if store.pulled_version(INSTITUTIONS):
         source = PlaceSource.model_validate({"name": "institutions", "osm": True})
         rows = read_places([pulled_table(store, INSTITUTIONS)], source, grid, config.area.timezone)
@@ -36,19 +35,11 @@ def store_places(config: Config, store: Store) -> list[DataWarning]:
         tables = list(tables_of(source, store))
         read = sum(len(table.rows) for table in tables)
         rows = read_places(tables, source, grid, config.area.timezone)
-        shapes = shapely.from_wkb(rows["wkb"].to_numpy())
-        inside = shapely.intersects(grid.boundary, shapes)
-        points = shapely.point_on_surface(shapes[inside])
-        lon, lat = grid.to_lon_lat(shapely.get_x(points), shapely.get_y(points))
-        shown = (
-            rows.drop_columns("wkb").filter(inside).append_column("lon", [lon]).append_column("lat", [lat])
-        )
-        store.append("places", shown, source=source.name)
-        store.append("private.place_shapes", rows.append_column("position", [stored + np.arange(len(rows))]))
+        inside = add_places(store, grid, source.name, rows, first_position=stored)
         stored += len(rows)
-        record_source(store, source, "places", read, len(shown))
-        log.info("%s: %s places in the area, of %s", source.name, f"{len(shown):,}", f"{read:,}")
-        if not len(shown):
+        record_source(store, source, "places", read, inside)
+        log.info("%s: %s places in the area, of %s", source.name, f"{inside:,}", f"{read:,}")
+        if not inside:
             message = f"{source.name}: none of its {read:,} places is usable and inside the area."
             warnings.append(DataWarning(source.name, "no_places", message))
     return warnings

@@ -18,6 +18,8 @@ from crimeforecast.store.feeds import Mirror, Rows
 from crimeforecast.store.sources import is_used
 from crimeforecast.store.staging import stage, stage_window
 
+Dated = IncidentSource | PlaceSource
+
 
 @dataclass(frozen=True)
 class Refresh:
@@ -35,10 +37,7 @@ class Refresh:
         stamp = feed.stamp()
         if stamp and stamp == state["stamp"] and not whole:
             return {}
-        dated = (
-            each for each in self.sources if isinstance(each, IncidentSource | PlaceSource) and each.date
-        )
-        source = next(dated, None)
+        source = next((each for each in self.sources if isinstance(each, Dated) and each.date), None)
         with expected_shape(state["origin"]):
             lately = None if is_first or whole or not source else self._stage_lately(source)
             layout, window, served = lately or (stage(mirror, feed, None, is_first and not whole), None, None)
@@ -62,9 +61,7 @@ class Refresh:
             mirror.discard_staged()
         return notices
 
-    def _stage_lately(
-        self, source: IncidentSource | PlaceSource
-    ) -> tuple[RawTable, Window, int | None] | None:
+    def _stage_lately(self, source: Dated) -> tuple[RawTable, Window, int | None] | None:
         """The shortest stretch that explains the feed's count of rows. None if all must be read."""
         mirror, feed, state = self.mirror, self.feed, self.mirror.state
         if set(feed.columns or ()) != set(state["feed_columns"]) or not state["clock"]:
@@ -87,20 +84,19 @@ class Refresh:
                 return layout, Window(column, start), served
         return None
 
-    def _merge(
-        self, source: IncidentSource | PlaceSource, layout: RawTable, window: Window | None, accept: bool
-    ) -> dict[str, str]:
+    def _merge(self, source: Dated, layout: RawTable, window: Window | None, accept: bool) -> dict[str, str]:
         mirror, stored, staged = self.mirror, self.mirror.stored, self.mirror.staged
         carry_renamed(stored, staged)
+        if len(self.sources) > 1:  # each may want other rows
+            source = source.model_copy(update={"where": None})
         used = [name for name in staged.types() if is_used(source, name) or name == layout.geometry]
         new = Part(replace(layout, rows=staged.read(used), origin=mirror.state["origin"]), source)
         old = []
         if stored.types():
             clock = mirror.state["clock"] or []
             old = [with_columns_of(new, mirror.table(lambda name: name in (*used, *clock)), clock)]
-        verdict = admit(
-            self.config, mirror, old, [new], accept=accept, since=window.start if window else None
-        )
+        since = window.start if window else None
+        verdict = admit(self.config, mirror, old, [new], accept=accept, since=since)
         staged.delete(~verdict.take)
         if verdict.keep.any():
             stored.delete(~verdict.keep)
@@ -111,14 +107,13 @@ class Refresh:
 
     def _swap(self, accept: bool) -> dict[str, str]:
         """Rows without dates have no history."""
-        if not accept and (
-            fault := lost_undated_rows(self.mirror.state["rows"] or 0, self.mirror.staged.count())
-        ):
+        fault = lost_undated_rows(self.mirror.state["rows"] or 0, self.mirror.staged.count())
+        if fault and not accept:
             raise HeldError(fault)
         self.mirror.stored.drop()
         return {}
 
-    def _clock(self, source: IncidentSource | PlaceSource) -> list[str]:
+    def _clock(self, source: Dated) -> list[str]:
         """The columns that date a row, in the feed's spelling."""
         state = self.mirror.state
         names = [source.lookback_column] if source.lookback_column else source.date or ()
