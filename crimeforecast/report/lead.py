@@ -161,7 +161,9 @@ def _alerts_for(store: Store, forecast: str, district: str | None) -> list[Row]:
 def _alert(row: Row) -> str:
     name = district_title(row["name"]) if row["kind"] == "district" else row["name"]
     seen = "fewer than 5" if row["incidents"] is None else number(row["incidents"])
+    block = f" One block accounts for most of it: {row['block']}, with {row['block_incidents']}."
     return (
         f"{name} is well {row['direction']} its forecast: {seen} incidents from {day(row['period_start'])} "
         f"to {last_day(row['period_end'])}, against {amount(row['expected'])} expected."
+        f"{block if row['block'] else ''}"
     )

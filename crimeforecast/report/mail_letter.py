@@ -12,6 +12,7 @@ from crimeforecast.report.lead import lead
 from crimeforecast.report.map_image import map_png
 from crimeforecast.report.render import render
 from crimeforecast.report.site import page_name, site
+from crimeforecast.report.weekly import MAIL_KEY, sheets
 from crimeforecast.store.database import Store
 
 MOST_HOTSPOTS, MOST_GROUPS = 15, 12
@@ -76,6 +77,8 @@ def write_letter(
         "audit": [] if district else store.records("exposure_audit", forecast=forecast)[:MOST_GROUPS],
         "credits": sorted({row["credit"] for row in store.records("sources") if row["credit"]}),
         "map_id": MAP_ID,
+        "sheet": sheets(store, district=district).get(district),
+        "sheet_key": MAIL_KEY,
     }
     listed = counted(opening.figures["hotspots"], "hotspot")
     return Letter(

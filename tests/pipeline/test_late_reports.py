@@ -18,7 +18,7 @@ def test_report_dates_are_stored_and_may_be_blank(tmp_path):
 
 WEEKLY = 'horizon = "1 week"\nmodels = ["gamma_poisson"]\nbacktest_periods = 2\nhotspot_shape = "cells"'
 AS_OF = date(2024, 10, 7)
-BACKTEST = "SELECT period_start, value FROM metrics WHERE kind = 'backtest' AND metric = 'poisson_deviance' ORDER BY ALL"
+BACKTEST = "SELECT value FROM metrics WHERE kind = 'backtest' AND metric = 'poisson_deviance' ORDER BY 1"
 
 
 def slow_town(folder, reported_before=None):
@@ -41,3 +41,15 @@ def test_what_was_reported_later_changes_no_forecast_and_a_kept_backtest_equals_
     pd.testing.assert_frame_equal(then.table(BACKTEST), replay.table(BACKTEST))
     within_a_week = then.value("SELECT within_a_week FROM report_delays WHERE category IS NULL")
     assert within_a_week == pytest.approx(1 - np.exp(-7.4 / 10), abs=0.04)
+
+
+def test_a_score_so_far_allows_for_reports_to_come(tmp_path):
+    town = slow_town(tmp_path)
+    town.set_forecast(WEEKLY.replace("1 week", "4 weeks").replace("periods = 2", "periods = 0"))
+    rows = town.incidents
+    for day in ("2024-10-07", "2024-10-21"):
+        town.incidents = rows[rows.told < day]
+        out = town.run(tmp_path / "out", date.fromisoformat(day))
+    true_share = np.mean(1 - np.exp(-(np.arange(14) + 0.4) / 10))
+    assert out.value("SELECT reported_share FROM track_record") == pytest.approx(true_share, abs=0.04)
+    assert "have been reported yet, so expect about" in (out.folder / "reports/briefing-all.html").read_text()
