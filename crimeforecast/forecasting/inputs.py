@@ -44,7 +44,7 @@ class Earlier:
     """What earlier runs of a forecast have left. A first run needs none of it."""
 
     in_force: HotspotList | None = None  # it stands, and no new list is chosen
-    kept: HotspotList | None = None  # a new list has these shapes
+    kept: Selection | None = None  # a new list has these shapes
     previous: pd.DataFrame | None = None  # the hotspots of the list before this run's
     listed: pd.DataFrame | None = None  # every hotspot ever listed, as last drawn: hotspot_id, label, wkt
     next_id: int = 1

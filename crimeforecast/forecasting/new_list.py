@@ -22,9 +22,7 @@ def new_list(
     grid, level, baseline = question.grid, trained.cells.level, question.lineup.baseline
     request = list_request(question, question.known, trained.expected)
     selection = (
-        weigh_again(request, earlier.kept.selection)
-        if earlier.kept
-        else select_for_districts(question, request)
+        weigh_again(request, earlier.kept) if earlier.kept else select_for_districts(question, request)
     )
     calibration = ListCalibration.learn(scored, trained.spread)
     expected = selection.expected * calibration.scale

@@ -20,6 +20,7 @@ from crimeforecast.pipeline import lists
 from crimeforecast.pipeline.fingerprints import fingerprint
 from crimeforecast.pipeline.inputs import load_inputs
 from crimeforecast.pipeline.scores import score_lists
+from crimeforecast.pipeline.trials import with_trial
 from crimeforecast.store.cache import StoredCache
 from crimeforecast.store.database import Store
 from crimeforecast.workers import Workers
@@ -55,7 +56,7 @@ def store_forecasts(
         cache = StoredCache(store, name, fingerprint())
         result = make_forecast(
             question,
-            lists.load_earlier(store, question, settings),
+            with_trial(store, question, lists.load_earlier(store, question, settings)),
             cache=cache,
             workers=workers,
             tune=tune or annual,

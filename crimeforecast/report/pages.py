@@ -18,6 +18,7 @@ from crimeforecast.report.site import (
     DATA,
     EFFECTS,
     INDEX,
+    TRIALS,
     WEEKLY,
     WORKBOOK,
     district_links,
@@ -28,6 +29,7 @@ from crimeforecast.report.site import (
 )
 from crimeforecast.report.weekly import sheets, weekly_page
 from crimeforecast.report.workbook import workbook
+from crimeforecast.report.trials_page import trials_page
 from crimeforecast.report.writing import write_pages
 from crimeforecast.store.database import Store
 
@@ -39,6 +41,8 @@ def write_reports(store: Store, out: Path, year_end: bool = False) -> Path:
     pages, fronts = {DATA: data_page(store)}, []
     if effects := effects_page(store):
         pages[EFFECTS] = effects
+    if trials := trials_page(store):
+        pages[TRIALS] = trials
     forecasts = sorted(summary["forecast"] for summary in store.records("forecast_summary"))
     ground = Ground(store) if forecasts else None
     for forecast in forecasts:

@@ -9,6 +9,7 @@ from typing import Any
 from crimeforecast.store.database import Store
 
 INDEX, DATA, EFFECTS = "index.html", "data.html", "effects.html"
+TRIALS = "trials.html"
 WEEKLY, WORKBOOK = "weekly.html", "weekly.xlsx"
 
 
@@ -70,6 +71,8 @@ def site(store: Store, forecast: str | None = None) -> Site:
         links["Weekly sheet"] = WEEKLY
     if store.records("effects") or store.records("impacts"):
         links["Effects"] = EFFECTS
+    if store.records("trial_designs"):
+        links["Trials"] = TRIALS
     links["Data"] = DATA
     [area] = store.records("area") or [{"name": "", "simulated": False}]
     return Site(area, next((summary for summary in summaries if summary["replay"]), None), links)

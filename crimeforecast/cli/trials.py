@@ -1,0 +1,153 @@
+"""Commands that run a randomised trial of patrols."""
+
+import json
+import secrets
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+import typer
+
+from crimeforecast.cli.effects import ring_length
+from crimeforecast.cli.options import DATE_FORMATS, ConfigPath, Out
+from crimeforecast.cli.tables import CONTROL_CHARACTERS
+
+app = typer.Typer()
+trial = typer.Typer(no_args_is_help=True, help="Learn what patrols do, by giving them out at random.")
+app.add_typer(trial, name="trial")
+
+ForecastName = Annotated[str | None, typer.Option(metavar="NAME", help="The forecast, if there are several.")]
+TrialId = Annotated[int | None, typer.Option("--trial", metavar="ID", help="Default: the newest.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one object.")]
+DESCRIBED = ("trial_id", "forecast", "unit", "period_start", "period_end", "ended_on", "ended_because")
+FIGURES = (
+    *("relative_change", "ci_low", "ci_high", "verdict", "p_value", "with_patrols", "without_patrols"),
+    *("prevented", "prevented_low", "prevented_high"),
+)
+
+
+@trial.command()
+def start(
+    config: ConfigPath,
+    start: Annotated[datetime, typer.Option(formats=DATE_FORMATS, metavar="DATE", help="The first day.")],
+    end: Annotated[
+        datetime, typer.Option(formats=DATE_FORMATS, metavar="DATE", help="The day after the last.")
+    ],
+    by: Annotated[
+        Literal["days", "places"],
+        typer.Option(help="Randomise each hotspot's days, or whole places for a lasting measure."),
+    ] = "days",
+    drop: Annotated[
+        int,
+        typer.Option(min=1, max=99, metavar="PERCENT", help="Say how long it would need to find this drop."),
+    ] = 20,
+    ring: Annotated[
+        str, typer.Option(metavar="LENGTH", help="How far patrols reach. Hotspots this close go together.")
+    ] = "150 m",
+    seed: Annotated[int | None, typer.Option(min=0, max=2**32 - 1, help="Default: a random one.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what it could detect, and stop.")] = False,
+    forecast: ForecastName = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Randomise extra patrols over the list in force."""
+    from crimeforecast.config import load_config
+    from crimeforecast.patrol.trials.trial import Design
+    from crimeforecast.periods import Period
+    from crimeforecast.pipeline import command
+    from crimeforecast.pipeline.trials import start_trial
+    from crimeforecast.report import trial_words
+    from crimeforecast.report.pages import write_reports
+    from crimeforecast.store import open_state
+
+    loaded = load_config(config, out)
+    design = Design(
+        period=Period(start.date(), end.date()),
+        unit=by,
+        seed=secrets.randbits(32) if seed is None else seed,
+        ring_m=ring_length(ring).metres,
+        day_start=loaded.shifts.starts[0],
+    )
+    with open_state(loaded.out, create=False) if dry_run else command(loaded, "trial start") as store:
+        with store.transaction():
+            row = start_trial(loaded, store, design, forecast=forecast, drop=drop / 100, commit=not dry_run)
+            if not as_json:
+                _say(*trial_words.promise(row))
+        if not dry_run:
+            write_reports(store, loaded.out)
+    if as_json:
+        _print_json(row | ({"trial_id": None, "seed": seed} if dry_run else {}))
+    elif dry_run:
+        _say("Nothing is stored. Leave out --dry-run to start it.")
+    else:
+        _say(
+            f"Trial {row['trial_id']} is stored, with seed {row['seed']}. Plans and briefings now follow "
+            f"the view `trial_days`. {trial_words.CALLS}"
+        )
+
+
+@trial.command()
+def end(
+    config: ConfigPath,
+    reason: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Why, to be shown with the result.")
+    ] = None,
+    trial_id: TrialId = None,
+    forecast: ForecastName = None,
+    out: Out = None,
+) -> None:
+    """End a trial early, for good."""
+    from crimeforecast.config import load_config
+    from crimeforecast.pipeline import command
+    from crimeforecast.pipeline.trials import chosen_trial, end_trial
+    from crimeforecast.report.pages import write_reports
+
+    loaded = load_config(config, out)
+    with command(loaded, "trial end") as store:
+        chosen = chosen_trial(store, trial_id, forecast)
+        day = end_trial(loaded, store, chosen, reason)
+        write_reports(store, loaded.out)
+    _say(f"Trial {chosen['trial_id']} is ended. From {day}, extra patrols may go to any hotspot.")
+
+
+@trial.command()
+def result(
+    config: ConfigPath,
+    trial_id: TrialId = None,
+    forecast: ForecastName = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say what the patrols changed or, before the end, how far the trial has come."""
+    from crimeforecast.config import load_config
+    from crimeforecast.pipeline import command
+    from crimeforecast.pipeline.trials import chosen_trial, store_result
+    from crimeforecast.report.pages import write_reports
+    from crimeforecast.report.site import TRIALS
+    from crimeforecast.report.trial_words import Account
+
+    loaded = load_config(config, out)
+    with command(loaded, "trial result") as store:
+        chosen = chosen_trial(store, trial_id, forecast)
+        with store.transaction():
+            account = Account.of(store, chosen, data_until=store_result(loaded, store, chosen))
+        write_reports(store, loaded.out)
+    if not as_json:
+        _say(account.headline, *account.findings, *account.caveats)
+        return _say(f"The page is {loaded.out / 'reports' / TRIALS}")
+    figures = {measure: {name: row[name] for name in FIGURES} for measure, row in account.results.items()}
+    return _print_json(
+        figures.get("incidents", dict.fromkeys(FIGURES))
+        | {measure: figures.get(measure) for measure in ("harm", "ring", "next_day")}
+        | {"status": account.status, "days": account.days, "days_done": account.days_done}
+        | {"notes": account.caveats}
+        | {name: chosen[name] for name in DESCRIBED}
+    )
+
+
+def _say(*lines: str) -> None:
+    for line in lines:
+        print(CONTROL_CHARACTERS.sub(" ", line))
+
+
+def _print_json(row: dict[str, Any]) -> None:
+    print(json.dumps(row, default=str, indent=1))

@@ -1,0 +1,26 @@
+"""The page that tells a chief what each trial found."""
+
+from dataclasses import replace
+from operator import itemgetter
+
+from crimeforecast.report.render import render
+from crimeforecast.report.site import site
+from crimeforecast.report.trial_words import CALLS, Account
+from crimeforecast.store.database import Store
+
+
+def trials_page(store: Store) -> str | None:
+    """None if no trial is stored."""
+    trials = sorted(store.records("trials"), key=itemgetter("trial_id"), reverse=True)
+    if not trials:
+        return None
+    [(data_until,)] = store.execute("trials/data_until").fetchall()
+    return render(
+        "trials.html.j2",
+        site=replace(site(store), replay=None),  # each trial states its own dates
+        accounts=[Account.of(store, trial, data_until) for trial in trials],
+        hotspots={
+            row["trial_id"]: len(store.records("trial_places", trial_id=row["trial_id"])) for row in trials
+        },
+        calls=CALLS,
+    )
