@@ -23,7 +23,7 @@ from crimeforecast.pipeline.exporting import refresh_exports
 from crimeforecast.pipeline.fingerprints import fingerprint
 from crimeforecast.pipeline.ingest import ingest
 from crimeforecast.pipeline.pull import pull
-from crimeforecast.pipeline.trouble import note_trouble
+from crimeforecast.pipeline.trouble import note_attendance, note_trouble
 from crimeforecast.store import open_state
 from crimeforecast.store.database import Store
 from crimeforecast.workers import Workers
@@ -61,7 +61,7 @@ def run(config: Config, options: Options | None = None, stage: StageRunner = dir
         _check_forecasts(config)
         stage("pull", None, partial(pull, config, store, whole=options.annual))
         with store.transaction():
-            store.set_fingerprint("unattended", "yes" if options.unattended else "")
+            note_attendance(store, unattended=options.unattended, replay=options.as_of is not None)
             stage("ingest", None, partial(_ingest, config, store, options.as_of))
             _forecast(config, store, options, workers, stage)
         if config.patrol:
@@ -151,7 +151,7 @@ def _ingest(config: Config, store: Store, as_of: date | None, reconcile: bool = 
     if store.records("area") != grid_before:
         store.clear_forecasts()  # its cell ids now mean other places
         store.set_fingerprint("forecasts", "")
-    note_trouble(config, store, replay=as_of is not None)
+    note_trouble(config, store)
 
 
 def _ingest_alone(config: Config, store: Store, as_of: date | None, reconcile: bool = False) -> None:

@@ -7,9 +7,15 @@ from crimeforecast.errors import STALE, is_trouble
 from crimeforecast.store.database import Store
 
 
-def note_trouble(config: Config, store: Store, replay: bool) -> None:
+def note_attendance(store: Store, unattended: bool, replay: bool) -> None:
+    """How the last full run was started, so that an `ingest` after it judges staleness in the same way."""
+    store.set_fingerprint("started", "as a replay" if replay else "unattended" if unattended else "by hand")
+
+
+def note_trouble(config: Config, store: Store) -> None:
     """Files go stale only in an area that runs by itself. Otherwise they may be a study of past years."""
-    unattended = (config.schedule or store.fingerprint("unattended")) and not replay
+    started = store.fingerprint("started")
+    unattended = started == "unattended" or (config.schedule and started != "as a replay")
     store.delete("data_warnings", stage="feeds")
     if watched := [source for source in config.incidents if source.feed or unattended]:
         from crimeforecast.pipeline.inputs import load_grid, load_incidents

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from crimeforecast.errors import is_trouble
 from crimeforecast.report.beside_list import kept_off_note, places_below, shown_hotspots
 from crimeforecast.report.formats import (
     amount,
@@ -72,13 +73,13 @@ def lead(store: Store, forecast: str, district: str | None = None) -> Lead:
 
 
 def data_warnings(store: Store) -> list[str]:
-    """Each message once, naming its source."""
+    """Each message once, naming its source. Trouble comes first."""
     return list(
         dict.fromkeys(
             row["message"]
             if (row["source"] or "") in row["message"]
             else f"{row['source']}: {row['message']}"
-            for row in store.records("data_warnings")
+            for row in sorted(store.records("data_warnings"), key=is_trouble, reverse=True)
         )
     )
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 from uuid import uuid4
 
 import pyarrow as pa
@@ -95,10 +95,9 @@ class FileHistory:
         return self._store.records(table, mirror=self.mirror.key)
 
     def _with_settings(self, settings: dict) -> IncidentSource:
-        return IncidentSource.model_construct(
-            **{key: getattr(self._source, key) for key in _WHEREABOUTS},
-            **{key: tuple(value) if isinstance(value, list) else value for key, value in settings.items()},
-        )
+        keys: dict[str, Any] = {key: getattr(self._source, key) for key in _WHEREABOUTS}
+        keys |= {key: tuple(value) if isinstance(value, list) else value for key, value in settings.items()}
+        return IncidentSource.model_construct(**keys)
 
     def _inherited(self) -> list[tuple[RawTable, IncidentSource]]:
         rows = self._store.relation("feeds/inherited_rows", source=self._name_before).to_arrow_table()

@@ -10,12 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.deliveries import replay
 from crimeforecast.config.sources import IncidentSource
 from crimeforecast.incidents.deliveries.comparison import Excused
 from crimeforecast.incidents.deliveries.judging import judge
 from crimeforecast.incidents.deliveries.parts import Part, chosen_rows, joined
 from crimeforecast.sources.table import RawTable
-from tests.support.departments import as_set, reports
+from tests.support.departments import MISHAPS, as_set, reports
 
 DAY = pd.Timedelta(days=1)
 START = pd.Timestamp("2020-01-01")
@@ -46,17 +47,6 @@ class History:
 
 def days(rows, first, end, column="date"):
     return rows[(rows[column] >= START + first * DAY) & (rows[column] < START + end * DAY)]
-
-
-MISHAPS = {
-    "good": lambda rows: rows,
-    "cut by district": lambda rows: rows.sort_values("district")[: len(rows) // 2],
-    "cut by date": lambda rows: rows[: len(rows) // 2],
-    "cut, newest first": lambda rows: rows[::-1][: len(rows) // 2],
-    "doubled": lambda rows: pd.concat([rows, rows]),
-    "empty": lambda rows: rows[:0],
-    "blanked": lambda rows: rows.assign(lon=np.nan, lat=np.nan),
-}
 
 
 @settings(max_examples=15)
@@ -153,3 +143,9 @@ def test_an_id_shows_that_a_row_came_in_from_before_a_rolling_export():
     truth.loc[100, "date"] = START + 790 * DAY
     assert not history.receive(days(truth, 710, 800))
     assert history.rows() == as_set(truth)
+
+
+@pytest.mark.parametrize("city", ["st_louis", "denver", "vancouver"])
+def test_a_real_city_s_monthly_files_are_never_held(city, shared):
+    held, lost, doubled = replay(city, "one month", shared / "data")
+    assert (held, doubled) == ([], 0) and lost < 100

@@ -1,14 +1,16 @@
 """Held deliveries and stale files are told, and forgetting forgets."""
 
+from collections import Counter
 from datetime import date, timedelta
 
+import numpy as np
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 from crimeforecast.cli import app
 from crimeforecast.errors import InputError
-from tests.support.departments import Department, reports
+from tests.support.departments import MISHAPS, Department, as_set, reports
 from tests.support.operations import email_table, rows
 from tests.support.smtp import mail_server
 
@@ -106,3 +108,18 @@ def test_a_wrong_file_a_range_of_dates_or_everything_can_be_forgotten(kind, tmp_
     assert published(town) == [((ALL["date"].dt.date > last).sum(),)]
     command(town, "forget", "--all")
     assert published(town) == [(500,)]
+
+
+def test_no_run_of_deliveries_loses_a_row_or_moves_a_final_score(tmp_path):
+    town, random = Department("file", tmp_path), np.random.default_rng(0)
+    town.tables = FORECAST
+    for delivery in (ALL[:400], ALL[:-40]):
+        town.publish(delivery)
+        command(town, "run")
+    final = "FROM track_record WHERE list_id = 1 ORDER BY ALL"
+    scores = published(town, final)
+    for night, mishap in enumerate([*random.permutation(list(MISHAPS)), "good"]):
+        town.publish(MISHAPS[mishap](ALL[random.choice([0, 1200]) : len(ALL) - 5 * (len(MISHAPS) - night)]))
+        command(town, "ingest")
+    assert scores and published(town, final) == scores
+    assert Counter(published(town, "SELECT occurred_at, offence, lon, lat FROM incidents")) == as_set(ALL)

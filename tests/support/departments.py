@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import closing
 
 import numpy as np
+import pandas as pd
 import shapely
 
 from crimeforecast.config import load_config
@@ -15,6 +16,15 @@ from tests.support.portals import Socrata
 
 KEYS = 'date = "date"\nx = "lon"\ny = "lat"\noffence = "offence"\ndistrict = "district"\n'
 COLUMNS = ["date", "offence", "lon", "lat"]
+MISHAPS = {
+    "good": lambda rows: rows,
+    "cut by district": lambda rows: rows.sort_values("district")[: len(rows) // 2],
+    "cut by date": lambda rows: rows[: len(rows) // 2],
+    "cut, newest first": lambda rows: rows[::-1][: len(rows) // 2],
+    "doubled": lambda rows: pd.concat([rows, rows]),
+    "empty": lambda rows: rows[:0],
+    "blanked": lambda rows: rows.assign(lon=np.nan, lat=np.nan),
+}
 
 
 def reports(rows=1500, days=600, seed=0):

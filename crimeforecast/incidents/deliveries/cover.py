@@ -58,11 +58,11 @@ def uncovered_days(stored: np.ndarray, delivered: np.ndarray, rolled_off: np.nda
     lately = rolled_off[max(first - LULL_DAYS, 0) :].sum()
     rolls = lately > by_chance or rolled_off.sum() >= max(MIN_GAP_ROWS, by_chance)
     early = np.cumsum(delivered) <= STRAY_SHARE * delivered.sum()
-    start = max(np.flatnonzero(gap & early), default=first if rolls else -1)
+    start = int(max(np.flatnonzero(gap & early), default=first if rolls else -1))
     end = last if stored[last + 1 :].sum() >= max(MIN_TAIL_ROWS, by_chance) else len(days)
     if not thin:
         start = start if start < 0 else _faded(stored, delivered, start)
-        for edge in np.flatnonzero(gap[:-1] & ~gap[1:]):
+        for edge in np.flatnonzero(gap[:-1] & ~gap[1:]).tolist():
             gap[edge : _faded(stored, delivered, edge) + 1] = True
         # A file may be cut in the middle of a day.
         gap[:-1] |= gap[1:] & (delivered < stored)[:-1]

@@ -62,7 +62,8 @@ def resettled(part: Part, delivered: Sequence[Part], timezone: str) -> Part:
     source = delivered[0].source
     if part.source == source:
         return part
-    current, earlier = replace(part, source=source), {}
+    current = replace(part, source=source)
+    earlier: dict[str, object] = {}
     for key, readings in _COLUMN_KEYS.items():
         if not _has(current, key) or (readings and not any(_alike(current, new, key) for new in delivered)):
             earlier |= {name: getattr(part.source, name) for name in (key, *readings)}
