@@ -34,6 +34,7 @@ def list_request(question: Question, known: Known, prior: np.ndarray) -> Request
         hotspots=spec.hotspots,
         shape=spec.hotspot_shape,
         excluded=shapely.union_all(list(question.exclusions.values())) if question.exclusions else None,
+        doors=known.desks.doors(placeholders=False),
         districts=pd.factorize(question.districts, sort=True)[0] if spec.hotspots_per_district else None,
         per_district=spec.hotspots_per_district,
         mean_harm=HarmMap.of(known.rows, as_of, question.grid, spec.harm, question.inputs.corrections)

@@ -69,7 +69,7 @@ def select_for_districts(question: Question, request: Request) -> Selection:
 
 def desks_inside(question: Question, shapes: np.ndarray) -> int:
     """If there are more than when a list was issued, a desk that was found since may have made a hotspot."""
-    return int((containing(shapes, *question.known.desks.doors.T) >= 0).sum())
+    return int((containing(shapes, *question.known.desks.doors(placeholders=True).T) >= 0).sum())
 
 
 def _naming_rows(rows: pd.DataFrame) -> pd.DataFrame:

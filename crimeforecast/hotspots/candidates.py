@@ -40,6 +40,7 @@ def find_candidates(request: Request, intensity: Intensity, seeds: np.ndarray) -
     middle = slice(PIXELS, 2 * PIXELS)
     square_worth = np.concatenate([patches.worth(b)[:, middle, middle].sum(axis=(1, 2)) for b in batches])
     listable = np.flatnonzero((request.cell_counts[seeds] >= MIN_INCIDENTS) & request.open_cells[seeds])
+    listable = listable[request.clear_of_doors(squares[:, listable])]
     groups = request.groups[seeds]
     bar = BAR * cut_offs(square_worth[listable], groups[listable], request.quotas)[groups]
     found = [(squares[:, listable], square_worth[listable], seeds[listable])]

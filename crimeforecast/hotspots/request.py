@@ -7,12 +7,15 @@ from typing import Literal, Protocol
 import numpy as np
 import shapely
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from crimeforecast.grid import Grid
-from crimeforecast.hotspots.rectangles import polygons
+from crimeforecast.hotspots.rectangles import REACH, depths, in_cells, polygons
 from crimeforecast.incidents.homes import NO_HOME, can_be_shown
 
 Shape = Literal["fitted", "cells"]
+DOOR_CLEARANCE_M = 10
+DOORS_TRIED = 6  # the nearest: a civic centre has a station, a jail and courts side by side
 MIN_INCIDENTS = 3  # a place with fewer on record is never listed; a home's incidents count as one
 
 
@@ -85,6 +88,7 @@ class Request:
     districts: np.ndarray | None = None  # a whole number for each cell; -1 if unknown
     per_district: int | None = None  # if set, this many in each district instead of `hotspots`
     mean_harm: MeanHarm | None = None  # if set, places are chosen by their incidents times this
+    doors: np.ndarray | None = None  # x and y of police stations and the like, which no fitted shape covers
 
     @cached_property
     def worth(self) -> np.ndarray:
@@ -147,12 +151,27 @@ class Request:
         return replace(fewer, prior=self.prior * share)
 
     def allows(self, boxes: np.ndarray) -> np.ndarray:
-        """Whether each rectangle stays off the excluded places."""
+        """Whether each rectangle stays off the excluded places and the doors."""
         clear = np.ones(boxes.shape[1], dtype=bool)
         if self.excluded is not None:
             near = self._near_excluded[boxes[1].astype(int), boxes[0].astype(int)]
             clear[near] = ~shapely.intersects(self.excluded, polygons(boxes[:, near], self.grid))
+        return clear & self.clear_of_doors(boxes)
+
+    def clear_of_doors(self, boxes: np.ndarray) -> np.ndarray:
+        """Unlike an excluded place, a door leaves the rest of its cell open: a shop may be next to it."""
+        clear = np.ones(boxes.shape[1], dtype=bool)
+        if self.doors is not None and len(self.doors):
+            doors = self._doors_in_cells
+            distance, door = doors.query(boxes[:2].T, DOORS_TRIED, distance_upper_bound=2 * REACH)
+            box, nth = np.nonzero(np.isfinite(distance))
+            inside = np.minimum(*depths(boxes[:, box], *doors.data[door[box, nth]].T))
+            clear[box[inside > -DOOR_CLEARANCE_M / self.grid.size_m]] = False
         return clear
+
+    @cached_property
+    def _doors_in_cells(self) -> KDTree:
+        return KDTree(np.column_stack(in_cells(self.grid, *np.asarray(self.doors).T)))
 
     @cached_property
     def _near_excluded(self) -> np.ndarray:

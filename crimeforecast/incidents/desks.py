@@ -56,6 +56,7 @@ class Findings:
     sites: list[Site]  # no two share a point
     _rows: PointRows
     _known: np.ndarray
+    _counts: np.ndarray  # of the known rows at each point
 
     @cached_property
     def flagged(self) -> np.ndarray:
@@ -67,12 +68,15 @@ class Findings:
         flagged[self._rows.located] = on_site[self._rows.point]
         return flagged
 
-    @property
-    def doors(self) -> np.ndarray:
-        """x and y of the flagged sites that are busy enough to have made a hotspot."""
-        counts = self._rows.per_point(self._known)
-        busiest = [site.points[counts[site.points].argmax()] for site in self.sites if site.kind != BUSY]
-        return self._rows.centres[[point for point in busiest if counts[point] >= MIN_ROWS]]
+    def doors(self, *, placeholders: bool) -> np.ndarray:
+        """x and y of the flagged sites that are busy enough to have made a hotspot.
+
+        A placeholder may lie in a street that needs a patrol; a desk or an institution does not.
+        """
+        sites = [site for site in self.sites if site.kind != BUSY]
+        sites = [site for site in sites if placeholders or site.kind not in (PLACEHOLDER, LISTED)]
+        busiest = [site.points[self._counts[site.points].argmax()] for site in sites]
+        return self._rows.centres[[point for point in busiest if self._counts[point] >= MIN_ROWS]]
 
     def rows_at(self, site: Site) -> pd.DataFrame:
         """The rows that were known there."""
@@ -112,7 +116,7 @@ class Desks:
             if counts[points].sum() * 2 > counts[site.points].sum():
                 sites.append(Site(site.kind, site.evidence, np.array(points), site.name))
                 taken.update(points)
-        return Findings(sites, self._rows, known)
+        return Findings(sites, self._rows, known, counts)
 
     def _suspects(self, known: np.ndarray, counts: np.ndarray) -> Iterator[Site]:
         """The surest first."""

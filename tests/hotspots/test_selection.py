@@ -264,3 +264,12 @@ def test_every_rule_holds_in_a_small_ragged_town(seed, count, spread, per_distri
     assert (np.bincount(asked.groups[selection.cells], minlength=len(asked.quotas)) <= asked.quotas).all()
     assert (selection.expected > 0).all()
     assert selection.note or len(shapes) == asked.quotas.sum()
+
+
+def test_a_shop_beside_a_station_is_listed_without_the_stations_door():
+    shops = points(address(690, 675, 200), strip((600, 675), (760, 675), 60), scatter(300))
+    door = np.array([[WEST + 655, SOUTH + 675]])
+    assert select_hotspots(request(shops)).shapes[0].contains(at(655, 675))
+    shapes = select_hotspots(request(shops, doors=door)).shapes
+    assert shapes[0].contains(at(690, 675))
+    assert shapely.distance(shapes, at(655, 675)).min() > 9
