@@ -9,9 +9,11 @@ import typer
 
 from crimeforecast.cli.options import DATE_FORMATS, ConfigPath, Out
 from crimeforecast.cli.tables import CONTROL_CHARACTERS, print_rows
+from crimeforecast.errors import CrimeForecastError
 
 app = typer.Typer()
 
+WAIT_SECONDS = 1  # long enough for another plan to be stored
 IN_TABLE = ("car", "order", "arrive", "minutes", "travel_minutes", "rank", "label", "bounds")
 IN_JSON = ("hotspot_id", "district", "expected", "harm", "lon", "lat")
 
@@ -39,13 +41,35 @@ def plan(
 ) -> None:
     """Turn cars and free minutes into timed stops, with a page for each car."""
     from crimeforecast.config import load_config
-    from crimeforecast.pipeline.plans import plan_shift
-    from crimeforecast.report.plan_pages import TRAVEL_NOTE, plan_heading
+    from crimeforecast.patrol.shift_plan import make_plan
+    from crimeforecast.pipeline.commands import publish_results
+    from crimeforecast.report.plan_inputs import closed_hotspots, list_in_force
+    from crimeforecast.report.plan_pages import TRAVEL_NOTE, PlanPages, plan_heading, write_plan_pages
+    from crimeforecast.store import open_published, open_state
+    from crimeforecast.store.plans import save_plan
 
     config = load_config(config_path, out)
-    made, folder, warnings = plan_shift(
-        config, forecast, day=day.date(), shift=shift, cars=cars, minutes=minutes, district=district
-    )
+    with open_published(config.out) as published:
+        listed = list_in_force(config, published, forecast or (config.patrol and config.patrol.forecast))
+        listed.check_day(day.date())
+        made = make_plan(
+            listed,
+            day=day.date(),
+            shift=config.shifts.index(shift),
+            cars=cars,
+            minutes=minutes,
+            district=None if district is None else listed.district_named(district),
+            closed=closed_hotspots(published, listed, day.date()),
+        )
+        writer, folder = PlanPages(published, listed.issued["forecast"]), None
+        pages, warnings = writer.pages(made.about, made.stops), list(writer.warnings)
+    try:
+        folder = write_plan_pages(config.out, made.about, pages)
+        with open_state(config.out, wait_seconds=WAIT_SECONDS, create=False) as store:
+            save_plan(store, made.about | {"nightly": False}, made.stops)
+            publish_results(config, store)
+    except (CrimeForecastError, OSError) as error:  # a sergeant gets a plan even while a run is working
+        warnings.append(f"This plan is not stored in `plan_stops`. {error}")
     remarks = [*warnings, *made.about["notes"], made.about["best_shifts"], TRAVEL_NOTE]
     remarks += [f"A page for each car: {folder}"] if folder and made.stops else []
     if as_json:

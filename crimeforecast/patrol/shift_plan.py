@@ -4,18 +4,19 @@ import calendar
 import math
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 import numpy as np
 
 from crimeforecast.config.shifts import Shifts
 from crimeforecast.errors import InputError, suggest
+from crimeforecast.patrol.clock import shift_day
 from crimeforecast.patrol.plans import Duty, Places, Stop, plan_stops, resting
 
 Row = dict[str, Any]
 DEGREE_M = 111_195  # of latitude
-BEST_SHIFTS = 5
+BEST_SHIFTS, MOST_NAMED = 5, 5
 SPARE_MINUTES = 10  # fewer unused minutes are not worth a mention
 
 
@@ -39,18 +40,22 @@ class ListInForce:
                 f"date in that span{', or run again with newer incidents' * (day > last)}."
             )
 
+    def next_day(self, now: datetime) -> date:
+        """The first day that has not begun. A replay or an old list rehearses its own first day instead."""
+        day, issued = shift_day(np.datetime64(now), self.shifts).item() + timedelta(1), self.issued
+        # On a list's last evening its successor does not exist yet, so it serves one day more.
+        current = issued["period_start"] <= day <= issued["period_end"] and not issued["replay"]
+        return day if current else issued["period_start"]
+
     def district_named(self, name: str) -> str:
-        spelling = {known.casefold(): known for known in self.districts} | {
-            known: known for known in self.districts
-        }
-        if (
-            found := spelling.get(name)
-            or spelling.get(name.casefold().removeprefix("district "))
-            or spelling.get(name.casefold())
-        ):
-            return found
+        for spelt in (str, str.casefold):  # exactly, or else in any case
+            if found := [known for known in self.districts if spelt(known) == spelt(name)]:
+                return found[0]
         advice = suggest(name, self.districts) if self.districts else "No districts are known."
-        raise InputError(f"No hotspot of the list in force is in a district named {name!r}. {advice}")
+        raise InputError(
+            f"No hotspot of the list in force is in a district named {name!r}. {advice} "
+            "`hotspots_per_district` gives every district its own."
+        )
 
 
 @dataclass(frozen=True)
@@ -91,8 +96,9 @@ def make_plan(
         secret=f"{issued['settings']} {district}",
     )
     visited = {stop.hotspot_id for stop in stops}
-    least = min((weeks[list(rows).index(each), slot] for each in visited), default=0)
-    missed = [rows[each]["label"] for each in left_out if weeks[list(rows).index(each), slot] > least]
+    worth = dict(zip(rows, places.worth, strict=True))
+    least = min((worth[each] for each in visited), default=0)
+    missed = [rows[each]["label"] for each in left_out if worth[each] > least][:MOST_NAMED]
     about = {
         "forecast": issued["forecast"],
         "list_id": issued["list_id"],
