@@ -25,7 +25,7 @@ from crimeforecast.pipeline.status import has_run_since, read_status
 from crimeforecast.store import STATE_FILE, locked, open_state
 
 # The other stages share one transaction, which cannot be undone in part: a second try would repeat rows.
-RETRIED_STAGES = ("pull", "publish", "report", "mail", "artifacts")
+RETRIED_STAGES = ("pull", "publish", "report", "exports", "mail", "artifacts")
 ARTIFACTS = {"forecasts": "summaries/run", "gains": "summaries/backtest", "metrics": "status/metrics"}
 WAIT_FOR_OTHER_RUN_SECONDS = 12 * 3600
 
