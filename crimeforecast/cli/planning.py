@@ -50,7 +50,9 @@ def plan(
 
     config = load_config(config_path, out)
     with open_published(config.out) as published:
-        listed = list_in_force(config, published, forecast or (config.patrol and config.patrol.forecast))
+        listed = list_in_force(
+            config, published, forecast or (config.patrol.forecast if config.patrol else None)
+        )
         listed.check_day(day.date())
         made = make_plan(
             listed,

@@ -32,7 +32,8 @@ def plan_next_day(config: Config, store: Store) -> None:
         except InputError as error:
             log.warning("patrol.districts: %s", error)
     day = listed.next_day(datetime.now(ZoneInfo(config.area.timezone)).replace(tzinfo=None))
-    closed, districts = closed_hotspots(store, listed, day), [*listed.districts] or [None]
+    closed = closed_hotspots(store, listed, day)
+    districts: list[str | None] = [*listed.districts] or [None]
     plan_for = partial(make_plan, listed, day=day, minutes=patrol.minutes, closed=closed)
     for district, (shift, name) in product(districts, enumerate(config.shifts.names)):
         key = {"forecast": listed.issued["forecast"], "day": day, "shift": name, "district": district}
