@@ -17,6 +17,7 @@ from crimeforecast.report.formats import (
     words,
 )
 from crimeforecast.report.harm import harm_notes
+from crimeforecast.report.rota import Rota, rota
 from crimeforecast.report.site import district_title
 from crimeforecast.store.database import Row, Store
 
@@ -36,6 +37,7 @@ class Lead:
     notes: list[str]  # why the list is short or made of cells, what is counted, and what is never listed
     warnings: list[str]
     alerts: list[str]
+    rota: Rota
     figures: Row  # the row of `briefing_headlines` behind the sentences
 
 
@@ -68,6 +70,7 @@ def lead(store: Store, forecast: str, district: str | None = None) -> Lead:
         notes=notes,
         warnings=[*filter(None, [summary["unplaced"]]), *data_warnings(store)],
         alerts=[_alert(row) for row in _alerts_for(store, forecast, district)],
+        rota=rota(store, forecast, shown_hotspots(store, forecast, district)),
         figures=figures,
     )
 

@@ -1,0 +1,185 @@
+"""A trial through the command line, as an archive rehearses one: the data arrives a few weeks at a time."""
+
+import json
+import shutil
+from datetime import date, timedelta
+from email import message_from_bytes, policy
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from crimeforecast.cli import app
+from crimeforecast.errors import InputError
+from crimeforecast.sources.simulation import write_simulated_city
+from tests.support.outputs import City
+
+START, END = date(2024, 7, 1), date(2024, 9, 23)
+PERIOD = ("--start", START, "--end", END)
+FORECAST = """\
+[[forecast]]
+name = "all"
+horizon = "4 weeks"
+hotspots = 12
+models = "kde"
+publish = "kde"
+backtest_periods = 0
+harm = { robbery = 100, "*" = 2 }
+"""
+
+
+class Archive(City):
+    def trial(self, verb, *arguments):
+        words = ["trial", verb, self.path, *arguments]
+        result = CliRunner().invoke(app, [str(word) for word in words], catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout) if "--json" in arguments else result.stdout
+
+    def deliver(self, rows, until):
+        self.incidents = rows[pd.to_datetime(rows.occurred) < pd.Timestamp(until)]
+        self.cli("run")
+
+    def page(self, name):
+        return (self.out / "reports" / name).read_text(encoding="utf-8")
+
+    def planned(self, day):
+        duty = ("--shift", "evening", "--cars", 4, "--minutes", 400, "--json")
+        return {stop["hotspot_id"] for stop in json.loads(self.cli("plan", "--date", day, *duty))}
+
+    def patrolled(self, day):
+        return set(self.sql(f"SELECT hotspot_id FROM trial_days WHERE patrol AND day = '{day}'").hotspot_id)
+
+
+@pytest.fixture(scope="module")
+def listed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trial")
+    write_simulated_city(folder, years=2, incidents_a_year=6000, width_km=2.5, end=date(2025, 1, 1))
+    city = Archive(folder)
+    city.path.write_text(city.path.read_text().split("[[forecast]]")[0] + FORECAST)
+    rows = city.incidents
+    city.deliver(rows, START)
+    return city, rows
+
+
+@pytest.fixture
+def archive(listed, tmp_path):
+    city, rows = listed
+    return Archive(shutil.copytree(city.path.parent, tmp_path / "city")), rows
+
+
+def with_patrols(city, rows, drop):
+    """The incidents that are left if patrols prevent this share on their days."""
+    places, days = city.sql("FROM hotspots"), city.sql("FROM trial_days WHERE patrol")
+    shapes = gpd.GeoDataFrame(places.hotspot_id, geometry=gpd.GeoSeries.from_wkt(places.wkt), crs=4326)
+    points = gpd.GeoDataFrame(geometry=gpd.points_from_xy(rows.lon, rows.lat), crs=4326)
+    hotspot = points.sjoin(shapes).hotspot_id.groupby(level=0).first().reindex(points.index)
+    day = (pd.to_datetime(rows.occurred) - pd.Timedelta(hours=7)).dt.floor("D")
+    patrolled = pd.MultiIndex.from_arrays([hotspot, day]).isin(
+        list(zip(days.hotspot_id, days.day, strict=True))
+    )
+    return rows[~(patrolled & (np.random.default_rng(0).random(len(rows)) < drop))]
+
+
+def test_a_trial_from_start_to_result_across_runs_a_backup_and_a_restore(archive, tmp_path):
+    city, rows = archive
+    assert "four times in five" in city.trial("start", *PERIOD, "--dry-run")
+    assert city.sql("FROM trials").empty
+    assert city.trial("start", *PERIOD, "--seed", 7, "--json")["detectable_drop"] < 0.5
+    fixed = {view: city.sql(f"FROM {view} ORDER BY ALL") for view in ("trials", "trial_days")}
+    assert (fixed["trial_days"].groupby("hotspot_id").patrol.sum() == 42).all()
+    places = "SELECT hotspot_id, wkt FROM hotspots ORDER BY ALL"
+    first_places, rows = city.sql(places), with_patrols(city, rows, 0.5)
+
+    city.deliver(rows, START + timedelta(30))
+    progress = city.trial("result", "--json")
+    assert (progress["status"], progress["days_done"], progress["days"]) == ("running", 30, 84)
+    assert progress["verdict"] is progress["relative_change"] is progress["with_patrols"] is None
+    assert "No verdict yet" in city.page("trials.html") and city.sql("FROM trial_results").empty
+
+    city.cli("backup", tmp_path / "backup.duckdb")
+    shutil.rmtree(city.out)
+    city.out.mkdir()
+    shutil.copy(tmp_path / "backup.duckdb", city.out / "state.duckdb")
+    city.deliver(rows, today := START + timedelta(60))
+    assert len(city.sql("FROM hotspot_lists")) == 3
+    pd.testing.assert_frame_equal(city.sql(places), first_places)
+    for day in (today, today + timedelta(7)):
+        assert set() < city.planned(day) <= city.patrolled(day)
+    ranks = city.sql(
+        f"SELECT rank FROM hotspots WHERE hotspot_id IN {list(city.patrolled(today))} ORDER BY 1"
+    )
+    briefing = city.page("briefing-all.html")
+    assert f"Fri\xa030\xa0Aug\xa02024</td><td>{', '.join(map(str, ranks['rank']))}</td>" in briefing
+    assert "Calls are answered everywhere, always." in briefing
+
+    # The analysis was fixed at the start, so later settings have no say in it.
+    city.configure('offences = ["burglary"]\n[shifts]\nday = "15:00"')
+    city.deliver(rows, END + timedelta(5))
+    result = city.trial("result", "--json")
+    assert (result["status"], result["verdict"], result["ring"]["verdict"]) == ("finished", "fell", "unclear")
+    assert result["ci_low"] < -0.5 < result["ci_high"] < -0.3 and result["harm"]["relative_change"] < -0.2
+    prevented = len(archive[1]) - len(rows)
+    assert result["prevented_low"] < prevented < result["prevented_high"]
+    assert "Extra patrols cut incidents by about" in city.page("trials.html")
+    assert "A trial runs" not in city.page("briefing-all.html")
+    assert city.sql(places).wkt.tolist() != first_places.wkt.tolist()
+    for view, before in fixed.items():
+        pd.testing.assert_frame_equal(city.sql(f"FROM {view} ORDER BY ALL"), before)
+
+
+def test_a_trial_that_is_ended_early_says_so_and_frees_its_places(archive):
+    city, rows = archive
+    city.trial("start", *PERIOD, "--seed", 7)
+    with pytest.raises(InputError, match="cannot overlap"):
+        city.trial("start", "--start", END - timedelta(1), "--end", END + timedelta(30))
+    city.deliver(rows, today := START + timedelta(21))
+    city.trial("end", "--reason", "<b>No cars</b>")
+    result = city.trial("result", "--json")
+    assert (result["status"], result["days"], result["verdict"]) == ("ended_early", 21, "unclear")
+    assert "ended early, on 22 Jul 2024. &lt;b&gt;No cars" in city.page("trials.html")
+    assert "no longer apply" in city.page("briefing-all.html")
+    assert city.planned(today) - city.patrolled(today)
+    with pytest.raises(InputError, match="already over"):
+        city.trial("end")
+    assert city.trial("start", "--start", today, "--end", END, "--json")["trial_id"] == 2
+
+
+def test_readers_get_a_new_briefing_when_a_trial_starts_and_when_it_is_called_off(archive):
+    city, _ = archive
+    city.configure(
+        '[email]\nhost = "smtp.invalid"\nsender = "analyst@example.org"\nto = ["chief@example.org"]'
+    )
+
+    def draft():
+        (path,) = map(Path, city.cli("email", "--dry-run").split()[-1:])
+        return message_from_bytes(path.read_bytes(), policy=policy.default)
+
+    before = draft()
+    city.trial("start", *PERIOD, "--seed", 7)
+    during = draft()
+    assert during["Message-ID"] != before["Message-ID"]
+    for body in ("plain", "html"):
+        text = during.get_body([body]).get_content()
+        assert "Calls are answered everywhere, always." in text and "Mon 1 Jul 2024, extra patrols at" in text
+    assert "Patrol days" in next(during.iter_attachments()).get_content()
+    city.trial("end")
+    assert draft()["Message-ID"] != during["Message-ID"]
+    assert city.trial("result", "--json")["status"] == "cancelled"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["start", "--start", "2024-06-30", "--end", END], "2024-07-01 or later"),
+        (["start", "--start", "2026-07-01", "--end", "2026-09-01"], "over a year"),
+        (["start", *PERIOD, "--by", "places", "--ring", "1 km"], "separate places"),
+        (["start", *PERIOD, "--forecast", "al"], "Did you mean"),
+        (["result"], "no such trial"),
+    ],
+)
+def test_bad_requests(listed, arguments, message):
+    with pytest.raises(InputError, match=message):
+        listed[0].trial(*arguments)
