@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter
 from scipy.sparse import csr_array
 
-from crimeforecast.effects.zones import Zones
+from crimeforecast.effects.zones import RING, Zones
 from crimeforecast.incidents.history import Events
 from crimeforecast.periods import MONTH, YEAR_DAYS, Period
 
@@ -59,18 +59,26 @@ class Tally:
         return np.maximum(self._places @ self._during(period), 0)
 
     def places(self, period: Period) -> Places:
-        return self._describe(self._places, period, self.zones.square, self.zones.size)
+        return self._describe(
+            self._places, period, self.zones.square, self.zones.size, ring=self.zones.role == RING
+        )
 
     def squares(self, period: Period) -> Places:
         squares = self.zones.squares
         return self._describe(
-            self._squares, period, np.arange(len(squares)), squares.area_m2 / squares.size_m**2
+            self._squares,
+            period,
+            np.arange(len(squares)),
+            squares.area_m2 / squares.size_m**2,
+            ring=np.zeros(len(squares), bool),
         )
 
     def _during(self, period: Period) -> np.ndarray:
         return (self._days >= period.start.toordinal()) & (self._days < period.end.toordinal())
 
-    def _describe(self, by_day: csr_array, period: Period, square: np.ndarray, size: np.ndarray) -> Places:
+    def _describe(
+        self, by_day: csr_array, period: Period, square: np.ndarray, size: np.ndarray, ring: np.ndarray
+    ) -> Places:
         age = period.start.toordinal() - self._days
         same_season = (age <= SEASON_YEARS * YEAR_DAYS + 1) & (-age % YEAR_DAYS < period.days)
         decay = 0.5 ** (age.clip(0)[:, None] / HALF_LIVES_DAYS)
@@ -81,7 +89,10 @@ class Tally:
         city = np.maximum(in_squares.sum(axis=0), 1e-9)
         shares = own / city
         _, months, year, lasting, _ = shares.T
-        believed = own[:, 3] / (own[:, 3] + HALF_BELIEVED)
+        record = own[:, 3].copy()
+        if ring.any():  # weights are learnt on whole squares, so its pieces are believed as if filled up
+            record[ring] += (1 - size[ring]).clip(0) * record[ring].sum() / size[ring].sum()
+        believed = record / (record + HALF_BELIEVED)
         doubt = (
             -lasting * believed * YEAR_DAYS / weights[:, 3].sum()
         )  # a short history overstates the highest

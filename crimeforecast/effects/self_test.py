@@ -14,7 +14,9 @@ MOST_TESTS = 20
 STEP_DAYS = (15, 91)  # between tests: closer ones repeat each other, and 20 of the widest span five years
 LEARNING_DAYS = 365  # of history before the first test, or a third of all there is
 LIKELY_LEAN = 0.06  # how far the estimator leans in a city, as a standard deviation; noisy tests move it less
-NOISE_MODEL_TESTS = 8  # how many tests the noise seen block by block is worth, in judging that of the total
+# How many tests the noise seen block by block is worth. From city to city, the totals of twenty tests stray
+# from it little more than chance would have them.
+NOISE_MODEL_TESTS = 20
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,9 @@ def calibrate(tests: dict[Period, Outcome], controls: Outcome) -> Calibration:
     trust = LIKELY_LEAN**2 / (LIKELY_LEAN**2 + lean_variance)
     correction = 1 + trust * (had.sum() / due.sum() - 1)
     freedom = independent + NOISE_MODEL_TESTS
-    scale = (independent * np.mean((had - correction * due) ** 2 / modelled) + NOISE_MODEL_TESTS) / freedom
+    seen = np.mean((had - correction * due) ** 2 / modelled)
+    # Where the tests are plainly wider than the blocks, they are believed to within their standard error.
+    scale = max((independent * seen + NOISE_MODEL_TESTS) / freedom, seen / (1 + np.sqrt(2 / independent)))
     return Calibration(
         correction, trust * lean_variance * scale, dispersion, drift, scale=scale, freedom=freedom
     )
