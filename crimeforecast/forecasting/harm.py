@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from crimeforecast.config.offences import CATEGORIES
 from crimeforecast.errors import InputError, suggest
 from crimeforecast.forecasting.backtest import Backtest
 from crimeforecast.forecasting.lists import list_request
@@ -38,8 +39,12 @@ def harm_tables(question: Question, backtest: Backtest) -> dict[str, pd.DataFram
     keys = [weight_key(label, question.spec.harm, question.inputs.corrections) for label in labels]
     incidents = np.bincount(codes % len(labels), rows["count"], len(labels))
     table = pd.DataFrame({"offence": labels, "weight": weights, "weighted_as": keys, "incidents": incidents})
+    table = table[incidents > 0]
+    # A key that fits nothing is often misspelt. A category may just be absent here.
+    unused = [pair for pair in question.spec.harm if pair[0] not in {*table["weighted_as"], *CATEGORIES, "*"}]
+    idle = pd.DataFrame(unused, columns=["weighted_as", "weight"]).assign(incidents=0)
     return {
-        "harm_weights": table[incidents > 0],
+        "harm_weights": pd.concat([table, idle]) if unused else table,
         "harm_scores": _scores(question, rows.assign(harm=weights[codes] * rows["count"]), backtest),
     }
 

@@ -3,7 +3,7 @@
 from crimeforecast.report.formats import counted, percent, unshouted
 from crimeforecast.store.database import Store
 
-MOST_NAMED = 5
+MOST_NAMED = 3
 
 
 def harm_notes(store: Store, forecast: str) -> list[str]:
@@ -20,15 +20,19 @@ def harm_notes(store: Store, forecast: str) -> list[str]:
             f"{percent(caught / harm, 1)} of the harm, and the cells with most past harm "
             f"{percent(rival / harm, 1)}."
         )
-    unweighted = sorted(
-        (row for row in weights if row["weighted_as"] is None), key=lambda row: -row["incidents"]
-    )
-    if not unweighted:
-        return [note]
-    share = sum(row["incidents"] for row in unweighted) / sum(row["incidents"] for row in weights)
-    names = "; ".join(unshouted(row["offence"] or "no label") for row in unweighted[:MOST_NAMED])
-    more = f"; and {len(unweighted) - MOST_NAMED} more" * (len(unweighted) > MOST_NAMED)
-    return [
-        note,
-        f"No weight is given for {percent(share)} of the incidents, so they add no harm: {names}{more}.",
-    ]
+    notes = [note]
+    if unweighted := [row for row in weights if row["weighted_as"] is None]:
+        share = sum(row["incidents"] for row in unweighted) / sum(row["incidents"] for row in weights)
+        unweighted.sort(key=lambda row: -row["incidents"])
+        names = _some([unshouted(row["offence"] or "no label") for row in unweighted])
+        notes.append(
+            f"No weight is given for {percent(share)} of the incidents, so they add no harm: {names}."
+        )
+    if idle := [row["weighted_as"] for row in weights if not row["incidents"]]:
+        notes.append(f"These weights apply to no counted offence: {_some(idle)}.")
+    return notes
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - MOST_NAMED
+    return "; ".join(names[:MOST_NAMED]) + (f"; and {more} more" if more > 0 else "")

@@ -33,7 +33,7 @@ district = {district}
 @pytest.fixture(scope="module")
 def published(tmp_path_factory):
     city = add_markup(City.simulate(tmp_path_factory.mktemp("city"), end=YESTERDAY))
-    return city.configure(f'harm = {{ robbery = 100, "*" = 2 }}\n{PATROL}').run()
+    return city.configure(f'harm = {{ robbery = 100, asault = 9, "*" = 2 }}\n{PATROL}').run()
 
 
 @pytest.fixture
@@ -58,6 +58,7 @@ def test_the_shifts_add_up_to_each_hotspot_and_the_list_is_ranked_by_harm(publis
     text = Page(next(published.out.glob("reports/briefing-*.html"))).text
     for words in (
         "Ranked by expected harm",
+        "apply to no counted offence: asault.",
         "Fri, night",
         "worth a visit",
         "used on every shift",
