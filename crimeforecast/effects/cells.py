@@ -108,7 +108,8 @@ def _same_places(treatment: str, features: list[str], groups: Mapping[str, Seque
 
 
 def _yearly(history: History, period: Period, cells: int) -> np.ndarray:
-    return history.events.during(period).per_cell(cells) * YEAR_DAYS / history.covered_days(period)
+    days = np.maximum(history.recorded_shares(period) * period.days, 1)
+    return history.events.during(period).per_cell(cells) * YEAR_DAYS / days
 
 
 def _block_size(spec: Effect, grid: Grid) -> float:

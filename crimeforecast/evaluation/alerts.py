@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.special import betainc, ndtri, stdtrit
 
 from crimeforecast.evaluation.intervals import Spread, fit_spread, tally
-from crimeforecast.evaluation.profiles import FEWEST
+from crimeforecast.evaluation.profiles import FEWEST, WELL_RECORDED
 from crimeforecast.incidents.history import History
 from crimeforecast.models.level import forecast_level
 from crimeforecast.periods import Duration, Period
@@ -22,7 +22,6 @@ FALSE_ALARM_RATE = 0.05
 NOTABLE_RATIO = 1.2  # in a large city, a smaller gap can be certain and still not worth a reader's time
 NEIGHBOURHOOD_M = 1000
 FEWEST_WINDOWS = 6  # of history, each as long as the period tested
-WELL_RECORDED = 0.8  # a window with less of its incidents in the data says too little of what is usual
 FORECAST_NOISE = 4 / 3  # a forecast leans on about three windows, and takes on their noise
 COLUMNS = ["kind", "area", "incidents", "expected", "direction", "p_value"]
 

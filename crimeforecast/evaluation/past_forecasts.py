@@ -81,6 +81,13 @@ class PastForecast:
         assert self.selection is not None
         return containing(self.selection.shapes, self.events.x, self.events.y)
 
+    @property
+    def hotspot_expected(self) -> np.ndarray:
+        """What the data should hold of each hotspot's forecast."""
+        assert self.selection is not None
+        covered = self.covered if self.cells_covered is None else self.cells_covered[self.selection.cells]
+        return self.selection.expected * covered
+
     @cached_property
     def hotspot_actual(self) -> np.ndarray:
         assert self.selection is not None
@@ -122,7 +129,7 @@ class ListCalibration:
     @classmethod
     def learn(cls, earlier: Sequence[PastForecast], prior: Spread) -> "ListCalibration":
         pairs = [
-            (past.selection.expected * past.hindsight(past.published), past.hotspot_actual)
+            (past.hotspot_expected / past.covered * past.hindsight(past.published), past.hotspot_actual)
             for past in earlier
             if past.selection
         ]

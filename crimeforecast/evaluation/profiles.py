@@ -12,6 +12,7 @@ from crimeforecast.periods import Duration, Period
 FEWEST = 5  # a place with fewer incidents gets no breakdown; a home's incidents count as one
 QUARTER, QUARTERS = Duration(months=3), 12
 WELL_COVERED = 0.95  # a period with more days missing than this allows is unknown
+WELL_RECORDED = 0.8  # and so is one that lacks more of its incidents for any other reason
 MOST_OFFENCES, FEWEST_OF_AN_OFFENCE = 5, 3
 MOST_CLASSES, CONCENTRATED = 3, 1.5
 
@@ -25,37 +26,41 @@ def quarterly_counts(incidents: pd.DataFrame, hotspots: int, quarters: list[Peri
     return np.maximum(counts, 0)
 
 
-def well_covered(history: History, periods: list[Period]) -> np.ndarray:
-    return np.array([history.covered_share(period) >= WELL_COVERED for period in periods])
+def recorded(history: History, periods: list[Period], cells: np.ndarray) -> np.ndarray:
+    """Cells by periods: the share of their incidents that the data should hold, or NaN if too little."""
+    columns = []
+    for period in periods:
+        shares = history.recorded_shares(period)
+        shares = shares[cells] if len(shares) > 1 else shares.repeat(len(cells))
+        known = (history.covered_share(period) >= WELL_COVERED) & (shares >= WELL_RECORDED)
+        columns.append(np.where(known, shares, np.nan))
+    return np.column_stack(columns)
 
 
-def yearly_trend(counts: np.ndarray, quarters: list[Period], history: History) -> pd.DataFrame:
+def yearly_trend(
+    counts: np.ndarray, quarters: list[Period], history: History, cells: np.ndarray
+) -> pd.DataFrame:
     """The last four quarters beside the four before. A change counts if it is twice its standard error."""
     years = [Period(quarters[-4].start, quarters[-1].end), Period(quarters[-8].start, quarters[-5].end)]
-    known = well_covered(history, years)
+    days = recorded(history, years, cells) * [year.days for year in years]
     last, before = counts[:, -4:].sum(axis=1), counts[:, -8:-4].sum(axis=1)
-    trend = np.full(len(counts), None)
-    if known.all():
-        share = history.covered_days(years[0]) / sum(history.covered_days(year) for year in years)
-        both = last + before
-        variance = _dispersion(counts, well_covered(history, quarters)) * both * share * (1 - share)
-        z = (last - share * both) / np.sqrt(np.maximum(variance, 1))
-        trend = np.select([z > 2, z < -2], ["rising", "falling"], "steady")
+    share, both = days[:, 0] / days.sum(axis=1), last + before
+    variance = _dispersion(counts, ~np.isnan(recorded(history, quarters, cells))) * both * share * (1 - share)
+    z = (last - share * both) / np.sqrt(np.maximum(variance, 1))
     return pd.DataFrame(
         {
-            "last_year": np.where(known[0], last, np.nan),
-            "year_before": np.where(known[1], before, np.nan),
-            "trend": trend,
+            "last_year": np.where(np.isnan(days[:, 0]), np.nan, last),
+            "year_before": np.where(np.isnan(days[:, 1]), np.nan, before),
+            "trend": np.where(np.isnan(z), None, np.select([z > 2, z < -2], ["rising", "falling"], "steady")),
         }
     )
 
 
 def _dispersion(counts: np.ndarray, known: np.ndarray) -> float:
     """Variance over mean, from the steps between quarters, which a slow trend hardly moves."""
-    pairs = known[1:] & known[:-1]
-    earlier, later = counts[:, :-1][:, pairs], counts[:, 1:][:, pairs]
-    both = earlier + later
-    steps = (later - earlier)[both > 0] ** 2 / both[both > 0]
+    earlier, later = counts[:, :-1], counts[:, 1:]
+    pairs = known[:, 1:] & known[:, :-1] & (earlier + later > 0)
+    steps = (later - earlier)[pairs] ** 2 / (earlier + later)[pairs]
     return max(float(steps.mean()), 1) if len(steps) else 1
 
 

@@ -32,7 +32,7 @@ def metrics(past: PastForecast, grid: Grid, hotspots: int, baseline: str) -> pd.
             HOTSPOTS,
             past.hotspot_actual,
             shapely.area(shapes) * grid.unit_m**2,
-            past.selection.expected * past.covered,
+            past.hotspot_expected,
         ),
         (BASELINE_LIST, past.actual[cells], grid.area_m2[cells], past.expected(baseline)[cells]),
     ]
@@ -70,7 +70,7 @@ def calibration(past: PastForecast, earlier: Sequence[PastForecast]) -> tuple[pd
     assert past.selection is not None
     level, spread = past.cells.level, cell_spread(past.published, earlier)
     lists, expected = ListCalibration.learn(earlier, spread), past.expected(past.published)
-    listed = past.selection.expected * past.covered * (1 if past.issued else lists.scale)
+    listed = past.hotspot_expected * (1 if past.issued else lists.scale)
     cells = spread.with_level(level.variance).intervals(expected)
     hotspots = lists.spread.with_level(level.variance + lists.list_variance).intervals(listed)
     area = Spread(spread.clumping, level.variance).intervals(expected.sum(keepdims=True))

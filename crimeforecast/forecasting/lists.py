@@ -23,7 +23,9 @@ def list_request(question: Question, known: Known, prior: np.ndarray) -> Request
 
     def points(history: History) -> Points:
         events = history.events.during(Period(YEAR.shift(as_of, -POINT_YEARS), as_of))
-        return Points(events.x, events.y, as_of.toordinal() - events.day, events.count, events.home)
+        return Points(
+            events.x, events.y, as_of.toordinal() - history.days_closed_up(events), events.count, events.home
+        )
 
     return Request(
         grid=question.grid,

@@ -119,6 +119,20 @@ class History:
         """Its mean for each cell, or one entry for all, without the late reports, which change daily."""
         return cell_shares(self.findings, period, self._covered(period))
 
+    def days_closed_up(self, events: Events) -> np.ndarray:
+        """Each event's day, moved later by its district's silences since, as if those days had not been.
+
+        For what weighs incidents by age and knows no exposure: a silent district's past must not fade faster.
+        """
+        days = events.day.copy()
+        for finding in self.findings:
+            if finding.kind == Kind.SILENT_DISTRICT and finding.cells is not None:
+                silent = Period(finding.period.start, min(finding.period.end, self.until))
+                days[finding.cells[events.cell] & (events.day < silent.start.toordinal())] += max(
+                    silent.days, 0
+                )
+        return days
+
     def signature(self, end: date) -> tuple:
         """Differs where the judgement of the days before `end`, or the events known by then, do."""
         days = Period(self.start, max(end, self.start))

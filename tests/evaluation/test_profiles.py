@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -7,7 +8,9 @@ import shapely
 
 from crimeforecast.evaluation import exposure, profiles
 from crimeforecast.grid import build_grid
+from crimeforecast.incidents.findings import Finding, Kind
 from crimeforecast.incidents.history import Events, History
+from crimeforecast.periods import Period
 
 QUARTERS = profiles.QUARTER.before(date(2024, 1, 1), 12)
 GRID = build_grid(shapely.box(0, 0, 2000, 2000), "EPSG:32616", 100)
@@ -23,19 +26,34 @@ def history(x=(), y=(), missing=slice(0)):
 
 def test_a_trend_is_called_only_when_the_change_is_clear():
     counts = np.array([[5] * 8 + [12] * 4, [12] * 8 + [5] * 4, [5] * 8 + [6] * 4])
-    trend = profiles.yearly_trend(counts, QUARTERS, history())
+    trend = profiles.yearly_trend(counts, QUARTERS, history(), np.arange(3))
     assert trend.to_numpy().tolist() == [[48, 20, "rising"], [20, 48, "falling"], [24, 20, "steady"]]
 
 
 def test_clumped_but_level_counts_are_seldom_called_a_trend():
     counts = np.random.default_rng(0).negative_binomial(4, 1 / 3, (4000, 12))
-    assert (profiles.yearly_trend(counts, QUARTERS, history()).trend != "steady").mean() < 0.07
+    assert (
+        profiles.yearly_trend(counts, QUARTERS, history(), np.arange(4000)).trend != "steady"
+    ).mean() < 0.07
 
 
 def test_an_outage_is_no_fall():
     counts = np.array([[30] * 8 + [0, 0, 30, 30]])
-    [trend] = profiles.yearly_trend(counts, QUARTERS, history(missing=slice(730, 911))).itertuples()
+    [trend] = profiles.yearly_trend(
+        counts, QUARTERS, history(missing=slice(730, 911)), np.arange(1)
+    ).itertuples()
     assert pd.isna(trend.trend) and np.isnan(trend.last_year) and trend.year_before == 120
+
+
+def test_a_silent_district_is_no_fall_and_leaves_the_others_their_trend():
+    silence = Finding(
+        Kind.SILENT_DISTRICT, Period(QUARTERS[8].start, QUARTERS[9].end), cells=np.array([True, False])
+    )
+    counts = np.array([[30] * 8 + [0, 0, 30, 30], [30] * 12])
+    trend = profiles.yearly_trend(
+        counts, QUARTERS, replace(history(), findings=(silence,)), np.arange(2)
+    ).trend
+    assert trend.fillna("unknown").tolist() == ["unknown", "steady"]
 
 
 def test_rare_offences_are_pooled_without_a_name():

@@ -63,6 +63,14 @@ def test_silent_districts_keep_their_rates(silent, ages):
     assert yearly_rates(known) == pytest.approx([A_YEAR / 4] * 4, rel=0.12)
 
 
+def test_a_silent_districts_past_does_not_age_during_its_silence():
+    history = known_of(ROWS[(ROWS.district != "1") | (ROWS.age > 119)]).history
+    ages = END.toordinal() - history.days_closed_up(history.events)
+    recent = pd.Series(DISTRICTS[history.events.cell[ages <= 119]]).value_counts()
+    assert ages.min() == 1
+    assert recent["1"] == pytest.approx(recent["2"], rel=0.35)
+
+
 def test_a_district_that_lost_its_positions_is_allowed_for_once():
     known = known_of(without_positions(ROWS, (ROWS.district == "2") & (ROWS.age < 120)))
     assert concluded(known) == [("silent_district", "2", 17)]

@@ -30,7 +30,9 @@ def card_tables(context: Context, hotspots: HotspotList) -> dict[str, pd.DataFra
     incidents = incidents[enough[incidents["hotspot"]]]
 
     counts = profiles.quarterly_counts(incidents, len(ids), quarters)
-    trend = _long(np.where(profiles.well_covered(history, quarters), counts, np.nan), enough, "incidents")
+    cells = hotspots.selection.cells
+    unknown = np.isnan(profiles.recorded(history, quarters, cells))
+    trend = _long(np.where(unknown, np.nan, counts), enough, "incidents")
     spans = pd.DataFrame(
         {"period_start": [q.start for q in quarters], "period_end": [q.end for q in quarters]}
     )
@@ -47,7 +49,7 @@ def card_tables(context: Context, hotspots: HotspotList) -> dict[str, pd.DataFra
     when = times.busiest_hours(week.hours).assign(timed_incidents=timed_incidents)
     cards = pd.concat(
         [
-            profiles.yearly_trend(counts, quarters, history).assign(incidents=totals)[enough],
+            profiles.yearly_trend(counts, quarters, history, cells).assign(incidents=totals)[enough],
             when[timed_incidents >= profiles.FEWEST],
             profiles.densities(shapes, around, totals, history, grid),
         ],
