@@ -27,9 +27,9 @@ from crimeforecast.report.site import (
     page_name,
     site,
 )
+from crimeforecast.report.trials_page import trials_page
 from crimeforecast.report.weekly import sheets, weekly_page
 from crimeforecast.report.workbook import workbook
-from crimeforecast.report.trials_page import trials_page
 from crimeforecast.report.writing import write_pages
 from crimeforecast.store.database import Store
 

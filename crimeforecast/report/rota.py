@@ -47,7 +47,7 @@ def rest_days(store: Store, hotspots: list[Row], days: Period) -> dict[int, set[
 def _notice(trial: Row) -> str:
     rule = "only on its patrol days" if trial["unit"] == "days" else "only if it was drawn for them"
     when = period(trial["period_start"], trial["runs_until"])
-    return f"A trial runs, {when}. A hotspot in it gets extra patrols {rule}. {CALLS}"
+    return f"Trial {trial['trial_id']} runs, {when}. A hotspot in it gets extra patrols {rule}. {CALLS}"
 
 
 def edition(store: Store, forecast: str) -> str:
@@ -68,11 +68,11 @@ def rota(store: Store, forecast: str, hotspots: list[Row]) -> Rota:
                 break
             lines.append((f"{each:%a} {day(each)}", ranks or "none"))
     ended = [
-        f"{early_end(trial)} Its patrol days no longer apply."
+        f"{early_end(trial)} From then, its patrol days no longer apply."
         for trial in store.records("trials", forecast=forecast)
         if trial["ended_on"] and ahead.start < min(trial["ended_on"] + TOLD_FOR, trial["period_end"])
     ]
-    return Rota(notices=[*map(_notice, trials)] or ended[-1:], lines=lines if hotspots else [])
+    return Rota(notices=[*ended[-1:], *map(_notice, trials)], lines=lines if hotspots else [])
 
 
 def _ahead(store: Store, forecast: str) -> tuple[Period, list[Row]]:

@@ -27,7 +27,9 @@ def promise(trial: Row) -> list[str]:
 
 
 def early_end(trial: Row) -> str:
-    return f"The trial was ended early, on {day(trial['ended_on'])}. {trial['ended_because'] or ''}".strip()
+    reason = trial["ended_because"] or ""
+    reason += "." * reason[-1:].isalnum()
+    return f"Trial {trial['trial_id']} was ended early, on {day(trial['ended_on'])}. {reason}".strip()
 
 
 @dataclass(frozen=True)

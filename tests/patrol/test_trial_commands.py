@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 from crimeforecast.cli import app
 from crimeforecast.errors import InputError
+from crimeforecast.pipeline import stages
 from crimeforecast.sources.simulation import write_simulated_city
 from tests.support.outputs import City
 
@@ -124,7 +125,7 @@ def test_a_trial_from_start_to_result_across_runs_a_backup_and_a_restore(archive
     prevented = len(archive[1]) - len(rows)
     assert result["prevented_low"] < prevented < result["prevented_high"]
     assert "Extra patrols cut incidents by about" in city.page("trials.html")
-    assert "A trial runs" not in city.page("briefing-all.html")
+    assert "Trial 1 runs" not in city.page("briefing-all.html")
     assert city.sql(places).wkt.tolist() != first_places.wkt.tolist()
     for view, before in fixed.items():
         pd.testing.assert_frame_equal(city.sql(f"FROM {view} ORDER BY ALL"), before)
@@ -145,6 +146,25 @@ def test_a_trial_that_is_ended_early_says_so_and_frees_its_places(archive):
     with pytest.raises(InputError, match="already over"):
         city.trial("end")
     assert city.trial("start", "--start", today, "--end", END, "--json")["trial_id"] == 2
+
+
+def test_a_trial_ends_when_a_list_with_its_shapes_is_withdrawn(archive):
+    city, rows = archive
+    city.trial("start", *PERIOD)
+    city.deliver(rows, START + timedelta(28))
+    kept = set(city.sql("FROM hotspots").wkt)
+    corrected = rows.assign(lon=rows.lon.min() + rows.lon.max() - rows.lon)
+    city.incidents = corrected[pd.to_datetime(rows.occurred) < pd.Timestamp(START + timedelta(35))]
+    stages.run_ingest(city.config, reconcile=True)
+    city.cli("run")
+    assert not kept & set(city.sql("FROM hotspots").wkt)
+    result = city.trial("result", "--json")
+    assert (result["status"], result["ended_on"]) == ("ended_early", "2024-08-05")
+    for said in (result["notes"][0], city.page("briefing-all.html"), city.page("trials.html")):
+        assert "Its list was withdrawn. Many of the incidents" in said
+    assert city.sql("SELECT min(day) AS day FROM trial_days WHERE called_off").day[0] == pd.Timestamp(
+        "2024-08-05"
+    )
 
 
 def test_readers_get_a_new_briefing_when_a_trial_starts_and_when_it_is_called_off(archive):

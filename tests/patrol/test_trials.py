@@ -16,6 +16,7 @@ from crimeforecast.patrol.trials.analysis import Observed, analyse, notes
 from crimeforecast.patrol.trials.assignment import UNPAIRED, by_days, by_places, neighbourhoods
 from crimeforecast.patrol.trials.counting import Windows
 from crimeforecast.patrol.trials.inference import estimate
+from crimeforecast.patrol.trials.kept import kept_shapes
 from crimeforecast.patrol.trials.trial import Design, draw_trial
 from crimeforecast.periods import Period
 from tests.support.trials import planted, rehearse
@@ -176,6 +177,20 @@ def test_an_outage_and_late_reports_are_no_drop_even_if_they_hit_only_patrol_day
     found = analyse(trial, observed).iloc[0]
     assert found.verdict == "unclear" and abs(found.relative_change) < 0.1
     assert [note.split("%")[0] for note in notes(trial, observed)] == ["The data covers 68", "About 85"]
+
+
+def test_kept_shapes_survive_a_new_grid_but_not_an_exclusion():
+    hotspots = pd.DataFrame(
+        {"wkt": GRID.to_wkt(GRID.polygons[[5, 90]]), "label": ["Mill St", "Quay"], "expected": 1}
+    )
+    finer = build_grid(GRID.boundary, GRID.crs, 100)
+    same, moved = (kept_shapes(1, hotspots, grid, {"next door": GRID.polygons[6]}) for grid in (GRID, finer))
+    assert (same.shape, same.cells.tolist(), moved.shape) == ("cells", [5, 90], "fitted")
+    assert shapely.intersects(finer.polygons[moved.cells], same.shapes).all()
+    with pytest.raises(InputError, match="Quay is in trial 1"):
+        kept_shapes(1, hotspots, GRID, {"school": GRID.polygons[90].buffer(-20)})
+    with pytest.raises(InputError, match="Mill St is in trial 1"):
+        kept_shapes(1, hotspots, build_grid(shapely.box(0, 300, 3000, 3000), GRID.crs, 150), {})
 
 
 def test_trials_that_could_show_nothing_are_refused():
