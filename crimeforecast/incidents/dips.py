@@ -47,8 +47,8 @@ class Series:
     rows: np.ndarray
     weight: np.ndarray
 
-    def silences(self) -> list[Dip]:
-        return self._dips(STRAY_SHARE)
+    def silences(self, *, longer_than: int = 0) -> list[Dip]:
+        return self._dips(STRAY_SHARE, longer_than)
 
     def thin_spells(self, below: float, *, longer_than: int = 0, only_last: bool = False) -> list[Dip]:
         """Dips to under this share of what was due. Pass over the silences first."""
@@ -98,13 +98,14 @@ class Series:
         return (int(days[0]), int(days[-1]) + 1) if len(days) else (0, 0)
 
     def _totals(self, start: int, end: int) -> tuple[float, float]:
-        start, end = (min(max(day, 0), len(self.rows)) for day in (start, end))
-        rows, weight, _ = self._running
-        return rows[end] - rows[start], weight[end] - weight[start]
+        rows, weight, _ = self._at(end) - self._at(start)
+        return rows, weight
 
     def _days(self, start: int, end: int) -> float:
-        start, end = (min(max(day, 0), len(self.rows)) for day in (start, end))
-        return self._running[2, end] - self._running[2, start]
+        return self._at(end)[2] - self._at(start)[2]
+
+    def _at(self, day: int) -> np.ndarray:
+        return self._running[:, min(max(day, 0), len(self.rows))]
 
     def _dips(self, depth: float, longer_than: int = 0, only_last: bool = False) -> list[Dip]:
         found, stretches = [], [self._span]

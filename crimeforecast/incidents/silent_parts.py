@@ -114,8 +114,8 @@ def offence_findings(
 def _silences(own: np.ndarray, everything: np.ndarray, fewest_days: int) -> list[Dip]:
     return [
         dip
-        for dip in Series(own, everything).silences()
-        if dip.share <= SILENT_SHARE and dip.days >= fewest_days and dip.due >= FEWEST_ROWS
+        for dip in Series(own, everything).silences(longer_than=fewest_days - 1)
+        if dip.share <= SILENT_SHARE and dip.due >= FEWEST_ROWS
     ]
 
 
