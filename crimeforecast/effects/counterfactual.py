@@ -57,7 +57,7 @@ def compare(own: Places, elsewhere: Places, untreated: Places, history_days: int
         examples = squares[_alike(own, squares, FEWEST_TO_LEARN_FROM)]
         rough = examples.level * period_total
         rows = np.column_stack([examples.predictors * period_total, examples.counts])
-        return np.linalg.qr(rows / np.sqrt(rough + DRIFT * rough**2)[:, None], mode="r")
+        return np.asarray(np.linalg.qr(rows / np.sqrt(rough + DRIFT * rough**2)[:, None], mode="r"))
 
     return Comparison(
         period_total=period_total,

@@ -1,15 +1,15 @@
 """Did an intervention work? The change in the treated areas, in the ring around them, and in both."""
 
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
+from crimeforecast.effects.change import Change, change_in, textbook_change
 from crimeforecast.effects.counterfactual import Comparison, compare, learn
 from crimeforecast.effects.pasts import LOOK_BACK_MONTHS, Places, Tally
-from crimeforecast.effects.self_test import Calibration, Outcome, calibrate, earlier_periods
+from crimeforecast.effects.self_test import Outcome, calibrate, earlier_periods
 from crimeforecast.effects.stand_ins import Picking
 from crimeforecast.effects.textbook import earlier_period, textbook_test
 from crimeforecast.effects.zones import CONTROL, RING, TREATED, Zones
@@ -23,42 +23,8 @@ HISTORY_YEARS = 10
 MIN_BASELINE_DAYS = 90
 MIN_POOL = 30
 MIN_POOL_INCIDENTS = 20
-ROOT_OFFSET = 3 / 8  # Anscombe's: the root of a count plus this has nearly constant variance
 
 Round = dict[str, Comparison]  # one period's, by role
-
-
-@dataclass(frozen=True)
-class Change:
-    """Observed less expected incidents in a zone, with a 95% interval."""
-
-    zone: str  # treated, ring, wdd, textbook_wdd
-    observed: float
-    expected: float
-    change: float
-    ci_low: float
-    ci_high: float
-    z: float
-    p_value: float
-    verdict: str | None = None  # fell, rose, unclear
-    detectable_drop: float | None = None  # found four times in five; None if no drop would be
-    controls: int | None = None
-    baseline: float | None = None  # this and the next are scaled to the length of the period
-    control_baseline: float | None = None
-    control_observed: float | None = None
-    tests: int | None = None  # earlier periods on which the estimator was tried
-    test_lean: float | None = None  # their observed over expected, less one, before the correction
-    correction: float | None = None  # the share by which `expected` was raised for that
-    test_error: float | None = None  # the root mean square of their relative errors, after it
-    test_false_verdicts: int | None = None
-
-    def as_row(self) -> dict[str, object]:
-        """With the change and its interval also as shares of what was expected."""
-        amounts = {"relative_change": self.change, "relative_low": self.ci_low, "relative_high": self.ci_high}
-        shares = {
-            name: value / self.expected if self.expected > 0 else None for name, value in amounts.items()
-        }
-        return asdict(self) | shares
 
 
 @dataclass(frozen=True)
@@ -101,6 +67,9 @@ def estimate_impact(zones: Zones, history: History, period: Period, textbook: bo
     pool, treated = places[zones.role == CONTROL], places[zones.role == TREATED]
     _check_counts(treated, pool, baseline)
 
+    if not (zones.role == RING).any():
+        raise InputError("No ground of the area lies in the ring around the treated areas. Widen --ring.")
+
     picking = Picking.of(zones, treated, tally.squares(known))
     rounds = {known: _round(places, zones.role, untreated=pool, history_days=(known.start - span.start).days)}
     for earlier in earlier_periods(history, known):
@@ -125,7 +94,7 @@ def estimate_impact(zones: Zones, history: History, period: Period, textbook: bo
         )
     if textbook:
         before = tally.counts(earlier_period(history, baseline, days))
-        changes["textbook_wdd"] = _textbook(
+        changes["textbook_wdd"] = textbook_change(
             changes["wdd"].observed, *textbook_test(zones.role, places, before)
         )
     return ImpactResult(changes, tests, shapes, picking.months, baseline, baseline_days, days)
@@ -186,7 +155,7 @@ def _judge(
             expected[period, role], in_controls[period, role] = comparison.expected(weights)
 
     changes: dict[str, Change] = {}
-    tests = {}
+    tests: dict[tuple[str, Period], Change] = {}
     for zone, roles in ZONES.items():
         outcomes = {
             period: Outcome.of(
@@ -202,10 +171,10 @@ def _judge(
         if zone == "wdd":  # so that it is the sum of the two
             corrected = sum(changes[role].expected for role in roles)
             calibration = replace(calibration, correction=corrected / present.expected.sum())
-        tried = {period: _change(zone, outcome, calibration) for period, outcome in outcomes.items()}
+        tried = {period: change_in(zone, outcome, calibration) for period, outcome in outcomes.items()}
         tests |= {(zone, period): test for period, test in tried.items()}
         changes[zone] = replace(
-            _change(zone, present, calibration),
+            change_in(zone, present, calibration),
             controls=len(np.unique(np.concatenate([rounds[now][role].control_rows for role in roles]))),
             **_summary(list(tried.values()), calibration.correction),
         )
@@ -223,44 +192,3 @@ def _summary(tests: list[Change], correction: float) -> dict:
         "test_error": math.sqrt(np.mean((observed / expected - 1) ** 2)),
         "test_false_verdicts": sum(test.verdict != "unclear" for test in tests),
     }
-
-
-def _change(zone: str, outcome: Outcome, calibration: Calibration) -> Change:
-    """Tested on the roots of the counts, which keeps small counts honest and intervals above zero."""
-    observed, expected = float(outcome.observed.sum()), float(outcome.expected.sum() * calibration.correction)
-    root, expected_root = math.sqrt(observed + ROOT_OFFSET), math.sqrt(expected + ROOT_OFFSET)
-    root_error = math.sqrt(max(calibration.variance(outcome) / max(expected, ROOT_OFFSET), 1)) / 2
-    critical = float(stdtrit(calibration.freedom, 0.975))
-
-    def change_at(value: float) -> float:
-        return max(max(value, 0) ** 2 - ROOT_OFFSET, 0) - expected
-
-    z = (root - expected_root) / root_error
-    faintest = expected_root - (critical + float(ndtri(0.8))) * root_error
-    return Change(
-        zone=zone,
-        observed=observed,
-        expected=expected,
-        change=observed - expected,
-        ci_low=change_at(root - critical * root_error),
-        ci_high=change_at(root + critical * root_error),
-        z=z,
-        p_value=float(2 * stdtr(calibration.freedom, -abs(z))),
-        verdict="unclear" if abs(z) <= critical else "fell" if z < 0 else "rose",
-        detectable_drop=-change_at(faintest) / expected if faintest > math.sqrt(ROOT_OFFSET) else None,
-    )
-
-
-def _textbook(observed: float, change: float, error: float) -> Change:
-    """It gets no verdict."""
-    z, margin = change / max(error, 1), float(ndtri(0.975)) * error
-    return Change(
-        zone="textbook_wdd",
-        observed=observed,
-        expected=observed - change,
-        change=change,
-        ci_low=change - margin,
-        ci_high=change + margin,
-        z=z,
-        p_value=float(2 * ndtr(-abs(z))),
-    )

@@ -194,7 +194,7 @@ def _plot(
 
 
 def _marks(points: list[tuple[float, float]], joined: bool) -> str:
-    few = len(points) <= 16
+    few = len(points) <= (16 if joined else 24)
     dots = "".join(f'<circle cx="{x}%" cy="{y}%" r="{3.5 if few else 2}"/>' for x, y in points)
     if not joined:
         return dots if few else f'<g fill-opacity=".5">{dots}</g>'

@@ -18,6 +18,7 @@ from crimeforecast.grid import build_grid
 from crimeforecast.incidents.history import Events, History
 from crimeforecast.pipeline import command
 from crimeforecast.pipeline.effects import refresh_effects
+from crimeforecast.report.effects_page import effects_page
 from tests.support.panels import confounded_panel
 from tests.support.towns import Town
 
@@ -160,6 +161,11 @@ def test_a_list_and_a_file_of_its_hotspots_give_the_same_impact(replayed, tmp_pa
     tests = output.table("SELECT * FROM impact_tests WHERE impact_id = 2 AND zone = 'treated'")
     assert len(tests) == drawn[0]["tests"] > 10
     assert (tests.relative_change**2).mean() ** 0.5 == pytest.approx(drawn[0]["test_error"])
+
+    assert "release 0.1.0" not in page
+    with command(load_config(area[0], output.folder), "impact") as store:
+        store.connection.execute("UPDATE impacts SET tests = NULL; DELETE FROM impact_tests")
+        assert "Measured by release 0.1.0" in effects_page(store)
 
 
 @pytest.mark.parametrize(
