@@ -51,7 +51,7 @@ def yearly_trend(
         {
             "last_year": np.where(np.isnan(days[:, 0]), np.nan, last),
             "year_before": np.where(np.isnan(days[:, 1]), np.nan, before),
-            "trend": np.where(np.isnan(z), None, np.select([z > 2, z < -2], ["rising", "falling"], "steady")),
+            "trend": pd.Series(np.select([z > 2, z < -2], ["rising", "falling"], "steady")).mask(np.isnan(z)),
         }
     )
 
