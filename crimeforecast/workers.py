@@ -1,14 +1,18 @@
 """Where jobs run: in this process, in others on this machine, or on whatever executor the caller supplies."""
 
+import gc
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
+from functools import cache, partial
+from importlib import import_module
 from multiprocessing.connection import Connection, Pipe, wait
 from threading import Thread
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+Job = Callable[[], Result]  # waits for the job's result
 MAX_LOCAL_PROCESSES = 8
 JOBS_WORTH_SHARING = 6  # starting another process costs about as much as a few fits
 
@@ -17,34 +21,50 @@ class Workers:
     """Local processes start on first use. Each takes a second or two to load, so short jobs stay here."""
 
     def __init__(self, executor: Executor | None = None) -> None:
-        self._executor, self.remote = executor, executor is not None
+        self._pool, self.remote = executor, executor is not None
+        self._fitter: Executor | None = None
+        self._lifeline = Pipe(duplex=False)
 
-    def submit(self, job: Callable[..., Result], *arguments: Any, elsewhere: bool = True) -> "Future[Result]":
+    def submit(self, job: Callable[..., Result], *arguments: Any, elsewhere: bool = True) -> Job[Result]:
+        """A job that stays in this process is done when its result is first asked for."""
         if not elsewhere:
-            done: Future[Result] = Future()
-            done.set_result(job(*arguments))
-            return done
-        if self._executor is None:
-            import loky
+            return cache(partial(job, *arguments))
+        self._pool = self._pool or self._start(MAX_LOCAL_PROCESSES)
+        return self._pool.submit(job, *arguments).result
 
-            processes = min(loky.cpu_count(), MAX_LOCAL_PROCESSES)
-            self._lifeline = Pipe(duplex=False)
-            self._executor = loky.ProcessPoolExecutor(
-                processes,
-                timeout=60,
-                env={"OMP_NUM_THREADS": "1"},
-                initializer=_end_with_parent,
-                initargs=(self._lifeline[0],),
-            )
-        return self._executor.submit(job, *arguments)
+    def fit(self, job: Callable[..., Result], *arguments: Any, elsewhere: bool) -> Job[Result]:
+        """As `submit`, but in the process that has loaded the models' libraries, if there is one."""
+        if self._fitter and not elsewhere:
+            return self._fitter.submit(job, *arguments).result
+        return self.submit(job, *arguments, elsewhere=elsewhere)
+
+    def load_ahead(self, libraries: Sequence[str]) -> None:
+        """Start a process that loads these while the data is read, and then does the fits."""
+        if libraries and not self.remote:
+            self._fitter = self._start(1)
+            self._fitter.submit(_load, libraries)
+
+    @property
+    def fits_ahead(self) -> bool:
+        return self._fitter is not None
 
     def map(self, job: Callable[..., Result], arguments: Iterable[Sequence[Any]]) -> list[Result]:
-        return [future.result() for future in [self.submit(job, *each) for each in arguments]]
+        return [result() for result in [self.submit(job, *each) for each in arguments]]
 
     def close(self) -> None:
-        if self._executor is not None and not self.remote:
-            self._executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
-            self._executor = None
+        for executor in filter(None, (self._fitter, None if self.remote else self._pool)):
+            executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
+
+    def _start(self, most: int) -> Executor:
+        import loky
+
+        return loky.ProcessPoolExecutor(
+            min(loky.cpu_count(), most),
+            timeout=60,
+            env={"OMP_NUM_THREADS": "1"},
+            initializer=_prepare_worker,
+            initargs=(self._lifeline[0],),
+        )
 
 
 def started_ahead(jobs: Iterable[Result], ahead: int) -> Iterator[Result]:
@@ -57,11 +77,18 @@ def started_ahead(jobs: Iterable[Result], ahead: int) -> Iterator[Result]:
     yield from started
 
 
-def _end_with_parent(lifeline: Connection) -> None:
+def _load(libraries: Sequence[str]) -> None:
+    for name in libraries:
+        import_module(name)
+    gc.freeze()
+
+
+def _prepare_worker(lifeline: Connection) -> None:
     """Only the parent holds the pipe's other end, which closes however the parent dies."""
 
     def watch() -> None:
         wait([lifeline])
         os._exit(1)
 
+    gc.set_threshold(200_000)  # torch loads a million lasting objects, which would be scanned again and again
     Thread(target=watch, daemon=True).start()

@@ -16,7 +16,7 @@ from crimeforecast.area import districts_of, grid_of, streets_of
 from crimeforecast.errors import DataWarning, InputError
 from crimeforecast.features.demographic_rows import check_demographic_names, read_demographics
 from crimeforecast.features.place_rows import read_places
-from crimeforecast.forecasting.assembly import assemble
+from crimeforecast.forecasting.assembly import assemble, incidents_of, places_of
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.forecasting.question import Question, ask
 from crimeforecast.incidents.screening import screen
@@ -27,6 +27,7 @@ from crimeforecast.sources.table import RawTable
 
 # Columns of these names are used without being asked for.
 USUAL_COLUMNS = ("offence", "address", "district", "id", "count", "end_date", "reported")
+PLACE_COLUMNS = ["class", "name", "known_on", "wkb"]
 GEOMETRY = "_geometry"
 
 
@@ -75,14 +76,14 @@ def question_from(
         read_places([table], each, grid, zone).to_pandas()
         for (_, table), each in zip(place_tables, config.places, strict=True)
     ]
+    located = places_of(
+        pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=PLACE_COLUMNS),
+        classes=sorted({name for table in found for name in table["class"]}),
+    )
     inputs = assemble(
         config,
-        grid,
-        rows=screened.dated_rows(),
-        places=pd.concat(found, ignore_index=True)
-        if found
-        else pd.DataFrame(columns=["class", "name", "known_on", "wkb"]),
-        classes=sorted({name for table in found for name in table["class"]}),
+        incidents_of(config, grid, screened.dated_rows(), located),
+        places=located,
         people=[column for each in people for column in each.columns],
         districts=divided and divided.of_cells(grid).to_numpy(zero_copy_only=False),
         streets=None if streets is None else streets_of(_table(streets, "streets"), grid).to_pandas(),

@@ -70,9 +70,9 @@ class Forecast(Backtest):
         """The forecast in a few lines, as `print` shows it."""
         figures, top = self.figures, self.hotspots.head(HOTSPOTS_SHOWN)
         lines = [
-            f"{figures['period_start']} to {figures['period_end'] - timedelta(1)}: {figures['expected']:,.0f} "
-            f"incidents expected ({figures['lower']:,} to {figures['upper']:,}), by the model "
-            f"{figures['published_model']}.",
+            f"{figures['period_start']} to {figures['period_end'] - timedelta(1)}: "
+            f"{figures['expected']:,.0f} incidents expected ({figures['lower']:,} to {figures['upper']:,}), "
+            f"by the model {figures['published_model']}.",
             f"{len(self.hotspots)} hotspots on {figures['list_area_share']:.1%} of the land expect "
             f"{figures['list_expected']:,.0f} ({figures['list_lower']:,} to {figures['list_upper']:,}).",
             *(f"{row.rank:>3}. {row.label}: {row.expected:,.1f}" for row in top.itertuples()),

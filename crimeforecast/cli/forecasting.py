@@ -48,7 +48,8 @@ def run(
     area = load_config(config, out)
     with failure_mailed(area) if mail_failure and not no_mail else nullcontext():
         index = stages.run(
-            area, stages.Options(_day(as_of), not no_mail, tune, annual, unattended=mail_failure)
+            area,
+            stages.Options(_day(as_of), not no_mail, tune, annual, unattended=mail_failure, load_ahead=True),
         )
     _show(area.out, "run")
     print(f"Report: {index}")

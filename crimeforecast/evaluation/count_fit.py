@@ -2,10 +2,12 @@
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import minimize_scalar
 from scipy.special import gammaln
 
+from crimeforecast.evaluation.intervals import Spread
 from crimeforecast.evaluation.metrics import MIN_EXPECTED
-from crimeforecast.models.likelihood import fit_alpha, nb2_log_likelihood, single_threaded, tensor
+from crimeforecast.models.likelihood import LOG_ALPHA_RANGE
 
 LAST_COUNT = 10  # the calibration table's final row holds everything above this
 POOL_WIDTH = 0.005  # of the log forecast
@@ -23,7 +25,10 @@ class CountFit:
         self.actual = actual[first]
 
     def best_alpha(self) -> float:
-        return fit_alpha(self.actual, self.mean, self.rows)
+        def loss(log_alpha: float) -> float:
+            return -Spread(0, np.exp(log_alpha)).log_chances(self.actual, self.mean) @ self.rows
+
+        return float(np.exp(minimize_scalar(loss, bounds=LOG_ALPHA_RANGE, options={"xatol": 1e-7}).x))
 
     def losses(self, alpha: float) -> dict[str, float]:
         """Mean negative log-likelihoods."""
@@ -48,8 +53,5 @@ class CountFit:
         )
 
     def _log_chances(self, counts: np.ndarray, alpha: float) -> dict[str, np.ndarray]:
-        counts, log_mean = np.broadcast_arrays(counts, np.log(self.mean))
-        with single_threaded():
-            nb2 = nb2_log_likelihood(tensor(counts.ravel()), tensor(log_mean.ravel()), tensor(alpha))
-        poisson = counts * log_mean - self.mean - gammaln(counts + 1)
-        return {"nb2": nb2.numpy().reshape(counts.shape), "poisson": poisson}
+        poisson = counts * np.log(self.mean) - self.mean - gammaln(counts + 1)
+        return {"nb2": Spread(0, alpha).log_chances(counts, self.mean), "poisson": poisson}

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from crimeforecast.evaluation.count_fit import CountFit
 from crimeforecast.evaluation.metrics import poisson_deviance, r2, ranking_curves, rmse, weighted_roc_auc
 from crimeforecast.periods import Period
 
@@ -35,8 +36,6 @@ class Scored:
 
 def diagnostics(scored: Sequence[Scored], area_m2: np.ndarray) -> dict[str, pd.DataFrame]:
     """Rows for the store, by table name."""
-    from crimeforecast.evaluation.count_fit import CountFit  # loads torch
-
     parts: dict[str, list[pd.DataFrame]] = {}
     alphas: dict[str, tuple[float, str]] = {}
     for one in sorted(scored, key=lambda one: one.sample != "in"):

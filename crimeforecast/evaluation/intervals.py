@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
-from scipy.special import betainc, gammaln
+from scipy.special import betainc, digamma, gammaln
 
 TAIL = 0.05
 PRIOR_SD = 1.0  # of each parameter's logarithm
@@ -33,6 +33,13 @@ class Spread:
         mean = np.maximum(mean, 1e-9)
         excess = self.clumping + self.relative * mean
         return mean / excess, 1 / (1 + excess)
+
+    def log_chances(self, counts: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        mean = np.maximum(mean, 1e-9)
+        excess = self.clumping + self.relative * mean
+        size = mean / excess
+        ways = gammaln(counts + size) - gammaln(size) - gammaln(counts + 1)
+        return ways + counts * np.log(excess) - (size + counts) * np.log1p(excess)
 
     def intervals(self, mean: np.ndarray) -> pd.DataFrame:
         """`lower`, `upper` and `p_any`. Whole-number bounds hold more than 90%: `promised` says how much."""
@@ -62,12 +69,23 @@ def fit_spread(tallies: Sequence[np.ndarray], prior: Spread) -> Spread:
     expected, actual, often = np.vstack(tallies).T
     start = np.log([prior.clumping, prior.relative])
 
-    def loss(logs: np.ndarray) -> float:
-        size, chance = Spread(*np.exp(logs)).parameters(expected)
-        fit = gammaln(actual + size) - gammaln(size) + size * np.log(chance) + actual * np.log1p(-chance)
-        return float(np.sum((logs - start) ** 2) / (2 * PRIOR_SD**2) - often @ fit)
+    seen = actual > 0
 
-    return Spread(*np.exp(minimize(loss, start, method="L-BFGS-B", bounds=[(-7, 4)] * 2).x).tolist())
+    def loss_and_slope(logs: np.ndarray) -> tuple[float, np.ndarray]:
+        spread = Spread(*np.exp(logs))
+        excess = spread.clumping + spread.relative * expected
+        size = expected / excess
+        # The log chance of no incident is short, and most rows have none.
+        fit, by_size = -size * np.log1p(excess), -np.log1p(excess)
+        fit[seen] = spread.log_chances(actual[seen], expected[seen])
+        by_size[seen] += digamma(actual[seen] + size[seen]) - digamma(size[seen])
+        by_excess = often * ((actual - by_size * size) / excess - (size + actual) / (1 + excess))
+        slope = np.exp(logs) * [by_excess.sum(), by_excess @ expected]
+        stray = (logs - start) / PRIOR_SD
+        return stray @ stray / 2 - often @ fit, stray / PRIOR_SD - slope
+
+    found = minimize(loss_and_slope, start, jac=True, method="L-BFGS-B", bounds=[(-7, 4)] * 2)
+    return Spread(*np.exp(found.x).tolist())
 
 
 def _quantile(size: np.ndarray, chance: np.ndarray, level: float) -> np.ndarray:

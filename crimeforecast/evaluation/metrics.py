@@ -57,6 +57,12 @@ def ranking(values: np.ndarray) -> np.ndarray:
     return np.argsort(-np.asarray(values, dtype=float), kind="stable")
 
 
+def best_cells(actual: np.ndarray, top: int) -> np.ndarray:
+    """The start of `ranking`. Most cells had no incident, and those need no sorting."""
+    busy = np.flatnonzero(actual > 0)
+    return np.concatenate([busy[ranking(actual[busy])], np.flatnonzero(actual <= 0)])[:top]
+
+
 def rmse(expected: np.ndarray, actual: np.ndarray, weights: np.ndarray | None = None) -> float:
     return float(np.sqrt(np.average((expected - actual) ** 2.0, weights=weights)))
 
@@ -95,7 +101,7 @@ def weighted_roc_auc(expected: np.ndarray, actual: np.ndarray, weights: np.ndarr
 def _curves(
     expected: np.ndarray, actual: np.ndarray, area_m2: np.ndarray, order: np.ndarray
 ) -> dict[str, np.ndarray]:
-    best = ranking(actual)[: len(order)]
+    best = best_cells(actual, len(order))
     caught, area = actual[order].cumsum(), area_m2[order].cumsum()
     caught_share, area_share = _ratio(caught, actual.sum()), area / area_m2.sum()
     return {

@@ -18,18 +18,16 @@ from crimeforecast.incidents.table import Incidents
 
 def assemble(
     config: Config,
-    grid: Grid,
+    incidents: Incidents,
     *,
-    rows: pd.DataFrame,
-    places: pd.DataFrame,
-    classes: list[str],
+    places: Places,
     people: Sequence[tuple[str, str, np.ndarray]],
     districts: np.ndarray | None,
     streets: pd.DataFrame | None,
     drawn_exclusions: dict[str, np.ndarray],
 ) -> Inputs:
     """`people` has a role, a name and a value for each cell; `streets` has `name` and `wkt`."""
-    located = places_of(places, classes)
+    grid = incidents.grid
 
     def by_cell(wanted: str) -> pd.DataFrame:
         columns = {name: values for role, name, values in people if role == wanted}
@@ -39,8 +37,8 @@ def assemble(
         streets = streets.fillna({"name": ""}).sort_values(["name", "wkt"])
     return Inputs(
         name=config.area.name,
-        layout=Layout(grid, located, by_cell("predictor")),
-        incidents=incidents_of(config, grid, rows, located),
+        layout=Layout(grid, places, by_cell("predictor")),
+        incidents=incidents,
         streets=None
         if streets is None or streets.empty
         else Streets.given(streets["name"], grid.from_wkt(streets["wkt"])),

@@ -1,7 +1,8 @@
 """Fits every model on the rolling year, and forecasts the coming period in each cell."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,18 +10,20 @@ import pandas as pd
 from crimeforecast.evaluation.intervals import Spread, fit_spread, tally
 from crimeforecast.evaluation.past_forecasts import CellForecasts, PastForecast, cell_spread
 from crimeforecast.evaluation.profiles import FEWEST
-from crimeforecast.features.table import Features
+from crimeforecast.features.table import FeatureBuilder, Features
 from crimeforecast.forecasting.backtest import Backtest
 from crimeforecast.forecasting.choosing import blend_memory, blended, published_model
 from crimeforecast.forecasting.coverage_tables import coverage_tables
 from crimeforecast.forecasting.question import Question
+from crimeforecast.forecasting.tuning import tuned_settings
 from crimeforecast.incidents.counted import counted_line, unplaced_notice
 from crimeforecast.incidents.homes import evidence
-from crimeforecast.models.base import Settings, Training
+from crimeforecast.models.base import Training
 from crimeforecast.models.fitting import Fit, fit_and_describe
-from crimeforecast.models.level import forecast_level
+from crimeforecast.models.level import Level, forecast_level
+from crimeforecast.models.training import TrainingSets
 from crimeforecast.periods import YEAR, Period
-from crimeforecast.workers import Workers
+from crimeforecast.workers import Job, Workers
 
 RECENT_YEARS = 3  # as far back as a briefing looks
 YEARS_COUNTED = {"last_year": 1, "three_years": 3}  # by the models that are plain counts
@@ -40,19 +43,18 @@ class Trained:
         return self.cells.expected[self.published]
 
 
-def train(
-    question: Question,
-    features: Features,
-    training: Training,
-    *,
-    backtest: Backtest,
-    tuned: Mapping[str, Settings],
-    workers: Workers,
-) -> Trained:
-    models, level = question.lineup.fitted, forecast_level(question.known.history, question.period)
-    # Those with a process of their own start first, and run beside the others.
+def start_fits(
+    question: Question, builder: FeatureBuilder, searches: pd.DataFrame | None, workers: Workers
+) -> Callable[[Backtest], Trained]:
+    """The fits run while the caller backtests. Call the result with that backtest, to blend and choose."""
+    known, models = question.known, question.lineup.fitted
+    features, tuned = builder.on(known.as_of, known), tuned_settings(searches, known.as_of)
+    training, level = (
+        TrainingSets(builder).on(known, features),
+        forecast_level(known.history, question.period),
+    )
     jobs = {
-        name: workers.submit(
+        name: (workers.fit if model.libraries else workers.submit)(
             fit_and_describe,
             name,
             model(tuned.get(name)),
@@ -61,9 +63,24 @@ def train(
             level,
             elsewhere=workers.remote or model.own_process,
         )
-        for name, model in sorted(models.items(), key=lambda named: not named[1].own_process)
+        for name, model in models.items()
     }
-    fits = {name: jobs[name].result() for name in models}
+    return partial(_trained, question, features, training, level, jobs)
+
+
+def _trained(
+    question: Question,
+    features: Features,
+    training: Training,
+    level: Level,
+    jobs: dict[str, Job[Fit]],
+    backtest: Backtest,
+) -> Trained:
+    # Those with a process of their own are slowest, so they are waited for last.
+    done = {
+        name: jobs[name]() for name in sorted(jobs, key=lambda name: question.lineup.fitted[name].own_process)
+    }
+    fits = {name: done[name] for name in jobs}
     weighed = question.spec.horizon.calendar_periods(question.as_of, blend_memory(question))
     recent = [past for past in backtest.periods if past.period in weighed]
     published = published_model(question, backtest.scored)

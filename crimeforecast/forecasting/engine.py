@@ -11,17 +11,19 @@ from typing import Any
 import pandas as pd
 
 from crimeforecast.errors import DataWarning
+from crimeforecast.evaluation.past_forecasts import PastForecast
 from crimeforecast.features.table import FeatureBuilder
 from crimeforecast.forecasting import cells, scores, tuning
-from crimeforecast.forecasting.backtest import run_backtest
+from crimeforecast.forecasting.backtest import Backtest, run_backtest
 from crimeforecast.forecasting.backtest.keys import Cache
+from crimeforecast.forecasting.backtest.tables import cached_tables
 from crimeforecast.forecasting.briefing import briefing_tables
 from crimeforecast.forecasting.gap_warnings import gap_warnings
 from crimeforecast.forecasting.harm import check_weights, harm_tables
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.new_list import new_list
 from crimeforecast.forecasting.question import Question, shortage
-from crimeforecast.forecasting.shifts import shift_tables
+from crimeforecast.forecasting.shifts import shift_scores, shift_tables
 from crimeforecast.models.training import TrainingSets
 from crimeforecast.workers import Workers
 
@@ -54,17 +56,16 @@ def make_forecast(
     check_weights(question)
     spec, known, builder = question.spec, question.known, _feature_builder(question)
     replay = partial(run_backtest, question, builder, cache=cache, workers=workers)
-    backtest = step("backtest", partial(replay, spec.backtest_count, quick=True))
-    features = builder.on(known.as_of, known)
-    training, searches = TrainingSets(builder).on(known, features), earlier.searches
+    searches = earlier.searches
     if tune:
-        models = question.lineup.fitted
+        training, models = (
+            TrainingSets(builder).on(known, builder.on(known.as_of, known)),
+            question.lineup.fitted,
+        )
         searches = step("tune", partial(tuning.tune, models, training, known.as_of, searches, workers.map))
-    tuned = tuning.tuned_settings(searches, known.as_of)
-    trained = step(
-        "train",
-        partial(cells.train, question, features, training, backtest=backtest, tuned=tuned, workers=workers),
-    )
+    finish_training = cells.start_fits(question, builder, searches, workers)
+    backtest = step("backtest", partial(replay, spec.backtest_count, quick=True))
+    trained = step("train", partial(finish_training, backtest))
 
     def choose_list() -> HotspotList:
         start = known.as_of if question.replay else spec.list_start(known.as_of)
@@ -82,11 +83,12 @@ def make_forecast(
     def evaluate() -> dict[str, pd.DataFrame]:
         test = scores.replayed_period(question, trained, hotspots.selection)
         latest = test or next(reversed(shown.scored), None)
-        scored = scores.score_tables(question, shown, test)
+        score = partial(_past_scores, question, shown, test)
+        scored = score() if test else cached_tables(question, shown, cache, score)
         return (
             cells.cell_tables(question, trained)
             | scored
-            | shift_tables(question, shown, hotspots)
+            | shift_tables(question, hotspots)
             | harm_tables(question, shown)
             | scores.diagnostic_tables(question, trained, hotspots.selection, latest)
             | briefing_tables(question, builder, trained, backtest, hotspots, earlier, scored["metrics"])
@@ -113,22 +115,23 @@ def backtest_tables(
         workers=workers,
         quick=False,
     )
-    return (
-        scores.score_tables(question, backtest, None)
-        | shift_tables(question, backtest, None)
-        | harm_tables(question, backtest)
-    )
+    return _past_scores(question, backtest, None) | harm_tables(question, backtest)
 
 
 def _list_as_of(
     question: Question, builder: FeatureBuilder, earlier: Earlier, *, cache: Cache, workers: Workers
 ) -> HotspotList:
-    known, count = question.known, question.spec.backtest_count
-    backtest = run_backtest(question, builder, count, cache=cache, workers=workers, quick=True)
-    features, tuned = builder.on(known.as_of, known), tuning.tuned_settings(earlier.searches, known.as_of)
-    training = TrainingSets(builder).on(known, features)
-    trained = cells.train(question, features, training, backtest=backtest, tuned=tuned, workers=workers)
-    return new_list(question, trained, backtest.scored, earlier)
+    finish_training = cells.start_fits(question, builder, earlier.searches, workers)
+    backtest = run_backtest(
+        question, builder, question.spec.backtest_count, cache=cache, workers=workers, quick=True
+    )
+    return new_list(question, finish_training(backtest), backtest.scored, earlier)
+
+
+def _past_scores(
+    question: Question, backtest: Backtest, test: PastForecast | None
+) -> dict[str, pd.DataFrame]:
+    return scores.score_tables(question, backtest, test) | {"shift_scores": shift_scores(question, backtest)}
 
 
 def _long_count(question: Question) -> int:

@@ -1,6 +1,6 @@
 """The list by shift, and how that did in past periods."""
 
-from datetime import time, timedelta
+from datetime import date, time, timedelta
 
 import numpy as np
 import pandas as pd
@@ -15,23 +15,10 @@ from crimeforecast.patrol.week import WeekTimes, slot_minutes
 from crimeforecast.periods import YEAR
 
 
-def shift_tables(
-    question: Question, backtest: Backtest, hotspots: HotspotList | None
-) -> dict[str, pd.DataFrame]:
-    """Without `hotspots`, only the backtest's scores."""
-    shifts, rows = question.inputs.shifts, question.known.rows
-    earliest = min([question.as_of, *(past.period.start for past in backtest.scored)]) - backtest.lag
-    recent = rows[rows["day"] >= YEAR.shift(earliest, -shift_forecast.YEARS).toordinal()]
-    times = shift_forecast.week_times(recent, shifts)
-    scores = {
-        "shift_scores": _scores(question, times, backtest)
-        if shift_forecast.has_times(times)
-        else pd.DataFrame()
-    }
-    if hotspots is None:
-        return scores
+def shift_tables(question: Question, hotspots: HotspotList) -> dict[str, pd.DataFrame]:
+    shifts, times = question.inputs.shifts, _times(question, question.as_of, question.as_of)
     model = WeekModel.fit(times, question.as_of, question.grid, shifts)
-    return scores | {
+    return {
         "shifts": pd.DataFrame(
             {
                 "shift": shifts.names,
@@ -63,15 +50,24 @@ def _hotspot_shifts(question: Question, model: WeekModel, hotspots: HotspotList)
     return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index).reset_index()
 
 
-def _scores(question: Question, times: WeekTimes, backtest: Backtest) -> pd.DataFrame:
+def _times(question: Question, first_as_of: date, end: date) -> WeekTimes:
+    rows, start = question.known.rows, YEAR.shift(first_as_of, -shift_forecast.YEARS)
+    rows = rows[rows["day"].between(start.toordinal(), end.toordinal(), inclusive="left")]
+    return shift_forecast.week_times(rows, question.inputs.shifts)
+
+
+def shift_scores(question: Question, backtest: Backtest) -> pd.DataFrame:
     """A week's pattern barely moves in a year, so the lists of up to a year share the first one's model."""
     waiting = [
         (past.period, past.selection)
         for past in backtest.scored
         if past.selection and len(past.selection.cells)
     ]
+    if not waiting:
+        return pd.DataFrame()
+    times = _times(question, waiting[0][0].start - backtest.lag, waiting[-1][0].end)
     rows = []
-    while waiting:
+    while waiting and shift_forecast.has_times(times):
         first = waiting[0][0].start
         together = [pair for pair in waiting if pair[0].start < first + timedelta(365)]
         waiting = waiting[len(together) :]

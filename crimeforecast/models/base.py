@@ -32,6 +32,7 @@ class Model(ABC):
     slow: ClassVar[bool] = False  # unless it is listed, only the annual job scores it
     own_process: ClassVar[bool] = False  # it holds the interpreter, so it is fitted beside the others
     needs_terrain: ClassVar[bool] = False  # it reads `Training.terrain`, whatever the features
+    libraries: ClassVar[tuple[str, ...]] = ()  # slow to load, so only `fit` imports them
     version: ClassVar[str] = (
         ""  # of an outside model's code and settings, so that no stale backtest is reused
     )

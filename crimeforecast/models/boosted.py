@@ -3,22 +3,26 @@
 With that rate as an offset the trees learn only its errors, which sparse counts can afford.
 """
 
+from functools import cache
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import HistGradientBoostingRegressor
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from crimeforecast.models.base import Model, Training
 
 BINS = 63
+_thread_pools = cache(ThreadpoolController)  # found once scikit-learn has loaded its own
 
 
 class Boosted(Model):
     scaled_to_city = True
+    libraries = ("sklearn.ensemble",)
 
     def fit(self, training: Training) -> Self:
+        from sklearn.ensemble import HistGradientBoostingRegressor
+
         self.predictors = list(training.predictors)
         self.floor = 0.02 * np.average(training.features.decayed_rate, weights=training.weights) + 1e-9
         offset = self._offset(training.features)
@@ -40,12 +44,12 @@ class Boosted(Model):
         weights = training.weights * exposure
         self.cuts = [_cuts(column, weights) for column in self._design(training.features).T]
         # One thread, so that the result does not depend on the machine.
-        with threadpool_limits(1):
+        with _thread_pools().limit(limits=1):
             self.trees.fit(self._binned(training.features), (training.counts + 1e-12) / exposure, weights)
         return self
 
     def predict(self, features: pd.DataFrame) -> np.ndarray:
-        with threadpool_limits(1):
+        with _thread_pools().limit(limits=1):
             return self.trees.predict(self._binned(features)) * self._offset(features) * self.scale
 
     def _offset(self, features: pd.DataFrame) -> np.ndarray:

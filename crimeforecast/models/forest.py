@@ -10,7 +10,6 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from sklearn.tree import DecisionTreeRegressor
 
 from crimeforecast.models.base import Model, Settings, Training
 
@@ -28,6 +27,7 @@ class Forest(Model):
     """
 
     slow = True
+    libraries = ("sklearn.tree",)
 
     @classmethod
     def candidates(cls, predictors: int) -> list[Settings]:
@@ -35,6 +35,8 @@ class Forest(Model):
         return [{"split_predictors": count, "node_size": size} for count in choices for size in (5, 20)]
 
     def fit(self, training: Training) -> Self:
+        from sklearn.tree import DecisionTreeRegressor
+
         self.predictors = list(training.predictors)
         table = np.asfortranarray(training.features[self.predictors].to_numpy(np.float32))
         rates, weights = training.counts / training.exposure, training.weights * training.exposure

@@ -6,15 +6,15 @@ may grow with `m`. After `h` incidents in `t` years, both weighted by age, its e
 likelihood of the counts that followed.
 """
 
-from typing import Self
+from types import ModuleType
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import torch
 
 from crimeforecast.features.rates import BAND_AGES, BAND_COUNTS, BAND_YEARS, OWN_RATES
 from crimeforecast.models.base import Model, Training
-from crimeforecast.models.likelihood import minimise, nb2_log_likelihood, single_threaded, tensor
+from crimeforecast.models.likelihood import minimise, nb2_log_likelihood, tensor
 
 HALF_LIVES_YEARS = np.array([0.04, 0.5, 3.0])  # near-repeats, this year's trouble, a place's character
 DECAY = 0.5 ** (BAND_AGES[:, None] / HALF_LIVES_YEARS)
@@ -27,8 +27,11 @@ RATE_LEEWAY, PLACE_LEEWAY = 0.3, 0.03  # of a standardised predictor's coefficie
 
 class GammaPoisson(Model):
     scaled_to_city = True
+    libraries = ("torch",)
 
     def fit(self, training: Training) -> Self:
+        import torch
+
         self.horizon_years = training.horizon_years
         self.predictors = [name for name in training.predictors if name not in OWN_RATES]
         self.is_rate = np.array([name.startswith("rate_") for name in self.predictors], dtype=bool)
@@ -44,7 +47,7 @@ class GammaPoisson(Model):
         incidents = training.weights @ training.counts + 1
         self.mean_rate = incidents / (training.weights @ training.exposure * self.horizon_years)
 
-        inputs = self._inputs(training.features)
+        inputs = [tensor(values) for values in self._inputs(training.features)]
         counts, weights, log_exposure = map(
             tensor, (training.counts, training.weights, np.log(training.exposure))
         )
@@ -53,7 +56,7 @@ class GammaPoisson(Model):
         start, spread = tensor(self.start), tensor(leeway)
 
         def loss(parameters: torch.Tensor) -> torch.Tensor:
-            log_mean, alpha = self._forecast(parameters, *inputs)
+            log_mean, alpha = self._forecast(torch, parameters, *inputs)
             fit = nb2_log_likelihood(counts, log_mean + log_exposure, alpha) @ weights
             return (((parameters - start) / spread).square().sum() / 2 - fit) / incidents
 
@@ -63,8 +66,7 @@ class GammaPoisson(Model):
         return self
 
     def predict(self, features: pd.DataFrame) -> np.ndarray:
-        with single_threaded():
-            return self._forecast(tensor(self.parameters), *self._inputs(features))[0].exp().numpy()
+        return np.exp(self._forecast(np, self.parameters, *self._inputs(features))[0])
 
     def _design(self, features: pd.DataFrame) -> np.ndarray:
         """Rates and counts enter as logarithms. Nothing is extrapolated past what training held."""
@@ -72,19 +74,17 @@ class GammaPoisson(Model):
         knee = np.where(self.is_rate, 0.05, 1.0) * self.typical
         return (np.arcsinh(values / knee) - self.centre) / self.scale
 
-    def _inputs(self, features: pd.DataFrame) -> tuple[torch.Tensor, ...]:
+    def _inputs(self, features: pd.DataFrame) -> tuple[np.ndarray, ...]:
         history, years = (features[bands].to_numpy() @ DECAY for bands in (BAND_COUNTS, BAND_YEARS))
-        return tensor(self._design(features)), tensor(history), tensor(years)
+        return self._design(features), history, years
 
-    def _forecast(
-        self, parameters: torch.Tensor, design: torch.Tensor, history: torch.Tensor, years: torch.Tensor
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        """The log of each row's expected count, and its NB2 alpha."""
-        age_weights = parameters[: len(HALF_LIVES_YEARS)].exp()
+    def _forecast(self, maths: ModuleType, parameters: Any, design: Any, history: Any, years: Any) -> tuple:
+        """The log of each row's expected count, and its NB2 alpha. `maths` is torch to fit, else NumPy."""
+        age_weights = maths.exp(parameters[: len(HALF_LIVES_YEARS)])
         log_shape, slope, log_growth, log_alpha, intercept = parameters[len(HALF_LIVES_YEARS) : len(START)]
-        log_relative = (intercept + design @ parameters[len(START) :]).clamp(-20, 20)
-        shape = (log_shape + slope * log_relative).clamp(-20, 20).exp()
+        log_relative = (intercept + design @ parameters[len(START) :]).clip(-20, 20)
+        shape = maths.exp((log_shape + slope * log_relative).clip(-20, 20))
         evidence = shape + history @ age_weights
-        exposure = shape * (-log_relative).exp() / self.mean_rate + years @ age_weights
-        log_mean = (evidence / exposure * self.horizon_years).log() + log_growth
-        return log_mean, 1 / evidence + log_alpha.exp()
+        exposure = shape * maths.exp(-log_relative) / self.mean_rate + years @ age_weights
+        log_mean = maths.log(evidence / exposure * self.horizon_years) + log_growth
+        return log_mean, 1 / evidence + maths.exp(log_alpha)

@@ -3,17 +3,22 @@
 An NB2 count with mean `mu` has variance `mu + alpha * mu**2`. Poisson is the limit as `alpha` goes to 0.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy.optimize
-import torch
 from threadpoolctl import ThreadpoolController
 
 from crimeforecast.errors import CrimeForecastError
+
+if TYPE_CHECKING:  # it takes over a second to load, so only a fit does that
+    import torch
 
 # Under-dispersed counts drive alpha to 0 and all-zero counts to infinity. The lower end is Poisson in effect.
 ALPHA_RANGE = (1e-6, 1e6)
@@ -24,6 +29,8 @@ FLAT_ENOUGH = 0.01
 
 
 def tensor(values: object) -> torch.Tensor:
+    import torch
+
     return torch.from_numpy(np.array(values, dtype=np.float64))
 
 
@@ -38,7 +45,7 @@ def nb2_log_likelihood(counts: torch.Tensor, log_mean: torch.Tensor, alpha: torc
     # The other terms vanish at a count of zero, which most rows have, and lgamma is slow.
     seen = counts.nonzero()[:, 0]
     count, shape = counts[seen], shape[seen] if shape.numel() > 1 else shape
-    ways = torch.lgamma(count + shape) - torch.lgamma(shape) - torch.lgamma(count + 1)
+    ways = (count + shape).lgamma() - shape.lgamma() - (count + 1).lgamma()
     return of_zero.index_add(0, seen, ways - count * _log1p_exp(-log_odds[seen]))
 
 
@@ -84,19 +91,11 @@ def minimise(
     )
 
 
-def fit_alpha(counts: np.ndarray, mean: np.ndarray, weights: np.ndarray) -> float:
-    """The most likely `alpha` for counts whose means, all above zero, are given."""
-    observed, log_mean, shares = tensor(counts), tensor(np.log(mean)), tensor(weights / weights.sum())
-
-    def loss(log_alpha: torch.Tensor) -> torch.Tensor:
-        return -nb2_log_likelihood(observed, log_mean, log_alpha.exp()) @ shares
-
-    return math.exp(minimise(loss, np.zeros(1), *LOG_ALPHA_RANGE)[0])
-
-
 @contextmanager
 def single_threaded() -> Iterator[None]:
     """Sums split among threads round differently, and a result must not depend on the machine's cores."""
+    import torch
+
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -112,4 +111,6 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def _log1p_exp(values: torch.Tensor) -> torch.Tensor:
+    import torch
+
     return torch.nn.functional.softplus(values, threshold=40)

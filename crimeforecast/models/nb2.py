@@ -8,7 +8,6 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-import torch
 from numpy.typing import ArrayLike
 
 from crimeforecast.models.base import Model, Training
@@ -87,6 +86,8 @@ def _fit_standardised(
     non_negative: bool,
     tolerance: float,
 ) -> tuple[np.ndarray, float, float]:
+    import torch
+
     mean = max(weights @ counts, 0.5) / (weights @ exposure)
     # L-BFGS needs far fewer steps on axes along which the loss curves alike, so guess its curvature.
     guess = (counts + mean * exposure) / 2
@@ -192,6 +193,8 @@ class Recalibration:
 
 
 class NB2(Model):
+    libraries = ("torch",)
+
     def fit(self, training: Training) -> Self:
         self.safe = SafePredictors(training.features, training.predictors, training.weights)
         self.highest_seen = (training.counts / training.exposure).max()

@@ -88,6 +88,7 @@ class RiskTerrain(Model):
     """Uses places alone, no past incidents. With no groups of places, it forecasts every cell alike."""
 
     slow = needs_terrain = True
+    libraries = ("torch",)
 
     def fit(self, training: Training) -> Self:
         self.columns = [name for names in training.terrain.values() for name in names]

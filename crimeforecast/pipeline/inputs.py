@@ -7,6 +7,7 @@ import pandas as pd
 import shapely
 
 from crimeforecast.config import Config
+from crimeforecast.digests import digest
 from crimeforecast.features.places import Places
 from crimeforecast.forecasting.assembly import assemble, incidents_of, places_of
 from crimeforecast.forecasting.inputs import Inputs
@@ -28,34 +29,33 @@ def load_grid(store: Store) -> Grid:
 
 
 def load_places(store: Store) -> Places:
-    return places_of(*_places(store))
+    rows = store.relation("ingest/place_shapes").to_arrow_table().to_pandas()
+    return places_of(rows, sorted(row["class"] for row in store.records("private.place_classes")))
 
 
 def load_incidents(config: Config, store: Store, grid: Grid) -> Incidents:
-    return incidents_of(config, grid, _incident_rows(store), load_places(store))
+    versions = [store.fingerprint(f"ingest/{step}") for step in ("incidents", "places")]
+    key = digest(versions, store.records("private.place_classes"), config.area, config.coverage)
+    if key not in store.loaded:
+        store.loaded = {key: incidents_of(config, grid, _incident_rows(store), load_places(store))}
+    return store.loaded[key]
 
 
 def load_inputs(config: Config, store: Store) -> Inputs:
-    grid, (places, classes) = load_grid(store), _places(store)
+    incidents = load_incidents(config, store, load_grid(store))
+    grid = incidents.grid
     people = store.read("cell_demographics").set_index("cell_id").groupby(["role", "name"])["value"]
     districts = store.read("cells").sort_values("cell_id").district.to_numpy(object, na_value=None)
     paths = {each.path for spec in config.forecasts for each in spec.exclude if each.path}
     return assemble(
         config,
-        grid,
-        rows=_incident_rows(store),
-        places=places,
-        classes=classes,
+        incidents,
+        places=load_places(store),
         people=[(role, name, values.reindex(grid.cell_ids).to_numpy()) for (role, name), values in people],
         districts=districts if config.area.districts else None,
         streets=store.query("report/streets"),
         drawn_exclusions={str(path): _polygons(path, grid) for path in paths},
     )
-
-
-def _places(store: Store) -> tuple[pd.DataFrame, list[str]]:
-    rows = store.relation("ingest/place_shapes").to_arrow_table().to_pandas()
-    return rows, sorted(row["class"] for row in store.records("private.place_classes"))
 
 
 def _incident_rows(store: Store) -> pd.DataFrame:

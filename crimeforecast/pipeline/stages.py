@@ -39,11 +39,10 @@ class Options:
     as_of: date | None = None
     mail: bool = True
     tune: bool = False
-    annual: bool = (
-        False  # also re-read history, run slow models, tune, backtest at length, keep a year-end report
-    )
+    annual: bool = False  # also reconcile, run the slow models, tune, backtest at length, keep a report
     unattended: bool = False  # nobody is watching, so a file that goes stale is trouble
     executor: Executor | None = None  # where fits run, instead of `schedule.dask` or this machine
+    load_ahead: bool = False  # worth a process where this one will end with the run, as a command's does
 
 
 def directly(stage: str, forecast: str | None, work: Callable[[], Any]) -> Any:
@@ -59,6 +58,9 @@ def run(config: Config, options: Options | None = None, stage: StageRunner = dir
         _workers(config, options.executor) as workers,
     ):
         _check_forecasts(config)
+        if options.load_ahead:
+            models = [model for spec in config.forecasts for model in Lineup.of(spec).fitted.values()]
+            workers.load_ahead(sorted({name for model in models for name in model.libraries}))
         stage("pull", None, partial(pull, config, store, whole=options.annual))
         with store.transaction():
             note_attendance(store, unattended=options.unattended, replay=options.as_of is not None)

@@ -40,6 +40,7 @@ class Store:
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self.connection = connection
+        self.loaded: dict[object, Any] = {}  # what several stages need, and is slow to load
 
     def execute(self, name: str, /, **parameters: Any) -> duckdb.DuckDBPyConnection:
         """Run a named query."""

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date
 
 import pandas as pd
@@ -8,7 +9,7 @@ from crimeforecast.forecasting.engine import make_forecast
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.forecasting.question import ask
 from crimeforecast.pipeline.inputs import load_inputs
-from crimeforecast.pipeline.lists import load_earlier
+from crimeforecast.pipeline.lists import load_earlier, load_list
 from crimeforecast.store import open_state
 from crimeforecast.workers import Workers
 from tests.support.outputs import City
@@ -31,8 +32,11 @@ def rebrief(city, tmp_path):
 
         def tables(change):
             store.connection.execute(change)
+            store.loaded.clear()
             question = ask(load_inputs(config, store), spec, date(2025, 1, 1), Lineup.of(spec))
-            earlier = load_earlier(store, question, store.records("hotspot_lists")[0]["settings"])
+            [issued] = store.records("hotspot_lists", list_id=1)
+            in_force = load_list(store, question.grid, issued)
+            earlier = replace(load_earlier(store, question, issued["settings"]), in_force=in_force)
             found = make_forecast(question, earlier, cache=cache, workers=Workers()).tables
             return {table: found.get(table, pd.DataFrame()) for table in TABLES}
 
@@ -94,7 +98,7 @@ def test_rows_from_the_as_of_date_on_change_nothing(rebrief):
         INSERT INTO private.place_shapes
         SELECT * REPLACE (DATE '2025-01-01' AS known_on) FROM private.place_shapes""")
     for table in TABLES:
-        pd.testing.assert_frame_equal(before[table], after[table], check_dtype=False)
+        pd.testing.assert_frame_equal(before[table], after[table])
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def test_cron_users_can_have_a_failure_mailed(night):
 def test_workers_end_with_a_killed_parent(tmp_path):
     (tmp_path / "parent.py").write_text(
         "import time\nfrom crimeforecast.workers import Workers\nworkers = Workers()\n"
-        "print(workers.submit(abs, -1).result(), flush=True)\nworkers.submit(time.sleep, 600).result()\n"
+        "print(workers.submit(abs, -1)(), flush=True)\nworkers.submit(time.sleep, 600)()\n"
     )
     parent = start(module="parent", cwd=tmp_path)
     assert parent.stdout.readline() == "1\n"

@@ -107,10 +107,10 @@ def test_a_renamed_forecasts_lists_run_their_course(nights, tmp_path):
     out = shutil.copytree(nights[1].folder, tmp_path / "out")
     town = Town.make(tmp_path, MONTHLY)
     town.edit('name = "all"', 'name = "renamed"')
-    town.incidents = town.incidents[~town.incidents.occurred.between("2024-09-10", "2024-09-25")]
+    town.incidents = town.incidents[~town.incidents.occurred.between("2024-09-20", "2024-10-05")]
     [old] = town.run(out).table("FROM track_record WHERE forecast = 'all'").itertuples()
     assert old.matured
-    assert old.unknown_days == pytest.approx(15, abs=2)
+    assert old.unknown_days == pytest.approx(11, abs=2)
 
 
 def test_naming_a_default_point_takes_it_off_the_list_at_once(tmp_path):

@@ -124,4 +124,4 @@ def test_a_dead_worker_is_a_short_message(config):
         command(config, "run"),
         closing(Workers()) as workers,
     ):
-        workers.submit(os._exit, 1).result()
+        workers.submit(os._exit, 1)()

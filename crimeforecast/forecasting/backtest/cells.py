@@ -1,7 +1,6 @@
 """Each model's forecast of the cells on past dates."""
 
 from collections.abc import Iterator
-from concurrent.futures import Future
 from dataclasses import astuple, replace
 from datetime import date
 from itertools import groupby
@@ -17,7 +16,7 @@ from crimeforecast.models.level import forecast_level
 from crimeforecast.models.training import TrainingSets
 from crimeforecast.periods import MONTH, Duration
 from crimeforecast.progress import progress
-from crimeforecast.workers import JOBS_WORTH_SHARING, MAX_LOCAL_PROCESSES, Workers, started_ahead
+from crimeforecast.workers import JOBS_WORTH_SHARING, MAX_LOCAL_PROCESSES, Job, Workers, started_ahead
 
 # A model trained on a year barely moves in a few weeks, so horizons under a month share a fit this long.
 REFIT = Duration(days=91)
@@ -44,21 +43,21 @@ def cell_forecasts(
         or any(model.own_process for model in models.values())
     )
 
-    def start(as_of: date) -> "tuple[Known, Future[list[FittedModel]] | None]":
+    def start(as_of: date) -> tuple[Known, Job[list[FittedModel]] | None]:
         known = replace(question.known, as_of=as_of)
         if shortage(spec, known.history, as_of):
             return known, None
         training = training_sets.on(known, builder.on(as_of, known))
-        return known, workers.submit(fit_models, models, training, elsewhere=elsewhere)
+        return known, workers.fit(fit_models, models, training, elsewhere=elsewhere)
 
-    fits = started_ahead(map(start, fit_dates), MAX_LOCAL_PROCESSES if elsewhere else 0)
+    fits = started_ahead(map(start, fit_dates), MAX_LOCAL_PROCESSES if elsewhere else int(workers.fits_ahead))
     steps = progress(dates, len(dates) if missing else 0, f"{spec.name}: backtest")
     for fit_date, group in groupby(steps, lambda as_of: _fit_date(question, as_of)):
         first, job = next(fits) if fit_date in fit_dates else (None, None)
         for as_of in group:
             known = first if first and as_of == fit_date else replace(question.known, as_of=as_of)
             if as_of in missing:
-                cache[keys.forecasts(as_of)] = _predict(job.result(), builder, known) if job else {}
+                cache[keys.forecasts(as_of)] = _predict(job(), builder, known) if job else {}
             if arrays := cache[keys.forecasts(as_of)]:
                 yield known, arrays
 

@@ -1,7 +1,6 @@
 """The lists of past dates, fitted by the workers while the next dates are forecast."""
 
 from collections import deque
-from concurrent.futures import Future
 from datetime import date
 
 import numpy as np
@@ -15,7 +14,7 @@ from crimeforecast.hotspots.overlay import cell_shares
 from crimeforecast.hotspots.request import Request
 from crimeforecast.hotspots.selection import Selection, select_hotspots
 from crimeforecast.incidents.known import Known
-from crimeforecast.workers import MAX_LOCAL_PROCESSES, Workers
+from crimeforecast.workers import MAX_LOCAL_PROCESSES, Job, Workers
 
 
 class PastLists:
@@ -26,7 +25,7 @@ class PastLists:
     ) -> None:
         self._question, self._keys, self._cache = question, keys, cache
         self._workers, self._elsewhere = workers, elsewhere
-        self._jobs: deque[tuple[str, Future[Arrays]]] = deque()
+        self._jobs: deque[tuple[str, Job[Arrays]]] = deque()
         self._turns: dict[date, tuple[str, np.ndarray]] = {}
 
     def start(self, turn: date, known: Known, prior: np.ndarray) -> None:
@@ -37,7 +36,8 @@ class PastLists:
         if key not in self._cache:
             request = list_request(self._question, known, prior)
             self._jobs.append((key, self._workers.submit(_select, request, elsewhere=self._elsewhere)))
-        self._wait(MAX_LOCAL_PROCESSES)  # each job holds its incidents, so only a few may be under way
+        # Each job holds its incidents, so only a few may be under way.
+        self._wait(MAX_LOCAL_PROCESSES if self._elsewhere else 0)
 
     def selection(self, turn: date, prior: np.ndarray) -> Selection:
         """The turn's shapes, whose expected counts follow the forecast of the cells under them."""
@@ -54,7 +54,7 @@ class PastLists:
     def _wait(self, left: int) -> None:
         while len(self._jobs) > left:
             key, job = self._jobs.popleft()
-            self._cache[key] = job.result()
+            self._cache[key] = job()
 
 
 def _select(request: Request) -> Arrays:
