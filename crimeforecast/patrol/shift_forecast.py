@@ -8,6 +8,7 @@ from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
+import shapely
 from scipy import sparse
 
 from crimeforecast.config.shifts import Shifts
@@ -56,13 +57,15 @@ class WeekModel:
 
     def shares(self, lists: Sequence[Selection]) -> list[np.ndarray]:
         """For each list, hotspots by slots. Many lists at once cost little more than one."""
-        inside = sparse.vstack([self._inside(each.shapes) for each in lists], format="csr")
-        cells = np.concatenate([each.cells for each in lists])
-        ends = np.cumsum([len(each.cells) for each in lists])
-        own = np.split(week_shares(self.past, inside, cells, self.strengths), ends[:-1])
+        keys = [b"".join(shapely.to_wkb(each.shapes)) for each in lists]
+        distinct = dict(zip(keys, lists, strict=True))  # a backtest keeps its shapes for some weeks
+        inside = sparse.vstack([self._inside(each.shapes) for each in distinct.values()], format="csr")
+        cells = [each.cells for each in distinct.values()]
+        together = week_shares(self.past, inside, np.concatenate(cells), self.strengths)
+        own = dict(zip(distinct, np.split(together, np.cumsum([*map(len, cells)])[:-1]), strict=True))
         return [
-            (1 - CAUTION) * weeks + CAUTION * as_shares((each.expected + 1e-9) @ weeks)
-            for weeks, each in zip(own, lists, strict=True)
+            (1 - CAUTION) * own[key] + CAUTION * as_shares((each.expected + 1e-9) @ own[key])
+            for key, each in zip(keys, lists, strict=True)
         ]
 
     def mean_harm(self, shapes: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -70,7 +73,7 @@ class WeekModel:
         past = self.past
         if self.basis == "no_times":
             return np.ones((len(shapes), len(past.city)))
-        everywhere = as_shares(np.bincount(past.times.label, past.weights()).clip(0))
+        everywhere = as_shares(np.bincount(past.times.label, past.weights).clip(0))
         mix = past.label_counts(self._inside(shapes)) + TYPICAL_INCIDENTS * everywhere
         return (mix * (weights[: len(everywhere)] + 1e-9)) @ past.label_weeks / (mix @ past.label_weeks)
 

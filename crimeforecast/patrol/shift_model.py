@@ -56,14 +56,14 @@ class Past:
     grid: Grid
     shifts: Shifts
 
-    def weights(self, half_life_days: float = HALF_LIFE_DAYS) -> np.ndarray:
-        age = self.day - self.times.day
-        return self.events * (age > 0) * np.exp2(-age.clip(0) / half_life_days)
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return self._decayed(HALF_LIFE_DAYS)
 
     @cached_property
     def city(self) -> np.ndarray:
         """The whole area's week. With few incidents it is close to its weekdays times its shifts."""
-        seen, even = (self.weights() @ self.times.shares).clip(0), slot_minutes(self.shifts)
+        seen, even = (self.weights @ self.times.shares).clip(0).astype(float), slot_minutes(self.shifts)
         padded = (seen + len(seen) * as_shares(even)).reshape(7, -1)
         return as_shares(
             seen + CITY_PRIOR * as_shares(np.outer(padded.sum(axis=1), padded.sum(axis=0)).ravel())
@@ -72,15 +72,15 @@ class Past:
     @cached_property
     def label_weeks(self) -> np.ndarray:
         """Labels by slots: each offence's own week, in the whole area."""
-        return as_shares(sums(self._labels, self.weights(), self.times.shares) + LABEL_PRIOR * self.city)
+        return as_shares(sums(self._labels, self.weights, self.times.shares) + LABEL_PRIOR * self.city)
 
     def label_counts(self, inside: sparse.csr_array) -> np.ndarray:
         """Places by labels."""
-        return (_weighted(inside, self.weights()) @ self._labels.T).toarray().clip(0)
+        return (_weighted(inside, self.weights) @ self._labels.T).toarray().clip(0)
 
     def clues(self, inside: sparse.csr_array, cells: np.ndarray) -> np.ndarray:
         """Places by slots by clues. `inside` is places by incidents, and `cells` has each place's."""
-        times, weights, pools, plain = self.times, self.weights(), _pools(self.shifts), self.city
+        times, weights, pools, plain = self.times, self.weights, _pools(self.shifts), self.city
         in_cells = members(times.cell, len(self.grid))
         used = np.flatnonzero(np.diff(in_cells.indptr))
         in_cells = in_cells[used]
@@ -95,7 +95,7 @@ class Past:
         )
         seen = {
             "own": sums(inside, weights, times.blurred),
-            "recent": sums(inside, self.weights(RECENT_HALF_LIFE_DAYS), times.blurred),
+            "recent": sums(inside, self._decayed(RECENT_HALF_LIFE_DAYS), times.blurred),
             "near": _surroundings(self.grid, cells, NEAR_CELLS)[:, used] @ by_cell,
             "far": _surroundings(self.grid, cells, FAR_CELLS)[:, used] @ by_cell,
             "offences": self.label_counts(inside) @ self.label_weeks / plain * city,
@@ -106,6 +106,10 @@ class Past:
             for whose, days, prior in CLUES
         ]
         return np.log(np.stack(ratios, axis=-1))
+
+    def _decayed(self, half_life_days: float) -> np.ndarray:
+        age = (self.day - self.times.day).astype(np.float32)
+        return self.events.astype(np.float32) * (age > 0) * np.exp2(-age.clip(0) / half_life_days)
 
     @cached_property
     def _labels(self) -> sparse.csr_array:
@@ -119,7 +123,7 @@ def learn_strengths(past: Past) -> np.ndarray:
     in_cells, clues, cities, happened = members(times.cell, len(past.grid)), [], [], []
     for fold in range(1, FOLDS + 1):
         then = replace(past, day=past.day - fold * fold_days)
-        cells = np.argsort(-(in_cells @ then.weights()), kind="stable")[:LEARNING_CELLS]
+        cells = np.argsort(-(in_cells @ then.weights), kind="stable")[:LEARNING_CELLS]
         inside = in_cells[cells]
         held_out = past.events * (times.day >= then.day) * (times.day < then.day + fold_days)
         clues.append(then.clues(inside, cells))

@@ -50,7 +50,7 @@ class WeekTimes:
         first = np.where(timed, start, start // DAY_MINUTES * DAY_MINUTES) % WEEK_MINUTES
         span = np.where(timed, length, (length // DAY_MINUTES + 1) * DAY_MINUTES).clip(1, WEEK_MINUTES)
         sharp, blurred = (
-            ((table[first + span] - table[first]) / span[:, None]).astype(np.float32)
+            (table[first + span] - table[first]) / span[:, None].astype(np.float32)
             for table in _minutes_so_far(shifts)
         )
         again = rows.duplicated(["x", "y", "occurred_at", "reported_at", "count"]).to_numpy()
@@ -113,4 +113,4 @@ def _minutes_so_far(shifts: Shifts) -> tuple[np.ndarray, np.ndarray]:
     for _ in range(2):
         blurred = ndimage.uniform_filter1d(blurred, BLUR_MINUTES, axis=0, mode="wrap")
     first, second = (np.vstack([0 * week[:1], week, week]).cumsum(axis=0) for week in (sharp, blurred))
-    return first, second
+    return first.astype(np.float32), second.astype(np.float32)
