@@ -118,3 +118,26 @@ def test_feed_text_stays_text(page, tmp_path):
     expect(page.locator("#places-key")).to_contain_text(MARKUP)
     expect(page.locator(".leaflet-popup")).to_contain_text("<img", ignore_case=True)
     expect(page.locator("img:not(.leaflet-image-layer)")).to_have_count(0)
+
+
+def test_the_list_can_be_ordered_by_shift(page, st_louis):
+    page.goto((st_louis / "briefing-assault.html").as_uri())
+    ranks = page.locator("#list tbody td:first-child")
+    whole = ranks.all_inner_texts()
+    page.select_option("#shift select", "Fri, night")
+    best = page.locator(".shifts div", has_text="Fri, night").locator("li")
+    assert ranks.all_inner_texts()[:5] == [item.get_attribute("value") for item in best.all()] != whole[:5]
+    page.select_option("#shift select", index=0)
+    assert ranks.all_inner_texts() == whole
+
+
+@pytest.mark.parametrize("minutes", [179, 480])  # the most places on one route, and the most rounds
+def test_a_cars_page_fits_a_phone_and_one_sheet(page, st_louis, minutes):
+    duty = ["--date", "2019-01-04", "--shift", "night", "--cars", 1, "--minutes", minutes]
+    City(st_louis.parents[1]).cli("plan", *duty)
+    [sheet] = st_louis.parent.glob("plans/*/*/car-1.html")
+    page.set_viewport_size({"width": 320, "height": 640})
+    page.goto(sheet.as_uri())
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    for paper in ("Letter", "A4"):
+        assert page.pdf(format=paper).count(b"/Type /Page\n") == 1
