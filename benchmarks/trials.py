@@ -26,7 +26,7 @@ from tests.support.trials import rehearse
 STARTS = (date(2016, 1, 4), date(2017, 7, 3), date(2018, 4, 2), date(2019, 1, 7))
 FORECAST = """\
 offences = ["LARC*"]
-horizon = "1 year"
+horizon = "1 quarter"
 hotspots = 100
 models = ["gamma_poisson"]
 backtest_periods = 1"""

@@ -17,6 +17,7 @@ from crimeforecast.patrol.trials.assignment import UNPAIRED, by_days, by_places,
 from crimeforecast.patrol.trials.counting import Windows
 from crimeforecast.patrol.trials.inference import estimate
 from crimeforecast.patrol.trials.kept import kept_shapes
+from crimeforecast.patrol.trials.power import season
 from crimeforecast.patrol.trials.trial import Design, draw_trial
 from crimeforecast.periods import Period
 from tests.support.trials import planted, rehearse
@@ -177,6 +178,14 @@ def test_an_outage_and_late_reports_are_no_drop_even_if_they_hit_only_patrol_day
     found = analyse(trial, observed).iloc[0]
     assert found.verdict == "unclear" and abs(found.relative_change) < 0.1
     assert [note.split("%")[0] for note in notes(trial, observed)] == ["The data covers 68", "About 85"]
+
+
+def test_a_winter_list_promises_more_for_a_summer_trial():
+    days = pd.date_range("2020-01-01", "2022-12-31")
+    day = ordinals(days.repeat(np.where(days.month.isin([5, 6, 7, 8, 9]), 20, 10)).to_numpy())
+    past = History(Events(day, *np.ones((4, len(day)), int)), date(2020, 1, 1), np.ones(len(days), bool))
+    winter, summer = Period(date(2023, 1, 1), date(2023, 4, 1)), Period(date(2023, 6, 1), date(2023, 9, 1))
+    assert season(past, summer, over=winter) == pytest.approx(2, abs=0.15)
 
 
 def test_kept_shapes_survive_a_new_grid_but_not_an_exclusion():

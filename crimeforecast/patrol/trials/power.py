@@ -1,15 +1,19 @@
 """What a trial could detect, judging by how its hotspots' counts have varied."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from crimeforecast.incidents.history import History
 from crimeforecast.patrol.trials.inference import TAIL
+from crimeforecast.periods import YEAR, Period
 
 WANTED_POWER = 0.8
 LONGEST_WEEKS = 104
 POISSON_INCIDENTS = 20  # a few incidents say little about dispersion, so this many steady ones are added
+SEASON_YEARS, SEASON_MARGIN = 3, timedelta(14)  # a single week of the year is too noisy a guide
 STRETCH_DAYS = 182
 LEAST_DRIFT = 0.02  # no forecast of a place is better than about 15%
 
@@ -54,6 +58,19 @@ class Power:
         """To find it four times in five; None if the longest trial would not."""
         lengths = range(2, LONGEST_WEEKS + 1, 2)
         return next((weeks for weeks in lengths if self.chance(drop, 7 * weeks) >= WANTED_POWER), None)
+
+
+def season(history: History, period: Period, over: Period) -> float:
+    """The area's incidents a day at one time of year, over those at another, in the last few years."""
+    first = max((YEAR.shift(history.until, -SEASON_YEARS) - history.start).days, 0)
+    days = first + np.flatnonzero(history.covered[first:])
+    totals, levels = history.daily_totals()[days], []
+    for each in (period, over):
+        since = (days - (each.start - SEASON_MARGIN - history.start).days) % YEAR.mean_days
+        alike = since < each.days + 2 * SEASON_MARGIN.days
+        # The days of a month at the mean stand in for a season that the history lacks.
+        levels.append((totals[alike].sum() + 30 * totals.mean()) / (alike.sum() + 30))
+    return levels[0] / levels[1] if levels[1] else 1.0
 
 
 def _drift(past: np.ndarray, dispersion: float) -> float:

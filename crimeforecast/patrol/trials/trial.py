@@ -14,7 +14,7 @@ from crimeforecast.incidents.history import History
 from crimeforecast.patrol.trials.assignment import Assignment, by_days, by_places, neighbourhoods
 from crimeforecast.patrol.trials.counting import Windows
 from crimeforecast.patrol.trials.kept import cells_of
-from crimeforecast.patrol.trials.power import LONGEST_WEEKS, Power
+from crimeforecast.patrol.trials.power import LONGEST_WEEKS, Power, season
 from crimeforecast.periods import Period
 
 SHORTEST_DAYS = 14
@@ -117,8 +117,10 @@ def draw_trial(
         ring_rate=(in_rings + EMPTY_RING) / recorded.sum(axis=1).clip(1),
     )
     counts = np.where(recorded > 0.5, inside.spread(len(shapes), past.days), np.nan)
+    listed = Period(hotspots.period_start[0].date(), hotspots.period_end[0].date())
+    countable = (len(inside.count) + 1) / (windows.inside.sum() + 1)
     power = Power.of(
-        np.bincount(neighbourhood, places.rate) * (len(inside.count) + 1) / (windows.inside.sum() + 1),
+        np.bincount(neighbourhood, places.rate) * countable * season(history, design.period, over=listed),
         pd.DataFrame(counts).groupby(neighbourhood).sum(min_count=1).to_numpy(),
         by_places=design.unit == "places",
         sharpness=design.sharpness(inside),
