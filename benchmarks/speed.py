@@ -1,6 +1,6 @@
 """The speed table in docs/speed.md. Whole processes, in turn with their baselines; keep the machine idle.
 
-Usage: python benchmarks/speed.py [raleigh] [nightly] [commands] [scale] [year]
+Usage: python benchmarks/speed.py [raleigh] [commands] [scale] [year]
 """
 
 import os
@@ -59,26 +59,14 @@ def raleigh(folder: Path) -> None:
     )
 
 
-def st_louis_until(folder: Path, day: str) -> Path:
+def st_louis_until(folder: Path, day: str, forecast: str | None = None) -> Path:
     """St. Louis as its file would have stood on a morning."""
-    config, rows = configure(folder, "st_louis"), pd.read_parquet(ST_LOUIS)
+    config, rows = configure(folder, "st_louis", forecast), pd.read_parquet(ST_LOUIS)
     rows[pd.to_datetime(rows.DateOccur, format="%m/%d/%Y %H:%M") < day].to_parquet(
         folder / "incidents.parquet"
     )
     config.write_text(config.read_text().replace(ST_LOUIS.as_posix(), "incidents.parquet"))
     return config
-
-
-def nightly(folder: Path) -> None:
-    first = seconds("run", st_louis_until(folder / "used", "2019-06-10"))
-    used, fresh = (st_louis_until(folder / name, "2019-06-11") for name in ("used", "fresh"))
-    later = seconds("run", used)
-    seconds("run", fresh)
-    same = query(used, "FROM latest_forecast").equals(query(fresh, "FROM latest_forecast"))
-    print(
-        f"first run {first:.1f} s; one more day {later:.1f} s, {later / first:.2f} of it; equals a fresh "
-        f"build: {same}"
-    )
 
 
 def last_year_on_hotspots(config: Path) -> list[object]:
@@ -150,7 +138,7 @@ def year(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (raleigh, nightly, commands, scale, year)}
+    checks = {check.__name__: check for check in (raleigh, commands, scale, year)}
     for name in sys.argv[1:] or checks:
         with tempfile.TemporaryDirectory() as scratch:
             checks[name](Path(scratch))

@@ -19,5 +19,5 @@ def progress(steps: Iterable[Step], total: int, description: str) -> Iterator[St
         return
     for done, step in enumerate(steps, 1):
         yield step
-        if done == total or done % 10 == 0:
+        if total and (done == total or done % 10 == 0):
             log.info("%s: %d of %d", description, done, total)

@@ -49,8 +49,11 @@ def judge_coverage(
             findings += _ruled_level(rows, weight, findings, ruling)
     findings += standing(level_findings(rows, weight, findings))
     findings += _outages(rows, covered, rulings)
-    known = covered & (daily_shares(findings, rows.days) > STRAY_SHARE / 2)
-    return known, sorted(findings, key=lambda finding: finding.period)
+    return known_days(covered, findings, rows.days), sorted(findings, key=lambda finding: finding.period)
+
+
+def known_days(covered: np.ndarray, findings: Sequence[Finding], days: Period) -> np.ndarray:
+    return covered & (daily_shares(findings, days) > STRAY_SHARE / 2)
 
 
 def check_rulings(rulings: Sequence[Ruling], districts: Sequence[str], labels: Sequence[str]) -> None:

@@ -26,6 +26,8 @@ class Known:
     incidents: Incidents
     offences: Selection
     as_of: date
+    # A few weeks earlier. Its desks and closed findings stand, which spares a backtest most judging.
+    settled: "Known | None" = None
 
     @property
     def settings(self) -> object:
@@ -34,7 +36,7 @@ class Known:
 
     @cached_property
     def desks(self) -> Findings:
-        return self.incidents.desks.on(self.as_of)
+        return self.settled.desks if self.settled else self.incidents.desks.on(self.as_of)
 
     @cached_property
     def desk_points(self) -> np.ndarray:
@@ -72,7 +74,14 @@ class Known:
 
     @cached_property
     def history(self) -> History:
-        return self.coverage.of_offences(self._chosen, self._sources(self._counted)).history(self.events)
+        sources, before = self._sources(self._counted), self.settled and self.settled.history
+        if (
+            before
+            and not self.incidents.rulings
+            and all(f.period.end < before.until for f in before.findings)
+        ):
+            return self.coverage.with_findings(self._chosen, sources, before.findings).history(self.events)
+        return self.coverage.of_offences(self._chosen, sources).history(self.events)
 
     @cached_property
     def others(self) -> History:

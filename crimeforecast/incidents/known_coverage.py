@@ -12,7 +12,7 @@ from crimeforecast.incidents.daily import DailyRows
 from crimeforecast.incidents.delays import Delays
 from crimeforecast.incidents.findings import Finding
 from crimeforecast.incidents.history import Events, History
-from crimeforecast.incidents.judgement import judge_coverage, ruled_out
+from crimeforecast.incidents.judgement import judge_coverage, known_days, ruled_out
 from crimeforecast.incidents.offences import classify
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.periods import Period
@@ -73,6 +73,14 @@ class KnownCoverage:
         )
         kept = ~ruled_out(rows, rulings)[rows.chosen & rows.located] if rulings else None
         return Coverage(days=days, covered=covered, findings=tuple(findings), delays=delays, kept=kept)
+
+    def with_findings(
+        self, chosen: np.ndarray, sources: list[str], findings: tuple[Finding, ...]
+    ) -> Coverage:
+        """Of the feed day by day, with conclusions that were drawn before."""
+        feed = self.of_feed(sources)
+        covered = known_days(feed.covered, findings, feed.days)
+        return replace(feed, covered=covered, findings=findings, delays=self.delays(chosen))
 
     def daily_rows(self, chosen: np.ndarray, days: Period, monthly: bool) -> DailyRows:
         day, first = self.rows["day"].to_numpy(), days.start.toordinal()

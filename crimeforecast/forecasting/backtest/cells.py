@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import astuple, replace
 from datetime import date
+from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
@@ -19,7 +20,8 @@ from crimeforecast.progress import progress
 from crimeforecast.workers import JOBS_WORTH_SHARING, MAX_LOCAL_PROCESSES, Job, Workers, started_ahead
 
 # A model trained on a year barely moves in a few weeks, so horizons under a month share a fit this long.
-REFIT = Duration(days=91)
+REFIT = Duration(days=84)
+REJUDGE = Duration(days=28)  # and the judgement of desks, districts and offences this long
 
 
 def cell_forecasts(
@@ -43,19 +45,25 @@ def cell_forecasts(
         or any(model.own_process for model in models.values())
     )
 
-    def start(as_of: date) -> tuple[Known, Job[list[FittedModel]] | None]:
-        known = replace(question.known, as_of=as_of)
+    @lru_cache(maxsize=4)
+    def known_on(as_of: date) -> Known:
+        judged = REJUDGE.calendar_start(as_of)
+        is_shared = judged < as_of and _fit_date(question, as_of) < as_of
+        return replace(question.known, as_of=as_of, settled=known_on(judged) if is_shared else None)
+
+    def start(as_of: date) -> Job[list[FittedModel]] | None:
+        known = known_on(as_of)
         if shortage(spec, known.history, as_of):
-            return known, None
+            return None
         training = training_sets.on(known, builder.on(as_of, known))
-        return known, workers.fit(fit_models, models, training, elsewhere=elsewhere)
+        return workers.fit(fit_models, models, training, elsewhere=elsewhere)
 
     fits = started_ahead(map(start, fit_dates), MAX_LOCAL_PROCESSES if elsewhere else int(workers.fits_ahead))
     steps = progress(dates, len(dates) if missing else 0, f"{spec.name}: backtest")
     for fit_date, group in groupby(steps, lambda as_of: _fit_date(question, as_of)):
-        first, job = next(fits) if fit_date in fit_dates else (None, None)
+        job = next(fits) if fit_date in fit_dates else None
         for as_of in group:
-            known = first if first and as_of == fit_date else replace(question.known, as_of=as_of)
+            known = known_on(as_of)
             if as_of in missing:
                 cache[keys.forecasts(as_of)] = _predict(job(), builder, known) if job else {}
             if arrays := cache[keys.forecasts(as_of)]:
