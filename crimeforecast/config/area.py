@@ -26,7 +26,9 @@ LatLon = tuple[Annotated[float, Field(ge=-90, le=90)], Annotated[float, Field(ge
 class NamedBoundary(Table):
     """A boundary looked up by name in OpenStreetMap."""
 
-    osm: Name
+    osm: Name = Field(
+        description='An administrative area\'s name, as in "Raleigh, North Carolina", or "relation/179052".'
+    )
     land: bool = Field(False, description="Cut the sea out of the boundary, along the coastline.")
     within: tuple[float, float, float, float] | None = Field(
         None, description="Keep only the part inside this box: west, south, east and north, in degrees."
@@ -34,22 +36,43 @@ class NamedBoundary(Table):
 
 
 class Area(Table):
-    name: Name
-    timezone: Annotated[str, AfterValidator(known_zone)]
-    boundary: RelativePath | NamedBoundary
-    buffer: LengthValue = Length(0, "m")
-    districts: RelativePath | None = None
-    district_name: str | None = None
-    streets: RelativePath | None = None
-    crs: str | None = None
-    cell_size: LengthValue = Length(150, "m")
+    name: Name = Field(description="What reports call the area.")
+    timezone: Annotated[str, AfterValidator(known_zone)] = Field(
+        description='The zone of its clocks, such as "America/Chicago".'
+    )
+    boundary: RelativePath | NamedBoundary = Field(
+        description="A file of polygons, which are merged, or a name in OpenStreetMap."
+    )
+    buffer: LengthValue = Field(Length(0, "m"), description="A length to grow the boundary by.")
+    districts: RelativePath | None = Field(
+        None, description="A file of polygons, which replace the incidents' own `district`."
+    )
+    district_name: str | None = Field(
+        None, description="The column that names those districts, if that is not obvious."
+    )
+    streets: RelativePath | None = Field(
+        None,
+        description="A file of lines for maps and bounds, with an optional `name` column, and `major`, "
+        "`highway` or `fclass`.",
+    )
+    crs: str | None = Field(
+        None,
+        description="The projected CRS to work in, which must be true to scale there; by default the "
+        "local UTM zone.",
+    )
+    cell_size: LengthValue = Field(
+        Length(150, "m"),
+        description="The side of a grid cell, from 10 m to 10 km; a hotspot has one cell's area.",
+    )
     default_points: tuple[LatLon, ...] = Field(
         (), description="Positions, as [latitude, longitude], whose incidents must make no hotspot."
     )
     real_points: tuple[LatLon, ...] = Field(
         (), description="Positions that may be listed, though they look like a desk or an institution."
     )
-    simulated: bool = False
+    simulated: bool = Field(
+        False, description="Whether the data is made up, so that reports, mail and lookups say so."
+    )
 
     @property
     def today(self) -> date:

@@ -55,13 +55,24 @@ def _yearly(given: object) -> Recurrence:
 
 
 class Schedule(Table):
-    nightly: Annotated[Recurrence, PlainValidator(_daily), PlainSerializer(str)] = _daily("03:30")
-    annual: Annotated[Recurrence, PlainValidator(_yearly), PlainSerializer(str)] = _yearly("01-15 05:00")
-    overdue_hours: float = Field(default=26, gt=0, le=24 * 400)  # a day can have 25
-    retries: int = Field(default=2, ge=0, le=10)
-    retry_seconds: float = Field(default=60, ge=0, le=3600)
-    dask: str | None = None
-    dask_runs: Literal["fits", "everything"] = "fits"
+    nightly: Annotated[Recurrence, PlainValidator(_daily), PlainSerializer(str)] = Field(
+        default=_daily("03:30"), description="When to pull, retrain, publish and mail, on the area's clock."
+    )
+    annual: Annotated[Recurrence, PlainValidator(_yearly), PlainSerializer(str)] = Field(
+        default=_yearly("01-15 05:00"), description="The month, day and time of the longer yearly job."
+    )
+    # a day can have 25
+    overdue_hours: float = Field(
+        default=26, gt=0, le=24 * 400, description="`status` fails when no run has started for this long."
+    )
+    retries: int = Field(default=2, ge=0, le=10, description="Further tries of a stage that failed.")
+    retry_seconds: float = Field(default=60, ge=0, le=3600, description="The pause before each.")
+    dask: str | None = Field(
+        default=None, description='A Dask scheduler to work on, as in "tcp://scheduler:8786".'
+    )
+    dask_runs: Literal["fits", "everything"] = Field(
+        default="fits", description="Whether that cluster gets the model fits or each whole run."
+    )
 
     @field_validator("dask")
     @classmethod

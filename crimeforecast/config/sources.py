@@ -53,20 +53,32 @@ def database_origin(variable: str) -> str:
 
 
 class Source(Table):
-    name: Name
-    path: RelativePath | None = None
-    url: Annotated[str, AfterValidator(public_url)] | None = None
-    token_env: VariableName | None = None
+    name: Name = Field(description="What reports call the source.")
+    path: RelativePath | None = Field(None, description="A file or a glob.")
+    url: Annotated[str, AfterValidator(public_url)] | None = Field(
+        None, description="In place of `path`, a portal's or a file's address, copied from the browser."
+    )
+    token_env: VariableName | None = Field(
+        None, description="The environment variable that holds the portal's token."
+    )
     database_env: VariableName | None = Field(
         None, description="The environment variable that holds a database's SQLAlchemy URL."
     )
     query: str | None = Field(None, description="The SELECT that gives the rows of `database_env`.")
-    lookback: DurationValue = Duration(days=60)
-    lookback_column: str | None = None
-    layer: str | None = None
-    credit: str | None = None
-    crs: str | None = None
-    where: str | None = None
+    lookback: DurationValue = Field(
+        Duration(days=60), description="How far before the newest rows each pull reads again."
+    )
+    lookback_column: str | None = Field(
+        None, description="The date that picks those rows; by default the first `date` column."
+    )
+    layer: str | None = Field(None, description="The layer, sheet or zipped file to read, or a glob of them.")
+    credit: str | None = Field(None, description="Whom reports thank for the data.")
+    crs: str | None = Field(
+        None, description='The CRS of the coordinates, such as "EPSG:2264"; degrees need none.'
+    )
+    where: str | None = Field(
+        None, description="A DuckDB condition on the source's own columns, which rows must meet."
+    )
 
     def origins(self) -> dict[str, object]:
         """The keys that can say where the rows are; exactly one must be given."""
@@ -97,17 +109,31 @@ class Source(Table):
 
 
 class IncidentSource(Source):
-    date: Strings
-    x: str | None = None
-    y: str | None = None
-    id: str | None = None
-    offence: str | None = None
-    count: str | None = None
-    address: str | None = None
-    district: str | None = None
-    date_format: str | None = None
-    ignore_zone: bool = False  # times marked as UTC are really the local clock's
-    end_date: Strings | None = None
+    date: Strings = Field(
+        description="When it happened: a column, [date, time], or [year, month] and optionally day, hour "
+        "and minute."
+    )
+    x: str | None = Field(
+        None,
+        description="The column of longitude or easting or, without `y`, of both; with neither, the "
+        "file's geometry is used.",
+    )
+    y: str | None = Field(None, description="The column of latitude or northing.")
+    id: str | None = Field(None, description="The column of case numbers, which may repeat.")
+    offence: str | None = Field(None, description="The column that says what happened.")
+    count: str | None = Field(None, description="The column of incidents a row, where -1 retracts one.")
+    address: str | None = Field(
+        None, description="The column from which hotspots are named; house numbers are never shown."
+    )
+    district: str | None = Field(None, description="The column of districts or beats.")
+    date_format: str | None = Field(
+        None,
+        description='A format to try first, such as "%d/%m/%Y"; it also fixes the order of day and month.',
+    )
+    ignore_zone: bool = Field(False, description="Whether times that are marked as UTC are really local.")
+    end_date: Strings | None = Field(
+        None, description="The latest that it can have happened, in the same forms as `date`."
+    )
     reported: Strings | None = Field(
         None, description="When the police learnt of it, in the same forms as `date`."
     )
@@ -115,18 +141,30 @@ class IncidentSource(Source):
         None,
         description="How long it may go without a new row: by default 14 days, or 76 if dated by month.",
     )
-    one_per: Strings | None = None
+    one_per: Strings | None = Field(
+        None, description="The columns that identify a case, which then counts once."
+    )
 
 
 class PlaceSource(Source):
-    osm: bool = False
-    class_: str | None = Field(None, alias="class")
-    classes: Strings | None = None
-    date: Strings | None = None
-    date_format: str | None = None
-    ignore_zone: bool = False  # times marked as UTC are really the local clock's
-    x: str | None = None
-    y: str | None = None
+    osm: bool = Field(False, description="In place of `path`, pull the places from OpenStreetMap.")
+    class_: str | None = Field(
+        None,
+        alias="class",
+        description="The column of each place's class; without it, the source's `name` is the class.",
+    )
+    classes: Strings | None = Field(
+        None, description='The classes to keep; for OpenStreetMap also any tag, as in "shop=alcohol".'
+    )
+    date: Strings | None = Field(
+        None,
+        description="The date of a passing place, such as a pothole, which counts for twelve months from "
+        "then.",
+    )
+    date_format: str | None = Field(None, description="As for incidents.")
+    ignore_zone: bool = Field(False, description="As for incidents.")
+    x: str | None = Field(None, description="As for incidents.")
+    y: str | None = Field(None, description="As for incidents.")
 
     def origins(self) -> dict[str, object]:
         return super().origins() | {"osm": self.osm}
@@ -140,14 +178,26 @@ class PlaceSource(Source):
 class Census(Table):
     """A release of the American Community Survey's five-year estimates, by its last year."""
 
-    year: int = Field(ge=2013, le=2100)  # block groups begin in 2013
+    # block groups begin in 2013
+    year: int = Field(ge=2013, le=2100, description="The last of the American Community Survey's five years.")
 
 
 class DemographicSource(Source):
-    census: Census | None = None
-    predictors: dict[str, str | tuple[str, str]] = Field(default_factory=dict)
-    population: str | None = None
-    groups: dict[str, str] = Field(default_factory=dict)
+    census: Census | None = Field(
+        None, description="In place of `path`, pull US block groups from the Census Bureau."
+    )
+    predictors: dict[str, str | tuple[str, str]] = Field(
+        default_factory=dict,
+        description='A column or a ratio for each predictor, as in `{ income = "income", poverty = '
+        '["poor", "people"] }`.',
+    )
+    population: str | None = Field(
+        None, description="The column that counts residents, for the exposure audit."
+    )
+    groups: dict[str, str] = Field(
+        default_factory=dict,
+        description="The column that counts each group's residents, for the audit and never for a model.",
+    )
 
     def origins(self) -> dict[str, object]:
         return super().origins() | {"census": self.census}

@@ -12,11 +12,27 @@ SHORTEST_M, LONGEST_M = 10, 5000
 
 
 class Terrain(Table):
-    groups: dict[Name, Strings] | None = Field(default=None, max_length=MAX_GROUPS)
-    min_places: int = Field(default=20, ge=1)
-    distances: Lengths = (Length(100, "m"), Length(200, "m"), Length(400, "m"))
-    bandwidths: Lengths = (Length(150, "m"), Length(400, "m"))
-    bands: Literal["nested", "disjoint"] = "nested"
+    groups: dict[Name, Strings] | None = Field(
+        default=None,
+        max_length=MAX_GROUPS,
+        description='Classes of place by group, as in `{ alcohol = ["bar", "pub"] }`; by default each '
+        "class is one.",
+    )
+    min_places: int = Field(
+        default=20, ge=1, description="Without `groups`, the fewest places that make a class a group."
+    )
+    distances: Lengths = Field(
+        default=(Length(100, "m"), Length(200, "m"), Length(400, "m")),
+        description="Each gives a yes or no: a place is this close to the cell's centre.",
+    )
+    bandwidths: Lengths = Field(
+        default=(Length(150, "m"), Length(400, "m")),
+        description="Each gives places a square km, under a Gaussian kernel of this standard deviation.",
+    )
+    bands: Literal["nested", "disjoint"] = Field(
+        default="nested",
+        description="Whether `distances` all start at zero, or each where the last one ends.",
+    )
 
     @field_validator("distances", "bandwidths")
     @classmethod
