@@ -17,7 +17,7 @@ from crimeforecast.config import load_config
 from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Selection
 from crimeforecast.patrol.trials.analysis import Observed
-from crimeforecast.patrol.trials.trial import Design, draw_trial
+from crimeforecast.patrol.trials.trial import TrialDesign, draw_trial
 from crimeforecast.periods import Period
 from crimeforecast.pipeline.inputs import load_grid, load_incidents
 from crimeforecast.store import open_state
@@ -42,7 +42,7 @@ def trials(path, start, seeds):
     offences = Selection.of(config.forecast(None), config.offences)
     before, after = (Known(incidents, offences, day) for day in (start, period.end))
     for unit in ("days", "places"):
-        design = Design(period=period, unit=unit, seed=0, ring_m=150, day_start=config.shifts.starts[0])
+        design = TrialDesign(period=period, unit=unit, seed=0, ring_m=150, day_start=config.shifts.starts[0])
         trial, power = draw_trial(design, hotspots, before.rows, before.history, grid)
         observed = Observed.of(trial, after.rows, after.history, grid, period.end)
         for drop in (0, DROP):

@@ -20,8 +20,8 @@ from crimeforecast.config import Config, load_config
 from crimeforecast.config.schedule import Schedule
 from crimeforecast.errors import CrimeForecastError, InputError
 from crimeforecast.flows.areas import prefect_name
+from crimeforecast.operations.status import has_run_since, read_status
 from crimeforecast.pipeline.commands import describe_failure, failure_mailed
-from crimeforecast.pipeline.status import has_run_since, read_status
 from crimeforecast.store import STATE_FILE, locked, open_state
 
 # The other stages share one transaction, which cannot be undone in part: a second try would repeat rows.

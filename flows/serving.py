@@ -20,7 +20,7 @@ from crimeforecast.flows.annual import annual
 from crimeforecast.flows.areas import prefect_name
 from crimeforecast.flows.local_server import local_server
 from crimeforecast.flows.nightly import nightly
-from crimeforecast.pipeline.status import missed_run, read_status
+from crimeforecast.operations.status import missed_run, read_status
 from crimeforecast.store import STATE_FILE
 
 log = logging.getLogger(__name__)

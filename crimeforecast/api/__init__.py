@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from datetime import date
-from typing import Any
+from typing import Any, TypeAlias
 
 import geopandas as gpd
 
@@ -14,7 +14,7 @@ from crimeforecast.forecasting.engine import backtest_tables, make_forecast
 from crimeforecast.forecasting.inputs import Earlier
 from crimeforecast.workers import Workers
 
-Shapes = gpd.GeoDataFrame | gpd.GeoSeries
+Shapes: TypeAlias = gpd.GeoDataFrame | gpd.GeoSeries
 
 
 def forecast(

@@ -85,7 +85,7 @@ def question_from(
         incidents_of(config, grid, screened.dated_rows(), located),
         places=located,
         people=[column for each in people for column in each.columns],
-        districts=divided and divided.of_cells(grid).to_numpy(zero_copy_only=False),
+        districts=divided.of_cells(grid).to_numpy(zero_copy_only=False) if divided else None,
         streets=None if streets is None else streets_of(_table(streets, "streets"), grid).to_pandas(),
         drawn_exclusions={name: polygons_in(table, grid.crs) for name, table in drawn.items()},
     )
@@ -133,7 +133,8 @@ def _place_tables(places: Any) -> list[tuple[dict, RawTable]]:
 
 def _drawn_exclusions(exclude: Any) -> tuple[dict[str, RawTable], list]:
     """Shapes stand where a configuration names a file."""
-    drawn, listed = {}, []
+    drawn: dict[str, RawTable] = {}
+    listed: list = []
     for each in (
         [exclude] if isinstance(exclude, str | Mapping | gpd.GeoDataFrame | gpd.GeoSeries) else exclude
     ):

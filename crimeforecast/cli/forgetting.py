@@ -44,15 +44,15 @@ def forget(
     Rows chosen by --id or --where stay out when the source sends them again. Others come back if it does.
     """
     from crimeforecast.config import load_config
-    from crimeforecast.incidents.deliveries.forgetting import Request
-    from crimeforecast.pipeline import forget as forgetting
+    from crimeforecast.incidents.deliveries.forgetting import Forgetting
+    from crimeforecast.operations import forget as forgetting
     from crimeforecast.sources.files import read_file
 
     if everything + unused + bool(first or last or file or ids or where) != 1:
         raise InputError(
             "Say what to forget: some of --from, --to, --file, --id and --where; or --all; or --unused."
         )
-    request = Request(
+    request = Forgetting(
         first=first.date() if first else None,
         last=last.date() if last else None,
         file=read_file(file) if file else None,

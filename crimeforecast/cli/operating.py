@@ -46,7 +46,7 @@ def status(
     """
     from crimeforecast.cli.tables import CONTROL_CHARACTERS, print_rows
     from crimeforecast.config import load_config
-    from crimeforecast.pipeline.status import problems, read_status
+    from crimeforecast.operations.status import problems, read_status
 
     config = load_config(config_path, out)
     found, zone, now = read_status(config.out), ZoneInfo(config.area.timezone), datetime.now(UTC)
@@ -107,7 +107,7 @@ def backup(
 ) -> None:
     """Copy all state to one file."""
     from crimeforecast.config import load_config
-    from crimeforecast.pipeline.backup import back_up
+    from crimeforecast.operations.backup import back_up
 
     back_up(load_config(config_path, out).out, file, replace)
     print(f"Wrote {file}. To restore it, put it in an empty output folder as state.duckdb.")

@@ -51,7 +51,7 @@ def start(
 ) -> None:
     """Randomise extra patrols over the list in force."""
     from crimeforecast.config import load_config
-    from crimeforecast.patrol.trials.trial import Design
+    from crimeforecast.patrol.trials.trial import TrialDesign
     from crimeforecast.periods import Period
     from crimeforecast.pipeline import command
     from crimeforecast.pipeline.trials import start_trial
@@ -60,7 +60,7 @@ def start(
     from crimeforecast.store import open_state
 
     loaded = load_config(config, out)
-    design = Design(
+    design = TrialDesign(
         period=Period(start.date(), end.date()),
         unit=by,
         seed=secrets.randbits(32) if seed is None else seed,

@@ -67,8 +67,14 @@ class Config(Table):
     @model_validator(mode="after")
     def _safe_exports(self) -> Self:
         area, names = self.area, [forecast.name for forecast in self.forecasts]
-        files = [*self.sources, *(place for forecast in self.forecasts for place in forecast.exclude)]
-        inputs = [area.boundary, area.districts, area.streets, *(file.path for file in files)]
+        excluded = [place.path for forecast in self.forecasts for place in forecast.exclude]
+        inputs = [
+            area.boundary,
+            area.districts,
+            area.streets,
+            *excluded,
+            *(each.path for each in self.sources),
+        ]
         taken = [path.resolve() for path in inputs if isinstance(path, Path)]
         for export in self.exports:
             path = export.path.resolve()

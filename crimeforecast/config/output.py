@@ -11,7 +11,8 @@ MAP_SUFFIXES = (".geojson", ".gpkg", ".parquet", ".csv")
 
 class Output(Table):
     sql_readers: Name | None = Field(
-        None, description="A Unix group that may query forecasts.duckdb, and so see every incident's address."
+        default=None,
+        description="A Unix group that may query forecasts.duckdb, and so see every incident's address.",
     )
 
 

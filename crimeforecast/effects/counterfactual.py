@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import nnls
 
-from crimeforecast.effects.pasts import Places
+from crimeforecast.effects.pasts import PastPlaces
 
 FEWEST_TO_LEARN_FROM, FEWEST_CONTROLS = 300, 100  # squares a period
 DRIFT = 0.02  # variance over the squared mean; it keeps one very busy square from setting the weights
@@ -20,12 +20,12 @@ FIT_ERROR = 0.03  # what chance in the weights alone does to a zone's total, as 
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Counterfactual:
     """The places of one zone in one period, and what they are compared with."""
 
     period_total: float  # the city's incidents, judging by those outside the areas and their ring
-    own: Places
-    controls: Places
+    own: PastPlaces
+    controls: PastPlaces
     control_rows: np.ndarray  # of the squares that were on offer
     history_days: int
     # All that the regression needs of this period, as the R of its rows' QR: from the squares outside the
@@ -49,17 +49,19 @@ class Comparison:
         return own * change, controls * change
 
 
-def compare(own: Places, elsewhere: Places, untreated: Places, history_days: int) -> Comparison:
+def compare(
+    own: PastPlaces, elsewhere: PastPlaces, untreated: PastPlaces, history_days: int
+) -> Counterfactual:
     period_total = elsewhere.counts.sum() / elsewhere.level.sum()
     control_rows = _alike(own, elsewhere, FEWEST_CONTROLS)
 
-    def lesson(squares: Places) -> np.ndarray:
+    def lesson(squares: PastPlaces) -> np.ndarray:
         examples = squares[_alike(own, squares, FEWEST_TO_LEARN_FROM)]
         rough = examples.level * period_total
         rows = np.column_stack([examples.predictors * period_total, examples.counts])
         return np.asarray(np.linalg.qr(rows / np.sqrt(rough + DRIFT * rough**2)[:, None], mode="r"))
 
-    return Comparison(
+    return Counterfactual(
         period_total=period_total,
         own=own,
         controls=elsewhere[control_rows],
@@ -70,7 +72,7 @@ def compare(own: Places, elsewhere: Places, untreated: Places, history_days: int
     )
 
 
-def learn(comparison: Comparison, others: list[Comparison]) -> np.ndarray:
+def learn(comparison: Counterfactual, others: list[Counterfactual]) -> np.ndarray:
     """The weight of each predictor, by non-negative least squares over this period and others.
 
     A short record is believed less than a long one, so periods with a history of like length count for more.
@@ -83,7 +85,7 @@ def learn(comparison: Comparison, others: list[Comparison]) -> np.ndarray:
     return nnls(rows[:, :-1], rows[:, -1], maxiter=1000)[0]
 
 
-def _alike(own: Places, squares: Places, fewest: int) -> np.ndarray:
+def _alike(own: PastPlaces, squares: PastPlaces, fewest: int) -> np.ndarray:
     """The squares whose ranks lie around those of the places that hold most of the zone's incidents."""
     order = squares.busiest_first
     ranks = np.searchsorted(-squares.level[order], -own.level / np.maximum(own.size, 0.5))

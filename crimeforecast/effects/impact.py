@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.effects.change import Change, change_in, textbook_change
-from crimeforecast.effects.counterfactual import Comparison, compare, learn
-from crimeforecast.effects.pasts import LOOK_BACK_MONTHS, Places, Tally
+from crimeforecast.effects.counterfactual import Counterfactual, compare, learn
+from crimeforecast.effects.pasts import LOOK_BACK_MONTHS, PastPlaces, Tally
 from crimeforecast.effects.self_test import Outcome, calibrate, earlier_periods
 from crimeforecast.effects.stand_ins import Picking
 from crimeforecast.effects.textbook import earlier_period, textbook_test
@@ -24,7 +24,7 @@ MIN_BASELINE_DAYS = 90
 MIN_POOL = 30
 MIN_POOL_INCIDENTS = 20
 
-Round = dict[str, Comparison]  # one period's, by role
+Round = dict[str, Counterfactual]  # one period's, by role
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ def _check_days(history: History, period: Period, days: int, baseline_days: int)
         )
 
 
-def _check_counts(treated: Places, pool: Places, baseline: Period) -> None:
+def _check_counts(treated: PastPlaces, pool: PastPlaces, baseline: Period) -> None:
     if not _is_enough(pool):
         raise InputError(
             "Too little is left to compare with: outside the treated areas and their ring lie "
@@ -128,13 +128,13 @@ def _check_counts(treated: Places, pool: Places, baseline: Period) -> None:
         )
 
 
-def _is_enough(pool: Places) -> bool:
+def _is_enough(pool: PastPlaces) -> bool:
     return (
         len(pool.counts) >= MIN_POOL and min(pool.counts.sum(), pool.past[:, -1].sum()) >= MIN_POOL_INCIDENTS
     )
 
 
-def _round(places: Places, role: np.ndarray, untreated: Places, history_days: int) -> Round:
+def _round(places: PastPlaces, role: np.ndarray, untreated: PastPlaces, history_days: int) -> Round:
     elsewhere = places[role == CONTROL]
     return {
         zone: compare(places[role == code], elsewhere, untreated, history_days)

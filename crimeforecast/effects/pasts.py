@@ -21,7 +21,7 @@ BLOCK_M = 1000  # places this close are taken to rise and fall together
 
 
 @dataclass(frozen=True)
-class Places:
+class PastPlaces:
     """Arrays hold one row a place."""
 
     past: np.ndarray  # counts in each look-back
@@ -35,8 +35,8 @@ class Places:
     def busiest_first(self) -> np.ndarray:
         return np.argsort(-self.level, kind="stable")
 
-    def __getitem__(self, rows: np.ndarray) -> "Places":
-        return Places(*(getattr(self, field.name)[rows] for field in fields(self)))
+    def __getitem__(self, rows: np.ndarray) -> "PastPlaces":
+        return PastPlaces(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 
 class Tally:
@@ -58,12 +58,12 @@ class Tally:
     def counts(self, period: Period) -> np.ndarray:
         return np.maximum(self._places @ self._during(period), 0)
 
-    def places(self, period: Period) -> Places:
+    def places(self, period: Period) -> PastPlaces:
         return self._describe(
             self._places, period, self.zones.square, self.zones.size, ring=self.zones.role == RING
         )
 
-    def squares(self, period: Period) -> Places:
+    def squares(self, period: Period) -> PastPlaces:
         squares = self.zones.squares
         return self._describe(
             self._squares,
@@ -78,7 +78,7 @@ class Tally:
 
     def _describe(
         self, by_day: csr_array, period: Period, square: np.ndarray, size: np.ndarray, ring: np.ndarray
-    ) -> Places:
+    ) -> PastPlaces:
         age = period.start.toordinal() - self._days
         same_season = (age <= SEASON_YEARS * YEAR_DAYS + 1) & (-age % YEAR_DAYS < period.days)
         decay = 0.5 ** (age.clip(0)[:, None] / HALF_LIVES_DAYS)
@@ -108,7 +108,7 @@ class Tally:
         ground = np.column_stack([*around, np.full(len(size), 1 / len(squares))]) * size[:, None]
         look_backs = [Period(MONTH.shift(period.start, -back), period.start) for back in LOOK_BACK_MONTHS]
         counted = by_day @ np.column_stack([self._during(each) for each in (*look_backs, period)])
-        return Places(
+        return PastPlaces(
             past=counted[:, :-1].clip(0),
             predictors=np.column_stack([shares * believed[:, None], lasting * (1 - believed), doubt, ground]),
             level=0.4 * (months + year) + 0.2 * ground.mean(axis=1),

@@ -6,7 +6,7 @@ from datetime import timedelta
 import numpy as np
 from scipy.optimize import nnls
 
-from crimeforecast.effects.pasts import Places
+from crimeforecast.effects.pasts import PastPlaces
 from crimeforecast.incidents.history import History
 from crimeforecast.periods import Period
 
@@ -28,7 +28,9 @@ class Outcome:
     shared_variance: float = 0  # relative, of the errors that all blocks have in common
 
     @classmethod
-    def of(cls, places: list[Places], expected: list[np.ndarray], shared_variance: float = 0) -> "Outcome":
+    def of(
+        cls, places: list[PastPlaces], expected: list[np.ndarray], shared_variance: float = 0
+    ) -> "Outcome":
         block = np.unique(np.concatenate([each.blocks for each in places]), return_inverse=True)[1]
         observed = np.concatenate([each.counts for each in places])
         return cls(

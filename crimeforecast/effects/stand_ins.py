@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from crimeforecast.effects.pasts import LOOK_BACK_MONTHS, Places
+from crimeforecast.effects.pasts import LOOK_BACK_MONTHS, PastPlaces
 from crimeforecast.effects.zones import CONTROL, RING, TREATED, Zones
 
 
@@ -21,7 +21,7 @@ class Picking:
     tilings: list[tuple[np.ndarray, np.ndarray]]  # for each size of area: each square's tile, and the ranks
 
     @classmethod
-    def of(cls, zones: Zones, treated: Places, squares: Places) -> "Picking":
+    def of(cls, zones: Zones, treated: PastPlaces, squares: PastPlaces) -> "Picking":
         size = np.bincount(zones.area, treated.size)
         sides = np.maximum(np.sqrt(size).round(), 1)
         tiles = {side: zones.squares.blocks(side * zones.squares.size_m) for side in np.unique(sides)}
@@ -42,7 +42,7 @@ class Picking:
     def months(self) -> int:
         return LOOK_BACK_MONTHS[self.look_back]
 
-    def roles(self, squares: Places) -> np.ndarray:
+    def roles(self, squares: PastPlaces) -> np.ndarray:
         """For each square, whether it stands in for the treated areas or their ring, or is a control."""
         grid = self.zones.squares
         picked = np.zeros(len(grid), dtype=bool)

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import numpy as np
 
-from crimeforecast.effects.pasts import Places
+from crimeforecast.effects.pasts import PastPlaces
 from crimeforecast.effects.zones import CONTROL, RING, TREATED
 from crimeforecast.errors import InputError
 from crimeforecast.incidents.history import History
@@ -21,7 +21,7 @@ def weighted_displacement_difference(
     return float((counts[:, 1] - counts[:, 0]) @ [1, -1, 1, -1]), math.sqrt(counts.sum())
 
 
-def textbook_test(role: np.ndarray, places: Places, before: np.ndarray) -> tuple[float, float]:
+def textbook_test(role: np.ndarray, places: PastPlaces, before: np.ndarray) -> tuple[float, float]:
     """`before` has each place's count in the earlier period."""
     pool, pairs = np.flatnonzero(role == CONTROL), []
     for zone in (TREATED, RING):

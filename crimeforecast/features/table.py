@@ -41,13 +41,13 @@ class Layout:
     def smoother(self) -> rates.CellSmoother:
         return rates.CellSmoother(self.grid)
 
-    def places_before(self, day: date) -> pd.DataFrame:
-        return self.places.table[~(self.places.table.known_on >= pd.Timestamp(day))]
+    def places_before(self, as_of: date) -> pd.DataFrame:
+        return self.places.table[~(self.places.table.known_on >= pd.Timestamp(as_of))]
 
-    def place_counts(self, day: date) -> pd.DataFrame:
+    def place_counts(self, as_of: date) -> pd.DataFrame:
         """Without the classes that first appear later, since even an empty column can sway a model."""
-        later = set(self.places.table["class"].unique()) - set(self.places_before(day)["class"].unique())
-        return self.places.counts(self.grid, day).drop(columns=list(later), errors="ignore")
+        later = set(self.places.table["class"].unique()) - set(self.places_before(as_of)["class"].unique())
+        return self.places.counts(self.grid, as_of).drop(columns=list(later), errors="ignore")
 
 
 class FeatureBuilder:
@@ -58,16 +58,16 @@ class FeatureBuilder:
         self.layout, self.spec, self.with_terrain = layout, spec, with_terrain
         self._nearness: dict[date | None, tuple[pd.DataFrame, dict[str, tuple[str, ...]]]] = {}
 
-    def on(self, day: date, known: Known) -> Features:
-        history, others = known.history.before(day), known.others.before(day)
+    def on(self, as_of: date, known: Known) -> Features:
+        history, others = known.history.before(as_of), known.others.before(as_of)
         grid, smoother = self.layout.grid, self.layout.smoother
-        bands = rates.Bands(history, day, len(grid))
+        bands = rates.Bands(history, as_of, len(grid))
         own, study = rates.own_rates(bands), self.spec.features == "study"
-        blocks = [dict(self.layout.place_counts(day).items()), self._position, self._demographics]
+        blocks = [dict(self.layout.place_counts(as_of).items()), self._position, self._demographics]
         extras = rates.model_inputs(bands, smoother)
         terrain: dict[str, tuple[str, ...]] = {}
         if not study or self.with_terrain:
-            measures, terrain = self._nearness_on(day)
+            measures, terrain = self._nearness_on(as_of)
             extras |= dict(measures.items())
         if study:
             blocks.append({name: own[name] for name in rates.STUDY_LAGS})
@@ -75,7 +75,7 @@ class FeatureBuilder:
             blocks += [own, rates.surrounding_rates(bands, smoother), {"cell_area": smoother.size}]
             blocks.append({name: measures[name] for name in density_columns(terrain)})
             if others.events.day.size:
-                blocks.append(rates.other_offence_rates(rates.Bands(others, day, len(grid)), smoother))
+                blocks.append(rates.other_offence_rates(rates.Bands(others, as_of, len(grid)), smoother))
         columns = _merged(blocks)
         table = pd.DataFrame(
             {name: np.asarray(values, float) for name, values in (columns | extras).items()},
@@ -94,9 +94,9 @@ class FeatureBuilder:
         known = self.layout.demographics.dropna(axis="columns", how="all")
         return dict(known.fillna(known.median()).items())
 
-    def _nearness_on(self, day: date) -> tuple[pd.DataFrame, dict[str, tuple[str, ...]]]:
+    def _nearness_on(self, as_of: date) -> tuple[pd.DataFrame, dict[str, tuple[str, ...]]]:
         """Measured once, or once a month where places are dated, since it is slow and changes slowly."""
-        month = day.replace(day=1)
+        month = as_of.replace(day=1)
         key = month if self.layout.places.table.known_on.notna().any() else None
         if key not in self._nearness:
             current = self.layout.places.table[self.layout.places.known(month)]

@@ -12,7 +12,7 @@ from crimeforecast.features.table import Layout
 from crimeforecast.forecasting.inputs import Inputs
 from crimeforecast.grid import Grid
 from crimeforecast.hotspots.streets import Streets
-from crimeforecast.incidents.desks import Hints
+from crimeforecast.incidents.desks import DeskHints
 from crimeforecast.incidents.table import Incidents
 
 
@@ -62,7 +62,7 @@ def places_of(rows: pd.DataFrame, classes: list[str]) -> Places:
 def incidents_of(config: Config, grid: Grid, rows: pd.DataFrame, places: Places) -> Incidents:
     area = config.area
     lasting = places.table[places.table["known_on"].isna()]  # a dated place is an event, such as a pothole
-    hints = Hints(
+    hints = DeskHints(
         places=lasting[["class", "name", "geometry"]].reset_index(drop=True),
         default_points=area.default_points,
         real_points=area.real_points,

@@ -23,7 +23,7 @@ RECENT_DAYS = (365, 90)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Hints:
+class DeskHints:
     """What is known besides the rows. Positions are latitude and longitude."""
 
     places: pd.DataFrame | None = None  # class, name, and geometry in the grid's CRS
@@ -42,7 +42,7 @@ class Hints:
 
 
 @dataclass(frozen=True, eq=False)
-class Site:
+class FlaggedSite:
     """`kind` is one of `INSTITUTIONS`, or `DESK`, `PLACEHOLDER`, `LISTED` or `BUSY`."""
 
     kind: str
@@ -53,7 +53,7 @@ class Site:
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    sites: list[Site]  # no two share a point
+    sites: list[FlaggedSite]  # no two share a point
     _rows: PointRows
     _known: np.ndarray
     _counts: np.ndarray  # of the known rows at each point
@@ -78,7 +78,7 @@ class Findings:
         busiest = [site.points[self._counts[site.points].argmax()] for site in sites]
         return self._rows.centres[[point for point in busiest if self._counts[point] >= MIN_ROWS]]
 
-    def rows_at(self, site: Site) -> pd.DataFrame:
+    def rows_at(self, site: FlaggedSite) -> pd.DataFrame:
         """The rows that were known there."""
         return self._rows.rows.iloc[self._rows.located[self._on_sites[np.isin(self._points, site.points)]]]
 
@@ -95,7 +95,7 @@ class Findings:
 class Desks:
     """Prepared once from the rows of `Incidents`, and then asked about any number of dates."""
 
-    def __init__(self, rows: pd.DataFrame, grid: Grid, hints: Hints) -> None:
+    def __init__(self, rows: pd.DataFrame, grid: Grid, hints: DeskHints) -> None:
         self._rows = PointRows(rows, grid)
         self._day, self._reported = self._rows.column("day"), self._rows.column("reported_day")
         self._institutions = (
@@ -114,32 +114,32 @@ class Desks:
             points = [point for point in site.points if counts[point] and point not in barred]
             # What is left of a site that was already found, or declared real, is no new one.
             if counts[points].sum() * 2 > counts[site.points].sum():
-                sites.append(Site(site.kind, site.evidence, np.array(points), site.name))
+                sites.append(FlaggedSite(site.kind, site.evidence, np.array(points), site.name))
                 taken.update(points)
         return Findings(sites, self._rows, known, counts)
 
-    def _suspects(self, known: np.ndarray, counts: np.ndarray) -> Iterator[Site]:
+    def _suspects(self, known: np.ndarray, counts: np.ndarray) -> Iterator[FlaggedSite]:
         """The surest first."""
         if not len(known):
             return
         if self._institutions and not stands_for_cells(self._rows, counts):
             shoplifting = self._rows.per_point(known[self._rows.shoplifting[known]])
             for place in self._institutions:
-                yield Site(
+                yield FlaggedSite(
                     place.kind, f"it is at a {place.kind}", place.points(counts, shoplifting), place.name
                 )
         yield from self._by_address(known, counts)
         for points in self._listed:
-            yield Site(LISTED, "it is listed in area.default_points", points)
+            yield FlaggedSite(LISTED, "it is listed in area.default_points", points)
         # A stray date in the future is not where the recent rows end.
         days = self._day[known]
         last = days[-1 - len(days) // 1000]
         starts = sorted({0, *np.searchsorted(days, [last - span for span in RECENT_DAYS])})
         found = [finding for start in starts for finding in Piles(self._rows, known[start:]).findings()]
         for point, kind, evidence in sorted(found, key=lambda finding: finding[1] == BUSY):
-            yield Site(kind, evidence, self._same_door(point))
+            yield FlaggedSite(kind, evidence, self._same_door(point))
 
-    def _by_address(self, known: np.ndarray, counts: np.ndarray) -> Iterator[Site]:
+    def _by_address(self, known: np.ndarray, counts: np.ndarray) -> Iterator[FlaggedSite]:
         def mostly(entries: np.ndarray) -> np.ndarray:
             # Where most rows say the same, it tells nothing of any one point.
             if len(entries) * 2 > len(known):
@@ -148,11 +148,13 @@ class Desks:
             return points[(saying >= FEWEST_ROWS) & (saying * 2 > counts[points])]
 
         for point in mostly(known[self._rows.not_known[known]]):
-            yield Site(PLACEHOLDER, "its address says that the place is not known", self._same_door(point))
+            yield FlaggedSite(
+                PLACEHOLDER, "its address says that the place is not known", self._same_door(point)
+            )
         named = known[self._rows.institution[known] >= 0]
         for code, kind in enumerate(INSTITUTIONS):
             for point in mostly(named[self._rows.institution[named] == code]):
-                yield Site(kind, f"its address is that of a {kind}", self._same_door(point))
+                yield FlaggedSite(kind, f"its address is that of a {kind}", self._same_door(point))
 
     def _same_door(self, point: int) -> np.ndarray:
         """Rounding can part positions that all but coincide."""

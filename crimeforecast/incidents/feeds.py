@@ -63,13 +63,13 @@ class Feeds:
         """Whether most rows of any of these sources give only their month."""
         return any(source in self._monthly_sources for source in sources)
 
-    def covered(self, sources: list[str], before: date, delays: Delays | None = None) -> np.ndarray:
-        """One entry a day from `start`, judged only by rows that were known before `before`."""
-        before = before.replace(day=1) if self.monthly(sources) else before
-        if before <= self.start or not sources:
+    def covered(self, sources: list[str], as_of: date, delays: Delays | None = None) -> np.ndarray:
+        """One entry a day from `start`, judged only by rows that were known before `as_of`."""
+        as_of = as_of.replace(day=1) if self.monthly(sources) else as_of
+        if as_of <= self.start or not sources:
             return np.zeros(1, dtype=bool)
-        rows = [self._rows(source, before) for source in self._with_their_series(sources, before)]
-        reported = delays.daily_shares(Period(self.start, before)) if delays else None
+        rows = [self._rows(source, as_of) for source in self._with_their_series(sources, as_of)]
+        reported = delays.daily_shares(Period(self.start, as_of)) if delays else None
         covered = jointly_covered(rows, reported)
         if self.monthly(sources) and covered.any():
             self._drop_partial_month(np.sum(rows, axis=0), covered)
@@ -102,15 +102,15 @@ class Feeds:
         shares = (days.rows * days.monthly).groupby(days.source).sum() / days.rows.groupby(days.source).sum()
         return set(shares.index[shares > 0.5])
 
-    def _spans(self, before: date) -> dict[str, tuple[int, int]]:
-        spans = {source: span(self._rows(source, before)) for source in self.ends}
+    def _spans(self, as_of: date) -> dict[str, tuple[int, int]]:
+        spans = {source: span(self._rows(source, as_of)) for source in self.ends}
         return {source: days for source, days in spans.items() if days}
 
-    def _with_their_series(self, sources: list[str], before: date) -> list[str]:
+    def _with_their_series(self, sources: list[str], as_of: date) -> list[str]:
         """A year's layer with no incident of a rare offence still shows that there was none."""
         if len(sources) == len(self.ends):
             return sources
-        spans = self._spans(before)
+        spans = self._spans(as_of)
         own = [spans[source] for source in sources if source in spans]
         apart = [
             name
@@ -130,10 +130,10 @@ class Feeds:
             if seen < min(0.8 * due, due - 4 * np.sqrt(due)):
                 covered[first:] = False
 
-    def _rows(self, source: str, before: date) -> np.ndarray:
+    def _rows(self, source: str, as_of: date) -> np.ndarray:
         day, reported, rows = self._by_source.get(source, np.zeros((3, 0), int))
-        known = (day < before.toordinal()) & (reported < before.toordinal())
-        return np.bincount(day[known] - self.start.toordinal(), rows[known], (before - self.start).days)
+        known = (day < as_of.toordinal()) & (reported < as_of.toordinal())
+        return np.bincount(day[known] - self.start.toordinal(), rows[known], (as_of - self.start).days)
 
     @cached_property
     def _by_source(self) -> dict[str, tuple[np.ndarray, ...]]:

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass, fields, replace
 from datetime import date
-from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from crimeforecast.digests import digest
 from crimeforecast.incidents.delays import Delays
@@ -30,8 +28,8 @@ class Events:
         columns = (getattr(self, field.name) for field in fields(self))
         return Events(*(column if column is None else column[rows] for column in columns))  # type: ignore[arg-type]
 
-    def reported_before(self, day: date) -> "Events":
-        if self.reported is None or (known := self.reported < day.toordinal()).all():
+    def reported_before(self, as_of: date) -> "Events":
+        if self.reported is None or (known := self.reported < as_of.toordinal()).all():
             return self
         return self[known]
 
@@ -46,18 +44,8 @@ class Events:
         """Net counts. A retraction whose report is elsewhere cannot take a cell below zero."""
         return np.maximum(np.bincount(self.cell, self.count, cells), 0.0)
 
-    def checksum_before(self, day: date) -> int:
-        return int(self._running_checksum[self._rows_before(day)])
-
     def _rows_before(self, day: date) -> int:
         return int(np.searchsorted(self.day, self.day.dtype.type(day.toordinal())))
-
-    @cached_property
-    def _running_checksum(self) -> np.ndarray:
-        hashes = pd.util.hash_pandas_object(
-            pd.DataFrame({"day": self.day, "x": self.x, "y": self.y, "count": self.count}), index=False
-        )
-        return np.concatenate([np.zeros(1, np.uint64), np.cumsum(hashes.to_numpy())])
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,14 +66,14 @@ class History:
         events = events.during(Period(start, date.fromordinal(start.toordinal() + len(covered))))
         return cls(events[covered[events.day - start.toordinal()]], start, covered)
 
-    def before(self, day: date) -> "History":
+    def before(self, as_of: date) -> "History":
         """What had happened, and had been reported, before a day."""
-        period = Period(self.start, max(day, self.start))
+        period = Period(self.start, max(as_of, self.start))
         return replace(
             self,
-            events=self.events.during(period).reported_before(day),
+            events=self.events.during(period).reported_before(as_of),
             covered=self.covered[: period.days],
-            delays=self.delays and self.delays.before(day),
+            delays=self.delays and self.delays.before(as_of),
         )
 
     def covered_days(self, period: Period) -> int:

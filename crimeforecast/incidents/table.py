@@ -10,7 +10,7 @@ import pandas as pd
 from crimeforecast.config.coverage import Ruling
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.cases import with_every_label
-from crimeforecast.incidents.desks import Desks, Hints
+from crimeforecast.incidents.desks import DeskHints, Desks
 from crimeforecast.incidents.feeds import Feeds, ordinals
 from crimeforecast.incidents.judgement import check_rulings
 
@@ -32,11 +32,11 @@ class Incidents:
     hashes: np.ndarray  # of each row, so that a sum tells whether some rows have changed
     today: date
     grid: Grid
-    hints: Hints  # of which points are desks
+    hints: DeskHints  # of which points are desks
     rulings: tuple[Ruling, ...] = ()  # what the user says of the feeds' coverage
 
     @classmethod
-    def of(cls, table: pd.DataFrame, grid: Grid, today: date, hints: Hints | None = None) -> "Incidents":
+    def of(cls, table: pd.DataFrame, grid: Grid, today: date, hints: DeskHints | None = None) -> "Incidents":
         """From rows with a `cell_id`. Their order changes nothing."""
         cell_ids = table["cell_id"].to_numpy(np.int64, na_value=0)
         columns = (
@@ -54,7 +54,7 @@ class Incidents:
         rows["day"] = _days(rows)
         rows["reported_day"] = _reported_days(rows, today)
         order = np.argsort(rows["day"].to_numpy(np.uint64) << np.uint64(42) | hashes >> np.uint64(22))
-        return cls(rows.take(order).reset_index(drop=True), hashes[order], today, grid, hints or Hints())
+        return cls(rows.take(order).reset_index(drop=True), hashes[order], today, grid, hints or DeskHints())
 
     def ruled(self, rulings: tuple[Ruling, ...]) -> "Incidents":
         """With what the user says of coverage. Raises `InputError` if that names what the rows do not."""

@@ -13,7 +13,7 @@ NEGATIONS = (" not", " non", " except", " excluding", " other than")
 
 
 @dataclass(frozen=True)
-class Rule:
+class Wording:
     """Each phrase is padded like a label's text, so that matching is a search for a substring."""
 
     phrases: tuple[str, ...]
@@ -21,7 +21,7 @@ class Rule:
     unless: tuple[str, ...]
 
     @classmethod
-    def read(cls, table: dict[str, str]) -> "Rule":
+    def read(cls, table: dict[str, str]) -> "Wording":
         def padded(key: str, before: str = "", after: str = "") -> tuple[str, ...]:
             phrases = (f" {before}{phrase}{after} " for phrase in _listed(table.get(key, "")))
             return tuple(phrase.removesuffix("* ") for phrase in phrases)
@@ -42,8 +42,8 @@ class Rule:
 
 class Vocabulary:
     def __init__(self, tables: dict) -> None:
-        self.rules = [(table["category"], Rule.read(table)) for table in tables["rule"]]
-        self.domestic = Rule.read(tables["domestic"])
+        self.rules = [(table["category"], Wording.read(table)) for table in tables["rule"]]
+        self.domestic = Wording.read(tables["domestic"])
         self.codes = {code: name for name, codes in tables["codes"].items() for code in _listed(codes)}
         self._standard_words = list(tables["spellings"])
         groups = ("|".join(_listed(others)).replace("*", r"\w*") for others in tables["spellings"].values())

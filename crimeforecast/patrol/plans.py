@@ -26,7 +26,7 @@ SHUFFLES, SHUFFLE_MINUTES = 30, 2  # tries at another order, and the extra drivi
 
 
 @dataclass(frozen=True, eq=False)
-class Places:
+class PlannedPlaces:
     """The hotspots that a plan chooses from. Arrays hold one entry a hotspot."""
 
     ids: np.ndarray
@@ -34,8 +34,8 @@ class Places:
     worth: np.ndarray  # the incidents, or the harm, expected in the shift
     districts: np.ndarray  # any values; a car stays among equal ones
 
-    def __getitem__(self, rows: np.ndarray) -> "Places":
-        return Places(self.ids[rows], self.xy_m[rows], self.worth[rows], self.districts[rows])
+    def __getitem__(self, rows: np.ndarray) -> "PlannedPlaces":
+        return PlannedPlaces(self.ids[rows], self.xy_m[rows], self.worth[rows], self.districts[rows])
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def resting(ids: np.ndarray, day: date) -> np.ndarray:
 
 
 def plan_stops(
-    places: Places,
+    places: PlannedPlaces,
     duty: Duty,
     *,
     closed: Collection[int] = (),
@@ -129,7 +129,7 @@ def plan_stops(
     return stops
 
 
-def travel_minutes(places: Places, between_districts: int) -> np.ndarray:
+def travel_minutes(places: PlannedPlaces, between_districts: int) -> np.ndarray:
     """Whole minutes, estimated from the straight line."""
     position = places.xy_m @ np.array([1, 1j])
     minutes = np.ceil(np.abs(position[:, None] - position) * DETOUR * 60 / (1000 * SPEED_KMH)).astype(int)

@@ -5,16 +5,14 @@ import math
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from datetime import date, datetime, timedelta
-from typing import Any
 
 import numpy as np
 
 from crimeforecast.config.shifts import Shifts
 from crimeforecast.errors import InputError, suggest
 from crimeforecast.patrol.clock import shift_day
-from crimeforecast.patrol.plans import Duty, Places, Stop, plan_stops, resting
+from crimeforecast.patrol.plans import Duty, PlannedPlaces, Stop, plan_stops, resting
 
-Row = dict[str, Any]
 DEGREE_M = 111_195  # of latitude
 BEST_SHIFTS, MOST_NAMED = 5, 5
 SPARE_MINUTES = 10  # fewer unused minutes are not worth a mention
@@ -22,8 +20,8 @@ SPARE_MINUTES = 10  # fewer unused minutes are not worth a mention
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ListInForce:
-    issued: Row  # of `hotspot_lists`
-    hotspots: list[Row]  # with `expected` and `harm` as lists: an entry for each shift of the week
+    issued: dict  # of `hotspot_lists`
+    hotspots: list[dict]  # with `expected` and `harm` as lists: an entry for each shift of the week
     shifts: Shifts
     basis: str  # as in the view `shifts`
     by_hour: np.ndarray | None
@@ -60,8 +58,8 @@ class ListInForce:
 
 @dataclass(frozen=True)
 class Plan:
-    about: Row  # its row of `plans`
-    stops: list[Row]  # as in `plan_stops`
+    about: dict  # its row of `plans`
+    stops: list[dict]  # as in `plan_stops`
 
 
 def make_plan(
@@ -80,7 +78,7 @@ def make_plan(
     rows = {row["hotspot_id"]: row for row in listed.hotspots if district in (None, row["district"])}
     weeks = np.array([row["expected"] if row["harm"][0] is None else row["harm"] for row in rows.values()])
     east = math.cos(math.radians(listed.hotspots[0]["lat"]))
-    places = Places(
+    places = PlannedPlaces(
         ids=np.array(list(rows)),
         xy_m=np.array([[row["lon"] * east, row["lat"]] for row in rows.values()]) * DEGREE_M,
         worth=weeks[:, slot],

@@ -85,9 +85,9 @@ def _issued(config: Config, store: Store, asked: Intervention) -> Row:
     return lists[list_id]
 
 
-def _known(config: Config, store: Store, grid: Grid, forecast: Forecast, before: date | None = None) -> Known:
+def _known(config: Config, store: Store, grid: Grid, forecast: Forecast, as_of: date | None = None) -> Known:
     incidents = load_incidents(config, store, grid)
-    known = Known(incidents, Selection.of(forecast, config.offences), before or incidents.feeds.end)
+    known = Known(incidents, Selection.of(forecast, config.offences), as_of or incidents.feeds.end)
     if not known.history.events.day.size:
         raise InputError(
             f"Forecast {forecast.name!r} has no incident before {known.as_of}. Check its `offences`."

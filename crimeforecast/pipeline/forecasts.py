@@ -17,12 +17,12 @@ from crimeforecast.forecasting.weekly_sheet import weekly_sheet
 from crimeforecast.incidents.feeds import STALE_DAYS
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.pipeline import lists
-from crimeforecast.pipeline.fingerprints import fingerprint
 from crimeforecast.pipeline.inputs import load_inputs
 from crimeforecast.pipeline.scores import score_lists
 from crimeforecast.pipeline.trials import with_trial
 from crimeforecast.store.cache import StoredCache
 from crimeforecast.store.database import Store
+from crimeforecast.store.fingerprints import fingerprint
 from crimeforecast.workers import Workers
 
 MAX_DAYS_AHEAD = 31

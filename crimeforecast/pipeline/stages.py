@@ -19,13 +19,13 @@ from crimeforecast.config import Config
 from crimeforecast.errors import InputError
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.pipeline.commands import command, publish_results
-from crimeforecast.pipeline.exporting import refresh_exports
-from crimeforecast.pipeline.fingerprints import fingerprint
 from crimeforecast.pipeline.ingest import ingest
 from crimeforecast.pipeline.pull import pull
 from crimeforecast.pipeline.trouble import note_attendance, note_trouble
+from crimeforecast.report.current_exports import refresh_exports
 from crimeforecast.store import open_state
 from crimeforecast.store.database import Store
+from crimeforecast.store.fingerprints import fingerprint
 from crimeforecast.workers import Workers
 
 log = logging.getLogger(__name__)

@@ -11,13 +11,13 @@ from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Selection
 from crimeforecast.patrol.trials.kept import kept_shapes
 from crimeforecast.patrol.trials.records import first_unseen_day, plan_trial, trial_results
-from crimeforecast.patrol.trials.trial import Design
+from crimeforecast.patrol.trials.trial import TrialDesign
 from crimeforecast.pipeline.inputs import load_grid, load_incidents
 from crimeforecast.store.database import Row, Store
 
 
 def start_trial(
-    config: Config, store: Store, design: Design, *, forecast: str | None, drop: float, commit: bool
+    config: Config, store: Store, design: TrialDesign, *, forecast: str | None, drop: float, commit: bool
 ) -> Row:
     """Returns its row of `trial_designs`, with how many hotspots and neighbourhoods it has."""
     spec, period = config.forecast(forecast), design.period

@@ -10,7 +10,7 @@ import duckdb
 from crimeforecast.store import PENDING_FILE, PUBLISHED_FILE, newest_published, remove_database
 from crimeforecast.store.access import make_read_only, work_folder
 from crimeforecast.store.database import Store, attach
-from crimeforecast.store.tables import Table, lasting
+from crimeforecast.store.tables import Declaration, lasting
 
 
 class PublishedFileHeldError(OSError):
@@ -58,7 +58,7 @@ def _refresh_logs(store: Store, target: Path, draft: Path) -> bool:
     return True
 
 
-def _copy(store: Store, tables: list[Table]) -> None:
+def _copy(store: Store, tables: list[Declaration]) -> None:
     with store.transaction():
         for name in (table.name for table in tables if table.published):
             store.connection.execute(f"DELETE FROM draft.{name}; INSERT INTO draft.{name} FROM state.{name}")

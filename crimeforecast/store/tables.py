@@ -27,7 +27,7 @@ LIFETIMES = {
 
 
 @dataclass(frozen=True)
-class Table:
+class Declaration:
     name: str
     subject: str
     lifetime: str
@@ -46,13 +46,13 @@ class Table:
 
 
 @cache
-def tables() -> dict[str, Table]:
+def tables() -> dict[str, Declaration]:
     found = {}
     for file in sorted((SQL / "tables").iterdir(), key=str):
         for lifetime, declared in tomllib.loads(file.read_text(encoding="utf-8")).items():
             private = {f"private.{name}": entry for name, entry in declared.pop("private", {}).items()}
             for name, entry in (declared | private).items():
-                found[name] = Table(
+                found[name] = Declaration(
                     name=name,
                     subject=file.name.removesuffix(".toml"),
                     lifetime=lifetime,
@@ -64,7 +64,7 @@ def tables() -> dict[str, Table]:
     return found
 
 
-def lasting(*lifetimes: str) -> list[Table]:
+def lasting(*lifetimes: str) -> list[Declaration]:
     return [table for table in tables().values() if table.lifetime in lifetimes]
 
 

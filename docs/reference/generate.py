@@ -5,7 +5,7 @@ from pathlib import Path
 import duckdb
 
 from crimeforecast.store.migrations import migrate
-from crimeforecast.store.tables import LIFETIMES, Table, tables
+from crimeforecast.store.tables import LIFETIMES, Declaration, tables
 
 NOTICE = "<!-- Made by `make reference`. Change the declarations, not this page. -->"
 # Other subjects follow these, by name.
@@ -25,7 +25,7 @@ def tables_page() -> str:
     return "\n".join(lines) + "\n"
 
 
-def _described(table: Table, columns: list[str]) -> list[str]:
+def _described(table: Declaration, columns: list[str]) -> list[str]:
     key = f" Key: {_listed(table.key)}." if table.key else ""
     opening = f"A row for each {table.row}. {LIFETIMES[table.lifetime].capitalize()}.{key}"
     order = list(table.meanings)

@@ -6,7 +6,7 @@ import pytest
 
 from crimeforecast.incidents.desk_findings import desk_warnings
 from crimeforecast.incidents.desk_words import institution_named, institution_of, is_placeholder
-from crimeforecast.incidents.desks import Desks, Hints
+from crimeforecast.incidents.desks import DeskHints, Desks
 from crimeforecast.incidents.offences import Selection
 from tests.support.streets import GRID, SOUTH, WEST, at, scatter
 
@@ -28,7 +28,7 @@ def judge(*piles, as_of=END, background=4000, **hints):
     rows = pd.concat([pile(*scatter(background).T, background, address="9 Elm St"), *piles])
     rows = rows.astype(dict.fromkeys(["offence", "address", "district"], "category"))
     rows = rows.assign(cell=GRID.locate(rows.x.to_numpy(), rows.y.to_numpy()))
-    return Desks(rows.sort_values("day", ignore_index=True), GRID, Hints(**hints)).on(as_of)
+    return Desks(rows.sort_values("day", ignore_index=True), GRID, DeskHints(**hints)).on(as_of)
 
 
 def flagged(*piles, **options):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crimeforecast.patrol.plans import Places, plan_stops, resting, travel_minutes
+from crimeforecast.patrol.plans import PlannedPlaces, plan_stops, resting, travel_minutes
 from tests.support.plans import FRIDAY, duty, exact_worth, month_of_plans, scattered, worth_of
 
 
@@ -22,7 +22,7 @@ def test_a_plan_comes_within_five_percent_of_the_exact_optimum(seed, cars, minut
 def test_the_exact_optimum_of_a_case_that_can_be_seen():
     """The best place is alone, and the three others are together."""
     xy = np.array([[9000, 0], [0, 0], [300, 0], [600, 0]])
-    places = Places(np.arange(4), xy, np.array([5.0, 2, 2, 2]), np.zeros(4))
+    places = PlannedPlaces(np.arange(4), xy, np.array([5.0, 2, 2, 2]), np.zeros(4))
     assert travel_minutes(places, 99)[0, 1] == 29  # 9 km, and 30% more, at 25 km/h
     assert [exact_worth(places, 1, minutes, 0) for minutes in (31, 32, 47)] == [5, 6, 7]
     assert exact_worth(places, 1, 32, minute_worth=0.1) == 8
@@ -63,7 +63,7 @@ def test_a_month_of_plans_varies_and_costs_under_a_tenth():
 
 
 def test_the_best_place_gets_the_longest_stop():
-    places = Places(np.arange(1, 7), np.zeros((6, 2)), np.array([9.0, 9, 1, 1, 1, 1]), np.zeros(6))
+    places = PlannedPlaces(np.arange(1, 7), np.zeros((6, 2)), np.array([9.0, 9, 1, 1, 1, 1]), np.zeros(6))
     stops = plan_stops(places, duty(1, 52), vary=False)
     assert [stop.minutes for stop in sorted(stops, key=lambda stop: stop.hotspot_id)] == [16, 16, 10, 10]
 

@@ -18,7 +18,7 @@ from crimeforecast.patrol.trials.counting import Windows
 from crimeforecast.patrol.trials.inference import estimate
 from crimeforecast.patrol.trials.kept import kept_shapes
 from crimeforecast.patrol.trials.power import season
-from crimeforecast.patrol.trials.trial import Design, draw_trial
+from crimeforecast.patrol.trials.trial import TrialDesign, draw_trial
 from crimeforecast.periods import Period
 from tests.support.trials import planted, rehearse
 
@@ -27,7 +27,7 @@ FIRST, PERIOD = date(2022, 1, 3), Period(date(2023, 1, 2), date(2023, 7, 3))
 DAYS = (PERIOD.end - FIRST).days
 CORNERS = np.array([(x, y) for x in range(200, 2700, 600) for y in range(200, 2100, 600)])
 SHAPES = shapely.box(*CORNERS.T, *(CORNERS + 100).T)
-DESIGN = Design(period=PERIOD, unit="days", seed=1, ring_m=150, day_start=7 * 60)
+DESIGN = TrialDesign(period=PERIOD, unit="days", seed=1, ring_m=150, day_start=7 * 60)
 
 
 def incidents(rate=0.4, window_hours=0, east=50, seed=0):

@@ -12,8 +12,7 @@ from crimeforecast.api.frames import question_from
 from crimeforecast.forecasting.engine import backtest_tables, make_forecast
 from crimeforecast.forecasting.inputs import Earlier
 from crimeforecast.forecasting.lineup import Lineup
-from crimeforecast.pipeline import fingerprints
-from crimeforecast.store import open_state
+from crimeforecast.store import fingerprints, open_state
 from crimeforecast.store.cache import StoredCache
 from crimeforecast.workers import Workers
 from tests.support.towns import Town

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from crimeforecast.config import load_config
+from crimeforecast.operations.status import read_status
 from crimeforecast.pipeline import stages
-from crimeforecast.pipeline.status import read_status
 from tests.support.operations import (
     finish,
     group_members,

@@ -7,7 +7,7 @@ import duckdb
 import pytest
 
 from crimeforecast.errors import CrimeForecastError, InputError
-from crimeforecast.pipeline.backup import back_up
+from crimeforecast.operations.backup import back_up
 from crimeforecast.store import StoreBusyError, locked, migrations, open_published, open_state
 from crimeforecast.store.publish import publish
 from tests.support.operations import rows

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from crimeforecast.config.shifts import Shifts
-from crimeforecast.patrol.plans import MINUTE_WORTH, Duty, Places, plan_stops, resting, travel_minutes
+from crimeforecast.patrol.plans import MINUTE_WORTH, Duty, PlannedPlaces, plan_stops, resting, travel_minutes
 
 FRIDAY = date(2024, 3, 1)
 
@@ -20,7 +20,7 @@ def scattered(count, seed, districts=1, spread_m=2500):
     clumps = random.normal(0, spread_m, (4, 2))
     xy = clumps[random.integers(4, size=count)] + random.normal(0, spread_m / 3, (count, 2))
     district = np.argsort(np.argsort(xy[:, 0])) * districts // count
-    return Places(np.arange(1, count + 1), xy, random.lognormal(0, 0.8, count), district)
+    return PlannedPlaces(np.arange(1, count + 1), xy, random.lognormal(0, 0.8, count), district)
 
 
 def worth_of(places, stops, minute_worth=MINUTE_WORTH):

@@ -17,7 +17,7 @@ from crimeforecast.sources.table import RawTable
 
 
 @dataclass(frozen=True)
-class Request:
+class Forgetting:
     """The rows that meet all that is given; with nothing given, every row."""
 
     first: date | None = None

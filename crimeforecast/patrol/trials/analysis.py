@@ -10,7 +10,7 @@ from crimeforecast.grid import Grid
 from crimeforecast.incidents.history import History
 from crimeforecast.patrol.trials.assignment import UNPAIRED, Assignment
 from crimeforecast.patrol.trials.counting import Windows
-from crimeforecast.patrol.trials.inference import Estimate, estimate
+from crimeforecast.patrol.trials.inference import TrialEstimate, estimate
 from crimeforecast.patrol.trials.trial import Trial
 from crimeforecast.periods import Period
 
@@ -56,7 +56,7 @@ def analyse(trial: Trial, observed: Observed, harm: np.ndarray | None = None) ->
 
 def measure(
     trial: Trial, observed: Observed, windows: Windows, *, rate: str = "rate", unit: float = 1.0
-) -> Estimate | None:
+) -> TrialEstimate | None:
     places, days = observed.recorded.shape
     assignment = _first_days(trial.assignment, days)
     found = estimate(
@@ -101,7 +101,7 @@ def _first_days(assignment: Assignment, days: int) -> Assignment:
     return Assignment(assignment.pair[:, :days], assignment.patrol[:, :days])
 
 
-def _next_day(trial: Trial, observed: Observed, inside: Windows) -> Estimate | None:
+def _next_day(trial: Trial, observed: Observed, inside: Windows) -> TrialEstimate | None:
     """Days after a patrol day against days after none. Their own patrols were drawn by other coins."""
     places, days = observed.recorded.shape
     pair = trial.assignment.pair.copy()

@@ -19,7 +19,7 @@ FEW_INCIDENTS = 10  # with fewer on one side, the pairs cannot show what might h
 
 
 @dataclass(frozen=True, kw_only=True)
-class Estimate:
+class TrialEstimate:
     """Changes are shares: -0.2 is a fifth fewer. A bound that the data does not give is infinite."""
 
     relative_change: float
@@ -41,7 +41,7 @@ def estimate(
     sharpness: float = 1.0,
     unit: float = 1.0,
     seed: int = 0,
-) -> Estimate | None:
+) -> TrialEstimate | None:
     """Each tuple has the pairs' patrolled halves, then their others. None if there is nothing to compare.
 
     `exposure` is in proportion to what a half would have had without patrols. `sharpness` is the part of a
@@ -66,7 +66,7 @@ def estimate(
     # Of all incidents, the patrolled halves' part without patrols less their part with them.
     part = share @ (patrolled + other) / (patrolled + other).sum()
     prevented = (patrolled + other).sum() * part * -2 * contrasts / (1 + (2 * part - 1) * contrasts)
-    return Estimate(
+    return TrialEstimate(
         relative_change=float(changes[0]),
         ci_low=float(changes[1]),
         ci_high=float(changes[2]),

@@ -15,7 +15,7 @@ from crimeforecast.incidents.offences import Selection, labels_of
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.patrol.harm import label_weights
 from crimeforecast.patrol.trials.analysis import Observed, analyse, notes
-from crimeforecast.patrol.trials.trial import Design, Trial, draw_trial
+from crimeforecast.patrol.trials.trial import Trial, TrialDesign, draw_trial
 from crimeforecast.periods import Period
 
 LATEST_START = timedelta(366)  # after the data's end; lists keep their shapes from now on
@@ -32,7 +32,7 @@ def first_unseen_day(incidents: Incidents) -> date:
 
 
 def plan_trial(
-    design: Design,
+    design: TrialDesign,
     hotspots: pd.DataFrame,
     known: Known,
     grid: Grid,
@@ -73,7 +73,7 @@ def trial_results(
     row: Mapping[str, Any], places: pd.DataFrame, days: pd.DataFrame, incidents: Incidents, grid: Grid
 ) -> pd.DataFrame:
     """Its rows of `trial_results`, from its row of `trials`. Today's configuration has no say in them."""
-    design = Design(
+    design = TrialDesign(
         period=Period(row["period_start"], row["period_end"]),
         **{name: row[name] for name in ("unit", "seed", "ring_m", "day_start")},
     )

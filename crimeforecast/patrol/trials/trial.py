@@ -24,7 +24,7 @@ EMPTY_RING = 0.5  # incidents credited to every ring, so that one with none in t
 
 
 @dataclass(frozen=True, kw_only=True)
-class Design:
+class TrialDesign:
     period: Period
     unit: Literal["days", "places"]  # what is randomised
     seed: int
@@ -60,13 +60,13 @@ class Design:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Trial:
-    design: Design
+    design: TrialDesign
     places: pd.DataFrame  # a row a hotspot, in the columns of `trial_places`
     shapes: np.ndarray
     assignment: Assignment
 
     @classmethod
-    def restore(cls, design: Design, places: pd.DataFrame, days: pd.DataFrame, grid: Grid) -> "Trial":
+    def restore(cls, design: TrialDesign, places: pd.DataFrame, days: pd.DataFrame, grid: Grid) -> "Trial":
         """From the rows that were stored; the seed is not asked again."""
         places, days = places.sort_values("hotspot_id"), days.sort_values(["hotspot_id", "day"])
         pair, patrol = (days[name].to_numpy().reshape(len(places), -1) for name in ("pair", "patrol"))
@@ -89,7 +89,7 @@ class Trial:
 
 
 def draw_trial(
-    design: Design, hotspots: pd.DataFrame, rows: pd.DataFrame, history: History, grid: Grid
+    design: TrialDesign, hotspots: pd.DataFrame, rows: pd.DataFrame, history: History, grid: Grid
 ) -> tuple[Trial, Power]:
     """`hotspots` are a list's rows of `hotspot_history`, and `rows` the incidents behind `history`."""
     hotspots = hotspots.sort_values("hotspot_id", ignore_index=True)
@@ -128,7 +128,7 @@ def draw_trial(
     return Trial(design=design, places=places, shapes=shapes, assignment=_assign(design, places)), power
 
 
-def _assign(design: Design, places: pd.DataFrame) -> Assignment:
+def _assign(design: TrialDesign, places: pd.DataFrame) -> Assignment:
     neighbourhood = places.neighbourhood.to_numpy()
     if design.unit == "days":
         return by_days(neighbourhood, design.period.days, design.seed)

@@ -11,10 +11,10 @@ from uuid import uuid4
 from crimeforecast.config import Config
 from crimeforecast.config.sources import Source
 from crimeforecast.errors import HELD, DataWarning
-from crimeforecast.pipeline.fingerprints import fingerprint
 from crimeforecast.sources import BOUNDARY, INSTITUTIONS, STREETS
 from crimeforecast.sources.paths import content_digest
 from crimeforecast.store.database import Store
+from crimeforecast.store.fingerprints import fingerprint
 
 log = logging.getLogger(__name__)
 

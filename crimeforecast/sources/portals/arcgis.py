@@ -12,7 +12,7 @@ from crimeforecast.errors import InputError
 from crimeforecast.sources import shapes
 from crimeforecast.sources.feed import Feed, OffsetFeed, Page, Scope, Window, text_table
 from crimeforecast.sources.http import BusyError, Client, PortalError, RefusedError, failure, retry_after
-from crimeforecast.sources.portals.series import Series
+from crimeforecast.sources.portals.series import LayerSeries
 
 ADDRESS = re.compile(r"^([^?#]*/(?:FeatureServer|MapServer))(?:/(\d+))?(?:[/?#]|$)", re.IGNORECASE)
 TOKEN = {"parameter": "token"}
@@ -44,7 +44,7 @@ def connect(url: str, client: Client, scope: Scope) -> Feed:
             chosen = sorted(number for number, name in layers.items() if fnmatchcase(name.casefold(), glob))
             if not chosen:
                 raise InputError(f"No layer of {service} matches layer = {scope.layer!r}. It has: {listed}.")
-            return Series([open_layer(f"{service}/{number}", client) for number in chosen])
+            return LayerSeries([open_layer(f"{service}/{number}", client) for number in chosen])
         if len(layers) != 1:
             raise InputError(f"{service} has {len(layers)} layers. End the address with one of: {listed}.")
         [number] = layers

@@ -23,7 +23,7 @@ def connect(url: str, client: Client, scope: Scope) -> Feed:
     table = re.search(r'\bFROM\s+("\w+"|[\w.]+)', query, re.IGNORECASE)
     if not table:
         raise InputError(f"{url} names no table. End it with ?q=SELECT * FROM the_table.")
-    return Table(next(ADDRESS.finditer(url))[1], table[1], client)
+    return CartoTable(next(ADDRESS.finditer(url))[1], table[1], client)
 
 
 def _no_hidden_error(reply: requests.Response, body: Any) -> None:
@@ -31,7 +31,7 @@ def _no_hidden_error(reply: requests.Response, body: Any) -> None:
         raise failure(reply, 500, str(body["error"]), retry_after(reply))
 
 
-class Table(Feed):
+class CartoTable(Feed):
     def __init__(self, api: str, table: str, client: Client) -> None:
         self._api, self._table, self._client = api, table, client
         fields = self._select("*", [], " LIMIT 0")["fields"]

@@ -17,10 +17,12 @@ PAGE_ROWS = 100_000
 
 
 def connect(url: str, client: Client, scope: Scope) -> Feed:
-    return Dataset(f"{site(url)}/api/explore/v2.1/catalog/datasets/{next(ADDRESS.finditer(url))[1]}", client)
+    return OpendatasoftDataset(
+        f"{site(url)}/api/explore/v2.1/catalog/datasets/{next(ADDRESS.finditer(url))[1]}", client
+    )
 
 
-class Dataset(Feed):
+class OpendatasoftDataset(Feed):
     """Only exports are free of the 10,000-row cap, and only without an offset. So a page is a date range."""
 
     def __init__(self, url: str, client: Client) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from crimeforecast.sources.feed import Feed, Page, Window
 
 
-class Series(Feed):
+class LayerSeries(Feed):
     """It has the columns that all its parts have. The cursor is a part's position, and that part's cursor."""
 
     def __init__(self, parts: list[Feed]) -> None:

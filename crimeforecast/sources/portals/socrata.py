@@ -22,10 +22,10 @@ _SHAPE_TYPES = ("point", "location", "multipoint", "line", "multiline", "polygon
 
 def connect(url: str, client: Client, scope: Scope) -> Feed:
     found = next(ADDRESS.finditer(url))
-    return Dataset(site(url), found[1] or found[2], client)
+    return SocrataDataset(site(url), found[1] or found[2], client)
 
 
-class Dataset(OffsetFeed):
+class SocrataDataset(OffsetFeed):
     def __init__(self, site: str, dataset: str, client: Client) -> None:
         self._url, self._client = f"{site}/resource/{dataset}.json", client
         # Rows leave their null fields out, so only this lists every column.

@@ -19,7 +19,7 @@ DAY_MINUTES = 1440
 
 
 @dataclass(frozen=True)
-class Offence:
+class SimulatedOffence:
     name: str
     share: float
     peak_hour: float
@@ -30,12 +30,12 @@ class Offence:
 
 
 OFFENCES = (
-    Offence("Simple assault", 0.27, 21, 0.25, 1.5, {"bar": 9, "transit_stop": 2, "school": 2}),
-    Offence("Aggravated assault", 0.12, 23, 0.3, 1.7, {"bar": 12, "convenience_store": 4}),
-    Offence("Robbery", 0.09, 20, 0.1, 1.2, {"convenience_store": 10, "transit_stop": 6}),
-    Offence("Burglary", 0.18, 10, 0.1, 0.9, {}, window_hours=6),
-    Offence("Theft from vehicle", 0.27, 19, 0.15, 1.1, {"parking": 14, "bar": 2}, window_hours=4),
-    Offence("Drug possession", 0.07, 16, 0.0, 1.0, {"transit_stop": 8}),
+    SimulatedOffence("Simple assault", 0.27, 21, 0.25, 1.5, {"bar": 9, "transit_stop": 2, "school": 2}),
+    SimulatedOffence("Aggravated assault", 0.12, 23, 0.3, 1.7, {"bar": 12, "convenience_store": 4}),
+    SimulatedOffence("Robbery", 0.09, 20, 0.1, 1.2, {"convenience_store": 10, "transit_stop": 6}),
+    SimulatedOffence("Burglary", 0.18, 10, 0.1, 0.9, {}, window_hours=6),
+    SimulatedOffence("Theft from vehicle", 0.27, 19, 0.15, 1.1, {"parking": 14, "bar": 2}, window_hours=4),
+    SimulatedOffence("Drug possession", 0.07, 16, 0.0, 1.0, {"transit_stop": 8}),
 )
 
 
@@ -80,7 +80,7 @@ def _pull_of_places(town: Town) -> list[np.ndarray]:
     ]
 
 
-def _minutes(rng: np.random.Generator, offence: Offence, year: Period, count: int) -> np.ndarray:
+def _minutes(rng: np.random.Generator, offence: SimulatedOffence, year: Period, count: int) -> np.ndarray:
     """Local times, in minutes since 1970."""
     days = np.arange(np.datetime64(year.start), np.datetime64(year.end)).astype(int)
     season = 1 + offence.summer * np.cos(2 * np.pi * (days - 196) / YEAR_DAYS)

@@ -114,8 +114,8 @@ def invent_town(folder, count=2000, days=820):
 def make(folder):
     from crimeforecast import __version__
     from crimeforecast.config import load_config
+    from crimeforecast.operations.backup import back_up
     from crimeforecast.pipeline import stages
-    from crimeforecast.pipeline.backup import back_up
 
     assert __version__ == "0.1.0"
     invent_town(folder)

@@ -7,7 +7,7 @@ import pyarrow as pa
 from crimeforecast.config import Config
 from crimeforecast.config.sources import IncidentSource
 from crimeforecast.errors import InputError, suggest
-from crimeforecast.incidents.deliveries.forgetting import Request
+from crimeforecast.incidents.deliveries.forgetting import Forgetting
 from crimeforecast.incidents.deliveries.parts import Part, chosen_rows
 from crimeforecast.pipeline.commands import command
 from crimeforecast.pipeline.ingest import mark_history_changed
@@ -18,7 +18,7 @@ from crimeforecast.store.feeds import Mirror, unused_mirrors
 from crimeforecast.store.file_history import FileHistory
 
 
-def forget(config: Config, source_name: str | None, request: Request | None) -> list[str]:
+def forget(config: Config, source_name: str | None, request: Forgetting | None) -> list[str]:
     """Without a request, forget the sources that are no longer configured. Returns what to tell the user."""
     if not (config.out / STATE_FILE).exists():
         raise nothing_stored(config.out)
@@ -33,7 +33,9 @@ def forget(config: Config, source_name: str | None, request: Request | None) -> 
     return said
 
 
-def _forget(config: Config, store: Store, source_name: str | None, request: Request | None) -> Iterator[str]:
+def _forget(
+    config: Config, store: Store, source_name: str | None, request: Forgetting | None
+) -> Iterator[str]:
     unused = unused_mirrors(store, [source.name for source in config.incidents if source.path])
     if request is None:
         for mirror in unused:
