@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 from uuid import uuid4
 
@@ -78,16 +79,19 @@ class FileHistory:
             about = {"origin": table.origin, "geometry": table.geometry, "crs": table.crs}
             settings = source.model_dump_json(exclude=_WHEREABOUTS, exclude_defaults=True)
             store.insert("private.file_parts", mirror=key, part=number, settings=settings, **about)
-        for number in tables.keys() | self._on_disk.keys():
-            before, after = _chunks(self._on_disk.get(number)), _chunks(tables.get(number))
-            for chunk in before.keys() | after.keys():
-                if chunk in before and chunk in after and before[chunk].equals(after[chunk]):
-                    continue
-                if chunk in before:
-                    store.delete("private.file_chunks", mirror=key, part=number, chunk=chunk)
-                if chunk in after:
-                    content = pa.table({"content": [_parquet(after[chunk])]})
-                    store.append("private.file_chunks", content, mirror=key, part=number, chunk=chunk)
+        before, after = _chunks(self._on_disk), _chunks(tables)
+        same = {place for place in before.keys() & after.keys() if before[place].equals(after[place])}
+        for place in before.keys() - same:
+            store.delete("private.file_chunks", mirror=key, part=place[0], chunk=place[1])
+        changed = {place: rows for place, rows in after.items() if place not in same}
+        with ThreadPoolExecutor(pa.cpu_count()) as threads:
+            contents = list(threads.map(_parquet, changed.values()))
+        numbers = {"part": [place[0] for place in changed], "chunk": [place[1] for place in changed]}
+        store.append(
+            "private.file_chunks",
+            pa.table(numbers | {"content": pa.array(contents, pa.large_binary())}),
+            mirror=key,
+        )
         self._on_disk = tables
         self.mirror.note(stamp=stamp, notices=json.dumps(self.notices if notices is None else notices))
 
@@ -114,9 +118,13 @@ class FileHistory:
         )
 
 
-def _chunks(rows: pa.Table | None) -> dict[int, pa.Table]:
-    starts = range(0, 0 if rows is None else max(len(rows), 1), CHUNK_ROWS)
-    return {start // CHUNK_ROWS: rows.slice(start, CHUNK_ROWS) for start in starts if rows is not None}
+def _chunks(tables: dict[int, pa.Table]) -> dict[tuple[int, int], pa.Table]:
+    """By the numbers of the part and the chunk. An empty part has one, for its columns."""
+    return {
+        (part, start // CHUNK_ROWS): rows.slice(start, CHUNK_ROWS)
+        for part, rows in tables.items()
+        for start in range(0, max(len(rows), 1), CHUNK_ROWS)
+    }
 
 
 def _parquet(rows: pa.Table) -> bytes:

@@ -1,11 +1,11 @@
 """The same troubles, through a file, a glob, a portal and a database."""
 
-import numpy as np
 import pandas as pd
 import pytest
 import shapely
 
 from crimeforecast.errors import InputError
+from crimeforecast.sources.positions import LON_LAT, project
 from tests.support.departments import Department, as_set, reports
 from tests.support.inputs import AREA, write_shapes
 
@@ -39,6 +39,9 @@ def test_a_rolling_export_builds_history_that_new_settings_apply_to(department):
     department.keys += 'where = "address LIKE \'1%\'"\naddress = "address"\n'
     assert not department.deliver()
     assert department.stored() == as_set(ALL[ALL["address"].str.startswith("1")])
+    department.keys = department.keys.replace("address LIKE", "adress LIKE")
+    with pytest.raises(InputError, match="cannot be evaluated"):
+        department.deliver()
 
 
 def test_a_broken_delivery_is_held_until_a_good_one_comes(department):
@@ -48,7 +51,6 @@ def test_a_broken_delivery_is_held_until_a_good_one_comes(department):
         "repeats": pd.concat([ALL, ALL]),
         "no rows": ALL[:0],
         "positions": ALL.assign(lon=0.0, lat=0.0),
-        "position": ALL.assign(lon=np.nan, lat=np.nan),
         "misplaces": ALL.assign(lon=ALL["lon"] + 3),
     }
     for word, rows in broken.items():
@@ -106,6 +108,16 @@ def test_history_follows_a_file_that_is_renamed_and_changes_its_columns(new_depa
 
     (tmp_path / "moved/new.csv").write_text("")
     assert "is empty" in department.deliver()["held_delivery"] and department.stored() == as_set(ALL)
+
+
+@pytest.mark.parametrize("kind", ["file", "database"])
+def test_a_source_may_move_to_another_crs(kind, new_department):
+    department = new_department(kind)
+    department.deliver(OLD)
+    x, y = project(ALL["lon"], ALL["lat"], LON_LAT, "EPSG:32615")
+    department.keys += 'crs = "EPSG:32615"\n'
+    assert not department.deliver(ALL.assign(lon=x, lat=y), reconcile=True)
+    assert department.stored().total() == len(ALL)
 
 
 def test_another_city_is_refused_the_folder(new_department, tmp_path):

@@ -11,8 +11,9 @@ from crimeforecast.incidents.deliveries.cover import MAX_FADE_DAYS, Uncovered, f
 from crimeforecast.incidents.deliveries.pairing import SAME_INCIDENT, Pairs, pair
 from crimeforecast.incidents.deliveries.particulars import UNDATED, copy_numbers, keys_of
 
-# A position this many of the area's widths away stands for none, like 0, 0.
+# A position this many of the area's widths away stands for none, like 0, 0, if there are only a few such.
 FAR = 5
+MAX_STAND_INS = 3
 # A delivery only adds rows if, on stored dates, under half of its rows are known and it has far fewer.
 MAX_KNOWN_SHARE, MAX_ADDED_SHARE = 0.5, 0.75
 # The newest stored days of any export may still lack many of their rows.
@@ -80,7 +81,7 @@ class Comparison:
         nowhere = np.zeros(len(self.old), bool)
         beyond = Uncovered(~nowhere, nowhere, nowhere) if adds else self._uncovered(paired)
 
-        blanked = paired & self.extent.holds(self.old, FAR) & ~self.extent.holds(self.new, FAR)[partner]
+        blanked = paired & self.extent.holds(self.old, FAR) & self._without_position()[partner]
         # An offence that was reclassified may have had its position withheld on purpose.
         blanked &= (
             self.old["offence"].cat.codes.to_numpy() == self.new["offence"].cat.codes.to_numpy()[partner]
@@ -99,6 +100,12 @@ class Comparison:
             self._latest(blanked if fault else nowhere, self.excused.blanks_until),
         )
         return Verdict(keep, take, fault, notices, excused)
+
+    def _without_position(self) -> np.ndarray:
+        """Of the delivered rows. Many different far positions are no blanks, but another CRS."""
+        missing = self.new["x"].isna().to_numpy()
+        far = ~missing & ~self.extent.holds(self.new, FAR)
+        return missing | (far & (len(self.new.loc[far, ["x", "y"]].drop_duplicates()) <= MAX_STAND_INS))
 
     def _only_adds(self, pairs: Pairs) -> bool:
         """An export of what was reported since the last one holds late reports, but no stored row."""
@@ -163,19 +170,12 @@ class Comparison:
         gone = (
             ~(paired & new_wanted[partner]) & ~pd.Series(keys_of(old, SAME_INCIDENT)).duplicated().to_numpy()
         )
+        before, after = old[old_wanted], new[new_wanted]
         return (
             faults.lost_positions(old.iloc[again], new.iloc[partner[again]], self.extent)
-            or (
-                None
-                if self.lacks_repeats
-                else faults.doubled_rows(old[old_wanted], new[new_wanted], self.extent)
-            )
+            or (None if self.excused.blanks_until else faults.elsewhere(before, after, self.extent))
+            or (None if self.lacks_repeats else faults.doubled_rows(before, after, self.extent))
             or faults.lost_rows(old.assign(gone=gone)[due], new[added], self.extent)
-            or (
-                None
-                if self.excused.blanks_until
-                else faults.elsewhere(old[old_wanted], new[new_wanted], self.extent)
-            )
         )
 
     def _is_all_known(self, partner: np.ndarray) -> bool:

@@ -70,6 +70,7 @@ def resettled(part: Part, delivered: Sequence[Part], timezone: str) -> Part:
     try:
         wanted_rows(part.table, source, timezone)
     except InputError:
+        wanted_rows(delivered[0].table, source, timezone)  # raises if the condition itself is at fault
         earlier["where"] = part.source.where
     return replace(part, source=source.model_copy(update=earlier))
 

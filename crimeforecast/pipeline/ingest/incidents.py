@@ -1,8 +1,12 @@
 """Takes in what the files deliver, and stores each row of history, usable or rejected for one reason."""
 
+import pyarrow as pa
+
+from crimeforecast.area import Districts
 from crimeforecast.config import Config
 from crimeforecast.config.sources import IncidentSource
 from crimeforecast.errors import HELD, DataWarning, HeldError, InputError
+from crimeforecast.grid import Grid
 from crimeforecast.incidents.deliveries.parts import Part, chosen_rows, joined, resettled
 from crimeforecast.incidents.screening import screen
 from crimeforecast.incidents.tidy import tidy
@@ -27,9 +31,8 @@ def store_incidents(config: Config, store: Store, stamps: dict[str, str], accept
             ]
         else:
             parts = [Part(table, source) for table in tables_of(source, store)]
-        for part in parts:
-            assert isinstance(part.source, IncidentSource)
-            tidied.append((source.name, tidy(part.table, part.source, grid, config.area.timezone, districts)))
+        tidied += [(source.name, _tidy(part, grid, config, districts)) for part in parts]
+        parts.clear()  # raw rows are large, and writing needs the memory
     screened = screen(tidied, grid)
     write_incident_rows(store, screened.parts)
     store.delete("sources", kind="incidents")
@@ -37,6 +40,11 @@ def store_incidents(config: Config, store: Store, stamps: dict[str, str], accept
         tally = screened.tallies[source.name]
         record_source(store, source, "incidents", tally.sum(), tally[0])
     return warnings + screened.warnings
+
+
+def _tidy(part: Part, grid: Grid, config: Config, districts: Districts | None) -> pa.Table:
+    assert isinstance(part.source, IncidentSource)
+    return tidy(part.table, part.source, grid, config.area.timezone, districts)
 
 
 def _receive(
