@@ -9,12 +9,12 @@ import pandas as pd
 
 from crimeforecast.api.map import Map, draw_map
 from crimeforecast.errors import DataWarning
-from crimeforecast.evaluation.scorecard import HOTSPOTS
 from crimeforecast.forecasting.engine import Result
 from crimeforecast.forecasting.question import Question
+from crimeforecast.report.comparison import comparison_words
 
 METRIC_COLUMNS = ["kind", "model", "period_start", "period_end", "metric", "top", "value"]
-GAIN_COLUMNS = ["model", "baseline", "periods", "gain", "lower", "upper"]
+GAIN_COLUMNS = ["model", "baseline", "periods", "gain", "lower", "upper", "verdict", "top"]
 HOTSPOTS_SHOWN = 5
 
 
@@ -30,6 +30,11 @@ class Backtest:
     def of(cls, tables: Mapping[str, pd.DataFrame]) -> "Backtest":
         gains = tables["model_gains"].reindex(columns=GAIN_COLUMNS).sort_values("gain", ascending=False)
         return cls(metrics=tables["metrics"].reindex(columns=METRIC_COLUMNS), gains=gains, tables=tables)
+
+    @property
+    def comparison(self) -> dict | None:
+        """The hotspot list beside plain past counts, as in `quoted_comparison`. None if none was scored."""
+        return next(iter(self.tables["comparisons"].to_dict("records")), None)
 
     def __repr__(self) -> str:
         return "\n".join(map(_gain_in_words, self.gains.to_dict("records"))) or "No period could be scored."
@@ -76,7 +81,7 @@ class Forecast(Backtest):
             f"{len(self.hotspots)} hotspots on {figures['list_area_share']:.1%} of the land expect "
             f"{figures['list_expected']:,.0f} ({figures['list_lower']:,} to {figures['list_upper']:,}).",
             *(f"{row.rank:>3}. {row.label}: {row.expected:,.1f}" for row in top.itertuples()),
-            *(_gain_in_words(row) for row in self.gains.to_dict("records") if row["model"] == HOTSPOTS),
+            ". ".join(comparison_words(self.comparison, "the area")),
             *([figures["list_note"]] if figures["list_note"] else []),
             *(f"Warning: {warning}" for warning in self.warnings),
         ]
@@ -87,8 +92,7 @@ class Forecast(Backtest):
 
 
 def _gain_in_words(row: dict) -> str:
-    verdict = "better" if row["lower"] > 0 else "worse" if row["upper"] < 0 else "no clear difference"
     return (
         f"{row['model']} against {row['baseline']}, over {row['periods']} past periods: {row['gain']:+.0%} "
-        f"incidents ({row['lower']:+.0%} to {row['upper']:+.0%}), {verdict}."
+        f"incidents ({row['lower']:+.0%} to {row['upper']:+.0%}), {row['verdict']}."
     )

@@ -128,5 +128,10 @@ def _show(out: Path, summary: str) -> None:
     with open_published(out) as store:
         cursor = store.execute(f"summaries/{summary}")
         print_rows([column[0] for column in cursor.description], cursor.fetchall(), "table")
+        if summary == "run":
+            from crimeforecast.report.comparison import comparison_words
+
+            for row in store.query_records("summaries/comparisons"):
+                print(f"{row['forecast']}: {'. '.join(comparison_words(row, row['area']))}")
         for warning in store.records("data_warnings"):
             print(f"Warning: {warning['message']}")

@@ -38,6 +38,9 @@ class Exclusion(Table):
 
 class Forecast(Table):
     name: Name
+    title: Name | None = Field(
+        None, description="What pages, subject lines and plans call the forecast; by default, its name."
+    )
     offences: Strings | None = Field(
         None,
         min_length=1,

@@ -6,22 +6,20 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crimeforecast.evaluation.gains import gain
 from crimeforecast.evaluation.intervals import Spread
 from crimeforecast.evaluation.metrics import cell_metrics, ranking
 from crimeforecast.evaluation.past_forecasts import ListCalibration, PastForecast, cell_spread
 from crimeforecast.grid import Grid
-from crimeforecast.models import BASELINES
 
 USUAL_TOPS = (10, 50, 100, 200)
 CHANCE_BINS = np.array([0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9])
 HOTSPOTS, BASELINE_LIST = "hotspots", "baseline_list"
 
 
-def metrics(past: PastForecast, grid: Grid, hotspots: int, baseline: str) -> pd.DataFrame:
+def metrics(past: PastForecast, grid: Grid, lengths: Sequence[int], baseline: str) -> pd.DataFrame:
     """Every model's top cells, the list that would have been published, and the baseline's list."""
     assert past.selection is not None
-    tops = [top for top in (*USUAL_TOPS, hotspots) if top <= len(grid)]
+    tops = [top for top in (*USUAL_TOPS, *lengths) if top <= len(grid)]
     tables = [
         cell_metrics(past.expected(model), past.actual, grid.area_m2, tops).assign(model=model)
         for model in past.cells.expected
@@ -39,30 +37,6 @@ def metrics(past: PastForecast, grid: Grid, hotspots: int, baseline: str) -> pd.
     tables += [_list_metrics(past.actual, grid, *figures).assign(model=name) for name, *figures in lists]
     period = past.period
     return pd.concat(tables).assign(period_start=period.start, period_end=period.end)
-
-
-def gains(periods: Sequence[PastForecast], hotspots: int) -> pd.DataFrame:
-    """Each model's top cells, and the hotspot list, against the baseline that caught most in its place."""
-    if not periods:
-        return pd.DataFrame()
-
-    def in_cells(past: PastForecast, cells: np.ndarray) -> np.ndarray:
-        return past.events.count * np.isin(past.events.cell, cells)
-
-    tops = {
-        model: [in_cells(past, ranking(past.cells.expected[model])[:hotspots]) for past in periods]
-        for model in periods[0].cells.expected
-    }
-    lists = {model: [in_cells(past, past.baseline_cells[model]) for past in periods] for model in BASELINES}
-    races = [(model, caught, tops) for model, caught in tops.items()]
-    races.append((HOTSPOTS, [past.events.count * (past.hotspot_of_events >= 0) for past in periods], lists))
-    rows = []
-    for model, caught, rivals in races:
-        totals = {name: sum(period.sum() for period in rivals[name]) for name in BASELINES}
-        best = max(totals, key=totals.__getitem__)
-        if totals[best] > 0 and model != best:
-            rows.append((model, best, len(periods), *gain(caught, rivals[best])))
-    return pd.DataFrame(rows, columns=["model", "baseline", "periods", "gain", "lower", "upper"])
 
 
 def calibration(past: PastForecast, earlier: Sequence[PastForecast]) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -111,6 +111,7 @@ def summarise(question: Question, trained: Trained, scored: Sequence[PastForecas
     return {
         "counted": counted_line(placed, known.offences),
         "unplaced": unplaced_notice(rows, placed, known.offences),
+        "title": question.spec.title,
         "as_of": question.as_of,
         "replay": question.replay,
         "horizon": str(question.spec.horizon),

@@ -18,6 +18,7 @@ from crimeforecast.forecasting.backtest import Backtest, run_backtest
 from crimeforecast.forecasting.backtest.keys import Cache
 from crimeforecast.forecasting.backtest.tables import cached_tables
 from crimeforecast.forecasting.briefing import briefing_tables
+from crimeforecast.forecasting.comparisons import track_record
 from crimeforecast.forecasting.gap_warnings import gap_warnings
 from crimeforecast.forecasting.harm import check_weights, harm_tables
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
@@ -88,10 +89,11 @@ def make_forecast(
         return (
             cells.cell_tables(question, trained)
             | scored
+            | {"comparisons": pd.concat([track_record(earlier.scores), scored["comparisons"]])}
             | shift_tables(question, hotspots)
             | harm_tables(question, shown)
             | scores.diagnostic_tables(question, trained, hotspots.selection, latest)
-            | briefing_tables(question, builder, trained, backtest, hotspots, earlier, scored["metrics"])
+            | briefing_tables(question, builder, trained, backtest, hotspots, earlier)
         )
 
     return Result(

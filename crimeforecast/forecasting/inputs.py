@@ -36,6 +36,7 @@ class HotspotList:
     selection: Selection
     rows: pd.DataFrame  # a row a hotspot, best first, in the columns of `hotspot_history`
     baseline: np.ndarray  # the shapes that plain past counts would have listed
+    baseline_model: str = ""  # of a new list: the way of counting that gave them
     figures: dict  # of the list as a whole, in the columns of `hotspot_lists`
 
 

@@ -14,7 +14,7 @@ class Lineup:
     listed: tuple[str, ...]  # in order of preference, ending with the baselines
     members: tuple[str, ...]  # of the blend; empty without one
     extra: tuple[str, ...]  # scored for comparison only, so that they never change what is published
-    baseline: str  # the past counts that a hotspot list is set beside
+    baseline: str  # the past counts that a hotspot list is set beside, unless a backtest finds stronger ones
     outside: Mapping[str, type[Model]]  # those of them that are not built in
 
     @classmethod

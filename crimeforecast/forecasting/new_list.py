@@ -7,6 +7,7 @@ import pandas as pd
 import shapely
 
 from crimeforecast.evaluation.past_forecasts import ListCalibration, PastForecast
+from crimeforecast.evaluation.races import strongest_baseline
 from crimeforecast.forecasting.cells import Trained
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.lists import baseline_cells, list_request
@@ -19,7 +20,8 @@ from crimeforecast.hotspots.weighing import weigh_again
 def new_list(
     question: Question, trained: Trained, scored: Sequence[PastForecast], earlier: Earlier
 ) -> HotspotList:
-    grid, level, baseline = question.grid, trained.cells.level, question.lineup.baseline
+    grid, level = question.grid, trained.cells.level
+    baseline = strongest_baseline(scored, question.lineup.baseline)
     request = list_request(question, question.known, trained.expected)
     selection = (
         weigh_again(request, earlier.kept) if earlier.kept else select_for_districts(question, request)
@@ -43,6 +45,7 @@ def new_list(
         selection=selection,
         rows=rows,
         baseline=grid.polygons[rivals],
+        baseline_model=baseline,
         figures={
             "model": trained.published,
             "shape": selection.shape,

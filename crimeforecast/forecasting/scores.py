@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from crimeforecast.evaluation import scorecard
+from crimeforecast.evaluation import races, scorecard
 from crimeforecast.evaluation.diagnostics import Scored, diagnostics, predictor_means
 from crimeforecast.evaluation.past_forecasts import PastForecast
+from crimeforecast.forecasting import comparisons
 from crimeforecast.forecasting.backtest import Backtest
 from crimeforecast.forecasting.cells import Trained
 from crimeforecast.forecasting.lists import baseline_cells, list_request
@@ -39,13 +40,24 @@ def replayed_period(question: Question, trained: Trained, selection: Selection) 
 def score_tables(
     question: Question, backtest: Backtest, test: PastForecast | None
 ) -> dict[str, pd.DataFrame]:
-    hotspots, scored = question.spec.hotspots, backtest.scored
+    scored = backtest.scored
+    baseline = races.strongest_baseline(scored, question.lineup.baseline)
+    newest = test or next(reversed(scored), None)
+    # Models are scored on as many cells as the list has places, which quotas by district may set.
+    length = (newest and newest.selection and len(newest.selection.shapes)) or question.spec.hotspots
+    compared, lengths = [], []
+    for kind, periods in (("test", [test] if test else []), ("backtest", scored)):
+        if not periods:
+            continue
+        tallies = races.list_tallies(periods, baseline)
+        ends = tallies["period_end"].clip(upper=question.inputs.incidents.feeds.end)
+        compared += comparisons.comparison(kind, tallies.assign(period_end=ends))
+        lengths += [row | {"kind": kind} for row in races.by_length(periods, baseline, length)]
     metrics, coverage, chances = [], [], []
     for position, past in enumerate([*scored, test] if test else scored):
         kind = "test" if past is test else "backtest"
-        metrics.append(
-            scorecard.metrics(past, question.grid, hotspots, question.lineup.baseline).assign(kind=kind)
-        )
+        rows = scorecard.metrics(past, question.grid, [question.spec.hotspots, length], baseline)
+        metrics.append(rows.assign(kind=kind))
         inside, sums = scorecard.calibration(past, [*backtest.warm_up, *scored[:position]])
         coverage.append(inside.assign(kind=kind))
         chances.append(sums)
@@ -53,7 +65,9 @@ def score_tables(
         "metrics": pd.concat(metrics, ignore_index=True) if metrics else pd.DataFrame(),
         "interval_coverage": pd.concat(coverage, ignore_index=True) if metrics else pd.DataFrame(),
         "reliability": scorecard.reliability(chances) if metrics else pd.DataFrame(),
-        "model_gains": scorecard.gains(scored, hotspots),
+        "model_gains": races.gains(scored, baseline, top=length) if scored else pd.DataFrame(),
+        "comparisons": pd.DataFrame(compared, columns=None if compared else ["kind"]),
+        "list_lengths": pd.DataFrame(lengths, columns=None if lengths else ["kind"]),
     }
 
 

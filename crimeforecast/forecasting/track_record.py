@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from crimeforecast.evaluation.comparison import tally
 from crimeforecast.evaluation.past_forecasts import count_inside
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.incidents.history import Events
@@ -25,8 +26,7 @@ def score_list(
         "reported_share": known.history.reported_share(so_far) if so_far.days else 1.0,
         "unknown_days": so_far.days - known.history.covered_days(so_far),
         "incidents": int(events.count.sum()),
-        "caught": int(caught.sum()),
-        "baseline_caught": int(count_inside(baseline, events).sum()),
+        **tally(*(events.count * (containing(side, events.x, events.y) >= 0) for side in (shapes, baseline))),
     }
     return score, caught
 

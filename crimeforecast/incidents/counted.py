@@ -11,6 +11,7 @@ REAL_SHARE = 0.05  # of the counted rows: from here on, labels of unknown kind c
 MOST_NAMED = 3  # so that the line stays a line
 # A smaller offence that lacks positions changes no reader's picture, unless it is homicide.
 FEWEST_UNPLACED, UNPLACED_SHARE, FEWEST_HOMICIDES = 20, 0.01, 5
+CORRECTING = " [offences] can give each label its category."
 
 RowsByLabel = Mapping[str | None, float]
 
@@ -40,7 +41,7 @@ def counted_line(rows: RowsByLabel, selection: Selection) -> str:
     if selection.is_default and unknown and rows_unknown >= REAL_SHARE * rows_counted:
         line += (
             f" {_percent(rows_unknown / rows_counted)} of what is counted is of unknown kind: "
-            f"{_names(unknown)}. [offences] can give each label its category."
+            f"{_names(unknown)}.{CORRECTING}"
         )
     return line
 

@@ -90,7 +90,7 @@ def put_in_force(store: Store, question: Question, hotspots: HotspotList, settin
     }
     store.append("hotspot_history", hotspots.rows, **key, **period)
     rivals = {"rank": np.arange(len(hotspots.baseline)) + 1, "wkt": question.grid.to_wkt(hotspots.baseline)}
-    store.append("baseline_history", pd.DataFrame(rivals), model=question.lineup.baseline, **key)
+    store.append("baseline_history", pd.DataFrame(rivals), model=hotspots.baseline_model, **key)
     store.insert(
         "hotspot_lists",
         run_id=run_id,

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any
 
-from crimeforecast.report.lead import data_warnings, lead
+from crimeforecast.report.lead import data_warnings, record
 from crimeforecast.report.render import render
 from crimeforecast.report.scores import model_title, scores
 from crimeforecast.report.site import site
@@ -15,21 +15,32 @@ from crimeforecast.store.database import Store
 
 # Pages are passed around. A URL can hold a key, and the table of sources gives it without one.
 PRIVATE_KEYS = ("email", "url")
+REASONS = {
+    "filtered": "Left out by the source's filter",
+    "no_date": "No date that can be read",
+    "no_position": "No position",
+    "outside_area": "Outside the area",
+    "no_count": "No count",
+    "duplicate": "A repeat of another row",
+    "same_case": "A further row of one case",
+}
 
 
 def accuracy_page(store: Store, forecast: str) -> str:
     [summary] = store.records("forecast_summary", forecast=forecast)
     title = partial(model_title, published=summary["published_model"])
     gains = [
-        gain | {"title": title(gain["model"])} for gain in store.records("model_gains", forecast=forecast)
+        gain | {"title": title(gain["model"])}
+        for gain in store.records("model_gains", forecast=forecast)
+        if gain["model"] != "hotspots"
     ]
-    tables = ("track_record", "reliability", "blend_weights")
+    tables = ("track_record", "reliability", "blend_weights", "comparisons", "list_lengths", "alert_checks")
     return render(
         "accuracy.html.j2",
         site=site(store, forecast),
         summary=summary,
         issued=store.records("hotspot_lists", list_id=summary["list_id"])[0],
-        record=lead(store, forecast).record,
+        record=record(store, forecast),
         model_gains=sorted(gains, key=lambda gain: -(gain["gain"] or 0)),
         interval_coverage=store.query("report/interval_coverage", forecast=forecast).to_dict("records"),
         scores=scores(store, forecast),
@@ -52,6 +63,9 @@ def data_page(store: Store) -> str:
         warnings=data_warnings(store),
         sources=store.query("report/source_rows").to_dict("records"),
         rejected=store.query("report/rejected_rows").to_dict("records"),
+        reasons=REASONS,
+        retracted=store.query_records("report/retractions")[0],
+        left_out=store.query_records("report/left_out_offences"),
         months=store.query("report/rows_by_month"),
         runs=runs,
         coverage=list(dict.fromkeys(finding["message"] for finding in findings)),

@@ -1,7 +1,7 @@
 """Reports that are kept for good. The working store holds them; `reports/archive/` is a copy of that."""
 
 import gzip
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,9 @@ import pyarrow as pa
 from crimeforecast.report import rota
 from crimeforecast.report.briefing import Briefings
 from crimeforecast.report.ground import Ground
-from crimeforecast.report.site import page_name, site
+from crimeforecast.report.render import marked_as_kept
+from crimeforecast.report.site import page_name
+from crimeforecast.report.snapshot import Snapshot
 from crimeforecast.report.writing import write_pages
 from crimeforecast.store.database import Store
 
@@ -28,15 +30,15 @@ def keep_briefing(store: Store, out: Path, forecast: str, district: str | None) 
     [summary] = store.records("forecast_summary", forecast=forecast)
     path = _briefing_path(store, summary, district)
     if not store.records(TABLE, path=path):
-        _keep_briefings(Briefings(Ground(store), forecast), [district])
+        _keep_briefings(Briefings(Ground(Snapshot(store)), forecast), [district])
     restore(store, out)
     return KeptReport(path, _kept_page(store, path))
 
 
-def keep_issued(briefings: Briefings, districts: list[str | None]) -> None:
+def keep_issued(store: Store, briefings: Briefings, districts: list[str | None]) -> None:
     """Keep those of the list in force that have not been kept yet."""
     issued = briefings.summary["list_id"]
-    done = {kept["district"] for kept in kept_reports(briefings.store) if kept["list_id"] == issued}
+    done = {kept["district"] for kept in kept_reports(store) if kept["list_id"] == issued}
     _keep_briefings(briefings, [district for district in districts if district not in done])
 
 
@@ -45,7 +47,8 @@ def keep_year_end(store: Store, pages: dict[str, str]) -> None:
     newest = max(store.records("forecast_summary"), key=lambda summary: summary["list_id"])
     folder = f"archive/{newest['as_of']}-year-end-{newest['list_id']}"
     if not store.records(TABLE, path=f"{folder}/index.html"):
-        rows = pa.table({"path": [f"{folder}/{name}" for name in pages], "content": _packed(pages.values())})
+        content = _packed(marked_as_kept(page, newest["as_of"]) for page in pages.values())
+        rows = pa.table({"path": [f"{folder}/{name}" for name in pages], "content": content})
         store.append(TABLE, rows, kind="year_end", as_of=newest["as_of"], replay=newest["replay"])
 
 
@@ -63,12 +66,11 @@ def restore(store: Store, out: Path) -> None:
 
 def _keep_briefings(briefings: Briefings, districts: list[str | None]) -> None:
     store, summary = briefings.store, briefings.summary
-    alone = replace(site(store, briefings.forecast), links={})
     rows = pa.table(
         {
             "path": [_briefing_path(store, summary, district) for district in districts],
             "district": pa.array(districts, pa.string()),
-            "content": _packed([briefings.page(district, alone) for district in districts]),
+            "content": _packed([briefings.kept_page(district) for district in districts]),
         }
     )
     constants = {name: summary[name] for name in ("forecast", "list_id", "as_of", "replay")}

@@ -13,7 +13,7 @@ from crimeforecast.report.site import district_title
 from crimeforecast.report.week import Weeks
 from crimeforecast.store.database import Row
 
-DETAILS = ("profiles", "trend", "offences", "places")
+DETAILS = ("profiles", "tenure", "trend", "offences", "places")
 
 
 def cards(source: ForecastMap, weeks: Weeks, forecast: str, first_list: bool) -> dict[int, Markup]:
@@ -42,7 +42,7 @@ def cards(source: ForecastMap, weeks: Weeks, forecast: str, first_list: bool) ->
 def _history(details: dict[str, list[Row]], area: str) -> dict[str, Any]:
     [profile] = details["profiles"]
     return {
-        "profile": profile,
+        "listed_since": details["tenure"][0]["listed_since"],
         "why": _why(profile, sorted(details["places"], key=lambda row: row["position"]), area),
         "quarters": sorted(details["trend"], key=lambda row: row["period_start"]),
         "trend": _trend(profile),

@@ -1,6 +1,5 @@
 """The page of causal estimates: from the store, or from one table."""
 
-from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
@@ -20,7 +19,7 @@ def effects_page(store: Store) -> str | None:
         return None
     return render(
         "effects.html.j2",
-        site=replace(site(store), replay=None),  # each result states its own dates
+        site=site(store),
         effects=[sorted(rows, key=itemgetter("position")) for _, rows in sorted(effects.items())],
         tests=grouped(
             sorted(store.records("impact_tests", zone="treated"), key=itemgetter("period_start")), "impact_id"

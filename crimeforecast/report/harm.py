@@ -16,9 +16,9 @@ def harm_notes(store: Store, forecast: str) -> list[str]:
     harm, caught, rival = (sum(row[name] for row in scores) for name in ("harm", "caught", "baseline_caught"))
     if harm > 0:
         note += (
-            f" Over {counted(len(scores), 'backtest period')}, such lists caught "
-            f"{percent(caught / harm, 1)} of the harm, and the cells with most past harm "
-            f"{percent(rival / harm, 1)}."
+            f" In a test on {counted(len(scores), 'past period')}, {percent(caught / harm, 1)} of the harm "
+            f"fell in hotspots picked this way, and {percent(rival / harm, 1)} in the places with most past "
+            "harm."
         )
     notes = [note]
     if unweighted := [row for row in weights if row["weighted_as"] is None]:

@@ -2,42 +2,51 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 from crimeforecast.errors import is_trouble
+from crimeforecast.incidents.counted import CORRECTING
+from crimeforecast.report.alerts import alerts
 from crimeforecast.report.beside_list import kept_off_note, places_below, shown_hotspots
+from crimeforecast.report.comparison import comparison_words
 from crimeforecast.report.formats import (
-    amount,
     counted,
-    day,
     last_day,
     number,
     percent,
     period,
     sentence_case,
-    words,
 )
 from crimeforecast.report.harm import harm_notes
 from crimeforecast.report.rota import Rota, rota
-from crimeforecast.report.site import district_title
+from crimeforecast.report.site import district_title, site
 from crimeforecast.store.database import Row, Store
+
+ALL_REPORTED = 0.98  # from this share on, late reports are not worth a sentence
+
+
+class Fact(NamedTuple):
+    topic: str
+    claim: str
+    detail: str
 
 
 @dataclass(frozen=True)
 class Lead:
-    """Plain text, not yet escaped. `warnings` are shown before everything else."""
+    """Plain text, not yet escaped, in the order in which it is read."""
 
+    warnings: list[str]
     place: str  # "St. Louis", or "District 4"
     subject: str  # "Assault"
     period: str  # "2019"
     headline: str
     where: str
-    expect: str
-    change: str
-    record: str
-    notes: list[str]  # why the list is short or made of cells, what is counted, and what is never listed
-    warnings: list[str]
-    alerts: list[str]
     rota: Rota
+    alerts: list[str]
+    facts: list[Fact]
+    progress: str | None
+    notes: list[str]  # how the list was ranked, what is counted, and what is never listed
     figures: Row  # the row of `briefing_headlines` behind the sentences
 
 
@@ -47,32 +56,44 @@ def within(district: str | None) -> dict[str, str]:
 
 
 def lead(store: Store, forecast: str, district: str | None = None) -> Lead:
-    [area] = store.records("area")
+    frame = site(store, forecast)
     [summary] = store.records("forecast_summary", forecast=forecast)
     [figures] = store.records("briefing_headlines", forecast=forecast, district=district)
     [issued] = store.records("hotspot_lists", list_id=summary["list_id"])
-    hotspots = store.records("hotspots", forecast=forecast, **within(district))
-    place = area["name"] if district is None else district_title(district)
-    notes = [*harm_notes(store, forecast), *filter(None, [issued["note"]])]
-    notes += filter(None, [summary["counted"]])
-    if excluded := sorted({row["name"] for row in store.records("exclusions", forecast=forecast)}):
-        notes.append(f"Never listed, by request: {', '.join(excluded)}.")
-    notes += filter(None, [kept_off_note(store, forecast, district)])
+    hotspots, area = store.records("hotspots", forecast=forecast, **within(district)), frame.area["name"]
+    place = area if district is None else district_title(district)
+    excluded = ", ".join(sorted({row["name"] for row in store.records("exclusions", forecast=forecast)}))
+    notes = [
+        counted_note(summary),
+        issued["note"],
+        *harm_notes(store, forecast),
+        excluded and f"Never listed, by request: {excluded}.",
+        kept_off_note(store, forecast, district),
+    ]
     return Lead(
+        warnings=[*data_warnings(store), *filter(None, [summary["unplaced"]])],
         place=place,
-        subject=sentence_case(words(forecast)),
+        subject=frame.title(forecast),
         period=period(figures["period_start"], figures["period_end"]),
         headline=_headline(figures, place),
-        where=_where(hotspots) if hotspots else _where_else(store, forecast, district, area["name"]),
-        expect=_expect(figures, place),
-        change=_change(figures),
-        record=_record(figures, None if district is None else area["name"]),
-        notes=notes,
-        warnings=[*filter(None, [summary["unplaced"]]), *data_warnings(store)],
-        alerts=[_alert(row) for row in _alerts_for(store, forecast, district)],
+        where=_where(hotspots) if hotspots else _where_else(store, forecast, district, area),
         rota=rota(store, forecast, shown_hotspots(store, forecast, district)),
+        alerts=alerts(store, forecast, district),
+        facts=[_expect(figures, place), _change(figures), record(store, forecast)],
+        progress=_progress(store, issued, area),
+        notes=[note for note in notes if note],
         figures=figures,
     )
+
+
+def record(store: Store, forecast: str) -> Fact:
+    row = next(iter(store.records("quoted_comparison", forecast=forecast)), None)
+    return Fact("How well it works", *comparison_words(row, store.records("area")[0]["name"]))
+
+
+def counted_note(summary: Row) -> str:
+    """Without the advice that is meant for whoever keeps the configuration."""
+    return (summary["counted"] or "").removesuffix(CORRECTING)
 
 
 def data_warnings(store: Store) -> list[str]:
@@ -90,14 +111,14 @@ def data_warnings(store: Store) -> list[str]:
 def _headline(figures: Row, place: str) -> str:
     if not figures["hotspots"]:
         return f"No hotspot is listed in {place}"
-    expected = figures["expected"]
-    incidents = (
-        "less than one incident" if expected < 0.95 else f"about {counted(round(expected), 'incident')}"
-    )
     return (
-        f"Expect {incidents} in {counted(figures['hotspots'], 'hotspot')} "
+        f"Expect {_about(figures['expected'])} in {counted(figures['hotspots'], 'hotspot')} "
         f"covering {percent(figures['area_share'])} of {place}"
     )
+
+
+def _about(expected: float) -> str:
+    return "less than one incident" if expected < 0.95 else f"about {counted(round(expected), 'incident')}"
 
 
 def _where(hotspots: list[Row]) -> str:
@@ -117,57 +138,37 @@ def _where_else(store: Store, forecast: str, district: str | None, area: str) ->
     return " ".join(sentences) or "The map still shows where incidents are most likely."
 
 
-def _expect(figures: Row, place: str) -> str:
-    whole = f"About {amount(figures['area_expected'])} are expected in all of {place}."
+def _expect(figures: Row, place: str) -> Fact:
     if not figures["hotspots"]:
-        return whole.replace(" are ", " incidents are ", 1)
-    if figures["lower"] is None:
-        return f"{whole} The hotspots account for {amount(figures['expected'])} of them."
-    interval = f"{number(figures['lower'])} to {number(figures['upper'])}"
-    return f"The hotspots should see {interval}, nine times in ten. {whole}"
+        detail = "They are too spread out for any place to make the list."
+    elif figures["lower"] is None:
+        share = figures["expected"] / max(figures["area_expected"], 1e-9)
+        detail = f"The hotspots should see about {percent(share)} of them."
+    else:
+        interval = f"{number(figures['lower'])} to {number(figures['upper'])}"
+        detail = f"The hotspots should see {interval} of them, nine times in ten."
+    return Fact(f"Expected in all of {place}", sentence_case(_about(figures["area_expected"])), detail)
 
 
-def _change(figures: Row) -> str:
+def _change(figures: Row) -> Fact:
     new, staying, dropped = figures["new"], figures["staying"], figures["dropped"]
+    changed = partial(Fact, "What changed")
     if figures["first_list"]:
-        return "This is the first list. The next will show which places are new, staying or dropped."
-    if not new and not dropped:
-        return "The same places are listed as last time." if staying else "None was listed last time either."
-    return (
-        f"Since the last list, {counted(new, 'place is', 'places are')} new, "
-        f"{counted(staying, 'stays', 'stay')} and {counted(dropped, 'was', 'were')} dropped."
+        return changed("First list", "The next will show which places are new or dropped.")
+    if new or dropped:
+        kept = counted(staying, "place stays", "places stay")
+        return changed(f"{new} new, {dropped} dropped", f"{kept} from the last list.")
+    return changed(
+        "Nothing", "The same places are listed." if staying else "None was listed last time either."
     )
 
 
-def _record(figures: Row, whole_area: str | None) -> str:
-    if figures["record_caught_share"] is None:
-        return "No list has been scored yet, so there is no record to judge this one by."
-    when, lists = period(figures["record_start"], figures["record_end"]), figures["record_lists"]
-    caught = (
-        f"{percent(figures['record_caught_share'])} of incidents{f' in {whole_area}' if whole_area else ''}"
-    )
-    baseline = percent(figures["record_baseline_share"])
-    if figures["record_kind"] == "track_record":
-        subject = "The list" if lists == 1 else f"The {number(lists)} lists"
-        return f"{subject} issued for {when} caught {caught}; plain past counts caught {baseline}."
-    return (
-        f"In a backtest ({when}), lists made this way caught {caught}; plain past counts caught {baseline}."
-    )
-
-
-def _alerts_for(store: Store, forecast: str, district: str | None) -> list[Row]:
-    """A district hears of itself, its neighbourhoods and the whole area. Larger areas come first."""
-    rows = store.records("alerts", forecast=forecast)
-    rows = [row for row in rows if district in (None, row["district"]) or row["kind"] == "area"]
-    return sorted(rows, key=lambda row: (row["kind"], row["p_value"], row["name"]))
-
-
-def _alert(row: Row) -> str:
-    name = district_title(row["name"]) if row["kind"] == "district" else row["name"]
-    seen = "fewer than 5" if row["incidents"] is None else number(row["incidents"])
-    block = f" One block accounts for most of it: {row['block']}, with {row['block_incidents']}."
-    return (
-        f"{name} is well {row['direction']} its forecast: {seen} incidents from {day(row['period_start'])} "
-        f"to {last_day(row['period_end'])}, against {amount(row['expected'])} expected."
-        f"{block if row['block'] else ''}"
-    )
+def _progress(store: Store, issued: Row, area: str) -> str | None:
+    for score in store.records("list_scores", list_id=issued["list_id"]):
+        if score["scored_until"] and score["scored_until"] > issued["period_start"]:
+            reported = score["reported_share"] or 1
+            return (
+                f"Up to {last_day(score['scored_until'])}, {number(score['caught'])} of "
+                f"{counted(score['incidents'], 'incident')} in {area} fell in this list's hotspots."
+            ) + (reported < ALL_REPORTED) * f" Reports are still to come: about {percent(reported)} are in."
+    return None

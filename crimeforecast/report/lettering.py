@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import shapely
 
-LETTER = 5.6  # the width of one, for deciding whether a street's name fits
+LETTER = 6.2  # the width of one, for deciding whether a street's name fits
 STOPS = (0.5, 0.22, 0.78, 0.35, 0.65, 0.12, 0.88, 0, 1)  # where along a street its name is tried
 
 Label = tuple[str, int, int, int]  # a name, x, y and angle

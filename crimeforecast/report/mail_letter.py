@@ -1,17 +1,18 @@
 """A briefing as mail. The templates cut long text short, to stay under the size at which Gmail clips."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from email.message import EmailMessage, MIMEPart
 from typing import Any, cast
 
 from crimeforecast.report.beside_list import places_below, shown_hotspots
 from crimeforecast.report.briefing import Briefings
-from crimeforecast.report.formats import amount, counted, hours
+from crimeforecast.report.formats import amount, counted, hours, percent, words
 from crimeforecast.report.ground import Ground
 from crimeforecast.report.lead import lead
 from crimeforecast.report.map_image import map_png
 from crimeforecast.report.render import render
 from crimeforecast.report.site import page_name, site
+from crimeforecast.report.snapshot import Snapshot
 from crimeforecast.report.weekly import MAIL_KEY, sheets
 from crimeforecast.store.database import Store
 
@@ -45,12 +46,13 @@ class Letter:
 
 def standalone_briefing(store: Store, forecast: str, district: str | None) -> str:
     """The page that would be attached, without keeping it."""
-    return Briefings(Ground(store), forecast).page(district, replace(site(store, forecast), links={}))
+    return Briefings(Ground(Snapshot(store)), forecast).kept_page(district)
 
 
 def write_letter(
     store: Store, forecast: str, district: str | None, report: str, correction: str | None = None
 ) -> Letter:
+    store = Snapshot(store)
     opening, frame = lead(store, forecast, district), site(store, forecast)
     hotspots = shown_hotspots(store, forecast, district)
     profiles = {row["hotspot_id"]: row for row in store.records("hotspot_profiles", forecast=forecast)}
@@ -74,8 +76,11 @@ def write_letter(
         ],
         "below": places_below(store, forecast, district),
         "others": max(len(hotspots) - MOST_HOTSPOTS, 0),
-        "audit": [] if district else store.records("exposure_audit", forecast=forecast)[:MOST_GROUPS],
-        "credits": sorted({row["credit"] for row in store.records("sources") if row["credit"]}),
+        "small_print": [
+            *opening.notes,
+            *["A count should fall within its range nine times in ten."] * bool(hotspots),
+            *([] if district else _residents(store.records("exposure_audit", forecast=forecast))),
+        ],
         "map_id": MAP_ID,
         "sheet": sheets(store, district=district).get(district),
         "sheet_key": MAIL_KEY,
@@ -86,10 +91,19 @@ def write_letter(
         + f"{place}: {opening.subject}, {listed} for {opening.period}",
         text=render("mail.txt.j2", **context),
         html=render("mail.html.j2", **context),
-        map=map_png(store, forecast, district),
+        map=map_png(store, forecast, district, numbered=MOST_HOTSPOTS),
         report_name=page_name("briefing", forecast, district),
         report=report,
     )
+
+
+def _residents(audit: list[dict[str, Any]]) -> list[str]:
+    shares = [
+        f"{words(row['group_name'])[:60]}, {percent(row['hotspot_share'])} of their residents and "
+        f"{percent(row['area_share'])} of all"
+        for row in audit[:MOST_GROUPS]
+    ]
+    return [f"Who lives in the hotspots: {'; '.join(shares)}."] if shares else []
 
 
 def _remarks(hotspot: dict[str, Any], profile: dict[str, Any]) -> list[str]:

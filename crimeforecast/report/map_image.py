@@ -19,7 +19,7 @@ LEGEND_HEIGHT = 300
 INK, MUTED, ACCENT = "#1c1c1e", "#5e6166", "#d9480f"
 
 
-def map_png(store: Store, forecast: str, district: str | None = None) -> bytes:
+def map_png(store: Store, forecast: str, district: str | None = None, numbered: int | None = None) -> bytes:
     overview = ForecastMap(Ground(store), forecast).overview(district)
     height = round(DRAWN * overview.frame.height / overview.frame.width)
     picture = Image.new("RGB", (DRAWN, height + LEGEND_HEIGHT), "white")
@@ -33,11 +33,14 @@ def map_png(store: Store, forecast: str, district: str | None = None) -> bytes:
     for letter, *position in overview.district_labels if overview.below else ():
         x, y = overview.frame.pixels(position, DRAWN)
         draw.text((x, y), letter, INK, ImageFont.load_default(60), "mm", stroke_width=1)
-    for pin in reversed(overview.first_pins):
-        x, y = overview.frame.pixels([pin["x"], pin["y"]], DRAWN)
-        draw.polygon([(x, y), (x - 16, y - 32), (x + 16, y - 32)], INK)
-        draw.circle((x, y - 56), 36, INK)
-        draw.text((x, y - 56), str(pin["rank"]), "white", ImageFont.load_default(42), "mm", stroke_width=0.6)
+    scale = DRAWN * overview.unit / overview.frame.width
+    numbers = [(rank, *np.multiply(places, scale)) for rank, *places in overview.numbers(numbered)]
+    for _, _, *line in numbers:
+        draw.line(line, INK, 4)
+    for rank, width, _, _, x, y in numbers:
+        half = 8 * scale
+        draw.rounded_rectangle((x - width / 2 - scale, y - half, x + width / 2 + scale, y + half), half, INK)
+        draw.text((x, y), str(rank), "white", ImageFont.load_default(12 * scale), "mm", stroke_width=0.6)
     _legend(draw, overview, height + 30)
     content = io.BytesIO()
     picture.reduce(2).quantize(256, dither=Image.Dither.NONE).save(content, "png")
@@ -59,8 +62,8 @@ def _ground(overview: Overview, height: int) -> Image.Image:
     )
     draw = ImageDraw.Draw(image, "RGBA")
     for lines, opacity, width in (
-        (overview.streets(major=False)[0], 45, 2),
-        (overview.streets(major=True)[0], 95, 3),
+        (overview.streets["minor"][0], 45, 2),
+        (overview.streets["major"][0], 95, 3),
         (overview.borders, 150, 3),
     ):
         for line in _rings(overview, lines):

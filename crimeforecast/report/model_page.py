@@ -7,6 +7,7 @@ from typing import Any
 from crimeforecast.report import formats
 from crimeforecast.report.charts import STYLES, Series
 from crimeforecast.report.grouping import grouped
+from crimeforecast.report.predictors import meaning
 from crimeforecast.report.render import render
 from crimeforecast.report.site import page_name, site
 from crimeforecast.store.database import Row, Store
@@ -32,6 +33,8 @@ def model_page(store: Store, forecast_name: str) -> str:
         return first.index(row["model"]) if row["model"] in first else len(first), row["model"]
 
     hotspots = rows("top_hotspots")
+    demographics = set(store.query("report/demographic_predictors")["name"])
+    rules = store.query_records("models/top_cell_rules", forecast=forecast_name)
     fits = by_model("model_fit")
     return render(
         "models.html.j2",
@@ -50,11 +53,21 @@ def model_page(store: Store, forecast_name: str) -> str:
         calibration=by_model("count_calibration"),
         importance={model: _bars(each) for model, each in by_model("variable_importance").items()},
         means=_by_contrast(rows("predictor_means")),
+        predictors={
+            name: meaning(name, demographics)
+            for name in sorted(row["feature"] for row in rows("predictor_means"))
+        },
         coefficients=by_model("model_coefficients"),
         loadings=grouped(rows("terrain_loadings"), "place_group"),
         boxes=_boxes(rows("cubist_coefficient_boxes", scale="per_sd")),
         rules=grouped(rows("cubist_rules"), "committee"),
-        cell_rules=store.query("models/top_cell_rules", forecast=forecast_name).to_dict("records"),
+        cell_rules=rules,
+        top_cell=next(
+            iter(store.query_records("models/top_cell", forecast=forecast_name, cell_id=rules[0]["cell_id"])),
+            None,
+        )
+        if rules
+        else None,
         geocoding=_recent_years(store.records("geocoding_by_year"), summary["as_of"].year),
     )
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import shapely
 
+from crimeforecast.report import numbering
 from crimeforecast.report.beside_list import places_below, shown_hotspots
 from crimeforecast.report.drawing import Frame, dots, path
 from crimeforecast.report.formats import period, sentence_case, words
@@ -14,7 +15,7 @@ from crimeforecast.report.ground import Ground
 from crimeforecast.report.shading import Shading, forecast_shading
 from crimeforecast.report.site import district_title
 
-PINS = 10  # hotspots numbered before the reader zooms in
+PINS = 10  # on the whole area's interactive map, hotspots numbered before the reader zooms in
 MAX_STREET_POINTS = 40_000  # beyond this, side streets are drawn only around hotspots
 MAX_PLACE_DOTS = 3_000  # beyond this, a class gets one dot for each cell that holds any
 
@@ -93,8 +94,12 @@ class Overview:
         outlines = shapely.boundary(np.array(list(self.ground.districts.values()), object))
         return shapely.clip_by_rect(outlines, *self.surroundings.bounds)
 
-    def streets(self, major: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Lines and their names."""
+    @cached_property
+    def streets(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """The lines and their names, of the minor and the major ones."""
+        return {"minor": self._streets(major=False), "major": self._streets(major=True)}
+
+    def _streets(self, major: bool) -> tuple[np.ndarray, np.ndarray]:
         streets = self.ground.streets
         inside = np.sort(streets.tree.query(self.frame.box))
         if not major and shapely.get_num_points(streets.lines[inside]).sum() > MAX_STREET_POINTS:
@@ -120,11 +125,36 @@ class Overview:
         ]
 
     @property
-    def first_pins(self) -> list[dict[str, Any]]:
-        """Those that a still picture has room for."""
+    def unit(self) -> float:
+        """The metres that a still picture's text takes for a pixel."""
+        return max(self.frame.width, self.frame.height) / numbering.SIZE
+
+    def numbers(self, most: int | None = None) -> list[tuple[int, int, int, int, int, int]]:
+        """In a still picture's units: each rank, its badge's width, its hotspot's x and y, and its own."""
+        pins, width = self.pins[:most], self.frame.width / self.unit
+        if not pins:
+            return []
+        centres = self.frame.pixels([(pin["x"], pin["y"]) for pin in pins], width)
+        boxes = [*self.frame.pixels(shapely.bounds(self.shapes).reshape(-1, 2), width).reshape(-1, 4)]
+        for name, *position in self.district_labels:
+            half = 3.2 * len(name)
+            boxes.append(np.tile(self.frame.pixels(position, width), 2) + np.array([-half, -9, half, 2]))
+        spots = numbering.place_numbers(
+            centres,
+            width=width,
+            height=self.frame.height / self.unit,
+            badge=numbering.badge_width(pins[-1]["rank"]),
+            avoid=boxes,
+        )
         return [
-            pin for pin in self.pins[:PINS] if pin["room"] > max(self.frame.width, self.frame.height) / 32
+            (pin["rank"], numbering.badge_width(pin["rank"]), round(x), round(y), *spot)
+            for pin, (x, y), spot in zip(pins, centres, spots, strict=True)
+            if spot
         ]
+
+    @cached_property
+    def all_numbers(self) -> list[tuple[int, int, int, int, int, int]]:
+        return self.numbers()
 
     @cached_property
     def district_labels(self) -> list[tuple[str, int, int]]:
@@ -155,8 +185,7 @@ class Overview:
     def paths(self) -> dict[str, str]:
         """Path data for each layer of lines, from the bottom up."""
         return {
-            "minor": path(self.streets(major=False)[0]),
-            "major": path(self.streets(major=True)[0]),
+            **{kind: path(lines) for kind, (lines, _) in self.streets.items()},
             "borders": path(self.borders),
             "land": path(self.land),
             "focus": "" if self.district is None else path(self.focus),
@@ -171,11 +200,11 @@ class Overview:
             "frame": self.frame.bounds,
             "raster": self.raster_frame.bounds,
             "cell": self.ground.cell_m,
-            "firstPins": PINS,
+            "firstPins": PINS if self.district is None else len(self.hotspots),
             "hotspots": [
                 pin | {"path": path(shape)} for pin, shape in zip(self.pins, self.shapes, strict=True)
             ],
-            "names": {"minor": self.streets(False)[1].tolist(), "major": self.streets(True)[1].tolist()},
+            "names": {kind: names.tolist() for kind, (_, names) in self.streets.items()},
             "districts": self.district_labels,
             "shadings": [shading.data_url(*self.cells) for shading in demographics],
             "places": list(self.places.values()),

@@ -13,11 +13,13 @@ from crimeforecast.report.effects_page import effects_page
 from crimeforecast.report.ground import Ground
 from crimeforecast.report.lead import data_warnings
 from crimeforecast.report.model_page import model_page
+from crimeforecast.report.public_page import public_page
 from crimeforecast.report.render import render
 from crimeforecast.report.site import (
     DATA,
     EFFECTS,
     INDEX,
+    PUBLIC,
     TRIALS,
     WEEKLY,
     WORKBOOK,
@@ -27,6 +29,7 @@ from crimeforecast.report.site import (
     page_name,
     site,
 )
+from crimeforecast.report.snapshot import Snapshot
 from crimeforecast.report.trials_page import trials_page
 from crimeforecast.report.weekly import sheets, weekly_page
 from crimeforecast.report.workbook import workbook
@@ -38,47 +41,39 @@ log = logging.getLogger(__name__)
 
 def write_reports(store: Store, out: Path, year_end: bool = False) -> Path:
     """Returns the index. With `year_end`, a copy of every page is kept for good."""
-    pages, fronts = {DATA: data_page(store)}, []
-    if effects := effects_page(store):
+    shown = Snapshot(store)
+    pages, fronts = {DATA: data_page(shown)}, []
+    if effects := effects_page(shown):
         pages[EFFECTS] = effects
-    if trials := trials_page(store):
+    if trials := trials_page(shown):
         pages[TRIALS] = trials
-    forecasts = sorted(summary["forecast"] for summary in store.records("forecast_summary"))
-    ground = Ground(store) if forecasts else None
+    if forecasts := sorted(summary["forecast"] for summary in shown.records("forecast_summary")):
+        pages[PUBLIC], ground = public_page(shown), Ground(shown)
     for forecast in forecasts:
-        assert ground
-        briefings, frame = Briefings(ground, forecast), site(store, forecast)
-        parts = [None, *districts(store, forecast)]
-        pages |= {page_name("briefing", forecast, part): briefings.page(part, frame) for part in parts}
-        pages[page_name("accuracy", forecast)] = accuracy_page(store, forecast)
-        pages[page_name("models", forecast)] = model_page(store, forecast)
-        archive.keep_issued(briefings, parts)
-        fronts.append(
-            briefings.context(None) | {"links": frame.links, "districts": district_links(store, forecast)}
-        )
-    by_district = sheets(store)
+        briefings, parts = Briefings(ground, forecast), [None, *districts(shown, forecast)]
+        pages |= {page_name("briefing", forecast, part): briefings.page(part) for part in parts}
+        pages[page_name("accuracy", forecast)] = accuracy_page(shown, forecast)
+        pages[page_name("models", forecast)] = model_page(shown, forecast)
+        archive.keep_issued(store, briefings, parts)
+        links = {"links": briefings.site.links, "districts": district_links(shown, forecast)}
+        fronts.append(briefings.context(None) | links)
+    by_district = sheets(shown)
     if year_end and forecasts:
-        weekly = {WEEKLY: weekly_page(store, by_district, workbook=None)} if by_district else {}
-        archive.keep_year_end(store, pages | weekly | {INDEX: _index(store, fronts, earlier=[])})
+        weekly = {WEEKLY: weekly_page(shown, by_district, workbook=None)} if by_district else {}
+        archive.keep_year_end(store, pages | weekly | {INDEX: _index(shown, fronts, earlier=[])})
     archive.restore(store, out)
-    pages[INDEX] = _index(store, fronts, _earlier(store))
-    files: dict[str, str | bytes] = {**pages}
+    files: dict[str, str | bytes] = {**pages, INDEX: _index(shown, fronts, _earlier(store))}
     if by_district:
-        files |= {WEEKLY: weekly_page(store, by_district, WORKBOOK), WORKBOOK: workbook(store, by_district)}
+        files |= {WEEKLY: weekly_page(shown, by_district, WORKBOOK), WORKBOOK: workbook(shown, by_district)}
     _replace_current(store, out / "reports", files)
     log.info("Wrote %d report pages", len(files))
     return out / "reports" / INDEX
 
 
 def _index(store: Store, fronts: list[dict[str, Any]], earlier: list[dict[str, Any]]) -> str:
-    return render(
-        "index.html.j2",
-        site=site(store),
-        warnings=data_warnings(store),
-        fronts=fronts,
-        earlier=earlier,
-        sources=store.query("report/source_rows").to_dict("records"),
-    )
+    unplaced = filter(None, (front["summary"]["unplaced"] for front in fronts))
+    warnings = [*data_warnings(store), *dict.fromkeys(unplaced)]
+    return render("index.html.j2", site=site(store), warnings=warnings, fronts=fronts, earlier=earlier)
 
 
 def _earlier(store: Store) -> list[dict[str, Any]]:

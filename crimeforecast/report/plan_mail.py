@@ -65,10 +65,11 @@ def plan_letters(config: Config, store: Store, *, settled: tuple[str, ...]) -> I
             )
             labels = "[Correction] " * replaces + "[Simulated] " * config.area.simulated
             place = config.area.name + (f", {district_title(district)}" if district else "")
+            title = writer.site.title(plans[0]["forecast"])
             yield PlanLetter(
                 recipient=reader,
                 message_id=message_id,
-                subject=f"{labels}{place}: patrol plans for {planned:%A} {day(planned)}",
+                subject=f"{labels}{place}: {title}, patrol plans for {planned:%A} {day(planned)}",
                 day=planned,
                 district=district,
                 text=render(

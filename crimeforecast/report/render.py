@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from datetime import date
 from functools import cache
 from importlib import resources
 from typing import Any
@@ -16,6 +17,11 @@ from crimeforecast.report import charts, formats
 def render(template: str, /, **context: Any) -> str:
     """Templates named `*.txt.j2` give plain text; all others give HTML."""
     return _environment().get_template(template).render(context)
+
+
+def marked_as_kept(page: str, as_of: date) -> str:
+    """A page for a folder of the archive, saying so at its top."""
+    return page.replace("<main>", f"<main>{render('kept.html.j2', as_of=as_of)}", 1)
 
 
 @cache
@@ -44,6 +50,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        optimized=False,  # folding constants costs more than it saves in one run
     )
     environment.filters |= {function.__name__: function for function in formats.FILTERS}
     environment.filters["script_hash"] = _script_hash

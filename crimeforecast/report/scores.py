@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from crimeforecast.report.formats import counted, period
+from crimeforecast.report.formats import period
 from crimeforecast.store.database import Row, Store
 
 BASELINES = ("last_year", "three_years", "kde")
@@ -18,7 +18,7 @@ class Scores:
     """Of the backtest, or of a replay's test period."""
 
     kind: str
-    title: str
+    span: str
     periods: int
     top: int | None
     totals: list[Row]  # a row a model, best first
@@ -62,5 +62,4 @@ def _arranged(kind: str, rows: pd.DataFrame, published: str) -> Scores:
 
     count, top = rows["period_start"].nunique(), rows.loc[~rows["model"].isin(LISTS), "top"].max()
     span = period(rows["period_start"].min(), rows["period_end"].max())
-    title = f"Test period, {span}" if kind == "test" else f"Backtest over {counted(count, 'period')}, {span}"
-    return Scores(kind, title, count, None if pd.isna(top) else int(top), titled(totals), titled(rows))
+    return Scores(kind, span, count, None if pd.isna(top) else int(top), titled(totals), titled(rows))

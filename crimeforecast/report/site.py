@@ -3,13 +3,14 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from crimeforecast.report.formats import sentence_case, words
 from crimeforecast.store.database import Store
 
 INDEX, DATA, EFFECTS = "index.html", "data.html", "effects.html"
-TRIALS = "trials.html"
+TRIALS, PUBLIC = "trials.html", "public.html"
 WEEKLY, WORKBOOK = "weekly.html", "weekly.xlsx"
 
 
@@ -58,21 +59,37 @@ class Site:
     area: dict[str, Any]
     replay: dict[str, Any] | None  # the summary of a forecast that was replayed
     links: dict[str, str]  # the navigation: a file name for each label
+    titles: dict[str, str | None] = field(default_factory=dict)  # as configured, by forecast
+    credits: list[str] = field(default_factory=list)
+
+    def title(self, forecast: str) -> str:
+        """What readers know a forecast by, even one that is no longer made."""
+        return self.titles.get(forecast) or sentence_case(words(forecast))
 
 
 def site(store: Store, forecast: str | None = None) -> Site:
     """For a page about one forecast, or about the whole area."""
-    summaries = store.records("forecast_summary", **({} if forecast is None else {"forecast": forecast}))
+    every = store.records("forecast_summary")
+    summaries = [summary for summary in every if forecast in (None, summary["forecast"])]
     links = {"Overview": INDEX}
     if len(summaries) == 1:
-        for kind in ("briefing", "accuracy", "models"):
-            links[kind.title()] = page_name(kind, summaries[0]["forecast"])
+        links["Briefing"] = page_name("briefing", summaries[0]["forecast"])
     if store.records("weekly_sheet", district=None, span="year so far"):
         links["Weekly sheet"] = WEEKLY
-    if store.records("effects") or store.records("impacts"):
-        links["Effects"] = EFFECTS
     if store.records("trial_designs"):
         links["Trials"] = TRIALS
+    if len(summaries) == 1:
+        links |= {kind.title(): page_name(kind, summaries[0]["forecast"]) for kind in ("accuracy", "models")}
+    if store.records("effects") or store.records("impacts"):
+        links["Effects"] = EFFECTS
     links["Data"] = DATA
+    if every:
+        links["Public page"] = PUBLIC
     [area] = store.records("area") or [{"name": "", "simulated": False}]
-    return Site(area, next((summary for summary in summaries if summary["replay"]), None), links)
+    return Site(
+        area=area,
+        replay=next((summary for summary in summaries if summary["replay"]), None),
+        links=links,
+        titles={summary["forecast"]: summary["title"] for summary in every},
+        credits=sorted({source["credit"] for source in store.records("sources") if source["credit"]}),
+    )

@@ -1,6 +1,5 @@
 """The page that tells a chief what each trial found."""
 
-from dataclasses import replace
 from operator import itemgetter
 
 from crimeforecast.report.render import render
@@ -17,7 +16,7 @@ def trials_page(store: Store) -> str | None:
     [(data_until,)] = store.execute("trials/data_until").fetchall()
     return render(
         "trials.html.j2",
-        site=replace(site(store), replay=None),  # each trial states its own dates
+        site=site(store),
         accounts=[Account.of(store, trial, data_until) for trial in trials],
         hotspots={
             row["trial_id"]: len(store.records("trial_places", trial_id=row["trial_id"])) for row in trials

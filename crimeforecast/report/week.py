@@ -75,9 +75,9 @@ class Weeks:
             return ""
         posts = number(self._scores[-1]["posts"])
         return (
-            f"Over {counted(len(self._scores), 'backtest period')}, the best {posts} hotspots of each shift "
-            f"caught {counted(round(caught), 'incident')}. The best {posts} of the whole week, used on every "
-            f"shift, caught {number(same)}: a difference of {change(caught / same - 1)}."
+            f"In a test on {counted(len(self._scores), 'past period')}, {counted(round(caught), 'incident')} "
+            f"fell in the best {posts} hotspots of each shift, and {number(same)} in the best {posts} of the "
+            f"whole week: a difference of {change(caught / same - 1)}."
         )
 
     @cached_property

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from datetime import date
 
 from crimeforecast.config.offences import ALL_CRIME, CATEGORIES, NO_CRIMES
+from crimeforecast.report.alerts import alerts
 from crimeforecast.report.formats import change, counted, percent, sentence_case
-from crimeforecast.report.lead import data_warnings, lead
+from crimeforecast.report.lead import data_warnings
 from crimeforecast.report.render import render
 from crimeforecast.report.site import district_title, in_reading_order, site
 from crimeforecast.store.database import Row, Store
@@ -123,10 +124,9 @@ def weekly_page(store: Store, by_district: dict[str | None, Sheet], workbook: st
 
 
 def all_alerts(store: Store) -> list[tuple[str, str]]:
-    """Each forecast's alerts, with its name."""
+    """Each forecast's alerts, with its title."""
     forecasts = sorted({row["forecast"] for row in store.records("alerts")})
-    leads = [lead(store, forecast) for forecast in forecasts]
-    return [(opening.subject, alert) for opening in leads for alert in opening.alerts]
+    return [(site(store).title(name), alert) for name in forecasts for alert in alerts(store, name)]
 
 
 def _shown(row: Row) -> Row:

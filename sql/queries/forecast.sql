@@ -35,8 +35,9 @@ SELECT coalesce(max(hotspot_id), 0) + 1 FROM hotspot_history WHERE forecast = $f
 
 -- name: matured_lists
 -- Those made with other settings say little of today's list.
-SELECT t.period_start, t.period_end, t.incidents, t.caught, t.baseline_caught
-FROM track_record AS t JOIN hotspot_lists AS l USING (list_id)
+SELECT t.period_start, t.period_end, t.incidents, t.caught, t.baseline_caught, s.disputed,
+       (SELECT any_value(model) FROM baseline_history WHERE list_id = t.list_id) AS baseline
+FROM track_record AS t JOIN hotspot_lists AS l USING (list_id) JOIN list_scores AS s USING (list_id)
 WHERE t.forecast = $forecast AND t.matured AND t.period_end <= $as_of AND l.settings = $settings
 ORDER BY list_id DESC
 

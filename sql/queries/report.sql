@@ -3,6 +3,9 @@ SELECT kind, model, top, sum(value) AS caught FROM metrics
 WHERE forecast = $forecast AND metric = 'caught' AND model NOT IN ('hotspots', 'baseline_list')
 GROUP BY ALL ORDER BY ALL
 
+-- name: demographic_predictors
+SELECT DISTINCT name FROM cell_demographics WHERE role = 'predictor' ORDER BY name
+
 -- name: district_runs
 -- Each unbroken run of one district's cells along a row of the grid.
 WITH placed AS (
@@ -15,6 +18,11 @@ SELECT district, "row", min("column") AS "first", max("column") AS "last" FROM r
 -- name: interval_coverage
 SELECT kind, unit, sum(units) AS units, weighted_avg(inside, units) AS inside, weighted_avg(promised, units) AS promised
 FROM interval_coverage WHERE forecast = $forecast GROUP BY ALL ORDER BY kind DESC, unit DESC
+
+-- name: left_out_offences
+SELECT split_part(why, '; left out because ', -1) AS reason, count(*) AS labels, sum("rows")::BIGINT AS "rows",
+       list(label ORDER BY "rows" DESC, label)[:3] AS commonest
+FROM offences WHERE NOT counted GROUP BY reason ORDER BY "rows" DESC, reason
 
 -- name: period_scores
 -- A row for each model and period. Of the stored sizes of top, the one nearest the list's length is shown.
@@ -37,6 +45,9 @@ WHERE top IS NULL OR top = chosen OR model IN ('hotspots', 'baseline_list')
 GROUP BY ALL
 ORDER BY kind DESC, period_start DESC, caught DESC, model
 
+-- name: place_classes
+SELECT DISTINCT class FROM places ORDER BY class
+
 -- name: places
 -- As in the models, a dated place counts for twelve months.
 SELECT class, lon, lat FROM places, (SELECT max(as_of) AS as_of FROM forecast_summary)
@@ -51,6 +62,9 @@ SELECT source, reason, count(*) AS "rows", count(*) / any_value(rows_read) AS sh
 FROM incident_rows JOIN (SELECT source, rows_read FROM sources WHERE kind = 'incidents') USING (source)
 WHERE reason IS NOT NULL
 GROUP BY ALL ORDER BY source, "rows" DESC, reason
+
+-- name: retractions
+SELECT count(*) FILTER (count < 0) AS "rows", sum(count)::BIGINT AS net FROM incident_rows WHERE reason IS NULL
 
 -- name: rows_by_month
 -- The last six years. A month without rows is there, with none.
@@ -75,6 +89,15 @@ SELECT coalesce(name, '') AS name, coalesce(major, false) AS major, wkt FROM str
 -- name: streets_from_file
 -- Stored streets come from the file that the configuration names, or else from OpenStreetMap.
 SELECT coalesce(arg_max(json_extract_string(configuration, '$.area.streets') IS NOT NULL, run_id), false) FROM runs
+
+-- name: tenure
+SELECT CASE WHEN lists = 1 THEN 'New on this list'
+            WHEN listed_since > as_of - INTERVAL 3 MONTH THEN 'Under 3 months'
+            WHEN listed_since > as_of - INTERVAL 1 YEAR THEN '3 months to a year'
+            ELSE 'A year or more' END AS span,
+       count(*) AS hotspots, min(listed_since) AS since
+FROM hotspot_tenure JOIN forecast_summary USING (forecast)
+WHERE forecast = $forecast GROUP BY span ORDER BY since DESC
 
 -- name: traced_streets
 -- Every forecast traces the same ones.

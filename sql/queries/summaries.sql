@@ -1,8 +1,11 @@
 -- name: backtest
-SELECT forecast, model, periods, baseline AS "best baseline", format('{:+.1f}%', 100 * gain) AS "more caught",
+SELECT forecast, model, top AS places, periods, baseline AS "best baseline", format('{:+.1f}%', 100 * gain) AS "more caught",
        format('{:+.1f}% to {:+.1f}%', 100 * lower, 100 * upper) AS "90% interval",
-       CASE WHEN lower > 0 THEN 'better' WHEN upper < 0 THEN 'worse' ELSE 'no clear difference' END AS verdict
+       verdict
 FROM model_gains ORDER BY forecast, gain DESC
+
+-- name: comparisons
+SELECT quoted_comparison.*, area.name AS area FROM quoted_comparison, area ORDER BY forecast
 
 -- name: ingest
 SELECT source, coalesce(reason, 'usable') AS outcome, count(*) AS rows

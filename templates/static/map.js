@@ -24,6 +24,9 @@
     });
   }
 
+  // Out of the archive, as in a mail, the link would lead nowhere.
+  if (!location.pathname.includes("/archive/")) find("#current")?.remove();
+
   find("#map").hidden = form.hidden = false;
   const frame = box(data.frame);
   const map = L.map("map", {
@@ -73,14 +76,16 @@
       select(whole);
     });
     pin.on("click", () => select(whole));
-    row.addEventListener("click", (event) => {
+    const show = (event) => {
       event.preventDefault();
       form.elements.hotspots.checked = true;
       showLayers();
       map.setView(centre, Math.max(map.getZoom(), closeZoom), { animate: false });
       select(whole);
       find("#map").scrollIntoView({ block: "nearest" });
-    });
+    };
+    row.addEventListener("click", show);
+    find(`#hotspot-${hotspot.id} header a`).addEventListener("click", show);
     return whole;
   });
 

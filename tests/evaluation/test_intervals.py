@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from crimeforecast.evaluation.gains import gain
 from crimeforecast.evaluation.intervals import Spread, fit_spread, tally
 
 MEANS = np.geomspace(1e-6, 1e5, 200)
@@ -26,14 +25,3 @@ def test_a_planted_spread_is_recovered():
     counts = random.negative_binomial(*Spread(0.6, 0.25).parameters(means))
     found = fit_spread([tally(means, counts)], Spread())
     assert (found.clumping, found.relative) == pytest.approx((0.6, 0.25), rel=0.05)
-
-
-@pytest.mark.parametrize("periods", [1, 3, 52])
-def test_noise_is_not_sold_as_a_gain(periods):
-    random, clear = np.random.default_rng(0), 0
-    for _ in range(400):
-        # Two equally good lists: 0 is caught by both, 1 and 2 by one each.
-        kinds = [random.integers(3, size=random.poisson(600 / periods)) for _ in range(periods)]
-        _, lower, upper = gain([(kind != 1) * 1 for kind in kinds], [(kind != 2) * 1 for kind in kinds])
-        clear += not lower <= 0 <= upper
-    assert 0.01 <= clear / 400 <= 0.13

@@ -16,6 +16,7 @@ from tests.support.outputs import City
 
 BREAKDOWNS = ["hotspot_trend", "hotspot_hours", "hotspot_weekdays", "hotspot_offences"]
 TABLES = [*BREAKDOWNS, "briefing_headlines", "hotspot_profiles", "hotspot_places", "alerts", "exposure_audit"]
+TABLES += ["comparisons"]
 
 
 @pytest.fixture(scope="module")
@@ -70,9 +71,10 @@ def test_districts_add_up_to_the_whole(city):
         assert districts[column].sum() == pytest.approx(whole[column])
     scores = city.sql("FROM metrics WHERE metric = 'caught'").set_index("model").value
     incidents = city.sql("FROM forecast_incidents WHERE year(occurred_at) = 2024")["count"].sum()
-    assert whole.record_kind == "backtest"
-    assert whole.record_caught_share == pytest.approx(scores["hotspots"] / incidents)
-    assert whole.record_baseline_share == pytest.approx(scores["baseline_list"] / incidents)
+    record = city.sql("FROM quoted_comparison").iloc[0]
+    assert record.kind == "backtest"
+    assert record.share == pytest.approx(scores["hotspots"] / incidents)
+    assert record.baseline_share == pytest.approx(scores["baseline_list"] / incidents)
 
 
 def test_matured_lists_replace_the_backtest_and_none_counts_twice(rebrief):
@@ -85,10 +87,11 @@ def test_matured_lists_replace_the_backtest_and_none_counts_twice(rebrief):
         SELECT -id AS list_id, forecast, replay, settings, since AS period_start, until AS period_end
         FROM past, hotspot_lists;
         INSERT INTO list_scores BY NAME
-        SELECT -id AS list_id, true AS matured, 100 AS incidents, caught, 15 AS baseline_caught FROM past
-    """)["briefing_headlines"].iloc[0]
-    assert headline[["record_kind", "record_lists"]].tolist() == ["track_record", 2]
-    assert headline[["record_caught_share", "record_baseline_share"]].tolist() == [0.2, 0.15]
+        SELECT -id AS list_id, true AS matured, 100 AS incidents, caught, 15 AS baseline_caught, 20 AS disputed
+        FROM past
+    """)["comparisons"].iloc[0]
+    assert headline[["kind", "lists"]].tolist() == ["track_record", 2]
+    assert headline[["share", "baseline_share"]].tolist() == [0.2, 0.15]
 
 
 def test_rows_from_the_as_of_date_on_change_nothing(rebrief):

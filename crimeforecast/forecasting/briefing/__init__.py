@@ -22,13 +22,12 @@ def briefing_tables(
     backtest: Backtest,
     hotspots: HotspotList,
     earlier: Earlier,
-    metrics: pd.DataFrame,
 ) -> dict[str, pd.DataFrame]:
     context = Context(question)
     recent = recent_forecast(question, builder, trained.published, backtest.scored)
     tested = tested_forecast(question, trained.published, backtest.scored)
     return {
-        "briefing_headlines": headlines(question, trained.expected, hotspots, earlier, metrics),
+        "briefing_headlines": headlines(question, trained.expected, hotspots, earlier),
         "exposure_audit": exposure_audit(context, hotspots, tested or recent),
         **beside_list_tables(question, trained, backtest.scored, hotspots),
         **card_tables(context, hotspots),

@@ -1,19 +1,14 @@
-"""A briefing's opening figures, for the whole area and each district, with how earlier lists have done."""
-
-from datetime import timedelta
+"""A briefing's opening figures, for the whole area and each district."""
 
 import numpy as np
 import pandas as pd
 
-from crimeforecast.evaluation.scorecard import BASELINE_LIST, HOTSPOTS
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.question import Question
 
-RECORD_SPAN = timedelta(366)
-
 
 def headlines(
-    question: Question, expected: np.ndarray, hotspots: HotspotList, earlier: Earlier, metrics: pd.DataFrame
+    question: Question, expected: np.ndarray, hotspots: HotspotList, earlier: Earlier
 ) -> pd.DataFrame:
     listed, figures = hotspots.rows, hotspots.figures
     previous = listed[:0] if earlier.previous is None else earlier.previous
@@ -39,51 +34,9 @@ def headlines(
         period_start=hotspots.period.start,
         period_end=hotspots.period.end,
         first_list=earlier.previous is None,
-        **_record("track_record", earlier.scores) or _record("backtest", _backtest_scores(metrics)),
     )
 
 
 def _changes(listed: pd.DataFrame, dropped: pd.DataFrame) -> dict[str, int]:
     new = int((listed.status == "new").sum())
     return {"hotspots": len(listed), "new": new, "staying": len(listed) - new, "dropped": len(dropped)}
-
-
-def _backtest_scores(metrics: pd.DataFrame) -> pd.DataFrame | None:
-    if metrics.empty:
-        return None
-    values = metrics[metrics.kind == "backtest"].set_index(["period_start", "period_end"])
-
-    def column(model: str, metric: str) -> pd.Series:
-        return values.value[(values.model == model) & (values.metric == metric)]
-
-    scores = {
-        "incidents": column(HOTSPOTS, "incidents"),
-        "caught": column(HOTSPOTS, "caught"),
-        "baseline_caught": column(BASELINE_LIST, "caught"),
-    }
-    return pd.DataFrame(scores).reset_index()
-
-
-def _record(kind: str, scores: pd.DataFrame | None) -> dict[str, object]:
-    """The newest scored list and those before it, without overlap, back to a year before its end."""
-    if scores is None:
-        return {}
-    pooled: list = []
-    scores = scores[scores.incidents > 0].sort_values(["period_end", "period_start"], ascending=False)
-    for row in scores.itertuples():
-        if not pooled or (
-            row.period_end <= pooled[-1].period_start
-            and pooled[0].period_end - row.period_start <= RECORD_SPAN
-        ):
-            pooled.append(row)
-    if not pooled:
-        return {}
-    incidents = sum(row.incidents for row in pooled)
-    return {
-        "record_kind": kind,
-        "record_start": pooled[-1].period_start,
-        "record_end": pooled[0].period_end,
-        "record_lists": len(pooled),
-        "record_caught_share": sum(row.caught for row in pooled) / incidents,
-        "record_baseline_share": sum(row.baseline_caught for row in pooled) / incidents,
-    }

@@ -1,0 +1,68 @@
+"""Past lists against those that plain past counts gave for the same periods."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.evaluation.comparison import compare, tally
+from crimeforecast.evaluation.metrics import ranking
+from crimeforecast.evaluation.past_forecasts import PastForecast
+from crimeforecast.evaluation.scorecard import HOTSPOTS
+from crimeforecast.models import BASELINES
+
+SHORTER_LISTS = (5, 10, 25, 50, 100, 200, 500)
+
+
+def strongest_baseline(periods: Sequence[PastForecast], usual: str) -> str:
+    """The one whose lists held most, so that a weak rival flatters no list. A tie goes to the `usual` one."""
+    return max(
+        (usual, *BASELINES),
+        key=lambda name: sum(_in_cells(past, past.baseline_cells[name]).sum() for past in periods),
+    )
+
+
+def list_tallies(periods: Sequence[PastForecast], baseline: str, top: int | None = None) -> pd.DataFrame:
+    """A row a period, for the whole list or its first `top` places."""
+    return pd.DataFrame(
+        {
+            "period_start": past.period.start,
+            "period_end": past.period.end,
+            "baseline": baseline,
+            "incidents": past.events.count.sum(),
+            **tally(_in_hotspots(past, top), _in_cells(past, past.baseline_cells[baseline][:top])),
+        }
+        for past in periods
+    )
+
+
+def by_length(periods: Sequence[PastForecast], baseline: str, length: int) -> list[dict]:
+    """What the first few places of each list held, and the whole of it."""
+    tops = {top: top for top in SHORTER_LISTS if top < length} | {length: None}
+    columns = ["incidents", "caught", "baseline_caught"]
+    return [{"top": top, **list_tallies(periods, baseline, cut)[columns].sum()} for top, cut in tops.items()]
+
+
+def gains(periods: Sequence[PastForecast], baseline: str, top: int) -> pd.DataFrame:
+    """The list against `baseline`'s, and each model's `top` cells against the best baseline's."""
+    tops = {
+        model: [_in_cells(past, ranking(past.cells.expected[model])[:top]) for past in periods]
+        for model in periods[0].cells.expected
+    }
+    best = max(BASELINES, key=lambda name: sum(period.sum() for period in tops[name]))
+    rows = [
+        {"model": model, "baseline": best, **compare(pd.DataFrame(map(tally, caught, tops[best])))}
+        for model, caught in tops.items()
+        if model != best
+    ]
+    rows.append({"model": HOTSPOTS, "baseline": baseline, **compare(list_tallies(periods, baseline))})
+    return pd.DataFrame(rows).dropna(subset="gain").assign(periods=len(periods), top=top)
+
+
+def _in_cells(past: PastForecast, cells: np.ndarray) -> np.ndarray:
+    return past.events.count * np.isin(past.events.cell, cells)
+
+
+def _in_hotspots(past: PastForecast, top: int | None) -> np.ndarray:
+    places = past.hotspot_of_events
+    return past.events.count * ((places >= 0) & (places < (top or np.inf)))

@@ -1,0 +1,23 @@
+"""The areas that have lately been well off their forecast, in words."""
+
+from crimeforecast.report.formats import amount, number, period
+from crimeforecast.report.site import district_title
+from crimeforecast.store.database import Row, Store
+
+
+def alerts(store: Store, forecast: str, district: str | None = None) -> list[str]:
+    """A district hears of itself, its neighbourhoods and the whole area. Rises come first."""
+    rows = store.records("alerts", forecast=forecast)
+    rows = [row for row in rows if district in (None, row["district"]) or row["kind"] == "area"]
+    rows.sort(key=lambda row: (row["direction"], row["kind"], row["p_value"], row["name"]))
+    return [_alert(row) for row in rows]
+
+
+def _alert(row: Row) -> str:
+    name = district_title(row["name"]) if row["kind"] == "district" else row["name"]
+    seen = "fewer than 5" if row["incidents"] is None else number(row["incidents"])
+    block = f" One block accounts for most of it: {row['block']}, with {row['block_incidents']}."
+    return (
+        f"{name} is well {row['direction']} its forecast: {seen} incidents against {amount(row['expected'])} "
+        f"expected, {period(row['period_start'], row['period_end'])}.{block if row['block'] else ''}"
+    )

@@ -1,0 +1,38 @@
+"""The list beside plain past counts, in the words that every page, mail and summary uses."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from crimeforecast.report.formats import number, percent, period
+
+VERDICTS = {
+    "better": "Better than past counts",
+    "worse": "Worse than past counts",
+    "no clear difference": "No clear difference from past counts",
+    None: "Not yet judged against past counts",  # in a store that an older release left, until its next run
+}
+
+
+def comparison_words(row: Mapping[str, Any] | None, area: str) -> tuple[str, str]:
+    """The verdict, and the figures behind it, from a row of `comparisons`."""
+    if row is None:
+        return "Not known yet", "No list has been checked against what then happened."
+    when, lists = period(row["period_start"], row["period_end"]), row["lists"]
+    places = {
+        "track_record": f"the {'list' if lists == 1 else f'{number(lists)} lists'} issued for {when}",
+        "test": f"these hotspots ({when})",
+        "backtest": f"hotspots picked this way (a test on {when})",
+    }[row["kind"]]
+    return VERDICTS[row["verdict"]], (
+        f"{percent(row['share'], 1)} of incidents in {area} fell in {places}, against "
+        f"{percent(row['baseline_share'], 1)} in places picked by past counts alone{_difference(row)}."
+    )
+
+
+def _difference(row: Mapping[str, Any]) -> str:
+    if pd.isna(row["gain"]) or not round(100 * row["gain"]):
+        return ""
+    size = f"{percent(abs(row['gain']), 0)} {'more' if row['gain'] > 0 else 'fewer'}"
+    return f": {size}{', which could be chance' if row['verdict'] == 'no clear difference' else ''}"

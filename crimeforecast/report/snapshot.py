@@ -1,0 +1,24 @@
+"""The store as the pages read it."""
+
+from typing import Any
+
+from crimeforecast.store.database import Row, Store
+
+
+class Snapshot(Store):
+    """Asks for each table's records once, since a query for every district costs more than its page.
+
+    It does not see what is written afterwards.
+    """
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store.connection)
+        self._tables: dict[str, list[Row]] = {}
+
+    def records(self, table: str, /, **equal: Any) -> list[Row]:
+        if table not in self._tables:
+            self._tables[table] = super().records(table)
+        rows = self._tables[table]
+        for name, value in equal.items():
+            rows = [row for row in rows if row[name] == value]
+        return list(rows)

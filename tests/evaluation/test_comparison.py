@@ -1,0 +1,34 @@
+import numpy as np
+import pandas as pd
+import pytest
+from statsmodels.stats.contingency_tables import mcnemar
+
+from crimeforecast.evaluation.comparison import compare, tally
+
+
+def periods(*kinds):
+    """In each period, 0 is an incident in both lists, 1 one in ours alone, and 2 one in theirs alone."""
+    return pd.DataFrame(tally((kind != 2) * 1, (kind != 1) * 1) for kind in kinds)
+
+
+@pytest.mark.parametrize("count", [1, 3, 52])
+def test_noise_is_not_sold_as_a_gain(count):
+    random, clear = np.random.default_rng(0), 0
+    for _ in range(200):
+        kinds = [random.integers(3, size=random.poisson(600 / count)) for _ in range(count)]
+        clear += compare(periods(*kinds))["verdict"] != "no clear difference"
+    assert 0.01 <= clear / 200 <= 0.13
+
+
+def test_the_interval_holds_the_true_gain_nine_times_in_ten():
+    random = np.random.default_rng(1)
+    found = [compare(periods(random.choice(3, size=60, p=[0.25, 0.5, 0.25]))) for _ in range(500)]
+    assert np.mean([each["lower"] <= 0.5 <= each["upper"] for each in found]) == pytest.approx(0.9, abs=0.03)
+
+
+@pytest.mark.parametrize("both", [0, 30])
+def test_one_periods_verdict_is_mcnemars_even_for_a_handful(both):
+    for ours, theirs in [(0, 1), (1, 0), (0, 4), (5, 0), (9, 4), (12, 4), (4, 12), (20, 20)]:
+        p_value = mcnemar([[both, ours], [theirs, 0]], exact=False, correction=False).pvalue
+        wanted = "no clear difference" if p_value > 0.1 else "better" if ours > theirs else "worse"
+        assert compare(periods(np.repeat([0, 1, 2], [both, ours, theirs])))["verdict"] == wanted
