@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any
 
-from crimeforecast.report.lead import data_warnings, record
+from crimeforecast.report.data_warnings import data_warnings
+from crimeforecast.report.lead import record
 from crimeforecast.report.render import render
 from crimeforecast.report.scores import model_title, scores
 from crimeforecast.report.site import site

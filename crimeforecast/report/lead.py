@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from crimeforecast.errors import is_trouble
 from crimeforecast.incidents.counted import CORRECTING
 from crimeforecast.report.alerts import alerts
 from crimeforecast.report.beside_list import kept_off_note, places_below, shown_hotspots
 from crimeforecast.report.comparison import comparison_words
+from crimeforecast.report.data_warnings import plain_warnings
 from crimeforecast.report.formats import (
     counted,
     last_day,
@@ -71,7 +71,7 @@ def lead(store: Store, forecast: str, district: str | None = None) -> Lead:
         kept_off_note(store, forecast, district),
     ]
     return Lead(
-        warnings=[*data_warnings(store), *filter(None, [summary["unplaced"]])],
+        warnings=[*plain_warnings(store), *filter(None, [summary["unplaced"]])],
         place=place,
         subject=frame.title(forecast),
         period=period(figures["period_start"], figures["period_end"]),
@@ -94,18 +94,6 @@ def record(store: Store, forecast: str) -> Fact:
 def counted_note(summary: Row) -> str:
     """Without the advice that is meant for whoever keeps the configuration."""
     return (summary["counted"] or "").removesuffix(CORRECTING)
-
-
-def data_warnings(store: Store) -> list[str]:
-    """Each message once, naming its source. Trouble comes first."""
-    return list(
-        dict.fromkeys(
-            row["message"]
-            if (row["source"] or "") in row["message"]
-            else f"{row['source']}: {row['message']}"
-            for row in sorted(store.records("data_warnings"), key=is_trouble, reverse=True)
-        )
-    )
 
 
 def _headline(figures: Row, place: str) -> str:
@@ -158,9 +146,7 @@ def _change(figures: Row) -> Fact:
     if new or dropped:
         kept = counted(staying, "place stays", "places stay")
         return changed(f"{new} new, {dropped} dropped", f"{kept} from the last list.")
-    return changed(
-        "Nothing", "The same places are listed." if staying else "None was listed last time either."
-    )
+    return changed("Nothing", "The list is the same." if staying else "The last list was empty too.")
 
 
 def _progress(store: Store, issued: Row, area: str) -> str | None:

@@ -5,9 +5,9 @@ import pyproj
 import shapely
 
 from crimeforecast.errors import InputError
+from crimeforecast.report.data_warnings import data_warnings
 from crimeforecast.report.exports import published_forecasts
 from crimeforecast.report.formats import amount, number, percent, period
-from crimeforecast.report.lead import data_warnings
 from crimeforecast.report.site import district_title
 from crimeforecast.store.database import Row, Store
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 from crimeforecast.report import archive
 from crimeforecast.report.analyst_pages import accuracy_page, data_page
 from crimeforecast.report.briefing import Briefings
+from crimeforecast.report.data_warnings import plain_warnings
 from crimeforecast.report.effects_page import effects_page
 from crimeforecast.report.ground import Ground
-from crimeforecast.report.lead import data_warnings
 from crimeforecast.report.model_page import model_page
 from crimeforecast.report.public_page import public_page
 from crimeforecast.report.render import render
@@ -72,7 +72,7 @@ def write_reports(store: Store, out: Path, year_end: bool = False) -> Path:
 
 def _index(store: Store, fronts: list[dict[str, Any]], earlier: list[dict[str, Any]]) -> str:
     unplaced = filter(None, (front["summary"]["unplaced"] for front in fronts))
-    warnings = [*data_warnings(store), *dict.fromkeys(unplaced)]
+    warnings = [*plain_warnings(store), *dict.fromkeys(unplaced)]
     return render("index.html.j2", site=site(store), warnings=warnings, fronts=fronts, earlier=earlier)
 
 

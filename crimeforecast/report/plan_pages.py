@@ -6,8 +6,8 @@ from datetime import date, timedelta
 from itertools import groupby
 from pathlib import Path
 
+from crimeforecast.report.data_warnings import plain_warnings
 from crimeforecast.report.formats import day
-from crimeforecast.report.lead import data_warnings
 from crimeforecast.report.plan_map import PlanMap
 from crimeforecast.report.render import render
 from crimeforecast.report.site import district_title, site, slug
@@ -24,7 +24,7 @@ class PlanPages:
     """What the pages of one forecast's plans share is read once."""
 
     def __init__(self, store: Store, forecast: str) -> None:
-        self.site, self.warnings = replace(site(store, forecast), links={}), data_warnings(store)
+        self.site, self.warnings = replace(site(store, forecast), links={}), plain_warnings(store)
         self._map = PlanMap(store, forecast)
 
     def pages(self, plan: Row, stops: list[Row]) -> dict[str, str]:

@@ -5,8 +5,8 @@ from datetime import date
 
 from crimeforecast.config.offences import ALL_CRIME, CATEGORIES, NO_CRIMES
 from crimeforecast.report.alerts import alerts
+from crimeforecast.report.data_warnings import plain_warnings
 from crimeforecast.report.formats import change, counted, percent, sentence_case
-from crimeforecast.report.lead import data_warnings
 from crimeforecast.report.render import render
 from crimeforecast.report.site import district_title, in_reading_order, site
 from crimeforecast.store.database import Row, Store
@@ -111,7 +111,7 @@ def weekly_page(store: Store, by_district: dict[str | None, Sheet], workbook: st
     return render(
         "weekly.html.j2",
         site=site(store),
-        warnings=data_warnings(store),
+        warnings=plain_warnings(store),
         area=area,
         districts=districts,
         by_district=totals,

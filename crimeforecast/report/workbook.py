@@ -6,8 +6,8 @@ from io import BytesIO
 import xlsxwriter
 from xlsxwriter.worksheet import Worksheet
 
+from crimeforecast.report.data_warnings import plain_warnings
 from crimeforecast.report.formats import last_day, period
-from crimeforecast.report.lead import data_warnings
 from crimeforecast.report.site import site
 from crimeforecast.report.weekly import KEY, SPANS, Sheet, all_alerts
 from crimeforecast.store.database import Row, Store
@@ -23,7 +23,7 @@ def workbook(store: Store, by_district: dict[str | None, Sheet]) -> bytes:
     remarks = (
         ["Simulated city."] * frame.area["simulated"]
         + ["Replay."] * bool(frame.replay)
-        + data_warnings(store)
+        + plain_warnings(store)
     )
     # A label from the data that looks like a formula or a link stays text.
     options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}

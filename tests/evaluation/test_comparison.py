@@ -14,10 +14,10 @@ def periods(*kinds):
 @pytest.mark.parametrize("count", [1, 3, 52])
 def test_noise_is_not_sold_as_a_gain(count):
     random, clear = np.random.default_rng(0), 0
-    for _ in range(200):
+    for _ in range(400):
         kinds = [random.integers(3, size=random.poisson(600 / count)) for _ in range(count)]
         clear += compare(periods(*kinds))["verdict"] != "no clear difference"
-    assert 0.01 <= clear / 200 <= 0.13
+    assert 0.01 <= clear / 400 <= 0.13
 
 
 def test_the_interval_holds_the_true_gain_nine_times_in_ten():

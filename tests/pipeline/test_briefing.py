@@ -16,7 +16,6 @@ from tests.support.outputs import City
 
 BREAKDOWNS = ["hotspot_trend", "hotspot_hours", "hotspot_weekdays", "hotspot_offences"]
 TABLES = [*BREAKDOWNS, "briefing_headlines", "hotspot_profiles", "hotspot_places", "alerts", "exposure_audit"]
-TABLES += ["comparisons"]
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +38,7 @@ def rebrief(city, tmp_path):
             in_force = load_list(store, question.grid, issued)
             earlier = replace(load_earlier(store, question, issued["settings"]), in_force=in_force)
             found = make_forecast(question, earlier, cache=cache, workers=Workers()).tables
-            return {table: found.get(table, pd.DataFrame()) for table in TABLES}
+            return {table: found.get(table, pd.DataFrame()) for table in [*TABLES, "comparisons"]}
 
         yield tables
 
@@ -87,8 +86,8 @@ def test_matured_lists_replace_the_backtest_and_none_counts_twice(rebrief):
         SELECT -id AS list_id, forecast, replay, settings, since AS period_start, until AS period_end
         FROM past, hotspot_lists;
         INSERT INTO list_scores BY NAME
-        SELECT -id AS list_id, true AS matured, 100 AS incidents, caught, 15 AS baseline_caught, 20 AS disputed
-        FROM past
+        SELECT -id AS list_id, true AS matured, 100 AS incidents, caught, 15 AS baseline_caught,
+               20 AS disputed FROM past
     """)["comparisons"].iloc[0]
     assert headline[["kind", "lists"]].tolist() == ["track_record", 2]
     assert headline[["share", "baseline_share"]].tolist() == [0.2, 0.15]

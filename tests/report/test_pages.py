@@ -59,19 +59,20 @@ def test_the_first_screen_gives_the_published_figures(two_months):
     assert "January 2025" in opening
     assert f"about {hotspots.expected.sum():.0f} incidents in {len(hotspots)} hotspots" in opening
     assert f"Top of the list is {hotspots.label[0]}" in opening
-    assert f"{(hotspots.status == 'new').sum()} new" in opening
+    new = (hotspots.status == "new").sum()
+    assert (f"{new} new, {new} dropped" if new else "The list is the same") in opening
     ours, theirs = re.search(
-        r"December 2024 caught (\S+)% of incidents; plain past counts caught (\S+)%", opening
+        r"(\S+)% of incidents in Alder Bay fell in the list issued for December 2024, against (\S+)%", opening
     ).groups()
-    assert float(ours) == pytest.approx(100 * record.caught / record.incidents, abs=0.5)
-    assert float(theirs) == pytest.approx(100 * record.baseline_caught / record.incidents, abs=0.5)
-    assert "Never listed, by request: Schools" in opening
+    assert float(ours) == pytest.approx(100 * record.caught / record.incidents, abs=0.05)
+    assert float(theirs) == pytest.approx(100 * record.baseline_caught / record.incidents, abs=0.05)
+    assert "Never listed, by request: Schools" in briefing(two_months).text
 
 
 def test_a_backtest_is_labelled_until_a_list_has_matured(two_months):
     [first] = (two_months.out / "reports/archive").glob("2024-12-01*/briefing-violence.html")
-    assert "In a backtest" in Page(first).text
-    assert "In a backtest" not in briefing(two_months).text
+    assert "(a test on" in Page(first).text
+    assert "(a test on" not in briefing(two_months).text
 
 
 def test_every_briefing_has_its_own_hotspots_the_baselines_and_the_audit(two_months):
@@ -83,9 +84,9 @@ def test_every_briefing_has_its_own_hotspots_the_baselines_and_the_audit(two_mon
     wanted = [sorted(f"hotspot-{id}" for id in group.hotspot_id) for _, group in hotspots.groupby("shown_to")]
     assert sorted(filter(None, cards)) == sorted(wanted)
     for page in pages:
-        assert f"In the hotspots {share:.1%}" in page.text
+        assert f"Renters {share:.0%}" in page.text
         assert "Recorded crime is not all crime" in page.text
-        assert "three_years (baseline)" in page.text
+        assert "in places picked by past counts alone" in page.text
 
 
 def test_the_metric_table_shows_what_is_stored(two_months):
@@ -96,7 +97,6 @@ def test_the_metric_table_shows_what_is_stored(two_months):
     )
     share = stored.caught / stored.incidents
     row = f"three_years (baseline) {stored.caught:.0f} {share:.1%} {stored.pai:.1f} {stored.pei:.2f}"
-    assert row in briefing(two_months).text
     assert row in Page(two_months.out / "reports/accuracy-violence.html").text
 
 
@@ -252,6 +252,6 @@ def test_a_replay_of_a_rare_offence_with_nothing_but_dates_and_positions(tmp_pat
     [note] = city.sql("FROM hotspot_lists WHERE forecast = 'arson'").note
     assert note in pages[city.out / "reports/briefing-arson.html"].text
     theft = pages[city.out / "reports/briefing-theft.html"].text
-    assert "What then happened" in theft
+    assert "fell in these hotspots (2024)" in theft
     assert "Too few incidents have a time of day, so every shift keeps the list's own order" in theft
     assert "00:00" not in theft

@@ -1,8 +1,10 @@
 """Reads report pages as a browser would, and makes a city whose feed is full of markup."""
 
 import json
+import os
 import zipfile
 from html.parser import HTMLParser
+from pathlib import Path
 
 MARKUP = "</script><img src=x onerror=alert(1)>\"'&"
 
@@ -44,7 +46,7 @@ def assert_whole(reports):
                 if file.endswith(".xlsx"):
                     assert zipfile.is_zipfile(path.parent / file), (path, link)
                 elif file:
-                    waiting.append(path.parent / file)
+                    waiting.append(Path(os.path.normpath(path.parent / file)))
     return pages
 
 
