@@ -44,6 +44,7 @@ FIRST_DESKS = Bar(share=0.25, times_usual=2, chance=1e-4)
 # A department that puts reports on some of its stations does so on all, so less will do for a like size.
 FURTHER_DESKS = Bar(share=0.2, times_usual=1.6, chance=0.05)
 DESKS_THAT_SHOW_A_HABIT, LIKE_SIZE = 3, 0.25
+FALSE_DESKS = 0.1  # expected by chance among all the points of that size, of which a whole year has many
 SHOP_SHARE = 0.15  # of shoplifting
 ONE_SORT_SHARE = 0.9
 
@@ -107,7 +108,8 @@ class Piles:
 
         desks = clears(FIRST_DESKS)
         if desks.sum() >= DESKS_THAT_SHOW_A_HABIT:
-            desks |= clears(FURTHER_DESKS) & (self.size >= LIKE_SIZE * np.median(self.size[desks]))
+            alike = ~desks & (self.size >= max(MIN_ROWS, LIKE_SIZE * np.median(self.size[desks])))
+            desks |= clears(FURTHER_DESKS) & alike & (chance * alike.sum() <= FALSE_DESKS)
         for at in np.flatnonzero(desks):
             chief = [list(PAPERWORK)[kind] for kind in np.argsort(-shares[at])[:2] if shares[at, kind]]
             yield (

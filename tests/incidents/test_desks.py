@@ -58,6 +58,12 @@ def test_a_dozen_desks_are_found_and_busier_real_places_stay(scale):
     assert flagged(*desks, *real, background=4000 * scale) == {200 * n: "desk" for n in range(1, 13)}
 
 
+def test_among_many_busy_addresses_none_joins_the_desks_by_chance():
+    desks = [pile(200 * n, 500, 200 + n, DESK) for n in range(1, 13)]
+    ordinary = [pile(100 * (n % 25) + 7, 900 + 100 * (n // 25), 50 + n) for n in range(250)]
+    assert flagged(*desks, *ordinary) == {200 * n: "desk" for n in range(1, 13)}
+
+
 def test_a_counter_with_one_kind_of_paperwork_is_found():
     assert flagged(pile(700, 700, 80, {"Found property": 70, "Theft": 30})) == {700: "desk"}
 
