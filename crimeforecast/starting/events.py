@@ -6,8 +6,12 @@ from crimeforecast.starting.names import says
 
 _HAPPENED = (
     r"occ|ocorr|ocurr|start|begin|\b(from|fr|first)\b|event|incident|offen[cs]e|crime|commit|hecho|\b[tf]ato?"
+    r"|\bfaits?\b"
 )
-_REPORTED = r"report|\brpt|rptd|\brept?\b|receiv|\brecd\b|\bcall|notif|denuncia|comunica|signale|\bcoded"
+_REPORTED = (
+    r"report|\brpt|rptd|\brept?\b|receiv|\brecd\b|\bcall|notif|\bcoded|denuncia|comunica|signale|plainte"
+    r"|declar|\b(registro|enregistrement)\b"
+)
 _CREATED = r"creat|enter|entry|queue|regist|record"
 _RESPONSE = r"dispatch|arriv|scene|route|assign|respon"
 _ENDED = r"\b(end\w*|to|thru|until|latest|hasta|fin|found|fnd|2)\b"

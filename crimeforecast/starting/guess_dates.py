@@ -17,6 +17,7 @@ from crimeforecast.starting.rhythm import is_more_local
 
 _DATE = r"date|\bdat\b|dt\b|time|month|fecha|datum|\bdata\b|occur|reported|\bwhen\b|\bday\b"
 _PERIOD = r"\b(week|quarter|period|fiscal)"
+_FILE_OPENED = r"\b(inicio|apertura)\b"  # where it follows the offence, this is the start of its case file
 DAY = np.timedelta64(1, "D")
 
 
@@ -69,7 +70,8 @@ def guess_dates(table: RawTable, timezone: str, date_format: str | None) -> Date
         guess.columns
         for guess in sorted(later, key=lambda guess: -guess.filled)
         if not is_an_end(guess.name)
-        and event_of(guess.name) == Event.REPORTED > event_of(best.name)
+        and (event_of(guess.name) == Event.REPORTED or says(guess.name, _FILE_OPENED))
+        and event_of(best.name) < Event.REPORTED
         and guess.filled > best.filled / 2
     ]
     written = read_times(table, best.columns, best.date_format, timezone, ignore_zone=True)
