@@ -42,7 +42,7 @@ def forecast(
     ----------
     incidents
         Points in any CRS, with a `date` column. These are used too, if present: `offence`, `address`,
-        `district`, `id`, `count` (-1 retracts), `end_date` and `reported`.
+        `district`, `domestic`, `id`, `count` (-1 retracts), `end_date` and `reported`.
     boundary
         The area's polygons, in any CRS.
     as_of

@@ -26,7 +26,7 @@ from crimeforecast.sources.positions import LON_LAT
 from crimeforecast.sources.table import RawTable
 
 # Columns of these names are used without being asked for.
-USUAL_COLUMNS = ("offence", "address", "district", "id", "count", "end_date", "reported")
+USUAL_COLUMNS = ("offence", "domestic", "address", "district", "id", "count", "end_date", "reported")
 PLACE_COLUMNS = ["class", "name", "known_on", "wkb"]
 GEOMETRY = "_geometry"
 

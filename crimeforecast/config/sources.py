@@ -12,7 +12,7 @@ from crimeforecast.periods import Duration
 _SECRET_PARAMETER = re.compile(r"token|secret|passw|signature|credential|(api.?|\b|_)(key|sig|auth)$", re.I)
 _COLUMN_KEYS = {
     *("date", "end_date", "x", "y", "id", "offence", "count", "address", "district", "one_per", "class_"),
-    *("reported", "lookback_column", "predictors", "population", "groups"),
+    *("domestic", "reported", "lookback_column", "predictors", "population", "groups"),
 }
 
 # The study's four variables, and the groups for the exposure audit, in the columns that a census pull gives.
@@ -121,6 +121,9 @@ class IncidentSource(Source):
     y: str | None = Field(None, description="The column of latitude or northing.")
     id: str | None = Field(None, description="The column of case numbers, which may repeat.")
     offence: str | None = Field(None, description="The column that says what happened.")
+    domestic: str | None = Field(
+        None, description='The column that marks domestic cases, with any value but a "no" or a blank.'
+    )
     count: str | None = Field(None, description="The column of incidents a row, where -1 retracts one.")
     address: str | None = Field(
         None, description="The column from which hotspots are named; house numbers are never shown."

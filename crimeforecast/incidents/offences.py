@@ -20,6 +20,8 @@ LEFT_OUT = {
     "sexual": "its places are often victims' homes",
     "domestic": "it is domestic, so its places are victims' homes",
 }
+# Ends the label of a row that the feed marks as domestic, so that all that follows need only read labels.
+DOMESTIC_MARK = "(marked domestic)"
 
 
 @dataclass(frozen=True)
@@ -40,14 +42,16 @@ class Offence:
 @lru_cache(maxsize=100_000)
 def classify(label: str | None, corrections: Corrections = ()) -> Offence:
     """A correction that spells the label out comes first, then the first that fits, then the vocabulary."""
-    category, domestic, evidence = vocabulary().read((label or "").strip())
+    unmarked = (label or "").removesuffix(DOMESTIC_MARK).strip()
+    category, domestic, evidence = vocabulary().read(unmarked)
     # A broad pattern can bring a rape into the count, but must not lift the care for its address.
     sexual = category == "sexual"
     fitting = [(pattern, value) for pattern, value in corrections if matches(label, pattern)]
     if fitting:
-        pattern, value = min(fitting, key=lambda correction: _plain(correction[0]) != _plain(label))
+        pattern, value = min(fitting, key=lambda correction: _plain(correction[0]) != _plain(unmarked))
         category, said = read_correction(value)
         domestic, evidence = domestic if said is None else said, f'[offences] has "{pattern}"'
+    domestic = domestic or (label or "").endswith(DOMESTIC_MARK)
     return Offence(category, domestic, sexual or domestic or category == "sexual", evidence)
 
 
@@ -69,9 +73,10 @@ def labels_of(offences: pd.Categorical) -> list[str | None]:
 
 
 def matches(label: str | None, pattern: str) -> bool:
-    """A pattern is a label or a glob, in any case."""
+    """A pattern is a label or a glob, in any case. It need not have the `DOMESTIC_MARK`."""
     label, pattern = _plain(label), _plain(pattern)
-    return label == pattern or fnmatchcase(label, pattern)
+    forms = (label, label.removesuffix(DOMESTIC_MARK).strip())
+    return any(form == pattern or fnmatchcase(form, pattern) for form in forms)
 
 
 @dataclass(frozen=True)

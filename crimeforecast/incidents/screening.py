@@ -44,7 +44,7 @@ class Screened:
         return rows[rows["reason"].isna() | rows["reason"].isin(["no_position", "outside_area"])]
 
 
-def screen(tidied: Sequence[tuple[str, pa.Table]], grid: Grid) -> Screened:
+def screen(tidied: Sequence[tuple[str, pa.Table]], grid: Grid, *, quiet: bool = False) -> Screened:
     """Reject the repeats among tables from `tidy`, each with its source's name. The earlier table wins."""
     monthly = _monthly_sources(tidied)
     parts = [_as_monthly(part) if name in monthly else part for name, part in tidied]
@@ -60,11 +60,12 @@ def screen(tidied: Sequence[tuple[str, pa.Table]], grid: Grid) -> Screened:
         words = pa.DictionaryArray.from_arrays(pa.array(reason - 1, mask=reason == 0), REASONS[1:])
         screened.append((name, rows.append_column("reason", words)))
         tallies[name] += np.bincount(reason, minlength=len(REASONS))
-    warnings = [
-        warning
-        for name, tally in tallies.items()
-        for warning in _review(name, dict(zip(REASONS, tally, strict=True)))
-    ]
+    warnings: list[DataWarning] = []
+    for name, tally in tallies.items():
+        by_reason = dict(zip(REASONS, tally, strict=True))
+        warnings += _review(name, by_reason)
+        if not quiet:
+            _log_tally(name, by_reason)
     if not any(tally[0] for tally in tallies.values()):
         raise InputError(
             " ".join(["There are no usable incidents.", *(warning.message for warning in warnings)])
@@ -156,10 +157,14 @@ def _merge_cases(parts: list[pa.Table], reasons: list[np.ndarray]) -> list[pa.Ta
     return parts
 
 
-def _review(name: str, tally: dict[str | None, int]) -> Iterator[DataWarning]:
+def _log_tally(name: str, tally: dict[str | None, int]) -> None:
     read, usable = sum(tally.values()), tally[None]
     rejected = ", ".join(f"{rows:,} {reason}" for reason, rows in tally.items() if reason and rows)
     log.info("%s: %s rows read, %s usable%s", name, f"{read:,}", f"{usable:,}", rejected and f"; {rejected}")
+
+
+def _review(name: str, tally: dict[str | None, int]) -> Iterator[DataWarning]:
+    read, usable = sum(tally.values()), tally[None]
     wanted = read - tally["filtered"]
     if not read:
         yield DataWarning(name, "no_rows", f"{name} has no rows.")

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from crimeforecast.area import Districts
 from crimeforecast.config.sources import IncidentSource
 from crimeforecast.grid import Grid
+from crimeforecast.incidents.offence_column import offence_labels
 from crimeforecast.incidents.placing import place_rows, times_of, wanted_rows
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import identifiers, labels, numbers, one_spelling, without_blank_words
@@ -27,8 +28,10 @@ def tidy(
     with ThreadPoolExecutor(1) as thread:
         placing = thread.submit(place_rows, table, source, grid)
         times = times_of(table, source, source.date, timezone)
-        named = {"offence": source.offence, "address": source.address, "district": source.district}
+        named = {"address": source.address, "district": source.district}
         columns = {key: one_spelling(labels(table.column(name))) for key, name in named.items() if name}
+        if source.offence or source.domestic:
+            columns["offence"] = offence_labels(table, source.offence, source.domestic)
         placed = placing.result()
     count = numbers(table, source.count) if source.count else np.ones(size, np.int8)
     whole = (count == np.round(count)) & (np.abs(count) <= 100_000)

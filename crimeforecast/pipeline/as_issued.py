@@ -20,6 +20,7 @@ DECIDING = {
     "one_per",
     "count",
     "offence",
+    "domestic",
     "date",
     "date_format",
     "ignore_zone",
@@ -56,7 +57,7 @@ def incidents_as_issued(
             part = resettled(stored, [Part(stored.table, old)], zone)
             assert isinstance(part.source, IncidentSource)
             tidied.append((old.name, tidy(part.table, part.source, grid, zone)))
-    return Incidents.of(screen(tidied, grid).dated_rows(), grid, today.today)
+    return Incidents.of(screen(tidied, grid, quiet=True).dated_rows(), grid, today.today)
 
 
 def _history(config: Config, store: Store, source: IncidentSource) -> list[Part]:

@@ -1,4 +1,4 @@
-"""Works out which columns hold the offence, the address, the district and the count.
+"""Works out which columns hold the offence, its domestic mark, the address, the district and the count.
 
 Values decide which columns could serve. Among those, names decide; in each tuple the better come first.
 """
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from crimeforecast.incidents.offence_column import NO
 from crimeforecast.incidents.offences import classify
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import BLANK_WORDS, labels, numbers
@@ -47,6 +48,10 @@ _DISTRICT = (
     r"neighbo|\b(hood|nhood|suburb|barrio|bairro|quartier|ward)\b|community area",
 )
 _NOT_DISTRICT = r"council|school|census|voting|congress|senate|fire|business|transit|time|victim|suspect"
+_DOMESTIC = (
+    r"^(?!.*\b(non|not)\b).*"
+    r"(domest|\b(dv|fv|ipv|vif)\b|\b(dom|fam|family) ?viol|intimate partner|intrafamil|conjugal)"
+)
 _SUPERSEDED = r"\b(old|initial|original)\b"
 _STREET = re.compile(
     r"\w\.? (st|street|ave?|avenue|rd|road|dr|drive|blvd|bl|ln|lane|way|wy|ct|pl|hwy|pkwy|cres|ter)\b"
@@ -54,7 +59,7 @@ _STREET = re.compile(
     re.IGNORECASE,
 )
 COMMONEST_LABELS = 60  # of a column, that are looked at
-MAX_DISTRICTS = 300
+MAX_DISTRICTS, MAX_DOMESTIC_VALUES = 300, 10
 
 
 @dataclass(frozen=True)
@@ -90,17 +95,27 @@ class _Column:
 def guess_labels(table: RawTable, taken: set[str]) -> dict[str, str]:
     """The columns for those keys of an incident source, where there seem to be any."""
     columns = [_Column.of(table, name) for name in named(table) if name not in taken]
-    columns = [column for column in columns if column.filled > 0.2]
+    flag = next(filter(_marks_domestic_cases, columns), None)
+    columns = [column for column in columns if column.filled > 0.2 and column is not flag]
     guesses = {}
     for key, guess in (("offence", _offence), ("address", _address), ("district", _district)):
         if found := guess(columns):
             guesses[key] = found.name
             columns = [column for column in columns if column is not found]
+    if flag:
+        guesses["domestic"] = flag.name
     for name in named(table, r"^((crime|incident|total) )?count$|^(total incidents|cantidad)$"):
         values = numbers(table, name)
         if (values == np.round(values)).mean() > 0.99:
             guesses.setdefault("count", name)
     return guesses
+
+
+def _marks_domestic_cases(column: _Column) -> bool:
+    """Yes and no, or a mark on some rows and a blank on the others."""
+    if not says(column.name, _DOMESTIC) or not 0 < column.distinct <= MAX_DOMESTIC_VALUES:
+        return False
+    return column.filled < 0.5 or column.share(NO) > 0
 
 
 def _offence(columns: list[_Column]) -> _Column | None:

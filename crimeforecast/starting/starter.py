@@ -13,6 +13,7 @@ _COMMENTS = {
     "one_per": "rows that agree in these are one case, and count once",
     "query": "one SELECT; it is only read",
     "ignore_zone": "the times are marked as UTC, but their daily rhythm shows that they are local",
+    "domestic": "marks domestic cases, whose addresses are protected",
     "count": "how many incidents a row stands for; -1 retracts one",
     "address": "labels hotspots, without house numbers",
 }

@@ -7,9 +7,9 @@ import pandas as pd
 import tzfpy
 
 from crimeforecast.errors import InputError
+from crimeforecast.incidents.offence_column import offence_labels
 from crimeforecast.sources.positions import LON_LAT, project, read_positions, unbroken
 from crimeforecast.sources.table import RawTable
-from crimeforecast.sources.values import labels, one_spelling
 from crimeforecast.starting.guess_cases import CaseGuess, guess_cases
 from crimeforecast.starting.guess_dates import DateGuess, guess_dates
 from crimeforecast.starting.guess_labels import guess_labels
@@ -22,7 +22,7 @@ SAMPLE_ROWS = 100_000
 class Survey:
     position: PositionGuess
     dates: DateGuess
-    columns: dict[str, str]  # by key: id, offence, count, address, district
+    columns: dict[str, str]  # by key: id, offence, domestic, count, address, district
     cases: CaseGuess
     timezone: str
     lon: np.ndarray  # of the rows that have a position; past 180° where they straddle it
@@ -58,8 +58,7 @@ def survey(table: RawTable, crs: str | None, timezone: str | None, date_format: 
     cases = guess_cases(table, dates.columns, where or address, columns.get("count"))
     days = dates.times.values[~np.isnat(dates.times.values)].astype("datetime64[D]").astype(int)
     first, last = np.quantile(days, [0.02, 0.98])
-    named = table.rows[columns["offence"]] if "offence" in columns else table.optional_column()
-    offences = one_spelling(labels(named)).to_pandas()
+    offences = offence_labels(table, columns.get("offence"), columns.get("domestic")).to_pandas()
     on_earth = (np.abs(lon) <= 180) & (np.abs(lat) <= 90)
     return Survey(
         position=position,

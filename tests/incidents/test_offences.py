@@ -1,12 +1,15 @@
 import duckdb
 import pandas as pd
+import pyarrow as pa
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from crimeforecast.config.offences import CATEGORIES, Categories, Corrections
 from crimeforecast.incidents.counted import counted_line, unplaced_notice, why_nothing_is_counted
+from crimeforecast.incidents.offence_column import offence_labels
 from crimeforecast.incidents.offences import Selection, classify, classify_all
 from crimeforecast.incidents.vocabulary import vocabulary
+from crimeforecast.sources.table import RawTable
 from crimeforecast.store.migrations import migrations
 
 EXAMPLES = {
@@ -36,6 +39,27 @@ EXAMPLES = {
 def test_labels_get_their_category(category):
     labels = EXAMPLES[category].split("; ")
     assert {label: classify(label).category for label in labels} == dict.fromkeys(labels, category)
+
+
+@pytest.mark.parametrize(
+    "marks",
+    [
+        [True, False, None],
+        [1, 0, None],
+        [1.0, 0.0, None],
+        ["Y", "N", ""],
+        ["Spouse", "Non-domestic", "Unknown"],
+    ],
+)
+def test_a_column_can_mark_a_row_as_domestic(marks):
+    table = RawTable(pa.table({"type": ["BATTERY", "Battery", "BATTERY"], "dv": marks}))
+    offences = offence_labels(table, "type", "dv").to_pandas().array
+    assert list(offences) == ["BATTERY (marked domestic)", "BATTERY", "BATTERY"]
+    assert list(Selection().mask(offences)) == [False, True, True]
+    named = Selection(patterns=("battery",), corrections=(("battery", "non-domestic theft"),))
+    assert named.mask(offences).all()
+    assert list(named.private(offences)) == [True, False, False]
+    assert classify(offences[0], named.corrections).category == "theft"
 
 
 def test_domestic_offences_are_known_by_their_words():

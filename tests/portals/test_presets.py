@@ -25,7 +25,7 @@ CITIES = {
     "boston": (Ckan, -71.06, 42.33, "INCIDENT_NUMBER=id OCCURRED_ON_DATE=%F_%T+00 "
                "OFFENSE_DESCRIPTION=offence Long=lon_text Lat=lat_text STREET=address"),
     "chicago": (Socrata, -87.65, 41.85, f"id=id case_number=case date=local primary_type=offence {LON_LAT} "
-                "block=address"),
+                "block=address domestic=no"),
     "dallas": (Socrata, -96.8, 32.78, "servnumid=id incidentnum=case date1=%F_00:00:00.0000000 time1=%H:%M "
                "nibrs_crime=offence point=point incident_address=address"),
     "denver": (ArcGis, -104.99, 39.74, "OFFENSE_ID=id INCIDENT_ID=case FIRST_OCCURRENCE_DATE=local "
@@ -60,6 +60,7 @@ def row(fields, index, lon, lat, zone):
     roles = {
         "id": f"{index}",
         "case": "P25",
+        "no": "false",
         "offence": "ROBBERY",
         "address": "100 BLOCK MAIN ST",
         "local": local,

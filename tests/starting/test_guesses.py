@@ -61,6 +61,8 @@ def kinds_of_column():
         "street": [f"{100 * block} BLOCK OAK{block % 7} ST" for block in random.integers(1, 90, ROWS)],
         "area": random.choice(["North", "South", "Harbour"], ROWS),
         "beat": random.integers(1, 40, ROWS),
+        "yes_no": by_kind("N", "Y", "N", "N"),
+        "tick": by_kind("", "X", "", ""),
     }
 
 
@@ -102,6 +104,11 @@ LAYOUTS = {
     "an hour and a time": "Date=began_day>date Hour=hour Time=began_clock>date Report_Time=later_clock",
     "spanish": "id-mapa=serial fecha=began_day>date franja=hour>date tipo=spanish>offence "
     "barrio=area>district",
+    "a case file": "fecha_inicio=later>reported fecha_hecho=began>date delito=spanish>offence",
+    "portuguese": "DATA_REGISTRO=later>reported DATA_OCORRENCIA=began>date",
+    "french": "Date_de_plainte=later>reported Date_des_faits=began>date",
+    "a domestic mark": "Date=began>date Arrest=yes_no Non_Domestic=yes_no Family_Violence=yes_no>domestic",
+    "a domestic tick": "Date=began>date offense_dv_flag=tick>domestic Domestic_Unit=area",
     "long names": "incident_report_number=serial>id occurred=began>date IncidentLocation=street>address "
     "Location=premises Victim_Address=street council_district=beat",
     "a bare time": "Reported_Date=later_day>reported Date=began_day>date Time=began_clock>date",

@@ -19,7 +19,7 @@ _COLUMN_KEYS: dict[str, tuple[str, ...]] = {
     "date": ("date_format", "ignore_zone"),
     "x": ("y", "crs"),
     **dict.fromkeys(("end_date", "reported", "lookback_column", "id", "offence", "count"), ()),
-    **dict.fromkeys(("address", "district", "one_per"), ()),
+    **dict.fromkeys(("domestic", "address", "district", "one_per"), ()),
 }
 
 
