@@ -157,14 +157,17 @@ def _merge_cases(parts: list[pa.Table], reasons: list[np.ndarray]) -> list[pa.Ta
     return parts
 
 
+def _rejected(tally: dict[str | None, int]) -> str:
+    return ", ".join(f"{rows:,} {reason}" for reason, rows in tally.items() if reason and rows)
+
+
 def _log_tally(name: str, tally: dict[str | None, int]) -> None:
-    read, usable = sum(tally.values()), tally[None]
-    rejected = ", ".join(f"{rows:,} {reason}" for reason, rows in tally.items() if reason and rows)
+    read, usable, rejected = sum(tally.values()), tally[None], _rejected(tally)
     log.info("%s: %s rows read, %s usable%s", name, f"{read:,}", f"{usable:,}", rejected and f"; {rejected}")
 
 
 def _review(name: str, tally: dict[str | None, int]) -> Iterator[DataWarning]:
-    read, usable = sum(tally.values()), tally[None]
+    read, usable, rejected = sum(tally.values()), tally[None], _rejected(tally)
     wanted = read - tally["filtered"]
     if not read:
         yield DataWarning(name, "no_rows", f"{name} has no rows.")
