@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from crimeforecast.cli.options import AsOf, ConfigPath, Out
+from crimeforecast.cli.planning import plan
 
 app = typer.Typer()
 DEMO_FOLDER = Path("crimeforecast-demo")
@@ -15,12 +16,14 @@ DEMO_FOLDER = Path("crimeforecast-demo")
 
 @app.command()
 def demo(out: Annotated[Path, typer.Option(metavar="DIR", help="The output folder.")] = DEMO_FOLDER) -> None:
-    """Run the whole job on a simulated city. Needs no network."""
-    from crimeforecast.sources.simulation import write_simulated_city
+    """Forecast a simulated city, and plan a shift there. Needs no network."""
+    from crimeforecast.sources.simulation.demo import FIRST_FRIDAY, write_demo
 
-    config = write_simulated_city(out / "simulated-city")
+    config = write_demo(out)
     print(f"Simulated a city: {config.absolute()}")
     run(config, out)
+    print(f"The weekly sheet: {(out / 'reports/weekly.html').absolute()}", end="\n\n")
+    plan(config, FIRST_FRIDAY, shift="night", cars=2, minutes=60, out=out)
 
 
 @app.command()
@@ -32,7 +35,7 @@ def run(
     tune: Annotated[
         bool, typer.Option("--tune", help="Search the forest's and Cubist's settings first.")
     ] = False,
-    annual: Annotated[bool, typer.Option("--annual", help="Do the annual flow's longer job.")] = False,
+    annual: Annotated[bool, typer.Option("--annual", help="Do the longer yearly job.")] = False,
     mail_failure: Annotated[
         bool,
         typer.Option(
@@ -40,7 +43,7 @@ def run(
         ),
     ] = False,
 ) -> None:
-    """Ingest, train, score, evaluate, publish, report, and mail if configured."""
+    """Read the data, forecast, write the reports, and plan and mail if configured."""
     from crimeforecast.config import load_config
     from crimeforecast.pipeline import stages
     from crimeforecast.pipeline.commands import failure_mailed
@@ -79,7 +82,8 @@ def backtest(
     out: Out = None,
     as_of: AsOf = None,
     periods: Annotated[
-        int | None, typer.Option(min=1, max=520, help="Default: ten, or a year's worth if more.")
+        int | None,
+        typer.Option(min=1, max=520, help="How many to score. Default: ten, or a year's worth if more."),
     ] = None,
 ) -> None:
     """Score every model on many past periods, against the best baseline."""
