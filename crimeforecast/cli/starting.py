@@ -24,9 +24,11 @@ def init(
         Path | None,
         typer.Option(metavar="FILE", help="The area's polygons. Default: the incidents' outline."),
     ] = None,
-    date_format: Annotated[str | None, typer.Option(metavar="FORMAT", help="Such as %d/%m/%Y.")] = None,
+    date_format: Annotated[
+        str | None, typer.Option(metavar="FORMAT", help="How dates are written, such as %d/%m/%Y.")
+    ] = None,
     timezone: Annotated[
-        str | None, typer.Option(metavar="ZONE", help="Default: that of the incidents.")
+        str | None, typer.Option(metavar="ZONE", help="The time zone. Default: that of the incidents.")
     ] = None,
     layer: Annotated[str | None, typer.Option(metavar="NAME", help="A layer, sheet or zipped file.")] = None,
     token_env: Annotated[

@@ -24,10 +24,12 @@ from crimeforecast.errors import InputError, suggest
 
 
 class Config(Table):
-    area: Area
-    incidents: tuple[IncidentSource, ...] = Field(min_length=1)
-    places: tuple[PlaceSource, ...] = ()
-    demographics: tuple[DemographicSource, ...] = ()
+    area: Area = Field(description="Where forecasts are made, and on what grid.")
+    incidents: tuple[IncidentSource, ...] = Field(min_length=1, description="Where the incidents come from.")
+    places: tuple[PlaceSource, ...] = Field(
+        (), description="Bars, schools and other places that may draw incidents."
+    )
+    demographics: tuple[DemographicSource, ...] = Field((), description="Polygons with census figures.")
     offences: Corrections = Field(
         (),
         description='Corrects the category of labels, as in `"AGG BATT*" = "assault"`; '
@@ -36,8 +38,10 @@ class Config(Table):
     coverage: tuple[Ruling, ...] = Field(
         (), description="What you know about gaps and falls in the data, in place of what is concluded."
     )
-    forecasts: tuple[Forecast, ...] = Field((), alias="forecast")
-    effects: tuple[Effect, ...] = ()
+    forecasts: tuple[Forecast, ...] = Field(
+        (), alias="forecast", description="What to forecast, and how far ahead."
+    )
+    effects: tuple[Effect, ...] = Field((), description="Causal estimates that the annual job refreshes.")
     shifts: ShiftsValue = Field(
         Shifts(),
         description='Each shift and its start, as in `day = "07:00"`; each runs until the next.',
@@ -45,8 +49,8 @@ class Config(Table):
     patrol: Patrol | None = Field(None, description="The plans that each run makes for the next day.")
     exports: tuple[Export, ...] = Field((), alias="export", description="Files that each run keeps current.")
     output: Output = Field(Output(), description="Who else may read the results.")
-    email: Email | None = None
-    schedule: Schedule | None = None
+    email: Email | None = Field(None, description="The mail server, and who gets which briefing.")
+    schedule: Schedule | None = Field(None, description="When `serve` runs the jobs.")
     _path: Path = PrivateAttr()
     _out: Path = PrivateAttr()
 

@@ -16,12 +16,19 @@ from crimeforecast.periods import MONTH, YEAR, Duration
 class Exclusion(Table):
     """A place never to list: a circle around a point, the shapes in a file, or a class of stored places."""
 
-    name: Name
-    lat: float | None = Field(None, ge=-90, le=90)
-    lon: float | None = Field(None, ge=-180, le=180)
-    path: RelativePath | None = None
-    class_: str | None = Field(None, alias="class")
-    radius: LengthValue = Length(50, "m")
+    name: Name = Field(description="What the report calls it.")
+    lat: float | None = Field(None, ge=-90, le=90, description="The latitude of a circle's centre.")
+    lon: float | None = Field(None, ge=-180, le=180, description="Its longitude.")
+    path: RelativePath | None = Field(None, description="A file of shapes, in place of a point.")
+    class_: str | None = Field(
+        None,
+        alias="class",
+        description='A class or name of stored places; the bare text, as in `"hospital"`, means the same.',
+    )
+    radius: LengthValue = Field(
+        Length(50, "m"),
+        description="How far around it to keep clear; shapes from a file get no margin unless this is given.",
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -37,7 +44,7 @@ class Exclusion(Table):
 
 
 class Forecast(Table):
-    name: Name
+    name: Name = Field(description="Names the forecast in views, file names and commands.")
     title: Name | None = Field(
         None, description="What pages, subject lines and plans call the forecast; by default, its name."
     )
@@ -60,20 +67,47 @@ class Forecast(Table):
         description="A weight for each category, label or pattern; with it, hotspots and plans are chosen by "
         "expected harm.",
     )
-    horizon: DurationValue = YEAR
-    hotspots: int = Field(100, ge=1, le=2000)
-    hotspots_per_district: int | None = Field(None, ge=1, le=500)
-    reissue: DurationValue | None = None
+    horizon: DurationValue = Field(
+        YEAR, description="The length of the period that is forecast, up to a year."
+    )
+    hotspots: int = Field(
+        100, ge=1, le=2000, description="The length of the list; a rare offence may get a shorter one."
+    )
+    hotspots_per_district: int | None = Field(
+        None, ge=1, le=500, description="That many in each district, in place of `hotspots`."
+    )
+    reissue: DurationValue | None = Field(
+        None,
+        description="How long a list stays in force; by default the horizon, or a month if that is shorter.",
+    )
     starts: StartsValue | None = Field(
         None, description='The weekday, such as "monday", or the day of the month on which lists begin.'
     )
-    models: Strings | None = Field(None, min_length=1)
-    publish: str = "auto"
-    features: Literal["default", "study"] = "default"
-    hotspot_shape: Literal["fitted", "cells"] = "fitted"
-    backtest_periods: int | None = Field(None, ge=0, le=520)
-    exclude: tuple[Exclusion, ...] = ()
-    terrain: Terrain = Field(default_factory=Terrain)
+    models: Strings | None = Field(
+        None,
+        min_length=1,
+        description="The models to race besides the baselines; by default `blend`, `gamma_poisson`, "
+        "`boosted` and `nb2`.",
+    )
+    publish: str = Field(
+        "auto",
+        description="The model to publish; `auto` takes the lowest Poisson deviance in the backtest or, "
+        "without one, the first listed.",
+    )
+    features: Literal["default", "study"] = Field(
+        "default", description="The predictors; `study` gives exactly those of the Raleigh study."
+    )
+    hotspot_shape: Literal["fitted", "cells"] = Field(
+        "fitted", description="Rectangles fitted to the street, or grid cells."
+    )
+    backtest_periods: int | None = Field(
+        None,
+        ge=0,
+        le=520,
+        description="How many past periods each run scores; by default 3, or a year's worth if that is more.",
+    )
+    exclude: tuple[Exclusion, ...] = Field((), description="Places never to list.")
+    terrain: Terrain = Field(default_factory=Terrain, description="How nearness to places is measured.")
 
     @model_validator(mode="after")
     def _periods_fit(self) -> Self:

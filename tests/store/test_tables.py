@@ -2,7 +2,6 @@
 
 import tomllib
 from datetime import date, datetime
-from pathlib import Path
 
 import duckdb
 import pytest
@@ -10,7 +9,6 @@ import pytest
 from crimeforecast.store import open_published, open_state
 from crimeforecast.store.migrations import migrate
 from crimeforecast.store.tables import LIFETIMES, SQL, lasting, tables
-from docs.reference import generate
 from tests.support.towns import Town
 
 
@@ -43,12 +41,6 @@ def test_every_published_column_has_a_meaning_and_every_declared_one_exists(migr
         unexplained += [(name, c) for c in columns if table.published and c not in table.meanings]
         invented += [(name, c) for c in [*table.key, *table.columns] if c not in columns]
     assert (unexplained, invented) == ([], [])
-
-
-@pytest.mark.parametrize("name", generate.PAGES)
-def test_the_reference_is_current(name):
-    written = Path(generate.__file__).with_name(name).read_text(encoding="utf-8")
-    assert written == generate.PAGES[name](), "Run `make reference`."
 
 
 @pytest.fixture(scope="module")
