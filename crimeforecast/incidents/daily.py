@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from crimeforecast.grid import Grid
 from crimeforecast.periods import Period
 
 
@@ -20,7 +21,7 @@ class DailyRows:
     district: pd.Categorical
     cell: np.ndarray  # -1 without a true position
     chosen: np.ndarray  # whether it is of the offences that are judged
-    cells: int
+    grid: Grid
     monthly: bool = False  # the rows give only their month
 
     def per_day(self, mask: np.ndarray | None = None) -> np.ndarray:

@@ -14,6 +14,7 @@ from crimeforecast.incidents.dips import STRAY_SHARE, Dip, Series, rounded
 from crimeforecast.incidents.findings import Finding, Kind, daily_shares
 from crimeforecast.incidents.offences import labels_of, matches
 from crimeforecast.incidents.shortfalls import geocoding_findings, level_findings, level_series
+from crimeforecast.incidents.silent_ground import ground_findings
 from crimeforecast.incidents.silent_parts import district_findings, district_ground, offence_findings
 from crimeforecast.periods import Period
 
@@ -42,7 +43,8 @@ def judge_coverage(
         return [one for one in found if not any(_overrules(ruling, one, rows) for ruling in rulings)]
 
     findings = list(_ruled_missing(rows, rulings))
-    findings += standing([*district_findings(rows, weight), *offence_findings(rows, weight, categories)])
+    findings += standing([*district_findings(rows, weight), *ground_findings(rows, weight)])
+    findings += standing(offence_findings(rows, weight, categories))
     findings += standing(geocoding_findings(rows, weight, findings))
     for ruling in sorted(rulings, key=lambda ruling: ruling.first_day):
         if ruling.treat_as == "new_level":

@@ -93,7 +93,7 @@ class KnownCoverage:
             district=self.rows["district"].array[kept],
             cell=np.where(self.usable[kept], self.rows["cell"].to_numpy()[kept], -1),
             chosen=chosen[kept],
-            cells=len(self.incidents.grid),
+            grid=self.incidents.grid,
             monthly=monthly,
         )
 

@@ -48,11 +48,11 @@ def _district_dips(
     own: np.ndarray, everywhere: np.ndarray, weight: np.ndarray
 ) -> Iterator[tuple[Dip, float]]:
     """Each with its new level, as a share of the old; 0 stands for unknown."""
-    silences = _silences(own, everywhere, DISTRICT_DAYS)
-    for dip in silences:
+    silent = silences(own, everywhere, DISTRICT_DAYS)
+    for dip in silent:
         # After a year, a silent district has left the data for good.
         yield dip, STRAY_SHARE if dip.last and dip.days > YEAR else 0.0
-    alone, rest = (Series(rows, weight).without(silences) for rows in (own, everywhere - own))
+    alone, rest = (Series(rows, weight).without(silent) for rows in (own, everywhere - own))
     for dip in alone.thin_spells(NEW_LEVEL_SHARE, longer_than=LASTING_DAYS, only_last=True):
         fall, others = (series.relative_level(dip.start, dip.end) for series in (alone, rest))
         if fall is not None and fall <= NEW_LEVEL_SHARE and (others or 0) > OTHERS_SHARE:
@@ -62,7 +62,7 @@ def _district_dips(
 def unused_days(own: np.ndarray, everything: np.ndarray) -> np.ndarray:
     """The days on which a district's name was not in use, whether or not its incidents went under another."""
     unused = np.zeros(len(own), dtype=bool)
-    for dip in _silences(own, everything, DISTRICT_DAYS):
+    for dip in silences(own, everything, DISTRICT_DAYS):
         unused[dip.start : dip.end] = True
     return unused
 
@@ -72,7 +72,7 @@ def district_ground(rows: DailyRows, in_district: np.ndarray, dip: Dip) -> tuple
     year = rows.between(*_year_beside(dip))
     located = rows.located[year]
     cell, own, chosen = (values[year][located] for values in (rows.cell, in_district, rows.chosen))
-    cells = np.bincount(cell, own, rows.cells) > np.bincount(cell, minlength=rows.cells) / 2
+    cells = np.bincount(cell, own, len(rows.grid)) > np.bincount(cell, minlength=len(rows.grid)) / 2
     return cells, round(float(own[chosen].sum() / max(chosen.sum(), 1)), 2)
 
 
@@ -91,7 +91,7 @@ def offence_findings(
     by_label, chosen = rows.per_group_and_day(group[codes], len(used)), rows.per_day(rows.chosen)
     everything = rows.per_day() * (weight > 0)
 
-    whole = _silences(chosen, everything, OFFENCE_DAYS) if not rows.chosen.all() else []
+    whole = silences(chosen, everything, OFFENCE_DAYS) if not rows.chosen.all() else []
     yield from (Finding(Kind.SILENT_OFFENCE, rows.period(dip.start, dip.end)) for dip in whole)
     everything = Series(chosen, everything).without(whole).weight
 
@@ -101,7 +101,7 @@ def offence_findings(
     for name, members in parts:
         if not SMALLEST_OFFENCE * chosen.sum() <= totals[members].sum() < chosen.sum():
             continue
-        for dip in _silences(by_label[members].sum(axis=0), everything, OFFENCE_DAYS):
+        for dip in silences(by_label[members].sum(axis=0), everything, OFFENCE_DAYS):
             days = slice(dip.start, dip.end)
             # After a year, an offence has left the data for good, and the level says so.
             if (dip.last and dip.days > YEAR) or explained[members, days].any():
@@ -111,7 +111,7 @@ def offence_findings(
                 yield Finding(Kind.SILENT_OFFENCE, rows.period(dip.start, dip.end), name=name, part=part)
 
 
-def _silences(own: np.ndarray, everything: np.ndarray, fewest_days: int) -> list[Dip]:
+def silences(own: np.ndarray, everything: np.ndarray, fewest_days: int) -> list[Dip]:
     return [
         dip
         for dip in Series(own, everything).silences(longer_than=fewest_days - 1)

@@ -63,6 +63,23 @@ def test_silent_districts_keep_their_rates(silent, ages):
     assert yearly_rates(known) == pytest.approx([A_YEAR / 4] * 4, rel=0.12)
 
 
+@pytest.mark.parametrize(("silent", "side"), [("1", "west"), ("34", "east")])
+@pytest.mark.parametrize("ages", [(1, 119), (99, 217)])
+def test_a_silent_part_of_town_keeps_its_rate_without_districts(silent, side, ages):
+    rows = ROWS[~(ROWS.district.isin(list(silent)) & ROWS.age.between(*ages))]
+    known = known_of(rows.assign(district=None))
+    [(kind, name, weeks)] = concluded(known)
+    assert (kind, name.endswith(side), weeks) == ("silent_district", True, ages[1] // 7)
+    assert next_year(known) == pytest.approx(A_YEAR, rel=0.07)
+    assert yearly_rates(known) == pytest.approx([A_YEAR / 4] * 4, rel=0.12)
+
+
+def test_a_busy_address_that_closes_is_no_gap():
+    shop = town_rows(3, seed=1).assign(**ROWS.iloc[0][["cell_id", "x", "y"]])
+    rows = pd.concat([ROWS[np.hypot(ROWS.x - ROWS.x[0], ROWS.y - ROWS.y[0]) > 600], shop[shop.age > 119]])
+    assert concluded(known_of(rows.assign(district=None, address="1 Mall Rd"))) == []
+
+
 def test_a_silent_districts_past_does_not_age_during_its_silence():
     history = known_of(ROWS[(ROWS.district != "1") | (ROWS.age > 119)]).history
     ages = END.toordinal() - history.days_closed_up(history.events)

@@ -1,0 +1,111 @@
+"""Parts of the area that have dropped out of a feed that names no districts.
+
+Fixed blocks of the map say when, since a silent part holds at least one of them whole. The part's own outline
+is then traced from the squares around that block that were as empty on those days.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import ndimage
+
+from crimeforecast.incidents.daily import DailyRows
+from crimeforecast.incidents.dips import STRAY_SHARE, YEAR, Dip
+from crimeforecast.incidents.findings import Finding, Kind
+from crimeforecast.incidents.silent_parts import DISTRICT_DAYS, silences
+
+STRIPS = (3, 7, 16, 31)  # each way; they share no edge, so a part that straddles one's fills another's
+SMALLEST_BLOCK = 0.003  # as a share of the rows
+EMPTY_FOR_ROWS = 12  # a silent block has had no row at all while so many were due
+SQUARES = (1 / 40, 1 / 20, 1 / 10, 1 / 5)  # of the map's width
+FEWEST_DUE = 6  # rows; a square that should have held fewer is often empty by chance
+FEWEST_LOST = 40  # rows; the outline is drawn to be empty, so it must have lost more than a district need
+FEWEST_CELLS = 6  # that share the rows, as if evenly: a shop or an estate that closes is no gap in the data
+COMPASS = ("south-west", "south", "south-east", "west", "centre", "east", "north-west", "north", "north-east")
+
+
+def ground_findings(rows: DailyRows, weight: np.ndarray) -> Iterator[Finding]:
+    """`weight` is the share of each day's rows that the feed should hold."""
+    if len(rows.district.categories) > 1:
+        return
+    everywhere = rows.per_day(rows.located) * (weight > 0)
+    found: list[tuple[Dip, np.ndarray]] = []
+    for seen, block in sorted(_silent_blocks(rows, everywhere), key=lambda pair: -pair[0].due):
+        earlier = [cells for dip, cells in found if _overlap(dip, seen)]
+        if any((cells & block).any() for cells in earlier):
+            continue
+        cells = _outline(rows, seen, block, everywhere) & ~np.any(earlier, axis=0)
+        inside = rows.located & cells[rows.cell]
+        # The whole part has more rows than the block, so it dates the silence better.
+        for dip in silences(rows.per_day(inside), everywhere, DISTRICT_DAYS):
+            year = rows.between(dip.start - YEAR, dip.start)
+            usual = np.bincount(rows.cell[year][inside[year]], minlength=len(cells))
+            is_spread = usual.sum() ** 2 > FEWEST_CELLS * (usual**2).sum()
+            if _overlap(dip, seen) and dip.due >= FEWEST_LOST and is_spread:
+                found.append((dip, cells))
+                yield _finding(rows, dip, cells, usual)
+
+
+def _silent_blocks(rows: DailyRows, everywhere: np.ndarray) -> Iterator[tuple[Dip, np.ndarray]]:
+    in_cell = np.bincount(rows.cell + 1, minlength=len(rows.grid) + 1)[1:]
+    passed = np.cumsum(np.append(0, everywhere))
+    for strips in STRIPS:
+        block = _blocks(rows, strips)
+        large = np.flatnonzero(
+            np.bincount(block, in_cell) >= max(SMALLEST_BLOCK * in_cell.sum(), FEWEST_LOST)
+        )
+        group = np.append(pd.Index(large).get_indexer(block), -1)
+        for number, own in zip(large, rows.per_group_and_day(group[rows.cell], len(large)), strict=True):
+            # The search is slow, and most blocks were never empty for long.
+            longest = np.diff(passed[:-1][own > 0], append=passed[-1]).max()
+            if longest * own.sum() >= EMPTY_FOR_ROWS * passed[-1]:
+                dips = silences(own, everywhere, DISTRICT_DAYS)
+                yield from ((dip, block == number) for dip in dips if not dip.first)
+
+
+def _blocks(rows: DailyRows, strips: int) -> np.ndarray:
+    """Each cell's, numbered by rows from the south-west."""
+    grid = rows.grid
+    return grid.rows * strips // grid.shape[0] * strips + grid.columns * strips // grid.shape[1]
+
+
+def _outline(rows: DailyRows, dip: Dip, block: np.ndarray, everywhere: np.ndarray) -> np.ndarray:
+    """The cells of all the silent squares that join up with a silent block."""
+    grid, before = rows.grid, max(dip.start - YEAR, 0)
+
+    def on_map(start: int, end: int) -> np.ndarray:
+        counts = np.bincount(rows.cell[rows.between(start, end)] + 1, minlength=len(grid) + 1)[1:]
+        return np.append(counts, 0.0)[grid.index_raster]
+
+    seen, usual = on_map(dip.start, dip.end), on_map(before, dip.start)
+    due = usual * everywhere[dip.start : dip.end].sum() / max(everywhere[before : dip.start].sum(), 1)
+    silent = np.append(block, False)[grid.index_raster]
+    for share in SQUARES:
+        side = 2 * math.ceil(share * max(grid.shape) / 2) + 1
+        seen_near, due_near = (
+            side**2 * ndimage.uniform_filter(n, side, mode="constant") for n in (seen, due)
+        )
+        empty = (due_near >= FEWEST_DUE) & (seen_near <= STRAY_SHARE * due_near)
+        silent |= ndimage.maximum_filter(empty, side)
+    part = ndimage.label(silent)[0][grid.rows, grid.columns]
+    return np.isin(part, part[block])
+
+
+def _finding(rows: DailyRows, dip: Dip, cells: np.ndarray, usual: np.ndarray) -> Finding:
+    year = rows.between(dip.start - YEAR, dip.start)
+    chosen = rows.cell[year][(rows.chosen & rows.located)[year]]
+    for_good = dip.last and dip.days > YEAR
+    return Finding(
+        kind=Kind.NEW_LEVEL if for_good else Kind.SILENT_DISTRICT,
+        period=rows.period(dip.start, dip.end),
+        share=STRAY_SHARE if for_good else 0.0,
+        name=f"An area in the {COMPASS[np.bincount(_blocks(rows, 3), usual).argmax()]}",
+        part=round(float(cells[chosen].sum() / max(len(chosen), 1)), 2),
+        cells=cells,
+    )
+
+
+def _overlap(one: Dip, other: Dip) -> bool:
+    return one.start < other.end and other.start < one.end
