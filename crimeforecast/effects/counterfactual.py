@@ -16,7 +16,7 @@ FEWEST_TO_LEARN_FROM, FEWEST_CONTROLS = 300, 100  # squares a period
 DRIFT = 0.02  # variance over the squared mean; it keeps one very busy square from setting the weights
 LONG_HISTORY_DAYS = 1500  # older incidents hardly add to a record
 CITY_WEIGHT = 200  # in incidents: controls with fewer say less about the period than the whole city does
-FIT_ERROR = 0.03  # what chance in the weights alone does to a zone's total, as seen in simulated cities
+FIT_ERROR, FIT_DAYS = 0.03, 92  # about what chance in the weights does to a zone's total for a quarter
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,12 @@ class Counterfactual:
     lesson_elsewhere: np.ndarray
     lesson_untreated: np.ndarray
 
-    @property
-    def shared_variance(self) -> float:
-        """Relative, of the errors that all the zone's places have in common."""
-        return 1 / (self.controls.counts.sum() + CITY_WEIGHT) + FIT_ERROR**2
+    def shared_variance(self, days: int) -> float:
+        """Relative, of the errors that all the zone's places have in common.
+
+        The longer the period, the fewer separate ones there were to learn the weights from.
+        """
+        return 1 / (self.controls.counts.sum() + CITY_WEIGHT) + FIT_ERROR**2 * max(days / FIT_DAYS, 1)
 
     def expected(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each place and each control."""

@@ -161,7 +161,7 @@ def _judge(
             period: Outcome.of(
                 [comparisons[role].own for role in roles],
                 [expected[period, role] for role in roles],
-                shared_variance=comparisons[roles[0]].shared_variance,
+                shared_variance=comparisons[roles[0]].shared_variance(period.days),
             )
             for period, comparisons in rounds.items()
         }
