@@ -1,4 +1,4 @@
-"""The figures in docs/patrol.md, but for the shift yardstick.
+"""The patrol figures in docs/accuracy.md, but for the shift yardstick.
 
 Usage: python benchmarks/patrol.py [plans] [harm] [speed]
 """

@@ -1,4 +1,4 @@
-"""The figures in docs/reports.md: what St. Louis's reports cost in time and on disk.
+"""The figures in docs/speed.md: what St. Louis's reports cost in time and on disk.
 
 Usage: python benchmarks/reports.py
 """

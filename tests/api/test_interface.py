@@ -102,7 +102,7 @@ def test_the_manuals_page_runs_and_the_calls_write_nothing(tmp_path, monkeypatch
         Path("crimeforecast-demo/simulated-city"), years=4, incidents_a_year=1500, width_km=3
     )
     page = (Path(__file__).parents[2] / "docs/python.md").read_text()
-    *calls, whole_run = re.findall(r"(?s)```python\n(.*?)```", page)
+    *calls, whole_run, fits = re.findall(r"(?s)```python\n(.*?)```", page)
     files, names = set(tmp_path.rglob("*")), {}
     exec("".join(calls), names)
     assert set(tmp_path.rglob("*")) == files
@@ -115,6 +115,9 @@ def test_the_manuals_page_runs_and_the_calls_write_nothing(tmp_path, monkeypatch
     assert {"mine", "blend", "last_year"} <= set(names["scores"].metrics.model)
     exec(whole_run, names)
     assert names["report"].exists()
+    exec(fits, names)
+    assert names["fit"].coefficients["bar"] > 0
+    assert names["effect"].headline.estimate > 0
 
 
 def test_any_regressor_races_and_joins_the_blend(frames):
