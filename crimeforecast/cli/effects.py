@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperCommand
 
 from crimeforecast.cli.effects_text import print_estimates, print_impact, print_notes
-from crimeforecast.cli.options import DATE_FORMATS, ConfigPath, Out
+from crimeforecast.cli.options import ConfigPath, Out, day_option
 from crimeforecast.errors import InputError
 
 app = typer.Typer()
@@ -102,12 +102,8 @@ def effect(
 def impact(
     config: ConfigPath,
     areas: Annotated[Path | None, _text("FILE", "The treated polygons. Default: a list's hotspots.")] = None,
-    start: Annotated[
-        datetime | None, typer.Option(formats=DATE_FORMATS, metavar="DATE", help="The first day.")
-    ] = None,
-    end: Annotated[
-        datetime | None, typer.Option(formats=DATE_FORMATS, metavar="DATE", help="The day after the last.")
-    ] = None,
+    start: Annotated[datetime | None, day_option(help="The first day.")] = None,
+    end: Annotated[datetime | None, day_option(help="The day after the last.")] = None,
     list_id: Annotated[
         int | None,
         typer.Option("--list", metavar="ID", help="A list in hotspot_lists. Default: the one in force."),

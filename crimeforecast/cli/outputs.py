@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from crimeforecast.cli.options import DATE_FORMATS, ConfigPath, Out
+from crimeforecast.cli.options import ConfigPath, Out, day_option
 from crimeforecast.errors import InputError
 
 app = typer.Typer()
@@ -73,10 +73,7 @@ def export(
     ] = None,
     what: Annotated[list[Content] | None, typer.Option(help="Repeatable. Default: all.")] = None,
     forecast: OneForecast = None,
-    on: Annotated[
-        datetime | None,
-        typer.Option(formats=DATE_FORMATS, metavar="DATE", help="The hotspot list in force on this day."),
-    ] = None,
+    on: Annotated[datetime | None, day_option(help="The hotspot list in force on this day.")] = None,
     to: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Where to write. Default: exports in the output folder."),

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from crimeforecast.cli.options import DATE_FORMATS, ConfigPath, Out
+from crimeforecast.cli.options import ConfigPath, Out, day_option
 from crimeforecast.cli.tables import CONTROL_CHARACTERS, print_rows
 from crimeforecast.errors import CrimeForecastError
 
@@ -21,12 +21,7 @@ IN_JSON = ("hotspot_id", "district", "expected", "harm", "lon", "lat")
 @app.command()
 def plan(
     config_path: ConfigPath,
-    day: Annotated[
-        datetime,
-        typer.Option(
-            "--date", formats=DATE_FORMATS, metavar="DATE", help="The day on which the shift starts."
-        ),
-    ],
+    day: Annotated[datetime, day_option("--date", help="The day on which the shift starts.")],
     shift: Annotated[str, typer.Option(metavar="NAME", help="A shift of the configuration, such as night.")],
     cars: Annotated[int, typer.Option(metavar="N", help="How many cars have free time.")],
     minutes: Annotated[int, typer.Option(metavar="M", help="Each car's free minutes, travel included.")],

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from crimeforecast.cli.effects import ring_length
-from crimeforecast.cli.options import DATE_FORMATS, ConfigPath, Out
+from crimeforecast.cli.options import ConfigPath, Out, day_option
 from crimeforecast.cli.tables import CONTROL_CHARACTERS
 
 app = typer.Typer()
@@ -28,10 +28,8 @@ FIGURES = (
 @trial.command()
 def start(
     config: ConfigPath,
-    start: Annotated[datetime, typer.Option(formats=DATE_FORMATS, metavar="DATE", help="The first day.")],
-    end: Annotated[
-        datetime, typer.Option(formats=DATE_FORMATS, metavar="DATE", help="The day after the last.")
-    ],
+    start: Annotated[datetime, day_option(help="The first day.")],
+    end: Annotated[datetime, day_option(help="The day after the last.")],
     by: Annotated[
         Literal["days", "places"],
         typer.Option(help="Randomise each hotspot's days, or whole places for a lasting measure."),

@@ -16,19 +16,31 @@ from crimeforecast.patrol.plans import Duty, PlannedPlaces, Stop, plan_stops, re
 DEGREE_M = 111_195  # of latitude
 BEST_SHIFTS, MOST_NAMED = 5, 5
 SPARE_MINUTES = 10  # fewer unused minutes are not worth a mention
+BELOW_THE_LIST = "This district has no hotspot on the list, so the stops are at its own best places."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ListInForce:
     issued: dict  # of `hotspot_lists`
     hotspots: list[dict]  # with `expected` and `harm` as lists: an entry for each shift of the week
+    below: list[dict]  # alike: the best places of districts with no hotspot. Ids are negative, and ranks None
     shifts: Shifts
     basis: str  # as in the view `shifts`
     by_hour: np.ndarray | None
 
     @property
+    def places(self) -> list[dict]:
+        return self.hotspots + self.below
+
+    @property
     def districts(self) -> list[str]:
-        return sorted({row["district"] for row in self.hotspots} - {None})
+        return sorted({row["district"] for row in self.places} - {None})
+
+    def places_in(self, district: str | None) -> list[dict]:
+        """The whole area's cars keep to the list."""
+        return (
+            self.hotspots if district is None else [row for row in self.places if row["district"] == district]
+        )
 
     def check_day(self, day: date) -> None:
         start, last = self.issued["period_start"], self.issued["period_end"] - timedelta(1)
@@ -50,10 +62,7 @@ class ListInForce:
             if found := [known for known in self.districts if spelt(known) == spelt(name)]:
                 return found[0]
         advice = suggest(name, self.districts) if self.districts else "No districts are known."
-        raise InputError(
-            f"No hotspot of the list in force is in a district named {name!r}. {advice} "
-            "`hotspots_per_district` gives every district its own."
-        )
+        raise InputError(f"There is no place to patrol in a district named {name!r}. {advice}")
 
 
 @dataclass(frozen=True)
@@ -75,7 +84,7 @@ def make_plan(
     """`closed` has the ids of the hotspots that a running trial keeps free of extra patrols on that day."""
     shifts, issued = listed.shifts, listed.issued
     duty, slot = Duty(*shifts.span(day, shift), cars, minutes), day.weekday() * len(shifts) + shift
-    rows = {row["hotspot_id"]: row for row in listed.hotspots if district in (None, row["district"])}
+    rows = {row["hotspot_id"]: row for row in listed.places_in(district)}
     weeks = np.array([row["expected"] if row["harm"][0] is None else row["harm"] for row in rows.values()])
     east = math.cos(math.radians(listed.hotspots[0]["lat"]))
     places = PlannedPlaces(
@@ -97,6 +106,7 @@ def make_plan(
     worth = dict(zip(rows, places.worth, strict=True))
     least = min((worth[each] for each in visited), default=0)
     missed = [rows[each]["label"] for each in left_out if worth[each] > least][:MOST_NAMED]
+    below = bool(places.ids[0] < 0)
     about = {
         "forecast": issued["forecast"],
         "list_id": issued["list_id"],
@@ -107,9 +117,10 @@ def make_plan(
         "ends": duty.end,
         "cars": cars,
         "minutes": minutes,
-        "notes": _notes(duty, stops, listed.basis, missed, trial=closed is not None),
+        "notes": [BELOW_THE_LIST] * below
+        + _notes(duty, stops, listed.basis, missed, trial=closed is not None),
         "best_shifts": None
-        if listed.basis == "no_times"
+        if listed.basis == "no_times" or below
         else _best_shifts(weeks, len(visited), shifts, slot),
     }
     return Plan(
@@ -118,6 +129,7 @@ def make_plan(
             (row := rows[stop.hotspot_id])
             | asdict(stop)
             | {name: row[name][slot] for name in ("expected", "harm")}
+            | ({"hotspot_id": None} if below else {})
             for stop in stops
         ],
     )

@@ -33,13 +33,14 @@ def plan_next_day(config: Config, store: Store) -> None:
             log.warning("patrol.districts: %s", error)
     day = listed.next_day(datetime.now(ZoneInfo(config.area.timezone)).replace(tzinfo=None))
     closed = closed_hotspots(store, listed, day)
+    closed_shapes = {row["wkt"] for row in listed.places if row["hotspot_id"] in (closed or ())}
     districts: list[str | None] = [*listed.districts] or [None]
     plan_for = partial(make_plan, listed, day=day, minutes=patrol.minutes, closed=closed)
     for district, (shift, name) in product(districts, enumerate(config.shifts.names)):
         key = {"forecast": listed.issued["forecast"], "day": day, "shift": name, "district": district}
         if not (cars := patrol.cars_on(name, district)):
             drop_plans(store, **key, nightly=True)
-        elif not plan_stands(store, closed or [], **key, nightly=True, cars=cars, minutes=patrol.minutes):
+        elif not plan_stands(store, closed_shapes, **key, nightly=True, cars=cars, minutes=patrol.minutes):
             plan = plan_for(shift=shift, cars=cars, district=district)
             save_plan(store, plan.about | {"nightly": True}, plan.stops)
     write_nightly_pages(store, config.out, day)

@@ -32,6 +32,7 @@ def list_in_force(config: Config, store: Store, forecast: str | None) -> ListInF
     return ListInForce(
         issued=issued,
         hotspots=hotspots,
+        below=store.query_records("patrol/below_the_list", forecast=forecast),
         shifts=config.shifts,
         basis=shifts[0]["basis"],
         by_hour=by_hour if by_hour.size else None,
@@ -43,4 +44,4 @@ def closed_hotspots(store: Store, listed: ListInForce, day: date) -> list[int] |
     one_day = Period(day, day + timedelta(1))
     if not store.query_records("trials/overlapping", start=one_day.start, end=one_day.end):
         return None
-    return [hotspot for hotspot, days in rest_days(store, listed.hotspots, one_day).items() if days]
+    return [hotspot for hotspot, days in rest_days(store, listed.places, one_day).items() if days]

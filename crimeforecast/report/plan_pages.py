@@ -36,9 +36,9 @@ class PlanPages:
 
     def _page(self, plan: Row, stops: list[Row]) -> str:
         """A car with hours to spare drives its route again, so each place is a row, with a time a round."""
-        visits: dict[int, list[Row]] = {}
+        visits: dict[str, list[Row]] = {}
         for stop in stops:
-            visits.setdefault(stop["hotspot_id"], []).append(stop)
+            visits.setdefault(stop["wkt"], []).append(stop)
         route = [each[0] for each in visits.values()]
         return render(
             "plan.html.j2",

@@ -16,13 +16,11 @@ def save_plan(store: Store, about: Row, stops: list[Row]) -> None:
         store.execute("patrol/add_visits", plan_id=plan_id, stops=json.dumps(stops, default=str))
 
 
-def plan_stands(store: Store, closed: list[int], **equal: object) -> bool:
-    """Whether there is such a plan, from a list that is not withdrawn, with no stop at a closed place."""
+def plan_stands(store: Store, closed: set[str], **equal: object) -> bool:
+    """Whether there is such a plan, from a list that is not withdrawn, with no stop in a closed shape."""
     return any(
         store.records("hotspot_lists", list_id=plan["list_id"], withdrawn_on=None)
-        and not any(
-            stop["hotspot_id"] in closed for stop in store.records("plan_visits", plan_id=plan["plan_id"])
-        )
+        and not any(stop["wkt"] in closed for stop in store.records("plan_visits", plan_id=plan["plan_id"]))
         for plan in store.records("plans", **equal)
     )
 

@@ -19,9 +19,10 @@ CREATE TABLE plans (
 );
 CREATE TABLE plan_visits (
     plan_id INTEGER, car INTEGER, "order" INTEGER, hotspot_id INTEGER,
-    arrive TIMESTAMP, minutes INTEGER, travel_minutes INTEGER, expected DOUBLE, harm DOUBLE
+    arrive TIMESTAMP, minutes INTEGER, travel_minutes INTEGER, expected DOUBLE, harm DOUBLE,
+    rank INTEGER, label TEXT, bounds TEXT, district TEXT, lon DOUBLE, lat DOUBLE, wkt TEXT
 );
 CREATE VIEW plan_stops AS
-SELECT p.forecast, p.day, p.shift, v.*, h.rank, h.label, h.bounds, h.district, h.lon, h.lat, h.wkt
-FROM plan_visits AS v JOIN plans AS p USING (plan_id) JOIN hotspot_history AS h USING (list_id, hotspot_id)
+SELECT p.forecast, p.day, p.shift, v.*
+FROM plan_visits AS v JOIN plans AS p USING (plan_id)
 ORDER BY v.plan_id, v.car, v."order";

@@ -14,13 +14,27 @@ FROM hotspots JOIN (
 ) AS week USING (forecast, hotspot_id)
 WHERE forecast = $forecast ORDER BY rank
 
+-- name: below_the_list
+-- As `hotspots`, for districts that have none. Such places have too few incidents for a week of their own.
+WITH week AS (
+    SELECT list(share ORDER BY weekday, position) AS shares
+    FROM (
+        SELECT weekday, position, sum(expected_each) / sum(sum(expected)) OVER () AS share
+        FROM hotspot_shifts JOIN shifts USING (forecast, shift) WHERE forecast = $forecast GROUP BY weekday, position
+    )
+)
+SELECT -row_number() OVER (ORDER BY district, position) AS hotspot_id, NULL AS rank, label, bounds, district, lon, lat, wkt,
+       [p.expected * share FOR share IN shares] AS expected, [NULL FOR share IN shares] AS harm
+FROM district_places AS p, week WHERE forecast = $forecast ORDER BY district, position
+
 -- name: next_plan_id
 SELECT coalesce(max(plan_id), 0) + 1 FROM plans
 
 -- name: add_visits
 INSERT INTO plan_visits BY NAME
 SELECT $plan_id AS plan_id, unnest(from_json($stops, '[{"car": "INTEGER", "order": "INTEGER", "hotspot_id": "INTEGER",
-    "arrive": "TIMESTAMP", "minutes": "INTEGER", "travel_minutes": "INTEGER", "expected": "DOUBLE", "harm": "DOUBLE"}]'),
+    "arrive": "TIMESTAMP", "minutes": "INTEGER", "travel_minutes": "INTEGER", "expected": "DOUBLE", "harm": "DOUBLE",
+    "rank": "INTEGER", "label": "TEXT", "bounds": "TEXT", "district": "TEXT", "lon": "DOUBLE", "lat": "DOUBLE", "wkt": "TEXT"}]'),
     recursive := true)
 
 -- name: streets

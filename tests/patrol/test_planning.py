@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 import pytest
+import typer
 
 from crimeforecast.errors import InputError
 from crimeforecast.store import locked, open_state
@@ -98,6 +99,32 @@ def test_a_plan_is_the_same_in_the_table_the_json_the_view_and_the_pages(city):
 def test_what_cannot_be_planned_is_refused(published, changed, message):
     with pytest.raises(InputError, match=message):
         plan(published, **changed)
+
+
+def test_a_district_without_a_hotspot_is_planned_from_its_own_best_places(city):
+    city.configure("hotspots = 1\n" + PATROL, instead_of=PATROL).run()
+    below = city.sql("FROM district_places")
+    assert set(city.sql("FROM plans").district) == {*below.district, *city.sql("FROM hotspots").district}
+    stored = city.sql("FROM plan_stops WHERE hotspot_id IS NULL")
+    assert set(stored.district) == set(below.district) and set(stored.wkt) <= set(below.wkt)
+
+    district = below.district[0]
+    stops = json.loads(plan(city, "--json", district=district))
+    assert {(stop["district"], stop["hotspot_id"], stop["rank"]) for stop in stops} == {
+        (district, None, None)
+    }
+    a_shift = below.set_index("label").expected[stops[0]["label"]] / (
+        3 * city.config.forecasts[0].horizon.days
+    )
+    assert 0.3 < stops[0]["expected"] / a_shift < 3
+    text = Page(next(city.out.glob("plans/*/*/car-1.html"))).text
+    assert "its own best places" in text and "rank" not in text
+    assert all(stop["rank"] == 1 for stop in json.loads(plan(city, "--json")))
+
+
+def test_a_date_in_another_form_is_told_the_right_one(published):
+    with pytest.raises(typer.BadParameter, match="year-month-day"):
+        plan(published, date="3/7/2025")
 
 
 def test_other_shifts_need_a_new_run(city):
