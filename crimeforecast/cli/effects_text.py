@@ -82,7 +82,8 @@ def print_impact(rows: list[dict[str, Any]]) -> None:
             f"Self-test: in {formats.counted(treated['tests'], 'earlier period')}, on areas picked the same "
             f"way with nothing done, it leant {formats.change(treated['test_lean'])}, so the expected "
             f"count is corrected by {formats.change(treated['correction'])}. Its typical error was then "
-            f"{formats.percent(treated['test_error'])}, with {treated['test_false_verdicts']} false verdicts."
+            f"{formats.percent(treated['test_error'])}, with "
+            f"{formats.counted(treated['test_false_verdicts'], 'false verdict')}."
         )
 
 

@@ -6,11 +6,10 @@ from typing import Annotated
 
 import typer
 
-from crimeforecast.cli.options import ConfigPath, Out
+from crimeforecast.cli.options import ConfigPath, Out, day_option
 from crimeforecast.errors import InputError
 
 app = typer.Typer()
-_DAY = ["%Y-%m-%d"]
 
 
 @app.command()
@@ -18,12 +17,8 @@ def forget(
     config_path: ConfigPath,
     out: Out = None,
     source: Annotated[str | None, typer.Option(metavar="NAME", help="Needed if there are several.")] = None,
-    first: Annotated[
-        datetime | None, typer.Option("--from", formats=_DAY, help="Rows from this day on.")
-    ] = None,
-    last: Annotated[
-        datetime | None, typer.Option("--to", formats=_DAY, help="Rows up to and on this day.")
-    ] = None,
+    first: Annotated[datetime | None, day_option("--from", help="Rows from this day on.")] = None,
+    last: Annotated[datetime | None, day_option("--to", help="Rows up to and on this day.")] = None,
     file: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The rows that a wrong file brought.")
     ] = None,

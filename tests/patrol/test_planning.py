@@ -7,8 +7,9 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 import pytest
-import typer
+from typer.testing import CliRunner
 
+from crimeforecast.cli import app
 from crimeforecast.errors import InputError
 from crimeforecast.store import locked, open_state
 from tests.support.operations import YESTERDAY
@@ -62,7 +63,7 @@ def test_the_shifts_add_up_to_each_hotspot_and_the_list_is_ranked_by_harm(publis
         "apply to no counted offence: asault.",
         "Fri, night",
         "worth a visit",
-        "used on every shift",
+        "hotspots of each shift",
         "100 hours",
     ):
         assert words in text
@@ -102,7 +103,8 @@ def test_what_cannot_be_planned_is_refused(published, changed, message):
 
 
 def test_a_district_without_a_hotspot_is_planned_from_its_own_best_places(city):
-    city.configure("hotspots = 1\n" + PATROL, instead_of=PATROL).run()
+    city.configure("hotspots = 1", instead_of=f"hotspots = {city.config.forecasts[0].hotspots}")
+    city.configure("minutes = 30", instead_of="minutes = 40").run()  # or the plans made already would stand
     below = city.sql("FROM district_places")
     assert set(city.sql("FROM plans").district) == {*below.district, *city.sql("FROM hotspots").district}
     stored = city.sql("FROM plan_stops WHERE hotspot_id IS NULL")
@@ -123,8 +125,8 @@ def test_a_district_without_a_hotspot_is_planned_from_its_own_best_places(city):
 
 
 def test_a_date_in_another_form_is_told_the_right_one(published):
-    with pytest.raises(typer.BadParameter, match="year-month-day"):
-        plan(published, date="3/7/2025")
+    said = CliRunner().invoke(app, ["plan", str(published.path), "--date=3/7/2025"])
+    assert said.exit_code == 2 and "year-month-day" in said.output
 
 
 def test_other_shifts_need_a_new_run(city):
