@@ -23,6 +23,9 @@ FEWEST_CONSIDERED = 100  # more hotspots than this are considered only if the ca
 VARIATION = 0.2  # on each hotspot's worth, drawn anew for each shift; it decides among near equals
 REST_EVERY_DAYS = 15  # costs at most a fifteenth, and shares no factor with 7, so the weekday moves
 SHUFFLES, SHUFFLE_MINUTES = 30, 2  # tries at another order, and the extra driving that one may cost
+USUAL_DAY = (
+    20 * 7 * 24
+)  # incidents; an hour of the week needs about 20 to be told from that hour on other days
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +94,7 @@ def plan_stops(
     closed
         Ids of hotspots that must get no stop.
     by_hour
-        The share of incidents in each hour of the week, from Monday 00:00. Routes lean to the busy ones.
+        Past incidents in each hour of the week, from Monday 00:00. Routes lean to the busy ones.
     secret
         Part of the seed, so that a plan cannot be worked out from its date.
     vary
@@ -170,10 +173,16 @@ def _timetable(
     return visits
 
 
+def _busy_hours(by_hour: np.ndarray) -> np.ndarray:
+    """Or two incidents at five on Thursday mornings would draw a small town's cars into the dead of night."""
+    by_time_of_day = by_hour.reshape(7, 24).sum(axis=0) + 1e-9
+    return by_hour + USUAL_DAY * np.tile(by_time_of_day / by_time_of_day.sum(), 7) / 7
+
+
 def _start(duty: Duty, length: int, by_hour: np.ndarray | None, random: np.random.Generator) -> datetime:
     """Any minute that leaves room for the route, and more often one that puts it in the busy hours."""
     first = (duty.start.weekday() * 24 + duty.start.hour) * 60 + duty.start.minute
     hours = (first + np.arange(duty.shift_minutes)) // 60 % (7 * 24)
-    by_minute = np.ones(len(hours)) if by_hour is None else by_hour[hours] + 1e-9
+    by_minute = np.ones(len(hours)) if by_hour is None else _busy_hours(by_hour)[hours]
     chance = np.convolve(by_minute, np.ones(length), "valid") ** 2
     return duty.start + timedelta(minutes=int(random.choice(len(chance), p=chance / chance.sum())))

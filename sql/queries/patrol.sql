@@ -1,6 +1,6 @@
 -- name: by_hour
--- How the listed places' incidents fall over the 168 hours of the week; no rows without times.
-SELECT weighted_avg(share, timed_incidents) FROM hotspot_hours JOIN hotspot_profiles USING (forecast, hotspot_id)
+-- The listed places' incidents in each of the 168 hours of the week; no rows without times.
+SELECT sum(share * timed_incidents) FROM hotspot_hours JOIN hotspot_profiles USING (forecast, hotspot_id)
 WHERE forecast = $forecast GROUP BY weekday, hour ORDER BY weekday, hour
 
 -- name: hotspots

@@ -115,9 +115,7 @@ def test_a_district_without_a_hotspot_is_planned_from_its_own_best_places(city):
     assert {(stop["district"], stop["hotspot_id"], stop["rank"]) for stop in stops} == {
         (district, None, None)
     }
-    a_shift = below.set_index("label").expected[stops[0]["label"]] / (
-        3 * city.config.forecasts[0].horizon.days
-    )
+    a_shift = below.set_index("label").expected[stops[0]["label"]] / (3 * 365)
     assert 0.3 < stops[0]["expected"] / a_shift < 3
     text = Page(next(city.out.glob("plans/*/*/car-1.html"))).text
     assert "its own best places" in text and "rank" not in text

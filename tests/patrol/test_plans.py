@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crimeforecast.patrol.plans import PlannedPlaces, plan_stops, resting, travel_minutes
+from crimeforecast.patrol.plans import Duty, PlannedPlaces, plan_stops, resting, travel_minutes
 from tests.support.plans import FRIDAY, duty, exact_worth, month_of_plans, scattered, worth_of
 
 
@@ -83,3 +83,13 @@ def test_a_long_duty_returns_to_the_best_places_and_a_short_one_finds_the_busy_h
     by_hour[5 * 24 + 1] = 1  # Saturday from 01:00 to 02:00, which is on Friday's night shift
     [stop] = plan_stops(places, duty(1, 10), by_hour=by_hour)
     assert 50 < 60 * stop.arrive.hour + stop.arrive.minute < 120
+
+
+def test_a_chance_pile_in_one_hour_of_the_week_does_not_draw_the_cars():
+    by_hour = np.tile(np.where(np.arange(24) == 0, 4.0, 0.2), 7)  # the hour after midnight, on every night
+    first = duty(1, 10)
+    by_hour[(first.start.weekday() + 1) % 7 * 24 + np.array([0, 5])] = 0, 3
+    night = Duty(first.start.replace(hour=23), first.start.replace(hour=7) + timedelta(1), 1, 10)
+    one = PlannedPlaces(np.array([1]), np.zeros((1, 2)), np.ones(1), np.zeros(1))
+    hours = [plan_stops(one, night, by_hour=by_hour, secret=str(seed))[0].arrive.hour for seed in range(40)]
+    assert hours.count(0) >= 25
