@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import shapely
 
 from crimeforecast.hotspots.fitting import SearchArea, fit_shapes, survey
 from crimeforecast.hotspots.overlay import containing
@@ -38,10 +39,13 @@ def top_cells(request: Request, score: np.ndarray, like: Selection | None = None
     """Indices of the cells with the highest score, best first, under the request's exclusions and quotas.
 
     With `like`, there are as many as that list has, district by district. Ties go to the lower cell id.
+    A list that was kept from another size of cell is matched by area.
     """
     quotas = request.quotas
     if like is not None:
-        quotas = np.bincount(request.groups[like.cells], minlength=len(quotas))
+        cells_each = round(shapely.area(like.shapes).max(initial=0) / request.grid.size**2, 2)
+        listed = np.bincount(request.groups[like.cells], minlength=len(quotas))
+        quotas = np.ceil(listed * cells_each).astype(int)
     listable = request.open_cells & ~request.telling_cells
     return best_of_groups(score, np.where(listable, request.groups, -1), quotas)
 

@@ -19,7 +19,7 @@ from crimeforecast.incidents.table import Incidents
 from crimeforecast.pipeline import lists
 from crimeforecast.pipeline.inputs import load_inputs
 from crimeforecast.pipeline.scores import score_lists
-from crimeforecast.pipeline.trials import with_trial
+from crimeforecast.pipeline.trials import check_trials, with_trial
 from crimeforecast.store.cache import StoredCache
 from crimeforecast.store.database import Store
 from crimeforecast.store.fingerprints import fingerprint
@@ -41,6 +41,8 @@ def store_forecasts(
     inputs = stage("features", None, partial(load_inputs, config, store))
     as_of = _choose_as_of(config, store, inputs.incidents, as_of)
     questions = _questions(config, inputs, as_of, annual)
+    if not questions[0].replay:
+        check_trials(config, store, as_of)
     store.execute("runs/set_date", as_of=as_of, replay=questions[0].replay)
     store.clear_forecasts()
     store.execute("forecast/drop_other_caches", configured=[spec.name for spec in config.forecasts])

@@ -43,6 +43,22 @@ def start_trial(
     return row | {"hotspots": len(hotspots), "neighbourhoods": tables["trial_places"].neighbourhood.nunique()}
 
 
+def check_trials(config: Config, store: Store, as_of: date) -> None:
+    """Refuses settings under which plans would no longer follow a trial that is not over."""
+    for trial in store.query_records("trials/overlapping", start=as_of, end=date.max):
+        if trial["forecast"] not in [spec.name for spec in config.forecasts]:
+            change = f"has the places of the forecast {trial['forecast']!r}, which is no longer configured"
+        elif trial["unit"] == "days" and trial["day_start"] != config.shifts.starts[0]:
+            hour, minute = divmod(trial["day_start"], 60)
+            change = f"has days that begin at {hour:02}:{minute:02}, and the first of [shifts] no longer does"
+        else:
+            continue
+        raise InputError(
+            f"Trial {trial['trial_id']} {change}. Undo that change, or end the trial with "
+            "`crimeforecast trial end`."
+        )
+
+
 def with_trial(store: Store, question: Question, earlier: Earlier) -> Earlier:
     """Until a trial is over, a new list keeps its shapes and ids."""
     trials = store.query_records("trials/kept_list", forecast=question.spec.name, as_of=question.as_of)

@@ -131,6 +131,42 @@ def test_a_trial_from_start_to_result_across_runs_a_backup_and_a_restore(archive
         pd.testing.assert_frame_equal(city.sql(f"FROM {view} ORDER BY ALL"), before)
 
 
+@pytest.mark.parametrize(
+    ("new", "old", "message"),
+    [
+        ('name = "crime"', 'name = "all"', "'all', which is no longer configured"),
+        ('[shifts]\nnight = "19:00"', None, "days that begin at 07:00"),
+    ],
+)
+def test_settings_that_would_part_the_plans_from_a_trial_are_refused(archive, new, old, message):
+    city, _ = archive
+    city.trial("start", *PERIOD)
+    with pytest.raises(InputError, match=message):
+        city.configure(new, instead_of=old).cli("run")
+    city.trial("end")
+    city.cli("run")
+
+
+def test_shapes_kept_through_a_change_of_cells_race_as_much_land(archive):
+    city, _ = archive
+    city.trial("start", *PERIOD)
+    city.configure('cell_size = "300 m"', instead_of='cell_size = "150 m"').cli("run")
+    newest = city.sql("FROM hotspot_lists ORDER BY list_id").iloc[-1]
+    assert newest.list_id == 2 and newest.baseline_area_share == pytest.approx(newest.area_share, rel=0.1)
+
+
+def test_a_trial_on_monthly_data_takes_whole_months(archive):
+    city, rows = archive
+    shutil.rmtree(city.out)
+    city.configure('horizon = "1 month"', instead_of='horizon = "4 weeks"')
+    city.configure("hotspots = 20", instead_of="hotspots = 12")
+    city.deliver(rows.assign(occurred=pd.to_datetime(rows.occurred).dt.strftime("%Y-%m")), START)
+    by_places = ("start", "--by", "places", "--ring", "10 m", "--dry-run")
+    with pytest.raises(InputError, match="1st of a month"):
+        city.trial(*by_places, *PERIOD)
+    assert "randomised by places" in city.trial(*by_places, "--start", START, "--end", "2024-10-01")
+
+
 def test_a_trial_that_is_ended_early_says_so_and_frees_its_places(archive):
     city, rows = archive
     city.trial("start", *PERIOD, "--seed", 7)

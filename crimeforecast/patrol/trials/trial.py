@@ -109,6 +109,12 @@ def draw_trial(
             "Most of these incidents cannot be put on a day: they give only their month, or a window of over "
             "a week. Randomise whole places instead, with --by places."
         )
+    if (rows["precision"] == "month").mean() > 0.5 and {design.period.start.day, design.period.end.day} != {
+        1
+    }:
+        raise InputError(
+            "The incidents give only their month, so --start and --end must be the 1st of a month."
+        )
     recorded = design.recorded(history, shapes, grid, past)
     in_rings = windows[usable & ~windows.inside].spread(len(shapes), past.days).sum(axis=1).clip(0)
     places = hotspots[["hotspot_id", "wkt"]].assign(
