@@ -75,11 +75,13 @@ def _span_rows(counts: DailyCounts, name: str, now: Period, others: dict[str, Pe
         estimate, earlier_estimate = rate * now.days, earlier_rate * then.days
         # A short month can have fewer incidents at a higher rate, which is nothing to mark.
         p = np.where((rate > earlier_rate) == (estimate > earlier_estimate), p, 1)
+        change = estimate / np.where(earlier > 0, earlier_estimate, np.nan) - 1
+        comparable = counts.same_ground(then, now) & ~np.isnan(rate + earlier_rate)
         columns |= {
             comparison: earlier,
             f"{comparison}_estimate": earlier_estimate.round(1),
-            f"change_on_{comparison}": estimate / np.where(earlier > 0, earlier_estimate, np.nan) - 1,
-            f"p_{comparison}": np.where(np.isnan(rate + earlier_rate), np.nan, p),
+            f"change_on_{comparison}": np.where(comparable, change, np.nan),
+            f"p_{comparison}": np.where(comparable, p, np.nan),
             "any": columns["any"] | (earlier > 0),
         }
         if comparison in others:

@@ -1,6 +1,7 @@
 """Incidents a day by category and district, with a position or not, and what the feed lacks of them."""
 
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from crimeforecast.config.offences import ALL_CRIME, CATEGORIES, NO_CRIMES
 from crimeforecast.incidents.findings import Finding, Kind, daily_shares
 from crimeforecast.incidents.known_coverage import KnownCoverage
 from crimeforecast.incidents.offences import classify, labels_of
+from crimeforecast.incidents.redrawing import redrawn
 from crimeforecast.incidents.silent_parts import unused_days
 from crimeforecast.periods import YEAR, Period
 
@@ -29,6 +31,7 @@ class DailyCounts:
     incidents: np.ndarray
     covered: np.ndarray  # the share of each day's incidents that the feed holds, once they are reported
     exposure: np.ndarray  # and that it should hold by now
+    redrawn: np.ndarray  # districts by days: the first day of each new outline
 
     def total(self, values: np.ndarray, period: Period) -> np.ndarray:
         start, end = (max((day - self.days.start).days, 0) for day in (period.start, period.end))
@@ -38,6 +41,10 @@ class DailyCounts:
         """Unknown, not zero, where the feed has covered none of it."""
         incidents = np.maximum(self.total(self.incidents, period), 0)
         return np.where((incidents > 0) | (self.total(self.covered, period) > 0), incidents, np.nan)
+
+    def same_ground(self, earlier: Period, later: Period) -> np.ndarray:
+        """Whether each district had one outline in both."""
+        return self.total(self.redrawn, Period(earlier.start + timedelta(1), later.end)) == 0
 
     def rate(self, period: Period) -> np.ndarray:
         exposure = self.total(self.exposure, period)
@@ -81,6 +88,7 @@ def count_by_day(known: KnownCoverage, years: int) -> DailyCounts | None:
     unused = np.array([unused_days(counts, everything[0]) for counts in everything])
     covered = np.array([_covered(coverage.findings, days, names, unused) for coverage in judged])
     reported = [each.delays.daily_shares(days) if each.delays else np.ones(days.days) for each in judged]
+    placed = inside & known.usable & (districts.codes >= 0)
     return DailyCounts(
         days=days,
         categories=list(chosen),
@@ -89,6 +97,13 @@ def count_by_day(known: KnownCoverage, years: int) -> DailyCounts | None:
         incidents=np.array([tally(mask) for mask in chosen.values()]),
         covered=covered,
         exposure=covered * np.array(reported)[:, None],
+        redrawn=redrawn(
+            x=rows["x"].to_numpy()[placed],
+            y=rows["y"].to_numpy()[placed],
+            district=districts.codes[placed].astype(np.intp) + 1,
+            day=day[placed],
+            shape=shape,
+        ),
     )
 
 

@@ -77,6 +77,20 @@ def test_a_district_that_only_lost_its_positions_is_counted_as_ever():
     pd.testing.assert_frame_equal(sheet, sheet_of(ROWS))
 
 
+def test_a_redrawn_district_is_not_compared_with_its_old_self():
+    rng = np.random.default_rng(0)
+    rows = ROWS.assign(x=ROWS.x + rng.integers(20, size=len(ROWS)))  # twenty addresses a cell
+    on_a_border = rows.x.between(1250, 1750) & (rows.luck < 0.2)
+    rows["district"] = rows.district.mask(on_a_border, rng.choice(["3", "4"], len(rows)))
+    rows["district"] = rows.district.mask((rows.age <= 150) & rows.x.between(500, 750), "1")
+    sheet = sheet_of(rows).xs("all_crime", level="category")
+    redrawn = sheet.loc[["1", "2"]]
+    assert redrawn[["change_on_last_year", "verdict_on_last_year"]].isna().all(axis=None)
+    assert redrawn.last_year.notna().all()
+    assert set(redrawn.verdict_on_before.dropna()) == {"steady"}
+    assert set(sheet.loc[["3", "4", "all"]].verdict_on_last_year) == {"steady"}
+
+
 def test_rows_that_give_only_their_month_are_counted_by_month():
     months = ROWS.occurred_at.dt.to_period("M").dt.start_time
     sheet = sheet_of(ROWS.assign(occurred_at=months, precision="month")).loc["all", "all_crime"]
