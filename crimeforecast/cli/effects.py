@@ -59,14 +59,19 @@ def effect(
         list[str] | None, _text("COLUMN...", "Table: groups with their own level.")
     ] = None,
     learner: Annotated[list[str] | None, _text("NAME...", "The rows to work out. Default: all.")] = None,
-    folds: Annotated[int | None, typer.Option(min=2, max=100, help="Default: 5.")] = None,
+    folds: Annotated[
+        int | None, typer.Option(min=2, max=100, help="Parts for cross-fitting. Default: 5.")
+    ] = None,
     repeats: Annotated[
         int | None, typer.Option(min=1, max=100, help="Splits to combine. Default: 1.")
     ] = None,
     fold_by: Annotated[
-        Literal["cluster", "row"] | None, typer.Option(help="Table. Default: cluster.")
+        Literal["cluster", "row"] | None,
+        typer.Option(help="Table: whether folds keep clusters whole. Default: cluster."),
     ] = None,
-    seed: Annotated[int | None, typer.Option(min=0, max=2**32 - 1, help="Default: 0.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=2**32 - 1, help="Fixes the splits. Default: 0.")
+    ] = None,
     html: Annotated[Path | None, _text("FILE", "Table: also write a page.")] = None,
     forecast: ForecastName = None,
     past_crime: Annotated[
@@ -120,7 +125,7 @@ def impact(
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure an intervention against control areas, with the ring around it."""
+    """Measure a past intervention in some areas, and in the ring around them."""
     from crimeforecast.config import load_config
     from crimeforecast.effects.intervention import Intervention
     from crimeforecast.pipeline import command

@@ -69,9 +69,12 @@ def export(
     config_path: ConfigPath,
     out: Out = None,
     formats: Annotated[
-        list[Format] | None, typer.Option("--format", case_sensitive=False, help="Repeatable. Default: all.")
+        list[Format] | None,
+        typer.Option("--format", case_sensitive=False, help="The kind of file. Repeatable. Default: all."),
     ] = None,
-    what: Annotated[list[Content] | None, typer.Option(help="Repeatable. Default: all.")] = None,
+    what: Annotated[
+        list[Content] | None, typer.Option(help="What to write. Repeatable. Default: all.")
+    ] = None,
     forecast: OneForecast = None,
     on: Annotated[datetime | None, day_option(help="The hotspot list in force on this day.")] = None,
     to: Annotated[

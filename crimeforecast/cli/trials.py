@@ -16,7 +16,9 @@ trial = typer.Typer(no_args_is_help=True, help="Learn what patrols do, by giving
 app.add_typer(trial, name="trial")
 
 ForecastName = Annotated[str | None, typer.Option(metavar="NAME", help="The forecast, if there are several.")]
-TrialId = Annotated[int | None, typer.Option("--trial", metavar="ID", help="Default: the newest.")]
+TrialId = Annotated[
+    int | None, typer.Option("--trial", metavar="ID", help="Which trial. Default: the newest.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one object.")]
 DESCRIBED = ("trial_id", "forecast", "unit", "period_start", "period_end", "ended_on", "ended_because")
 FIGURES = (
@@ -41,7 +43,9 @@ def start(
     ring: Annotated[
         str, typer.Option(metavar="LENGTH", help="How far patrols reach. Hotspots this close go together.")
     ] = "150 m",
-    seed: Annotated[int | None, typer.Option(min=0, max=2**32 - 1, help="Default: a random one.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=2**32 - 1, help="Fixes the coin tosses. Default: a random one.")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what it could detect, and stop.")] = False,
     forecast: ForecastName = None,
     out: Out = None,
