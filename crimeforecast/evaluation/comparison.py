@@ -6,12 +6,23 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
+from crimeforecast.incidents.history import Events
+
 ONE_SIDED = 0.95  # of a 90% interval
 
 
-def tally(ours: np.ndarray, theirs: np.ndarray) -> dict[str, float]:
-    """Of one period. Each side gives every incident's count if it fell in that list, and 0 if not."""
-    return {"caught": ours.sum(), "baseline_caught": theirs.sum(), "disputed": np.sum((ours - theirs) ** 2)}
+def tally(events: Events, ours: np.ndarray, theirs: np.ndarray) -> dict[str, float]:
+    """Of one period. Each side says which of its `events` fell in that list.
+
+    Rows of one cell and day are often one event with several victims, so chance moves them together.
+    """
+    lead = events.count * (ours.astype(int) - theirs)
+    occasions = np.unique((events.day + 1j * events.cell)[lead != 0], return_inverse=True)[1]
+    return {
+        "caught": events.count[ours].sum(),
+        "baseline_caught": events.count[theirs].sum(),
+        "disputed": np.sum(np.bincount(occasions, lead[lead != 0]) ** 2),
+    }
 
 
 def compare(periods: pd.DataFrame) -> dict[str, float | str]:

@@ -18,7 +18,7 @@ def strongest_baseline(periods: Sequence[PastForecast], usual: str) -> str:
     """The one whose lists held most, so that a weak rival flatters no list. A tie goes to the `usual` one."""
     return max(
         (usual, *BASELINES),
-        key=lambda name: sum(_in_cells(past, past.baseline_cells[name]).sum() for past in periods),
+        key=lambda name: sum(past.actual[past.baseline_cells[name]].sum() for past in periods),
     )
 
 
@@ -30,7 +30,9 @@ def list_tallies(periods: Sequence[PastForecast], baseline: str, top: int | None
             "period_end": past.period.end,
             "baseline": baseline,
             "incidents": past.events.count.sum(),
-            **tally(_in_hotspots(past, top), _in_cells(past, past.baseline_cells[baseline][:top])),
+            **tally(
+                past.events, _in_hotspots(past, top), _in_cells(past, past.baseline_cells[baseline][:top])
+            ),
         }
         for past in periods
     )
@@ -49,9 +51,10 @@ def gains(periods: Sequence[PastForecast], baseline: str, top: int) -> pd.DataFr
         model: [_in_cells(past, ranking(past.cells.expected[model])[:top]) for past in periods]
         for model in periods[0].cells.expected
     }
-    best = max(BASELINES, key=lambda name: sum(period.sum() for period in tops[name]))
+    events = [past.events for past in periods]
+    best = max(BASELINES, key=lambda name: sum(map(np.dot, tops[name], (each.count for each in events))))
     rows = [
-        {"model": model, "baseline": best, **compare(pd.DataFrame(map(tally, caught, tops[best])))}
+        {"model": model, "baseline": best, **compare(pd.DataFrame(map(tally, events, caught, tops[best])))}
         for model, caught in tops.items()
         if model != best
     ]
@@ -60,9 +63,9 @@ def gains(periods: Sequence[PastForecast], baseline: str, top: int) -> pd.DataFr
 
 
 def _in_cells(past: PastForecast, cells: np.ndarray) -> np.ndarray:
-    return past.events.count * np.isin(past.events.cell, cells)
+    return np.isin(past.events.cell, cells)
 
 
 def _in_hotspots(past: PastForecast, top: int | None) -> np.ndarray:
     places = past.hotspot_of_events
-    return past.events.count * ((places >= 0) & (places < (top or np.inf)))
+    return (places >= 0) & (places < (top or np.inf))

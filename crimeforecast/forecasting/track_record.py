@@ -26,7 +26,7 @@ def score_list(
         "reported_share": known.history.reported_share(so_far) if so_far.days else 1.0,
         "unknown_days": so_far.days - known.history.covered_days(so_far),
         "incidents": int(events.count.sum()),
-        **tally(*(events.count * (containing(side, events.x, events.y) >= 0) for side in (shapes, baseline))),
+        **tally(events, *(containing(side, events.x, events.y) >= 0 for side in (shapes, baseline))),
     }
     return score, caught
 

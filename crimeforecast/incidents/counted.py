@@ -35,7 +35,7 @@ def counted_line(rows: RowsByLabel, selection: Selection) -> str:
             unknown[f'"{label}"' if label else "no label"] += number
 
     rows_counted, rows_unknown = sum(counted.values()), sum(unknown.values())
-    line = f"Counted: {_names(counted) or 'nothing'} ({_percent(rows_counted / total)} of rows)."
+    line = f"Counted: {_names(counted) or 'nothing'} ({_percent(rows_counted / total)} of records)."
     shares = ", ".join(f"{kind} ({_percent(left_out[kind] / total)})" for kind in _largest_first(left_out))
     line += f" Left out: {shares or 'nothing'}."
     if selection.is_default and unknown and rows_unknown >= REAL_SHARE * rows_counted:

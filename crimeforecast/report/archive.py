@@ -17,6 +17,7 @@ from crimeforecast.report.writing import write_pages
 from crimeforecast.store.database import Store
 
 TABLE = "private.kept_reports"
+GZIP_LEVEL = 2  # the usual 6 would take a fifth of the time that all the reports take
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def _briefing_path(store: Store, summary: dict[str, Any], district: str | None) 
 
 
 def _packed(pages: Any) -> list[bytes]:
-    return [gzip.compress(page.encode(), 6, mtime=0) for page in pages]
+    return [gzip.compress(page.encode(), GZIP_LEVEL, mtime=0) for page in pages]
 
 
 def _kept_page(store: Store, path: str) -> str:

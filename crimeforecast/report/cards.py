@@ -22,12 +22,14 @@ def cards(source: ForecastMap, weeks: Weeks, forecast: str, first_list: bool) ->
     for name in DETAILS:
         for row in source.ground.store.records(f"hotspot_{name}", forecast=forecast):
             details[row["hotspot_id"]][name].append(row)
+    one_offence = len(source.ground.store.records("forecast_offences", forecast=forecast)) == 1
     return {
         hotspot["hotspot_id"]: Markup(
             render(
                 "card.html.j2",
                 hotspot=hotspot,
                 first_list=first_list,
+                one_offence=one_offence,
                 district=hotspot["district"] and district_title(hotspot["district"]),
                 weeks=weeks,
                 week=weeks.card(hotspot["hotspot_id"]),
@@ -77,7 +79,7 @@ def _span(profile: Row) -> str:
 
 def _trend(profile: Row) -> str:
     if profile["trend"] is None:
-        return "Incidents by quarter."
+        return ""
     verdict = {"rising": "Rising", "falling": "Falling", "steady": "No clear change"}[profile["trend"]]
     last, before = number(profile["last_year"]), number(profile["year_before"])
     return f"{verdict}: from {before} a year to {last}."

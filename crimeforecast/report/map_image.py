@@ -36,11 +36,11 @@ def map_png(store: Store, forecast: str, district: str | None = None, numbered: 
     scale = DRAWN * overview.unit / overview.frame.width
     numbers = [(rank, *np.multiply(places, scale)) for rank, *places in overview.numbers(numbered)]
     for _, _, *line in numbers:
-        draw.line(line, INK, 4)
+        draw.line(line, INK, 3)
     for rank, width, _, _, x, y in numbers:
-        half = 8 * scale
-        draw.rounded_rectangle((x - width / 2 - scale, y - half, x + width / 2 + scale, y + half), half, INK)
-        draw.text((x, y), str(rank), "white", ImageFont.load_default(12 * scale), "mm", stroke_width=0.6)
+        badge = x - width / 2, y - 7 * scale, x + width / 2, y + 7 * scale
+        draw.rounded_rectangle(badge, 3 * scale, "white", INK, 3)
+        draw.text((x, y), str(rank), INK, ImageFont.load_default(12 * scale), "mm", stroke_width=0.6)
     _legend(draw, overview, height + 30)
     content = io.BytesIO()
     picture.reduce(2).quantize(256, dither=Image.Dither.NONE).save(content, "png")

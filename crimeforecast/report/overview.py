@@ -16,6 +16,7 @@ from crimeforecast.report.shading import Shading, forecast_shading
 from crimeforecast.report.site import district_title
 
 PINS = 10  # on the whole area's interactive map, hotspots numbered before the reader zooms in
+HALF_LETTER = 3.2  # of a district's name, in a still picture's units
 MAX_STREET_POINTS = 40_000  # beyond this, side streets are drawn only around hotspots
 MAX_PLACE_DOTS = 3_000  # beyond this, a class gets one dot for each cell that holds any
 
@@ -137,19 +138,19 @@ class Overview:
         centres = self.frame.pixels([(pin["x"], pin["y"]) for pin in pins], width)
         boxes = [*self.frame.pixels(shapely.bounds(self.shapes).reshape(-1, 2), width).reshape(-1, 4)]
         for name, *position in self.district_labels:
-            half = 3.2 * len(name)
+            half = HALF_LETTER * len(name)
             boxes.append(np.tile(self.frame.pixels(position, width), 2) + np.array([-half, -9, half, 2]))
         spots = numbering.place_numbers(
             centres,
+            np.array([numbering.badge_width(pin["rank"]) for pin in pins]),
             width=width,
             height=self.frame.height / self.unit,
-            badge=numbering.badge_width(pins[-1]["rank"]),
             avoid=boxes,
         )
         return [
-            (pin["rank"], numbering.badge_width(pin["rank"]), round(x), round(y), *spot)
-            for pin, (x, y), spot in zip(pins, centres, spots, strict=True)
-            if spot
+            (pin["rank"], numbering.badge_width(pin["rank"]), round(x), round(y), round(to_x), round(to_y))
+            for pin, (x, y), (to_x, to_y) in zip(pins, centres, spots, strict=True)
+            if not np.isnan(to_x)
         ]
 
     @cached_property
@@ -171,14 +172,18 @@ class Overview:
         pins = (
             shapely.multipoints(shapely.centroid(self.shapes[:PINS])).buffer(clear) if self.hotspots else None
         )
-        labels = []
+        labels: list[tuple[str, int, int]] = []
         for name, shape in self.ground.districts.items():
             if shape.area > self.ground.boundary.area / 100:
                 free = shape if pins is None or pins.contains(shape) else shape - pins
                 x, y = shapely.maximum_inscribed_circle(free, clear / 10).coords[0]
-                labels.append(
-                    (district_title(name) if len(self.ground.districts) <= 10 else name, round(x), round(y))
-                )
+                text = district_title(name) if len(self.ground.districts) <= 10 else name
+                if not any(
+                    abs(y - other_y) < 12 * self.unit
+                    and abs(x - other_x) < HALF_LETTER * len(text + other) * self.unit
+                    for other, other_x, other_y in labels
+                ):
+                    labels.append((text, round(x), round(y)))
         return labels
 
     @cached_property

@@ -6,7 +6,7 @@ from crimeforecast.store.database import Row, Store
 
 
 class Snapshot(Store):
-    """Asks for each table's records once, since a query for every district costs more than its page.
+    """Asks for any records only once, since a query for every district costs more than its page.
 
     It does not see what is written afterwards.
     """
@@ -14,6 +14,7 @@ class Snapshot(Store):
     def __init__(self, store: Store) -> None:
         super().__init__(store.connection)
         self._tables: dict[str, list[Row]] = {}
+        self._answers: dict[tuple, list[Row]] = {}
 
     def records(self, table: str, /, **equal: Any) -> list[Row]:
         if table not in self._tables:
@@ -22,3 +23,8 @@ class Snapshot(Store):
         for name, value in equal.items():
             rows = [row for row in rows if row[name] == value]
         return list(rows)
+
+    def query_records(self, name: str, /, **parameters: Any) -> list[Row]:
+        if (key := (name, *parameters.items())) not in self._answers:
+            self._answers[key] = super().query_records(name, **parameters)
+        return list(self._answers[key])

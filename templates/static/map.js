@@ -129,7 +129,14 @@
       if (shown) taken.push(map.latLngToContainerPoint(centre).subtract([0, 16]));
     });
     if (!near) {
-      for (const [name, x, y] of data.districts) addName(name, at(x, y), 0, "district-name");
+      const written = [];
+      for (const [name, x, y] of data.districts) {
+        const middle = map.latLngToContainerPoint(at(x, y)), half = [3.3 * name.length, 7];
+        const room = L.bounds(middle.subtract(half), middle.add(half));
+        if (written.some((other) => other.overlaps(room))) continue;
+        written.push(room);
+        addName(name, at(x, y), 0, "district-name");
+      }
     }
     const named = new Set([""]);
     for (const layer of near ? ["major", "minor"] : zoomed || lines.focus.length ? ["major"] : []) {

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,9 +8,20 @@ from statsmodels.stats.contingency_tables import mcnemar
 from crimeforecast.evaluation.comparison import compare, tally
 
 
-def periods(*kinds):
+def periods(*kinds, rows=1):
     """In each period, 0 is an incident in both lists, 1 one in ours alone, and 2 one in theirs alone."""
-    return pd.DataFrame(tally((kind != 2) * 1, (kind != 1) * 1) for kind in kinds)
+    tallies = []
+    for kind in kinds:
+        day, kind = np.arange(len(kind)).repeat(rows), kind.repeat(rows)
+        events = SimpleNamespace(day=day, cell=np.zeros_like(day), count=np.ones_like(day))
+        tallies.append(tally(events, kind != 2, kind != 1))
+    return pd.DataFrame(tallies)
+
+
+def test_an_event_with_several_victims_is_evidence_once():
+    kinds = np.repeat([0, 1, 2], [10, 9, 5])
+    assert compare(periods(kinds, rows=4))["verdict"] == "no clear difference"
+    assert compare(periods(kinds.repeat(4)))["verdict"] == "better"
 
 
 @pytest.mark.parametrize("count", [1, 3, 52])

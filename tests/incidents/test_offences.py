@@ -134,7 +134,7 @@ def test_a_wrong_category_is_refused_with_the_fix(kind, given, said):
 def test_the_line_says_what_is_counted_and_names_a_real_share_of_unknown():
     rows = {"Theft": 50, "Signal 63": 10, "Towed": 25, "Drugs": 10, "DV assault": 5}
     assert counted_line(rows, Selection()) == (
-        "Counted: theft and labels of unknown kind (60% of rows). Left out: reports of no crime (25%), "
+        "Counted: theft and labels of unknown kind (60% of records). Left out: reports of no crime (25%), "
         "police activity (10%), domestic offences (5%). 17% of what is counted is of unknown kind: "
         '"Signal 63". [offences] can give each label its category.'
     )

@@ -1,17 +1,39 @@
 """The pages in a real Chromium, opened from disk with the network off."""
 
+import re
 import shutil
 from datetime import date
 
+import pandas as pd
 import pytest
+import shapely
 from playwright.sync_api import expect, sync_playwright
+from typer.testing import CliRunner
 
+from crimeforecast.cli import app
 from crimeforecast.config import load_config
 from crimeforecast.pipeline import stages
+from crimeforecast.store import open_state
 from tests.support.outputs import City
 from tests.support.pages import MARKUP, Page, add_markup
+from tests.support.passing_time import DECEMBER, deliver, planted, with_november
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+PRINTED_WIDTH = 703  # A4 within its margins, in CSS pixels; Letter is wider
+# Each text's size on paper, in points. In a picture, that depends on how far the picture is scaled.
+SMALL_PRINT = """() => [...document.querySelectorAll("body *:not(script)")].flatMap((element) => {
+  const own = [...element.childNodes].filter((node) => node.nodeType == Node.TEXT_NODE);
+  const text = own.map((node) => node.data).join("").trim();
+  if (!text || !element.checkVisibility()) return [];
+  const matrix = element.getScreenCTM?.();
+  const scale = matrix ? Math.hypot(matrix.a, matrix.b) : element.currentCSSZoom;
+  const points = parseFloat(getComputedStyle(element).fontSize) * scale * 0.75;
+  return points < 7 ? [`${points.toFixed(1)} pt: ${text}`] : [];
+})"""
+SIDEWAYS = """() => [document.documentElement, ...document.querySelectorAll(".scroll, #list")]
+  .filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.innerText.slice(0, 80))"""
+OPEN_ALL = "document.querySelectorAll('details').forEach((part) => (part.open = true))"
+JARGON = r"caught|deviance|RMSE|\bPAI\b|backtest|baseline|\bkde\b|\btfv\b|`|\w_\w"
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +65,137 @@ def st_louis(shared, tmp_path_factory):
     text = (shared / "cities/st_louis.toml").read_text().replace("../data", (shared / "data").as_posix())
     (folder / "city.toml").write_text(f'{text}\nmodels = "kde"\nbacktest_periods = 0\n')
     return stages.run(load_config(folder / "city.toml"), stages.Options(date(2019, 1, 1))).parent
+
+
+@pytest.fixture(scope="module")
+def later(november, tmp_path_factory):
+    """November's list has won, one corner has surged, a trial runs and a delivery is held."""
+    city = november[0].copy(tmp_path_factory.mktemp("later") / "city")
+    rows = with_november(city, november[1], ours=24, theirs=5)
+    quiet = city.sql(
+        "FROM cells JOIN latest_forecast USING (cell_id) WHERE area_m2 > 22000 ORDER BY expected"
+    )
+    corner = shapely.from_wkt(quiet.wkt[0]).centroid.buffer(0.0004)
+    rows = planted(rows, corner, 120, start=pd.Timestamp("2024-11-20"), days=10)
+    deliver(city, rows, DECEMBER)
+    deliver(city, rows, DECEMBER + pd.Timedelta(days=9))
+    trial = ["trial", "start", str(city.path), "--start", "2024-12-10", "--end", "2025-03-04"]
+    assert CliRunner().invoke(app, trial, catch_exceptions=False).exit_code == 0
+    city.incidents = pd.concat([city.incidents, city.incidents.assign(id=lambda rows: rows.id + 10**6)])
+    city.run(mail=False)
+    city.cli("plan", "--date", "2024-12-11", "--shift", "evening", "--cars", 1, "--minutes", 120)
+    return city
+
+
+def commanders_pages(city):
+    reports = city.out / "reports"
+    names = ("index.html", "briefing-tfv.html", "weekly.html", "trials.html", "public.html")
+    return [
+        *map(reports.joinpath, names),
+        min(reports.glob("briefing-tfv-*")),
+        *city.out.glob("plans/*/*/*.html"),
+    ]
+
+
+def analysts_pages(reports):
+    return [min(reports.glob("accuracy-*")), min(reports.glob("models-*")), reports / "data.html"]
+
+
+def test_trouble_comes_first_then_the_headline_then_where_to_go(page, later):
+    for name in ("briefing-tfv.html", "index.html"):
+        page.goto((later.out / "reports" / name).as_uri())
+        held = page.get_by_role("note")
+        expect(held).to_contain_text("the new delivery is held")
+        parts = [held, page.locator("h1"), page.locator(".lead"), page.locator(".lately")]
+        tops = [part.bounding_box()["y"] for part in parts]
+        assert tops == sorted(tops)
+        expect(page.locator(".lately")).to_contain_text("well above its forecast")
+        expect(page.get_by_text("Better than past counts")).to_be_visible()
+        expect(page.get_by_text("Trial 1 runs")).to_be_in_viewport()
+    page.get_by_role("link", name="Data", exact=True).click()
+    expect(page.get_by_role("note")).to_contain_text("crimeforecast ingest --reconcile")
+
+
+def test_a_briefing_shows_what_time_has_brought(page, later):
+    hotspots, dropped = later.sql("FROM hotspots"), later.sql("FROM dropped_hotspots ORDER BY rank")
+    new = hotspots[hotspots.status == "new"]
+    assert 0 < len(new) < len(hotspots)
+    page.goto((later.out / "reports/briefing-tfv.html").as_uri())
+    expect(page.locator(".facts")).to_contain_text(f"{len(new)} new, {len(dropped)} dropped")
+    expect(page.locator("#list tr:has(em) a")).to_have_text(new.label.tolist())
+    expect(page.locator(".dropped li")).to_contain_text(dropped.label.tolist())
+    expect(page.get_by_text("Listed since 1 Nov 2024")).to_have_count(len(hotspots) - len(new))
+    [score] = later.sql("FROM track_record WHERE NOT matured").itertuples()
+    expect(page.get_by_text("Reports are still to come")).to_contain_text(
+        f"{score.caught} of {score.incidents} incidents"
+    )
+    page.get_by_text("See the patrol days").click()
+    patrolled = later.sql("FROM trial_days WHERE patrol AND day = '2024-12-10'").hotspot_id
+    ranks = page.locator("#rota + div tbody td").nth(1).inner_text().split(", ")
+    tried = hotspots[hotspots.hotspot_id.isin(later.sql("FROM trial_days").hotspot_id)]
+    assert set(map(int, ranks)) & set(tried["rank"]) == set(tried[tried.hotspot_id.isin(patrolled)]["rank"])
+
+
+def test_a_kept_copy_says_so_and_a_withdrawn_list_is_shown_as_such(page, later, tmp_path):
+    city = later.copy(tmp_path / "city")
+    with open_state(city.out) as store:
+        store.execute("forecast/withdraw", list_id=1, day=date(2024, 11, 5), because="Its data was doubled.")
+    city.cli("report")
+    page.goto((city.out / "reports/index.html").as_uri())
+    withdrawn = page.locator(".kept li", has_text="Withdrawn on 5 Nov 2024. Its data was doubled.")
+    withdrawn.get_by_text("Street crime, November 2024").click()
+    expect(page.locator("main > :first-child")).to_contain_text("A kept copy, as of 1 Nov 2024")
+    page.get_by_text("See the current reports").click()
+    expect(page).to_have_url((city.out / "reports/index.html").as_uri())
+
+
+def test_the_public_page_stands_alone_and_names_no_place(page, later, st_louis):
+    page.goto((later.out / "reports/public.html").as_uri())
+    text, hotspots = page.inner_text("body"), later.sql("FROM hotspots")
+    assert not [label for label in hotspots.label if label in text]
+    expect(page.locator("a")).to_have_count(0)
+    counts = hotspots.status.value_counts()
+    expect(page.locator(".rows > b")).to_have_text([str(counts["new"]), str(counts["staying"])])
+    share = later.sql("FROM exposure_audit WHERE group_name = 'renters'").hotspot_share[0]
+    expect(page.get_by_role("row", name="Renters").locator("td").nth(1)).to_have_text(f"{share:.0%}")
+
+
+def test_commanders_meet_no_jargon_and_scroll_nothing_sideways(page, later, st_louis):
+    page.set_viewport_size({"width": 360, "height": 740})
+    real = [
+        st_louis / f"{name}.html" for name in ("index", "briefing-assault", "briefing-assault-4", "weekly")
+    ]
+    for path in [*commanders_pages(later), *real]:
+        page.goto(path.as_uri())
+        page.evaluate(OPEN_ALL)
+        assert page.evaluate(SIDEWAYS) == [], path
+        assert re.findall(JARGON, page.inner_text("body"), re.IGNORECASE) == [], path
+    for path in analysts_pages(st_louis):
+        page.goto(path.as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+
+
+def test_nothing_is_printed_under_seven_points(page, later, st_louis):
+    page.set_viewport_size({"width": PRINTED_WIDTH, "height": 1000})
+    page.emulate_media(media="print")
+    real = [st_louis / "index.html", st_louis / "briefing-assault-4.html"]
+    for path in [*commanders_pages(later), *analysts_pages(later.out / "reports"), *real]:
+        page.goto(path.as_uri())
+        assert page.evaluate(SMALL_PRINT) == [], path
+        assert page.evaluate("document.documentElement.scrollWidth") == PRINTED_WIDTH, path
+
+
+@pytest.mark.parametrize("name", ["briefing-assault", "briefing-assault-4"])
+def test_in_print_every_hotspot_has_a_number_that_covers_no_other(page, st_louis, name):
+    page.emulate_media(media="print")
+    page.goto((st_louis / f"{name}.html").as_uri())
+    ranks = page.locator("#list tbody td:first-child").all_inner_texts()
+    assert len(ranks) > 30
+    assert page.locator(".still .numbers text").all_text_contents() == ranks
+    edges = "all => all.map(e => e.getBoundingClientRect()).map(b => [b.left, b.top, b.right, b.bottom])"
+    badges = [shapely.box(*box) for box in page.locator(".still .numbers rect").evaluate_all(edges)]
+    assert shapely.union_all(badges).area == pytest.approx(shapely.area(badges).sum())
+    assert shapely.box(*page.locator(".still").evaluate_all(edges)[0]).contains(badges).all()
 
 
 def test_layers_can_be_toggled(page, st_louis):
@@ -77,21 +230,9 @@ def test_the_map_and_the_list_show_each_others_hotspot(page, st_louis):
     expect(rows.first).to_be_in_viewport()
     page.get_by_text("See its card").last.click()
     expect(page.locator("article").first).to_be_in_viewport()
-
-
-def test_no_page_is_wider_than_a_phone(page, st_louis):
-    page.set_viewport_size({"width": 360, "height": 740})
-    for name in (
-        "index",
-        "briefing-assault",
-        "briefing-assault-4",
-        "accuracy-assault",
-        "models-assault",
-        "data",
-        "weekly",
-    ):
-        page.goto((st_louis / f"{name}.html").as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") == 360, name
+    page.locator("article").nth(79).get_by_text("Show on the map").click()
+    expect(page.locator(".leaflet-popup b").last).to_have_text(f"80. {label}")
+    expect(page.locator("#map .selected")).to_be_in_viewport()
 
 
 def test_print_and_a_reader_without_scripts_get_the_still_map(browser, page, st_louis):
