@@ -10,6 +10,7 @@ import geopandas as gpd
 
 from crimeforecast.api.frames import question_from
 from crimeforecast.api.results import Backtest, Forecast
+from crimeforecast.api.settings import errors_in_keywords
 from crimeforecast.forecasting.engine import backtest_tables, make_forecast
 from crimeforecast.forecasting.inputs import Earlier
 from crimeforecast.workers import Workers
@@ -17,6 +18,7 @@ from crimeforecast.workers import Workers
 Shapes: TypeAlias = gpd.GeoDataFrame | gpd.GeoSeries
 
 
+@errors_in_keywords()
 def forecast(
     incidents: gpd.GeoDataFrame,
     boundary: Shapes,
@@ -61,8 +63,9 @@ def forecast(
         Bars, schools and the like: a table with a `class` column, and perhaps `name` and `date`; or a
         mapping from each class to its shapes.
     demographics
-        Polygons such as census tracts. Say how to use their columns with `predictors`, `population` and
-        `groups`.
+        Polygons such as census tracts. Say how to use their columns with `predictors={"income": "mi16",
+        "poverty": ["poor", "people"]}`, and for the audit with `population="people"` and
+        `groups={"black": "black_people"}`.
     tune
         Search the settings of the forest and Cubist first, if they are listed.
     executor
@@ -78,7 +81,8 @@ def forecast(
     -------
     Forecast
         With `hotspots`, `cells`, `metrics`, `map()` and a summary that `print` shows. Expected counts are
-        incidents over the whole period, and `lower` and `upper` bound a 90% interval.
+        incidents over the whole period, and `lower` and `upper` bound a 90% interval. `rows` says how many of
+        the incidents were counted, and why the others were not.
 
     Raises
     ------
@@ -86,14 +90,15 @@ def forecast(
         If an input or a setting is wrong, or the history is too short.
     """
     settings |= {"horizon": horizon, "hotspots": hotspots, "offences": offences}
-    question, warnings = question_from(
+    question, intake = question_from(
         incidents, boundary, as_of=as_of, models=models, places=places, demographics=demographics, **settings
     )
     with closing(Workers(executor)) as workers:
         result = make_forecast(question, Earlier(), cache={}, workers=workers, tune=tune)
-    return Forecast.made(question, result, warnings)
+    return Forecast.made(question, result, intake)
 
 
+@errors_in_keywords()
 def backtest(
     incidents: gpd.GeoDataFrame,
     boundary: Shapes,
@@ -120,6 +125,6 @@ def backtest(
         With `metrics` for each model and period, and `gains`: the share more incidents that each model's
         top cells held than the best baseline's, with a 90% interval.
     """
-    question, _ = question_from(incidents, boundary, periods=periods, **settings)
+    question, intake = question_from(incidents, boundary, periods=periods, **settings)
     with closing(Workers(executor)) as workers:
-        return Backtest.of(backtest_tables(question, periods, cache={}, workers=workers))
+        return Backtest.of(backtest_tables(question, periods, cache={}, workers=workers), intake)

@@ -1,6 +1,7 @@
 """From GeoDataFrames to the engine's question, by the same steps that ingest takes for files."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
@@ -13,22 +14,31 @@ from tzfpy import get_tz
 
 from crimeforecast.api.settings import configuration, named_models
 from crimeforecast.area import districts_of, grid_of, streets_of
-from crimeforecast.errors import DataWarning, InputError
+from crimeforecast.errors import DataWarning, InputError, suggest
 from crimeforecast.features.demographic_rows import check_demographic_names, read_demographics
 from crimeforecast.features.place_rows import read_places
 from crimeforecast.forecasting.assembly import assemble, incidents_of, places_of
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.forecasting.question import Question, ask
 from crimeforecast.incidents.screening import screen
-from crimeforecast.incidents.tidy import tidy
+from crimeforecast.incidents.tidy import REASONS, tidy
 from crimeforecast.sources.geometry import polygons_in
 from crimeforecast.sources.positions import LON_LAT
 from crimeforecast.sources.table import RawTable
 
 # Columns of these names are used without being asked for.
-USUAL_COLUMNS = ("offence", "domestic", "address", "district", "id", "count", "end_date", "reported")
+USUAL_COLUMNS = ("date", "offence", "domestic", "address", "district", "id", "count", "end_date", "reported")
+OTHER_SPELLINGS = {"date": "date", "offence": "offense"}  # in any case
 PLACE_COLUMNS = ["class", "name", "known_on", "wkb"]
 GEOMETRY = "_geometry"
+
+
+@dataclass(frozen=True)
+class Intake:
+    """What became of the caller's tables."""
+
+    rows: dict[str, int]  # the incidents' rows: those `counted`, then the others by reason
+    warnings: list[DataWarning]
 
 
 def question_from(
@@ -44,18 +54,22 @@ def question_from(
     streets: Any = None,
     columns: Mapping[str, Any] | None = None,
     **settings: Any,
-) -> tuple[Question, list[DataWarning]]:
+) -> tuple[Question, Intake]:
     outline, rows = _table(boundary, "boundary"), _table(incidents, "incidents")
+    keys = _incident_keys(rows, columns or {})
+    if "offence" not in keys and any(settings.get(key) for key in ("offences", "categories", "harm")):
+        raise InputError(
+            '`incidents` has no column \'offence\'. Name yours, as in columns={"offence": "type"}.'
+        )
     west, south, east, north = shapely.total_bounds(polygons_in(outline, LON_LAT))
     names, own = named_models(models)
     place_tables = _place_tables(places)
     drawn, settings["exclude"] = _drawn_exclusions(settings.get("exclude", ()))
-    keys = {"date": "date"} | {key: key for key in USUAL_COLUMNS if key in rows.rows.column_names}
     config = configuration(
         {"timezone": get_tz((west + east) / 2, (south + north) / 2), "models": names}
         | settings
         | ({} if periods is None else {"backtest_periods": periods}),
-        incidents=keys | dict(columns or {}),
+        incidents=keys,
         places=[keys for keys, _ in place_tables],
         demographics=demographics is not None,
     )
@@ -90,13 +104,37 @@ def question_from(
         drawn_exclusions={name: polygons_in(table, grid.crs) for name, table in drawn.items()},
     )
     day = inputs.incidents.feeds.end if as_of is None else _day(as_of)
-    return ask(inputs, spec, day, lineup), [
-        *screened.warnings,
-        *(said for each in people for said in each.warnings),
-    ]
+    question = ask(inputs, spec, day, lineup)
+    warnings = [*screened.warnings, *(said for each in people for said in each.warnings)]
+    return question, Intake(_row_counts(question, screened.tallies[source.name]), warnings)
+
+
+def _incident_keys(table: RawTable, given: Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(given, Mapping):
+        raise InputError('`columns` says which column is which, as in columns={"date": "DateOccur"}.')
+    names = {name.lower(): name for name in reversed(table.rows.column_names) if name != GEOMETRY}
+    usual = {key: key for key in USUAL_COLUMNS if key in table.rows.column_names}
+    spelt = {key: names[name] for key, name in OTHER_SPELLINGS.items() if name in names}
+    if "date" not in (keys := spelt | usual | dict(given)):
+        raise InputError(
+            '`incidents` has no column \'date\'. Name yours, as in columns={"date": "DateOccur"}. '
+            + suggest("date", names.values())
+        )
+    return keys
+
+
+def _row_counts(question: Question, tally: np.ndarray) -> dict[str, int]:
+    rows = question.inputs.incidents.rows
+    other = int((~question.known.offences.mask(rows["offence"].array) & (rows["cell"] >= 0)).sum())
+    left_out = {"other_offence": other} | dict(zip(map(str, REASONS[1:]), tally[1:].tolist(), strict=True))
+    return {"counted": int(tally[0]) - other} | {reason: count for reason, count in left_out.items() if count}
 
 
 def _table(frame: Any, name: str) -> RawTable:
+    if isinstance(frame, shapely.Geometry):
+        raise InputError(
+            f'`{name}` has no CRS. Give geopandas.GeoSeries([shape], crs="EPSG:4326"), with its own.'
+        )
     if not isinstance(frame, gpd.GeoDataFrame | gpd.GeoSeries):
         raise InputError(
             f"`{name}` is a {type(frame).__name__}. Give a GeoDataFrame, as in geopandas.GeoDataFrame(table, "
@@ -106,6 +144,8 @@ def _table(frame: Any, name: str) -> RawTable:
         raise InputError(
             f"`{name}` " + ("has no rows." if frame.empty else "has no CRS. Say which with .set_crs().")
         )
+    if frame.index.name is not None and isinstance(frame, gpd.GeoDataFrame) and frame.index.name not in frame:
+        frame = frame.reset_index()  # time series are often indexed by their date
     others = frame.drop(columns=frame.geometry.name).items() if isinstance(frame, gpd.GeoDataFrame) else ()
     columns = {str(key): _column(values) for key, values in others}
     shapes = pa.array(shapely.to_wkb(np.asarray(frame.geometry)), pa.binary())
@@ -113,17 +153,19 @@ def _table(frame: Any, name: str) -> RawTable:
 
 
 def _column(values: pd.Series) -> pa.Array:
-    """Arrow refuses a column of mixed kinds, which as text is read like a file's."""
-    plain = values.dtype != object and not isinstance(
-        values.dtype, pd.CategoricalDtype | gpd.array.GeometryDtype
-    )
+    """Arrow refuses some kinds, and mixed ones. As text they are read like a file's."""
+    number_or_time = values.dtype.kind in "biufM" and not isinstance(values.dtype, pd.SparseDtype)
+    plain = number_or_time or isinstance(values.dtype, pd.StringDtype)
     return pa.array(values if plain else values.astype(object).astype("str"), from_pandas=True)
 
 
 def _place_tables(places: Any) -> list[tuple[dict, RawTable]]:
     """The keys of a `[[places]]` table for each."""
     by_name = {} if places is None else places if isinstance(places, Mapping) else {"place": places}
-    tables = {name: _table(frame, "places") for name, frame in by_name.items()}
+    tables = {
+        name: _table(frame, "places" if frame is places else f"places[{name!r}]")
+        for name, frame in by_name.items()
+    }
     wanted = ("date",) if isinstance(places, Mapping) else ("date", "class")
     return [
         ({"name": name} | {key: key for key in wanted if key in table.rows.column_names}, table)

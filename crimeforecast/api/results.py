@@ -1,14 +1,15 @@
 """What `forecast` and `backtest` return."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import geopandas as gpd
 import pandas as pd
 
+from crimeforecast.api.frames import Intake
 from crimeforecast.api.map import Map, draw_map
-from crimeforecast.errors import DataWarning
+from crimeforecast.api.settings import in_keywords
 from crimeforecast.forecasting.engine import Result
 from crimeforecast.forecasting.question import Question
 from crimeforecast.report.comparison import comparison_words
@@ -25,11 +26,19 @@ class Backtest:
     metrics: pd.DataFrame
     gains: pd.DataFrame
     tables: Mapping[str, pd.DataFrame]
+    rows: Mapping[str, int]  # of the incidents given: those `counted`, then the others by reason
+    warnings: list[str]
 
     @classmethod
-    def of(cls, tables: Mapping[str, pd.DataFrame]) -> "Backtest":
+    def of(cls, tables: Mapping[str, pd.DataFrame], intake: Intake) -> "Backtest":
         gains = tables["model_gains"].reindex(columns=GAIN_COLUMNS).sort_values("gain", ascending=False)
-        return cls(metrics=tables["metrics"].reindex(columns=METRIC_COLUMNS), gains=gains, tables=tables)
+        return cls(
+            metrics=tables["metrics"].reindex(columns=METRIC_COLUMNS),
+            gains=gains,
+            tables=tables,
+            rows=intake.rows,
+            warnings=list(dict.fromkeys(in_keywords(each.message) for each in intake.warnings)),
+        )
 
     @property
     def comparison(self) -> dict | None:
@@ -37,7 +46,17 @@ class Backtest:
         return next(iter(self.tables["comparisons"].to_dict("records")), None)
 
     def __repr__(self) -> str:
-        return "\n".join(map(_gain_in_words, self.gains.to_dict("records"))) or "No period could be scored."
+        gains = [*map(_gain_in_words, self.gains.to_dict("records"))] or ["No period could be scored."]
+        return "\n".join([*gains, *self._about_the_data()])
+
+    def _about_the_data(self) -> list[str]:
+        left_out = ", ".join(
+            f"{count:,} {reason.replace('_', ' ')}"
+            for reason, count in self.rows.items()
+            if reason != "counted"
+        )
+        counted = f"{self.rows['counted']:,} of {sum(self.rows.values()):,} rows count. Left out: {left_out}."
+        return [counted] * bool(left_out) + [f"Warning: {warning}" for warning in self.warnings]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -48,23 +67,23 @@ class Forecast(Backtest):
     cells: gpd.GeoDataFrame
     boundary: gpd.GeoSeries
     figures: Mapping  # of the whole area: as_of, period_end, expected, published_model and more
-    warnings: list[str] = field(default_factory=list)
 
     @classmethod
-    def made(cls, question: Question, result: Result, warnings: list[DataWarning]) -> "Forecast":
+    def made(cls, question: Question, result: Result, intake: Intake) -> "Forecast":
         grid, listed = question.grid, result.hotspots
         first = ["rank", "label", "expected", "lower", "upper"]
         rows = listed.rows[[*first, *listed.rows.columns.drop([*first, "wkt", "status"])]]
         cells = result.tables["latest_forecast"].assign(district=question.districts, area_m2=grid.area_m2)
         return cls(
-            **vars(Backtest.of(result.tables)),
+            **vars(
+                Backtest.of(result.tables, replace(intake, warnings=[*intake.warnings, *result.warnings]))
+            ),
             hotspots=gpd.GeoDataFrame(rows, geometry=listed.selection.shapes, crs=grid.crs),
             cells=gpd.GeoDataFrame(
                 cells[["cell_id", *cells.columns.drop("cell_id")]], geometry=grid.polygons, crs=grid.crs
             ),
             boundary=gpd.GeoSeries([grid.boundary], crs=grid.crs),
             figures=result.summary | {f"list_{key}": value for key, value in listed.figures.items()},
-            warnings=list(dict.fromkeys(warning.message for warning in (*warnings, *result.warnings))),
         )
 
     def map(self) -> Map:
@@ -83,9 +102,9 @@ class Forecast(Backtest):
             *(f"{row.rank:>3}. {row.label}: {row.expected:,.1f}" for row in top.itertuples()),
             ". ".join(comparison_words(self.comparison, "the area")),
             *([figures["list_note"]] if figures["list_note"] else []),
-            *(f"Warning: {warning}" for warning in self.warnings),
+            *self._about_the_data(),
         ]
-        return "\n".join(lines)
+        return "\n".join(filter(None, lines))
 
     def __repr__(self) -> str:
         return self.summary()

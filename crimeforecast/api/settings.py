@@ -1,7 +1,11 @@
 """Turns keywords into the configuration that a TOML file would give, so that both are checked alike."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
+
+from pyproj import CRS
 
 from crimeforecast.config import Config, checked
 from crimeforecast.config.area import Area
@@ -13,6 +17,30 @@ from crimeforecast.models.base import Model
 IN_MEMORY = "memory"  # each source must have a path; nothing opens this one
 DEMOGRAPHIC_KEYS = ("predictors", "population", "groups")
 TABLES = {"corrections": "offences", "shifts": "shifts", "coverage": "coverage"}
+# The engine's messages name a configuration's tables and the command line's options.
+AS_KEYWORDS = {
+    r"(?m)^  (area|(forecast|demographics)\[1\])\.": "  ",
+    r"(?m)^  incidents\[1\]\.": "  columns.",
+    r"\barea\.(?=[a-z])": "",
+    "Forecast 'forecast'": "The forecast",
+    "--as-of": "as_of",
+    "If the publisher renamed it, put the new name in the configuration. |, _geometry": "",
+}
+
+
+@contextmanager
+def errors_in_keywords() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        error.args = (in_keywords(str(error)),)
+        raise
+
+
+def in_keywords(message: str) -> str:
+    for pattern, words in AS_KEYWORDS.items():
+        message = re.sub(pattern, words, message)
+    return message
 
 
 def configuration(
@@ -25,6 +53,8 @@ def configuration(
         return {key: settings.pop(key) for key in list(settings) if key in keys}
 
     area, people, tables = taken(Area.model_fields), taken(DEMOGRAPHIC_KEYS), taken(TABLES)
+    if isinstance(area.get("crs"), int | CRS):
+        area["crs"] = f"EPSG:{area['crs']}" if isinstance(area["crs"], int) else area["crs"].to_string()
     if unknown := settings.keys() - Forecast.model_fields.keys():
         known = [*Forecast.model_fields, *Area.model_fields, *DEMOGRAPHIC_KEYS, *TABLES, "columns"]
         raise InputError(f"There is no setting {min(unknown)!r}. {suggest(min(unknown), known)}")

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import ClassifierMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -58,6 +58,10 @@ def as_model(name: str, given: Any) -> type[Model]:
     if not all(hasattr(estimator, method) for method in ("fit", "predict", "get_params")):
         raise InputError(
             f"The model {name!r} is no scikit-learn regressor: it needs fit, predict and get_params."
+        )
+    if isinstance(estimator[-1] if isinstance(estimator, Pipeline) else estimator, ClassifierMixin):
+        raise InputError(
+            f"The model {name!r} is a classifier. Give a regressor: it learns each cell's count."
         )
     settings = estimator.get_params()
     # The repr of a function holds its address, which differs from run to run.

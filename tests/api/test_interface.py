@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -141,6 +141,25 @@ def test_an_earlier_date_sees_nothing_later_and_is_scored(frames):
     assert cut.metrics.empty
 
 
+def test_a_frame_as_people_have_it_gives_the_same_forecast(frames):
+    incidents, boundary = frames
+    plain = crimeforecast.forecast(incidents, boundary, categories="robbery", crs="EPSG:32616", **QUICK)
+    theirs = incidents.assign(date=pd.to_datetime(incidents.date), band=pd.cut(incidents.lat, 3), z=1j)
+    theirs = theirs.rename(columns={"offence": "Offense"}).set_index("date")
+    result = crimeforecast.forecast(theirs, boundary, categories="robbery", crs=32616, **QUICK)
+    np.testing.assert_array_equal(result.cells.expected, plain.cells.expected)
+
+
+def test_rows_that_are_left_out_are_counted_by_reason(frames):
+    incidents, boundary = frames
+    incidents = incidents[incidents.within(boundary.to_crs(4326).union_all())]
+    lost = incidents.set_geometry(incidents.geometry.mask(np.arange(len(incidents)) < 7))
+    robberies = lost.offence[7:].str.contains("robbery", case=False).sum()
+    result = crimeforecast.forecast(lost, boundary, categories="robbery", **QUICK)
+    assert result.rows == {"counted": robberies, "other_offence": len(lost) - 7 - robberies, "no_position": 7}
+    assert "7 no position" in str(result)
+
+
 def test_a_drawn_area_can_be_excluded(frames):
     best = crimeforecast.forecast(*frames, **QUICK).hotspots[:1]
     rest = crimeforecast.forecast(*frames, exclude=best, **QUICK).hotspots
@@ -155,7 +174,11 @@ def test_a_drawn_area_can_be_excluded(frames):
         (lambda rows: rows[:0], {}, "no rows"),
         (lambda rows: rows.drop(columns="date"), {}, "no column 'date'"),
         (lambda rows: rows, {"horizn": "1 week"}, "Did you mean 'horizon'"),
-        (lambda rows: rows, {"cell_size": 150}, "no length"),
+        (lambda rows: rows, {"cell_size": 150}, "\n  cell_size: 150 is no length"),
+        (lambda rows: rows, {"as_of": "2001-01-01"}, "^The forecast .* later as_of"),
+        (lambda rows: rows, {"columns": "when"}, "which column is which"),
+        (lambda rows: rows.drop(columns="offence"), {"categories": "theft"}, "no column 'offence'"),
+        (lambda rows: rows, {"models": [LogisticRegression()]}, "is a classifier"),
         (lambda rows: rows, {"as_of": "soon"}, "no date"),
         (lambda rows: rows, {"models": [object()]}, "no scikit-learn regressor"),
     ],
