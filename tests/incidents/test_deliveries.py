@@ -107,6 +107,13 @@ def test_a_missing_file_is_held_and_its_rows_outlive_acceptance():
     assert history.rows() == as_set(days(ALL, 0, 740)) and len(history.parts) <= 3
 
 
+def test_dates_that_lose_their_times_are_held_until_that_is_accepted():
+    history, untimed = History(days(ALL, 0, 700), id="id"), ALL.assign(date=ALL["date"].dt.normalize())
+    assert "no time of day" in history.receive(days(untimed, 611, 701))
+    history.receive(days(untimed, 611, 701), accept=True)
+    assert not history.receive(days(untimed, 612, 702))
+
+
 def test_a_whole_file_may_follow_one_that_was_cut_or_doubled_in_part():
     for first in (ALL[ALL["district"] < "C"], pd.concat([ALL, ALL[2000:]])):
         history = History(first)

@@ -174,6 +174,7 @@ class Comparison:
         return (
             faults.lost_positions(old.iloc[again], new.iloc[partner[again]], self.extent)
             or (None if self.excused.blanks_until else faults.elsewhere(before, after, self.extent))
+            or faults.lost_times(before, after)
             or (None if self.lacks_repeats else faults.doubled_rows(before, after, self.extent))
             or faults.lost_rows(old.assign(gone=gone)[due], new[added], self.extent)
         )

@@ -81,7 +81,17 @@ def elsewhere(stored: pd.DataFrame, delivered: pd.DataFrame, extent: Extent) -> 
         return None
     usual, now = (extent.holds(rows, margin=0.25).mean() for rows in (newest, delivered))
     if now < MAX_LOST_PART * usual:
-        return f"Only {now:.0%} of its rows have a position near the stored ones, against {usual:.0%} before"
+        return f"It has {now:.0%} of its rows near the stored ones, against {usual:.0%} before"
+    return None
+
+
+def lost_times(stored: pd.DataFrame, delivered: pd.DataFrame) -> str | None:
+    """A spreadsheet that saves dates as it shows them drops their hours, on which the shifts rest."""
+    if len(delivered) < MIN_PART_ROWS or delivered["timed"].any():
+        return None
+    newest = stored.nlargest(len(delivered), "day")
+    if newest["timed"].sum() >= max(MIN_PART_ROWS, MAX_LOST_PART * len(newest)):
+        return "Its dates have no time of day, though the stored ones do"
     return None
 
 
@@ -119,7 +129,7 @@ def emptied_column(stored: Part, delivered: Part) -> str | None:
         sample = np.linspace(max(len(part) - len(delivered), 0), len(part) - 1, SAMPLE_ROWS).astype(int)
         return 1 - as_text(part.table.column(name).take(sample)).null_count / SAMPLE_ROWS
 
-    for key in ("offence", "id", "address", "district", "count", "reported"):
+    for key in ("offence", "domestic", "id", "address", "district", "count", "reported"):
         for name in delivered.columns(key):
             if not filled(delivered, name) and filled(stored, name) > MAX_LOST_PART:
                 return f"Its column {name!r} has become empty. If another has taken its place, name that one"
