@@ -6,8 +6,6 @@ police were called there.
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.spatial import KDTree
 
 NO_HOME = -1
 SPOT_M = 5  # positions are rounded to this, which bounds the pairs to compare
@@ -40,6 +38,9 @@ def find_homes(rows: pd.DataFrame, private: np.ndarray, unit_m: float) -> np.nda
 
 def _link(positions: np.ndarray, addresses: np.ndarray) -> np.ndarray:
     """Number the groups of positions that are one address."""
+    from scipy import sparse
+    from scipy.spatial import KDTree
+
     written = np.flatnonzero(addresses >= 0)
     # A third axis sets different addresses out of each other's reach.
     apart = np.column_stack([positions[written], 2.0 * SAME_ADDRESS_M * addresses[written]])

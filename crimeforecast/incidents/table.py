@@ -47,9 +47,10 @@ class Incidents:
             | {"cell": np.where(cell_ids > 0, grid.index_of(cell_ids), -1)}
         )
         rows = pd.DataFrame(columns, copy=False)
-        hashes = pd.util.hash_pandas_object(rows, index=False).to_numpy()
         others = pd.Categorical(table.get("other_offences", np.full(len(rows), np.nan)))
-        hashes = hashes + pd.util.hash_array(others) * (others.codes >= 0)
+        hashes = _hashes(
+            [*(columns[name] for name in (*LABELS, *TIMES, "x", "y", "count")), others], len(rows)
+        )
         rows["offence"], rows["other_offences"] = with_every_label(rows["offence"].array, others), others
         rows["day"] = _days(rows)
         rows["reported_day"] = _reported_days(rows, today)
@@ -87,6 +88,17 @@ class Incidents:
         dated = slice(self.rows_before(as_of))
         late = self.rows["reported_day"].to_numpy()[dated] >= as_of.toordinal()
         return int(self.hashes[dated].sum(where=~late))
+
+
+def _hashes(columns: list, rows: int) -> np.ndarray:
+    """Of each row. A missing value adds nothing, so an empty column costs no time."""
+    hashes = np.zeros(rows, np.uint64)
+    for position, values in enumerate(columns):
+        if (present := ~pd.isna(values)).any():
+            own = pd.util.hash_array(values, categorize=False)
+            hashes += own * np.uint64(2 * position + 1) * present
+    # Mixed once more, or rows that swap a value would leave the sum of their hashes as it was.
+    return pd.util.hash_array(hashes, categorize=False)
 
 
 def _days(rows: pd.DataFrame) -> np.ndarray:
