@@ -15,7 +15,7 @@ import pandas as pd
 from benchmarks.cities import configure, crimeforecast
 from crimeforecast.config import load_config
 from crimeforecast.incidents.known import Known
-from crimeforecast.incidents.offences import Selection
+from crimeforecast.incidents.offences import Counted
 from crimeforecast.patrol.trials.analysis import Observed
 from crimeforecast.patrol.trials.trial import TrialDesign, draw_trial
 from crimeforecast.periods import Period
@@ -39,7 +39,7 @@ def trials(path, start, seeds):
     with open_state(config.out) as store:
         grid, hotspots = load_grid(store), store.read("hotspots")
         incidents = load_incidents(config, store, grid)
-    offences = Selection.of(config.forecast(None), config.offences)
+    offences = Counted.of(config.forecast(None), config.offences)
     before, after = (Known(incidents, offences, day) for day in (start, period.end))
     for unit in ("days", "places"):
         design = TrialDesign(period=period, unit=unit, seed=0, ring_m=150, day_start=config.shifts.starts[0])

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import geopandas as gpd
 
 from crimeforecast.api.frames import question_from
-from crimeforecast.api.results import Backtest, Forecast
+from crimeforecast.api.results import BacktestResult, ForecastResult
 from crimeforecast.api.settings import errors_in_keywords
 from crimeforecast.forecasting.engine import backtest_tables, make_forecast
 from crimeforecast.forecasting.inputs import Earlier
@@ -33,7 +33,7 @@ def forecast(
     tune: bool = False,
     executor: Executor | None = None,
     **settings: Any,
-) -> Forecast:
+) -> ForecastResult:
     """Forecast the incidents in each grid cell, and fit hotspots to the street.
 
     Models learn from the twelve months before `as_of` and race in a backtest. The best of them, most often
@@ -79,7 +79,7 @@ def forecast(
 
     Returns
     -------
-    Forecast
+    ForecastResult
         With `hotspots`, `cells`, `metrics`, `map()` and a summary that `print` shows. Expected counts are
         incidents over the whole period, and `lower` and `upper` bound a 90% interval. `rows` says how many of
         the incidents were counted, and why the others were not.
@@ -95,7 +95,7 @@ def forecast(
     )
     with closing(Workers(executor)) as workers:
         result = make_forecast(question, Earlier(), cache={}, workers=workers, tune=tune)
-    return Forecast.made(question, result, intake)
+    return ForecastResult.made(question, result, intake)
 
 
 @errors_in_keywords()
@@ -106,7 +106,7 @@ def backtest(
     periods: int | None = None,
     executor: Executor | None = None,
     **settings: Any,
-) -> Backtest:
+) -> BacktestResult:
     """Score every model, and the hotspot list, on past periods, against plain past counts.
 
     Periods follow the calendar. Each is forecast from what was known on its first day, with the blend's
@@ -121,10 +121,10 @@ def backtest(
 
     Returns
     -------
-    Backtest
+    BacktestResult
         With `metrics` for each model and period, and `gains`: the share more incidents that each model's
         top cells held than the best baseline's, with a 90% interval.
     """
     question, intake = question_from(incidents, boundary, periods=periods, **settings)
     with closing(Workers(executor)) as workers:
-        return Backtest.of(backtest_tables(question, periods, cache={}, workers=workers), intake)
+        return BacktestResult.of(backtest_tables(question, periods, cache={}, workers=workers), intake)

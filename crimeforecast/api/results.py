@@ -20,7 +20,7 @@ HOTSPOTS_SHOWN = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Backtest:
+class BacktestResult:
     """`tables` has these and the others, by the names and with the columns of the store's views."""
 
     metrics: pd.DataFrame
@@ -30,7 +30,7 @@ class Backtest:
     warnings: list[str]
 
     @classmethod
-    def of(cls, tables: Mapping[str, pd.DataFrame], intake: Intake) -> "Backtest":
+    def of(cls, tables: Mapping[str, pd.DataFrame], intake: Intake) -> "BacktestResult":
         gains = tables["model_gains"].reindex(columns=GAIN_COLUMNS).sort_values("gain", ascending=False)
         return cls(
             metrics=tables["metrics"].reindex(columns=METRIC_COLUMNS),
@@ -60,7 +60,7 @@ class Backtest:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Forecast(Backtest):
+class ForecastResult(BacktestResult):
     """Shapes are in the grid's CRS. `expected` is incidents in the period; `lower` to `upper` holds 90%."""
 
     hotspots: gpd.GeoDataFrame  # best first
@@ -69,14 +69,16 @@ class Forecast(Backtest):
     figures: Mapping  # of the whole area: as_of, period_end, expected, published_model and more
 
     @classmethod
-    def made(cls, question: Question, result: Result, intake: Intake) -> "Forecast":
+    def made(cls, question: Question, result: Result, intake: Intake) -> "ForecastResult":
         grid, listed = question.grid, result.hotspots
         first = ["rank", "label", "expected", "lower", "upper"]
         rows = listed.rows[[*first, *listed.rows.columns.drop([*first, "wkt", "status"])]]
         cells = result.tables["latest_forecast"].assign(district=question.districts, area_m2=grid.area_m2)
         return cls(
             **vars(
-                Backtest.of(result.tables, replace(intake, warnings=[*intake.warnings, *result.warnings]))
+                BacktestResult.of(
+                    result.tables, replace(intake, warnings=[*intake.warnings, *result.warnings])
+                )
             ),
             hotspots=gpd.GeoDataFrame(rows, geometry=listed.selection.shapes, crs=grid.crs),
             cells=gpd.GeoDataFrame(

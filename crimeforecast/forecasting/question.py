@@ -21,7 +21,7 @@ from crimeforecast.incidents.cases import as_counted
 from crimeforecast.incidents.counted import why_nothing_is_counted
 from crimeforecast.incidents.history import History
 from crimeforecast.incidents.known import Known
-from crimeforecast.incidents.offences import Selection
+from crimeforecast.incidents.offences import Counted
 from crimeforecast.models.training import days_needed, training_periods
 from crimeforecast.periods import MONTH, YEAR, Period
 
@@ -60,7 +60,7 @@ class Question:
 
 def ask(inputs: Inputs, spec: Forecast, as_of: date, lineup: Lineup) -> Question:
     """Raises `InputError` if the inputs cannot answer it."""
-    known = Known(inputs.incidents, Selection.of(spec, inputs.corrections), as_of)
+    known = Known(inputs.incidents, Counted.of(spec, inputs.corrections), as_of)
     check_groups(inputs.layout.places.table["class"], spec.terrain)
     _check_incidents(spec, known)
     districts = inputs.districts

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.config.offences import CATEGORIES
-from crimeforecast.incidents.offences import Selection, classify, labels_of
+from crimeforecast.incidents.offences import Counted, classify, labels_of
 
 SEPARATOR = "\t"  # no label holds one
 _GRAVEST_FIRST = sorted(CATEGORIES, key=lambda category: category in ("police_activity", "not_crime"))
@@ -50,7 +50,7 @@ def with_every_label(offences: pd.Categorical, others: pd.Categorical) -> pd.Cat
     return offences.add_categories(new) if new else offences
 
 
-def as_counted(rows: pd.DataFrame, selection: Selection) -> pd.DataFrame:
+def as_counted(rows: pd.DataFrame, counted: Counted) -> pd.DataFrame:
     """Each row's `offence`, changed to one of its `other_offences` where only that one is counted.
 
     A sexual or domestic case counts as nothing else, or its address would lose the care that is due to it.
@@ -62,15 +62,13 @@ def as_counted(rows: pd.DataFrame, selection: Selection) -> pd.DataFrame:
     offences = with_every_label(rows["offence"].array, others)
     own, further, codes = labels_of(offences), list(others.categories), offences.codes.copy()
     mix_of_row, mixes = pd.factorize(codes[several].astype(np.int64) * len(further) + others.codes[several])
-    chosen = [
-        _counted_label(own[mix // len(further)], further[mix % len(further)], selection) for mix in mixes
-    ]
+    chosen = [_counted_label(own[mix // len(further)], further[mix % len(further)], counted) for mix in mixes]
     codes[several] = offences.categories.get_indexer(chosen)[mix_of_row]
     return rows.assign(offence=pd.Categorical.from_codes(codes, dtype=offences.dtype))
 
 
 @lru_cache(maxsize=100_000)
-def _counted_label(first: str | None, others: str, selection: Selection) -> str | None:
+def _counted_label(first: str | None, others: str, counted: Counted) -> str | None:
     labels = [first, *(label or None for label in others.split(SEPARATOR))]
-    labels = [label for label in labels if classify(label, selection.corrections).private] or labels
-    return next(filter(selection.counts, labels), labels[0])
+    labels = [label for label in labels if classify(label, counted.corrections).private] or labels
+    return next(filter(counted.counts, labels), labels[0])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from crimeforecast.config.offences import CATEGORIES
 from crimeforecast.errors import suggest
-from crimeforecast.incidents.offences import Selection, classify
+from crimeforecast.incidents.offences import Counted, classify
 
 REAL_SHARE = 0.05  # of the counted rows: from here on, labels of unknown kind could move a list
 MOST_NAMED = 3  # so that the line stays a line
@@ -16,7 +16,7 @@ CORRECTING = " [offences] can give each label its category."
 RowsByLabel = Mapping[str | None, float]
 
 
-def counted_line(rows: RowsByLabel, selection: Selection) -> str:
+def counted_line(rows: RowsByLabel, offences: Counted) -> str:
     """What is counted and what is not. `rows` may be counts or shares."""
     rows = {label: number for label, number in rows.items() if number > 0}
     if not any(rows):
@@ -24,12 +24,12 @@ def counted_line(rows: RowsByLabel, selection: Selection) -> str:
     total = sum(rows.values())
     counted, left_out, unknown = (defaultdict[str, float](float) for _ in range(3))
     for label, number in rows.items():
-        offence = classify(label, selection.corrections)
-        if not selection.counts(label):
+        offence = classify(label, offences.corrections)
+        if not offences.counts(label):
             kind = {**CATEGORIES, "domestic": "domestic offences"}.get(offence.left_out_as or "")
             left_out[kind or "other offences"] += number
             continue
-        name = (label or "no label") if selection.patterns else CATEGORIES[offence.category]
+        name = (label or "no label") if offences.patterns else CATEGORIES[offence.category]
         counted[name] += number
         if offence.category == "unknown":
             unknown[f'"{label}"' if label else "no label"] += number
@@ -38,7 +38,7 @@ def counted_line(rows: RowsByLabel, selection: Selection) -> str:
     line = f"Counted: {_names(counted) or 'nothing'} ({_percent(rows_counted / total)} of records)."
     shares = ", ".join(f"{kind} ({_percent(left_out[kind] / total)})" for kind in _largest_first(left_out))
     line += f" Left out: {shares or 'nothing'}."
-    if selection.is_default and unknown and rows_unknown >= REAL_SHARE * rows_counted:
+    if offences.is_default and unknown and rows_unknown >= REAL_SHARE * rows_counted:
         line += (
             f" {_percent(rows_unknown / rows_counted)} of what is counted is of unknown kind: "
             f"{_names(unknown)}.{CORRECTING}"
@@ -46,17 +46,17 @@ def counted_line(rows: RowsByLabel, selection: Selection) -> str:
     return line
 
 
-def unplaced_notice(rows: RowsByLabel, placed: RowsByLabel, selection: Selection) -> str | None:
+def unplaced_notice(rows: RowsByLabel, placed: RowsByLabel, offences: Counted) -> str | None:
     """Names the counted offences that mostly lack positions, as where a publisher masks violence.
 
     `placed` counts those of `rows` that have a position.
     """
-    counted = {label: number for label, number in rows.items() if selection.counts(label)}
+    counted = {label: number for label, number in rows.items() if offences.counts(label)}
     total = sum(counted.values())
     lacking = {
         label: number
         for label, number in counted.items()
-        if label and placed.get(label, 0) < number / 2 and _matters(label, number, total, selection)
+        if label and placed.get(label, 0) < number / 2 and _matters(label, number, total, offences)
     }
     if not lacking:
         return None
@@ -70,15 +70,15 @@ def unplaced_notice(rows: RowsByLabel, placed: RowsByLabel, selection: Selection
     )
 
 
-def why_nothing_is_counted(rows: RowsByLabel, selection: Selection) -> str:
+def why_nothing_is_counted(rows: RowsByLabel, offences: Counted) -> str:
     """The cause and the fix, where no row with a position is counted. `rows` has those without one too."""
-    if chosen := {label or "no label": number for label, number in rows.items() if selection.counts(label)}:
+    if chosen := {label or "no label": number for label, number in rows.items() if offences.counts(label)}:
         return f"none of its offences ({_names(chosen)}) has a position in the area. They may be masked."
     labels = [label for label in rows if label]
-    asked = list(selection.patterns or selection.categories)
+    asked = list(offences.patterns or offences.categories)
     if not labels:
         return f"offences {asked} match no incident. No source has an `offence` key."
-    if selection.patterns:
+    if offences.patterns:
         return f"offences {asked} match no incident. {suggest(asked[0], labels)}"
     return (
         f"{f'categories {asked}' if asked else 'the default offences'} match no incident. "
@@ -86,8 +86,8 @@ def why_nothing_is_counted(rows: RowsByLabel, selection: Selection) -> str:
     )
 
 
-def _matters(label: str, number: float, total: float, selection: Selection) -> bool:
-    if classify(label, selection.corrections).category == "homicide":
+def _matters(label: str, number: float, total: float, offences: Counted) -> bool:
+    if classify(label, offences.corrections).category == "homicide":
         return number >= FEWEST_HOMICIDES
     return number >= max(FEWEST_UNPLACED, UNPLACED_SHARE * total)
 

@@ -5,7 +5,7 @@ import pandas as pd
 from crimeforecast.errors import DataWarning
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.desks import Findings
-from crimeforecast.incidents.offences import Selection
+from crimeforecast.incidents.offences import Counted
 from crimeforecast.incidents.piles import BUSY, DESK, PLACEHOLDER
 
 PRIVATE_SHARE = 0.2  # of sexual and domestic offences: a point with more may be a victim's home, or a refuge
@@ -25,7 +25,7 @@ def default_points(findings: Findings, grid: Grid) -> pd.DataFrame:
     return points.assign(lon=lon, lat=lat)
 
 
-def desk_warnings(findings: Findings, grid: Grid, offences: Selection) -> list[DataWarning]:
+def desk_warnings(findings: Findings, grid: Grid, offences: Counted) -> list[DataWarning]:
     """Of what was only inferred. What a place, an address or the configuration shows needs no checking."""
     warnings = []
     for kind, what in ((DESK, "a police desk"), (PLACEHOLDER, "a stand-in for an unknown place"), (BUSY, "")):
@@ -41,7 +41,7 @@ def desk_warnings(findings: Findings, grid: Grid, offences: Selection) -> list[D
     return warnings
 
 
-def may_be_a_home(rows: pd.DataFrame, offences: Selection) -> bool:
+def may_be_a_home(rows: pd.DataFrame, offences: Counted) -> bool:
     return offences.private(rows["offence"].array).mean() > PRIVATE_SHARE
 
 

@@ -12,7 +12,7 @@ from crimeforecast.incidents.desks import Findings
 from crimeforecast.incidents.history import Events, History
 from crimeforecast.incidents.homes import find_homes
 from crimeforecast.incidents.known_coverage import KnownCoverage
-from crimeforecast.incidents.offences import Selection, labels_of
+from crimeforecast.incidents.offences import Counted, labels_of
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.periods import Period
 
@@ -24,7 +24,7 @@ class Known:
     """Judged by the rows that were known on `as_of` alone. Each part is worked out when first asked for."""
 
     incidents: Incidents
-    offences: Selection
+    offences: Counted
     as_of: date
     # A few weeks earlier. Its desks and closed findings stand, which spares a backtest most judging.
     settled: "Known | None" = None
@@ -86,7 +86,7 @@ class Known:
     @cached_property
     def others(self) -> History:
         """Of the other offences that count by default."""
-        default = Selection(corrections=self.offences.corrections).mask(self._rows["offence"].array)
+        default = Counted(corrections=self.offences.corrections).mask(self._rows["offence"].array)
         mask = self._usable & ~self._counted & default
         # These only hint at where trouble is, so they borrow the districts' gaps and are judged no further.
         districts = tuple(finding for finding in self.history.findings if finding.cells is not None)

@@ -80,7 +80,7 @@ def matches(label: str | None, pattern: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Selection:
+class Counted:
     """What a forecast counts: the labels that fit a pattern or are of a category, or else the default.
 
     It is all that decides this, so a list that is stored with it can be scored as it was issued.
@@ -92,7 +92,7 @@ class Selection:
     corrections: Corrections = ()
 
     @classmethod
-    def of(cls, forecast: Forecast, corrections: Corrections) -> "Selection":
+    def of(cls, forecast: Forecast, corrections: Corrections) -> "Counted":
         return cls(
             patterns=forecast.offences or (),
             categories=forecast.categories or (),
@@ -101,7 +101,7 @@ class Selection:
         )
 
     @classmethod
-    def from_json(cls, text: str) -> "Selection":
+    def from_json(cls, text: str) -> "Counted":
         stored = json.loads(text)
         return cls(
             patterns=tuple(stored.get("patterns", ())),

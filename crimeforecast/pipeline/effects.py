@@ -11,7 +11,7 @@ from crimeforecast.effects.intervention import Intervention
 from crimeforecast.errors import InputError
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.known import Known
-from crimeforecast.incidents.offences import Selection
+from crimeforecast.incidents.offences import Counted
 from crimeforecast.pipeline.inputs import load_grid, load_incidents
 from crimeforecast.sources.polygons import read_polygons
 from crimeforecast.store.database import Row, Store
@@ -87,7 +87,7 @@ def _issued(config: Config, store: Store, asked: Intervention) -> Row:
 
 def _known(config: Config, store: Store, grid: Grid, forecast: Forecast, as_of: date | None = None) -> Known:
     incidents = load_incidents(config, store, grid)
-    known = Known(incidents, Selection.of(forecast, config.offences), as_of or incidents.feeds.end)
+    known = Known(incidents, Counted.of(forecast, config.offences), as_of or incidents.feeds.end)
     if not known.history.events.day.size:
         raise InputError(
             f"Forecast {forecast.name!r} has no incident before {known.as_of}. Check its `offences`."

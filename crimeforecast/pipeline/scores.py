@@ -13,7 +13,7 @@ from crimeforecast.config import Config
 from crimeforecast.errors import InputError
 from crimeforecast.forecasting.track_record import positions_inside, score_list
 from crimeforecast.incidents.known import Known
-from crimeforecast.incidents.offences import Selection
+from crimeforecast.incidents.offences import Counted
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.periods import Period
 from crimeforecast.pipeline.as_issued import incidents_as_issued
@@ -37,14 +37,14 @@ def score_lists(config: Config, store: Store, today: Known, in_force: bool = Fal
             return None
 
     @cache
-    def known_of(incidents: Incidents, offences: Selection) -> Known:
+    def known_of(incidents: Incidents, offences: Counted) -> Known:
         same = incidents is today.incidents and offences == today.offences
         return today if same else replace(today, incidents=incidents, offences=offences)
 
     for row in store.query_records("forecast/lists_to_score", in_force=in_force):
         if not (incidents := incidents_of(row["reading"], row["boundary"])):
             continue
-        known, grid = known_of(incidents, Selection.from_json(row["counts"])), incidents.grid
+        known, grid = known_of(incidents, Counted.from_json(row["counts"])), incidents.grid
         shapes, desks = grid.from_wkt(row["shapes"]), np.reshape(json.loads(row["desks"]), (-1, 2))
         period = Period(row["period_start"], row["period_end"])
         score, caught = score_list(known, period, shapes, grid.from_wkt(row["baseline_shapes"]), desks)
@@ -66,6 +66,6 @@ def score_lists(config: Config, store: Store, today: Known, in_force: bool = Fal
 def score_after_ingest(config: Config, store: Store) -> None:
     """Keeps the hotspots' views in step with incidents that were ingested without a new forecast."""
     as_of = store.records("forecast_summary")[0]["as_of"]
-    today = Known(load_incidents(config, store, load_grid(store)), Selection(), as_of)
+    today = Known(load_incidents(config, store, load_grid(store)), Counted(), as_of)
     score_lists(config, store, today)
     score_lists(config, store, today, in_force=True)

@@ -8,7 +8,7 @@ from crimeforecast.errors import InputError
 from crimeforecast.forecasting.inputs import Earlier
 from crimeforecast.forecasting.question import Question
 from crimeforecast.incidents.known import Known
-from crimeforecast.incidents.offences import Selection
+from crimeforecast.incidents.offences import Counted
 from crimeforecast.patrol.trials.kept import kept_shapes
 from crimeforecast.patrol.trials.records import first_unseen_day, plan_trial, trial_results
 from crimeforecast.patrol.trials.trial import TrialDesign
@@ -32,7 +32,7 @@ def start_trial(
         )
     [issued], grid = store.records("hotspot_lists", list_id=list_id), load_grid(store)
     incidents = load_incidents(config, store, grid)
-    known = Known(incidents, Selection.from_json(issued["counts"]), incidents.feeds.end)
+    known = Known(incidents, Counted.from_json(issued["counts"]), incidents.feeds.end)
     row, tables = plan_trial(design, hotspots, known, grid, harm=spec.harm, drop=drop)
     [(trial_id, run_id)] = store.execute("trials/next_id").fetchall()
     row |= {"trial_id": trial_id, "forecast": spec.name, "list_id": list_id}

@@ -103,7 +103,7 @@ class OffsetFeed(Feed):
     def page(self, window: Window | None, cursor: int | None, size: int | None = None) -> Page: ...
 
 
-class Snapshot(Feed):
+class WholeFeed(Feed):
     """A source that comes whole."""
 
     def __init__(self, fetch: Callable[[], RawTable]) -> None:

@@ -13,7 +13,7 @@ from crimeforecast.config import Config
 from crimeforecast.config.area import NamedBoundary
 from crimeforecast.config.sources import DemographicSource, PlaceSource, Source
 from crimeforecast.sources import BOUNDARY, INSTITUTIONS, STREETS, census, osm
-from crimeforecast.sources.feed import Bounds, Feed, Scope, Snapshot
+from crimeforecast.sources.feed import Bounds, Feed, Scope, WholeFeed
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.geometry import polygons_in
 from crimeforecast.sources.http import expected_shape
@@ -53,7 +53,7 @@ def remotes(config: Config, pulled: Callable[[str], RawTable]) -> Iterator[Remot
     """The boundary comes first, and `pulled` must give its rows, by its key, before the others follow."""
     boundary = config.area.boundary
     if isinstance(boundary, NamedBoundary):
-        lookup = partial(Snapshot, partial(osm.boundary, boundary.osm, boundary.within, boundary.land))
+        lookup = partial(WholeFeed, partial(osm.boundary, boundary.osm, boundary.within, boundary.land))
         request = (
             (boundary.osm, boundary.within, boundary.land)
             if boundary.within or boundary.land
@@ -79,14 +79,14 @@ def _remotes(config: Config, bounds: Callable[[], Bounds]) -> list[Remote]:
     if uses_osm:
         remotes[INSTITUTIONS] = Remote(
             osm.ORIGIN,
-            partial(Snapshot, partial(osm.places, bounds(), osm.INSTITUTION_CLASSES)),
+            partial(WholeFeed, partial(osm.places, bounds(), osm.INSTITUTION_CLASSES)),
             ("institutions", bounds()),
             SLOW_CYCLE,
             (INSTITUTIONS,),
             without_it="Until it succeeds, police stations, jails, courts and hospitals may be listed.",
         )
     if uses_osm and not config.area.streets:
-        streets = partial(Snapshot, partial(osm.streets, bounds()))
+        streets = partial(WholeFeed, partial(osm.streets, bounds()))
         remotes[STREETS] = Remote(
             osm.ORIGIN,
             streets,
@@ -101,13 +101,13 @@ def _remotes(config: Config, bounds: Callable[[], Bounds]) -> list[Remote]:
 def _remote(source: Source, bounds: Callable[[], Bounds]) -> Remote:
     if isinstance(source, PlaceSource) and source.osm:
         osm.tags_by_class(source.classes)  # a mistyped class stops the run, though a busy server does not
-        places = partial(Snapshot, partial(osm.places, bounds(), source.classes))
+        places = partial(WholeFeed, partial(osm.places, bounds(), source.classes))
         without_it = "The forecast is made without these places."
         return Remote(osm.ORIGIN, places, (source.classes, bounds()), SLOW_CYCLE, without_it=without_it)
     if isinstance(source, DemographicSource) and source.census:
         survey = partial(census.block_groups, source.census.year, bounds(), source.token_env)
         origin = f"American Community Survey {source.census.year}"
-        return Remote(origin, partial(Snapshot, survey), bounds(), timedelta.max)
+        return Remote(origin, partial(WholeFeed, survey), bounds(), timedelta.max)
     if source.feed and source.database_env and source.query:
         from crimeforecast.sources.database import Database
 

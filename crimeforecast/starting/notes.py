@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import shapely
 
 from crimeforecast.incidents.counted import counted_line, unplaced_notice
-from crimeforecast.incidents.offences import Selection
+from crimeforecast.incidents.offences import Counted
 from crimeforecast.starting.survey import Survey
 
 MIN_DAYS = 28
@@ -37,8 +37,8 @@ def notes(found: Survey, rows: int, boundary: shapely.Geometry, complete: bool) 
     elif dates.times.precision == "day":
         yield "Its dates give no time of day, or none with AM and PM, so reports will name no hours."
     if len(found.offences):
-        yield counted_line(found.placed_offences.to_dict(), Selection())
-        if masked := unplaced_notice(found.offences.to_dict(), found.placed_offences.to_dict(), Selection()):
+        yield counted_line(found.placed_offences.to_dict(), Counted())
+        if masked := unplaced_notice(found.offences.to_dict(), found.placed_offences.to_dict(), Counted()):
             yield masked
     if complete and found.days < MIN_DAYS:
         yield f"It spans about {found.days} days. `ingest` works, but a forecast needs {MIN_DAYS} or more."

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from crimeforecast.incidents.cases import as_counted, merge_cases
-from crimeforecast.incidents.offences import Selection
+from crimeforecast.incidents.offences import Counted
 from tests.support.inputs import incidents, ingested, source
 from tests.support.towns import Town
 
@@ -36,14 +36,14 @@ def test_the_gravest_offence_that_stands_is_kept(offences, rows):
 @pytest.mark.parametrize(
     ("offences", "selection", "label"),
     [
-        (["Drug possession", "Theft", "Robbery"], Selection(), "Robbery"),
-        (["Drug possession", "Theft", "Robbery"], Selection(categories=("theft",)), "Theft"),
-        (["Drug possession", "Theft", "Robbery"], Selection(("drug*",)), "Drug possession"),
-        (["Drug possession", "Theft", "Robbery"], Selection(("burglary",)), None),
-        (["Drug possession", "Zzz"], Selection(corrections=(("zzz", "not_crime"),)), None),
-        (["Burglary", "Rape"], Selection(), None),
-        (["Burglary", "Rape"], Selection(("*",)), "Rape"),
-        (["Burglary", "Zzz"], Selection(corrections=(("zzz", "domestic assault"),)), None),
+        (["Drug possession", "Theft", "Robbery"], Counted(), "Robbery"),
+        (["Drug possession", "Theft", "Robbery"], Counted(categories=("theft",)), "Theft"),
+        (["Drug possession", "Theft", "Robbery"], Counted(("drug*",)), "Drug possession"),
+        (["Drug possession", "Theft", "Robbery"], Counted(("burglary",)), None),
+        (["Drug possession", "Zzz"], Counted(corrections=(("zzz", "not_crime"),)), None),
+        (["Burglary", "Rape"], Counted(), None),
+        (["Burglary", "Rape"], Counted(("*",)), "Rape"),
+        (["Burglary", "Zzz"], Counted(corrections=(("zzz", "domestic assault"),)), None),
     ],
 )
 def test_a_case_counts_once_in_each_forecast_that_counts_any_of_its_offences(offences, selection, label):

@@ -7,7 +7,7 @@ import pytest
 from crimeforecast.incidents.desk_findings import desk_warnings
 from crimeforecast.incidents.desk_words import institution_named, institution_of, is_placeholder
 from crimeforecast.incidents.desks import DeskHints, Desks
-from crimeforecast.incidents.offences import Selection
+from crimeforecast.incidents.offences import Counted
 from tests.support.streets import GRID, SOUTH, WEST, at, scatter
 
 START, END = date(2022, 1, 1), date(2024, 1, 1)
@@ -110,7 +110,7 @@ def test_no_warning_points_to_what_may_be_a_victims_home():
     for address, kind in (("WITHHELD", "default_point"), (None, "default_point"), ("5 Oak St", "busy_point")):
         for mix, kinds in (({"Rape": 1, "Domestic battery": 1}, []), ({"Assault": 1, "Theft": 1}, [kind])):
             found = judge(pile(700, 700, 60, mix, address))
-            assert [warning.kind for warning in desk_warnings(found, GRID, Selection())] == kinds
+            assert [warning.kind for warning in desk_warnings(found, GRID, Counted())] == kinds
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 from crimeforecast.config.offences import CATEGORIES, Categories, Corrections
 from crimeforecast.incidents.counted import counted_line, unplaced_notice, why_nothing_is_counted
 from crimeforecast.incidents.offence_column import offence_labels
-from crimeforecast.incidents.offences import Selection, classify, classify_all
+from crimeforecast.incidents.offences import Counted, classify, classify_all
 from crimeforecast.incidents.vocabulary import vocabulary
 from crimeforecast.sources.table import RawTable
 from crimeforecast.store.migrations import migrations
@@ -55,8 +55,8 @@ def test_a_column_can_mark_a_row_as_domestic(marks):
     table = RawTable(pa.table({"type": ["BATTERY", "Battery", "BATTERY"], "dv": marks}))
     offences = offence_labels(table, "type", "dv").to_pandas().array
     assert list(offences) == ["BATTERY (marked domestic)", "BATTERY", "BATTERY"]
-    assert list(Selection().mask(offences)) == [False, True, True]
-    named = Selection(patterns=("battery",), corrections=(("battery", "non-domestic theft"),))
+    assert list(Counted().mask(offences)) == [False, True, True]
+    named = Counted(patterns=("battery",), corrections=(("battery", "non-domestic theft"),))
     assert named.mask(offences).all()
     assert list(named.private(offences)) == [True, False, False]
     assert classify(offences[0], named.corrections).category == "theft"
@@ -88,17 +88,17 @@ LABELS = ["Assault", "Domestic assault", "Rape", "Theft [petty]", "Narcotics", "
 @pytest.mark.parametrize(
     ("selection", "counted"),
     [
-        (Selection(), ["Assault", "Theft [petty]", "Signal 63", None]),
-        (Selection(domestic=True), ["Assault", "Domestic assault", "Theft [petty]", "Signal 63", None]),
-        (Selection(patterns=("*",)), LABELS),
+        (Counted(), ["Assault", "Theft [petty]", "Signal 63", None]),
+        (Counted(domestic=True), ["Assault", "Domestic assault", "Theft [petty]", "Signal 63", None]),
+        (Counted(patterns=("*",)), LABELS),
         (
-            Selection(patterns=("ASSAULT", "narc*", "theft [petty]")),
+            Counted(patterns=("ASSAULT", "narc*", "theft [petty]")),
             ["Assault", "Theft [petty]", "Narcotics"],
         ),
-        (Selection(categories=("assault",)), ["Assault", "Domestic assault"]),
-        (Selection(patterns=("towed",), categories=("assault",), domestic=False), ["Assault", "Towed"]),
+        (Counted(categories=("assault",)), ["Assault", "Domestic assault"]),
+        (Counted(patterns=("towed",), categories=("assault",), domestic=False), ["Assault", "Towed"]),
         (
-            Selection(
+            Counted(
                 corrections=(("signal*", "not_crime"), ("towed", "theft"), ("assault", "domestic assault"))
             ),
             ["Theft [petty]", "Towed", None],
@@ -106,7 +106,7 @@ LABELS = ["Assault", "Domestic assault", "Rape", "Theft [petty]", "Narcotics", "
     ],
 )
 def test_a_selection_counts_the_same_labels_after_it_is_stored(selection, counted):
-    assert Selection.from_json(selection.to_json()) == selection
+    assert Counted.from_json(selection.to_json()) == selection
     assert list(selection.mask(pd.Categorical(LABELS))) == [label in counted for label in LABELS]
 
 
@@ -133,27 +133,27 @@ def test_a_wrong_category_is_refused_with_the_fix(kind, given, said):
 
 def test_the_line_says_what_is_counted_and_names_a_real_share_of_unknown():
     rows = {"Theft": 50, "Signal 63": 10, "Towed": 25, "Drugs": 10, "DV assault": 5}
-    assert counted_line(rows, Selection()) == (
+    assert counted_line(rows, Counted()) == (
         "Counted: theft and labels of unknown kind (60% of records). Left out: reports of no crime (25%), "
         "police activity (10%), domestic offences (5%). 17% of what is counted is of unknown kind: "
         '"Signal 63". [offences] can give each label its category.'
     )
-    assert "Signal 63" not in counted_line(rows | {"Signal 63": 1}, Selection())
-    assert counted_line({None: 9}, Selection()).startswith("Every row is counted")
+    assert "Signal 63" not in counted_line(rows | {"Signal 63": 1}, Counted())
+    assert counted_line({None: 9}, Counted()).startswith("Every row is counted")
 
 
 def test_a_masked_offence_is_told_only_to_the_forecasts_that_count_it():
     rows = {"Theft": 900, "Assault": 300, "Homicide": 6, "Rape": 50, "Fraud": 4}
     placed = {"Theft": 800}
-    notice = unplaced_notice(rows, placed, Selection())
+    notice = unplaced_notice(rows, placed, Counted())
     assert notice.startswith('This forecast does not cover "Assault" and "Homicide": 306 of 306 ')
-    assert unplaced_notice(rows, placed, Selection(categories=("theft",))) is None
+    assert unplaced_notice(rows, placed, Counted(categories=("theft",))) is None
 
 
 def test_a_forecast_with_nothing_to_count_is_told_why():
-    assert "masked" in why_nothing_is_counted({"Assault": 9}, Selection(categories=("assault",)))
-    assert "the default offences match no" in why_nothing_is_counted({"Rape": 9}, Selection())
-    assert "Assault" in why_nothing_is_counted({"Assault": 9}, Selection(patterns=("Asault",)))
+    assert "masked" in why_nothing_is_counted({"Assault": 9}, Counted(categories=("assault",)))
+    assert "the default offences match no" in why_nothing_is_counted({"Rape": 9}, Counted())
+    assert "Assault" in why_nothing_is_counted({"Assault": 9}, Counted(patterns=("Asault",)))
 
 
 def test_lists_issued_under_the_first_default_keep_their_labels():
@@ -174,5 +174,5 @@ def test_lists_issued_under_the_first_default_keep_their_labels():
     store.execute("INSERT INTO hotspot_lists (list_id, offences) VALUES (1, NULL), (2, ['rape'])")
     store.execute(steps[10])
     [(default,), (chosen,)] = store.execute("SELECT offences FROM hotspot_lists ORDER BY list_id").fetchall()
-    left_out = [label for label in [*labels, "Thefts"] if not Selection(tuple(default)).counts(label)]
+    left_out = [label for label in [*labels, "Thefts"] if not Counted(tuple(default)).counts(label)]
     assert (left_out, chosen) == (["Drug sale", "Traffic stop", "Thefts"], ["rape"])

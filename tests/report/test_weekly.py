@@ -9,7 +9,7 @@ import shapely
 from crimeforecast.config import load_config
 from crimeforecast.forecasting.weekly_sheet import weekly_sheet
 from crimeforecast.incidents.known import Known
-from crimeforecast.incidents.offences import Selection
+from crimeforecast.incidents.offences import Counted
 from crimeforecast.pipeline.ingest import ingest
 from crimeforecast.pipeline.inputs import load_grid, load_incidents
 from crimeforecast.report.mail_letter import write_letter
@@ -111,7 +111,7 @@ def test_vancouvers_sheet_equals_a_count_in_pandas(shared, tmp_path):
         ingest(config, store)
         categories, grid = store.read("offences").set_index("label").category, load_grid(store)
         as_of = pd.Timestamp("2025-10-15").date()
-        sheet = weekly_sheet(Known(load_incidents(config, store, grid), Selection(), as_of))
+        sheet = weekly_sheet(Known(load_incidents(config, store, grid), Counted(), as_of))
 
     city = gpd.read_file(folder / "boundary.geojson").to_crs(26910).union_all()
     rows = rows[(rows.X.fillna(0) == 0) | gpd.GeoSeries.from_xy(rows.X, rows.Y).intersects(city)]

@@ -11,7 +11,7 @@ from crimeforecast.config.harm import Weights
 from crimeforecast.errors import InputError
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.known import Known
-from crimeforecast.incidents.offences import Selection, labels_of
+from crimeforecast.incidents.offences import Counted, labels_of
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.patrol.harm import label_weights
 from crimeforecast.patrol.trials.analysis import Observed, analyse, notes
@@ -78,7 +78,7 @@ def trial_results(
         **{name: row[name] for name in ("unit", "seed", "ring_m", "day_start")},
     )
     trial = Trial.restore(design, places, days, grid)
-    known = Known(incidents, Selection.from_json(row["counts"]), incidents.feeds.end)
+    known = Known(incidents, Counted.from_json(row["counts"]), incidents.feeds.end)
     observed, harm = Observed.of(trial, known.rows, known.history, grid, row["runs_until"]), None
     if row["harm"]:
         offences, weights = known.rows["offence"].array, tuple(json.loads(row["harm"]).items())

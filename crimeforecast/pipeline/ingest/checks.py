@@ -9,7 +9,7 @@ from crimeforecast.config import Config
 from crimeforecast.errors import DataWarning
 from crimeforecast.incidents import feed_checks
 from crimeforecast.incidents.desk_findings import default_points, desk_warnings
-from crimeforecast.incidents.offences import Selection
+from crimeforecast.incidents.offences import Counted
 from crimeforecast.pipeline.inputs import load_grid, load_incidents
 from crimeforecast.store.database import Store
 
@@ -32,7 +32,7 @@ def store_checks(config: Config, store: Store, as_of: date | None) -> list[DataW
     grid = load_grid(store)
     findings = load_incidents(config, store, grid).desks.on(before)
     store.append("default_points", default_points(findings, grid))
-    return warnings + desk_warnings(findings, grid, Selection(corrections=config.offences))
+    return warnings + desk_warnings(findings, grid, Counted(corrections=config.offences))
 
 
 def _check_feed(store: Store, name: str, daily: pd.DataFrame) -> Iterator[DataWarning]:
