@@ -123,7 +123,7 @@ def test_effects_are_stored_once_and_refreshed_from_the_configuration(replayed):
     assert output.table("SELECT estimate, headline FROM effects").to_numpy().tolist() == [
         [row["estimate"], True]
     ]
-    assert "Bar and all" in (output.folder / "reports" / "effects.html").read_text()
+    assert "All and bar" in (output.folder / "reports" / "effects.html").read_text()
 
     listed = town.config.with_name("listed.toml")
     tables = [f'\n[[effects]]\ntreatment = "{name}"\nlearners = ["ols", "best"]' for name in ("baar", "bar")]
@@ -157,7 +157,7 @@ def test_a_list_and_a_file_of_its_hotspots_give_the_same_impact(replayed, tmp_pa
         == listed[0]["controls"]
     )
     page = (output.folder / "reports" / "effects.html").read_text()
-    assert "Patrols: all, 2024" in page and f"In {drawn[0]['tests']} earlier periods" in page
+    assert "Patrols: All, 2024" in page and f"In {drawn[0]['tests']} earlier periods" in page
     tests = output.table("SELECT * FROM impact_tests WHERE impact_id = 2 AND zone = 'treated'")
     assert len(tests) == drawn[0]["tests"] > 10
     assert (tests.relative_change**2).mean() ** 0.5 == pytest.approx(drawn[0]["test_error"])
