@@ -22,7 +22,8 @@ def take(browser: Browser, name: str, path: Path, *, width: int, height: int, pa
 def main(browser: Browser) -> None:
     for words, _ in follow():
         if words[0] == "plan":
-            briefing, [car] = REPORTS / "briefing-crime.html", Path("city-output/plans").rglob("car-1.html")
+            briefing = REPORTS / "briefing-violence.html"
+            [car] = Path("city-output/plans").rglob("car-1.html")
             take(browser, "briefing", briefing, width=1200, height=1020)
             take(browser, "card", briefing, width=1200, height=900, part=".cards > *")
             take(browser, "weekly", REPORTS / "weekly.html", width=1200, height=520)

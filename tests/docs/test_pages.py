@@ -1,9 +1,12 @@
 import re
+import shlex
 import tomllib
 from pathlib import Path
 
 import pytest
+import typer
 
+from crimeforecast.cli import app
 from crimeforecast.config import checked
 
 ROOT = Path(__file__).parents[2]
@@ -34,3 +37,14 @@ def test_example_configurations_are_valid():
     for example in examples:
         if "project" not in example:  # a plug-in's pyproject.toml
             checked(LEAST | example | {"area": LEAST["area"] | example.get("area", {})}, "An example")
+
+
+def test_example_commands_can_be_parsed():
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    lines = re.findall(r"(?m)^crimeforecast (.*)", "".join(re.findall(r"(?s)```sh\n(.*?)```", text)))
+    assert len(lines) > 30
+    for line in lines:
+        command, words = typer.main.get_command(app), shlex.split(line, comments=True)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        command.make_context(line, words)
