@@ -93,6 +93,10 @@ class Grid:
         span = max(1, round(metres / self.size_m))
         return np.unique(self.rows // span * self.shape[1] + self.columns // span, return_inverse=True)[1]
 
+    def tiles(self, strips: int) -> np.ndarray:
+        """Each cell's tile, when the map is cut in so many strips each way. The south-west one is 0."""
+        return self.rows * strips // self.shape[0] * strips + self.columns * strips // self.shape[1]
+
     def raster(self, values: np.ndarray) -> np.ndarray:
         """One value a cell, laid out by row and column, with zero outside the area."""
         raster = np.zeros(self.shape)
@@ -156,22 +160,18 @@ def build_grid(boundary: shapely.Geometry, crs: str, size: float) -> Grid:
     if boundary.area / size**2 > MAX_CELLS or rows * columns > MAX_BOUNDING_CELLS:
         raise InputError(
             f"area.cell_size gives about {boundary.area / size**2:,.0f} cells in a box of "
-            f"{rows * columns:,}; "
-            f"the limits are {MAX_CELLS:,} and {MAX_BOUNDING_CELLS:,}. Use larger cells or a smaller "
-            "boundary."
+            f"{rows * columns:,}; the limits are {MAX_CELLS:,} and {MAX_BOUNDING_CELLS:,}. "
+            "Use larger cells or a smaller boundary."
         )
     origin, span = boundary.bounds[:2], 2 ** math.ceil(math.log2(max(rows, columns, 2)))
     inside = np.zeros((rows, columns), dtype=bool)
     pieces, row, column = np.array([boundary]), np.array([0]), np.array([0])
     while span > 1:
         span //= 2
-        row, column = (
-            (row[:, None] + [0, 0, span, span]).ravel(),
-            (column[:, None] + [0, span, 0, span]).ravel(),
-        )
-        pieces = _polygons_only(
-            shapely.intersection(pieces.repeat(4), _squares(origin, size, row, column, span))
-        )
+        row = (row[:, None] + [0, 0, span, span]).ravel()
+        column = (column[:, None] + [0, span, 0, span]).ravel()
+        squares = _squares(origin, size, row, column, span)
+        pieces = _polygons_only(shapely.intersection(pieces.repeat(4), squares))
         missing_cells = span**2 - shapely.area(pieces) / size**2
         whole = missing_cells < 1e-9
         for top, left in zip(row[whole], column[whole], strict=True):

@@ -2,8 +2,9 @@
 
 import calendar
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 YEAR_DAYS = 365.25
 _UNITS = {"day": (0, 1), "week": (0, 7), "month": (1, 0), "quarter": (3, 0), "year": (12, 0)}
@@ -16,6 +17,13 @@ class Period:
 
     start: date
     end: date
+
+    @classmethod
+    def of_row(cls, row: Mapping) -> "Period":
+        return cls(row["period_start"], row["period_end"])
+
+    def as_row(self) -> dict:
+        return {"period_start": self.start, "period_end": self.end}
 
     @property
     def days(self) -> int:
@@ -84,3 +92,8 @@ class Duration:
 
 MONTH = Duration(months=1)
 YEAR = Duration(months=12)
+
+
+def utc_now() -> datetime:
+    """Without its zone, as the store keeps moments."""
+    return datetime.now(UTC).replace(tzinfo=None)

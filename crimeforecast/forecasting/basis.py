@@ -33,9 +33,8 @@ def fault_in(basis: dict, known: Known, issued_on: date, desks: np.ndarray) -> s
     then, now = np.array(basis["counts"]), _counts(replace(known, as_of=issued_on), year, desks)
     change, larger = np.abs(now - then), np.maximum(now, then)
     widespread = change.sum() >= max(CHANGED_SHARE * larger.sum(), CHANGED_INCIDENTS)
-    local = change >= np.maximum(
-        PART_CHANGED_SHARE * larger, max(PART_OF_ALL * larger.sum(), CHANGED_INCIDENTS)
-    )
+    least = max(PART_OF_ALL * larger.sum(), CHANGED_INCIDENTS)
+    local = change >= np.maximum(PART_CHANGED_SHARE * larger, least)
     if not widespread and not local.any():
         return None
     if abs(now.sum() - then.sum()) < change.sum() / 2:
@@ -45,8 +44,4 @@ def fault_in(basis: dict, known: Known, issued_on: date, desks: np.ndarray) -> s
 
 def _counts(known: Known, period: Period, desks: np.ndarray) -> np.ndarray:
     grid, events = known.incidents.grid, known.events_during(period, desks)
-    row, column = (
-        lines * PARTS_A_SIDE // side
-        for lines, side in zip((grid.rows, grid.columns), grid.shape, strict=True)
-    )
-    return np.bincount((row * PARTS_A_SIDE + column)[events.cell], events.count, PARTS_A_SIDE**2).astype(int)
+    return np.bincount(grid.tiles(PARTS_A_SIDE)[events.cell], events.count, PARTS_A_SIDE**2).astype(int)

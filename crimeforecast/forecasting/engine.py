@@ -12,7 +12,6 @@ import pandas as pd
 
 from crimeforecast.errors import DataWarning
 from crimeforecast.evaluation.past_forecasts import PastForecast
-from crimeforecast.features.table import FeatureBuilder
 from crimeforecast.forecasting import cells, scores, tuning
 from crimeforecast.forecasting.backtest import Backtest, run_backtest
 from crimeforecast.forecasting.backtest.keys import Cache
@@ -25,6 +24,7 @@ from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.new_list import new_list
 from crimeforecast.forecasting.question import Question, shortage
 from crimeforecast.forecasting.shifts import shift_scores, shift_tables
+from crimeforecast.forecasting.training import start_fits
 from crimeforecast.models.training import TrainingSets
 from crimeforecast.workers import Workers
 
@@ -55,17 +55,15 @@ def make_forecast(
 ) -> Result:
     """A `long_backtest` scores more periods than the forecast is built on, and changes no forecast."""
     check_weights(question)
-    spec, known, builder = question.spec, question.known, _feature_builder(question)
-    replay = partial(run_backtest, question, builder, cache=cache, workers=workers)
+    spec, known, builder = question.spec, question.known, question.builder
+    replay = partial(run_backtest, cache=cache, workers=workers)
     searches = earlier.searches
     if tune:
-        training, models = (
-            TrainingSets(builder).on(known, builder.on(known.as_of, known)),
-            question.lineup.fitted,
-        )
-        searches = step("tune", partial(tuning.tune, models, training, known.as_of, searches, workers.map))
-    finish_training = cells.start_fits(question, builder, searches, workers)
-    backtest = step("backtest", partial(replay, spec.backtest_count, quick=True))
+        training = TrainingSets(builder).on(known, builder.on(known.as_of, known))
+        search = partial(tuning.tune, question.lineup.fitted, training, known.as_of, searches, workers.map)
+        searches = step("tune", search)
+    finish_training = start_fits(question, searches, workers)
+    backtest = step("backtest", partial(replay, question, spec.backtest_count, quick=True))
     trained = step("train", partial(finish_training, backtest))
 
     def choose_list() -> HotspotList:
@@ -74,12 +72,14 @@ def make_forecast(
             return new_list(question, trained, backtest.scored, earlier)
         # A list that is made late still begins on its day, so it must not see what has happened since.
         then = replace(question, known=replace(known, as_of=start))
-        return _list_as_of(then, builder, earlier, cache=cache, workers=workers)
+        finish = start_fits(then, earlier.searches, workers)
+        before = replay(then, spec.backtest_count, quick=True)
+        return new_list(then, finish(before), before.scored, earlier)
 
     hotspots = step("score", lambda: earlier.in_force or choose_list())
     shown = backtest
     if long_backtest:
-        shown = step("long backtest", partial(replay, _long_count(question), quick=False))
+        shown = step("long backtest", partial(replay, question, _long_count(question), quick=False))
 
     def evaluate() -> dict[str, pd.DataFrame]:
         test = scores.replayed_period(question, trained, hotspots.selection)
@@ -93,7 +93,7 @@ def make_forecast(
             | shift_tables(question, hotspots)
             | harm_tables(question, shown)
             | scores.diagnostic_tables(question, trained, hotspots.selection, latest)
-            | briefing_tables(question, builder, trained, backtest, hotspots, earlier)
+            | briefing_tables(question, trained, backtest, hotspots, earlier)
         )
 
     return Result(
@@ -109,25 +109,9 @@ def backtest_tables(
     question: Question, periods: int | None, *, cache: Cache, workers: Workers
 ) -> dict[str, pd.DataFrame]:
     """Every model's scores over past periods: by default ten, or a year's worth if that is more."""
-    backtest = run_backtest(
-        question,
-        _feature_builder(question),
-        periods or _long_count(question),
-        cache=cache,
-        workers=workers,
-        quick=False,
-    )
+    count = periods or _long_count(question)
+    backtest = run_backtest(question, count, cache=cache, workers=workers, quick=False)
     return _past_scores(question, backtest, None) | harm_tables(question, backtest)
-
-
-def _list_as_of(
-    question: Question, builder: FeatureBuilder, earlier: Earlier, *, cache: Cache, workers: Workers
-) -> HotspotList:
-    finish_training = cells.start_fits(question, builder, earlier.searches, workers)
-    backtest = run_backtest(
-        question, builder, question.spec.backtest_count, cache=cache, workers=workers, quick=True
-    )
-    return new_list(question, finish_training(backtest), backtest.scored, earlier)
 
 
 def _past_scores(
@@ -138,8 +122,3 @@ def _past_scores(
 
 def _long_count(question: Question) -> int:
     return max(LONG_BACKTEST_PERIODS, question.spec.horizon.per_year, question.spec.backtest_count)
-
-
-def _feature_builder(question: Question) -> FeatureBuilder:
-    terrain = any(model.needs_terrain for model in question.lineup.fitted.values())
-    return FeatureBuilder(question.inputs.layout, question.spec, with_terrain=terrain)

@@ -18,9 +18,8 @@ def excluded_shape(spec: Forecast, exclusion: Exclusion, inputs: Inputs, as_of: 
     elif exclusion.class_:
         places = layout.places_before(as_of)
         wanted = exclusion.class_.casefold()
-        matches = (places["class"].str.casefold() == wanted) | (
-            places["name"].astype("str").str.casefold() == wanted
-        )
+        classes, names = (places[column].astype("str").str.casefold() for column in ("class", "name"))
+        matches = (classes == wanted) | (names == wanted)
         if not matches.any():
             raise InputError(
                 f"{key}: no stored place has that class or name. "
@@ -31,9 +30,8 @@ def excluded_shape(spec: Forecast, exclusion: Exclusion, inputs: Inputs, as_of: 
         shapes = shapely.points(*grid.from_lon_lat(np.array([exclusion.lon]), np.array([exclusion.lat])))
     # A building's incidents are often recorded on the street outside; a drawn area means what it says.
     drawn = exclusion.path and "radius" not in exclusion.model_fields_set
-    shape = shapely.union_all(
-        shapes if drawn else shapely.buffer(shapes, exclusion.radius.in_crs_units(grid.unit_m))
-    )
+    radius = exclusion.radius.in_crs_units(grid.unit_m)
+    shape = shapely.union_all(shapes if drawn else shapely.buffer(shapes, radius))
     if not shape.intersects(grid.boundary):
         raise InputError(
             f"{key} lies outside the area. Check its position, and that lat and lon are not swapped."

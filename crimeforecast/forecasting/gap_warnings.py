@@ -24,9 +24,8 @@ def gap_warnings(question: Question) -> Iterator[DataWarning]:
     history = question.known.history
     for finding in history.findings:
         if _matters(finding, history.until):
-            yield DataWarning(
-                None, finding.kind.value, finding.message(history.until, subject=spec.title or spec.name)
-            )
+            message = finding.message(history.until, subject=spec.title or spec.name)
+            yield DataWarning(None, finding.kind.value, message)
     explained = [f.period for f in history.findings if f.kind != Kind.OUTAGE and not f.area_share]
     recent = [gap for gap in history.gaps(as_of) if gap.end > YEAR.shift(as_of, -3) and gap not in explained]
     # Many portals run a week or so behind, which needs no warning.

@@ -61,17 +61,10 @@ def _scores(question: Question, rows: pd.DataFrame, backtest: Backtest) -> pd.Da
         as_of, happened = past.period.start - backtest.lag, during(past.period)
         before = during(Period(YEAR.shift(as_of, -BASELINE_YEARS), as_of))
         before = before[~(before["reported_at"] >= pd.Timestamp(as_of))]
-        rivals = top_cells(
-            limits, np.bincount(before["cell"], before["harm"], len(question.grid)), past.selection
-        )
+        by_cell = np.bincount(before["cell"], before["harm"], len(question.grid))
+        rivals = top_cells(limits, by_cell, like=past.selection)
         caught = containing(past.selection.shapes, happened["x"].to_numpy(), happened["y"].to_numpy()) >= 0
-        scores.append(
-            {
-                "period_start": past.period.start,
-                "period_end": past.period.end,
-                "harm": happened["harm"].sum(),
-                "caught": happened["harm"][caught].sum(),
-                "baseline_caught": happened["harm"][happened["cell"].isin(rivals)].sum(),
-            }
-        )
+        harm, theirs = happened["harm"], happened["cell"].isin(rivals)
+        sums = {"harm": harm.sum(), "caught": harm[caught].sum(), "baseline_caught": harm[theirs].sum()}
+        scores.append(past.period.as_row() | sums)
     return pd.DataFrame(scores)

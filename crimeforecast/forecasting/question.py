@@ -11,6 +11,7 @@ import shapely
 from crimeforecast.config.forecast import Forecast
 from crimeforecast.errors import InputError
 from crimeforecast.features.proximity import check_groups
+from crimeforecast.features.table import FeatureBuilder
 from crimeforecast.forecasting.districts import districts_from_rows
 from crimeforecast.forecasting.exclusions import excluded_shape
 from crimeforecast.forecasting.inputs import Inputs
@@ -34,6 +35,7 @@ class Question:
     spec: Forecast
     lineup: Lineup
     known: Known
+    builder: FeatureBuilder
     districts: np.ndarray  # each cell's district name, or None
     exclusions: dict[str, shapely.Geometry]
 
@@ -71,9 +73,15 @@ def ask(inputs: Inputs, spec: Forecast, as_of: date, lineup: Lineup) -> Question
             f"Forecast {spec.name!r}: hotspots_per_district needs area.districts, or a `district` key "
             "in a source."
         )
-    exclusions = {each.name: excluded_shape(spec, each, inputs, as_of) for each in spec.exclude}
+    terrain = any(model.needs_terrain for model in lineup.fitted.values())
     return Question(
-        inputs=inputs, spec=spec, lineup=lineup, known=known, districts=districts, exclusions=exclusions
+        inputs=inputs,
+        spec=spec,
+        lineup=lineup,
+        known=known,
+        builder=FeatureBuilder(inputs.layout, spec, with_terrain=terrain),
+        districts=districts,
+        exclusions={each.name: excluded_shape(spec, each, inputs, as_of) for each in spec.exclude},
     )
 
 

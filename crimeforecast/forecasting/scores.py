@@ -9,9 +9,9 @@ from crimeforecast.evaluation.diagnostics import Scored, diagnostics, predictor_
 from crimeforecast.evaluation.past_forecasts import PastForecast
 from crimeforecast.forecasting import comparisons
 from crimeforecast.forecasting.backtest import Backtest
-from crimeforecast.forecasting.cells import Trained
 from crimeforecast.forecasting.lists import baseline_cells, list_request
 from crimeforecast.forecasting.question import Question
+from crimeforecast.forecasting.training import Trained
 from crimeforecast.hotspots.overlay import cell_shares
 from crimeforecast.hotspots.selection import Selection
 from crimeforecast.periods import YEAR

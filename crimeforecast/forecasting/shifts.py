@@ -18,20 +18,15 @@ from crimeforecast.periods import YEAR
 def shift_tables(question: Question, hotspots: HotspotList) -> dict[str, pd.DataFrame]:
     shifts, times = question.inputs.shifts, _times(question, question.as_of, question.as_of)
     model = WeekModel.fit(times, question.as_of, question.grid, shifts)
-    return {
-        "shifts": pd.DataFrame(
-            {
-                "shift": shifts.names,
-                "position": np.arange(len(shifts)) + 1,
-                "starts": [time(*divmod(start, 60)) for start in shifts.starts],
-                "minutes": slot_minutes(shifts)[: len(shifts)],
-                "basis": model.basis,
-            }
-        ),
-        "hotspot_shifts": _hotspot_shifts(question, model, hotspots)
-        if len(hotspots.rows)
-        else pd.DataFrame(),
+    described = {
+        "shift": shifts.names,
+        "position": np.arange(len(shifts)) + 1,
+        "starts": [time(*divmod(start, 60)) for start in shifts.starts],
+        "minutes": slot_minutes(shifts)[: len(shifts)],
+        "basis": model.basis,
     }
+    by_shift = _hotspot_shifts(question, model, hotspots) if len(hotspots.rows) else pd.DataFrame()
+    return {"shifts": pd.DataFrame(described), "hotspot_shifts": by_shift}
 
 
 def _hotspot_shifts(question: Question, model: WeekModel, hotspots: HotspotList) -> pd.DataFrame:
@@ -74,8 +69,7 @@ def shift_scores(question: Question, backtest: Backtest) -> pd.DataFrame:
         model = WeekModel.fit(times, first - backtest.lag, question.grid, question.inputs.shifts)
         weeks = model.shares([selection for _, selection in together])
         rows += [
-            {"period_start": period.start, "period_end": period.end}
-            | shift_forecast.score_shifts(times, period, selection, shares)
+            period.as_row() | shift_forecast.score_shifts(times, period, selection, shares)
             for (period, selection), shares in zip(together, weeks, strict=True)
         ]
     return pd.DataFrame(rows)

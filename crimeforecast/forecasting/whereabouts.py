@@ -22,14 +22,8 @@ def describe(
 ) -> pd.DataFrame:
     """The label, bounds, lon, lat and wkt of each shape."""
     grid, places = question.grid, question.inputs.layout.places_before(question.as_of)
-    names = name_hotspots(
-        shapes,
-        _naming_rows(question.known.rows),
-        places,
-        grid,
-        streets=question.streets,
-        earlier=earlier_labels,
-    )
+    rows = _naming_rows(question.known.rows)
+    names = name_hotspots(shapes, rows, places, grid, streets=question.streets, earlier=earlier_labels)
     lon, lat = grid.to_lon_lat(*shapely.get_coordinates(shapely.centroid(shapes)).T)
     return pd.DataFrame(
         {
@@ -53,18 +47,14 @@ def districts_of(question: Question, selection: Selection) -> np.ndarray:
 def select_for_districts(question: Question, request: Request) -> Selection:
     """As `select_hotspots`, but a district's quota is filled with hotspots whose incidents are its own."""
     selection = select_hotspots(request)
-    if (
-        not request.by_district
-        or (districts_of(question, selection) == question.districts[selection.cells]).all()
-    ):
+    cells_own = question.districts[selection.cells]
+    if not request.by_district or (districts_of(question, selection) == cells_own).all():
         return selection
     spare = select_hotspots(replace(request, per_district=2 * request.quotas[0] + 2))
     quota_of = dict(zip(question.districts, request.groups, strict=True))
     groups = np.array([quota_of[district] for district in districts_of(question, spare)], int)
     kept = best_of_groups(-np.arange(len(groups)), groups, request.quotas)
-    return replace(
-        selection, shapes=spare.shapes[kept], expected=spare.expected[kept], cells=spare.cells[kept]
-    )
+    return replace(spare[kept], note=selection.note)
 
 
 def desks_inside(question: Question, shapes: np.ndarray) -> int:

@@ -58,7 +58,7 @@ class Selection:
     expected: np.ndarray  # incidents in the coming period, on the prior's scale
     cells: np.ndarray  # the index of the cell that each belongs to, which gives its district
     shape: Shape
-    note: str | None  # for the report: why cells were used, why the list is short
+    note: str | None = None  # for the report: why cells were used, why the list is short
     harm: np.ndarray | None = None  # of those incidents, if the list is chosen by it
 
     @property

@@ -52,7 +52,7 @@ def _silent_blocks(rows: DailyRows, everywhere: np.ndarray) -> Iterator[tuple[Di
     in_cell = np.bincount(rows.cell + 1, minlength=len(rows.grid) + 1)[1:]
     passed = np.cumsum(np.append(0, everywhere))
     for strips in STRIPS:
-        block = _blocks(rows, strips)
+        block = rows.grid.tiles(strips)
         large = np.flatnonzero(
             np.bincount(block, in_cell) >= max(SMALLEST_BLOCK * in_cell.sum(), FEWEST_LOST)
         )
@@ -63,12 +63,6 @@ def _silent_blocks(rows: DailyRows, everywhere: np.ndarray) -> Iterator[tuple[Di
             if longest * own.sum() >= EMPTY_FOR_ROWS * passed[-1]:
                 dips = silences(own, everywhere, DISTRICT_DAYS)
                 yield from ((dip, block == number) for dip in dips if not dip.first)
-
-
-def _blocks(rows: DailyRows, strips: int) -> np.ndarray:
-    """Each cell's, numbered by rows from the south-west."""
-    grid = rows.grid
-    return grid.rows * strips // grid.shape[0] * strips + grid.columns * strips // grid.shape[1]
 
 
 def _outline(rows: DailyRows, dip: Dip, block: np.ndarray, everywhere: np.ndarray) -> np.ndarray:
@@ -101,7 +95,7 @@ def _finding(rows: DailyRows, dip: Dip, cells: np.ndarray, usual: np.ndarray) ->
         kind=Kind.NEW_LEVEL if for_good else Kind.SILENT_DISTRICT,
         period=rows.period(dip.start, dip.end),
         share=STRAY_SHARE if for_good else 0.0,
-        name=f"An area in the {COMPASS[np.bincount(_blocks(rows, 3), usual).argmax()]}",
+        name=f"An area in the {COMPASS[np.bincount(rows.grid.tiles(3), usual).argmax()]}",
         part=round(float(cells[chosen].sum() / max(len(chosen), 1)), 2),
         cells=cells,
     )

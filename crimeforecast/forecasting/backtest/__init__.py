@@ -8,7 +8,6 @@ import numpy as np
 
 from crimeforecast.digests import digest
 from crimeforecast.evaluation.past_forecasts import CellForecasts, PastForecast
-from crimeforecast.features.table import FeatureBuilder
 from crimeforecast.forecasting.backtest.cells import cell_forecasts
 from crimeforecast.forecasting.backtest.keys import Arrays, Cache, CacheKeys
 from crimeforecast.forecasting.backtest.lists import PastLists
@@ -39,9 +38,7 @@ class Backtest:
         return [*self.warm_up, *self.scored]
 
 
-def run_backtest(
-    question: Question, builder: FeatureBuilder, count: int, *, cache: Cache, workers: Workers, quick: bool
-) -> Backtest:
+def run_backtest(question: Question, count: int, *, cache: Cache, workers: Workers, quick: bool) -> Backtest:
     """The last `count` periods. If `quick`, those shorter than `SHAPES_KEPT` share their shapes.
 
     Where the feed runs behind, each period gets the forecast of as many weeks before. So nothing that is
@@ -67,18 +64,16 @@ def run_backtest(
     wanted = {turns[as_of] for as_of in listed}
     new = {turns[as_of] for as_of in listed if not quick or keys.forecasts(as_of) not in cache}
     elsewhere = spec.hotspot_shape == "fitted" and (workers.remote or len(new) >= JOBS_WORTH_SHARING)
-    lists = PastLists(question, keys, cache, workers, elsewhere)
+    lists = PastLists(question, keys, cache, workers, elsewhere=elsewhere)
 
     made: dict[date, PastForecast] = {}
-    for known, arrays in cell_forecasts(question, builder, list(periods), keys, cache, workers):
+    for known, arrays in cell_forecasts(question, list(periods), keys, cache, workers):
         past = made[known.as_of] = _as_made(question, known.as_of, arrays, list(made.values()), count)
         if turns[known.as_of] in wanted:
             lists.start(turns[known.as_of], known, past.cells.expected[past.published])
 
-    backtest, limits = (
-        Backtest([], [], lag),
-        list_request(question, question.known, np.zeros(len(question.grid))),
-    )
+    backtest = Backtest(warm_up=[], scored=[], lag=lag)
+    limits = list_request(question, question.known, np.zeros(len(question.grid)))
     for as_of, past in made.items():
         if as_of in listed:
             past.selection = lists.selection(turns[as_of], past.cells.expected[past.published])

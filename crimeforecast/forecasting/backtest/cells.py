@@ -25,18 +25,14 @@ REJUDGE = Duration(days=28)  # and the judgement of desks, districts and offence
 
 
 def cell_forecasts(
-    question: Question,
-    builder: FeatureBuilder,
-    dates: list[date],
-    keys: CacheKeys,
-    cache: Cache,
-    workers: Workers,
+    question: Question, dates: list[date], keys: CacheKeys, cache: Cache, workers: Workers
 ) -> Iterator[tuple[Known, Arrays]]:
     """Each model's forecast and the level, for each date on which enough was known.
 
     Settings are untuned, since tuning has seen these periods.
     """
-    spec, models, training_sets = question.spec, question.lineup.fitted, TrainingSets(builder)
+    spec, models, builder = question.spec, question.lineup.fitted, question.builder
+    training_sets = TrainingSets(builder)
     missing = [as_of for as_of in dates if keys.forecasts(as_of) not in cache]
     fit_dates = list(dict.fromkeys(_fit_date(question, as_of) for as_of in missing))
     elsewhere = (
@@ -71,12 +67,10 @@ def cell_forecasts(
 
 
 def _fit_date(question: Question, as_of: date) -> date:
-    shared = REFIT.calendar_start(as_of)
+    shared, spec, history = REFIT.calendar_start(as_of), question.spec, question.known.history
     # In its first year a history grows too fast for an old fit to stand in.
-    young = (shared - question.known.history.start).days < 365 or shortage(
-        question.spec, question.known.history, shared
-    )
-    return as_of if question.spec.horizon.mean_days >= MONTH.mean_days or young else shared
+    young = (shared - history.start).days < 365 or shortage(spec, history, shared)
+    return as_of if spec.horizon.mean_days >= MONTH.mean_days or young else shared
 
 
 def _predict(models: list[FittedModel], builder: FeatureBuilder, known: Known) -> Arrays:

@@ -25,15 +25,9 @@ class CacheKeys:
             [grid.boundary.wkb, grid.crs, grid.size],
             [list(layout.demographics), layout.demographics.to_numpy(), layout.places.classes],
         )
-        self._limits = digest(
-            [
-                spec.hotspots,
-                spec.hotspot_shape,
-                spec.harm,
-                [shape.wkb for shape in question.exclusions.values()],
-            ],
-            spec.hotspots_per_district and (spec.hotspots_per_district, question.districts),
-        )
+        excluded = [shape.wkb for shape in question.exclusions.values()]
+        quotas = spec.hotspots_per_district and (spec.hotspots_per_district, question.districts)
+        self._limits = digest(spec.hotspots, spec.hotspot_shape, spec.harm, excluded, quotas)
         wkb = shapely.to_wkb(self._places.geometry.to_numpy(), hex=True)
         described = self._places[["class", "name", "known_on"]].assign(wkb=wkb)
         self._place_hashes = pd.util.hash_pandas_object(described, index=False).to_numpy()

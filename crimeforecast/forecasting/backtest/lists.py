@@ -21,7 +21,7 @@ class PastLists:
     """Dates with the same `turn` share shapes: those fitted on the first of them."""
 
     def __init__(
-        self, question: Question, keys: CacheKeys, cache: Cache, workers: Workers, elsewhere: bool
+        self, question: Question, keys: CacheKeys, cache: Cache, workers: Workers, *, elsewhere: bool
     ) -> None:
         self._question, self._keys, self._cache = question, keys, cache
         self._workers, self._elsewhere = workers, elsewhere
@@ -49,7 +49,7 @@ class PastLists:
         if not np.array_equal(prior, first_prior):
             under = sparse.csr_array((arrays["share"], arrays["under"]), shape=(len(shapes), len(prior)))
             expected = expected * (under @ prior + 1e-12) / (under @ first_prior + 1e-12)
-        return Selection(shapes, expected, arrays["cells"], arrays["shape"].item(), None)
+        return Selection(shapes, expected, arrays["cells"], shape=arrays["shape"].item())
 
     def _wait(self, left: int) -> None:
         while len(self._jobs) > left:

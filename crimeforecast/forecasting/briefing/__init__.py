@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from crimeforecast.features.table import FeatureBuilder
 from crimeforecast.forecasting.backtest import Backtest
 from crimeforecast.forecasting.briefing.audit import exposure_audit
 from crimeforecast.forecasting.briefing.beside_list import beside_list_tables
@@ -10,21 +9,16 @@ from crimeforecast.forecasting.briefing.cards import card_tables
 from crimeforecast.forecasting.briefing.context import Context, recent_forecast, tested_forecast
 from crimeforecast.forecasting.briefing.headlines import headlines
 from crimeforecast.forecasting.briefing.off_forecast import alert_tables
-from crimeforecast.forecasting.cells import Trained
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.question import Question
+from crimeforecast.forecasting.training import Trained
 
 
 def briefing_tables(
-    question: Question,
-    builder: FeatureBuilder,
-    trained: Trained,
-    backtest: Backtest,
-    hotspots: HotspotList,
-    earlier: Earlier,
+    question: Question, trained: Trained, backtest: Backtest, hotspots: HotspotList, earlier: Earlier
 ) -> dict[str, pd.DataFrame]:
     context = Context(question)
-    recent = recent_forecast(question, builder, trained.published, backtest.scored)
+    recent = recent_forecast(question, trained.published, backtest.scored)
     tested = tested_forecast(question, trained.published, backtest.scored)
     return {
         "briefing_headlines": headlines(question, trained.expected, hotspots, earlier),

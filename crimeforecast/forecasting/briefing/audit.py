@@ -25,17 +25,12 @@ def exposure_audit(context: Context, hotspots: HotspotList, tested: OutOfSample 
         "baseline_share": cell_shares(grid, hotspots.baseline).sum(axis=0),
         "area_share": np.ones(len(grid)),
     }
-    audit = pd.DataFrame(
-        {key: exposure.share_of_residents(groups, population, inside[key]) for key in inside}
-    )
+    shares = {key: exposure.share_of_residents(groups, population, inside[key]) for key in inside}
     incidents = context.history.events.during(context.last_year).per_cell(len(grid))
-    audit["incident_share"] = exposure.share_at_incidents(groups, population, incidents)
+    audit = pd.DataFrame(
+        shares | {"incident_share": exposure.share_at_incidents(groups, population, incidents)}
+    )
     if tested:
-        audit = audit.assign(
-            forecast_over_actual=exposure.forecast_over_actual(
-                groups, population, tested.expected, tested.actual
-            ),
-            period_start=tested.period.start,
-            period_end=tested.period.end,
-        )
+        ratios = exposure.forecast_over_actual(groups, population, tested.expected, tested.actual)
+        audit = audit.assign(forecast_over_actual=ratios, **tested.period.as_row())
     return audit.reset_index(names="group_name")

@@ -8,10 +8,10 @@ import shapely
 
 from crimeforecast.evaluation.past_forecasts import ListCalibration, PastForecast
 from crimeforecast.evaluation.profiles import FEWEST
-from crimeforecast.forecasting.cells import Trained
 from crimeforecast.forecasting.inputs import HotspotList
 from crimeforecast.forecasting.lists import list_request
 from crimeforecast.forecasting.question import Question
+from crimeforecast.forecasting.training import Trained
 from crimeforecast.forecasting.whereabouts import (
     describe,
     districts_of,
@@ -79,15 +79,13 @@ def _district_places(
     if without.empty:
         return pd.DataFrame()
     request = list_request(question, question.known, trained.expected)
-    selection = select_for_districts(
-        question,
-        replace(
-            request,
-            districts=without.get_indexer(question.districts),
-            per_district=PLACES_BELOW_THE_LIST,
-            excluded=shapely.union_all([request.excluded, *hotspots.selection.shapes]),
-        ),
+    below = replace(
+        request,
+        districts=without.get_indexer(question.districts),
+        per_district=PLACES_BELOW_THE_LIST,
+        excluded=shapely.union_all([request.excluded, *hotspots.selection.shapes]),
     )
+    selection = select_for_districts(question, below)
     places = describe(question, selection.shapes).assign(
         district=districts_of(question, selection),
         expected=selection.expected * ListCalibration.learn(scored, trained.spread).scale,

@@ -23,14 +23,12 @@ def block_behind(context: Context, cells: np.ndarray, period: Period, excess: fl
     recent = (rows["day"] >= period.start.toordinal()).to_numpy()
     if not recent.any():
         return {}
-    exposure = context.history.daily_exposure(period).sum() / max(
-        context.history.daily_exposure(year).sum(), 1
-    )
+    now, before = (context.history.daily_exposure(days).sum() for days in (period, year))
     names = _block_names(rows["address"].array)
     # A row that names no block or crossing is known only by its cell.
     place = pd.Series(np.where(names != "", names, rows["cell"].to_numpy(object)), rows.index)
     seen = (rows["count"] * recent).groupby(place, sort=False).sum()
-    beyond = seen - (rows["count"] * ~recent).groupby(place, sort=False).sum() * exposure
+    beyond = seen - (rows["count"] * ~recent).groupby(place, sort=False).sum() * (now / max(before, 1))
     top = beyond.idxmax()
     if beyond[top] <= MOST * excess or seen[top] < FEWEST:
         return {}

@@ -16,12 +16,8 @@ def card_tables(context: Context, hotspots: HotspotList) -> dict[str, pd.DataFra
     ids, shapes = hotspots.rows["hotspot_id"].to_numpy(), hotspots.selection.shapes
     if not len(ids):
         return {}
-    question, grid, history, quarters = (
-        context.question,
-        context.question.grid,
-        context.history,
-        context.quarters,
-    )
+    question, history, quarters = context.question, context.history, context.quarters
+    grid = question.grid
     incidents = _incidents_inside(context.rows, shapes)
     totals = np.maximum(np.bincount(incidents["hotspot"], incidents["count"], len(ids)), 0)
     enough = np.bincount(incidents["hotspot"], incidents["events"], len(ids)).round(6) >= profiles.FEWEST
@@ -33,9 +29,7 @@ def card_tables(context: Context, hotspots: HotspotList) -> dict[str, pd.DataFra
     cells = hotspots.selection.cells
     unknown = np.isnan(profiles.recorded(history, quarters, cells))
     trend = _long(np.where(unknown, np.nan, counts), enough, "incidents")
-    spans = pd.DataFrame(
-        {"period_start": [q.start for q in quarters], "period_end": [q.end for q in quarters]}
-    )
+    spans = pd.DataFrame(quarter.as_row() for quarter in quarters)
     trend = trend.join(spans[spans["period_end"] > history.start], on="column", how="inner")
 
     clock = context.rows["occurred_at"][context.rows["precision"] == "time"].dt
@@ -83,11 +77,10 @@ def _incidents_inside(rows: pd.DataFrame, shapes: np.ndarray) -> pd.DataFrame:
     rows = rows.assign(hotspot=containing(shapes, rows["x"].to_numpy(), rows["y"].to_numpy()))
     rows = rows[rows["hotspot"] >= 0].astype({"offence": "str"})
     timed = (rows["precision"] == "time") & (rows["occurred_at"] > rows["occurred_at"].dt.normalize())
-    together = rows.groupby(["x", "y", "occurred_at"])["count"].transform("sum").clip(lower=1)
+    victims = rows.groupby(["x", "y", "occurred_at"])["count"].transform("sum").clip(lower=1)
     of_home = rows.groupby(["hotspot", "home"])["count"].transform("sum").clip(lower=1)
-    return rows.assign(
-        events=rows["count"] / of_home.where(rows["home"] != NO_HOME, together.where(timed, 1))
-    )
+    together = of_home.where(rows["home"] != NO_HOME, victims.where(timed, 1))
+    return rows.assign(events=rows["count"] / together)
 
 
 def _long(values: np.ndarray, shown: np.ndarray, name: str) -> pd.DataFrame:

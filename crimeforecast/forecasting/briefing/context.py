@@ -10,7 +10,6 @@ import pandas as pd
 
 from crimeforecast.evaluation import profiles
 from crimeforecast.evaluation.past_forecasts import PastForecast
-from crimeforecast.features.table import FeatureBuilder
 from crimeforecast.forecasting.question import Question
 from crimeforecast.incidents.history import History
 from crimeforecast.models.level import forecast_level
@@ -61,9 +60,7 @@ class OutOfSample:
     actual: np.ndarray
 
 
-def recent_forecast(
-    question: Question, builder: FeatureBuilder, model: str, scored: Sequence[PastForecast]
-) -> OutOfSample | None:
+def recent_forecast(question: Question, model: str, scored: Sequence[PastForecast]) -> OutOfSample | None:
     """The last four covered weeks, as they would have been forecast before they began."""
     history = question.known.history
     recent = Period(history.until - timedelta(RECENT_DAYS), history.until)
@@ -72,9 +69,8 @@ def recent_forecast(
     if maps := [past.cells.expected[model] for past in scored if past.period.start <= recent.start]:
         shares = maps[-1]
     else:
-        shares = (
-            builder.on(recent.start, question.known).table[["decayed_rate", "kernel_rate"]].to_numpy().sum(1)
-        )
+        features = question.builder.on(recent.start, question.known).table
+        shares = features[["decayed_rate", "kernel_rate"]].to_numpy().sum(1)
     expected = shares / max(shares.sum(), 1e-9) * forecast_level(history, recent).expected
     actual = history.events.during(recent).per_cell(len(shares))
     return OutOfSample(recent, expected * history.recorded_shares(recent), actual)
@@ -85,9 +81,8 @@ def tested_forecast(question: Question, model: str, scored: Sequence[PastForecas
     run = list(scored[-question.spec.horizon.per_year :])
     if not run:
         return None
-    run = run[
-        max((n for n in range(1, len(run)) if run[n].period.start != run[n - 1].period.end), default=0) :
-    ]
+    breaks = [at for at in range(1, len(run)) if run[at].period.start != run[at - 1].period.end]
+    run = run[max(breaks, default=0) :]
     return OutOfSample(
         Period(run[0].period.start, run[-1].period.end),
         np.sum([past.expected(model) for past in run], axis=0),

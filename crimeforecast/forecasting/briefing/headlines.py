@@ -15,9 +15,8 @@ def headlines(
     dropped = previous[~previous.hotspot_id.isin(listed.hotspot_id)]
     whole = {key: figures[key] for key in ("area_share", "expected", "lower", "upper", "area_expected")}
     rows = [{"district": None, **_changes(listed, dropped), **whole}]
-    for district in sorted(
-        pd.Series([*question.districts, *listed.district, *dropped.district]).dropna().unique()
-    ):
+    named = pd.Series([*question.districts, *listed.district, *dropped.district])
+    for district in sorted(named.dropna().unique()):
         own, cells = listed[listed.district == district], question.districts == district
         area_m2, share = own.area_m2.sum(), expected[cells].sum() / max(expected.sum(), 1e-300)
         rows.append(
@@ -30,11 +29,7 @@ def headlines(
                 "area_expected": max(figures["area_expected"] * share, own.expected.sum()),
             }
         )
-    return pd.DataFrame(rows).assign(
-        period_start=hotspots.period.start,
-        period_end=hotspots.period.end,
-        first_list=earlier.previous is None,
-    )
+    return pd.DataFrame(rows).assign(**hotspots.period.as_row(), first_list=earlier.previous is None)
 
 
 def _changes(listed: pd.DataFrame, dropped: pd.DataFrame) -> dict[str, int]:

@@ -19,9 +19,8 @@ def alert_tables(context: Context, recent: OutOfSample | None) -> dict[str, pd.D
     if recent is None:
         return {}
     period, expected, actual = recent.period, recent.expected, recent.actual
-    if (
-        context.rows["precision"] == "month"
-    ).mean() > MONTHLY_SHARE and not period.start.day == period.end.day == 1:
+    monthly = (context.rows["precision"] == "month").mean() > MONTHLY_SHARE
+    if monthly and not period.start.day == period.end.day == 1:
         return {}
     district, districts = pd.factorize(question.districts, sort=True)
     squares = grid.blocks(alerts.NEIGHBOURHOOD_M)
@@ -44,29 +43,20 @@ def alert_tables(context: Context, recent: OutOfSample | None) -> dict[str, pd.D
             where = _neighbourhood(context, cells) | {"district": [None, *districts][weight.argmax()]}
         if alert.direction == "above":
             where |= block_behind(context, cells, period, excess=alert.incidents - alert.expected)
-        rows.append(
-            {
-                "kind": alert.kind,
-                "direction": alert.direction,
-                "incidents": alert.incidents if alert.incidents >= profiles.FEWEST else np.nan,
-                "expected": alert.expected,
-                "p_value": alert.p_value,
-                **where,
-            }
-        )
-    span = {"period_start": period.start, "period_end": period.end}
-    checked = {
-        "areas": sum(area.max() + 1 for area in areas.values()),
-        "false_alarm_rate": alerts.FALSE_ALARM_RATE,
+        shown = alert.incidents if alert.incidents >= profiles.FEWEST else np.nan
+        figures = {name: getattr(alert, name) for name in ("kind", "direction", "expected", "p_value")}
+        rows.append(figures | {"incidents": shown} | where)
+    checked = {"areas": sum(area.max() + 1 for area in areas.values()), **period.as_row()}
+    return {
+        "alerts": pd.DataFrame(rows).assign(**period.as_row()),
+        "alert_checks": pd.DataFrame([checked | {"false_alarm_rate": alerts.FALSE_ALARM_RATE}]),
     }
-    return {"alerts": pd.DataFrame(rows).assign(**span), "alert_checks": pd.DataFrame([checked | span])}
 
 
 def _points_to_a_home(events: Events) -> bool:
     place, homes = np.zeros(len(events.day), dtype=int), events.homes
-    return bool(
-        (homes != NO_HOME).any() and not can_be_shown(place, events.count, homes, 1, profiles.FEWEST)[0]
-    )
+    shown = can_be_shown(place, events.count, homes, 1, profiles.FEWEST)[0]
+    return bool((homes != NO_HOME).any() and not shown)
 
 
 def _neighbourhood(context: Context, cells: np.ndarray) -> dict[str, str]:
