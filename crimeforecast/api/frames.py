@@ -17,9 +17,10 @@ from crimeforecast.area import districts_of, grid_of, streets_of
 from crimeforecast.errors import DataWarning, InputError, suggest
 from crimeforecast.features.demographic_rows import check_demographic_names, read_demographics
 from crimeforecast.features.place_rows import read_places
-from crimeforecast.forecasting.assembly import assemble, incidents_of, places_of
+from crimeforecast.forecasting.assembly import assemble
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.forecasting.question import Question, ask
+from crimeforecast.forecasting.rows import incidents_of, places_of
 from crimeforecast.incidents.screening import screen
 from crimeforecast.incidents.tidy import REASONS, tidy
 from crimeforecast.sources.geometry import polygons_in

@@ -4,15 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import shapely
 
 from crimeforecast.config import Config
 from crimeforecast.features.places import Places
 from crimeforecast.features.table import Layout
 from crimeforecast.forecasting.inputs import Inputs
-from crimeforecast.grid import Grid
 from crimeforecast.hotspots.streets import Streets
-from crimeforecast.incidents.desks import DeskHints
 from crimeforecast.incidents.table import Incidents
 
 
@@ -49,22 +46,3 @@ def assemble(
         groups=by_cell("group").fillna(0),
         drawn_exclusions=drawn_exclusions,
     )
-
-
-def places_of(rows: pd.DataFrame, classes: list[str]) -> Places:
-    """From `class`, `name`, `known_on` and `wkb`."""
-    shapes = shapely.from_wkb(rows["wkb"].to_numpy())
-    points = shapely.point_on_surface(shapes)
-    table = rows.drop(columns="wkb").astype({"class": "str", "name": "str", "known_on": "datetime64[us]"})
-    return Places(table.assign(geometry=shapes, x=shapely.get_x(points), y=shapely.get_y(points)), classes)
-
-
-def incidents_of(config: Config, grid: Grid, rows: pd.DataFrame, places: Places) -> Incidents:
-    area = config.area
-    lasting = places.table[places.table["known_on"].isna()]  # a dated place is an event, such as a pothole
-    hints = DeskHints(
-        places=lasting[["class", "name", "geometry"]].reset_index(drop=True),
-        default_points=area.default_points,
-        real_points=area.real_points,
-    )
-    return Incidents.of(rows, grid, area.today, hints).ruled(config.coverage)

@@ -17,7 +17,7 @@ from crimeforecast.forecasting.weekly_sheet import weekly_sheet
 from crimeforecast.incidents.feeds import STALE_DAYS
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.pipeline import lists
-from crimeforecast.pipeline.inputs import load_inputs
+from crimeforecast.pipeline.engine_inputs import load_inputs
 from crimeforecast.pipeline.scores import score_lists
 from crimeforecast.pipeline.trials import check_trials, with_trial
 from crimeforecast.store.cache import StoredCache

@@ -1,16 +1,12 @@
 """What ingest stored, in the forms that the engine takes."""
 
-from pathlib import Path
-
-import numpy as np
 import pandas as pd
 import shapely
 
 from crimeforecast.config import Config
 from crimeforecast.digests import digest
 from crimeforecast.features.places import Places
-from crimeforecast.forecasting.assembly import assemble, incidents_of, places_of
-from crimeforecast.forecasting.inputs import Inputs
+from crimeforecast.forecasting.rows import incidents_of, places_of
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.store.database import Store
@@ -41,29 +37,6 @@ def load_incidents(config: Config, store: Store, grid: Grid) -> Incidents:
     return store.loaded[key]
 
 
-def load_inputs(config: Config, store: Store) -> Inputs:
-    incidents = load_incidents(config, store, load_grid(store))
-    grid = incidents.grid
-    people = store.read("cell_demographics").set_index("cell_id").groupby(["role", "name"])["value"]
-    districts = store.read("cells").sort_values("cell_id").district.to_numpy(object, na_value=None)
-    paths = {each.path for spec in config.forecasts for each in spec.exclude if each.path}
-    return assemble(
-        config,
-        incidents,
-        places=load_places(store),
-        people=[(role, name, values.reindex(grid.cell_ids).to_numpy()) for (role, name), values in people],
-        districts=districts if config.area.districts else None,
-        streets=store.query("report/streets"),
-        drawn_exclusions={str(path): _polygons(path, grid) for path in paths},
-    )
-
-
 def _incident_rows(store: Store) -> pd.DataFrame:
     rows = store.relation("forecast/incidents").to_arrow_table()
     return rows.to_pandas(strings_to_categorical=True, self_destruct=True)
-
-
-def _polygons(path: Path, grid: Grid) -> np.ndarray:
-    from crimeforecast.sources.polygons import read_polygons
-
-    return read_polygons(path, grid.crs).geometry.to_numpy()

@@ -8,7 +8,7 @@ from crimeforecast.errors import InputError
 from crimeforecast.forecasting.engine import make_forecast
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.forecasting.question import ask
-from crimeforecast.pipeline.inputs import load_inputs
+from crimeforecast.pipeline.engine_inputs import load_inputs
 from crimeforecast.pipeline.lists import load_earlier, load_list
 from crimeforecast.store import open_state
 from crimeforecast.workers import Workers
