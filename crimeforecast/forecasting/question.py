@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from crimeforecast.config import Config
 from crimeforecast.config.forecast import Forecast
 from crimeforecast.errors import InputError
 from crimeforecast.features.proximity import check_groups
@@ -20,9 +21,11 @@ from crimeforecast.grid import Grid
 from crimeforecast.hotspots.streets import Streets, trace_streets
 from crimeforecast.incidents.cases import as_counted
 from crimeforecast.incidents.counted import why_nothing_is_counted
+from crimeforecast.incidents.feeds import STALE_DAYS
 from crimeforecast.incidents.history import History
 from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Counted
+from crimeforecast.incidents.table import Incidents
 from crimeforecast.models.training import days_needed, training_periods
 from crimeforecast.periods import MONTH, YEAR, Period
 
@@ -35,7 +38,6 @@ class Question:
     spec: Forecast
     lineup: Lineup
     known: Known
-    builder: FeatureBuilder
     districts: np.ndarray  # each cell's district name, or None
     exclusions: dict[str, shapely.Geometry]
 
@@ -56,6 +58,11 @@ class Question:
         return self.inputs.layout.grid
 
     @cached_property
+    def builder(self) -> FeatureBuilder:
+        terrain = any(model.needs_terrain for model in self.lineup.fitted.values())
+        return FeatureBuilder(self.inputs.layout, self.spec, with_terrain=terrain)
+
+    @cached_property
     def streets(self) -> Streets:
         return self.inputs.streets or trace_streets(self.known.usable_rows, self.grid.unit_m)
 
@@ -73,16 +80,19 @@ def ask(inputs: Inputs, spec: Forecast, as_of: date, lineup: Lineup) -> Question
             f"Forecast {spec.name!r}: hotspots_per_district needs area.districts, or a `district` key "
             "in a source."
         )
-    terrain = any(model.needs_terrain for model in lineup.fitted.values())
+    exclusions = {each.name: excluded_shape(spec, each, inputs, as_of) for each in spec.exclude}
     return Question(
-        inputs=inputs,
-        spec=spec,
-        lineup=lineup,
-        known=known,
-        builder=FeatureBuilder(inputs.layout, spec, with_terrain=terrain),
-        districts=districts,
-        exclusions={each.name: excluded_shape(spec, each, inputs, as_of) for each in spec.exclude},
+        inputs=inputs, spec=spec, lineup=lineup, known=known, districts=districts, exclusions=exclusions
     )
+
+
+def default_as_of(config: Config, incidents: Incidents) -> date:
+    """Today for a live feed. For files, the day after they end, or a list's first day if that has come."""
+    today, end = incidents.today, incidents.feeds.end
+    if any(source.remote for source in config.incidents):
+        return today
+    starts = [spec.list_start(today) for spec in config.forecasts if spec.starts]
+    return max([end, *starts]) if (today - end).days <= STALE_DAYS else end
 
 
 def shortage(spec: Forecast, history: History, as_of: date) -> str | None:
