@@ -5,12 +5,20 @@ from crimeforecast.report.site import district_title
 from crimeforecast.store.database import Row, Store
 
 
-def alerts(store: Store, forecast: str, district: str | None = None) -> list[str]:
-    """A district hears of itself, its neighbourhoods and the whole area. Rises come first."""
+def alerts(store: Store, forecast: str, district: str | None = None, *, once: bool = False) -> list[str]:
+    """A district hears of itself, its neighbourhoods and the whole area. Rises come first.
+
+    With `once`, a surge on one block is told of the largest area that it shows in, and of no other.
+    """
     rows = store.records("alerts", forecast=forecast)
     rows = [row for row in rows if district in (None, row["district"]) or row["kind"] == "area"]
     rows.sort(key=lambda row: (row["direction"], row["kind"], row["p_value"], row["name"]))
-    return [_alert(row) for row in rows]
+    blocks = [row["block"] for row in rows]
+    return [
+        _alert(row)
+        for at, row in enumerate(rows)
+        if not (once and row["block"] and row["block"] in blocks[:at])
+    ]
 
 
 def _alert(row: Row) -> str:

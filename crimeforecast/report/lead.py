@@ -63,6 +63,7 @@ def lead(store: Store, forecast: str, district: str | None = None) -> Lead:
     hotspots, area = store.records("hotspots", forecast=forecast, **within(district)), frame.area["name"]
     place = area if district is None else district_title(district)
     excluded = ", ".join(sorted({row["name"] for row in store.records("exclusions", forecast=forecast)}))
+    shown = shown_hotspots(store, forecast, district)
     notes = [
         counted_note(summary),
         issued["note"],
@@ -77,10 +78,10 @@ def lead(store: Store, forecast: str, district: str | None = None) -> Lead:
         period=period(figures["period_start"], figures["period_end"]),
         headline=_headline(figures, place),
         where=_where(hotspots) if hotspots else _where_else(store, forecast, district, area),
-        rota=rota(store, forecast, shown_hotspots(store, forecast, district)),
-        alerts=alerts(store, forecast, district),
+        rota=rota(store, forecast, shown),
+        alerts=alerts(store, forecast, district, once=True),
         facts=[_expect(figures, place), _change(figures), record(store, forecast)],
-        progress=_progress(store, issued, area),
+        progress=_progress(store, issued, area) if shown else None,
         notes=[note for note in notes if note],
         figures=figures,
     )
@@ -128,7 +129,7 @@ def _where_else(store: Store, forecast: str, district: str | None, area: str) ->
 
 def _expect(figures: Row, place: str) -> Fact:
     if not figures["hotspots"]:
-        detail = "They are too spread out for any place to make the list."
+        detail = "No one place there has made the list."
     elif figures["lower"] is None:
         share = figures["expected"] / max(figures["area_expected"], 1e-9)
         detail = f"The hotspots should see about {percent(share)} of them."

@@ -33,8 +33,9 @@ def map_png(store: Store, forecast: str, district: str | None = None, numbered: 
     for letter, *position in overview.district_labels if overview.below else ():
         x, y = overview.frame.pixels(position, DRAWN)
         draw.text((x, y), letter, INK, ImageFont.load_default(60), "mm", stroke_width=1)
-    scale = DRAWN * overview.unit / overview.frame.width
-    numbers = [(rank, *np.multiply(places, scale)) for rank, *places in overview.numbers(numbered)]
+    unit, badges = overview.numbers(numbered)
+    scale = DRAWN * unit / overview.frame.width
+    numbers = [(rank, *np.multiply(places, scale)) for rank, *places in badges]
     for _, _, *line in numbers:
         draw.line(line, INK, 3)
     for rank, width, _, _, x, y in numbers:

@@ -1,28 +1,44 @@
 """Finds room for each hotspot's number on a still map."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+import shapely
 
-SIZE = 620  # the map's longer side, in the units that text is measured in
+from crimeforecast.report.drawing import Frame
+
 STEP = 3  # between the positions that are tried
 DIGIT, HEIGHT, PADDING = 6, 13, 5  # of a number's badge
 REACH = 50  # in steps. A number with no room so near is left out, which takes several hundred hotspots
 SWEEPS = 3  # of trading spots, after which little changes
 
 
-def badge_width(number: int) -> int:
-    return DIGIT * max(len(str(number)), 2) + PADDING
+class Numbers(NamedTuple):
+    unit: float  # in metres
+    badges: list[list[int]]  # in units: a rank, its badge's width, its hotspot's x and y, and its own
 
 
 def place_numbers(
-    centres: np.ndarray, badges: np.ndarray, *, width: float, height: float, avoid: Iterable[np.ndarray]
-) -> np.ndarray:
-    """For each centre, the nearest spot where its badge, so wide, covers no other and no box to `avoid`.
+    frame: Frame, pins: list[dict], *, unit: float, avoid: Sequence[shapely.Geometry]
+) -> Numbers:
+    """Each pin's rank goes to the nearest spot where it covers no other, and nothing to `avoid`."""
+    if not pins:
+        return Numbers(unit, [])
+    width, ranks = frame.width / unit, [pin["rank"] for pin in pins]
+    badges = np.array([DIGIT * max(len(str(rank)), 2) + PADDING for rank in ranks])
+    centres = frame.pixels([(pin["x"], pin["y"]) for pin in pins], width)
+    boxes = frame.pixels(shapely.bounds(avoid).reshape(-1, 2), width).reshape(-1, 4)
+    spots = _spots(centres, badges, width=width, height=frame.height / unit, avoid=boxes)
+    rows = np.column_stack([ranks, badges, centres, spots])
+    return Numbers(unit, rows[~np.isnan(spots[:, 0])].round().astype(int).tolist())
 
-    A box is its left, top, right and bottom. A centre with no such spot gets NaN.
-    """
+
+def _spots(
+    centres: np.ndarray, badges: np.ndarray, *, width: float, height: float, avoid: np.ndarray
+) -> np.ndarray:
+    """NaN where there is no room."""
     half = np.array([badges.max(), HEIGHT]) / 2
     # With a margin of spots that are never free, so that no offset leaves the array.
     free = np.zeros((int(width / STEP) + 2 * REACH + 1, int(height / STEP) + 2 * REACH + 1), bool)

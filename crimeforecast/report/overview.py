@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 import shapely
 
-from crimeforecast.report import numbering
 from crimeforecast.report.beside_list import places_below, shown_hotspots
 from crimeforecast.report.drawing import Frame, dots, path
 from crimeforecast.report.formats import period, sentence_case, words
 from crimeforecast.report.ground import Ground
+from crimeforecast.report.numbering import Numbers, place_numbers
 from crimeforecast.report.shading import Shading, forecast_shading
 from crimeforecast.report.site import district_title
 
 PINS = 10  # on the whole area's interactive map, hotspots numbered before the reader zooms in
+STILL_SIZE = 620  # a still picture's longer side, in the units that its text is measured in
+ENLARGED = 1.5
 HALF_LETTER = 3.2  # of a district's name, in a still picture's units
 MAX_STREET_POINTS = 40_000  # beyond this, side streets are drawn only around hotspots
 MAX_PLACE_DOTS = 3_000  # beyond this, a class gets one dot for each cell that holds any
@@ -128,33 +130,24 @@ class Overview:
     @property
     def unit(self) -> float:
         """The metres that a still picture's text takes for a pixel."""
-        return max(self.frame.width, self.frame.height) / numbering.SIZE
+        return max(self.frame.width, self.frame.height) / STILL_SIZE
 
-    def numbers(self, most: int | None = None) -> list[tuple[int, int, int, int, int, int]]:
-        """In a still picture's units: each rank, its badge's width, its hotspot's x and y, and its own."""
-        pins, width = self.pins[:most], self.frame.width / self.unit
-        if not pins:
-            return []
-        centres = self.frame.pixels([(pin["x"], pin["y"]) for pin in pins], width)
-        boxes = [*self.frame.pixels(shapely.bounds(self.shapes).reshape(-1, 2), width).reshape(-1, 4)]
-        for name, *position in self.district_labels:
-            half = HALF_LETTER * len(name)
-            boxes.append(np.tile(self.frame.pixels(position, width), 2) + np.array([-half, -9, half, 2]))
-        spots = numbering.place_numbers(
-            centres,
-            np.array([numbering.badge_width(pin["rank"]) for pin in pins]),
-            width=width,
-            height=self.frame.height / self.unit,
-            avoid=boxes,
-        )
-        return [
-            (pin["rank"], numbering.badge_width(pin["rank"]), round(x), round(y), round(to_x), round(to_y))
-            for pin, (x, y), (to_x, to_y) in zip(pins, centres, spots, strict=True)
-            if not np.isnan(to_x)
+    def numbers(self, most: int | None = None) -> Numbers:
+        """For a still picture. The first few are drawn larger, since they are for a small screen."""
+        unit = self.unit * (1 if most is None else ENLARGED)
+        names = [
+            shapely.box(
+                x - HALF_LETTER * len(name) * self.unit,
+                y - 9 * self.unit,
+                x + HALF_LETTER * len(name) * self.unit,
+                y,
+            )
+            for name, x, y in self.district_labels
         ]
+        return place_numbers(self.frame, self.pins[:most], unit=unit, avoid=[*self.shapes, *names])
 
     @cached_property
-    def all_numbers(self) -> list[tuple[int, int, int, int, int, int]]:
+    def all_numbers(self) -> Numbers:
         return self.numbers()
 
     @cached_property

@@ -24,7 +24,7 @@ class Rota:
     @property
     def for_mail(self) -> list[str]:
         """A list of ranks that mail would cut short is better not given."""
-        return self.notices + [
+        return [
             f"{when}, extra patrols at ranks: {ranks if len(ranks) <= MAIL_LETTERS else 'see the report'}."
             for when, ranks in self.lines
         ]

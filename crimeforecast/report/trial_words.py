@@ -94,7 +94,7 @@ class Account:
             return []
         if not self.results:
             return [
-                f"The store holds {number(self.days_done)} of its {counted(self.days, 'day')}. The result "
+                f"The data covers {number(self.days_done)} of its {counted(self.days, 'day')}. The result "
                 f"comes once, when the data reaches {last_day(self.trial['runs_until'])}, because looking "
                 "along the way makes false findings."
                 if self.days_done < self.days
