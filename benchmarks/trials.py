@@ -19,8 +19,9 @@ from crimeforecast.incidents.offences import Counted
 from crimeforecast.patrol.trials.analysis import Observed
 from crimeforecast.patrol.trials.trial import TrialDesign, draw_trial
 from crimeforecast.periods import Period
-from crimeforecast.pipeline.inputs import load_grid, load_incidents
+from crimeforecast.pipeline.inputs import load_incidents
 from crimeforecast.store import open_state
+from crimeforecast.store.layers import load_grid
 from tests.support.trials import rehearse
 
 STARTS = (date(2016, 1, 4), date(2017, 7, 3), date(2018, 4, 2), date(2019, 1, 7))
@@ -38,7 +39,7 @@ def trials(path, start, seeds):
     config, period = load_config(path), Period(start, start + timedelta(weeks=26))
     with open_state(config.out) as store:
         grid, hotspots = load_grid(store), store.read("hotspots")
-        incidents = load_incidents(config, store, grid)
+        incidents = load_incidents(config, store)
     offences = Counted.of(config.forecast(None), config.offences)
     before, after = (Known(incidents, offences, day) for day in (start, period.end))
     for unit in ("days", "places"):

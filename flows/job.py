@@ -21,8 +21,9 @@ from crimeforecast.config.schedule import Schedule
 from crimeforecast.errors import CrimeForecastError, InputError
 from crimeforecast.flows.areas import prefect_name
 from crimeforecast.operations.status import has_run_since, read_status
-from crimeforecast.pipeline.commands import describe_failure, failure_mailed
+from crimeforecast.pipeline.commands import failure_mailed
 from crimeforecast.store import STATE_FILE, locked, open_state
+from crimeforecast.store.failures import describe_failure
 
 # The other stages share one transaction, which cannot be undone in part: a second try would repeat rows.
 RETRIED_STAGES = ("pull", "publish", "report", "exports", "mail", "artifacts")

@@ -1,16 +1,17 @@
 """Commands that estimate causal effects."""
 
-import json
+import sys
 from dataclasses import asdict
-from datetime import datetime
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 from typer.core import TyperCommand
 
-from crimeforecast.cli.effects_text import print_estimates, print_impact, print_notes
-from crimeforecast.cli.options import ConfigPath, Out, day_option
+from crimeforecast.cli.effects_text import print_estimates, print_impact
+from crimeforecast.cli.options import ConfigPath, Out, day_option, load_config, reported
+from crimeforecast.cli.tables import print_json, say
 from crimeforecast.errors import InputError
 
 app = typer.Typer()
@@ -107,8 +108,8 @@ def effect(
 def impact(
     config: ConfigPath,
     areas: Annotated[Path | None, _text("FILE", "The treated polygons. Default: a list's hotspots.")] = None,
-    start: Annotated[datetime | None, day_option(help="The first day.")] = None,
-    end: Annotated[datetime | None, day_option(help="The day after the last.")] = None,
+    start: Annotated[date | None, day_option(help="The first day.")] = None,
+    end: Annotated[date | None, day_option(help="The day after the last.")] = None,
     list_id: Annotated[
         int | None,
         typer.Option("--list", metavar="ID", help="A list in hotspot_lists. Default: the one in force."),
@@ -126,31 +127,26 @@ def impact(
     as_json: AsJson = False,
 ) -> None:
     """Measure a past intervention in some areas, and in the ring around them."""
-    from crimeforecast.config import load_config
     from crimeforecast.effects.intervention import Intervention
-    from crimeforecast.pipeline import command
     from crimeforecast.pipeline.effects import store_impact
-    from crimeforecast.report.pages import write_reports
 
     loaded = load_config(config, out)
     asked = Intervention(
         areas=areas,
         list_id=list_id,
         top=top,
-        start=start.date() if start else None,
-        end=end.date() if end else None,
+        start=start,
+        end=end,
         forecast=forecast,
         name=name,
         ring=ring_length(ring),
         textbook=textbook,
     )
-    with command(loaded, "impact") as store:
-        with store.transaction():
-            rows = store_impact(loaded, store, asked)
-        write_reports(store, loaded.out)
-    print_notes(rows[0]["notes"])
+    with reported(loaded, "impact") as store:
+        rows = store_impact(loaded, store, asked)
+    say(*rows[0]["notes"], file=sys.stderr)
     if as_json:
-        print(json.dumps(rows, default=str, indent=1))
+        print_json(rows)
     else:
         print_impact(rows)
         _print_page(loaded.out)
@@ -172,9 +168,9 @@ def _table_effect(
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from None
     estimates = [asdict(row) for row in result.estimates]
-    print_notes(result.notes)
+    say(*result.notes, file=sys.stderr)
     if as_json:
-        print(json.dumps(estimates, indent=1))
+        print_json(estimates)
     else:
         print_estimates(result, treatment, outcome)
     if html:
@@ -199,11 +195,8 @@ def _table_effect(
 def _area_effect(
     path: Path, out: Path | None, treatment: str | None, options: dict[str, Any], as_json: bool
 ) -> None:
-    from crimeforecast.config import load_config
     from crimeforecast.config.effects import Effect
-    from crimeforecast.pipeline import command
     from crimeforecast.pipeline.effects import store_effect
-    from crimeforecast.report.pages import write_reports
 
     config = load_config(path, out)
     if "block_size" in options:
@@ -214,22 +207,18 @@ def _area_effect(
     if not specs:
         raise InputError(f"Name a feature with --treatment, or list some as [[effects]] in {path}.")
     specs = [spec.model_copy(update=options) for spec in specs]
-    with command(config, "effect") as store:
-        with store.transaction():
-            effects = [store_effect(config, store, spec) for spec in specs]
-        write_reports(store, config.out)
+    with reported(config, "effect") as store:
+        effects = [store_effect(config, store, spec) for spec in specs]
     rows = []
     for spec, found in zip(specs, effects, strict=True):
         forecast = config.forecast(spec.forecast).name
-        print_notes(found.result.notes)
-        rows += [
-            asdict(row) | {"forecast": forecast, "treatment": found.treatment}
-            for row in found.result.estimates
-        ]
+        say(*found.result.notes, file=sys.stderr)
+        about = {"forecast": forecast, "treatment": found.treatment}
+        rows += [asdict(row) | about for row in found.result.estimates]
         if not as_json:
             print_estimates(found.result, found.treatment, f"a cell's incidents a year ({forecast})")
     if as_json:
-        print(json.dumps(rows, indent=1))
+        print_json(rows)
     else:
         _print_page(config.out)
 

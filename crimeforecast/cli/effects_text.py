@@ -1,10 +1,9 @@
 """Causal estimates as text for a terminal."""
 
-import sys
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from crimeforecast.cli.tables import CONTROL_CHARACTERS, print_rows
+from crimeforecast.cli.tables import print_rows
 
 if TYPE_CHECKING:
     from crimeforecast.effects.estimate import EffectResult
@@ -13,15 +12,9 @@ ESTIMATE_COLUMNS = ("estimate", "std_error", "ci_low", "ci_high", "rmse_outcome"
 IMPACT_COLUMNS = ("observed", "expected", "change", "ci_low", "ci_high")
 
 
-def print_notes(notes: list[str]) -> None:
-    for note in notes:
-        print(CONTROL_CHARACTERS.sub(" ", note), file=sys.stderr)
-
-
 def print_estimates(result: "EffectResult", treatment: str, outcome: str) -> None:
-    clusters = (
-        f" in {result.clusters:,} clusters" if result.clusters < result.rows else ", taken as independent"
-    )
+    clustered = result.clusters < result.rows
+    clusters = f" in {result.clusters:,} clusters" if clustered else ", taken as independent"
     missing = f" ({result.rows_missing:,} left out for missing values)" if result.rows_missing else ""
     print(f"{result.rows:,} rows{clusters}{missing}; {len(result.controls):,} controls.\n")
     rows = [
@@ -32,7 +25,7 @@ def print_estimates(result: "EffectResult", treatment: str, outcome: str) -> Non
         ]
         for row in result.estimates
     ]
-    print_rows(["learner", *ESTIMATE_COLUMNS, "note"], rows, "table")
+    print_rows(["learner", *ESTIMATE_COLUMNS, "note"], rows)
     best = result.headline
     if best.ci_low is None or best.ci_high is None:
         print(f"\nNo estimate: {best.learner} {best.note}.")
@@ -53,17 +46,10 @@ def print_impact(rows: list[dict[str, Any]]) -> None:
         f"{formats.period(treated['period_start'], treated['period_end'])}, against "
         f"{treated['controls']:,} controls and a baseline from {formats.day(treated['baseline_start'])}.\n"
     )
-    table = [
-        [
-            row["zone"],
-            *(round(row[name], 1) for name in IMPACT_COLUMNS),
-            round(row["z"], 2),
-            round(row["p_value"], 4),
-            row["verdict"],
-        ]
-        for row in rows
-    ]
-    print_rows(["zone", *IMPACT_COLUMNS, "z", "p_value", "verdict"], table, "table")
+    decimals = dict.fromkeys(IMPACT_COLUMNS, 1) | {"z": 2, "p_value": 4}
+    figures = [[round(row[name], places) for name, places in decimals.items()] for row in rows]
+    table = [[row["zone"], *own, row["verdict"]] for row, own in zip(rows, figures, strict=True)]
+    print_rows(["zone", *decimals, "verdict"], table)
     print("wdd, the weighted displacement difference, is the treated areas and their ring together.")
     if len(rows) > 3:
         print("textbook_wdd has Poisson errors: on hotspots it often finds an effect where nothing was done.")

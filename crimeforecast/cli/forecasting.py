@@ -1,14 +1,14 @@
 """Commands that run the pipeline, or one stage of it, and the one that queries its result."""
 
 from contextlib import nullcontext
-from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from crimeforecast.cli.options import AsOf, ConfigPath, Out
+from crimeforecast.cli.options import AsOf, ConfigPath, Out, load_config
 from crimeforecast.cli.planning import plan
+from crimeforecast.cli.tables import print_rows
 
 app = typer.Typer()
 DEMO_FOLDER = Path("crimeforecast-demo")
@@ -44,16 +44,15 @@ def run(
     ] = False,
 ) -> None:
     """Read the data, forecast, write the reports, and plan and mail if configured."""
-    from crimeforecast.config import load_config
     from crimeforecast.pipeline import stages
     from crimeforecast.pipeline.commands import failure_mailed
 
     area = load_config(config, out)
+    options = stages.Options(
+        as_of, mail=not no_mail, tune=tune, annual=annual, unattended=mail_failure, load_ahead=True
+    )
     with failure_mailed(area) if mail_failure and not no_mail else nullcontext():
-        index = stages.run(
-            area,
-            stages.Options(_day(as_of), not no_mail, tune, annual, unattended=mail_failure, load_ahead=True),
-        )
+        index = stages.run(area, options)
     _show(area.out, "run")
     print(f"Report: {index}")
 
@@ -68,7 +67,6 @@ def ingest(
     ] = False,
 ) -> None:
     """Pull and read the sources, and publish the incidents."""
-    from crimeforecast.config import load_config
     from crimeforecast.pipeline.stages import run_ingest
 
     area = load_config(config, out)
@@ -87,11 +85,10 @@ def backtest(
     ] = None,
 ) -> None:
     """Score every model on many past periods, against the best baseline."""
-    from crimeforecast.config import load_config
     from crimeforecast.pipeline.stages import run_backtest
 
     area = load_config(config, out)
-    index = run_backtest(area, _day(as_of), periods)
+    index = run_backtest(area, as_of, periods)
     _show(area.out, "backtest")
     print(f"Report: {index}")
 
@@ -99,7 +96,6 @@ def backtest(
 @app.command()
 def report(config: ConfigPath, out: Out = None) -> None:
     """Write the reports again from what is stored."""
-    from crimeforecast.config import load_config
     from crimeforecast.pipeline.stages import run_report
 
     print(f"Report: {run_report(load_config(config, out))}")
@@ -113,25 +109,18 @@ def sql(
     format: Annotated[Literal["table", "csv", "json"], typer.Option(help="How to print the rows.")] = "table",
 ) -> None:
     """Query the published store."""
-    from crimeforecast.cli.tables import print_rows
-    from crimeforecast.config import load_config
     from crimeforecast.store import open_published
 
     with open_published(load_config(config, out).out) as store:
         print_rows(*store.ask(query), format)
 
 
-def _day(moment: datetime | None) -> date | None:
-    return moment.date() if moment else None
-
-
 def _show(out: Path, summary: str) -> None:
-    from crimeforecast.cli.tables import print_rows
     from crimeforecast.store import open_published
 
     with open_published(out) as store:
         cursor = store.execute(f"summaries/{summary}")
-        print_rows([column[0] for column in cursor.description], cursor.fetchall(), "table")
+        print_rows([column[0] for column in cursor.description], cursor.fetchall())
         if summary == "run":
             from crimeforecast.report.comparison import comparison_words
 

@@ -1,12 +1,12 @@
 """The command that takes rows out of the history."""
 
-from datetime import datetime
+from datetime import date
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from crimeforecast.cli.options import ConfigPath, Out, day_option
+from crimeforecast.cli.options import ConfigPath, Out, day_option, load_config
 from crimeforecast.errors import InputError
 
 app = typer.Typer()
@@ -17,8 +17,8 @@ def forget(
     config_path: ConfigPath,
     out: Out = None,
     source: Annotated[str | None, typer.Option(metavar="NAME", help="Needed if there are several.")] = None,
-    first: Annotated[datetime | None, day_option("--from", help="Rows from this day on.")] = None,
-    last: Annotated[datetime | None, day_option("--to", help="Rows up to and on this day.")] = None,
+    first: Annotated[date | None, day_option("--from", help="Rows from this day on.")] = None,
+    last: Annotated[date | None, day_option("--to", help="Rows up to and on this day.")] = None,
     file: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The rows that a wrong file brought.")
     ] = None,
@@ -38,7 +38,6 @@ def forget(
 
     Rows chosen by --id or --where stay out when the source sends them again. Others come back if it does.
     """
-    from crimeforecast.config import load_config
     from crimeforecast.incidents.deliveries.forgetting import Forgetting
     from crimeforecast.operations import forget as forgetting
     from crimeforecast.sources.files import read_file
@@ -48,8 +47,8 @@ def forget(
             "Say what to forget: some of --from, --to, --file, --id and --where; or --all; or --unused."
         )
     request = Forgetting(
-        first=first.date() if first else None,
-        last=last.date() if last else None,
+        first=first,
+        last=last,
         file=read_file(file) if file else None,
         ids=[each.strip() for each in ids or ()],
         where=where,

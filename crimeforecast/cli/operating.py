@@ -7,7 +7,8 @@ from zoneinfo import ZoneInfo
 
 import typer
 
-from crimeforecast.cli.options import ConfigPath, Out
+from crimeforecast.cli.options import ConfigPath, Out, load_config
+from crimeforecast.cli.tables import print_rows, say
 
 app = typer.Typer()
 
@@ -44,8 +45,6 @@ def status(
 
     Exits with 1 if a run failed or is overdue, a delivery is held, or a source is stale.
     """
-    from crimeforecast.cli.tables import CONTROL_CHARACTERS, print_rows
-    from crimeforecast.config import load_config
     from crimeforecast.operations.status import problems, read_status
 
     config = load_config(config_path, out)
@@ -55,46 +54,27 @@ def status(
         return f"{moment.replace(tzinfo=UTC).astimezone(zone):%Y-%m-%d %H:%M}" if moment else None
 
     print(f"{config.area.name}, in {config.out}. Times are in {zone}.\n")
-    print_rows(
-        ["run", "command", "started", "seconds", "as of", "outcome"],
-        [
-            [
-                run["run_id"],
-                "replay" if run["replay"] else run["command"],
-                local(run["started_at"]),
-                run["finished_at"] and round((run["finished_at"] - run["started_at"]).total_seconds()),
-                run["as_of"],
-                run["outcome"],
-            ]
-            for run in found.runs[:runs]
-        ],
-        "table",
-    )
+    rows = []
+    for run in found.runs[:runs]:
+        seconds = run["finished_at"] and round((run["finished_at"] - run["started_at"]).total_seconds())
+        command = "replay" if run["replay"] else run["command"]
+        rows.append([run["run_id"], command, local(run["started_at"]), seconds, run["as_of"], run["outcome"]])
+    print_rows(["run", "command", "started", "seconds", "as of", "outcome"], rows)
     print()
-    print_rows(
-        ["source", "rows", "usable", "newest row", "days old", "last pulled"],
-        [
-            [
-                feed["source"],
-                feed["rows_read"],
-                feed["rows_usable"],
-                feed["newest_row"] and feed["newest_row"].date(),
-                feed["newest_row"] and (now.astimezone(zone).date() - feed["newest_row"].date()).days,
-                f"{local(feed['last_success']) or 'never'}; failed since"
-                if feed["error"]
-                else local(feed["last_success"]),
-            ]
-            for feed in found.feeds
-        ],
-        "table",
-    )
+    rows = []
+    for feed in found.feeds:
+        newest, pulled = feed["newest_row"] and feed["newest_row"].date(), local(feed["last_success"])
+        age = newest and (now.astimezone(zone).date() - newest).days
+        pulled = f"{pulled or 'never'}; failed since" if feed["error"] else pulled
+        rows.append([feed["source"], feed["rows_read"], feed["rows_usable"], newest, age, pulled])
+    print_rows(["source", "rows", "usable", "newest row", "days old", "last pulled"], rows)
     wrong = problems(config, found, now)
     lines = [
         f"Warning: {warning['message']}" for warning in found.warnings if warning["message"] not in wrong
     ]
     lines += ["A run is in progress. This is what was last published."] if found.in_progress else []
     lines += [f"Problem: {problem}" for problem in wrong] or ["The runs are in order."]
-    print("", *(CONTROL_CHARACTERS.sub(" ", line) for line in lines), sep="\n")
+    say("", *lines)
     raise typer.Exit(1 if wrong else 0)
 
 
@@ -106,7 +86,6 @@ def backup(
     replace: Annotated[bool, typer.Option("--replace", help="Write over FILE if it exists.")] = False,
 ) -> None:
     """Copy all state to one file."""
-    from crimeforecast.config import load_config
     from crimeforecast.operations.backup import back_up
 
     back_up(load_config(config_path, out).out, file, replace)

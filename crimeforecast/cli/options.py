@@ -1,15 +1,21 @@
-"""Arguments and options that several commands share."""
+"""The arguments, options and first steps that several commands share."""
 
-from datetime import datetime
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+if TYPE_CHECKING:
+    from crimeforecast.config import Config
+    from crimeforecast.store.database import Store
 
-def _day(text: str) -> datetime:
+
+def _day(text: str) -> date:
     try:
-        return datetime.strptime(text, "%Y-%m-%d")
+        return datetime.strptime(text, "%Y-%m-%d").date()
     except ValueError:
         raise typer.BadParameter(
             f"{text!r} is not a date written as year-month-day, such as 2025-03-31."
@@ -25,4 +31,24 @@ Out = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="The output folder. Default: NAME-output beside the configuration."),
 ]
-AsOf = Annotated[datetime | None, day_option(help="Use only what is dated before this day.")]
+AsOf = Annotated[date | None, day_option(help="Use only what is dated before this day.")]
+
+ForecastName = Annotated[str | None, typer.Option(metavar="NAME", help="The forecast, if there are several.")]
+
+
+def load_config(path: Path, out: Path | None) -> "Config":
+    from crimeforecast import config
+
+    return config.load_config(path, out)
+
+
+@contextmanager
+def reported(config: "Config", name: str) -> Iterator["Store"]:
+    """For a command that changes the store all at once, and whose result the reports show."""
+    from crimeforecast.pipeline import command
+    from crimeforecast.report.pages import write_reports
+
+    with command(config, name) as store:
+        with store.transaction():
+            yield store
+        write_reports(store, config.out)

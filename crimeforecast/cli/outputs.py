@@ -1,14 +1,14 @@
 """Commands that mail, export and look up what is published."""
 
 import json
-from datetime import datetime
+from datetime import date
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from crimeforecast.cli.options import ConfigPath, Out, day_option
+from crimeforecast.cli.options import ConfigPath, Out, day_option, load_config
 from crimeforecast.errors import InputError
 
 app = typer.Typer()
@@ -44,7 +44,6 @@ def email(
     ] = False,
 ) -> None:
     """Mail the briefings to those who have not had them yet."""
-    from crimeforecast.config import load_config
     from crimeforecast.pipeline.commands import command, publish_results
     from crimeforecast.report.exports import published_forecasts
     from crimeforecast.report.mail import send_mail
@@ -76,14 +75,13 @@ def export(
         list[Content] | None, typer.Option(help="What to write. Repeatable. Default: all.")
     ] = None,
     forecast: OneForecast = None,
-    on: Annotated[datetime | None, day_option(help="The hotspot list in force on this day.")] = None,
+    on: Annotated[date | None, day_option(help="The hotspot list in force on this day.")] = None,
     to: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Where to write. Default: exports in the output folder."),
     ] = None,
 ) -> None:
     """Write hotspots, cell forecasts and metrics for GIS tools and spreadsheets."""
-    from crimeforecast.config import load_config
     from crimeforecast.report import exports
     from crimeforecast.store import open_published
 
@@ -95,7 +93,7 @@ def export(
             formats=set(formats or ()),
             contents=set(what or ()),
             forecast=forecast,
-            on=on.date() if on else None,
+            on=on,
         )
     print(*paths, sep="\n")
 
@@ -111,7 +109,6 @@ def lookup(
     as_json: Annotated[bool, typer.Option("--json", help="Answer in JSON.")] = False,
 ) -> None:
     """Show a point's forecast and its nearest hotspot."""
-    from crimeforecast.config import load_config
     from crimeforecast.report import lookup as points
     from crimeforecast.store import open_published
 

@@ -2,13 +2,13 @@
 
 import json
 import sys
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated
 
 import typer
 
-from crimeforecast.cli.options import ConfigPath, Out, day_option
-from crimeforecast.cli.tables import CONTROL_CHARACTERS, print_rows
+from crimeforecast.cli.options import ConfigPath, ForecastName, Out, day_option, load_config
+from crimeforecast.cli.tables import print_rows, say
 from crimeforecast.errors import CrimeForecastError
 
 app = typer.Typer()
@@ -21,21 +21,18 @@ IN_JSON = ("hotspot_id", "district", "expected", "harm", "lon", "lat")
 @app.command()
 def plan(
     config_path: ConfigPath,
-    day: Annotated[datetime, day_option("--date", help="The day on which the shift starts.")],
+    day: Annotated[date, day_option("--date", help="The day on which the shift starts.")],
     shift: Annotated[str, typer.Option(metavar="NAME", help="A shift of the configuration, such as night.")],
     cars: Annotated[int, typer.Option(metavar="N", help="How many cars have free time.")],
     minutes: Annotated[int, typer.Option(metavar="M", help="Each car's free minutes, travel included.")],
     district: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only this district's hotspots.")
     ] = None,
-    forecast: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The forecast, if there are several.")
-    ] = None,
+    forecast: ForecastName = None,
     out: Out = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the stops as a JSON list.")] = False,
 ) -> None:
     """Turn cars and free minutes into timed stops, with a page for each car."""
-    from crimeforecast.config import load_config
     from crimeforecast.patrol.shift_plan import make_plan
     from crimeforecast.pipeline.commands import publish_results
     from crimeforecast.report.plan_inputs import closed_hotspots, list_in_force
@@ -44,19 +41,18 @@ def plan(
     from crimeforecast.store.plans import save_plan
 
     config = load_config(config_path, out)
+    forecast = forecast or (config.patrol.forecast if config.patrol else None)
     with open_published(config.out) as published:
-        listed = list_in_force(
-            config, published, forecast or (config.patrol.forecast if config.patrol else None)
-        )
-        listed.check_day(day.date())
+        listed = list_in_force(config, published, forecast)
+        listed.check_day(day)
         made = make_plan(
             listed,
-            day=day.date(),
+            day=day,
             shift=config.shifts.index(shift),
             cars=cars,
             minutes=minutes,
             district=None if district is None else listed.district_named(district),
-            closed=closed_hotspots(published, listed, day.date()),
+            closed=closed_hotspots(published, listed, day),
         )
         writer, folder = PlanPages(published, listed.issued["forecast"]), None
         pages, warnings = writer.pages(made.about, made.stops), list(writer.warnings)
@@ -73,14 +69,10 @@ def plan(
         stops = [{name: stop[name] for name in IN_TABLE + IN_JSON} for stop in made.stops]
         print(json.dumps(stops, default=datetime.isoformat, indent=1))
     else:
-        print(CONTROL_CHARACTERS.sub(" ", plan_heading(made.about)), end="\n\n")
+        say(plan_heading(made.about), "")
         shown = [name for name in IN_TABLE if any(stop[name] is not None for stop in made.stops)]
         stops = [stop | {"arrive": f"{stop['arrive']:%H:%M}"} for stop in made.stops]
-        print_rows(
-            [name.removesuffix("_minutes") for name in shown],
-            [[stop[name] for name in shown] for stop in stops],
-            "table",
-        )
+        names = [name.removesuffix("_minutes") for name in shown]
+        print_rows(names, [[stop[name] for name in shown] for stop in stops])
         print()
-    for remark in filter(None, remarks):
-        print(CONTROL_CHARACTERS.sub(" ", remark), file=sys.stderr if as_json else sys.stdout)
+    say(*filter(None, remarks), file=sys.stderr if as_json else sys.stdout)

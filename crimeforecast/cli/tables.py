@@ -6,21 +6,31 @@ import re
 import sys
 from collections.abc import Sequence
 from decimal import Decimal
+from typing import TextIO
 
 from crimeforecast.report.spreadsheets import inert
 
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
-def print_rows(names: Sequence[str], rows: Sequence[Sequence[object]], style: str) -> None:
+def print_rows(names: Sequence[str], rows: Sequence[Sequence[object]], style: str = "table") -> None:
     if style == "csv":
         csv.writer(sys.stdout, lineterminator="\n").writerows(
             map(_spreadsheet_cell, row) for row in [names, *rows]
         )
     elif style == "json":
-        print(json.dumps([dict(zip(names, row, strict=True)) for row in rows], default=str, indent=1))
+        print_json([dict(zip(names, row, strict=True)) for row in rows])
     else:
         _print_table(names, rows)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, default=str, indent=1))
+
+
+def say(*lines: str, file: TextIO | None = None) -> None:
+    for line in lines:
+        print(_cell(line), file=file)
 
 
 def _spreadsheet_cell(value: object) -> object:

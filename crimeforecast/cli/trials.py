@@ -1,21 +1,19 @@
 """Commands that run a randomised trial of patrols."""
 
-import json
 import secrets
-from datetime import datetime
-from typing import Annotated, Any, Literal
+from datetime import date
+from typing import Annotated, Literal
 
 import typer
 
 from crimeforecast.cli.effects import ring_length
-from crimeforecast.cli.options import ConfigPath, Out, day_option
-from crimeforecast.cli.tables import CONTROL_CHARACTERS
+from crimeforecast.cli.options import ConfigPath, ForecastName, Out, day_option, load_config, reported
+from crimeforecast.cli.tables import print_json, say
 
 app = typer.Typer()
 trial = typer.Typer(no_args_is_help=True, help="Learn what patrols do, by giving them out at random.")
 app.add_typer(trial, name="trial")
 
-ForecastName = Annotated[str | None, typer.Option(metavar="NAME", help="The forecast, if there are several.")]
 TrialId = Annotated[
     int | None, typer.Option("--trial", metavar="ID", help="Which trial. Default: the newest.")
 ]
@@ -30,8 +28,8 @@ FIGURES = (
 @trial.command()
 def start(
     config: ConfigPath,
-    start: Annotated[datetime, day_option(help="The first day.")],
-    end: Annotated[datetime, day_option(help="The day after the last.")],
+    start: Annotated[date, day_option(help="The first day.")],
+    end: Annotated[date, day_option(help="The day after the last.")],
     by: Annotated[
         Literal["days", "places"],
         typer.Option(help="Randomise each hotspot's days, or whole places for a lasting measure."),
@@ -52,36 +50,30 @@ def start(
     as_json: AsJson = False,
 ) -> None:
     """Randomise extra patrols over the list in force."""
-    from crimeforecast.config import load_config
     from crimeforecast.patrol.trials.trial import TrialDesign
     from crimeforecast.periods import Period
-    from crimeforecast.pipeline import command
     from crimeforecast.pipeline.trials import start_trial
     from crimeforecast.report import trial_words
-    from crimeforecast.report.pages import write_reports
     from crimeforecast.store import open_state
 
     loaded = load_config(config, out)
     design = TrialDesign(
-        period=Period(start.date(), end.date()),
+        period=Period(start, end),
         unit=by,
         seed=secrets.randbits(32) if seed is None else seed,
         ring_m=ring_length(ring).metres,
         day_start=loaded.shifts.starts[0],
     )
-    with open_state(loaded.out, create=False) if dry_run else command(loaded, "trial start") as store:
-        with store.transaction():
-            row = start_trial(loaded, store, design, forecast=forecast, drop=drop / 100, commit=not dry_run)
-            if not as_json:
-                _say(*trial_words.promise(row))
-        if not dry_run:
-            write_reports(store, loaded.out)
+    with open_state(loaded.out, create=False) if dry_run else reported(loaded, "trial start") as store:
+        row = start_trial(loaded, store, design, forecast=forecast, drop=drop / 100, commit=not dry_run)
+        if not as_json:
+            say(*trial_words.promise(row))
     if as_json:
-        _print_json(row | ({"trial_id": None, "seed": seed} if dry_run else {}))
+        print_json(row | ({"trial_id": None, "seed": seed} if dry_run else {}))
     elif dry_run:
-        _say("Nothing is stored. Leave out --dry-run to start it.")
+        say("Nothing is stored. Leave out --dry-run to start it.")
     else:
-        _say(
+        say(
             f"Trial {row['trial_id']} is stored, with seed {row['seed']}. Plans and briefings now follow "
             f"the view `trial_days`. {trial_words.CALLS}"
         )
@@ -98,17 +90,14 @@ def end(
     out: Out = None,
 ) -> None:
     """End a trial early, for good."""
-    from crimeforecast.config import load_config
-    from crimeforecast.pipeline import command
-    from crimeforecast.pipeline.trials import chosen_trial, end_trial
-    from crimeforecast.report.pages import write_reports
+    from crimeforecast.pipeline.trials import end_trial
+    from crimeforecast.store.lookups import chosen_trial
 
     loaded = load_config(config, out)
-    with command(loaded, "trial end") as store:
+    with reported(loaded, "trial end") as store:
         chosen = chosen_trial(store, trial_id, forecast)
         day = end_trial(loaded, store, chosen, reason)
-        write_reports(store, loaded.out)
-    _say(f"Trial {chosen['trial_id']} is ended. From {day}, extra patrols may go to any hotspot.")
+    say(f"Trial {chosen['trial_id']} is ended. From {day}, extra patrols may go to any hotspot.")
 
 
 @trial.command()
@@ -120,36 +109,23 @@ def result(
     as_json: AsJson = False,
 ) -> None:
     """Say what the patrols changed or, before the end, how far the trial has come."""
-    from crimeforecast.config import load_config
-    from crimeforecast.pipeline import command
-    from crimeforecast.pipeline.trials import chosen_trial, store_result
-    from crimeforecast.report.pages import write_reports
+    from crimeforecast.pipeline.trials import store_result
     from crimeforecast.report.site import TRIALS
     from crimeforecast.report.trial_words import Account
+    from crimeforecast.store.lookups import chosen_trial
 
     loaded = load_config(config, out)
-    with command(loaded, "trial result") as store:
+    with reported(loaded, "trial result") as store:
         chosen = chosen_trial(store, trial_id, forecast)
-        with store.transaction():
-            account = Account.of(store, chosen, data_until=store_result(loaded, store, chosen))
-        write_reports(store, loaded.out)
+        account = Account.of(store, chosen, data_until=store_result(loaded, store, chosen))
     if not as_json:
-        _say(account.headline, *account.findings, *account.caveats)
-        return _say(f"The page is {loaded.out / 'reports' / TRIALS}")
+        say(account.headline, *account.findings, *account.caveats)
+        return say(f"The page is {loaded.out / 'reports' / TRIALS}")
     figures = {measure: {name: row[name] for name in FIGURES} for measure, row in account.results.items()}
-    return _print_json(
+    return print_json(
         figures.get("incidents", dict.fromkeys(FIGURES))
         | {measure: figures.get(measure) for measure in ("harm", "ring", "next_day")}
         | {"status": account.status, "days": account.days, "days_done": account.days_done}
         | {"notes": account.caveats}
         | {name: chosen[name] for name in DESCRIBED}
     )
-
-
-def _say(*lines: str) -> None:
-    for line in lines:
-        print(CONTROL_CHARACTERS.sub(" ", line))
-
-
-def _print_json(row: dict[str, Any]) -> None:
-    print(json.dumps(row, default=str, indent=1))

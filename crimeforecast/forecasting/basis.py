@@ -1,10 +1,15 @@
-"""A summary of the data that a list was made from, to tell later whether that data was bad."""
+"""The settings and the data that a list was made from, to tell later whether it can stand."""
 
+import json
 from dataclasses import replace
 from datetime import date
+from hashlib import sha256
 
 import numpy as np
+import pandas as pd
 
+from crimeforecast.config import Config
+from crimeforecast.forecasting.question import Question
 from crimeforecast.incidents.known import Known
 from crimeforecast.periods import YEAR, Period
 
@@ -14,6 +19,22 @@ PARTS_A_SIDE = 5
 # Late reports and corrections move a few percent.
 CHANGED_SHARE, CHANGED_INCIDENTS = 0.2, 10
 PART_CHANGED_SHARE, PART_OF_ALL = 0.6, 0.03
+
+
+def settings_of(config: Config, question: Question, districts: pd.DataFrame) -> str:
+    """A list lasts no longer than this digest. Moving files, or a new key left at its default, keeps it."""
+    unrelated = {"path", "credit", "token_env", "lookback", "stale_after", "reissue", "exclude", "title"}
+    tables = [
+        table.model_dump(mode="json", exclude=unrelated, exclude_defaults=True)
+        for table in (question.spec, *config.sources, *config.coverage)
+    ]
+    files, grid = [source.path.name for source in config.sources if source.path], question.grid
+    drawn = [("", grid.boundary), *question.exclusions.items()]
+    drawn += zip(districts.district, grid.from_wkt(districts.wkt), strict=True)
+    shapes = sorted((name, round(shape.area, -2), np.round(shape.bounds).tolist()) for name, shape in drawn)
+    piles = [*sorted(config.area.default_points), *sorted(config.area.real_points)]
+    settings = json.dumps([tables, files, shapes, piles, grid.size, *config.offences], sort_keys=True)
+    return sha256(settings.encode()).hexdigest()[:32]
 
 
 def basis_of(known: Known) -> dict:

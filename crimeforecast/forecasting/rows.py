@@ -18,9 +18,14 @@ def places_of(rows: pd.DataFrame, classes: list[str]) -> Places:
     return Places(table.assign(geometry=shapes, x=shapely.get_x(points), y=shapely.get_y(points)), classes)
 
 
-def incidents_of(config: Config, grid: Grid, rows: pd.DataFrame, places: Places) -> Incidents:
+def incidents_of(
+    config: Config, grid: Grid, rows: pd.DataFrame, places: Places, institutions: pd.DataFrame | None = None
+) -> Incidents:
+    """`institutions` (class, name and wkb) only help to find desks, and are no predictors."""
     area = config.area
     lasting = places.table[places.table["known_on"].isna()]  # a dated place is an event, such as a pothole
+    if institutions is not None and len(institutions):
+        lasting = pd.concat([lasting, institutions.assign(geometry=shapely.from_wkb(institutions["wkb"]))])
     hints = DeskHints(
         places=lasting[["class", "name", "geometry"]].reset_index(drop=True),
         default_points=area.default_points,

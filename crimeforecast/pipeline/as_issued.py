@@ -16,18 +16,8 @@ from crimeforecast.store.sources import tables_of
 
 # The keys that decide which rows count, when and where.
 DECIDING = {
-    "where",
-    "one_per",
-    "count",
-    "offence",
-    "domestic",
-    "date",
-    "date_format",
-    "ignore_zone",
-    "x",
-    "y",
-    "crs",
-    "query",
+    *("where", "query", "one_per", "count", "offence", "domestic"),
+    *("date", "date_format", "ignore_zone", "x", "y", "crs"),
 }
 
 
@@ -36,10 +26,8 @@ def incidents_as_issued(
 ) -> Incidents:
     """Raises `InputError` if those settings can no longer be applied."""
     [area], grid = store.records("private.list_boundaries", boundary=boundary), today.grid
-    sources, zone = (
-        [IncidentSource.model_validate(keys) for keys in reading["incidents"]],
-        reading["timezone"],
-    )
+    sources = [IncidentSource.model_validate(keys) for keys in reading["incidents"]]
+    zone = reading["timezone"]
     current = {source.name: source for source in config.incidents}
     if len(sources) == len(current) == 1:
         current = {sources[0].name: config.incidents[0]}  # perhaps renamed

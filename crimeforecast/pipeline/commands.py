@@ -1,27 +1,26 @@
 """What every command that stores something goes through: the lock, its row in `runs`, and publishing."""
 
 import logging
-import os
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
-from urllib.parse import quote, quote_plus
 
 import duckdb
 
 from crimeforecast import __version__
 from crimeforecast.config import Config
 from crimeforecast.errors import CrimeForecastError
-from crimeforecast.store import MACHINE_ERRORS, explain, open_state
+from crimeforecast.periods import utc_now
+from crimeforecast.store import open_state
 from crimeforecast.store.database import Store
+from crimeforecast.store.failures import describe_failure
 from crimeforecast.store.publish import PublishedFileHeldError, publish
 
 log = logging.getLogger(__name__)
 
 
 @contextmanager
-def command(config: Config, name: str, changes_results: bool = True) -> Iterator[Store]:
+def command(config: Config, name: str, *, changes_results: bool = True) -> Iterator[Store]:
     """Yield the working store, and publish it if all goes well.
 
     A failure is recorded, but published only if the command has published before it. A command that sets
@@ -31,20 +30,20 @@ def command(config: Config, name: str, changes_results: bool = True) -> Iterator
         store.execute("runs/mark_interrupted")
         settings = config.model_dump_json(by_alias=True, exclude_none=True)
         [(run_id,)] = store.execute(
-            "runs/start", command=name, now=_now(), version=__version__, configuration=settings
+            "runs/start", command=name, now=utc_now(), version=__version__, configuration=settings
         ).fetchall()
         if changes_results:
             store.new_revision()
         try:
             yield store
-            store.execute("runs/finish", run_id=run_id, now=_now(), outcome="succeeded", message=None)
+            store.execute("runs/finish", run_id=run_id, now=utc_now(), outcome="succeeded", message=None)
             publish_results(config, store)
         except BaseException as error:
             outcome = "failed" if isinstance(error, Exception) else "interrupted"
             message = describe_failure(config, error)
             # A full disk refuses this as well, and must not hide the first error.
             with suppress(duckdb.Error, OSError):
-                store.execute("runs/finish", run_id=run_id, now=_now(), outcome=outcome, message=message)
+                store.execute("runs/finish", run_id=run_id, now=utc_now(), outcome=outcome, message=message)
                 if store.fingerprint("published by run") == str(run_id):
                     publish_results(config, store)
             if isinstance(error, BrokenExecutor):
@@ -73,28 +72,3 @@ def failure_mailed(config: Config) -> Iterator[None]:
 
         mail_failure(config, describe_failure(config, error))
         raise
-
-
-def describe_failure(config: Config, error: BaseException) -> str:
-    """Fit to store and to mail. An unforeseen error can quote anything, so secrets are struck out."""
-    from crimeforecast.sources.census import KEY_VARIABLE
-
-    if isinstance(error, CrimeForecastError):
-        message = str(error)
-    elif isinstance(error, MACHINE_ERRORS):
-        message = explain(error, config.out)
-    elif isinstance(error, BrokenExecutor):
-        message = "A worker process was killed, most often for want of memory. Free some, and run again."
-    else:
-        message = f"{type(error).__name__}: {error}".removesuffix(": ")
-    variables = [KEY_VARIABLE, *(source.token_env for source in config.sources)]
-    variables += [config.email.secret_variable] if config.email else []
-    secrets = {os.environ.get(variable, "").strip() for variable in variables if variable} - {""}
-    for secret in sorted(secrets, key=len, reverse=True):
-        for spelling in (secret, quote(secret), quote_plus(secret), repr(secret)[1:-1]):
-            message = message.replace(spelling, "[secret]")
-    return message
-
-
-def _now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)

@@ -8,13 +8,14 @@ from crimeforecast.config.effects import Effect
 from crimeforecast.config.forecast import Forecast
 from crimeforecast.effects.cells import CellEffect, estimate_cell_effect
 from crimeforecast.effects.intervention import Intervention
-from crimeforecast.errors import InputError
-from crimeforecast.grid import Grid
+from crimeforecast.errors import DataWarning, InputError
 from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Counted
-from crimeforecast.pipeline.inputs import load_grid, load_incidents
+from crimeforecast.pipeline.inputs import load_known
 from crimeforecast.sources.polygons import read_polygons
 from crimeforecast.store.database import Row, Store
+from crimeforecast.store.layers import load_grid
+from crimeforecast.store.lookups import issued_list, list_in_force_id
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ def store_effect(config: Config, store: Store, spec: Effect) -> CellEffect:
     grid = load_grid(store)
     rows = store.read("cell_features", forecast=forecast.name)
     features = rows.pivot(index="cell_id", columns="feature", values="value").reindex(grid.cell_ids)
-    history = _known(config, store, grid, forecast, summaries[0]["as_of"]).history
+    history = _known(config, store, forecast, summaries[0]["as_of"]).history
     log.info("%s: estimating the effect of %s", forecast.name, spec.treatment)
     effect = estimate_cell_effect(spec, grid, features, history, forecast.terrain.groups or {})
     key = {"forecast": forecast.name, "treatment": effect.treatment, "past_crime": spec.past_crime}
@@ -47,7 +48,7 @@ def refresh_effects(config: Config, store: Store) -> None:
         except InputError as error:
             message = f"The effect of {spec.treatment!r} was not refreshed. {error}"
             log.warning("%s", message)
-            store.insert("data_warnings", stage="effects", kind="effect_not_refreshed", message=message)
+            store.warn("effects", DataWarning(None, "effect_not_refreshed", message))
 
 
 def store_impact(config: Config, store: Store, asked: Intervention) -> list[Row]:
@@ -58,12 +59,15 @@ def store_impact(config: Config, store: Store, asked: Intervention) -> list[Row]
     if asked.areas:
         areas, name = read_polygons(asked.areas, grid.crs).geometry.to_numpy(), asked.name or asked.areas.stem
     else:
-        issued = _issued(config, store, asked)
+        list_id = asked.list_id
+        if list_id is None:
+            list_id = list_in_force_id(store, config.forecast(asked.forecast).name)
+        issued = issued_list(store, list_id)
         hotspots = store.read("hotspot_history", list_id=issued["list_id"]).sort_values("rank")[: asked.top]
         asked = asked.of_list(issued)
         areas, name = grid.from_wkt(hotspots.wkt.to_numpy()), str(asked.name)
     forecast = config.forecast(asked.forecast)
-    known = _known(config, store, grid, forecast)
+    known = _known(config, store, forecast)
     tables = asked.measure(areas, grid, known.history, monthly=known.monthly)
     tables["impacts"] = tables["impacts"].assign(forecast=forecast.name, name=name)
     same = {"forecast": forecast.name, "name": name, "start": asked.start, "end": asked.end}
@@ -73,21 +77,8 @@ def store_impact(config: Config, store: Store, asked: Intervention) -> list[Row]
     return store.records("impacts", impact_id=impact_id)
 
 
-def _issued(config: Config, store: Store, asked: Intervention) -> Row:
-    lists, list_id = {row["list_id"]: row for row in store.records("hotspot_lists")}, asked.list_id
-    if list_id is None:
-        summaries = store.records("forecast_summary", forecast=config.forecast(asked.forecast).name)
-        list_id = next((row["list_id"] for row in summaries), None)
-    if not store.records("hotspot_history", list_id=list_id):
-        newest = ", ".join(map(str, sorted(lists)[-10:]))
-        advice = f"`hotspot_lists` has {newest}" if lists else "none has been issued"
-        raise InputError(f"There is no such list of hotspots: {advice}. Give --list ID or --areas FILE.")
-    return lists[list_id]
-
-
-def _known(config: Config, store: Store, grid: Grid, forecast: Forecast, as_of: date | None = None) -> Known:
-    incidents = load_incidents(config, store, grid)
-    known = Known(incidents, Counted.of(forecast, config.offences), as_of or incidents.feeds.end)
+def _known(config: Config, store: Store, forecast: Forecast, as_of: date | None = None) -> Known:
+    known = load_known(config, store, Counted.of(forecast, config.offences), as_of)
     if not known.history.events.day.size:
         raise InputError(
             f"Forecast {forecast.name!r} has no incident before {known.as_of}. Check its `offences`."

@@ -8,12 +8,12 @@ from crimeforecast.config import Config
 from crimeforecast.forecasting.assembly import assemble
 from crimeforecast.forecasting.inputs import Inputs
 from crimeforecast.grid import Grid
-from crimeforecast.pipeline.inputs import load_grid, load_incidents, load_places
+from crimeforecast.pipeline.inputs import load_incidents, load_places
 from crimeforecast.store.database import Store
 
 
 def load_inputs(config: Config, store: Store) -> Inputs:
-    incidents = load_incidents(config, store, load_grid(store))
+    incidents = load_incidents(config, store)
     grid = incidents.grid
     people = store.read("cell_demographics").set_index("cell_id").groupby(["role", "name"])["value"]
     districts = store.read("cells").sort_values("cell_id").district.to_numpy(object, na_value=None)

@@ -9,17 +9,18 @@ import pandas as pd
 
 from crimeforecast.config import Config
 from crimeforecast.errors import InputError
+from crimeforecast.forecasting.basis import settings_of
 from crimeforecast.forecasting.engine import Result, backtest_tables, make_forecast
 from crimeforecast.forecasting.inputs import Inputs
 from crimeforecast.forecasting.lineup import Lineup
-from crimeforecast.forecasting.question import Question, ask
+from crimeforecast.forecasting.question import Question, ask, default_as_of
 from crimeforecast.forecasting.weekly_sheet import weekly_sheet
-from crimeforecast.incidents.feeds import STALE_DAYS
 from crimeforecast.incidents.table import Incidents
+from crimeforecast.patrol.trials.kept import check_settings
 from crimeforecast.pipeline import lists
 from crimeforecast.pipeline.engine_inputs import load_inputs
 from crimeforecast.pipeline.scores import score_lists
-from crimeforecast.pipeline.trials import check_trials, with_trial
+from crimeforecast.pipeline.trials import with_trial
 from crimeforecast.store.cache import StoredCache
 from crimeforecast.store.database import Store
 from crimeforecast.store.fingerprints import fingerprint
@@ -40,9 +41,10 @@ def store_forecasts(
 ) -> None:
     inputs = stage("features", None, partial(load_inputs, config, store))
     as_of = _choose_as_of(config, store, inputs.incidents, as_of)
-    questions = _questions(config, inputs, as_of, annual)
+    questions = _questions(config, inputs, as_of, annual=annual)
     if not questions[0].replay:
-        check_trials(config, store, as_of)
+        for trial in store.query_records("trials/overlapping", start=as_of, end=date.max):
+            check_settings(trial, config)
     store.execute("runs/set_date", as_of=as_of, replay=questions[0].replay)
     store.clear_forecasts()
     store.execute("forecast/drop_other_caches", configured=[spec.name for spec in config.forecasts])
@@ -53,7 +55,7 @@ def store_forecasts(
     store.append("weekly_sheet", weekly_sheet(questions[0].known))
     score_lists(config, store, questions[0].known)
     for question in questions:
-        name, settings = question.spec.name, lists.settings_of(config, store, question)
+        name, settings = question.spec.name, settings_of(config, question, store.read("districts"))
         lists.withdraw_if_unsound(store, question, settings)
         cache = StoredCache(store, name, fingerprint())
         result = make_forecast(
@@ -74,9 +76,8 @@ def store_backtests(
     config: Config, store: Store, workers: Workers, as_of: date | None, periods: int | None
 ) -> None:
     inputs = load_inputs(config, store)
-    for question in _questions(
-        config, inputs, as_of or _default_as_of(config, inputs.incidents), annual=False
-    ):
+    as_of = as_of or default_as_of(config, inputs.incidents)
+    for question in _questions(config, inputs, as_of, annual=False):
         name = question.spec.name
         cache = StoredCache(store, name, fingerprint())
         for table, rows in backtest_tables(question, periods, cache=cache, workers=workers).items():
@@ -89,19 +90,10 @@ def _questions(config: Config, inputs: Inputs, as_of: date, annual: bool) -> lis
     return [ask(inputs, spec, as_of, Lineup.of(spec, slow_models=annual)) for spec in config.forecasts]
 
 
-def _default_as_of(config: Config, incidents: Incidents) -> date:
-    """Today for a live feed. For files, the day after they end, or a list's first day if that has come."""
-    today, end = incidents.today, incidents.feeds.end
-    if any(source.remote for source in config.incidents):
-        return today
-    starts = [spec.list_start(today) for spec in config.forecasts if spec.starts]
-    return max([end, *starts]) if (today - end).days <= STALE_DAYS else end
-
-
 def _choose_as_of(config: Config, store: Store, incidents: Incidents, asked: date | None) -> date:
     """A date that is asked for may not lie before a list that has begun, or the lists would contradict."""
     if asked is None:
-        return _default_as_of(config, incidents)
+        return default_as_of(config, incidents)
     [(latest, latest_real)] = store.execute("forecast/latest_list", today=incidents.today).fetchall()
     if (asked - incidents.today).days > MAX_DAYS_AHEAD:
         raise InputError(
@@ -123,4 +115,4 @@ def _save(store: Store, name: str, result: Result, list_id: int) -> None:
     store.replace("tuning_results", pd.DataFrame(result.searches), forecast=name)
     for warning in result.warnings:
         store.delete("data_warnings", message=warning.message)  # two forecasts often share one
-        store.insert("data_warnings", stage="forecast", **warning._asdict())
+        store.warn("forecast", warning)

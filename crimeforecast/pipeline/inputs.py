@@ -1,27 +1,16 @@
 """What ingest stored, in the forms that the engine takes."""
 
-import pandas as pd
-import shapely
+from datetime import date
 
 from crimeforecast.config import Config
 from crimeforecast.digests import digest
 from crimeforecast.features.places import Places
 from crimeforecast.forecasting.rows import incidents_of, places_of
-from crimeforecast.grid import Grid
+from crimeforecast.incidents.known import Known
+from crimeforecast.incidents.offences import Counted
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.store.database import Store
-
-
-def load_grid(store: Store) -> Grid:
-    [area], [boundary] = store.records("area"), store.records("private.boundary")
-    cells = store.relation("ingest/cell_shapes").to_arrow_table()
-    return Grid(
-        shapely.from_wkb(boundary["wkb"]),
-        area["crs"],
-        area["cell_size"],
-        cells["cell_id"].to_numpy().astype(int),
-        shapely.from_wkb(cells["wkb"].to_numpy()),
-    )
+from crimeforecast.store.layers import load_grid
 
 
 def load_places(store: Store) -> Places:
@@ -29,14 +18,18 @@ def load_places(store: Store) -> Places:
     return places_of(rows, sorted(row["class"] for row in store.records("private.place_classes")))
 
 
-def load_incidents(config: Config, store: Store, grid: Grid) -> Incidents:
+def load_incidents(config: Config, store: Store) -> Incidents:
     versions = [store.fingerprint(f"ingest/{step}") for step in ("incidents", "places")]
     key = digest(versions, store.records("private.place_classes"), config.area, config.coverage)
     if key not in store.loaded:
-        store.loaded = {key: incidents_of(config, grid, _incident_rows(store), load_places(store))}
+        rows = store.relation("forecast/incidents").to_arrow_table()
+        rows = rows.to_pandas(strings_to_categorical=True, self_destruct=True)
+        institutions = store.relation("ingest/institutions").to_arrow_table().to_pandas()
+        store.loaded = {key: incidents_of(config, load_grid(store), rows, load_places(store), institutions)}
     return store.loaded[key]
 
 
-def _incident_rows(store: Store) -> pd.DataFrame:
-    rows = store.relation("forecast/incidents").to_arrow_table()
-    return rows.to_pandas(strings_to_categorical=True, self_destruct=True)
+def load_known(config: Config, store: Store, offences: Counted, as_of: date | None = None) -> Known:
+    """By default, as of the data's end."""
+    incidents = load_incidents(config, store)
+    return Known(incidents, offences, as_of or incidents.feeds.end)

@@ -3,12 +3,11 @@
 import json
 import logging
 from dataclasses import replace
-from hashlib import md5, sha256
+from hashlib import md5
 
 import numpy as np
 import pandas as pd
 
-from crimeforecast.config import Config
 from crimeforecast.forecasting.basis import basis_of, fault_in
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.question import Question
@@ -19,29 +18,6 @@ from crimeforecast.periods import Period
 from crimeforecast.store.database import Row, Store
 
 log = logging.getLogger(__name__)
-
-
-def settings_of(config: Config, store: Store, question: Question) -> str:
-    """A list lasts no longer than this digest. Moving files, or a new key left at its default, keeps it."""
-    grid, unrelated = (
-        question.grid,
-        {"path", "credit", "token_env", "lookback", "stale_after", "reissue", "exclude", "title"},
-    )
-    tables = [
-        table.model_dump(mode="json", exclude=unrelated, exclude_defaults=True)
-        for table in (question.spec, *config.sources, *config.coverage)
-    ]
-    files = [source.path.name for source in config.sources if source.path]
-    districts = store.read("districts")
-    drawn = [
-        ("", grid.boundary),
-        *question.exclusions.items(),
-        *zip(districts.district, grid.from_wkt(districts.wkt), strict=True),
-    ]
-    shapes = sorted((name, round(shape.area, -2), np.round(shape.bounds).tolist()) for name, shape in drawn)
-    piles = [*sorted(config.area.default_points), *sorted(config.area.real_points)]
-    settings = json.dumps([tables, files, shapes, piles, grid.size, *config.offences], sort_keys=True)
-    return sha256(settings.encode()).hexdigest()[:32]
 
 
 def load_earlier(store: Store, question: Question, settings: str) -> Earlier:
@@ -64,12 +40,10 @@ def load_earlier(store: Store, question: Question, settings: str) -> Earlier:
 
 def load_list(store: Store, grid: Grid, issued: Row) -> HotspotList:
     rows = store.read("hotspot_history", list_id=issued["list_id"]).sort_values("rank", ignore_index=True)
-    cells = grid.index_of(rows.cell_id.to_numpy(int))
+    shapes, cells = grid.from_wkt(rows.wkt), grid.index_of(rows.cell_id.to_numpy(int))
     return HotspotList(
-        period=Period(issued["period_start"], issued["period_end"]),
-        selection=Selection(
-            grid.from_wkt(rows.wkt), rows.expected.to_numpy(), cells, issued["shape"], issued["note"]
-        ),
+        period=Period.of_row(issued),
+        selection=Selection(shapes, rows.expected.to_numpy(), cells, issued["shape"], issued["note"]),
         rows=rows,
         baseline=grid.from_wkt(store.read("baseline_history", list_id=issued["list_id"]).wkt),
         figures=issued,
@@ -83,11 +57,7 @@ def put_in_force(store: Store, question: Question, hotspots: HotspotList, settin
     spec, previous = question.spec, _latest(store, question)
     [(list_id, run_id)] = store.execute("forecast/next_list_id").fetchall()
     key = {"list_id": list_id, "forecast": spec.name}
-    period = {
-        "replay": question.replay,
-        "period_start": hotspots.period.start,
-        "period_end": hotspots.period.end,
-    }
+    period = hotspots.period.as_row() | {"replay": question.replay}
     store.append("hotspot_history", hotspots.rows, **key, **period)
     rivals = {"rank": np.arange(len(hotspots.baseline)) + 1, "wkt": question.grid.to_wkt(hotspots.baseline)}
     store.append("baseline_history", pd.DataFrame(rivals), model=hotspots.baseline_model, **key)
@@ -102,8 +72,8 @@ def put_in_force(store: Store, question: Question, hotspots: HotspotList, settin
         **key,
         **period,
     )
-    known, grid = replace(question.known, as_of=hotspots.period.start), question.grid
-    known, boundary = question.known if known.as_of == question.as_of else known, grid.boundary.wkb
+    start, grid, boundary = hotspots.period.start, question.grid, question.grid.boundary.wkb
+    known = question.known if start == question.as_of else replace(question.known, as_of=start)
     area = {"boundary": md5(boundary).hexdigest()}
     store.delete("private.list_boundaries", **area)
     store.insert("private.list_boundaries", crs=grid.crs, cell_size=grid.size, wkb=boundary, **area)
@@ -115,11 +85,10 @@ def put_in_force(store: Store, question: Question, hotspots: HotspotList, settin
 def withdraw_if_unsound(store: Store, question: Question, settings: str) -> None:
     """The newest real list is withdrawn if the data that it was made from has since proved bad."""
     for issued in store.query_records("forecast/newest_real_list", forecast=question.spec.name):
-        running = issued["settings"] == settings and issued["basis"] and question.as_of < issued["period_end"]
+        if issued["settings"] != settings or not issued["basis"] or question.as_of >= issued["period_end"]:
+            continue
         desks = np.reshape(json.loads(issued["desks"]), (-1, 2))
-        if running and (
-            fault := fault_in(json.loads(issued["basis"]), question.known, issued["period_start"], desks)
-        ):
+        if fault := fault_in(json.loads(issued["basis"]), question.known, issued["period_start"], desks):
             log.warning("%s: list %d is withdrawn. %s", question.spec.name, issued["list_id"], fault)
             store.execute("forecast/withdraw", list_id=issued["list_id"], day=question.as_of, because=fault)
 

@@ -17,13 +17,13 @@ from crimeforecast.incidents.offences import Counted
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.periods import Period
 from crimeforecast.pipeline.as_issued import incidents_as_issued
-from crimeforecast.pipeline.inputs import load_grid, load_incidents
+from crimeforecast.pipeline.inputs import load_known
 from crimeforecast.store.database import Store
 
 log = logging.getLogger(__name__)
 
 
-def score_lists(config: Config, store: Store, today: Known, in_force: bool = False) -> None:
+def score_lists(config: Config, store: Store, today: Known, *, in_force: bool = False) -> None:
     """Those in force, or all real ones whose score is not final."""
 
     @cache
@@ -31,9 +31,7 @@ def score_lists(config: Config, store: Store, today: Known, in_force: bool = Fal
         try:
             return incidents_as_issued(config, store, today.incidents, json.loads(reading), boundary)
         except InputError as error:
-            log.info(
-                "Earlier lists keep their scores, since their settings no longer fit the data. %s", error
-            )
+            log.info("Earlier lists keep their scores, as their settings no longer fit the data. %s", error)
             return None
 
     @cache
@@ -46,26 +44,23 @@ def score_lists(config: Config, store: Store, today: Known, in_force: bool = Fal
             continue
         known, grid = known_of(incidents, Counted.from_json(row["counts"])), incidents.grid
         shapes, desks = grid.from_wkt(row["shapes"]), np.reshape(json.loads(row["desks"]), (-1, 2))
-        period = Period(row["period_start"], row["period_end"])
+        period = Period.of_row(row)
         score, caught = score_list(known, period, shapes, grid.from_wkt(row["baseline_shapes"]), desks)
-        if not row["final"] and (
-            row["replay"] or score["scored_until"] >= (row["scored_until"] or period.start)
-        ):
+        sees_as_much = score["scored_until"] >= (row["scored_until"] or period.start)
+        if not row["final"] and (row["replay"] or sees_as_much):
             store.replace("list_scores", pd.DataFrame([score]), list_id=row["list_id"])
         if in_force:
             ids, forecast = np.array(row["hotspot_ids"], int), row["forecast"]
             # `hotspot_incidents` has those of any date.
             whole = replace(known, as_of=max(incidents.today + timedelta(1), known.as_of))
             every = whole.events_during(Period(date.min, date.max), known.desk_points)
-            store.replace(
-                "hotspot_progress", pd.DataFrame({"hotspot_id": ids, "caught": caught}), forecast=forecast
-            )
+            progress = pd.DataFrame({"hotspot_id": ids, "caught": caught})
+            store.replace("hotspot_progress", progress, forecast=forecast)
             store.replace("hotspot_positions", positions_inside(ids, shapes, every), forecast=forecast)
 
 
 def score_after_ingest(config: Config, store: Store) -> None:
     """Keeps the hotspots' views in step with incidents that were ingested without a new forecast."""
-    as_of = store.records("forecast_summary")[0]["as_of"]
-    today = Known(load_incidents(config, store, load_grid(store)), Counted(), as_of)
+    today = load_known(config, store, Counted(), store.records("forecast_summary")[0]["as_of"])
     score_lists(config, store, today)
     score_lists(config, store, today, in_force=True)

@@ -8,7 +8,7 @@ import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import closing, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -37,6 +37,7 @@ StageRunner = Callable[[str, str | None, Callable[[], Any]], Any]
 @dataclass(frozen=True)
 class Options:
     as_of: date | None = None
+    _: KW_ONLY
     mail: bool = True
     tune: bool = False
     annual: bool = False  # also reconcile, run the slow models, tune, backtest at length, keep a report
@@ -71,7 +72,7 @@ def run(config: Config, options: Options | None = None, stage: StageRunner = dir
 
             stage("plans", None, partial(plan_next_day, config, store))
         stage("publish", None, partial(publish_results, config, store))
-        index = stage("report", None, partial(_report, config, store, options.annual))
+        index = stage("report", None, partial(_report, config, store, year_end=options.annual))
         try:
             if config.exports:
                 stage("exports", None, partial(refresh_exports, config, store))
@@ -200,12 +201,9 @@ def _report(config: Config, store: Store, year_end: bool) -> Path:
     folder = config.out / "reports"
 
     def state() -> str:
-        pages = sorted(
-            (str(page.relative_to(folder)), page.stat().st_size) for page in folder.rglob("*.html")
-        )
-        return fingerprint(
-            pages, [store.records(table) for table in ("store_version", "data_warnings", "feeds")]
-        )
+        pages = [(str(page.relative_to(folder)), page.stat().st_size) for page in folder.rglob("*.html")]
+        shown = [store.records(table) for table in ("store_version", "data_warnings", "feeds")]
+        return fingerprint(sorted(pages), shown)
 
     if state() != store.fingerprint("reports"):
         from crimeforecast.report.pages import write_reports

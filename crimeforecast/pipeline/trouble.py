@@ -1,13 +1,12 @@
 """Finds the sources that have gone stale, and notes when each trouble began."""
 
-from datetime import UTC, datetime
-
 from crimeforecast.config import Config
-from crimeforecast.errors import STALE, is_trouble
+from crimeforecast.errors import STALE, DataWarning, is_trouble
+from crimeforecast.periods import utc_now
 from crimeforecast.store.database import Store
 
 
-def note_attendance(store: Store, unattended: bool, replay: bool) -> None:
+def note_attendance(store: Store, *, unattended: bool, replay: bool) -> None:
     """How the last full run was started, so that an `ingest` after it judges staleness in the same way."""
     store.set_fingerprint("started", "as a replay" if replay else "unattended" if unattended else "by hand")
 
@@ -18,22 +17,16 @@ def note_trouble(config: Config, store: Store) -> None:
     unattended = started == "unattended" or (config.schedule and started != "as a replay")
     store.delete("data_warnings", stage="feeds")
     if watched := [source for source in config.incidents if source.feed or unattended]:
-        from crimeforecast.pipeline.inputs import load_grid, load_incidents
+        from crimeforecast.pipeline.inputs import load_incidents
 
         limits = {source.name: source.stale_after for source in watched}
         # Files keep their own as-of date, so when they are a period behind, a new list is already over.
-        horizons = (
-            [] if any(source.feed for source in watched) else [spec.horizon for spec in config.forecasts]
-        )
-        for name, message in (
-            load_incidents(config, store, load_grid(store)).feeds.stale(limits, horizons).items()
-        ):
-            store.insert("data_warnings", stage="feeds", source=name, kind=STALE, message=message)
-
+        only_files = not any(source.feed for source in watched)
+        horizons = [spec.horizon for spec in config.forecasts if only_files]
+        for name, message in load_incidents(config, store).feeds.stale(limits, horizons).items():
+            store.warn("feeds", DataWarning(name, STALE, message))
     since = {(row["source"], row["kind"]): row["since"] for row in store.records("private.troubles")}
+    troubles = {(row["source"], row["kind"]) for row in store.records("data_warnings") if is_trouble(row)}
     store.delete("private.troubles")
-    for source, kind in {
-        (row["source"], row["kind"]) for row in store.records("data_warnings") if is_trouble(row)
-    }:
-        began = since.get((source, kind), datetime.now(UTC).replace(tzinfo=None))
-        store.insert("private.troubles", source=source, kind=kind, since=began)
+    for source, kind in troubles:
+        store.insert("private.troubles", source=source, kind=kind, since=since.get((source, kind), utc_now()))

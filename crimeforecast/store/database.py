@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from crimeforecast.errors import InputError
+from crimeforecast.errors import DataWarning, InputError
 from crimeforecast.store.tables import SQL, lasting
 
 if TYPE_CHECKING:
@@ -94,6 +94,9 @@ class Store:
         """Swap the rows whose columns equal the given values for `rows`, which take those values."""
         self.delete(table, **equal)
         self.append(table, rows, **equal)
+
+    def warn(self, stage: str, warning: DataWarning) -> None:
+        self.insert("data_warnings", stage=stage, **warning._asdict())
 
     def clear_forecasts(self) -> None:
         """Empty the tables that are made anew with each forecast."""

@@ -49,6 +49,18 @@ def save_area(store: Store, area: Area, grid: Grid, districts: Districts | None)
     store.replace("cells", pa.table(cells))
 
 
+def load_grid(store: Store) -> Grid:
+    [area], [boundary] = store.records("area"), store.records("private.boundary")
+    cells = store.relation("ingest/cell_shapes").to_arrow_table()
+    return Grid(
+        boundary=shapely.from_wkb(boundary["wkb"]),
+        crs=area["crs"],
+        size=area["cell_size"],
+        cell_ids=cells["cell_id"].to_numpy().astype(int),
+        clipped=shapely.from_wkb(cells["wkb"].to_numpy()),
+    )
+
+
 def load_districts(store: Store) -> Districts | None:
     rows = sorted(store.records("private.district_shapes"), key=lambda row: row["position"])
     shapes = shapely.from_wkb([row["wkb"] for row in rows])

@@ -17,11 +17,8 @@ WHERE source = $source AND offence IS NOT NULL AND (reason IS NULL OR reason <> 
   AND occurred_at >= $first::DATE AND occurred_at < $last::DATE + 1
 GROUP BY ALL ORDER BY ALL
 
--- name: lasting_places
--- A dated place is an event, such as a pothole.
-SELECT class, name, wkb FROM private.place_shapes WHERE known_on IS NULL
-UNION ALL FROM private.institutions
-ORDER BY ALL
+-- name: institutions
+SELECT class, name, wkb FROM private.institutions ORDER BY ALL
 
 -- name: place_classes
 -- A class that first appears on or after the as-of date is not known yet.

@@ -7,8 +7,9 @@ import shapely
 from crimeforecast.config import load_config
 from crimeforecast.errors import InputError
 from crimeforecast.pipeline.ingest import ingest
-from crimeforecast.pipeline.inputs import load_grid, load_places
+from crimeforecast.pipeline.inputs import load_places
 from crimeforecast.store import open_state
+from crimeforecast.store.layers import load_grid
 from tests.support.inputs import AREA, EAST, NORTH, SOUTH, WEST, incidents, ingested, source, write_shapes
 
 REASONS = "SELECT coalesce(reason, 'usable'), count(*) FROM incident_rows GROUP BY ALL"

@@ -11,7 +11,7 @@ from crimeforecast.forecasting.weekly_sheet import weekly_sheet
 from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Counted
 from crimeforecast.pipeline.ingest import ingest
-from crimeforecast.pipeline.inputs import load_grid, load_incidents
+from crimeforecast.pipeline.inputs import load_incidents
 from crimeforecast.report.mail_letter import write_letter
 from crimeforecast.store import open_published, open_state
 from tests.support.inputs import AREA, EAST, NORTH, SOUTH, WEST, incidents, source, write_shapes
@@ -109,9 +109,9 @@ def test_vancouvers_sheet_equals_a_count_in_pandas(shared, tmp_path):
     config, rows = load_config(tmp_path / "city.toml"), pd.read_parquet(folder / "incidents.parquet")
     with open_state(config.out) as store:
         ingest(config, store)
-        categories, grid = store.read("offences").set_index("label").category, load_grid(store)
+        categories = store.read("offences").set_index("label").category
         as_of = pd.Timestamp("2025-10-15").date()
-        sheet = weekly_sheet(Known(load_incidents(config, store, grid), Counted(), as_of))
+        sheet = weekly_sheet(Known(load_incidents(config, store), Counted(), as_of))
 
     city = gpd.read_file(folder / "boundary.geojson").to_crs(26910).union_all()
     rows = rows[(rows.X.fillna(0) == 0) | gpd.GeoSeries.from_xy(rows.X, rows.Y).intersects(city)]

@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from crimeforecast.config import Config
 from crimeforecast.errors import InputError
 from crimeforecast.grid import Grid
+from crimeforecast.hotspots.request import Shape
 from crimeforecast.hotspots.selection import Selection
 
+UNDO = "Undo that change, or end the trial with `crimeforecast trial end`."
 ROUNDING = 0.01  # of a hotspot's area: stored shapes are good to a millimetre
 
 
@@ -32,10 +35,21 @@ def kept_shapes(
     if barred.any():
         raise InputError(
             f"{hotspots.label.to_numpy()[barred][0]} is in trial {trial_id}, but is now excluded or outside "
-            "the boundary. Undo that change, or end the trial with `crimeforecast trial end`."
+            f"the boundary. {UNDO}"
         )
     are_cells = shapely.area(shapely.symmetric_difference(shapes, grid.polygons[cells])) < ROUNDING * area
     note = f"The places stay the same while trial {trial_id} runs."
-    return Selection(
-        shapes, hotspots.expected.to_numpy(), cells, "cells" if are_cells.all() else "fitted", note
-    )
+    shape: Shape = "cells" if are_cells.all() else "fitted"
+    return Selection(shapes, hotspots.expected.to_numpy(), cells, shape=shape, note=note)
+
+
+def check_settings(trial: Mapping, config: Config) -> None:
+    """Refuses settings under which plans would no longer follow a trial that is not over."""
+    if trial["forecast"] not in [spec.name for spec in config.forecasts]:
+        change = f"has the places of the forecast {trial['forecast']!r}, which is no longer configured"
+    elif trial["unit"] == "days" and trial["day_start"] != config.shifts.starts[0]:
+        hour, minute = divmod(trial["day_start"], 60)
+        change = f"has days that begin at {hour:02}:{minute:02}, and the first of [shifts] no longer does"
+    else:
+        return
+    raise InputError(f"Trial {trial['trial_id']} {change}. {UNDO}")

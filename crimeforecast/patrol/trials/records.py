@@ -9,7 +9,6 @@ import pandas as pd
 
 from crimeforecast.config.harm import Weights
 from crimeforecast.errors import InputError
-from crimeforecast.grid import Grid
 from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Counted, labels_of
 from crimeforecast.incidents.table import Incidents
@@ -32,13 +31,7 @@ def first_unseen_day(incidents: Incidents) -> date:
 
 
 def plan_trial(
-    design: TrialDesign,
-    hotspots: pd.DataFrame,
-    known: Known,
-    grid: Grid,
-    *,
-    harm: Weights | None,
-    drop: float,
+    design: TrialDesign, hotspots: pd.DataFrame, known: Known, *, harm: Weights | None, drop: float
 ) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
     """Its row of `trial_designs`, and its other tables. `hotspots` are a list's rows of `hotspot_history`."""
     period, unseen = design.period, first_unseen_day(known.incidents)
@@ -49,10 +42,9 @@ def plan_trial(
         )
     if period.start > unseen + LATEST_START:
         raise InputError(f"--start {period.start} is over a year after the data's end, {unseen}. Check it.")
-    trial, power = draw_trial(design, hotspots, known.rows, known.history, grid)
+    trial, power = draw_trial(design, hotspots, known.rows, known.history, known.incidents.grid)
     row = {
-        "period_start": period.start,
-        "period_end": period.end,
+        **period.as_row(),
         "unit": design.unit,
         "seed": design.seed,
         "ring_m": design.ring_m,
@@ -70,13 +62,11 @@ def plan_trial(
 
 
 def trial_results(
-    row: Mapping[str, Any], places: pd.DataFrame, days: pd.DataFrame, incidents: Incidents, grid: Grid
+    row: Mapping[str, Any], places: pd.DataFrame, days: pd.DataFrame, incidents: Incidents
 ) -> pd.DataFrame:
     """Its rows of `trial_results`, from its row of `trials`. Today's configuration has no say in them."""
-    design = TrialDesign(
-        period=Period(row["period_start"], row["period_end"]),
-        **{name: row[name] for name in ("unit", "seed", "ring_m", "day_start")},
-    )
+    settings, grid = {name: row[name] for name in ("unit", "seed", "ring_m", "day_start")}, incidents.grid
+    design = TrialDesign(period=Period.of_row(row), **settings)
     trial = Trial.restore(design, places, days, grid)
     known = Known(incidents, Counted.from_json(row["counts"]), incidents.feeds.end)
     observed, harm = Observed.of(trial, known.rows, known.history, grid, row["runs_until"]), None

@@ -28,31 +28,23 @@ def ingest(config: Config, store: Store, as_of: date | None = None, reconcile: b
         mark_history_changed(store)
     stamps = {source.name: _stamp(source, store) for source in config.incidents}
     area = config.area
-    boundary = (
-        content_digest(area.boundary) if isinstance(area.boundary, Path) else store.pulled_version(BOUNDARY)
-    )
-    settings = area.model_dump_json(
-        exclude={"boundary", "districts", "streets", "default_points", "real_points"}
-    )
-    grid = fingerprint(settings, boundary, area.districts and content_digest(area.districts))
+    settings = area.model_dump(exclude={"boundary", "districts", "streets", "default_points", "real_points"})
+    districts = area.districts and content_digest(area.districts)
+    grid = fingerprint(settings, _content(store, area.boundary, BOUNDARY), districts)
+    incidents = fingerprint(grid, store.fingerprint("history"), _versions(config.incidents, store, stamps))
+    places = fingerprint(grid, _versions(config.places, store), store.pulled_version(INSTITUTIONS))
     versions = {
         "area": grid,
-        "incidents": fingerprint(
-            grid, store.fingerprint("history"), _versions(config.incidents, store, stamps)
-        ),
-        "places": fingerprint(grid, _versions(config.places, store), store.pulled_version(INSTITUTIONS)),
+        "incidents": incidents,
+        "places": places,
         "demographics": fingerprint(grid, _versions(config.demographics, store)),
-        "streets": fingerprint(
-            grid, content_digest(area.streets) if area.streets else store.pulled_version(STREETS)
-        ),
+        "streets": fingerprint(grid, _content(store, area.streets, STREETS)),
+        "offences": fingerprint(incidents, config.offences),
     }
-    versions["offences"] = fingerprint(versions["incidents"], config.offences)
-    checks = fingerprint(
-        versions["incidents"], versions["places"], area.default_points, area.real_points, as_of
-    )
+    checks = fingerprint(incidents, places, area.default_points, area.real_points, as_of)
     steps = versions | {"checks": checks}
     if due := {name: now for name, now in steps.items() if store.fingerprint(f"ingest/{name}") != now}:
-        _redo(due, config, store, as_of, stamps, reconcile)
+        _redo(due, config, store, as_of=as_of, stamps=stamps, accept=reconcile)
 
     store.delete("data_warnings", stage="ingest")
     store.execute("ingest/publish_warnings")
@@ -69,18 +61,12 @@ def mark_history_changed(store: Store) -> None:
 
 
 def _redo(
-    due: dict[str, str],
-    config: Config,
-    store: Store,
-    as_of: date | None,
-    stamps: dict[str, str],
-    accept: bool,
+    due: dict, config: Config, store: Store, *, as_of: date | None, stamps: dict[str, str], accept: bool
 ) -> None:
     """The imports are here since a run with nothing new needs none of them."""
     from crimeforecast.pipeline.ingest.area import store_area, store_streets
-    from crimeforecast.pipeline.ingest.checks import store_checks
+    from crimeforecast.pipeline.ingest.checks import store_checks, store_offences
     from crimeforecast.pipeline.ingest.incidents import store_incidents
-    from crimeforecast.pipeline.ingest.offences import store_offences
     from crimeforecast.pipeline.ingest.surroundings import store_demographics, store_places
 
     steps: dict[str, Callable[[Config, Store], list[DataWarning]]] = {
@@ -101,8 +87,11 @@ def _redo(
 
 
 def _stamp(source: Source, store: Store) -> str:
-    content = content_digest(source.path) if source.path else store.pulled_version(source.name)
-    return f"{content} {source.layer}"
+    return f"{_content(store, source.path, source.name)} {source.layer}"
+
+
+def _content(store: Store, path: object, pulled_as: str) -> str | None:
+    return content_digest(path) if isinstance(path, Path) else store.pulled_version(pulled_as)
 
 
 def _versions(sources: Sequence[Source], store: Store, stamps: dict[str, str] | None = None) -> list[object]:

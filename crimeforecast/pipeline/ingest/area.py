@@ -6,11 +6,10 @@ from pathlib import Path
 from crimeforecast.area import check_same_area, districts_of, grid_of, streets_of
 from crimeforecast.config import Config
 from crimeforecast.errors import DataWarning, InputError
-from crimeforecast.pipeline.inputs import load_grid
 from crimeforecast.sources import BOUNDARY, STREETS
 from crimeforecast.sources.files import read_file
 from crimeforecast.store.database import Store
-from crimeforecast.store.layers import save_area
+from crimeforecast.store.layers import load_grid, save_area
 from crimeforecast.store.sources import pulled_table
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""What depends on the as-of date: checks on each feed, default points, and the known classes of place."""
+"""What is read from the stored rows: offences, checks on each feed, default points and classes of place."""
 
 from collections.abc import Iterator
 from datetime import date
@@ -9,9 +9,17 @@ from crimeforecast.config import Config
 from crimeforecast.errors import DataWarning
 from crimeforecast.incidents import feed_checks
 from crimeforecast.incidents.desk_findings import default_points, desk_warnings
-from crimeforecast.incidents.offences import Counted
-from crimeforecast.pipeline.inputs import load_grid, load_incidents
+from crimeforecast.incidents.offences import Counted, classify_all
+from crimeforecast.pipeline.inputs import load_incidents
 from crimeforecast.store.database import Store
+
+
+def store_offences(config: Config, store: Store) -> list[DataWarning]:
+    found = store.query_records("offences/rows_by_label", since=date.min, before=date.max)
+    read = classify_all([row["label"] for row in found], config.offences).drop(columns="private")
+    counts = {name: [row[name] for row in found] for name in ("rows", "located")}
+    store.replace("offences", read.assign(**counts))
+    return []
 
 
 def store_checks(config: Config, store: Store, as_of: date | None) -> list[DataWarning]:
@@ -29,8 +37,8 @@ def store_checks(config: Config, store: Store, as_of: date | None) -> list[DataW
     if daily.empty:
         return []
     warnings = [warning for name, own in daily.groupby("source") for warning in _check_feed(store, name, own)]
-    grid = load_grid(store)
-    findings = load_incidents(config, store, grid).desks.on(before)
+    incidents = load_incidents(config, store)
+    findings, grid = incidents.desks.on(before), incidents.grid
     store.append("default_points", default_points(findings, grid))
     return warnings + desk_warnings(findings, grid, Counted(corrections=config.offences))
 

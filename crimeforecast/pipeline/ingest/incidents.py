@@ -10,13 +10,12 @@ from crimeforecast.grid import Grid
 from crimeforecast.incidents.deliveries.parts import Part, chosen_rows, joined, resettled
 from crimeforecast.incidents.screening import screen
 from crimeforecast.incidents.tidy import tidy
-from crimeforecast.pipeline.inputs import load_grid
 from crimeforecast.pipeline.pull.receiving import admit
 from crimeforecast.sources.table import MissingColumnError
 from crimeforecast.store.database import Store
 from crimeforecast.store.file_history import FileHistory
 from crimeforecast.store.incident_rows import write_incident_rows
-from crimeforecast.store.layers import load_districts
+from crimeforecast.store.layers import load_districts, load_grid
 from crimeforecast.store.sources import record_source, tables_of
 
 
@@ -26,9 +25,8 @@ def store_incidents(config: Config, store: Store, stamps: dict[str, str], accept
     for source in config.incidents:
         if source.path:
             parts, notices = _receive(config, store, source, stamps, accept)
-            warnings += [
-                DataWarning(source.name, kind, f"{source.name}: {said}") for kind, said in notices.items()
-            ]
+            for kind, said in notices.items():
+                warnings.append(DataWarning(source.name, kind, f"{source.name}: {said}"))
         else:
             parts = [Part(table, source) for table in tables_of(source, store)]
         tidied += [(source.name, _tidy(part, grid, config, districts)) for part in parts]
@@ -65,9 +63,8 @@ def _receive(
             kept, taken = chosen_rows(parts, verdict.keep), chosen_rows(delivered, verdict.take)
             parts, notices = joined(kept, taken, timezone), verdict.notices
     except (HeldError, InputError) as error:
-        if isinstance(error, InputError) and (
-            accept or not settings_work or isinstance(error, MissingColumnError)
-        ):
+        is_users_to_fix = accept or not settings_work or isinstance(error, MissingColumnError)
+        if isinstance(error, InputError) and is_users_to_fix:
             raise
         # Inherited rows are in `incident_rows` alone, which is about to be written anew.
         history.write(parts, stamp=None if history.is_inherited else history.mirror.state["stamp"])

@@ -10,10 +10,9 @@ from crimeforecast.config.sources import PlaceSource
 from crimeforecast.errors import DataWarning
 from crimeforecast.features.demographic_rows import check_demographic_names, read_demographics
 from crimeforecast.features.place_rows import read_places
-from crimeforecast.pipeline.inputs import load_grid
 from crimeforecast.sources import INSTITUTIONS
 from crimeforecast.store.database import Store
-from crimeforecast.store.layers import add_places
+from crimeforecast.store.layers import add_places, load_grid
 from crimeforecast.store.sources import pulled_table, record_source, tables_of
 
 log = logging.getLogger(__name__)

@@ -1,13 +1,13 @@
 """The pull stage: brings the private mirror of each remote source up to date."""
 
 import logging
-from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING
 
 from crimeforecast.config import Config
 from crimeforecast.config.area import NamedBoundary
-from crimeforecast.errors import HELD, CrimeForecastError, HeldError
+from crimeforecast.errors import HELD, CrimeForecastError, DataWarning, HeldError
+from crimeforecast.periods import utc_now
 from crimeforecast.store.database import Store
 
 if TYPE_CHECKING:
@@ -36,9 +36,7 @@ def pull(config: Config, store: Store, reconcile: bool = False, whole: bool = Fa
             for name in remote.names:
                 store.insert("private.source_mirrors", source=name, mirror=remote.key)
                 for kind, said in notices.items():
-                    store.insert(
-                        "data_warnings", stage="pull", source=name, kind=kind, message=f"{name}: {said}"
-                    )
+                    store.warn("pull", DataWarning(name, kind, f"{name}: {said}"))
         store.delete("feeds")
         store.execute("feeds/list_feeds")
 
@@ -49,7 +47,7 @@ def _update(config: Config, store: Store, remote: "Remote", whole: bool, accept:
     from crimeforecast.sources.table import MissingColumnError
     from crimeforecast.store.feeds import Mirror
 
-    mirror, name, now = Mirror(store, remote.key), remote.names[0], datetime.now(UTC).replace(tzinfo=None)
+    mirror, name, now = Mirror(store, remote.key), remote.names[0], utc_now()
     last_success = mirror.state.get("last_success")
     if last_success and not remote.is_due(now - last_success, asked=whole or bool(mirror.state["error"])):
         return {}
@@ -59,9 +57,9 @@ def _update(config: Config, store: Store, remote: "Remote", whole: bool, accept:
         notices = Refresh(config, mirror, remote.open(), remote.sources).run(whole, accept)
     except CrimeForecastError as error:
         mirror.note(error=str(error))
-        outcome = (
-            f"The rows stored on {last_success:%Y-%m-%d} are used." if last_success else remote.without_it
-        )
+        outcome = remote.without_it
+        if last_success:
+            outcome = f"The rows stored on {last_success:%Y-%m-%d} are used."
         if not outcome:
             error.args = (f"Could not pull {name}, and nothing of it is stored yet. {error}",)
             raise

@@ -1,7 +1,7 @@
 """The simulated city of the demo and the tutorial: with shifts that differ, and files to practise on."""
 
 import json
-from datetime import datetime
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ import shapely
 
 from crimeforecast.sources.simulation import write_simulated_city
 
-FIRST_FRIDAY = datetime(2025, 1, 3)  # of the demo's list
+FIRST_FRIDAY = date(2025, 1, 3)  # of the demo's list
 SECOND_EXPORT = "2024-07-01"  # the tutorial's trial starts here
 # Incidents near such a place come so many hours later than others of their kind.
 HOURS_LATER = {"bar": 3, "convenience_store": -3, "transit_stop": -5, "school": -7}
