@@ -22,20 +22,23 @@ def counted_line(rows: RowsByLabel, offences: Counted) -> str:
     if not any(rows):
         return "Every row is counted, since none has an offence label."
     total = sum(rows.values())
-    counted, left_out, unknown = (defaultdict[str, float](float) for _ in range(3))
+    counted, kinds, left_out, unknown = (defaultdict[str, float](float) for _ in range(4))
     for label, number in rows.items():
         offence = classify(label, offences.corrections)
         if not offences.counts(label):
             kind = {**CATEGORIES, "domestic": "domestic offences"}.get(offence.left_out_as or "")
             left_out[kind or "other offences"] += number
             continue
-        name = (label or "no label") if offences.patterns else CATEGORIES[offence.category]
-        counted[name] += number
+        counted[label or "no label"] += number
+        kinds[CATEGORIES[offence.category]] += number
         if offence.category == "unknown":
             unknown[f'"{label}"' if label else "no label"] += number
 
     rows_counted, rows_unknown = sum(counted.values()), sum(unknown.values())
-    line = f"Counted: {_names(counted) or 'nothing'} ({_percent(rows_counted / total)} of records)."
+    names = _names(counted if offences.patterns else kinds)
+    if offences.patterns and len(counted) > MOST_NAMED and not unknown:  # a feed's labels read badly in a row
+        names = f"{len(counted)} kinds of {_names(kinds)}"
+    line = f"Counted: {names or 'nothing'} ({_percent(rows_counted / total)} of records)."
     shares = ", ".join(f"{kind} ({_percent(left_out[kind] / total)})" for kind in _largest_first(left_out))
     line += f" Left out: {shares or 'nothing'}."
     if offences.is_default and unknown and rows_unknown >= REAL_SHARE * rows_counted:

@@ -22,7 +22,7 @@ def comparison_words(row: Mapping[str, Any] | None, area: str) -> tuple[str, str
     when, lists = period(row["period_start"], row["period_end"]), row["lists"]
     places = {
         "track_record": f"the {'list' if lists == 1 else f'{number(lists)} lists'} issued for {when}",
-        "test": f"these hotspots ({when})",
+        "test": f"the listed hotspots ({when})",
         "backtest": f"hotspots picked this way (a test on {when})",
     }[row["kind"]]
     return VERDICTS[row["verdict"]], (

@@ -77,7 +77,9 @@ def lead(store: Store, forecast: str, district: str | None = None) -> Lead:
         subject=frame.title(forecast),
         period=period(figures["period_start"], figures["period_end"]),
         headline=_headline(figures, place),
-        where=_where(hotspots) if hotspots else _where_else(store, forecast, district, area),
+        where=_where(hotspots, on_border=len(shown) - len(hotspots))
+        if hotspots
+        else _where_else(store, forecast, district, area),
         rota=rota(store, forecast, shown),
         alerts=alerts(store, forecast, district, once=True),
         facts=[_expect(figures, place), _change(figures), record(store, forecast)],
@@ -110,8 +112,11 @@ def _about(expected: float) -> str:
     return "less than one incident" if expected < 0.95 else f"about {counted(round(expected), 'incident')}"
 
 
-def _where(hotspots: list[Row]) -> str:
-    sentence = "Top of the list is " + "; next is ".join(hotspot["label"] for hotspot in hotspots[:2]) + "."
+def _where(hotspots: list[Row], on_border: int) -> str:
+    opening = "Top of its own is " if on_border else "Top of the list is "
+    sentence = opening + "; next is ".join(hotspot["label"] for hotspot in hotspots[:2]) + "."
+    if on_border:
+        sentence += f" {counted(on_border, 'more lies', 'more lie')} on its border."
     busiest = Counter(hotspot["district"] for hotspot in hotspots if hotspot["district"]).most_common(2)
     if len(busiest) == 2 and busiest[0][1] > busiest[1][1]:
         sentence += f" {district_title(busiest[0][0])} has the most hotspots ({busiest[0][1]})."

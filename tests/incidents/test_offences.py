@@ -140,6 +140,9 @@ def test_the_line_says_what_is_counted_and_names_a_real_share_of_unknown():
     )
     assert "Signal 63" not in counted_line(rows | {"Signal 63": 1}, Counted())
     assert counted_line({None: 9}, Counted()).startswith("Every row is counted")
+    robberies, named = {f"ROBBERY-{kind}": 1 for kind in "ABCD"}, Counted(patterns=("ROBBERY*",))
+    assert counted_line(robberies, named).startswith("Counted: 4 kinds of robbery (100% of records)")
+    assert counted_line({"ROBBERY-A": 1}, named).startswith("Counted: ROBBERY-A (")
 
 
 def test_a_masked_offence_is_told_only_to_the_forecasts_that_count_it():

@@ -83,7 +83,7 @@ def later(november, tmp_path_factory):
     assert CliRunner().invoke(app, trial, catch_exceptions=False).exit_code == 0
     city.incidents = pd.concat([city.incidents, city.incidents.assign(id=lambda rows: rows.id + 10**6)])
     city.run(mail=False)
-    city.cli("plan", "--date", "2024-12-11", "--shift", "evening", "--cars", 1, "--minutes", 120)
+    city.cli("plan", "--date", "2024-12-11", "--shift", "evening", "--cars", 1, "--minutes", 480)
     return city
 
 

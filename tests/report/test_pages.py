@@ -252,6 +252,6 @@ def test_a_replay_of_a_rare_offence_with_nothing_but_dates_and_positions(tmp_pat
     [note] = city.sql("FROM hotspot_lists WHERE forecast = 'arson'").note
     assert note in pages[city.out / "reports/briefing-arson.html"].text
     theft = pages[city.out / "reports/briefing-theft.html"].text
-    assert "fell in these hotspots (2024)" in theft
+    assert "fell in the listed hotspots (2024)" in theft
     assert "Too few incidents have a time of day, so every shift keeps the list's own order" in theft
     assert "00:00" not in theft
