@@ -29,7 +29,7 @@ def counted_line(rows: RowsByLabel, offences: Counted) -> str:
             kind = {**CATEGORIES, "domestic": "domestic offences"}.get(offence.left_out_as or "")
             left_out[kind or "other offences"] += number
             continue
-        counted[label or "no label"] += number
+        counted[_in_words(label or "no label")] += number
         kinds[CATEGORIES[offence.category]] += number
         if offence.category == "unknown":
             unknown[f'"{label}"' if label else "no label"] += number
@@ -93,6 +93,11 @@ def _matters(label: str, number: float, total: float, offences: Counted) -> bool
     if classify(label, offences.corrections).category == "homicide":
         return number >= FEWEST_HOMICIDES
     return number >= max(FEWEST_UNPLACED, UNPLACED_SHARE * total)
+
+
+def _in_words(label: str) -> str:
+    """Some feeds' labels are slugs, such as theft-from-motor-vehicle."""
+    return label.replace("-", " ").replace("_", " ") if label.islower() and " " not in label else label
 
 
 def _largest_first(numbers: Mapping[str, float]) -> list[str]:

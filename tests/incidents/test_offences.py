@@ -143,6 +143,7 @@ def test_the_line_says_what_is_counted_and_names_a_real_share_of_unknown():
     robberies, named = {f"ROBBERY-{kind}": 1 for kind in "ABCD"}, Counted(patterns=("ROBBERY*",))
     assert counted_line(robberies, named).startswith("Counted: 4 kinds of robbery (100% of records)")
     assert counted_line({"ROBBERY-A": 1}, named).startswith("Counted: ROBBERY-A (")
+    assert counted_line({"robbery-street": 1}, named).startswith("Counted: robbery street (")
 
 
 def test_a_masked_offence_is_told_only_to_the_forecasts_that_count_it():

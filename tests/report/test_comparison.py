@@ -4,9 +4,12 @@ import re
 from email import message_from_bytes, policy
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import shapely
 
+from crimeforecast.forecasting.comparisons import comparison
+from crimeforecast.report.comparison import comparison_words
 from tests.support.pages import Page
 from tests.support.passing_time import DECEMBER, NOVEMBER, with_november
 
@@ -59,6 +62,12 @@ def test_a_win_a_tie_and_a_loss_read_the_same_everywhere(november, tmp_path, our
     assert (said, size, direction) == (verdict, f"{100 * abs(gain):.0f}", "more" if gain > 0 else "fewer")
     assert bool(chance) == verdict.startswith("No")
     assert f"{share}% {rival_share}% {gain:+.0%}".replace("-", "−") in texts["accuracy-tfv.html"]
+
+
+def test_four_incidents_against_three_are_no_gain_of_a_third():
+    week = {"period_start": NOVEMBER, "period_end": DECEMBER, "baseline": "kde", "incidents": 170}
+    [row] = comparison("test", pd.DataFrame([week | {"caught": 4, "baseline_caught": 3, "disputed": 1}]))
+    assert comparison_words(row, "Town")[1].endswith("by past counts alone: too little to go on.")
 
 
 def test_the_backtest_is_set_beside_its_strongest_baseline_in_every_view(november):
