@@ -65,21 +65,23 @@ def _span_rows(counts: DailyCounts, name: str, now: Period, others: dict[str, Pe
             for part in np.s_[:1, 1:]
         ]
     )
-    columns = {"incidents": seen, "estimate": (rate * now.days).round(1), "any": seen > 0}
+    # Whole incidents, so that a reader can work out each change from the figures beside it.
+    estimate = (rate * now.days).round()
+    columns = {"incidents": seen, "estimate": estimate, "any": seen > 0}
     dates = {"period_start": now.start, "period_end": now.end}
     for comparison in COMPARISONS:
         then = others.get(comparison, Period(date.min, date.min + timedelta(1)))
         earlier, earlier_rate = counts.seen(then), counts.rate(then)
         chance = exposure / np.maximum(exposure + counts.total(counts.exposure, then), 1e-9)
         p = changes.p_values(seen, earlier, chance, dispersion)
-        estimate, earlier_estimate = rate * now.days, earlier_rate * then.days
+        earlier_estimate = (earlier_rate * then.days).round()
         # A short month can have fewer incidents at a higher rate, which is nothing to mark.
         p = np.where((rate > earlier_rate) == (estimate > earlier_estimate), p, 1)
         change = estimate / np.where(earlier > 0, earlier_estimate, np.nan) - 1
         comparable = counts.same_ground(then, now) & ~np.isnan(rate + earlier_rate)
         columns |= {
             comparison: earlier,
-            f"{comparison}_estimate": earlier_estimate.round(1),
+            f"{comparison}_estimate": earlier_estimate,
             f"change_on_{comparison}": np.where(comparable, change, np.nan),
             f"p_{comparison}": np.where(comparable, p, np.nan),
             "any": columns["any"] | (earlier > 0),

@@ -21,7 +21,7 @@ MARKS = {"up": " ▲", "down": " ▼"}
 KEY = (
     "“Before” is the same length of time just before. "
     "▲ and ▼ mark a change beyond the usual ups and downs. Incidents with no position are counted too. "
-    "Changes allow for reports still to come and for gaps in the data, as does a figure after “≈”."
+    "A figure after “≈” allows for reports still to come and for gaps in the data, and changes go by it."
 )
 MAIL_KEY = (
     "Changes are on the period before, and for the year on last year. They allow for late reports and gaps. "
@@ -29,7 +29,6 @@ MAIL_KEY = (
 )
 MOST_NAMED = 3
 FEWEST_FOR_A_SHARE = 10  # from 1 to 2 is no "+100%" worth reading
-WORTH_SHOWING = 0.03  # an estimate that adds less than this share is not shown
 _TITLES = {ALL_CRIME: "all crime"} | {
     name: title for name, title in CATEGORIES.items() if name not in NO_CRIMES
 }
@@ -141,8 +140,7 @@ def _shown(row: Row) -> Row:
 
 
 def _likely(seen: int | None, estimate: float | None) -> float | None:
-    adds = seen is not None and estimate is not None and estimate - seen >= max(2, WORTH_SHOWING * seen)
-    return estimate if adds else None
+    return None if seen is None or estimate == seen else estimate
 
 
 def _marked(row: Row, comparison: str) -> str:

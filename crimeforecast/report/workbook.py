@@ -38,7 +38,7 @@ def workbook(store: Store, by_district: dict[str | None, Sheet]) -> bytes:
         notes = book.add_worksheet("Alerts and notes")
         notes.set_column(0, 0, 120, book.add_format({"text_wrap": True}))
         lines = [f"{subject}: {alert}" for subject, alert in all_alerts(store)] or ["There are no alerts."]
-        key = KEY.replace("▲ and ▼", "“up” and “down”").replace("a figure after “≈”", "the estimate")
+        key = KEY.replace("▲ and ▼", "“up” and “down”").replace("A figure after “≈”", "An estimate")
         notes.write_column(0, 0, [*lines, "", *remarks, key])
     return file.getvalue()
 
@@ -87,6 +87,7 @@ def _columns(row: Row) -> dict[str, str]:
         if row[f"{comparison}_start"]:
             columns |= {
                 comparison: title,
+                f"{comparison}_estimate": "Its estimate",
                 f"change_on_{comparison}": "Change",
                 f"verdict_on_{comparison}": "Beyond noise",
             }

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from crimeforecast.forecasting.weekly_sheet import weekly_sheet
+from crimeforecast.report.weekly import _shown
+from crimeforecast.report.workbook import _columns
 from tests.support.known import END, days_ago, known_of, town_rows, without_positions
 
 ROWS = town_rows(30, season=0)
@@ -57,12 +59,22 @@ def test_reports_still_to_come_are_no_fall():
     assert not sheet[VERDICTS].isin(["down"]).any(axis=None)
 
 
+def test_each_change_follows_from_the_figures_that_the_page_and_the_workbook_show():
+    delay = pd.to_timedelta(np.random.default_rng(0).geometric(1 / 4, len(ROWS)) - 1, "D")
+    sheet = sheet_of(ROWS.assign(reported_at=ROWS.occurred_at + delay)).dropna(subset="change_on_before")
+    assert (sheet.before_estimate > sheet.before).any()
+    for row in map(_shown, sheet.reset_index().to_dict("records")):
+        now, before = row["likely"] or row["incidents"], row["likely_before"] or row["before"]
+        assert round(now) / round(before) - 1 == pytest.approx(row["change_on_before"])
+    assert {"estimate", "before_estimate", "last_year_estimate"} <= set(_columns(row))
+
+
 def test_an_outage_is_no_change_and_the_sheet_ends_with_the_data():
     sheet = sheet_of(ROWS[~ROWS.age.between(1, 5) & ~ROWS.age.between(13, 22)])
     week, month = (sheet.loc["all", "all_crime", span] for span in ("7 days", "28 days"))
     assert week.period_end.date() == days_ago(5)
     assert pd.isna(week.before) and pd.isna(week.verdict_on_before)
-    assert month.estimate == pytest.approx(month.incidents * 28 / 18, abs=0.1)
+    assert month.estimate == round(month.incidents * 28 / 18)
     assert month.verdict_on_before == "steady"
 
 
