@@ -36,6 +36,11 @@ def notes(found: Survey, rows: int, boundary: shapely.Geometry, complete: bool) 
         yield "Its dates give only the month."
     elif dates.times.precision == "day":
         yield "Its dates give no time of day, or none with AM and PM, so reports will name no hours."
+    if "address" not in found.columns:
+        yield (
+            "It has no addresses, so hotspots are named by coordinates, and a jail or hospital can be one. "
+            "To mend both, turn on the OpenStreetMap places at the end of the configuration."
+        )
     if len(found.offences):
         yield counted_line(found.placed_offences.to_dict(), Counted())
         if masked := unplaced_notice(found.offences.to_dict(), found.placed_offences.to_dict(), Counted()):
