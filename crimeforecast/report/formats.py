@@ -91,7 +91,9 @@ def sentence_case(text: str) -> str:
 
 
 def unshouted(text: str) -> str:
-    """A feed's label in sentence case, unless it is short enough to be initials."""
+    """A feed's label in sentence case, unless it is short enough to be initials. A slug becomes words."""
+    if text.islower() and " " not in text:
+        text = words(text.replace("-", " "))
     return text.capitalize() if text.isupper() and len(text) > 4 else sentence_case(text)
 
 

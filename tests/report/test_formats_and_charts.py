@@ -66,3 +66,16 @@ def test_every_mark_lies_inside_its_chart(values):
     lower, estimate, upper = sorted(values)
     chart = charts.intervals([("a", estimate, lower, upper)], "title")
     assert all(-0.01 <= float(x) <= 100.01 for x in re.findall(r'x\d?="([^"]+)%"', chart))
+
+
+def test_a_label_that_is_a_slug_reads_as_words():
+    labels = [
+        "theft-from-motor-vehicle",
+        "auto_theft",
+        "HIT-AND-RUN",
+        "Break-in",
+        "break-in at a shop",
+        "DUI",
+    ]
+    shown = ["Theft from motor vehicle", "Auto theft", "Hit-and-run", "Break-in", "Break-in at a shop", "DUI"]
+    assert [formats.unshouted(label) for label in labels] == shown
