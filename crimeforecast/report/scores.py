@@ -10,7 +10,7 @@ from crimeforecast.store.database import Row, Store
 
 BASELINES = ("last_year", "three_years", "kde")
 LISTS = {"hotspots": "The hotspot list", "baseline_list": "Plain past counts"}
-AVERAGED = ["area_share", "pai", "pei", "rri", "auc", "rmse", "r2", "poisson_deviance"]
+AVERAGED = ["area_share", "pai", "pei", "auc", "rmse", "r2", "poisson_deviance"]
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,10 @@ def model_title(model: str, published: str) -> str:
 
 
 def _arranged(kind: str, rows: pd.DataFrame, published: str) -> Scores:
-    models = rows.groupby("model")
-    totals = models[["caught", "incidents"]].sum(min_count=1).join(models[AVERAGED].mean()).reset_index()
+    models = rows.assign(expected=rows["rri"] * rows["caught"]).groupby("model")
+    totals = models[["caught", "incidents", "expected"]].sum(min_count=1).join(models[AVERAGED].mean())
+    # A mean of ratios would be carried off by the periods in which little happened.
+    totals = totals.assign(rri=totals["expected"] / totals["caught"]).reset_index()
     totals = totals.assign(is_model=~totals["model"].isin(LISTS)).sort_values(
         ["is_model", "caught", "model"], ascending=[True, False, True]
     )
