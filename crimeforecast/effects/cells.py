@@ -36,8 +36,7 @@ class CellEffect:
         return estimates.assign(
             position=estimates.index + 1,
             headline=estimates.learner == result.headline.learner,
-            period_start=self.period.start,
-            period_end=self.period.end,
+            **self.period.as_row(),
             mean_outcome=self.mean_outcome,
             cells=result.rows,
             blocks=result.clusters,

@@ -47,10 +47,7 @@ class ImpactResult:
             "relative_high",
             "verdict",
         ]
-        rows = [
-            test.as_row() | {"period_start": period.start, "period_end": period.end}
-            for (_, period), test in self.tests.items()
-        ]
+        rows = [test.as_row() | period.as_row() for (_, period), test in self.tests.items()]
         return pd.DataFrame(rows, columns=[*columns, "period_start", "period_end"])
 
 

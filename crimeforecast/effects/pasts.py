@@ -1,12 +1,13 @@
 """What places had before a period, and in it. All of it is as known when the period began, but `counts`."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import uniform_filter
 from scipy.sparse import csr_array
 
+from crimeforecast.arrays import Columns
 from crimeforecast.effects.zones import RING, Zones
 from crimeforecast.incidents.history import Events
 from crimeforecast.periods import MONTH, YEAR_DAYS, Period
@@ -20,8 +21,8 @@ FEWEST_FOR_SHARES = 20  # incidents in the city
 BLOCK_M = 1000  # places this close are taken to rise and fall together
 
 
-@dataclass(frozen=True)
-class PastPlaces:
+@dataclass(frozen=True, eq=False)
+class PastPlaces(Columns):
     """Arrays hold one row a place."""
 
     past: np.ndarray  # counts in each look-back
@@ -34,9 +35,6 @@ class PastPlaces:
     @cached_property
     def busiest_first(self) -> np.ndarray:
         return np.argsort(-self.level, kind="stable")
-
-    def __getitem__(self, rows: np.ndarray) -> "PastPlaces":
-        return PastPlaces(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 
 class Tally:

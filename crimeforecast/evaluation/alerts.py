@@ -18,12 +18,12 @@ from crimeforecast.incidents.history import History
 from crimeforecast.models.level import forecast_level
 from crimeforecast.periods import Duration, Period
 
-FALSE_ALARM_RATE = 0.05
+FALSE_ALARM_RATE = 0.05  # about one briefing in twenty has an alert that is only chance
 NOTABLE_RATIO = 1.2  # in a large city, a smaller gap can be certain and still not worth a reader's time
-NEIGHBOURHOOD_M = 1000
+NEIGHBOURHOOD_M = 1000  # a smaller square has too few incidents in four weeks to test
 FEWEST_WINDOWS = 6  # of history, each as long as the period tested
 FORECAST_NOISE = 4 / 3  # a forecast leans on about three windows, and takes on their noise
-COLUMNS = ["kind", "area", "incidents", "expected", "direction", "p_value"]
+USUAL_SPREAD = Spread(clumping=0.3, relative=0.02)  # a large area's share is much steadier than a cell's
 
 
 def find_alerts(
@@ -48,15 +48,10 @@ def find_alerts(
         counts, means = _totals(area, actual), _totals(area, expected)
         looks = len(counts) * len(areas)
         spread = _widened(spread.with_level(level_variance), _student_factor(len(windows), looks))
-        columns = (
-            kind,
-            np.arange(len(counts)),
-            counts,
-            means,
-            np.where(counts > means, "above", "below"),
-            np.minimum(two_sided_p_values(counts, means, spread) * looks, 1),
-        )
-        tested.append(pd.DataFrame(dict(zip(COLUMNS, columns, strict=True))))
+        columns = {"kind": kind, "area": np.arange(len(counts)), "incidents": counts, "expected": means}
+        p_value = np.minimum(two_sided_p_values(counts, means, spread) * looks, 1)
+        direction = np.where(counts > means, "above", "below")
+        tested.append(pd.DataFrame(columns).assign(direction=direction, p_value=p_value))
     rows = pd.concat(tested, ignore_index=True)
     above = (rows["incidents"] >= NOTABLE_RATIO * rows["expected"]) & (rows["incidents"] >= FEWEST)
     below = rows["incidents"] * NOTABLE_RATIO <= rows["expected"]
@@ -97,7 +92,7 @@ def _past_spread(counts: np.ndarray, memory: int) -> Spread:
         share = earlier / max(earlier.sum(), 1)
         tallies.append(tally(share * counts[index].sum(), counts[index]))
     # Shares of a known total leave one area no freedom to stray.
-    return _widened(fit_spread(tallies, Spread(0.3, 0.02)), counts.shape[1] / (counts.shape[1] - 1))
+    return _widened(fit_spread(tallies, USUAL_SPREAD), counts.shape[1] / (counts.shape[1] - 1))
 
 
 def _student_factor(windows: int, looks: int) -> float:

@@ -11,8 +11,7 @@ from crimeforecast.evaluation.count_fit import CountFit
 from crimeforecast.evaluation.metrics import poisson_deviance, r2, ranking_curves, rmse, weighted_roc_auc
 from crimeforecast.periods import Period
 
-EVERY_RANK_TO = 1000
-LATER_RANKS = 200
+EVERY_RANK_TO, LATER_RANKS = 1000, 200  # enough to draw a curve, without a row for each cell
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +65,8 @@ def predictor_means(features: pd.DataFrame, listed: np.ndarray) -> pd.DataFrame:
 
 def _errors(one: Scored) -> dict[str, object]:
     measures = {"poisson_deviance": poisson_deviance, "rmse": rmse, "r2": r2, "roc_auc": weighted_roc_auc}
-    return {
-        "period_start": one.period.start,
-        "period_end": one.period.end,
-        **{name: measure(one.expected, one.actual, one.weights) for name, measure in measures.items()},
-    }
+    errors = {name: measure(one.expected, one.actual, one.weights) for name, measure in measures.items()}
+    return one.period.as_row() | errors
 
 
 def _thinned_curves(one: Scored, area_m2: np.ndarray) -> pd.DataFrame:

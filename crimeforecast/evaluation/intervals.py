@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import betainc, digamma, gammaln
 
-TAIL = 0.05
+TAIL = 0.05  # on each side of a 90% interval
 PRIOR_SD = 1.0  # of each parameter's logarithm
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from crimeforecast.arrays import group_sums
 from crimeforecast.evaluation.intervals import Spread, fit_spread, tally
 from crimeforecast.evaluation.metrics import poisson_deviance
 from crimeforecast.hotspots.overlay import containing
@@ -64,9 +65,8 @@ class PastForecast:
         return self if events is self.events else replace(self, events=events, _tallies={})
 
     def expected(self, model: str) -> np.ndarray:
-        return self.cells.expected[model] * (
-            self.covered if self.cells_covered is None else self.cells_covered
-        )
+        covered = self.covered if self.cells_covered is None else self.cells_covered
+        return self.cells.expected[model] * covered
 
     @cached_property
     def actual(self) -> np.ndarray:
@@ -106,7 +106,7 @@ class PastForecast:
 
 def count_inside(shapes: np.ndarray, events: Events) -> np.ndarray:
     """The net count in each shape."""
-    return np.bincount(containing(shapes, events.x, events.y) + 1, events.count, len(shapes) + 1)[1:]
+    return group_sums(containing(shapes, events.x, events.y), events.count, len(shapes))
 
 
 def lowest_deviance(models: Sequence[str], earlier: Sequence[PastForecast]) -> str:

@@ -13,8 +13,9 @@ FEWEST = 5  # a place with fewer incidents gets no breakdown; a home's incidents
 QUARTER, QUARTERS = Duration(months=3), 12
 WELL_COVERED = 0.95  # a period with more days missing than this allows is unknown
 WELL_RECORDED = 0.8  # and so is one that lacks more of its incidents for any other reason
-MOST_OFFENCES, FEWEST_OF_AN_OFFENCE = 5, 3
-MOST_CLASSES, CONCENTRATED = 3, 1.5
+MOST_OFFENCES, MOST_CLASSES = 5, 3  # as many as a card has room for
+FEWEST_OF_AN_OFFENCE = 3  # to name a rarer one would show single incidents
+CONCENTRATED = 1.5  # times the area's density; places that are less dense say nothing of a hotspot
 
 
 def quarterly_counts(incidents: pd.DataFrame, hotspots: int, quarters: list[Period]) -> np.ndarray:
@@ -68,11 +69,8 @@ def offence_mix(incidents: pd.DataFrame) -> pd.DataFrame:
     """Each hotspot's commonest offences, ties by the alphabet. The rest are pooled, without a name."""
     groups = incidents.groupby(["hotspot", "offence"], dropna=False)
     rows = groups["count"].sum().rename("incidents").reset_index()
-    group, count, home = (
-        groups.ngroup().to_numpy(),
-        incidents["count"].to_numpy(),
-        incidents["home"].to_numpy(),
-    )
+    group = groups.ngroup().to_numpy()
+    count, home = incidents["count"].to_numpy(), incidents["home"].to_numpy()
     rows["offence"] = rows["offence"].where(can_be_shown(group, count, home, len(rows), FEWEST_OF_AN_OFFENCE))
     rows = rows[rows["incidents"] > 0]
     rows = rows.sort_values(["incidents", "offence"], ascending=[False, True])
@@ -145,8 +143,7 @@ def concentrated_places(around: np.ndarray, places: pd.DataFrame, grid: Grid) ->
     rows["times_average"] = rows["places"] / usual
     # By the Poisson log-likelihood ratio, so that six bars come before one rare museum.
     rows["evidence"] = rows["places"] * np.log(rows["times_average"]) - rows["places"] + usual
-    rows = rows[rows["times_average"] >= CONCENTRATED].sort_values(
-        ["evidence", "class"], ascending=[False, True]
-    )
+    rows = rows[rows["times_average"] >= CONCENTRATED]
+    rows = rows.sort_values(["evidence", "class"], ascending=[False, True])
     rows["position"] = rows.groupby("hotspot").cumcount() + 1
     return rows[rows["position"] <= MOST_CLASSES].drop(columns="evidence")

@@ -26,8 +26,7 @@ def list_tallies(periods: Sequence[PastForecast], baseline: str, top: int | None
     """A row a period, for the whole list or its first `top` places."""
     return pd.DataFrame(
         {
-            "period_start": past.period.start,
-            "period_end": past.period.end,
+            **past.period.as_row(),
             "baseline": baseline,
             "incidents": past.events.count.sum(),
             **tally(

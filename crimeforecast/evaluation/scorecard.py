@@ -25,18 +25,13 @@ def metrics(past: PastForecast, grid: Grid, lengths: Sequence[int], baseline: st
         for model in past.cells.expected
     ]
     cells, shapes = past.baseline_cells[baseline], past.selection.shapes
+    area_m2 = shapely.area(shapes) * grid.unit_m**2
     lists = [
-        (
-            HOTSPOTS,
-            past.hotspot_actual,
-            shapely.area(shapes) * grid.unit_m**2,
-            past.hotspot_expected,
-        ),
+        (HOTSPOTS, past.hotspot_actual, area_m2, past.hotspot_expected),
         (BASELINE_LIST, past.actual[cells], grid.area_m2[cells], past.expected(baseline)[cells]),
     ]
     tables += [_list_metrics(past.actual, grid, *figures).assign(model=name) for name, *figures in lists]
-    period = past.period
-    return pd.concat(tables).assign(period_start=period.start, period_end=period.end)
+    return pd.concat(tables).assign(**past.period.as_row())
 
 
 def calibration(past: PastForecast, earlier: Sequence[PastForecast]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -53,23 +48,15 @@ def calibration(past: PastForecast, earlier: Sequence[PastForecast]) -> tuple[pd
         "hotspots": (hotspots, past.hotspot_actual),
         "area": (area, past.actual.sum(keepdims=True)),
     }
-    coverage = pd.DataFrame(
-        [
-            (
-                unit,
-                len(actual),
-                np.mean((bounds.lower <= actual) & (actual <= bounds.upper)),
-                bounds.promised.mean(),
-            )
-            for unit, (bounds, actual) in units.items()
-            if len(actual)
-        ],
-        columns=["unit", "units", "inside", "promised"],
-    )
+    rows = [
+        (unit, len(actual), np.mean((ends.lower <= actual) & (actual <= ends.upper)), ends.promised.mean())
+        for unit, (ends, actual) in units.items()
+        if len(actual)
+    ]
+    coverage = pd.DataFrame(rows, columns=["unit", "units", "inside", "promised"])
     chances = pd.DataFrame({"p_any": cells.p_any, "observed": past.actual > 0, "cells": 1})
-    return coverage.assign(period_start=past.period.start), chances.groupby(
-        np.digitize(cells.p_any, CHANCE_BINS)
-    ).sum()
+    sums = chances.groupby(np.digitize(cells.p_any, CHANCE_BINS)).sum()
+    return coverage.assign(period_start=past.period.start), sums
 
 
 def reliability(sums: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -90,7 +77,6 @@ def _list_metrics(
             "pei": total / area_m2.sum() / (actual[best].sum() / grid.area_m2[best].sum()),
             "rri": expected.sum() / total,
         }
-    rows = [(metric, len(caught), value) for metric, value in values.items() if np.isfinite(value)]
-    return pd.DataFrame(
-        [*rows, ("incidents", None, actual.sum())], columns=["metric", "top", "value"]
-    ).astype({"top": "Int32"})
+    rows: list[tuple] = [(name, len(caught), value) for name, value in values.items() if np.isfinite(value)]
+    rows.append(("incidents", None, actual.sum()))
+    return pd.DataFrame(rows, columns=["metric", "top", "value"]).astype({"top": "Int32"})

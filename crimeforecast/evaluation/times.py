@@ -10,8 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc
 
-DAY_MINUTES, WEEK_HOURS = 1440, 168
-PEAK_HOURS = 6
+from crimeforecast.config.shifts import DAY_MINUTES
+
+WEEK_HOURS = 168
+PEAK_HOURS = 6  # a peak that one shift can cover
+PEAK_CHANCE = 0.1  # the 24 windows overlap, so the real chance is about half of this
 A_MONDAY = np.datetime64("1900-01-01")
 
 
@@ -63,16 +66,11 @@ def busiest_hours(hours: np.ndarray) -> pd.DataFrame:
     by_hour = hours.reshape(-1, 7, 24).sum(axis=1)
     windows = np.sum([np.roll(by_hour, -later, axis=1) for later in range(PEAK_HOURS)], axis=0).round(6)
     start, inside, total = windows.argmax(axis=1), windows.max(axis=1), by_hour.sum(axis=1)
-    # The binomial tail, times the 24 windows tried. They overlap, so the real chance is about half of this.
+    # The binomial tail, times the 24 windows tried.
     chance = 24 * betainc(np.maximum(inside, 1), total - inside + 1, PEAK_HOURS / 24)
-    peaks = pd.DataFrame(
-        {
-            "peak_start_hour": start,
-            "peak_end_hour": (start + PEAK_HOURS) % 24,
-            "peak_share": inside / np.maximum(total, 1),
-        }
-    )
-    return peaks[chance < 0.1].reindex(peaks.index)
+    peaks = pd.DataFrame({"peak_start_hour": start, "peak_end_hour": (start + PEAK_HOURS) % 24})
+    peaks["peak_share"] = inside / np.maximum(total, 1)
+    return peaks[chance < PEAK_CHANCE].reindex(peaks.index)
 
 
 def minutes_since_monday(times: pd.Series) -> np.ndarray:

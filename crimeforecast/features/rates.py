@@ -21,6 +21,9 @@ BAND_YEARS = [f"band_years_{band}" for band in range(len(BAND_AGES))]
 STUDY_LAGS = {"rate_0_6m": (0, 0.5), "rate_6_12m": (0.5, 1), "rate_12_24m": (1, 2), "rate_24_36m": (2, 3)}
 OWN_RATES = (*STUDY_LAGS, "rate_0_4w", "rate_0_36m", "rate_decayed")
 HALF_LIFE_YEARS = 2.0  # a place keeps its character for years
+# For what is going on now: a few weeks nearby, and longer in one cell, which has fewer incidents to show it.
+RECENT_NEARBY_YEARS, RECENT_OTHER_YEARS = 0.1, 0.25
+LEAST_LAND = 0.05  # of a kernel's weight, or one incident on a sliver of land would be a very high rate
 # Standard deviations, in cells on purpose: `cell_size` is the scale at which a user patrols, and "near" means
 # the next places of that size. In metres, the narrow kernels would vanish inside a large cell.
 BLURS = {"near": 0.8, "around": 2.5, "wide": 8.0}
@@ -65,12 +68,12 @@ class CellSmoother:
         }
 
     def including_cell(self, values: np.ndarray, blur: str) -> np.ndarray:
-        return self._blur(values, blur) / np.maximum(self._land[blur], 0.05) * self.size
+        return self._blur(values, blur) / np.maximum(self._land[blur], LEAST_LAND) * self.size
 
     def excluding_cell(self, values: np.ndarray, blur: str) -> np.ndarray:
         own = self._own_share[blur]
         others = np.maximum(self._blur(values, blur) - own * values, 0)
-        return others / np.maximum(self._land[blur] - own * self.size, 0.05)
+        return others / np.maximum(self._land[blur] - own * self.size, LEAST_LAND)
 
     def _blur(self, values: np.ndarray, blur: str) -> np.ndarray:
         blurred = gaussian_filter(self.grid.raster(values), BLURS[blur], mode="constant")
@@ -87,7 +90,7 @@ def own_rates(bands: Bands) -> dict[str, np.ndarray]:
 
 def surrounding_rates(bands: Bands, smoother: CellSmoother) -> dict[str, np.ndarray]:
     """Leaves each cell's own incidents out, so that a model can weigh the two apart."""
-    decayed, recent = bands.decayed_rate(), bands.decayed_rate(half_life_years=0.1)
+    decayed, recent = bands.decayed_rate(), bands.decayed_rate(RECENT_NEARBY_YEARS)
     rates = {f"rate_{blur}": smoother.excluding_cell(decayed, blur) for blur in BLURS}
     return rates | {
         f"rate_{blur}_recent": smoother.excluding_cell(recent, blur) for blur in ("near", "around")
@@ -98,7 +101,7 @@ def other_offence_rates(bands: Bands, smoother: CellSmoother) -> dict[str, np.nd
     decayed = bands.decayed_rate()
     return {
         "rate_other": decayed,
-        "rate_other_recent": bands.decayed_rate(half_life_years=0.25),
+        "rate_other_recent": bands.decayed_rate(RECENT_OTHER_YEARS),
         "rate_other_near": smoother.excluding_cell(decayed, "near"),
     }
 
@@ -112,8 +115,5 @@ def model_inputs(bands: Bands, smoother: CellSmoother) -> dict[str, np.ndarray]:
         "decayed_rate": bands.decayed_rate(),
         "kernel_rate": smoother.including_cell(three_years, "near"),
         **dict(zip(BAND_COUNTS, np.maximum(bands.net, 0), strict=True)),
-        **{
-            name: np.full(len(three_years), years)
-            for name, years in zip(BAND_YEARS, bands.years, strict=True)
-        },
+        **{name: np.full(len(three_years), own) for name, own in zip(BAND_YEARS, bands.years, strict=True)},
     }

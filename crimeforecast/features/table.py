@@ -53,7 +53,7 @@ class Layout:
 class FeatureBuilder:
     """Builds the features of one forecast for any date, from what is dated before it."""
 
-    def __init__(self, layout: Layout, spec: Forecast, with_terrain: bool = False) -> None:
+    def __init__(self, layout: Layout, spec: Forecast, *, with_terrain: bool = False) -> None:
         """`with_terrain` adds nearness to places even to the study's features, for a model that needs it."""
         self.layout, self.spec, self.with_terrain = layout, spec, with_terrain
         self._nearness: dict[date | None, tuple[pd.DataFrame, dict[str, tuple[str, ...]]]] = {}
@@ -85,9 +85,8 @@ class FeatureBuilder:
 
     @cached_property
     def _position(self) -> dict[str, np.ndarray]:
-        return dict(
-            zip(("lon", "lat"), self.layout.grid.to_lon_lat(*self.layout.grid.centroids.T), strict=True)
-        )
+        lon, lat = self.layout.grid.to_lon_lat(*self.layout.grid.centroids.T)
+        return {"lon": lon, "lat": lat}
 
     @cached_property
     def _demographics(self) -> dict[str, pd.Series]:

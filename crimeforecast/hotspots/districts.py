@@ -6,7 +6,7 @@ import pandas as pd
 from crimeforecast.grid import Grid
 from crimeforecast.hotspots.overlay import cell_shares, containing
 
-VOTING_DAYS = 3 * 365
+VOTING_DAYS = 3 * 365  # as far back as a briefing looks
 # A district that none of a shape's newest rows names has been redrawn away from it.
 NEWEST_ROWS = 20
 # A neighbour is shown a hotspot if it has this share of its incidents, or of its ground.
@@ -20,7 +20,7 @@ def district_shares(
 
     The rows are those of `Incidents`: the forecast's own, and those of any offence.
     """
-    names = _names(cell_districts)
+    names = pd.Index(sorted(set(cell_districts) - {None}), dtype=object)
     last = all_rows["day"].max()
 
     def inside(rows: pd.DataFrame) -> pd.DataFrame:
@@ -58,7 +58,3 @@ def border_districts(
     shared = (shares.to_numpy() >= BORDER_INCIDENTS) | (ground >= BORDER_GROUND)
     shape, district = np.nonzero(shared & (homes[:, None] != names))
     return pd.DataFrame({"shape": shape, "district": names[district]})
-
-
-def _names(cell_districts: np.ndarray) -> pd.Index:
-    return pd.Index(sorted(set(cell_districts) - {None}), dtype=object)

@@ -15,7 +15,7 @@ from crimeforecast.hotspots.rectangles import REACH, Neighbours, depths, in_cell
 from crimeforecast.hotspots.request import MIN_INCIDENTS, Points, Request, Selection, best_of_groups
 from crimeforecast.hotspots.sites import Sites, gather_sites
 
-SEEDS_PER_HOTSPOT = 16
+SEEDS_PER_HOTSPOT = 16  # cells searched: neighbours compete for one place, so most seeds give no hotspot
 LEARNING_CELLS = 8000  # the busiest cells, whose past teaches the intensity
 CLEARANCE_M = 0.002  # publishing in degrees moves an edge by less than a millimetre
 
@@ -35,9 +35,8 @@ def survey(request: Request) -> SearchArea:
     prior = grid.raster(request.worth * request.open_cells)
     # A rectangle takes most from its own cell, then from the best two by two block, then from the rest.
     best_block = ndimage.maximum_filter(ndimage.uniform_filter(prior, 2, mode="constant"), 2, origin=-1)
-    promise = (prior / 8 + best_block + ndimage.uniform_filter(prior, 3, mode="constant"))[
-        grid.rows, grid.columns
-    ]
+    promise = prior / 8 + best_block + ndimage.uniform_filter(prior, 3, mode="constant")
+    promise = promise[grid.rows, grid.columns]
     on_record = ndimage.correlate(grid.raster(request.cell_counts), np.ones((3, 3)), mode="constant")
     groups = np.where(on_record[grid.rows, grid.columns] >= MIN_INCIDENTS, request.groups, -1)
     seeds = np.sort(best_of_groups(promise, groups, request.quotas * SEEDS_PER_HOTSPOT))
@@ -69,7 +68,7 @@ def fit_shapes(request: Request, search: SearchArea) -> Selection:
     cells = grid.index_raster[boxes[1].astype(int), boxes[0].astype(int)].astype(np.int64)
     nearby = _usable(request, request.points, request.point_cells, _within(grid, cells, 2))
     boxes, on_record = _clear_edges(grid, boxes, nearby)
-    fitted = Selection(polygons(boxes, grid), expected, cells, "fitted", None, harm)
+    fitted = Selection(polygons(boxes, grid), expected, cells, shape="fitted", harm=harm)
     return fitted[on_record >= MIN_INCIDENTS].best_first()
 
 

@@ -6,20 +6,25 @@ predicted from what came before it, so they choose the decay and the bandwidth. 
 toward the published forecast.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
 
+from crimeforecast.arrays import Columns
 from crimeforecast.hotspots.request import Request
 from crimeforecast.hotspots.sites import PointKernel, Sites
 
-HALF_LIVES_DAYS = np.array([60, 365, 1825])
+HALF_LIVES_DAYS = np.array([60, 365, 1825])  # a current spate, the last year, a place's character
 WIDTHS = (0.08, 0.3, 1.0)  # of the kernels, in cells; the first is too narrow for the lattice of nodes
-NODES_A_SIDE = 3
-FOLDS = 4
-MIN_FOLD_DAYS = 182
-EM_STEPS = 100
+NODES_A_SIDE = 3  # of a cell: about as far apart as the second kernel is wide
+FOLDS = 4  # past periods from which the weights are learnt
+MIN_FOLD_DAYS = 182  # a week or a month has too few incidents to weigh so many maps
+EM_STEPS = 100  # a fixed number, so that the same incidents give the same weights
+# Added to a site's incidents before dividing by them, so that a site with few is not taken at its word.
+REPEAT_PRIOR, OTHER_PRIOR = 5, 3
+OWN_FLOOR = 0.1  # incidents credited to a site that has had only other offences
+UNEXPLAINED = 0.02  # of an even map's density, so that one lone new site cannot set the weights
 PSEUDO_INCIDENTS = 3  # credited to every map, so that a thin history gives an even mixture
 THIN_MAP = 10  # incidents spread evenly over a map, so that one drawn from a handful cannot pile up on them
 PRIOR_POWER = 0.5  # 0 would ignore the forecast; 1 would match it cell by cell
@@ -29,7 +34,7 @@ MISPLACED = 0.5  # the share of incidents at known sites that shapes must catch 
 
 
 @dataclass(frozen=True, eq=False)
-class Intensity:
+class Intensity(Columns):
     """Expected incidents at sites, and at a lattice of nodes between them. Positions are in cells."""
 
     x: np.ndarray
@@ -38,15 +43,12 @@ class Intensity:
     nearby: np.ndarray  # expected around it
     seen: np.ndarray  # incidents on record
 
-    def __getitem__(self, rows: np.ndarray) -> "Intensity":
-        return Intensity(self.x[rows], self.y[rows], self.exact[rows], self.nearby[rows], self.seen[rows])
-
     def as_worth(self, request: Request) -> "Intensity":
         """With harm in place of incidents, if the request asks for that."""
         if request.mean_harm is None:
             return self
         each = request.mean_harm(self.x, self.y)
-        return Intensity(self.x, self.y, self.exact * each, self.nearby * each, self.seen)
+        return replace(self, exact=self.exact * each, nearby=self.nearby * each)
 
     @property
     def sharp(self) -> np.ndarray:
@@ -75,7 +77,7 @@ def estimate_intensity(request: Request, sites: Sites, cells: np.ndarray) -> Int
     nearby = np.concatenate([by_width[0], np.sum(between, axis=0) / NODES_A_SIDE**2])
     scale = _toward_prior(request, cells, x, y, exact + nearby)
     seen = np.pad(sites.own.sum(axis=1).clip(0), (0, nodes))
-    return Intensity(x, y, exact * scale, nearby * scale, seen)[scale > 0]
+    return Intensity(x, y, exact=exact * scale, nearby=nearby * scale, seen=seen)[scale > 0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,12 +99,11 @@ def _draw_maps(sites: Sites, kernels: list[PointKernel], days_ago: float) -> _Ma
     own_record = np.vstack(
         [
             own,
-            own * (ever - 1).clip(0) / (ever + 5),  # repeats at one site say more than scattered incidents
+            own * (ever - 1).clip(0) / (ever + REPEAT_PRIOR),  # repeats say more than scattered incidents
             (sites.own @ decay[:, 1] - recent).clip(0),  # second and later incidents of one day
             np.sqrt(other * lasting),
-            recent_other
-            * (lasting + 0.1)
-            / (other + 3),  # how busy it is now, times the offence's part there
+            # How busy it is now, times the offence's part there.
+            recent_other * (lasting + OWN_FLOOR) / (other + OTHER_PRIOR),
         ]
     )
     own_record += THIN_MAP * known / max(known.sum(), 1)
@@ -141,7 +142,7 @@ def _learn(
     return (
         new_shares[0],
         _mixture_weights(np.hstack(repeats), np.concatenate(counts), 1e-12),
-        _mixture_weights(spread, np.ones(spread.shape[1]), 0.02 / len(request.grid)),
+        _mixture_weights(spread, np.ones(spread.shape[1]), UNEXPLAINED / len(request.grid)),
     )
 
 

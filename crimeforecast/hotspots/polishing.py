@@ -8,7 +8,9 @@ from crimeforecast.hotspots.request import MIN_INCIDENTS, Request
 from crimeforecast.hotspots.sites import SITES_A_SIDE
 
 STEP_SIZES = np.geomspace(0.1, 0.015, 10)  # in cells, radians and log length
-TRIALS = 48  # at each step size
+TRIES = 48  # at each step size
+MOVE_CHANCE = 0.6  # of each kind of move in a try, so that some change one thing only
+TANH_SLOPE = 0.85  # with it, (1 + tanh) / 2 is within 0.01 of the normal CDF
 SHARP_WIDTH = 0.025  # in cells: keeps edges a few metres from a busy address
 MARGIN = 0.55  # in cells: what lies farther outside a rectangle cannot come to matter
 
@@ -19,41 +21,33 @@ def polish(request: Request, intensity: Intensity, boxes: np.ndarray) -> tuple[n
     masses, rivals, steps = Neighbours(intensity.x, intensity.y), Neighbours(*boxes[:2]), _steps()
     group_at = np.pad(request.grid.raster(request.groups + 1) - 1, 1, constant_values=-1)
     for index, start in enumerate(boxes.T.copy()):
-        around = _Surroundings(intensity, masses.around(start[0], start[1], REACH + MARGIN), start)
+        around = _Surroundings(intensity, masses, start)
         near = rivals.around(start[0], start[1], 2 * (REACH + MARGIN))
         others = boxes[:, None, near[near != index]]
         box = start
         for step in steps:
-            trials = _moved(box, step)
-            column, row = np.floor(trials[:2]).astype(int) + 1
-            trials = trials[
-                :,
-                (group_at[row, column] == group_at[row[0], column[0]])
-                & (np.hypot(trials[0] - start[0], trials[1] - start[1]) < MARGIN)
-                & ~overlap(trials[..., None], others).any(axis=1),
-            ]
-            trials = trials[:, request.allows(trials)]
-            worth = around.worth(trials)
+            tries = _moved(box, step)
+            column, row = np.floor(tries[:2]).astype(int) + 1
+            same_quota = group_at[row, column] == group_at[row[0], column[0]]
+            close = np.hypot(tries[0] - start[0], tries[1] - start[1]) < MARGIN
+            tries = tries[:, same_quota & close & ~overlap(tries[..., None], others).any(axis=1)]
+            tries = tries[:, request.allows(tries)]
+            worth = around.worth(tries)
             if worth.any():
-                box = trials[:, worth.argmax()]
+                box = tries[:, worth.argmax()]
         boxes[:, index], expected[index] = box, around.expected(box)
     return boxes, expected
 
 
 def expected_in(intensity: Intensity, boxes: np.ndarray) -> np.ndarray:
     masses = Neighbours(intensity.x, intensity.y)
-    return np.array(
-        [
-            _Surroundings(intensity, masses.around(box[0], box[1], REACH + MARGIN), box).expected(box)
-            for box in boxes.T
-        ]
-    )
+    return np.array([_Surroundings(intensity, masses, box).expected(box) for box in boxes.T])
 
 
 def _steps() -> np.ndarray:
-    """By step size, kind of move and trial. The first trial stays put; the rest mix a few moves."""
-    random, shape = np.random.default_rng(0), (len(STEP_SIZES), 4, TRIALS)
-    steps = random.normal(size=shape) * (random.random(shape) < 0.6) * STEP_SIZES[:, None, None]
+    """By step size, kind of move and try. The first try stays put; the rest mix a few moves."""
+    random, shape = np.random.default_rng(0), (len(STEP_SIZES), 4, TRIES)
+    steps = random.normal(size=shape) * (random.random(shape) < MOVE_CHANCE) * STEP_SIZES[:, None, None]
     steps[..., 0] = 0
     return steps
 
@@ -72,10 +66,10 @@ def _moved(box: np.ndarray, step: np.ndarray) -> np.ndarray:
 class _Surroundings:
     """The intensity near one rectangle, measured from its centre so that single precision is enough."""
 
-    def __init__(self, intensity: Intensity, near: np.ndarray, box: np.ndarray) -> None:
-        self._local = intensity[
-            near[np.minimum(*depths(box, intensity.x[near], intensity.y[near])) > -MARGIN]
-        ]
+    def __init__(self, intensity: Intensity, masses: Neighbours, box: np.ndarray) -> None:
+        near = masses.around(box[0], box[1], REACH + MARGIN)
+        depth = np.minimum(*depths(box, intensity.x[near], intensity.y[near]))
+        self._local = intensity[near[depth > -MARGIN]]
         self._origin = np.array([box[0], box[1], 0, 0, 0, 0])[:, None]
         self._x, self._y = np.array([self._local.x - box[0], self._local.y - box[1]], dtype=np.float32)
 
@@ -97,4 +91,4 @@ class _Surroundings:
 
 def _inside(end: np.ndarray, side: np.ndarray, width: float) -> np.ndarray:
     """The share of a bell of this standard deviation inside a rectangle, with tanh for the normal CDF."""
-    return (1 + np.tanh(end * (0.85 / width))) * (1 + np.tanh(side * (0.85 / width))) / 4
+    return (1 + np.tanh(end * (TANH_SLOPE / width))) * (1 + np.tanh(side * (TANH_SLOPE / width))) / 4

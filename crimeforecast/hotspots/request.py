@@ -9,27 +9,24 @@ import shapely
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from crimeforecast.arrays import Columns, group_sums
 from crimeforecast.grid import Grid
 from crimeforecast.hotspots.rectangles import REACH, depths, in_cells, polygons
 from crimeforecast.incidents.homes import NO_HOME, can_be_shown
 
 Shape = Literal["fitted", "cells"]
-DOOR_CLEARANCE_M = 10
+DOOR_CLEARANCE_M = 10  # one door is recorded at positions a few metres apart
 DOORS_TRIED = 6  # the nearest: a civic centre has a station, a jail and courts side by side
 MIN_INCIDENTS = 3  # a place with fewer on record is never listed; a home's incidents count as one
 
 
 @dataclass(frozen=True, eq=False)
-class Points:
+class Points(Columns):
     x: np.ndarray
     y: np.ndarray
     age_days: np.ndarray  # the as-of date minus the incident's day: 1 or more
     count: np.ndarray  # negative for a retraction
     home: np.ndarray | None = None  # as `find_homes` numbers them; None if no incident is at one
-
-    def __getitem__(self, rows: np.ndarray) -> "Points":
-        home = None if self.home is None else self.home[rows]
-        return Points(self.x[rows], self.y[rows], self.age_days[rows], self.count[rows], home)
 
     def once_a_home(self) -> "Points":
         """With only each home's middle incident by date, so that none can draw a shape to its door."""
@@ -66,10 +63,9 @@ class Selection:
         return self.expected if self.harm is None else self.harm
 
     def __getitem__(self, rows: np.ndarray) -> "Selection":
+        shapes, expected, cells = self.shapes[rows], self.expected[rows], self.cells[rows]
         harm = None if self.harm is None else self.harm[rows]
-        return Selection(
-            self.shapes[rows], self.expected[rows], self.cells[rows], self.shape, self.note, harm
-        )
+        return replace(self, shapes=shapes, expected=expected, cells=cells, harm=harm)
 
     def best_first(self) -> "Selection":
         return self[np.lexsort((self.cells, -self.worth))]
@@ -121,7 +117,7 @@ class Request:
 
     @cached_property
     def cell_counts(self) -> np.ndarray:
-        return np.bincount(self.point_cells + 1, self.points.count, len(self.grid) + 1)[1:]
+        return group_sums(self.point_cells, self.points.count, len(self.grid))
 
     @cached_property
     def telling_cells(self) -> np.ndarray:
@@ -129,7 +125,7 @@ class Request:
         points, cells = self.points, len(self.grid)
         if points.home is None:
             return np.zeros(cells, dtype=bool)
-        has_home = np.bincount(self.point_cells + 1, points.home != NO_HOME, cells + 1)[1:] > 0
+        has_home = group_sums(self.point_cells, points.home != NO_HOME, cells) > 0
         return has_home & ~can_be_shown(self.point_cells, points.count, points.home, cells, MIN_INCIDENTS)
 
     @cached_property

@@ -30,9 +30,8 @@ def select_hotspots(request: Request) -> Selection:
     listable = request.open_cells & ~request.telling_cells & (request.cell_counts >= MIN_INCIDENTS)
     cells = best_of_groups(request.worth, np.where(listable, request.groups, -1), request.quotas)
     note = " ".join(notes + _shortfall(request, cells)) or None
-    return weigh_again(
-        request, Selection(request.grid.polygons[cells], request.prior[cells], cells, "cells", note)
-    )
+    squares = Selection(request.grid.polygons[cells], request.prior[cells], cells, shape="cells", note=note)
+    return weigh_again(request, squares)
 
 
 def top_cells(request: Request, score: np.ndarray, like: Selection | None = None) -> np.ndarray:

@@ -14,7 +14,8 @@ from crimeforecast.hotspots.request import Points
 SITES_A_SIDE = 32  # positions in the same 32nd of a cell each way are one site
 MAX_SITES = 200_000  # beyond this, sites are made larger
 COARSE_GAP = 0.6  # in cells: positions this far apart cannot tell one part of a cell from another
-COARSE_REPEATS = 2 / 3
+COARSE_REPEATS = 2 / 3  # of the incidents: snapped ones mostly fall where others have, on other days
+GAPS_MEASURED = 2000  # the busiest sites are enough for a median
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ def coarse_gap(sites: Sites) -> float | None:
     if counts[repeated].sum() <= COARSE_REPEATS * counts[counts > 0].sum():
         return None
     positions = np.column_stack([sites.x, sites.y])
-    busiest = np.argsort(-counts, kind="stable")[: min(repeated.sum(), 2000)]
+    busiest = np.argsort(-counts, kind="stable")[: min(repeated.sum(), GAPS_MEASURED)]
     gaps = KDTree(positions, balanced_tree=False).query(positions[busiest], k=2)[0][:, 1]
     return float(np.median(gaps)) if np.quantile(gaps, 0.25, method="lower") >= COARSE_GAP else None
 
@@ -93,14 +94,9 @@ class PointKernel:
         centres, centre = np.unique((row << 32) + column, return_inverse=True)
         steps = ((np.arange(3)[:, None] << 32) + np.arange(3)).ravel()
         nodes, node = np.unique((centres + steps[:, None]).ravel(), return_inverse=True)
-        self._spread = sparse.csr_array(
-            (
-                (up[:, :, None] * across[:, None, :]).ravel(),
-                node.reshape(9, -1).T[centre].ravel(),
-                np.arange(len(x) + 1) * 9,
-            ),
-            shape=(len(x), len(nodes)),
-        )
+        weights, own_nodes = up[:, :, None] * across[:, None, :], node.reshape(9, -1).T[centre]
+        entries = weights.ravel(), own_nodes.ravel(), np.arange(len(x) + 1) * 9
+        self._spread = sparse.csr_array(entries, shape=(len(x), len(nodes)))
 
     def __call__(self, masses: np.ndarray) -> np.ndarray:
         """The density, per cell's area, at each position."""

@@ -21,7 +21,7 @@ _SAME_WORD = {"saint": "st", "doctor": "dr", "mount": "mt", "fort": "ft", "inter
 _UNSAID = {"north", "south", "east", "west", "nb", "sb", "eb", "wb"}
 _UNSAID |= {"northbound", "southbound", "eastbound", "westbound"}
 _ROUTE = re.compile(r"^(i|us|sr|fm|state|county|hwy|highway|route|rte|interstate)\b.*\d|\b(expy|fwy)$", re.I)
-TYPO_LIKENESS = 0.85
+TYPO_LIKENESS = 0.85  # about one wrong letter in seven
 
 # Where a feed cuts its texts, far more have that length than one letter more or less.
 MIN_CUT_OFF, MIN_WIDTH, SPIKE = 50, 15, 1.5

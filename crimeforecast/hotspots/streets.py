@@ -11,10 +11,10 @@ import shapely
 from crimeforecast.hotspots.addresses import parse_address, readable
 from crimeforecast.hotspots.street_names import parts_of, same_street
 
-TRACED_YEARS = 6
+TRACED_YEARS = 6  # long enough to reach quiet streets, while few have been renamed
 STRETCH_M = 300  # a traced street has a vertex for about so much of its length
 FEWEST_POSITIONS = 5  # behind a vertex, so that none gives away an incident's
-SHORTEST_M = 100
+SHORTEST_M = 100  # positions that span less show no direction
 WIDEST_SCATTER_M = 55  # positions spread more widely across a stretch share a name but no street
 LONGEST_STEP_M = 480  # between vertices; after more, a new line begins
 
@@ -67,9 +67,8 @@ def trace_streets(rows: pd.DataFrame, unit_m: float) -> Streets:
     points = _positions(rows[rows["day"] > rows["day"].max() - 365 * TRACED_YEARS], unit_m)
     street = points.groupby("name")
     dx, dy = (points[axis] - street[axis].transform("mean") for axis in "xy")
-    moments = (
-        pd.DataFrame({"xy": 2 * dx * dy, "spread": dx**2 - dy**2}).groupby(points["name"]).transform("sum")
-    )
+    moments = pd.DataFrame({"xy": 2 * dx * dy, "spread": dx**2 - dy**2})
+    moments = moments.groupby(points["name"]).transform("sum")
     angle = np.arctan2(moments["xy"], moments["spread"]) / 2
     points["along"] = dx * np.cos(angle) + dy * np.sin(angle)
     points["across"] = dy * np.cos(angle) - dx * np.sin(angle)
@@ -77,16 +76,9 @@ def trace_streets(rows: pd.DataFrame, unit_m: float) -> Streets:
     length = end - start + 1
     points["stretch"] = (points["along"] - start) / length * np.maximum(2, (length / STRETCH_M).round()) // 1
 
-    centres = (
-        points[length > SHORTEST_M]
-        .groupby(["name", "stretch"], as_index=False)
-        .agg(
-            x=("x", "mean"),
-            y=("y", "mean"),
-            n=("x", "size"),
-            along=("along", "std"),
-            across=("across", "std"),
-        )
+    stretches = points[length > SHORTEST_M].groupby(["name", "stretch"], as_index=False)
+    centres = stretches.agg(
+        x=("x", "mean"), y=("y", "mean"), n=("x", "size"), along=("along", "std"), across=("across", "std")
     )
     centres = centres[(centres["n"] >= FEWEST_POSITIONS) & (centres["across"] < WIDEST_SCATTER_M)]
     steps = centres.groupby("name")[["x", "y"]].diff()

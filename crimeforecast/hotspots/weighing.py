@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from crimeforecast.arrays import group_sums
 from crimeforecast.hotspots.fitting import search_around
 from crimeforecast.hotspots.intensity import estimate_intensity
 from crimeforecast.hotspots.overlay import containing
@@ -19,7 +20,7 @@ def weigh_again(request: Request, kept: Selection) -> Selection:
         x, y = intensity.x * grid.size + grid.origin[0], intensity.y * grid.size + grid.origin[1]
         inside = containing(kept.shapes, x, y)
         expected, worth = (
-            np.bincount(inside + 1, masses.exact + masses.nearby, len(kept.cells) + 1)[1:]
+            group_sums(inside, masses.exact + masses.nearby, len(kept.cells))
             for masses in (intensity, intensity.as_worth(request))
         )
     return replace(kept, expected=expected, harm=worth if request.mean_harm else None).best_first()

@@ -67,9 +67,8 @@ def count_by_day(known: KnownCoverage, years: int) -> DailyCounts | None:
     outages = [finding for finding in judged[0].findings if finding.kind == Kind.OUTAGE]
     if not judged[0].covered.any():
         return None
-    days = Period(
-        days.start, outages[-1].period.start if outages and outages[-1].period.end == days.end else days.end
-    )
+    if outages and outages[-1].period.end == days.end:
+        days = Period(days.start, outages[-1].period.start)
 
     day = rows["day"].to_numpy() - days.start.toordinal()
     inside = (day >= 0) & (day < days.days)

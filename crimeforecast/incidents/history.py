@@ -1,10 +1,11 @@
 """Incidents in order of date, with the days on which the feed could have reported them."""
 
-from dataclasses import dataclass, fields, replace
-from datetime import date
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
 
 import numpy as np
 
+from crimeforecast.arrays import Columns
 from crimeforecast.digests import digest
 from crimeforecast.incidents.delays import Delays
 from crimeforecast.incidents.findings import Finding, Kind, cell_shares, daily_shares
@@ -13,7 +14,7 @@ from crimeforecast.periods import Period
 
 
 @dataclass(frozen=True, eq=False)
-class Events:
+class Events(Columns):
     """One entry an incident, oldest first."""
 
     day: np.ndarray  # as `date.toordinal` gives it
@@ -23,10 +24,6 @@ class Events:
     count: np.ndarray  # -1 retracts
     reported: np.ndarray | None = None  # the day on which the police learnt of it, if any source says
     home: np.ndarray | None = None  # as `find_homes` numbers them; None if no incident is at one
-
-    def __getitem__(self, rows: slice | np.ndarray) -> "Events":
-        columns = (getattr(self, field.name) for field in fields(self))
-        return Events(*(column if column is None else column[rows] for column in columns))  # type: ignore[arg-type]
 
     def reported_before(self, as_of: date) -> "Events":
         if self.reported is None or (known := self.reported < as_of.toordinal()).all():
@@ -62,8 +59,8 @@ class History:
     def of(cls, events: Events, start: date, covered: np.ndarray) -> "History":
         """From any events, and the days from `start` that are covered."""
         first = int(covered.argmax())
-        start, covered = date.fromordinal(start.toordinal() + first), covered[first:]
-        events = events.during(Period(start, date.fromordinal(start.toordinal() + len(covered))))
+        start, covered = start + timedelta(first), covered[first:]
+        events = events.during(Period(start, start + timedelta(len(covered))))
         return cls(events[covered[events.day - start.toordinal()]], start, covered)
 
     def before(self, as_of: date) -> "History":
@@ -116,9 +113,8 @@ class History:
         for finding in self.findings:
             if finding.kind == Kind.SILENT_DISTRICT and finding.cells is not None:
                 silent = Period(finding.period.start, min(finding.period.end, self.until))
-                days[finding.cells[events.cell] & (events.day < silent.start.toordinal())] += max(
-                    silent.days, 0
-                )
+                before = finding.cells[events.cell] & (events.day < silent.start.toordinal())
+                days[before] += max(silent.days, 0)
         return days
 
     def signature(self, end: date) -> tuple:
@@ -149,20 +145,14 @@ class History:
     @property
     def until(self) -> date:
         """The day after the last covered one."""
-        return date.fromordinal(
-            self.start.toordinal() + int(np.flatnonzero(self.covered).max(initial=-1)) + 1
-        )
+        return self.start + timedelta(int(np.flatnonzero(self.covered).max(initial=-1)) + 1)
 
     def daily_totals(self) -> np.ndarray:
-        return np.maximum(
-            np.bincount(self.events.day - self.start.toordinal(), self.events.count, len(self.covered)), 0.0
-        )
+        offsets = self.events.day - self.start.toordinal()
+        return np.maximum(np.bincount(offsets, self.events.count, len(self.covered)), 0.0)
 
     def gaps(self, end: date) -> list[Period]:
         """The runs of days from `start` to `end` that are not covered."""
         beyond = np.zeros((end - self.start).days - len(self.covered), dtype=bool)
-        edges = (
-            np.flatnonzero(np.diff(np.concatenate([[True], self.covered, beyond, [True]])))
-            + self.start.toordinal()
-        )
-        return [Period(date.fromordinal(start), date.fromordinal(end)) for start, end in edges.reshape(-1, 2)]
+        edges = np.flatnonzero(np.diff(np.concatenate([[True], self.covered, beyond, [True]])))
+        return [Period(*map(date.fromordinal, run)) for run in edges.reshape(-1, 2) + self.start.toordinal()]

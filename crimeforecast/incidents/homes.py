@@ -7,6 +7,8 @@ police were called there.
 import numpy as np
 import pandas as pd
 
+from crimeforecast.arrays import group_sums
+
 NO_HOME = -1
 SPOT_M = 5  # positions are rounded to this, which bounds the pairs to compare
 SAME_DOOR_M = 15  # positions this close are one address, taken again from a car or a phone
@@ -56,18 +58,15 @@ def _link(positions: np.ndarray, addresses: np.ndarray) -> np.ndarray:
 
 def evidence(place: np.ndarray, count: np.ndarray, home: np.ndarray, places: int) -> np.ndarray:
     """Each place's incidents, with a home counting once. `place` numbers each row's; -1 is none."""
-    elsewhere = (home == NO_HOME) & (place >= 0)
     place_of_home, _ = _home_totals(place, count, home)
-    return np.bincount(place[elsewhere], count[elsewhere], places) + np.bincount(
-        place_of_home, minlength=places
-    )
+    return group_sums(place, count * (home == NO_HOME), places) + group_sums(place_of_home, None, places)
 
 
 def mostly_one_home(place: np.ndarray, count: np.ndarray, home: np.ndarray, places: int) -> np.ndarray:
     """Whether one home has over half of each place's incidents: to show the place is to show the home."""
     largest = np.zeros(places)
     np.maximum.at(largest, *_home_totals(place, count, home))
-    return (largest > 0) & (2 * largest > np.bincount(place + 1, count, places + 1)[1:])
+    return (largest > 0) & (2 * largest > group_sums(place, count, places))
 
 
 def can_be_shown(

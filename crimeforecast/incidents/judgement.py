@@ -162,6 +162,5 @@ def _overrules(ruling: Ruling, finding: Finding, rows: DailyRows) -> bool:
     if finding.kind == Kind.NEW_LEVEL:
         end = ruled.start if ruling.treat_as == "new_level" else ruled.end
         return same_part and ruled.start - EDGE <= found.start < end + EDGE
-    return (
-        same_part and Period(max(ruled.start, found.start), min(ruled.end, found.end)).days > found.days / 2
-    )
+    shared = Period(max(ruled.start, found.start), min(ruled.end, found.end))
+    return same_part and shared.days > found.days / 2

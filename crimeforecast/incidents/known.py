@@ -75,11 +75,8 @@ class Known:
     @cached_property
     def history(self) -> History:
         sources, before = self._sources(self._counted), self.settled and self.settled.history
-        if (
-            before
-            and not self.incidents.rulings
-            and all(f.period.end < before.until for f in before.findings)
-        ):
+        is_closed = before and all(finding.period.end < before.until for finding in before.findings)
+        if before and is_closed and not self.incidents.rulings:
             return self.coverage.with_findings(self._chosen, sources, before.findings).history(self.events)
         return self.coverage.of_offences(self._chosen, sources).history(self.events)
 

@@ -28,6 +28,7 @@ _ADVICE = {
     "no_count": "`count` must be a column of whole numbers.",
 }
 _DATED_COLUMNS = (*LABELS, *TIMES, "x", "y", "count", "cell_id", "other_offences")
+_COMPARED_TEXTS = ("id", "case", "offence", "precision")
 _WARN_ABOVE = {"no_date": 0.02, "no_position": 0.2, "outside_area": 0.2, "no_count": 0.02}
 
 
@@ -85,11 +86,9 @@ def _monthly_sources(tidied: Sequence[tuple[str, pa.Table]]) -> set[str]:
 
 
 def _as_monthly(part: pa.Table) -> pa.Table:
-    return (
-        part.drop_columns("precision").append_column("precision", pa.repeat("month", len(part)))
-        if len(part)
-        else part
-    )
+    if not len(part):
+        return part
+    return part.drop_columns("precision").append_column("precision", pa.repeat("month", len(part)))
 
 
 def _frame(parts: list[pa.Table], chosen: list[np.ndarray]) -> pd.DataFrame:
@@ -98,13 +97,10 @@ def _frame(parts: list[pa.Table], chosen: list[np.ndarray]) -> pd.DataFrame:
     for number, (part, rows) in enumerate(zip(parts, chosen, strict=True)):
         if len(rows):
             table = RawTable(part.take(rows))
-            texts = {
-                name: as_text(table.optional_column(name)) for name in ("id", "case", "offence", "precision")
-            }
+            texts = {name: as_text(table.optional_column(name)) for name in _COMPARED_TEXTS}
             values = {name: table.rows[name] for name in ("occurred_at", "count", "cell_id", "x", "y")}
-            frame = pa.table(
-                texts | values | {"reported_at": table.optional_column("reported_at", "occurred_at")}
-            )
+            values["reported_at"] = table.optional_column("reported_at", "occurred_at")
+            frame = pa.table(texts | values)
             frames.append(frame.to_pandas().assign(part=number, row=rows))
     return pd.concat(frames, ignore_index=True)
 
@@ -138,12 +134,8 @@ def _reject_overlap(parts: list[pa.Table], reasons: list[np.ndarray], grid: Grid
 def _merge_cases(parts: list[pa.Table], reasons: list[np.ndarray]) -> list[pa.Table]:
     """Rejects all but one row of each case. Returns the parts, with `other_offences` where they have any."""
     incidents = [REASONS.index(None), REASONS.index("no_position")]
-    chosen = [
-        np.flatnonzero(
-            np.isin(reason, incidents) & RawTable(part).optional_column("case").is_valid().to_numpy()
-        )
-        for part, reason in zip(parts, reasons, strict=True)
-    ]
+    cased = [RawTable(part).optional_column("case").is_valid().to_numpy() for part in parts]
+    chosen = [np.flatnonzero(np.isin(why, incidents) & has) for why, has in zip(reasons, cased, strict=True)]
     if not any(len(rows) for rows in chosen):
         return parts
     rows = _frame(parts, chosen)
@@ -172,15 +164,12 @@ def _review(name: str, tally: dict[str | None, int]) -> Iterator[DataWarning]:
     if not read:
         yield DataWarning(name, "no_rows", f"{name} has no rows.")
     elif not wanted:
-        yield DataWarning(
-            name, "filtered", f"{name}: all {read:,} rows are filtered out. {_ADVICE['filtered']}"
-        )
+        message = f"{name}: all {read:,} rows are filtered out. {_ADVICE['filtered']}"
+        yield DataWarning(name, "filtered", message)
     elif not (usable or tally["duplicate"] or tally["same_case"]) and wanted >= 20:
         reason = max(_WARN_ABOVE, key=lambda reason: tally[reason])
         raise InputError(f"{name}: none of its {read:,} rows is usable ({rejected}). {_ADVICE[reason]}")
     for reason, share in _WARN_ABOVE.items():
         if tally[reason] > share * wanted:
-            message = (
-                f"{name}: {tally[reason]:,} of {wanted:,} rows are rejected as {reason}. {_ADVICE[reason]}"
-            )
-            yield DataWarning(name, reason, message)
+            rejection = f"{name}: {tally[reason]:,} of {wanted:,} rows are rejected as {reason}."
+            yield DataWarning(name, reason, f"{rejection} {_ADVICE[reason]}")

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
+from crimeforecast.arrays import group_sums
 from crimeforecast.incidents.daily import DailyRows
 from crimeforecast.incidents.dips import STRAY_SHARE, YEAR, Dip
 from crimeforecast.incidents.findings import Finding, Kind
@@ -49,13 +50,12 @@ def ground_findings(rows: DailyRows, weight: np.ndarray) -> Iterator[Finding]:
 
 
 def _silent_blocks(rows: DailyRows, everywhere: np.ndarray) -> Iterator[tuple[Dip, np.ndarray]]:
-    in_cell = np.bincount(rows.cell + 1, minlength=len(rows.grid) + 1)[1:]
+    in_cell = group_sums(rows.cell, None, len(rows.grid))
     passed = np.cumsum(np.append(0, everywhere))
     for strips in STRIPS:
         block = rows.grid.tiles(strips)
-        large = np.flatnonzero(
-            np.bincount(block, in_cell) >= max(SMALLEST_BLOCK * in_cell.sum(), FEWEST_LOST)
-        )
+        least = max(SMALLEST_BLOCK * in_cell.sum(), FEWEST_LOST)
+        large = np.flatnonzero(np.bincount(block, in_cell) >= least)
         group = np.append(pd.Index(large).get_indexer(block), -1)
         for number, own in zip(large, rows.per_group_and_day(group[rows.cell], len(large)), strict=True):
             # The search is slow, and most blocks were never empty for long.
@@ -70,7 +70,7 @@ def _outline(rows: DailyRows, dip: Dip, block: np.ndarray, everywhere: np.ndarra
     grid, before = rows.grid, max(dip.start - YEAR, 0)
 
     def on_map(start: int, end: int) -> np.ndarray:
-        counts = np.bincount(rows.cell[rows.between(start, end)] + 1, minlength=len(grid) + 1)[1:]
+        counts = group_sums(rows.cell[rows.between(start, end)], None, len(grid))
         return np.append(counts, 0.0)[grid.index_raster]
 
     seen, usual = on_map(dip.start, dip.end), on_map(before, dip.start)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from crimeforecast.arrays import group_sums
 from crimeforecast.incidents.coverage import LASTING_DAYS
 from crimeforecast.incidents.daily import DailyRows
 from crimeforecast.incidents.dips import STRAY_SHARE, YEAR, Dip, Series, rounded
@@ -29,9 +30,7 @@ def district_findings(rows: DailyRows, weight: np.ndarray) -> Iterator[Finding]:
     if len(names) < 2:
         return
     codes = np.where(rows.located, rows.district.codes, -1)
-    large = np.flatnonzero(
-        np.bincount(codes + 1, minlength=len(names) + 1)[1:] >= SMALLEST_DISTRICT * len(codes)
-    )
+    large = np.flatnonzero(group_sums(codes, None, len(names)) >= SMALLEST_DISTRICT * len(codes))
     group = np.full(len(names) + 1, -1)
     group[large] = np.arange(len(large))
     everywhere = rows.per_day(rows.located) * (weight > 0)
@@ -85,7 +84,7 @@ def offence_findings(
     """
     labels = rows.offence.categories
     codes = np.where(rows.chosen, rows.offence.codes, -1)
-    used = np.flatnonzero(np.bincount(codes + 1, minlength=len(labels) + 1)[1:])
+    used = np.flatnonzero(group_sums(codes, None, len(labels)))
     group = np.full(len(labels) + 1, -1)
     group[used] = np.arange(len(used))
     by_label, chosen = rows.per_group_and_day(group[codes], len(used)), rows.per_day(rows.chosen)

@@ -36,13 +36,8 @@ def tidy(
     count = numbers(table, source.count) if source.count else np.ones(size, np.int8)
     whole = (count == np.round(count)) & (np.abs(count) <= 100_000)
     outside = placed.cell_index < 0
-    faults = [
-        ~wanted_rows(table, source, timezone),
-        np.isnat(times.values),
-        np.isnan(placed.x),
-        outside,
-        ~whole,
-    ]
+    filtered = ~wanted_rows(table, source, timezone)
+    faults = [filtered, np.isnat(times.values), np.isnan(placed.x), outside, ~whole]
     columns |= {
         "occurred_at": pa.array(times.values),
         "precision": pa.DictionaryArray.from_arrays(np.zeros(size, np.int8), [times.precision]),

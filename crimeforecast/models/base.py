@@ -33,9 +33,7 @@ class Model(ABC):
     own_process: ClassVar[bool] = False  # it holds the interpreter, so it is fitted beside the others
     needs_terrain: ClassVar[bool] = False  # it reads `Training.terrain`, whatever the features
     libraries: ClassVar[tuple[str, ...]] = ()  # slow to load, so only `fit` imports them
-    version: ClassVar[str] = (
-        ""  # of an outside model's code and settings, so that no stale backtest is reused
-    )
+    version: ClassVar[str] = ""  # of an outside model's code and settings, so no stale backtest is reused
 
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = dict(settings or {})

@@ -6,7 +6,7 @@ import numpy as np
 
 Forecasts = Mapping[str, np.ndarray]
 PRIOR_INCIDENTS = 1.0  # credited to every member, which keeps weights near equal on thin evidence
-STEPS = 300
+STEPS = 300  # a fixed number, so that the same forecasts give the same weights
 
 
 def blend_weights(
@@ -15,9 +15,8 @@ def blend_weights(
     """Maximise the likelihood of where incidents fell, by EM. `earlier` pairs forecasts with counts."""
     weights = np.full(len(members), 1 / len(members))
     if earlier:
-        shares = (
-            np.hstack([_shares(members, forecasts)[:, actual > 0] for forecasts, actual in earlier]) + 1e-300
-        )
+        shares = np.hstack([_shares(members, forecasts)[:, actual > 0] for forecasts, actual in earlier])
+        shares = shares + 1e-300
         counts = np.concatenate([actual[actual > 0] for _, actual in earlier])
         for _ in range(STEPS):
             credit = weights * (shares @ (counts / (weights @ shares))) + PRIOR_INCIDENTS

@@ -12,7 +12,13 @@ from threadpoolctl import ThreadpoolController
 
 from crimeforecast.models.base import Model, Training
 
-BINS = 63
+BINS = 63  # a correction needs no finer steps, and fewer bins fit faster
+OWN_SHARE, KERNEL_SHARE = 0.85, 0.15  # of the offset; the kernel gives an empty cell beside busy ones a rate
+FLOOR_SHARE = 0.02  # of the mean rate, since no correction can lift an offset of zero
+# Few small trees, learnt slowly: deeper ones would fit single incidents.
+TREES = {"learning_rate": 0.08, "max_iter": 50, "max_leaf_nodes": 8, "min_samples_leaf": 50}
+LEAF_PRIOR = 100  # in incidents: a leaf with fewer barely moves
+SPLIT_SHARE = 0.4  # of the predictors at each split, since many are near copies of each other
 _thread_pools = cache(ThreadpoolController)  # found once scikit-learn has loaded its own
 
 
@@ -24,19 +30,17 @@ class Boosted(Model):
         from sklearn.ensemble import HistGradientBoostingRegressor
 
         self.predictors = list(training.predictors)
-        self.floor = 0.02 * np.average(training.features.decayed_rate, weights=training.weights) + 1e-9
+        mean_rate = np.average(training.features.decayed_rate, weights=training.weights)
+        self.floor = FLOOR_SHARE * mean_rate + 1e-9
         offset = self._offset(training.features)
         exposure = offset * training.exposure
         self.scale = (training.weights @ training.counts + 1e-3) / (training.weights @ exposure)
         exposure = exposure * self.scale
         self.trees = HistGradientBoostingRegressor(
             loss="poisson",
-            learning_rate=0.08,
-            max_iter=50,
-            max_leaf_nodes=8,
-            min_samples_leaf=50,
-            l2_regularization=100,  # in incidents: a leaf with fewer barely moves
-            max_features=0.4,
+            **TREES,
+            l2_regularization=LEAF_PRIOR,
+            max_features=SPLIT_SHARE,
             max_bins=BINS,
             early_stopping=False,
             random_state=0,
@@ -53,7 +57,9 @@ class Boosted(Model):
             return self.trees.predict(self._binned(features)) * self._offset(features) * self.scale
 
     def _offset(self, features: pd.DataFrame) -> np.ndarray:
-        return (0.85 * features.decayed_rate + 0.15 * features.kernel_rate).to_numpy() + self.floor
+        return (
+            OWN_SHARE * features.decayed_rate + KERNEL_SHARE * features.kernel_rate
+        ).to_numpy() + self.floor
 
     def _design(self, features: pd.DataFrame) -> np.ndarray:
         return np.column_stack([features[self.predictors].to_numpy(), self._offset(features)])

@@ -21,7 +21,7 @@ from crimeforecast.errors import CrimeForecastError
 from crimeforecast.models.base import Model, Settings, Training
 from crimeforecast.models.cubist_rules import EXTRAPOLATION, Rule, RuleModel
 
-COMMITTEES = 10
+COMMITTEES = 10  # untuned: the most that tuning tries
 MAX_RULES = 100  # in each member
 RULE_ROWS = 20  # the fewest that Cubist lets a rule cover, in all but small tables
 

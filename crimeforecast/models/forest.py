@@ -13,7 +13,8 @@ import pandas as pd
 
 from crimeforecast.models.base import Model, Settings, Training
 
-TREES = 100
+TREES = 100  # more would only take longer
+SPLIT_SHARE, NODE_SIZE = 0.3, 5  # untuned: about a third of the predictors and five rows, as is usual
 DRAWS_A_ROW = 0.6  # on average, for each tree
 # Splits that explain less of the variance than this only pick single incidents out of quiet cells.
 MIN_GAIN = 2e-5
@@ -41,14 +42,14 @@ class Forest(Model):
         table = np.asfortranarray(training.features[self.predictors].to_numpy(np.float32))
         rates, weights = training.counts / training.exposure, training.weights * training.exposure
         variance = np.average((rates - np.average(rates, weights=weights)) ** 2, weights=weights)
-        split_predictors = self.settings.get("split_predictors", _some_of(len(self.predictors), 0.3))
+        split_predictors = self.settings.get("split_predictors", _some_of(len(self.predictors), SPLIT_SHARE))
         rows_a_year = max(1, round(1 / training.horizon_years))
 
         def grow(seed: int) -> DecisionTreeRegressor:
             rows = np.random.default_rng(seed).integers(len(rates), size=_some_of(len(rates), DRAWS_A_ROW))
             return DecisionTreeRegressor(
                 max_features=min(int(split_predictors), len(self.predictors)),
-                min_samples_split=int(self.settings.get("node_size", 5)) * rows_a_year + 1,
+                min_samples_split=int(self.settings.get("node_size", NODE_SIZE)) * rows_a_year + 1,
                 min_samples_leaf=rows_a_year,
                 min_impurity_decrease=MIN_GAIN * variance,
                 random_state=seed,

@@ -23,6 +23,8 @@ DECAY = 0.5 ** (BAND_AGES[:, None] / HALF_LIVES_YEARS)
 START = np.array([-1.5, -1.0, -0.7, 0.0, 0.3, 0.0, -2.0, 0.0])
 LEEWAY = np.array([1.5, 1.0, 1.0, 1.0, 0.2, 0.3, 1.5, 3.0])
 RATE_LEEWAY, PLACE_LEEWAY = 0.3, 0.03  # of a standardised predictor's coefficient
+RATE_KNEE = 0.05  # of a typical rate: well below it, so that rates enter as logarithms even in quiet cells
+TOLERANCE = 3e-4  # the likelihood is flat near its top, and a closer fit would only take longer
 
 
 class GammaPoisson(Model):
@@ -60,9 +62,9 @@ class GammaPoisson(Model):
             fit = nb2_log_likelihood(counts, log_mean + log_exposure, alpha) @ weights
             return (((parameters - start) / spread).square().sum() / 2 - fit) / incidents
 
-        self.parameters = minimise(
-            loss, self.start, self.start - 8 * leeway - 1, self.start + 8 * leeway + 1, 3e-4
-        )
+        reach = 8 * leeway  # far beyond the prior, and short of overflow
+        lower, upper = self.start - reach - 1, self.start + reach + 1
+        self.parameters = minimise(loss, self.start, lower, upper, TOLERANCE)
         return self
 
     def predict(self, features: pd.DataFrame) -> np.ndarray:
@@ -71,7 +73,7 @@ class GammaPoisson(Model):
     def _design(self, features: pd.DataFrame) -> np.ndarray:
         """Rates and counts enter as logarithms. Nothing is extrapolated past what training held."""
         values = np.clip(features[self.predictors].to_numpy(), self.low, self.high)
-        knee = np.where(self.is_rate, 0.05, 1.0) * self.typical
+        knee = np.where(self.is_rate, RATE_KNEE, 1.0) * self.typical
         return (np.arcsinh(values / knee) - self.centre) / self.scale
 
     def _inputs(self, features: pd.DataFrame) -> tuple[np.ndarray, ...]:

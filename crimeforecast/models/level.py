@@ -14,9 +14,16 @@ from scipy.ndimage import uniform_filter1d
 from crimeforecast.incidents.history import History
 from crimeforecast.periods import YEAR_DAYS, Period
 
-HALF_LIVES_DAYS = np.array([7, 14, 30, 60, 120, 240, 480])
-HARMONICS = np.array([1, 2, 3])
-MEMORY_DAYS = 3653
+HALF_LIVES_DAYS = np.array([7, 14, 30, 60, 120, 240, 480])  # each about twice the last, from a week up
+SHORTEST_HALF_LIFE = 1 / 8  # of the horizon; a shorter memory says nothing of its end
+HARMONICS = np.array([1, 2, 3])  # all that a week has, and enough for a year's summer and its holidays
+MEMORY_DAYS = 3653  # ten years show the season well enough
+DAYS_FOR_WEEK, DAYS_FOR_YEAR = 28, 330  # a few weeks show the week, and only most of a year the season
+NOISE_MARGIN = 6  # chance gives a wave a power of 4 in these units, and daily counts are not independent
+LOWEST_SEASON = 0.1  # a sum of waves can go below zero
+TREND_LIMITS = (0.8, 1.25)  # a steeper trend is not carried on
+MOST_REPLAYS = 50  # with more, a hair's difference in error would give one candidate all the weight
+WARM_UP_DAYS, LONGEST_WARM_UP = 27, 180  # a replay needs these days before it, and its horizon up to these
 # Cities drift by about a tenth from one year to the next. This counts as two periods of evidence.
 PRIOR_ERROR, PRIOR_PERIODS = 0.1, 2.0
 
@@ -42,15 +49,15 @@ def forecast_level(history: History, period: Period) -> Level:
     candidates = _candidate_levels(counts, exposure, period.days)
     lag = (period.start - known.until).days
     origins, actual, exposed = _replays(counts, exposure, lag, period.days)
-    trials = len(origins) / period.days  # replays overlap, so there are fewer independent ones
+    replays = len(origins) / period.days  # replays overlap, so there are fewer independent ones
     errors = np.array([_squared_error(level[origins] * exposed, actual) for level in candidates])
-    weights = (errors / errors.min()) ** (-min(trials, 50) / 2)
+    weights = (errors / errors.min()) ** (-min(replays, MOST_REPLAYS) / 2)
     level = weights @ candidates / weights.sum()
 
     replayed = level[origins] * exposed
     noise = float(np.mean(1 / (replayed + 1))) if len(origins) else 0.0
     excess = max(_squared_error(replayed, actual) - noise, 0)
-    variance = (trials * excess + PRIOR_PERIODS * PRIOR_ERROR**2) / (trials + PRIOR_PERIODS)
+    variance = (replays * excess + PRIOR_PERIODS * PRIOR_ERROR**2) / (replays + PRIOR_PERIODS)
     sampling = 1 / (counts.sum() + 1)
     return Level(float(level[-1] * coming_season.sum()), variance + sampling, float(coming_season.mean()))
 
@@ -59,15 +66,14 @@ def _seasonal_factors(
     days: np.ndarray, counts: np.ndarray, covered: np.ndarray, wanted: np.ndarray
 ) -> np.ndarray:
     """Weekly and, given a year of data, yearly waves, each shrunk by how much of it could be noise."""
-    mean_year = uniform_filter1d(counts, 365, mode="constant") / np.maximum(
-        uniform_filter1d(covered, 365, mode="constant"), 1e-9
-    )
+    seen, exposed = (uniform_filter1d(values, 365, mode="constant") for values in (counts, covered))
+    mean_year = seen / np.maximum(exposed, 1e-9)
     half = min(182, (len(days) - 1) // 2)
     trend = mean_year[np.clip(np.arange(len(days)), half, len(days) - 1 - half)]
     usable = (covered > 0) & (trend > 1e-6)
-    if usable.sum() < 28:
+    if usable.sum() < DAYS_FOR_WEEK:
         return np.ones(len(wanted))
-    waves = [(7, 1), (7, 2), (7, 3)] + [(YEAR_DAYS, k) for k in HARMONICS if usable.sum() >= 330]
+    waves = [(7, k) for k in HARMONICS] + [(YEAR_DAYS, k) for k in HARMONICS if usable.sum() >= DAYS_FOR_YEAR]
 
     def design(on: np.ndarray) -> np.ndarray:
         angles = np.column_stack([2 * np.pi * k * on / length for length, k in waves])
@@ -78,10 +84,10 @@ def _seasonal_factors(
     basis = design(days[usable]) * weight[:, None]
     excess = (counts[usable] / (covered * trend)[usable] - 1) * weight
     amplitudes = np.linalg.lstsq(basis, excess)[0]
-    noise = 6 * np.var(excess - basis @ amplitudes) / len(excess)
+    noise = NOISE_MARGIN * np.var(excess - basis @ amplitudes) / len(excess)
     power = (amplitudes.reshape(2, -1) ** 2).sum(0)
     kept = np.tile(np.maximum(1 - noise / np.maximum(power, 1e-12), 0), 2)
-    return np.maximum(1 + design(wanted) @ (amplitudes * kept), 0.1)
+    return np.maximum(1 + design(wanted) @ (amplitudes * kept), LOWEST_SEASON)
 
 
 def _candidate_levels(counts: np.ndarray, exposure: np.ndarray, horizon_days: int) -> np.ndarray:
@@ -93,10 +99,10 @@ def _candidate_levels(counts: np.ndarray, exposure: np.ndarray, horizon_days: in
         seen, exposed = solve_banded((1, 0), recurrence, np.column_stack([counts, exposure])).T
         return (seen + 0.1) / np.maximum(exposed, 1e-3)
 
-    plain = [level(half_life) for half_life in HALF_LIVES_DAYS if half_life >= horizon_days / 8]
+    plain = [level(days) for days in HALF_LIVES_DAYS if days >= SHORTEST_HALF_LIFE * horizon_days]
     year, long_run = plain[-2], plain[-1]
     reverting = [(recent + year) / 2 for recent in plain[:-2]]
-    trending = year * np.clip(year / long_run, 0.8, 1.25)
+    trending = year * np.clip(year / long_run, *TREND_LIMITS)
     return np.array([*plain, *reverting, trending])
 
 
@@ -104,7 +110,7 @@ def _replays(
     counts: np.ndarray, exposure: np.ndarray, lag: int, days: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each day from which such a forecast can be scored, with the count and exposure that followed."""
-    origins = np.arange(min(days, 180) + 27, len(counts) - lag - days)
+    origins = np.arange(min(days, LONGEST_WARM_UP) + WARM_UP_DAYS, len(counts) - lag - days)
     actual, exposed = (
         total[origins + lag + days] - total[origins + lag]
         for total in (np.cumsum(counts), np.cumsum(exposure))

@@ -23,7 +23,7 @@ if TYPE_CHECKING:  # it takes over a second to load, so only a fit does that
 # Under-dispersed counts drive alpha to 0 and all-zero counts to infinity. The lower end is Poisson in effect.
 ALPHA_RANGE = (1e-6, 1e6)
 LOG_ALPHA_RANGE = (math.log(ALPHA_RANGE[0]), math.log(ALPHA_RANGE[1]))
-MAX_STEPS = 2000
+MAX_STEPS = 2000  # only ends a search that has gone astray
 # Rounding can stop the search short of its tolerance. On losses of about one, this slope is harmless.
 FLAT_ENOUGH = 0.01
 
@@ -70,17 +70,11 @@ def minimise(
         return value.item(), parameters.grad.numpy()
 
     options = {"gtol": tolerance, "ftol": tolerance**2, "maxcor": 30, "maxiter": MAX_STEPS, "maxls": 50}
+    search = {"jac": True, "method": "L-BFGS-B", "bounds": scipy.optimize.Bounds(lower, upper)}
     with single_threaded():
         # A second try forgets the curvature that misled the first.
         for _ in range(2):
-            found = scipy.optimize.minimize(
-                loss_and_gradient,
-                start,
-                jac=True,
-                method="L-BFGS-B",
-                bounds=scipy.optimize.Bounds(lower, upper),
-                options=options,
-            )
+            found = scipy.optimize.minimize(loss_and_gradient, start, **search, options=options)
             start = found.x
             slope = np.abs(np.clip(start - found.jac, lower, upper) - start).max()
             if np.isfinite(found.fun) and slope <= max(tolerance, FLAT_ENOUGH):

@@ -25,7 +25,7 @@ MAX_LOG_MEAN = 700  # exp overflows just past this
 # a class of place whose few cells had no incident gets a rate ratio of zero.
 RIDGE = 25.0
 TOLERANCE = 1e-5  # enough for a forecast
-MIN_RECALIBRATED_SLOPE = 0.05
+MIN_RECALIBRATED_SLOPE = 0.05  # above zero, so that cells keep their order
 
 
 @dataclass(frozen=True)
@@ -167,14 +167,7 @@ class Recalibration:
     def __init__(self, log_mean: np.ndarray, training: Training) -> None:
         incidents = training.weights * training.counts + 1e-9
         self.knots = np.quantile(log_mean, [1 / 3, 2 / 3], weights=incidents, method="inverted_cdf")
-        fit = fit_nb2(
-            self._stretches(log_mean),
-            training.counts,
-            exposure=training.exposure * np.exp(log_mean),
-            weights=training.weights,
-            ridge=RIDGE,
-            tolerance=TOLERANCE,
-        )
+        fit = _regress(self._stretches(log_mean), training, training.exposure * np.exp(log_mean))
         self.fit = replace(fit, coefficients=(1 + fit.coefficients).clip(lower=MIN_RECALIBRATED_SLOPE))
 
     def __call__(self, log_mean: np.ndarray) -> np.ndarray:
@@ -183,13 +176,8 @@ class Recalibration:
     def _stretches(self, log_mean: np.ndarray) -> pd.DataFrame:
         """Three columns that add up to `log_mean`."""
         low, high = self.knots
-        return pd.DataFrame(
-            {
-                "low": np.minimum(log_mean, low),
-                "middle": log_mean.clip(low, high) - low,
-                "high": np.maximum(log_mean - high, 0),
-            }
-        )
+        below, above = np.minimum(log_mean, low), np.maximum(log_mean - high, 0)
+        return pd.DataFrame({"low": below, "middle": log_mean.clip(low, high) - low, "high": above})
 
 
 class NB2(Model):
@@ -199,21 +187,13 @@ class NB2(Model):
         self.safe = SafePredictors(training.features, training.predictors, training.weights)
         self.highest_seen = (training.counts / training.exposure).max()
         table = self.safe(training.features)
-        self.regression = fit_nb2(
-            table,
-            training.counts,
-            exposure=training.exposure,
-            weights=training.weights,
-            ridge=RIDGE,
-            tolerance=TOLERANCE,
-        )
+        self.regression = _regress(table, training, training.exposure)
         self.recalibration = Recalibration(self.regression.log_mean(table), training)
         return self
 
     def predict(self, features: pd.DataFrame) -> np.ndarray:
-        return restrained_mean(
-            self.recalibration(self.regression.log_mean(self.safe(features))), self.highest_seen
-        )
+        log_mean = self.regression.log_mean(self.safe(features))
+        return restrained_mean(self.recalibration(log_mean), self.highest_seen)
 
     def describe(self, features: pd.DataFrame) -> dict[str, pd.DataFrame]:
         fit, safe = self.regression, self.safe
@@ -231,3 +211,8 @@ class NB2(Model):
             }
         )
         return {"model_coefficients": terms}
+
+
+def _regress(table: pd.DataFrame, training: Training, exposure: np.ndarray) -> NB2Fit:
+    counts, weights = training.counts, training.weights
+    return fit_nb2(table, counts, exposure=exposure, weights=weights, ridge=RIDGE, tolerance=TOLERANCE)

@@ -23,7 +23,7 @@ from crimeforecast.models.count_table import counts_and_weights, numeric_columns
 from crimeforecast.models.likelihood import single_threaded
 from crimeforecast.models.nb2 import NB2Fit, fit_nb2, restrained_mean
 
-SIGNIFICANCE = 0.05
+SIGNIFICANCE = 0.05  # the usual level; below it, a group's loadings are worth showing
 
 
 @dataclass(frozen=True)

@@ -12,16 +12,18 @@ from crimeforecast.incidents.known import Known
 from crimeforecast.models.base import Training
 from crimeforecast.periods import YEAR_DAYS, Duration, Period
 
-MAX_ROWS = 50_000
+MAX_ROWS = 50_000  # most rows of a large grid are quiet cells, and a sample of those will do
 MAX_ROWS_SHORT_HORIZON = 30_000  # these are refitted for dozens of backtest periods
-MIN_HISTORY_DAYS = 28
-MIN_COVERED_SHARE = 0.2
+MIN_HISTORY_DAYS = 28  # each weekday four times
+HORIZON_SHARE = 0.9  # a year's file that lacks a few weeks still gives a year's forecast
+FEATURE_DAYS = 182  # of a short history: kept back, or the first targets would have no past to go by
+MIN_COVERED_SHARE = 0.2  # a period with less says too little of its map
 MIN_DISTRICT_SHARE = 0.05  # with less of a period covered, stray rows would count many times over
 PRIOR_INCIDENTS = 30.0  # a period's level is believed only once it has about this many
 
 
 def days_needed(horizon: Duration) -> int:
-    return max(MIN_HISTORY_DAYS, round(0.9 * horizon.mean_days))
+    return max(MIN_HISTORY_DAYS, round(HORIZON_SHARE * horizon.mean_days))
 
 
 def training_periods(history: History, horizon: Duration, as_of: date) -> list[Period]:
@@ -32,7 +34,7 @@ def training_periods(history: History, horizon: Duration, as_of: date) -> list[P
     known = Period(history.start, as_of)
     if history.covered_days(known) < days_needed(horizon):
         return []
-    earliest = history.start + timedelta(min(known.days // 3, 182))
+    earliest = history.start + timedelta(min(known.days // 3, FEATURE_DAYS))
     periods = [
         Period(max(p.start, earliest), p.end)
         for p in horizon.before(as_of, horizon.per_year)
@@ -69,27 +71,25 @@ class TrainingSets:
         }
         samples = list(self._samples.values())
         counts = [history.events.during(period).per_cell(len(features.table)) for period in periods]
-        exposure = np.concatenate(
-            [
-                ordinary * _relative_exposure(history, period, sample.cells)
-                for ordinary, period, sample in zip(
-                    self._exposure(history, periods, counts), periods, samples, strict=True
-                )
-            ]
-        ).round(12)
+        whole_area = self._exposure(history, periods, counts)
+        by_period = [
+            ordinary * _relative_exposure(history, period, sample.cells)
+            for ordinary, period, sample in zip(whole_area, periods, samples, strict=True)
+        ]
+        exposure = np.concatenate(by_period).round(12)
         table = pd.concat(
             [sample.table.reindex(columns=features.table.columns, fill_value=0.0) for sample in samples]
         )
         sampled = np.concatenate([own[sample.cells] for own, sample in zip(counts, samples, strict=True)])
         seen = exposure > 0
         return Training(
-            table if seen.all() else table[seen],
-            sampled[seen],
-            exposure[seen],
-            np.concatenate([sample.weights for sample in samples])[seen],
-            features.predictors,
-            features.terrain,
-            self.horizon.mean_days / YEAR_DAYS,
+            features=table if seen.all() else table[seen],
+            counts=sampled[seen],
+            exposure=exposure[seen],
+            weights=np.concatenate([sample.weights for sample in samples])[seen],
+            predictors=features.predictors,
+            terrain=features.terrain,
+            horizon_years=self.horizon.mean_days / YEAR_DAYS,
         )
 
     def _exposure(self, history: History, periods: list[Period], counts: list[np.ndarray]) -> np.ndarray:
@@ -107,6 +107,8 @@ class TrainingSets:
         counts = known.history.events.during(period).reported_before(period.end).per_cell(len(table))
         rows = MAX_ROWS if self.horizon.per_year <= 4 else MAX_ROWS_SHORT_HORIZON
         usual = (table.decayed_rate + table.kernel_rate).to_numpy() / 2 * period.days / YEAR_DAYS
+
+        # A third of the mean is added, so that quiet cells are drawn often enough to stand for the rest.
         chance = _chances(usual + usual.mean() / 3 + counts + 1e-9, rows / self.horizon.per_year)
         kept = np.random.default_rng(period.start.toordinal()).random(len(table)) < chance
         return _Sample(table[kept], np.flatnonzero(kept), 1 / chance[kept])

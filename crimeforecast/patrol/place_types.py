@@ -15,10 +15,8 @@ def typical_weeks(
     by_cell: np.ndarray, by_place: np.ndarray, city: np.ndarray, same_shift: np.ndarray
 ) -> np.ndarray:
     """For each place, the week of the types that it may be. Counts are by slot."""
-    cells, places = (
-        _damped(by_cell[np.argsort(-by_cell.sum(axis=1), kind="stable")[:CELLS]]),
-        _damped(by_place),
-    )
+    cells = _damped(by_cell[np.argsort(-by_cell.sum(axis=1), kind="stable")[:CELLS]])
+    places = _damped(by_place)
     membership = np.eye(len(cells), TYPES)  # each of the busiest cells founds a type
     for _ in range(EM_STEPS):
         seen = membership.T @ cells

@@ -12,6 +12,7 @@ from datetime import date, datetime, timedelta
 
 import numpy as np
 
+from crimeforecast.arrays import Columns
 from crimeforecast.config.patrol import LONGEST_STOP, SHORTEST_STOP, check_duty
 from crimeforecast.patrol.routes import Problem, Route, best_routes
 
@@ -23,22 +24,18 @@ FEWEST_CONSIDERED = 100  # more hotspots than this are considered only if the ca
 VARIATION = 0.2  # on each hotspot's worth, drawn anew for each shift; it decides among near equals
 REST_EVERY_DAYS = 15  # costs at most a fifteenth, and shares no factor with 7, so the weekday moves
 SHUFFLES, SHUFFLE_MINUTES = 30, 2  # tries at another order, and the extra driving that one may cost
-USUAL_DAY = (
-    20 * 7 * 24
-)  # incidents; an hour of the week needs about 20 to be told from that hour on other days
+# In incidents. An hour of the week needs about 20 to be told from that hour on other days.
+USUAL_DAY = 20 * 7 * 24
 
 
 @dataclass(frozen=True, eq=False)
-class PlannedPlaces:
+class PlannedPlaces(Columns):
     """The hotspots that a plan chooses from. Arrays hold one entry a hotspot."""
 
     ids: np.ndarray
     xy_m: np.ndarray
     worth: np.ndarray  # the incidents, or the harm, expected in the shift
     districts: np.ndarray  # any values; a car stays among equal ones
-
-    def __getitem__(self, rows: np.ndarray) -> "PlannedPlaces":
-        return PlannedPlaces(self.ids[rows], self.xy_m[rows], self.worth[rows], self.districts[rows])
 
 
 @dataclass(frozen=True)
@@ -106,9 +103,8 @@ def plan_stops(
         return []
     worth = places.worth * (random.lognormal(0, VARIATION, len(places.ids)) if vary else 1)
     lap = duty.minutes // duty.laps
-    considered = np.argsort(-worth, kind="stable")[
-        : max(FEWEST_CONSIDERED, 2 * duty.cars * lap // SHORTEST_STOP)
-    ]
+    most = max(FEWEST_CONSIDERED, 2 * duty.cars * lap // SHORTEST_STOP)
+    considered = np.argsort(-worth, kind="stable")[:most]
     places, worth = places[considered], worth[considered]
     problem = Problem(
         worth=worth,

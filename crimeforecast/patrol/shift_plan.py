@@ -95,18 +95,15 @@ def make_plan(
     )
     # A trial's days off are rest enough, and a further one would water down its patrol days.
     left_out = places.ids[resting(places.ids, day) if closed is None else np.isin(places.ids, list(closed))]
-    stops = plan_stops(
-        places,
-        duty,
-        closed=left_out.tolist(),
-        by_hour=listed.by_hour,
-        secret=f"{issued['settings']} {district}",
-    )
+    secret = f"{issued['settings']} {district}"
+    stops = plan_stops(places, duty, closed=left_out.tolist(), by_hour=listed.by_hour, secret=secret)
     visited = {stop.hotspot_id for stop in stops}
     worth = dict(zip(rows, places.worth, strict=True))
     least = min((worth[each] for each in visited), default=0)
     missed = [rows[each]["label"] for each in left_out if worth[each] > least][:MOST_NAMED]
     below = bool(places.ids[0] < 0)
+    notes = [BELOW_THE_LIST] * below + _notes(duty, stops, listed.basis, missed, trial=closed is not None)
+    has_week = listed.basis != "no_times" and not below
     about = {
         "forecast": issued["forecast"],
         "list_id": issued["list_id"],
@@ -117,22 +114,15 @@ def make_plan(
         "ends": duty.end,
         "cars": cars,
         "minutes": minutes,
-        "notes": [BELOW_THE_LIST] * below
-        + _notes(duty, stops, listed.basis, missed, trial=closed is not None),
-        "best_shifts": None
-        if listed.basis == "no_times" or below
-        else _best_shifts(weeks, len(visited), shifts, slot),
+        "notes": notes,
+        "best_shifts": _best_shifts(weeks, len(visited), shifts, slot) if has_week else None,
     }
-    return Plan(
-        about,
-        [
-            (row := rows[stop.hotspot_id])
-            | asdict(stop)
-            | {name: row[name][slot] for name in ("expected", "harm")}
-            | ({"hotspot_id": None} if below else {})
-            for stop in stops
-        ],
-    )
+    planned = []
+    for stop in stops:
+        row = rows[stop.hotspot_id]
+        on_shift = {name: row[name][slot] for name in ("expected", "harm")}
+        planned.append(row | asdict(stop) | on_shift | ({"hotspot_id": None} if below else {}))
+    return Plan(about, planned)
 
 
 def _notes(duty: Duty, stops: list[Stop], basis: str, missed: list[str], trial: bool) -> list[str]:
@@ -145,11 +135,8 @@ def _notes(duty: Duty, stops: list[Stop], basis: str, missed: list[str], trial: 
     elif missed:
         notes.append(f"Resting today, so that no place is visited without end: {'; '.join(missed)}.")
     if basis != "places_differ":
-        why = (
-            "Too few incidents have a time of day"
-            if basis == "no_times"
-            else "The hotspots' times do not differ"
-        )
+        untimed = basis == "no_times"
+        why = "Too few incidents have a time of day" if untimed else "The hotspots' times do not differ"
         notes.append(f"{why}, so places are chosen in the list's own order on every shift.")
     used = len({stop.car for stop in stops})
     spare = used * duty.minutes - sum(stop.minutes + stop.travel_minutes for stop in stops)
@@ -166,10 +153,8 @@ def _best_shifts(weeks: np.ndarray, places: int, shifts: Shifts, slot: int) -> s
     """Each shift of the week is worth what as many places as the plan's offer in an hour of it."""
     lengths = np.tile(np.subtract(shifts.ends, shifts.starts), 7)
     hourly = np.sort(weeks, axis=0)[-max(places, 1) :].sum(axis=0) / lengths
-    times, order = (
-        hourly / max(np.average(hourly, weights=lengths), 1e-300),
-        np.argsort(-hourly, kind="stable"),
-    )
+    times = hourly / max(np.average(hourly, weights=lengths), 1e-300)
+    order = np.argsort(-hourly, kind="stable")
     best = ", ".join(
         f"{calendar.day_abbr[each // len(shifts)]} {shifts.names[each % len(shifts)]} ({times[each]:.1f})"
         for each in order[:BEST_SHIFTS]

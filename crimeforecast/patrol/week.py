@@ -3,7 +3,7 @@
 A "slot" is one shift on one weekday. Slots are numbered from Monday's first shift.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Self
 
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
+from crimeforecast.arrays import Columns
 from crimeforecast.config.shifts import DAY_MINUTES, Shifts
 from crimeforecast.evaluation.times import default_minutes, minutes_since_monday
 from crimeforecast.incidents.feeds import ordinals
@@ -23,7 +24,7 @@ CITY_TRUST = 5  # incidents' worth of the whole area's habit, in judging one cel
 
 
 @dataclass(frozen=True, eq=False)
-class WeekTimes:
+class WeekTimes(Columns):
     """Arrays hold one entry an incident whose weekday is known."""
 
     day: np.ndarray  # its ordinal
@@ -69,9 +70,6 @@ class WeekTimes:
             shares=sharp,
             blurred=blurred,
         )
-
-    def __getitem__(self, rows: np.ndarray) -> Self:
-        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
 
     def __len__(self) -> int:
         return len(self.day)

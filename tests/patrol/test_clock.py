@@ -5,13 +5,12 @@ import pytest
 
 from crimeforecast.config.shifts import Shifts
 from crimeforecast.errors import InputError
-from crimeforecast.patrol.clock import shift_day, shift_index
+from crimeforecast.patrol.clock import shift_day
 
 
 def test_a_shift_belongs_to_the_day_on_which_it_starts():
     times = np.array(["2024-03-01T07:00", "2024-03-01T22:59:59", "2024-03-02T06:59"], "datetime64[s]")
     assert shift_day(times, Shifts()).tolist() == [date(2024, 3, 1)] * 3
-    assert shift_index(times, Shifts()).tolist() == [0, 1, 2]
     assert Shifts().span(date(2024, 3, 1), 2) == (datetime(2024, 3, 1, 23), datetime(2024, 3, 2, 7))
 
 

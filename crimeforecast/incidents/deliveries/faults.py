@@ -52,11 +52,7 @@ def lost_rows(stored: pd.DataFrame, added: pd.DataFrame, extent: Extent) -> str 
     rows = pd.concat([stored.assign(had=1, lost=stored["gone"] * 1), added.assign(had=0, lost=-1)])
     if rows["lost"].sum() <= MIN_ROWS and stored["gone"].sum() < MIN_PART_ROWS:
         return None
-    for where, groups, share, least in _groupings(rows, extent):
-        sums = rows[["had", "lost"]].groupby(groups, observed=True).sum()
-        for name, (had, lost) in _worst(sums, sums["lost"], (sums["lost"] > share * sums["had"]), least):
-            return f"It lacks {lost:,} of the {had:,} stored rows {where.format(name)}"
-    return None
+    return next((f"It lacks {lost} stored rows {where}" for lost, where in _losses(rows, extent)), None)
 
 
 def lost_positions(before: pd.DataFrame, after: pd.DataFrame, extent: Extent) -> str | None:
@@ -64,10 +60,8 @@ def lost_positions(before: pd.DataFrame, after: pd.DataFrame, extent: Extent) ->
     placed = extent.holds(before, margin=0.25)
     rows = before.assign(had=1, lost=~extent.holds(after, margin=0.5) * 1)[placed]
     if rows["lost"].sum() > MIN_ROWS:
-        for where, groups, share, least in _groupings(rows, extent):
-            sums = rows[["had", "lost"]].groupby(groups, observed=True).sum()
-            for name, (had, lost) in _worst(sums, sums["lost"], sums["lost"] > share * sums["had"], least):
-                return f"It blanks or misplaces {lost:,} of the {had:,} stored positions {where.format(name)}"
+        for lost, where in _losses(rows, extent):
+            return f"It blanks or misplaces {lost} stored positions {where}"
     had, has = (len(pd.unique(keys_of(side[placed], ["x", "y"]))) for side in (before, after))
     if had >= MIN_PART_ROWS and has < MAX_LOST_PART * had:
         return f"It puts the rows of {had:,} stored positions on only {has:,}"
@@ -166,6 +160,14 @@ def _groupings(rows: pd.DataFrame, extent: Extent) -> Iterator[tuple[str, object
     yield "of the offence {}", rows["offence"].array, MAX_LOST_PART, speck
     for strips in STRIPS:
         yield "in one part of the area", extent.tiles(rows, strips), MAX_LOST_PART, speck
+
+
+def _losses(rows: pd.DataFrame, extent: Extent) -> Iterator[tuple[str, str]]:
+    """In words: how many are `lost` of those that a group `had`, where that is too many; and which group."""
+    for where, groups, share, least in _groupings(rows, extent):
+        sums = rows[["had", "lost"]].groupby(groups, observed=True).sum()
+        for name, (had, lost) in _worst(sums, sums["lost"], sums["lost"] > share * sums["had"], least):
+            yield f"{lost:,} of the {had:,}", where.format(name)
 
 
 def _worst(sums: pd.DataFrame, rows: pd.Series, large: pd.Series, least: float) -> Iterator[tuple]:

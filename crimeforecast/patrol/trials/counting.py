@@ -1,11 +1,12 @@
 """Incidents by hotspot and patrol day. A day runs from its first shift's start to the next day's."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import shapely
 
+from crimeforecast.arrays import Columns
 from crimeforecast.config.shifts import DAY_MINUTES
 from crimeforecast.periods import Period
 
@@ -13,7 +14,7 @@ LONGEST_WINDOW_DAYS = 7  # a longer one says nothing about the day, and reaches 
 
 
 @dataclass(frozen=True, eq=False)
-class Windows:
+class Windows(Columns):
     """Arrays hold one entry an incident in or around a hotspot. Times are in days from the period's start."""
 
     place: np.ndarray  # the hotspot that it is in, or nearest to
@@ -56,9 +57,6 @@ class Windows:
             row=near[point],
         )
 
-    def __getitem__(self, rows: np.ndarray) -> "Windows":
-        return Windows(*(getattr(self, field.name)[rows] for field in fields(self)))
-
     def spread(self, places: int, days: int) -> np.ndarray:
         """A row a hotspot and a column a day. Each incident is shared evenly over its window."""
         day, share = self._shares()
@@ -73,10 +71,8 @@ class Windows:
         The rest goes to days whose patrols were drawn by other coins, so a difference between patrol days and
         the others shrinks by just this factor.
         """
-        weights = np.abs(self.count)
-        return (
-            float(np.average((self._shares()[1] ** 2).sum(axis=1), weights=weights)) if weights.any() else 1.0
-        )
+        weights, own_day = np.abs(self.count), (self._shares()[1] ** 2).sum(axis=1)
+        return float(np.average(own_day, weights=weights)) if weights.any() else 1.0
 
     def _shares(self) -> tuple[np.ndarray, np.ndarray]:
         start, end = self.start[:, None], self.end[:, None]

@@ -104,9 +104,7 @@ def _by_tossing(sides: np.ndarray, seed: int) -> tuple[float, float, float]:
 def _by_counts(patrolled: float, other: float) -> tuple[float, float, float]:
     """The same for two Poisson counts, by Clopper and Pearson's exact method."""
     tiny = 1e-12
-    low, high = (
-        betaincinv(patrolled + tiny, other + 1, TAIL),
-        betaincinv(patrolled + 1, other + tiny, 1 - TAIL),
-    )
+    low = betaincinv(patrolled + tiny, other + 1, TAIL)
+    high = betaincinv(patrolled + 1, other + tiny, 1 - TAIL)
     tails = betainc(patrolled + tiny, other + 1, 0.5), betainc(other + tiny, patrolled + 1, 0.5)
     return 2 * low - 1, 2 * high - 1, float(min(1, 2 * min(tails)))

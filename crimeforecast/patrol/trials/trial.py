@@ -70,12 +70,8 @@ class Trial:
         """From the rows that were stored; the seed is not asked again."""
         places, days = places.sort_values("hotspot_id"), days.sort_values(["hotspot_id", "day"])
         pair, patrol = (days[name].to_numpy().reshape(len(places), -1) for name in ("pair", "patrol"))
-        return cls(
-            design=design,
-            places=places,
-            shapes=grid.from_wkt(places.wkt),
-            assignment=Assignment(pair, patrol),
-        )
+        assignment = Assignment(pair, patrol)
+        return cls(design=design, places=places, shapes=grid.from_wkt(places.wkt), assignment=assignment)
 
     def day_rows(self) -> pd.DataFrame:
         days = pd.date_range(self.design.period.start, periods=self.design.period.days)
@@ -109,9 +105,8 @@ def draw_trial(
             "Most of these incidents cannot be put on a day: they give only their month, or a window of over "
             "a week. Randomise whole places instead, with --by places."
         )
-    if (rows["precision"] == "month").mean() > 0.5 and {design.period.start.day, design.period.end.day} != {
-        1
-    }:
+    monthly = (rows["precision"] == "month").mean() > 0.5
+    if monthly and not design.period.start.day == design.period.end.day == 1:
         raise InputError(
             "The incidents give only their month, so --start and --end must be the 1st of a month."
         )
