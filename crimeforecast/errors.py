@@ -30,10 +30,8 @@ HELD, STALE = "held_delivery", "stale_feed"
 
 def is_trouble(warning: dict) -> bool:
     """Such a row of `data_warnings` leads the briefing, fails `status`, and is mailed to the operator."""
-    return warning["kind"] in (HELD, STALE) or (warning["stage"], warning["kind"]) == (
-        "pull",
-        "renamed_column",
-    )
+    kind = warning["kind"]
+    return kind in (HELD, STALE) or (kind == "renamed_column" and warning["stage"] == "pull")
 
 
 class DataWarning(NamedTuple):

@@ -29,6 +29,14 @@ class Period:
     def days(self) -> int:
         return (self.end - self.start).days
 
+    @property
+    def is_whole_months(self) -> bool:
+        return self.start.day == self.end.day == 1
+
+    def among_days_from(self, first: date) -> slice:
+        """Its days, in an array that has an entry for each day from `first` on."""
+        return slice(*(max((day - first).days, 0) for day in (self.start, self.end)))
+
 
 @dataclass(frozen=True)
 class Duration:

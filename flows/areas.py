@@ -21,12 +21,8 @@ def load_areas(paths: Sequence[Path], out: Path | None) -> list[Config]:
         raise InputError(
             f"{out} is one area's output folder. For several, give --out the folder above theirs."
         )
-    if (
-        out
-        and not several
-        and not (out / STATE_FILE).exists()
-        and (out / paths[0].stem / STATE_FILE).exists()
-    ):
+    is_above = out and not (out / STATE_FILE).exists() and (out / paths[0].stem / STATE_FILE).exists()
+    if out and is_above and not several:
         out /= paths[0].stem
     areas: dict[Path, Config] = {}
     mistakes = []

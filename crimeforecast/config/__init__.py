@@ -72,13 +72,7 @@ class Config(Table):
     def _safe_exports(self) -> Self:
         area, names = self.area, [forecast.name for forecast in self.forecasts]
         excluded = [place.path for forecast in self.forecasts for place in forecast.exclude]
-        inputs = [
-            area.boundary,
-            area.districts,
-            area.streets,
-            *excluded,
-            *(each.path for each in self.sources),
-        ]
+        inputs = [area.boundary, area.districts, area.streets, *excluded, *(own.path for own in self.sources)]
         taken = [path.resolve() for path in inputs if isinstance(path, Path)]
         for export in self.exports:
             path = export.path.resolve()

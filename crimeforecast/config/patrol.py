@@ -29,11 +29,9 @@ class Patrol(Table):
     def cars_on(self, shift: str, district: str | None) -> int:
         by_name = {name.casefold(): cars for name, cars in self.districts.items()}
         cars = by_name.get((district or "").casefold(), self.cars)
-        return (
-            cars
-            if isinstance(cars, int)
-            else sum(n for name, n in cars.items() if name.casefold() == shift.casefold())
-        )
+        if isinstance(cars, int):
+            return cars
+        return sum(count for name, count in cars.items() if name.casefold() == shift.casefold())
 
     def check(self, shifts: Shifts, forecasts: list[str]) -> None:
         """Raises `ValueError` if it does not fit the rest of the configuration."""

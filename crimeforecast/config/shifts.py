@@ -51,9 +51,8 @@ class Shifts:
     def span(self, day: date, shift: int) -> tuple[datetime, datetime]:
         """When that shift of `day` starts and ends, on the wall clock."""
         midnight = datetime.combine(day, time())
-        return midnight + timedelta(minutes=self.starts[shift]), midnight + timedelta(
-            minutes=self.ends[shift]
-        )
+        start, end = (timedelta(minutes=times[shift]) for times in (self.starts, self.ends))
+        return midnight + start, midnight + end
 
     def as_table(self) -> dict[str, str]:
         return {name: f"{at // 60:02}:{at % 60:02}" for name, at in zip(self.names, self.starts, strict=True)}

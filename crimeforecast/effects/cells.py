@@ -81,7 +81,7 @@ def estimate_cell_effect(
     if own:
         note = f"Left out of the controls, as measures of the same places: {', '.join(own)}."
         result = replace(result, notes=[*result.notes, note])
-    return CellEffect(treatment, result, period, float(outcome.mean()), block_m)
+    return CellEffect(treatment, result, period, mean_outcome=float(outcome.mean()), block_m=block_m)
 
 
 def _treatment(asked: str, features: list[str]) -> str:

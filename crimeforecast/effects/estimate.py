@@ -222,7 +222,6 @@ def _estimate(
         std_errors.append(np.sqrt(correction * scores @ scores) / (treatment @ treatment))
     slope, std_error = median_rule(np.array(slopes), np.array(std_errors))
     margin = float(stdtrit(degrees_of_freedom, 0.975)) * std_error
-    rmse_outcome, rmse_treatment = _rmse(residuals)
-    return Estimate(
-        name, slope, std_error, slope - margin, slope + margin, rmse_outcome, rmse_treatment, note=note
-    )
+    figures = {"estimate": slope, "std_error": std_error, "ci_low": slope - margin, "ci_high": slope + margin}
+    rmse = _rmse(residuals)
+    return Estimate(name, **figures, rmse_outcome=rmse[0], rmse_treatment=rmse[1], failed=False, note=note)

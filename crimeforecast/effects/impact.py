@@ -38,17 +38,10 @@ class ImpactResult:
     days: int  # of the period, that the feed covered
 
     def test_rows(self) -> pd.DataFrame:
-        columns = [
-            "zone",
-            "observed",
-            "expected",
-            "relative_change",
-            "relative_low",
-            "relative_high",
-            "verdict",
-        ]
+        shares = ["relative_change", "relative_low", "relative_high"]
+        columns = ["zone", "observed", "expected", *shares, "verdict", "period_start", "period_end"]
         rows = [test.as_row() | period.as_row() for (_, period), test in self.tests.items()]
-        return pd.DataFrame(rows, columns=[*columns, "period_start", "period_end"])
+        return pd.DataFrame(rows, columns=columns)
 
 
 def estimate_impact(zones: Zones, history: History, period: Period, textbook: bool = False) -> ImpactResult:
@@ -56,10 +49,9 @@ def estimate_impact(zones: Zones, history: History, period: Period, textbook: bo
     baseline = Period(max(MONTH.shift(period.start, -LOOK_BACK_MONTHS[-1]), history.start), period.start)
     baseline_days, days = history.covered_days(baseline), history.covered_days(period)
     _check_days(history, period, days, baseline_days)
-    span = Period(
-        max(YEAR.shift(period.start, -HISTORY_YEARS), history.start), min(period.end, history.until)
-    )
-    tally, known = Tally(zones, history.events, span), Period(period.start, span.end)
+    start = max(YEAR.shift(period.start, -HISTORY_YEARS), history.start)
+    known = Period(period.start, min(period.end, history.until))
+    tally = Tally(zones, history.events, Period(start, known.end))
     places = tally.places(known)
     pool, treated = places[zones.role == CONTROL], places[zones.role == TREATED]
     _check_counts(treated, pool, baseline)
@@ -68,13 +60,13 @@ def estimate_impact(zones: Zones, history: History, period: Period, textbook: bo
         raise InputError("No ground of the area lies in the ring around the treated areas. Widen --ring.")
 
     picking = Picking.of(zones, treated, tally.squares(known))
-    rounds = {known: _round(places, zones.role, untreated=pool, history_days=(known.start - span.start).days)}
+    rounds = {known: _round(places, zones.role, untreated=pool, history_days=(known.start - start).days)}
     for earlier in earlier_periods(history, known):
         squares = tally.squares(earlier)
         role = picking.roles(squares)
         if (role == RING).any() and _is_enough(squares[role == CONTROL]):
             rounds[earlier] = _round(
-                squares, role, untreated=squares, history_days=(earlier.start - span.start).days
+                squares, role, untreated=squares, history_days=(earlier.start - start).days
             )
     changes, tests = _judge(rounds, known)
 
@@ -94,7 +86,8 @@ def estimate_impact(zones: Zones, history: History, period: Period, textbook: bo
         changes["textbook_wdd"] = textbook_change(
             changes["wdd"].observed, *textbook_test(zones.role, places, before)
         )
-    return ImpactResult(changes, tests, shapes, picking.months, baseline, baseline_days, days)
+    counted = {"picked_on_months": picking.months, "baseline_days": baseline_days, "days": days}
+    return ImpactResult(changes, tests, shapes, baseline=baseline, **counted)
 
 
 def _check_days(history: History, period: Period, days: int, baseline_days: int) -> None:

@@ -70,7 +70,7 @@ class Intervention:
         """The rows of `impacts`, `impact_tests` and `impact_areas`."""
         assert self.start and self.end
         period = Period(self.start, self.end)
-        if monthly and not period.start.day == period.end.day == 1:
+        if monthly and not period.is_whole_months:
             raise InputError(
                 "The incidents give only their month, so --start and --end must be the 1st of a month."
             )
@@ -78,8 +78,7 @@ class Intervention:
         result = estimate_impact(zones, _evenly_covered(history), period, self.textbook)
         changes = pd.DataFrame(change.as_row() for change in result.changes.values())
         changes = changes.assign(
-            period_start=period.start,
-            period_end=period.end,
+            **period.as_row(),
             areas=zones.areas,
             ring_m=self.ring.metres,
             covered_days=result.days,
@@ -99,10 +98,7 @@ def _evenly_covered(history: History) -> History:
     covered = history.covered.copy()
     for finding in history.findings:
         if finding.cells is not None and finding.kind != Kind.NEW_LEVEL:
-            first, end = (
-                max((day - history.start).days, 0) for day in (finding.period.start, finding.period.end)
-            )
-            covered[first:end] = False
+            covered[finding.period.among_days_from(history.start)] = False
     return History.of(history.events, history.start, covered)
 
 

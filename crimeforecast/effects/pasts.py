@@ -63,13 +63,8 @@ class Tally:
 
     def squares(self, period: Period) -> PastPlaces:
         squares = self.zones.squares
-        return self._describe(
-            self._squares,
-            period,
-            np.arange(len(squares)),
-            squares.area_m2 / squares.size_m**2,
-            ring=np.zeros(len(squares), bool),
-        )
+        size, ring = squares.area_m2 / squares.size_m**2, np.zeros(len(squares), bool)
+        return self._describe(self._squares, period, np.arange(len(squares)), size, ring=ring)
 
     def _during(self, period: Period) -> np.ndarray:
         return (self._days >= period.start.toordinal()) & (self._days < period.end.toordinal())
@@ -91,9 +86,8 @@ class Tally:
         if ring.any():  # weights are learnt on whole squares, so its pieces are believed as if filled up
             record[ring] += (1 - size[ring]).clip(0) * record[ring].sum() / size[ring].sum()
         believed = record / (record + HALF_BELIEVED)
-        doubt = (
-            -lasting * believed * YEAR_DAYS / weights[:, 3].sum()
-        )  # a short history overstates the highest
+        # A short history overstates the highest.
+        doubt = -lasting * believed * YEAR_DAYS / weights[:, 3].sum()
 
         squares = self.zones.squares
         # One busy address says less about its neighbours than as many incidents at several.

@@ -95,12 +95,8 @@ def calibrate(tests: dict[Period, Outcome], controls: Outcome) -> Calibration:
     # Tests that overlap count for the days that they span.
     days = {day for period in tests for day in range(period.start.toordinal(), period.end.toordinal())}
     independent = len(days) / next(iter(tests)).days
-    had, due, modelled = np.array(
-        [
-            (test.observed.sum(), test.expected.sum(), test.variance(dispersion, drift))
-            for test in tests.values()
-        ]
-    ).T
+    had, due = np.array([(test.observed.sum(), test.expected.sum()) for test in tests.values()]).T
+    modelled = np.array([test.variance(dispersion, drift) for test in tests.values()])
     lean_variance = modelled.sum() / due.sum() ** 2 * len(tests) / independent
     trust = LIKELY_LEAN**2 / (LIKELY_LEAN**2 + lean_variance)
     correction = 1 + trust * (had.sum() / due.sum() - 1)

@@ -58,4 +58,5 @@ def overlay(polygons: np.ndarray, grid: Grid) -> Overlay:
     cut = cut[shapely.intersects(polygons[polygon[cut]], grid.polygons[cell[cut]])]
     area[cut] = shapely.area(shapely.intersection(polygons[polygon[cut]], grid.polygons[cell[cut]]))
     kept = area > 0
-    return Overlay(len(grid), polygon[kept], cell[kept], area[kept], (area / whole)[kept])
+    share = (area / whole)[kept]
+    return Overlay(len(grid), polygon[kept], cell[kept], area=area[kept], share_of_polygon=share)

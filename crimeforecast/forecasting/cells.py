@@ -26,7 +26,7 @@ def summarise(question: Question, trained: Trained, scored: Sequence[PastForecas
     disagreement = float(np.log((total[0] + 1) / (level.expected + 1)) ** 2)
     bounds = Spread(trained.spread.clumping, level.variance + disagreement).intervals(total)
     known = question.known
-    rows, placed = known.rows_by_label(since=YEAR.shift(known.history.until, -RECENT_YEARS))
+    rows, placed = known.rows_by_label(start=YEAR.shift(known.history.until, -RECENT_YEARS))
     return {
         "counted": counted_line(placed, known.offences),
         "unplaced": unplaced_notice(rows, placed, known.offences),
@@ -81,8 +81,8 @@ def _pooled(question: Question, model: str) -> np.ndarray:
     events, cells = question.known.history.events, len(question.grid)
     if events.home is None and model not in YEARS_COUNTED:
         return np.zeros(cells, dtype=bool)
-    since = YEAR.shift(question.as_of, -YEARS_COUNTED.get(model, RECENT_YEARS))
-    events = events.during(Period(since, question.as_of))
+    start = YEAR.shift(question.as_of, -YEARS_COUNTED.get(model, RECENT_YEARS))
+    events = events.during(Period(start, question.as_of))
     return evidence(events.cell, events.count, events.homes, cells) < FEWEST
 
 

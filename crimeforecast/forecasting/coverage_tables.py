@@ -5,7 +5,7 @@ import pandas as pd
 
 from crimeforecast.forecasting.question import Question
 from crimeforecast.incidents.findings import Kind
-from crimeforecast.incidents.offences import classify, labels_of
+from crimeforecast.incidents.offences import categories_of
 from crimeforecast.periods import YEAR, Period
 
 GAP_YEARS = 10  # as far back as any feature looks
@@ -43,7 +43,7 @@ def _report_delays(question: Question) -> pd.DataFrame:
         return pd.DataFrame()
     offences = coverage.rows["offence"].array
     chosen = known.offences.mask(offences)
-    categories = np.array([classify(label, coverage.corrections).category for label in labels_of(offences)])
+    categories = categories_of(offences, coverage.corrections)
     by_category = {
         category: coverage.delays(chosen & (categories == category)[offences.codes])
         for category in sorted(set(categories[np.unique(offences.codes[chosen])]))

@@ -77,12 +77,12 @@ def diagnostic_tables(
     """How each model fitted the rolling year, and how it did on `latest`, which it had not seen."""
     training, [year] = trained.training, YEAR.before(question.as_of, 1)
     scored = [
-        Scored(name, "in", year, fit.fitted, training.counts, training.weights)
+        Scored(name, "in", year, expected=fit.fitted, actual=training.counts, weights=training.weights)
         for name, fit in trained.fits.items()
     ]
     if latest:
         scored += [
-            Scored(name, "out", latest.period, latest.expected(name), latest.actual)
+            Scored(name, "out", latest.period, expected=latest.expected(name), actual=latest.actual)
             for name in latest.cells.expected
         ]
     listed = cell_shares(question.grid, selection.shapes).sum(axis=0) >= LISTED_SHARE

@@ -9,7 +9,7 @@ import pandas as pd
 from crimeforecast.config.offences import ALL_CRIME, CATEGORIES, NO_CRIMES
 from crimeforecast.incidents.findings import Finding, Kind, daily_shares
 from crimeforecast.incidents.known_coverage import KnownCoverage
-from crimeforecast.incidents.offences import classify, labels_of
+from crimeforecast.incidents.offences import categories_of
 from crimeforecast.incidents.redrawing import redrawn
 from crimeforecast.incidents.silent_parts import unused_days
 from crimeforecast.periods import YEAR, Period
@@ -34,8 +34,7 @@ class DailyCounts:
     redrawn: np.ndarray  # districts by days: the first day of each new outline
 
     def total(self, values: np.ndarray, period: Period) -> np.ndarray:
-        start, end = (max((day - self.days.start).days, 0) for day in (period.start, period.end))
-        return values[..., start:end].sum(axis=-1)
+        return values[..., period.among_days_from(self.days.start)].sum(axis=-1)
 
     def seen(self, period: Period) -> np.ndarray:
         """Unknown, not zero, where the feed has covered none of it."""
@@ -57,12 +56,12 @@ def count_by_day(known: KnownCoverage, years: int) -> DailyCounts | None:
     rows, offences, districts = known.rows, known.rows["offence"].array, known.rows["district"].array
     own = ((rows["cell"] >= 0) | rows["x"].isna()).to_numpy()
     sources = sorted(rows["source"][own].unique())
-    of_label = np.array([classify(label, known.corrections).category for label in labels_of(offences)])
+    of_label = categories_of(offences, known.corrections)
     chosen = {ALL_CRIME: own & ~np.isin(of_label, NO_CRIMES)[offences.codes]}
     chosen |= {name: own & (of_label == name)[offences.codes] for name in CATEGORIES if name in of_label}
     chosen = {name: mask for name, mask in chosen.items() if mask.any() or name == ALL_CRIME}
-    since = YEAR.shift(known.as_of, -years)
-    judged = [known.of_offences(mask, sources, since) for mask in chosen.values()]
+    start = YEAR.shift(known.as_of, -years)
+    judged = [known.of_offences(mask, sources, start) for mask in chosen.values()]
     days, monthly = judged[0].days, known.incidents.feeds.monthly(sources)
     outages = [finding for finding in judged[0].findings if finding.kind == Kind.OUTAGE]
     if not judged[0].covered.any():

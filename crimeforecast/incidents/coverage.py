@@ -78,8 +78,8 @@ def jointly_covered(rows_by_source: list[np.ndarray], reported: np.ndarray | Non
         lagging = len(total) - end <= MAX_LAG_DAYS and not any(
             follows(other, (start, end)) for _, other in spans
         )
-        until = len(total) if lagging else end
-        covered[start:until] &= covered_days(rows, reported)[start:until]
+        stop = len(total) if lagging else end
+        covered[start:stop] &= covered_days(rows, reported)[start:stop]
         joins = any(
             first < start - HANDOVER_DAYS and not follows((start, end), (first, last))
             for _, (first, last) in spans

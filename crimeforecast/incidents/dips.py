@@ -157,7 +157,7 @@ class Series:
         cost = EDGE_COST * (not first) + (_end_cost(depth) if last else EDGE_COST)
         if not abrupt or _evidence(rows, due * weight, depth) < cost:
             return None
-        return Dip(start, end, due * weight, rows / (due * weight), first, last)
+        return Dip(start, end, due=due * weight, share=rows / (due * weight), first=first, last=last)
 
     def _side(self, start: int, end: int, side: int) -> tuple[float, bool] | None:
         """The rate due in a dip by the weeks before (-1) or after (1) it, and whether that edge is abrupt."""

@@ -40,10 +40,10 @@ class Finding:
             return period.start < self.period.start
         return period.start < self.period.end and self.period.start < period.end
 
-    def message(self, end: date, subject: str) -> str:
-        """`end` is the end of the days that were judged, and `subject` names the offences that were."""
+    def message(self, until: date, subject: str) -> str:
+        """`until` is the day after the data's end, and `subject` names the offences that were."""
         start, last = self.period.start, self.period.end - timedelta(1)
-        when = f"since {start}" if self.period.end >= end else f"from {start} to {last}"
+        when = f"since {start}" if self.period.end >= until else f"from {start} to {last}"
         name, share = self.name or "", f"{self.share:.0%}"
         district = f"District {name}" if len(name) <= 3 or name.isdigit() else name
         unknown = "Those days count as unknown, not as free of crime."
@@ -73,12 +73,12 @@ def daily_shares(findings: Sequence[Finding], days: Period, cell: int | None = N
         share = finding.area_share
         if cell is not None and finding.cells is not None:
             share = finding.share if finding.cells[cell] else 1.0
-        start, end = (max((day - days.start).days, 0) for day in (finding.period.start, finding.period.end))
+        during = finding.period.among_days_from(days.start)
         if finding.kind == Kind.NEW_LEVEL:
-            shares[:start] /= share
+            shares[: during.start] /= share
         else:
             # Two silent districts lose the sum of their parts; losses of different kinds multiply.
-            lost[finding.kind][start:end] += 1 - share
+            lost[finding.kind][during] += 1 - share
     for kind in sorted(lost):
         shares *= np.maximum(1 - lost[kind], 0)
     return shares

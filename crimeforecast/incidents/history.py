@@ -74,8 +74,7 @@ class History:
         )
 
     def covered_days(self, period: Period) -> int:
-        first, end = (max((day - self.start).days, 0) for day in (period.start, period.end))
-        return int(self.covered[first:end].sum())
+        return int(self.covered[period.among_days_from(self.start)].sum())
 
     def covered_share(self, period: Period) -> float:
         return self.covered_days(period) / period.days

@@ -104,12 +104,12 @@ class Known:
         """The rows of any offence that have a true position in the area."""
         return self._rows[self._usable]
 
-    def rows_by_label(self, since: date) -> tuple[dict[str | None, int], dict[str | None, int]]:
+    def rows_by_label(self, start: date) -> tuple[dict[str | None, int], dict[str | None, int]]:
         """Each label's rows, but for a neighbouring area's; and those with a true position."""
         rows, offences = self._rows, self._rows["offence"].array
         east, north = (rows[axis] - rows[axis][self._usable].mean() for axis in "xy")
         next_door = (rows["cell"] < 0) & (np.hypot(east, north) * self.incidents.grid.unit_m < NEXT_DOOR_M)
-        recent = (rows["day"] >= since.toordinal()) & ~next_door
+        recent = (rows["day"] >= start.toordinal()) & ~next_door
         labels = labels_of(offences)
         every, placed = (
             np.bincount(offences.codes[mask].astype(int) % len(labels), minlength=len(labels)).tolist()

@@ -13,7 +13,7 @@ from crimeforecast.incidents.delays import Delays
 from crimeforecast.incidents.findings import Finding
 from crimeforecast.incidents.history import Events, History
 from crimeforecast.incidents.judgement import judge_coverage, known_days, ruled_out
-from crimeforecast.incidents.offences import classify
+from crimeforecast.incidents.offences import categories_of
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.periods import Period
 
@@ -54,14 +54,14 @@ class KnownCoverage:
         covered = self._by_sources[key]
         return Coverage(days=Period(feeds.start, feeds.start + timedelta(len(covered))), covered=covered)
 
-    def of_offences(self, chosen: np.ndarray, sources: list[str], since: date = date.min) -> Coverage:
+    def of_offences(self, chosen: np.ndarray, sources: list[str], start: date = date.min) -> Coverage:
         """`chosen` picks the rows of the offences, with a position or not."""
         feed, rulings = self.of_feed(sources), self.incidents.rulings
         if not feed.covered.any():
             return feed
         first_covered = feed.days.start + timedelta(int(feed.covered.argmax()))
         vouched = [ruling.first_day for ruling in rulings if ruling.treat_as == "complete"]
-        start = max(min([first_covered, *vouched]), feed.days.start, min(since, feed.days.end - timedelta(1)))
+        start = max(min([first_covered, *vouched]), feed.days.start, min(start, feed.days.end - timedelta(1)))
         days, delays = Period(start, feed.days.end), self.delays(chosen)
         rows = self.daily_rows(chosen, days, self.incidents.feeds.monthly(sources))
         covered, findings = judge_coverage(
@@ -106,8 +106,7 @@ class KnownCoverage:
     @cached_property
     def categories(self) -> dict[str, np.ndarray]:
         """Whether each label is in each category."""
-        labels = self.rows["offence"].array.categories
-        categories = np.array([classify(label, self.corrections).category for label in labels])
+        categories = categories_of(self.rows["offence"].array, self.corrections)[:-1]
         return {category: categories == category for category in sorted(set(categories))}
 
     @cached_property

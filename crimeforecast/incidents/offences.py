@@ -72,6 +72,11 @@ def labels_of(offences: pd.Categorical) -> list[str | None]:
     return [*offences.categories, None]
 
 
+def categories_of(offences: pd.Categorical, corrections: Corrections) -> np.ndarray:
+    """By code, as `labels_of`."""
+    return np.array([classify(label, corrections).category for label in labels_of(offences)])
+
+
 def matches(label: str | None, pattern: str) -> bool:
     """A pattern is a label or a glob, in any case. It need not have the `DOMESTIC_MARK`."""
     label, pattern = _plain(label), _plain(pattern)
@@ -93,12 +98,8 @@ class Counted:
 
     @classmethod
     def of(cls, forecast: Forecast, corrections: Corrections) -> "Counted":
-        return cls(
-            patterns=forecast.offences or (),
-            categories=forecast.categories or (),
-            domestic=forecast.domestic,
-            corrections=corrections,
-        )
+        patterns, categories = forecast.offences or (), forecast.categories or ()
+        return cls(patterns, categories, domestic=forecast.domestic, corrections=corrections)
 
     @classmethod
     def from_json(cls, text: str) -> "Counted":

@@ -40,7 +40,8 @@ def district_findings(rows: DailyRows, weight: np.ndarray) -> Iterator[Finding]:
             ground = Series(rows.per_day(rows.located & cells[rows.cell]), everywhere)
             if part and _share_left(ground, dip) <= share + GROUND_SHARE:
                 kind = Kind.NEW_LEVEL if share else Kind.SILENT_DISTRICT
-                yield Finding(kind, rows.period(dip.start, dip.end), share, str(names[code]), part, cells)
+                period = rows.period(dip.start, dip.end)
+                yield Finding(kind, period, share, name=str(names[code]), part=part, cells=cells)
 
 
 def _district_dips(

@@ -37,15 +37,13 @@ def read_status(out: Path) -> Status:
         raise nothing_stored(out)
     try:
         with locked(out, WAIT_SECONDS):
-            return _read(out / (STATE_FILE if (out / STATE_FILE).exists() else PUBLISHED_FILE), False)
+            return _read(out / (STATE_FILE if (out / STATE_FILE).exists() else PUBLISHED_FILE))
     except StoreBusyError:
-        return (
-            _read(newest_published(out), True)
-            if (out / PUBLISHED_FILE).exists()
-            else Status([], [], [], True)
-        )
+        if not (out / PUBLISHED_FILE).exists():
+            return Status(runs=[], feeds=[], warnings=[], in_progress=True)
+        return _read(newest_published(out), in_progress=True)
     except OSError:  # somebody who may only read the folder cannot take its lock
-        return _read(newest_published(out), False)
+        return _read(newest_published(out))
 
 
 def problems(config: Config, status: Status, now: datetime) -> list[str]:
@@ -84,7 +82,7 @@ def missed_run(config: Config, runs: list[Row], now: datetime) -> tuple[str, dat
     schedule = config.schedule or Schedule()
     for name, recurrence in (("annual", schedule.annual), ("nightly", schedule.nightly)):
         due = recurrence.latest(now, config.area.timezone)
-        if runs and started(runs[-1]) < due and not has_run_since(runs, due, name == "annual"):
+        if runs and started(runs[-1]) < due and not has_run_since(runs, due, annual=name == "annual"):
             return name, due
     return None
 
@@ -93,7 +91,7 @@ def started(run: Row) -> datetime:
     return run["started_at"].replace(tzinfo=UTC)
 
 
-def _read(path: Path, in_progress: bool) -> Status:
+def _read(path: Path, *, in_progress: bool = False) -> Status:
     with read_store(path) as store:
         runs, feeds = store.query_records("status/runs"), store.query_records("status/feeds")
         warnings = store.records("data_warnings")

@@ -19,7 +19,7 @@ from crimeforecast.config.offences import CATEGORIES, Corrections
 from crimeforecast.grid import Grid
 from crimeforecast.hotspots.rectangles import in_cells
 from crimeforecast.hotspots.sites import SITES_A_SIDE, PointKernel
-from crimeforecast.incidents.offences import classify, labels_of, matches
+from crimeforecast.incidents.offences import categories_of, classify, labels_of, matches
 from crimeforecast.patrol.place_types import as_shares
 
 HALF_LIFE_DAYS, OLDEST_DAYS = 730, 3650
@@ -69,11 +69,11 @@ class HarmMap:
         labels, codes = labels_of(rows["offence"].array), rows["offence"].array.codes[kept]
         harm = label_weights(labels, weights, corrections)
         bands = np.floor(BANDS_A_DECADE * np.log10(harm + 1e-9))
-        categories = [classify(label, corrections).category for label in labels]
+        categories = categories_of(rows["offence"].array, corrections)
         kind = pd.MultiIndex.from_arrays([categories, bands]).factorize(sort=True)[0]
         x, y = in_cells(grid, rows["x"].to_numpy()[kept], rows["y"].to_numpy()[kept])
         mass = rows["count"].to_numpy()[kept] * np.exp2(-age[kept] / HALF_LIFE_DAYS)
-        return cls(x, y, kind[codes], mass, harm[codes])
+        return cls(x, y, kind=kind[codes], mass=mass, harm=harm[codes])
 
     def __call__(self, x: np.ndarray, y: np.ndarray, whole_cells: bool = False) -> np.ndarray:
         """The expected harm of one incident at each position, or in the cell that is centred there."""

@@ -121,10 +121,9 @@ def plan_stops(
     for car, route in enumerate(routes, 1):
         visits = _timetable(problem, _shuffled(problem, route, random), duty.laps, random)
         start = _start(duty, visits[-1][1] + visits[-1][2], by_hour, random)
-        stops += [
-            Stop(car, order, int(places.ids[place]), start + timedelta(minutes=after), minutes, travel)
-            for order, (place, after, minutes, travel) in enumerate(visits, 1)
-        ]
+        for order, (place, after, minutes, travel) in enumerate(visits, 1):
+            hotspot_id, arrive = int(places.ids[place]), start + timedelta(minutes=after)
+            stops.append(Stop(car, order, hotspot_id, arrive=arrive, minutes=minutes, travel_minutes=travel))
     return stops
 
 

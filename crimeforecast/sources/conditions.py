@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crimeforecast.errors import InputError
-from crimeforecast.sources.date_formats import format_of
+from crimeforecast.sources.date_formats import count_spelled_dates
 from crimeforecast.sources.dates import read_times
 from crimeforecast.sources.table import RawTable, plain_name
 from crimeforecast.sources.values import as_text, is_text, numbers, text_sample
@@ -43,10 +43,7 @@ def satisfied(
         else _typed(table, name, timezone, date_format, ignore_zone)
         for name, column in written.items()
     }
-    settings: dict = {
-        "enable_external_access": False,
-        "autoload_known_extensions": False,
-    }
+    settings: dict = {"enable_external_access": False, "autoload_known_extensions": False}
     with duckdb.connect(config=settings) as connection:
         connection.execute("SET TimeZone = ?", [timezone])
         rows = connection.from_arrow(pa.table({"": pa.nulls(len(table.rows))} | typed))
@@ -79,9 +76,7 @@ def _typed(
         return column
     text = as_text(column)
     sample = text_sample(text)
-    if sample and sum(bool(format_of(value, False)) and not value.isdigit() for value in sample) > 0.9 * len(
-        sample
-    ):
+    if sample and count_spelled_dates(sample) > 0.9 * len(sample):
         times = read_times(table, [name], date_format, timezone, ignore_zone)
         return text if times.month_only else pa.array(times.values)
     # Codes such as 041A keep a column text.

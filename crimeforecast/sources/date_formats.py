@@ -30,7 +30,7 @@ _FIELDS = {
 }  # fmt: skip
 
 
-def format_of(text: str, day_first: bool) -> str | None:
+def format_of(text: str, day_first: bool = False) -> str | None:
     """The `strptime` format of a date, with its time and zone if it has them; None for other text."""
     stamp = _STAMP.fullmatch(text) if len(text) < 60 else None
     day = stamp and _day_format(stamp["day"], day_first)
@@ -42,6 +42,11 @@ def format_of(text: str, day_first: bool) -> str | None:
     half = re.sub(r"\w+", "%p", stamp["half"] or "")
     zone = re.sub("[+-].*", "%z", stamp["zone"] or "")
     return day + stamp["gap"] + clock + half + zone
+
+
+def count_spelled_dates(texts: list[str]) -> int:
+    """Bare digits do not count, since they may be any number."""
+    return sum(bool(format_of(text)) and not text.isdigit() for text in texts)
 
 
 def _day_format(text: str, day_first: bool) -> str | None:

@@ -145,11 +145,7 @@ def _from_column(column: pa.ChunkedArray, date_format: str | None, timezone: str
     text = as_text(column)
     sample = text_sample(text)
     counted = [float(value) for value in sample if re.fullmatch(r"\d+(\.\d+)?([eE]\+?\d+)?", value)]
-    if (
-        not date_format
-        and len(counted) > len(sample) / 2
-        and not format_of(f"{np.median(counted):.0f}", False)
-    ):
+    if not date_format and len(counted) > len(sample) / 2 and not format_of(f"{np.median(counted):.0f}"):
         return _from_numbers(column, float(np.median(counted)))
     return _from_text(text, date_format, timezone, label)
 
@@ -237,5 +233,5 @@ def day_comes_first(text: pa.ChunkedArray, timezone: str, label: str) -> bool:
     example = text.filter(pc.match_substring_regex(text, YEAR_LAST))[0].as_py()
     raise DayOrMonthError(
         f"{label}: {example!r} could have the day or the month first. Give date_format (to `init`, "
-        f'--date-format): "{format_of(example, True)}" or "{format_of(example, False)}".'
+        f'--date-format): "{format_of(example, day_first=True)}" or "{format_of(example)}".'
     )

@@ -54,12 +54,9 @@ def remotes(config: Config, pulled: Callable[[str], RawTable]) -> Iterator[Remot
     boundary = config.area.boundary
     if isinstance(boundary, NamedBoundary):
         lookup = partial(WholeFeed, partial(osm.boundary, boundary.osm, boundary.within, boundary.land))
-        request = (
-            (boundary.osm, boundary.within, boundary.land)
-            if boundary.within or boundary.land
-            else boundary.osm
-        )
-        yield (remote := Remote(osm.ORIGIN, lookup, request, timedelta.max, (BOUNDARY,)))
+        is_cut = boundary.within or boundary.land
+        request = (boundary.osm, boundary.within, boundary.land) if is_cut else boundary.osm
+        yield (remote := Remote(osm.ORIGIN, lookup, request, cycle=timedelta.max, names=(BOUNDARY,)))
         outline = partial(pulled, remote.key)
     else:
         outline = partial(read_file, boundary)
@@ -77,33 +74,25 @@ def _remotes(config: Config, bounds: Callable[[], Bounds]) -> list[Remote]:
         )
     uses_osm = isinstance(config.area.boundary, NamedBoundary) or any(source.osm for source in config.places)
     if uses_osm:
-        remotes[INSTITUTIONS] = Remote(
-            osm.ORIGIN,
-            partial(WholeFeed, partial(osm.places, bounds(), osm.INSTITUTION_CLASSES)),
-            ("institutions", bounds()),
-            SLOW_CYCLE,
-            (INSTITUTIONS,),
-            without_it="Until it succeeds, police stations, jails, courts and hospitals may be listed.",
-        )
+        without_it = "Until it succeeds, police stations, jails, courts and hospitals may be listed."
+        fetch = partial(osm.places, bounds(), osm.INSTITUTION_CLASSES)
+        remotes[INSTITUTIONS] = _from_osm(fetch, ("institutions", bounds()), without_it, INSTITUTIONS)
     if uses_osm and not config.area.streets:
-        streets = partial(WholeFeed, partial(osm.streets, bounds()))
-        remotes[STREETS] = Remote(
-            osm.ORIGIN,
-            streets,
-            ("streets", bounds()),
-            SLOW_CYCLE,
-            (STREETS,),
-            without_it="The maps have no streets.",
-        )
+        fetch = partial(osm.streets, bounds())
+        remotes[STREETS] = _from_osm(fetch, ("streets", bounds()), "The maps have no streets.", STREETS)
     return list(remotes.values())
+
+
+def _from_osm(fetch: Callable[[], RawTable], request: object, without_it: str, *names: str) -> Remote:
+    feed = partial(WholeFeed, fetch)
+    return Remote(osm.ORIGIN, feed, request, cycle=SLOW_CYCLE, names=names, without_it=without_it)
 
 
 def _remote(source: Source, bounds: Callable[[], Bounds]) -> Remote:
     if isinstance(source, PlaceSource) and source.osm:
         osm.tags_by_class(source.classes)  # a mistyped class stops the run, though a busy server does not
-        places = partial(WholeFeed, partial(osm.places, bounds(), source.classes))
-        without_it = "The forecast is made without these places."
-        return Remote(osm.ORIGIN, places, (source.classes, bounds()), SLOW_CYCLE, without_it=without_it)
+        fetch = partial(osm.places, bounds(), source.classes)
+        return _from_osm(fetch, (source.classes, bounds()), "The forecast is made without these places.")
     if isinstance(source, DemographicSource) and source.census:
         survey = partial(census.block_groups, source.census.year, bounds(), source.token_env)
         origin = f"American Community Survey {source.census.year}"
@@ -115,12 +104,8 @@ def _remote(source: Source, bounds: Callable[[], Bounds]) -> Remote:
     assert source.url
     scope = Scope(bounds() if portal_of(source.url) is police_uk else None, source.layer)
     cycle = SLOW_CYCLE if isinstance(source, DemographicSource) else timedelta(0)
-    return Remote(
-        source.url,
-        partial(open_feed, source.url, source.token_env, scope),
-        (scope.bounds, scope.layer),
-        cycle,
-    )
+    connect = partial(open_feed, source.url, source.token_env, scope)
+    return Remote(source.url, connect, request=(scope.bounds, scope.layer), cycle=cycle)
 
 
 def _bounds(outline: RawTable, config: Config) -> Bounds:

@@ -37,10 +37,8 @@ def without_sea(area: shapely.Geometry, coast: Sequence[Sequence[Sequence[float]
         return area
     edges = shapely.union_all([area.envelope.boundary, *map(shapely.LineString, paths)])
     faces = shapely.get_parts(shapely.polygonize([edges]))
-    starts, steps = (
-        np.concatenate([path[:-1] for path in paths]),
-        np.vstack([np.diff(path, axis=0) for path in paths]),
-    )
+    starts = np.concatenate([path[:-1] for path in paths])
+    steps = np.vstack([np.diff(path, axis=0) for path in paths])
     middles, leftwards = starts + steps / 2, steps[:, ::-1] * [-1e-4, 1e-4]
     shapely.prepare(faces)
     shores = [shapely.STRtree(shapely.points(middles + side * leftwards)) for side in (1, -1)]

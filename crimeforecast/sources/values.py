@@ -15,21 +15,8 @@ _GROUPED = r"^-?[1-9]\d{{0,2}}(\{0}\d{{3}})+(\{1}\d*)?$"
 _COMMA_GROUPS, _POINT_GROUPS = _GROUPED.format(",", "."), _GROUPED.format(".", ",")
 _DRESSED_INTEGER = r"^(\d+\.0+|\d{1,3}(,\d{3})+|\d\.\d+[eE]\+?\d+)$"
 _ONE_COMMA_GROUP = r"^-?[1-9]\d{0,2},\d{3}$"
-BLANK_WORDS = (
-    "null",
-    "(null)",
-    "<null>",
-    "\\n",
-    "na",
-    "n/a",
-    "#n/a",
-    "nan",
-    "nat",
-    "none",
-    "unknown",
-    "redacted",
-    "-",
-)
+_NULLS = ("null", "(null)", "<null>", "\\n", "na", "n/a", "#n/a", "nan", "nat", "none")
+BLANK_WORDS = (*_NULLS, "unknown", "redacted", "-")
 
 
 def is_text(column: pa.ChunkedArray) -> bool:

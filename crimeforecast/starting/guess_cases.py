@@ -69,10 +69,5 @@ def guess_cases(table: RawTable, when: list[str], where: list[str], count: str |
 
 def _codes(table: RawTable, name: str) -> np.ndarray:
     """Equal values have equal codes, and a missing one -1."""
-    return (
-        without_blank_words(identifiers(table.rows[name]))
-        .combine_chunks()
-        .dictionary_encode()
-        .indices.fill_null(-1)
-        .to_numpy()
-    )
+    encoded = without_blank_words(identifiers(table.rows[name])).combine_chunks().dictionary_encode()
+    return encoded.indices.fill_null(-1).to_numpy()

@@ -41,11 +41,8 @@ def survey(table: RawTable, crs: str | None, timezone: str | None, date_format: 
     lon, lat, located = _lon_lat(table, position)
     if not _zone_on_land(lon, lat) and position.crs == LON_LAT and position.x and _zone_on_land(lat, lon):
         # The columns are named the wrong way round. Ingest finds the order within a single column itself.
-        position, lon, lat = (
-            replace(position, x=position.y, y=position.x) if position.y else position,
-            lat,
-            lon,
-        )
+        position = replace(position, x=position.y, y=position.x) if position.y else position
+        lon, lat = lat, lon
     if not (timezone := timezone or _zone_on_land(lon, lat)) or not np.median(np.abs(lat)) < 84:
         raise InputError(
             f"{table.origin}: the incidents seem to lie at sea or at a pole. Check --crs and the values; if "

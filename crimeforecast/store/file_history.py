@@ -87,11 +87,8 @@ class FileHistory:
         with ThreadPoolExecutor(pa.cpu_count()) as threads:
             contents = list(threads.map(_parquet, changed.values()))
         numbers = {"part": [place[0] for place in changed], "chunk": [place[1] for place in changed]}
-        store.append(
-            "private.file_chunks",
-            pa.table(numbers | {"content": pa.array(contents, pa.large_binary())}),
-            mirror=key,
-        )
+        written = pa.table(numbers | {"content": pa.array(contents, pa.large_binary())})
+        store.append("private.file_chunks", written, mirror=key)
         self._on_disk = tables
         self.mirror.note(stamp=stamp, notices=json.dumps(self.notices if notices is None else notices))
 
@@ -111,11 +108,8 @@ class FileHistory:
         )
         keys = {name.removeprefix("stored "): name for name in rows.column_names}
         settings = {key: [name] if key.endswith("date") else name for key, name in keys.items()}
-        return (
-            [(RawTable(rows, origin="the stored history"), self._with_settings(settings))]
-            if len(rows)
-            else []
-        )
+        table = RawTable(rows, origin="the stored history")
+        return [(table, self._with_settings(settings))] if len(rows) else []
 
 
 def _chunks(tables: dict[int, pa.Table]) -> dict[tuple[int, int], pa.Table]:

@@ -26,10 +26,8 @@ def write_incident_rows(store: Store, parts: Sequence[tuple[str, pa.Table]]) -> 
 
     chosen, values = "true", []
     if stored := digests("incident_rows"):
-        chosen, values = (
-            f"list_contains(?, {_WEEK})",
-            [sorted({week for week, _ in stored ^ digests(incoming)})],
-        )
+        chosen = f"list_contains(?, {_WEEK})"
+        values = [sorted({week for week, _ in stored ^ digests(incoming)})]
         connection.execute(f"DELETE FROM incident_rows WHERE {chosen}", values)
     [(written,)] = connection.execute(
         f"INSERT INTO incident_rows FROM {incoming} WHERE {chosen}", values

@@ -31,13 +31,8 @@ def save_area(store: Store, area: Area, grid: Grid, districts: Districts | None)
     clipped = pa.array(shapely.to_wkb(grid.clipped), pa.binary())
     store.replace("private.cell_shapes", pa.table({"cell_id": grid.cell_ids, "wkb": clipped}))
     lon, lat = grid.to_lon_lat(*grid.centroids.T)
-    cells = {
-        "cell_id": grid.cell_ids,
-        "area_m2": grid.area_m2,
-        "lon": lon,
-        "lat": lat,
-        "wkt": grid.to_wkt(grid.polygons),
-    }
+    cells = {"cell_id": grid.cell_ids, "area_m2": grid.area_m2, "lon": lon, "lat": lat}
+    cells["wkt"] = grid.to_wkt(grid.polygons)
     store.delete("districts")
     store.delete("private.district_shapes")
     if districts:

@@ -6,7 +6,7 @@ from pathlib import Path
 import duckdb
 
 from crimeforecast.errors import InputError
-from crimeforecast.store.database import attach
+from crimeforecast.store.database import Store, attach
 from crimeforecast.store.tables import SQL
 
 
@@ -39,15 +39,10 @@ def migrate(connection: duckdb.DuckDBPyConnection, until: float = math.inf) -> N
     pending = {number: sql for number, sql in migrations().items() if version < number <= until}
     if not pending:
         return
-    connection.begin()
-    try:
+    with Store(connection).transaction():
         for sql in pending.values():
             connection.execute(sql)
         connection.execute("UPDATE store_version SET version = ?", [max(pending)])
-    except BaseException:
-        connection.rollback()
-        raise
-    connection.commit()
 
 
 def load_migrated(memory: duckdb.DuckDBPyConnection, path: Path, version: int) -> None:

@@ -6,7 +6,7 @@ SELECT cell_id, wkb FROM private.cell_shapes ORDER BY cell_id
 SELECT source, occurred_at::DATE AS day, count(*) AS rows,
        count(cell_id) AS located, count(offence) AS offence, count(address) AS address, count(id) AS id
 FROM incident_rows
-WHERE occurred_at < $before AND (reason IS NULL OR reason <> 'filtered')
+WHERE occurred_at < $as_of AND (reason IS NULL OR reason <> 'filtered')
 GROUP BY ALL ORDER BY ALL
 
 -- name: offence_ages
@@ -25,7 +25,7 @@ SELECT class, name, wkb FROM private.institutions ORDER BY ALL
 INSERT INTO private.place_classes
 SELECT unnest($configured::TEXT[])
 UNION
-SELECT class FROM private.place_shapes WHERE known_on IS NULL OR known_on < $before
+SELECT class FROM private.place_shapes WHERE known_on IS NULL OR known_on < $as_of
 
 -- name: place_shapes
 SELECT class, name, known_on::TIMESTAMP AS known_on, wkb

@@ -4,5 +4,5 @@ SELECT offence AS label, count(*) FILTER (reason IS DISTINCT FROM 'same_case') A
        count(*) FILTER (reason IS NULL) AS located
 FROM incident_rows
 WHERE (reason IS NULL OR reason IN ('no_position', 'outside_area', 'same_case'))
-  AND occurred_at >= $since AND occurred_at < $before
+  AND occurred_at IS NOT NULL
 GROUP BY offence ORDER BY rows DESC, label

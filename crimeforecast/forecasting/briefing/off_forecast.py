@@ -19,8 +19,7 @@ def alert_tables(context: Context, recent: OutOfSample | None) -> dict[str, pd.D
     if recent is None:
         return {}
     period, expected, actual = recent.period, recent.expected, recent.actual
-    monthly = (context.rows["precision"] == "month").mean() > MONTHLY_SHARE
-    if monthly and not period.start.day == period.end.day == 1:
+    if (context.rows["precision"] == "month").mean() > MONTHLY_SHARE and not period.is_whole_months:
         return {}
     district, districts = pd.factorize(question.districts, sort=True)
     squares = grid.blocks(alerts.NEIGHBOURHOOD_M)

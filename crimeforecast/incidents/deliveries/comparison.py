@@ -99,7 +99,7 @@ class Comparison:
             self._latest(gaps, self.excused.gaps_until),
             self._latest(blanked if fault else nowhere, self.excused.blanks_until),
         )
-        return Verdict(keep, take, fault, notices, excused)
+        return Verdict(keep, take, fault=fault, notices=notices, excused=excused)
 
     def _without_position(self) -> np.ndarray:
         """Of the delivered rows. Many different far positions are no blanks, but another CRS."""
@@ -128,9 +128,8 @@ class Comparison:
     def _uncovered(self, paired: np.ndarray) -> Uncovered:
         """As for days, but with a value for each stored row."""
         origin = min(self.new_day[self.new_dated].min(), self.old_day[self.old_dated].min(initial=10**9))
-        size = (
-            max(self.new_day[self.new_dated].max(), self.old_day[self.old_dated].max(initial=0)) - origin + 1
-        )
+        last = max(self.new_day[self.new_dated].max(), self.old_day[self.old_dated].max(initial=0))
+        size = last - origin + 1
         old_day, new_day = np.clip(self.old_day - origin, 0, size - 1), self.new_day - origin
         delivered = np.bincount(new_day[self.new_dated & self._in_one_file(self.new)], minlength=size)
         stored = np.bincount(old_day[self.old_dated & self._in_one_file(self.old)], minlength=size)
@@ -167,9 +166,8 @@ class Comparison:
         added &= (self.new_day >= self.old_day[due & self.old_dated].min(initial=10**9)) | ~self.new_dated
         added &= self.new_day <= self.old_day[due].max(initial=0)
         added &= self.new_dated | bool((due & ~self.old_dated).any())
-        gone = (
-            ~(paired & new_wanted[partner]) & ~pd.Series(keys_of(old, SAME_INCIDENT)).duplicated().to_numpy()
-        )
+        is_copy = pd.Series(keys_of(old, SAME_INCIDENT)).duplicated().to_numpy()
+        gone = ~(paired & new_wanted[partner]) & ~is_copy
         before, after = old[old_wanted], new[new_wanted]
         return (
             faults.lost_positions(old.iloc[again], new.iloc[partner[again]], self.extent)

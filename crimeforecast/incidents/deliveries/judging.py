@@ -28,19 +28,19 @@ def judge(
     *,
     timezone: str,
     today: date,
-    since: date | None = None,
+    start: date | None = None,
     excused: Excused | None = None,
     orders: np.ndarray | None = None,
     lacks_repeats: bool = False,
 ) -> Verdict:
-    """`since` is the first date that was asked for, if not all were, and `orders` are marks of erased rows.
+    """`start` is the first date that was asked for, if not all were, and `orders` are marks of erased rows.
 
     A history that `lacks_repeats` was stored without them, so a delivery cannot be said to have more.
     """
     allowed = ~erased(delivered, orders, timezone)
     delivered, excused = chosen_rows(delivered, allowed), excused or Excused()
     compare = partial(Comparison, today=today, excused=excused, lacks_repeats=lacks_repeats)
-    verdict = _judge(stored, delivered, timezone, since, compare)
+    verdict = _judge(stored, delivered, timezone, start, compare)
     allowed[allowed] = verdict.take
     emptied = faults.emptied_column(stored[0], delivered[0]) if stored else None
     return replace(verdict, take=allowed, fault=verdict.fault or emptied)
@@ -50,7 +50,7 @@ def _judge(
     stored: Sequence[Part],
     delivered: Sequence[Part],
     timezone: str,
-    since: date | None,
+    start: date | None,
     compare: Callable[..., Comparison],
 ) -> Verdict:
     keep, take = (np.zeros(sum(map(len, parts)), bool) for parts in (stored, delivered))
@@ -59,15 +59,15 @@ def _judge(
     if not len(keep):
         return _first(delivered, timezone)
     # Only the rows that can matter are compared, so that a night's work does not grow with the history.
-    if since:
-        keep = ~(np.concatenate([part.clock(timezone) for part in stored]) >= np.datetime64(since))
+    if start:
+        keep = ~(np.concatenate([part.clock(timezone) for part in stored]) >= np.datetime64(start))
         old = ~keep | _shares_an_id(stored, delivered)
-        new = np.concatenate([part.clock(timezone) for part in delivered]) >= np.datetime64(since)
+        new = np.concatenate([part.clock(timezone) for part in delivered]) >= np.datetime64(start)
     else:
         take[: (same := _unchanged_start(stored, delivered))] = True
         old, new = np.arange(len(keep)) >= same, ~take
     if not new.any():
-        return Verdict(np.ones_like(keep), take, f"It has no rows since {since}", is_empty=True)
+        return Verdict(np.ones_like(keep), take, f"It has no rows since {start}", is_empty=True)
     rows = particulars([*chosen_rows(stored, old), *chosen_rows(delivered, new)], timezone)
     before, after = rows[: old.sum()], rows[old.sum() :].reset_index(drop=True)
     verdict = compare(before, after, outside=keep[old]).verdict()

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from crimeforecast.errors import InputError
 from crimeforecast.incidents.deliveries.parts import Part
+from crimeforecast.incidents.feeds import ordinals
 from crimeforecast.incidents.placing import wanted_rows
 from crimeforecast.sources.dates import NO_TIME, read_times
 from crimeforecast.sources.positions import LON_LAT, Positions, project, read_positions
@@ -38,7 +39,7 @@ def particulars(parts: Sequence[Part], timezone: str, in_degrees: bool = False) 
     columns = {
         "part": numbers_of_parts,
         "time": time,
-        "day": np.where(np.isnat(day), UNDATED, (day - np.datetime64("0001-01-01")).astype(int) + 1),
+        "day": np.where(np.isnat(day), UNDATED, ordinals(day).astype(int)),
         "timed": time > day,
         "reported": np.concatenate([_reported(part, timezone) for part in parts]),
         "count": np.concatenate([_count(part) for part in parts]),

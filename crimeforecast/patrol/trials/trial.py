@@ -105,8 +105,7 @@ def draw_trial(
             "Most of these incidents cannot be put on a day: they give only their month, or a window of over "
             "a week. Randomise whole places instead, with --by places."
         )
-    monthly = (rows["precision"] == "month").mean() > 0.5
-    if monthly and not design.period.start.day == design.period.end.day == 1:
+    if (rows["precision"] == "month").mean() > 0.5 and not design.period.is_whole_months:
         raise InputError(
             "The incidents give only their month, so --start and --end must be the 1st of a month."
         )

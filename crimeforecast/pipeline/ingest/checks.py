@@ -15,7 +15,7 @@ from crimeforecast.store.database import Store
 
 
 def store_offences(config: Config, store: Store) -> list[DataWarning]:
-    found = store.query_records("offences/rows_by_label", since=date.min, before=date.max)
+    found = store.query_records("offences/rows_by_label")
     read = classify_all([row["label"] for row in found], config.offences).drop(columns="private")
     counts = {name: [row[name] for row in found] for name in ("rows", "located")}
     store.replace("offences", read.assign(**counts))
@@ -23,22 +23,22 @@ def store_offences(config: Config, store: Store) -> list[DataWarning]:
 
 
 def store_checks(config: Config, store: Store, as_of: date | None) -> list[DataWarning]:
-    before = as_of or date.max
+    as_of = as_of or date.max
     store.delete("private.place_classes")
     configured = [
         name
         for source in config.places
         for name in (source.classes or () if source.class_ else [source.name])
     ]
-    store.execute("ingest/place_classes", configured=configured, before=before)
+    store.execute("ingest/place_classes", configured=configured, as_of=as_of)
 
     store.delete("default_points")
-    daily = store.query("ingest/daily_rows", before=before)
+    daily = store.query("ingest/daily_rows", as_of=as_of)
     if daily.empty:
         return []
     warnings = [warning for name, own in daily.groupby("source") for warning in _check_feed(store, name, own)]
     incidents = load_incidents(config, store)
-    findings, grid = incidents.desks.on(before), incidents.grid
+    findings, grid = incidents.desks.on(as_of), incidents.grid
     store.append("default_points", default_points(findings, grid))
     return warnings + desk_warnings(findings, grid, Counted(corrections=config.offences))
 

@@ -73,10 +73,9 @@ class Refresh:
         def dates(rows: Rows) -> Part:
             return Part(RawTable(rows.read(self._clock(source)), origin=state["origin"]), source)
 
-        served = feed.count(None)
-        lookback = Lookback(
-            dates(mirror.stored), self.sources, self.config.area, state["served"] or state["rows"], served
-        )
+        served, before = feed.count(None), state["served"] or state["rows"]
+        stored = dates(mirror.stored)
+        lookback = Lookback(stored, self.sources, self.config.area, served_before=before, served=served)
         for start in lookback.starts:
             if not (layout := stage_window(mirror, feed, Window(column, start), served)):
                 return None
@@ -95,8 +94,8 @@ class Refresh:
         if stored.types():
             clock = mirror.state["clock"] or []
             old = [with_columns_of(new, mirror.table(lambda name: name in (*used, *clock)), clock)]
-        since = window.start if window else None
-        verdict = admit(self.config, mirror, old, [new], accept=accept, since=since)
+        start = window.start if window else None
+        verdict = admit(self.config, mirror, old, [new], accept=accept, start=start)
         staged.delete(~verdict.take)
         if verdict.keep.any():
             stored.delete(~verdict.keep)

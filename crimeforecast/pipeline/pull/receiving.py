@@ -19,7 +19,7 @@ def admit(
     delivered: Sequence[Part],
     *,
     accept: bool,
-    since: date | None = None,
+    start: date | None = None,
 ) -> Verdict:
     """Raises if the delivery is at fault and the user has not said to `accept` it."""
     state = mirror.state
@@ -28,7 +28,7 @@ def admit(
         delivered,
         timezone=config.area.timezone,
         today=config.area.today,
-        since=since,
+        start=start,
         excused=Excused(state["gaps_until"], state["blanks_until"]),
         orders=mirror.erasures(delivered[0].source.name),
         lacks_repeats=state["stamp"] == "inherited",

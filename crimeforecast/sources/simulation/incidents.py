@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
+from crimeforecast.config.shifts import DAY_MINUTES
 from crimeforecast.periods import YEAR, YEAR_DAYS, Period
 from crimeforecast.sources.simulation.town import Town, to_lon_lat
 
@@ -15,7 +16,6 @@ UNLOCATED_SHARE = 0.01
 NEAR_REPEAT_SHARE = 0.12
 NEAR_REPEAT_MEAN_DAYS = 6
 PLACE_REACH_M = 120
-DAY_MINUTES = 1440
 
 
 @dataclass(frozen=True)
