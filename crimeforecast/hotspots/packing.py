@@ -3,6 +3,9 @@
 Taking the best one left, again and again, wastes crowded ground: one long rectangle takes the cream of two
 blocks and leaves gaps that fit nothing. So each choice, and each pair of neighbours, is then lifted and its
 ground refilled in several other ways. Ties go to the earlier candidate.
+
+The head of the list counts extra. For the whole list's sake alone, the best corner would be cut among three
+middling hotspots, and a shift has cars for only a few.
 """
 
 import numpy as np
@@ -15,18 +18,22 @@ from crimeforecast.hotspots.request import best_of_groups, cut_offs
 ROUNDS = 2
 FIRST_CHOICES = 16  # ways to start refilling a piece of ground
 NEIGHBOURLY = 0.2  # in cells: two rectangles are lifted together if they would meet when grown by this
+# Worth above that of this best share of the list counts double. More gains a little at the head, but makes
+# the whole list lean harder on exact positions.
+HEAD_SHARE, HEAD_BONUS = 0.1, 1
 
 
 def pack(candidates: Candidates, groups: np.ndarray, quotas: np.ndarray) -> np.ndarray:
-    """Indices of the chosen candidates. `groups` gives the quota that each counts toward."""
+    """Indices of the chosen candidates, best first. `groups` gives the quota that each counts toward."""
     packing = _Packing(candidates, groups, quotas)
+    packing.favour_the_head()
     packing.settle()
     # On evenly dense ground nothing tiles as well as the grid, which is then the better start.
     squares = best_of_groups(candidates.worth, np.where(candidates.is_cell, groups, -1), quotas)
-    if candidates.worth[squares].sum() > candidates.worth[packing.chosen].sum():
+    if packing.worth[squares].sum() > packing.worth[packing.chosen].sum():
         packing.swap(packing.chosen.tolist(), squares.tolist())
         packing.settle()
-    return packing.chosen
+    return packing.chosen[np.argsort(-candidates.worth[packing.chosen], kind="stable")]
 
 
 class _Packing:
@@ -51,6 +58,13 @@ class _Packing:
             near = self.neighbours.around(box[0], box[1], REACH + np.hypot(box[4], box[5]))
             self.blocked[index] = near[overlap(box, self.boxes.take(near, axis=1))]
             self.blockers[self.blocked[index]] += 1
+
+    def favour_the_head(self) -> None:
+        self._fill()
+        chosen, heads = self.chosen, np.ceil(HEAD_SHARE * self.quotas).astype(int)
+        head = chosen[best_of_groups(self.worth[chosen], self.groups[chosen], heads)]
+        least = cut_offs(self.worth[head], self.groups[head], heads)
+        self.worth = self.worth + HEAD_BONUS * (self.worth - least[self.groups]).clip(0)
 
     def settle(self) -> None:
         self._fill()

@@ -64,6 +64,14 @@ def test_packing_gives_up_the_best_rectangle_for_two_that_it_blocks():
     assert sorted(pack(candidates, np.zeros(4, dtype=int), np.array([1]))) == [0]
 
 
+def test_packing_does_not_cut_up_the_head_of_the_list_for_a_small_gain():
+    """Two halves of the best place would add 1 to the list, and take 8 from its first hotspot."""
+    x, worth = np.array([5, 4.2, 5.8, *range(12, 69, 3)]), np.array([20.0, 12, 12, 12, *[5] * 17, 3])
+    boxes = rectangles(x, np.full(22, 5), np.zeros(22), np.array([1, *[0.5] * 21]))
+    candidates = Candidates(boxes, worth, np.arange(22), np.zeros(22, dtype=bool))
+    assert pack(candidates, np.zeros(22, dtype=int), np.array([20]))[:2].tolist() == [0, 3]
+
+
 def test_hotspots_continue_one_to_one_by_shared_area():
     earlier = shapely.box([0, 500, 1000], 0, [150, 650, 1150], 150)
     shapes = shapely.box([-90, 60, 640, 1000], 0, [60, 210, 790, 1150], 150)
