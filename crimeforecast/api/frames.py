@@ -21,8 +21,8 @@ from crimeforecast.forecasting.assembly import assemble
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.forecasting.question import Question, ask
 from crimeforecast.forecasting.rows import incidents_of, places_of
-from crimeforecast.incidents.screening import screen
-from crimeforecast.incidents.tidy import REASONS, tidy
+from crimeforecast.incidents.reading.screening import screen
+from crimeforecast.incidents.reading.tidy import REASONS, tidy
 from crimeforecast.sources.geometry import polygons_in
 from crimeforecast.sources.positions import LON_LAT
 from crimeforecast.sources.table import RawTable

@@ -14,7 +14,7 @@ from crimeforecast.effects.impact import ImpactResult, estimate_impact
 from crimeforecast.effects.zones import divide
 from crimeforecast.errors import InputError
 from crimeforecast.grid import Grid
-from crimeforecast.incidents.findings import Kind
+from crimeforecast.incidents.coverage.findings import Kind
 from crimeforecast.incidents.history import History
 from crimeforecast.periods import Period
 

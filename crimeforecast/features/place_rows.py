@@ -10,7 +10,7 @@ import shapely
 from crimeforecast.config.sources import PlaceSource
 from crimeforecast.errors import InputError, suggest
 from crimeforecast.grid import Grid
-from crimeforecast.incidents.placing import place_rows, times_of, wanted_rows
+from crimeforecast.incidents.reading.placing import place_rows, times_of, wanted_rows
 from crimeforecast.sources.geometry import shapes_in
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import labels

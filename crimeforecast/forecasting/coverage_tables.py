@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.forecasting.question import Question
-from crimeforecast.incidents.findings import Kind
+from crimeforecast.incidents.coverage.findings import Kind
 from crimeforecast.incidents.offences import categories_of
 from crimeforecast.periods import YEAR, Period
 

@@ -17,13 +17,13 @@ from crimeforecast.forecasting.backtest import Backtest, run_backtest
 from crimeforecast.forecasting.backtest.keys import Cache
 from crimeforecast.forecasting.backtest.tables import cached_tables
 from crimeforecast.forecasting.briefing import briefing_tables
-from crimeforecast.forecasting.comparisons import track_record
 from crimeforecast.forecasting.gap_warnings import gap_warnings
-from crimeforecast.forecasting.harm import check_weights, harm_tables
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
-from crimeforecast.forecasting.new_list import new_list
+from crimeforecast.forecasting.lists.comparisons import track_record
+from crimeforecast.forecasting.lists.harm import check_weights, harm_tables
+from crimeforecast.forecasting.lists.new import new_list
+from crimeforecast.forecasting.lists.shifts import shift_scores, shift_tables
 from crimeforecast.forecasting.question import Question, shortage
-from crimeforecast.forecasting.shifts import shift_scores, shift_tables
 from crimeforecast.forecasting.training import start_fits
 from crimeforecast.models.training import TrainingSets
 from crimeforecast.workers import Workers

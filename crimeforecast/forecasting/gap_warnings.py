@@ -5,8 +5,8 @@ from datetime import date, timedelta
 
 from crimeforecast.errors import DataWarning
 from crimeforecast.forecasting.question import Question
-from crimeforecast.incidents.feeds import STALE_DAYS
-from crimeforecast.incidents.findings import Finding, Kind
+from crimeforecast.incidents.coverage.feeds import STALE_DAYS
+from crimeforecast.incidents.coverage.findings import Finding, Kind
 from crimeforecast.incidents.offences import matches
 from crimeforecast.periods import YEAR
 

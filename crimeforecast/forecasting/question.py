@@ -21,7 +21,7 @@ from crimeforecast.grid import Grid
 from crimeforecast.hotspots.streets import Streets, trace_streets
 from crimeforecast.incidents.cases import as_counted
 from crimeforecast.incidents.counted import why_nothing_is_counted
-from crimeforecast.incidents.feeds import STALE_DAYS
+from crimeforecast.incidents.coverage.feeds import STALE_DAYS
 from crimeforecast.incidents.history import History
 from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Counted

@@ -6,7 +6,7 @@ import shapely
 from crimeforecast.config import Config
 from crimeforecast.features.places import Places
 from crimeforecast.grid import Grid
-from crimeforecast.incidents.desks import DeskHints
+from crimeforecast.incidents.desks.sites import DeskHints
 from crimeforecast.incidents.table import Incidents
 
 

@@ -7,9 +7,9 @@ import pandas as pd
 from crimeforecast.evaluation import races, scorecard
 from crimeforecast.evaluation.diagnostics import Scored, diagnostics, predictor_means
 from crimeforecast.evaluation.past_forecasts import PastForecast
-from crimeforecast.forecasting import comparisons
 from crimeforecast.forecasting.backtest import Backtest
-from crimeforecast.forecasting.lists import baseline_cells, list_request
+from crimeforecast.forecasting.lists import comparisons
+from crimeforecast.forecasting.lists.request import baseline_cells, list_request
 from crimeforecast.forecasting.question import Question
 from crimeforecast.forecasting.training import Trained
 from crimeforecast.hotspots.overlay import cell_shares

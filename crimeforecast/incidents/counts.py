@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.config.offences import ALL_CRIME, CATEGORIES, NO_CRIMES
-from crimeforecast.incidents.findings import Finding, Kind, daily_shares
-from crimeforecast.incidents.known_coverage import KnownCoverage
+from crimeforecast.incidents.coverage.findings import Finding, Kind, daily_shares
+from crimeforecast.incidents.coverage.known import KnownCoverage
+from crimeforecast.incidents.coverage.redrawing import redrawn
+from crimeforecast.incidents.coverage.silent_parts import unused_days
 from crimeforecast.incidents.offences import categories_of
-from crimeforecast.incidents.redrawing import redrawn
-from crimeforecast.incidents.silent_parts import unused_days
 from crimeforecast.periods import YEAR, Period
 
 COMPARABLE_SHARE = 0.5  # a period of which less is covered has no rate

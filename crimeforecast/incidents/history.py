@@ -7,8 +7,8 @@ import numpy as np
 
 from crimeforecast.arrays import Columns
 from crimeforecast.digests import digest
-from crimeforecast.incidents.delays import Delays
-from crimeforecast.incidents.findings import Finding, Kind, cell_shares, daily_shares
+from crimeforecast.incidents.coverage.delays import Delays
+from crimeforecast.incidents.coverage.findings import Finding, Kind, cell_shares, daily_shares
 from crimeforecast.incidents.homes import NO_HOME
 from crimeforecast.periods import Period
 

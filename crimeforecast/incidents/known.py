@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.incidents.cases import as_counted
-from crimeforecast.incidents.desks import Findings
+from crimeforecast.incidents.coverage.known import KnownCoverage
+from crimeforecast.incidents.desks.sites import Findings
 from crimeforecast.incidents.history import Events, History
 from crimeforecast.incidents.homes import find_homes
-from crimeforecast.incidents.known_coverage import KnownCoverage
 from crimeforecast.incidents.offences import Counted, labels_of
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.periods import Period

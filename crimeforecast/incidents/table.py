@@ -10,9 +10,9 @@ import pandas as pd
 from crimeforecast.config.coverage import Ruling
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.cases import with_every_label
-from crimeforecast.incidents.desks import DeskHints, Desks
-from crimeforecast.incidents.feeds import Feeds, ordinals
-from crimeforecast.incidents.judgement import check_rulings
+from crimeforecast.incidents.coverage.feeds import Feeds, ordinals
+from crimeforecast.incidents.coverage.judgement import check_rulings
+from crimeforecast.incidents.desks.sites import DeskHints, Desks
 
 LABELS = ("source", "offence", "address", "district", "precision")
 TIMES = ("occurred_at", "ended_at", "reported_at")

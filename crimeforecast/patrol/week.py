@@ -14,7 +14,7 @@ from scipy import ndimage
 from crimeforecast.arrays import Columns
 from crimeforecast.config.shifts import DAY_MINUTES, Shifts
 from crimeforecast.evaluation.times import default_minutes, minutes_since_monday
-from crimeforecast.incidents.feeds import ordinals
+from crimeforecast.incidents.coverage.feeds import ordinals
 from crimeforecast.incidents.homes import NO_HOME
 
 WEEK_MINUTES = 7 * DAY_MINUTES

@@ -7,9 +7,9 @@ from crimeforecast.config.sources import IncidentSource
 from crimeforecast.errors import InputError
 from crimeforecast.grid import build_grid
 from crimeforecast.incidents.deliveries.parts import Part, resettled
-from crimeforecast.incidents.screening import screen
+from crimeforecast.incidents.reading.screening import screen
+from crimeforecast.incidents.reading.tidy import tidy
 from crimeforecast.incidents.table import Incidents
-from crimeforecast.incidents.tidy import tidy
 from crimeforecast.store.database import Store
 from crimeforecast.store.file_history import FileHistory
 from crimeforecast.store.sources import tables_of

@@ -9,10 +9,10 @@ import pandas as pd
 
 from crimeforecast.config import Config
 from crimeforecast.errors import InputError
-from crimeforecast.forecasting.basis import settings_of
 from crimeforecast.forecasting.engine import Result, backtest_tables, make_forecast
 from crimeforecast.forecasting.inputs import Inputs
 from crimeforecast.forecasting.lineup import Lineup
+from crimeforecast.forecasting.lists.basis import settings_of
 from crimeforecast.forecasting.question import Question, ask, default_as_of
 from crimeforecast.forecasting.weekly_sheet import weekly_sheet
 from crimeforecast.incidents.table import Incidents

@@ -8,10 +8,10 @@ from hashlib import md5
 import numpy as np
 import pandas as pd
 
-from crimeforecast.forecasting.basis import basis_of, fault_in
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
+from crimeforecast.forecasting.lists.basis import basis_of, fault_in
+from crimeforecast.forecasting.lists.whereabouts import desks_inside
 from crimeforecast.forecasting.question import Question
-from crimeforecast.forecasting.whereabouts import desks_inside
 from crimeforecast.grid import Grid
 from crimeforecast.hotspots.selection import Selection
 from crimeforecast.periods import Period

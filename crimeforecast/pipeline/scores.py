@@ -11,7 +11,7 @@ import pandas as pd
 
 from crimeforecast.config import Config
 from crimeforecast.errors import InputError
-from crimeforecast.forecasting.track_record import positions_inside, score_list
+from crimeforecast.forecasting.lists.track_record import positions_inside, score_list
 from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Counted
 from crimeforecast.incidents.table import Incidents

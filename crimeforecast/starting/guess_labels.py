@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from crimeforecast.incidents.offence_column import NO
 from crimeforecast.incidents.offences import classify
+from crimeforecast.incidents.reading.offence_column import NO
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import BLANK_WORDS, labels, numbers
 from crimeforecast.starting.names import first_fit, named, says

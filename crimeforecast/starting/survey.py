@@ -7,7 +7,7 @@ import pandas as pd
 import tzfpy
 
 from crimeforecast.errors import InputError
-from crimeforecast.incidents.offence_column import offence_labels
+from crimeforecast.incidents.reading.offence_column import offence_labels
 from crimeforecast.sources.positions import LON_LAT, project, read_positions, unbroken
 from crimeforecast.sources.table import RawTable
 from crimeforecast.starting.guess_cases import CaseGuess, guess_cases

@@ -11,7 +11,7 @@ from crimeforecast.effects.textbook import weighted_displacement_difference
 from crimeforecast.effects.zones import CONTROL, RING, TREATED, divide
 from crimeforecast.errors import InputError
 from crimeforecast.grid import build_grid
-from crimeforecast.incidents.findings import Finding, Kind
+from crimeforecast.incidents.coverage.findings import Finding, Kind
 from crimeforecast.incidents.history import Events, History
 from crimeforecast.periods import MONTH, Period
 from tests.support import interventions

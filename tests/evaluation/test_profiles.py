@@ -8,7 +8,7 @@ import shapely
 
 from crimeforecast.evaluation import exposure, profiles
 from crimeforecast.grid import build_grid
-from crimeforecast.incidents.findings import Finding, Kind
+from crimeforecast.incidents.coverage.findings import Finding, Kind
 from crimeforecast.incidents.history import Events, History
 from crimeforecast.periods import Period
 

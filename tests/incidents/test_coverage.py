@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from crimeforecast.incidents.coverage import covered_days, data_end, jointly_covered
+from crimeforecast.incidents.coverage.days import covered_days, data_end, jointly_covered
 
 
 def feed(rate, days=1500, seed=0):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.stats import geom
 
-from crimeforecast.incidents.delays import Delays
+from crimeforecast.incidents.coverage.delays import Delays
 from crimeforecast.models.level import forecast_level
 from crimeforecast.periods import Period
 from tests.support.histories import START, history_of

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crimeforecast.incidents.desk_findings import desk_warnings
-from crimeforecast.incidents.desk_words import institution_named, institution_of, is_placeholder
-from crimeforecast.incidents.desks import DeskHints, Desks
+from crimeforecast.incidents.desks.notices import desk_warnings
+from crimeforecast.incidents.desks.sites import DeskHints, Desks
+from crimeforecast.incidents.desks.words import institution_named, institution_of, is_placeholder
 from crimeforecast.incidents.offences import Counted
 from tests.support.streets import GRID, SOUTH, WEST, at, scatter
 

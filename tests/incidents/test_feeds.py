@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crimeforecast.incidents.feeds import Feeds, ordinals
+from crimeforecast.incidents.coverage.feeds import Feeds, ordinals
 
 
 def feeds_of(precision="day", **dates):

@@ -6,8 +6,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from crimeforecast.config.offences import CATEGORIES, Categories, Corrections
 from crimeforecast.incidents.counted import counted_line, unplaced_notice, why_nothing_is_counted
-from crimeforecast.incidents.offence_column import offence_labels
 from crimeforecast.incidents.offences import Counted, classify, classify_all
+from crimeforecast.incidents.reading.offence_column import offence_labels
 from crimeforecast.incidents.vocabulary import vocabulary
 from crimeforecast.sources.table import RawTable
 from crimeforecast.store.migrations import migrations

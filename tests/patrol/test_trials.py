@@ -9,8 +9,8 @@ from scipy import stats
 
 from crimeforecast.errors import InputError
 from crimeforecast.grid import build_grid
-from crimeforecast.incidents.delays import Delays
-from crimeforecast.incidents.feeds import ordinals
+from crimeforecast.incidents.coverage.delays import Delays
+from crimeforecast.incidents.coverage.feeds import ordinals
 from crimeforecast.incidents.history import Events, History
 from crimeforecast.patrol.trials.analysis import Observed, analyse, notes
 from crimeforecast.patrol.trials.assignment import UNPAIRED, by_days, by_places, neighbourhoods

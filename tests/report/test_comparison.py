@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import shapely
 
-from crimeforecast.forecasting.comparisons import comparison
+from crimeforecast.forecasting.lists.comparisons import comparison
 from crimeforecast.report.comparison import comparison_words
 from tests.support.pages import Page
 from tests.support.passing_time import DECEMBER, NOVEMBER, with_november

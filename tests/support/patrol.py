@@ -8,7 +8,7 @@ import shapely
 
 from crimeforecast.grid import Grid
 from crimeforecast.hotspots.request import Selection
-from crimeforecast.incidents.feeds import ordinals
+from crimeforecast.incidents.coverage.feeds import ordinals
 from crimeforecast.incidents.homes import NO_HOME
 
 AS_OF = date(2024, 1, 1)  # a Monday

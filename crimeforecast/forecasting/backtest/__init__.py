@@ -12,9 +12,9 @@ from crimeforecast.forecasting.backtest.cells import cell_forecasts
 from crimeforecast.forecasting.backtest.keys import Arrays, Cache, CacheKeys
 from crimeforecast.forecasting.backtest.lists import PastLists
 from crimeforecast.forecasting.choosing import blend_memory, blended, published_model
-from crimeforecast.forecasting.lists import baseline_cells, list_request
+from crimeforecast.forecasting.lists.request import baseline_cells, list_request
 from crimeforecast.forecasting.question import Question, shortage
-from crimeforecast.incidents.coverage import MAX_LAG_DAYS
+from crimeforecast.incidents.coverage.days import MAX_LAG_DAYS
 from crimeforecast.incidents.history import History
 from crimeforecast.models import BASELINES
 from crimeforecast.models.level import Level, forecast_level

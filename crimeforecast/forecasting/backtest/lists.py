@@ -8,7 +8,7 @@ import shapely
 from scipy import sparse
 
 from crimeforecast.forecasting.backtest.keys import Arrays, Cache, CacheKeys
-from crimeforecast.forecasting.lists import list_request
+from crimeforecast.forecasting.lists.request import list_request
 from crimeforecast.forecasting.question import Question
 from crimeforecast.hotspots.overlay import cell_shares
 from crimeforecast.hotspots.request import Request

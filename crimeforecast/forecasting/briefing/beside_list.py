@@ -9,20 +9,20 @@ import shapely
 from crimeforecast.evaluation.past_forecasts import ListCalibration, PastForecast
 from crimeforecast.evaluation.profiles import FEWEST
 from crimeforecast.forecasting.inputs import HotspotList
-from crimeforecast.forecasting.lists import list_request
-from crimeforecast.forecasting.question import Question
-from crimeforecast.forecasting.training import Trained
-from crimeforecast.forecasting.whereabouts import (
+from crimeforecast.forecasting.lists.request import list_request
+from crimeforecast.forecasting.lists.whereabouts import (
     describe,
     districts_of,
     select_for_districts,
     shares_by_district,
 )
+from crimeforecast.forecasting.question import Question
+from crimeforecast.forecasting.training import Trained
 from crimeforecast.hotspots.districts import border_districts
 from crimeforecast.hotspots.whereabouts import recent_addresses
-from crimeforecast.incidents.desk_findings import may_be_a_home
-from crimeforecast.incidents.desk_words import INSTITUTIONS
-from crimeforecast.incidents.piles import DESK
+from crimeforecast.incidents.desks.notices import may_be_a_home
+from crimeforecast.incidents.desks.piles import DESK
+from crimeforecast.incidents.desks.words import INSTITUTIONS
 from crimeforecast.periods import YEAR
 
 PLACES_BELOW_THE_LIST = 3  # enough for a car to choose from

@@ -12,7 +12,7 @@ from crimeforecast.incidents.deliveries.erasure import marks_of
 from crimeforecast.incidents.deliveries.pairing import pair
 from crimeforecast.incidents.deliveries.particulars import UNDATED, particulars
 from crimeforecast.incidents.deliveries.parts import Part, chosen_rows
-from crimeforecast.incidents.placing import wanted_rows
+from crimeforecast.incidents.reading.placing import wanted_rows
 from crimeforecast.sources.table import RawTable
 
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crimeforecast.errors import InputError
+from crimeforecast.incidents.coverage.feeds import ordinals
 from crimeforecast.incidents.deliveries.parts import Part
-from crimeforecast.incidents.feeds import ordinals
-from crimeforecast.incidents.placing import wanted_rows
+from crimeforecast.incidents.reading.placing import wanted_rows
 from crimeforecast.sources.dates import NO_TIME, read_times
 from crimeforecast.sources.positions import LON_LAT, Positions, project, read_positions
 from crimeforecast.sources.values import identifiers, labels, numbers

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from crimeforecast.config.sources import IncidentSource, PlaceSource
 from crimeforecast.errors import InputError
-from crimeforecast.incidents.placing import wanted_rows
+from crimeforecast.incidents.reading.placing import wanted_rows
 from crimeforecast.sources.dates import read_times
 from crimeforecast.sources.table import MissingColumnError, RawTable, find_column
 from crimeforecast.sources.values import text_sample

@@ -7,8 +7,8 @@ import pandas as pd
 
 from crimeforecast.config import Config
 from crimeforecast.errors import DataWarning
-from crimeforecast.incidents import feed_checks
-from crimeforecast.incidents.desk_findings import default_points, desk_warnings
+from crimeforecast.incidents.coverage import feed_checks
+from crimeforecast.incidents.desks.notices import default_points, desk_warnings
 from crimeforecast.incidents.offences import Counted, classify_all
 from crimeforecast.pipeline.inputs import load_incidents
 from crimeforecast.store.database import Store

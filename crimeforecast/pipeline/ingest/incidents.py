@@ -8,8 +8,8 @@ from crimeforecast.config.sources import IncidentSource
 from crimeforecast.errors import HELD, DataWarning, HeldError, InputError
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.deliveries.parts import Part, chosen_rows, joined, resettled
-from crimeforecast.incidents.screening import screen
-from crimeforecast.incidents.tidy import tidy
+from crimeforecast.incidents.reading.screening import screen
+from crimeforecast.incidents.reading.tidy import tidy
 from crimeforecast.pipeline.pull.receiving import admit
 from crimeforecast.sources.table import MissingColumnError
 from crimeforecast.store.database import Store

@@ -13,8 +13,8 @@ import numpy as np
 import shapely
 from scipy.special import bdtrc
 
-from crimeforecast.incidents.desk_words import PAPERWORK
-from crimeforecast.incidents.points import PointRows
+from crimeforecast.incidents.desks.points import PointRows
+from crimeforecast.incidents.desks.words import PAPERWORK
 
 DESK, PLACEHOLDER, BUSY = "desk", "placeholder", "busy"
 Suspect = tuple[np.intp, str]  # a place among the busiest, and the evidence

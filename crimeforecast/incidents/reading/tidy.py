@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from crimeforecast.area import Districts
 from crimeforecast.config.sources import IncidentSource
 from crimeforecast.grid import Grid
-from crimeforecast.incidents.offence_column import offence_labels
-from crimeforecast.incidents.placing import place_rows, times_of, wanted_rows
+from crimeforecast.incidents.reading.offence_column import offence_labels
+from crimeforecast.incidents.reading.placing import place_rows, times_of, wanted_rows
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import identifiers, labels, numbers, one_spelling, without_blank_words
 

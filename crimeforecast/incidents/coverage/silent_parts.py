@@ -9,10 +9,10 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from crimeforecast.arrays import group_sums
-from crimeforecast.incidents.coverage import LASTING_DAYS
-from crimeforecast.incidents.daily import DailyRows
-from crimeforecast.incidents.dips import STRAY_SHARE, YEAR, Dip, Series, rounded
-from crimeforecast.incidents.findings import Finding, Kind
+from crimeforecast.incidents.coverage.daily import DailyRows
+from crimeforecast.incidents.coverage.days import LASTING_DAYS
+from crimeforecast.incidents.coverage.dips import STRAY_SHARE, YEAR, Dip, Series, rounded
+from crimeforecast.incidents.coverage.findings import Finding, Kind
 
 SILENT_SHARE = 0.1  # of the rows due
 FEWEST_ROWS = 18  # a silence that loses fewer could be chance

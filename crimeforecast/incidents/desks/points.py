@@ -8,7 +8,7 @@ import pandas as pd
 import shapely
 
 from crimeforecast.grid import Grid
-from crimeforecast.incidents import desk_words
+from crimeforecast.incidents.desks import words
 
 # One address is often geocoded a little differently from year to year.
 SAME_POINT_M = 5
@@ -80,7 +80,7 @@ class PointRows:
     def not_known(self) -> np.ndarray:
         """Whether the address says that the place is not known."""
         code, names = self._streets
-        return np.array([*map(desk_words.is_placeholder, names), False])[code]
+        return np.array([*map(words.is_placeholder, names), False])[code]
 
     @cached_property
     def street(self) -> np.ndarray:
@@ -90,9 +90,7 @@ class PointRows:
     def institution(self) -> np.ndarray:
         """The position in `INSTITUTIONS` of what the address speaks of."""
         code, names = self._streets
-        kinds = pd.Index(desk_words.INSTITUTIONS).get_indexer(
-            [*map(desk_words.institution_named, names), None]
-        )
+        kinds = pd.Index(words.INSTITUTIONS).get_indexer([*map(words.institution_named, names), None])
         return kinds.astype(np.int8)[code]
 
     @cached_property
@@ -107,9 +105,9 @@ class PointRows:
     def paperwork(self) -> np.ndarray:
         """The position in `PAPERWORK` of the offence."""
         labels = self.rows["offence"].array.categories
-        return np.array([*map(desk_words.paperwork_kind, labels), -1], np.int8)[self.offence]
+        return np.array([*map(words.paperwork_kind, labels), -1], np.int8)[self.offence]
 
     @cached_property
     def shoplifting(self) -> np.ndarray:
         labels = self.rows["offence"].array.categories
-        return np.array([*map(desk_words.is_shoplifting, labels), False])[self.offence]
+        return np.array([*map(words.is_shoplifting, labels), False])[self.offence]

@@ -6,7 +6,7 @@ import pandas as pd
 from crimeforecast.config.offences import CATEGORIES
 from crimeforecast.errors import InputError, suggest
 from crimeforecast.forecasting.backtest import Backtest
-from crimeforecast.forecasting.lists import list_request
+from crimeforecast.forecasting.lists.request import list_request
 from crimeforecast.forecasting.question import Question
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.hotspots.selection import top_cells

@@ -11,10 +11,10 @@ import shapely
 
 from crimeforecast.digests import digest
 from crimeforecast.grid import Grid
-from crimeforecast.incidents.desk_words import INSTITUTIONS
-from crimeforecast.incidents.institutions import FEWEST_ROWS, institutions_among
-from crimeforecast.incidents.piles import BUSY, MIN_ROWS, PLACEHOLDER, Piles, stands_for_cells
-from crimeforecast.incidents.points import SAME_POINT_M, PointRows
+from crimeforecast.incidents.desks.institutions import FEWEST_ROWS, institutions_among
+from crimeforecast.incidents.desks.piles import BUSY, MIN_ROWS, PLACEHOLDER, Piles, stands_for_cells
+from crimeforecast.incidents.desks.points import SAME_POINT_M, PointRows
+from crimeforecast.incidents.desks.words import INSTITUTIONS
 
 LISTED = "listed"
 NAMED_POINT_REACH_M = 25  # around a position in the configuration

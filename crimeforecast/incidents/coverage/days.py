@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from crimeforecast.incidents.dips import OVERDISPERSION, Dip, Series
+from crimeforecast.incidents.coverage.dips import OVERDISPERSION, Dip, Series
 
 LASTING_DAYS = 100  # a feed that runs thin for longer has a new level; portals are up to three months behind
 SILENT_SHARE = 0.04  # of the rows due; so few are strays however long it lasts

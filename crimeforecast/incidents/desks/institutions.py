@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crimeforecast.incidents.desk_words import institution_of
-from crimeforecast.incidents.piles import SHOP_SHARE
-from crimeforecast.incidents.points import PointRows
+from crimeforecast.incidents.desks.piles import SHOP_SHARE
+from crimeforecast.incidents.desks.points import PointRows
+from crimeforecast.incidents.desks.words import institution_of
 
 FEWEST_ROWS = 5  # fewer make no hotspot
 AT_THE_PLACE_M = 10  # from a place that is given as a point

@@ -12,10 +12,10 @@ import pandas as pd
 from scipy import ndimage
 
 from crimeforecast.arrays import group_sums
-from crimeforecast.incidents.daily import DailyRows
-from crimeforecast.incidents.dips import STRAY_SHARE, YEAR, Dip
-from crimeforecast.incidents.findings import Finding, Kind
-from crimeforecast.incidents.silent_parts import DISTRICT_DAYS, silences
+from crimeforecast.incidents.coverage.daily import DailyRows
+from crimeforecast.incidents.coverage.dips import STRAY_SHARE, YEAR, Dip
+from crimeforecast.incidents.coverage.findings import Finding, Kind
+from crimeforecast.incidents.coverage.silent_parts import DISTRICT_DAYS, silences
 
 STRIPS = (3, 7, 16, 31)  # each way; they share no edge, so a part that straddles one's fills another's
 SMALLEST_BLOCK = 0.003  # as a share of the rows

@@ -4,9 +4,9 @@ import pandas as pd
 
 from crimeforecast.errors import DataWarning
 from crimeforecast.grid import Grid
-from crimeforecast.incidents.desks import Findings
+from crimeforecast.incidents.desks.piles import BUSY, DESK, PLACEHOLDER
+from crimeforecast.incidents.desks.sites import Findings
 from crimeforecast.incidents.offences import Counted
-from crimeforecast.incidents.piles import BUSY, DESK, PLACEHOLDER
 
 PRIVATE_SHARE = 0.2  # of sexual and domestic offences: a point with more may be a victim's home, or a refuge
 

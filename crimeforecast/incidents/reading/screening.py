@@ -12,9 +12,9 @@ import pyarrow as pa
 from crimeforecast.errors import DataWarning, InputError
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.cases import merge_cases
-from crimeforecast.incidents.repeats import overlapping
+from crimeforecast.incidents.reading.repeats import overlapping
+from crimeforecast.incidents.reading.tidy import REASONS
 from crimeforecast.incidents.table import LABELS, TIMES
-from crimeforecast.incidents.tidy import REASONS
 from crimeforecast.sources.dates import all_on_first_of_month
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text

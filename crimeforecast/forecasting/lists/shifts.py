@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.forecasting.backtest import Backtest
-from crimeforecast.forecasting.harm import harm_weights
 from crimeforecast.forecasting.inputs import HotspotList
+from crimeforecast.forecasting.lists.harm import harm_weights
 from crimeforecast.forecasting.question import Question
 from crimeforecast.patrol import shift_forecast
 from crimeforecast.patrol.shift_forecast import WeekModel, split

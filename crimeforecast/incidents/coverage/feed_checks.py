@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.errors import DataWarning
-from crimeforecast.incidents.coverage import data_end
+from crimeforecast.incidents.coverage.days import data_end
 
 STEP_DAYS = 30
 RECENT_STEPS = (1, 3, 6)  # a change is looked for in each of these spans, against the year before it

@@ -8,14 +8,14 @@ import numpy as np
 
 from crimeforecast.config.coverage import Ruling
 from crimeforecast.errors import InputError, suggest
-from crimeforecast.incidents.coverage import reporting_days
-from crimeforecast.incidents.daily import DailyRows
-from crimeforecast.incidents.dips import STRAY_SHARE, Dip, Series, rounded
-from crimeforecast.incidents.findings import Finding, Kind, daily_shares
+from crimeforecast.incidents.coverage.daily import DailyRows
+from crimeforecast.incidents.coverage.days import reporting_days
+from crimeforecast.incidents.coverage.dips import STRAY_SHARE, Dip, Series, rounded
+from crimeforecast.incidents.coverage.findings import Finding, Kind, daily_shares
+from crimeforecast.incidents.coverage.shortfalls import geocoding_findings, level_findings, level_series
+from crimeforecast.incidents.coverage.silent_ground import ground_findings
+from crimeforecast.incidents.coverage.silent_parts import district_findings, district_ground, offence_findings
 from crimeforecast.incidents.offences import labels_of, matches
-from crimeforecast.incidents.shortfalls import geocoding_findings, level_findings, level_series
-from crimeforecast.incidents.silent_ground import ground_findings
-from crimeforecast.incidents.silent_parts import district_findings, district_ground, offence_findings
 from crimeforecast.periods import Period
 
 EDGE = timedelta(14)  # the day on which a fall was seen to begin can be this far from the user's

@@ -9,10 +9,15 @@ import shapely
 from crimeforecast.evaluation.past_forecasts import ListCalibration, PastForecast
 from crimeforecast.evaluation.races import strongest_baseline
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
-from crimeforecast.forecasting.lists import baseline_cells, list_request
+from crimeforecast.forecasting.lists.request import baseline_cells, list_request
+from crimeforecast.forecasting.lists.whereabouts import (
+    describe,
+    desks_inside,
+    districts_of,
+    select_for_districts,
+)
 from crimeforecast.forecasting.question import Question
 from crimeforecast.forecasting.training import Trained
-from crimeforecast.forecasting.whereabouts import describe, desks_inside, districts_of, select_for_districts
 from crimeforecast.hotspots.identity import match_hotspots
 from crimeforecast.hotspots.weighing import weigh_again
 

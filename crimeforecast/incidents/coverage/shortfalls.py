@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from crimeforecast.incidents.coverage import LASTING_DAYS, OUTAGE_SHARE
-from crimeforecast.incidents.daily import DailyRows
-from crimeforecast.incidents.dips import STRAY_SHARE, Series, rounded
-from crimeforecast.incidents.findings import Finding, Kind, daily_shares
-from crimeforecast.incidents.geocoding import geocoding_losses
+from crimeforecast.incidents.coverage.daily import DailyRows
+from crimeforecast.incidents.coverage.days import LASTING_DAYS, OUTAGE_SHARE
+from crimeforecast.incidents.coverage.dips import STRAY_SHARE, Series, rounded
+from crimeforecast.incidents.coverage.findings import Finding, Kind, daily_shares
+from crimeforecast.incidents.coverage.geocoding import geocoding_losses
 
 NEW_LEVEL_SHARE = 0.55  # the level's own averages follow a smaller fall well enough
 EARLIER_THIN_SHARE = 0.4  # the same for a rise

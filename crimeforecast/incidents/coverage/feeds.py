@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.errors import InputError
-from crimeforecast.incidents.coverage import data_end, follows, jointly_covered, span
-from crimeforecast.incidents.delays import Delays
+from crimeforecast.incidents.coverage.days import data_end, follows, jointly_covered, span
+from crimeforecast.incidents.coverage.delays import Delays
 from crimeforecast.periods import MONTH, Duration, Period
 
 STALE_DAYS = 14

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.config.offences import Corrections
-from crimeforecast.incidents.daily import DailyRows
-from crimeforecast.incidents.delays import Delays
-from crimeforecast.incidents.findings import Finding
+from crimeforecast.incidents.coverage.daily import DailyRows
+from crimeforecast.incidents.coverage.delays import Delays
+from crimeforecast.incidents.coverage.findings import Finding
+from crimeforecast.incidents.coverage.judgement import judge_coverage, known_days, ruled_out
 from crimeforecast.incidents.history import Events, History
-from crimeforecast.incidents.judgement import judge_coverage, known_days, ruled_out
 from crimeforecast.incidents.offences import categories_of
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.periods import Period

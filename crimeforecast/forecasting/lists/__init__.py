@@ -1,0 +1,1 @@
+"""The list of hotspots: how a new one is chosen and named, whether it stands, and what it caught."""

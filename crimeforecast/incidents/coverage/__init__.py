@@ -1,0 +1,1 @@
+"""What a feed lacks: days, districts, offences, positions and late reports. Start at `known`."""
