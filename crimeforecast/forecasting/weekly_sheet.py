@@ -18,6 +18,7 @@ from crimeforecast.periods import MONTH, YEAR, Duration, Period
 
 YEARS = 3  # two hold every count, and the third shows how they vary
 NOISE_DAYS = 28  # the longest window that three years hold enough of
+NEGLIGIBLE = 0.005  # of a count: an allowance that moves no percentage is only clutter
 COMPARISONS = ("before", "last_year")
 
 
@@ -55,6 +56,11 @@ def _spans(end: date, monthly: bool) -> Iterator[tuple[str, Period, dict[str, Pe
     yield "year so far", Period(new_year, end), {"last_year": Period(YEAR.shift(new_year, -1), year_ago)}
 
 
+def _estimate(seen: np.ndarray, complete: np.ndarray) -> np.ndarray:
+    """In whole incidents, so that a reader can work out each change from the figures beside it."""
+    return np.where(np.abs(complete - seen) < NEGLIGIBLE * seen, seen, complete.round())
+
+
 def _span_rows(counts: DailyCounts, name: str, now: Period, others: dict[str, Period]) -> pd.DataFrame:
     seen, rate, exposure = counts.seen(now), counts.rate(now), counts.total(counts.exposure, now)
     window = min(now.days, NOISE_DAYS)
@@ -65,8 +71,7 @@ def _span_rows(counts: DailyCounts, name: str, now: Period, others: dict[str, Pe
             for part in np.s_[:1, 1:]
         ]
     )
-    # Whole incidents, so that a reader can work out each change from the figures beside it.
-    estimate = (rate * now.days).round()
+    estimate = _estimate(seen, rate * now.days)
     columns = {"incidents": seen, "estimate": estimate, "any": seen > 0}
     dates = {"period_start": now.start, "period_end": now.end}
     for comparison in COMPARISONS:
@@ -74,7 +79,7 @@ def _span_rows(counts: DailyCounts, name: str, now: Period, others: dict[str, Pe
         earlier, earlier_rate = counts.seen(then), counts.rate(then)
         chance = exposure / np.maximum(exposure + counts.total(counts.exposure, then), 1e-9)
         p = changes.p_values(seen, earlier, chance, dispersion)
-        earlier_estimate = (earlier_rate * then.days).round()
+        earlier_estimate = _estimate(earlier, earlier_rate * then.days)
         # A short month can have fewer incidents at a higher rate, which is nothing to mark.
         p = np.where((rate > earlier_rate) == (estimate > earlier_estimate), p, 1)
         change = estimate / np.where(earlier > 0, earlier_estimate, np.nan) - 1
