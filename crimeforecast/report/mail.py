@@ -137,12 +137,14 @@ def _due(
     config: Config, settings: Email, store: Store, mailings: list[Mailing], retry: bool
 ) -> list[Mailing]:
     today = datetime.now(ZoneInfo(config.area.timezone)).date()
-    current = []
+    current, over = [], set()
     for mailing in mailings:
         if mailing.issued["period_end"] <= today:
-            log.warning("The %s list's period is over, so it is not mailed", mailing.summary["forecast"])
+            over.add(mailing.summary["forecast"])
         elif not mailing.issued["withdrawn_on"]:
             current.append(mailing)
+    for forecast in sorted(over):
+        log.warning("The %s list's period is over, so it is not mailed", forecast)
     gap = mail_log.has_a_gap(store, config.out)
     mail_log.catch_up(store, config.out)
     if gap:
