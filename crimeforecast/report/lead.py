@@ -152,7 +152,7 @@ def _change(figures: Row) -> Fact:
     if new or dropped:
         kept = counted(staying, "place stays", "places stay")
         return changed(f"{new} new, {dropped} dropped", f"{kept} from the last list.")
-    return changed("Nothing", "The list is the same." if staying else "The last list was empty too.")
+    return changed("Nothing", "The places are the same." if staying else "The last list was empty too.")
 
 
 def _progress(store: Store, issued: Row, area: str) -> str | None:

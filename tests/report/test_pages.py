@@ -60,7 +60,7 @@ def test_the_first_screen_gives_the_published_figures(two_months):
     assert f"about {hotspots.expected.sum():.0f} incidents in {len(hotspots)} hotspots" in opening
     assert f"Top of the list is {hotspots.label[0]}" in opening
     new = (hotspots.status == "new").sum()
-    assert (f"{new} new, {new} dropped" if new else "The list is the same") in opening
+    assert (f"{new} new, {new} dropped" if new else "The places are the same") in opening
     ours, theirs = re.search(
         r"(\S+)% of incidents in Alder Bay fell in the list issued for December 2024, against (\S+)%", opening
     ).groups()
