@@ -163,7 +163,7 @@ def test_raleigh_has_the_study_s_features_in_every_cell(shared, tmp_path):
     assert abs(income["value"].to_numpy() - study["income"].to_numpy()).max() < 1e-6
 
 
-def test_st_louis_is_accounted_for_and_its_busy_addresses_are_real(shared, tmp_path):
+def test_st_louis_is_accounted_for_and_its_busy_shops_are_real(shared, tmp_path):
     with open_state(tmp_path) as store:
         ingest(load_config(shared / "cities/st_louis.toml"), store)
         reasons = dict(store.connection.sql(REASONS).fetchall())
@@ -171,5 +171,8 @@ def test_st_louis_is_accounted_for_and_its_busy_addresses_are_real(shared, tmp_p
             "SELECT sum(count) FROM incidents WHERE offence LIKE 'AGG.ASSAULT%' AND year(occurred_at) = 2018"
         )
         assert store.connection.sql(net).fetchall() == [(2467,)]
-        assert not store.records("default_points")
+        flagged = store.read("default_points")
+    # Barnes-Jewish Hospital, and none of the shops that are busier.
+    assert set(flagged.evidence) == {"its address is that of a hospital"}
+    assert set(zip(flagged.lat.round(3), flagged.lon.round(3), strict=True)) == {(38.635, -90.265)}
     assert reasons == {"usable": 589_459, "no_position": 10_685, "outside_area": 462}
