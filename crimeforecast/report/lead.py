@@ -161,6 +161,6 @@ def _progress(store: Store, issued: Row, area: str) -> str | None:
             reported = score["reported_share"] or 1
             return (
                 f"Up to {last_day(score['scored_until'])}, {number(score['caught'])} of "
-                f"{counted(score['incidents'], 'incident')} in {area} fell in this list's hotspots."
+                f"{counted(score['incidents'], 'incident')} in {area} fell in the whole list's hotspots."
             ) + (reported < ALL_REPORTED) * f" Reports are still to come: about {percent(reported)} are in."
     return None
