@@ -16,7 +16,7 @@ from crimeforecast.models.base import Model, Training
 # Calls a top-level function on each tuple of arguments, perhaps in other processes, and keeps their order.
 MapJobs = Callable[[Callable[..., Any], list[tuple]], list]
 
-FOLDS = 10
+FOLDS = 10  # as in the Raleigh study
 
 
 def cross_validate(training: Training, models: dict[str, type[Model]], map_jobs: MapJobs) -> pd.DataFrame:

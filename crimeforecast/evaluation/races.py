@@ -11,7 +11,7 @@ from crimeforecast.evaluation.past_forecasts import PastForecast
 from crimeforecast.evaluation.scorecard import HOTSPOTS
 from crimeforecast.models import BASELINES
 
-SHORTER_LISTS = (5, 10, 25, 50, 100, 200, 500)
+SHORTER_LISTS = (5, 10, 25, 50, 100, 200, 500)  # lengths that a department might patrol instead
 
 
 def strongest_baseline(periods: Sequence[PastForecast], usual: str) -> str:

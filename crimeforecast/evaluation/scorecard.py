@@ -11,7 +11,8 @@ from crimeforecast.evaluation.metrics import cell_metrics, ranking
 from crimeforecast.evaluation.past_forecasts import ListCalibration, PastForecast, cell_spread
 from crimeforecast.grid import Grid
 
-USUAL_TOPS = (10, 50, 100, 200)
+USUAL_TOPS = (10, 50, 100, 200)  # always scored, so that lists of other lengths can be compared
+# Finer at the low end, where most cells are.
 CHANCE_BINS = np.array([0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9])
 HOTSPOTS, BASELINE_LIST = "hotspots", "baseline_list"
 

@@ -15,7 +15,7 @@ from crimeforecast.hotspots.candidates import Candidates
 from crimeforecast.hotspots.rectangles import REACH, Neighbours, overlap
 from crimeforecast.hotspots.request import best_of_groups, cut_offs
 
-ROUNDS = 2
+ROUNDS = 2  # the second tries the ground that the first one's moves have freed
 FIRST_CHOICES = 16  # ways to start refilling a piece of ground
 NEIGHBOURLY = 0.2  # in cells: two rectangles are lifted together if they would meet when grown by this
 # Worth above that of this best share of the list counts double. More gains a little at the head, but makes

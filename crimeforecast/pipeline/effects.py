@@ -12,7 +12,7 @@ from crimeforecast.errors import DataWarning, InputError
 from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Counted
 from crimeforecast.pipeline.inputs import load_known
-from crimeforecast.sources.polygons import read_polygons
+from crimeforecast.sources.files import read_polygons
 from crimeforecast.store.database import Row, Store
 from crimeforecast.store.layers import load_grid
 from crimeforecast.store.lookups import issued_list, list_in_force_id
@@ -57,7 +57,7 @@ def store_impact(config: Config, store: Store, asked: Intervention) -> list[Row]
         raise InputError(f"{config.out} holds no incidents yet. Use `crimeforecast run` or `ingest` first.")
     grid = load_grid(store)
     if asked.areas:
-        areas, name = read_polygons(asked.areas, grid.crs).geometry.to_numpy(), asked.name or asked.areas.stem
+        areas, name = read_polygons(asked.areas, grid.crs), asked.name or asked.areas.stem
     else:
         list_id = asked.list_id
         if list_id is None:

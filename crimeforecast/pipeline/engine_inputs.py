@@ -1,14 +1,10 @@
 """Everything that a forecast is given, loaded from the store."""
 
-from pathlib import Path
-
-import numpy as np
-
 from crimeforecast.config import Config
 from crimeforecast.forecasting.assembly import assemble
 from crimeforecast.forecasting.inputs import Inputs
-from crimeforecast.grid import Grid
 from crimeforecast.pipeline.inputs import load_incidents, load_places
+from crimeforecast.sources.files import read_polygons
 from crimeforecast.store.database import Store
 
 
@@ -25,11 +21,5 @@ def load_inputs(config: Config, store: Store) -> Inputs:
         people=[(role, name, values.reindex(grid.cell_ids).to_numpy()) for (role, name), values in people],
         districts=districts if config.area.districts else None,
         streets=store.query("report/streets"),
-        drawn_exclusions={str(path): _polygons(path, grid) for path in paths},
+        drawn_exclusions={str(path): read_polygons(path, grid.crs) for path in paths},
     )
-
-
-def _polygons(path: Path, grid: Grid) -> np.ndarray:
-    from crimeforecast.sources.polygons import read_polygons
-
-    return read_polygons(path, grid.crs).geometry.to_numpy()

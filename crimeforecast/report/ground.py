@@ -19,7 +19,7 @@ MAJOR_TRACED_M = 3500  # a traced street has no class, but a long one is usually
 
 
 @dataclass(frozen=True)
-class Streets:
+class DrawnStreets:
     lines: np.ndarray
     names: np.ndarray  # "" where there is none
     major: np.ndarray
@@ -73,7 +73,7 @@ class Ground:
         return {str(name): self._smoothed(group["box"]) for name, group in runs.groupby("district")}
 
     @cached_property
-    def streets(self) -> Streets:
+    def streets(self) -> DrawnStreets:
         stored = self.store.query("report/streets")
         if stored.empty:
             return self._traced_streets()
@@ -83,7 +83,9 @@ class Ground:
         joined = shapely.line_merge(shapely.multilinestrings(pieces, indices=street[row]))
         lines, owner = shapely.get_parts(shapely.simplify(joined, 3), return_index=True)
         named = stored.drop_duplicates(["name", "major"]).iloc[owner]
-        return Streets(lines, named["name"].to_numpy(object), named["major"].to_numpy(bool), traced=False)
+        return DrawnStreets(
+            lines, named["name"].to_numpy(object), named["major"].to_numpy(bool), traced=False
+        )
 
     @cached_property
     def places(self) -> pd.DataFrame:
@@ -126,7 +128,9 @@ class Ground:
         )
         return shapely.transform(shapely.simplify(whole, 0), lambda cells: cells * self.cell_m)
 
-    def _traced_streets(self) -> Streets:
+    def _traced_streets(self) -> DrawnStreets:
         traced = self.store.query("report/traced_streets")
         lines, names = self.from_wkt(traced["wkt"]), traced["name"].to_numpy(object)
-        return Streets(shapely.simplify(lines, 6), names, shapely.length(lines) > MAJOR_TRACED_M, traced=True)
+        return DrawnStreets(
+            shapely.simplify(lines, 6), names, shapely.length(lines) > MAJOR_TRACED_M, traced=True
+        )

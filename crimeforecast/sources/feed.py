@@ -144,20 +144,16 @@ def text_table(
     shapes: Sequence[shapely.Geometry | None] | None = None,
 ) -> RawTable:
     """Records as text, like a CSV file, so that a column's type never depends on what one page holds."""
-    arrays = {name: _text_array([record.get(name) for record in records]) for name in columns}
+    arrays = {name: pa.array([_text(record.get(name)) for record in records], "str") for name in columns}
     if shapes is None:
         return RawTable(pa.table(arrays))
     arrays[GEOMETRY] = pa.array(shapely.to_wkb(shapes), pa.binary())
     return RawTable(pa.table(arrays), GEOMETRY, "EPSG:4326")
 
 
-def _text_array(values: list[Any]) -> pa.Array:
-    return pa.array(
-        [value if value is None or type(value) is str else _text(value) for value in values], "str"
-    )
-
-
-def _text(value: Any) -> str:
+def _text(value: Any) -> str | None:
+    if value is None or type(value) is str:
+        return value
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return str(value) if type(value) in (int, float) else json.dumps(value, sort_keys=True)

@@ -12,10 +12,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
 
+import numpy as np
 import pyarrow as pa
+import shapely
 
 from crimeforecast.errors import InputError
 from crimeforecast.sources.delimited import Wanted, read_delimited
+from crimeforecast.sources.geometry import polygons_in
 from crimeforecast.sources.layers import read_layer
 from crimeforecast.sources.paths import without_side_tables
 from crimeforecast.sources.records import read_records
@@ -51,6 +54,12 @@ def read_file(path: Path, layer: str | None = None, wanted: Wanted = lambda name
     ) as error:
         cause = str(error).split("; It might help")[0][:300]
         raise InputError(f"Cannot read {path.name}: {cause}\nExport it again, as {_KINDS}.") from None
+
+
+def read_polygons(path: Path, crs: str) -> np.ndarray:
+    """The file's valid polygons. Rows of any other shape are left out."""
+    shapes = polygons_in(read_file(path), crs)
+    return shapes[~shapely.is_missing(shapes)]
 
 
 def _read(path: Path, layer: str | None, wanted: Wanted) -> RawTable:

@@ -88,13 +88,10 @@ def _split_pairs(table: RawTable, name: str) -> tuple[np.ndarray, np.ndarray, bo
     for pattern in (*_LABELLED_POINTS, _BARE_PAIR):
         found = pc.extract_regex(text, pattern)
         if found.null_count < len(found):
-            pairs = RawTable(
-                pa.table({axis: pc.struct_field(found, axis) for axis in "xy"}), origin=table.origin
-            )
-            x, y = (
-                np.where(np.isnan(x), numbers(pairs, "x"), x),
-                np.where(np.isnan(y), numbers(pairs, "y"), y),
-            )
+            columns = {axis: pc.struct_field(found, axis) for axis in "xy"}
+            pairs = RawTable(pa.table(columns), origin=table.origin)
+            x = np.where(np.isnan(x), numbers(pairs, "x"), x)
+            y = np.where(np.isnan(y), numbers(pairs, "y"), y)
             either_order = pattern == _BARE_PAIR
     return x, y, either_order
 

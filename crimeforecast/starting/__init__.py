@@ -14,8 +14,8 @@ from crimeforecast.config.values import variable_name
 from crimeforecast.errors import InputError
 from crimeforecast.sources.feed import Bounds
 from crimeforecast.sources.files import read_file
+from crimeforecast.sources.geometry import polygons_in
 from crimeforecast.sources.paths import matching_files
-from crimeforecast.sources.polygons import polygons_in
 from crimeforecast.sources.positions import LON_LAT, utm_zone
 from crimeforecast.sources.presets import preset
 from crimeforecast.sources.table import RawTable

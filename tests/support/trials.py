@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.patrol.trials.analysis import measure
+from crimeforecast.patrol.trials.trial import assign
 
 
 def planted(trial, observed, drop, random):
@@ -21,7 +22,8 @@ def rehearse(trial, observed, drop, seeds):
     """A row a seed: the estimate for the hotspots, and whether its interval holds the truth."""
     rows = []
     for seed in seeds:
-        drawn = trial.with_seed(seed)
+        design = replace(trial.design, seed=seed)
+        drawn = replace(trial, design=design, assignment=assign(design, trial.places))
         thinned = planted(drawn, observed, drop, np.random.default_rng([seed, 2]))
         counted = thinned.windows.inside & trial.design.usable(thinned.windows)
         rows.append(measure(drawn, thinned, thinned.windows[counted]))

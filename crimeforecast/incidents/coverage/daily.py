@@ -1,7 +1,7 @@
 """The rows known on a date, as the plain arrays from which coverage is judged."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import timedelta
 from functools import cached_property
 
 import numpy as np
@@ -37,7 +37,7 @@ class DailyRows:
         return slice(*np.searchsorted(self.day, np.array([start, end], self.day.dtype)))
 
     def period(self, start: int, end: int) -> Period:
-        return Period(self._date(start), self._date(end))
+        return Period(*(self.days.start + timedelta(int(offset)) for offset in (start, end)))
 
     def offsets(self, period: Period) -> tuple[int, int]:
         start, end = ((day - self.days.start).days for day in (period.start, period.end))
@@ -46,9 +46,6 @@ class DailyRows:
     @cached_property
     def located(self) -> np.ndarray:
         return self.cell >= 0
-
-    def _date(self, offset: int) -> date:
-        return self.days.start + timedelta(int(offset))
 
     def _spread(self, counts: np.ndarray) -> np.ndarray:
         if not self.monthly:

@@ -1,6 +1,6 @@
 """From the rows known on a date to what they lack: days, districts, offences, positions and late reports."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cached_property
 
@@ -45,6 +45,7 @@ class KnownCoverage:
     usable: np.ndarray  # whether each has a true position in the area
     as_of: date
     corrections: Corrections
+    _by_sources: dict[tuple[str, ...], np.ndarray] = field(default_factory=dict, init=False)
 
     def of_feed(self, sources: list[str]) -> Coverage:
         """Of the sources as a whole, day by day."""
@@ -127,7 +128,3 @@ class KnownCoverage:
         placed = ~np.isnan(self.rows["x"].to_numpy())
         outside = placed & (self.rows["cell"].to_numpy() < 0)
         return ~outside if outside.sum() > MISPLACED_SHARE * placed.sum() else None
-
-    @cached_property
-    def _by_sources(self) -> dict[tuple[str, ...], np.ndarray]:
-        return {}

@@ -1,6 +1,5 @@
 """Rows grouped by the point at which they were recorded, with what their labels say, ready to be counted."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -15,42 +14,26 @@ SAME_POINT_M = 5
 _HOUSE_NUMBER = r"^[\d\sX-]*\d[\dX]*\s+(BLOCK\s+(OF\s+)?)?"
 
 
-@dataclass(frozen=True, eq=False)
 class PointRows:
     """Arrays hold one entry a located row, in order of day. Codes are -1 where a row has no value."""
 
-    rows: pd.DataFrame  # as in `Incidents`
-    grid: Grid
-
-    @cached_property
-    def located(self) -> np.ndarray:
-        """Where each entry is in `rows`."""
-        return np.flatnonzero(self.rows["cell"].to_numpy() >= 0)
+    def __init__(self, rows: pd.DataFrame, grid: Grid) -> None:
+        """`rows` are as in `Incidents`."""
+        self.rows, self.grid = rows, grid
+        self.located = np.flatnonzero(rows["cell"].to_numpy() >= 0)  # where each entry is in `rows`
+        self.district, self.offence = self.codes("district"), self.codes("offence")
+        step = SAME_POINT_M / grid.unit_m
+        column, row = (np.round(self.column(axis) / step).astype(np.int64) for axis in "xy")
+        # Sorted, so that the order of two points does not depend on later rows.
+        self.point, _ = pd.factorize(column * 2**31 + row, sort=True)
+        self.centres = np.zeros((self.point.max(initial=-1) + 1, 2), order="F")  # x and y, from west to east
+        self.centres[self.point] = np.column_stack([column, row]) * step
 
     def column(self, name: str) -> np.ndarray:
         return self.rows[name].to_numpy()[self.located]
 
     def codes(self, name: str) -> np.ndarray:
         return self.rows[name].array.codes[self.located]
-
-    @cached_property
-    def _snapped(self) -> tuple[np.ndarray, np.ndarray]:
-        step = SAME_POINT_M / self.grid.unit_m
-        column, row = (np.round(self.column(axis) / step).astype(np.int64) for axis in "xy")
-        # Sorted, so that the order of two points does not depend on later rows.
-        point, _ = pd.factorize(column * 2**31 + row, sort=True)
-        centres = np.zeros((point.max(initial=-1) + 1, 2), order="F")
-        centres[point] = np.column_stack([column, row]) * step
-        return point, centres
-
-    @property
-    def point(self) -> np.ndarray:
-        return self._snapped[0]
-
-    @property
-    def centres(self) -> np.ndarray:
-        """x and y of each point, from west to east."""
-        return self._snapped[1]
 
     @cached_property
     def cells(self) -> np.ndarray:
@@ -92,14 +75,6 @@ class PointRows:
         code, names = self._streets
         kinds = pd.Index(words.INSTITUTIONS).get_indexer([*map(words.institution_named, names), None])
         return kinds.astype(np.int8)[code]
-
-    @cached_property
-    def district(self) -> np.ndarray:
-        return self.codes("district")
-
-    @cached_property
-    def offence(self) -> np.ndarray:
-        return self.codes("offence")
 
     @cached_property
     def paperwork(self) -> np.ndarray:

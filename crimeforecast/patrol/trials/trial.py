@@ -1,6 +1,6 @@
 """A trial as it is fixed before it starts: its places, its assignment and how it will be analysed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
 
@@ -79,10 +79,6 @@ class Trial:
         columns = {"pair": self.assignment.pair.ravel(), "patrol": self.assignment.patrol.ravel()}
         return pd.DataFrame(columns, index=rows).reset_index()
 
-    def with_seed(self, seed: int) -> "Trial":
-        design = replace(self.design, seed=seed)
-        return replace(self, design=design, assignment=_assign(design, self.places))
-
 
 def draw_trial(
     design: TrialDesign, hotspots: pd.DataFrame, rows: pd.DataFrame, history: History, grid: Grid
@@ -125,10 +121,10 @@ def draw_trial(
         by_places=design.unit == "places",
         sharpness=design.sharpness(inside),
     )
-    return Trial(design=design, places=places, shapes=shapes, assignment=_assign(design, places)), power
+    return Trial(design=design, places=places, shapes=shapes, assignment=assign(design, places)), power
 
 
-def _assign(design: TrialDesign, places: pd.DataFrame) -> Assignment:
+def assign(design: TrialDesign, places: pd.DataFrame) -> Assignment:
     neighbourhood = places.neighbourhood.to_numpy()
     if design.unit == "days":
         return by_days(neighbourhood, design.period.days, design.seed)

@@ -35,12 +35,11 @@ class CartoTable(Feed):
     def __init__(self, api: str, table: str, client: Client) -> None:
         self._api, self._table, self._client = api, table, client
         fields = self._select("*", [], " LIMIT 0")["fields"]
-        self._names = [name for name in fields if name not in _OWN_COLUMNS]
+        self.columns: list[str] = [name for name in fields if name not in _OWN_COLUMNS]
         self._has_shapes = "the_geom" in fields
-        self.columns = self._names
 
     def can_filter(self, column: str) -> bool:
-        return column in self._names
+        return column in self.columns
 
     def count(self, window: Window | None) -> int:
         return int(self._select("count(*) AS count", _conditions(window))["rows"][0]["count"])
@@ -48,14 +47,14 @@ class CartoTable(Feed):
     def page(self, window: Window | None, cursor: int | None, size: int | None = None) -> Page:
         """The cursor is the last `cartodb_id` before the page."""
         after = [] if cursor is None else [f"cartodb_id > {int(cursor)}"]
-        columns = ", ".join(["cartodb_id", *map(quoted, self._names), *["the_geom"] * self._has_shapes])
+        columns = ", ".join(["cartodb_id", *map(quoted, self.columns), *["the_geom"] * self._has_shapes])
         order = f" ORDER BY cartodb_id LIMIT {size or PAGE_ROWS}"
         records = self._select(columns, _conditions(window) + after, order)["rows"]
         keys = [record["cartodb_id"] for record in records]
         found = None
         if self._has_shapes:  # hexadecimal WKB, in longitude and latitude
             found = [shapely.from_wkb(record["the_geom"], on_invalid="ignore") for record in records]
-        return Page(text_table(records, self._names, found), keys[-1] if keys else None, keys)
+        return Page(text_table(records, self.columns, found), keys[-1] if keys else None, keys)
 
     def sample(self, rows: int) -> Iterator[Page]:
         if self.count(None) <= rows:

@@ -53,11 +53,11 @@ class Datastore(OffsetFeed):
     def __init__(self, api: str, resource: str, client: Client) -> None:
         self._api, self._resource, self._client = api, resource, client
         # Each reload numbers `_id` anew, so it is no part of the data.
-        self._names = [field["id"] for field in self._search(limit=0)["fields"] if field["id"] != "_id"]
-        self.columns = self._names
+        fields = self._search(limit=0)["fields"]
+        self.columns: list[str] = [field["id"] for field in fields if field["id"] != "_id"]
 
     def can_filter(self, column: str) -> bool:
-        return column in self._names and self._allows_sql
+        return column in self.columns and self._allows_sql
 
     def count(self, window: Window | None) -> int | None:
         if window:
@@ -68,13 +68,13 @@ class Datastore(OffsetFeed):
     def page(self, window: Window | None, cursor: int | None, size: int | None = None) -> Page:
         offset, size = cursor or 0, size or PAGE_ROWS
         if window:
-            columns = ", ".join(map(quoted, ["_id", *self._names]))
+            columns = ", ".join(map(quoted, ["_id", *self.columns]))
             records = self._sql(columns, window, f" ORDER BY _id LIMIT {size} OFFSET {offset}")
         else:
             records = self._search(limit=size, offset=offset, sort="_id")["records"]
         # A site caps pages as it likes, so only an empty one is the end.
         following = offset + len(records) if records else None
-        return Page(text_table(records, self._names), following, [record["_id"] for record in records])
+        return Page(text_table(records, self.columns), following, [record["_id"] for record in records])
 
     @cached_property
     def _allows_sql(self) -> bool:

@@ -46,9 +46,8 @@ class Download(Feed):
             try:
                 return read_file(path, self._layer)
             except InputError as error:
-                raise InputError(
-                    str(error).replace(str(path), path.name).replace(path.name, self._url)
-                ) from None
+                message = str(error).replace(str(path), path.name).replace(path.name, self._url)
+                raise InputError(message) from None
 
     def _suffix(self, reply: requests.Response) -> str:
         headers = Message()
