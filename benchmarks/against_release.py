@@ -36,7 +36,8 @@ def main(scratch: Path, rounds: int) -> None:
     release = scratch / "release"
     subprocess.run(["git", "clone", "--quiet", CHECKOUT, release], check=True)
     subprocess.run(["git", "checkout", "--quiet", RELEASE], cwd=release, check=True)
-    subprocess.run([sys.executable, "-m", "compileall", "-q", release / "crimeforecast"], check=True)
+    packages = [code / "crimeforecast" for code in (release, CHECKOUT)]
+    subprocess.run([sys.executable, "-m", "compileall", "-q", *packages], check=True)
     first: dict[Path, list[float]] = {release: [], CHECKOUT: []}
     later: dict[Path, list[float]] = {release: [], CHECKOUT: []}
     for number in range(rounds):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from operator import itemgetter
 
 import geopandas as gpd
 import pandas as pd
@@ -43,7 +44,7 @@ class BacktestResult:
     @property
     def comparison(self) -> dict | None:
         """The hotspot list beside plain past counts, as in `quoted_comparison`. None if none was scored."""
-        return next(iter(self.tables["comparisons"].to_dict("records")), None)
+        return min(self.tables["comparisons"].to_dict("records"), key=itemgetter("position"), default=None)
 
     def __repr__(self) -> str:
         gains = [*map(_gain_in_words, self.gains.to_dict("records"))] or ["No period could be scored."]

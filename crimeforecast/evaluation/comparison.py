@@ -1,6 +1,8 @@
 """How many more incidents fell in one list of places than in another, and whether that is beyond chance."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from scipy.special import ndtri, stdtrit
 from crimeforecast.incidents.history import Events
 
 ONE_SIDED = 0.95  # of a 90% interval
+VAGUE = 2.5  # an interval that spans such a factor, as from 4 incidents against 3, says nothing
 
 
 def tally(events: Events, ours: np.ndarray, theirs: np.ndarray) -> dict[str, float]:
@@ -46,3 +49,10 @@ def compare(periods: pd.DataFrame) -> dict[str, float | str]:
         lower, upper = max(min(lower, ratio - margin), 0), max(upper, ratio + margin)
     verdict = "better" if lower > 1 else "worse" if upper < 1 else "no clear difference"
     return {"gain": ratio - 1, "lower": lower - 1, "upper": upper - 1, "verdict": verdict}
+
+
+def is_vague(result: Mapping[str, Any]) -> bool:
+    """Whether a result of `compare` rests on too few incidents to tell a reader anything."""
+    if result["verdict"] != "no clear difference":
+        return False
+    return pd.isna(result["gain"]) or 1 + result["upper"] > VAGUE * (1 + result["lower"])

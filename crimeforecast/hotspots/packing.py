@@ -18,9 +18,9 @@ from crimeforecast.hotspots.request import best_of_groups, cut_offs
 ROUNDS = 2  # the second tries the ground that the first one's moves have freed
 FIRST_CHOICES = 16  # ways to start refilling a piece of ground
 NEIGHBOURLY = 0.2  # in cells: two rectangles are lifted together if they would meet when grown by this
-# Worth above that of this best share of the list counts double. More gains a little at the head, but makes
-# the whole list lean harder on exact positions.
-HEAD_SHARE, HEAD_BONUS = 0.1, 1
+# Worth above that of this best share of the list gets this bonus. A larger one gains more at the head, but
+# makes the whole list lean on exact positions, which costs catch once they are jittered.
+HEAD_SHARE, HEAD_BONUS = 0.1, 0.25
 
 
 def pack(candidates: Candidates, groups: np.ndarray, quotas: np.ndarray) -> np.ndarray:

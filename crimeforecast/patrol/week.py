@@ -14,7 +14,6 @@ from scipy import ndimage
 from crimeforecast.arrays import Columns
 from crimeforecast.config.shifts import DAY_MINUTES, Shifts
 from crimeforecast.evaluation.times import default_minutes, minutes_since_monday
-from crimeforecast.incidents.coverage.feeds import ordinals
 from crimeforecast.incidents.homes import NO_HOME
 
 WEEK_MINUTES = 7 * DAY_MINUTES
@@ -55,10 +54,9 @@ class WeekTimes(Columns):
             for table in _minutes_so_far(shifts)
         )
         again = rows.duplicated(["x", "y", "occurred_at", "reported_at", "count"]).to_numpy()
-        reported = rows["reported_at"].fillna(rows["occurred_at"]).to_numpy()
         return cls(
             day=rows["day"].to_numpy(),
-            known=np.maximum(rows["day"].to_numpy(), ordinals(reported)),
+            known=rows["reported_day"].to_numpy(),
             at_home=rows["home"].to_numpy() != NO_HOME,
             cell=rows["cell"].to_numpy(),
             x=rows["x"].to_numpy(),

@@ -1,5 +1,7 @@
 """Today's history, read as an earlier list read it: with its sources' settings, inside its boundary."""
 
+from dataclasses import replace
+
 import shapely
 
 from crimeforecast.config import Config
@@ -45,7 +47,8 @@ def incidents_as_issued(
             part = resettled(stored, [Part(stored.table, old)], zone)
             assert isinstance(part.source, IncidentSource)
             tidied.append((old.name, tidy(part.table, part.source, grid, zone)))
-    return Incidents.of(screen(tidied, grid, quiet=True).dated_rows(), grid, today.today)
+    rows = screen(tidied, grid, quiet=True).dated_rows()
+    return replace(Incidents.of(rows, grid, today.today, today.hints), rulings=today.rulings)
 
 
 def _history(config: Config, store: Store, source: IncidentSource) -> list[Part]:

@@ -70,6 +70,17 @@ def test_four_incidents_against_three_are_no_gain_of_a_third():
     assert comparison_words(row, "Town")[1].endswith("by past counts alone: too little to go on.")
 
 
+def test_a_record_of_one_thin_week_does_not_displace_the_backtest():
+    def position(kind, caught, theirs):
+        week = {"period_start": NOVEMBER, "period_end": DECEMBER, "baseline": "kde", "incidents": 1700}
+        tally = {"caught": caught, "baseline_caught": theirs, "disputed": caught}
+        return comparison(kind, pd.DataFrame([week | tally]))[0]["position"]
+
+    assert position("backtest", 200, 150) < position("track_record", 4, 3) < position("backtest", 4, 3)
+    assert position("track_record", 100, 105) < position("backtest", 200, 150)
+    assert position("track_record", 1, 12) < position("backtest", 200, 150)
+
+
 def test_the_backtest_is_set_beside_its_strongest_baseline_in_every_view(november):
     city = november[0]
     [quoted] = city.sql("FROM quoted_comparison").to_dict("records")

@@ -25,6 +25,7 @@ def rows_at(cells, times, offence="Theft", **columns):
     never = np.datetime64("NaT", "us")
     defaults = {"ended_at": never, "reported_at": never, "precision": "time", "count": 1, "home": NO_HOME}
     rows = rows.assign(offence=offence, **defaults | columns).astype({"offence": "category"})
+    rows["reported_day"] = ordinals(rows["reported_at"].fillna(rows["occurred_at"]).to_numpy())
     return rows.sort_values("day", kind="stable", ignore_index=True)
 
 

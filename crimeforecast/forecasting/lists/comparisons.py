@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pandas as pd
 
-from crimeforecast.evaluation.comparison import compare
+from crimeforecast.evaluation.comparison import compare, is_vague
 
-KINDS = ("track_record", "test", "backtest")  # the first that there is, is the one that readers are given
+KINDS = ("track_record", "test", "backtest")  # readers are given the first that has enough to go on
 RECORD_SPAN = timedelta(366)
 
 
@@ -14,17 +14,18 @@ def comparison(kind: str, periods: pd.DataFrame) -> list[dict]:
     """Its row of `comparisons`, unless nothing happened. `periods` has a tally for each, as `list_scores`."""
     if periods.empty or (incidents := periods["incidents"].sum()) <= 0:
         return []
+    result = compare(periods)
     return [
         {
             "kind": kind,
-            "position": KINDS.index(kind) + 1,
+            "position": KINDS.index(kind) + 1 + len(KINDS) * is_vague(result),
             "period_start": periods["period_start"].min(),
             "period_end": periods["period_end"].max(),
             "lists": len(periods),
             "baseline": ", ".join(sorted(set(periods["baseline"].dropna()))),
             "share": periods["caught"].sum() / incidents,
             "baseline_share": periods["baseline_caught"].sum() / incidents,
-            **compare(periods),
+            **result,
         }
     ]
 
