@@ -61,7 +61,8 @@ class Workers:
         return loky.ProcessPoolExecutor(
             min(loky.cpu_count(), most),
             timeout=60,
-            env={"OMP_NUM_THREADS": "1"},
+            # The pad keeps glibc from handing memory back between one array and the next.
+            env={"OMP_NUM_THREADS": "1", "MALLOC_TOP_PAD_": str(64 << 20)},
             initializer=_prepare_worker,
             initargs=(self._lifeline[0],),
         )
@@ -91,4 +92,6 @@ def _prepare_worker(lifeline: Connection) -> None:
         os._exit(1)
 
     gc.set_threshold(200_000)  # torch loads a million lasting objects, which would be scanned again and again
+    if hasattr(os, "nice"):
+        os.nice(10)  # the parent hands out the work, so everything waits while it waits for a core
     Thread(target=watch, daemon=True).start()

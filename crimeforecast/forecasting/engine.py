@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from crimeforecast.errors import DataWarning
 from crimeforecast.evaluation.past_forecasts import PastForecast
@@ -43,6 +44,11 @@ class Result:
     warnings: tuple[DataWarning, ...]
 
 
+# The matrices are small, so the linear algebra's threads would only spin, on cores that the workers need.
+ONE_THREAD = threadpool_limits.wrap(limits=1, user_api="blas")
+
+
+@ONE_THREAD
 def make_forecast(
     question: Question,
     earlier: Earlier,
@@ -105,6 +111,7 @@ def make_forecast(
     )
 
 
+@ONE_THREAD
 def backtest_tables(
     question: Question, periods: int | None, *, cache: Cache, workers: Workers
 ) -> dict[str, pd.DataFrame]:

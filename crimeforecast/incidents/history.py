@@ -61,7 +61,9 @@ class History:
         first = int(covered.argmax())
         start, covered = start + timedelta(first), covered[first:]
         events = events.during(Period(start, start + timedelta(len(covered))))
-        return cls(events[covered[events.day - start.toordinal()]], start, covered)
+        return cls(
+            events if covered.all() else events[covered[events.day - start.toordinal()]], start, covered
+        )
 
     def before(self, as_of: date) -> "History":
         """What had happened, and had been reported, before a day."""

@@ -41,8 +41,8 @@ class Known:
     @cached_property
     def desk_points(self) -> np.ndarray:
         """x and y of every position that is left out as a desk."""
-        flagged = self._rows.loc[self.desks.flagged[self._rows.index], ["x", "y"]]
-        return np.unique(flagged.to_numpy(), axis=0)
+        flagged = [self._rows[axis].to_numpy()[self._flagged] for axis in "xy"]
+        return np.unique(np.column_stack(flagged), axis=0)
 
     def events_during(self, period: Period, desk_points: np.ndarray) -> Events:
         """What a list is scored on. It leaves out the desks of its own day, not those found since."""
@@ -66,7 +66,7 @@ class Known:
     def events(self) -> Events:
         """Of the offences, also on days that are not covered."""
         events = self._events(self._counted)
-        private = self.offences.private(self._rows["offence"].array)[self._counted]
+        private = self.offences.private(self._rows["offence"].array[np.flatnonzero(self._counted)])
         if not private.any():
             return events
         places = self._rows.loc[self._counted, ["x", "y", "address"]]
@@ -127,8 +127,14 @@ class Known:
         return as_counted(self.incidents.known_rows(self.as_of), self.offences)
 
     @cached_property
+    def _flagged(self) -> np.ndarray:
+        flagged, index = self.desks.flagged, self._rows.index
+        is_unbroken = index.equals(pd.RangeIndex(len(index)))  # as it is without late reports
+        return flagged[: len(index)] if is_unbroken else flagged[index]
+
+    @cached_property
     def _usable(self) -> np.ndarray:
-        return (self._rows["cell"].to_numpy() >= 0) & ~self.desks.flagged[self._rows.index]
+        return (self._rows["cell"].to_numpy() >= 0) & ~self._flagged
 
     @cached_property
     def _counted(self) -> np.ndarray:
@@ -146,4 +152,6 @@ class Known:
 
     def _sources(self, mask: np.ndarray) -> list[str]:
         sources = self._rows["source"].array
-        return sorted(sources.categories[np.flatnonzero(np.bincount(sources.codes[mask]))])
+        return sorted(
+            name for code, name in enumerate(sources.categories) if (mask & (sources.codes == code)).any()
+        )

@@ -132,12 +132,18 @@ class Counted:
 
     def mask(self, offences: pd.Categorical) -> np.ndarray:
         """Which rows are counted."""
-        return np.array([self.counts(label) for label in labels_of(offences)])[offences.codes]
+        return _counted_labels(self, tuple(labels_of(offences))).take(offences.codes)
 
     def private(self, offences: pd.Categorical) -> np.ndarray:
         """Which rows are of sexual or domestic offences."""
         by_code = [classify(label, self.corrections).private for label in labels_of(offences)]
         return np.array(by_code)[offences.codes]
+
+
+@lru_cache(maxsize=16)
+def _counted_labels(counted: Counted, labels: tuple[str | None, ...]) -> np.ndarray:
+    """A backtest asks the same for each of its dates."""
+    return np.array([counted.counts(label) for label in labels])
 
 
 def _plain(text: str | None) -> str:
