@@ -21,6 +21,13 @@ from crimeforecast.sources.simulation import write_simulated_city
 
 ROUNDS = 3
 EMAIL = '[email]\nhost = "localhost"\nsender = "a@example.org"\nto = "b@example.org"\n'
+PYTHON_CALL = """
+import sys, geopandas as gpd, pandas as pd, crimeforecast
+town, call = sys.argv[1:]
+rows = pd.read_parquet(f"{town}/incidents.parquet").rename(columns={"occurred": "date"})
+rows = gpd.GeoDataFrame(rows, geometry=gpd.points_from_xy(rows.lon, rows.lat), crs=4326)
+getattr(crimeforecast, call)(rows, gpd.read_file(f"{town}/boundary.geojson"))
+"""
 ST_LOUIS = SHARED / "data/st_louis/incidents.parquet"
 
 
@@ -83,6 +90,25 @@ def last_year_on_hotspots(config: Path) -> list[object]:
     ]
 
 
+def patrol_commands(config: Path) -> dict[str, float]:
+    start = query(config, "FROM forecast_summary").as_of[0]
+    trial = ["--start", start.date(), "--end", (start + pd.Timedelta(weeks=26)).date(), "--dry-run"]
+    shift = ["--date", start.date(), "--shift", "night", "--cars", 3, "--minutes", 120]
+    return {
+        "plan": seconds("plan", config, *shift),
+        "trial start": seconds("trial", "start", config, *trial),
+        "impact": seconds("impact", config, *last_year_on_hotspots(config)),
+    }
+
+
+def python_calls(town: Path) -> dict[str, float]:
+    """On a simulated town, each in a process of its own."""
+    return {
+        f"{call}()": timed(sys.executable, "-c", PYTHON_CALL, town, call)[0]
+        for call in ("forecast", "backtest")
+    }
+
+
 def commands(folder: Path) -> None:
     cities = {
         "small": write_simulated_city(folder / "small", years=5, incidents_a_year=1500, width_km=3),
@@ -101,12 +127,13 @@ def commands(folder: Path) -> None:
         times["lookup"] = seconds("lookup", config, *point)
         times["backup"] = seconds("backup", config, config.with_name("backup.duckdb"))
         times["effect"] = seconds("effect", config, "--treatment", "poverty_rate")
-        times["impact"] = seconds("impact", config, *last_year_on_hotspots(config))
+        times |= patrol_commands(config)
         config.write_text(config.read_text() + EMAIL)
         times["email --dry-run"] = seconds("email", config, "--dry-run")
         source = load_config(config).incidents[0]
         times["init"] = seconds("init", source.path, "--crs", source.crs, "-o", config.with_name("new.toml"))
         table[name] = times
+    table["small"] |= python_calls(cities["small"].parent)
     print(pd.DataFrame(table).round(2))
 
 
@@ -120,6 +147,7 @@ def scale(folder: Path) -> None:
         took, memory = timed(*COMMAND, "run", config)
         rows, cells = query(config, "SELECT count(*), (SELECT count(*) FROM cells) FROM incidents").iloc[0]
         print(f"{rows:,} incidents on {cells:,} cells: {took:.0f} s, {memory:.1f} GB")
+        print(pd.Series(patrol_commands(config) | python_calls(config.parent)).round(1).to_string())
         times.append(took)
         shutil.rmtree(folder / "city")
     print(f"ten times the size takes {times[1] / times[0]:.1f} times as long")

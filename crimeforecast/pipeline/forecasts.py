@@ -65,7 +65,7 @@ def store_forecasts(
             workers=workers,
             tune=tune or annual,
             long_backtest=annual,
-            step=lambda step, work, name=name: stage(step, name, work),  # type: ignore[misc]
+            step=lambda step, work, name=name: stage(step, name, work),
         )
         cache.drop_unused()
         _save(store, name, result, lists.put_in_force(store, question, result.hotspots, settings))
