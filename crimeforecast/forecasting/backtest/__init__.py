@@ -23,8 +23,8 @@ from crimeforecast.workers import JOBS_WORTH_SHARING, Workers
 
 MIN_COVERED_SHARE = 0.5  # a period that is less covered is not scored
 CHOICE_PERIODS = 13  # a past date chooses its model on at most so many periods before it
-# Fitting shapes is most of a weekly backtest's work. Kept this long, they catch about 2% less than new ones.
-SHAPES_KEPT = Duration(days=28)
+# Fitting shapes is most of a weekly backtest's work. Kept this long, they catch about 3% less than new ones.
+SHAPES_KEPT = Duration(days=56)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,9 @@ def run_backtest(question: Question, count: int, *, cache: Cache, workers: Worke
     listed = {as_of for as_of, period in periods.items() if period in calendar[len(calendar) - count :]}
     wanted = {turns[as_of] for as_of in listed}
     new = {turns[as_of] for as_of in listed if not quick or keys.forecasts(as_of) not in cache}
-    elsewhere = spec.hotspot_shape == "fitted" and (workers.remote or len(new) >= JOBS_WORTH_SHARING)
+    # A process that is already running takes a few more jobs before others are worth starting.
+    many = len(new) >= JOBS_WORTH_SHARING * (2 if workers.fits_ahead else 1)
+    elsewhere = spec.hotspot_shape == "fitted" and (workers.remote or many)
     lists = PastLists(question, keys, cache, workers, elsewhere=elsewhere)
 
     made: dict[date, PastForecast] = {}
