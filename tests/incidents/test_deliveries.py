@@ -156,3 +156,12 @@ def test_an_id_shows_that_a_row_came_in_from_before_a_rolling_export():
 def test_a_real_city_s_monthly_files_are_never_held(city, shared):
     held, lost, doubled = replay(city, "one month", shared / "data")
     assert (held, doubled) == ([], 0) and lost < 100
+
+
+@pytest.mark.parametrize("keys", [{}, {"id": "id"}])
+def test_positions_that_all_move_one_way_are_held_but_not_those_blurred_anew(keys):
+    history, width = History(ALL, **keys), np.ptp(ALL.lon)
+    assert "the same way" in history.receive(ALL.assign(lon=ALL.lon + 0.02 * width))
+    assert history.rows() == as_set(ALL)
+    blur = np.random.default_rng(0).normal(0, 0.01 * width, len(ALL))
+    assert history.receive(ALL.assign(lon=ALL.lon + blur)) is None

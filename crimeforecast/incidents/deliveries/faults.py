@@ -23,6 +23,8 @@ PLAIN_SHARE = 0.9
 # Without districts, or beside them, the area is cut into this many strips each way.
 STRIPS = (4, 16)
 SAMPLE_ROWS = 1000
+# In widths of the area: half a block in a city. Corrections go every way, but a wrong datum goes one.
+MAX_COMMON_SHIFT = 0.003
 
 
 class Extent:
@@ -41,6 +43,12 @@ class Extent:
 
     def tiles(self, rows: pd.DataFrame, strips: int) -> np.ndarray:
         return np.floor(np.clip(self._scaled(rows) * strips, 0, strips - 1)) @ [strips, 1]
+
+    def common_shift(self, before: pd.DataFrame, after: pd.DataFrame) -> float:
+        """How far most rows have moved in one direction, in widths of the box."""
+        moves = self._scaled(after) - self._scaled(before)
+        moves = moves[np.isfinite(moves).all(axis=1)]
+        return float(np.hypot(*np.median(moves, axis=0))) if len(moves) >= MIN_PART_ROWS else 0.0
 
     def _scaled(self, rows: pd.DataFrame) -> np.ndarray:
         with np.errstate(invalid="ignore"):
@@ -65,6 +73,8 @@ def lost_positions(before: pd.DataFrame, after: pd.DataFrame, extent: Extent) ->
     had, has = (len(pd.unique(keys_of(side[placed], ["x", "y"]))) for side in (before, after))
     if had >= MIN_PART_ROWS and has < MAX_LOST_PART * had:
         return f"It puts the rows of {had:,} stored positions on only {has:,}"
+    if extent.common_shift(before, after) > MAX_COMMON_SHIFT:
+        return "It moves most stored positions the same way, as another datum or projection would"
     return None
 
 
