@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from crimeforecast.evaluation.comparison import is_vague
 from crimeforecast.report.formats import number, percent, period
 
 VERDICTS = {
@@ -14,6 +13,7 @@ VERDICTS = {
     "no clear difference": "No clear difference from past counts",
     None: "Not yet judged against past counts",  # in a store that an older release left, until its next run
 }
+LAST_CLEAR_POSITION = 3  # in `comparisons`, those with too little to go on come after the three kinds
 
 
 def comparison_words(row: Mapping[str, Any] | None, area: str) -> tuple[str, str]:
@@ -35,7 +35,7 @@ def comparison_words(row: Mapping[str, Any] | None, area: str) -> tuple[str, str
 def _difference(row: Mapping[str, Any]) -> str:
     if pd.isna(row["gain"]) or not round(100 * row["gain"]):
         return ""
-    if is_vague(row):
+    if row["position"] > LAST_CLEAR_POSITION:
         return ": too little to go on"
     size = f"{percent(abs(row['gain']), 0)} {'more' if row['gain'] > 0 else 'fewer'}"
     return f": {size}{', which could be chance' if row['verdict'] == 'no clear difference' else ''}"
