@@ -102,6 +102,10 @@ def test_a_replay_is_scored_and_kept_apart(town, tmp_path):
         "SELECT value FROM metrics WHERE kind = 'test' AND model = 'hotspots' AND metric = 'caught'"
     )
     assert caught == out.value("SELECT sum(count) FROM hotspot_incidents WHERE year(occurred_at) = 2024") > 0
+    ratio = out.value(
+        "SELECT value FROM metrics WHERE kind = 'test' AND model = 'hotspots' AND metric = 'rri'"
+    )
+    assert ratio == pytest.approx(out.value("SELECT sum(expected) FROM hotspots") / caught)
     assert out.value("SELECT replay FROM runs")
     assert out.table("FROM track_record").empty
     with pytest.raises(InputError, match="later list"):

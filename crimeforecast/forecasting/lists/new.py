@@ -1,6 +1,7 @@
 """A new list: its shapes, their expected counts, and their ids and names."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -33,13 +34,15 @@ def new_list(
     )
     calibration = ListCalibration.learn(scored, trained.spread)
     expected = selection.expected * calibration.scale
+    harm = None if selection.harm is None else selection.harm * calibration.scale
+    selection = replace(selection, expected=expected, harm=harm)
     bounds = calibration.spread.with_level(level.variance + calibration.list_variance).intervals(expected)
     rows = bounds[["lower", "upper"]].assign(
         rank=np.arange(1, len(expected) + 1),
         cell_id=grid.cell_ids[selection.cells],
         district=districts_of(question, selection),
         expected=expected,
-        harm=np.nan if selection.harm is None else selection.harm * calibration.scale,
+        harm=np.nan if harm is None else harm,
         area_m2=shapely.area(selection.shapes) * grid.unit_m**2,
         **_identities(question, selection.shapes, earlier),
     )
