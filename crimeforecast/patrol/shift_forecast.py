@@ -1,5 +1,6 @@
 """Splits each hotspot's expected count over the week's shifts, and scores that against one list for all."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -9,7 +10,7 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 import shapely
-from scipy import sparse
+from scipy import ndimage, sparse
 
 from crimeforecast.config.shifts import Shifts
 from crimeforecast.grid import Grid
@@ -21,6 +22,8 @@ from crimeforecast.patrol.week import WeekTimes, slot_minutes
 from crimeforecast.periods import YEAR, Period
 
 YEARS = 8  # older incidents would weigh next to nothing
+# Far from the hotspots, rows only teach the area's and the offences' weeks, for which so many are plenty.
+MOST_FAR_ROWS, NEAR_CELLS = 1_000_000, 3
 FEWEST_TIMED, LEAST_TIMED_SHARE = 30, 0.2  # with less, those that have a time cannot speak for the rest
 # This much of each hotspot's week is the whole list's. A place can double within a year, and then dropping it
 # on its quiet shift costs dearly. This more than halves the worst loss, and leaves the mean catch as it is.
@@ -81,6 +84,16 @@ class WeekModel:
         """The hours of a victim's home are nobody's business, so they shape no hotspot's own week."""
         times = self.past.times
         return members(np.where(times.at_home, -1, containing(shapes, times.x, times.y)), len(shapes))
+
+
+def thinned(rows: pd.DataFrame, grid: Grid, cells: np.ndarray, most: int = MOST_FAR_ROWS) -> pd.DataFrame:
+    """Every row near the `cells`, and an even sample of the rest."""
+    if len(rows) <= most:
+        return rows
+    listed = grid.raster(np.bincount(cells, minlength=len(grid)))
+    near = ndimage.maximum_filter(listed, 2 * NEAR_CELLS + 1)[grid.rows, grid.columns] > 0
+    sampled = np.arange(len(rows)) % math.ceil(len(rows) / most) == 0
+    return rows[near[rows["cell"].to_numpy()] | sampled]
 
 
 def week_times(rows: pd.DataFrame, shifts: Shifts) -> WeekTimes:

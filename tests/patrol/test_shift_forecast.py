@@ -6,7 +6,14 @@ import pytest
 from scipy import optimize, special
 
 from crimeforecast.config.shifts import Shifts
-from crimeforecast.patrol.shift_forecast import WeekModel, score_shifts, split, stands_out, week_times
+from crimeforecast.patrol.shift_forecast import (
+    WeekModel,
+    score_shifts,
+    split,
+    stands_out,
+    thinned,
+    week_times,
+)
 from crimeforecast.patrol.shift_model import RIDGE, fit_strengths
 from crimeforecast.patrol.week import WeekTimes
 from crimeforecast.periods import Period
@@ -34,6 +41,14 @@ def test_places_that_differ_get_their_own_weeks_and_catch_more_for_it():
         (rows.cell.isin(CELLS[:12]) & (rows.occurred_at >= "2023")).sum(), abs=2
     )
     assert score["caught"] > 1.3 * score["same_list_caught"]
+
+
+def test_a_huge_area_is_thinned_only_far_from_its_hotspots():
+    rows = weekly(SHOPS_AND_BARS)
+    kept = thinned(rows, GRID, CELLS[:1], most=len(rows) // 4)
+    assert (kept.cell == CELLS[0]).sum() == 120
+    assert (kept.cell == CELLS[-1]).sum() == pytest.approx(30, abs=15)
+    assert thinned(rows, GRID, CELLS[:1]) is rows
 
 
 @pytest.mark.parametrize("each", [4, 120])

@@ -51,5 +51,7 @@ def test_a_score_so_far_allows_for_reports_to_come(tmp_path):
         town.incidents = rows[rows.told < day]
         out = town.run(tmp_path / "out", date.fromisoformat(day))
     true_share = np.mean(1 - np.exp(-(np.arange(14) + 0.4) / 10))
-    assert out.value("SELECT reported_share FROM track_record") == pytest.approx(true_share, abs=0.04)
-    assert "have been reported yet, so expect about" in (out.folder / "reports/briefing-all.html").read_text()
+    share = out.value("SELECT reported_share FROM track_record")
+    assert share == pytest.approx(true_share, abs=0.04)
+    page = (out.folder / "reports/briefing-all.html").read_text()
+    assert f"Reports are still to come: about {share:.0%} are in." in page

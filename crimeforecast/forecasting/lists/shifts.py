@@ -16,7 +16,8 @@ from crimeforecast.periods import YEAR
 
 
 def shift_tables(question: Question, hotspots: HotspotList) -> dict[str, pd.DataFrame]:
-    shifts, times = question.inputs.shifts, _times(question, question.as_of, question.as_of)
+    shifts = question.inputs.shifts
+    times = _times(question, question.as_of, question.as_of, hotspots.selection.cells)
     model = WeekModel.fit(times, question.as_of, question.grid, shifts)
     described = {
         "shift": shifts.names,
@@ -45,10 +46,12 @@ def _hotspot_shifts(question: Question, model: WeekModel, hotspots: HotspotList)
     return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index).reset_index()
 
 
-def _times(question: Question, first_as_of: date, end: date) -> WeekTimes:
+def _times(question: Question, first_as_of: date, end: date, cells: np.ndarray) -> WeekTimes:
     rows, start = question.known.rows, YEAR.shift(first_as_of, -shift_forecast.YEARS)
     rows = rows[rows["day"].between(start.toordinal(), end.toordinal(), inclusive="left")]
-    return shift_forecast.week_times(rows, question.inputs.shifts)
+    return shift_forecast.week_times(
+        shift_forecast.thinned(rows, question.grid, cells), question.inputs.shifts
+    )
 
 
 def shift_scores(question: Question, backtest: Backtest) -> pd.DataFrame:
@@ -60,7 +63,8 @@ def shift_scores(question: Question, backtest: Backtest) -> pd.DataFrame:
     ]
     if not waiting:
         return pd.DataFrame()
-    times = _times(question, waiting[0][0].start - backtest.lag, waiting[-1][0].end)
+    cells = np.concatenate([selection.cells for _, selection in waiting])
+    times = _times(question, waiting[0][0].start - backtest.lag, waiting[-1][0].end, cells)
     rows = []
     while waiting and shift_forecast.has_times(times):
         first = waiting[0][0].start
