@@ -55,7 +55,7 @@ def run_job(config_path: str, out: str | None, annual: bool) -> State:
 
 def mail_crash(flow: object, flow_run: FlowRun, state: State) -> None:
     """A process that is killed cannot say so itself; whatever started it calls this."""
-    from crimeforecast.report.mail import mail_failure
+    from crimeforecast.report.mail.sending import mail_failure
 
     config = load_config(flow_run.parameters["config"], flow_run.parameters.get("out"))
     mail_failure(config, f"The run was cut short. {state.message}")

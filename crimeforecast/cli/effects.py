@@ -174,7 +174,7 @@ def _table_effect(
     else:
         print_estimates(result, treatment, outcome)
     if html:
-        from crimeforecast.report.effects_page import table_effect_page
+        from crimeforecast.report.pages.effects import table_effect_page
 
         page = table_effect_page(
             path.name,
@@ -244,6 +244,6 @@ def ring_length(text: str) -> Any:
 
 
 def _print_page(out: Path) -> None:
-    from crimeforecast.report.site import EFFECTS
+    from crimeforecast.report.pages.site import EFFECTS
 
     print(f"The assumptions are in {out / 'reports' / EFFECTS}")

@@ -46,7 +46,7 @@ def load_config(path: Path, out: Path | None) -> "Config":
 def reported(config: "Config", name: str) -> Iterator["Store"]:
     """For a command that changes the store all at once, and whose result the reports show."""
     from crimeforecast.pipeline import command
-    from crimeforecast.report.pages import write_reports
+    from crimeforecast.report.pages.whole_report import write_reports
 
     with command(config, name) as store:
         with store.transaction():

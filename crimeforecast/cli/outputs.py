@@ -45,8 +45,8 @@ def email(
 ) -> None:
     """Mail the briefings to those who have not had them yet."""
     from crimeforecast.pipeline.commands import command, publish_results
-    from crimeforecast.report.exports import published_forecasts
-    from crimeforecast.report.mail import send_mail
+    from crimeforecast.report.exports.files import published_forecasts
+    from crimeforecast.report.mail.sending import send_mail
     from crimeforecast.store import open_published, open_state
 
     config = load_config(config_path, out)
@@ -82,12 +82,12 @@ def export(
     ] = None,
 ) -> None:
     """Write hotspots, cell forecasts and metrics for GIS tools and spreadsheets."""
-    from crimeforecast.report import exports
+    from crimeforecast.report.exports import files
     from crimeforecast.store import open_published
 
     config = load_config(config_path, out)
     with open_published(config.out) as store:
-        paths = exports.export(
+        paths = files.export(
             store,
             to or config.out / "exports",
             formats=set(formats or ()),

@@ -35,8 +35,8 @@ def plan(
     """Turn cars and free minutes into timed stops, with a page for each car."""
     from crimeforecast.patrol.shift_plan import make_plan
     from crimeforecast.pipeline.commands import publish_results
+    from crimeforecast.report.pages.plans import TRAVEL_NOTE, PlanPages, plan_heading, write_plan_pages
     from crimeforecast.report.plan_inputs import closed_hotspots, list_in_force
-    from crimeforecast.report.plan_pages import TRAVEL_NOTE, PlanPages, plan_heading, write_plan_pages
     from crimeforecast.store import open_published, open_state
     from crimeforecast.store.plans import save_plan
 

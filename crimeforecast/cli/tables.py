@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import TextIO
 
-from crimeforecast.report.spreadsheets import inert
+from crimeforecast.report.exports.spreadsheets import inert
 
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 

@@ -110,7 +110,7 @@ def result(
 ) -> None:
     """Say what the patrols changed or, before the end, how far the trial has come."""
     from crimeforecast.pipeline.trials import store_result
-    from crimeforecast.report.site import TRIALS
+    from crimeforecast.report.pages.site import TRIALS
     from crimeforecast.report.trial_words import Account
     from crimeforecast.store.lookups import chosen_trial
 

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from crimeforecast.errors import CrimeForecastError, InputError
-from crimeforecast.report import mail_log
+from crimeforecast.report.mail import journal
 from crimeforecast.store import (
     PUBLISHED_FILE,
     STATE_FILE,
@@ -35,7 +35,7 @@ def back_up(out: Path, file: Path, replace: bool = False) -> None:
         file.parent.mkdir(parents=True, exist_ok=True)
         with locked(out, WAIT_FOR_RUN_SECONDS):
             with open_state(out) as store:
-                mail_log.catch_up(store, out)
+                journal.catch_up(store, out)
                 store.connection.execute("CHECKPOINT")
             remove_database(draft)
             create_closed(draft)

@@ -68,7 +68,7 @@ def failure_mailed(config: Config) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        from crimeforecast.report.mail import mail_failure
+        from crimeforecast.report.mail.sending import mail_failure
 
         mail_failure(config, describe_failure(config, error))
         raise

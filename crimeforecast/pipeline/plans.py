@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 from crimeforecast.config import Config
 from crimeforecast.errors import InputError
 from crimeforecast.patrol.shift_plan import make_plan
+from crimeforecast.report.pages.plans import write_nightly_pages
 from crimeforecast.report.plan_inputs import closed_hotspots, list_in_force
-from crimeforecast.report.plan_pages import write_nightly_pages
 from crimeforecast.store.database import Store
 from crimeforecast.store.plans import drop_plans, plan_stands, save_plan
 

@@ -22,7 +22,7 @@ from crimeforecast.pipeline.commands import command, publish_results
 from crimeforecast.pipeline.ingest import ingest
 from crimeforecast.pipeline.pull import pull
 from crimeforecast.pipeline.trouble import note_attendance, note_trouble
-from crimeforecast.report.current_exports import refresh_exports
+from crimeforecast.report.exports.current import refresh_exports
 from crimeforecast.store import open_state
 from crimeforecast.store.database import Store
 from crimeforecast.store.fingerprints import fingerprint
@@ -78,7 +78,7 @@ def run(config: Config, options: Options | None = None, stage: StageRunner = dir
                 stage("exports", None, partial(refresh_exports, config, store))
         finally:  # a file that cannot be replaced must not keep the list from its readers
             if options.mail and config.email:
-                from crimeforecast.report.mail import send_mail
+                from crimeforecast.report.mail.sending import send_mail
 
                 stage("mail", None, partial(send_mail, config, store))
     return index
@@ -113,7 +113,7 @@ def run_backtest(config: Config, as_of: date | None = None, periods: int | None 
 
 def run_report(config: Config) -> Path:
     """Write the reports again from what is stored."""
-    from crimeforecast.report.pages import write_reports
+    from crimeforecast.report.pages.whole_report import write_reports
 
     with open_state(config.out, create=False) as store:
         return write_reports(store, config.out)
@@ -206,7 +206,7 @@ def _report(config: Config, store: Store, year_end: bool) -> Path:
         return fingerprint(sorted(pages), shown)
 
     if state() != store.fingerprint("reports"):
-        from crimeforecast.report.pages import write_reports
+        from crimeforecast.report.pages.whole_report import write_reports
 
         write_reports(store, config.out, year_end)
         store.set_fingerprint("reports", state())

@@ -4,7 +4,7 @@ from collections import Counter
 from string import ascii_uppercase
 
 from crimeforecast.report.formats import number
-from crimeforecast.report.site import district_title
+from crimeforecast.report.pages.site import district_title
 from crimeforecast.store.database import Row, Store
 
 KINDS = {

@@ -19,8 +19,8 @@ from crimeforecast.report.formats import (
     sentence_case,
 )
 from crimeforecast.report.harm import harm_notes
+from crimeforecast.report.pages.site import district_title, site
 from crimeforecast.report.rota import Rota, rota
-from crimeforecast.report.site import district_title, site
 from crimeforecast.store.database import Row, Store
 
 ALL_REPORTED = 0.98  # from this share on, late reports are not worth a sentence

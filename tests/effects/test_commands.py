@@ -18,7 +18,7 @@ from crimeforecast.grid import build_grid
 from crimeforecast.incidents.history import Events, History
 from crimeforecast.pipeline import command
 from crimeforecast.pipeline.effects import refresh_effects
-from crimeforecast.report.effects_page import effects_page
+from crimeforecast.report.pages.effects import effects_page
 from tests.support.panels import confounded_panel
 from tests.support.towns import Town
 

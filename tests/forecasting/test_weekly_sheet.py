@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from crimeforecast.forecasting.weekly_sheet import weekly_sheet
-from crimeforecast.report.weekly import _shown
-from crimeforecast.report.workbook import _columns
+from crimeforecast.report.exports.workbook import _columns
+from crimeforecast.report.pages.weekly_sheet import _shown
 from tests.support.known import END, days_ago, known_of, town_rows, without_positions
 
 ROWS = town_rows(30, season=0)

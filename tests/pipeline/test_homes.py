@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import shapely
 
-from crimeforecast.report.exports import export
+from crimeforecast.report.exports.files import export
 from crimeforecast.report.lookup import lookup
 from crimeforecast.store import open_published
 from tests.support.towns import END, Town

@@ -6,7 +6,7 @@ import sys
 import pytest
 from markupsafe import escape
 
-from crimeforecast.report.model_page import model_page
+from crimeforecast.report.pages.models import model_page
 from crimeforecast.store import open_published
 from tests.support.studies import PUBLISHED, study_figures
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import shapely
 
-from crimeforecast.report.mail_letter import write_letter
+from crimeforecast.report.mail.briefing import write_letter
 from crimeforecast.store import open_published
 from tests.support.towns import Town
 

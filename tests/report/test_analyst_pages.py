@@ -1,11 +1,11 @@
 """What the data, models and effects pages owe an analyst."""
 
 from crimeforecast.effects.estimate import REGRESSIONS
-from crimeforecast.report.analyst_pages import data_page
-from crimeforecast.report.effects_page import table_effect_page
-from crimeforecast.report.model_page import model_page
-from crimeforecast.report.predictors import meaning
-from crimeforecast.report.public_page import public_page
+from crimeforecast.report.pages.analyst import data_page
+from crimeforecast.report.pages.effects import table_effect_page
+from crimeforecast.report.pages.models import model_page
+from crimeforecast.report.pages.predictors import meaning
+from crimeforecast.report.pages.public import public_page
 from crimeforecast.store import open_state
 from tests.support.pages import Page
 

@@ -9,7 +9,7 @@ import pytest
 import shapely
 
 from crimeforecast.errors import InputError
-from crimeforecast.report import exports
+from crimeforecast.report.exports import files
 from crimeforecast.store import open_state
 from tests.support.outputs import City
 
@@ -30,7 +30,7 @@ def read(path):
     return gpd.read_parquet(path) if path.suffix == ".parquet" else gpd.read_file(path)
 
 
-@pytest.mark.parametrize("suffix", exports.WRITERS)
+@pytest.mark.parametrize("suffix", files.WRITERS)
 def test_each_format_holds_what_is_published(city, tmp_path, suffix):
     city.cli("export", "--format", suffix, "--to", tmp_path)
     for name, key, query in (
@@ -84,19 +84,19 @@ def test_a_spreadsheet_gets_no_formula_and_no_overlong_cell(city, tmp_path):
     outline = shapely.Point(-87, 47.6).buffer(0.01, quad_segs=2000).wkt
     with open_state(city.copy(tmp_path / "city").out) as store:
         store.connection.execute("UPDATE hotspot_history SET label = ?[rank], wkt = ?", [labels, outline])
-        table, layer = exports.export(store, tmp_path, formats=["csv", "gpkg"], contents=["hotspots"])
+        table, layer = files.export(store, tmp_path, formats=["csv", "gpkg"], contents=["hotspots"])
     rows = pd.read_csv(table)
     assert table.read_bytes().startswith(b"\xef\xbb\xbf")
     assert rows.label.tolist() == ["'=1+1", "' +A1", "'-2", "'@SUM(A1)", "Elm;'=1+1", "Ávila - Café"]
     assert (rows.lon < 0).all()
-    assert rows.wkt.str.len().max() <= exports.EXCEL_CELL_LIMIT
+    assert rows.wkt.str.len().max() <= files.EXCEL_CELL_LIMIT
     assert read(layer).label.tolist() == labels
 
 
 def test_an_empty_list_is_an_empty_layer(city, tmp_path):
     with open_state(city.copy(tmp_path / "city").out) as store:
         store.delete("hotspot_history")
-        assert [len(read(path)) for path in exports.export(store, tmp_path, contents=["hotspots"])] == [0] * 4
+        assert [len(read(path)) for path in files.export(store, tmp_path, contents=["hotspots"])] == [0] * 4
 
 
 @pytest.mark.parametrize(("model", "years"), [("last_year", 1), ("three_years", 3)])

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crimeforecast.report import charts, formats
-from crimeforecast.report.site import page_name
+from crimeforecast.report import formats
+from crimeforecast.report.pages import charts
+from crimeforecast.report.pages.site import page_name
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ import pytest
 
 from crimeforecast.config import load_config
 from crimeforecast.errors import CrimeForecastError, InputError
-from crimeforecast.report.mail import mail_failure
+from crimeforecast.report.mail.sending import mail_failure
 from crimeforecast.store import open_state
 from tests.support.operations import YESTERDAY
 from tests.support.outputs import City

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from crimeforecast.config.email import Email
 from crimeforecast.errors import InputError
-from crimeforecast.report.mail_server import MailServer, ServerUnusableError
+from crimeforecast.report.mail.server import MailServer, ServerUnusableError
 from tests.support.portal_server import Reply, Server
 from tests.support.smtp import PASSWORD, TOKEN, mail_server
 

@@ -7,7 +7,7 @@ import pytest
 
 from crimeforecast.forecasting.tuning import tune
 from crimeforecast.models import model_class
-from crimeforecast.report.model_page import model_page
+from crimeforecast.report.pages.models import model_page
 from crimeforecast.store import open_state
 from tests.support.studies import small_training
 

@@ -12,11 +12,11 @@ import shapely
 from PIL import Image
 
 from crimeforecast.errors import CrimeForecastError
-from crimeforecast.report.archive import keep_briefing
-from crimeforecast.report.ground import Ground
-from crimeforecast.report.map_image import map_png
-from crimeforecast.report.overview import ForecastMap
-from crimeforecast.report.pages import write_reports
+from crimeforecast.report.maps.base_map import Ground
+from crimeforecast.report.maps.image import map_png
+from crimeforecast.report.maps.overview import ForecastMap
+from crimeforecast.report.pages.archive import keep_briefing
+from crimeforecast.report.pages.whole_report import write_reports
 from crimeforecast.store import open_state
 from tests.support.outputs import City
 from tests.support.pages import Page, assert_whole

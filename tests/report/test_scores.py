@@ -3,7 +3,7 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from crimeforecast.report.scores import AVERAGED, _arranged
+from crimeforecast.report.pages.scores import AVERAGED, _arranged
 
 
 def test_a_forecast_that_is_right_in_total_has_an_rri_of_one():

@@ -12,7 +12,7 @@ from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Counted
 from crimeforecast.pipeline.ingest import ingest
 from crimeforecast.pipeline.inputs import load_incidents
-from crimeforecast.report.mail_letter import write_letter
+from crimeforecast.report.mail.briefing import write_letter
 from crimeforecast.store import open_published, open_state
 from tests.support.inputs import AREA, EAST, NORTH, SOUTH, WEST, incidents, source, write_shapes
 from tests.support.outputs import City

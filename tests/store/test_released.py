@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from crimeforecast.cli import app
 from crimeforecast.config import load_config
 from crimeforecast.pipeline import stages
-from crimeforecast.report.mail_due import all_mailings, still_due
+from crimeforecast.report.mail.due import all_mailings, still_due
 from crimeforecast.store import open_published, open_state
 from tests.store.released.make import ARCHIVE, NEXT_NIGHT, NIGHTS, deliver
 from tests.support.smtp import mail_server

@@ -7,10 +7,10 @@ import numpy as np
 import shapely
 from PIL import Image, ImageDraw, ImageFont
 
-from crimeforecast.report.charts import plain
-from crimeforecast.report.drawing import outlines
-from crimeforecast.report.ground import Ground
-from crimeforecast.report.overview import ForecastMap, Overview
+from crimeforecast.report.maps.base_map import Ground
+from crimeforecast.report.maps.drawing import outlines
+from crimeforecast.report.maps.overview import ForecastMap, Overview
+from crimeforecast.report.pages.charts import plain
 from crimeforecast.store.database import Store
 
 WIDTH = 1120  # twice the width of a mail's column, for dense screens

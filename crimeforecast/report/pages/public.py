@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from crimeforecast.report.lead import counted_note, record
-from crimeforecast.report.render import render
-from crimeforecast.report.scores import BASELINES
-from crimeforecast.report.site import site
+from crimeforecast.report.pages.render import render
+from crimeforecast.report.pages.scores import BASELINES
+from crimeforecast.report.pages.site import site
 from crimeforecast.store.database import Row, Store
 
 

@@ -6,16 +6,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from crimeforecast.report import archive
-from crimeforecast.report.analyst_pages import accuracy_page, data_page
-from crimeforecast.report.briefing import Briefings
 from crimeforecast.report.data_warnings import plain_warnings
-from crimeforecast.report.effects_page import effects_page
-from crimeforecast.report.ground import Ground
-from crimeforecast.report.model_page import model_page
-from crimeforecast.report.public_page import public_page
-from crimeforecast.report.render import render
-from crimeforecast.report.site import (
+from crimeforecast.report.exports.workbook import workbook
+from crimeforecast.report.maps.base_map import Ground
+from crimeforecast.report.pages import archive
+from crimeforecast.report.pages.analyst import accuracy_page, data_page
+from crimeforecast.report.pages.briefing import Briefings
+from crimeforecast.report.pages.effects import effects_page
+from crimeforecast.report.pages.models import model_page
+from crimeforecast.report.pages.public import public_page
+from crimeforecast.report.pages.render import render
+from crimeforecast.report.pages.site import (
     DATA,
     EFFECTS,
     INDEX,
@@ -29,11 +30,10 @@ from crimeforecast.report.site import (
     page_name,
     site,
 )
+from crimeforecast.report.pages.trials import trials_page
+from crimeforecast.report.pages.weekly_sheet import sheets, weekly_page
+from crimeforecast.report.pages.writing import write_pages
 from crimeforecast.report.snapshot import Snapshot
-from crimeforecast.report.trials_page import trials_page
-from crimeforecast.report.weekly import sheets, weekly_page
-from crimeforecast.report.workbook import workbook
-from crimeforecast.report.writing import write_pages
 from crimeforecast.store.database import Store
 
 log = logging.getLogger(__name__)

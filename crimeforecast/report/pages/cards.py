@@ -5,12 +5,12 @@ from typing import Any
 
 from markupsafe import Markup
 
-from crimeforecast.report.close_up import close_up
 from crimeforecast.report.formats import amount, hours, number, percent, period, words
-from crimeforecast.report.overview import ForecastMap
-from crimeforecast.report.render import render
-from crimeforecast.report.site import district_title
-from crimeforecast.report.week import Weeks
+from crimeforecast.report.maps.close_up import close_up
+from crimeforecast.report.maps.overview import ForecastMap
+from crimeforecast.report.pages.render import render
+from crimeforecast.report.pages.shifts import Weeks
+from crimeforecast.report.pages.site import district_title
 from crimeforecast.store.database import Row
 
 DETAILS = ("profiles", "tenure", "trend", "offences", "places")

@@ -18,10 +18,10 @@ from zoneinfo import ZoneInfo
 from crimeforecast.config import Config
 from crimeforecast.config.email import Email
 from crimeforecast.errors import STALE, CrimeForecastError, InputError
-from crimeforecast.report import mail_log
-from crimeforecast.report.mail_due import ID_DOMAIN, Mailing, all_mailings, still_due
-from crimeforecast.report.mail_server import DeliveryError, MailServer, ServerUnusableError
-from crimeforecast.report.site import page_name, slug
+from crimeforecast.report.mail import journal
+from crimeforecast.report.mail.due import ID_DOMAIN, Mailing, all_mailings, still_due
+from crimeforecast.report.mail.server import DeliveryError, MailServer, ServerUnusableError
+from crimeforecast.report.pages.site import page_name, slug
 from crimeforecast.store.database import Row, Store
 
 log = logging.getLogger(__name__)
@@ -89,7 +89,7 @@ def mail_failure(config: Config, message: str) -> None:
             message_id=make_msgid(domain=config.email.sender.domain),
         )
         with suppress(OSError):  # a full disk may be why the run failed
-            mail_log.write_journal(config.out, attempt)
+            journal.write_journal(config.out, attempt)
 
 
 def _mail_troubles(config: Config, settings: Email, store: Store) -> None:
@@ -111,7 +111,7 @@ def _mail_troubles(config: Config, settings: Email, store: Store) -> None:
                 ),
                 message_id=message_id,
             )
-            mail_log.record(store, config.out, attempt)
+            journal.record(store, config.out, attempt)
 
 
 def _tell_operator(
@@ -145,16 +145,16 @@ def _due(
             current.append(mailing)
     for forecast in sorted(over):
         log.warning("The %s list's period is over, so it is not mailed", forecast)
-    gap = mail_log.has_a_gap(store, config.out)
-    mail_log.catch_up(store, config.out)
+    gap = journal.has_a_gap(store, config.out)
+    journal.catch_up(store, config.out)
     if gap:
         for mailing in current:
             for reader in still_due(settings, store, mailing, retry_unknown=False).readers:
                 attempt = _attempt(reader.address, reader.message_id, None) | _about(mailing)
-                mail_log.record(store, config.out, attempt | {"outcome": "unknown", "detail": RESTORED})
+                journal.record(store, config.out, attempt | {"outcome": "unknown", "detail": RESTORED})
         for _, _, attempt in _plans(config, store, settled=("sent", "unknown")):
-            mail_log.record(store, config.out, attempt | {"outcome": "unknown", "detail": RESTORED})
-        mail_log.close_gap(store, config.out)
+            journal.record(store, config.out, attempt | {"outcome": "unknown", "detail": RESTORED})
+        journal.close_gap(store, config.out)
     due = [still_due(settings, store, mailing, retry) for mailing in current]
     return [mailing for mailing in due if mailing.readers]
 
@@ -162,8 +162,8 @@ def _due(
 def _briefings(settings: Email, store: Store, out: Path, mailings: list[Mailing]) -> Iterator[Outgoing]:
     for mailing in mailings:
         # Drawing takes time to import, and most runs mail nothing.
-        from crimeforecast.report.archive import keep_briefing
-        from crimeforecast.report.mail_letter import write_letter
+        from crimeforecast.report.mail.briefing import write_letter
+        from crimeforecast.report.pages.archive import keep_briefing
 
         forecast = mailing.summary["forecast"]
         kept = keep_briefing(store, out, forecast, mailing.district)
@@ -179,7 +179,7 @@ def _briefings(settings: Email, store: Store, out: Path, mailings: list[Mailing]
 def _plans(config: Config, store: Store, settled: tuple[str, ...]) -> Iterator[Outgoing]:
     if not (config.patrol and config.email):
         return
-    from crimeforecast.report.plan_mail import plan_letters
+    from crimeforecast.report.mail.plans import plan_letters
 
     for letter in plan_letters(config, store, settled=settled):
         message = _addressed(config.email, letter.recipient, letter.subject, letter.message_id)
@@ -199,14 +199,14 @@ def _send(settings: Email, store: Store, out: Path, outgoing: Iterable[Outgoing]
         try:
             if unusable:
                 raise unusable
-            reply = server.deliver(message, recipient, partial(mail_log.record, store, out, unconfirmed))
+            reply = server.deliver(message, recipient, partial(journal.record, store, out, unconfirmed))
         except DeliveryError as error:
             unusable = error if isinstance(error, ServerUnusableError) else None
-            mail_log.record(store, out, attempt | {"outcome": error.outcome, "detail": str(error)})
+            journal.record(store, out, attempt | {"outcome": error.outcome, "detail": str(error)})
             reason = f"{str(error).rstrip('.')}. {NEXT[error.outcome]}"
             failed.setdefault(reason, []).append(recipient.addr_spec)
         else:
-            mail_log.record(store, out, attempt | {"outcome": "sent", "detail": reply})
+            journal.record(store, out, attempt | {"outcome": "sent", "detail": reply})
             log.info("Mailed %s: %s", recipient.addr_spec, message["Subject"])
     if not server:
         log.info("No mail is due")
@@ -214,7 +214,7 @@ def _send(settings: Email, store: Store, out: Path, outgoing: Iterable[Outgoing]
 
 
 def _write_drafts(settings: Email, store: Store, out: Path, mailing: Mailing) -> list[Path]:
-    from crimeforecast.report.mail_letter import standalone_briefing, write_letter
+    from crimeforecast.report.mail.briefing import standalone_briefing, write_letter
 
     forecast, district = mailing.summary["forecast"], mailing.district
     letter = write_letter(store, forecast, district, standalone_briefing(store, forecast, district))

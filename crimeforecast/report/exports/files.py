@@ -14,8 +14,8 @@ import shapely
 
 from crimeforecast.config.output import Export
 from crimeforecast.errors import InputError, suggest
-from crimeforecast.report.site import slug
-from crimeforecast.report.spreadsheets import inert
+from crimeforecast.report.exports.spreadsheets import inert
+from crimeforecast.report.pages.site import slug
 from crimeforecast.store.database import Store
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from email.message import EmailMessage
 
 from crimeforecast.config.email import Email
 from crimeforecast.errors import InputError
-from crimeforecast.report.mail_login import Login
+from crimeforecast.report.mail.login import Login
 
 
 class DeliveryError(Exception):

@@ -4,8 +4,8 @@ from operator import itemgetter
 from typing import Any
 
 from crimeforecast.report.grouping import grouped
-from crimeforecast.report.render import render
-from crimeforecast.report.site import Site, site
+from crimeforecast.report.pages.render import render
+from crimeforecast.report.pages.site import Site, site
 from crimeforecast.store.database import Row, Store
 
 ZONES = ("treated", "ring", "wdd", "textbook_wdd")

@@ -7,8 +7,8 @@ from crimeforecast.config.offences import ALL_CRIME, CATEGORIES, NO_CRIMES
 from crimeforecast.report.alerts import alerts
 from crimeforecast.report.data_warnings import plain_warnings
 from crimeforecast.report.formats import change, counted, percent, sentence_case
-from crimeforecast.report.render import render
-from crimeforecast.report.site import district_title, in_reading_order, site
+from crimeforecast.report.pages.render import render
+from crimeforecast.report.pages.site import district_title, in_reading_order, site
 from crimeforecast.store.database import Row, Store
 
 SPANS = {

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from crimeforecast.errors import CrimeForecastError
-from crimeforecast.report.site import INDEX
+from crimeforecast.report.pages.site import INDEX
 
 
 def write_pages(folder: Path, pages: Iterable[tuple[str, str | bytes]]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageColor
 
 from crimeforecast.report.formats import words
-from crimeforecast.report.ground import Ground
+from crimeforecast.report.maps.base_map import Ground
 
 PAPER = "#f6f5f1"
 SHADES = (PAPER, "#dfe6ea", "#bfd0dd", "#96b3cb", "#6690b3", "#3a668f")

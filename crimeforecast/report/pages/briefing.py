@@ -4,14 +4,14 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from crimeforecast.report.cards import cards
-from crimeforecast.report.ground import Ground
 from crimeforecast.report.lead import lead, within
-from crimeforecast.report.overview import ForecastMap
-from crimeforecast.report.render import marked_as_kept, render
-from crimeforecast.report.shading import Shading, demographic_shadings
-from crimeforecast.report.site import district_links, site
-from crimeforecast.report.week import Weeks
+from crimeforecast.report.maps.base_map import Ground
+from crimeforecast.report.maps.overview import ForecastMap
+from crimeforecast.report.maps.shading import Shading, demographic_shadings
+from crimeforecast.report.pages.cards import cards
+from crimeforecast.report.pages.render import marked_as_kept, render
+from crimeforecast.report.pages.shifts import Weeks
+from crimeforecast.report.pages.site import district_links, site
 
 
 class Briefings:

@@ -11,7 +11,8 @@ import jinja2
 from markupsafe import Markup
 
 import crimeforecast
-from crimeforecast.report import charts, formats
+from crimeforecast.report import formats
+from crimeforecast.report.pages import charts
 
 
 def render(template: str, /, **context: Any) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from crimeforecast.report.drawing import Frame
+from crimeforecast.report.maps.drawing import Frame
 
 STEP = 3  # between the positions that are tried
 DIGIT, HEIGHT, PADDING = 6, 13, 5  # of a number's badge

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import shapely
 
-from crimeforecast.report.drawing import Frame, dots, path
-from crimeforecast.report.lettering import Label, Lettering
-from crimeforecast.report.overview import ForecastMap
+from crimeforecast.report.maps.drawing import Frame, dots, path
+from crimeforecast.report.maps.lettering import Label, Lettering
+from crimeforecast.report.maps.overview import ForecastMap
 
 WIDTH, HEIGHT, LOCATOR = 340, 190, 72
 MAX_LABELS, MAX_PLACES = 5, 150

@@ -8,8 +8,8 @@ from xlsxwriter.worksheet import Worksheet
 
 from crimeforecast.report.data_warnings import plain_warnings
 from crimeforecast.report.formats import last_day, period
-from crimeforecast.report.site import site
-from crimeforecast.report.weekly import KEY, SPANS, Sheet, all_alerts
+from crimeforecast.report.pages.site import site
+from crimeforecast.report.pages.weekly_sheet import KEY, SPANS, Sheet, all_alerts
 from crimeforecast.store.database import Row, Store
 
 HEADER_ROW = 4

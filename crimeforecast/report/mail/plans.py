@@ -12,10 +12,10 @@ from zoneinfo import ZoneInfo
 
 from crimeforecast.config import Config
 from crimeforecast.report.formats import day
-from crimeforecast.report.mail_due import ID_DOMAIN
-from crimeforecast.report.plan_pages import TRAVEL_NOTE, PlanPages, plan_heading, plan_name
-from crimeforecast.report.render import render
-from crimeforecast.report.site import district_title
+from crimeforecast.report.mail.due import ID_DOMAIN
+from crimeforecast.report.pages.plans import TRAVEL_NOTE, PlanPages, plan_heading, plan_name
+from crimeforecast.report.pages.render import render
+from crimeforecast.report.pages.site import district_title
 from crimeforecast.store.database import Row, Store
 
 log = logging.getLogger(__name__)

@@ -5,11 +5,11 @@ from operator import itemgetter
 from typing import Any
 
 from crimeforecast.report import formats
-from crimeforecast.report.charts import STYLES, Series
 from crimeforecast.report.grouping import grouped
-from crimeforecast.report.predictors import meaning
-from crimeforecast.report.render import render
-from crimeforecast.report.site import page_name, site
+from crimeforecast.report.pages.charts import STYLES, Series
+from crimeforecast.report.pages.predictors import meaning
+from crimeforecast.report.pages.render import render
+from crimeforecast.report.pages.site import page_name, site
 from crimeforecast.store.database import Row, Store
 
 PREDICTORS_CHARTED = 15

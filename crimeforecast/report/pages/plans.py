@@ -8,10 +8,10 @@ from pathlib import Path
 
 from crimeforecast.report.data_warnings import plain_warnings
 from crimeforecast.report.formats import day
-from crimeforecast.report.plan_map import PlanMap
-from crimeforecast.report.render import render
-from crimeforecast.report.site import district_title, site, slug
-from crimeforecast.report.writing import write_pages
+from crimeforecast.report.maps.route import PlanMap
+from crimeforecast.report.pages.render import render
+from crimeforecast.report.pages.site import district_title, site, slug
+from crimeforecast.report.pages.writing import write_pages
 from crimeforecast.store.database import Row, Store
 
 TRAVEL_NOTE = (

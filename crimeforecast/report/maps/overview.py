@@ -8,12 +8,12 @@ import numpy as np
 import shapely
 
 from crimeforecast.report.beside_list import places_below, shown_hotspots
-from crimeforecast.report.drawing import Frame, dots, path
 from crimeforecast.report.formats import period, sentence_case, words
-from crimeforecast.report.ground import Ground
-from crimeforecast.report.numbering import Numbers, place_numbers
-from crimeforecast.report.shading import Shading, forecast_shading
-from crimeforecast.report.site import district_title
+from crimeforecast.report.maps.base_map import Ground
+from crimeforecast.report.maps.drawing import Frame, dots, path
+from crimeforecast.report.maps.numbering import Numbers, place_numbers
+from crimeforecast.report.maps.shading import Shading, forecast_shading
+from crimeforecast.report.pages.site import district_title
 
 PINS = 10  # on the whole area's interactive map, hotspots numbered before the reader zooms in
 STILL_SIZE = 620  # a still picture's longer side, in the units that its text is measured in

@@ -2,8 +2,8 @@
 
 from operator import itemgetter
 
-from crimeforecast.report.render import render
-from crimeforecast.report.site import site
+from crimeforecast.report.pages.render import render
+from crimeforecast.report.pages.site import site
 from crimeforecast.report.trial_words import CALLS, Account
 from crimeforecast.store.database import Store
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import shapely
 
-from crimeforecast.report.drawing import Frame, path
-from crimeforecast.report.lettering import Label, Lettering
+from crimeforecast.report.maps.drawing import Frame, path
+from crimeforecast.report.maps.lettering import Label, Lettering
 from crimeforecast.store.database import Row, Store
 
 WIDTH, HEIGHT = 400, 300

@@ -5,15 +5,15 @@ from email.message import EmailMessage, MIMEPart
 from typing import Any, cast
 
 from crimeforecast.report.beside_list import places_below, shown_hotspots
-from crimeforecast.report.briefing import Briefings
 from crimeforecast.report.formats import amount, counted, hours, percent, words
-from crimeforecast.report.ground import Ground
 from crimeforecast.report.lead import lead
-from crimeforecast.report.map_image import map_png
-from crimeforecast.report.render import render
-from crimeforecast.report.site import page_name, site
+from crimeforecast.report.maps.base_map import Ground
+from crimeforecast.report.maps.image import map_png
+from crimeforecast.report.pages.briefing import Briefings
+from crimeforecast.report.pages.render import render
+from crimeforecast.report.pages.site import page_name, site
+from crimeforecast.report.pages.weekly_sheet import MAIL_KEY, sheets
 from crimeforecast.report.snapshot import Snapshot
-from crimeforecast.report.weekly import MAIL_KEY, sheets
 from crimeforecast.store.database import Store
 
 MOST_HOTSPOTS, MOST_GROUPS = 15, 12

@@ -8,12 +8,12 @@ from typing import Any
 import pyarrow as pa
 
 from crimeforecast.report import rota
-from crimeforecast.report.briefing import Briefings
-from crimeforecast.report.ground import Ground
-from crimeforecast.report.render import marked_as_kept
-from crimeforecast.report.site import page_name
+from crimeforecast.report.maps.base_map import Ground
+from crimeforecast.report.pages.briefing import Briefings
+from crimeforecast.report.pages.render import marked_as_kept
+from crimeforecast.report.pages.site import page_name
+from crimeforecast.report.pages.writing import write_pages
 from crimeforecast.report.snapshot import Snapshot
-from crimeforecast.report.writing import write_pages
 from crimeforecast.store.database import Store
 
 TABLE = "private.kept_reports"

@@ -9,9 +9,9 @@ from typing import Any
 
 from crimeforecast.report.data_warnings import data_warnings
 from crimeforecast.report.lead import record
-from crimeforecast.report.render import render
-from crimeforecast.report.scores import model_title, scores
-from crimeforecast.report.site import site
+from crimeforecast.report.pages.render import render
+from crimeforecast.report.pages.scores import model_title, scores
+from crimeforecast.report.pages.site import site
 from crimeforecast.store.database import Store
 
 # Pages are passed around. A URL can hold a key, and the table of sources gives it without one.

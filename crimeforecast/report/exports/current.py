@@ -15,7 +15,7 @@ def refresh_exports(config: Config, store: Store) -> None:
         name = f"export {wanted.path}"
         if _state(store, wanted) == store.fingerprint(name):
             continue
-        from crimeforecast.report.exports import refresh
+        from crimeforecast.report.exports.files import refresh
 
         try:
             refresh(store, wanted)

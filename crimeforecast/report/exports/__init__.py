@@ -1,0 +1,1 @@
+"""Files for GIS tools and spreadsheets."""

@@ -1,0 +1,1 @@
+"""The HTML pages, and the code that puts them on disk. Start at `whole_report.py`."""
