@@ -1,4 +1,4 @@
-"""Brings a store up to date with the numbered files in `sql/migrations`."""
+"""Brings a store up to date with the numbered files in `sql/migrations`, and then makes its views."""
 
 import math
 from pathlib import Path
@@ -8,6 +8,7 @@ import duckdb
 from crimeforecast.errors import InputError
 from crimeforecast.store.database import Store, attach
 from crimeforecast.store.tables import SQL
+from crimeforecast.store.views import make_views
 
 
 def migrations() -> dict[int, str]:
@@ -43,6 +44,8 @@ def migrate(connection: duckdb.DuckDBPyConnection, until: float = math.inf) -> N
         for sql in pending.values():
             connection.execute(sql)
         connection.execute("UPDATE store_version SET version = ?", [max(pending)])
+        if max(pending) == newest_version():
+            make_views(connection)
 
 
 def load_migrated(memory: duckdb.DuckDBPyConnection, path: Path, version: int) -> None:

@@ -11,6 +11,7 @@ from crimeforecast.store import PENDING_FILE, PUBLISHED_FILE, newest_published, 
 from crimeforecast.store.access import make_read_only, work_folder
 from crimeforecast.store.database import Store, attach
 from crimeforecast.store.tables import Declaration, lasting
+from crimeforecast.store.views import make_views
 
 
 class PublishedFileHeldError(OSError):
@@ -42,6 +43,11 @@ def _attach(store: Store, path: Path) -> None:
 def _copy_main_schema(store: Store, draft: Path) -> None:
     _attach(store, draft)
     store.connection.execute("COPY FROM DATABASE state TO draft (SCHEMA); DROP SCHEMA draft.private CASCADE")
+    store.connection.execute("USE draft")
+    try:
+        make_views(store.connection, private=False)
+    finally:
+        store.connection.execute("USE state")
     _copy(store, lasting("run", "input", "kept", "log"))
 
 

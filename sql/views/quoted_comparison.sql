@@ -1,0 +1,1 @@
+FROM comparisons QUALIFY position = min(position) OVER (PARTITION BY forecast)
