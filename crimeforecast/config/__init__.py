@@ -18,7 +18,13 @@ from crimeforecast.config.output import Export, Output
 from crimeforecast.config.patrol import Patrol
 from crimeforecast.config.schedule import Schedule
 from crimeforecast.config.shifts import Shifts, ShiftsValue
-from crimeforecast.config.sources import DemographicSource, IncidentSource, PlaceSource, Source
+from crimeforecast.config.sources import (
+    AddressReference,
+    DemographicSource,
+    IncidentSource,
+    PlaceSource,
+    Source,
+)
 from crimeforecast.config.values import Table
 from crimeforecast.errors import InputError, suggest
 
@@ -26,6 +32,9 @@ from crimeforecast.errors import InputError, suggest
 class Config(Table):
     area: Area = Field(description="Where forecasts are made, and on what grid.")
     incidents: tuple[IncidentSource, ...] = Field(min_length=1, description="Where the incidents come from.")
+    addresses: tuple[AddressReference, ...] = Field(
+        (), description="Files from which incidents that have only an address get a position."
+    )
     places: tuple[PlaceSource, ...] = Field(
         (), description="Bars, schools and other places that may draw incidents."
     )
@@ -72,7 +81,8 @@ class Config(Table):
     def _safe_exports(self) -> Self:
         area, names = self.area, [forecast.name for forecast in self.forecasts]
         excluded = [place.path for forecast in self.forecasts for place in forecast.exclude]
-        inputs = [area.boundary, area.districts, area.streets, *excluded, *(own.path for own in self.sources)]
+        files = [own.path for own in self.sources] + [own.path for own in self.addresses]
+        inputs = [area.boundary, area.districts, area.streets, *excluded, *files]
         taken = [path.resolve() for path in inputs if isinstance(path, Path)]
         for export in self.exports:
             path = export.path.resolve()

@@ -116,7 +116,7 @@ class IncidentSource(Source):
     x: str | None = Field(
         None,
         description="The column of longitude or easting or, without `y`, of both; with neither, the "
-        "file's geometry is used.",
+        "file's geometry is used. Rows without a position are placed from their `address`.",
     )
     y: str | None = Field(None, description="The column of latitude or northing.")
     id: str | None = Field(None, description="The column of case numbers, which may repeat.")
@@ -126,7 +126,9 @@ class IncidentSource(Source):
     )
     count: str | None = Field(None, description="The column of incidents a row, where -1 retracts one.")
     address: str | None = Field(
-        None, description="The column from which hotspots are named; house numbers are never shown."
+        None,
+        description="The column that names hotspots and places rows that have no position; house numbers "
+        "are never shown.",
     )
     district: str | None = Field(None, description="The column of districts or beats.")
     date_format: str | None = Field(
@@ -146,6 +148,28 @@ class IncidentSource(Source):
     )
     one_per: Strings | None = Field(
         None, description="The columns that identify a case, which then counts once."
+    )
+
+
+class AddressReference(Table):
+    """A file from which addresses get their positions. Columns that no key names are worked out."""
+
+    path: RelativePath = Field(
+        description="A file, or a glob, of address points, crossings, or centrelines with ranges."
+    )
+    layer: str | None = Field(None, description="The layer, sheet or zipped file to read.")
+    crs: str | None = Field(None, description="The CRS of the coordinates, if the file does not state it.")
+    x: str | None = Field(None, description="The column of longitude or easting, in a file without geometry.")
+    y: str | None = Field(None, description="The column of latitude or northing.")
+    street: Strings | None = Field(
+        None,
+        description="The column of street names, whole addresses or crossings; or the columns that make up "
+        'a name, as in ["PreDir", "Name", "Type"].',
+    )
+    number: str | None = Field(None, description="The column of house numbers, for address points.")
+    cross_street: str | None = Field(None, description="The column of the second street, for crossings.")
+    ranges: tuple[str, str, str, str] | None = Field(
+        None, description="A centreline's columns of house numbers: left from, left to, right from, right to."
     )
 
 

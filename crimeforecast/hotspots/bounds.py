@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import shapely
 
-from crimeforecast.hotspots.street_names import is_route, parts_of, same_street
+from crimeforecast.addresses.street_names import is_route, parts_of, same_street
 from crimeforecast.hotspots.streets import Streets
 
 REACH_M = 29  # every street named touches the shape or lies within 30 m of it, after rounding too

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from crimeforecast.addresses.parsing import Address, parse_address, readable
+from crimeforecast.addresses.street_names import cut_lengths, same_street
 from crimeforecast.grid import Grid
-from crimeforecast.hotspots.addresses import Address, parse_address, readable
 from crimeforecast.hotspots.bounds import REACH_M, Bounds, bounds_of
 from crimeforecast.hotspots.overlay import containing
-from crimeforecast.hotspots.street_names import cut_lengths, same_street
 from crimeforecast.hotspots.streets import Streets
 from crimeforecast.hotspots.whereabouts import recent_addresses
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crimeforecast.hotspots.addresses import parse_address, readable
-from crimeforecast.hotspots.street_names import parts_of, same_street
+from crimeforecast.addresses.parsing import parse_address, readable
+from crimeforecast.addresses.street_names import parts_of, same_street
 
 TRACED_YEARS = 6  # long enough to reach quiet streets, while few have been renamed
 STRETCH_M = 300  # a traced street has a vertex for about so much of its length

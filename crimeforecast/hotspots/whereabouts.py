@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from crimeforecast.hotspots.addresses import Address, parse_address
-from crimeforecast.hotspots.street_names import completed, parts_of, same_street
+from crimeforecast.addresses.parsing import Address, parse_address
+from crimeforecast.addresses.street_names import completed, parts_of, same_street
 
 # The newest incidents name a place. Older ones are heard only where those are too few.
 RECENT_DAYS, FEWEST_RECENT = (365, 3 * 365), 5

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crimeforecast.hotspots.addresses import parse_address
+from crimeforecast.addresses.parsing import parse_address
 from crimeforecast.hotspots.labels import label_hotspots, name_hotspots
 from tests.support.streets import GRID, SOUTH, WEST, at
 

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from crimeforecast.addresses.placeholders import is_placeholder
 from crimeforecast.incidents.desks.notices import desk_warnings
 from crimeforecast.incidents.desks.sites import DeskHints, Desks
-from crimeforecast.incidents.desks.words import institution_named, institution_of, is_placeholder
+from crimeforecast.incidents.desks.words import institution_named, institution_of
 from crimeforecast.incidents.offences import Counted
 from tests.support.streets import GRID, SOUTH, WEST, at, scatter
 

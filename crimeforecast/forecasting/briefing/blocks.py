@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from crimeforecast.addresses.parsing import parse_address
 from crimeforecast.evaluation.profiles import FEWEST
 from crimeforecast.forecasting.briefing.context import Context
-from crimeforecast.hotspots.addresses import parse_address
 from crimeforecast.hotspots.labels import label_hotspots
 from crimeforecast.incidents.homes import NO_HOME
 from crimeforecast.periods import YEAR, Period

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from crimeforecast.addresses.parsing import parse_address
 from crimeforecast.forecasting.question import Question
-from crimeforecast.hotspots.addresses import parse_address
 from crimeforecast.hotspots.districts import district_shares, home_districts
 from crimeforecast.hotspots.labels import name_hotspots
 from crimeforecast.hotspots.overlay import containing

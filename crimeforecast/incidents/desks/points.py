@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from crimeforecast.addresses.placeholders import is_placeholder
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.desks import words
 
@@ -63,7 +64,7 @@ class PointRows:
     def not_known(self) -> np.ndarray:
         """Whether the address says that the place is not known."""
         code, names = self._streets
-        return np.array([*map(words.is_placeholder, names), False])[code]
+        return np.array([*map(is_placeholder, names), False])[code]
 
     @cached_property
     def street(self) -> np.ndarray:

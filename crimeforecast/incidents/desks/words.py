@@ -1,7 +1,8 @@
 """The words by which an address, a place or an offence label gives away a desk or an institution."""
 
 import re
-import unicodedata
+
+from crimeforecast.addresses.placeholders import plain
 
 POLICE, JAIL, COURT, HOSPITAL = "police station", "jail", "court", "hospital"
 INSTITUTIONS = (POLICE, JAIL, COURT, HOSPITAL)
@@ -21,14 +22,6 @@ PAPERWORK = {
 }
 _SHOP = re.compile(r"shop ?lift|retail|from (a )?(shop|store|merchant)|a l.etalage|hurto a comercio")
 
-_NOT_KNOWN = re.compile(
-    r"^[\dx\W]*(block( of)? )?(unk(\w*wn|n)?|n/a|n\.a|na$|none|null|nan$|nk[_ ]+loc"
-    r"|no (address|location|fixed)"
-    r"|not (known|available|given|listed|provided|recorded|specified|stated|applicable|found|geocoded)"
-    r"|(address|location|place) (unk\w*|not|withheld)|redacted|withheld|confidential|unspecified|undetermined"
-    r"|offset to protect|desconocid[oa]|sin (datos?|direccion|informacion)|no especificad[oa]|inconnue?"
-    r"|non precise|desconhecid[oa]|nao informad[oa]|ignorad[oa])\b"
-)
 _INSTITUTION_WORDS = {
     POLICE: r"police|sheriff\W?s?|(p\.?d|public safety) (hq|headquarters|building|station|lobby)|front desk"
     r"|^(precinct|pct)$|\d+(st|nd|rd|th)? (precinct|pct)|(precinct|pct)\W+\d+|station house"
@@ -63,16 +56,6 @@ _CLASSES = {
 _MIXED_CLASS = re.compile(
     r"\b(place|poi|facilit|building|landmark|government|public|civic|institution|site|station)"
 )
-
-
-def plain(text: str) -> str:
-    """In lower case, without accents."""
-    return " ".join(unicodedata.normalize("NFKD", text.casefold()).encode("ascii", "ignore").decode().split())
-
-
-def is_placeholder(address: str) -> bool:
-    """Whether an address says that the place is not known."""
-    return bool(_NOT_KNOWN.match(plain(address)))
 
 
 def institution_named(text: str) -> str | None:

@@ -7,7 +7,7 @@ or a street named by a number ("Calle 45"). Any other word with a digit in it is
 import re
 from dataclasses import dataclass
 
-from crimeforecast.incidents.desks.words import is_placeholder
+from crimeforecast.addresses.placeholders import is_placeholder
 
 _STREET_TYPES = (
     "st|street|ave?|avenue|rd|road|blvd|boulevard|dr|drive|ln|lane|ct|court|pl|place|way|ter|terrace|"

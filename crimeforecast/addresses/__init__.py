@@ -1,0 +1,1 @@
+"""Reads addresses, and finds their positions without sending them anywhere."""
