@@ -25,13 +25,13 @@ class HeldError(CrimeForecastError):
         super().__init__(f"{fault}.{advice}")
 
 
-HELD, STALE = "held_delivery", "stale_feed"
+HELD, STALE, QUERY_FAILED = "held_delivery", "stale_feed", "query_failed"
 
 
 def is_trouble(warning: dict) -> bool:
     """Such a row of `data_warnings` leads the briefing, fails `status`, and is mailed to the operator."""
     kind = warning["kind"]
-    return kind in (HELD, STALE) or (kind == "renamed_column" and warning["stage"] == "pull")
+    return kind in (HELD, STALE, QUERY_FAILED) or (kind == "renamed_column" and warning["stage"] == "pull")
 
 
 class DataWarning(NamedTuple):

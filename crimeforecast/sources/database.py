@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
@@ -22,6 +23,7 @@ from crimeforecast.sources.table import RawTable
 
 BATCH_ROWS = 20_000
 CONNECT_SECONDS = 30
+ANSWER_SECONDS = 1800  # a statement that takes longer is behind a lock, or has run away
 _EXTRAS = {"psycopg": "postgresql", "pyodbc": "sqlserver", "pymysql": "mysql"}  # by driver
 # SQL Server has no such statement. There too, the query is only a subquery and nothing is committed.
 _READ_ONLY = {
@@ -32,6 +34,11 @@ _READ_ONLY = {
     "sqlite": "PRAGMA query_only = ON",
 }
 _QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/""", re.DOTALL)
+# MySQL also quotes with backticks, escapes with a backslash and comments with #, an operator elsewhere.
+_MYSQL_QUOTED_OR_COMMENT = re.compile(
+    r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|(?:--|#)[^\n]*|/\*.*?\*/""", re.DOTALL
+)
+_MYSQL = ("mysql", "mariadb")
 
 
 class Database(Feed):
@@ -41,7 +48,7 @@ class Database(Feed):
         self._origin = database_origin(variable)
         self._url = _url_in(variable)
         self._engine = _engine(self._url, variable)
-        self._source = _subquery(query)
+        self._source = _subquery(query, self._engine.name)
         with self._connection() as connection:
             names = list(connection.execute(self._select("*").where(sql.false())).keys())
         if len({name.lower() for name in names}) < len(names):
@@ -106,6 +113,7 @@ class Database(Feed):
         try:
             with self._engine.connect() as connection:
                 connected = True
+                _limit_time(connection)
                 if statement := _READ_ONLY.get(self._engine.name):
                     connection.exec_driver_sql(statement)
                 yield connection
@@ -114,6 +122,8 @@ class Database(Feed):
         except Exception as error:  # drivers raise errors of their own too, such as for a bad option
             words = _without_secrets(str(getattr(error, "orig", error)), self._url).split("\nLINE ")[0]
             words = " ".join(words.split())[:400].rstrip(".")
+            if self._engine.name == "mssql" and "certificate" in words:
+                words += ". If the server signs its own certificate, see `A database` in docs/portals.md"
             if not connected or getattr(error, "connection_invalidated", False):
                 raise PortalError(f"No connection to {self._origin}: {words}.") from None
             raise RefusedError(f"`query` failed on {self._origin}: {words}.") from None
@@ -141,8 +151,15 @@ def _engine(url: sql.URL, variable: str) -> sql.Engine:
     try:
         if url.get_driver_name().startswith("psycopg"):
             url = url.set(query={"connect_timeout": str(CONNECT_SECONDS), **url.query})
+        elif url.get_driver_name() in ("pymysql", "mysqldb"):
+            url = url.set(query={"read_timeout": str(ANSWER_SECONDS), **url.query})
         return sql.create_engine(url, poolclass=sql.NullPool)
     except ImportError as error:
+        if error.name == "MySQLdb":  # SQLAlchemy's default, which needs a C compiler
+            raise InputError(
+                f"Begin the URL in {variable} with {kind}+pymysql://, and install that driver: "
+                'pip install "crimeforecast[mysql]"'
+            ) from None
         own = _EXTRAS.get(error.name or "")
         package = f'"crimeforecast[{own}]"' if own else error.name
         raise InputError(
@@ -154,8 +171,23 @@ def _engine(url: sql.URL, variable: str) -> sql.Engine:
         ) from None
 
 
-def _subquery(query: str) -> sql.Subquery:
-    code = _QUOTED_OR_COMMENT.sub(lambda found: " " * len(found[0]), query)
+def _limit_time(connection: sql.Connection) -> None:
+    """Have any statement fail after `ANSWER_SECONDS`. MySQL's limit is set in its URL, by `_engine`."""
+    driver: Any = connection.connection.driver_connection
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(f"SET LOCAL statement_timeout = '{ANSWER_SECONDS}s'")
+    elif connection.dialect.name == "sqlite":
+        deadline = time.monotonic() + ANSWER_SECONDS
+        driver.set_progress_handler(lambda: time.monotonic() > deadline, 100_000)
+    elif connection.dialect.name == "oracle":
+        driver.call_timeout = ANSWER_SECONDS * 1000
+    elif connection.dialect.driver == "pyodbc":
+        driver.timeout = ANSWER_SECONDS
+
+
+def _subquery(query: str, dialect: str) -> sql.Subquery:
+    quoted_or_comment = _MYSQL_QUOTED_OR_COMMENT if dialect in _MYSQL else _QUOTED_OR_COMMENT
+    code = quoted_or_comment.sub(lambda found: " " * len(found[0]), query)
     statement, _, rest = code.partition(";")
     if rest.strip("; \t\r\n") or not re.match(r"(?i)[\s(]*(select|with)\b", statement):
         raise InputError("`query` must be one SELECT statement.")

@@ -1,4 +1,4 @@
-"""A records database as a source: a real PostgreSQL server, and SQLite."""
+"""A records database as a source: real PostgreSQL and MariaDB servers, and SQLite."""
 
 import logging
 import traceback
@@ -11,9 +11,13 @@ from typer.testing import CliRunner
 
 from crimeforecast.cli import app
 from crimeforecast.errors import CrimeForecastError, InputError
+from crimeforecast.sources import database
 from crimeforecast.sources.database import Database
 from tests.support.inputs import AREA, EAST, NORTH, SOUTH, WEST, incidents, source, write_shapes
+from tests.support.mariadb import mariadb
+from tests.support.operations import email_table
 from tests.support.postgres import PASSWORD, postgres
+from tests.support.smtp import mail_server
 from tests.support.towns import Output
 
 ROWS = incidents(600, days=1500).rename(columns={"date": "Date"})
@@ -24,6 +28,12 @@ KEYS = source().replace('path = "incidents.csv"', f'database_env = "RMS_URL"\nqu
 @pytest.fixture(scope="module")
 def server():
     with postgres() as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def maria_server():
+    with mariadb() as url:
         yield url
 
 
@@ -74,11 +84,19 @@ def on_postgres(server, tmp_path, monkeypatch):
     return Records(server, tmp_path, monkeypatch)
 
 
-@pytest.fixture(params=["postgresql", "sqlite"])
-def records(request, tmp_path, monkeypatch):
-    if request.param == "postgresql":
-        return request.getfixturevalue("on_postgres")
+@pytest.fixture
+def on_mariadb(maria_server, tmp_path, monkeypatch):
+    return Records(maria_server, tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def on_sqlite(tmp_path, monkeypatch):
     return Records(sql.URL.create("sqlite", database=str(tmp_path / "rms.db")), tmp_path, monkeypatch)
+
+
+@pytest.fixture(params=["on_postgres", "on_mariadb", "on_sqlite"])
+def records(request):
+    return request.getfixturevalue(request.param)
 
 
 def test_later_nights_read_only_the_newest_rows_and_miss_no_change(records):
@@ -135,6 +153,52 @@ def test_a_query_that_would_write_is_refused(records, query):
     assert len(pd.read_sql("reports", records.engine)) == len(ROWS)
 
 
+def test_a_semicolon_in_one_of_mysqls_comments_or_quotes_ends_nothing(on_mariadb):
+    query = "# every row; it's all we have\nSELECT offence AS `a;b` FROM reports WHERE offence <> 'it\\'s; no' # x;"
+    assert len(Database("RMS_URL", query).page(None, None).table.rows) == len(ROWS)
+
+
+def test_postgresqls_operator_is_no_comment(on_postgres):
+    with pytest.raises(InputError, match="one SELECT"):
+        Database("RMS_URL", "SELECT 1 # 2; DELETE FROM reports")
+
+
+@pytest.mark.parametrize(
+    ("fixture", "lock"), [("on_postgres", "LOCK TABLE reports"), ("on_mariadb", "LOCK TABLES reports WRITE")]
+)
+def test_a_read_behind_a_lock_is_given_up(request, monkeypatch, fixture, lock):
+    monkeypatch.setattr(database, "ANSWER_SECONDS", 1)
+    with request.getfixturevalue(fixture).engine.connect() as other:
+        other.exec_driver_sql(lock)
+        with pytest.raises(CrimeForecastError, match=r"statement timeout|timed out"):
+            Database("RMS_URL", QUERY).page(None, None)
+
+
+def test_a_query_that_never_ends_is_given_up(on_sqlite, monkeypatch):
+    monkeypatch.setattr(database, "ANSWER_SECONDS", 1)
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
+    with pytest.raises(InputError, match="interrupted"):
+        Database("RMS_URL", endless).page(None, None)
+
+
+def test_a_query_that_breaks_reaches_the_operator_that_night_and_once(on_sqlite):
+    config = on_sqlite.folder / "town.toml"
+    forecast = '[[forecast]]\nname = "all"\nmodels = ["kde"]\nhotspot_shape = "cells"\nbacktest_periods = 0\n'
+    on_sqlite.fill(ROWS.assign(Date=ROWS["Date"] + (pd.Timestamp.now().floor("D") - ROWS["Date"].max())))
+    with mail_server(on_sqlite.folder, "none") as inbox:
+        config.write_text(f"{AREA}{KEYS}\n{forecast}{email_table(inbox.port)}")
+        rows = on_sqlite.ingest()
+        with on_sqlite.engine.begin() as connection:
+            connection.exec_driver_sql("ALTER TABLE reports RENAME TO moved")
+        for _ in range(2):
+            command("run", config)
+    [notice] = [message for to, message in inbox.messages if to == "operator@example.org"]
+    assert notice["Subject"] == "Town: police could not be read"
+    assert "no such table: reports" in notice.get_content()
+    assert CliRunner().invoke(app, ["status", str(config)]).exit_code == 1
+    assert on_sqlite.ingest() == rows
+
+
 def test_not_even_a_function_can_write(on_postgres):
     with on_postgres.engine.begin() as connection:
         connection.exec_driver_sql("CREATE SEQUENCE IF NOT EXISTS numbers")
@@ -166,6 +230,7 @@ def test_the_password_reaches_no_log_store_or_message(on_postgres, caplog):
         ("postgresql://analyst:x@hunter2@/rms?host={folder}", "write @ as %40"),
         ("postgres://analyst:hunter2@/rms?host={folder}", "No connection"),
         ("postgresql:///rms?host={folder}&password=hunter2&sslmode=hunter2", "No connection"),
+        ("mysql://analyst:hunter2@/rms?unix_socket={folder}/none", r"with mysql\+pymysql://"),
         ("nosuch://analyst:hunter2@/rms", "does not know the kind"),
         ("sqlite:///{folder}/mistyped.db", "no SQLite file"),
     ],

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from crimeforecast.config import Config
 from crimeforecast.config.area import NamedBoundary
-from crimeforecast.errors import HELD, CrimeForecastError, DataWarning, HeldError
+from crimeforecast.errors import HELD, QUERY_FAILED, CrimeForecastError, DataWarning, HeldError
 from crimeforecast.periods import utc_now
 from crimeforecast.store.database import Store
 
@@ -66,7 +66,9 @@ def _update(config: Config, store: Store, remote: "Remote", whole: bool, accept:
         log.warning("Could not pull %s. %s %s", name, error, outcome)
         if isinstance(error, HeldError) and any(source in config.incidents for source in remote.sources):
             return {HELD: f"the new delivery is held. {error} {outcome}"}
-        kind = "renamed_column" if isinstance(error, MissingColumnError) else "pull_failed"
+        # A portal's outage passes by itself. A database is the department's own, and needs its attention.
+        failed = QUERY_FAILED if any(source.database_env for source in remote.sources) else "pull_failed"
+        kind = "renamed_column" if isinstance(error, MissingColumnError) else failed
         return {kind: f"the pull failed. {error} {outcome}"}
     mirror.note(last_success=now, error=None)
     return notices

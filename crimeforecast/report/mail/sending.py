@@ -17,7 +17,7 @@ from zoneinfo import ZoneInfo
 
 from crimeforecast.config import Config
 from crimeforecast.config.email import Email
-from crimeforecast.errors import STALE, CrimeForecastError, InputError
+from crimeforecast.errors import HELD, STALE, CrimeForecastError, InputError
 from crimeforecast.report.mail import journal
 from crimeforecast.report.mail.due import ID_DOMAIN, Mailing, all_mailings, still_due
 from crimeforecast.report.mail.server import DeliveryError, MailServer, ServerUnusableError
@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 Outgoing = tuple[Address, EmailMessage, Row]  # with its row of `mail_log`, but for the outcome
 
 RESTORED = "the store was restored, and the old folder may have sent it"
+TROUBLE_SUBJECTS = {STALE: "{} has gone stale", HELD: "a delivery of {} is held"}
 NEXT = {
     "failed": "The next run tries again, as does `crimeforecast email`.",
     "unknown": "It may still arrive; if not, use `crimeforecast email --retry-unknown`.",
@@ -105,7 +106,7 @@ def _mail_troubles(config: Config, settings: Email, store: Store) -> None:
                 config,
                 settings,
                 operator,
-                subject=f"{source} has gone stale" if kind == STALE else f"a delivery of {source} is held",
+                subject=TROUBLE_SUBJECTS.get(kind, "{} could not be read").format(source),
                 text="\n".join(
                     row["message"] for row in store.records("data_warnings", source=source, kind=kind)
                 ),
