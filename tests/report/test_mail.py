@@ -8,12 +8,14 @@ import sys
 from datetime import timedelta
 from email import policy
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 from crimeforecast.config import load_config
 from crimeforecast.errors import CrimeForecastError, InputError
+from crimeforecast.report.mail import journal, server
 from crimeforecast.report.mail.sending import mail_failure
 from crimeforecast.store import open_state
 from tests.support.operations import YESTERDAY
@@ -170,8 +172,8 @@ def test_the_next_list_after_a_restore_is_mailed(city, inbox):
 def test_a_restored_backup_repeats_nothing(city, inbox, tmp_path):
     backup = shutil.copy(city.out / "state.duckdb", tmp_path)
     city.cli("email")
-    with (city.out / "mail" / "journal.jsonl").open("a") as journal:
-        journal.write('\n{"torn')
+    with (city.out / "mail" / "journal.jsonl").open("a") as file:
+        file.write('\n{"torn')
     shutil.copy(backup, city.out)
     city.run()
     assert inbox.recipients == [CHIEF, DEPUTY]
@@ -303,3 +305,34 @@ def test_a_wrong_setting_is_named(city, old, new, problem):
     city.configure(EMAIL.format(port=25).replace(old, new))
     with pytest.raises(InputError, match=problem):
         load_config(city.path)
+
+
+def test_a_server_that_takes_five_a_minute_is_waited_for(city, inbox, monkeypatch):
+    readers, waits = [f"reader{number:02}@example.org" for number in range(12)], []
+
+    def wait(seconds):
+        waits.append(seconds)
+        inbox.allowance = 5
+
+    monkeypatch.setattr(server, "time", SimpleNamespace(sleep=wait))
+    inbox.allowance = 5
+    city.configure(json.dumps(readers), instead_of=json.dumps([CHIEF, DEPUTY])).cli("email")
+    assert inbox.recipients == readers
+    assert len(waits) == 2 and min(waits) >= 60
+    assert logged(city) == [[reader, "sent"] for reader in readers]
+
+
+def test_a_server_that_stays_busy_is_left_and_the_next_try_has_the_first_ones_date(city, inbox, monkeypatch):
+    waits = []
+    monkeypatch.setattr(server, "time", SimpleNamespace(sleep=waits.append))
+    inbox.allowance = 0
+    with pytest.raises(CrimeForecastError, match="421"):
+        city.cli("email")
+    assert len(waits) == 3  # for the first reader alone
+    (city.out / "mail/journal.jsonl").unlink()
+    with open_state(city.out) as store:
+        store.connection.execute("UPDATE mail_log SET attempted_at = '2026-03-04 05:06:07'")
+        journal.close_gap(store, city.out)
+    inbox.allowance = 5
+    city.cli("email")
+    assert [str(message["Date"]) for _, message in inbox.messages] == ["Wed, 04 Mar 2026 05:06:07 +0000"] * 2

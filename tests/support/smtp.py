@@ -1,6 +1,7 @@
 """A real SMTP server on loopback that insists on TLS and a login, and misbehaves when told to."""
 
 import email
+import math
 import socket
 import ssl
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ class Inbox:
         self.refused, self.dropped_early, self.dropped_late = set(), set(), set()
         self.before_answering = None  # a coroutine function, awaited once the message is kept
         self.login_refusal = self.message_refusal = None  # a whole reply
+        self.allowance = math.inf  # of messages, until a test lets a minute pass
 
     @property
     def recipients(self):
@@ -37,6 +39,13 @@ class Inbox:
         self.logins += 1
         right = f"user=analysis@example.org\x01auth=Bearer {TOKEN}\x01\x01".encode()
         return AuthResult(success=given == right, handled=False)
+
+    async def handle_MAIL(self, server, session, envelope, address, options):
+        if self.allowance <= 0:
+            return "421 4.4.2 Message submission rate for this client has exceeded the configured limit"
+        self.allowance -= 1
+        envelope.mail_from = address
+        return "250 OK"
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address in self.dropped_early:

@@ -195,6 +195,10 @@ def _send(settings: Email, store: Store, out: Path, outgoing: Iterable[Outgoing]
     failed: dict[str, list[str]] = {}
     for recipient, message, attempt in outgoing:
         server = server or MailServer(settings)
+        # Exchange knows a repeat only if its Date is the same, as well as its Message-ID.
+        earlier = store.records("mail_log", message_id=attempt["message_id"])
+        first_attempt = min(row["attempted_at"] for row in [attempt, *earlier])
+        message.replace_header("Date", first_attempt.replace(tzinfo=UTC))
         # If the process dies after committing, this is the outcome that stays.
         unconfirmed = attempt | {"outcome": "unknown", "detail": "stopped before the server answered"}
         try:

@@ -1,8 +1,10 @@
 """Hands one message to the SMTP server, on a connection of its own, so that one failure spoils no other."""
 
+import logging
 import re
 import smtplib
 import ssl
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from email.headerregistry import Address
@@ -11,6 +13,12 @@ from email.message import EmailMessage
 from crimeforecast.config.email import Email
 from crimeforecast.errors import InputError
 from crimeforecast.report.mail.login import Login
+
+log = logging.getLogger(__name__)
+
+# Exchange takes five messages a minute by default, and answers the rest with 421.
+BUSY_WAIT_SECONDS = 61
+BUSY_WAITS = 3
 
 
 class DeliveryError(Exception):
@@ -21,6 +29,10 @@ class DeliveryError(Exception):
 
 class ServerUnusableError(DeliveryError):
     """No message would get through. Trying each could lock the account."""
+
+
+class ServerBusyError(ServerUnusableError):
+    """The server answered 421: it takes no mail just now."""
 
 
 class UnconfirmedError(DeliveryError):
@@ -42,6 +54,15 @@ class MailServer:
 
     def deliver(self, message: EmailMessage, recipient: Address, committing: Callable[[], None]) -> str:
         """Return the server's reply. `committing` is called just before the step that cannot be undone."""
+        for _ in range(BUSY_WAITS):
+            try:
+                return self._hand_over(message, recipient, committing)
+            except ServerBusyError as error:
+                log.info("Waiting a minute to send more mail, since %s", error)
+                time.sleep(BUSY_WAIT_SECONDS)
+        return self._hand_over(message, recipient, committing)
+
+    def _hand_over(self, message: EmailMessage, recipient: Address, committing: Callable[[], None]) -> str:
         with self._session() as smtp:
             try:
                 _expect(smtp.mail(self.settings.sender.addr_spec), 250, 251)
@@ -76,6 +97,8 @@ class MailServer:
                 smtp.ehlo_or_helo_if_needed()
                 self.login.log_in(smtp)
             except OSError as error:
+                if _is_busy(error):
+                    raise ServerBusyError(self._describe(error)) from None
                 advice = self._advice(error)
                 raise ServerUnusableError(f"{host}:{port}: {self._describe(error)}. {advice}") from None
             yield smtp
@@ -83,6 +106,8 @@ class MailServer:
                 smtp.quit()
 
     def _refusal(self, error: OSError) -> DeliveryError:
+        if _is_busy(error):
+            return ServerBusyError(self._describe(error))
         if advice := self.login.advice(error):
             return ServerUnusableError(f"{self._describe(error)}. {advice}")
         return DeliveryError(self._describe(error))
@@ -103,6 +128,10 @@ class MailServer:
 
     def _one_line(self, text: str) -> str:
         return " ".join(self.login.without_secrets(text).split())[:300].rstrip(".")
+
+
+def _is_busy(error: OSError) -> bool:
+    return isinstance(error, smtplib.SMTPResponseException) and error.smtp_code == 421
 
 
 def _expect(reply: tuple[int, bytes], *codes: int) -> str:
