@@ -23,6 +23,7 @@ STATE_FILE = "state.duckdb"
 PUBLISHED_FILE = "forecasts.duckdb"
 # The newest results, for as long as a client keeps them from replacing `PUBLISHED_FILE`.
 PENDING_FILE = "forecasts-pending.duckdb"
+MAIL_JOURNAL_FILE = "mail/journal.jsonl"
 # Old clients and BI tools can open this format. Extensions would download, which fails offline.
 DUCKDB_SETTINGS: dict = {"storage_compatibility_version": "v1.0.0", "autoinstall_known_extensions": False}
 RESTORED_ELSEWHERE = "restored into a new folder"  # a fingerprint, until the mail has taken note
@@ -67,6 +68,7 @@ def open_state(out: Path, wait_seconds: float = 5, create: bool = True) -> Itera
             # Left by a killed run on the store that this one replaces. DuckDB would replay it all the same.
             _log_of(path).unlink(missing_ok=True)
         close_to_others(path)
+        close_to_others(out / MAIL_JOURNAL_FILE)
         close_to_others(out / PUBLISHED_FILE, group_may_read=True)  # publishing decides about the group
         with ExitStack() as closing:
             closing.callback(_drop_if_empty, _log_of(path))

@@ -31,8 +31,9 @@ def create_closed(file: Path) -> None:
 def work_folder(out: Path) -> Path:
     """For files that DuckDB creates, which it leaves open to all."""
     folder = out / ".work"
-    folder.mkdir(0o700, exist_ok=True)
-    close_to_others(folder)  # a copied folder may have lost its mode
+    # Not mkdir(0o700): on Windows, the published store would then stay its owner's alone when moved out.
+    folder.mkdir(exist_ok=True)
+    close_to_others(folder)
     return folder
 
 

@@ -1,6 +1,7 @@
 """What holds addresses is closed to other accounts; reports are not. And a swap that is refused."""
 
 import os
+import shutil
 import sys
 from datetime import date
 from pathlib import Path
@@ -38,7 +39,9 @@ def open_to(bits, out):
 
 
 def test_an_open_folder_is_closed_and_stays_so_during_a_run(city, tmp_path):
-    for name in ("state.duckdb", "forecasts.duckdb"):
+    (city.out / "mail").mkdir(exist_ok=True)
+    (city.out / "mail/journal.jsonl").write_text("\n")
+    for name in ("state.duckdb", "forecasts.duckdb", "mail/journal.jsonl"):
         (city.out / name).chmod(0o644)
     seen, open_files = set(), set()
 
@@ -55,6 +58,29 @@ def test_an_open_folder_is_closed_and_stays_so_during_a_run(city, tmp_path):
     assert (city.out / "reports" / "index.html").stat().st_mode & 0o777 == 0o644
     city.cli("backup", tmp_path / "backup.duckdb")
     assert (tmp_path / "backup.duckdb").stat().st_mode & 0o777 == 0o600
+
+
+def test_what_others_read_is_made_in_no_folder_that_windows_would_close(city, monkeypatch):
+    """There, mode 0o700 gives a folder's files an owner-only access list, which they keep when moved out."""
+    closed, moved, mkdir, replace = set(), {}, os.mkdir, os.replace
+
+    def making(path, mode=0o777, **options):
+        mkdir(path, mode, **options)
+        if mode == 0o700:
+            closed.add(Path(path))
+
+    def moving(source, target):
+        replace(source, target)
+        moved[Path(target).name] = Path(source).parent
+
+    shutil.rmtree(city.out / ".work")
+    monkeypatch.setattr(os, "mkdir", making)
+    monkeypatch.setattr(os, "replace", moving)
+    city.configure('[[export]]\npath = "gis/live.csv"').run().cli("export", "--format", "csv")
+    assert {"forecasts.duckdb", "live.csv"} < moved.keys() and any(
+        name.startswith("cells-") for name in moved
+    )
+    assert closed & set(moved.values()) == set()
 
 
 def test_a_named_group_may_read_the_published_store_alone(city):

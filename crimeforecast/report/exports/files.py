@@ -3,11 +3,13 @@
 import logging
 import os
 import re
+import shutil
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
+from uuid import uuid4
 
 import pandas as pd
 import shapely
@@ -55,12 +57,12 @@ def export(
         raise InputError(f"No list was in force on {on}. The first was issued on {first}.")
     folder.mkdir(parents=True, exist_ok=True)
     # No file replaces an earlier one until all are whole.
-    with TemporaryDirectory(prefix=".export-", dir=folder) as drafts:
+    with _drafts_in(folder) as drafts:
         for name, rows in tables:
             for suffix in formats or WRITERS:
                 if suffix == "csv" or "wkt" in rows:
-                    WRITERS[suffix](rows, Path(drafts, f"{name}.{suffix}"))
-        return [draft.replace(folder / draft.name) for draft in sorted(Path(drafts).iterdir())]
+                    WRITERS[suffix](rows, drafts / f"{name}.{suffix}")
+        return [draft.replace(folder / draft.name) for draft in sorted(drafts.iterdir())]
 
 
 def refresh(store: Store, wanted: Export) -> None:
@@ -73,8 +75,8 @@ def refresh(store: Store, wanted: Export) -> None:
         if name.startswith(f"{wanted.what}-")
     ]
     wanted.path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".export-", dir=wanted.path.parent) as drafts:
-        draft = Path(drafts, wanted.path.name)
+    with _drafts_in(wanted.path.parent) as drafts:
+        draft = drafts / wanted.path.name
         WRITERS[draft.suffix[1:].lower()](pd.concat(tables, ignore_index=True), draft)
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
@@ -89,6 +91,17 @@ def published_forecasts(store: Store, name: str | None) -> list[dict]:
     if name is not None and name not in summaries:
         raise InputError(f"No forecast named {name!r} is published. {suggest(name, summaries)}")
     return [summaries[key] for key in sorted(summaries) if name in (None, key)]
+
+
+@contextmanager
+def _drafts_in(folder: Path) -> Iterator[Path]:
+    """A passing subfolder. On Windows, a file made in a `TemporaryDirectory` stays its owner's alone."""
+    drafts = folder / f".export-{uuid4().hex}"
+    drafts.mkdir()
+    try:
+        yield drafts
+    finally:
+        shutil.rmtree(drafts)
 
 
 def _only(forecast: str | None) -> dict[str, str]:

@@ -9,13 +9,13 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from crimeforecast.store import RESTORED_ELSEWHERE
+from crimeforecast.store import MAIL_JOURNAL_FILE, RESTORED_ELSEWHERE
 from crimeforecast.store.access import create_closed
 from crimeforecast.store.database import Row, Store
 
 
 def _journal(out: Path) -> Path:
-    return out / "mail" / "journal.jsonl"
+    return out / MAIL_JOURNAL_FILE
 
 
 def write_journal(out: Path, attempt: Row) -> None:
