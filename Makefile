@@ -13,7 +13,7 @@ demo: install
 
 install: $(VENV)/installed
 
-test: lint tests/koop/node_modules
+test: lint tests/koop/node_modules $(VENV)/oldest-duckdb
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 reference: install
@@ -51,6 +51,10 @@ constraints:
 	pins=$$($(BIN)/pip list --format freeze --exclude crimeforecast --exclude pip) && \
 		printf '# The tested versions. Written by `make constraints`.\n%s\n' "$$pins" \
 		| sed 's/+.*//' >deploy/constraints.txt
+
+# The oldest client that must be able to read the published store.
+$(VENV)/oldest-duckdb: | $(VENV)/installed
+	$(BIN)/pip install --quiet --no-deps --only-binary :all: --target $@ 'duckdb==1.2.*'
 
 # Koop is an ArcGIS server to test against. Without Node.js its tests are skipped.
 tests/koop/node_modules: tests/koop/package.json

@@ -12,8 +12,8 @@ services:
     tmpfs: [/tmp]
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
-    # Passed on from your shell. Add any that a source's token_env names.
-    environment: [CRIMEFORECAST_SMTP_PASSWORD, CENSUS_API_KEY]
+    # Passed on from your shell. Add any that a source's token_env or database_env names.
+    environment: [CRIMEFORECAST_SMTP_PASSWORD, CRIMEFORECAST_OAUTH_SECRET, CENSUS_API_KEY]
     volumes:
       - ${AREA:?set AREA to the folder that holds city.toml}:/area:ro
       - data:/data

@@ -4,6 +4,7 @@ import gc
 import io
 import logging
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -30,8 +31,16 @@ def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
+    env_file: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, metavar="FILE", help="Secrets, as NAME=value lines."),
+    ] = None,
 ) -> None:
     """Forecast where incidents will concentrate, from a city's open data."""
+    if env_file:
+        from dotenv import load_dotenv
+
+        load_dotenv(env_file, override=True, interpolate=False, encoding="utf-8-sig")
 
 
 def main() -> None:

@@ -154,7 +154,7 @@ def test_a_query_that_would_write_is_refused(records, query):
 
 
 def test_a_semicolon_in_one_of_mysqls_comments_or_quotes_ends_nothing(on_mariadb):
-    query = "# every row; it's all we have\nSELECT offence AS `a;b` FROM reports WHERE offence <> 'it\\'s; no' # x;"
+    query = "# all; it's so\nSELECT offence AS `a;b` FROM reports WHERE offence <> 'it\\'s; no' # x;"
     assert len(Database("RMS_URL", query).page(None, None).table.rows) == len(ROWS)
 
 
@@ -193,7 +193,7 @@ def test_a_query_that_breaks_reaches_the_operator_that_night_and_once(on_sqlite)
         for _ in range(2):
             command("run", config)
     [notice] = [message for to, message in inbox.messages if to == "operator@example.org"]
-    assert notice["Subject"] == "Town: police could not be read"
+    assert notice["Subject"] == "Town: reports could not be read"
     assert "no such table: reports" in notice.get_content()
     assert CliRunner().invoke(app, ["status", str(config)]).exit_code == 1
     assert on_sqlite.ingest() == rows

@@ -77,9 +77,8 @@ def test_what_others_read_is_made_in_no_folder_that_windows_would_close(city, mo
     monkeypatch.setattr(os, "mkdir", making)
     monkeypatch.setattr(os, "replace", moving)
     city.configure('[[export]]\npath = "gis/live.csv"').run().cli("export", "--format", "csv")
-    assert {"forecasts.duckdb", "live.csv"} < moved.keys() and any(
-        name.startswith("cells-") for name in moved
-    )
+    assert {"forecasts.duckdb", "live.csv"} < moved.keys()
+    assert any(name.startswith("cells-") for name in moved)
     assert closed & set(moved.values()) == set()
 
 

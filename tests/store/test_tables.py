@@ -9,6 +9,7 @@ import pytest
 from crimeforecast.store import open_published, open_state
 from crimeforecast.store.migrations import migrate
 from crimeforecast.store.tables import LIFETIMES, SQL, lasting, tables
+from tests.support.old_client import rows_by_old_client
 from tests.support.towns import Town
 
 
@@ -70,6 +71,12 @@ def test_all_that_is_public_is_published_and_nothing_else(out):
     with open_state(out) as working, open_published(out) as published:
         assert set(published.read("information_schema.tables").table_name) == set(public)
         assert [name for name in public if len(published.read(name)) != len(working.read(name))] == []
+
+
+def test_duckdb_1_2_reads_every_table_and_view(out):
+    with open_published(out) as store:
+        ours = {name: len(store.read(name)) for name, table in tables().items() if table.published}
+    assert rows_by_old_client(out / "forecasts.duckdb") == ours
 
 
 def test_clearing_empties_what_a_run_makes_and_nothing_else(out):
