@@ -21,7 +21,7 @@ CATEGORIES = {
     "disorder": "disorder",
     "other_crime": "other crime",
     "police_activity": "police activity",
-    "not_crime": "reports of no crime",
+    "not_crime": "crashes and reports of no crime",
     "unknown": "labels of unknown kind",
 }
 NO_CRIMES = ("police_activity", "not_crime")

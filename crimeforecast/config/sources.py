@@ -1,6 +1,7 @@
 """`[[incidents]]`, `[[places]]` and `[[demographics]]`: where the data comes from."""
 
 import re
+import unicodedata
 from typing import Annotated, Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
@@ -10,9 +11,14 @@ from crimeforecast.config.values import DurationValue, Name, RelativePath, Strin
 from crimeforecast.periods import Duration
 
 _SECRET_PARAMETER = re.compile(r"token|secret|passw|signature|credential|(api.?|\b|_)(key|sig|auth)$", re.I)
+_TIME_OR_PLACE = re.compile(
+    r"\b(date|time|datetime|timestamp|year|month|day|hour|fecha|hora|updated|x|y|lat|lon|long|lng|latitude"
+    r"|longitude|coord\w*|geom\w*|addr\w*|street|block|intersection|location|loc|place|prem\w*|city|zip"
+    r"|neighbou?rhood|district|precinct|beat|ward|tract|vehicle|property)\b"
+)
 _COLUMN_KEYS = {
     *("date", "end_date", "x", "y", "id", "offence", "count", "address", "district", "one_per", "class_"),
-    *("domestic", "reported", "lookback_column", "predictors", "population", "groups"),
+    *("domestic", "premises", "status", "reported", "lookback_column", "predictors", "population", "groups"),
 }
 
 # The study's four variables, and the groups for the exposure audit, in the columns that a census pull gives.
@@ -26,6 +32,14 @@ CENSUS_COLUMNS: dict[str, Any] = {
     "population": "population",
     "groups": {group: group for group in ("white", "black", "asian", "hispanic")},
 }
+
+
+def column_words(name: str) -> str:
+    """ "DateOccur" and "DATE_OCCUR" are both "date occur". Accents go, and "Case #" is "case no"."""
+    letters = unicodedata.normalize("NFKD", re.sub("#|[Nn][°º]", " no ", name))
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z][a-z]|[0-9])", " ", plain)
+    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
 def public_url(url: str) -> str:
@@ -122,7 +136,15 @@ class IncidentSource(Source):
     id: str | None = Field(None, description="The column of case numbers, which may repeat.")
     offence: str | None = Field(None, description="The column that says what happened.")
     domestic: str | None = Field(
-        None, description='The column that marks domestic cases, with any value but a "no" or a blank.'
+        None,
+        description='A column that marks domestic cases, with any value but a "no" or a blank. One whose '
+        "name or values say what it is need not be named.",
+    )
+    premises: str | None = Field(
+        None, description="The column of kinds of place, which shows jails, stations and hospitals."
+    )
+    status: str | None = Field(
+        None, description='The column of dispositions. A report that it calls "Unfounded" is no crime.'
     )
     count: str | None = Field(None, description="The column of incidents a row, where -1 retracts one.")
     address: str | None = Field(
@@ -149,6 +171,11 @@ class IncidentSource(Source):
     one_per: Strings | None = Field(
         None, description="The columns that identify a case, which then counts once."
     )
+
+    @staticmethod
+    def may_mark(column: str) -> bool:
+        """Whether a column that no key names is read too, as it could mark rows as sexual or domestic."""
+        return not _TIME_OR_PLACE.search(column_words(column))
 
 
 class AddressReference(Table):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from crimeforecast.config.offences import CATEGORIES
 from crimeforecast.errors import suggest
-from crimeforecast.incidents.offences import Counted, classify
+from crimeforecast.incidents.offences import LEFT_OUT, Counted, classify
 
 REAL_SHARE = 0.05  # of the counted rows: from here on, labels of unknown kind could move a list
 MOST_NAMED = 3  # so that the line stays a line
@@ -26,8 +26,7 @@ def counted_line(rows: RowsByLabel, offences: Counted) -> str:
     for label, number in rows.items():
         offence = classify(label, offences.corrections)
         if not offences.counts(label):
-            kind = {**CATEGORIES, "domestic": "domestic offences"}.get(offence.left_out_as or "")
-            left_out[kind or "other offences"] += number
+            left_out[LEFT_OUT[offence.left_out_as][0] if offence.left_out_as else "other offences"] += number
             continue
         counted[_in_words(label or "no label")] += number
         kinds[CATEGORIES[offence.category]] += number

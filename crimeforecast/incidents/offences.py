@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from enum import IntFlag, auto
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
@@ -13,15 +14,45 @@ from crimeforecast.config.forecast import Forecast
 from crimeforecast.config.offences import Corrections, read_correction
 from crimeforecast.incidents.vocabulary import vocabulary
 
-# What the default forecast leaves out, and why.
+# What the default forecast leaves out: what readers call it, and why.
 LEFT_OUT = {
-    "police_activity": "it records where police already are",
-    "not_crime": "it is no crime",
-    "sexual": "its places are often victims' homes",
-    "domestic": "it is domestic, so its places are victims' homes",
+    "police_activity": ("police activity", "it records where police already are"),
+    "not_crime": ("reports of no crime", "it is no crime"),
+    "crash": ("traffic crashes", "it is a crash, or leaving the scene of one, which is a matter of traffic"),
+    "unfounded": ("unfounded reports", "the police found that no crime took place"),
+    "sexual": ("sexual offences", "its places are often victims' homes"),
+    "domestic": ("domestic offences", "it is domestic, so its places are victims' homes"),
 }
-# Ends the label of a row that the feed marks as domestic, so that all that follows need only read labels.
-DOMESTIC_MARK = "(marked domestic)"
+
+
+class Mark(IntFlag):
+    """What another column says of a row. It is written after the row's label, which later steps read."""
+
+    DOMESTIC = auto()
+    SEXUAL = auto()
+    STALKING = auto()
+    UNFOUNDED = auto()
+
+
+_MARK_WORDS = {
+    Mark.DOMESTIC: "(marked domestic)",
+    Mark.SEXUAL: "(marked sexual)",
+    Mark.STALKING: "(marked harassment)",
+    Mark.UNFOUNDED: "(marked unfounded)",
+}
+
+
+def with_marks(label: str | None, marks: Mark) -> str | None:
+    return " ".join(filter(None, [label, *(_MARK_WORDS[mark] for mark in marks)])) or None
+
+
+def split_marks(label: str | None) -> tuple[str, Mark]:
+    """A label's own words, and its marks."""
+    label, marks = label or "", Mark(0)
+    for mark, words in reversed(_MARK_WORDS.items()):
+        if label.endswith(words):
+            label, marks = label.removesuffix(words).strip(), marks | mark
+    return label, marks
 
 
 @dataclass(frozen=True)
@@ -29,30 +60,42 @@ class Offence:
     category: str
     domestic: bool
     private: bool  # sexual or domestic, so that its address may be a victim's home
+    stalking: bool  # or harassment, which makes an address a home only where most reports are such
+    left_out_as: str | None  # the key of `LEFT_OUT` under which the default forecast leaves it out
     evidence: str  # for the category
-
-    @property
-    def left_out_as(self) -> str | None:
-        """The key of `LEFT_OUT` under which the default forecast leaves it out."""
-        if self.category in LEFT_OUT:
-            return self.category
-        return "domestic" if self.domestic else None
 
 
 @lru_cache(maxsize=100_000)
 def classify(label: str | None, corrections: Corrections = ()) -> Offence:
-    """A correction that spells the label out comes first, then the first that fits, then the vocabulary."""
-    unmarked = (label or "").removesuffix(DOMESTIC_MARK).strip()
-    category, domestic, evidence = vocabulary().read(unmarked)
-    # A broad pattern can bring a rape into the count, but must not lift the care for its address.
-    sexual = category == "sexual"
+    """A correction that spells the label out comes first, then the first that fits, then the vocabulary.
+
+    A mark outranks all three, except for a correction that names the mark.
+    """
+    own, marks = split_marks(label)
+    reading = vocabulary().read(own)
+    category, domestic, evidence, crash = reading.category, reading.domestic, reading.evidence, reading.crash
     fitting = [(pattern, value) for pattern, value in corrections if matches(label, pattern)]
     if fitting:
-        pattern, value = min(fitting, key=lambda correction: _plain(correction[0]) != _plain(unmarked))
+        pattern, value = min(
+            fitting, key=lambda fit: (not split_marks(fit[0])[1], _plain(fit[0]) not in _forms(label))
+        )
         category, said = read_correction(value)
-        domestic, evidence = domestic if said is None else said, f'[offences] has "{pattern}"'
-    domestic = domestic or (label or "").endswith(DOMESTIC_MARK)
-    return Offence(category, domestic, sexual or domestic or category == "sexual", evidence)
+        domestic, evidence, crash = domestic if said is None else said, f'[offences] has "{pattern}"', False
+        # "domestic" is lifted only by a correction that says "non-domestic".
+        marks &= ~(split_marks(pattern)[1] & ~(Mark.DOMESTIC if said is None else Mark(0)))
+    domestic = domestic or Mark.DOMESTIC in marks
+    if Mark.SEXUAL in marks:
+        category, evidence = "sexual", "another column says so"
+    # A broad pattern can bring a rape into the count, but must not lift the care for its address.
+    private = domestic or "sexual" in (category, reading.category)
+    left_out_as = category if category in LEFT_OUT else "domestic" if domestic else None
+    if Mark.UNFOUNDED in marks:
+        category, left_out_as, evidence = "not_crime", "unfounded", "its status says so"
+    elif crash and category == "not_crime":
+        left_out_as = "crash"
+    return Offence(
+        category, domestic, private, reading.stalking or Mark.STALKING in marks, left_out_as, evidence
+    )
 
 
 def classify_all(labels: Iterable[str | None], corrections: Corrections = ()) -> pd.DataFrame:
@@ -62,7 +105,7 @@ def classify_all(labels: Iterable[str | None], corrections: Corrections = ()) ->
         offence = classify(label, corrections)
         reason = offence.left_out_as
         why = f"{offence.category}: {offence.evidence}"
-        why += f"; left out because {LEFT_OUT[reason]}" if reason else ""
+        why += f"; left out because {LEFT_OUT[reason][1]}" if reason else ""
         rows.append((label, offence.category, offence.domestic, offence.private, not reason, why))
     return pd.DataFrame(rows, columns=["label", "category", "domestic", "private", "counted", "why"])
 
@@ -78,10 +121,9 @@ def categories_of(offences: pd.Categorical, corrections: Corrections) -> np.ndar
 
 
 def matches(label: str | None, pattern: str) -> bool:
-    """A pattern is a label or a glob, in any case. It need not have the `DOMESTIC_MARK`."""
-    label, pattern = _plain(label), _plain(pattern)
-    forms = (label, label.removesuffix(DOMESTIC_MARK).strip())
-    return any(form == pattern or fnmatchcase(form, pattern) for form in forms)
+    """A pattern is a label or a glob, in any case. It need not have the label's marks."""
+    pattern = _plain(pattern)
+    return any(form == pattern or fnmatchcase(form, pattern) for form in _forms(label))
 
 
 @dataclass(frozen=True)
@@ -125,7 +167,10 @@ class Counted:
             return False
         if self.is_default:
             return offence.category not in LEFT_OUT
-        return offence.category in self.categories or any(matches(label, glob) for glob in self.patterns)
+        patterns = self.patterns
+        if offence.left_out_as == "unfounded":  # "*assault*" asks for assaults, and this was none
+            patterns = tuple(pattern for pattern in patterns if "unfounded" in _plain(pattern))
+        return offence.category in self.categories or any(matches(label, glob) for glob in patterns)
 
     def labels(self, offences: pd.Categorical) -> list[str | None]:
         return [label for label in labels_of(offences) if self.counts(label)]
@@ -144,6 +189,11 @@ class Counted:
 def _counted_labels(counted: Counted, labels: tuple[str | None, ...]) -> np.ndarray:
     """A backtest asks the same for each of its dates."""
     return np.array([counted.counts(label) for label in labels])
+
+
+def _forms(label: str | None) -> tuple[str, str]:
+    """With its marks and without."""
+    return _plain(label), _plain(split_marks(label)[0])
 
 
 def _plain(text: str | None) -> str:

@@ -6,6 +6,7 @@ import unicodedata
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from typing import NamedTuple
 
 LONGEST_LABEL = 300  # characters that are read; what is longer is a narrative
 # "Fire, not arson" is no arson. "No" is not among these, since "no license" is about a license.
@@ -19,6 +20,7 @@ class Wording:
     phrases: tuple[str, ...]
     together_with: tuple[str, ...]
     unless: tuple[str, ...]
+    crash: bool = False
 
     @classmethod
     def read(cls, table: dict[str, str]) -> "Wording":
@@ -27,7 +29,7 @@ class Wording:
             return tuple(phrase.removesuffix("* ") for phrase in phrases)
 
         phrases = padded("words") + padded("begins", "^ ") + padded("whole", "^ ", " $")
-        return cls(phrases, together_with=padded("with"), unless=padded("unless"))
+        return cls(phrases, together_with=padded("with"), unless=padded("unless"), crash="crash" in table)
 
     def find(self, text: str) -> str | None:
         """The words of `text` that make the rule fit."""
@@ -40,10 +42,19 @@ class Wording:
         return other and f'"{found}" with "{other}"'
 
 
+class Reading(NamedTuple):
+    category: str
+    domestic: bool
+    stalking: bool  # or harassment
+    crash: bool
+    evidence: str  # what shows the category
+
+
 class Vocabulary:
     def __init__(self, tables: dict) -> None:
         self.rules = [(table["category"], Wording.read(table)) for table in tables["rule"]]
         self.domestic = Wording.read(tables["domestic"])
+        self.stalking = Wording.read(tables["stalking"])
         self.codes = {code: name for name, codes in tables["codes"].items() for code in _listed(codes)}
         self._standard_words = list(tables["spellings"])
         groups = ("|".join(_listed(others)).replace("*", r"\w*") for others in tables["spellings"].values())
@@ -58,16 +69,20 @@ class Vocabulary:
         words = self._spellings.sub(lambda match: self._standard_words[(match.lastindex or 0) - 1], words)
         return f" ^ {words} $ "
 
-    def read(self, label: str) -> tuple[str, bool, str]:
-        """The label's category, whether it is domestic, and what shows the category."""
+    def read(self, label: str) -> Reading:
         text = self.text(label)
-        domestic = self.domestic.find(text) is not None
+        category, evidence, crash = self._category(text) if label else ("unknown", "it has no label", False)
+        domestic, stalking = (bool(wording.find(text)) for wording in (self.domestic, self.stalking))
+        return Reading(category, domestic, stalking, crash, evidence)
+
+    def _category(self, text: str) -> tuple[str, str, bool]:
+        """Also what shows it, and whether the rule that fits is one for crashes."""
         for category, rule in self.rules:
             if words := rule.find(text):
-                return category, domestic, f"it says {words}"
+                return category, f"it says {words}", rule.crash
         if (code := text.split()[1]) in self.codes:
-            return self.codes[code], domestic, f"NIBRS code {code.upper()}"
-        return "unknown", domestic, "the vocabulary has none of its words" if label else "it has no label"
+            return self.codes[code], f"NIBRS code {code.upper()}", False
+        return "unknown", "the vocabulary has none of its words", False
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from crimeforecast.config.sources import Source
+from crimeforecast.config.sources import IncidentSource, Source
 from crimeforecast.sources.conditions import mentions
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.paths import matching_files
@@ -13,7 +13,8 @@ from crimeforecast.store.feeds import Mirror
 
 def is_used(source: Source, column: str) -> bool:
     named = {plain_name(name) for name in (*source.named_columns(), "name")}
-    return plain_name(column) in named or mentions(source.where, column)
+    may_mark = isinstance(source, IncidentSource) and source.may_mark(column)
+    return may_mark or plain_name(column) in named or mentions(source.where, column)
 
 
 def pulled_table(store: Store, name: str, wanted: Callable[[str], bool] = lambda column: True) -> RawTable:

@@ -1,5 +1,6 @@
 """Rows grouped by the point at which they were recorded, with what their labels say, ready to be counted."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ import shapely
 from crimeforecast.addresses.placeholders import is_placeholder
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.desks import words
+from crimeforecast.incidents.desks.premises import institution_at
 
 # One address is often geocoded a little differently from year to year.
 SAME_POINT_M = 5
@@ -74,8 +76,13 @@ class PointRows:
     def institution(self) -> np.ndarray:
         """The position in `INSTITUTIONS` of what the address speaks of."""
         code, names = self._streets
-        kinds = pd.Index(words.INSTITUTIONS).get_indexer([*map(words.institution_named, names), None])
-        return kinds.astype(np.int8)[code]
+        return _institutions(map(words.institution_named, names))[code]
+
+    @cached_property
+    def premises(self) -> np.ndarray:
+        """The position in `INSTITUTIONS` of what the column of premises names."""
+        named = map(institution_at, self.rows["premises"].array.categories)
+        return _institutions(named)[self.codes("premises")]
 
     @cached_property
     def paperwork(self) -> np.ndarray:
@@ -87,3 +94,8 @@ class PointRows:
     def shoplifting(self) -> np.ndarray:
         labels = self.rows["offence"].array.categories
         return np.array([*map(words.is_shoplifting, labels), False])[self.offence]
+
+
+def _institutions(kinds: Iterable[str | None]) -> np.ndarray:
+    """Their positions in `INSTITUTIONS`, and a last -1 for the rows that have no value."""
+    return pd.Index(words.INSTITUTIONS).get_indexer([*kinds, None]).astype(np.int8)

@@ -1,26 +1,159 @@
-"""Each row's offence label, which also says if the feed marks the row as domestic in a column of its own."""
+"""From a source's columns to one label a row: its offence, followed by the marks that other columns give it.
 
+A broad column may say "ASSAULT" where only a description, a flag or the victim's relationship shows that the
+assault was domestic. So every column is asked, whichever one is the `offence`, and the row's label becomes
+"ASSAULT (marked domestic)". All later steps read only labels. Each distinct value is judged once.
+"""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crimeforecast.incidents.offences import DOMESTIC_MARK
-from crimeforecast.sources.table import RawTable
-from crimeforecast.sources.values import BLANK_WORDS, labels, one_spelling
+from crimeforecast.config.sources import IncidentSource, column_words
+from crimeforecast.incidents.dispositions import is_unfounded
+from crimeforecast.incidents.offences import Mark, classify, with_marks
+from crimeforecast.incidents.vocabulary import vocabulary
+from crimeforecast.sources.table import RawTable, find_column
+from crimeforecast.sources.values import BLANK_WORDS, is_text, labels, one_spelling, text_sample
 
-NO = r"(?i)^(n|f|false|0|u|unk|-|(no|non|not|n[aã]o)\b.*)$"
+# A database's BIT(1) arrives as "00" or "01".
+NO = r"(?i)^(n|f|false|0+|u|unk|-|(no|non|not|n[aã]o)\b.*)$"
+_YES = re.compile(r"(?i)^(y|yes|t|true|x|s|s[ií]|sim|oui|-?0*[1-9]\d?)$")
+
+# Names of columns, as `column_words` gives them.
+_FLAG_NAMES = {
+    Mark.DOMESTIC: r"domest|\b(dv|fv|ipv|vif)\b|\b(dom|fam|family) ?(viol|offen|abuse)|^family$|intimate"
+    r"|intrafamil|conjugal",
+    Mark.SEXUAL: r"\bsex(ual)? ?(offen[cs]e|crime|assault|abuse|viol|motiv)|\b(rape|sexual)$",
+    Mark.STALKING: r"stalk|harass",
+}
+_OTHER_SUBJECT = r"\b(non|not|animals?|terror\w*|flight|travel|prior|previous|history|orientation)\b"
+_RELATIONSHIP_NAME = r"relation|\brel\b|relacion|parentesco|vinculo"
+_NIBRS_NAME = r"ibrs?\b|\bucr|offen[cs]e"
+
+_RELATIVE = re.compile(
+    r" (step|grand)?(parent|mother|father|sibling|brother|sister|son|daughter|child|family|relative|in law"
+    r"|(?<!business )(?<!work )partner|fiance|espos[oa]|marido)s? "
+)
+# What marks a row in any column, even a narrative. The words before are kept, to see a "no" among them.
+_UNMISTAKABLE = (
+    r"(?i)^(?P<words>.*?(?:\b(?:domestic|family|dating|spousal|partner)[ _-](?:viol|abuse|assault|batt)"
+    r"|\b(?:domestic|dv)[ _-]related|\bintimate[ _-]partner"
+    r"|\bsex(?:ual)?[ _-](?:assault|abuse|batt)|^(?:domestic|dv|ipv)$)\w*)"
+)
+_DENIED = re.compile(r"(?i)\b(no|non|not|without|denie[sd]|negative|prior|history)\b(\W+\w+){1,5}$")
+
+COMMONEST_VALUES = 100  # these show what a column is about
+OFFENCE_SHARE = 0.25  # of its rows name an offence in a column of offences; few streets or people do
+# A column with more distinct values, or longer ones, is free text, where "wife" may be only the caller.
+MOST_OFFENCES, MOST_WORDS = 20_000, 10
 
 
-def offence_labels(table: RawTable, offence: str | None, domestic: str | None) -> pa.DictionaryArray:
-    """`offence` and `domestic` name columns.
-
-    Any value that is no kind of "no" marks a row, so "Y" and "Intimate partner" both protect a home.
-    """
+def offence_labels(
+    table: RawTable, offence: str | None, domestic: str | None = None, status: str | None = None
+) -> pa.DictionaryArray:
+    """Each row's label, null if it has none. `offence`, `domestic` and `status` name columns."""
     names = one_spelling(labels(table.column(offence) if offence else table.optional_column()))
-    if not domestic:
-        return names
-    said = labels(table.column(domestic))
-    blank = pc.is_in(pc.utf8_lower(said.dictionary), pa.array(BLANK_WORDS))
-    marks = pc.invert(pc.or_(blank, pc.match_substring_regex(said.dictionary, NO)))
-    plain = names.cast(pa.string())
-    marked = pc.utf8_ltrim_whitespace(pc.binary_join_element_wise(plain.fill_null(""), DOMESTIC_MARK, " "))
-    return pc.if_else(marks.take(said.indices).fill_null(False), marked, plain).dictionary_encode()
+    marks = np.zeros(len(names), np.uint8)
+    if domestic:
+        marks |= _by_value(labels(table.column(domestic)), lambda value: Mark.DOMESTIC * _is_flagged(value))
+    if status:
+        marks |= _by_value(labels(table.column(status)), lambda value: Mark.UNFOUNDED * is_unfounded(value))
+    taken = {find_column(name, table.rows.column_names, table.origin) for name in (offence, domestic) if name}
+    elsewhere = np.zeros(len(names), np.uint8)
+    for name in table.rows.column_names:
+        if name not in taken and name != table.geometry and IncidentSource.may_mark(name):
+            elsewhere |= _marks_in(column_words(name), table.rows[name])
+    if elsewhere.any():
+        marks |= elsewhere & ~_by_value(names, _needless_marks)
+    return _marked(names, marks) if marks.any() else names
+
+
+def _is_flagged(value: str) -> bool:
+    """In the column that the user names as `domestic`, both "Y" and "Intimate partner" are."""
+    return value.lower() not in BLANK_WORDS and not re.match(NO, value)
+
+
+def _marks_in(name: str, column: pa.ChunkedArray) -> np.ndarray | np.uint8:
+    """The marks that a column gives each row, judged by its name and its values."""
+    flag = Mark(sum(mark for mark, words in _FLAG_NAMES.items() if re.search(words, name)))
+    if pa.types.is_nested(column.type) or re.search(_OTHER_SUBJECT, name):
+        return np.uint8(0)
+    if not flag and not _has_words(column):
+        return np.uint8(0)
+    values = labels(column)
+    if flag:
+        return _by_value(values, lambda value: flag if _YES.match(value) else _read(value) | _partner(value))
+    if re.search(_RELATIONSHIP_NAME, name):
+        return _by_value(values, _partner)
+    if _holds_offences(values, codes_too=bool(re.search(_NIBRS_NAME, name))):
+        return _by_value(values, _read)
+    found = pc.struct_field(pc.extract_regex(values.dictionary, _UNMISTAKABLE), "words")
+    if pc.any(pc.match_substring_regex(values.dictionary, r"(?i)^(foreign|import|international)")).as_py():
+        return np.uint8(0)  # here "Domestic" is where something was made
+    return _by_value(found.dictionary_encode().take(values.indices), _said_outright)
+
+
+def _has_words(column: pa.ChunkedArray) -> bool:
+    """False for numbers, and for serial numbers and times, which would be slow to tell apart."""
+    if not is_text(column) and not pa.types.is_dictionary(column.type):
+        return False
+    sample = set(text_sample(column, 200))
+    serial = [value for value in sample if re.search(r"\d\d", value) and not re.search(r"[^\W\d]{4}", value)]
+    return len(serial) < 150
+
+
+def _holds_offences(values: pa.DictionaryArray, *, codes_too: bool) -> bool:
+    """Beats are often numbered like NIBRS codes, so codes count only under a name that suggests them."""
+    rows = np.bincount(values.indices.drop_null(), minlength=len(values.dictionary))
+    if not 0 < len(rows) <= MOST_OFFENCES:
+        return False
+    commonest = np.argsort(-rows, kind="stable")[:COMMONEST_VALUES]
+    texts, weights = values.dictionary.take(commonest).to_pylist(), rows[commonest] + 1e-9
+    if np.average([len(text.split()) for text in texts], weights=weights) > MOST_WORDS:
+        return False
+    is_offence = [
+        classify(text).category not in ("unknown", "not_crime") and (codes_too or len(text) > 3)
+        for text in texts
+    ]
+    return bool(np.average(is_offence, weights=weights) >= OFFENCE_SHARE)
+
+
+def _read(value: str) -> int:
+    offence = classify(value)
+    said = (offence.domestic, offence.category == "sexual", offence.stalking)
+    return sum(mark for mark, is_said in zip(_FLAG_NAMES, said, strict=True) if is_said)
+
+
+def _partner(relationship: str) -> int:
+    is_close = classify(relationship).domestic or _RELATIVE.search(vocabulary().text(relationship))
+    return Mark.DOMESTIC if is_close and not re.match(NO, relationship) else 0
+
+
+def _said_outright(words: str) -> int:
+    """`words` run from the start of a text to the end of its unmistakable phrase."""
+    if _DENIED.search(words):
+        return 0
+    return Mark.SEXUAL if re.search(r"(?i)\bsex(ual)?.\w+$", words) else Mark.DOMESTIC
+
+
+def _needless_marks(label: str) -> int:
+    """Those that a label has in its own words. Prostitution stays police activity under "Sex offences"."""
+    return _read(label) | Mark.SEXUAL * (classify(label).category == "police_activity")
+
+
+def _by_value(values: pa.DictionaryArray, marks_of: Callable[[str], int]) -> np.ndarray:
+    """Each row's marks. A row without a value has none."""
+    marks = pa.array([int(marks_of(value)) for value in values.dictionary.to_pylist()], pa.uint8())
+    return marks.take(values.indices).fill_null(0).to_numpy()
+
+
+def _marked(names: pa.DictionaryArray, marks: np.ndarray) -> pa.DictionaryArray:
+    own, combinations = [*names.dictionary.to_pylist(), None], 2 ** len(Mark)
+    pair, pairs = pd.factorize(names.indices.fill_null(len(own) - 1).to_numpy() * combinations + marks)
+    marked = [with_marks(own[each // combinations], Mark(each % combinations)) for each in pairs.tolist()]
+    return pa.array(marked, pa.string()).dictionary_encode().take(pair)
