@@ -21,8 +21,8 @@ from crimeforecast.forecasting.assembly import assemble
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.forecasting.question import Question, ask
 from crimeforecast.forecasting.rows import incidents_of, places_of
-from crimeforecast.incidents.reading.screening import screen
-from crimeforecast.incidents.reading.tidy import REASONS, tidy
+from crimeforecast.incidents.reading.intake import review, take_in
+from crimeforecast.incidents.reading.tidy import REASONS
 from crimeforecast.sources.geometry import polygons_in
 from crimeforecast.sources.positions import LON_LAT
 from crimeforecast.sources.table import RawTable
@@ -81,7 +81,7 @@ def question_from(
         if districts is None
         else districts_of(_table(districts, "districts"), grid, config.area.district_name)
     )
-    screened = screen([(source.name, tidy(rows, source, grid, zone, divided))], grid)
+    screened = take_in([(source, rows)], grid, zone, divided)
     check_demographic_names(config.demographics)
     people = [
         read_demographics([_table(demographics, "demographics")], each, grid, zone)
@@ -106,7 +106,8 @@ def question_from(
     )
     day = inputs.incidents.feeds.end if as_of is None else _day(as_of)
     question = ask(inputs, spec, day, lineup)
-    warnings = [*screened.warnings, *(said for each in people for said in each.warnings)]
+    reviewed = review(inputs.incidents, config.offences, date.max if as_of is None else day)
+    warnings = [*screened.warnings, *(said for each in people for said in each.warnings), *reviewed]
     return question, Intake(_row_counts(question, screened.tallies[source.name]), warnings)
 
 
@@ -125,10 +126,12 @@ def _incident_keys(table: RawTable, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _row_counts(question: Question, tally: np.ndarray) -> dict[str, int]:
-    rows = question.inputs.incidents.rows
-    other = int((~question.known.offences.mask(rows["offence"].array) & (rows["cell"] >= 0)).sum())
-    left_out = {"other_offence": other} | dict(zip(map(str, REASONS[1:]), tally[1:].tolist(), strict=True))
-    return {"counted": int(tally[0]) - other} | {reason: count for reason, count in left_out.items() if count}
+    """Each of the caller's rows is counted once: as `counted`, or under the first reason why it is not."""
+    placed = question.known.placed_rows_by_fate()
+    rejected = dict(zip(map(str, REASONS[1:]), tally[1:].tolist(), strict=True))
+    # The tally has the cases as they stand today, and the forecast as they stood on its date.
+    rejected["same_case"] += int(tally[0]) - sum(placed.values())
+    return {fate: rows for fate, rows in (placed | rejected).items() if rows or fate == "counted"}
 
 
 def _table(frame: Any, name: str) -> RawTable:

@@ -1,41 +1,103 @@
-"""One case, once: the row that stands for a case, and the offence under which a forecast counts it."""
+"""One case, once: the row that stands for a case on each date, and the offence under which it is counted.
 
+A case changes as its rows come in: a theft becomes a robbery, or is retracted. Each state is a version, with
+the days during which it was the latest, so that what is reported later changes nothing about an earlier date.
+"""
+
+from dataclasses import dataclass
+from datetime import date
 from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from crimeforecast.arrays import Columns
 from crimeforecast.config.offences import CATEGORIES
 from crimeforecast.incidents.offences import Counted, classify, labels_of
 
 SEPARATOR = "\t"  # no label holds one
+STILL_STANDS = np.iinfo(np.int32).max
 _GRAVEST_FIRST = sorted(CATEGORIES, key=lambda category: category in ("police_activity", "not_crime"))
 
 
-def merge_cases(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows to keep, with `other_offences`: the case's further labels, gravest first.
+@dataclass(frozen=True, eq=False)
+class Versions(Columns):
+    """The rows of a table that stand for a merged case. Days are as `date.toordinal` gives them."""
 
-    `rows` has case, offence, count, occurred_at, reported_at, x, y and id. A case is kept as the earliest row
-    of its gravest offence, among its rows with a position if it has any. A retraction cancels a report of its
-    own offence, and is kept if there is none.
+    row: np.ndarray  # its position in the table
+    since: np.ndarray  # the day of the report that made this version
+    until: np.ndarray  # the day of the report that replaced it, or `STILL_STANDS`
+    first: np.ndarray  # whether it is its case's first version
+
+    @classmethod
+    def none(cls) -> "Versions":
+        return cls(*np.zeros((3, 0), np.int32), np.zeros(0, bool))
+
+    def known(self, reported_day: np.ndarray, as_of: date) -> np.ndarray:
+        """Whether each row of the table had been reported before a date, and had not been replaced."""
+        day = as_of.toordinal()
+        known = reported_day < day
+        known[self.row[(self.since >= day) | (self.until < day)]] = False
+        return known
+
+
+def merge_cases(rows: pd.DataFrame) -> pd.DataFrame:
+    """Every version of each case: `row`, `other_offences`, and `since`, `until` and `first` as in `Versions`.
+
+    `rows` has case_key, offence, count, occurred_at, reported_at, x, y, known_day, and id to break ties;
+    `row` is a position in it. A case is kept as the earliest row of its gravest offence, among its rows with
+    a position if it has any, and `other_offences` are its further labels, gravest first. A retraction
+    cancels a report of its own offence, and is kept if there is none.
     """
-    rows = rows.assign(offence=rows["offence"].fillna(""))
-    labels = sorted(rows["offence"].unique(), key=_gravity)
-    rows = rows.assign(
-        gravity=pd.Index(labels).get_indexer(rows["offence"]),
-        unplaced=rows["x"].isna(),
-        net=rows.groupby(["case", "offence"])["count"].transform("sum"),
-    )
-    standing = (
-        rows[rows["net"] * rows["count"] > 0]
+    codes, names = pd.factorize(rows["offence"].astype("str").fillna(""))
+    labels = sorted(names, key=_gravity)
+    ranked = (
+        rows.drop(columns="offence")
+        .assign(gravity=pd.Index(labels).get_indexer(names)[codes], unplaced=rows["x"].isna())
+        .assign(row=np.arange(len(rows)))
         .sort_values(["unplaced", "gravity", "occurred_at", "reported_at", "x", "y", "id", "count"])
-        .drop_duplicates(["case", "offence"])
+        .reset_index(drop=True)
     )
-    reports, retractions = standing[standing["net"] > 0], standing[standing["net"] < 0]
-    further = reports.duplicated("case")
-    others = (SEPARATOR + reports["offence"][further]).groupby(reports["case"]).sum().str[1:]
-    leading = reports[~further]
-    return pd.concat([leading.assign(other_offences=leading["case"].map(others)), retractions])
+    standing = _standing_rows(ranked)
+    changes = pd.concat([standing.set_index("case_key")[end] for end in ("since", "until")])
+    steps = changes[changes < STILL_STANDS].rename("day").reset_index().drop_duplicates().sort_values("day")
+    steps["next"] = steps.groupby("case_key")["day"].shift(-1, fill_value=STILL_STANDS)
+    steps["first"], steps["version"] = ~steps.duplicated("case_key"), np.arange(len(steps))
+    found = steps.merge(standing, on="case_key")
+    found = found[(found["since"] <= found["day"]) & (found["day"] < found["until"])]
+    found = found.sort_values(["version", "rank"])
+
+    reports = found[found["net"] > 0]
+    further = reports.duplicated("version").to_numpy()
+    starts = np.append(np.cumsum(further)[~further], further.sum()).astype(np.int32)
+    further_labels = pa.array(labels, pa.string()).take(reports["gravity"].to_numpy()[further])
+    others = pc.binary_join(pa.ListArray.from_arrays(starts, further_labels), SEPARATOR).to_pandas()
+    leading = reports[~further].assign(other_offences=others.where(np.diff(starts) > 0).array)
+    kept = pd.concat([leading, found[found["net"] < 0]], ignore_index=True)
+    return kept[["other_offences", "first"]].assign(
+        row=ranked["row"].to_numpy()[kept["rank"]], since=kept["day"], until=kept["next"]
+    )
+
+
+def _standing_rows(ranked: pd.DataFrame) -> pd.DataFrame:
+    """The `rank` of the row that stands for each offence of a case, from `since` to `until`."""
+    offence, rank = ["case_key", "gravity"], pd.Series(np.arange(len(ranked)), dtype=float)
+    rows = ranked[[*offence, "count"]].assign(
+        since=ranked["known_day"].astype(np.int64),
+        report=rank.where(ranked["count"] > 0, np.inf),
+        retraction=rank.where(ranked["count"] < 0, np.inf),
+    )
+    rows = rows.sort_values("since")
+    so_far = rows.groupby(offence)
+    net, best = so_far["count"].cumsum(), so_far[["report", "retraction"]].cummin()
+    rows["net"] = net
+    rows["rank"] = np.select([net > 0, net < 0], [best["report"], best["retraction"]], -1).astype(int)
+    rows = rows.drop_duplicates([*offence, "since"], keep="last")
+    rows = rows[rows["rank"] != rows.groupby(offence)["rank"].shift(fill_value=-1)]
+    rows["until"] = rows.groupby(offence)["since"].shift(-1, fill_value=STILL_STANDS)
+    return rows.loc[rows["rank"] >= 0, [*offence, "net", "rank", "since", "until"]]
 
 
 def _gravity(label: str) -> tuple[bool, int, str]:

@@ -117,6 +117,20 @@ class Known:
         )
         return dict(zip(labels, every, strict=True)), dict(zip(labels, placed, strict=True))
 
+    def placed_rows_by_fate(self) -> dict[str, int]:
+        """The rows with a position in the area: those behind `history`, and the others by their reason."""
+        incidents = self.incidents
+        placed = incidents.rows["cell"].to_numpy() >= 0
+        later = incidents.known(date.max) & (incidents.rows["reported_day"] >= self.as_of.toordinal())
+        counted = len(self.history.events.day)
+        return {
+            "counted": counted,
+            "other_offence": int((self._usable & ~self._chosen).sum()),
+            "default_point": int(self._flagged.sum()),
+            "not_covered": int(self._counted.sum()) - counted,
+            "after_as_of": int((placed & later).sum()),
+        }
+
     @property
     def monthly(self) -> bool:
         """Whether the rows give only their month."""

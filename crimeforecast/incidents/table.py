@@ -9,7 +9,7 @@ import pandas as pd
 
 from crimeforecast.config.coverage import Ruling
 from crimeforecast.grid import Grid
-from crimeforecast.incidents.cases import with_every_label
+from crimeforecast.incidents.cases import Versions, merge_cases, with_every_label
 from crimeforecast.incidents.coverage.feeds import Feeds, ordinals
 from crimeforecast.incidents.coverage.judgement import check_rulings
 from crimeforecast.incidents.desks.sites import DeskHints, Desks
@@ -24,12 +24,15 @@ class Incidents:
 
     `rows` has the categorical `LABELS`; the `TIMES`, on the local clock and NaT where unknown; `day`, as
     `date.toordinal` gives it; `cell`, an index in the grid, or -1 without a position in the area; `x` and `y`
-    in the grid's CRS; `count`, which is -1 for a retraction; and `reported_day`, from which it was known.
-    `other_offences` are the further labels of a merged case, as `cases` joins them.
+    in the grid's CRS; `count`, which is -1 for a retraction; `has_id`; and `reported_day`, from which it was
+    known. `other_offences` are the further labels of a merged case, as `cases` joins them.
+
+    A case that has changed has a row for each of its versions, so count only the rows that `known` picks.
     """
 
     rows: pd.DataFrame
     hashes: np.ndarray  # of each row, so that a sum tells whether some rows have changed
+    versions: Versions
     today: date
     grid: Grid
     hints: DeskHints  # of which points are desks
@@ -37,7 +40,10 @@ class Incidents:
 
     @classmethod
     def of(cls, table: pd.DataFrame, grid: Grid, today: date, hints: DeskHints | None = None) -> "Incidents":
-        """From rows with a `cell_id`. Their order changes nothing."""
+        """From rows with a `cell_id`. Those that share a `case_key` other than 0 are one case.
+
+        The order of the rows changes nothing.
+        """
         cell_ids = table["cell_id"].to_numpy(np.int64, na_value=0)
         columns = (
             {name: table[name].astype("category").array for name in LABELS}
@@ -45,17 +51,21 @@ class Incidents:
             | {axis: table[axis].to_numpy(float, na_value=np.nan) for axis in "xy"}
             | {"count": table["count"].to_numpy(np.int32, na_value=1)}
             | {"cell": np.where(cell_ids > 0, grid.index_of(cell_ids), -1)}
+            | {"has_id": table.get("has_id", np.zeros(len(table), bool))}
+            | {"other_offences": pd.Categorical(table.get("other_offences", np.full(len(table), np.nan)))}
         )
-        rows = pd.DataFrame(columns, copy=False)
-        others = pd.Categorical(table.get("other_offences", np.full(len(rows), np.nan)))
-        hashes = _hashes(
-            [*(columns[name] for name in (*LABELS, *TIMES, "x", "y", "count")), others], len(rows)
-        )
-        rows["offence"], rows["other_offences"] = with_every_label(rows["offence"].array, others), others
-        rows["day"] = _days(rows)
-        rows["reported_day"] = _reported_days(rows, today)
+        rows, versions = pd.DataFrame(columns, copy=False).reset_index(drop=True), Versions.none()
+        if "case_key" in table:
+            rows, versions = _with_cases_merged(rows, table["case_key"].to_numpy(), today)
+        hashes = _hashes(rows)
+        rows["offence"] = with_every_label(rows["offence"].array, rows["other_offences"].array)
+        rows["day"] = _days(rows, hashes, versions, today)
+        rows["reported_day"] = reported_days(rows["reported_at"].to_numpy(), rows["day"].to_numpy(), today)
         order = np.argsort(rows["day"].to_numpy(np.uint64) << np.uint64(42) | hashes >> np.uint64(22))
-        return cls(rows.take(order).reset_index(drop=True), hashes[order], today, grid, hints or DeskHints())
+        if len(versions.row):
+            versions = replace(versions, row=np.argsort(order)[versions.row])
+        rows = rows.take(order).reset_index(drop=True)
+        return cls(rows, hashes[order], versions, today, grid, hints or DeskHints())
 
     def ruled(self, rulings: tuple[Ruling, ...]) -> "Incidents":
         """With what the user says of coverage. Raises `InputError` if that names what the rows do not."""
@@ -64,20 +74,29 @@ class Incidents:
 
     @cached_property
     def desks(self) -> Desks:
-        return Desks(self.rows, self.grid, self.hints)
+        return Desks(self.rows, self.grid, self.hints, self.versions)
 
     @cached_property
     def feeds(self) -> Feeds:
-        """Rows with no position show that a feed runs; those from outside the area do not."""
-        own = (self.rows["cell"] >= 0) | self.rows["x"].isna()
-        columns = ["source", "precision", "day", "reported_day", "occurred_at"]
-        return Feeds.of(self.rows.loc[own, columns], self.today)
+        """Rows with no position show that a feed runs; those from outside the area do not.
+
+        A case shows it once, from its first report on, whatever has become of it since.
+        """
+        own = ((self.rows["cell"] >= 0) | self.rows["x"].isna()).to_numpy(copy=True)
+        own[self.versions.row[~self.versions.first]] = False
+        reported = self.rows["reported_day"].to_numpy(copy=True)
+        reported[self.versions.row] = np.maximum(reported[self.versions.row], self.versions.since)
+        rows = self.rows[["source", "precision", "day", "occurred_at"]].assign(reported_day=reported)
+        return Feeds.of(rows[own], self.today)
+
+    def known(self, as_of: date) -> np.ndarray:
+        """Whether each row had happened and been reported before a date, and stood for its case then."""
+        return self.versions.known(self.rows["reported_day"].to_numpy(), as_of)
 
     def known_rows(self, as_of: date) -> pd.DataFrame:
-        """Those that had happened, and had been reported, before a date."""
-        rows = self.rows.iloc[: self.rows_before(as_of)]
-        reported = rows["reported_day"].to_numpy() < as_of.toordinal()
-        return rows if reported.all() else rows[reported]
+        dated = slice(self.rows_before(as_of))
+        rows, known = self.rows.iloc[dated], self.known(as_of)[dated]
+        return rows if known.all() else rows[known]
 
     def rows_before(self, as_of: date) -> int:
         days = self.rows["day"].to_numpy()
@@ -85,15 +104,39 @@ class Incidents:
 
     def checksum(self, as_of: date) -> int:
         """Of the rows that were known on a date."""
-        dated = slice(self.rows_before(as_of))
-        late = self.rows["reported_day"].to_numpy()[dated] >= as_of.toordinal()
-        return int(self.hashes[dated].sum(where=~late))
+        return int(self.hashes.sum(where=self.known(as_of)))
 
 
-def _hashes(columns: list, rows: int) -> np.ndarray:
+def reported_days(reported_at: np.ndarray, day: np.ndarray, today: date) -> np.ndarray:
+    """A report date that is blank, before the incident or in the future is taken as the incident's own."""
+    believable = reported_at < np.datetime64(today) + 1
+    return np.where(believable, np.maximum(ordinals(reported_at), day), day)
+
+
+def _with_cases_merged(rows: pd.DataFrame, keys: np.ndarray, today: date) -> tuple[pd.DataFrame, Versions]:
+    """The rows that are alone in their case, then the versions of the other cases."""
+    shared = np.flatnonzero(keys)
+    shared = shared[pd.Index(keys[shared]).duplicated(keep=False)]
+    if not len(shared):
+        return rows, Versions.none()
+    cases = rows.take(shared).assign(other_offences=np.nan)
+    known_day = reported_days(
+        cases["reported_at"].to_numpy(), ordinals(cases["occurred_at"].to_numpy()), today
+    )
+    merged = merge_cases(cases.assign(case_key=keys[shared], known_day=known_day, id=_hashes(cases)))
+    alone = np.delete(np.arange(len(rows)), shared)
+    others = pd.concat([rows["other_offences"].take(alone).astype("str"), merged["other_offences"]])
+    rows = rows.take(np.concatenate([alone, shared[merged["row"]]])).reset_index(drop=True)
+    days = (merged[name].to_numpy(np.int32) for name in ("since", "until"))
+    versions = Versions(np.arange(len(alone), len(rows)), *days, merged["first"].to_numpy())
+    return rows.assign(other_offences=pd.Categorical(others)), versions
+
+
+def _hashes(rows: pd.DataFrame) -> np.ndarray:
     """Of each row. A missing value adds nothing, so an empty column costs no time."""
-    hashes = np.zeros(rows, np.uint64)
-    for position, values in enumerate(columns):
+    hashes = np.zeros(len(rows), np.uint64)
+    for position, name in enumerate((*LABELS, *TIMES, "x", "y", "count", "other_offences")):
+        values = rows[name].array if rows[name].dtype == "category" else rows[name].to_numpy()
         if (present := ~pd.isna(values)).any():
             own = pd.util.hash_array(values, categorize=False)
             hashes += own * np.uint64(2 * position + 1) * present
@@ -101,20 +144,17 @@ def _hashes(columns: list, rows: int) -> np.ndarray:
     return pd.util.hash_array(hashes, categorize=False)
 
 
-def _days(rows: pd.DataFrame) -> np.ndarray:
+def _days(rows: pd.DataFrame, hashes: np.ndarray, versions: Versions, today: date) -> np.ndarray:
     """Rows that give only their month are dealt out over its days, so that no day gets a whole month."""
     days = ordinals(rows["occurred_at"].to_numpy())
-    monthly = rows[(rows["precision"] == "month").to_numpy()]
-    if len(monthly):
+    at = np.flatnonzero(rows["precision"] == "month")
+    if len(at):
+        # In the order in which they became known, so that a later report moves no earlier one.
+        known = reported_days(rows["reported_at"].to_numpy(), days, today)
+        known[versions.row] = versions.since
+        monthly = rows.take(at[np.lexsort((hashes[at], known[at]))])
         alike = monthly.groupby(["source", "offence", "occurred_at", "x", "y", "count"], dropna=False)
         # 13 shares no factor with any month's length, so the rows of one place land on different days.
         turn = (monthly.x + 7 * monthly.y).abs().round().fillna(0) + 13 * (alike.cumcount() + 1)
         days[monthly.index] += (turn % monthly["occurred_at"].dt.days_in_month).to_numpy(np.int32)
     return days
-
-
-def _reported_days(rows: pd.DataFrame, today: date) -> np.ndarray:
-    """A report date that is blank, before the incident or in the future is taken as the incident's own."""
-    times, day = rows["reported_at"].to_numpy(), rows["day"].to_numpy()
-    believable = times < np.datetime64(today) + 1
-    return np.where(believable, np.maximum(ordinals(times), day), day)

@@ -9,8 +9,7 @@ from crimeforecast.config.sources import IncidentSource
 from crimeforecast.errors import InputError
 from crimeforecast.grid import build_grid
 from crimeforecast.incidents.deliveries.parts import Part, resettled
-from crimeforecast.incidents.reading.screening import screen
-from crimeforecast.incidents.reading.tidy import tidy
+from crimeforecast.incidents.reading.intake import take_in
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.store.database import Store
 from crimeforecast.store.file_history import FileHistory
@@ -41,13 +40,13 @@ def incidents_as_issued(
         old.model_dump(include=DECIDING) == current[old.name].model_dump(include=DECIDING) for old in sources
     ):
         return today
-    tidied = []
+    tables = []
     for old in sources:
         for stored in _history(config, store, current[old.name]):
             part = resettled(stored, [Part(stored.table, old)], zone)
             assert isinstance(part.source, IncidentSource)
-            tidied.append((old.name, tidy(part.table, part.source, grid, zone)))
-    rows = screen(tidied, grid, quiet=True).dated_rows()
+            tables.append((part.source.model_copy(update={"name": old.name}), part.table))
+    rows = take_in(tables, grid, zone, quiet=True).dated_rows()
     return replace(Incidents.of(rows, grid, today.today, today.hints), rulings=today.rulings)
 
 

@@ -20,9 +20,10 @@ DELETE FROM private.cache WHERE program <> $program
 
 -- name: incidents
 SELECT source, offence, address, district, precision, occurred_at, ended_at, reported_at, x, y, count,
-       other_offences, if(reason IS NULL, cell_id, NULL) AS cell_id
+       other_offences, cell_id, id IS NOT NULL AS has_id,
+       if(reason = 'outside_area', 0, coalesce(case_key, 0)) AS case_key
 FROM incident_rows
-WHERE reason IS NULL OR reason IN ('no_position', 'outside_area')
+WHERE reason IS NULL OR reason IN ('no_position', 'outside_area') OR (reason = 'same_case' AND case_key IS NOT NULL)
 
 -- name: newest_row
 SELECT max(occurred_at)::DATE FROM incident_rows

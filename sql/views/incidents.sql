@@ -1,3 +1,3 @@
-SELECT i.* EXCLUDE (reason), d.x IS NOT NULL AS on_default_point
+SELECT i.* EXCLUDE (reason, case_key), d.x IS NOT NULL AS on_default_point
 FROM incident_rows AS i LEFT JOIN default_points AS d USING (x, y)
 WHERE reason IS NULL

@@ -160,6 +160,34 @@ def test_rows_that_are_left_out_are_counted_by_reason(frames):
     assert "7 no position" in str(result)
 
 
+def test_it_leaves_out_and_warns_of_what_the_command_line_does(tmp_path):
+    town = Town.make(tmp_path, 'models = ["kde"]\nhotspots = 5\nbacktest_periods = 0', years=3)
+    rows = town.incidents
+    piled = np.arange(len(rows)) % 8 == 0
+    rows.loc[piled, ["lon", "lat"]] = rows[["lon", "lat"]].median().to_numpy()
+    rows.loc[(rows.occurred > "2024-10-01") & (np.arange(len(rows)) % 3 == 0), ["lon", "lat"]] = 0
+    town.incidents = rows
+    out = town.run(tmp_path / "out")
+    incidents = points(rows.rename(columns={"occurred": "date"}), "lon", "lat", 4326)
+    result = crimeforecast.forecast(
+        incidents, gpd.read_file(town.config.with_name("boundary.geojson")), **QUICK
+    )
+
+    stored = (
+        out.table("SELECT kind, message FROM data_warnings WHERE stage = 'ingest'").set_index("kind").message
+    )
+    for kind, words in {
+        "geocoding": "rate has fallen.*before",
+        "default_point": "[\\d,]+ incidents lie.*:",
+    }.items():
+        assert re.search(words, stored[kind]).group() in " ".join(result.warnings)
+    assert result.rows["default_point"] == out.value("SELECT count(*) FROM incidents WHERE on_default_point")
+    assert result.rows["counted"] == out.value(
+        "SELECT count(*) FROM forecast_incidents WHERE NOT on_default_point"
+    )
+    assert sum(result.rows.values()) == len(rows)
+
+
 def test_a_drawn_area_can_be_excluded(frames):
     best = crimeforecast.forecast(*frames, **QUICK).hotspots[:1]
     rest = crimeforecast.forecast(*frames, exclude=best, **QUICK).hotspots

@@ -12,9 +12,10 @@ def kept(*offences):
     rows = pd.DataFrame({"offence": [label.lstrip("-") for label in offences]}).assign(
         count=[-1 if label.startswith("-") else 1 for label in offences],
         occurred_at=pd.date_range("2024-01-01", periods=len(offences), freq="h"),
-        **dict.fromkeys(["case", "reported_at", "x", "y", "id"], 0),
+        **dict.fromkeys(["case_key", "known_day", "reported_at", "x", "y", "id"], 0),
     )
-    return merge_cases(rows)
+    merged = merge_cases(rows)
+    return rows.take(merged["row"]).assign(other_offences=merged["other_offences"].array)
 
 
 @pytest.mark.parametrize(

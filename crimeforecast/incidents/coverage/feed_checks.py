@@ -1,7 +1,6 @@
 """Signs that a publisher has changed something: a column, its offence labels, or its geocoding."""
 
 from collections.abc import Iterator
-from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -13,16 +12,32 @@ STEP_DAYS = 30
 RECENT_STEPS = (1, 3, 6)  # a change is looked for in each of these spans, against the year before it
 YEAR_STEPS = 12
 FEWEST_STEPS = 3  # a shorter past does not show which labels are steady
-SPAN = timedelta(STEP_DAYS * (max(RECENT_STEPS) + YEAR_STEPS))  # all that is looked at
+SPAN_DAYS = STEP_DAYS * (max(RECENT_STEPS) + YEAR_STEPS)  # all that is looked at
 
 
-def feed_warnings(name: str, daily: pd.DataFrame, labels: pd.DataFrame) -> Iterator[DataWarning]:
-    """Of one source.
+def check_feeds(rows: pd.DataFrame, known: np.ndarray) -> Iterator[DataWarning]:
+    """Of each source. `rows` are as in `Incidents`, and `known` picks those to judge by."""
+    sources, days = rows["source"].array, rows["day"].to_numpy()
+    for name in sorted(sources.categories):
+        own = known & (sources == name)
+        if not own.any():
+            continue
+        last = days[own][0] + data_end(np.bincount(days[own] - days[own][0])) - 1
+        span = slice(*np.searchsorted(days, np.array([last - SPAN_DAYS, last + 1], days.dtype)))
+        recent = rows.iloc[span][own[span]]
+        age = ((last - recent["day"]) // STEP_DAYS).rename("age")
+        filled = recent[["offence", "address"]].notna()
+        by_age = filled.assign(rows=1, located=recent["cell"] >= 0, id=recent["has_id"]).groupby(age).sum()
+        labels = recent.groupby([age, "offence"]).size().rename("rows").reset_index()
+        yield from _feed_warnings(name, by_age, labels.astype({"offence": "str"}))
 
-    `daily` has each `day`'s `rows`, and how many of them are `located` or have an `offence`, `address` or
-    `id`. `labels` has each `offence`'s `rows` by `age`, in steps back from the last real day.
+
+def _feed_warnings(name: str, by_age: pd.DataFrame, labels: pd.DataFrame) -> Iterator[DataWarning]:
+    """Ages are in steps back from the source's last real day.
+
+    `by_age` has each step's `rows`, and how many of them are `located` or have an `offence`, `address` or
+    `id`. `labels` has each `offence`'s `rows` by `age`.
     """
-    by_age = daily.groupby((last_real_day(daily) - daily["day"]).dt.days // STEP_DAYS).sum(numeric_only=True)
     if fall := falling_share(by_age, "located", drop=0.05):
         days, now, usual = fall
         message = (
@@ -46,12 +61,6 @@ def feed_warnings(name: str, daily: pd.DataFrame, labels: pd.DataFrame) -> Itera
             "Check that each forecast's `offences` still match."
         )
         yield DataWarning(name, "offence_labels", message)
-
-
-def last_real_day(daily: pd.DataFrame) -> pd.Timestamp:
-    """The last `day` with `rows`, passing over strays far beyond the rest."""
-    first = daily["day"].min()
-    return first + pd.Timedelta(days=data_end(np.bincount((daily["day"] - first).dt.days, daily["rows"])) - 1)
 
 
 def _spans(by_age: pd.DataFrame) -> Iterator[tuple[int, pd.DataFrame, pd.DataFrame]]:

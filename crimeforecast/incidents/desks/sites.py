@@ -11,6 +11,7 @@ import shapely
 
 from crimeforecast.digests import digest
 from crimeforecast.grid import Grid
+from crimeforecast.incidents.cases import Versions
 from crimeforecast.incidents.desks.institutions import FEWEST_ROWS, institutions_among
 from crimeforecast.incidents.desks.piles import BUSY, MIN_ROWS, PLACEHOLDER, Piles, stands_for_cells
 from crimeforecast.incidents.desks.points import SAME_POINT_M, PointRows
@@ -95,9 +96,11 @@ class Findings:
 class Desks:
     """Prepared once from the rows of `Incidents`, and then asked about any number of dates."""
 
-    def __init__(self, rows: pd.DataFrame, grid: Grid, hints: DeskHints) -> None:
-        self._rows = PointRows(rows, grid)
-        self._day, self._reported = self._rows.column("day"), self._rows.column("reported_day")
+    def __init__(
+        self, rows: pd.DataFrame, grid: Grid, hints: DeskHints, versions: Versions | None = None
+    ) -> None:
+        self._rows, self._versions = PointRows(rows, grid), versions or Versions.none()
+        self._day, self._reported = self._rows.column("day"), rows["reported_day"].to_numpy()
         self._institutions = (
             [] if hints.places is None else list(institutions_among(hints.places, self._rows))
         )
@@ -106,8 +109,7 @@ class Desks:
 
     def on(self, as_of: date) -> Findings:
         """Judged by the rows that were dated and reported before a date."""
-        dated = np.searchsorted(self._day, self._day.dtype.type(as_of.toordinal()))
-        known = np.flatnonzero(self._reported[:dated] < as_of.toordinal())
+        known = np.flatnonzero(self._versions.known(self._reported, as_of)[self._rows.located])
         counts, sites, taken = self._rows.per_point(known), [], set[int]()
         for site in self._suspects(known, counts):
             barred = taken if site.kind == LISTED else taken | self._real

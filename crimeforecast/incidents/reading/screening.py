@@ -1,20 +1,27 @@
-"""Which of the tidied rows of all sources count, and what to say of the rest."""
+"""Which of the tidied rows of all sources count, and what to say of the rest.
+
+This is all of the intake that compares rows. Each comparison first picks the few rows that it could concern.
+"""
 
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from crimeforecast.errors import DataWarning, InputError
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.cases import merge_cases
+from crimeforecast.incidents.coverage.feeds import ordinals
 from crimeforecast.incidents.reading.repeats import overlapping
+from crimeforecast.incidents.reading.retractions import retracted_cases
 from crimeforecast.incidents.reading.tidy import REASONS
-from crimeforecast.incidents.table import LABELS, TIMES
+from crimeforecast.incidents.table import LABELS, TIMES, reported_days
 from crimeforecast.sources.dates import all_on_first_of_month
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text
@@ -27,8 +34,9 @@ _ADVICE = {
     "outside_area": "Check `crs` and area.boundary.",
     "no_count": "`count` must be a column of whole numbers.",
 }
-_DATED_COLUMNS = (*LABELS, *TIMES, "x", "y", "count", "cell_id", "other_offences")
-_COMPARED_TEXTS = ("id", "case", "offence", "precision")
+_DATED_COLUMNS = (*LABELS, *TIMES, "x", "y", "count", "cell_id")
+_COMPARED_TEXTS = ("id", "offence", "precision", "district", "address")
+_INCIDENTS = (REASONS.index(None), REASONS.index("no_position"))
 _WARN_ABOVE = {"no_date": 0.02, "no_position": 0.2, "outside_area": 0.2, "no_count": 0.02}
 
 
@@ -40,9 +48,18 @@ class Screened:
 
     def dated_rows(self) -> pd.DataFrame:
         """Those that are neither filtered out nor repeats, in the columns that `Incidents.of` takes."""
-        parts = [rows.to_pandas().assign(source=name) for name, rows in self.parts]
-        rows = pd.concat(parts, ignore_index=True).reindex(columns=[*_DATED_COLUMNS, "reason"])
-        return rows[rows["reason"].isna() | rows["reason"].isin(["no_position", "outside_area"])]
+        parts = [_dated_rows(rows).assign(source=name) for name, rows in self.parts if len(rows)]
+        return pd.concat(parts, ignore_index=True).reindex(columns=[*_DATED_COLUMNS, "case_key", "has_id"])
+
+
+def _dated_rows(rows: pa.Table) -> pd.DataFrame:
+    """As the query `forecast/incidents` selects them from the store."""
+    reason = rows["reason"].cast(pa.string()).fill_null("")
+    keys = pc.if_else(pc.equal(reason, "outside_area"), 0, _case_keys(rows))
+    wanted = pc.is_in(reason, pa.array(["", "no_position", "outside_area", "same_case"]))
+    has_id = RawTable(rows).optional_column("id").is_valid()
+    kept = rows.select([name for name in _DATED_COLUMNS if name in rows.column_names])
+    return kept.append_column("case_key", keys).append_column("has_id", has_id).filter(wanted).to_pandas()
 
 
 def screen(tidied: Sequence[tuple[str, pa.Table]], grid: Grid, *, quiet: bool = False) -> Screened:
@@ -53,11 +70,12 @@ def screen(tidied: Sequence[tuple[str, pa.Table]], grid: Grid, *, quiet: bool = 
     # Apart, so that a row that lost its position never displaces one that has it.
     for among in (None, "no_position"):
         _reject_overlap(parts, reasons, grid, among)
+    parts = _join_retractions(parts, reasons, [name for name, _ in tidied])
     parts = _merge_cases(parts, reasons)
 
     screened, tallies = [], {name: np.zeros(len(REASONS), int) for name, _ in tidied}
     for (name, _), part, reason in zip(tidied, parts, reasons, strict=True):
-        rows = part.drop_columns([column for column in ("reason", "case") if column in part.column_names])
+        rows = part.drop_columns("reason")
         words = pa.DictionaryArray.from_arrays(pa.array(reason - 1, mask=reason == 0), REASONS[1:])
         screened.append((name, rows.append_column("reason", words)))
         tallies[name] += np.bincount(reason, minlength=len(REASONS))
@@ -100,7 +118,7 @@ def _frame(parts: list[pa.Table], chosen: list[np.ndarray]) -> pd.DataFrame:
             texts = {name: as_text(table.optional_column(name)) for name in _COMPARED_TEXTS}
             values = {name: table.rows[name] for name in ("occurred_at", "count", "cell_id", "x", "y")}
             values["reported_at"] = table.optional_column("reported_at", "occurred_at")
-            frame = pa.table(texts | values)
+            frame = pa.table(texts | values | {"case_key": _case_keys(table.rows)})
             frames.append(frame.to_pandas().assign(part=number, row=rows))
     return pd.concat(frames, ignore_index=True)
 
@@ -131,16 +149,58 @@ def _reject_overlap(parts: list[pa.Table], reasons: list[np.ndarray], grid: Grid
         _reject(reasons, rows[overlapping(rows)], "duplicate")
 
 
-def _merge_cases(parts: list[pa.Table], reasons: list[np.ndarray]) -> list[pa.Table]:
-    """Rejects all but one row of each case. Returns the parts, with `other_offences` where they have any."""
-    incidents = [REASONS.index(None), REASONS.index("no_position")]
-    cased = [RawTable(part).optional_column("case").is_valid().to_numpy() for part in parts]
-    chosen = [np.flatnonzero(np.isin(why, incidents) & has) for why, has in zip(reasons, cased, strict=True)]
-    if not any(len(rows) for rows in chosen):
+def _case_keys(part: pa.Table) -> np.ndarray:
+    """0 where a row has none."""
+    if "case_key" not in part.column_names:
+        return np.zeros(len(part), np.int64)
+    return part["case_key"].fill_null(0).to_numpy()
+
+
+def _join_retractions(parts: list[pa.Table], reasons: list[np.ndarray], sources: list[str]) -> list[pa.Table]:
+    """The parts, in which each retraction with no position shares a `case_key` with its report."""
+    incident = [np.isin(why, _INCIDENTS) for why in reasons]
+    retracts = [
+        own & (part["count"].fill_null(0).to_numpy() < 0) if len(part) else own
+        for part, own in zip(parts, incident, strict=True)
+    ]
+    if not any((own & (why > 0)).any() for own, why in zip(retracts, reasons, strict=True)):
         return parts
-    rows = _frame(parts, chosen)
-    rows = rows[rows.duplicated("case", keep=False)]
-    kept = merge_cases(rows)
+    retractions = _frame(parts, [np.flatnonzero(own) for own in retracts])
+
+    def near_one(part: pa.Table) -> np.ndarray:
+        ids = pa.array(retractions["id"].dropna(), pa.string())
+        same_id = pc.is_in(as_text(RawTable(part).optional_column("id")), ids).to_numpy()
+        return same_id | part["occurred_at"].to_pandas().isin(retractions["occurred_at"]).to_numpy()
+
+    chosen = [own & near_one(part) if len(part) else own for part, own in zip(parts, incident, strict=True)]
+    rows = _frame(parts, [np.flatnonzero(own) for own in chosen])
+    day = ordinals(rows["occurred_at"].to_numpy())
+    compared = rows.drop(columns=["part", "row", "cell_id"]).assign(
+        source=np.array(sources)[rows["part"]],
+        known_day=reported_days(rows["reported_at"].to_numpy(), day, date.max),
+    )
+    joined, parts = retracted_cases(compared), list(parts)
+    for number, own in rows.loc[joined.index].assign(case_key=joined).groupby("part"):
+        keys = _case_keys(parts[number]).copy()
+        keys[own["row"]] = own["case_key"]
+        others = parts[number].select([name for name in parts[number].column_names if name != "case_key"])
+        parts[number] = others.append_column("case_key", pa.array(keys, mask=keys == 0))
+    return parts
+
+
+def _merge_cases(parts: list[pa.Table], reasons: list[np.ndarray]) -> list[pa.Table]:
+    """Rejects all but one row of each case, as it stands today.
+
+    Returns the parts, with `other_offences` where they have any. `Incidents` merges them for earlier dates.
+    """
+    keys = [_case_keys(part) * np.isin(why, _INCIDENTS) for part, why in zip(parts, reasons, strict=True)]
+    every = pd.Index(np.concatenate([own[own != 0] for own in keys]))
+    shared = every[every.duplicated()].unique()
+    if shared.empty:
+        return parts
+    rows = _frame(parts, [np.flatnonzero(shared.get_indexer(own) >= 0) for own in keys])
+    merged = merge_cases(rows.assign(known_day=0))
+    kept = rows.take(merged["row"]).assign(other_offences=merged["other_offences"].array)
     _reject(reasons, rows.drop(kept.index), "same_case")
     parts = list(parts)
     for number, own in kept.dropna(subset="other_offences").groupby("part"):

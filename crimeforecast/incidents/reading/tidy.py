@@ -1,8 +1,14 @@
-"""Gives a plain table's columns their meaning: each row dated and placed, or rejected for one reason."""
+"""Gives a plain table's columns their meaning: each row dated and placed, or rejected for one reason.
 
+No row is compared with another here, so a large table can be tidied in batches. Only how a column is spelt
+(its date format, its precision, the order of its coordinates) is judged from the batch as a whole.
+"""
+
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -21,7 +27,7 @@ REASONS = (None, "filtered", "no_date", "no_position", "outside_area", "no_count
 def tidy(
     table: RawTable, source: IncidentSource, grid: Grid, timezone: str, districts: Districts | None = None
 ) -> pa.Table:
-    """The table's rows in the columns of `incident_rows`, and `case` if cases are counted once."""
+    """The table's rows in the columns of `incident_rows`, with `reason` as a position in `REASONS`."""
     size = len(table.rows)
     if not size:
         return pa.table({"reason": np.zeros(0, np.int8)})
@@ -55,9 +61,7 @@ def tidy(
     if source.reported:
         columns["reported_at"] = pa.array(times_of(table, source, source.reported, timezone).values)
     if source.one_per:
-        columns["case"] = pc.binary_join_element_wise(
-            *(without_blank_words(identifiers(table.column(name))) for name in source.one_per), "\t"
-        )
+        columns["case_key"] = _case_keys(table, source.one_per)
     if districts:
         drawn = districts.at(np.where(outside, np.nan, placed.x), placed.y, reach=grid.size)
         # A row with no position can still name its district, and is counted there in the weekly sheet.
@@ -65,3 +69,11 @@ def tidy(
             drawn = pc.if_else(np.isnan(placed.x), districts.named(columns["district"]), drawn)
         columns["district"] = drawn
     return pa.table(columns)
+
+
+def _case_keys(table: RawTable, columns: Sequence[str]) -> pa.Array:
+    """A hash of the columns that identify a case, or null where one of them is blank."""
+    values = (without_blank_words(identifiers(table.column(name))) for name in columns)
+    cases = pc.binary_join_element_wise(*values, "\t")
+    hashes = pd.util.hash_array(cases.fill_null("").to_numpy(), categorize=False)
+    return pa.array(hashes.view(np.int64), mask=cases.is_null().to_numpy())

@@ -1,17 +1,14 @@
 """Takes in what the files deliver, and stores each row of history, usable or rejected for one reason."""
 
-import pyarrow as pa
+from collections.abc import Iterator
 
-from crimeforecast.area import Districts
 from crimeforecast.config import Config
 from crimeforecast.config.sources import IncidentSource
 from crimeforecast.errors import HELD, DataWarning, HeldError, InputError
-from crimeforecast.grid import Grid
 from crimeforecast.incidents.deliveries.parts import Part, chosen_rows, joined, resettled
-from crimeforecast.incidents.reading.screening import screen
-from crimeforecast.incidents.reading.tidy import tidy
+from crimeforecast.incidents.reading.intake import take_in
 from crimeforecast.pipeline.pull.receiving import admit
-from crimeforecast.sources.table import MissingColumnError
+from crimeforecast.sources.table import MissingColumnError, RawTable
 from crimeforecast.store.database import Store
 from crimeforecast.store.file_history import FileHistory
 from crimeforecast.store.incident_rows import write_incident_rows
@@ -21,28 +18,27 @@ from crimeforecast.store.sources import record_source, tables_of
 
 def store_incidents(config: Config, store: Store, stamps: dict[str, str], accept: bool) -> list[DataWarning]:
     """`stamps` marks the content of each source of files."""
-    grid, districts, tidied, warnings = load_grid(store), load_districts(store), [], []
-    for source in config.incidents:
-        if source.path:
-            parts, notices = _receive(config, store, source, stamps, accept)
-            for kind, said in notices.items():
-                warnings.append(DataWarning(source.name, kind, f"{source.name}: {said}"))
-        else:
-            parts = [Part(table, source) for table in tables_of(source, store)]
-        tidied += [(source.name, _tidy(part, grid, config, districts)) for part in parts]
-        parts.clear()  # raw rows are large, and writing needs the memory
-    screened = screen(tidied, grid)
+    warnings: list[DataWarning] = []
+
+    def tables() -> Iterator[tuple[IncidentSource, RawTable]]:
+        for source in config.incidents:
+            if source.path:
+                parts, notices = _receive(config, store, source, stamps, accept)
+                for kind, said in notices.items():
+                    warnings.append(DataWarning(source.name, kind, f"{source.name}: {said}"))
+            else:
+                parts = [Part(table, source) for table in tables_of(source, store)]
+            for part in parts:
+                assert isinstance(part.source, IncidentSource)
+                yield part.source, part.table
+
+    screened = take_in(tables(), load_grid(store), config.area.timezone, load_districts(store))
     write_incident_rows(store, screened.parts)
     store.delete("sources", kind="incidents")
     for source in config.incidents:
         tally = screened.tallies[source.name]
         record_source(store, source, "incidents", tally.sum(), tally[0])
     return warnings + screened.warnings
-
-
-def _tidy(part: Part, grid: Grid, config: Config, districts: Districts | None) -> pa.Table:
-    assert isinstance(part.source, IncidentSource)
-    return tidy(part.table, part.source, grid, config.area.timezone, districts)
 
 
 def _receive(
