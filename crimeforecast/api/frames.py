@@ -144,6 +144,8 @@ def _table(frame: Any, name: str) -> RawTable:
             f"`{name}` is a {type(frame).__name__}. Give a GeoDataFrame, as in geopandas.GeoDataFrame(table, "
             'geometry=geopandas.points_from_xy(table.lon, table.lat), crs="EPSG:4326").'
         )
+    if isinstance(frame, gpd.GeoDataFrame) and frame.active_geometry_name not in frame:
+        raise InputError(f"`{name}` has no active geometry column. Say which with .set_geometry().")
     if frame.empty or frame.crs is None:
         raise InputError(
             f"`{name}` " + ("has no rows." if frame.empty else "has no CRS. Say which with .set_crs().")

@@ -188,6 +188,13 @@ def test_it_leaves_out_and_warns_of_what_the_command_line_does(tmp_path):
     assert sum(result.rows.values()) == len(rows)
 
 
+def test_a_table_whose_geometry_is_not_set_is_refused(frames):
+    incidents, boundary = frames
+    for table in (gpd.GeoDataFrame({"date": ["2024-01-01"]}), incidents.rename(columns={"geometry": "at"})):
+        with pytest.raises(InputError, match="no active geometry column"):
+            crimeforecast.forecast(table, boundary)
+
+
 def test_a_drawn_area_can_be_excluded(frames):
     best = crimeforecast.forecast(*frames, **QUICK).hotspots[:1]
     rest = crimeforecast.forecast(*frames, exclude=best, **QUICK).hotspots

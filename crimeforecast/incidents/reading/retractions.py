@@ -18,7 +18,7 @@ def retracted_cases(rows: pd.DataFrame) -> pd.Series:
     rows were known, so that a later row changes no earlier pair.
     """
     rows = rows.assign(row=rows.index, size=rows["count"].abs(), unplaced=rows["x"].isna())
-    rows["content"] = pd.util.hash_pandas_object(rows.drop(columns="row"), index=False)
+    rows["content"] = pd.util.hash_pandas_object(rows.drop(columns=["row", "source"]), index=False)
     retractions, reports = rows[(rows["count"] < 0) & (rows["case_key"] == 0)], rows[rows["count"] > 0]
     unplaced = retractions["unplaced"]
     rules = [
