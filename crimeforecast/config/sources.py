@@ -1,5 +1,6 @@
 """`[[incidents]]`, `[[places]]` and `[[demographics]]`: where the data comes from."""
 
+import codecs
 import re
 import unicodedata
 from typing import Annotated, Any, Self
@@ -61,6 +62,16 @@ def public_url(url: str) -> str:
     return url
 
 
+def known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ValueError(
+            f'{name!r} is no known encoding. Give one such as "utf-8", "big5" or "gbk".'
+        ) from None
+    return codecs.lookup(name).name
+
+
 def database_origin(variable: str) -> str:
     """What messages and the store call a database. No part of the URL is safe to show."""
     return f"the database in {variable}"
@@ -86,6 +97,9 @@ class Source(Table):
         None, description="The date that picks those rows; by default the first `date` column."
     )
     layer: str | None = Field(None, description="The layer, sheet or zipped file to read, or a glob of them.")
+    encoding: Annotated[str, AfterValidator(known_encoding)] | None = Field(
+        None, description='The encoding of a text file, such as "gbk", where it is not recognised.'
+    )
     credit: str | None = Field(None, description="Whom reports thank for the data.")
     crs: str | None = Field(
         None, description='The CRS of the coordinates, such as "EPSG:2264"; degrees need none.'

@@ -5,16 +5,18 @@ import re
 from functools import cache
 from importlib import resources
 
-YEAR_LAST = r"^[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2}"
+DAY_START = r"^([0-9]+:[0-9][^/-]* )?"  # a time may come first
+YEAR_LAST = DAY_START + r"[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2}"
 _MONTHS = (
     "january", "february", "march", "april", "may", "june",
     "july", "august", "september", "october", "november", "december",
 )  # fmt: skip
-_STAMP = re.compile(
-    r"(?P<day>.+?)"
-    r"(?:(?P<gap>,? +|[T:])\d\d?:\d\d(?P<seconds>:\d\d(?P<fraction>\.\d+)?)?"
-    r"(?P<half> ?[AaPp][Mm])?(?P<zone> ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?))?)?"
+_TIME = (
+    r"\d\d?:\d\d(?P<seconds>:\d\d(?P<fraction>\.\d+)?)?"
+    r"(?P<half> ?[AaPp][Mm])?(?P<zone> ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?))?"
 )
+_STAMP = re.compile(rf"(?P<day>.+?)(?:(?P<gap>,? +|[T:]){_TIME})?")
+_TIME_FIRST = re.compile(rf"{_TIME}(?P<gap>,? +)(?P<day>.+)")
 _CLOCK = re.compile(r"(?:^|[ T])(\d\d?)[:h](\d\d)(?::(\d\d))?(?:\.\d+)? ?([ap])?", re.IGNORECASE)
 _YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", "(?:0[1-9]|1[0-2])", "[0-3][0-9]"
 _DIGITS_ONLY = {
@@ -32,7 +34,7 @@ _FIELDS = {
 
 def format_of(text: str, day_first: bool = False) -> str | None:
     """The `strptime` format of a date, with its time and zone if it has them; None for other text."""
-    stamp = _STAMP.fullmatch(text) if len(text) < 60 else None
+    stamp = (_TIME_FIRST.fullmatch(text) or _STAMP.fullmatch(text)) if len(text) < 60 else None
     day = stamp and _day_format(stamp["day"], day_first)
     if not stamp or not day or not stamp["gap"]:
         return day or None
@@ -41,6 +43,8 @@ def format_of(text: str, day_first: bool = False) -> str | None:
     clock += (".%n" if len(stamp["fraction"]) > 7 else ".%f") if stamp["fraction"] else ""
     half = re.sub(r"\w+", "%p", stamp["half"] or "")
     zone = re.sub("[+-].*", "%z", stamp["zone"] or "")
+    if stamp.re is _TIME_FIRST:
+        return clock + half + zone + stamp["gap"] + day
     return day + stamp["gap"] + clock + half + zone
 
 

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from crimeforecast.errors import InputError
 from crimeforecast.sources.date_formats import (
+    DAY_START,
     YEAR_LAST,
     clock_seconds,
     format_of,
@@ -175,7 +176,7 @@ def _from_text(text: pa.ChunkedArray, date_format: str | None, timezone: str, la
     while pattern:
         tried.add(pattern)
         parsed = _parse(text, pattern, label)
-        values[unread], in_utc[unread] = parsed, bool(re.search("%z|Z$|UTC$|GMT$", pattern))
+        values[unread], in_utc[unread] = parsed, bool(re.search(r"%z|Z$|UTC|GMT", pattern))
         failed = np.isnat(parsed) & text.is_valid().to_numpy()
         with_day += (~np.isnat(parsed)).sum() * bool(re.search("%-?[djcx]", pattern))
         unread, text = unread[failed], text.filter(failed)
@@ -210,8 +211,8 @@ def _order_evidence(text: pa.ChunkedArray | pa.Array) -> dict[bool, int]:
     """How many values can only have the day first (True), and how many only the month (False)."""
     day, month, year = "(1[3-9]|2[0-9]|3[01])", "(0?[1-9]|1[0-2])", "[0-9]{2}"
     return {
-        True: _matches(text, f"^{day}[-/.]{month}[-/.]{year}"),
-        False: _matches(text, f"^{month}[-/.]{day}[-/.]{year}"),
+        True: _matches(text, f"{DAY_START}{day}[-/.]{month}[-/.]{year}"),
+        False: _matches(text, f"{DAY_START}{month}[-/.]{day}[-/.]{year}"),
     }
 
 

@@ -1,12 +1,15 @@
 """Tables in text files and spreadsheets, where the header need not be the first row."""
 
+import codecs
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -14,23 +17,34 @@ from charset_normalizer import from_bytes
 
 from crimeforecast.errors import InputError
 from crimeforecast.sources.spelled_shapes import WKT_SHAPE
+from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text
 
 HEAD_ROWS = 100
+PIECE_BYTES = 1 << 14  # of a sample: a few dozen rows
+# Chinese and Japanese words are runs of such bytes. An accented letter in Windows-1252 stands nearly alone.
+_ASIAN_WORD = re.compile(rb"[\x80-\xff]{4}")
 Wanted = Callable[[str], bool]
 
 csv.field_size_limit(10**8)  # one cell may spell out a whole city's boundary
 
 
-def read_delimited(path: Path, wanted: Wanted) -> pa.Table:
-    """The wanted columns, as text."""
-    encoding = _encoding(path)
+def read_delimited(
+    path: Path, wanted: Wanted, encoding: str | None = None, sample_bytes: int | None = None
+) -> RawTable:
+    """The wanted columns, as text. Of a file larger than `sample_bytes`, only about so much is read."""
+    encoding = encoding or _encoding(path)
     with path.open(encoding=encoding, errors="replace", newline="") as file:
         lines = file.read(1 << 20).lstrip("\ufeff").splitlines(keepends=True)[: 5 * HEAD_ROWS]
     separator = max(",;\t|", key=lambda mark: _regularity(_head(lines, mark)))
     head = _head(lines, separator)
     top = header_row(head, path.name)
     names = column_names(head[top])
+    if sample_bytes and path.stat().st_size > max(sample_bytes, 4 * PIECE_BYTES):
+        pieces = _pieces(path, sample_bytes)
+        sample = without_empty_rows(_read_pieces(pieces, encoding, separator, names, head, top))
+        share = len(pieces) * PIECE_BYTES / path.stat().st_size
+        return RawTable(sample, origin=path.name, encoding=encoding, share=share)
     shapes = {name for row in head for name, cell in zip(names, row, strict=False) if WKT_SHAPE.match(cell)}
     chosen = [name for name in names if wanted(name) or name in shapes] or names
     rows = None
@@ -39,7 +53,7 @@ def read_delimited(path: Path, wanted: Wanted) -> pa.Table:
         rows = _read_even(path, encoding, separator, names, chosen, head[: top + 1])
     if rows is None:
         rows = _read_uneven(path, encoding, separator, names, top + 1)
-    return without_empty_rows(rows)
+    return RawTable(without_empty_rows(rows), origin=path.name, encoding=encoding)
 
 
 def header_row(head: list[list[str]], origin: str) -> int:
@@ -85,12 +99,19 @@ def _encoding(path: Path) -> str:
     with path.open("rb") as file:
         blocks = iter(lambda: file.read(1 << 20) + file.readline(1 << 20), b"")
         sample = next((block for block in blocks if not block.isascii()), b"")
+    choices = ["utf_8", "utf_16", "cp1252"]
+    if _ASIAN_WORD.search(sample) and b"\0" not in sample:
+        sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
+        choices = ["utf_8", "cp1252", "cp950", "cp932"]  # Windows's Big5 and Shift-JIS
     sample += b" " * (len(sample) % 2)  # keeps the last character of UTF-16 whole
-    matches = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
+    matches = from_bytes(sample, cp_isolation=choices, threshold=10)
     # Text is never valid UTF-8 by chance, though signs such as a minus make it look the less likely.
     match = next((match for match in matches if match.encoding == "utf_8"), matches.best())
     if match is None:
-        raise InputError(f"{path.name} is not text in UTF-8 or a Windows encoding. Save it as CSV UTF-8.")
+        raise InputError(
+            f"{path.name} is not text in an encoding that can be recognised. Name it with `encoding` (to "
+            "`init`, --encoding), or save the file as CSV UTF-8."
+        )
     return match.encoding
 
 
@@ -101,6 +122,44 @@ def _head(lines: list[str], separator: str) -> list[list[str]]:
 def _regularity(head: list[list[str]]) -> tuple[int, int]:
     widths = Counter(len(row) for row in head if len(row) > 1)
     return max(((rows, width) for width, rows in widths.items()), default=(0, 0))
+
+
+def _pieces(path: Path, total: int) -> list[bytes]:
+    """Evenly spaced stretches of bytes, from the file's start to its end.
+
+    However the file is sorted, they hold its oldest and newest rows, and rows that lie side by side.
+    """
+    starts = np.linspace(0, path.stat().st_size - PIECE_BYTES, max(2, total // PIECE_BYTES))
+    pieces = []
+    with path.open("rb") as file:
+        for start in starts.astype(int) // 2 * 2:  # keeps the characters of UTF-16 whole
+            file.seek(start)
+            pieces.append(file.read(PIECE_BYTES))
+    return pieces
+
+
+def _read_pieces(
+    pieces: list[bytes], encoding: str, separator: str, names: list[str], head: list[list[str]], top: int
+) -> pa.Table:
+    widths = {len(row) for row in head[top:-1] if len(row) > 1}
+
+    def parsed(text: str) -> list[list[str]]:
+        return list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
+
+    def whole_rows(text: str) -> list[list[str]]:
+        return [row for row in parsed(text)[1:-1] if len(row) in widths]
+
+    mark = codecs.BOM_UTF16_BE if pieces[0].startswith(codecs.BOM_UTF16_BE) else b""
+    first, *others = ((mark + piece).decode(encoding, "replace").lstrip("\ufeff") for piece in pieces)
+    rows = parsed(first)[top + 1 : -1]
+    for text in others:
+        found = whole_rows(text)
+        # A piece that begins within a quoted value may read all of its quotes the wrong way round.
+        rows += found if len(found) > text.count("\n") / 2 else max(found, whole_rows(f'"{text}'), key=len)
+    columns = islice(zip_longest(names, *rows), len(names))
+    return pa.table(
+        {name: pa.array([cell or None for cell in cells], pa.string()) for name, *cells in columns}
+    )
 
 
 def _read_even(

@@ -29,6 +29,7 @@ class Scope:
 
     bounds: Bounds | None = None  # the area's, for a portal that serves a whole country
     layer: str | None = None  # of a downloaded file that holds several tables
+    encoding: str | None = None  # of a downloaded text file
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import json
 import re
 import shutil
 import zlib
-from dataclasses import replace
 from fnmatch import fnmatch
+from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
@@ -23,7 +23,7 @@ from crimeforecast.sources.layers import read_layer
 from crimeforecast.sources.paths import without_side_tables
 from crimeforecast.sources.records import read_records
 from crimeforecast.sources.spelled_shapes import with_spelled_shapes
-from crimeforecast.sources.table import RawTable
+from crimeforecast.sources.table import RawTable, joined, runs_of
 from crimeforecast.sources.workbooks import read_xls, read_xlsx
 
 MAX_UNPACKED_BYTES = 8 * 10**9
@@ -34,14 +34,24 @@ _JSON = (".json", ".jsonl", ".ndjson")
 _KINDS = "CSV, Excel, Parquet, JSON, GeoJSON, GeoPackage or a zipped shapefile"
 
 
-def read_file(path: Path, layer: str | None = None, wanted: Wanted = lambda name: True) -> RawTable:
-    """Read a table. `layer` picks a layer, sheet or zipped file; columns not `wanted` may be left out."""
+def read_file(
+    path: Path,
+    layer: str | None = None,
+    wanted: Wanted = lambda name: True,
+    *,
+    encoding: str | None = None,
+    sample_bytes: int | None = None,
+) -> RawTable:
+    """Read a table. `layer` picks a layer, sheet or zipped file; columns not `wanted` may be left out.
+
+    `encoding` is that of a text file. With `sample_bytes`, larger text and Parquet files give a sample.
+    """
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
     if not path.stat().st_size:
         raise InputError(f"{path.name} is empty. Export or download it again.")
     try:
-        return with_spelled_shapes(_read(path, layer, wanted))
+        return with_spelled_shapes(_read(path, layer, wanted, encoding, sample_bytes))
     except (
         OSError,
         EOFError,
@@ -56,18 +66,33 @@ def read_file(path: Path, layer: str | None = None, wanted: Wanted = lambda name
         raise InputError(f"Cannot read {path.name}: {cause}\nExport it again, as {_KINDS}.") from None
 
 
+def read_files(
+    files: list[Path], layer: str | None, wanted: Wanted, encoding: str | None, sample_bytes: int | None
+) -> list[RawTable]:
+    """A table a file. They share `sample_bytes` by their sizes."""
+    sizes = np.array([file.stat().st_size for file in files]) + 1
+    return [
+        read_file(
+            file, layer, wanted, encoding=encoding, sample_bytes=sample_bytes and ceil(sample_bytes * part)
+        )
+        for file, part in zip(files, sizes / sizes.sum(), strict=True)
+    ]
+
+
 def read_polygons(path: Path, crs: str) -> np.ndarray:
     """The file's valid polygons. Rows of any other shape are left out."""
     shapes = polygons_in(read_file(path), crs)
     return shapes[~shapely.is_missing(shapes)]
 
 
-def _read(path: Path, layer: str | None, wanted: Wanted) -> RawTable:
+def _read(
+    path: Path, layer: str | None, wanted: Wanted, encoding: str | None, sample_bytes: int | None
+) -> RawTable:
     suffix = path.suffix.lower()
     if suffix in _TEXT:
-        return RawTable(read_delimited(path, wanted), origin=path.name)
+        return read_delimited(path, wanted, encoding, sample_bytes)
     if suffix in (".parquet", ".geoparquet", ".pq"):
-        return _read_parquet(path, wanted)
+        return _read_parquet(path, wanted, sample_bytes)
     if suffix in _JSON:
         records = read_records(path, layer)
         return read_layer(path, None) if records is None else RawTable(records, origin=path.name)
@@ -82,25 +107,31 @@ def _read(path: Path, layer: str | None, wanted: Wanted) -> RawTable:
     if suffix in (".zip", ".gz"):
         with TemporaryDirectory() as folder:
             unpack = _unzip if suffix == ".zip" else _gunzip
-            return _read_unpacked(unpack(path, Path(folder)), path, layer, wanted)
+            return _read_unpacked(unpack(path, Path(folder)), path, layer, wanted, encoding, sample_bytes)
     raise InputError(f"{path.name} is of no kind that can be read. Save it as {_KINDS}.")
 
 
-def _read_parquet(path: Path, wanted: Wanted) -> RawTable:
+def _read_parquet(path: Path, wanted: Wanted, sample_bytes: int | None) -> RawTable:
     import pyarrow.parquet
 
     with pyarrow.parquet.ParquetFile(path) as file:
         geo = json.loads((file.metadata.metadata or {}).get(b"geo", "{}"))
         geometry = geo.get("primary_column")
-        rows = file.read(
-            [name for name in file.schema_arrow.names if wanted(name) or name == geometry] or None
-        )
+        names = [name for name in file.schema_arrow.names if wanted(name) or name == geometry] or None
+        unpacked_bytes = 10 * file.metadata.num_rows * file.metadata.num_columns  # roughly, as text
+        share = min(1, sample_bytes / max(1, unpacked_bytes)) if sample_bytes else 1
+        if share < 1:
+            batches = file.iter_batches(columns=names)
+            rows = pa.Table.from_batches(batch.take(runs_of(len(batch), share)) for batch in batches)
+            share = len(rows) / file.metadata.num_rows
+        else:
+            rows = file.read(names)
     if not geometry:
-        return RawTable(rows, origin=path.name)
+        return RawTable(rows, origin=path.name, share=share)
     if geo["columns"][geometry]["encoding"] != "WKB":
         raise InputError(f"{path.name} does not hold its geometry as WKB. Save it with that encoding.")
     crs = geo["columns"][geometry].get("crs", "EPSG:4326")  # GeoParquet's default
-    return RawTable(rows, geometry, json.dumps(crs) if isinstance(crs, dict) else crs, path.name)
+    return RawTable(rows, geometry, json.dumps(crs) if isinstance(crs, dict) else crs, path.name, share=share)
 
 
 def _too_large(path: Path) -> InputError:
@@ -135,7 +166,14 @@ def _gunzip(path: Path, folder: Path) -> list[Path]:
     return [folder / path.stem]
 
 
-def _read_unpacked(files: list[Path], archive: Path, layer: str | None, wanted: Wanted) -> RawTable:
+def _read_unpacked(
+    files: list[Path],
+    archive: Path,
+    layer: str | None,
+    wanted: Wanted,
+    encoding: str | None,
+    sample_bytes: int | None,
+) -> RawTable:
     """The files with the same columns, as one table. Notes, lists of codes and side files are passed over."""
     kinds = {*_TEXT, *_LAYERS, *_JSON, ".parquet", ".xlsx", ".xls"}
     readable = [file for file in files if file.suffix.lower() in kinds]
@@ -144,11 +182,12 @@ def _read_unpacked(files: list[Path], archive: Path, layer: str | None, wanted: 
     if not files:
         raise InputError(f"{archive.name} holds no table. It should hold {_KINDS}.")
     alike: dict[object, list[RawTable]] = {}
-    for file in without_side_tables(named or files):
-        table = read_file(file, None if named else layer, wanted)
+    chosen = without_side_tables(named or files)
+    for table in read_files(chosen, None if named else layer, wanted, encoding, sample_bytes):
         alike.setdefault((frozenset(table.rows.column_names), table.crs), []).append(table)
     tables, *others = sorted(alike.values(), key=lambda group: -sum(len(table.rows) for table in group))
-    rows = pa.concat_tables([table.rows for table in tables], promote_options="permissive")
+    whole = joined(tables, archive.name)
+    rows = whole.rows
     # A month with a column more is no list of codes, however small it is.
     rivals = [
         table
@@ -165,7 +204,7 @@ def _read_unpacked(files: list[Path], archive: Path, layer: str | None, wanted: 
             f"{archive.name} holds different tables: {', '.join(list(patterns)[:10])}. Name one with `layer` "
             "(to `init`, --layer), where * stands for anything, or unpack it."
         )
-    return replace(tables[0], rows=rows, origin=archive.name)
+    return whole
 
 
 def _pattern(table: RawTable) -> str:

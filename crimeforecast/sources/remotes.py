@@ -102,10 +102,12 @@ def _remote(source: Source, bounds: Callable[[], Bounds]) -> Remote:
 
         return Remote(source.feed, partial(Database, source.database_env, source.query), source.query)
     assert source.url
-    scope = Scope(bounds() if portal_of(source.url) is police_uk else None, source.layer)
+    scope = Scope(bounds() if portal_of(source.url) is police_uk else None, source.layer, source.encoding)
     cycle = SLOW_CYCLE if isinstance(source, DemographicSource) else timedelta(0)
     connect = partial(open_feed, source.url, source.token_env, scope)
-    return Remote(source.url, connect, request=(scope.bounds, scope.layer), cycle=cycle)
+    # An encoding is part of the request only where one is given, so that other feeds are not pulled anew.
+    request = (scope.bounds, scope.layer, *filter(None, [scope.encoding]))
+    return Remote(source.url, connect, request=request, cycle=cycle)
 
 
 def _bounds(outline: RawTable, config: Config) -> Bounds:

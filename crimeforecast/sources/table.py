@@ -1,8 +1,9 @@
 """A source's rows as they came, before any column is given a meaning."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pyarrow as pa
 
 from crimeforecast.errors import InputError, suggest
@@ -18,6 +19,8 @@ class RawTable:
     geometry: str | None = None  # the name of a column of WKB
     crs: str | None = None  # that of the geometry, if the source states it
     origin: str = ""  # what messages call the source
+    encoding: str | None = None  # that of a text file
+    share: float = 1  # of the source's rows, where these are a sample
 
     def column(self, name: str) -> pa.ChunkedArray:
         return self.rows[find_column(name, self.rows.column_names, self.origin)]
@@ -27,6 +30,24 @@ class RawTable:
         own = {plain_name(name): name for name in self.rows.column_names}
         found = [own[plain_name(name)] for name in names if plain_name(name) in own]
         return self.rows[found[0]] if found else pa.chunked_array([pa.nulls(len(self.rows), pa.string())])
+
+
+def joined(tables: list[RawTable], origin: str) -> RawTable:
+    """Several files' rows as one table. It has an encoding only if they all have the same."""
+    rows = pa.concat_tables([table.rows for table in tables], promote_options="permissive")
+    encodings = {table.encoding for table in tables}
+    share = len(rows) / sum(len(table.rows) / table.share for table in tables) if len(rows) else 1
+    encoding = encodings.pop() if len(encodings) == 1 else None
+    return replace(tables[0], rows=rows, origin=origin, encoding=encoding, share=share)
+
+
+def runs_of(rows: int, share: float, length: int = 32) -> np.ndarray:
+    """The positions of about that share of some rows, in evenly spaced runs from the first to the last.
+
+    A run keeps together the rows of a case, which mostly lie side by side.
+    """
+    starts = np.linspace(0, max(0, rows - length), max(2, round(rows * share / length))).astype(int)
+    return np.unique(np.minimum(starts[:, None] + np.arange(length), rows - 1))
 
 
 def equal_rows(one: pa.Table, other: pa.Table, step: int = 5000) -> int:

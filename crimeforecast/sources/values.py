@@ -137,7 +137,9 @@ def _has_decimal_comma(text: pa.ChunkedArray, plain: np.ndarray, label: str) -> 
         return pc.match_substring_regex(text, pattern).to_numpy()
 
     either = matching(_ONE_COMMA_GROUP)
-    comma = ((matching(r"^-?\d*,\d+([eE].*)?$") | matching(_POINT_GROUPS)) & ~either).sum()
+    # A value such as 90.214W is here only for its sign: its one point marks decimals.
+    grouped = matching(_POINT_GROUPS) & ~matching(r"^-?\d+\.\d+$")
+    comma = ((matching(r"^-?\d*,\d+([eE].*)?$") | grouped) & ~either).sum()
     point = (matching(_COMMA_GROUPS) & ~either).sum()
     # 1,234 among plain numbers has thousands: with a decimal comma, other lengths would occur too.
     if either.any() and not (comma or point or np.isfinite(plain).any()):

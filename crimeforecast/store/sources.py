@@ -33,12 +33,12 @@ def tables_of(source: Source, store: Store, all_columns: bool = False) -> Iterat
         yield pulled_table(store, source.name, wanted) if source.feed else pulled_table(store, source.name)
         return
     for path in reversed(matching_files(source.path)):
-        table = read_file(path, source.layer, wanted)
+        table = read_file(path, source.layer, wanted, encoding=source.encoding)
         try:
             _require_columns(source, table)
         except MissingColumnError:
             # The message should offer all of the file's columns, not only those that were read.
-            _require_columns(source, read_file(path, source.layer))
+            _require_columns(source, read_file(path, source.layer, encoding=source.encoding))
         yield table
 
 

@@ -164,3 +164,59 @@ def test_an_area_may_straddle_180_degrees(tmp_path, boundary):
     area = AREA.replace("boundary.geojson", "isle.geojson")
     count, [(area_m2,)] = ingested(tmp_path, source(), COUNT, "SELECT area_m2 FROM area", area=area)
     assert (count, area_m2) == ([(60,)], pytest.approx(4263 * 4427, rel=0.01))
+
+
+@pytest.mark.parametrize("spelled", ["−90.214", "90.214W", "(90.214)"])
+def test_a_dressed_sign_does_not_turn_three_decimals_into_thousands(tmp_path, spelled):
+    (tmp_path / "a.csv").write_text(f"lon,lat\n{spelled},38.6\n−90.2145,38.6\n", encoding="utf-8")
+    assert read_positions(read_file(tmp_path / "a.csv"), "lon", "lat", None).x.tolist() == [-90.214, -90.2145]
+
+
+@pytest.mark.parametrize("form", ["%H:%M:%S %m/%d/%y", "%I:%M %p, %d.%m.%Y", "%H:%M %Y-%m-%d"])
+def test_a_time_may_come_before_its_date(tmp_path, form):
+    rows = ROWS.assign(date=ROWS["date"].dt.floor("min"))
+    rows.to_csv(tmp_path / "incidents.csv", index=False, date_format=form)
+    assert ingested(tmp_path, source(), MOMENTS) == moments(rows["date"], "time")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "label"),
+    [
+        ("big5", "編號 案類 發生日期 發生時段 發生地點"),
+        ("shift_jis", "自動車盗の発生年月日"),
+        *(
+            ("cp1252", label)
+            for label in ("Peña", "Receptação", "£5", "O’Brien", "ÉÉ", "the “café”…… of O’Brien")
+        ),
+    ],
+)
+@pytest.mark.parametrize("uses", [0, 1, 300])
+def test_an_encoding_is_recognised_from_the_header_or_few_rows_or_many(tmp_path, encoding, label, uses):
+    name = "kind" if uses else label
+    text = f"n,{name}\n" + "1,2\n" * 3000 + f"1,{label}\n" * uses
+    (tmp_path / "a.csv").write_text(text, encoding=encoding)
+    assert read_file(tmp_path / "a.csv").rows[name].to_pylist()[3000:] == [label] * uses
+
+
+def test_any_other_encoding_can_be_named(tmp_path):
+    ROWS.assign(offence="Кража").to_csv(tmp_path / "incidents.csv", encoding="cp1251")
+    named = source() + 'encoding = "windows-1251"\n'
+    assert ingested(tmp_path, named, "SELECT DISTINCT offence FROM incidents") == [("Кража",)]
+    with pytest.raises(InputError, match="no known encoding"):
+        ingested(tmp_path, source() + 'encoding = "rot13"\n', COUNT)
+
+
+@pytest.mark.parametrize("name", ["utf-8.csv", "utf-16.csv", "utf-8.csv.gz", "a.parquet"])
+def test_a_sample_has_whole_rows_from_all_along_a_file(tmp_path, name):
+    numbers = np.arange(40_000)
+    rows = pd.DataFrame({"n": numbers, "place": [f'Café "{n}",\nTown\n' for n in numbers], "again": numbers})
+    if name.endswith("parquet"):
+        rows.to_parquet(tmp_path / name)
+    else:
+        rows.to_csv(tmp_path / name, index=False, encoding=name.split(".")[0])
+    table = read_file(tmp_path / name, sample_bytes=300_000)
+    sample = table.rows.to_pandas().astype({"n": int, "again": int})
+    assert sample.equals(rows.loc[sample["n"]].reset_index(drop=True))
+    assert len(sample) / table.share == pytest.approx(len(rows), rel=0.05) and table.share < 0.3
+    assert (sample["n"].min(), sample["n"].max() >= len(rows) - 2) == (0, True)
+    assert np.histogram(sample["n"], 4)[0].min() > len(sample) / 6

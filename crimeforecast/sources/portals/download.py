@@ -23,12 +23,12 @@ _SUFFIXES = re.compile(r"\.(csv|tsv|txt|xlsx?|parquet|geojson|json|jsonl|gpkg|km
 
 
 def connect(url: str, client: Client, scope: Scope) -> Feed:
-    return Download(url, client, scope.layer)
+    return Download(url, client, scope)
 
 
 class Download(Feed):
-    def __init__(self, url: str, client: Client, layer: str | None) -> None:
-        self._url, self._client, self._layer = url, client, layer
+    def __init__(self, url: str, client: Client, scope: Scope) -> None:
+        self._url, self._client, self._scope = url, client, scope
 
     def stamp(self) -> str | None:
         """From a GET that is closed unread, since not every server answers HEAD."""
@@ -44,7 +44,7 @@ class Download(Feed):
             with path.open("wb") as file:
                 file.writelines(chunks(reply, MAX_DOWNLOAD_BYTES))
             try:
-                return read_file(path, self._layer)
+                return read_file(path, self._scope.layer, encoding=self._scope.encoding)
             except InputError as error:
                 message = str(error).replace(str(path), path.name).replace(path.name, self._url)
                 raise InputError(message) from None
