@@ -10,56 +10,66 @@ import shapely
 from crimeforecast.addresses.street_names import is_route, parts_of, same_street
 from crimeforecast.hotspots.streets import Streets
 
-REACH_M = 29  # every street named touches the shape or lies within 30 m of it, after rounding too
+REACH_M = 29  # every street in bounds touches the shape or lies within 30 m of it, after rounding too
 MEETING_M = 20  # lines that stop so short of each other still meet
 # Corners closer than this are one: a street that changes its name, or is offset, where it crosses.
 SHORTEST_BLOCK_M = 40
 CORNER_M = 110  # a lone corner that is farther from the middle says little of the shape
-ALONG_M = 75  # a street with less of its length at the shape only crosses it
+SOUGHT_M = 400  # a corner that is farther off is no help in finding a place
 
 
 @dataclass(frozen=True)
 class Bounds:
     text: str
     streets: tuple[str, ...]  # those named, in full, the main one first
+    corners: tuple[str, ...]  # those of them that meet the main one
 
 
 def bounds_of(
     shape: shapely.Geometry, streets: Streets, unit_m: float, busiest: Sequence[str] = ()
 ) -> Bounds | None:
-    """None if no street is near. `busiest` are the streets that its incidents name, the commonest first."""
-    near = {
-        name: shapely.transform(line, lambda points: points * unit_m)
-        for name, line in streets.near(shape, REACH_M / unit_m).items()
-        if line.length
-    }
-    if not near:
+    """Bounds that begin with one of `busiest`: the streets that many of its incidents name, best first.
+
+    Without addresses, they begin with the longest street at the shape. None if no such street is near, since
+    bounds along another street would send a car past the incidents.
+    """
+    near = _near(shape, streets, unit_m, REACH_M)
+    own = [name for name in near if any(same_street(name, busy) for busy in busiest)]
+    if not near or (busiest and not own):
         return None
     names = _by_claim(near, busiest)
-    mains = [name for name in names if near[name].length >= ALONG_M and not is_route(name)] or names
-    corners = {main: _corners(main, near) for main in mains}
-    blocks = [
-        _worded("{} from {} to {}", main, _end(found, 0, names), _end(found, -1, names))
-        for main, found in corners.items()
-        if found and found[-1][0] - found[0][0] >= SHORTEST_BLOCK_M
-    ]
+    main = next((name for name in names if name in own), names[0])
+    corners = _corners(main, near)
+    if corners and corners[-1][0] - corners[0][0] >= SHORTEST_BLOCK_M:
+        return _worded("{} from {} to {}", main, _end(corners, 0, names), _end(corners, -1, names))
     middle = shapely.transform(shape.centroid, lambda points: points * unit_m)
-    single = [
-        _worded("{} at {}", main, other)
-        for main, found in corners.items()
-        for other in sorted((name for _, name in found), key=names.index)
-        if shapely.shortest_line(near[main], near[other]).distance(middle) <= CORNER_M
-    ]
-    if choices := blocks + single:
-        # Bounds that leave out the street of the incidents would send a car past them.
-        return next((choice for choice in choices if names[0] in choice.streets), choices[0])
-    main = min(mains, key=lambda name: near[name].distance(middle))
-    if streets.traced and not any(same_street(name, busy) for name in near for busy in busiest):
-        return None  # the street that it is on was not traced
-    for name in names:
-        if name != main and _either_side(near[main], near[name], middle):
-            return _worded("Between {} and {}", main, name)
+    for other in sorted((name for _, name in corners), key=names.index):
+        if shapely.shortest_line(near[main], near[other]).distance(middle) <= CORNER_M:
+            return _worded("{} at {}", main, other)
+    for other in names:
+        if other != main and _either_side(near[main], near[other], middle):
+            return _worded("Between {} and {}", main, other)
     return _worded("Along {}", main)
+
+
+def nearest_corner(shape: shapely.Geometry, street: str, streets: Streets, unit_m: float) -> str | None:
+    """The street that crosses `street` nearest to a shape, also well beyond its edge."""
+    near = _near(shape, streets, unit_m, SOUGHT_M)
+    middle = shapely.transform(shape.centroid, lambda points: points * unit_m)
+    mains = [name for name in near if same_street(name, street)]
+    crossing = [name for main in mains for _, name in _corners(main, near)]
+    return min(crossing, key=lambda name: (is_route(name), near[name].distance(middle)), default=None)
+
+
+def _near(
+    shape: shapely.Geometry, streets: Streets, unit_m: float, reach_m: float
+) -> dict[str, shapely.Geometry]:
+    """By name, the parts of the streets within reach, in metres."""
+    return {
+        name: shapely.transform(line, lambda points: points * unit_m)
+        for name, line in streets.near(shape, reach_m / unit_m).items()
+        if line.length
+    }
 
 
 def _either_side(one: shapely.Geometry, other: shapely.Geometry, middle: shapely.Geometry) -> bool:
@@ -109,4 +119,4 @@ def _worded(form: str, *names: str) -> Bounds:
     short = [parts_of(name).short for name in names]
     # "5th" alone will not do beside another 5th, nor will a letter.
     unclear = min(map(len, short)) < 3 or any(same_street(*pair) for pair in combinations(short, 2))
-    return Bounds(form.format(*(names if unclear else short)), names)
+    return Bounds(form.format(*(names if unclear else short)), names, () if "Between" in form else names[1:])

@@ -1,10 +1,10 @@
 """Name each hotspot from what is in it today: its incidents' addresses, its streets and its named places."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,16 +13,19 @@ import shapely
 from crimeforecast.addresses.parsing import Address, parse_address, readable
 from crimeforecast.addresses.street_names import cut_lengths, same_street
 from crimeforecast.grid import Grid
-from crimeforecast.hotspots.bounds import REACH_M, Bounds, bounds_of
+from crimeforecast.hotspots.bounds import REACH_M, Bounds, bounds_of, nearest_corner
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.hotspots.streets import Streets
-from crimeforecast.hotspots.whereabouts import recent_addresses
+from crimeforecast.hotspots.whereabouts import by_street, recent_addresses
 
 LANDMARK_CELLS = 20  # a place larger than this, such as a campus or a district, says little about where
 SET_BACK_M = 100  # a large site can lie so far from the street of its address
+LEADING_SHARE = 0.25  # of a shape's incidents, on a street that its bounds begin with
 # An earlier name stays, so that it does not flicker, while its address has this share of the busiest one's.
 STILL_TRUE = 0.6
 NO_STREETS = Streets(np.array([], object), np.array([], object))
+
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,9 @@ class Name:
 class _Contents:
     """What one shape holds."""
 
-    addresses: dict[Address, int]  # with their incidents, the busiest street first
+    addresses: dict[Address, float]  # with their incidents, the one that should name it first
     landmarks: list[str]
-    crossing: list[str]  # the streets of those addresses that may place another, the busiest first
+    crossing: list[str]  # the streets that can say where on another street it is, the best first
     bounds: Bounds | None
     position: str
 
@@ -69,13 +72,15 @@ def name_hotspots(
         rows = own.get(index, inside.iloc[:0])
         near = list(streets.near(shape, REACH_M / grid.unit_m))
         addresses = _borne_out(recent_addresses(rows, cuts, near), shape, streets, grid.unit_m)
-        busiest = list(dict.fromkeys(street for address in addresses for street in address.streets))
-        bounds = bounds_of(shape, streets, grid.unit_m, busiest)
+        addresses = _named_first(addresses, earlier[index] if len(earlier) else None)
+        bounds = bounds_of(shape, streets, grid.unit_m, _leading_streets(addresses))
         lon, lat = grid.to_lon_lat(*shapely.get_coordinates(shape.centroid).T)
         names = _nearest_names(landmarks[index], rows, shape)
-        crossing = _sure_streets(addresses, streets, near)
-        if len(crossing) < 2:
-            crossing += _sure_streets(recent_addresses(rows.assign(age=0), cuts, near), streets, near)
+        named = _sure_streets(addresses, streets, near)
+        if len(named) < 2:
+            named += _sure_streets(recent_addresses(rows.assign(age=0), cuts, near), streets, near)
+        corners = _corners(shape, list(by_street(addresses)), bounds, streets, grid.unit_m)
+        crossing = [*corners, *named, *(bounds.streets if bounds else near)]
         contents.append(_Contents(addresses, names, crossing, bounds, f"{lat[0]:.4f}, {lon[0]:.4f}"))
 
     labels: dict[int, str] = {}
@@ -92,42 +97,69 @@ def label_hotspots(
     return [name.label for name in name_hotspots(shapes, incidents, places, grid)]
 
 
+def _corners(
+    shape: shapely.Geometry, busiest: list[str], bounds: Bounds | None, streets: Streets, unit_m: float
+) -> list[str]:
+    """The streets that cross a shape's main one: those of its bounds, busier first, or else the nearest."""
+    if bounds and bounds.corners:
+        return sorted(bounds.corners, key=lambda name: not any(same_street(name, busy) for busy in busiest))
+    main = bounds.streets[0] if bounds else next(iter(busiest), None)
+    nearest = main and nearest_corner(shape, main, streets, unit_m)
+    return [nearest] if nearest else []
+
+
+def _strong(totals: dict[Key, float]) -> list[Key]:
+    """Those addresses or streets that have nearly as many incidents as the busiest."""
+    most = max(totals.values(), default=0)
+    return [key for key, incidents in totals.items() if incidents >= STILL_TRUE * most]
+
+
+def _named_first(addresses: dict[Address, float], earlier: str | None) -> dict[Address, float]:
+    """The address in a shape's earlier name moves to the front while it is still true."""
+    streets = _strong(by_street(addresses))
+    for address in _strong(addresses):
+        named = re.match(rf"{re.escape(str(address))}($| near | \()", earlier or "")
+        if named and any(street in streets for street in address.streets):
+            return {address: addresses[address]} | addresses
+    return addresses
+
+
+def _leading_streets(addresses: dict[Address, float]) -> list[str]:
+    """Those that bounds may begin with: the street of the name, or else another with many incidents."""
+    named = [street for address in list(addresses)[:1] for street in address.streets]
+    least = LEADING_SHARE * sum(addresses.values())
+    busy = [street for street, incidents in by_street(addresses).items() if incidents >= least]
+    return sorted(busy, key=lambda street: street not in named) or named
+
+
 def _choices(found: _Contents, earlier: str | None) -> Iterator[str]:
     """Labels from the best to the last resort."""
-    most = max(found.addresses.values(), default=0)
-    strong = [address for address, incidents in found.addresses.items() if incidents >= STILL_TRUE * most]
-    if any(earlier in _labels_for(address, found) for address in strong):
+    addresses = [*list(found.addresses)[:1], *_strong(found.addresses)]
+    if addresses and earlier in _labels_for(addresses[0], found):
         yield str(earlier)
-    labels = [label for address in [*found.addresses][:1] + strong for label in _labels_for(address, found)]
+    labels = [label for address in addresses for label in _labels_for(address, found)]
     if not labels and found.bounds:
-        main, *others = found.bounds.streets
-        labels = [f"{main} ({name})" for name in found.landmarks[:1]]
-        labels += [f"{main} near {street}" for street in others] + [main]
+        labels = _labels_for(Address(found.bounds.streets[:1], None), found)
     # Nothing says that the incidents happened at the place itself.
     labels = labels or [f"Near {name}" for name in found.landmarks[:3]] or [found.position]
     yield from labels
-    if found.addresses and found.bounds:
-        yield from _labels_for(next(iter(found.addresses)), replace(found, crossing=[*found.bounds.streets]))
     yield from (f"{labels[0]} ({number})" for number in count(2))
 
 
 def _borne_out(
-    addresses: dict[Address, int], shape: shapely.Geometry, streets: Streets, unit_m: float
-) -> dict[Address, int]:
+    addresses: dict[Address, float], shape: shapely.Geometry, streets: Streets, unit_m: float
+) -> dict[Address, float]:
     """A geocoder can put an address far from its street. If most are far, the street has two names."""
     around = streets.near(shape, SET_BACK_M / unit_m)
     true = {a: n for a, n in addresses.items() if not any(streets.elsewhere(s, around) for s in a.streets)}
     return true if 2 * sum(true.values()) > sum(addresses.values()) else addresses
 
 
-def _sure_streets(addresses: dict[Address, int], streets: Streets, near: list[str]) -> list[str]:
+def _sure_streets(addresses: dict[Address, float], streets: Streets, near: list[str]) -> list[str]:
     """One row may be a slip of the pen or of the geocoder, unless a centreline bears it out."""
-    rows: Counter[str] = Counter()
-    for address, incidents in addresses.items():
-        rows.update(dict.fromkeys(address.streets, incidents))
     return [
         street
-        for street, incidents in rows.most_common()
+        for street, incidents in by_street(addresses).items()
         if not streets.elsewhere(street, near)
         and (incidents > 1 or not near or any(same_street(street, line) for line in near))
     ]
@@ -137,12 +169,11 @@ def _labels_for(main: Address, found: _Contents) -> list[str]:
     crossing = [
         s for s in dict.fromkeys(found.crossing) if not any(same_street(s, own) for own in main.streets)
     ]
-    near = [f"{main} near {street}" for street in crossing[:3]]
+    near = [f"{main} near {street}" for street in crossing]
     names = [name for name in found.landmarks if not any(same_street(name, own) for own in main.streets)]
-    if names:
-        return [f"{main} ({names[0]})", *near, str(main)]
+    # A whole street is no place to send a car to, so it stands alone only if no corner is known.
     vague = main.block is None and len(main.streets) == 1
-    return [*near, str(main)] if vague else [str(main), *near]
+    return [f"{main} ({name})" for name in names[:1]] + (near if vague and near else [str(main), *near])
 
 
 def _landmarks(shapes: np.ndarray, places: pd.DataFrame, grid: Grid) -> list[pd.DataFrame]:

@@ -1,6 +1,6 @@
 """The blocks and corners at which a shape's incidents were recorded, each under one whole spelling."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 import pandas as pd
@@ -8,30 +8,39 @@ import pandas as pd
 from crimeforecast.addresses.parsing import Address, parse_address
 from crimeforecast.addresses.street_names import completed, parts_of, same_street
 
-# The newest incidents name a place. Older ones are heard only where those are too few.
-RECENT_DAYS, FEWEST_RECENT = (365, 3 * 365), 5
+# Recent incidents name a place. One year's alone are too few, and the name would change from list to list.
+HALF_LIFE_DAYS = 2 * 365
+RECENT_DAYS = 3 * 365  # older ones are heard only where there is no newer one
 
 
-def recent_addresses(rows: pd.DataFrame, cuts: set[int], centrelines: list[str]) -> dict[Address, int]:
-    """Blocks and corners with their recent incidents, the busiest street first. Ties go by the alphabet.
+def recent_addresses(rows: pd.DataFrame, cuts: set[int], centrelines: list[str]) -> dict[Address, float]:
+    """Blocks and corners with their incidents, weighted by age, the busiest street first.
 
     `rows` has address, count and age in days. `cuts` are the lengths at which the feed cuts addresses.
     """
     rows = rows.dropna(subset="address")
     spelled = _spellings(Counter(rows["address"]), cuts, centrelines)
-    for days in (*RECENT_DAYS, np.inf):
-        totals: Counter[Address] = Counter()
-        for text, age, incidents in zip(rows["address"], rows["age"], rows["count"], strict=True):
-            if age < days and spelled[text].streets:
-                totals[spelled[text]] += int(incidents)
-        totals = +totals
-        if totals.total() >= (FEWEST_RECENT if days == RECENT_DAYS[0] else 1):
-            break
-    streets: Counter[str] = Counter()
-    for address, total in totals.items():
-        streets.update(dict.fromkeys(address.streets, total))
+    rows = rows[np.array([bool(spelled[text].streets) for text in rows["address"]], bool)]
+    if (recent := rows["age"] < RECENT_DAYS).any():
+        rows = rows[recent]
+    totals: dict[Address, float] = defaultdict(float)
+    for text, weight in zip(
+        rows["address"], rows["count"] * 0.5 ** (rows["age"] / HALF_LIFE_DAYS), strict=True
+    ):
+        totals[spelled[text]] += weight
+    totals = {address: round(total, 6) for address, total in totals.items() if round(total, 6) > 0}
+    streets = by_street(totals)
     order = sorted(totals, key=lambda a: (-max(streets[s] for s in a.streets), -totals[a], str(a)))
     return {address: totals[address] for address in order}
+
+
+def by_street(addresses: dict[Address, float]) -> dict[str, float]:
+    """The incidents of each street, the busiest first. Those at a corner are on both of its streets."""
+    totals: dict[str, float] = defaultdict(float)
+    for address, incidents in addresses.items():
+        for street in address.streets:
+            totals[street] += incidents
+    return dict(sorted(totals.items(), key=lambda street: -street[1]))
 
 
 def _spellings(texts: Counter[str], cuts: set[int], centrelines: list[str]) -> dict[str, Address]:

@@ -95,3 +95,31 @@ def test_a_hotspot_belongs_to_the_district_of_its_incidents():
     assert districts(inside, ("6", 33), ("4", 1), ("99", 40)) == ("6", [])
     assert districts(inside, ("4", 60), ("6", 20)) == ("6", [])  # redrawn
     assert districts(inside) == ("6", [])
+
+
+def named(shape, addresses, streets=STREETS):
+    rows = pd.DataFrame({"address": list(addresses), "count": list(addresses.values())})
+    rows = rows.assign(x=shape.centroid.x, y=shape.centroid.y)
+    [name] = name_hotspots([shape], rows, pd.DataFrame({"name": [], "geometry": []}), GRID, streets=streets)
+    return name.label, name.bounds and name.bounds.text
+
+
+def test_name_and_bounds_begin_with_the_street_of_the_incidents_even_if_it_only_crosses():
+    lying_along_kingshighway = box(490, 390, 510, 660)
+    found = named(lying_along_kingshighway, {"CATES AVE": 35, "KINGSHIGHWAY": 3})
+    assert found[0] == "Cates Ave near N Kingshighway Blvd"
+    assert found[1].startswith(("Cates", "Along Cates"))
+
+
+def test_no_bounds_are_given_along_a_street_that_the_incidents_are_not_on():
+    shape = box(700, 380, 900, 420)
+    assert named(shape, {"UNMAPPED CT": 20}) == ("Unmapped Ct near Kensington Ave", None)
+    assert named(shape, {"UNMAPPED CT": 20, "KENSINGTON AVE": 2})[1] is None
+    assert named(shape, {"UNMAPPED CT": 20, "KENSINGTON AVE": 9})[1] == "Along Kensington"
+
+
+def test_a_whole_street_gets_its_nearest_corner():
+    assert named(box(480, 900, 520, 1000), {"KINGSHIGHWAY": 9}) == (
+        "Kingshighway near Far St",
+        "Along Kingshighway",
+    )

@@ -86,6 +86,20 @@ def test_st_louis_bounds_name_streets_within_30_m(st_louis, shared):
             assert name.lower() in near, bounds
 
 
+def test_st_louis_bounds_begin_with_a_street_that_the_incidents_are_on(st_louis):
+    rows = st_louis.table(RECENT.replace("label,", "label, bounds,")).query("forecast == 'assault'")
+    off_it = []
+    for bounds, own in rows.dropna(subset="bounds").groupby("bounds"):
+        first = core(re.split(" from | at | and ", re.sub("^(Between|Along) ", "", bounds))[0]).replace(
+            "'", ""
+        )
+        if own.address.str.replace("SAINT ", "ST ").str.contains(first[:8], regex=False).mean() < 0.2:
+            off_it.append(bounds)
+    assert len(off_it) <= 2, off_it
+    assert rows.dropna(subset="bounds").hotspot_id.nunique() >= 95
+    assert [label for label in set(rows.label) if not re.search(" near | & ", label)] == []
+
+
 def test_a_district_is_told_of_its_border_its_best_places_and_what_is_kept_off(st_louis):
     flagged = st_louis.table("FROM default_points")
     assert len(flagged.evidence.unique()) == 3  # the third is the corner of the old police headquarters
