@@ -80,7 +80,7 @@ def name_hotspots(
         if len(named) < 2:
             named += _sure_streets(recent_addresses(rows.assign(age=0), cuts, near), streets, near)
         corners = _corners(shape, list(by_street(addresses)), bounds, streets, grid.unit_m)
-        crossing = [*corners, *named, *(bounds.streets if bounds else near)]
+        crossing = [*corners, *named, *bounds.streets] if bounds else [*named, *corners, *near]
         contents.append(_Contents(addresses, names, crossing, bounds, f"{lat[0]:.4f}, {lon[0]:.4f}"))
 
     labels: dict[int, str] = {}

@@ -34,6 +34,7 @@ def core(street):
 def assert_true_names_and_districts(out):
     whole = set(out.table("SELECT DISTINCT upper(address) AS text FROM incidents WHERE address NOTNULL").text)
     words = {word for text in whole for word in text.split()[:-1]} | {"BROADWAY", "KINGSWAY"}
+    words |= set(" ".join(out.table("FROM streets WHERE name NOTNULL").name).upper().split())
     for (_, _, label), rows in out.table(RECENT).groupby(["forecast", "hotspot_id", "label"]):
         assert (rows.district == rows.listed_in).mean() >= 0.25, label
         block, names = re.fullmatch(r"(?:(\w+) block of )?(.*?)(?: \(.*\))?", label).groups()
