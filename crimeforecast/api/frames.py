@@ -28,7 +28,19 @@ from crimeforecast.sources.positions import LON_LAT
 from crimeforecast.sources.table import RawTable
 
 # Columns of these names are used without being asked for.
-USUAL_COLUMNS = ("date", "offence", "domestic", "address", "district", "id", "count", "end_date", "reported")
+USUAL_COLUMNS = (
+    "date",
+    "offence",
+    "domestic",
+    "address",
+    "district",
+    "id",
+    "count",
+    "end_date",
+    "reported",
+    "premises",
+    "status",
+)
 OTHER_SPELLINGS = {"date": "date", "offence": "offense"}  # in any case
 PLACE_COLUMNS = ["class", "name", "known_on", "wkb"]
 GEOMETRY = "_geometry"

@@ -114,14 +114,14 @@ def densities(
 ) -> pd.DataFrame:
     """How far each hotspot, and the ring of `around` outside it, exceed the whole area's density."""
     events = history.events
-    average = max(events.count.sum(), 1) / grid.boundary.area
+    average = max(events.evidence.sum(), 1) / grid.boundary.area
     shape, event = points_within(around, events.x, events.y)
     shapely.prepare(shapes)
     outside = ~shapely.intersects_xy(shapes[shape], events.x[event], events.y[event])
     shown = can_be_shown(
-        shape[outside], events.count[event[outside]], events.homes[event[outside]], len(shapes), FEWEST
+        shape[outside], events.evidence[event[outside]], events.homes[event[outside]], len(shapes), FEWEST
     )
-    nearby = np.where(shown, np.bincount(shape, events.count[event], len(shapes)) - incidents, np.nan)
+    nearby = np.where(shown, np.bincount(shape, events.evidence[event], len(shapes)) - incidents, np.nan)
     ring_area = np.maximum(shapely.area(around) - shapely.area(shapes), 1)
     return pd.DataFrame(
         {

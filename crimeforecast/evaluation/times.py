@@ -26,18 +26,6 @@ class Week:
     weekdays: np.ndarray  # 7 columns
 
 
-def default_minutes(incidents_by_minute: np.ndarray) -> np.ndarray:
-    """The minutes of the day that may stand for "time unknown", from a whole feed's counts by minute.
-
-    Midnight always may. So may a minute with twice the incidents of the same minute in nearby hours: noon,
-    00:01, or midnight UTC in local time.
-    """
-    nearby = np.median([np.roll(incidents_by_minute, 60 * hours) for hours in (-2, -1, 1, 2)], axis=0)
-    piled = incidents_by_minute > 2 * nearby + 4 * np.sqrt(np.maximum(nearby, 1))
-    piled[0] = True
-    return piled
-
-
 def weekly_pattern(incidents: pd.DataFrame, hotspots: int, defaults: np.ndarray) -> Week:
     """`incidents` has hotspot (an index), occurred_at, ended_at, precision and count."""
     start = minutes_since_monday(incidents["occurred_at"])

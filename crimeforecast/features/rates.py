@@ -30,14 +30,20 @@ BLURS = {"near": 0.8, "around": 2.5, "wide": 8.0}
 
 
 class Bands:
-    """Counts by age and cell, and the years of exposure behind them: a column a cell, or one for all."""
+    """Counts by age and cell, and the years of exposure behind them: a column a cell, or one for all.
 
-    def __init__(self, history: History, as_of: date, cells: int) -> None:
+    An event with many rows counts once, unless `every_row` asks for the plain counts.
+    """
+
+    def __init__(self, history: History, as_of: date, cells: int, *, every_row: bool = False) -> None:
         edges = [as_of, *(as_of - timedelta(days) for days in BAND_DAYS)]
         edges += [MONTH.shift(as_of, -months) for months in BAND_MONTHS]
         periods = [Period(start, end) for end, start in pairwise(edges)]
         events = [history.events.during(period) for period in periods]
-        self.net = np.array([np.bincount(band.cell, band.count, cells) for band in events], dtype=float)
+        counts = [
+            np.bincount(band.cell, band.count if every_row else band.evidence, cells) for band in events
+        ]
+        self.net = np.array(counts, dtype=float)
         exposure = np.broadcast_arrays(*(history.cell_exposure(period) for period in periods))
         self.years = np.diff(BAND_EDGES)[:, None] * exposure
 
@@ -106,12 +112,12 @@ def other_offence_rates(bands: Bands, smoother: CellSmoother) -> dict[str, np.nd
     }
 
 
-def model_inputs(bands: Bands, smoother: CellSmoother) -> dict[str, np.ndarray]:
-    """Columns that particular models read by name."""
+def model_inputs(bands: Bands, plain: Bands, smoother: CellSmoother) -> dict[str, np.ndarray]:
+    """Columns that particular models read by name. The baselines repeat the `plain` counts of rows."""
     three_years = bands.rate(0, 3)
     return {
-        "last_year_rate": bands.rate(0, 1),
-        "three_year_rate": three_years,
+        "last_year_rate": plain.rate(0, 1),
+        "three_year_rate": plain.rate(0, 3),
         "decayed_rate": bands.decayed_rate(),
         "kernel_rate": smoother.including_cell(three_years, "near"),
         **dict(zip(BAND_COUNTS, np.maximum(bands.net, 0), strict=True)),

@@ -64,7 +64,10 @@ class FeatureBuilder:
         bands = rates.Bands(history, as_of, len(grid))
         own, study = rates.own_rates(bands), self.spec.features == "study"
         blocks = [dict(self.layout.place_counts(as_of).items()), self._position, self._demographics]
-        extras = rates.model_inputs(bands, smoother)
+        plain = (
+            bands if history.events.once is None else rates.Bands(history, as_of, len(grid), every_row=True)
+        )
+        extras = rates.model_inputs(bands, plain, smoother)
         terrain: dict[str, tuple[str, ...]] = {}
         if not study or self.with_terrain:
             measures, terrain = self._nearness_on(as_of)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from crimeforecast.arrays import group_sums
 from crimeforecast.evaluation.intervals import Spread
 from crimeforecast.evaluation.past_forecasts import PastForecast
 from crimeforecast.evaluation.profiles import FEWEST
@@ -13,6 +14,7 @@ from crimeforecast.forecasting.question import Question
 from crimeforecast.forecasting.training import Trained
 from crimeforecast.incidents.counted import counted_line, unplaced_notice
 from crimeforecast.incidents.homes import evidence
+from crimeforecast.incidents.offences import classify
 from crimeforecast.periods import YEAR, Period
 
 RECENT_YEARS = 3  # as far back as a briefing looks
@@ -78,12 +80,16 @@ def _pooled(question: Question, model: str) -> np.ndarray:
 
     Empty cells are pooled too, or to be pooled would itself be the sign.
     """
-    events, cells = question.known.history.events, len(question.grid)
-    if events.home is None and model not in YEARS_COUNTED:
-        return np.zeros(cells, dtype=bool)
+    known, cells = question.known, len(question.grid)
     start = YEAR.shift(question.as_of, -YEARS_COUNTED.get(model, RECENT_YEARS))
-    events = events.during(Period(start, question.as_of))
-    return evidence(events.cell, events.count, events.homes, cells) < FEWEST
+    events = known.history.events.during(Period(start, question.as_of))
+    labels = known.offences.labels(known.incidents.rows["offence"].array)
+    counts_private = any(classify(label, known.offences.corrections).private for label in labels)
+    # Under other forecasts, a home shows on the map only through repeated reports.
+    busiest_home = group_sums(events.homes, events.evidence, 0).max(initial=0)
+    if busiest_home < (1 if counts_private else FEWEST) and model not in YEARS_COUNTED:
+        return np.zeros(cells, dtype=bool)
+    return evidence(events.cell, events.evidence, events.homes, cells) < FEWEST
 
 
 def _long(wide: pd.DataFrame, name: str, value: str) -> pd.DataFrame:

@@ -25,8 +25,8 @@ class Points(Columns):
     x: np.ndarray
     y: np.ndarray
     age_days: np.ndarray  # the as-of date minus the incident's day: 1 or more
-    count: np.ndarray  # negative for a retraction
-    home: np.ndarray | None = None  # as `find_homes` numbers them; None if no incident is at one
+    count: np.ndarray  # an event with many rows counts once; negative for a retraction
+    home: np.ndarray | None = None  # as `Homes` numbers them; None if no incident is at one
 
     def once_a_home(self) -> "Points":
         """With only each home's middle incident by date, so that none can draw a shape to its door."""

@@ -85,5 +85,5 @@ def _shortfall(request: Request, cells: np.ndarray) -> list[str]:
             f"{MIN_INCIDENTS} or more on record and room for a hotspot."
         )
         if request.points.home is not None:
-            notes.append("Sexual and domestic offences count once an address.")
+            notes.append("Sexual and domestic offences, stalking and harassment count once an address.")
     return notes

@@ -23,7 +23,8 @@ class Events(Columns):
     y: np.ndarray
     count: np.ndarray  # -1 retracts
     reported: np.ndarray | None = None  # the day on which the police learnt of it, if any source says
-    home: np.ndarray | None = None  # as `find_homes` numbers them; None if no incident is at one
+    home: np.ndarray | None = None  # as `Homes` numbers them; None if no incident is at one
+    once: np.ndarray | None = None  # as `evidence_of` gives it; None if that is `count` throughout
 
     def reported_before(self, as_of: date) -> "Events":
         if self.reported is None or (known := self.reported < as_of.toordinal()).all():
@@ -33,6 +34,11 @@ class Events(Columns):
     @property
     def homes(self) -> np.ndarray:
         return np.full(len(self.day), NO_HOME) if self.home is None else self.home
+
+    @property
+    def evidence(self) -> np.ndarray:
+        """As `count`, but an event with many rows counts once. Places are ranked and described by this."""
+        return self.count if self.once is None else self.once
 
     def during(self, period: Period) -> "Events":
         return self[self._rows_before(period.start) : self._rows_before(period.end)]
@@ -122,13 +128,19 @@ class History:
         """Differs where the judgement of the days before `end`, or the events known by then, do."""
         days = Period(self.start, max(end, self.start))
         events = self.events.during(days)
-        known = len(events.day) if events.reported is None else np.sum(events.reported < end.toordinal())
+        known = events.reported_before(end)
         findings = tuple(
             (f.kind, f.name, f.share, f.part, f.period.start, min(f.period.end, end), digest(f.cells))
             for f in self.findings
             if f.bears_on(days)
         )
-        return self.start, self.covered[: days.days].tobytes(), int(known), findings
+        return (
+            self.start,
+            self.covered[: days.days].tobytes(),
+            len(known.day),
+            int(known.evidence.sum()),
+            findings,
+        )
 
     @property
     def _losses(self) -> list[Finding]:

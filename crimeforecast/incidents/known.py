@@ -10,8 +10,9 @@ import pandas as pd
 from crimeforecast.incidents.cases import as_counted
 from crimeforecast.incidents.coverage.known import KnownCoverage
 from crimeforecast.incidents.desks.sites import Findings
+from crimeforecast.incidents.evidence import evidence_of, true_minutes
 from crimeforecast.incidents.history import Events, History
-from crimeforecast.incidents.homes import find_homes
+from crimeforecast.incidents.homes import NO_HOME
 from crimeforecast.incidents.offences import Counted, labels_of
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.periods import Period
@@ -65,12 +66,12 @@ class Known:
     @cached_property
     def events(self) -> Events:
         """Of the offences, also on days that are not covered."""
-        events = self._events(self._counted)
-        private = self.offences.private(self._rows["offence"].array[np.flatnonzero(self._counted)])
-        if not private.any():
+        events, known = self._events(self._counted), np.zeros(len(self.incidents.rows), bool)
+        known[self._rows.index[self._usable]] = True
+        homes = self.incidents.homes(self.offences.corrections).among(known)
+        if homes is None or (homes := homes[self._rows.index[self._counted]]).max(initial=NO_HOME) == NO_HOME:
             return events
-        places = self._rows.loc[self._counted, ["x", "y", "address"]]
-        return replace(events, home=find_homes(places, private, self.incidents.grid.unit_m))
+        return replace(events, home=homes)
 
     @cached_property
     def history(self) -> History:
@@ -93,11 +94,12 @@ class Known:
 
     @cached_property
     def rows(self) -> pd.DataFrame:
-        """The rows of `incidents` that are behind `history`, each with its `home`."""
+        """The rows of `incidents` that are behind `history`, each with its `home` and `evidence`."""
         rows, history = self._rows[self._counted], self.history
         offset = rows["day"].to_numpy() - history.start.toordinal()
         inside = (offset >= 0) & (offset < len(history.covered))
-        return rows.assign(home=self.events.homes)[inside & history.covered[offset * inside]]
+        rows = rows.assign(home=self.events.homes, evidence=self.events.evidence)
+        return rows[inside & history.covered[offset * inside]]
 
     @cached_property
     def usable_rows(self) -> pd.DataFrame:
@@ -161,8 +163,17 @@ class Known:
     def _events(self, mask: np.ndarray) -> Events:
         rows = np.flatnonzero(mask)
         events = Events(*(self._rows[name].to_numpy()[rows] for name in ("day", "cell", "x", "y", "count")))
+        sharing = np.flatnonzero(np.isin(self._rows.index[rows], self.incidents.sharing, kind="table"))
+        if len(sharing):
+            once = events.count.copy()
+            once[sharing] = evidence_of(self._rows.iloc[rows[sharing]], self._true_minutes)
+            events = replace(events, once=once)
         reported = self._rows["reported_day"].to_numpy()[rows]
         return replace(events, reported=reported) if (reported > events.day).any() else events
+
+    @cached_property
+    def _true_minutes(self) -> np.ndarray:
+        return true_minutes(self._rows)
 
     def _sources(self, mask: np.ndarray) -> list[str]:
         sources = self._rows["source"].array

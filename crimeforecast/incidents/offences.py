@@ -179,10 +179,10 @@ class Counted:
         """Which rows are counted."""
         return _counted_labels(self, tuple(labels_of(offences))).take(offences.codes)
 
-    def private(self, offences: pd.Categorical) -> np.ndarray:
-        """Which rows are of sexual or domestic offences."""
-        by_code = [classify(label, self.corrections).private for label in labels_of(offences)]
-        return np.array(by_code)[offences.codes]
+    def sensitive(self, offences: pd.Categorical) -> np.ndarray:
+        """Which rows are of sexual or domestic offences, stalking or harassment."""
+        read = [classify(label, self.corrections) for label in labels_of(offences)]
+        return np.array([offence.private or offence.stalking for offence in read])[offences.codes]
 
 
 @lru_cache(maxsize=16)

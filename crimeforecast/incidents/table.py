@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.config.coverage import Ruling
+from crimeforecast.config.offences import Corrections
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.cases import Versions, merge_cases, with_every_label
 from crimeforecast.incidents.coverage.feeds import Feeds, ordinals
 from crimeforecast.incidents.coverage.judgement import check_rulings
 from crimeforecast.incidents.desks.sites import DeskHints, Desks
+from crimeforecast.incidents.evidence import may_share_an_event
+from crimeforecast.incidents.homes import Homes
 
 LABELS = ("source", "offence", "address", "district", "precision")
 TIMES = ("occurred_at", "ended_at", "reported_at")
@@ -24,8 +27,9 @@ class Incidents:
 
     `rows` has the categorical `LABELS`; the `TIMES`, on the local clock and NaT where unknown; `day`, as
     `date.toordinal` gives it; `cell`, an index in the grid, or -1 without a position in the area; `x` and `y`
-    in the grid's CRS; `count`, which is -1 for a retraction; `has_id`; and `reported_day`, from which it was
-    known. `other_offences` are the further labels of a merged case, as `cases` joins them.
+    in the grid's CRS; `count`, which is -1 for a retraction; `id_hash`, 0 without an id; `premises`; and
+    `reported_day`, from which it was known.
+    `other_offences` are the further labels of a merged case, as `cases` joins them.
 
     A case that has changed has a row for each of its versions, so count only the rows that `known` picks.
     """
@@ -51,7 +55,8 @@ class Incidents:
             | {axis: table[axis].to_numpy(float, na_value=np.nan) for axis in "xy"}
             | {"count": table["count"].to_numpy(np.int32, na_value=1)}
             | {"cell": np.where(cell_ids > 0, grid.index_of(cell_ids), -1)}
-            | {"has_id": table.get("has_id", np.zeros(len(table), bool))}
+            | {"id_hash": table.get("id_hash", np.zeros(len(table), np.uint32))}
+            | {"premises": pd.Categorical(table.get("premises", np.full(len(table), np.nan)))}
             | {"other_offences": pd.Categorical(table.get("other_offences", np.full(len(table), np.nan)))}
         )
         rows, versions = pd.DataFrame(columns, copy=False).reset_index(drop=True), Versions.none()
@@ -75,6 +80,20 @@ class Incidents:
     @cached_property
     def desks(self) -> Desks:
         return Desks(self.rows, self.grid, self.hints, self.versions)
+
+    @cached_property
+    def sharing(self) -> np.ndarray:
+        """The positions of the rows that may be part of an event with several."""
+        return np.flatnonzero(may_share_an_event(self.rows))
+
+    def homes(self, corrections: Corrections) -> Homes:
+        if corrections not in self._homes:
+            self._homes[corrections] = Homes(self.rows, corrections, self.grid.unit_m)
+        return self._homes[corrections]
+
+    @cached_property
+    def _homes(self) -> dict[Corrections, Homes]:
+        return {}
 
     @cached_property
     def feeds(self) -> Feeds:
@@ -104,7 +123,10 @@ class Incidents:
 
     def checksum(self, as_of: date) -> int:
         """Of the rows that were known on a date."""
-        return int(self.hashes.sum(where=self.known(as_of)))
+        known = self.known(as_of)
+        # Ids are not hashed, as some feeds renumber every night. They matter only where they join rows.
+        joined = self.sharing[known[self.sharing]]
+        return int(self.hashes.sum(where=known)) + int(self.hashes[joined].sum())
 
 
 def reported_days(reported_at: np.ndarray, day: np.ndarray, today: date) -> np.ndarray:
@@ -135,7 +157,7 @@ def _with_cases_merged(rows: pd.DataFrame, keys: np.ndarray, today: date) -> tup
 def _hashes(rows: pd.DataFrame) -> np.ndarray:
     """Of each row. A missing value adds nothing, so an empty column costs no time."""
     hashes = np.zeros(len(rows), np.uint64)
-    for position, name in enumerate((*LABELS, *TIMES, "x", "y", "count", "other_offences")):
+    for position, name in enumerate((*LABELS, *TIMES, "x", "y", "count", "other_offences", "premises")):
         values = rows[name].array if rows[name].dtype == "category" else rows[name].to_numpy()
         if (present := ~pd.isna(values)).any():
             own = pd.util.hash_array(values, categorize=False)

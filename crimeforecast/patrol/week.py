@@ -13,7 +13,8 @@ from scipy import ndimage
 
 from crimeforecast.arrays import Columns
 from crimeforecast.config.shifts import DAY_MINUTES, Shifts
-from crimeforecast.evaluation.times import default_minutes, minutes_since_monday
+from crimeforecast.evaluation.times import minutes_since_monday
+from crimeforecast.incidents.evidence import default_minutes
 from crimeforecast.incidents.homes import NO_HOME
 
 WEEK_MINUTES = 7 * DAY_MINUTES
@@ -33,7 +34,7 @@ class WeekTimes(Columns):
     x: np.ndarray
     y: np.ndarray
     label: np.ndarray  # its offence's position in `labels_of`
-    events: np.ndarray  # 1; 0 for another victim at the same time and place; -1 for a retraction
+    events: np.ndarray  # 1; 0 for a further row of one event; -1 for a retraction
     minute: np.ndarray  # of the day, at which it began; -1 if it has only a date
     length: np.ndarray  # of its window, in minutes
     shares: np.ndarray  # a column a slot: its window, spread evenly
@@ -53,7 +54,6 @@ class WeekTimes(Columns):
             (table[first + span] - table[first]) / span[:, None].astype(np.float32)
             for table in _minutes_so_far(shifts)
         )
-        again = rows.duplicated(["x", "y", "occurred_at", "reported_at", "count"]).to_numpy()
         return cls(
             day=rows["day"].to_numpy(),
             known=rows["reported_day"].to_numpy(),
@@ -62,7 +62,7 @@ class WeekTimes(Columns):
             x=rows["x"].to_numpy(),
             y=rows["y"].to_numpy(),
             label=rows["offence"].cat.codes.to_numpy(int) % (len(rows["offence"].cat.categories) + 1),
-            events=np.sign(rows["count"].to_numpy()) * ~again,
+            events=np.sign(rows["evidence"].to_numpy()),
             minute=np.where(timed, start % DAY_MINUTES, -1),
             length=length,
             shares=sharp,

@@ -17,7 +17,7 @@ from crimeforecast.store.sources import tables_of
 
 # The keys that decide which rows count, when and where.
 DECIDING = {
-    *("where", "query", "one_per", "count", "offence", "domestic"),
+    *("where", "query", "one_per", "count", "offence", "domestic", "status"),
     *("date", "date_format", "ignore_zone", "x", "y", "crs"),
 }
 

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom
 
-from crimeforecast.evaluation.times import busiest_hours, default_minutes, weekly_pattern
+from crimeforecast.evaluation.times import busiest_hours, weekly_pattern
+from crimeforecast.incidents.evidence import default_minutes
 
 MONDAY = pd.Timestamp("2024-01-01")
 

@@ -6,10 +6,15 @@ import pytest
 import shapely
 
 from crimeforecast.hotspots.selection import select_hotspots, top_cells
-from crimeforecast.incidents.homes import NO_HOME, evidence, find_homes
+from crimeforecast.incidents.homes import NO_HOME, Homes, evidence
 from tests.support.streets import GRID, address, at, points, request, scatter
 
 BOTH_SHAPES = pytest.mark.parametrize("shape", ["fitted", "cells"])
+
+
+def find_homes(rows, offences, unit_m=1):
+    rows = rows.assign(offence=pd.Categorical(offences), cell=0)
+    return Homes(rows, (), unit_m).among(np.ones(len(rows), bool))
 
 
 def with_homes(private, others):
@@ -17,7 +22,24 @@ def with_homes(private, others):
     rows = pd.DataFrame(
         {"x": incidents.x, "y": incidents.y, "address": pd.Categorical([None] * len(incidents.x))}
     )
-    return replace(incidents, home=find_homes(rows, rows.index < sum(map(len, private)), unit_m=1))
+    return replace(
+        incidents, home=find_homes(rows, np.where(rows.index < sum(map(len, private)), "Rape", "Theft"))
+    )
+
+
+@pytest.mark.parametrize(
+    ("offences", "at_home"),
+    [
+        ({"Stalking": 40, "Harassment": 20, "Burglary": 2, "Welfare check": 90}, 152),
+        ({"Assault (marked harassment)": 3, "Vandalism": 2}, 5),
+        ({"Harassment": 5, "Assault": 30}, 0),
+        ({"Burglary": 1, "Domestic battery": 1}, 1),
+    ],
+)
+def test_a_home_is_an_address_with_mostly_sensitive_reports(offences, at_home):
+    labels = np.repeat(list(offences), list(offences.values()))
+    rows = pd.DataFrame({"x": 0.0, "y": 0.0, "address": pd.Categorical([None] * len(labels))})
+    assert (find_homes(rows, labels) != NO_HOME).sum() == at_home
 
 
 def test_a_home_takes_in_stray_positions_and_its_other_offences_but_a_shop_keeps_its_thefts():
@@ -31,7 +53,7 @@ def test_a_home_takes_in_stray_positions_and_its_other_offences_but_a_shop_keeps
         ],
         columns=["x", "address", "private"],
     ).astype({"address": "category"})
-    homes = find_homes(rows.assign(y=0.0), rows.private.to_numpy(), unit_m=0.3048)
+    homes = find_homes(rows.assign(y=0.0), np.where(rows.private, "Rape", "Theft"), unit_m=0.3048)
     assert list(homes) == [0] * 5 + [1, 2] + [NO_HOME] * 3
     assert list(evidence((rows.x > 500).to_numpy(int), np.ones(len(rows)), homes, 2)) == [2, 4]
 

@@ -22,12 +22,12 @@ def pile(x, y, rows, mix=CITY, address="5 Market St", **columns):
     offences = random.choice(list(mix), rows, p=np.array([*mix.values()]) / sum(mix.values()))
     days = random.integers(START.toordinal(), END.toordinal(), rows)
     given = {"x": WEST + x, "y": SOUTH + y, "offence": offences, "address": address, "day": days}
-    return pd.DataFrame(given | {"district": None, "reported_day": days} | columns)
+    return pd.DataFrame(given | {"district": None, "premises": None, "reported_day": days} | columns)
 
 
 def judge(*piles, as_of=END, background=4000, **hints):
     rows = pd.concat([pile(*scatter(background).T, background, address="9 Elm St"), *piles])
-    rows = rows.astype(dict.fromkeys(["offence", "address", "district"], "category"))
+    rows = rows.astype(dict.fromkeys(["offence", "address", "district", "premises"], "category"))
     rows = rows.assign(cell=GRID.locate(rows.x.to_numpy(), rows.y.to_numpy()))
     return Desks(rows.sort_values("day", ignore_index=True), GRID, DeskHints(**hints)).on(as_of)
 

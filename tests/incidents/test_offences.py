@@ -58,7 +58,7 @@ def test_a_column_can_mark_a_row_as_domestic(marks):
     assert list(Counted().mask(offences)) == [False, True, True]
     named = Counted(patterns=("battery",), corrections=(("battery", "non-domestic theft"),))
     assert named.mask(offences).all()
-    assert list(named.private(offences)) == [True, False, False]
+    assert list(named.sensitive(offences)) == [True, False, False]
     assert classify(offences[0], named.corrections).category == "theft"
 
 

@@ -96,7 +96,7 @@ def test_a_pile_at_a_default_time_and_a_second_victim_add_nothing():
     noon = rows.iloc[::2].assign(
         occurred_at=lambda half: half.occurred_at.dt.normalize() + pd.Timedelta("12h")
     )
-    times = WeekTimes.of(pd.concat([rows, rows.iloc[::3], noon]), Shifts())
+    times = WeekTimes.of(pd.concat([rows, rows.iloc[::3].assign(evidence=0), noon]), Shifts())
     assert times.timed_events.sum() == pytest.approx(len(rows), rel=0.01)
 
 

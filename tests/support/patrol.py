@@ -24,6 +24,7 @@ def rows_at(cells, times, offence="Theft", **columns):
     rows = pd.DataFrame({"occurred_at": times, "day": ordinals(times), "cell": cells, "x": x, "y": y})
     never = np.datetime64("NaT", "us")
     defaults = {"ended_at": never, "reported_at": never, "precision": "time", "count": 1, "home": NO_HOME}
+    defaults["evidence"] = 1
     rows = rows.assign(offence=offence, **defaults | columns).astype({"offence": "category"})
     rows["reported_day"] = ordinals(rows["reported_at"].fillna(rows["occurred_at"]).to_numpy())
     return rows.sort_values("day", kind="stable", ignore_index=True)

@@ -16,7 +16,7 @@ MOST = 0.5  # of the incidents beyond the forecast
 def block_behind(context: Context, cells: np.ndarray, period: Period, excess: float) -> dict[str, object]:
     """The `block` and its `block_incidents`, if it is that far above its own last year.
 
-    Sexual and domestic offences, and all else at their addresses, are left out, so no home is pointed to.
+    Rows at a home are left out, so none is pointed to.
     """
     year, rows = Period(YEAR.shift(period.start, -1), period.start), context.rows
     rows = rows[cells[rows["cell"]] & (rows["home"] == NO_HOME) & (rows["day"] >= year.start.toordinal())]
@@ -27,8 +27,8 @@ def block_behind(context: Context, cells: np.ndarray, period: Period, excess: fl
     names = _block_names(rows["address"].array)
     # A row that names no block or crossing is known only by its cell.
     place = pd.Series(np.where(names != "", names, rows["cell"].to_numpy(object)), rows.index)
-    seen = (rows["count"] * recent).groupby(place, sort=False).sum()
-    beyond = seen - (rows["count"] * ~recent).groupby(place, sort=False).sum() * (now / max(before, 1))
+    seen = (rows["evidence"] * recent).groupby(place, sort=False).sum()
+    beyond = seen - (rows["evidence"] * ~recent).groupby(place, sort=False).sum() * (now / max(before, 1))
     top = beyond.idxmax()
     if beyond[top] <= MOST * excess or seen[top] < FEWEST:
         return {}

@@ -7,6 +7,7 @@ from crimeforecast.evaluation import profiles, times
 from crimeforecast.forecasting.briefing.context import Context
 from crimeforecast.forecasting.inputs import HotspotList
 from crimeforecast.hotspots.overlay import containing
+from crimeforecast.incidents.evidence import default_minutes
 from crimeforecast.incidents.homes import NO_HOME, mostly_one_home
 
 NEARBY_M = 250.0  # a few minutes on foot
@@ -33,7 +34,7 @@ def card_tables(context: Context, hotspots: HotspotList) -> dict[str, pd.DataFra
     trend = trend.join(spans[spans["period_end"] > history.start], on="column", how="inner")
 
     clock = context.rows["occurred_at"][context.rows["precision"] == "time"].dt
-    defaults = times.default_minutes(np.bincount(60 * clock.hour + clock.minute, minlength=times.DAY_MINUTES))
+    defaults = default_minutes(np.bincount(60 * clock.hour + clock.minute, minlength=times.DAY_MINUTES))
     week = times.weekly_pattern(incidents.assign(count=incidents["events"]), len(ids), defaults)
     timed_incidents = week.hours.sum(axis=1).round(6)
     hours = _shares(week.hours)
@@ -73,14 +74,12 @@ def card_tables(context: Context, hotspots: HotspotList) -> dict[str, pd.DataFra
 
 
 def _incidents_inside(rows: pd.DataFrame, shapes: np.ndarray) -> pd.DataFrame:
-    """`events` counts once the rows of one position and minute, which are victims, and those of one home."""
+    """`count` has an event with many rows once, and `events` also has all the events of one home once."""
     rows = rows.assign(hotspot=containing(shapes, rows["x"].to_numpy(), rows["y"].to_numpy()))
-    rows = rows[rows["hotspot"] >= 0].astype({"offence": "str"})
-    timed = (rows["precision"] == "time") & (rows["occurred_at"] > rows["occurred_at"].dt.normalize())
-    victims = rows.groupby(["x", "y", "occurred_at"])["count"].transform("sum").clip(lower=1)
+    rows = rows[(rows["hotspot"] >= 0) & (rows["evidence"] != 0)].astype({"offence": "str"})
+    rows["count"] = rows["evidence"]
     of_home = rows.groupby(["hotspot", "home"])["count"].transform("sum").clip(lower=1)
-    together = of_home.where(rows["home"] != NO_HOME, victims.where(timed, 1))
-    return rows.assign(events=rows["count"] / together)
+    return rows.assign(events=rows["count"] / of_home.where(rows["home"] != NO_HOME, 1))
 
 
 def _long(values: np.ndarray, shown: np.ndarray, name: str) -> pd.DataFrame:

@@ -54,15 +54,15 @@ def alert_tables(context: Context, recent: OutOfSample | None) -> dict[str, pd.D
 
 def _points_to_a_home(events: Events) -> bool:
     place, homes = np.zeros(len(events.day), dtype=int), events.homes
-    shown = can_be_shown(place, events.count, homes, 1, profiles.FEWEST)[0]
+    shown = can_be_shown(place, events.evidence, homes, 1, profiles.FEWEST)[0]
     return bool((homes != NO_HOME).any() and not shown)
 
 
 def _neighbourhood(context: Context, cells: np.ndarray) -> dict[str, str]:
-    """Named after its busiest block of the last three years, sexual and domestic offences aside."""
+    """Named after its busiest block of the last three years, sensitive offences aside."""
     grid, rows = context.question.grid, context.question.known.usable_rows
     shape = np.array([shapely.simplify(shapely.union_all(grid.polygons[cells]), 0)])
     rows = rows[cells[rows["cell"]] & (rows["day"] >= context.years.start.toordinal())]
-    addresses = rows[~context.question.known.offences.private(rows["offence"].array)].drop(columns="day")
+    addresses = rows[~context.question.known.offences.sensitive(rows["offence"].array)].drop(columns="day")
     [label] = label_hotspots(shape, addresses, pd.DataFrame({"name": [], "geometry": []}), grid)
     return {"name": f"The neighbourhood around {label}", "wkt": grid.to_wkt(shape)[0]}

@@ -24,7 +24,7 @@ def list_request(question: Question, known: Known, prior: np.ndarray) -> Request
     def points(history: History) -> Points:
         events = history.events.during(Period(YEAR.shift(as_of, -POINT_YEARS), as_of))
         age_days = as_of.toordinal() - history.days_closed_up(events)
-        return Points(events.x, events.y, age_days=age_days, count=events.count, home=events.home)
+        return Points(events.x, events.y, age_days=age_days, count=events.evidence, home=events.home)
 
     return Request(
         grid=question.grid,

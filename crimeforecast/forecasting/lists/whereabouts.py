@@ -63,7 +63,8 @@ def desks_inside(question: Question, shapes: np.ndarray) -> int:
 
 
 def _naming_rows(rows: pd.DataFrame) -> pd.DataFrame:
-    """A home helps to name a place once, and only if several share its block."""
+    """An event helps to name a place once. So does a home, and only if several share its block."""
+    rows = rows.assign(count=rows["evidence"])
     at_home = rows["home"] != NO_HOME
     homes = rows[at_home].dropna(subset="address").drop_duplicates("home", keep="last")
     blocks = pd.Series([str(parse_address(address)) for address in homes["address"]], homes.index, object)

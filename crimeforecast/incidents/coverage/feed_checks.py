@@ -27,7 +27,9 @@ def check_feeds(rows: pd.DataFrame, known: np.ndarray) -> Iterator[DataWarning]:
         recent = rows.iloc[span][own[span]]
         age = ((last - recent["day"]) // STEP_DAYS).rename("age")
         filled = recent[["offence", "address"]].notna()
-        by_age = filled.assign(rows=1, located=recent["cell"] >= 0, id=recent["has_id"]).groupby(age).sum()
+        by_age = (
+            filled.assign(rows=1, located=recent["cell"] >= 0, id=recent["id_hash"] != 0).groupby(age).sum()
+        )
         labels = recent.groupby([age, "offence"]).size().rename("rows").reset_index()
         yield from _feed_warnings(name, by_age, labels.astype({"offence": "str"}))
 

@@ -8,7 +8,7 @@ from crimeforecast.incidents.desks.piles import BUSY, DESK, PLACEHOLDER
 from crimeforecast.incidents.desks.sites import Findings
 from crimeforecast.incidents.offences import Counted
 
-PRIVATE_SHARE = 0.2  # of sexual and domestic offences: a point with more may be a victim's home, or a refuge
+PRIVATE_SHARE = 0.2  # of sensitive offences: a point with more may be a victim's home, or a refuge
 
 
 def default_points(findings: Findings, grid: Grid) -> pd.DataFrame:
@@ -42,7 +42,7 @@ def desk_warnings(findings: Findings, grid: Grid, offences: Counted) -> list[Dat
 
 
 def may_be_a_home(rows: pd.DataFrame, offences: Counted) -> bool:
-    return offences.private(rows["offence"].array).mean() > PRIVATE_SHARE
+    return offences.sensitive(rows["offence"].array).mean() > PRIVATE_SHARE
 
 
 def _flagged_warning(piles: list[tuple[pd.DataFrame, str]], what: str, grid: Grid) -> DataWarning:

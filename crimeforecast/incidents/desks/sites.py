@@ -153,10 +153,12 @@ class Desks:
             yield FlaggedSite(
                 PLACEHOLDER, "its address says that the place is not known", self._same_door(point)
             )
-        named = known[self._rows.institution[known] >= 0]
-        for code, kind in enumerate(INSTITUTIONS):
-            for point in mostly(named[self._rows.institution[named] == code]):
-                yield FlaggedSite(kind, f"its address is that of a {kind}", self._same_door(point))
+        signs = {"its address is that": self._rows.institution, "its premises are those": self._rows.premises}
+        for sign, institution in signs.items():
+            named = known[institution[known] >= 0]
+            for code, kind in enumerate(INSTITUTIONS):
+                for point in mostly(named[institution[named] == code]):
+                    yield FlaggedSite(kind, f"{sign} of a {kind}", self._same_door(point))
 
     def _same_door(self, point: int) -> np.ndarray:
         """Rounding can part positions that all but coincide."""

@@ -34,7 +34,7 @@ _ADVICE = {
     "outside_area": "Check `crs` and area.boundary.",
     "no_count": "`count` must be a column of whole numbers.",
 }
-_DATED_COLUMNS = (*LABELS, *TIMES, "x", "y", "count", "cell_id")
+_DATED_COLUMNS = (*LABELS, *TIMES, "x", "y", "count", "cell_id", "premises")
 _COMPARED_TEXTS = ("id", "offence", "precision", "district", "address")
 _INCIDENTS = (REASONS.index(None), REASONS.index("no_position"))
 _WARN_ABOVE = {"no_date": 0.02, "no_position": 0.2, "outside_area": 0.2, "no_count": 0.02}
@@ -49,7 +49,7 @@ class Screened:
     def dated_rows(self) -> pd.DataFrame:
         """Those that are neither filtered out nor repeats, in the columns that `Incidents.of` takes."""
         parts = [_dated_rows(rows).assign(source=name) for name, rows in self.parts if len(rows)]
-        return pd.concat(parts, ignore_index=True).reindex(columns=[*_DATED_COLUMNS, "case_key", "has_id"])
+        return pd.concat(parts, ignore_index=True).reindex(columns=[*_DATED_COLUMNS, "case_key", "id_hash"])
 
 
 def _dated_rows(rows: pa.Table) -> pd.DataFrame:
@@ -57,9 +57,10 @@ def _dated_rows(rows: pa.Table) -> pd.DataFrame:
     reason = rows["reason"].cast(pa.string()).fill_null("")
     keys = pc.if_else(pc.equal(reason, "outside_area"), 0, _case_keys(rows))
     wanted = pc.is_in(reason, pa.array(["", "no_position", "outside_area", "same_case"]))
-    has_id = RawTable(rows).optional_column("id").is_valid()
+    ids = RawTable(rows).optional_column("id")
+    hashes = pd.util.hash_array(ids.fill_null("").to_numpy()).astype(np.uint32) * ids.is_valid().to_numpy()
     kept = rows.select([name for name in _DATED_COLUMNS if name in rows.column_names])
-    return kept.append_column("case_key", keys).append_column("has_id", has_id).filter(wanted).to_pandas()
+    return kept.append_column("case_key", keys).append_column("id_hash", [hashes]).filter(wanted).to_pandas()
 
 
 def screen(tidied: Sequence[tuple[str, pa.Table]], grid: Grid, *, quiet: bool = False) -> Screened:

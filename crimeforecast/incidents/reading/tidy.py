@@ -34,10 +34,9 @@ def tidy(
     with ThreadPoolExecutor(1) as thread:
         placing = thread.submit(place_rows, table, source, grid)
         times = times_of(table, source, source.date, timezone)
-        named = {"address": source.address, "district": source.district}
+        named = {"address": source.address, "district": source.district, "premises": source.premises}
         columns = {key: one_spelling(labels(table.column(name))) for key, name in named.items() if name}
-        if source.offence or source.domestic:
-            columns["offence"] = offence_labels(table, source.offence, source.domestic)
+        columns["offence"] = offence_labels(table, source.offence, source.domestic, source.status)
         placed = placing.result()
     count = numbers(table, source.count) if source.count else np.ones(size, np.int8)
     whole = (count == np.round(count)) & (np.abs(count) <= 100_000)

@@ -1,0 +1,100 @@
+"""How much each row says about its place, where one event has many rows, such as one for each victim.
+
+Rows are one event if they have the same id and time, or the same position and true minute. The event's first
+row counts 1 and the others 0. Places are ranked and described by that `evidence`; totals and scores keep the
+`count`. Rows with only a day and no id stay separate, since nothing shows that they belong together.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.config.shifts import DAY_MINUTES
+
+USUAL_DEFAULTS = [0, 1, 12 * 60]  # midnight, 00:01 and noon, which clerks enter for "time unknown"
+MINUTES_SAMPLED = 200_000  # rows enough to show every default minute
+
+
+def default_minutes(incidents_by_minute: np.ndarray) -> np.ndarray:
+    """The minutes of the day that may stand for "time unknown", from a whole feed's counts by minute.
+
+    Midnight always may. So may a minute with twice the incidents of the same minute in nearby hours: noon,
+    00:01, or midnight UTC in local time.
+    """
+    nearby = np.median([np.roll(incidents_by_minute, 60 * hours) for hours in (-2, -1, 1, 2)], axis=0)
+    piled = incidents_by_minute > 2 * nearby + 4 * np.sqrt(np.maximum(nearby, 1))
+    piled[0] = True
+    return piled
+
+
+def true_minutes(rows: pd.DataFrame) -> np.ndarray:
+    """Whether each minute of the day can be taken at its word, judged by rows of `Incidents`."""
+    # Each time and position once, or a large event would make its own minute look like a default.
+    moments = rows[["occurred_at", "x", "y"]].iloc[:: len(rows) // MINUTES_SAMPLED + 1].drop_duplicates()
+    sample = _minutes(moments["occurred_at"].to_numpy()) % DAY_MINUTES
+    true = ~default_minutes(np.bincount(sample, minlength=DAY_MINUTES))
+    true[USUAL_DEFAULTS] = False
+    return true
+
+
+def may_share_an_event(rows: pd.DataFrame) -> np.ndarray:
+    """Which rows of `Incidents` need `evidence_of`. They are few, so finding them once spares each date."""
+    found = rows["count"].to_numpy() > 1
+    # Rows are in order of day, and an event lies within one. A year at a time keeps the keys small in memory.
+    day = rows["day"].to_numpy()
+    edges = [*np.flatnonzero(np.diff(day // 365, prepend=-1)), len(rows)]
+    for start, end in pairwise(edges):
+        for applies, key in _keys(rows.iloc[start:end], np.ones(DAY_MINUTES, bool)):
+            found[start + np.flatnonzero(applies)] |= pd.Index(key[applies]).duplicated(keep=False)
+    return found
+
+
+def evidence_of(rows: pd.DataFrame, true: np.ndarray) -> np.ndarray:
+    """Each row's evidence. `rows` are of `Incidents`, and `true` is from `true_minutes`.
+
+    Evidence goes to the row that was reported first, so a later report changes no earlier one's. A retraction
+    has -1 only if it leaves nothing of its event.
+    """
+    from scipy import sparse
+
+    number, (by_id, by_position), links = np.arange(len(rows)), _keys(rows, true), []
+    for applies, key in (by_id, by_position):
+        _, first, group = np.unique(key[applies], return_index=True, return_inverse=True)
+        links.append([number[applies], number[applies][first[group]]])
+    pairs = np.hstack(links)
+    graph = sparse.coo_array((np.ones(pairs.shape[1]), pairs), shape=(len(rows),) * 2)
+    event = sparse.csgraph.connected_components(graph, directed=False)[1]
+
+    count = rows["count"].to_numpy()
+    order = np.lexsort((-count, rows["reported_day"].to_numpy()))
+    after = pd.Series(count[order]).groupby(event[order]).cumsum().to_numpy()
+    evidence = np.empty_like(count)
+    evidence[order] = np.sign(after) - np.sign(after - count[order])
+    # A lone row that counts several incidents of a day is a total, whatever its id.
+    is_event = by_position[0] | (np.bincount(event)[event] > 1)
+    return np.where(is_event, evidence, count)
+
+
+def _keys(rows: pd.DataFrame, true: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each of the two rules, the rows to which it applies and a hash that those of one event share.
+
+    An id joins rows only within a cell, so one that is a mere filler, such as 0, cannot join a whole town.
+    """
+    minute, cell, ids = _minutes(rows["occurred_at"].to_numpy()), rows["cell"].to_numpy(), rows["id_hash"]
+    timed = (rows["precision"] == "time").to_numpy() & true[minute % DAY_MINUTES]
+    return [
+        ((cell >= 0) & (ids.to_numpy() != 0), _hash(minute, cell, ids.to_numpy())),
+        ((cell >= 0) & timed, _hash(minute, rows["x"].to_numpy(), rows["y"].to_numpy())),
+    ]
+
+
+def _hash(*columns: np.ndarray) -> np.ndarray:
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        hashes = hashes * np.uint64(1_000_003) + pd.util.hash_array(column, categorize=False)
+    return hashes
+
+
+def _minutes(times: np.ndarray) -> np.ndarray:
+    return times.astype("datetime64[m]").view(np.int64)

@@ -1,0 +1,1 @@
+ALTER TABLE incident_rows ADD COLUMN premises TEXT;
