@@ -44,11 +44,13 @@ def load_config(path: Path, out: Path | None) -> "Config":
 
 @contextmanager
 def reported(config: "Config", name: str) -> Iterator["Store"]:
-    """For a command that changes the store all at once, and whose result the reports show."""
+    """For a command that changes the store all at once, and whose result plans and reports follow."""
     from crimeforecast.pipeline import command
+    from crimeforecast.pipeline.plans import correct_plans
     from crimeforecast.report.pages.whole_report import write_reports
 
     with command(config, name) as store:
         with store.transaction():
             yield store
+        correct_plans(config, store)
         write_reports(store, config.out)

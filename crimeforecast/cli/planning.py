@@ -1,78 +1,151 @@
-"""The command that plans a shift."""
+"""The commands that plan shifts, and that pin a place to the plans."""
 
 import json
 import sys
-from datetime import date, datetime
-from typing import Annotated
+from datetime import date, datetime, timedelta
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crimeforecast.cli.options import ConfigPath, ForecastName, Out, day_option, load_config
+from crimeforecast.cli.options import ConfigPath, ForecastName, Out, day_option, load_config, reported
 from crimeforecast.cli.tables import print_rows, say
-from crimeforecast.errors import CrimeForecastError
+from crimeforecast.errors import CrimeForecastError, InputError
+
+if TYPE_CHECKING:
+    from crimeforecast.patrol.shift_plan import Plan
 
 app = typer.Typer()
 
 WAIT_SECONDS = 1  # long enough for another plan to be stored
-IN_TABLE = ("car", "order", "arrive", "minutes", "travel_minutes", "rank", "label", "bounds")
-IN_JSON = ("hotspot_id", "district", "expected", "harm", "lon", "lat")
+MOST_DAYS = 31
+IN_TABLE = ("car", "order", "arrive", "minutes", "travel_minutes", "rank", "label", "bounds", "note")
+IN_JSON = ("hotspot_id", "district", "expected", "harm", "lon", "lat", "kind", "happens", "flare_up")
 
 
 @app.command()
 def plan(
     config_path: ConfigPath,
-    day: Annotated[date, day_option("--date", help="The day on which the shift starts.")],
-    shift: Annotated[str, typer.Option(metavar="NAME", help="A shift of the configuration, such as night.")],
-    cars: Annotated[int, typer.Option(metavar="N", help="How many cars have free time.")],
-    minutes: Annotated[int, typer.Option(metavar="M", help="Each car's free minutes, travel included.")],
-    district: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only this district's hotspots.")
+    day: Annotated[
+        date | None,
+        day_option("--date", help="The day on which the shift starts. Default: the next to begin."),
     ] = None,
+    days: Annotated[
+        int, typer.Option(min=1, max=MOST_DAYS, metavar="N", help="Plan so many days from that one.")
+    ] = 1,
+    shift: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A shift of the configuration. Default: each.")
+    ] = None,
+    cars: Annotated[
+        int | None, typer.Option(metavar="N", help="How many cars have free time. Default: as in [patrol].")
+    ] = None,
+    minutes: Annotated[
+        int | None,
+        typer.Option(metavar="M", help="Each car's free minutes, travel included. Default: as in [patrol]."),
+    ] = None,
+    district: Annotated[str | None, typer.Option(metavar="NAME", help="Only this district's places.")] = None,
     forecast: ForecastName = None,
     out: Out = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the stops as a JSON list.")] = False,
 ) -> None:
     """Turn cars and free minutes into timed stops, with a page for each car."""
-    from crimeforecast.patrol.shift_plan import make_plan
+    from crimeforecast.patrol.list_in_force import next_day
     from crimeforecast.pipeline.commands import publish_results
-    from crimeforecast.report.pages.plans import TRAVEL_NOTE, PlanPages, plan_heading, write_plan_pages
-    from crimeforecast.report.plan_inputs import closed_hotspots, list_in_force
+    from crimeforecast.pipeline.plan_inputs import list_in_force, time_now
+    from crimeforecast.pipeline.plans import asked_for, plan_day
+    from crimeforecast.report.data_warnings import plain_warnings
+    from crimeforecast.report.pages.plans import TRAVEL_NOTE, PlanPages, write_plan_index
     from crimeforecast.store import open_published, open_state
     from crimeforecast.store.plans import save_plan
 
     config = load_config(config_path, out)
-    forecast = forecast or (config.patrol.forecast if config.patrol else None)
     with open_published(config.out) as published:
         listed = list_in_force(config, published, forecast)
-        listed.check_day(day)
-        made = make_plan(
-            listed,
-            day=day,
-            shift=config.shifts.index(shift),
-            cars=cars,
-            minutes=minutes,
-            district=None if district is None else listed.district_named(district),
-            closed=closed_hotspots(published, listed, day),
-        )
-        writer, folder = PlanPages(published, listed.issued["forecast"]), None
-        pages, warnings = writer.pages(made.about, made.stops), list(writer.warnings)
+        forecast = listed.issued["forecast"]
+        if day:
+            listed.check_day(day)
+        first = day or next_day(time_now(config, published, forecast), config.shifts)
+        dates = [first, *filter(listed.covers, (first + timedelta(later) for later in range(1, days)))]
+        wanted = asked_for(config, listed, shift=shift, district=district, cars=cars, minutes=minutes)
+        plans = [made for each in dates for made in plan_day(published, listed, each, wanted, nightly=False)]
+        writer, remarks = PlanPages(published, forecast), plain_warnings(published)
+        if len(dates) < days:
+            remarks.append(f"The list ends before the last of these days, so the plans stop at {dates[-1]}.")
+    folders = []
     try:
-        folder = write_plan_pages(config.out, made.about, pages)
+        folders = [writer.write(config.out, made.about, made.stops) for made in plans]
         with open_state(config.out, wait_seconds=WAIT_SECONDS, create=False) as store:
-            save_plan(store, made.about | {"nightly": False}, made.stops)
+            for made in plans:
+                save_plan(store, made.about, made.stops)
             publish_results(config, store)
+            index = write_plan_index(store, config.out)
+        folders = folders if len(plans) == 1 else [index]
     except (CrimeForecastError, OSError) as error:  # a sergeant gets a plan even while a run is working
-        warnings.append(f"This plan is not stored in `plan_stops`. {error}")
-    remarks = [*warnings, *made.about["notes"], made.about["best_shifts"], TRAVEL_NOTE]
-    remarks += [f"A page for each car: {folder}"] if folder and made.stops else []
+        remarks.append(f"This plan is not stored in `plan_stops`. {error}")
+    if len(plans) == 1:
+        remarks += [*plans[0].about["notes"], plans[0].about["best_shifts"]]
+    remarks += [TRAVEL_NOTE, *(f"A page for each car: {folder}" for folder in folders)]
+    _print(plans, as_json)
+    say(*filter(None, remarks), file=sys.stderr if as_json else sys.stdout)
+
+
+def _print(plans: "list[Plan]", as_json: bool) -> None:
+    """One plan's stops, or a line for each of several plans."""
+    from crimeforecast.report.pages.plans import plan_heading
+
     if as_json:
-        stops = [{name: stop[name] for name in IN_TABLE + IN_JSON} for stop in made.stops]
-        print(json.dumps(stops, default=datetime.isoformat, indent=1))
-    else:
-        say(plan_heading(made.about), "")
-        shown = [name for name in IN_TABLE if any(stop[name] is not None for stop in made.stops)]
-        stops = [stop | {"arrive": f"{stop['arrive']:%H:%M}"} for stop in made.stops]
+        stops = [
+            {name: stop[name] for name in IN_TABLE + IN_JSON}
+            | {"day": str(made.about["day"]), "shift": made.about["shift"]}
+            for made in plans
+            for stop in made.stops
+        ]
+        return print(json.dumps(stops, default=datetime.isoformat, indent=1))
+    if len(plans) == 1:
+        say(plan_heading(plans[0].about), "")
+        stops = [stop | {"arrive": f"{stop['arrive']:%H:%M}"} for stop in plans[0].stops]
+        shown = [name for name in IN_TABLE if any(stop[name] is not None for stop in stops)]
         names = [name.removesuffix("_minutes") for name in shown]
         print_rows(names, [[stop[name] for name in shown] for stop in stops])
-        print()
-    say(*filter(None, remarks), file=sys.stderr if as_json else sys.stdout)
+    else:
+        names = ["day", "shift", "district", "cars"]
+        print_rows(
+            [*names, "stops"], [[*(made.about[name] for name in names), len(made.stops)] for made in plans]
+        )
+    return print()
+
+
+# A position south of the equator starts with a minus, and is no option.
+@app.command(context_settings={"ignore_unknown_options": True})
+def pin(
+    config_path: ConfigPath,
+    place: Annotated[
+        str,
+        typer.Argument(
+            metavar="PLACE",
+            help='A hotspot or flare-up, by name or as "rank 3" or "flare-up 12"; an address; or LAT,LON.',
+        ),
+    ],
+    until: Annotated[date | None, day_option(help="The last day on which it holds.")] = None,
+    note: Annotated[str, typer.Option(metavar="TEXT", help="For the officer, on the car's page.")] = "",
+    skip: Annotated[bool, typer.Option("--skip", help="Keep the place off the plans instead.")] = False,
+    remove: Annotated[bool, typer.Option("--remove", help="Take away the pin that is there.")] = False,
+    forecast: ForecastName = None,
+    out: Out = None,
+) -> None:
+    """Add a stop to the plans until a date, or keep one off them."""
+    from crimeforecast.pipeline.pins import add_pin, remove_pin
+    from crimeforecast.store import STATE_FILE, nothing_stored
+
+    config = load_config(config_path, out)
+    if not (until or remove):
+        raise InputError("Give the pin's last day, as in --until 2025-03-31.")
+    if not (config.out / STATE_FILE).exists():
+        raise nothing_stored(config.out)
+    with reported(config, "pin") as store:
+        if until and not remove:
+            said = add_pin(config, store, place, until=until, note=note, skip=skip, forecast=forecast)
+        else:
+            said = remove_pin(config, store, place, forecast)
+    say(*said, "Stored plans now follow this.")
+    if config.email and config.patrol:
+        say("The next run mails any that have changed; `crimeforecast email` does so now.")

@@ -1,6 +1,6 @@
 """Turns cars and free minutes into a timetable of stops.
 
-A plan is worth the incidents that are expected, during the shift, at the hotspots that it visits, and a
+A plan is worth the incidents that are expected, during the shift, at the places that it visits, and a
 little more for longer stops. Staying over 16 minutes deters no further (Koper 1995), so a car with hours to
 spare drives its route again.
 """
@@ -8,62 +8,78 @@ spare drives its route again.
 import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from functools import cached_property
 
 import numpy as np
 
 from crimeforecast.arrays import Columns
 from crimeforecast.config.patrol import LONGEST_STOP, SHORTEST_STOP, check_duty
-from crimeforecast.patrol.routes import Problem, Route, best_routes
+from crimeforecast.patrol.routes import Problem, best_routes
+from crimeforecast.patrol.timetable import Timing
 
 # An assumption: by it, a place with about 2.5 times the worth of the next left out gets the longest stop.
 MINUTE_WORTH = 0.033  # what each minute after the tenth adds to a stop
 LAP_MINUTES = 120  # the Sacramento trial's stops came about this often (Telep and others 2014)
 SPEED_KMH, DETOUR = 25, 1.3  # driving in town, and a route's length over the straight line's
-FEWEST_CONSIDERED = 100  # more hotspots than this are considered only if the cars could visit half of them
-VARIATION = 0.2  # on each hotspot's worth, drawn anew for each shift; it decides among near equals
+FEWEST_CONSIDERED = 100  # more places than this are considered only if the cars could visit half of them
+VARIATION = 0.2  # on each place's worth, drawn anew for each shift; it decides among near equals
 REST_EVERY_DAYS = 15  # costs at most a fifteenth, and shares no factor with 7, so the weekday moves
-SHUFFLES, SHUFFLE_MINUTES = 30, 2  # tries at another order, and the extra driving that one may cost
-# In incidents. An hour of the week needs about 20 to be told from that hour on other days.
-USUAL_DAY = 20 * 7 * 24
+SHUT = 0.25  # no car comes in an hour in which a place has under this share of a usual place's incidents
 
 
 @dataclass(frozen=True, eq=False)
 class PlannedPlaces(Columns):
-    """The hotspots that a plan chooses from. Arrays hold one entry a hotspot."""
+    """The places that a plan chooses from. Arrays hold one entry a place."""
 
     ids: np.ndarray
     xy_m: np.ndarray
     worth: np.ndarray  # the incidents, or the harm, expected in the shift
     districts: np.ndarray  # any values; a car stays among equal ones
+    hours: np.ndarray | None = None  # as `Hours.own`
+    required: np.ndarray | None = None  # these come before all others, whatever their worth and hours
 
 
 @dataclass(frozen=True)
 class Duty:
-    """The cars on one shift."""
+    """The cars on one shift. Times are on the wall clock of `zone`."""
 
     start: datetime
     end: datetime
     cars: int
     minutes: int  # each car's free time, travel included
+    zone: tzinfo = UTC
 
     def __post_init__(self) -> None:
-        check_duty(self.cars, self.minutes, self.shift_minutes)
+        check_duty(self.cars, self.minutes, self._length)
+
+    @cached_property
+    def clock(self) -> list[datetime]:
+        """Each minute of the shift, without those that the clocks skip in spring."""
+        times = (self.start + timedelta(minutes=each) for each in range(self._length))
+        # A time that does not exist comes back from UTC as another.
+        local = (time.replace(tzinfo=self.zone) for time in times)
+        return [at.replace(tzinfo=None) for at in local if at.astimezone(UTC).astimezone(self.zone) == at]
 
     @property
-    def shift_minutes(self) -> int:
+    def _length(self) -> int:
         return (self.end - self.start) // timedelta(minutes=1)
 
     @property
     def laps(self) -> int:
         return max(1, int(self.minutes / LAP_MINUTES + 0.5))
 
+    @property
+    def lap_minutes(self) -> int:
+        return min(self.minutes, len(self.clock)) // self.laps
+
 
 @dataclass(frozen=True)
 class Stop:
     car: int
     order: int
-    hotspot_id: int
+    round: int  # from 1
+    place_id: int
     arrive: datetime
     minutes: int
     travel_minutes: int  # from the stop before; none to the first, since a car may start anywhere
@@ -89,42 +105,50 @@ def plan_stops(
     Parameters
     ----------
     closed
-        Ids of hotspots that must get no stop.
+        Ids of places that must get no stop.
     by_hour
-        Past incidents in each hour of the week, from Monday 00:00. Routes lean to the busy ones.
+        As `Hours.usual`. Routes lean to the busy hours.
     secret
         Part of the seed, so that a plan cannot be worked out from its date.
     vary
         False chooses places by their worth alone.
     """
-    random = np.random.default_rng(zlib.crc32(f"{secret} {duty.start}".encode()))
-    places = places[~np.isin(places.ids, list(closed)) & (places.worth > 0)]
-    if not len(places.ids):
+    random, lap = np.random.default_rng(zlib.crc32(f"{secret} {duty.start}".encode())), duty.lap_minutes
+    if lap < SHORTEST_STOP:
         return []
-    worth = places.worth * (random.lognormal(0, VARIATION, len(places.ids)) if vary else 1)
-    lap = duty.minutes // duty.laps
+    required = np.zeros(len(places.ids), bool) if places.required is None else places.required
+    busy = _busy_minutes(places, required, duty, by_hour)
+    worth = places.worth * busy.mean(axis=1) * (random.lognormal(0, VARIATION, len(busy)) if vary else 1)
+    # One required place outweighs all the others that a car could visit instead.
+    worth += required * (worth.max(initial=0) or 1) * 2 * lap / SHORTEST_STOP
+    worth[np.isin(places.ids, list(closed))] = 0
     most = max(FEWEST_CONSIDERED, 2 * duty.cars * lap // SHORTEST_STOP)
-    considered = np.argsort(-worth, kind="stable")[:most]
-    places, worth = places[considered], worth[considered]
+    considered = np.argsort(-worth, kind="stable")[: min(most, np.count_nonzero(worth))]
+    if not len(considered):
+        return []
+    places, worth, extra = places[considered], worth[considered], LONGEST_STOP - SHORTEST_STOP
     problem = Problem(
         worth=worth,
         travel=travel_minutes(places, between_districts=lap + 1),
         cars=duty.cars,
         minutes=lap,
         stop_minutes=SHORTEST_STOP,
-        extra_minutes=LONGEST_STOP - SHORTEST_STOP,
+        extra_minutes=extra,
         extra_worth=MINUTE_WORTH,
         loop=duty.laps > 1,
     )
     routes = sorted(filter(None, best_routes(problem, random)), key=lambda route: -places.worth[route].sum())
-    stops: list[Stop] = []
-    for car, route in enumerate(routes, 1):
-        visits = _timetable(problem, _shuffled(problem, route, random), duty.laps, random)
-        start = _start(duty, visits[-1][1] + visits[-1][2], by_hour, random)
-        for order, (place, after, minutes, travel) in enumerate(visits, 1):
-            hotspot_id, arrive = int(places.ids[place]), start + timedelta(minutes=after)
-            stops.append(Stop(car, order, hotspot_id, arrive=arrive, minutes=minutes, travel_minutes=travel))
-    return stops
+    claims = worth[:, None] * random.lognormal(0, VARIATION, (len(worth), extra))
+    timing = Timing(problem, duty.laps, places.worth, busy[considered], claims)
+    taken, timetables = {place for route in routes for place in route}, []
+    for route in routes:
+        timetables.append(timing.timetable(route, taken, random))
+        taken |= {visit.place for visit in timetables[-1]}
+    return [
+        Stop(car, order, number + 1, int(places.ids[place]), duty.clock[arrive], minutes, travel)
+        for car, visits in enumerate(filter(None, timetables), 1)
+        for order, (place, number, arrive, minutes, travel) in enumerate(visits, 1)
+    ]
 
 
 def travel_minutes(places: PlannedPlaces, between_districts: int) -> np.ndarray:
@@ -135,49 +159,11 @@ def travel_minutes(places: PlannedPlaces, between_districts: int) -> np.ndarray:
     return np.where(district[:, None] == district, minutes, between_districts)
 
 
-def _shuffled(problem: Problem, route: Route, random: np.random.Generator) -> Route:
-    """Another order that takes hardly longer."""
-    longest = min(problem.duration(route) + SHUFFLE_MINUTES, problem.minutes)
-    for _ in range(SHUFFLES):
-        first, last = np.sort(random.integers(0, len(route) + 1, 2))
-        for trial in (route[:first] + route[first:last][::-1] + route[last:], route[last:] + route[:last]):
-            if problem.duration(trial) <= longest:
-                route = trial
-                break
-    route = route[:: random.choice([1, -1])]
-    first = random.integers(len(route)) * problem.loop
-    return route[first:] + route[:first]
-
-
-def _timetable(
-    problem: Problem, route: Route, laps: int, random: np.random.Generator
-) -> list[tuple[int, int, int, int]]:
-    """For each visit: its place, its start in minutes after the first's, its length, and the drive to it."""
-    visits, clock, previous = [], 0, route[0]
-    for lap in range(laps):
-        # Spare minutes lengthen stops, mostly where most is expected. Any that remain pass between laps.
-        room = np.repeat(np.arange(len(route)), LONGEST_STOP - SHORTEST_STOP)
-        claims = problem.worth[route][room] * random.lognormal(0, VARIATION, len(room))
-        spare = problem.minutes - problem.duration(route)
-        lengths = SHORTEST_STOP + np.bincount(room[np.argsort(-claims)[:spare]], minlength=len(route))
-        clock = max(clock, lap * problem.minutes - int(problem.travel[previous, route[0]]))
-        for place, length in zip(route, lengths.tolist(), strict=True):
-            travel = int(problem.travel[previous, place])
-            visits.append((place, clock + travel, length, travel))
-            clock, previous = clock + travel + length, place
-    return visits
-
-
-def _busy_hours(by_hour: np.ndarray) -> np.ndarray:
-    """Or two incidents at five on Thursday mornings would draw a small town's cars into the dead of night."""
-    by_time_of_day = by_hour.reshape(7, 24).sum(axis=0) + 1e-9
-    return by_hour + USUAL_DAY * np.tile(by_time_of_day / by_time_of_day.sum(), 7) / 7
-
-
-def _start(duty: Duty, length: int, by_hour: np.ndarray | None, random: np.random.Generator) -> datetime:
-    """Any minute that leaves room for the route, and more often one that puts it in the busy hours."""
-    first = (duty.start.weekday() * 24 + duty.start.hour) * 60 + duty.start.minute
-    hours = (first + np.arange(duty.shift_minutes)) // 60 % (7 * 24)
-    by_minute = np.ones(len(hours)) if by_hour is None else _busy_hours(by_hour)[hours]
-    chance = np.convolve(by_minute, np.ones(length), "valid") ** 2
-    return duty.start + timedelta(minutes=int(random.choice(len(chance), p=chance / chance.sum())))
+def _busy_minutes(
+    places: PlannedPlaces, required: np.ndarray, duty: Duty, by_hour: np.ndarray | None
+) -> np.ndarray:
+    """Places by minutes of the shift, as `Timing.busy`."""
+    hours = np.array([24 * time.weekday() + time.hour for time in duty.clock])
+    own = (np.ones((len(places.ids), 24)) if places.hours is None else places.hours)[:, hours % 24]
+    busy = own * (1 if by_hour is None else by_hour[hours]) + 1e-12
+    return busy / busy.mean(axis=1, keepdims=True) * ((own >= SHUT) | required[:, None])

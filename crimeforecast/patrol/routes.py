@@ -98,6 +98,11 @@ def best_routes(problem: Problem, random: np.random.Generator) -> list[Route]:
     return best
 
 
+def refilled(problem: Problem, route: Route, worth: np.ndarray) -> Route:
+    """The route with as many more places as are worth their minutes. One of no `worth` is never added."""
+    return _repaired(problem, [route], [0], worth)[0]
+
+
 def _visited(routes: list[Route]) -> list[int]:
     return [place for route in routes for place in route]
 

@@ -1,68 +1,25 @@
-"""One shift's plan from the list in force, with what its readers must be told."""
+"""One day's plans from the list in force, a shift and district at a time, with what readers must be told."""
 
 import calendar
-import math
-from collections.abc import Collection
-from dataclasses import asdict, dataclass
-from datetime import date, datetime, timedelta
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from crimeforecast.config.shifts import Shifts
-from crimeforecast.errors import InputError, suggest
-from crimeforecast.patrol.clock import shift_day
+from crimeforecast.patrol.list_in_force import CURRENT_DAYS, DESCRIBED, ListInForce
+from crimeforecast.patrol.places import HOTSPOT, OTHER, Orders, Place, metres_in_a_degree, under_orders
 from crimeforecast.patrol.plans import Duty, PlannedPlaces, Stop, plan_stops, resting
 
-DEGREE_M = 111_195  # of latitude
 BEST_SHIFTS, MOST_NAMED = 5, 5
-SPARE_MINUTES = 10  # fewer unused minutes are not worth a mention
+MISSED_WORTH = 1.0  # what a place gains if none of its recent stops was made: it then counts double
 BELOW_THE_LIST = "This district has no hotspot on the list, so the stops are at its own best places."
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ListInForce:
-    issued: dict  # of `hotspot_lists`
-    hotspots: list[dict]  # with `expected` and `harm` as lists: an entry for each shift of the week
-    below: list[dict]  # alike: the best places of districts with no hotspot. Ids are negative, and ranks None
-    shifts: Shifts
-    basis: str  # as in the view `shifts`
-    by_hour: np.ndarray | None
-
-    @property
-    def places(self) -> list[dict]:
-        return self.hotspots + self.below
-
-    @property
-    def districts(self) -> list[str]:
-        return sorted({row["district"] for row in self.places} - {None})
-
-    def places_in(self, district: str | None) -> list[dict]:
-        """The whole area's cars keep to the list."""
-        return (
-            self.hotspots if district is None else [row for row in self.places if row["district"] == district]
-        )
-
-    def check_day(self, day: date) -> None:
-        start, last = self.issued["period_start"], self.issued["period_end"] - timedelta(1)
-        if not start <= day <= last:
-            raise InputError(
-                f"{day} is outside the list in force, which runs from {start} to {last}. Choose a "
-                f"date in that span{', or run again with newer incidents' * (day > last)}."
-            )
-
-    def next_day(self, now: datetime) -> date:
-        """The first day that has not begun. A replay or an old list rehearses its own first day instead."""
-        day, issued = shift_day(np.datetime64(now), self.shifts).item() + timedelta(1), self.issued
-        # On a list's last evening its successor does not exist yet, so it serves one day more.
-        current = issued["period_start"] <= day <= issued["period_end"] and not issued["replay"]
-        return day if current else issued["period_start"]
-
-    def district_named(self, name: str) -> str:
-        for spelt in (str, str.casefold):  # exactly, or else in any case
-            if found := [known for known in self.districts if spelt(known) == spelt(name)]:
-                return found[0]
-        advice = suggest(name, self.districts) if self.districts else "No districts are known."
-        raise InputError(f"There is no place to patrol in a district named {name!r}. {advice}")
+IN_A_TRIAL = (
+    "A trial is running: make no extra stops at hotspots that are not on this plan. Calls are answered "
+    "everywhere, always."
+)
+FLARE_UP_PREFIX = "flare-up "
 
 
 @dataclass(frozen=True)
@@ -71,81 +28,142 @@ class Plan:
     stops: list[dict]  # as in `plan_stops`
 
 
-def make_plan(
-    listed: ListInForce,
-    *,
-    day: date,
-    shift: int,
-    cars: int,
-    minutes: int,
-    district: str | None = None,
-    closed: Collection[int] | None = None,
-) -> Plan:
-    """`closed` has the ids of the hotspots that a running trial keeps free of extra patrols on that day."""
-    shifts, issued = listed.shifts, listed.issued
-    duty, slot = Duty(*shifts.span(day, shift), cars, minutes), day.weekday() * len(shifts) + shift
-    rows = {row["hotspot_id"]: row for row in listed.places_in(district)}
-    weeks = np.array([row["expected"] if row["harm"][0] is None else row["harm"] for row in rows.values()])
-    east = math.cos(math.radians(listed.hotspots[0]["lat"]))
-    places = PlannedPlaces(
-        ids=np.array(list(rows)),
-        xy_m=np.array([[row["lon"] * east, row["lat"]] for row in rows.values()]) * DEGREE_M,
-        worth=weeks[:, slot],
-        districts=np.array([row["district"] for row in rows.values()], dtype=object),
-    )
-    # A trial's days off are rest enough, and a further one would water down its patrol days.
-    left_out = places.ids[resting(places.ids, day) if closed is None else np.isin(places.ids, list(closed))]
-    secret = f"{issued['settings']} {district}"
-    stops = plan_stops(places, duty, closed=left_out.tolist(), by_hour=listed.by_hour, secret=secret)
-    visited = {stop.hotspot_id for stop in stops}
-    worth = dict(zip(rows, places.worth, strict=True))
-    least = min((worth[each] for each in visited), default=0)
-    missed = [rows[each]["label"] for each in left_out if worth[each] > least][:MOST_NAMED]
-    below = bool(places.ids[0] < 0)
-    notes = [BELOW_THE_LIST] * below + _notes(duty, stops, listed.basis, missed, trial=closed is not None)
-    has_week = listed.basis != "no_times" and not below
-    about = {
-        "forecast": issued["forecast"],
-        "list_id": issued["list_id"],
-        "day": day,
-        "shift": shifts.names[shift],
-        "district": district,
-        "starts": duty.start,
-        "ends": duty.end,
-        "cars": cars,
-        "minutes": minutes,
-        "notes": notes,
-        "best_shifts": _best_shifts(weeks, len(visited), shifts, slot) if has_week else None,
-    }
-    planned = []
-    for stop in stops:
-        row = rows[stop.hotspot_id]
-        on_shift = {name: row[name][slot] for name in ("expected", "harm")}
-        planned.append(row | asdict(stop) | on_shift | ({"hotspot_id": None} if below else {}))
-    return Plan(about, planned)
+@dataclass(frozen=True, eq=False)
+class DayPlanner:
+    listed: ListInForce
+    orders: Orders
+    missed: Mapping[int, float] = field(default_factory=dict)  # by hotspot: its recent stops' share not made
 
+    @cached_property
+    def places(self) -> list[Place]:
+        return under_orders(self.listed.places_on(self.orders.day), self.orders, 7 * len(self.listed.shifts))
 
-def _notes(duty: Duty, stops: list[Stop], basis: str, missed: list[str], trial: bool) -> list[str]:
-    notes = []
-    if trial:
-        notes.append(
-            "A trial is running: make no extra stops at hotspots that are not on this plan. Calls are "
-            "answered everywhere, always."
+    def follows(self, district: str | None) -> list[str]:
+        """The trial, pins and flare-ups that a plan of this district has to allow for."""
+        orders, listed = self.orders, self.listed
+        tonight = listed.tonight if (orders.day - listed.as_of).days < CURRENT_DAYS else []
+        return sorted(
+            {f"trial {place['trial_id']}" for place in orders.trial}
+            | {f"pin {pin['pin_id']}" for pin in orders.pins if district in (None, pin["district"])}
+            | {
+                f"{FLARE_UP_PREFIX}{row['flare_up_id']}"
+                for row in tonight
+                if row["flare_up_id"] is not None and district in (None, row["district"])
+            }
         )
-    elif missed:
-        notes.append(f"Resting today, so that no place is visited without end: {'; '.join(missed)}.")
+
+    def plan(
+        self, shift: int, district: str | None, *, cars: int, minutes: int, visited: Collection[str] = ()
+    ) -> Plan:
+        """`visited` has the shapes with a stop earlier that day, which a trial needs no more."""
+        listed, day, shifts = self.listed, self.orders.day, self.listed.shifts
+        duty = Duty(*shifts.span(day, shift), cars, minutes, listed.zone)
+        slot = day.weekday() * len(shifts) + shift
+        # The whole area's cars have the whole list to choose from, and need no district's other places.
+        places = [
+            place
+            for place in self.places
+            if (place.about["district"] == district if district else place.kind != OTHER or place.pinned)
+        ]
+        at_rest, stops = self._resting(places), []
+        if places:
+            stops = plan_stops(
+                self._choices(places, slot, visited),
+                duty,
+                closed=[at for at, place in enumerate(places) if place.closed_by or at in at_rest],
+                by_hour=listed.hours.usual,
+                secret=f"{listed.issued['settings']} {district}",
+            )
+        chosen = {stop.place_id for stop in stops}
+        has_hotspots = any(place.kind == HOTSPOT for place in places)
+        notes = [BELOW_THE_LIST] * bool(stops and not has_hotspots) + [IN_A_TRIAL] * bool(self.orders.trial)
+        notes += _left_out(places, chosen, at_rest, slot) + _notes(duty, stops, listed.basis)
+        weeks = np.array([place.worth for place in places])
+        has_week = listed.basis != "no_times" and has_hotspots
+        about = {
+            "forecast": listed.issued["forecast"],
+            "list_id": listed.issued["list_id"],
+            "day": day,
+            "shift": shifts.names[shift],
+            "district": district,
+            "starts": duty.start,
+            "ends": duty.end,
+            "cars": cars,
+            "minutes": minutes,
+            "notes": notes,
+            "best_shifts": _best_shifts(weeks, len(chosen), shifts, slot) if has_week else None,
+            "follows": self.follows(district),
+        }
+        return Plan(about, [_stop_row(stop, places[stop.place_id], slot) for stop in stops])
+
+    def _choices(self, places: list[Place], slot: int, visited: Collection[str]) -> PlannedPlaces:
+        positions = np.array([[place.about["lon"], place.about["lat"]] for place in places])
+        missed = np.array([self.missed.get(place.about.get("hotspot_id", 0), 0) for place in places])
+        due = [place.assigned and place.about["wkt"] not in visited for place in places]
+        return PlannedPlaces(
+            ids=np.arange(len(places)),
+            xy_m=positions * metres_in_a_degree(positions[0, 1]),
+            worth=np.array([place.worth[slot] for place in places]) * (1 + MISSED_WORTH * missed),
+            districts=np.array([place.about["district"] for place in places], dtype=object),
+            hours=np.array([place.hours for place in places]),
+            required=np.array([place.pinned for place in places]) | due,
+        )
+
+    def _resting(self, places: list[Place]) -> set[int]:
+        """A trial's days off are rest enough, and a further one would water down its patrol days."""
+        if self.orders.trial:
+            return set()
+        hotspots = np.array([at for at, place in enumerate(places) if place.kind == HOTSPOT], int)
+        due = resting(np.array([places[at].about["hotspot_id"] for at in hotspots], int), self.orders.day)
+        return {
+            at for at in hotspots[due].tolist() if not (places[at].pinned or places[at].about.get("flare_up"))
+        }
+
+
+def _stop_row(stop: Stop, place: Place, slot: int) -> dict:
+    timed = {name: value for name, value in asdict(stop).items() if name != "place_id"}
+    harm = None if place.harm is None else float(place.harm[slot])
+    about = dict.fromkeys((*DESCRIBED, "flare_up", "note")) | place.about
+    return (
+        timed
+        | about
+        | {"kind": place.kind, "pinned": place.pinned, "expected": float(place.expected[slot]), "harm": harm}
+    )
+
+
+def _left_out(places: list[Place], chosen: set[int], at_rest: set[int], slot: int) -> list[str]:
+    """Notes on the places that a reader would expect to find."""
+    least = min((places[at].worth[slot] for at in chosen), default=0)
+    others = [(at, place) for at, place in enumerate(places) if at not in chosen]
+    reasons = {
+        "Resting today, so that no place is visited without end": [
+            place for at, place in others if at in at_rest and place.worth[slot] > least
+        ],
+        "Kept off by a pin": [place for _, place in others if place.closed_by == "pin"],
+        "Pinned, but in or near a trial's hotspot on its day off": [
+            place for _, place in others if place.pinned and place.closed_by == "trial"
+        ],
+        "Pinned, but there is no time left to get there": [
+            place for _, place in others if place.pinned and not place.closed_by
+        ],
+    }
+    return [
+        f"{reason}: {'; '.join(place.about['label'] for place in named[:MOST_NAMED])}."
+        for reason, named in reasons.items()
+        if named
+    ]
+
+
+def _notes(duty: Duty, stops: list[Stop], basis: str) -> list[str]:
+    notes = []
     if basis != "places_differ":
         untimed = basis == "no_times"
         why = "Too few incidents have a time of day" if untimed else "The hotspots' times do not differ"
-        notes.append(f"{why}, so places are chosen in the list's own order on every shift.")
-    used = len({stop.car for stop in stops})
-    spare = used * duty.minutes - sum(stop.minutes + stop.travel_minutes for stop in stops)
-    if not used:
-        notes.append("No hotspot is open to extra patrols, so there are no stops.")
+        notes.append(f"{why}, so places are chosen alike on every shift.")
+    if not (used := len({stop.car for stop in stops})):
+        notes.append("No place is open to extra patrols, so there are no stops.")
     elif used < duty.cars:
-        notes.append(f"There are hotspots for only {used} of the {duty.cars} cars.")
-    elif spare >= SPARE_MINUTES * used * duty.laps:
-        notes.append(f"No further hotspot is within reach, so {spare} minutes in all are left free.")
+        notes.append(f"There are places for only {used} of the {duty.cars} cars.")
     return notes
 
 

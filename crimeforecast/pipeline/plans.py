@@ -1,46 +1,171 @@
-"""The stage that makes the next day's patrol plans."""
+"""Makes patrol plans, and corrects those that are out of date."""
 
 import logging
-from datetime import datetime
-from functools import partial
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
+from functools import cache, partial
 from itertools import product
-from zoneinfo import ZoneInfo
+from typing import NamedTuple
 
 from crimeforecast.config import Config
 from crimeforecast.errors import InputError
-from crimeforecast.patrol.shift_plan import make_plan
-from crimeforecast.report.pages.plans import write_nightly_pages
-from crimeforecast.report.plan_inputs import closed_hotspots, list_in_force
-from crimeforecast.store.database import Store
-from crimeforecast.store.plans import drop_plans, plan_stands, save_plan
+from crimeforecast.patrol import corrections
+from crimeforecast.patrol.list_in_force import ListInForce, next_day
+from crimeforecast.patrol.shift_plan import DayPlanner, Plan
+from crimeforecast.pipeline.plan_inputs import day_planner, list_in_force, orders_on, time_now
+from crimeforecast.store.database import Row, Store
+from crimeforecast.store.plans import save_plan, stops_of
 
 log = logging.getLogger(__name__)
 
 
-def plan_next_day(config: Config, store: Store) -> None:
-    """Plans that are made already stand, since they may have been mailed."""
-    assert config.patrol
-    patrol = config.patrol
+class Wanted(NamedTuple):
+    """One plan that is asked for."""
+
+    shift: int
+    district: str | None
+    cars: int
+    minutes: int
+
+
+def update_plans(config: Config, store: Store) -> None:
+    """The stage of a run. Plans that are made already stand if they can, since they may have been mailed."""
+    correct_plans(config, store)
+    if not config.patrol:
+        return
     try:
-        listed = list_in_force(config, store, patrol.forecast)
+        listed = list_in_force(config, store, None)
     except InputError as error:
         log.warning("No plans are made. %s", error)
         return
-    for name in patrol.districts:
+    for name in config.patrol.districts:
         try:
             listed.district_named(name)
         except InputError as error:
             log.warning("patrol.districts: %s", error)
-    day = listed.next_day(datetime.now(ZoneInfo(config.area.timezone)).replace(tzinfo=None))
-    closed = closed_hotspots(store, listed, day)
-    closed_shapes = {row["wkt"] for row in listed.places if row["hotspot_id"] in (closed or ())}
-    districts: list[str | None] = [*listed.districts] or [None]
-    plan_for = partial(make_plan, listed, day=day, minutes=patrol.minutes, closed=closed)
-    for district, (shift, name) in product(districts, enumerate(config.shifts.names)):
-        key = {"forecast": listed.issued["forecast"], "day": day, "shift": name, "district": district}
-        if not (cars := patrol.cars_on(name, district)):
-            drop_plans(store, **key, nightly=True)
-        elif not plan_stands(store, closed_shapes, **key, nightly=True, cars=cars, minutes=patrol.minutes):
-            plan = plan_for(shift=shift, cars=cars, district=district)
-            save_plan(store, plan.about | {"nightly": True}, plan.stops)
-    write_nightly_pages(store, config.out, day)
+    forecast = listed.issued["forecast"]
+    day = next_day(time_now(config, store, forecast), config.shifts)
+    made = {
+        (row["shift"], row["district"])
+        for row in store.records("plans", forecast=forecast, day=day, nightly=True)
+    }
+    wanted = [
+        each
+        for each in asked_for(config, listed)
+        if (config.shifts.names[each.shift], each.district) not in made
+    ]
+    for plan in plan_day(store, listed, day, wanted, nightly=True):
+        save_plan(store, plan.about, plan.stops)
+
+
+def asked_for(
+    config: Config,
+    listed: ListInForce,
+    *,
+    shift: str | None = None,
+    district: str | None = None,
+    cars: int | None = None,
+    minutes: int | None = None,
+) -> list[Wanted]:
+    """A day's plans, in the order of the shifts. What is not given is as in `[patrol]`, or else every one.
+
+    Given `cars` are for the whole area, unless a `district` is given too.
+    """
+    shifts = range(len(config.shifts)) if shift is None else [config.shifts.index(shift)]
+    named = None if district is None else listed.district_named(district)
+    if cars is not None and minutes is not None:
+        return [Wanted(each, named, cars, minutes) for each in shifts]
+    if not (patrol := config.patrol):
+        raise InputError("Give --cars and --minutes, or add a [patrol] table to the configuration.")
+    minutes = patrol.minutes if minutes is None else minutes
+    if cars is not None:
+        return [Wanted(each, named, cars, minutes) for each in shifts]
+    districts: list[str | None] = [named] if named else [*listed.districts] or [None]
+    wanted = [
+        Wanted(each, part, patrol.cars_on(config.shifts.names[each], part), minutes)
+        for each, part in product(shifts, districts)
+    ]
+    if (shift or district) and not any(each.cars for each in wanted):
+        raise InputError("[patrol] gives no car for that. Give --cars.")
+    return [each for each in wanted if each.cars]
+
+
+def plan_day(
+    store: Store, listed: ListInForce, day: date, wanted: Sequence[Wanted], *, nightly: bool
+) -> Iterator[Plan]:
+    """`wanted` is in the order of the shifts. Nothing is stored."""
+    planner, visited = day_planner(store, listed, day), set()
+    for each in wanted:
+        plan = _planned(store, planner, each, nightly, visited)
+        visited |= {stop["wkt"] for stop in plan.stops}
+        yield plan
+
+
+def correct_plans(config: Config, store: Store) -> int:
+    """Bring every stored plan whose shift is not over into line. Returns how many have changed."""
+    changed = 0
+    for (forecast,) in store.execute("patrol/planned_forecasts").fetchall():
+        now = time_now(config, store, forecast)
+        if not (rows := store.query_records("patrol/not_over", forecast=forecast, now=now)):
+            continue
+        try:
+            planner_of = cache(partial(day_planner, store, list_in_force(config, store, forecast)))
+        except InputError:
+            planner_of = None
+        for row, stops in zip(rows, stops_of(store, rows), strict=True):
+            can_remake = planner_of and row["starts"] > now and row["shift"] in config.shifts.names
+            plan = Plan(row, stops)
+            if planner_of and can_remake:
+                corrected = _remade(config, store, plan, planner_of(row["day"]), now)
+            elif _withdrawn(store, row):
+                corrected = corrections.cut_short(plan, now, corrections.WITHDRAWN)
+            else:
+                corrected = corrections.without_closed_stops(plan, now, orders_on(store, row["day"]))
+            if corrected:
+                save_plan(store, corrected.about, corrected.stops)
+                changed += 1
+    if changed:
+        log.info("Corrected %d patrol plans", changed)
+    return changed
+
+
+def _remade(config: Config, store: Store, plan: Plan, planner: DayPlanner, now: datetime) -> Plan | None:
+    """None if it stands."""
+    row = plan.about
+    cars, minutes = row["cars"], row["minutes"]
+    if row["nightly"] and config.patrol:
+        planned_by_it = config.patrol.forecast in (None, row["forecast"])
+        cars, minutes = (
+            config.patrol.cars_on(row["shift"], row["district"]) * planned_by_it,
+            config.patrol.minutes,
+        )
+    if not cars:
+        called_off = corrections.cut_short(plan, now, "it no longer has a car")
+        return called_off and Plan(called_off.about | {"cars": 0}, [])
+    because = corrections.out_of_date(plan, planner.orders, planner.follows(row["district"]))
+    if (cars, minutes) != (row["cars"], row["minutes"]):
+        because = "its cars or minutes have changed"
+    if _withdrawn(store, row):
+        because = corrections.WITHDRAWN
+    if not because:
+        return None
+    wanted = Wanted(config.shifts.index(row["shift"]), row["district"], cars, minutes)
+    made = _planned(store, planner, wanted, row["nightly"], visited=set())
+    notes = [f"This plan replaces an earlier one, because {because}.", *made.about["notes"]]
+    return Plan(made.about | {"notes": notes}, made.stops)
+
+
+def _planned(store: Store, planner: DayPlanner, wanted: Wanted, nightly: bool, visited: set[str]) -> Plan:
+    day = planner.orders.day
+    if planner.orders.trial:
+        starts, _ = planner.listed.shifts.span(day, wanted.shift)
+        earlier = store.execute("patrol/visited_earlier", day=day, starts=starts, nightly=nightly).fetchall()
+        visited = visited | {wkt for (wkt,) in earlier}
+    plan = planner.plan(
+        wanted.shift, wanted.district, cars=wanted.cars, minutes=wanted.minutes, visited=visited
+    )
+    return Plan(plan.about | {"nightly": nightly}, plan.stops)
+
+
+def _withdrawn(store: Store, plan: Row) -> bool:
+    return not store.records("hotspot_lists", list_id=plan["list_id"], withdrawn_on=None)

@@ -26,6 +26,7 @@ from crimeforecast.report.exports.current import refresh_exports
 from crimeforecast.store import open_state
 from crimeforecast.store.database import Store
 from crimeforecast.store.fingerprints import fingerprint
+from crimeforecast.store.plans import newest_plan_id
 from crimeforecast.workers import Workers
 
 log = logging.getLogger(__name__)
@@ -67,10 +68,10 @@ def run(config: Config, options: Options | None = None, stage: StageRunner = dir
             note_attendance(store, unattended=options.unattended, replay=options.as_of is not None)
             stage("ingest", None, partial(_ingest, config, store, options.as_of))
             _forecast(config, store, options, workers, stage)
-        if config.patrol:
-            from crimeforecast.pipeline.plans import plan_next_day
+        if config.patrol or newest_plan_id(store):
+            from crimeforecast.pipeline.plans import update_plans
 
-            stage("plans", None, partial(plan_next_day, config, store))
+            stage("plans", None, partial(update_plans, config, store))
         stage("publish", None, partial(publish_results, config, store))
         index = stage("report", None, partial(_report, config, store, year_end=options.annual))
         try:
@@ -203,7 +204,7 @@ def _report(config: Config, store: Store, year_end: bool) -> Path:
     def state() -> str:
         pages = [(str(page.relative_to(folder)), page.stat().st_size) for page in folder.rglob("*.html")]
         shown = [store.records(table) for table in ("store_version", "data_warnings", "feeds")]
-        return fingerprint(sorted(pages), shown)
+        return fingerprint(sorted(pages), shown, newest_plan_id(store))
 
     if state() != store.fingerprint("reports"):
         from crimeforecast.report.pages.whole_report import write_reports

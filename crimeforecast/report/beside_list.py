@@ -1,7 +1,6 @@
 """A district's hotspots, with those on its border; its places below the list; and what is kept off it."""
 
 from collections import Counter
-from string import ascii_uppercase
 
 from crimeforecast.report.formats import number
 from crimeforecast.report.pages.site import district_title
@@ -14,6 +13,7 @@ KINDS = {
     "court": "Courts",
     "hospital": "Hospitals",
 }
+LETTERS = "ABC"
 MOST_NAMED = 15  # of one kind
 
 
@@ -30,10 +30,12 @@ def shown_hotspots(store: Store, forecast: str, district: str | None) -> list[Ro
 
 
 def places_below(store: Store, forecast: str, district: str | None) -> list[Row]:
-    """They have a `letter`, since a number would pass for a rank."""
+    """The best of a district with no hotspot. They have a `letter`, since a number would pass for a rank."""
+    if store.records("hotspots", forecast=forecast, district=district):
+        return []
     rows = store.records("district_places", forecast=forecast, district=district)
     rows.sort(key=lambda row: row["position"])
-    return [row | {"letter": letter} for row, letter in zip(rows, ascii_uppercase, strict=False)]
+    return [row | {"letter": letter} for row, letter in zip(rows, LETTERS, strict=False)]
 
 
 def kept_off_note(store: Store, forecast: str, district: str | None) -> str | None:

@@ -19,7 +19,15 @@ def data_warnings(store: Store) -> list[str]:
 
 def plain_warnings(store: Store) -> list[str]:
     """Those that bear on the list, without the instructions for whoever runs the program."""
-    rows = [row for row in store.records("data_warnings") if row["kind"] not in FOR_ANALYSTS]
+    return _plain([row for row in store.records("data_warnings") if row["kind"] not in FOR_ANALYSTS])
+
+
+def troubles(store: Store) -> list[str]:
+    """Only those that say that new incidents are missing, for a reader who would see the rest every day."""
+    return _plain(list(filter(is_trouble, store.records("data_warnings"))))
+
+
+def _plain(rows: list[Row]) -> list[str]:
     sentences = (re.split(r"(?<=\.) (?=[A-Z`\[])", message) for message in _messages(rows))
     return [" ".join([first, *filterfalse(INSTRUCTION.search, rest)]) for first, *rest in sentences]
 

@@ -7,25 +7,25 @@ from crimeforecast.store.database import Row, Store
 KEY = ("forecast", "day", "shift", "district", "nightly")
 
 
+def newest_plan_id(store: Store) -> int:
+    """0 if there is none. It rises whenever a plan is made or corrected."""
+    return store.execute("patrol/newest_plan_id").fetchall()[0][0]
+
+
 def save_plan(store: Store, about: Row, stops: list[Row]) -> None:
     """In place of an earlier plan for the same shift."""
     with store.transaction():
-        [(plan_id,)] = store.execute("patrol/next_plan_id").fetchall()
-        drop_plans(store, **{name: about[name] for name in KEY})
-        store.insert("plans", plan_id=plan_id, **about)
+        plan_id = newest_plan_id(store) + 1
+        for earlier in store.records("plans", **{name: about[name] for name in KEY}):
+            store.delete("plan_visits", plan_id=earlier["plan_id"])
+            store.delete("plans", plan_id=earlier["plan_id"])
+        store.insert("plans", **about | {"plan_id": plan_id})
         store.execute("patrol/add_visits", plan_id=plan_id, stops=json.dumps(stops, default=str))
 
 
-def plan_stands(store: Store, closed: set[str], **equal: object) -> bool:
-    """Whether there is such a plan, from a list that is not withdrawn, with no stop in a closed shape."""
-    return any(
-        store.records("hotspot_lists", list_id=plan["list_id"], withdrawn_on=None)
-        and not any(stop["wkt"] in closed for stop in store.records("plan_visits", plan_id=plan["plan_id"]))
-        for plan in store.records("plans", **equal)
-    )
-
-
-def drop_plans(store: Store, **equal: object) -> None:
-    for plan in store.records("plans", **equal):
-        store.delete("plan_visits", plan_id=plan["plan_id"])
-    store.delete("plans", **equal)
+def stops_of(store: Store, plans: list[Row]) -> list[list[Row]]:
+    """For each plan, its stops by car and in order."""
+    stops: dict[int, list[Row]] = {plan["plan_id"]: [] for plan in plans}
+    for stop in store.query_records("patrol/stops", plan_ids=tuple(stops)) if plans else ():
+        stops[stop["plan_id"]].append(stop)
+    return list(stops.values())

@@ -24,7 +24,7 @@ def scattered(count, seed, districts=1, spread_m=2500):
 
 
 def worth_of(places, stops, minute_worth=MINUTE_WORTH):
-    return sum(places.worth[stop.hotspot_id - 1] * (1 + minute_worth * (stop.minutes - 10)) for stop in stops)
+    return sum(places.worth[stop.place_id - 1] * (1 + minute_worth * (stop.minutes - 10)) for stop in stops)
 
 
 def exact_worth(places, cars, minutes, minute_worth=MINUTE_WORTH):
@@ -50,10 +50,12 @@ def exact_worth(places, cars, minutes, minute_worth=MINUTE_WORTH):
     return best[-1]
 
 
-def month_of_plans(places, cars, minutes, days=30):
+def month_of_plans(places, cars, minutes, days=30, secret=""):
     """As they are issued: varied, and with days of rest."""
     dates = [FRIDAY + timedelta(later) for later in range(days)]
     return [
-        plan_stops(places, duty(cars, minutes, day), closed=places.ids[resting(places.ids, day)])
+        plan_stops(
+            places, duty(cars, minutes, day), closed=places.ids[resting(places.ids, day)], secret=secret
+        )
         for day in dates
     ]

@@ -7,6 +7,7 @@ from crimeforecast.forecasting.briefing.audit import exposure_audit
 from crimeforecast.forecasting.briefing.beside_list import beside_list_tables
 from crimeforecast.forecasting.briefing.cards import card_tables
 from crimeforecast.forecasting.briefing.context import Context, recent_forecast, tested_forecast
+from crimeforecast.forecasting.briefing.district_places import district_places
 from crimeforecast.forecasting.briefing.headlines import headlines
 from crimeforecast.forecasting.briefing.off_forecast import alert_tables
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
@@ -23,7 +24,8 @@ def briefing_tables(
     return {
         "briefing_headlines": headlines(question, trained.expected, hotspots, earlier),
         "exposure_audit": exposure_audit(context, hotspots, tested or recent),
-        **beside_list_tables(question, trained, backtest.scored, hotspots),
+        **beside_list_tables(question, hotspots),
+        **district_places(context, trained, backtest.scored, hotspots),
         **card_tables(context, hotspots),
         **alert_tables(context, recent),
     }

@@ -1,23 +1,13 @@
-"""What a briefing shows beside its list: places kept off it, neighbours' hotspots, and places below it."""
-
-from collections.abc import Sequence
-from dataclasses import replace
+"""What a briefing shows beside its list: places kept off it, and neighbours' hotspots."""
 
 import pandas as pd
-import shapely
 
-from crimeforecast.evaluation.past_forecasts import ListCalibration, PastForecast
 from crimeforecast.evaluation.profiles import FEWEST
 from crimeforecast.forecasting.inputs import HotspotList
-from crimeforecast.forecasting.lists.request import list_request
 from crimeforecast.forecasting.lists.whereabouts import (
-    describe,
-    districts_of,
-    select_for_districts,
     shares_by_district,
 )
 from crimeforecast.forecasting.question import Question
-from crimeforecast.forecasting.training import Trained
 from crimeforecast.hotspots.districts import border_districts
 from crimeforecast.hotspots.whereabouts import recent_addresses
 from crimeforecast.incidents.desks.notices import may_be_a_home
@@ -25,17 +15,12 @@ from crimeforecast.incidents.desks.piles import DESK
 from crimeforecast.incidents.desks.words import INSTITUTIONS
 from crimeforecast.periods import YEAR
 
-PLACES_BELOW_THE_LIST = 3  # enough for a car to choose from
 
-
-def beside_list_tables(
-    question: Question, trained: Trained, scored: Sequence[PastForecast], hotspots: HotspotList
-) -> dict[str, pd.DataFrame]:
+def beside_list_tables(question: Question, hotspots: HotspotList) -> dict[str, pd.DataFrame]:
     streets, grid = question.streets, question.grid
     tables = {
         "kept_off": _kept_off(question),
         "border_hotspots": _border_hotspots(question, hotspots),
-        "district_places": _district_places(question, trained, scored, hotspots),
     }
     if streets.traced:
         tables["traced_streets"] = pd.DataFrame({"name": streets.names, "wkt": grid.to_wkt(streets.lines)})
@@ -69,25 +54,3 @@ def _border_hotspots(question: Question, hotspots: HotspotList) -> pd.DataFrame:
     shares = shares_by_district(question, shapes)
     borders = border_districts(shapes, shares, homes, question.districts, question.grid)
     return borders.assign(hotspot_id=hotspots.rows["hotspot_id"].to_numpy()[borders.pop("shape")])
-
-
-def _district_places(
-    question: Question, trained: Trained, scored: Sequence[PastForecast], hotspots: HotspotList
-) -> pd.DataFrame:
-    """Chosen as hotspots are, and under the same floors of evidence."""
-    without = pd.Index(sorted(set(question.districts) - {None, *hotspots.rows["district"]}), dtype=object)
-    if without.empty:
-        return pd.DataFrame()
-    request = list_request(question, question.known, trained.expected)
-    below = replace(
-        request,
-        districts=without.get_indexer(question.districts),
-        per_district=PLACES_BELOW_THE_LIST,
-        excluded=shapely.union_all([request.excluded, *hotspots.selection.shapes]),
-    )
-    selection = select_for_districts(question, below)
-    places = describe(question, selection.shapes).assign(
-        district=districts_of(question, selection),
-        expected=selection.expected * ListCalibration.learn(scored, trained.spread).scale,
-    )
-    return places.assign(position=places.groupby("district").cumcount() + 1)

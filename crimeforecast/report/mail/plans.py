@@ -11,12 +11,14 @@ from functools import cache
 from zoneinfo import ZoneInfo
 
 from crimeforecast.config import Config
+from crimeforecast.report.data_warnings import troubles
 from crimeforecast.report.formats import day
 from crimeforecast.report.mail.due import ID_DOMAIN
 from crimeforecast.report.pages.plans import TRAVEL_NOTE, PlanPages, plan_heading, plan_name
 from crimeforecast.report.pages.render import render
 from crimeforecast.report.pages.site import district_title
 from crimeforecast.store.database import Row, Store
+from crimeforecast.store.plans import stops_of
 
 log = logging.getLogger(__name__)
 
@@ -45,8 +47,8 @@ def plan_letters(config: Config, store: Store, *, settled: tuple[str, ...]) -> I
         days.setdefault((plan["day"], plan["district"]), []).append(plan)
     writers = cache(lambda forecast: PlanPages(store, forecast))
     for (planned, district), plans in days.items():
-        stops = [store.records("plan_stops", plan_id=plan["plan_id"]) for plan in plans]
-        edition = [[(stop["car"], stop["wkt"], str(stop["arrive"])) for stop in each] for each in stops]
+        stops = stops_of(store, plans)
+        edition = [list(map(_as_told, each)) for each in stops]
         if not (readers := _readers(config, plans[0]["forecast"], district)):
             log.warning(
                 "Nobody gets the plans of %s. Add [[email.recipients]] for it, or patrol.to.", district
@@ -76,7 +78,7 @@ def plan_letters(config: Config, store: Store, *, settled: tuple[str, ...]) -> I
                     "plan_mail.txt.j2",
                     plans=[(plan_heading(plan), plan, each) for plan, each in zip(plans, stops, strict=True)],
                     replaces=replaces,
-                    warnings=writer.warnings,
+                    warnings=troubles(store),
                     travel_note=TRAVEL_NOTE,
                 ),
                 pages={
@@ -85,6 +87,11 @@ def plan_letters(config: Config, store: Store, *, settled: tuple[str, ...]) -> I
                     for name, page in writer.pages(plan, each).items()
                 },
             )
+
+
+def _as_told(stop: Row) -> tuple:
+    """A change in any of this needs a correction."""
+    return stop["car"], stop["wkt"], str(stop["arrive"]), *filter(None, [stop["note"]])
 
 
 def _readers(config: Config, forecast: str, district: str | None) -> list[Address]:

@@ -14,6 +14,7 @@ from crimeforecast.report.pages.analyst import accuracy_page, data_page
 from crimeforecast.report.pages.briefing import Briefings
 from crimeforecast.report.pages.effects import effects_page
 from crimeforecast.report.pages.models import model_page
+from crimeforecast.report.pages.plans import write_plans
 from crimeforecast.report.pages.public import public_page
 from crimeforecast.report.pages.render import render
 from crimeforecast.report.pages.site import (
@@ -60,8 +61,10 @@ def write_reports(store: Store, out: Path, year_end: bool = False) -> Path:
     by_district = sheets(shown)
     if year_end and forecasts:
         weekly = {WEEKLY: weekly_page(shown, by_district, workbook=None)} if by_district else {}
-        archive.keep_year_end(store, pages | weekly | {INDEX: _index(shown, fronts, earlier=[])})
+        archive.keep_year_end(store, pages | weekly | {INDEX: _index(shown, fronts, earlier=[], kept=True)})
     archive.restore(store, out)
+    if forecasts:
+        write_plans(store, out)
     files: dict[str, str | bytes] = {**pages, INDEX: _index(shown, fronts, _earlier(store))}
     if by_district:
         files |= {WEEKLY: weekly_page(shown, by_district, WORKBOOK), WORKBOOK: workbook(shown, by_district)}
@@ -70,10 +73,14 @@ def write_reports(store: Store, out: Path, year_end: bool = False) -> Path:
     return out / "reports" / INDEX
 
 
-def _index(store: Store, fronts: list[dict[str, Any]], earlier: list[dict[str, Any]]) -> str:
+def _index(
+    store: Store, fronts: list[dict[str, Any]], earlier: list[dict[str, Any]], kept: bool = False
+) -> str:
     unplaced = filter(None, (front["summary"]["unplaced"] for front in fronts))
     warnings = [*plain_warnings(store), *dict.fromkeys(unplaced)]
-    return render("index.html.j2", site=site(store), warnings=warnings, fronts=fronts, earlier=earlier)
+    return render(
+        "index.html.j2", site=site(store), warnings=warnings, fronts=fronts, earlier=earlier, is_kept=kept
+    )
 
 
 def _earlier(store: Store) -> list[dict[str, Any]]:

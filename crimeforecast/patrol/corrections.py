@@ -1,0 +1,46 @@
+"""Whether a plan that was made earlier still holds, and what is left of one that can no longer be remade.
+
+A plan may have been mailed, so it stands unless something has happened that its readers must act on.
+"""
+
+from datetime import datetime
+
+from crimeforecast.patrol.places import Orders
+from crimeforecast.patrol.shift_plan import FLARE_UP_PREFIX, Plan
+
+WITHDRAWN = "its list was withdrawn"
+CLOSED = {"trial": "a trial gives some of its places a day off", "pin": "a pin keeps a place off"}
+
+
+def out_of_date(plan: Plan, orders: Orders, follows: list[str]) -> str | None:
+    """Why a plan must be made again, if it must. The end of a flare-up is no reason."""
+    if closed := next(filter(None, orders.closed_by([stop["wkt"] for stop in plan.stops])), None):
+        return CLOSED[closed]
+    before, now = set(plan.about["follows"] or ()), set(follows)
+    for name in sorted(now - before, reverse=True):
+        return f"{name} is new"
+    for name in sorted(before - now, reverse=True):
+        if not name.startswith(FLARE_UP_PREFIX):
+            return f"{name} has ended"
+    return None
+
+
+def cut_short(plan: Plan, now: datetime, because: str) -> Plan | None:
+    """Without any stop from `now` on; None if it has none."""
+    return _without(plan, [stop["arrive"] >= now for stop in plan.stops], because)
+
+
+def without_closed_stops(plan: Plan, now: datetime, orders: Orders) -> Plan | None:
+    """Without the stops from `now` on that `orders` forbid; None if it has none."""
+    closed_by = orders.closed_by([stop["wkt"] for stop in plan.stops])
+    closed = [by if stop["arrive"] >= now else None for stop, by in zip(plan.stops, closed_by, strict=True)]
+    return _without(plan, list(map(bool, closed)), " and ".join(CLOSED[by] for by in CLOSED if by in closed))
+
+
+def _without(plan: Plan, struck: list[bool], because: str) -> Plan | None:
+    if not any(struck):
+        return None
+    kept = [stop for stop, gone in zip(plan.stops, struck, strict=True) if not gone]
+    note = f"{'Some stops are' if kept else 'This plan is'} called off, because {because}."
+    notes = plan.about["notes"] if kept else []
+    return Plan(plan.about | {"notes": [note, *(other for other in notes if other != note)]}, kept)

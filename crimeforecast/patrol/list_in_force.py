@@ -1,0 +1,148 @@
+"""What plans are made from: the list in force with its week, and what has changed since it was issued."""
+
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, timedelta, tzinfo
+from functools import cached_property
+
+import numpy as np
+
+from crimeforecast.config.shifts import Shifts
+from crimeforecast.errors import InputError, suggest
+from crimeforecast.patrol.clock import shift_day
+from crimeforecast.patrol.hours import Hours
+from crimeforecast.patrol.places import FLARE_UP, HOTSPOT, OTHER, Place, same_places
+
+CURRENT_DAYS = 7  # for so long `tonight` says more than the list
+DESCRIBED = ("hotspot_id", "rank", "label", "bounds", "district", "lon", "lat", "wkt", "happens")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ListInForce:
+    issued: dict  # of `hotspot_lists`
+    as_of: date
+    hotspots: list[dict]  # with `expected` and `harm` as lists: an entry for each shift of the week
+    others: list[dict]  # of `district_places`
+    tonight: list[dict] = field(default_factory=list)
+    flare_ups: list[dict] = field(default_factory=list)  # each with its `wkt`, and `words` for the officer
+    shifts: Shifts
+    zone: tzinfo
+    basis: str  # as in the view `shifts`
+
+    @property
+    def districts(self) -> list[str]:
+        return sorted({row["district"] for row in self.hotspots + self.others + self.tonight} - {None})
+
+    @cached_property
+    def hours(self) -> Hours:
+        """Of the hotspots, and then of the other places."""
+        return Hours.of(
+            np.array(
+                [
+                    np.multiply(row["hour_shares"] or np.zeros(7 * 24), row["timed_incidents"] or 0)
+                    for row in self.hotspots + self.others
+                ]
+            )
+        )
+
+    def places_on(self, day: date) -> list[Place]:
+        """For the coming week at their current rates, and with the places in flare-ups."""
+        if day >= self.as_of + timedelta(CURRENT_DAYS):
+            return self._listed + self._others
+        now = {row["hotspot_id"]: row["expected"] for row in self.tonight}
+        listed = [
+            place.scaled(7 * now[key] / max(place.expected.sum(), 1e-12))
+            if (key := place.about["hotspot_id"]) in now
+            else place
+            for place in self._listed
+        ]
+        flaring = [
+            self._off_the_list(FLARE_UP, row, row["expected"], np.ones(24))
+            for row in self.tonight
+            if row["hotspot_id"] is None
+        ]
+        covered = same_places(_wkt(self._others), _wkt(flaring)).any(axis=1)
+        places = (
+            listed + flaring + [place for place, gone in zip(self._others, covered, strict=True) if not gone]
+        )
+        inside = same_places(_wkt(places), [row["wkt"] for row in self.flare_ups])
+        words = np.array([row["words"] for row in self.flare_ups], object)
+        return [
+            replace(place, about=place.about | {"flare_up": " ".join(words[own]) or None})
+            for place, own in zip(places, inside, strict=True)
+        ]
+
+    @cached_property
+    def _listed(self) -> list[Place]:
+        return [
+            Place(
+                kind=HOTSPOT,
+                about={name: row[name] for name in DESCRIBED},
+                expected=np.array(row["expected"]),
+                harm=None if row["harm"][0] is None else np.array(row["harm"]),
+                hours=hours,
+            )
+            for row, hours in zip(self.hotspots, self.hours.own, strict=False)
+        ]
+
+    @cached_property
+    def _others(self) -> list[Place]:
+        days = (self.issued["period_end"] - self.issued["period_start"]).days
+        return [
+            self._off_the_list(OTHER, row, row["expected"] / days, hours)
+            for row, hours in zip(self.others, self.hours.own[len(self.hotspots) :], strict=True)
+        ]
+
+    @cached_property
+    def _usual_week(self) -> np.ndarray:
+        """Every hotspot has the same say in it, since a place off the list is not like the busiest."""
+        return np.mean([place.expected / (place.expected.sum() or 1) for place in self._listed], axis=0)
+
+    @cached_property
+    def _mean_harm(self) -> float | None:
+        harm = [place.harm for place in self._listed if place.harm is not None]
+        return np.sum(harm) / np.sum([place.expected for place in self._listed]) if harm else None
+
+    def _off_the_list(self, kind: str, row: dict, a_day: float, hours: np.ndarray) -> Place:
+        """It has a hotspot's usual week and harm, and its own hours of the day."""
+        shifts = zip(self.shifts.starts, self.shifts.ends, strict=True)
+        by_shift = [hours[np.arange(start, end) // 60 % 24].mean() for start, end in shifts]
+        week = self._usual_week * np.tile(by_shift, 7) + 1e-12
+        expected = 7 * a_day * week / week.sum()
+        harm = None if self._mean_harm is None else expected * self._mean_harm
+        about = {name: row.get(name) for name in DESCRIBED} | {"rank": None}
+        return Place(kind=kind, about=about, expected=expected, harm=harm, hours=hours)
+
+    def check_day(self, day: date) -> None:
+        if not self.covers(day):
+            start, last = self.issued["period_start"], self.issued["period_end"] - timedelta(1)
+            raise InputError(
+                f"{day} is outside the list in force, which runs from {start} to {last}. Choose a "
+                f"date in that span{', or run again with newer incidents' * (day > last)}."
+            )
+
+    def covers(self, day: date) -> bool:
+        return self.issued["period_start"] <= day < self.issued["period_end"]
+
+    def district_named(self, name: str) -> str:
+        for spelt in (str, str.casefold):  # exactly, or else in any case
+            if found := [known for known in self.districts if spelt(known) == spelt(name)]:
+                return found[0]
+        advice = suggest(name, self.districts) if self.districts else "No districts are known."
+        raise InputError(f"There is no place to patrol in a district named {name!r}. {advice}")
+
+
+def planning_time(issued: dict, as_of: date, shifts: Shifts, now: datetime) -> datetime:
+    """`now`; but a replay, or a list that is over, rehearses its as-of day from its start."""
+    # On a list's last evening its successor does not exist yet, so it serves one day more.
+    if issued["period_start"] <= next_day(now, shifts) <= issued["period_end"] and not issued["replay"]:
+        return now
+    return shifts.span(as_of, 0)[0] - timedelta(minutes=1)
+
+
+def next_day(now: datetime, shifts: Shifts) -> date:
+    """The first day whose first shift has not begun."""
+    return shift_day(np.datetime64(now), shifts).item() + timedelta(1)
+
+
+def _wkt(places: list[Place]) -> list[str]:
+    return [place.about["wkt"] for place in places]
