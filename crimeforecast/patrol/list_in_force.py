@@ -60,9 +60,11 @@ class ListInForce:
             for row in self.tonight
             if row["hotspot_id"] is None
         ]
-        covered = same_places(_wkt(self._others), _wkt(flaring)).any(axis=1)
+        covered = same_places(_wkt(self._others), _wkt(flaring))
         places = (
-            listed + flaring + [place for place, gone in zip(self._others, covered, strict=True) if not gone]
+            listed
+            + flaring
+            + [place for place, by in zip(self._others, covered, strict=True) if not by.any()]
         )
         inside = same_places(_wkt(places), [row["wkt"] for row in self.flare_ups])
         words = np.array([row["words"] for row in self.flare_ups], object)

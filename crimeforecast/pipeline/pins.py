@@ -59,8 +59,8 @@ def remove_pin(config: Config, store: Store, text: str, forecast: str | None) ->
     listed = list_in_force(config, store, forecast)
     today = _today(config, store, listed)
     standing = _standing(store, today)
-    named = (pin for pin in standing if text.casefold() in (f"pin {pin['pin_id']}", pin["label"].casefold()))
-    if not (said := _remove(store, next(named, None) or _find(config, store, listed, text), today)):
+    named = [pin for pin in standing if text.casefold() in (f"pin {pin['pin_id']}", pin["label"].casefold())]
+    if not (said := _remove(store, named[0] if named else _find(config, store, listed, text), today)):
         pins = "; ".join(f"pin {pin['pin_id']}, {pin['label']}" for pin in standing) or "none"
         raise InputError(f"There is no pin at {text!r}. The pins are: {pins}.")
     return said

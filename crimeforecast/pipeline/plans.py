@@ -94,7 +94,8 @@ def plan_day(
     store: Store, listed: ListInForce, day: date, wanted: Sequence[Wanted], *, nightly: bool
 ) -> Iterator[Plan]:
     """`wanted` is in the order of the shifts. Nothing is stored."""
-    planner, visited = day_planner(store, listed, day), set()
+    planner = day_planner(store, listed, day)
+    visited: set[str] = set()
     for each in wanted:
         plan = _planned(store, planner, each, nightly, visited)
         visited |= {stop["wkt"] for stop in plan.stops}

@@ -105,7 +105,7 @@ def test_no_page_shows_a_house_number_or_an_incident(two_months):
     houses = set(rows.address[rows.address.str.match(r"\d+ (?!block)", case=False, na=False)].str.lower())
     assert len(houses) > 100
     pages = assert_whole(two_months.out / "reports")
-    assert set(pages) == set((two_months.out / "reports").rglob("*.html"))
+    assert set(pages) == {*two_months.out.glob("reports/**/*.html"), two_months.out / "plans/index.html"}
     for page in pages.values():
         text = page.text.lower()
         assert not [house for house in houses if house in text]
