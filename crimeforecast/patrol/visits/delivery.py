@@ -1,0 +1,99 @@
+"""What was delivered: the rows of `visits`, `patrol_minutes` and `stops_made`, from the stored stops."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.patrol.visits.clock import wall_clock_of
+from crimeforecast.patrol.visits.coverage import Coverage
+from crimeforecast.patrol.visits.merging import merge_stops
+
+LIST = "list "  # begins the layer of a forecast's hotspots
+EARLY_MINUTES = 10  # a stop that begins so long before its shift still counts for it
+PLACE = ["layer", "place"]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Delivery:
+    visits: pd.DataFrame  # layer, place, unit, arrived_at, minutes, day
+    on_sheets: pd.DataFrame  # alike: each stop that a returned sheet speaks of, made or not
+    feeds: Sequence[Coverage]  # of the sources other than sheets
+    day_start: int
+
+    @classmethod
+    def of(cls, stops: pd.DataFrame, feeds: Sequence[Coverage], timezone: str, day_start: int) -> "Delivery":
+        """`stops` are as they were found, each with the `kind` of its source."""
+
+        def on_the_clock(stops: pd.DataFrame) -> pd.DataFrame:
+            arrived = pd.Series(wall_clock_of(stops.started, timezone), stops.index)
+            return stops[[*PLACE, "unit"]].assign(
+                arrived_at=arrived,
+                minutes=((stops.ended - stops.started) / 60).round(2),
+                day=(arrived - pd.Timedelta(minutes=day_start)).dt.floor("D"),
+            )
+
+        visits = on_the_clock(merge_stops(stops.assign(logged=stops.kind != "positions")))
+        on_sheets = on_the_clock(stops[stops.kind == "sheet"])
+        return cls(visits=visits, on_sheets=on_sheets, feeds=feeds, day_start=day_start)
+
+    @property
+    def feed_days(self) -> pd.DatetimeIndex:
+        days = [feed.days(self.day_start).to_numpy("datetime64[s]") for feed in self.feeds]
+        return pd.DatetimeIndex(np.unique(np.concatenate([np.zeros(0, "datetime64[s]"), *days])))
+
+    def visit_rows(self) -> pd.DataFrame:
+        listed = self.visits[self.visits.layer.str.startswith(LIST)]
+        return _by_hotspot(listed).sort_values(["arrived_at", "forecast", "hotspot_id"])
+
+    def stops_made(self, planned: pd.DataFrame, now: datetime) -> pd.DataFrame:
+        """Any unit's visit during the shift makes one stop: the earliest at that place that is still open."""
+        shift = [*PLACE, "plan_id"]
+        planned = planned.assign(turn=planned.groupby(shift).cumcount())
+        shifts = planned.drop_duplicates(shift)[[*shift, "day", "starts", "ends"]]
+
+        def during_shifts(visits: pd.DataFrame) -> pd.DataFrame:
+            early = pd.Timedelta(minutes=EARLY_MINUTES)
+            later_day = (visits.arrived_at + early - pd.Timedelta(minutes=self.day_start)).dt.floor("D")
+            either_day = pd.concat([visits, visits.assign(day=later_day)[later_day != visits.day]])
+            found = either_day.merge(shifts, on=[*PLACE, "day"]).sort_values("arrived_at")
+            # An early visit must last into the shift, or it is the last shift's.
+            left_at = found.arrived_at + pd.to_timedelta(found.minutes, unit="min")
+            found = found[found.arrived_at.between(found.starts - early, found.ends, "left") & (left_at >= found.starts)]
+            return found.assign(turn=found.groupby(shift).cumcount())[[*shift, "turn", "minutes"]]
+
+        minutes, noted = (
+            planned[[*shift, "turn"]].merge(during_shifts(each), how="left").minutes.to_numpy(float)
+            for each in (self.visits, self.on_sheets)
+        )
+        covered = np.any([feed.at(planned.arrive.to_numpy()) for feed in self.feeds], axis=0)
+        known = ~np.isnan(noted) | (covered & (planned.ends <= now).to_numpy())
+        outcome = np.select([~np.isnan(minutes), known], ["made", "missed"], "unknown")
+        rows = planned.assign(minutes=minutes, outcome=outcome)
+        return rows.drop(columns=[*PLACE, "turn", "arrive", "starts", "ends"])
+
+    def minutes_by_day(self, fences: pd.DataFrame, stops_made: pd.DataFrame) -> pd.DataFrame:
+        """`fences` has each place's `starts` and `ends` on the wall clock.
+
+        A day that only sheets cover is known for every hotspot but those whose own sheet has not come back.
+        """
+        feed_days, listed = self.feed_days, fences[fences.layer.str.startswith(LIST)]
+        known_days = feed_days.union(pd.DatetimeIndex(self.on_sheets.day.unique()))
+        days = pd.date_range(known_days.min(), known_days.max()) if len(known_days) else known_days
+        mornings = days + pd.Timedelta(minutes=self.day_start)
+        first, end = mornings.searchsorted(listed.starts), mornings.searchsorted(listed.ends)
+        rows = listed[PLACE].iloc[np.arange(len(listed)).repeat(end - first)]
+        rows = rows.assign(day=days[first.repeat(end - first) + rows.groupby(level=0).cumcount().to_numpy()])
+        sums = self.visits.groupby([*PLACE, "day"]).minutes.agg(visits="size", minutes="sum").reset_index()
+        rows = _by_hotspot(rows.drop_duplicates().merge(sums, how="left").fillna({"visits": 0, "minutes": 0}))
+        key = ["forecast", "hotspot_id", "day"]
+        unreturned = stops_made[stops_made.outcome == "unknown"].dropna(subset="hotspot_id")
+        waiting = pd.MultiIndex.from_frame(rows[key]).isin(pd.MultiIndex.from_frame(unreturned[key]))
+        known = rows.day.isin(feed_days) | (rows.day.isin(known_days) & ~waiting)
+        return rows.assign(visits=rows.visits.where(known), minutes=rows.minutes.where(known).round(2))
+
+
+def _by_hotspot(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(forecast=rows.layer.str.removeprefix(LIST), hotspot_id=rows.place).drop(columns=PLACE)

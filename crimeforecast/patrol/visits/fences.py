@@ -1,0 +1,55 @@
+"""The places at which stops are looked for, each with the time for which it was in force."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from crimeforecast.arrays import Columns
+from crimeforecast.digests import digest
+
+REACH_M = 50  # a car parked across the street is at the hotspot
+
+
+@dataclass(frozen=True, eq=False)
+class Fences(Columns):
+    """Arrays hold one entry a place and span of time. Shapes are in metres, and times in seconds."""
+
+    layer: np.ndarray  # a name. A stop is at one place of each layer, such as each forecast's list
+    place: np.ndarray  # a number, which a place keeps from span to span
+    shape: np.ndarray
+    outline: np.ndarray  # a number that changes with the shape
+    start: np.ndarray
+    end: np.ndarray
+
+    def during(self, first: float, last: float) -> "Fences":
+        return self[(self.start <= last) & (self.end > first)]
+
+    def digest(self, first: float, last: float) -> str:
+        """Changes if rows from `first` to `last` would now be matched to other places."""
+        own = self.during(first, last)
+        return digest(repr(own.layer.tolist()), own.place, own.outline, np.clip([own.start, own.end], first, last))
+
+    def nearest(self, x: np.ndarray, y: np.ndarray, time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each point, the place in force that it is at, or -1, and its distance from the shape.
+
+        Of shapes that overlap, the one with the nearest middle is taken.
+        """
+        place, distance = np.full(len(x), -1), np.full(len(x), np.inf)
+        # Lists and plans repeat their shapes, so the geometry is done once for each distinct one.
+        _, first, shape_of = np.unique(self.outline, return_index=True, return_inverse=True)
+        shapes, points = self.shape[first], shapely.points(x, y)
+        point, shape = shapely.STRtree(shapes).query(points, "dwithin", REACH_M)
+        fence = np.full(len(point), -1)
+        for each in np.unique(shape):
+            pairs, spans = np.flatnonzero(shape == each), np.flatnonzero(shape_of == each)
+            at = time[point[pairs], None]
+            in_force = (self.start[spans] <= at) & (at < self.end[spans])
+            fence[pairs] = np.where(in_force.any(axis=1), spans[in_force.argmax(axis=1)], -1)
+        point, shape, fence = (values[fence >= 0] for values in (point, shape, fence))
+        apart = shapely.distance(points[point], shapes[shape])
+        from_middle = shapely.distance(points[point], shapely.centroid(shapes)[shape])
+        order = np.lexsort((from_middle, apart, point))
+        best = order[np.unique(point[order], return_index=True)[1]]
+        place[point[best]], distance[point[best]] = self.place[fence[best]], apart[best]
+        return place, distance

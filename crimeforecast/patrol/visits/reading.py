@@ -1,0 +1,151 @@
+"""Gives a table of positions, a dispatch log or a filled-in sheet its meaning: stops, and hours covered."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from crimeforecast.config.visits import VisitSource
+from crimeforecast.errors import InputError
+from crimeforecast.grid import Grid
+from crimeforecast.incidents.reading.placing import projected, times_of, wanted_rows
+from crimeforecast.patrol.visits.clock import DAY_S, HOUR_S, seconds_of
+from crimeforecast.patrol.visits.fences import Fences
+from crimeforecast.patrol.visits.merging import LONGEST_STOP_S
+from crimeforecast.patrol.visits.stops import COLUMNS, find_stops
+from crimeforecast.patrol.visits.tracks import Pings
+from crimeforecast.sources.date_formats import clock_seconds
+from crimeforecast.sources.dates import read_times
+from crimeforecast.sources.table import RawTable
+from crimeforecast.sources.values import as_text, labels, numbers, one_spelling, without_blank_words
+
+# From a column of addresses to x and y in the area's CRS, with NaN where an address is not found.
+PlaceAddresses = Callable[[pa.ChunkedArray], tuple[np.ndarray, np.ndarray]]
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """All that is kept of a batch of rows."""
+
+    stops: pd.DataFrame  # in `COLUMNS`. On a sheet, one that was not made has no length
+    hours: pd.DataFrame  # `hour`, in seconds, and its usable `rows`
+    unusable: int  # rows with no time, unit or position
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Reader:
+    source: VisitSource
+    grid: Grid
+    timezone: str
+    fences: Fences
+    stations: np.ndarray  # shapes in metres
+    place_addresses: PlaceAddresses
+    now: float
+
+    def read(self, table: RawTable) -> Found:
+        if not len(table.rows):
+            return Found(pd.DataFrame(columns=COLUMNS), _hours(np.zeros(0)), 0)
+        return {"positions": self._positions, "log": self._log, "sheet": self._sheet}[self.source.kind](table)
+
+    def _positions(self, table: RawTable) -> Found:
+        time, xy = self._seconds(table, self.source.date), self._xy(table, self.source)
+        units, patrol = self._units(table), wanted_rows(table, self.source, self.timezone)
+        unit = units.indices.fill_null(-1).to_numpy()
+        usable = np.isfinite(time) & np.isfinite(xy) & (unit >= 0)
+        # A unit that `where` leaves out altogether, such as a fire engine, says nothing of the police's day.
+        pings = Pings(unit, time, xy, patrol)[usable & np.isin(unit, np.unique(unit[patrol]))]
+        in_force = self.fences.during(pings.time.min(initial=np.inf), pings.time.max(initial=0))
+        stops = find_stops(pings, in_force, self.stations)
+        stops["unit"] = units.dictionary.take(pa.array(stops.unit, pa.int64())).to_pylist()
+        return Found(stops, _hours(pings.time), int((patrol & ~usable).sum()))
+
+    def _log(self, table: RawTable) -> Found:
+        source = self.source
+        started, ended = self._seconds(table, source.date), self._seconds(table, source.end_date)
+        # A log with one date and two times of day has a patrol over midnight end before it starts.
+        ended = np.where(ended < started, ended + DAY_S, ended)
+        xy = np.full(len(started), np.nan, complex)
+        if source.x or table.geometry:
+            xy = self._xy(table, source)
+        if source.address and (lost := ~np.isfinite(xy)).any():
+            x, y = self.place_addresses(table.column(source.address).filter(lost))
+            xy[lost] = (x + 1j * y) * self.grid.unit_m
+        wanted = wanted_rows(table, source, self.timezone)
+        usable = np.isfinite(xy) & (ended >= started) & (ended - started <= LONGEST_STOP_S)
+        stops = pd.DataFrame({"started": started, "ended": ended, "xy": xy})
+        stops["unit"] = self._units(table).to_pylist() if source.unit else None
+        return Found(
+            self._at_places(stops[wanted & usable]),
+            _hours(started[np.isfinite(started)]),
+            int((wanted & ~usable).sum()),
+        )
+
+    def _sheet(self, table: RawTable) -> Found:
+        """A car that has filled in no row is unknown. If it has, its blank rows are stops not made."""
+        source = self.source.model_copy(update={"x": "longitude", "y": "latitude", "crs": None})
+        planned, minutes = self._seconds(table, ["date", "planned"]), numbers(table, "minutes")
+        written = {name: as_text(table.column(name)).to_pandas() for name in ("arrived", "minutes", "planned")}
+        arrived, due = (
+            np.array(clock_seconds(written[name].fillna("").tolist())) for name in ("arrived", "planned")
+        )
+        noted = written["arrived"].notna() | written["minutes"].notna()
+        in_range = (minutes >= 0) & (minutes <= LONGEST_STOP_S / 60)
+        unread = written["arrived"].notna() & np.isnan(arrived) & (minutes != 0)
+        for row in np.flatnonzero(noted & (unread | ~in_range))[:1]:
+            raise InputError(
+                f"{table.origin}, stop {row + 1}: give `minutes` as a number from 0, for a stop that was not "
+                f"made, to {LONGEST_STOP_S // 60}, and `arrived` as a time such as 23:15, or leave it blank."
+            )
+        # The time of arrival is on the day that puts it nearest to the planned one.
+        late = np.nan_to_num((arrived - due + DAY_S / 2) % DAY_S - DAY_S / 2)
+        late -= np.sign(late) * DAY_S / 2 * (np.abs(late) > 10 * HOUR_S)  # 11:15 was written for 23:15
+        stops = pd.DataFrame({"started": planned + late, "xy": self._xy(table, source)})
+        stops["ended"] = stops.started + 60 * np.nan_to_num(minutes)
+        stops["unit"] = "car " + as_text(table.column("car")).fill_null("").to_pandas()
+        shift = as_text(table.column("shift")).fill_null("").to_pandas()
+        returned = noted.groupby([shift, stops.unit]).transform("any")
+        usable = np.isfinite(planned) & np.isfinite(stops.xy.to_numpy())
+        kept = returned & usable
+        return Found(self._at_places(stops[kept]), _hours(planned[kept]), int((noted & ~usable).sum()))
+
+    def _at_places(self, stops: pd.DataFrame) -> pd.DataFrame:
+        xy, found = stops.xy.to_numpy(), []
+        for layer in np.unique(self.fences.layer):
+            fences = self.fences[self.fences.layer == layer]
+            place, _ = fences.nearest(xy.real, xy.imag, stops.started.to_numpy())
+            found.append(stops.assign(layer=layer, place=place)[place >= 0])
+        return pd.concat(found)[COLUMNS] if found else pd.DataFrame(columns=COLUMNS)
+
+    def _units(self, table: RawTable) -> pa.DictionaryArray:
+        assert self.source.unit
+        return one_spelling(labels(without_blank_words(as_text(table.column(self.source.unit)))))
+
+    def _xy(self, table: RawTable, source: VisitSource) -> np.ndarray:
+        x, y = projected(table, source, self.grid)
+        with np.errstate(invalid="ignore"):
+            return (x + 1j * y) * self.grid.unit_m
+
+    def _seconds(self, table: RawTable, columns: Sequence[str] | None) -> np.ndarray:
+        """NaN for a row with no time, or one that is still to come."""
+        assert columns
+        times = times_of(table, self.source, columns, self.timezone, part_of_a_day=True)
+        wall_clock = times.values
+        if times.precision != "time" and (~np.isnat(wall_clock)).sum() > 2:
+            raise InputError(
+                f"{table.origin}: {' and '.join(map(repr, columns))} gives no time of day. If that is in "
+                'a column of its own, name both, as in date = ["day", "time"].'
+            )
+        seconds = seconds_of(wall_clock, self.timezone)
+        # In the hour that comes twice, only a time that states its zone can tell which is meant.
+        if (seconds_of(wall_clock + np.timedelta64(1, "h"), self.timezone) - seconds > 1.5 * HOUR_S).any():
+            form = self.source.date_format
+            utc = read_times(table, columns, form, self.timezone, ignore_zone=True, part_of_a_day=True).values
+            seconds = np.where(utc != wall_clock, seconds_of(utc, "UTC"), seconds)
+        return np.where(seconds < self.now + DAY_S, seconds, np.nan)
+
+
+def _hours(seconds: np.ndarray) -> pd.DataFrame:
+    hours, rows = np.unique(seconds // HOUR_S * HOUR_S, return_counts=True)
+    return pd.DataFrame({"hour": hours, "rows": rows})

@@ -1,0 +1,96 @@
+"""The stops in a batch of pings: which unit stood or walked at which place, from when to when.
+
+A stop is a run of slow steps at one place, so the drive in and out is no part of it. No position leaves here.
+"""
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from crimeforecast.patrol.visits.clock import DAY_S, HOUR_S
+from crimeforecast.patrol.visits.fences import Fences
+from crimeforecast.patrol.visits.tracks import SLOWEST_PING_S, Pings, Tracks
+
+SHORTEST_STOP_S = 180  # a wait at a red light is shorter
+PARKED_S = HOUR_S  # a car that stands this long outside a shape is not there for the hotspot
+OFF_DUTY_S = 2 * HOUR_S  # without a ping
+STATION_SIGNS = 3  # in a batch, and at least one a day
+# A stop this near to a station is at the station: if it is inside the hotspot's shape, and if it is outside.
+STATION_INSIDE_M, STATION_OUTSIDE_M = 25, 75
+COLUMNS = ["layer", "place", "unit", "started", "ended"]
+
+
+def find_stops(pings: Pings, fences: Fences, stations: np.ndarray) -> pd.DataFrame:
+    """`stations` are shapes in metres. A stop that the batch cuts off is kept however short it is."""
+    layers = np.unique(fences.layer)
+    if len(pings.time) < 2 or not len(layers):
+        return pd.DataFrame(columns=COLUMNS)
+    tracks, days = Tracks.of(pings), len(np.unique(pings.time // DAY_S))
+    found = []
+    for layer in layers:
+        stays = _stays(tracks, fences[fences.layer == layer])
+        is_stop = (stays.long_enough | stays.cut_off) & ~_at_a_station(stays, stations, days)
+        found.append(stays[is_stop].assign(layer=layer))
+    return pd.concat(found, ignore_index=True)[COLUMNS]
+
+
+def _stays(tracks: Tracks, fences: Fences) -> pd.DataFrame:
+    """Every run of slow steps at one place, however short."""
+    pings, time = tracks.pings, tracks.pings.time
+    place, distance = _places(tracks, fences)
+    step = np.flatnonzero(tracks.slow & (place[:-1] >= 0) & (place[:-1] == place[1:]))
+    # Noise and wild jumps leave a few steps out of a run. A call ends it.
+    before, after, calls = step[:-1] + 1, step[1:], (~pings.patrol).cumsum()
+    pause = time[after] - time[before]
+    brief = (pause <= SLOWEST_PING_S) | ((after - before <= 3) & (pause <= 3 * SLOWEST_PING_S))
+    joined = brief & np.all([own[before] == own[after] for own in (place, pings.unit, calls)], axis=0)
+    is_first, is_last = np.append(True, ~joined)[: len(step)], np.append(~joined, True)[: len(step)]
+    first, last, run = step[is_first], step[is_last] + 1, is_first.cumsum() - 1
+    steps, span = np.bincount(run), time[last] - time[first]
+
+    # The car came some time between the last ping of its drive and the first of its stop.
+    around = np.pad(tracks.seconds, 1, constant_values=np.inf)
+    lead, trail, usual = around[first], around[last + 1], np.minimum(span / (last - first), SLOWEST_PING_S)
+    started, ended = time[first] - np.minimum(lead, usual) / 2, time[last] + np.minimum(trail, usual) / 2
+    # Two or three rare pings may be of a car in traffic, unless they are at one spot.
+    believed = (span >= SLOWEST_PING_S) | (np.bincount(run, tracks.still[step]) == last - first)
+    return pd.DataFrame(
+        {
+            "place": place[first],
+            "unit": pings.unit[first],
+            "started": started,
+            "ended": ended,
+            "x": np.bincount(run, tracks.spot[step].real) / steps,
+            "y": np.bincount(run, tracks.spot[step].imag) / steps,
+            "outside": np.bincount(run, distance[step] > 0) > steps / 2,
+            "long_enough": believed & (ended - started >= SHORTEST_STOP_S),
+            "cut_off": np.isinf(lead) | np.isinf(trail),
+            "shift_change": (lead > OFF_DUTY_S) != (trail > OFF_DUTY_S),
+        }
+    )
+
+
+def _places(tracks: Tracks, fences: Fences) -> tuple[np.ndarray, np.ndarray]:
+    """Each ping's place and its distance from it. Only the first ping of each halt has to be looked up."""
+    spot, time = tracks.spot, tracks.pings.time
+    slow = np.flatnonzero(np.append(tracks.slow, False) | np.append(False, tracks.slow))
+    is_new = np.append(True, (np.diff(spot[slow]) != 0) | (np.diff(slow) > 1))[: len(slow)]
+    asked, answer = slow[is_new], is_new.cumsum() - 1
+    place, distance = np.full(len(spot), -1), np.full(len(spot), np.inf)
+    found = fences.nearest(spot[asked].real, spot[asked].imag, time[asked])
+    place[slow], distance[slow] = found[0][answer], found[1][answer]
+    return place, distance
+
+
+def _at_a_station(stays: pd.DataFrame, stations: np.ndarray, days: int) -> np.ndarray:
+    """Besides the known stations, one shows as a spot beside a shape where cars park or shifts change."""
+    spots, outside = shapely.points(stays[["x", "y"]].to_numpy()), stays.outside.to_numpy()
+    length = (stays.ended - stays.started).to_numpy()
+    parked = outside & (length > PARKED_S)
+    signs = parked * length / PARKED_S + (outside & stays.shift_change.to_numpy())
+    suspects, signs = spots[signs > 0], signs[signs > 0]
+    one, other = shapely.STRtree(suspects).query(suspects, "dwithin", STATION_OUTSIDE_M / 2)
+    shown = suspects[np.bincount(one, signs[other], len(suspects)) >= max(STATION_SIGNS, days)]
+    reach = np.where(outside, STATION_OUTSIDE_M, STATION_INSIDE_M)
+    near = shapely.STRtree(np.concatenate([stations, shown])).query(spots, "dwithin", reach)[0]
+    return parked | np.isin(np.arange(len(stays)), near)
