@@ -26,6 +26,7 @@ from crimeforecast.config.sources import (
     Source,
 )
 from crimeforecast.config.values import Table
+from crimeforecast.config.visits import VisitSource
 from crimeforecast.errors import InputError, suggest
 
 
@@ -56,6 +57,9 @@ class Config(Table):
         description='Each shift and its start, as in `day = "07:00"`; each runs until the next.',
     )
     patrol: Patrol | None = Field(None, description="The plans that each run makes for the next day.")
+    visits: tuple[VisitSource, ...] = Field(
+        (), description="Positions, dispatch logs or filled-in sheets, which tell whether the cars went."
+    )
     exports: tuple[Export, ...] = Field((), alias="export", description="Files that each run keeps current.")
     output: Output = Field(Output(), description="Who else may read the results.")
     email: Email | None = Field(None, description="The mail server, and who gets which briefing.")
@@ -65,7 +69,7 @@ class Config(Table):
 
     @model_validator(mode="after")
     def _distinct_names(self) -> Self:
-        for kind, tables in (("sources", self.sources), ("forecasts", self.forecasts)):
+        for kind, tables in (("sources", (*self.sources, *self.visits)), ("forecasts", self.forecasts)):
             for name, uses in Counter(table.name.lower() for table in tables).items():
                 if uses > 1:
                     raise ValueError(f"two {kind} are named {name!r}. Give each its own name.")
@@ -81,7 +85,7 @@ class Config(Table):
     def _safe_exports(self) -> Self:
         area, names = self.area, [forecast.name for forecast in self.forecasts]
         excluded = [place.path for forecast in self.forecasts for place in forecast.exclude]
-        files = [own.path for own in self.sources] + [own.path for own in self.addresses]
+        files = [own.path for own in (*self.sources, *self.visits)] + [own.path for own in self.addresses]
         inputs = [area.boundary, area.districts, area.streets, *excluded, *files]
         taken = [path.resolve() for path in inputs if isinstance(path, Path)]
         for export in self.exports:

@@ -13,7 +13,8 @@ SHEET_COLUMNS = ["date", "shift", "car", "planned", "arrived", "minutes", "latit
 
 class VisitSource(Source):
     where: str | None = Field(
-        None, description="A DuckDB condition that a row meets while its unit is on patrol, and not on a call."
+        None,
+        description="A DuckDB condition that a row meets while its unit is on patrol, and not on a call.",
     )
     unit: str | None = Field(None, description="The column that names the car or radio.")
     date: Strings | None = Field(
@@ -26,7 +27,9 @@ class VisitSource(Source):
     )
     x: str | None = Field(None, description="As for incidents.")
     y: str | None = Field(None, description="As for incidents.")
-    address: str | None = Field(None, description="In a dispatch log, the column that places rows with no `x`.")
+    address: str | None = Field(
+        None, description="In a dispatch log, the column that places rows with no `x`."
+    )
     date_format: str | None = Field(None, description="As for incidents.")
     ignore_zone: bool = Field(False, description="As for incidents.")
     stations: tuple[LatLon, ...] = Field(
@@ -49,5 +52,7 @@ class VisitSource(Source):
         if self.kind == "positions" and self.address:
             raise ValueError("`address` is for a dispatch log. Give `end_date` too, or `x` and `y` instead.")
         if self.kind == "positions" and not self.unit:
-            raise ValueError("give `unit`, the column that names the car or radio; or, for a log, `end_date`.")
+            raise ValueError(
+                "give `unit`, the column that names the car or radio; or, for a log, `end_date`."
+            )
         return self

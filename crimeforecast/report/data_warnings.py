@@ -7,7 +7,7 @@ from crimeforecast.errors import is_trouble
 from crimeforecast.store.database import Row, Store
 
 # These are about the set-up, and change nothing in how a list is to be read.
-FOR_ANALYSTS = ("default_point", "no_places", "partial_demographics")
+FOR_ANALYSTS = ("default_point", "no_places", "partial_demographics", "visits_not_read", "visits_unusable")
 # A later sentence that names a command, a table of the configuration or one of its keys.
 INSTRUCTION = re.compile(r"`|\[[a-z]|\barea\.\w")
 

@@ -53,22 +53,31 @@ class Times:
 
 
 def read_times(
-    table: RawTable, columns: Sequence[str], date_format: str | None, timezone: str, ignore_zone: bool = False
+    table: RawTable,
+    columns: Sequence[str],
+    date_format: str | None,
+    timezone: str,
+    ignore_zone: bool = False,
+    part_of_a_day: bool = False,
 ) -> Times:
-    """Read one column, a date and a time, or a year, month and optionally day, hour and minute."""
+    """Read one column, a date and a time, or a year, month and optionally day, hour and minute.
+
+    With `part_of_a_day`, rows that all lie before 13:00 are a morning's, and no 12-hour clock.
+    """
+    checked = (lambda times: times) if part_of_a_day else _without_half_clock
     first, *rest = (table.column(name) for name in columns)
     if rest and _holds_years(first):
         times, rest = _from_parts(first, *rest[:2]), rest[2:]
     else:
         times = _from_column(first, date_format, timezone, f"{table.origin}, column {columns[0]!r}")
-        times = _to_local(_without_half_clock(times), "UTC" if ignore_zone else timezone)
+        times = _to_local(checked(times), "UTC" if ignore_zone else timezone)
     if rest:
         # A row without a time keeps its day.
         seconds = np.nan_to_num(_each_distinct(rest[0], clock_seconds))
         if rest[1:]:
             seconds += 60 * np.nan_to_num(_each_distinct(rest[1], _whole_numbers))
         times = replace(times, values=_days(times.values) + seconds.astype("timedelta64[s]"))
-        times = _without_half_clock(times)
+        times = checked(times)
     return replace(times, values=_plausible(times.values))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from crimeforecast.config.sources import IncidentSource, PlaceSource
+from crimeforecast.config.visits import VisitSource
 from crimeforecast.errors import InputError
 from crimeforecast.grid import Grid
 from crimeforecast.sources.conditions import satisfied
@@ -16,6 +17,8 @@ from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text, without_blank_words
 
 FAR_M = 100_000
+
+Located = IncidentSource | PlaceSource | VisitSource
 
 
 @dataclass(frozen=True)
@@ -29,15 +32,15 @@ class Placed:
     cell_index: np.ndarray  # -1 outside the area
 
 
-def wanted_rows(table: RawTable, source: IncidentSource | PlaceSource, timezone: str) -> np.ndarray:
+def wanted_rows(table: RawTable, source: Located, timezone: str) -> np.ndarray:
     return satisfied(table, source.where, timezone, source.date_format, source.ignore_zone)
 
 
 def times_of(
-    table: RawTable, source: IncidentSource | PlaceSource, columns: Sequence[str], timezone: str
+    table: RawTable, source: Located, columns: Sequence[str], timezone: str, part_of_a_day: bool = False
 ) -> Times:
     """A few unreadable dates are the data's fault; if most are, the configuration is wrong."""
-    times = read_times(table, columns, source.date_format, timezone, source.ignore_zone)
+    times = read_times(table, columns, source.date_format, timezone, source.ignore_zone, part_of_a_day)
     unread = as_text(table.column(columns[0]).filter(np.isnat(times.values))).drop_null()
     if not np.isnat(times.values).all():
         unread = without_blank_words(unread).drop_null()
@@ -49,13 +52,19 @@ def times_of(
     return times
 
 
-def place_rows(table: RawTable, source: IncidentSource | PlaceSource, grid: Grid) -> Placed:
+def place_rows(table: RawTable, source: Located, grid: Grid) -> Placed:
     positions = _checked(read_positions(table, source.x, source.y, source.crs), table.origin, grid)
     east, north, repeat = _distinct(positions.x, positions.y)
     x, y = project(east, north, str(positions.crs), grid.crs)
     lon, lat = project(east, north, str(positions.crs), LON_LAT)
     with np.errstate(invalid="ignore"):
         return Placed(*(values[repeat] for values in (x, y, lon, lat, grid.locate(x, y))))
+
+
+def projected(table: RawTable, source: Located, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """Only the `x` and `y` of `place_rows`."""
+    positions = _checked(read_positions(table, source.x, source.y, source.crs), table.origin, grid)
+    return project(positions.x, positions.y, str(positions.crs), grid.crs)
 
 
 def _distinct(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | slice]:

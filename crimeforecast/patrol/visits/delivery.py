@@ -61,7 +61,9 @@ class Delivery:
             found = either_day.merge(shifts, on=[*PLACE, "day"]).sort_values("arrived_at")
             # An early visit must last into the shift, or it is the last shift's.
             left_at = found.arrived_at + pd.to_timedelta(found.minutes, unit="min")
-            found = found[found.arrived_at.between(found.starts - early, found.ends, "left") & (left_at >= found.starts)]
+            found = found[
+                found.arrived_at.between(found.starts - early, found.ends, "left") & (left_at >= found.starts)
+            ]
             return found.assign(turn=found.groupby(shift).cumcount())[[*shift, "turn", "minutes"]]
 
         minutes, noted = (

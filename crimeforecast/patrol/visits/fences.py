@@ -28,7 +28,9 @@ class Fences(Columns):
     def digest(self, first: float, last: float) -> str:
         """Changes if rows from `first` to `last` would now be matched to other places."""
         own = self.during(first, last)
-        return digest(repr(own.layer.tolist()), own.place, own.outline, np.clip([own.start, own.end], first, last))
+        return digest(
+            repr(own.layer.tolist()), own.place, own.outline, np.clip([own.start, own.end], first, last)
+        )
 
     def nearest(self, x: np.ndarray, y: np.ndarray, time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each point, the place in force that it is at, or -1, and its distance from the shape.

@@ -1,5 +1,6 @@
 """Gives a table of positions, a dispatch log or a filled-in sheet its meaning: stops, and hours covered."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -86,7 +87,9 @@ class Reader:
         """A car that has filled in no row is unknown. If it has, its blank rows are stops not made."""
         source = self.source.model_copy(update={"x": "longitude", "y": "latitude", "crs": None})
         planned, minutes = self._seconds(table, ["date", "planned"]), numbers(table, "minutes")
-        written = {name: as_text(table.column(name)).to_pandas() for name in ("arrived", "minutes", "planned")}
+        written = {
+            name: as_text(table.column(name)).to_pandas() for name in ("arrived", "minutes", "planned")
+        }
         arrived, due = (
             np.array(clock_seconds(written[name].fillna("").tolist())) for name in ("arrived", "planned")
         )
@@ -123,7 +126,10 @@ class Reader:
         return one_spelling(labels(without_blank_words(as_text(table.column(self.source.unit)))))
 
     def _xy(self, table: RawTable, source: VisitSource) -> np.ndarray:
-        x, y = projected(table, source, self.grid)
+        try:
+            x, y = projected(table, source, self.grid)
+        except InputError as error:  # messages are stored, so they must not quote a position
+            raise type(error)(re.sub(r" such as \S+, \S+", "", str(error))) from None
         with np.errstate(invalid="ignore"):
             return (x + 1j * y) * self.grid.unit_m
 

@@ -28,16 +28,20 @@ def find_stops(pings: Pings, fences: Fences, stations: np.ndarray) -> pd.DataFra
     tracks, days = Tracks.of(pings), len(np.unique(pings.time // DAY_S))
     found = []
     for layer in layers:
-        stays = _stays(tracks, fences[fences.layer == layer])
-        is_stop = (stays.long_enough | stays.cut_off) & ~_at_a_station(stays, stations, days)
-        found.append(stays[is_stop].assign(layer=layer))
+        place, outside = _places(tracks, fences[fences.layer == layer])
+        # Stays outside a shape are judged apart, or a car that leaves the station next door would be lost.
+        stays = _stays(tracks, np.where(place >= 0, 2 * place + outside, -1))
+        stays["outside"] = outside[stays.first_ping]
+        for stay in stays[_at_a_station(stays, stations, days)].itertuples():
+            place[stay.first_ping : stay.last_ping + 1] = -1
+        stays = _stays(tracks, place)
+        found.append(stays[stays.long_enough | stays.cut_off].assign(layer=layer))
     return pd.concat(found, ignore_index=True)[COLUMNS]
 
 
-def _stays(tracks: Tracks, fences: Fences) -> pd.DataFrame:
-    """Every run of slow steps at one place, however short."""
+def _stays(tracks: Tracks, place: np.ndarray) -> pd.DataFrame:
+    """Every run of slow steps at one place, however short. `place` is each ping's, or -1."""
     pings, time = tracks.pings, tracks.pings.time
-    place, distance = _places(tracks, fences)
     step = np.flatnonzero(tracks.slow & (place[:-1] >= 0) & (place[:-1] == place[1:]))
     # Noise and wild jumps leave a few steps out of a run. A call ends it.
     before, after, calls = step[:-1] + 1, step[1:], (~pings.patrol).cumsum()
@@ -62,7 +66,8 @@ def _stays(tracks: Tracks, fences: Fences) -> pd.DataFrame:
             "ended": ended,
             "x": np.bincount(run, tracks.spot[step].real) / steps,
             "y": np.bincount(run, tracks.spot[step].imag) / steps,
-            "outside": np.bincount(run, distance[step] > 0) > steps / 2,
+            "first_ping": first,
+            "last_ping": last,
             "long_enough": believed & (ended - started >= SHORTEST_STOP_S),
             "cut_off": np.isinf(lead) | np.isinf(trail),
             "shift_change": (lead > OFF_DUTY_S) != (trail > OFF_DUTY_S),
@@ -71,15 +76,15 @@ def _stays(tracks: Tracks, fences: Fences) -> pd.DataFrame:
 
 
 def _places(tracks: Tracks, fences: Fences) -> tuple[np.ndarray, np.ndarray]:
-    """Each ping's place and its distance from it. Only the first ping of each halt has to be looked up."""
+    """Each ping's place, and whether it is outside the shape. Only a halt's first ping has to be looked up."""
     spot, time = tracks.spot, tracks.pings.time
     slow = np.flatnonzero(np.append(tracks.slow, False) | np.append(False, tracks.slow))
     is_new = np.append(True, (np.diff(spot[slow]) != 0) | (np.diff(slow) > 1))[: len(slow)]
     asked, answer = slow[is_new], is_new.cumsum() - 1
-    place, distance = np.full(len(spot), -1), np.full(len(spot), np.inf)
-    found = fences.nearest(spot[asked].real, spot[asked].imag, time[asked])
-    place[slow], distance[slow] = found[0][answer], found[1][answer]
-    return place, distance
+    place, outside = np.full(len(spot), -1), np.ones(len(spot), bool)
+    nearest, distance = fences.nearest(spot[asked].real, spot[asked].imag, time[asked])
+    place[slow], outside[slow] = nearest[answer], distance[answer] > 0
+    return place, outside
 
 
 def _at_a_station(stays: pd.DataFrame, stations: np.ndarray, days: int) -> np.ndarray:

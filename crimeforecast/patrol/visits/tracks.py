@@ -70,7 +70,10 @@ def _moves(pings: Pings, seconds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     sums = np.append(0, (pings.xy - pings.xy[:1]).cumsum())
     middle = np.arange(1, len(clock))
     first, end = clock.searchsorted(clock[:-1] - MEAN_S), clock.searchsorted(clock[1:] + MEAN_S, "right")
-    before, after = (sums[middle] - sums[first]) / (middle - first), (sums[end] - sums[middle]) / (end - middle)
+    before, after = (
+        (sums[middle] - sums[first]) / (middle - first),
+        (sums[end] - sums[middle]) / (end - middle),
+    )
     return np.abs(after - before), np.minimum(middle - first, end - middle)
 
 

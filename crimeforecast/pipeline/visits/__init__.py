@@ -29,9 +29,13 @@ def store_visits(config: Config, store: Store, reconcile: bool = False) -> None:
         now = datetime.now(ZoneInfo(config.area.timezone)).replace(tzinfo=None)
         delivery = _delivery(config, store)
         made = delivery.stops_made(store.query("visits/planned", now=now), now)
-        tables = dict(zip(TABLES, [delivery.visit_rows(), delivery.minutes_by_day(fences, made), made], strict=True))
-    content = digest([pd.util.hash_pandas_object(rows, index=False).to_numpy() for rows in tables.values() if len(rows)])
-    if content != store.fingerprint("visits"):
+        tables = dict(
+            zip(TABLES, [delivery.visit_rows(), delivery.minutes_by_day(fences, made), made], strict=True)
+        )
+    content = digest(
+        [pd.util.hash_pandas_object(rows, index=False).to_numpy() for rows in tables.values() if len(rows)]
+    )
+    if not config.visits or content != store.fingerprint("visits"):
         for name, rows in tables.items():
             store.replace(name, rows)
         store.set_fingerprint("visits", content if config.visits else "")

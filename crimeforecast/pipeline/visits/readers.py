@@ -48,7 +48,11 @@ def readers(config: Config, store: Store, places: pd.DataFrame) -> Iterator[Read
     )
     desks = [shapely.Point(row["x"], row["y"]) for row in store.records("default_points")]
     institutions = store.query_records("ingest/institutions")
-    desks += [shapely.from_wkb(row["wkb"]) for row in institutions if institution_of(row["class"], row["name"]) == POLICE]
+    desks += [
+        shapely.from_wkb(row["wkb"])
+        for row in institutions
+        if institution_of(row["class"], row["name"]) == POLICE
+    ]
     for source in config.visits:
         named = [shapely.Point(grid.from_lon_lat(lon, lat)) for lat, lon in source.stations]
         stations = in_metres(np.array(desks + named, object))
@@ -77,7 +81,9 @@ def batches(config: Config, reader: Reader, stamps: Mapping[str, str]) -> Iterat
             return plain_name(column) in named or mentions(source.where, column)
 
         for path in matching_files(source.path):
-            name = os.path.relpath(path, config.path.parent) if path.anchor == config.path.anchor else str(path)
+            name = (
+                os.path.relpath(path, config.path.parent) if path.anchor == config.path.anchor else str(path)
+            )
             yield from file_batches(path, name, source.layer, wanted)
         return
     if not len(fences.start):
@@ -91,7 +97,11 @@ def batches(config: Config, reader: Reader, stamps: Mapping[str, str]) -> Iterat
             yield whole_feed(feed, origin)
             return
         # The margin of a day is for a server in another time zone.
-        first, last = wall_clock_of([fences.start.min(), fences.end.max()], reader.timezone).astype("datetime64[D]").tolist()
+        first, last = (
+            wall_clock_of([fences.start.min(), fences.end.max()], reader.timezone)
+            .astype("datetime64[D]")
+            .tolist()
+        )
         days = pd.date_range(first - timedelta(1), min(last, today) + timedelta(2)).date.tolist()
         if source.kind == "log":
             days = sorted({day.replace(day=1) for day in (*days, days[-1].replace(day=1) + timedelta(31))})

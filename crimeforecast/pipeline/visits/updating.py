@@ -32,7 +32,11 @@ def update(config: Config, store: Store, reader: Reader, reconcile: bool) -> Ite
     try:
         for batch in batches(config, reader, {name: row["stamp"] for name, row in current.items()}):
             read = current.get(batch.name)
-            if read and batch.settled and (read["stamp"], read["fences"]) == (batch.stamp, _fences(reader, read)):
+            if (
+                read
+                and batch.settled
+                and (read["stamp"], read["fences"]) == (batch.stamp, _fences(reader, read))
+            ):
                 continue
             try:
                 _read(store, reader, batch, settings)
@@ -46,7 +50,9 @@ def update(config: Config, store: Store, reader: Reader, reconcile: bool) -> Ite
     said = {}
     if errors:
         others = f" The same goes for {len(errors) - 1} more." * (len(errors) > 1)
-        said["visits_not_read"] = f"some visits could not be read, so their days are unknown. {errors[0]}{others}"
+        said["visits_not_read"] = (
+            f"some visits could not be read, so their days are unknown. {errors[0]}{others}"
+        )
     reads = _reads(store, source.name)
     usable, unusable = (sum(row[name] for row in reads) for name in ("usable", "unusable"))
     if unusable > UNUSABLE_SHARE * usable:
