@@ -59,3 +59,6 @@ FROM (
     WHERE source = $source GROUP BY batch, hour
 )
 GROUP BY hour ORDER BY hour
+
+-- name: made_on
+SELECT * FROM stops_made WHERE forecast = $forecast AND day = $day ORDER BY plan_id, car, "order"

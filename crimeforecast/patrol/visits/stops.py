@@ -76,7 +76,7 @@ def _stays(tracks: Tracks, place: np.ndarray) -> pd.DataFrame:
 
 
 def _places(tracks: Tracks, fences: Fences) -> tuple[np.ndarray, np.ndarray]:
-    """Each ping's place, and whether it is outside the shape. Only a halt's first ping has to be looked up."""
+    """Each ping's place, and whether it is outside the shape. A halt is looked up only once."""
     spot, time = tracks.spot, tracks.pings.time
     slow = np.flatnonzero(np.append(tracks.slow, False) | np.append(False, tracks.slow))
     is_new = np.append(True, (np.diff(spot[slow]) != 0) | (np.diff(slow) > 1))[: len(slow)]

@@ -10,10 +10,21 @@ from crimeforecast.report.data_warnings import plain_warnings
 from crimeforecast.report.formats import last_day, period
 from crimeforecast.report.pages.site import site
 from crimeforecast.report.pages.weekly_sheet import KEY, SPANS, Sheet, all_alerts
+from crimeforecast.report.visit_words import PatrolWeek, patrol_weeks
 from crimeforecast.store.database import Row, Store
 
 HEADER_ROW = 4
 LABELS = ("District", "Category")
+PATROL_COLUMNS = {
+    "forecast": "Forecast",
+    "district": "District",
+    "rank": "Rank",
+    "label": "Hotspot",
+    "visits": "Stops",
+    "minutes": "Minutes",
+    "known_days": "Days known",
+    "minutes_28": "Minutes in 28 days",
+}
 COLOURS = {"up": "#b8400f", "down": "#1d5a8a"}
 
 
@@ -35,6 +46,8 @@ def workbook(store: Store, by_district: dict[str | None, Sheet]) -> bytes:
         )
         page.write(1, 0, " ".join(remarks))
         _write_figures(book, page, sheets)
+        if weeks := patrol_weeks(store):
+            _write_patrols(book, weeks)
         notes = book.add_worksheet("Alerts and notes")
         notes.set_column(0, 0, 120, book.add_format({"text_wrap": True}))
         lines = [f"{subject}: {alert}" for subject, alert in all_alerts(store)] or ["There are no alerts."]
@@ -78,6 +91,17 @@ def _write_figures(book: xlsxwriter.Workbook, page: Worksheet, sheets: list[Shee
     page.set_landscape()
     page.fit_to_pages(1, 0)
     page.repeat_rows(HEADER_ROW - 1, HEADER_ROW)
+
+
+def _write_patrols(book: xlsxwriter.Workbook, weeks: list[PatrolWeek]) -> None:
+    page = book.add_worksheet("Patrols")
+    page.write(0, 0, f"Patrols at the hotspots, {weeks[0].period}. A blank is unknown.")
+    page.write_row(1, 0, list(PATROL_COLUMNS.values()), book.add_format({"bold": True, "bottom": 1}))
+    rows = [[row[name] for name in PATROL_COLUMNS] for week in weeks for row in week.hotspots]
+    for line, row in enumerate(rows, 2):
+        page.write_row(line, 0, [round(cell) if isinstance(cell, float) else cell for cell in row])
+    page.set_column(0, len(PATROL_COLUMNS) - 1, 20)
+    page.autofilter(1, 0, 1 + len(rows), len(PATROL_COLUMNS) - 1)
 
 
 def _columns(row: Row) -> dict[str, str]:

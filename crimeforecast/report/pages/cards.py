@@ -11,9 +11,10 @@ from crimeforecast.report.maps.overview import ForecastMap
 from crimeforecast.report.pages.render import render
 from crimeforecast.report.pages.shifts import Weeks
 from crimeforecast.report.pages.site import district_title
+from crimeforecast.report.visit_words import card_words
 from crimeforecast.store.database import Row
 
-DETAILS = ("profiles", "tenure", "trend", "offences", "places")
+DETAILS = ("profiles", "tenure", "trend", "offences", "places", "patrols")
 
 
 def cards(source: ForecastMap, weeks: Weeks, forecast: str, first_list: bool) -> dict[int, Markup]:
@@ -48,6 +49,7 @@ def _history(details: dict[str, list[Row]], area: str) -> dict[str, Any]:
         "why": _why(profile, sorted(details["places"], key=lambda row: row["position"]), area),
         "quarters": sorted(details["trend"], key=lambda row: row["period_start"]),
         "trend": _trend(profile),
+        "patrols": " ".join(map(card_words, details["patrols"])),
         "peak": _peak(profile),
         "offences": sorted(details["offences"], key=lambda row: row["position"]),
     }

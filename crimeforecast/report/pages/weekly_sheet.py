@@ -9,6 +9,7 @@ from crimeforecast.report.data_warnings import plain_warnings
 from crimeforecast.report.formats import change, counted, percent, sentence_case
 from crimeforecast.report.pages.render import render
 from crimeforecast.report.pages.site import district_title, in_reading_order, site
+from crimeforecast.report.visit_words import patrol_weeks
 from crimeforecast.store.database import Row, Store
 
 SPANS = {
@@ -116,6 +117,7 @@ def weekly_page(store: Store, by_district: dict[str | None, Sheet], workbook: st
         by_district=totals,
         without_district=max(year[0] - sum(year[1:]), 0),
         alerts=all_alerts(store),
+        patrols=patrol_weeks(store),
         titles=SPANS,
         key=KEY,
         workbook=workbook,

@@ -1,0 +1,114 @@
+"""What the visits show, in plain words: for the morning page, the cards and the weekly sheet.
+
+All of it is by place and day. Nothing here names a unit.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date
+
+from crimeforecast.report.formats import counted, number, period, sentence_case
+from crimeforecast.report.pages.site import district_title, in_reading_order
+from crimeforecast.store.database import Row, Store
+
+MOST_NAMED = 5
+
+
+def stops_made_words(store: Store, forecast: str, day: date, district: str | None = None) -> list[str]:
+    """One patrol day's stops against its plans. Empty without `[[visits]]`, or without a plan."""
+    stops = store.query_records("visits/made_on", forecast=forecast, day=day)
+    stops = [stop for stop in stops if district in (None, stop["district"])]
+    if not stops:
+        return []
+    outcomes, planned = Counter(stop["outcome"] for stop in stops), counted(len(stops), "planned stop")
+    if outcomes["unknown"] == len(stops):
+        return [f"It is not known whether the {planned} {'was' if len(stops) == 1 else 'were'} made."]
+    minutes = sum(stop["minutes"] or 0 for stop in stops)
+    due = sum(stop["planned_minutes"] for stop in stops if stop["outcome"] != "unknown")
+    said = [
+        f"{number(outcomes['made'])} of {planned} {'was' if outcomes['made'] == 1 else 'were'} made, for "
+        f"{counted(round(minutes), 'minute')} against {number(due)} planned."
+    ]
+    if outcomes["unknown"]:
+        said.append(f"Of {number(outcomes['unknown'])} nothing is known yet.")
+    if missed := [stop["label"] for stop in stops if stop["outcome"] == "missed"]:
+        said.append(f"Missed: {_named(list(dict.fromkeys(missed)))}.")
+    return said
+
+
+def card_words(patrols: Row) -> str:
+    """From a hotspot's row of `hotspot_patrols`."""
+    when = period(patrols["period_start"], patrols["period_end"])
+    if not patrols["known_days"]:
+        return f"Nothing is known of {when}."
+    said = sentence_case(f"{_stops(patrols['visits'], patrols['minutes'])} from {when}")
+    if patrols["known_days"] < 7:
+        said += f", on the {counted(patrols['known_days'], 'day')} known"
+    if patrols["known_days_28"] > patrols["known_days"]:
+        longer = _stops(patrols["visits_28"], patrols["minutes_28"])
+        said += f"; {longer} in the last {patrols['known_days_28']} known days"
+    remark = {"none": " It is one of the busier places.", "too_much": " That is far more than its share."}
+    return f"{said}.{remark.get(patrols['attention'], '')}"
+
+
+@dataclass(frozen=True)
+class PatrolWeek:
+    """One forecast's part of the weekly sheet."""
+
+    forecast: str
+    hotspots: list[Row]  # of `hotspot_patrols`, by rank
+
+    @property
+    def period(self) -> str:
+        return period(self.hotspots[0]["period_start"], self.hotspots[0]["period_end"])
+
+    @property
+    def remarks(self) -> list[str]:
+        days = max(row["known_days"] for row in self.hotspots)
+        if not days:
+            return [f"Nothing is known of patrols at these hotspots from {self.period}."]
+        total = _sums("", self.hotspots)
+        said = [f"From {self.period}, the hotspots had {_stops(total['visits'], total['minutes'])}."]
+        if days < 7:
+            said.append(f"That is for the {counted(days, 'day')} known.")
+        if none := [row["label"] for row in self.hotspots if row["attention"] == "none"]:
+            said.append(f"Busy places with no stop: {_named(none)}.")
+        if much := [row for row in self.hotspots if row["attention"] == "too_much"]:
+            daily = [
+                f"{row['label']} ({number(row['minutes'] / row['known_days'])} minutes a day)" for row in much
+            ]
+            said.append(f"Far more than their share: {_named(daily)}.")
+        return said
+
+    @property
+    def districts(self) -> list[Row]:
+        names = in_reading_order({row["district"] for row in self.hotspots} - {None})
+        return [
+            _sums(district_title(name), [row for row in self.hotspots if row["district"] == name])
+            for name in names
+        ]
+
+
+def patrol_weeks(store: Store, district: str | None = None) -> list[PatrolWeek]:
+    rows = sorted(store.records("hotspot_patrols"), key=lambda row: (row["forecast"], row["rank"]))
+    rows = [row for row in rows if district in (None, row["district"])]
+    forecasts = dict.fromkeys(row["forecast"] for row in rows)
+    return [PatrolWeek(name, [row for row in rows if row["forecast"] == name]) for name in forecasts]
+
+
+def _sums(label: str, hotspots: list[Row]) -> Row:
+    """A sum is None if nothing is known of any of them."""
+    sums: Row = {"label": label, "hotspots": len(hotspots)}
+    for name in ("visits", "minutes", "minutes_28"):
+        known = [row[name] for row in hotspots if row[name] is not None]
+        sums[name] = sum(known) if known else None
+    return sums
+
+
+def _stops(visits: int, minutes: float) -> str:
+    return f"{counted(visits, 'stop')} ({counted(round(minutes), 'minute')})" if visits else "no stop"
+
+
+def _named(labels: list[str]) -> str:
+    more = len(labels) - MOST_NAMED
+    return "; ".join(labels[:MOST_NAMED]) + f"; and {more} more" * (more > 0)
