@@ -68,6 +68,8 @@ def run(config: Config, options: Options | None = None, stage: StageRunner = dir
             note_attendance(store, unattended=options.unattended, replay=options.as_of is not None)
             stage("ingest", None, partial(_ingest, config, store, options.as_of))
             _forecast(config, store, options, workers, stage)
+            if config.visits or store.fingerprint("visits"):
+                stage("visits", None, partial(_visits, config, store))
         if config.patrol or newest_plan_id(store):
             from crimeforecast.pipeline.plans import update_plans
 
@@ -95,6 +97,8 @@ def pull_and_ingest(config: Config, store: Store, reconcile: bool = False) -> No
     pull(config, store, reconcile=reconcile)
     with store.transaction():
         _ingest_alone(config, store, None, reconcile)
+        if config.visits or store.fingerprint("visits"):
+            _visits(config, store, reconcile)
 
 
 def run_backtest(config: Config, as_of: date | None = None, periods: int | None = None) -> Path:
@@ -196,6 +200,12 @@ def _forecast(config: Config, store: Store, options: Options, workers: Workers, 
         stage("effects", None, partial(refresh_effects, config, store))
     store.set_fingerprint("forecasts", inputs)
     store.new_revision()
+
+
+def _visits(config: Config, store: Store, reconcile: bool = False) -> None:
+    from crimeforecast.pipeline.visits import store_visits
+
+    store_visits(config, store, reconcile)
 
 
 def _report(config: Config, store: Store, year_end: bool) -> Path:

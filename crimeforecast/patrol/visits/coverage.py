@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-TELLING_ROWS = 5  # where this many rows are usual, none at all is an outage and no chance
-STRAGGLERS = 0.05  # of the usual rows: a few late ones do not make an hour or a day covered
-USUAL_SHARE = 0.8  # of days: an hour that has rows on so many is expected to have them
+OUTAGE_CHANCE = 0.002  # a silence that is less likely than this is an outage
+STRAGGLERS = 0.05  # of an hour's usual rows: a few late ones do not make it covered
 COVERED_SHARE = 0.8  # of a day's usual rows
 
 
@@ -21,21 +20,20 @@ class Coverage:
 
     @classmethod
     def of(cls, hours: np.ndarray, rows: np.ndarray) -> "Coverage":
-        """From the number of rows in each hour that has any."""
+        """From the number of rows in each hour that has any.
+
+        A silence is judged by how often those hours of the day are silent. So a few hours are an outage in
+        a feed of positions, while a small town's log may go days without a patrol.
+        """
         first_day = hours.min().astype("datetime64[D]")
         hour = (hours - first_day) // np.timedelta64(1, "h")
         counts = np.bincount(hour, rows, (hour.max() // 24 + 1) * 24).reshape(-1, 24)
-        daily = counts.sum(axis=1)
-        # The median row's day, so that neither stray dates nor a long outage lower it.
-        typical = np.quantile(daily, 0.5, weights=daily, method="inverted_cdf")
-        empty = daily <= STRAGGLERS * typical
-        # A small town's log has days with no patrol, so only a run of them is an outage.
-        run = (~empty).cumsum()
-        # A day that has rows holds one more than is usual, on average.
-        lacking = empty & (np.bincount(run, empty)[run] * max(typical - 1, 0.5) >= TELLING_ROWS)
-        usual = np.quantile(counts[~empty], 1 - USUAL_SHARE, axis=0, method="higher")
-        silent = (usual >= TELLING_ROWS) & (counts <= STRAGGLERS * usual)
-        return cls(first_day, ~(lacking[:, None] | silent).ravel(), counts.sum(axis=0) / counts.sum())
+        heard = counts > STRAGGLERS * np.ma.median(np.ma.masked_equal(counts, 0), axis=0).filled(0)
+        silent_share = 1 - heard.sum(axis=0) / (heard.any(axis=1).sum() + 1)
+        silence, silent = heard.ravel().cumsum(), ~heard.ravel()
+        log_chance = np.bincount(silence, np.tile(np.log(silent_share), len(counts)) * silent)
+        outage = silent & (log_chance[silence] < np.log(OUTAGE_CHANCE))
+        return cls(first_day, ~outage, counts.sum(axis=0) / counts.sum())
 
     def at(self, times: np.ndarray) -> np.ndarray:
         hour = (times - self.first_day) // np.timedelta64(1, "h")
