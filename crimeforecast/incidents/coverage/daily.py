@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from crimeforecast.arrays import batches
 from crimeforecast.grid import Grid
 from crimeforecast.periods import Period
 
@@ -25,13 +26,25 @@ class DailyRows:
     monthly: bool = False  # the rows give only their month
 
     def per_day(self, mask: np.ndarray | None = None) -> np.ndarray:
-        return self._spread(np.bincount(self.day, mask, self.days.days).astype(float))
+        """The rows of each day, or those that a mask picks."""
+        starts = self._day_starts
+        counts = np.diff(starts).astype(float)
+        if mask is not None:
+            days = np.flatnonzero(counts)
+            counts[days] = [np.count_nonzero(mask[starts[day] : starts[day + 1]]) for day in days]
+        return self._spread(counts)
 
-    def per_group_and_day(self, group: np.ndarray, groups: int) -> np.ndarray:
-        """A row for each group. `group` gives each row's, or -1 for none."""
-        size = self.days.days
-        counts = np.bincount((group.astype(np.int64) + 1) * size + self.day, minlength=(groups + 1) * size)
-        return self._spread(counts.reshape(-1, size)[1:].astype(float))
+    def per_code_and_day(self, codes: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """A row for each of the `wanted` codes. `codes` gives each row's, or -1 for none."""
+        place = np.full(int(max(codes.max(initial=0), wanted.max(initial=0))) + 2, len(wanted))
+        place[wanted] = np.arange(len(wanted))
+        width = len(wanted) + 1
+        counts = np.zeros(self.days.days * width)
+        for batch in batches(len(codes)):
+            day = self.day[batch].astype(np.intp)
+            found = np.bincount((day - day[0]) * width + place.take(codes[batch]))
+            counts[day[0] * width :][: len(found)] += found
+        return self._spread(np.ascontiguousarray(counts.reshape(-1, width).T[:-1]))
 
     def between(self, start: int, end: int) -> slice:
         return slice(*np.searchsorted(self.day, np.array([start, end], self.day.dtype)))
@@ -46,6 +59,10 @@ class DailyRows:
     @cached_property
     def located(self) -> np.ndarray:
         return self.cell >= 0
+
+    @cached_property
+    def _day_starts(self) -> np.ndarray:
+        return np.searchsorted(self.day, np.arange(self.days.days + 1, dtype=self.day.dtype))
 
     def _spread(self, counts: np.ndarray) -> np.ndarray:
         if not self.monthly:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from crimeforecast.arrays import group_sums, looked_up
 from crimeforecast.incidents.coverage.daily import DailyRows
 from crimeforecast.incidents.coverage.days import LASTING_DAYS, OUTAGE_SHARE
 from crimeforecast.incidents.coverage.dips import STRAY_SHARE, Series, rounded
@@ -20,9 +21,10 @@ FEWEST_LOCATED = 0.1  # of the usual share; with fewer, the days are better take
 
 
 def geocoding_findings(rows: DailyRows, weight: np.ndarray, earlier: list[Finding]) -> Iterator[Finding]:
-    label = rows.offence.codes.astype(np.intp) + 1
-    placed = np.bincount(label, rows.located) >= MASKED_SHARE * np.bincount(label)
-    judged = rows.chosen & placed[label]
+    label, labels = rows.offence.codes, len(rows.offence.categories) + 1
+    # Rows with no label have the code -1, and so come last.
+    every, lost = (np.roll(group_sums(own + 1, None, labels), -1) for own in (label, label[~rows.located]))
+    judged = rows.chosen & looked_up(every - lost >= MASKED_SHARE * every, label)
     # A district may be silent because its rows have lost their positions, and that is allowed for already.
     silent = [finding for finding in earlier if finding.kind == Kind.SILENT_DISTRICT]
     days = (weight > 0) & (daily_shares(silent, rows.days) == 1)

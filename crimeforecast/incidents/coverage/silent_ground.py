@@ -8,10 +8,9 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 from scipy import ndimage
 
-from crimeforecast.arrays import group_sums
+from crimeforecast.arrays import group_sums, looked_up
 from crimeforecast.incidents.coverage.daily import DailyRows
 from crimeforecast.incidents.coverage.dips import STRAY_SHARE, YEAR, Dip
 from crimeforecast.incidents.coverage.findings import Finding, Kind
@@ -56,8 +55,8 @@ def _silent_blocks(rows: DailyRows, everywhere: np.ndarray) -> Iterator[tuple[Di
         block = rows.grid.tiles(strips)
         least = max(SMALLEST_BLOCK * in_cell.sum(), FEWEST_LOST)
         large = np.flatnonzero(np.bincount(block, in_cell) >= least)
-        group = np.append(pd.Index(large).get_indexer(block), -1)
-        for number, own in zip(large, rows.per_group_and_day(group[rows.cell], len(large)), strict=True):
+        codes = looked_up(np.append(block, -1).astype(np.int16), rows.cell)
+        for number, own in zip(large, rows.per_code_and_day(codes, large), strict=True):
             # The search is slow, and most blocks were never empty for long.
             longest = np.diff(passed[:-1][own > 0], append=passed[-1]).max()
             if longest * own.sum() >= EMPTY_FOR_ROWS * passed[-1]:

@@ -31,10 +31,8 @@ def district_findings(rows: DailyRows, weight: np.ndarray) -> Iterator[Finding]:
         return
     codes = np.where(rows.located, rows.district.codes, -1)
     large = np.flatnonzero(group_sums(codes, None, len(names)) >= SMALLEST_DISTRICT * len(codes))
-    group = np.full(len(names) + 1, -1)
-    group[large] = np.arange(len(large))
     everywhere = rows.per_day(rows.located) * (weight > 0)
-    for code, own in zip(large, rows.per_group_and_day(group[codes], len(large)), strict=True):
+    for code, own in zip(large, rows.per_code_and_day(codes, large), strict=True):
         for dip, share in _district_dips(own, everywhere, weight):
             cells, part = district_ground(rows, codes == code, dip)
             ground = Series(rows.per_day(rows.located & cells[rows.cell]), everywhere)
@@ -86,9 +84,7 @@ def offence_findings(
     labels = rows.offence.categories
     codes = np.where(rows.chosen, rows.offence.codes, -1)
     used = np.flatnonzero(group_sums(codes, None, len(labels)))
-    group = np.full(len(labels) + 1, -1)
-    group[used] = np.arange(len(used))
-    by_label, chosen = rows.per_group_and_day(group[codes], len(used)), rows.per_day(rows.chosen)
+    by_label, chosen = rows.per_code_and_day(codes, used), rows.per_day(rows.chosen)
     everything = rows.per_day() * (weight > 0)
 
     whole = silences(chosen, everything, OFFENCE_DAYS) if not rows.chosen.all() else []
