@@ -1,10 +1,11 @@
-"""Tables that are kept as plain arrays, where a DataFrame would be too slow."""
+"""Tables as plain arrays, and ways to count and pick millions of rows without large temporary copies."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 BATCH_ROWS = 2**17
 
@@ -25,16 +26,44 @@ def batches(rows: int) -> Iterator[slice]:
 
 def group_sums(group: np.ndarray, weights: np.ndarray | None, groups: int) -> np.ndarray:
     """Each group's sum of weights, or without them its number of rows. A row of group -1 is in none."""
-    sums = np.zeros(groups + 1, int if weights is None else float)
+    sums = np.zeros(max(groups, int(group.max(initial=-1)) + 1) + 1, int if weights is None else float)
     for batch in batches(len(group)):
-        own = None if weights is None else weights[batch]
-        sums += np.bincount(group[batch].astype(np.intp) + 1, own, groups + 1)
-    return sums[1:]
+        np.add.at(sums, group[batch].astype(np.intp), 1 if weights is None else weights[batch].astype(float))
+    return sums[:-1]
 
 
 def looked_up(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """`values[codes]`, without first widening all the codes to 64 bits."""
     found = np.empty(len(codes), values.dtype)
     for batch in batches(len(codes)):
-        found[batch] = values.take(codes[batch])
+        found[batch] = values[codes[batch].astype(np.intp)]
     return found
+
+
+def positions(mask: np.ndarray) -> np.ndarray:
+    """As `np.flatnonzero`, in 32 bits."""
+    found = [(np.flatnonzero(mask[batch]) + batch.start).astype(np.int32) for batch in batches(len(mask))]
+    return np.concatenate([np.zeros(0, np.int32), *found])
+
+
+def picked(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`values[rows]`, to be read only. Where all values are the same, it takes no memory."""
+    bits = values.view(f"u{values.itemsize}")
+    if len(bits) and (
+        not bits.strides[0] or all((bits[batch] == bits[0]).all() for batch in batches(len(bits)))
+    ):
+        return np.broadcast_to(values[:1].copy(), len(rows))
+    return looked_up(values, rows)
+
+
+def take_rows(table: pd.DataFrame, rows: np.ndarray, columns: Iterable[str]) -> pd.DataFrame:
+    """Some columns of the rows at some positions, numbered anew. Text must be categorical."""
+
+    def column(values: pd.Series) -> np.ndarray | pd.Categorical:
+        if values.dtype != "category":
+            return picked(values.to_numpy(), rows)
+        return pd.Categorical.from_codes(
+            looked_up(values.array.codes, rows), dtype=values.dtype, validate=False
+        )
+
+    return pd.DataFrame({name: column(table[name]) for name in columns}, copy=False)

@@ -41,8 +41,8 @@ def _report_delays(question: Question) -> pd.DataFrame:
     known, coverage = question.known, question.known.coverage
     if known.history.delays is None:
         return pd.DataFrame()
-    offences = coverage.rows["offence"].array
-    chosen = known.offences.mask(offences)
+    offences = coverage.table["offence"].array
+    chosen = known.offences.mask(offences) & coverage.known
     categories = categories_of(offences, coverage.corrections)
     by_category = {
         category: coverage.delays(chosen & (categories == category)[offences.codes])

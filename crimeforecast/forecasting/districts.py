@@ -7,16 +7,15 @@ import pandas as pd
 from scipy.ndimage import distance_transform_edt
 
 from crimeforecast.grid import Grid
-from crimeforecast.periods import YEAR
 
 HALF_LIFE_DAYS = 30  # of a row's say: districts get redrawn
 PLACEHOLDER_SHARE = 0.03  # a code with less of a usual district's rows is a placeholder or a typo
 
 
 def districts_from_rows(rows: pd.DataFrame, grid: Grid, as_of: date) -> np.ndarray:
-    """By the last year's rows in each cell, or in the nearest with any. Ties go to the first name."""
+    """By the recent rows in each cell, or in the nearest with any. Ties go to the first name."""
     names = np.full(len(grid), None, dtype=object)
-    rows = rows.loc[rows["day"] >= YEAR.shift(as_of, -1).toordinal(), ["cell", "district", "day"]].dropna()
+    rows = rows.dropna()
     if rows.empty:
         return names
     sizes = rows["district"].value_counts()

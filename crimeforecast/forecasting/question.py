@@ -1,7 +1,7 @@
 """One forecast of one area as of one date, checked before any model is fitted."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +18,7 @@ from crimeforecast.forecasting.exclusions import excluded_shape
 from crimeforecast.forecasting.inputs import Inputs
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.grid import Grid
-from crimeforecast.hotspots.streets import Streets, trace_streets
+from crimeforecast.hotspots.streets import TRACED_YEARS, Streets, trace_streets
 from crimeforecast.incidents.cases import as_counted
 from crimeforecast.incidents.counted import why_nothing_is_counted
 from crimeforecast.incidents.coverage.feeds import STALE_DAYS
@@ -64,7 +64,12 @@ class Question:
 
     @cached_property
     def streets(self) -> Streets:
-        return self.inputs.streets or trace_streets(self.known.usable_rows, self.grid.unit_m)
+        if self.inputs.streets:
+            return self.inputs.streets
+        start = self.known.newest_day - timedelta(365 * TRACED_YEARS)
+        return trace_streets(
+            self.known.usable_rows_since(start, "day", "address", "x", "y"), self.grid.unit_m
+        )
 
 
 def ask(inputs: Inputs, spec: Forecast, as_of: date, lineup: Lineup) -> Question:
@@ -74,7 +79,8 @@ def ask(inputs: Inputs, spec: Forecast, as_of: date, lineup: Lineup) -> Question
     _check_incidents(spec, known)
     districts = inputs.districts
     if districts is None:
-        districts = districts_from_rows(known.usable_rows, inputs.layout.grid, as_of)
+        last_year = known.usable_rows_since(YEAR.shift(as_of, -1), "cell", "district", "day")
+        districts = districts_from_rows(last_year, inputs.layout.grid, as_of)
     if spec.hotspots_per_district and pd.isna(districts).all():
         raise InputError(
             f"Forecast {spec.name!r}: hotspots_per_district needs area.districts, or a `district` key "
@@ -118,7 +124,7 @@ def shortage(spec: Forecast, history: History, as_of: date) -> str | None:
 
 def _check_incidents(spec: Forecast, known: Known) -> None:
     rows = as_counted(known.incidents.rows, known.offences)
-    if not known.offences.mask(rows["offence"].array)[rows["cell"] >= 0].any():
+    if not known.offences.mask(rows["offence"].array).any(where=rows["cell"].to_numpy() >= 0):
         counts = rows["offence"].value_counts()
         cause = why_nothing_is_counted(counts[counts > 0].to_dict(), known.offences)
         raise InputError(f"Forecast {spec.name!r}: {cause}")

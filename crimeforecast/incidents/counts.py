@@ -6,6 +6,7 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
+from crimeforecast.arrays import looked_up
 from crimeforecast.config.offences import ALL_CRIME, CATEGORIES, NO_CRIMES
 from crimeforecast.incidents.coverage.findings import Finding, Kind, daily_shares
 from crimeforecast.incidents.coverage.known import KnownCoverage
@@ -53,12 +54,14 @@ class DailyCounts:
 
 def count_by_day(known: KnownCoverage, years: int) -> DailyCounts | None:
     """Over the years up to the last covered day. None if no day is covered."""
-    rows, offences, districts = known.rows, known.rows["offence"].array, known.rows["district"].array
-    own = ((rows["cell"] >= 0) | rows["x"].isna()).to_numpy()
+    rows, offences, districts = known.table, known.table["offence"].array, known.table["district"].array
+    own = known.known & ((rows["cell"] >= 0) | rows["x"].isna()).to_numpy()
     sources = sorted(rows["source"][own].unique())
     of_label = categories_of(offences, known.corrections)
-    chosen = {ALL_CRIME: own & ~np.isin(of_label, NO_CRIMES)[offences.codes]}
-    chosen |= {name: own & (of_label == name)[offences.codes] for name in CATEGORIES if name in of_label}
+    chosen = {ALL_CRIME: own & looked_up(~np.isin(of_label, NO_CRIMES), offences.codes)}
+    chosen |= {
+        name: own & looked_up(of_label == name, offences.codes) for name in CATEGORIES if name in of_label
+    }
     chosen = {name: mask for name, mask in chosen.items() if mask.any() or name == ALL_CRIME}
     start = YEAR.shift(known.as_of, -years)
     judged = [known.of_offences(mask, sources, start) for mask in chosen.values()]
@@ -69,15 +72,15 @@ def count_by_day(known: KnownCoverage, years: int) -> DailyCounts | None:
     if outages and outages[-1].period.end == days.end:
         days = Period(days.start, outages[-1].period.start)
 
+    span = slice(*map(known.incidents.rows_before, (days.start, days.end)))
+    rows, districts, own = rows.iloc[span], districts[span], own[span]
     day = rows["day"].to_numpy() - days.start.toordinal()
-    inside = (day >= 0) & (day < days.days)
     # Rows with no district come first, and are then replaced by the total.
-    districts = districts.set_categories(_largest(districts[inside & own]))
+    districts = districts.set_categories(_largest(districts[own]))
     place = (districts.codes.astype(np.intp) + 1) * days.days + day
     shape = (len(districts.categories) + 1, days.days)
 
     def tally(mask: np.ndarray) -> np.ndarray:
-        mask = mask & inside
         counts = np.bincount(place[mask], rows["count"].to_numpy()[mask], shape[0] * shape[1]).reshape(shape)
         counts[0] = counts.sum(axis=0)
         return counts
@@ -86,13 +89,13 @@ def count_by_day(known: KnownCoverage, years: int) -> DailyCounts | None:
     unused = np.array([unused_days(counts, everything[0]) for counts in everything])
     covered = np.array([_covered(coverage.findings, days, names, unused) for coverage in judged])
     reported = [each.delays.daily_shares(days) if each.delays else np.ones(days.days) for each in judged]
-    placed = inside & known.usable & (districts.codes >= 0)
+    placed = known.usable[span] & (districts.codes >= 0)
     return DailyCounts(
         days=days,
         categories=list(chosen),
         districts=names,
         monthly=monthly,
-        incidents=np.array([tally(mask) for mask in chosen.values()]),
+        incidents=np.array([tally(mask[span]) for mask in chosen.values()]),
         covered=covered,
         exposure=covered * np.array(reported)[:, None],
         redrawn=redrawn(

@@ -29,9 +29,9 @@ def default_minutes(incidents_by_minute: np.ndarray) -> np.ndarray:
 
 
 def true_minutes(rows: pd.DataFrame) -> np.ndarray:
-    """Whether each minute of the day can be taken at its word, judged by rows of `Incidents`."""
+    """Whether each minute of the day can be taken at its word, judged by a sample of rows of `Incidents`."""
     # Each time and position once, or a large event would make its own minute look like a default.
-    moments = rows[["occurred_at", "x", "y"]].iloc[:: len(rows) // MINUTES_SAMPLED + 1].drop_duplicates()
+    moments = rows[["occurred_at", "x", "y"]].drop_duplicates()
     sample = _minutes(moments["occurred_at"].to_numpy()) % DAY_MINUTES
     true = ~default_minutes(np.bincount(sample, minlength=DAY_MINUTES))
     true[USUAL_DEFAULTS] = False

@@ -25,6 +25,7 @@ class Events(Columns):
     reported: np.ndarray | None = None  # the day on which the police learnt of it, if any source says
     home: np.ndarray | None = None  # as `Homes` numbers them; None if no incident is at one
     once: np.ndarray | None = None  # as `evidence_of` gives it; None if that is `count` throughout
+    row: np.ndarray | None = None  # its position in `Incidents.rows`
 
     def reported_before(self, as_of: date) -> "Events":
         if self.reported is None or (known := self.reported < as_of.toordinal()).all():
@@ -33,7 +34,7 @@ class Events(Columns):
 
     @property
     def homes(self) -> np.ndarray:
-        return np.full(len(self.day), NO_HOME) if self.home is None else self.home
+        return np.full(len(self.day), NO_HOME, np.int32) if self.home is None else self.home
 
     @property
     def evidence(self) -> np.ndarray:
@@ -128,7 +129,8 @@ class History:
         """Differs where the judgement of the days before `end`, or the events known by then, do."""
         days = Period(self.start, max(end, self.start))
         events = self.events.during(days)
-        known = events.reported_before(end)
+        known = True if events.reported is None else events.reported < end.toordinal()
+        rows = len(events.day) if events.reported is None else np.count_nonzero(known)
         findings = tuple(
             (f.kind, f.name, f.share, f.part, f.period.start, min(f.period.end, end), digest(f.cells))
             for f in self.findings
@@ -137,8 +139,8 @@ class History:
         return (
             self.start,
             self.covered[: days.days].tobytes(),
-            len(known.day),
-            int(known.evidence.sum()),
+            rows,
+            int(events.evidence.sum(where=known)),
             findings,
         )
 
@@ -161,8 +163,11 @@ class History:
         return self.start + timedelta(int(np.flatnonzero(self.covered).max(initial=-1)) + 1)
 
     def daily_totals(self) -> np.ndarray:
-        offsets = self.events.day - self.start.toordinal()
-        return np.maximum(np.bincount(offsets, self.events.count, len(self.covered)), 0.0)
+        days = np.arange(len(self.covered), dtype=self.events.day.dtype) + self.start.toordinal()
+        starts, totals = np.searchsorted(self.events.day, days), np.zeros(len(days))
+        has_any = np.diff(starts, append=len(self.events.day)) > 0
+        totals[has_any] = np.add.reduceat(self.events.count, starts[has_any])
+        return np.maximum(totals, 0.0)
 
     def gaps(self, end: date) -> list[Period]:
         """The runs of days from `start` to `end` that are not covered."""

@@ -23,7 +23,7 @@ class Homes:
 
     def __init__(self, rows: pd.DataFrame, corrections: Corrections, unit_m: float) -> None:
         offences = [classify(label, corrections) for label in labels_of(rows["offence"].array)]
-        codes = rows["offence"].array.codes
+        codes, self._table_rows = rows["offence"].array.codes, len(rows)
         sensitive = np.array([offence.private or offence.stalking for offence in offences])[codes]
         sensitive &= rows["cell"].to_numpy() >= 0
 
@@ -54,6 +54,7 @@ class Homes:
         """
         from scipy import sparse
 
+        known = np.pad(known, (0, self._table_rows - len(known)))
         own = known[self._rows]
         sensitive = np.bincount(self._spot[own & self._sensitive], minlength=self._spots)
         if not sensitive.any():

@@ -1,4 +1,7 @@
-"""What was known of some offences on a date. Every forecast, live or in a backtest, starts from this."""
+"""What was known of some offences on a date. Every forecast, live or in a backtest, starts from this.
+
+It holds masks over the one table of `Incidents`, and copies only the few columns of its own `Events`.
+"""
 
 from dataclasses import dataclass, replace
 from datetime import date
@@ -7,10 +10,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from crimeforecast.arrays import group_sums, looked_up, picked, positions, take_rows
 from crimeforecast.incidents.cases import as_counted
 from crimeforecast.incidents.coverage.known import KnownCoverage
 from crimeforecast.incidents.desks.sites import Findings
-from crimeforecast.incidents.evidence import evidence_of, true_minutes
+from crimeforecast.incidents.evidence import MINUTES_SAMPLED, evidence_of, true_minutes
 from crimeforecast.incidents.history import Events, History
 from crimeforecast.incidents.homes import NO_HOME
 from crimeforecast.incidents.offences import Counted, labels_of
@@ -18,6 +22,7 @@ from crimeforecast.incidents.table import Incidents
 from crimeforecast.periods import Period
 
 NEXT_DOOR_M = 200_000  # a position farther from the area than this is a mask, such as 0, 0
+_EVENT_COLUMNS = ("day", "cell", "x", "y", "count")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,34 +47,39 @@ class Known:
     @cached_property
     def desk_points(self) -> np.ndarray:
         """x and y of every position that is left out as a desk."""
-        flagged = [self._rows[axis].to_numpy()[self._flagged] for axis in "xy"]
-        return np.unique(np.column_stack(flagged), axis=0)
+        flagged = take_rows(self._rows, positions(self._flagged), "xy").drop_duplicates()
+        return np.unique(flagged.to_numpy(), axis=0)
 
     def events_during(self, period: Period, desk_points: np.ndarray) -> Events:
         """What a list is scored on. It leaves out the desks of its own day, not those found since."""
-        first, end = np.searchsorted(self._rows["day"], [period.start.toordinal(), period.end.toordinal()])
-        rows, counted = self._rows.iloc[first:end], np.zeros(len(self._rows), dtype=bool)
-        on_desk = np.isin(rows["x"].to_numpy() + 1j * rows["y"].to_numpy(), desk_points @ [1, 1j])
-        counted[first:end] = self._chosen[first:end] & (rows["cell"].to_numpy() >= 0) & ~on_desk
-        return self._events(counted)
+        span = slice(*map(self.incidents.rows_before, (period.start, period.end)))
+        rows = span.start + positions(self._chosen[span] & (self._column("cell")[span] >= 0))
+        if len(desk_points):
+            x, y = self._column("x"), self._column("y")
+            near = np.flatnonzero(pd.Index(looked_up(x, rows)).isin(desk_points[:, 0]))
+            rows = np.delete(rows, near[np.isin(x[rows[near]] + 1j * y[rows[near]], desk_points @ [1, 1j])])
+        return self._events(rows)
 
     @cached_property
     def coverage(self) -> KnownCoverage:
         return KnownCoverage(
             incidents=self.incidents,
-            rows=self._rows,
+            table=self._rows,
+            known=self._known,
             usable=self._usable,
             as_of=self.as_of,
             corrections=self.offences.corrections,
         )
 
-    @cached_property
+    @property
     def events(self) -> Events:
-        """Of the offences, also on days that are not covered."""
-        events, known = self._events(self._counted), np.zeros(len(self.incidents.rows), bool)
-        known[self._rows.index[self._usable]] = True
-        homes = self.incidents.homes(self.offences.corrections).among(known)
-        if homes is None or (homes := homes[self._rows.index[self._counted]]).max(initial=NO_HOME) == NO_HOME:
+        """Of the offences, also on days that are not covered. Each use copies them."""
+        events = self._events(positions(self._counted))
+        homes = self.incidents.homes(self.offences.corrections).among(self._usable)
+        if (
+            homes is None
+            or (homes := homes[: len(self._rows)][self._counted]).max(initial=NO_HOME) == NO_HOME
+        ):
             return events
         return replace(events, home=homes)
 
@@ -89,33 +99,57 @@ class Known:
         # These only hint at where trouble is, so they borrow the districts' gaps and are judged no further.
         districts = tuple(finding for finding in self.history.findings if finding.cells is not None)
         coverage = replace(self.coverage.of_feed(self._sources(mask)), findings=districts)
-        others = coverage.history(self._events(mask))
+        others = coverage.history(self._events(positions(mask)))
         return others if others.events.day.size else replace(self.history, events=others.events)
 
-    @cached_property
+    def rows_since(self, start: date, *columns: str) -> pd.DataFrame:
+        """The rows behind `history` from a day on, with their `home` and `evidence`.
+
+        They have the `columns`, or else all those of `Incidents.rows`. A large city's are a large copy, so
+        ask for no more than is needed. Those that `Events` has cost nothing.
+        """
+        events = self.history.events.during(Period(start, date.max))
+        assert events.row is not None
+        held = {name: getattr(events, name) for name in (*_EVENT_COLUMNS, "evidence")} | {
+            "home": events.homes
+        }
+        names = columns or (*self._rows.columns, "home", "evidence")
+        taken = take_rows(self._rows, events.row, [name for name in names if name not in held])
+        return pd.DataFrame({name: held[name] if name in held else taken[name] for name in names}, copy=False)
+
+    @property
     def rows(self) -> pd.DataFrame:
-        """The rows of `incidents` that are behind `history`, each with its `home` and `evidence`."""
-        rows, history = self._rows[self._counted], self.history
-        offset = rows["day"].to_numpy() - history.start.toordinal()
-        inside = (offset >= 0) & (offset < len(history.covered))
-        rows = rows.assign(home=self.events.homes, evidence=self.events.evidence)
-        return rows[inside & history.covered[offset * inside]]
+        """All that `rows_since` can give."""
+        return self.rows_since(date.min)
+
+    @property
+    def usable_rows(self) -> pd.DataFrame:
+        return self.usable_rows_since(date.min)
+
+    def usable_rows_since(self, start: date, *columns: str) -> pd.DataFrame:
+        """As `rows_since`, but of any offence: all that have a true position in the area."""
+        first = self.incidents.rows_before(start)
+        return take_rows(self._rows, first + positions(self._usable[first:]), columns or self._rows.columns)
 
     @cached_property
-    def usable_rows(self) -> pd.DataFrame:
-        """The rows of any offence that have a true position in the area."""
-        return self._rows[self._usable]
+    def newest_day(self) -> date:
+        """Of the rows that have a true position in the area; `as_of` if there are none."""
+        days = self._column("day")[::-1]
+        return date.fromordinal(days[self._usable[::-1].argmax()]) if self._usable.any() else self.as_of
 
     def rows_by_label(self, start: date) -> tuple[dict[str | None, int], dict[str | None, int]]:
         """Each label's rows, but for a neighbouring area's; and those with a true position."""
-        rows, offences = self._rows, self._rows["offence"].array
-        east, north = (rows[axis] - rows[axis][self._usable].mean() for axis in "xy")
-        next_door = (rows["cell"] < 0) & (np.hypot(east, north) * self.incidents.grid.unit_m < NEXT_DOOR_M)
-        recent = (rows["day"] >= start.toordinal()) & ~next_door
-        labels = labels_of(offences)
+        span, grid = slice(self.incidents.rows_before(start), None), self.incidents.grid
+        east, north = (self._column(axis)[span] for axis in "xy")
+        metres = (
+            np.hypot(east - grid.centroids[:, 0].mean(), north - grid.centroids[:, 1].mean()) * grid.unit_m
+        )
+        recent = self._known[span] & ~((self._column("cell")[span] < 0) & (metres < NEXT_DOOR_M))
+        offences = self._rows["offence"].array
+        labels, codes = labels_of(offences), offences.codes[span].astype(np.int32)
         every, placed = (
-            np.bincount(offences.codes[mask].astype(int) % len(labels), minlength=len(labels)).tolist()
-            for mask in (recent, recent & self._usable)
+            group_sums(codes[mask] % len(labels), None, len(labels)).tolist()
+            for mask in (recent, recent & self._usable[span])
         )
         return dict(zip(labels, every, strict=True)), dict(zip(labels, placed, strict=True))
 
@@ -140,40 +174,52 @@ class Known:
 
     @cached_property
     def _rows(self) -> pd.DataFrame:
-        return as_counted(self.incidents.known_rows(self.as_of), self.offences)
+        """The table up to `as_of`, over which the masks lie. It has rows that were not yet `_known`."""
+        dated = self.incidents.rows.iloc[: self.incidents.rows_before(self.as_of)]
+        return as_counted(dated, self.offences)
 
     @cached_property
+    def _known(self) -> np.ndarray:
+        return self.incidents.known(self.as_of)[: len(self._rows)]
+
+    @property
     def _flagged(self) -> np.ndarray:
-        flagged, index = self.desks.flagged, self._rows.index
-        is_unbroken = index.equals(pd.RangeIndex(len(index)))  # as it is without late reports
-        return flagged[: len(index)] if is_unbroken else flagged[index]
+        return self.desks.flagged[: len(self._rows)] & self._known
 
     @cached_property
     def _usable(self) -> np.ndarray:
-        return (self._rows["cell"].to_numpy() >= 0) & ~self._flagged
+        return (self._column("cell") >= 0) & self._known & ~self._flagged
 
-    @cached_property
+    @property
     def _counted(self) -> np.ndarray:
         return self._usable & self._chosen
 
     @cached_property
     def _chosen(self) -> np.ndarray:
-        return self.offences.mask(self._rows["offence"].array)
+        return self.offences.mask(self._rows["offence"].array) & self._known
 
-    def _events(self, mask: np.ndarray) -> Events:
-        rows = np.flatnonzero(mask)
-        events = Events(*(self._rows[name].to_numpy()[rows] for name in ("day", "cell", "x", "y", "count")))
-        sharing = np.flatnonzero(np.isin(self._rows.index[rows], self.incidents.sharing, kind="table"))
+    def _column(self, name: str) -> np.ndarray:
+        return self._rows[name].to_numpy()
+
+    def _events(self, rows: np.ndarray) -> Events:
+        """Of the rows at some positions, in order."""
+        events = Events(*(picked(self._column(name), rows) for name in _EVENT_COLUMNS), row=rows)
+        place = np.searchsorted(rows, self.incidents.sharing)
+        inside = place < len(rows)
+        sharing = place[inside][rows[place[inside]] == self.incidents.sharing[inside]]
         if len(sharing):
             once = events.count.copy()
             once[sharing] = evidence_of(self._rows.iloc[rows[sharing]], self._true_minutes)
             events = replace(events, once=once)
-        reported = self._rows["reported_day"].to_numpy()[rows]
+        reported = looked_up(self._column("reported_day"), rows)
         return replace(events, reported=reported) if (reported > events.day).any() else events
 
     @cached_property
     def _true_minutes(self) -> np.ndarray:
-        return true_minutes(self._rows)
+        known = positions(self._known)
+        return true_minutes(
+            take_rows(self._rows, known[:: len(known) // MINUTES_SAMPLED + 1], ["occurred_at", "x", "y"])
+        )
 
     def _sources(self, mask: np.ndarray) -> list[str]:
         sources = self._rows["source"].array

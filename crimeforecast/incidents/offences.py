@@ -10,6 +10,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from crimeforecast.arrays import looked_up
 from crimeforecast.config.forecast import Forecast
 from crimeforecast.config.offences import Corrections, read_correction
 from crimeforecast.incidents.vocabulary import vocabulary
@@ -177,7 +178,7 @@ class Counted:
 
     def mask(self, offences: pd.Categorical) -> np.ndarray:
         """Which rows are counted."""
-        return _counted_labels(self, tuple(labels_of(offences))).take(offences.codes)
+        return looked_up(_counted_labels(self, tuple(labels_of(offences))), offences.codes)
 
     def sensitive(self, offences: pd.Categorical) -> np.ndarray:
         """Which rows are of sexual or domestic offences, stalking or harassment."""

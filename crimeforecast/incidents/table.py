@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from crimeforecast.arrays import batches, looked_up, positions, take_rows
 from crimeforecast.config.coverage import Ruling
 from crimeforecast.config.offences import Corrections
 from crimeforecast.grid import Grid
@@ -31,6 +32,7 @@ class Incidents:
     `reported_day`, from which it was known.
     `other_offences` are the further labels of a merged case, as `cases` joins them.
 
+    This is the only whole copy of the rows in memory, and is never changed.
     A case that has changed has a row for each of its versions, so count only the rows that `known` picks.
     """
 
@@ -48,29 +50,33 @@ class Incidents:
 
         The order of the rows changes nothing.
         """
-        cell_ids = table["cell_id"].to_numpy(np.int64, na_value=0)
+        cell_of_id = np.append(-1, grid.index_raster).astype(np.int32)  # ids count from 1
+        no_text = pd.Categorical.from_codes(np.full(len(table), -1, np.int8), [])
         columns = (
             {name: table[name].astype("category").array for name in LABELS}
             | {name: table[name].to_numpy("datetime64[us]") for name in TIMES}
             | {axis: table[axis].to_numpy(float, na_value=np.nan) for axis in "xy"}
             | {"count": table["count"].to_numpy(np.int32, na_value=1)}
-            | {"cell": np.where(cell_ids > 0, grid.index_of(cell_ids), -1)}
+            | {"cell": looked_up(cell_of_id, table["cell_id"].to_numpy(np.int32, na_value=0))}
             | {"id_hash": table.get("id_hash", np.zeros(len(table), np.uint32))}
-            | {"premises": pd.Categorical(table.get("premises", np.full(len(table), np.nan)))}
-            | {"other_offences": pd.Categorical(table.get("other_offences", np.full(len(table), np.nan)))}
+            | {name: pd.Categorical(table.get(name, no_text)) for name in ("premises", "other_offences")}
         )
         rows, versions = pd.DataFrame(columns, copy=False).reset_index(drop=True), Versions.none()
         if "case_key" in table:
             rows, versions = _with_cases_merged(rows, table["case_key"].to_numpy(), today)
         hashes = _hashes(rows)
         rows["offence"] = with_every_label(rows["offence"].array, rows["other_offences"].array)
-        rows["day"] = _days(rows, hashes, versions, today)
-        rows["reported_day"] = reported_days(rows["reported_at"].to_numpy(), rows["day"].to_numpy(), today)
-        order = np.argsort(rows["day"].to_numpy(np.uint64) << np.uint64(42) | hashes >> np.uint64(22))
+        day = _days(rows, hashes, versions, today)
+        order = np.argsort(day.astype(np.uint64) << np.uint64(42) | hashes >> np.uint64(22)).astype(np.int32)
         if len(versions.row):
-            versions = replace(versions, row=np.argsort(order)[versions.row])
-        rows = rows.take(order).reset_index(drop=True)
-        return cls(rows, hashes[order], versions, today, grid, hints or DeskHints())
+            place = np.empty_like(order)
+            place[order] = np.arange(len(order), dtype=np.int32)
+            versions = replace(versions, row=place[versions.row])
+        rows, day = take_rows(rows, order, rows.columns), looked_up(day, order)
+        reported = reported_days(rows["reported_at"].to_numpy(), day, today)
+        days = pd.DataFrame({"day": day, "reported_day": reported}, copy=False)
+        rows = pd.concat([rows, days], axis=1)
+        return cls(rows, looked_up(hashes, order), versions, today, grid, hints or DeskHints())
 
     def ruled(self, rulings: tuple[Ruling, ...]) -> "Incidents":
         """With what the user says of coverage. Raises `InputError` if that names what the rows do not."""
@@ -84,7 +90,7 @@ class Incidents:
     @cached_property
     def sharing(self) -> np.ndarray:
         """The positions of the rows that may be part of an event with several."""
-        return np.flatnonzero(may_share_an_event(self.rows))
+        return positions(may_share_an_event(self.rows))
 
     def homes(self, corrections: Corrections) -> Homes:
         if corrections not in self._homes:
@@ -105,17 +111,12 @@ class Incidents:
         own[self.versions.row[~self.versions.first]] = False
         reported = self.rows["reported_day"].to_numpy(copy=True)
         reported[self.versions.row] = np.maximum(reported[self.versions.row], self.versions.since)
-        rows = self.rows[["source", "precision", "day", "occurred_at"]].assign(reported_day=reported)
-        return Feeds.of(rows[own], self.today)
+        rows = self.rows[["source", "precision", "day", "occurred_at"]]
+        return Feeds.of(rows.assign(reported_day=pd.Series(reported, copy=False)), self.today, own)
 
     def known(self, as_of: date) -> np.ndarray:
         """Whether each row had happened and been reported before a date, and stood for its case then."""
         return self.versions.known(self.rows["reported_day"].to_numpy(), as_of)
-
-    def known_rows(self, as_of: date) -> pd.DataFrame:
-        dated = slice(self.rows_before(as_of))
-        rows, known = self.rows.iloc[dated], self.known(as_of)[dated]
-        return rows if known.all() else rows[known]
 
     def rows_before(self, as_of: date) -> int:
         days = self.rows["day"].to_numpy()
@@ -132,6 +133,8 @@ class Incidents:
 def reported_days(reported_at: np.ndarray, day: np.ndarray, today: date) -> np.ndarray:
     """A report date that is blank, before the incident or in the future is taken as the incident's own."""
     believable = reported_at < np.datetime64(today) + 1
+    if not believable.any():
+        return day
     return np.where(believable, np.maximum(ordinals(reported_at), day), day)
 
 
@@ -158,12 +161,21 @@ def _hashes(rows: pd.DataFrame) -> np.ndarray:
     """Of each row. A missing value adds nothing, so an empty column costs no time."""
     hashes = np.zeros(len(rows), np.uint64)
     for position, name in enumerate((*LABELS, *TIMES, "x", "y", "count", "other_offences", "premises")):
-        values = rows[name].array if rows[name].dtype == "category" else rows[name].to_numpy()
-        if (present := ~pd.isna(values)).any():
-            own = pd.util.hash_array(values, categorize=False)
-            hashes += own * np.uint64(2 * position + 1) * present
+        values, weight = rows[name].array, np.uint64(2 * position + 1)
+        if isinstance(values, pd.Categorical):
+            by_code = pd.util.hash_array(values.categories.to_numpy(object), categorize=False) * weight
+            by_code = np.append(by_code, np.uint64(0))
+            for batch in batches(len(rows) if len(values.categories) else 0):
+                hashes[batch] += by_code.take(values.codes[batch])
+            continue
+        values = rows[name].to_numpy()
+        for batch in batches(len(rows)):
+            if (present := ~pd.isna(values[batch])).any():
+                hashes[batch] += pd.util.hash_array(values[batch], categorize=False) * weight * present
     # Mixed once more, or rows that swap a value would leave the sum of their hashes as it was.
-    return pd.util.hash_array(hashes, categorize=False)
+    for batch in batches(len(rows)):
+        hashes[batch] = pd.util.hash_array(hashes[batch], categorize=False)
+    return hashes
 
 
 def _days(rows: pd.DataFrame, hashes: np.ndarray, versions: Versions, today: date) -> np.ndarray:

@@ -14,10 +14,11 @@ from functools import cached_property
 import numpy as np
 from scipy import optimize, sparse, special
 
+from crimeforecast.arrays import looked_up
 from crimeforecast.config.shifts import Shifts
 from crimeforecast.grid import Grid
 from crimeforecast.patrol.place_types import as_shares, typical_weeks
-from crimeforecast.patrol.week import WeekTimes, slot_minutes
+from crimeforecast.patrol.week import SlotShares, WeekTimes, slot_minutes
 
 HALF_LIFE_DAYS, RECENT_HALF_LIFE_DAYS = 1000, 365
 FOLDS, FOLD_DAYS, LEARNING_CELLS = 3, 365, 300
@@ -63,7 +64,7 @@ class Past:
     @cached_property
     def city(self) -> np.ndarray:
         """The whole area's week. With few incidents it is close to its weekdays times its shifts."""
-        seen, even = (self.weights @ self.times.shares).clip(0).astype(float), slot_minutes(self.shifts)
+        seen, even = self.times.shares.total(self.weights).clip(0), slot_minutes(self.shifts)
         padded = (seen + len(seen) * as_shares(even)).reshape(7, -1)
         return as_shares(
             seen + CITY_PRIOR * as_shares(np.outer(padded.sum(axis=1), padded.sum(axis=0)).ravel())
@@ -159,9 +160,16 @@ def members(group: np.ndarray, groups: int) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(held), np.float32), (group[held], held)), shape=(groups, len(group)))
 
 
-def sums(groups: sparse.csr_array, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def sums(groups: sparse.csr_array, weights: np.ndarray, shares: SlotShares) -> np.ndarray:
     """Groups by slots. Retractions take nothing below zero."""
-    return (_weighted(groups, weights) @ shares).clip(0).astype(float)
+    incidents = groups.indices
+    entries = (
+        looked_up(weights, incidents).astype(np.float32),
+        looked_up(shares.window, incidents),
+        groups.indptr,
+    )
+    by_window = sparse.csr_array(entries, shape=(groups.shape[0], len(shares.by_window)))
+    return (by_window @ shares.by_window).clip(0).astype(float)
 
 
 def _weighted(groups: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:

@@ -21,6 +21,25 @@ WEEK_MINUTES = 7 * DAY_MINUTES
 BLUR_MINUTES = 221  # twice, a bell of 90 minutes: an incident at 22:50 also says something of 23:10
 EXACT_MINUTES = 60  # a shorter window is a time
 CITY_TRUST = 5  # incidents' worth of the whole area's habit, in judging one cell's default times
+COLUMNS = (  # those that `WeekTimes.of` reads
+    *("day", "reported_day", "occurred_at", "ended_at", "precision"),
+    *("cell", "x", "y", "offence", "home", "evidence"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class SlotShares:
+    """How each incident is spread over the slots. Incidents with the same window of the week share a row."""
+
+    window: np.ndarray  # each incident's row
+    by_window: np.ndarray  # windows by slots
+
+    def __getitem__(self, incidents: np.ndarray | slice) -> "SlotShares":
+        return SlotShares(self.window[incidents], self.by_window)
+
+    def total(self, weights: np.ndarray) -> np.ndarray:
+        """The incidents' weights, added up by slot."""
+        return np.bincount(self.window, weights, len(self.by_window)) @ self.by_window
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +56,8 @@ class WeekTimes(Columns):
     events: np.ndarray  # 1; 0 for a further row of one event; -1 for a retraction
     minute: np.ndarray  # of the day, at which it began; -1 if it has only a date
     length: np.ndarray  # of its window, in minutes
-    shares: np.ndarray  # a column a slot: its window, spread evenly
-    blurred: np.ndarray  # the same, with the edges of the slots blurred
+    shares: SlotShares  # its window, spread evenly
+    blurred: SlotShares  # the same, with the edges of the slots blurred
 
     @classmethod
     def of(cls, rows: pd.DataFrame, shifts: Shifts, *, dates_only: bool = False) -> Self:
@@ -46,12 +65,14 @@ class WeekTimes(Columns):
         start = minutes_since_monday(rows["occurred_at"])
         length = np.fmax(minutes_since_monday(rows["ended_at"]) - start, 0)
         usable = (rows["precision"] != "month").to_numpy() & (length <= WEEK_MINUTES)
-        rows, start, length = rows[usable], start[usable].astype(int), length[usable].astype(int)
+        rows, start, length = rows[usable], start[usable].astype(np.int32), length[usable].astype(np.int32)
         timed = (rows["precision"] == "time").to_numpy() & (not dates_only)
         first = np.where(timed, start, start // DAY_MINUTES * DAY_MINUTES) % WEEK_MINUTES
         span = np.where(timed, length, (length // DAY_MINUTES + 1) * DAY_MINUTES).clip(1, WEEK_MINUTES)
+        window, distinct = pd.factorize(span * WEEK_MINUTES + first)
+        window, (span, first) = window.astype(np.int32), np.divmod(distinct, WEEK_MINUTES)
         sharp, blurred = (
-            (table[first + span] - table[first]) / span[:, None].astype(np.float32)
+            SlotShares(window, (table[first + span] - table[first]) / span[:, None].astype(np.float32))
             for table in _minutes_so_far(shifts)
         )
         return cls(
@@ -61,7 +82,7 @@ class WeekTimes(Columns):
             cell=rows["cell"].to_numpy(),
             x=rows["x"].to_numpy(),
             y=rows["y"].to_numpy(),
-            label=rows["offence"].cat.codes.to_numpy(int) % (len(rows["offence"].cat.categories) + 1),
+            label=rows["offence"].cat.codes.to_numpy(np.int32) % (len(rows["offence"].cat.categories) + 1),
             events=np.sign(rows["evidence"].to_numpy()),
             minute=np.where(timed, start % DAY_MINUTES, -1),
             length=length,

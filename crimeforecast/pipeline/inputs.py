@@ -22,8 +22,8 @@ def load_incidents(config: Config, store: Store) -> Incidents:
     versions = [store.fingerprint(f"ingest/{step}") for step in ("incidents", "places")]
     key = digest(versions, store.records("private.place_classes"), config.area, config.coverage)
     if key not in store.loaded:
-        rows = store.relation("forecast/incidents").to_arrow_table()
-        rows = rows.to_pandas(strings_to_categorical=True, self_destruct=True)
+        store.loaded = {}
+        rows = store.query_labelled("forecast/incidents")
         institutions = store.relation("ingest/institutions").to_arrow_table().to_pandas()
         store.loaded = {key: incidents_of(config, load_grid(store), rows, load_places(store), institutions)}
     return store.loaded[key]

@@ -1,3 +1,4 @@
+from datetime import date
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,7 +14,9 @@ def test_a_quota_that_is_filled_again_keeps_each_hotspots_own_harm():
     east = GRID.columns >= 10
     named = np.repeat(["East", "West", "East"], [90, 30, 60])
     rows = pd.DataFrame({"x": incidents.x, "y": incidents.y, "day": 1, "count": 1, "district": named})
-    known = SimpleNamespace(rows=rows, usable_rows=rows)
+    known = SimpleNamespace(
+        rows_since=lambda *_: rows, usable_rows_since=lambda *_: rows, newest_day=date.max
+    )
     question = SimpleNamespace(known=known, districts=np.where(east, "East", "West").astype(object))
 
     def mean_harm(x, y, whole_cells=False):

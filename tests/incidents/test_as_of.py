@@ -70,7 +70,8 @@ def test_the_rows_known_on_any_date_are_those_that_an_export_of_that_date_gives(
 
     def known(rows, as_of):
         question, _ = question_from(points(rows), BOUNDARY, as_of=as_of, columns=columns)
-        found = question.inputs.incidents.known_rows(as_of).reset_index(drop=True)
+        incidents = question.inputs.incidents
+        found = incidents.rows[incidents.known(as_of)].reset_index(drop=True)
         return found.astype(dict.fromkeys(["offence", "other_offences"], "str"))
 
     for as_of in (date(2023, 1, 1), date(2023, 8, 1)):

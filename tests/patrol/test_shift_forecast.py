@@ -88,7 +88,7 @@ def test_windows_are_spread_to_the_minute_and_round_the_week():
     times = WeekTimes.of(rows_at([0] * 4, starts, ended_at=ends), Shifts.parse({"a": "06:30", "b": "23:00"}))
     expected = np.zeros((3, 14))
     expected[0, [8, 9]], expected[1, [13, 0]], expected[2, 13] = (0.25, 0.75), (0.75, 0.25), 1
-    assert np.allclose(times.shares, expected)
+    assert np.allclose(times.shares.by_window[times.shares.window], expected)
 
 
 def test_a_pile_at_a_default_time_and_a_second_victim_add_nothing():

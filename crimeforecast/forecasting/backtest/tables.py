@@ -11,6 +11,7 @@ from crimeforecast.digests import digest
 from crimeforecast.forecasting.backtest import Backtest
 from crimeforecast.forecasting.backtest.keys import Cache
 from crimeforecast.forecasting.question import Question
+from crimeforecast.periods import Period
 
 Tables = dict[str, pd.DataFrame]
 
@@ -19,8 +20,8 @@ def cached_tables(question: Question, backtest: Backtest, cache: Cache, work: Ca
     """`work` may use the periods, and the incidents up to the end of the last."""
     if not backtest.scored:
         return work()
-    rows, incidents = question.known.rows, question.inputs.incidents
-    dated = rows.index[rows["day"] < backtest.scored[-1].period.end.toordinal()]
+    incidents, history = question.inputs.incidents, question.known.history
+    dated = history.events.during(Period(history.start, backtest.scored[-1].period.end)).row
     periods = [
         [past.period, past.published, past.cells.level, past.covered, past.cells_covered, past.actual]
         + list(past.cells.expected.values())

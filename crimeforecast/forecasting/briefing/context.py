@@ -47,7 +47,7 @@ class Context:
     @cached_property
     def rows(self) -> pd.DataFrame:
         """The forecast's incidents of those years."""
-        rows = self.question.known.rows
+        rows = self.question.known.rows_since(self.years.start)
         return rows[rows["occurred_at"] >= pd.Timestamp(self.years.start)]
 
 

@@ -1,5 +1,7 @@
 """What each counted offence weighs, and how much harm past lists caught."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 
@@ -19,13 +21,15 @@ BASELINE_YEARS = 3
 
 def harm_weights(question: Question) -> np.ndarray:
     """By the code of each offence."""
-    labels = labels_of(question.known.rows["offence"].array)
+    labels = labels_of(question.known.rows_since(question.as_of, "offence")["offence"].array)
     return label_weights(labels, question.spec.harm or (), question.inputs.corrections)
 
 
 def check_weights(question: Question) -> None:
-    offences, weights = question.known.rows["offence"], question.spec.harm
-    if weights and not harm_weights(question)[offences.array.codes].any():
+    if not (weights := question.spec.harm):
+        return
+    offences = question.known.rows_since(date.min, "offence")["offence"]
+    if not harm_weights(question)[offences.array.codes].any():
         labels = list(offences.value_counts().loc[lambda rows: rows > 0].index)
         advice = suggest(weights[0][0], labels) if labels else "No source has an `offence` key."
         raise InputError(f"Forecast {question.spec.name!r}: `harm` gives no incident a weight. {advice}")
@@ -34,7 +38,8 @@ def check_weights(question: Question) -> None:
 def harm_tables(question: Question, backtest: Backtest) -> dict[str, pd.DataFrame]:
     if not question.spec.harm:
         return {}
-    rows, weights = question.known.rows, harm_weights(question)
+    rows = question.known.rows_since(date.min, "day", "reported_at", "cell", "x", "y", "offence", "count")
+    weights = harm_weights(question)
     labels, codes = labels_of(rows["offence"].array), rows["offence"].array.codes.astype(int)
     keys = [weight_key(label, question.spec.harm, question.inputs.corrections) for label in labels]
     incidents = np.bincount(codes % len(labels), rows["count"], len(labels))

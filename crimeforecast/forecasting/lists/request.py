@@ -1,5 +1,7 @@
 """What a list of hotspots is chosen from, and the lists that plain past counts would give in its place."""
 
+from datetime import timedelta
+
 import numpy as np
 import pandas as pd
 import shapely
@@ -11,7 +13,7 @@ from crimeforecast.hotspots.selection import Selection, top_cells
 from crimeforecast.incidents.history import History
 from crimeforecast.incidents.known import Known
 from crimeforecast.models import BASELINES
-from crimeforecast.patrol.harm import HarmMap
+from crimeforecast.patrol.harm import OLDEST_DAYS, HarmMap
 from crimeforecast.periods import YEAR, Period
 
 POINT_YEARS = 10  # older incidents say nothing of today's streets
@@ -38,7 +40,13 @@ def list_request(question: Question, known: Known, prior: np.ndarray) -> Request
         doors=known.desks.doors(placeholders=False),
         districts=pd.factorize(question.districts, sort=True)[0] if spec.hotspots_per_district else None,
         per_district=spec.hotspots_per_district,
-        mean_harm=HarmMap.of(known.rows, as_of, question.grid, spec.harm, question.inputs.corrections)
+        mean_harm=HarmMap.of(
+            known.rows_since(as_of - timedelta(OLDEST_DAYS), "day", "offence", "x", "y", "count"),
+            as_of,
+            question.grid,
+            spec.harm,
+            question.inputs.corrections,
+        )
         if spec.harm
         else None,
     )

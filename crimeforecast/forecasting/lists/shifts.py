@@ -11,7 +11,7 @@ from crimeforecast.forecasting.lists.harm import harm_weights
 from crimeforecast.forecasting.question import Question
 from crimeforecast.patrol import shift_forecast
 from crimeforecast.patrol.shift_forecast import WeekModel, split
-from crimeforecast.patrol.week import WeekTimes, slot_minutes
+from crimeforecast.patrol.week import COLUMNS, WeekTimes, slot_minutes
 from crimeforecast.periods import YEAR
 
 
@@ -47,8 +47,8 @@ def _hotspot_shifts(question: Question, model: WeekModel, hotspots: HotspotList)
 
 
 def _times(question: Question, first_as_of: date, end: date, cells: np.ndarray) -> WeekTimes:
-    rows, start = question.known.rows, YEAR.shift(first_as_of, -shift_forecast.YEARS)
-    rows = rows[rows["day"].between(start.toordinal(), end.toordinal(), inclusive="left")]
+    rows = question.known.rows_since(YEAR.shift(first_as_of, -shift_forecast.YEARS), *COLUMNS)
+    rows = rows.iloc[: rows["day"].searchsorted(end.toordinal())]
     return shift_forecast.week_times(
         shift_forecast.thinned(rows, question.grid, cells), question.inputs.shifts
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import shapely
 
 from crimeforecast.addresses.parsing import parse_address
 from crimeforecast.forecasting.question import Question
-from crimeforecast.hotspots.districts import district_shares, home_districts
+from crimeforecast.hotspots.districts import VOTING_DAYS, district_shares, home_districts
 from crimeforecast.hotspots.labels import name_hotspots
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.hotspots.request import MIN_INCIDENTS, Request, best_of_groups
@@ -22,7 +23,7 @@ def describe(
 ) -> pd.DataFrame:
     """The label, bounds, lon, lat and wkt of each shape."""
     grid, places = question.grid, question.inputs.layout.places_before(question.as_of)
-    rows = _naming_rows(question.known.rows)
+    rows = _naming_rows(question.known.rows_since(date.min, "day", "x", "y", "address", "home", "evidence"))
     names = name_hotspots(shapes, rows, places, grid, streets=question.streets, earlier=earlier_labels)
     lon, lat = grid.to_lon_lat(*shapely.get_coordinates(shapely.centroid(shapes)).T)
     return pd.DataFrame(
@@ -37,7 +38,11 @@ def describe(
 
 
 def shares_by_district(question: Question, shapes: np.ndarray) -> pd.DataFrame:
-    return district_shares(shapes, question.known.rows, question.known.usable_rows, question.districts)
+    known = question.known
+    recent = known.newest_day - timedelta(VOTING_DAYS), "day", "x", "y", "district", "count"
+    return district_shares(
+        shapes, known.rows_since(*recent), known.usable_rows_since(*recent), question.districts
+    )
 
 
 def districts_of(question: Question, selection: Selection) -> np.ndarray:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from crimeforecast.arrays import batches
 from crimeforecast.errors import InputError
 from crimeforecast.incidents.coverage.days import data_end, follows, jointly_covered, span
 from crimeforecast.incidents.coverage.delays import Delays
@@ -19,7 +20,20 @@ _EPOCH = date(1970, 1, 1).toordinal()
 
 def ordinals(times: np.ndarray) -> np.ndarray:
     """Times as `date.toordinal` numbers their days."""
-    return (times.astype("datetime64[D]").astype(np.int64) + _EPOCH).astype(np.int32)
+    days = np.empty(len(times), np.int32)
+    for batch in batches(len(times)):
+        days[batch] = times[batch].astype("datetime64[D]").view(np.int64) + _EPOCH
+    return days
+
+
+def _rows_a_day(rows: pd.DataFrame) -> pd.Series:
+    """By source, day, the day of a late report or else 0, and whether only the month is given."""
+    monthly = (rows["precision"] == "month").rename("monthly")
+    first = (
+        rows["day"].mask(monthly, ordinals(rows["occurred_at"].to_numpy())) if monthly.any() else rows["day"]
+    )
+    late = rows["reported_day"].where(rows["reported_day"] > rows["day"], 0)
+    return rows.groupby(["source", first, late, monthly]).size()
 
 
 class Feeds:
@@ -32,12 +46,11 @@ class Feeds:
         self.start = date.fromordinal(self._days.day.min())
 
     @classmethod
-    def of(cls, rows: pd.DataFrame, today: date) -> "Feeds":
-        """A row that gives only its month stands for every day of it."""
-        monthly = (rows["precision"] == "month").rename("monthly")
-        first = rows["day"].where(~monthly, ordinals(rows["occurred_at"].to_numpy()))
-        late = rows["reported_day"].where(rows["reported_day"] > rows["day"], 0)
-        counted = rows.groupby(["source", first, late, monthly]).size().rename("rows").reset_index()
+    def of(cls, rows: pd.DataFrame, today: date, own: np.ndarray | None = None) -> "Feeds":
+        """From the rows that `own` picks. A row that gives only its month stands for every day of it."""
+        own = np.ones(len(rows), bool) if own is None else own
+        parts = [_rows_a_day(rows.iloc[batch][own[batch]]) for batch in batches(max(len(rows), 1))]
+        counted = pd.concat(parts).groupby(level=[0, 1, 2, 3]).sum().rename("rows").reset_index()
         length = np.ones(len(counted), int)
         length[counted.monthly] = [
             MONTH.starting(date.fromordinal(day)).days for day in counted.day[counted.monthly]

@@ -41,8 +41,9 @@ class Coverage:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class KnownCoverage:
     incidents: Incidents
-    rows: pd.DataFrame  # those that had happened, and had been reported, before `as_of`
-    usable: np.ndarray  # whether each has a true position in the area
+    table: pd.DataFrame  # the rows of `incidents` that are dated before `as_of`
+    known: np.ndarray  # whether each had been reported by then, and stood for its case
+    usable: np.ndarray  # whether each is known and has a true position in the area
     as_of: date
     corrections: Corrections
     _by_sources: dict[tuple[str, ...], np.ndarray] = field(default_factory=dict, init=False)
@@ -56,7 +57,7 @@ class KnownCoverage:
         return Coverage(days=Period(feeds.start, feeds.start + timedelta(len(covered))), covered=covered)
 
     def of_offences(self, chosen: np.ndarray, sources: list[str], start: date = date.min) -> Coverage:
-        """`chosen` picks the rows of the offences, with a position or not."""
+        """`chosen` picks the known rows of the offences, with a position or not."""
         feed, rulings = self.of_feed(sources), self.incidents.rulings
         if not feed.covered.any():
             return feed
@@ -84,47 +85,49 @@ class KnownCoverage:
         return replace(feed, covered=covered, findings=findings, delays=self.delays(chosen))
 
     def daily_rows(self, chosen: np.ndarray, days: Period, monthly: bool) -> DailyRows:
-        day, first = self.rows["day"].to_numpy(), days.start.toordinal()
+        day, first = self.table["day"].to_numpy(), days.start.toordinal()
         span = slice(*np.searchsorted(day, np.array([first, days.end.toordinal()], day.dtype)))
-        kept = span if self._own is None else span.start + np.flatnonzero(self._own[span])
+        # A slice copies nothing.
+        kept = slice(None) if self._own[span].all() else self._own[span]
         return DailyRows(
             days=days,
-            day=day[kept].astype(np.intp) - first,
-            offence=self.rows["offence"].array[kept],
-            district=self.rows["district"].array[kept],
-            cell=np.where(self.usable[kept], self.rows["cell"].to_numpy()[kept], -1),
-            chosen=chosen[kept],
+            day=day[span][kept] - first,
+            offence=self.table["offence"].array[span][kept],
+            district=self.table["district"].array[span][kept],
+            cell=np.where(self.usable[span], self.table["cell"].to_numpy()[span], -1)[kept],
+            chosen=chosen[span][kept],
             grid=self.incidents.grid,
             monthly=monthly,
         )
 
-    def delays(self, chosen: np.ndarray | slice) -> Delays | None:
+    def delays(self, chosen: np.ndarray) -> Delays | None:
         if self._reports_end is None:
             return None
-        day, reported = (self.rows[name].to_numpy()[chosen] for name in ("day", "reported_day"))
+        day, reported = (self.table[name].to_numpy()[chosen] for name in ("day", "reported_day"))
         return Delays.learn(day, reported, self._reports_end)
 
     @cached_property
     def categories(self) -> dict[str, np.ndarray]:
         """Whether each label is in each category."""
-        categories = categories_of(self.rows["offence"].array, self.corrections)[:-1]
+        categories = categories_of(self.table["offence"].array, self.corrections)[:-1]
         return {category: categories == category for category in sorted(set(categories))}
 
     @cached_property
     def _reports_end(self) -> date | None:
         """The day after the newest report, which is before the as-of date where a feed runs behind."""
-        reported = self.rows["reported_day"].to_numpy()
-        if not (reported > self.rows["day"].to_numpy()).any():
+        reported = self.table["reported_day"].to_numpy()
+        if not (reported > self.table["day"].to_numpy()).any(where=self.known):
             return None
-        return date.fromordinal(int(reported.max()) + 1)
+        return date.fromordinal(int(reported.max(where=self.known, initial=0)) + 1)
 
     @cached_property
     def _all_delays(self) -> Delays | None:
-        return self.delays(slice(None))
+        return self.delays(self.known)
 
     @cached_property
-    def _own(self) -> np.ndarray | None:
-        """Which rows are the area's; None if all are."""
-        placed = ~np.isnan(self.rows["x"].to_numpy())
-        outside = placed & (self.rows["cell"].to_numpy() < 0)
-        return ~outside if outside.sum() > MISPLACED_SHARE * placed.sum() else None
+    def _own(self) -> np.ndarray:
+        """Which rows are known, and are the area's."""
+        placed = self.known & ~np.isnan(self.table["x"].to_numpy())
+        outside = placed & (self.table["cell"].to_numpy() < 0)
+        is_regional = np.count_nonzero(outside) > MISPLACED_SHARE * np.count_nonzero(placed)
+        return self.known & ~outside if is_regional else self.known

@@ -13,6 +13,7 @@ import numpy as np
 import shapely
 from scipy.special import bdtrc
 
+from crimeforecast.arrays import group_sums
 from crimeforecast.incidents.desks.points import PointRows
 from crimeforecast.incidents.desks.words import PAPERWORK
 
@@ -50,18 +51,23 @@ ONE_SORT_SHARE = 0.9
 
 
 class Piles:
-    """The busiest points among some entries of `PointRows`. Arrays hold one entry a point, busiest first."""
+    """The busiest points among some rows. Arrays hold one entry a point, busiest first."""
 
-    def __init__(self, rows: PointRows, entries: np.ndarray) -> None:
-        self._rows, self._all = rows, entries
-        self._counts = rows.per_point(entries)
-        used = np.flatnonzero(self._counts)
+    def __init__(self, rows: PointRows, known: np.ndarray, span: slice) -> None:
+        """Of the rows in a `span` of the table that the mask `known` picks, all of which are located."""
+        self._rows, known = rows, known[span]
+        self._counts = group_sums(rows.point[span][known], None, len(rows.centres))
+        # By the code of each offence, so those without one come last.
+        self._by_offence = np.roll(group_sums(rows.offence[span][known] + 1, None, len(rows.paperwork)), -1)
+        least = np.sort(self._counts)[-BUSIEST:].min(initial=len(known))
+        used = np.flatnonzero(self._counts >= max(least, 1))
         self.points = used[np.argsort(-self._counts[used], kind="stable")[:BUSIEST]]
         self.size = self._counts[self.points]
+        self._entries = span.start + np.flatnonzero(rows.on_points(self.points, span) & known)
         place = np.full(len(self._counts), -1, np.int16)
         place[self.points] = np.arange(len(self.points))
-        places = place[rows.point[entries]]
-        self._entries, self._place = entries[places >= 0], places[places >= 0].astype(np.int64)
+        self._place = place[rows.point[self._entries]].astype(np.int64)
+        self._offence = rows.offence[self._entries]
 
     def findings(self) -> Iterator[tuple[int, str, str]]:
         """Each suspect point, with its kind and the evidence. `BUSY` is out of line, but may well be real."""
@@ -83,17 +89,17 @@ class Piles:
         if _usual(filled) > 0.8:
             for at in np.flatnonzero((self._times >= 2) & (filled < 0.2)):
                 yield at, "its rows have no address"
-        districts, _, scatter = self._spread(self._rows.district)
+        districts, _, scatter = self._spread(self._rows.district[self._entries])
         many = districts >= max(4, 2 * _usual(districts))
         for at in np.flatnonzero(many & (scatter >= 0.3 + _usual(scatter))):
             yield at, f"its rows name {districts[at]} different districts"
 
     def _full_of_paperwork(self) -> Iterator[Suspect]:
         kinds = len(PAPERWORK) + 1  # the first is no paperwork
-        slots = self._place * kinds + self._rows.paperwork[self._entries] + 1
+        slots = self._place * kinds + self._rows.paperwork[self._offence] + 1
         counts = np.bincount(slots, minlength=len(self.size) * kinds).reshape(-1, kinds)
         shares = counts[:, 1:] / self.size[:, None]
-        quiet = np.bincount(self._rows.paperwork[self._all] + 1, minlength=kinds) - counts.sum(axis=0)
+        quiet = np.bincount(self._rows.paperwork + 1, self._by_offence, kinds) - counts.sum(axis=0)
         # If the other busy points are all shops, an estate would stand out from them, but not from homes.
         usual = np.maximum(shares.mean(axis=0), quiet[1:] / max(quiet.sum(), 1))
         most = np.minimum(shares, np.maximum(KIND_AT_MOST, FIRST_DESKS.times_usual * usual)).sum(axis=1)
@@ -124,7 +130,7 @@ class Piles:
             return
         grid = self._rows.grid
         centres = shapely.centroid([grid.boundary, grid.boundary.envelope])
-        everywhere = np.bincount(self._rows.offence[self._all] + 1)
+        everywhere = np.roll(self._by_offence, 1)
         for at in unaddressed:
             own = np.bincount(self._offences_at(at) + 1, minlength=len(everywhere))
             point = shapely.Point(self._rows.centres[self.points[at]])
@@ -142,11 +148,11 @@ class Piles:
                 yield at, "it is far busier than any other"
 
     def _offences_at(self, at: np.intp) -> np.ndarray:
-        return self._rows.offence[self._entries[self._place == at]]
+        return self._offence[self._place == at]
 
     @cached_property
     def _shops(self) -> np.ndarray:
-        return np.bincount(self._place, self._rows.shoplifting[self._entries]) >= SHOP_SHARE * self.size
+        return np.bincount(self._place, self._rows.shoplifting[self._offence]) >= SHOP_SHARE * self.size
 
     @cached_property
     def _times(self) -> np.ndarray:
@@ -157,15 +163,15 @@ class Piles:
 
     @property
     def _out_of_line(self) -> np.ndarray:
-        return np.flatnonzero((self._times >= OUT_OF_LINE) & (self.size >= len(self._all) / 500))
+        return np.flatnonzero((self._times >= OUT_OF_LINE) & (self.size >= self._by_offence.sum() / 500))
 
     @cached_property
     def _streets(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return self._spread(self._rows.street)
+        return self._spread(self._rows.streets(self._entries))
 
     def _spread(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The distinct values, the share of rows with one, and the share outside the commonest two."""
-        codes, points = codes[self._entries], len(self.size)
+        points = len(self.size)
         pairs, counts = np.unique((self._place << 32 | codes)[codes >= 0], return_counts=True)
         place = pairs >> 32
         counts = counts[np.lexsort((-counts, place))]

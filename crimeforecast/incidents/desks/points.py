@@ -1,13 +1,14 @@
 """Rows grouped by the point at which they were recorded, with what their labels say, ready to be counted."""
 
-from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import shapely
 
 from crimeforecast.addresses.placeholders import is_placeholder
+from crimeforecast.arrays import batches, group_sums, looked_up, positions
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.desks import words
 from crimeforecast.incidents.desks.premises import institution_at
@@ -18,32 +19,44 @@ _HOUSE_NUMBER = r"^[\d\sX-]*\d[\dX]*\s+(BLOCK\s+(OF\s+)?)?"
 
 
 class PointRows:
-    """Arrays hold one entry a located row, in order of day. Codes are -1 where a row has no value."""
+    """Rows are named by their position in the table. Codes are -1 where a row has no value."""
 
     def __init__(self, rows: pd.DataFrame, grid: Grid) -> None:
         """`rows` are as in `Incidents`."""
         self.rows, self.grid = rows, grid
-        self.located = np.flatnonzero(rows["cell"].to_numpy() >= 0)  # where each entry is in `rows`
         self.district, self.offence = self.codes("district"), self.codes("offence")
-        step = SAME_POINT_M / grid.unit_m
-        column, row = (np.round(self.column(axis) / step).astype(np.int64) for axis in "xy")
+        self.located = rows["cell"].to_numpy() >= 0
+        step, keys = SAME_POINT_M / grid.unit_m, np.zeros(len(rows), np.int64)
+        for batch in batches(len(rows)):
+            own = self.located[batch]
+            column, row = (
+                np.round(rows[axis].to_numpy()[batch][own] / step).astype(np.int64) for axis in "xy"
+            )
+            keys[batch][own] = column * 2**31 + row
+        encoded = pa.array(keys, mask=~self.located).dictionary_encode()
         # Sorted, so that the order of two points does not depend on later rows.
-        self.point, _ = pd.factorize(column * 2**31 + row, sort=True)
-        self.centres = np.zeros((self.point.max(initial=-1) + 1, 2), order="F")  # x and y, from west to east
-        self.centres[self.point] = np.column_stack([column, row]) * step
-
-    def column(self, name: str) -> np.ndarray:
-        return self.rows[name].to_numpy()[self.located]
+        keys, place = np.unique(encoded.dictionary.to_numpy(), return_inverse=True)
+        self.point = looked_up(
+            np.append(place, -1).astype(np.int32), encoded.indices.fill_null(-1).to_numpy()
+        )
+        column = (keys + 2**30) // 2**31
+        self.centres = np.asfortranarray(np.column_stack([column, keys - column * 2**31]) * step)  # x and y
 
     def codes(self, name: str) -> np.ndarray:
-        return self.rows[name].array.codes[self.located]
+        return self.rows[name].array.codes
 
     @cached_property
     def cells(self) -> np.ndarray:
         """The cell of each point's first row."""
-        cells = np.zeros(len(self.centres), np.int64)
-        cells[self.point[::-1]] = self.column("cell")[::-1]
-        return cells
+        cells = np.zeros(len(self.centres) + 1, np.int64)
+        cells[self.point[::-1]] = self.rows["cell"].to_numpy()[::-1]
+        return cells[:-1]
+
+    def on_points(self, points: np.ndarray, span: slice = slice(None)) -> np.ndarray:
+        """Whether each row, of all or of a span, lies on one of some points."""
+        chosen = np.zeros(len(self.centres) + 1, bool)
+        chosen[points] = True
+        return looked_up(chosen, self.point[span])
 
     def near(self, shape: shapely.Geometry, metres: float) -> np.ndarray:
         """The points within so far of a shape."""
@@ -52,50 +65,57 @@ class PointRows:
         boxed = strip[(self.centres[strip, 1] >= south - reach) & (self.centres[strip, 1] <= north + reach)]
         return boxed[shapely.dwithin(shape, shapely.points(self.centres[boxed]), reach)]
 
-    def per_point(self, entries: np.ndarray | slice) -> np.ndarray:
-        return np.bincount(self.point[entries], minlength=len(self.centres))
+    def per_point(self, rows: np.ndarray) -> np.ndarray:
+        """How many of some rows, given by a mask or by their positions, lie on each point."""
+        return group_sums(self.point[rows], None, len(self.centres))
 
-    @cached_property
-    def _streets(self) -> tuple[np.ndarray, pd.Index]:
-        addresses = self.rows["address"].array.categories.astype("str")
-        streets = addresses.str.upper().str.replace(_HOUSE_NUMBER, "", regex=True)
-        code, names = pd.factorize(streets.where(streets != ""))
-        return np.append(code, -1)[self.codes("address")], names
+    def streets(self, rows: np.ndarray) -> np.ndarray:
+        """A code for the street of each of some rows."""
+        code, _ = self._streets
+        return np.where(self._not_known, -1, code)[self.codes("address")[rows]]
 
     @cached_property
     def not_known(self) -> np.ndarray:
-        """Whether the address says that the place is not known."""
+        """The rows whose address says that the place is not known."""
+        return self._rows_with("address", self._not_known)
+
+    @cached_property
+    def by_address(self) -> dict[str, np.ndarray]:
+        """For each of `INSTITUTIONS`, the rows whose address speaks of one."""
         code, names = self._streets
-        return np.array([*map(is_placeholder, names), False])[code]
+        return self._by_kind("address", np.array([*map(words.institution_named, names), None])[code])
 
     @cached_property
-    def street(self) -> np.ndarray:
-        return np.where(self.not_known, -1, self._streets[0])
-
-    @cached_property
-    def institution(self) -> np.ndarray:
-        """The position in `INSTITUTIONS` of what the address speaks of."""
-        code, names = self._streets
-        return _institutions(map(words.institution_named, names))[code]
-
-    @cached_property
-    def premises(self) -> np.ndarray:
-        """The position in `INSTITUTIONS` of what the column of premises names."""
-        named = map(institution_at, self.rows["premises"].array.categories)
-        return _institutions(named)[self.codes("premises")]
+    def by_premises(self) -> dict[str, np.ndarray]:
+        """For each of `INSTITUTIONS`, the rows whose column of premises names one."""
+        labels = self.rows["premises"].array.categories
+        return self._by_kind("premises", np.array([*map(institution_at, labels), None]))
 
     @cached_property
     def paperwork(self) -> np.ndarray:
-        """The position in `PAPERWORK` of the offence."""
-        labels = self.rows["offence"].array.categories
-        return np.array([*map(words.paperwork_kind, labels), -1], np.int8)[self.offence]
+        """By the code of each offence, its position in `PAPERWORK`."""
+        return np.array([*map(words.paperwork_kind, self.rows["offence"].array.categories), -1], np.int8)
 
     @cached_property
     def shoplifting(self) -> np.ndarray:
-        labels = self.rows["offence"].array.categories
-        return np.array([*map(words.is_shoplifting, labels), False])[self.offence]
+        """By the code of each offence, whether it is shoplifting."""
+        return np.array([*map(words.is_shoplifting, self.rows["offence"].array.categories), False])
 
+    @cached_property
+    def _streets(self) -> tuple[np.ndarray, pd.Index]:
+        """By the code of each address, that of its street; and the streets' names."""
+        addresses = self.rows["address"].array.categories.astype("str")
+        streets = addresses.str.upper().str.replace(_HOUSE_NUMBER, "", regex=True)
+        code, names = pd.factorize(streets.where(streets != ""))
+        return np.append(code, -1), names
 
-def _institutions(kinds: Iterable[str | None]) -> np.ndarray:
-    """Their positions in `INSTITUTIONS`, and a last -1 for the rows that have no value."""
-    return pd.Index(words.INSTITUTIONS).get_indexer([*kinds, None]).astype(np.int8)
+    @cached_property
+    def _not_known(self) -> np.ndarray:
+        code, names = self._streets
+        return np.array([*map(is_placeholder, names), False])[code]
+
+    def _by_kind(self, column: str, kinds: np.ndarray) -> dict[str, np.ndarray]:
+        return {kind: self._rows_with(column, kinds == kind) for kind in words.INSTITUTIONS}
+
+    def _rows_with(self, column: str, by_code: np.ndarray) -> np.ndarray:
+        return positions(looked_up(by_code, self.codes(column))) if by_code.any() else np.zeros(0, np.int32)

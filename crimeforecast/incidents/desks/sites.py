@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from crimeforecast.arrays import looked_up
 from crimeforecast.digests import digest
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.cases import Versions
 from crimeforecast.incidents.desks.institutions import FEWEST_ROWS, institutions_among
 from crimeforecast.incidents.desks.piles import BUSY, MIN_ROWS, PLACEHOLDER, Piles, stands_for_cells
 from crimeforecast.incidents.desks.points import SAME_POINT_M, PointRows
-from crimeforecast.incidents.desks.words import INSTITUTIONS
 
 LISTED = "listed"
 NAMED_POINT_REACH_M = 25  # around a position in the configuration
@@ -56,18 +56,14 @@ class FlaggedSite:
 class Findings:
     sites: list[FlaggedSite]  # no two share a point
     _rows: PointRows
-    _known: np.ndarray
+    _known: np.ndarray  # whether each row was known, and is located
     _counts: np.ndarray  # of the known rows at each point
 
     @cached_property
     def flagged(self) -> np.ndarray:
         """Whether each row, of any date, lies on a site. One that is merely busy is taken as real."""
-        on_site = np.zeros(len(self._rows.centres), bool)
-        for site in self.sites:
-            on_site[site.points] = site.kind != BUSY
-        flagged = np.zeros(len(self._rows.rows), bool)
-        flagged[self._rows.located] = on_site[self._rows.point]
-        return flagged
+        points = [point for site in self.sites if site.kind != BUSY for point in site.points]
+        return self._rows.on_points(np.array(points)) if points else np.zeros(len(self._known), bool)
 
     def doors(self, *, placeholders: bool) -> np.ndarray:
         """x and y of the flagged sites that are busy enough to have made a hotspot.
@@ -81,12 +77,12 @@ class Findings:
 
     def rows_at(self, site: FlaggedSite) -> pd.DataFrame:
         """The rows that were known there."""
-        return self._rows.rows.iloc[self._rows.located[self._on_sites[np.isin(self._points, site.points)]]]
+        return self._rows.rows.iloc[self._on_sites[np.isin(self._points, site.points)]]
 
     @cached_property
     def _on_sites(self) -> np.ndarray:
         points = np.concatenate([site.points for site in self.sites])
-        return self._known[np.isin(self._rows.point[self._known], points)]
+        return np.flatnonzero(self._known & self._rows.on_points(points))
 
     @cached_property
     def _points(self) -> np.ndarray:
@@ -100,7 +96,7 @@ class Desks:
         self, rows: pd.DataFrame, grid: Grid, hints: DeskHints, versions: Versions | None = None
     ) -> None:
         self._rows, self._versions = PointRows(rows, grid), versions or Versions.none()
-        self._day, self._reported = self._rows.column("day"), rows["reported_day"].to_numpy()
+        self._day, self._reported = rows["day"].to_numpy(), rows["reported_day"].to_numpy()
         self._institutions = (
             [] if hints.places is None else list(institutions_among(hints.places, self._rows))
         )
@@ -109,7 +105,7 @@ class Desks:
 
     def on(self, as_of: date) -> Findings:
         """Judged by the rows that were dated and reported before a date."""
-        known = np.flatnonzero(self._versions.known(self._reported, as_of)[self._rows.located])
+        known = self._versions.known(self._reported, as_of) & self._rows.located
         counts, sites, taken = self._rows.per_point(known), [], set[int]()
         for site in self._suspects(known, counts):
             barred = taken if site.kind == LISTED else taken | self._real
@@ -122,10 +118,10 @@ class Desks:
 
     def _suspects(self, known: np.ndarray, counts: np.ndarray) -> Iterator[FlaggedSite]:
         """The surest first."""
-        if not len(known):
+        if not known.any():
             return
         if self._institutions and not stands_for_cells(self._rows, counts):
-            shoplifting = self._rows.per_point(known[self._rows.shoplifting[known]])
+            shoplifting = self._rows.per_point(known & looked_up(self._rows.shoplifting, self._rows.offence))
             for place in self._institutions:
                 yield FlaggedSite(
                     place.kind, f"it is at a {place.kind}", place.points(counts, shoplifting), place.name
@@ -136,28 +132,33 @@ class Desks:
         # A stray date in the future is not where the recent rows end.
         days = self._day[known]
         last = days[-1 - len(days) // 1000]
-        starts = sorted({0, *np.searchsorted(days, [last - span for span in RECENT_DAYS])})
-        found = [finding for start in starts for finding in Piles(self._rows, known[start:]).findings()]
+        firsts = np.searchsorted(self._day, last - np.array(RECENT_DAYS, days.dtype))
+        starts = sorted({0, *(first for first in firsts if known[:first].any())})
+        end = np.searchsorted(self._day, days[-1], side="right")
+        found = [each for start in starts for each in Piles(self._rows, known, slice(start, end)).findings()]
         for point, kind, evidence in sorted(found, key=lambda finding: finding[1] == BUSY):
             yield FlaggedSite(kind, evidence, self._same_door(point))
 
     def _by_address(self, known: np.ndarray, counts: np.ndarray) -> Iterator[FlaggedSite]:
         def mostly(entries: np.ndarray) -> np.ndarray:
             # Where most rows say the same, it tells nothing of any one point.
-            if len(entries) * 2 > len(known):
+            entries = entries[known[entries]]
+            if len(entries) * 2 > counts.sum():
                 return entries[:0]
             points, saying = np.unique(self._rows.point[entries], return_counts=True)
             return points[(saying >= FEWEST_ROWS) & (saying * 2 > counts[points])]
 
-        for point in mostly(known[self._rows.not_known[known]]):
+        for point in mostly(self._rows.not_known):
             yield FlaggedSite(
                 PLACEHOLDER, "its address says that the place is not known", self._same_door(point)
             )
-        signs = {"its address is that": self._rows.institution, "its premises are those": self._rows.premises}
-        for sign, institution in signs.items():
-            named = known[institution[known] >= 0]
-            for code, kind in enumerate(INSTITUTIONS):
-                for point in mostly(named[institution[named] == code]):
+        signs = {
+            "its address is that": self._rows.by_address,
+            "its premises are those": self._rows.by_premises,
+        }
+        for sign, by_kind in signs.items():
+            for kind, named in by_kind.items():
+                for point in mostly(named):
                     yield FlaggedSite(kind, f"{sign} of a {kind}", self._same_door(point))
 
     def _same_door(self, point: int) -> np.ndarray:
