@@ -1,23 +1,26 @@
-"""Reduce an address to its street and hundred block, so that no label can point to a door.
+"""Reads an address as its streets and hundred block, which may be shown, and its house number, which may not.
 
-Digits survive only where they are known to be harmless: a block, an ordinal ("77th"), a route ("Highway 40")
-or a street named by a number ("Calle 45"). Any other word with a digit in it is dropped.
+In the streets, digits survive only where they are known to be harmless: an ordinal ("77th"), a route
+("Highway 40") or a street named by a number ("Calle 45"). Any other word with a digit in it is dropped.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
 
 from crimeforecast.addresses.placeholders import is_placeholder
+from crimeforecast.addresses.street_names import KINDS
 
-_STREET_TYPES = (
-    "st|street|ave?|avenue|rd|road|blvd|boulevard|dr|drive|ln|lane|ct|court|pl|place|way|ter|terrace|"
-    "pkwy|parkway|cir|circle"
-)
+_STREET_TYPES = "|".join(KINDS)
 _UNITS = (
     "apt|apartment|apto|apartamento|appt|unit|suite|ste|flat|room|rm|floor|fl|bldg|building|lot|trlr|"
     "trailer|spc|space|dept|depto|piso|whg|wohnung|box"
 )
-_FILLER = re.compile(r"^\s*(on or near|in front of|opposite|outside|rear of|near|at)\b|\(.*?(\)|$)| : .*")
+_FILLER = re.compile(
+    r"^\s*(on or near|in front of|opposite|outside|rear of|near|at|(intersection|corner|area) of)\b"
+    r"|\(.*?(\)|$)|( : |;).*|\b[ns]?[nsew]/b\b"
+)
 _UNIT = re.compile(
     rf"\b(\d+(st|nd|rd|th)|ground|first|second|third|top) (floor|fl|flr)\b"
     rf"|\b({_UNITS})\b(?! ({_STREET_TYPES})\b)[.\s#:-]*(no\b[.\s]*)?"
@@ -31,32 +34,51 @@ _TRAILING_UNIT = re.compile(
     rf"(\w\w (?:{_STREET_TYPES})\.?(?: [ns][ew]?| [ew])?) "
     rf"(?:[a-df-mo-rt-vx-z]$|(?:rear|upper|lower|bsmt|basement|{_UNITS})\b.*)"
 )
-_CROSSING = re.compile(r"\s*(?:&|@|\band\b|\bat\b|(?<!\d)/|/(?!\d)|\s/\s)\s*")
-_NUMBER = r"(\d[\dx]*|x{2,})"
+_CROSSING = re.compile(r"\s*(?:&|@|\band\b|\bat\b|(?<!\d)/|/(?!\d)|\s[/+]\s|\\)\s*")
+_NUMBER = r"\d[\dx*]*|x(?= \S+ \S)|x{2,}"
 _LEADING = re.compile(
-    rf"^{_NUMBER}(?:-?[a-z]\b)?(?:\s*(?:-|–|to)\s*{_NUMBER}[a-z]?\b)?(?:\s+\d/\d)?[\s,-]+"
-    r"(?P<block>(?:block|blk|bl)\b\.?\s*(?:of\b)?)?"
+    rf"^(?:\d+[a-z]?/(?=\d+[a-z]?\s))?(?P<first>{_NUMBER})(?:-?[a-z]\b)?"
+    rf"(?:\s*(?:-|–|to)\s*(?P<second>{_NUMBER})[a-z]?\b(?! (?:st|street|ave?|avenue)$))?"
+    r"(?:\s+(?:\d/\d|1⁄2|½|bis\b))?[\s,-]*(?:(?P<block>(?:block|blk|bl)\b\.?[\s-]*(?:of\b)?)|(?<=[\s,-]))"
 )
+_TRAILING = re.compile(r"^\D+?[\s.,](?:n[oº°]?\.? ?)?(\d{1,4}) ?(?:(block|blk)\b|[a-z]?(?:$|[,/-]| \d))")
+# A business's name may come first: "Walmart 100 Main St".
+_NAME_FIRST = re.compile(rf"^[^\d&/]{{4,}}?[\s:@-](?=\d+ (?:\w+ ){{1,4}}(?:{_STREET_TYPES})\b)")
+_STAND_IN = 700  # for any plain house number, so that a street's many addresses are read once
 _ORDINAL = r"\d+(?:st|nd|rd|th)"
 _NAME_NUMBER = re.compile(
     rf"\b{_ORDINAL}\b"
-    r"|^(?:[nsew] )?(?:(?:state|county|us) )?(?:highway|hwy|route|rte|interstate|i|us|sr|fm)[ -]?\d{1,4}\b"
+    r"|^(?:[nsew] )?(?:(?:state|county|[a-z]{2}) )?(?:highway|hwy|route|rte?|interstate|ih?|us|sr|fm)"
+    r"[ -]?\d{1,4}\b|^(?:[nsew] )?(?:(?:county|state|co) (?:road|rd) \d{1,4}\b|[a-z]{2} \d{1,3}(?= hwy))"
     r"|^(?:calle|carrera|avenida|diagonal|transversal|cl|cr|cra|kr) \d{1,3}[a-z]?\b"
     r"|^[abm]\d{1,4}$"
 )
 # Some cities leave out the ordinal's ending: "1200 W 77 ST".
 _BARE_STREET_NUMBER = re.compile(
     rf"^(?:(?:[ns][ew]?|[ew]|north|south|east|west)\.? )\d{{1,3}}(?= ({_STREET_TYPES})\b)"
-    rf"|^\d{{1,3}}(?= (st|street|ave|avenue)\.?$)"
+    r"|^\d{1,3}(?= (st|street|ave?|avenue)\.?( [ns][ew])?$)|^[nsew] \d{1,5}(?= [nsew]$)"
 )
+# After a house number, a second number before a kind of street is the street's: "3200 17 Av S".
+_NUMBERED_STREET = re.compile(rf"^\d{{1,3}}(?= ({_STREET_TYPES})\.?( [nsew])?$)")
 _CAPITALS = {"ne", "nw", "se", "sw", "nb", "sb", "eb", "wb", "us", "sr", "fm", "mlk", "jfk", "ii", "iii"}
 _SMALL_WORDS = {"of", "the", "de", "del", "la", "du", "des", "van", "von", "der", "da", "do", "and"}
 
 
+class House(NamedTuple):
+    """House numbers on a street: one, or those of a block."""
+
+    street: str
+    low: int
+    high: int
+
+
 @dataclass(frozen=True)
 class Address:
+    """Two addresses are equal if they would be shown alike."""
+
     streets: tuple[str, ...]  # two for an intersection; none if nothing usable is left
     block: int | None = None
+    house: House | None = field(default=None, compare=False, repr=False)
 
     def __str__(self) -> str:
         streets = " & ".join(self.streets)
@@ -64,27 +86,65 @@ class Address:
 
 
 def parse_address(text: str) -> Address:
+    digits, _, rest = text.partition(" ")
+    if digits.isdecimal() and len(digits) < 7:
+        alike, number = _parse(f"{_STAND_IN} {rest}"), int(digits)
+        if alike.house and alike.house.low == alike.house.high == _STAND_IN:
+            block = alike.block and number // 100 * 100
+            return Address(alike.streets, block or None, House(alike.house.street, number, number))
+    return _parse(text)
+
+
+@lru_cache(maxsize=100_000)
+def _parse(text: str) -> Address:
+    text = text[:300]  # the patterns are slow on a narrative
     if is_placeholder(text):
         return Address(())
-    text = _UNIT.sub(" ", _FILLER.sub(" ", text.lower().replace("\n", ",").replace("n/a", "")))
+    text = _FILLER.sub(" ", " ".join(text.lower().replace("\n", ",").replace("n/a", "").split()))
+    text = _UNIT.sub(" ", re.sub(r"^\s*(#|no\.?)\s*(?=\d+[a-z]?,? [a-z])", "", text))
     parts = [" ".join(part.split()) for part in re.sub(r"^\W*(\d+[a-z]?)\s*,", r"\1 ", text).split(",")]
     parts = [part for part in parts if re.search(r"[^\W\d]", part)]
     if not parts:
         return Address(())
+    trailing = _TRAILING.match(text.strip())
     # A building's name may come before the street, and the town after it.
     text = next((part for part in parts[:2] if re.search(rf"\w ({_STREET_TYPES})\b", part)), parts[0])
     text = re.sub(r"^unit (block|blk)\b", "0 block", text)
-    text = re.sub(r"^(\d+)(?=[a-wyz]{3})", r"\1 ", text)
+    text = re.sub(r"^(\d+)(?=[a-wyz]{3})(?!nth)", r"\1 ", text)
     text = _TRAILING_UNIT.sub(r"\1", _FLAT_AND_REST.sub(" ", text).strip())
-    block = None
+    if (name := _NAME_FIRST.match(text)) and not re.search(rf"\b({_STREET_TYPES}|and|at)\b", name[0]):
+        text = text[name.end() :]
+    numbers, block = None, None
     if (number := _LEADING.match(text)) and not re.match(
-        r"\d{1,3} (st|street|ave|avenue)\.?( ?[&/@]|$)", text
+        r"\d{1,3} (st|street|ave?|avenue)\.?( [ns][ew])?( ?[&/@]| and |$)", text
     ):
-        block, text = int(number[1][:9].replace("x", "0")) // 100 * 100, text[number.end() :]
-        if not block and not number["block"] and "x" not in number[1]:
+        numbers, text = _numbers(number), text[number.end() :]
+        block = numbers[0] // 100 * 100
+        if not block and not number["block"] and number["first"].isdigit():
             block = None  # where numbers are low, streets are short and have no blocks
-    streets = sorted({street for part in _CROSSING.split(text) if (street := _street(part))})[:2]
-    return Address(tuple(streets), block if len(streets) == 1 else None)
+    names = [_street(part, bool(numbers) and not at) for at, part in enumerate(_CROSSING.split(text))]
+    streets = sorted(set(filter(None, names)))[:2]
+    if not numbers and trailing and len(streets) == 1 and not re.search(r"\d", streets[0]):
+        numbers = int(trailing[1]), int(trailing[1]) + (99 if trailing[2] else 0)
+    # "And" may be part of a name, as in "100 Lewis and Clark Blvd".
+    street = _street(re.split(r"[@/]| - ", text)[0], True) if len(streets) > 1 else "".join(streets)
+    house = House(street, *numbers) if numbers and street else None
+    return Address(tuple(streets), block if len(streets) == 1 else None, house)
+
+
+def _numbers(found: re.Match[str]) -> tuple[int, int]:
+    """The lowest and highest house number that the start of an address can mean."""
+    first, second = found["first"][:9], (found["second"] or "")[:9]
+    low, high = (int(re.sub(r"\D", digit, first)) for digit in "09")
+    if second.isdigit() and first.isdigit():
+        other = int(second)
+        if low <= other and (found["block"] or other - low <= 10 or len(first) == len(second) > 2):
+            return low, other
+        # "123-45" is one number, as in Queens; "5-1234" is a flat and a number.
+        return (100 * low + other,) * 2 if len(second) == 2 else (max(low, other),) * 2
+    if (found["block"] and low == high and not low % 100) or re.fullmatch("0+x", first):
+        return low, low + 99
+    return low, high
 
 
 def readable(name: str) -> str:
@@ -101,9 +161,10 @@ def readable(name: str) -> str:
     return re.sub(r"[\w']+", word, name.lower())
 
 
-def _street(text: str) -> str:
+def _street(text: str, after_number: bool) -> str:
     text = text.strip(" -.:;")
     kept = _NAME_NUMBER.search(text) or _BARE_STREET_NUMBER.match(text)
+    kept = kept or (_NUMBERED_STREET.match(text) if after_number else None)
     before, number, after = (text[: kept.start()], kept[0], text[kept.end() :]) if kept else ("", "", text)
     if not kept:
         after = re.sub(r"^(\S*\d\S*\s+)+", "", after)

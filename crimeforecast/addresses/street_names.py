@@ -9,17 +9,49 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-# The usual short form of each kind of street, and its other spellings.
-_SPELLINGS = (
-    "st/street/str ave/av/avenue rd/road blvd/boulevard/blv/bl dr/drive ln/lane ct/court pl/place way/wy "
-    "ter/terrace pkwy/parkway/pky cir/circle plz/plaza/pz sq/square cres/crescent hwy/highway "
-    "expy/expressway fwy/freeway trl/trail"
+from crimeforecast.addresses.placeholders import plain
+
+
+def _by_spelling(groups: str) -> dict[str, str]:
+    """From "st/street ave/av", the first word of its group for each word."""
+    return {word: words.split("/")[0] for words in groups.split() for word in words.split("/")}
+
+
+# The usual short form of each kind of street, and its other spellings, with those of dispatch systems.
+KINDS = _by_spelling(
+    "st/street/str/strt ave/av/avenue/aven/avn rd/road blvd/boulevard/blv/bl/bv/bd/boul dr/drive/drv "
+    "ln/lane/la ct/court/crt pl/place way/wy/wa ter/terrace/terr/te pkwy/parkway/pky/pkway/pkw/pw/py "
+    "cir/circle/circ/crcl/ci plz/plaza/pz sq/square cres/crescent hwy/highway/hy/hw trl/trail aly/alley/al "
+    "expy/expressway/expwy/exwy/ex fwy/freeway/frwy tpke/turnpike pike/pke loop/lp cswy/causeway "
+    "byp/bypass tr cr"
 )
-_KINDS = {word: words.split("/")[0] for words in _SPELLINGS.split() for word in words.split("/")}
+# Short forms that stand for several kinds.
+EITHER_KIND = {"tr": ("ter", "trl"), "cr": ("cir", "cres", "ct")}
 _COMPASS = {"n", "s", "e", "w", "ne", "nw", "se", "sw"}
-_SAME_WORD = {"saint": "st", "doctor": "dr", "mount": "mt", "fort": "ft", "interstate": "i"}
-_UNSAID = {"north", "south", "east", "west", "nb", "sb", "eb", "wb"}
-_UNSAID |= {"northbound", "southbound", "eastbound", "westbound"}
+DIRECTIONS = _by_spelling(
+    "n/north/no s/south/so e/east w/west ne/northeast nw/northwest se/southeast sw/southwest"
+)
+_ORDINALS = (
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
+    "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+)
+_SAME_WORD = (
+    KINDS
+    | DIRECTIONS
+    | {word: str(number) for number, word in enumerate(_ORDINALS.split(), 1)}
+    | _by_spelling(
+        "st/saint ste/sainte dr/doctor mount/mt fort/ft point/pt heights/hts center/ctr/centre/cntr park/pk "
+        "cove/cv crossing/xing ridge/rdg creek/crk mountain/mtn gardens/gdns bridge/brg/brdg hill/hl lake/lk "
+        "valley/vly springs/spgs ave/avenida/avda calle/cl/cll carrera/cra/kr"
+    )
+    | {"mlk": "martin luther king", "jfk": "john f kennedy"}
+)
+_UNSAID = {"nb", "sb", "eb", "wb", "northbound", "southbound", "eastbound", "westbound", "the", "jr", "and"}
+# A numbered road, as in "State Hwy 55", "NC 55 Hwy" or "IH35". Two letters before a number are a state's.
+_NUMBERED = re.compile(
+    r"(?:(?P<us>us|u s)|(?P<i>i|ih|interstate)|(?P<county>county|co|cr)|(?P<state>state|st|[a-z]{2}(?<!rt)))?"
+    r" ?(?P<road>(?:hwy|route|rte|rt|rd) ?)?(?P<number>\d{1,4})(?: hwy| fwy)?"
+)
 _ROUTE = re.compile(r"^(i|us|sr|fm|state|county|hwy|highway|route|rte|interstate)\b.*\d|\b(expy|fwy)$", re.I)
 TYPO_LIKENESS = 0.85  # about one wrong letter in seven
 
@@ -28,25 +60,48 @@ MIN_CUT_OFF, MIN_WIDTH, SPIKE = 50, 15, 1.5
 
 
 class Parts(NamedTuple):
-    """Of "N Saint Louis Ave": "Saint Louis", "st louis" and "ave"."""
+    """Of "N Saint Louis Ave": "Saint Louis", "st louis", "ave" and "n"."""
 
     short: str
     key: str
     kind: str | None
+    direction: str
 
 
-@lru_cache(maxsize=100_000)
+@lru_cache(maxsize=200_000)
 def parts_of(name: str) -> Parts:
-    words, kind = name.replace(".", "").split(), None
-    if len(words) > 2 and words[-1].lower() in _COMPASS:
-        words.pop()
-    if len(words) > 1 and (kind := _KINDS.get(words[-1].lower())):
-        words.pop()
-    if len(words) > 1 and words[0].lower() in _COMPASS:
-        words.pop(0)
-    tokens = [_SAME_WORD.get(token, token) for token in re.findall(r"\w+", " ".join(words).lower())]
-    key = " ".join(token for token in tokens if token not in _UNSAID) or " ".join(tokens)
-    return Parts(" ".join(words), re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", key), kind)
+    words = name.replace(".", "").split()
+    short = words[:-1] if len(words) > 2 and words[-1].lower() in _COMPASS else words
+    short = short[:-1] if len(short) > 1 and short[-1].lower() in KINDS else short
+    short = short[1:] if len(short) > 1 and short[0].lower() in _COMPASS else short
+
+    tokens, kind, before, after = _tokens(name), None, "", ""
+    # In "Avenue N" and "E St" the letter is the name.
+    if len(tokens) > 1 and tokens[-1] in _COMPASS and tokens[:-1] != ["ave"]:
+        after = tokens.pop()
+    if len(tokens) > 1 and tokens[-1] in KINDS:
+        kind = tokens.pop()
+    if len(tokens) > 1 and tokens[0] in _COMPASS:
+        before = tokens.pop(0)
+    if len(tokens) > 1 and tokens[-1] == kind:  # "Russell Street St"
+        tokens.pop()
+    key = " ".join(tokens)
+    if (road := _NUMBERED.fullmatch(key)) and (not key.isdigit() or kind == "hwy"):
+        key = f"route {road['number']}"
+        kind = next((keeper for keeper in ("us", "i", "county", "state") if road[keeper]), None)
+    return Parts(" ".join(short), key, kind, f"{before} {after}".strip())
+
+
+def _tokens(name: str) -> list[str]:
+    """The name's words, each in one spelling. "03rd" and "Third" are both "3"."""
+    text = name.casefold().replace("'", "").replace("’", "")
+    if not text.isascii():
+        text = " ".join(plain(word) or word for word in text.split())
+    text = re.sub(r"\b([ns])\.([ew])\b", r"\1\2", text)
+    text = re.sub(r"\b0*(\d+) ?(?:st(?= \w\w\w|(?<=\dst))|nd|rd(?<=\drd)|th)\b|\b0+(?=\d)", r"\1", text)
+    words = re.findall(r"[^\W_]+", re.sub(r"strasse\b", "str", text))
+    said = [word for word in words if word not in _UNSAID] or words
+    return " ".join(_SAME_WORD.get(word, word) for word in said).split()
 
 
 def same_street(one: str, other: str) -> bool:

@@ -1,0 +1,192 @@
+"""Where the house numbers and corners of known streets are, and the position of an address among them.
+
+Address points, centrelines and a source's own rows all take one form: spans and corners. A span is a straight
+piece of a street with the numbers at its ends; a point is a span of no length. An address gets a position
+only where all that it could mean lies together, so it is never put at the centre of a street or a town.
+"""
+
+from collections import Counter
+from enum import StrEnum
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.addresses.geometry import Point, agreed_point, meeting_point
+from crimeforecast.addresses.parsing import Address, House
+from crimeforecast.addresses.street_index import StreetIndex
+
+# `low` is the number at `x0`, `y0`, and `high` that at `x1`, `y1`. `side` is 0 for even numbers, 1 for odd
+# ones and -1 for both. A span or corner is known from the day `since`, and until the day before `until`.
+SPAN = ["low", "high", "side", "x0", "y0", "x1", "y1", "inside", "since", "until"]
+CORNER = ["x", "y", "inside", "since", "until"]
+LOW, HIGH, SIDE, X0, Y0, X1, Y1, INSIDE, SINCE, UNTIL = range(len(SPAN))
+
+DOOR_M, BLOCK_M = 150, 400  # how far from their centre the positions of one address, or one block, can lie
+LONGEST_GAP_M = 800  # between known numbers, for those between them to be put on the straight line
+LOW_NUMBERS_APART = 30  # numbers under 100 are often no block, but a whole street
+
+
+class Miss(StrEnum):
+    """Why a row has no position. Of several reasons, the later one says more."""
+
+    NO_ADDRESS = "no_address"
+    WITHHELD = "withheld"
+    NO_NUMBER = "no_number"
+    UNKNOWN_STREET = "unknown_street"
+    UNKNOWN_NUMBER = "unknown_number"
+    UNKNOWN_CROSSING = "unknown_crossing"
+    AMBIGUOUS = "ambiguous"
+
+
+class Gazetteer:
+    """`spans` has `street` and the columns of `SPAN`; `corners` has `street`, `other` and those of `CORNER`.
+
+    Positions are in metres. A reference is `complete`: it should hold every street, and no mistakes.
+    """
+
+    def __init__(self, spans: pd.DataFrame, corners: pd.DataFrame, *, complete: bool) -> None:
+        written = [spans["street"], corners["street"], corners["other"]]
+        name, names = pd.factorize(pd.concat([own.astype("str") for own in written]))
+        since = np.full(len(names), np.inf)
+        np.minimum.at(since, name, np.concatenate([spans["since"], corners["since"], corners["since"]]))
+        self._index, self._complete = StreetIndex(names.tolist(), since), complete
+        street, one, other = np.split(
+            self._index.street_of_name[name], [len(spans), len(spans) + len(corners)]
+        )
+        self._spans = _ByStreet(spans[SPAN].to_numpy(float), street, len(self._index))
+        both = np.column_stack([np.tile(corners[CORNER].to_numpy(float), (2, 1)), np.append(other, one)])
+        self._corners = _ByStreet(both, np.append(one, other), len(self._index))
+        self._mistakes = 0.1 if complete else 1  # the share of the evidence that may lie far from the rest
+        self._candidates = cache(self._index.candidates) if complete else self._index.candidates
+
+    def find(self, address: Address, day: int = 0) -> Point | Miss:
+        """The address's position from what was known on a day."""
+        if len(address.streets) == 2:
+            corner = self._find_corner(address.streets, day)
+            if not (isinstance(corner, Miss) and address.house):
+                return corner
+        if address.house:
+            return self._find_house(address.house, day)
+        return Miss.NO_NUMBER if address.streets else Miss.NO_ADDRESS
+
+    def _find_house(self, house: House, day: int) -> Point | Miss:
+        groups = self._candidates(house.street, day, self._complete)
+        for streets in groups:
+            found = [self._on_street(self._spans.known(at, day), house.low, house.high) for at in streets]
+            if (position := _one_of(found)) is not None:
+                return position
+        return Miss.UNKNOWN_NUMBER if groups else Miss.UNKNOWN_STREET
+
+    def _on_street(self, spans: np.ndarray, low: int, high: int) -> list[tuple[Point | Miss, bool]]:
+        """No answer or one, with whether it rests on spans in the area."""
+        inside = spans[:, INSIDE] > 0
+        holding = (spans[:, LOW] <= high) & (spans[:, HIGH] >= low)
+        # A department's addresses are its own town's, though the next town may have the same ones.
+        for chosen, in_area in ((holding & inside, True), (holding, False)):
+            if chosen.any():
+                return [(self._within(spans[chosen].tolist(), low, high), in_area)]
+        position = _between(spans[inside], low, high)
+        return [] if position is None else [(position, True)]
+
+    def _within(self, spans: list[list[float]], low: int, high: int) -> Point | Miss:
+        """The centre of the wanted numbers, on spans that hold some of them."""
+        same = [span for span in spans if span[LOW] == low and span[HIGH] == high]
+        own_side = [span for span in spans if low == high and span[SIDE] != 1 - low % 2]
+        spans = (same if not self._complete else []) or own_side or spans
+        # A building with a point for each flat is one address.
+        flats = Counter(span[LOW] for span in spans if span[LOW] == span[HIGH])
+        points = []
+        for first, last, _, x0, y0, x1, y1, *_ in spans:
+            start, end = max(first, low), min(last, high)
+            along = ((start + end) / 2 - first) / (last - first) if last > first else 0
+            weight = end - start + 1 / (flats[first] or 1)
+            points.append((x0 + along * (x1 - x0), y0 + along * (y1 - y0), weight))
+        reach = DOOR_M if low == high and self._complete else BLOCK_M
+        return agreed_point(points, reach, self._mistakes) or Miss.AMBIGUOUS
+
+    def _find_corner(self, names: tuple[str, ...], day: int) -> Point | Miss:
+        # That two streets meet bears out a doubtful kind.
+        groups = [self._candidates(name, day, True) for name in names]
+        if not all(groups):
+            return Miss.UNKNOWN_STREET
+        for ones, others in product(*groups):
+            corners = [
+                corner
+                for one in ones
+                for corner in self._corners.known(one, day).tolist()
+                if corner[-1] in others and corner[-1] != one
+            ]
+            if corners := [corner for corner in corners if corner[2]] or corners:
+                return (
+                    agreed_point([(x, y, 1) for x, y, *_ in corners], DOOR_M, self._mistakes)
+                    or Miss.AMBIGUOUS
+                )
+        pairs = [(one, other) for one, other in product(groups[0][-1], groups[1][-1]) if one != other]
+        met = [meeting_point(*(self._points(at, day) for at in pair)) for pair in pairs[:50]]
+        return _one_of([[(point, True)] for point in met if point]) or Miss.UNKNOWN_CROSSING
+
+    def _points(self, street: int, day: int) -> np.ndarray:
+        spans, corners = self._spans.known(street, day), self._corners.known(street, day)
+        return np.vstack([spans[:, X0 : Y0 + 1], spans[:, X1 : Y1 + 1], corners[:, :2]])
+
+
+class _ByStreet:
+    """Rows of spans or corners, sorted by their street."""
+
+    def __init__(self, rows: np.ndarray, street: np.ndarray, streets: int) -> None:
+        order = np.argsort(street, kind="stable")
+        self._rows, self._starts = (
+            rows[order],
+            np.searchsorted(street[order], np.arange(streets + 1)).tolist(),
+        )
+        self._since = SINCE if rows.shape[1] == len(SPAN) else CORNER.index("since")
+
+    def known(self, street: int, day: int) -> np.ndarray:
+        rows = self._rows[self._starts[street] : self._starts[street + 1]]
+        return rows[(rows[:, self._since] <= day) & (rows[:, self._since + 1] > day)] if day else rows
+
+
+def _one_of(found: list[list[tuple[Point | Miss, bool]]]) -> Point | Miss | None:
+    """The position on which the answers of several streets agree. Those in the area come first."""
+    answers = [answer for own in found for answer in own]
+    positions = [position for position, in_area in answers if in_area] or [own for own, _ in answers]
+    points = [position for position in positions if not isinstance(position, Miss)]
+    if len(positions) < 2:
+        return positions[0] if positions else None
+    if len(points) < len(positions):
+        return Miss.AMBIGUOUS
+    return agreed_point([(x, y, 1) for x, y in points], DOOR_M, 0) or Miss.AMBIGUOUS
+
+
+def _between(spans: np.ndarray, low: int, high: int) -> Point | None:
+    """A position for numbers that no span holds: between its neighbours, or else beside one on its block."""
+    number = (low + high) / 2
+    own_side = spans[spans[:, SIDE] != 1 - low % 2] if low == high else spans[:0]
+    for among in (own_side, spans):
+        below = _nearest_end(among[among[:, HIGH] < low], HIGH, number)
+        above = _nearest_end(among[among[:, LOW] > high], LOW, number)
+        if below and above:
+            (first, _, (x0, y0)), (last, _, (x1, y1)) = below, above
+            if np.hypot(x1 - x0, y1 - y0) <= (LONGEST_GAP_M if among is spans else BLOCK_M):
+                along = (number - first) / (last - first)
+                return x0 + along * (x1 - x0), y0 + along * (y1 - y0)
+    for _, edge, point in sorted(filter(None, (below, above)), key=lambda end: abs(end[1] - number)):
+        if edge // 100 == low // 100 and (low >= 100 or max(low - edge, edge - high) <= LOW_NUMBERS_APART):
+            return point
+    return None
+
+
+def _nearest_end(spans: np.ndarray, end: int, number: float) -> tuple[float, float, Point] | None:
+    """Of the spans whose `end` is nearest to a number: the number at their position, that end, and where."""
+    if not len(spans):
+        return None
+    apart = np.abs(spans[:, end] - number)
+    nearest = spans[apart == apart.min()].tolist()
+    x = X0 if end == LOW else X1
+    point = agreed_point([(span[x], span[x + 1], 1) for span in nearest], DOOR_M, 1)
+    span = nearest[0]
+    # A block that is known by one point has it in the middle.
+    at_point = (span[LOW] + span[HIGH]) / 2 if span[X0 : Y0 + 1] == span[X1 : Y1 + 1] else span[end]
+    return point and (at_point, span[end], point)

@@ -1,0 +1,191 @@
+"""Works out which columns of a reference hold its streets, house numbers and ranges.
+
+Names suggest the columns, since no value tells the left side of a street from the right. Values decide among
+them: a whole name beats its parts, and a column of mostly empty or equal values is no street.
+"""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from crimeforecast.addresses.parsing import parse_address
+from crimeforecast.addresses.street_names import DIRECTIONS, KINDS, parts_of
+from crimeforecast.config.sources import AddressReference
+from crimeforecast.errors import InputError
+from crimeforecast.sources.table import RawTable, plain_name
+from crimeforecast.sources.values import text_sample
+
+POINTS, CROSSINGS, CENTRELINES = "address points", "crossings", "centrelines"
+
+# What is left of a range column's name without these words says its side and end: "L_F_ADD" leaves "lf".
+_RANGE_WORDS = re.compile(r"address|addr|add|range|house|number|num|actual|theo\w*|hn|adr|ad|no|st|_")
+_SIDES = ("left|lft|lf|lt|le|l", "right|rgt|rt|ri|r")
+_ENDS = ("from|frm|fr|f|low|lo|l|min|begin|beg|start", "to|t|high|hi|h|max|end")
+_NUMBER = re.compile(
+    r"^(addr?(ess)?|house|hse|hous|civic|street|str?|building|bldg|site|situs|prem|primary|full)*"
+    r"(number|numb?|nbr|nmbr|no|nr|numero|hn)(full)?$|^(civic|house|hausnummer|huisnummer|addrhousenumber)$"
+)
+_STREET = re.compile(
+    r"street|^(full|l)?str?(name|nm|nam)|road|^rd|fullname|namefull|addr|label|^name|lfname|intersec|cross"
+    r"|location|rue|voie|calle|logradouro|strasse|straat"
+)
+_NOT_STREET = re.compile(r"id$|city|town|muni|county|state$|zip|post(al|code|comm)|owner|mail|class|alias")
+_X = ("lon", "longitude", "lng", "long", "x", "pointx", "xcoord", "xcoordinate", "easting")
+_Y = ("lat", "latitude", "lat", "lat", "y", "pointy", "ycoord", "ycoordinate", "northing")
+_BOTH = ("geopoint2d", "point", "location", "coordinates")
+
+
+@dataclass(frozen=True)
+class ReferenceColumns:
+    """As the keys of `[[addresses]]`."""
+
+    kind: str
+    street: tuple[str, ...]
+    number: str | None = None
+    cross_street: str | None = None
+    ranges: tuple[str, str, str, str] | None = None
+    alias: str | None = None  # another name of the same street
+
+
+def position_columns(table: RawTable, given: AddressReference) -> tuple[str | None, str | None]:
+    """Both are None for a table with geometry."""
+    if given.x or given.y or table.geometry:
+        return given.x, given.y
+    own = {plain_name(name): name for name in table.rows.column_names}
+    pairs = [(own[x], own[y]) for x, y in zip(_X, _Y, strict=True) if x in own and y in own]
+    for pair in [*pairs, *((own[name], None) for name in _BOTH if name in own)]:
+        return pair
+    raise InputError(
+        f"{table.origin} has no geometry and no columns of coordinates, so it cannot place addresses. "
+        "Give a GIS file, or name the columns with `x` and `y` under [[addresses]]."
+    )
+
+
+def find_columns(table: RawTable, given: AddressReference, lines: bool) -> ReferenceColumns:
+    """The columns of a table of points, or of `lines`. Those that `given` names stand."""
+    names = [name for name in table.rows.column_names if name != table.geometry]
+    samples = {name: text_sample(table.rows[name], 200) for name in names}
+    likely = _street_columns(table, samples)
+    if not (given.street or likely):
+        raise InputError(
+            f"{table.origin} has no column of street names. Name it with `street` under [[addresses]]. "
+            f"Its columns are: {', '.join(names[:40])}."
+        )
+    street = given.street or _with_parts(likely[0], samples)
+    if lines:
+        alias = next((name for name in names if re.search("alias|altname", plain_name(name))), None)
+        return ReferenceColumns(CENTRELINES, street, ranges=given.ranges or _ranges(samples), alias=alias)
+    number = given.number or next((name for name in names if _is_number(name, samples[name])), None)
+    if given.cross_street or number:
+        unnumbered = [name for name in likely if _share(samples[name], "house") < 0.5]
+        if unnumbered or given.street or given.cross_street:
+            street = given.street or _with_parts((unnumbered or likely)[0], samples)
+            if given.cross_street:
+                return ReferenceColumns(CROSSINGS, street, cross_street=given.cross_street)
+            return ReferenceColumns(POINTS, street, number)
+    for name in given.street[:1] if given.street else likely:
+        values = text_sample(table.column(name), 200)
+        for kind, part in ((POINTS, "house"), (CROSSINGS, "crossing")):
+            if _share(values, part) > 0.5:
+                return ReferenceColumns(kind, given.street or (name,))
+    if len(likely) > 1 and (other := _second_street(likely[0], likely[1:], samples)):
+        return ReferenceColumns(CROSSINGS, (likely[0],), cross_street=other)
+    raise InputError(
+        f"{table.origin} has points with street names, but no house numbers or crossings. Name the column "
+        f"with `number` or `cross_street` under [[addresses]]. Its columns are: {', '.join(names[:40])}."
+    )
+
+
+def _street_columns(table: RawTable, samples: dict[str, list[str]]) -> list[str]:
+    """Those that can hold street names, the most complete first."""
+    scores = {}
+    for name, values in samples.items():
+        worded = [value for value in values if re.search(r"[^\W\d]{2}", value) and not _is_part(value)]
+        if len(worded) <= len(values) / 2 or _NOT_STREET.search(plain_name(name)):
+            continue
+        streets = [own for value in worded for own in parse_address(value).streets[:1]]
+        with_kind = sum(bool(parts_of(own).kind) for own in streets) / len(values)
+        directed = sum(bool(parts_of(own).direction) for own in streets) / len(values)
+        named, varied = bool(_STREET.search(plain_name(name))), len(set(streets)) > 1
+        filled = 1 - table.rows[name].null_count / len(table.rows)
+        # A centreline also names the streets at its ends.
+        at_end = bool(re.match(r"(from|to|f|t|x|cross)_?(st|road|rd)", name.lower()))
+        if named or with_kind > 0.5:
+            scores[name] = round(filled * (named + varied + 2 * with_kind + directed / 2 - at_end), 1)
+    return sorted(scores, key=lambda name: -scores[name])
+
+
+def _is_part(value: str) -> bool:
+    return value.lower().rstrip(".") in KINDS or value.lower().rstrip(".") in DIRECTIONS
+
+
+def _with_parts(name: str, samples: dict[str, list[str]]) -> tuple[str, ...]:
+    """The column, with those of the directions and kind that its own values lack."""
+    own = [parts_of(value) for value in samples[name]]
+
+    def holding(words: dict[str, str]) -> list[str]:
+        return [
+            other
+            for other, values in samples.items()
+            if values
+            and re.search("dir|pre|suf|post|pos[td]|typ|quad|mode", plain_name(other))
+            and not re.search("way|flow|traffic|travel|unit|num|alias|alt", plain_name(other))
+            and np.mean([value.lower().rstrip(".") in words for value in values]) > 0.6
+        ]
+
+    if (
+        np.mean([bool(parts.kind) for parts in own]) > 0.5
+        and np.mean([bool(p.direction) for p in own]) > 0.03
+    ):
+        return (name,)
+    kinds = holding(KINDS) if np.mean([bool(parts.kind) for parts in own]) <= 0.5 else []
+    directions = holding(DIRECTIONS) if np.mean([bool(parts.direction) for parts in own]) < 0.15 else []
+    before = [other for other in [*directions, *kinds] if "pre" in other.lower()]
+    after = [other for other in directions if re.search("suf|pos|quad", other.lower())]
+    # A bare "direction" beside whole names is that of the traffic.
+    before += [other for other in directions if kinds and other not in before + after]
+    first_direction = [other for other in before if other in directions][:1]
+    first_kind = [other for other in before if other in kinds][:1]
+    last_kind = [other for other in kinds if other not in before][:1]
+    return (*first_direction, *first_kind, name, *last_kind, *after[:1])
+
+
+def _is_number(name: str, values: list[str]) -> bool:
+    return (
+        bool(_NUMBER.match(plain_name(name)) and values) and np.mean([v[0].isdigit() for v in values]) > 0.5
+    )
+
+
+def _share(values: list[str], part: str) -> float:
+    """Of the values, those that are a "house" or a "crossing"."""
+    addresses = [parse_address(value) for value in values]
+    found = [bool(own.house) if part == "house" else len(own.streets) == 2 for own in addresses]
+    return sum(found) / max(len(found), 1)
+
+
+def _second_street(first: str, others: list[str], samples: dict[str, list[str]]) -> str | None:
+    """A column of other streets than the first's, and not of the same ones spelled another way."""
+    keys = [parts_of(value).key for value in samples[first]]
+    for name in others:
+        same = [parts_of(value).key == key for value, key in zip(samples[name], keys, strict=False)]
+        if _STREET.search(plain_name(name)) and np.mean(same) < 0.5:
+            return name
+    return None
+
+
+def _ranges(samples: dict[str, list[str]]) -> tuple[str, str, str, str] | None:
+    """Left from, left to, right from and right to. One pair can serve both sides."""
+    numeric = [name for name, own in samples.items() if own and np.mean([v[-1].isdigit() for v in own]) > 0.5]
+    rest = {name: _RANGE_WORDS.sub("", plain_name(name)) for name in numeric}
+
+    def column(side: str, end: str) -> str | None:
+        pattern = rf"({side})({end})|({end})({side})"
+        spelled = (name for name in numeric if re.fullmatch(pattern, plain_name(name)))
+        return next(spelled, None) or next((n for n in numeric if re.fullmatch(pattern, rest[n])), None)
+
+    for sides in (_SIDES, ("", "")):
+        a, b, c, d = (column(side, end) for side in sides for end in _ENDS)
+        if a and b and c and d and a != b:
+            return a, b, c, d
+    return None

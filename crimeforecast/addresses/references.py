@@ -1,0 +1,248 @@
+"""Reads a table of address points, crossings or centrelines into the spans and corners of a gazetteer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import shapely
+
+from crimeforecast.addresses.gazetteer import Gazetteer
+from crimeforecast.addresses.parsing import parse_address
+from crimeforecast.addresses.reference_columns import (
+    CENTRELINES,
+    ReferenceColumns,
+    find_columns,
+    position_columns,
+)
+from crimeforecast.config.sources import AddressReference
+from crimeforecast.errors import InputError
+from crimeforecast.grid import Grid
+from crimeforecast.sources.geometry import shapes_in
+from crimeforecast.sources.positions import (
+    LON_LAT,
+    in_degrees,
+    parse_crs,
+    project,
+    read_positions,
+    read_shapes,
+    unbroken,
+    utm_zone,
+)
+from crimeforecast.sources.table import RawTable
+from crimeforecast.sources.values import as_text, identifiers, without_blank_words
+
+WHERE_TO_GET_ONE = (
+    "Ask your city's or county's GIS or 911 office for its address points or street centrelines, or look on "
+    "its open data portal. In the US, the Census Bureau has a free file for each county: "
+    "https://www2.census.gov/geo/tiger/TIGER2024/ADDRFEAT/. Elsewhere, try https://openaddresses.io."
+)
+SET_BACK_M = 10  # from a centreline to its side, so that a street along a border gives each district its own
+STRAIGHT_M = 5  # bends smaller than this are straightened
+NEAR_AREA_M = 100  # the far side of a street along the boundary is still the area's street
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """`spans` and `corners` are as a `Gazetteer` takes them, in the metres of `crs`."""
+
+    origin: str
+    columns: ReferenceColumns
+    crs: str
+    spans: pd.DataFrame
+    corners: pd.DataFrame
+    table: RawTable | None = None  # centrelines, with their whole `name`
+
+    @property
+    def kind(self) -> str:
+        return self.columns.kind
+
+    def lon_lat(self) -> tuple[np.ndarray, np.ndarray]:
+        """The positions of its points, or of the bends and ends of its lines."""
+        x, y = (np.concatenate([self.spans[f"{a}0"], self.spans[f"{a}1"], self.corners[a]]) for a in "xy")
+        return project(x, y, self.crs, LON_LAT)
+
+
+def read_reference(table: RawTable, given: AddressReference | None = None) -> Reference:
+    """Raises `InputError` if the table is none of the three kinds."""
+    given = given or AddressReference(path=Path(table.origin))
+    if not len(table.rows):
+        raise InputError(f"{table.origin} has no rows, so it cannot place addresses.")
+    x, y = position_columns(table, given)
+    sample = replace(table, rows=table.rows.take(np.arange(0, len(table.rows), len(table.rows) // 100 + 1)))
+    lines = not (x or y) and (shapely.get_dimensions(read_shapes(sample)) == 1).mean() > 0.5
+    columns = find_columns(table, given, bool(lines))
+    names = joined_text(table, columns.street)
+    if columns.kind == CENTRELINES:
+        shapes = shapes_in(table, LON_LAT, given.crs)
+        crs = _local_crs(*shapely.get_coordinates(shapes).T)
+        shapes = shapely.transform(shapes, lambda x, y: project(x, y, LON_LAT, crs), interleaved=False)
+        spans, corners = _from_lines(table, columns, names, shapes)
+        kept = [name for name in table.rows.column_names if name.lower() != "name"]
+        named = replace(table, rows=table.rows.select(kept).append_column("name", names))
+        return Reference(
+            table.origin, columns, crs, spans, corners, replace(named, crs=given.crs or table.crs)
+        )
+    positions = read_positions(table, x, y, given.crs)
+    degrees = in_degrees(positions.x, positions.y)
+    if not positions.crs or (parse_crs(positions.crs, table.origin).is_geographic and not degrees):
+        raise InputError(
+            f"{table.origin} has coordinates that are not longitude and latitude. Give their `crs` under "
+            "[[addresses]], or save the file with its CRS."
+        )
+    crs = _local_crs(*project(positions.x[::50], positions.y[::50], positions.crs, LON_LAT), table.origin)
+    spans, corners = _from_points(
+        table, columns, names, *project(positions.x, positions.y, positions.crs, crs)
+    )
+    if spans.empty and corners.empty:
+        raise InputError(f"{table.origin} has no row with both an address and a position.")
+    return Reference(table.origin, columns, crs, spans, corners)
+
+
+def gazetteer_of(references: Sequence[Reference], crs: str, grid: Grid | None = None) -> Gazetteer:
+    """Of all the references, in the metres of a projected CRS. With a grid, its area's streets come first."""
+    unit_m = parse_crs(crs, "area.crs").axis_info[0].unit_conversion_factor
+    area = grid and grid.boundary.buffer(NEAR_AREA_M / unit_m)
+    shapely.prepare(area)
+
+    def moved(rows: pd.DataFrame, own_crs: str, ends: Sequence[str]) -> pd.DataFrame:
+        rows = rows.assign(inside=area is None, since=0, until=np.inf)
+        for end in ends:
+            x, y = project(rows[f"x{end}"].to_numpy(float), rows[f"y{end}"].to_numpy(float), own_crs, crs)
+            rows[f"x{end}"], rows[f"y{end}"] = x * unit_m, y * unit_m
+            if area is not None:
+                rows["inside"] |= shapely.intersects_xy(area, x, y)
+        return rows
+
+    spans = [moved(own.spans, own.crs, "01") for own in references]
+    corners = [moved(own.corners, own.crs, [""]) for own in references]
+    for own, *tables in zip(references, spans, corners, strict=True):
+        if not any(rows["inside"].any() for rows in tables):
+            raise InputError(f"{own.origin} has no address inside the boundary. Check the file and its CRS.")
+    return Gazetteer(pd.concat(spans), pd.concat(corners), complete=True)
+
+
+def joined_text(table: RawTable, columns: Sequence[str]) -> pa.ChunkedArray:
+    """The columns' values with spaces between them; null where all are blank."""
+    if len(columns) == 1:
+        return as_text(table.column(columns[0]))
+    parts = [without_blank_words(identifiers(table.column(name))).fill_null("") for name in columns]
+    return as_text(pc.replace_substring_regex(pc.binary_join_element_wise(*parts, " "), " {2,}", " "))
+
+
+def _local_crs(lon: np.ndarray, lat: np.ndarray, origin: str = "The reference") -> str:
+    known = np.isfinite(lon + lat)
+    if not known.any():
+        raise InputError(f"{origin} has no positions. Check its `x`, `y` and `crs` under [[addresses]].")
+    return utm_zone(float(np.median(unbroken(lon[known]))), float(np.median(lat[known])))
+
+
+def _house_numbers(table: RawTable, name: str) -> np.ndarray:
+    """NaN where there is none. "123-45" is 12345, as in an address."""
+    text = identifiers(table.column(name))
+    text = pc.replace_substring_regex(text, r"^(\d+)-0?(\d\d)$", r"\1\2")
+    digits = pc.struct_field(pc.extract_regex(text, r"^[A-Za-z]?(?P<number>\d{1,8})"), "number")
+    return digits.cast(pa.float64()).to_numpy()
+
+
+def _from_points(
+    table: RawTable, columns: ReferenceColumns, names: pa.ChunkedArray, x: np.ndarray, y: np.ndarray
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    rows = pd.DataFrame({"street": names.to_pandas(), "other": None, "low": np.nan, "x": x, "y": y})
+    if columns.number:
+        rows["low"] = rows["high"] = _house_numbers(table, columns.number)
+    elif columns.cross_street:
+        rows["other"], rows["high"] = as_text(table.column(columns.cross_street)).to_pandas(), np.nan
+    else:
+        rows = parsed_rows(rows.pop("street")).assign(x=x, y=y)
+    rows = rows[np.isfinite(x + y) & rows["street"].notna()].drop_duplicates()
+    return spans_and_corners(rows)
+
+
+def parsed_rows(texts: pd.Series) -> pd.DataFrame:
+    """For each text, the `street` and `other` of a crossing, or the `street`, `low` and `high` of a house."""
+    code, distinct = pd.factorize(texts)
+    none = (None, None, np.nan, np.nan)
+    rows = [
+        (*own.streets, np.nan, np.nan)
+        if len(own.streets) == 2 and not own.house
+        else (own.house.street, None, own.house.low, own.house.high)
+        if own.house
+        else none
+        for own in map(parse_address, distinct.tolist())
+    ]
+    table = pd.DataFrame([*rows, none], columns=["street", "other", "low", "high"])
+    return table.take(code).set_index(texts.index)
+
+
+def spans_and_corners(points: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """From rows as `parsed_rows` gives them, with `x` and `y`. A number of 0 stands for none."""
+    houses, corners = points[points["high"] > 0], points[points["other"].notna()]
+    side = np.where(houses["low"] == houses["high"], houses["low"] % 2, -1)
+    spans = houses.assign(side=side, x0=houses["x"], y0=houses["y"], x1=houses["x"], y1=houses["y"])
+    return spans.drop(columns=["other", "x", "y"]), corners.drop(columns=["low", "high"])
+
+
+def _from_lines(
+    table: RawTable, columns: ReferenceColumns, names: pa.ChunkedArray, shapes: np.ndarray
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Lines without ranges still give corners, and tell that their street exists."""
+    shapes[shapely.get_dimensions(shapes) != 1] = None
+    streets = names.to_pandas()
+    if columns.alias:
+        streets = pd.concat([streets, as_text(table.column(columns.alias)).to_pandas()])
+    streets = streets.dropna().rename("street")
+
+    pieces = _pieces(shapely.simplify(shapes, STRAIGHT_M))
+    sides = [pieces.assign(low=np.nan, high=np.nan, side=-1).drop_duplicates("row")]
+    if columns.ranges:
+        numbers = [_house_numbers(table, name) for name in columns.ranges]
+        sides += [_side_of(pieces, *numbers[:2], SET_BACK_M), _side_of(pieces, *numbers[2:], -SET_BACK_M)]
+    spans = pd.concat(sides).join(streets, on="row", how="inner").drop(columns=["row", "start", "end"])
+
+    # Streets meet where their lines share a vertex, which a bridge does not.
+    vertices, row = shapely.get_coordinates(shapes, return_index=True)
+    nodes = pd.DataFrame(vertices.round(), columns=["x", "y"]).assign(row=row)
+    nodes = nodes[nodes.duplicated(["x", "y"], keep=False)].join(streets, on="row", how="inner")
+    nodes = nodes.drop(columns="row").drop_duplicates()
+    corners = nodes.merge(nodes.rename(columns={"street": "other"}), on=["x", "y"])
+    return spans, corners[corners["street"] < corners["other"]]
+
+
+def _pieces(lines: np.ndarray) -> pd.DataFrame:
+    """The straight pieces of each `row`, with the shares of its length at which they `start` and `end`."""
+    parts, row_of_part = shapely.get_parts(lines, return_index=True)
+    vertices, part = shapely.get_coordinates(parts, return_index=True)
+    ends = np.hstack([vertices[:-1], vertices[1:]])[part[:-1] == part[1:]]
+    row = row_of_part[part[:-1][part[:-1] == part[1:]]]
+    pieces = pd.DataFrame(ends, columns=["x0", "y0", "x1", "y1"]).assign(row=row)
+    length = np.hypot(pieces["x1"] - pieces["x0"], pieces["y1"] - pieces["y0"])
+    reached, whole = length.groupby(row).cumsum(), length.groupby(row).transform("sum")
+    return pieces.assign(start=(reached - length) / whole, end=reached / whole)[length > 0]
+
+
+def _side_of(pieces: pd.DataFrame, first: np.ndarray, last: np.ndarray, leftward_m: float) -> pd.DataFrame:
+    """The spans of one side of the lines, whose numbers run from `first` to `last`."""
+    pieces = pieces[np.fmax(first, last)[pieces["row"]] > 0].dropna()
+    first, last = first[pieces["row"]], last[pieces["row"]]
+    first, last = np.where(np.isnan(first), last, first), np.where(last > 0, last, first)
+    # Half a number is added at each end, so that no house stands in the junction or on both sides of it.
+    margin = np.where(last >= first, 0.5, -0.5)
+    at = [
+        first - margin + pieces[share].to_numpy() * (last - first + 2 * margin) for share in ("start", "end")
+    ]
+    start, end = (pieces[f"x{end}"].to_numpy() + 1j * pieces[f"y{end}"].to_numpy() for end in "01")
+    aside = 1j * leftward_m * (end - start) / np.abs(end - start)
+    start, end = np.where(margin > 0, [start, end], [end, start]) + aside
+    return pieces.assign(
+        low=np.minimum(*at),
+        high=np.maximum(*at),
+        side=np.where((first - last) % 2 == 0, first % 2, -1),
+        x0=start.real,
+        y0=start.imag,
+        x1=end.real,
+        y1=end.imag,
+    )
