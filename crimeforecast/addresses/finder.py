@@ -1,6 +1,9 @@
-"""The positions of written addresses, from references and from a source's own rows."""
+"""The positions of written addresses, from references and from a source's own rows.
 
-from collections.abc import Callable, Iterable, MutableMapping, Sequence
+Answers are kept with what they rest on, so that a later night works only on what is new.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -17,32 +20,41 @@ from crimeforecast.sources.positions import LON_LAT, project
 ROUNDED_SHARE = 0.8  # of a source's house numbers are whole hundreds, if it gives only blocks
 FEWEST_NUMBERS = 20  # to tell that
 
+Answer = Point | Miss  # a position is in metres, along the axes of the grid's CRS
+Question = tuple[str, bool, int]  # an address, `in_blocks`, and a hash of the own rows used, or 0
+
 
 @dataclass(eq=False)
-class References:
-    """An area's references. `read` is called only once an address is asked for that `answers` lacks.
+class Finder:
+    """`read_references` is None without any. It is called only for an address that `earlier` lacks.
 
-    `answers` has a position in metres, or a miss, for each address and whether its number is a block's.
+    `answers` collects all that was asked, to be the next night's `earlier`.
     """
 
-    read: Callable[[], Sequence[Reference]]
     grid: Grid
-    answers: MutableMapping[tuple[str, bool], Point | Miss] = field(default_factory=dict)
+    read_references: Callable[[], Sequence[Reference]] | None = None
+    earlier: dict[Question, Answer] = field(default_factory=dict)
+    answers: dict[Question, Answer] = field(default_factory=dict)
+
+    def in_references(self, text: str, in_blocks: bool) -> Answer:
+        return self.answer((text, in_blocks, 0), lambda: self._gazetteer)
+
+    def answer(self, question: Question, gazetteer: Callable[[], Gazetteer], day: int = 0) -> Answer:
+        known = self.answers.get(question) or self.earlier.get(question)
+        self.answers[question] = known or gazetteer().find(address_of(*question[:2]), day)
+        return self.answers[question]
 
     @cached_property
-    def gazetteer(self) -> Gazetteer:
-        return gazetteer_of(self.read(), self.grid.crs, self.grid)
-
-    def find(self, text: str, in_blocks: bool = False) -> Point | Miss:
-        if (text, in_blocks) not in self.answers:
-            self.answers[text, in_blocks] = self.gazetteer.find(address_of(text, in_blocks))
-        return self.answers[text, in_blocks]
+    def _gazetteer(self) -> Gazetteer:
+        assert self.read_references
+        return gazetteer_of(self.read_references(), self.grid.crs, self.grid)
 
 
-def gives_blocks(texts: Iterable[str]) -> bool:
+def gives_blocks(texts: Sequence[str] | pd.Index) -> bool:
     """Whether a source writes "1200 Main St" for the 1200 block, judging by its distinct addresses."""
-    digits = pd.Series(texts, dtype="str").str.extract(r"^(\d{1,6}) ", expand=False).dropna()
-    return len(digits) >= FEWEST_NUMBERS and bool((digits.astype(int) % 100 == 0).mean() > ROUNDED_SHARE)
+    series = pd.Series(texts, dtype="str")
+    numbered, rounded = series.str.match(r"\d+ ").sum(), series.str.match(r"(\d*00|0) ").sum()
+    return bool(numbered >= FEWEST_NUMBERS and rounded > ROUNDED_SHARE * numbered)
 
 
 def address_of(text: str, in_blocks: bool) -> Address:
@@ -55,14 +67,18 @@ def address_of(text: str, in_blocks: bool) -> Address:
     return address if house.low else replace(address, house=None)
 
 
+def positions_of(answers: Sequence[Answer]) -> tuple[np.ndarray, np.ndarray]:
+    """Their x and y, NaN for a miss."""
+    points = [(np.nan, np.nan) if isinstance(answer, Miss) else answer for answer in answers]
+    x, y = np.array(points, float).reshape(-1, 2).T
+    return x, y
+
+
 def lon_lat_of(texts: Sequence[str | None], references: Sequence[Reference]) -> tuple[np.ndarray, np.ndarray]:
     """The positions of addresses where no area is known yet. They are NaN where there is none."""
     code, distinct = pd.factorize(pd.Series(texts, dtype="str"))
     crs, in_blocks = references[0].crs, gives_blocks(distinct)
     gazetteer = gazetteer_of(references, crs)
-    found = [gazetteer.find(address_of(text, in_blocks)) for text in distinct]
-    x, y = np.array(
-        [(np.nan, np.nan) if isinstance(own, Miss) else own for own in [*found, Miss.NO_ADDRESS]]
-    ).T
+    x, y = positions_of([*(gazetteer.find(address_of(text, in_blocks)) for text in distinct), Miss.NO_ADDRESS])
     lon, lat = project(x, y, crs, LON_LAT)
     return np.where(np.isnan(x), np.nan, lon)[code], np.where(np.isnan(x), np.nan, lat)[code]

@@ -1,43 +1,87 @@
-"""A gazetteer of a source's own rows that have both an address and a position."""
+"""Finds addresses among a source's own rows that have a position, using only those known by a given day.
+
+An address keeps the first position found for it until more rows at that very address are known, so its
+incidents share a spot.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from crimeforecast.addresses.gazetteer import Gazetteer
+from crimeforecast.addresses.finder import Answer, Finder
+from crimeforecast.addresses.gazetteer import Gazetteer, Miss
 from crimeforecast.addresses.references import parsed_rows, spans_and_corners
 from crimeforecast.addresses.street_names import parts_of
 
-WITNESSES = 5  # the first rows at an address, enough to outvote a slip of the geocoder
+FIRST_ROWS = 5  # at an address are used: enough to outvote a slip of the geocoder
 # A position with more blocks and corners than a crossroads has is where a geocoder puts what it cannot find.
 MOST_PLACES = 8
 
 
-def first_rows(address: np.ndarray, day: np.ndarray) -> np.ndarray:
-    """The positions of the rows of each address's first days, in order of address and day.
-
-    `address` numbers the addresses from 0. Rows of one day are all kept or all left, so their order is of no
-    account.
-    """
-    keys = address.astype(np.int64) << 32 | day
-    ordered = np.sort(keys)
-    starts = np.searchsorted(ordered, np.arange(address.max(initial=-1) + 2, dtype=np.int64) << 32)
-    last = ordered[np.maximum(np.minimum(starts[:-1] + WITNESSES, starts[1:]) - 1, 0)]
-    kept = np.flatnonzero(keys <= last[address])
-    return kept[np.argsort(keys[kept], kind="stable")]
-
-
-def gazetteer_of_rows(rows: pd.DataFrame, in_blocks: bool) -> Gazetteer:
-    """`rows` has `address`, `x` and `y` in metres, `inside`, and the day `since` which each is known.
+@dataclass(frozen=True, eq=False)
+class OwnRows:
+    """`rows` has `address`, a position in `texts`; `x` and `y` in metres; and the day `since` it is known.
 
     `in_blocks` says that the source rounds its house numbers down to their block.
     """
-    points = parsed_rows(rows["address"]).join(rows.drop(columns="address")).dropna(subset="street")
-    if in_blocks:
-        points["high"] += 99 * ((points["low"] == points["high"]) & (points["low"] % 100 == 0))
-    points = points.sort_values(["since", "x", "y"])
-    keys = {name: parts_of(name).key for name in points["street"].unique()}
-    places = points[["x", "y", "since"]].assign(street=points["street"].map(keys), block=points["low"] // 100)
-    places = places.drop_duplicates(["x", "y", "street", "block"])
-    crowded = places[places.groupby(["x", "y"]).cumcount() == MOST_PLACES].set_index(["x", "y"])["since"]
-    points = points.join(crowded.rename("until"), on=["x", "y"]).fillna({"until": np.inf})
-    return Gazetteer(*spans_and_corners(points), complete=False)
+
+    texts: pd.Index
+    rows: pd.DataFrame
+    in_blocks: bool
+
+    def find(self, address: np.ndarray, day: np.ndarray, finder: Finder) -> tuple[list[Answer], np.ndarray]:
+        """Answers, and for each address on its day the position of its own among them."""
+        asked, asked_as = np.unique(_keys(address, day), return_inverse=True)
+        address, day = asked >> 32, asked & 0xFFFFFFFF
+        rows_before = np.searchsorted(np.sort(_keys(self.rows["address"], self.rows["since"])), asked, "right")
+        starts = np.flatnonzero(np.diff(address, prepend=-1) | np.diff(rows_before, prepend=-1))
+        texts, days, hashes = self.texts.take(address[starts]), day.tolist(), self._hashes(day).tolist()
+        answers: list[Answer] = []
+        firsts = []
+        for text, (start, end) in zip(texts.tolist(), pairwise([*starts.tolist(), len(asked)]), strict=True):
+            for at in range(start, end):
+                answer = finder.answer((text, self.in_blocks, hashes[at]), lambda: self._gazetteer, days[at])
+                answers.append(answer)
+                firsts.append(at)
+                if not isinstance(answer, Miss) or answer in (Miss.NO_ADDRESS, Miss.NO_NUMBER):
+                    break
+        return answers, np.searchsorted(firsts, asked_as, "right") - 1
+
+    def _hashes(self, days: np.ndarray) -> np.ndarray:
+        """Of the rows known by each day. They are odd, and so never the 0 that stands for the references."""
+        rows = self.rows.sort_values("since")
+        texts = pd.util.hash_array(self.texts.to_numpy(object), categorize=False)[rows["address"]]
+        hashes = pd.util.hash_pandas_object(rows.assign(address=texts), index=False).to_numpy()
+        totals = np.cumsum(np.append(np.uint64(0), hashes)).view(np.int64)
+        return totals[np.searchsorted(rows["since"], days, "right")] | 1
+
+    @cached_property
+    def _gazetteer(self) -> Gazetteer:
+        texts = pd.Series(self.texts.take(self.rows["address"]), self.rows.index)
+        points = parsed_rows(texts).join(self.rows.drop(columns="address")).dropna(subset="street")
+        if self.in_blocks:
+            points["high"] += 99 * ((points["low"] == points["high"]) & (points["low"] % 100 == 0))
+        points = points.sort_values(["since", "x", "y", "low", "street"]).assign(inside=True)
+        keys = {name: parts_of(name).key for name in points["street"].unique()}
+        places = points[["x", "y", "since"]].assign(key=points["street"].map(keys), block=points["low"] // 100)
+        places = places.drop_duplicates(["x", "y", "key", "block"])
+        crowded = places[places.groupby(["x", "y"]).cumcount() == MOST_PLACES].set_index(["x", "y"])["since"]
+        points = points.join(crowded.rename("until").astype(float), on=["x", "y"]).fillna({"until": np.inf})
+        return Gazetteer(*spans_and_corners(points), complete=False)
+
+
+def first_rows(address: np.ndarray, day: np.ndarray) -> np.ndarray:
+    """The positions of each address's `FIRST_ROWS`, and of any more on the last one's day."""
+    keys = _keys(address, day)
+    ordered = np.sort(keys)
+    starts = np.searchsorted(ordered, np.arange(address.max(initial=-1) + 2, dtype=np.int64) << 32)
+    last = ordered[np.maximum(np.minimum(starts[:-1] + FIRST_ROWS, starts[1:]) - 1, 0)]
+    return np.flatnonzero(keys <= last[address])
+
+
+def _keys(address: np.ndarray | pd.Series, day: np.ndarray | pd.Series) -> np.ndarray:
+    """Numbers that sort by address and then by day."""
+    return np.asarray(address, np.int64) << 32 | np.asarray(day)
