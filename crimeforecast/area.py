@@ -120,7 +120,7 @@ def streets_of(table: RawTable, grid: Grid) -> pa.Table:
     shapely.prepare(grid.boundary)
     kept = (shapely.get_dimensions(shapes) == 1) & shapely.intersects(grid.boundary, shapes)
     name = labels(table.optional_column("name", "full_name", "street_name", "street"))
-    kinds = labels(table.optional_column("major", "highway", "fclass", "mtfcc", "class")).to_pylist()
+    kinds = labels(table.optional_column("major", "highway", "fclass", "mtfcc", "road_mtfcc", "class")).to_pylist()
     major = np.array([str(kind).lower() in _MAJOR for kind in kinds], bool)
     return pa.table({"name": name.filter(kept), "major": major[kept], "wkt": grid.to_wkt(shapes[kept])})
 

@@ -26,6 +26,7 @@ class HeldError(CrimeForecastError):
 
 
 HELD, STALE, QUERY_FAILED = "held_delivery", "stale_feed", "query_failed"
+FEW_PLACED = "few_placed"
 
 
 def is_trouble(warning: dict) -> bool:

@@ -79,6 +79,8 @@ def lon_lat_of(texts: Sequence[str | None], references: Sequence[Reference]) -> 
     code, distinct = pd.factorize(pd.Series(texts, dtype="str"))
     crs, in_blocks = references[0].crs, gives_blocks(distinct)
     gazetteer = gazetteer_of(references, crs)
-    x, y = positions_of([*(gazetteer.find(address_of(text, in_blocks)) for text in distinct), Miss.NO_ADDRESS])
+    x, y = positions_of(
+        [*(gazetteer.find(address_of(text, in_blocks)) for text in distinct), Miss.NO_ADDRESS]
+    )
     lon, lat = project(x, y, crs, LON_LAT)
     return np.where(np.isnan(x), np.nan, lon)[code], np.where(np.isnan(x), np.nan, lat)[code]

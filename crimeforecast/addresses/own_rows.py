@@ -36,7 +36,9 @@ class OwnRows:
         """Answers, and for each address on its day the position of its own among them."""
         asked, asked_as = np.unique(_keys(address, day), return_inverse=True)
         address, day = asked >> 32, asked & 0xFFFFFFFF
-        rows_before = np.searchsorted(np.sort(_keys(self.rows["address"], self.rows["since"])), asked, "right")
+        rows_before = np.searchsorted(
+            np.sort(_keys(self.rows["address"], self.rows["since"])), asked, "right"
+        )
         starts = np.flatnonzero(np.diff(address, prepend=-1) | np.diff(rows_before, prepend=-1))
         texts, days, hashes = self.texts.take(address[starts]), day.tolist(), self._hashes(day).tolist()
         answers: list[Answer] = []
@@ -66,7 +68,9 @@ class OwnRows:
             points["high"] += 99 * ((points["low"] == points["high"]) & (points["low"] % 100 == 0))
         points = points.sort_values(["since", "x", "y", "low", "street"]).assign(inside=True)
         keys = {name: parts_of(name).key for name in points["street"].unique()}
-        places = points[["x", "y", "since"]].assign(key=points["street"].map(keys), block=points["low"] // 100)
+        places = points[["x", "y", "since"]].assign(
+            key=points["street"].map(keys), block=points["low"] // 100
+        )
         places = places.drop_duplicates(["x", "y", "key", "block"])
         crowded = places[places.groupby(["x", "y"]).cumcount() == MOST_PLACES].set_index(["x", "y"])["since"]
         points = points.join(crowded.rename("until").astype(float), on=["x", "y"]).fillna({"until": np.inf})

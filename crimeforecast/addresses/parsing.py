@@ -86,12 +86,12 @@ class Address:
 
 
 def parse_address(text: str) -> Address:
-    digits, _, rest = text.partition(" ")
-    if digits.isdecimal() and len(digits) < 7:
-        alike, number = _parse(f"{_STAND_IN} {rest}"), int(digits)
-        if alike.house and alike.house.low == alike.house.high == _STAND_IN:
-            block = alike.block and number // 100 * 100
-            return Address(alike.streets, block or None, House(alike.house.street, number, number))
+    first, _, rest = text.partition(" ")
+    if first.rstrip("Xx").isdecimal() and len(first) < 7:
+        alike = _parse(f"{_STAND_IN} {rest}")
+        if alike.house and alike.house.low == _STAND_IN and alike.house.high - _STAND_IN in (0, 99):
+            low, high, block = _numbers(first.lower(), "", said_block=alike.house.high > _STAND_IN)
+            return Address(alike.streets, alike.block and block, House(alike.house.street, low, high))
     return _parse(text)
 
 
@@ -118,10 +118,8 @@ def _parse(text: str) -> Address:
     if (number := _LEADING.match(text)) and not re.match(
         r"\d{1,3} (st|street|ave?|avenue)\.?( [ns][ew])?( ?[&/@]| and |$)", text
     ):
-        numbers, text = _numbers(number), text[number.end() :]
-        block = numbers[0] // 100 * 100
-        if not block and not number["block"] and number["first"].isdigit():
-            block = None  # where numbers are low, streets are short and have no blocks
+        low, high, block = _numbers(number["first"][:9], (number["second"] or "")[:9], bool(number["block"]))
+        numbers, text = (low, high), text[number.end() :]
     names = [_street(part, bool(numbers) and not at) for at, part in enumerate(_CROSSING.split(text))]
     streets = sorted(set(filter(None, names)))[:2]
     if not numbers and trailing and len(streets) == 1 and not re.search(r"\d", streets[0]):
@@ -132,19 +130,19 @@ def _parse(text: str) -> Address:
     return Address(tuple(streets), block if len(streets) == 1 else None, house)
 
 
-def _numbers(found: re.Match[str]) -> tuple[int, int]:
-    """The lowest and highest house number that the start of an address can mean."""
-    first, second = found["first"][:9], (found["second"] or "")[:9]
-    low, high = (int(re.sub(r"\D", digit, first)) for digit in "09")
-    if second.isdigit() and first.isdigit():
+def _numbers(first: str, second: str, said_block: bool) -> tuple[int, int, int | None]:
+    """The lowest and highest house number that "12xx" or "1200" and "1299" can mean, and their block."""
+    low, high = (int(first.replace("x", digit).replace("*", digit)) for digit in "09")
+    if first.isdecimal() and second.isdecimal():
         other = int(second)
-        if low <= other and (found["block"] or other - low <= 10 or len(first) == len(second) > 2):
-            return low, other
-        # "123-45" is one number, as in Queens; "5-1234" is a flat and a number.
-        return (100 * low + other,) * 2 if len(second) == 2 else (max(low, other),) * 2
-    if (found["block"] and low == high and not low % 100) or re.fullmatch("0+x", first):
-        return low, low + 99
-    return low, high
+        if low <= other and (said_block or other - low <= 10 or len(first) == len(second) > 2):
+            high = other
+        else:  # "123-45" is one number, as in Queens; "5-1234" is a flat and a number
+            low = high = 100 * low + other if len(second) == 2 else max(low, other)
+    elif (said_block and low == high and not low % 100) or (not low and first.startswith("0") and high):
+        high = low + 99
+    # Where numbers are low, streets are short and have no blocks.
+    return low, high, low // 100 * 100 if low >= 100 or said_block or not first.isdecimal() else None
 
 
 def readable(name: str) -> str:

@@ -18,6 +18,7 @@ from crimeforecast.addresses.reference_columns import (
     find_columns,
     position_columns,
 )
+from crimeforecast.area import streets_of
 from crimeforecast.config.sources import AddressReference
 from crimeforecast.errors import InputError
 from crimeforecast.grid import Grid
@@ -35,11 +36,6 @@ from crimeforecast.sources.positions import (
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text, identifiers, without_blank_words
 
-WHERE_TO_GET_ONE = (
-    "Ask your city's or county's GIS or 911 office for its address points or street centrelines, or look on "
-    "its open data portal. In the US, the Census Bureau has a free file for each county: "
-    "https://www2.census.gov/geo/tiger/TIGER2024/ADDRFEAT/. Elsewhere, try https://openaddresses.io."
-)
 SET_BACK_M = 10  # from a centreline to its side, so that a street along a border gives each district its own
 STRAIGHT_M = 5  # bends smaller than this are straightened
 NEAR_AREA_M = 100  # the far side of a street along the boundary is still the area's street
@@ -59,6 +55,18 @@ class Reference:
     @property
     def kind(self) -> str:
         return self.columns.kind
+
+    @property
+    def description(self) -> str:
+        """What was understood, as in "address points, from number and street"."""
+        own = self.columns
+        named = [*filter(None, [own.number, *own.street, own.cross_street]), *(own.ranges or ())]
+        lacking = ", which place only crossings" if self.kind == CENTRELINES and not own.ranges else ""
+        return f"{self.kind}{lacking and ' without ranges'}, from {', '.join(dict.fromkeys(named))}{lacking}"
+
+    def require_inside(self, grid: Grid) -> None:
+        if not (grid.locate(*grid.from_lon_lat(*self.lon_lat())) >= 0).any():
+            raise InputError(f"{self.origin} has no address inside the boundary. Check the file and its CRS.")
 
     def lon_lat(self) -> tuple[np.ndarray, np.ndarray]:
         """The positions of its points, or of the bends and ends of its lines."""
@@ -119,10 +127,17 @@ def gazetteer_of(references: Sequence[Reference], crs: str, grid: Grid | None = 
 
     spans = [moved(own.spans, own.crs, "01") for own in references]
     corners = [moved(own.corners, own.crs, [""]) for own in references]
-    for own, *tables in zip(references, spans, corners, strict=True):
-        if not any(rows["inside"].any() for rows in tables):
-            raise InputError(f"{own.origin} has no address inside the boundary. Check the file and its CRS.")
     return Gazetteer(pd.concat(spans), pd.concat(corners), complete=True)
+
+
+def centrelines_of(references: Sequence[Reference], grid: Grid) -> pa.Table | None:
+    """The area's streets, as `streets_of` gives them, if any of the references has lines."""
+    tables = [streets_of(own.table, grid) for own in references if own.table]
+    if not tables:
+        return None
+    streets = pa.concat_tables(own.set_column(0, "name", own["name"].cast(pa.string())) for own in tables)
+    # TIGER repeats a line for each of its names and ranges.
+    return streets.filter(~streets["wkt"].to_pandas().duplicated().to_numpy())
 
 
 def joined_text(table: RawTable, columns: Sequence[str]) -> pa.ChunkedArray:

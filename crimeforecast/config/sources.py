@@ -161,10 +161,10 @@ class IncidentSource(Source):
         None, description='The column of dispositions. A report that it calls "Unfounded" is no crime.'
     )
     count: str | None = Field(None, description="The column of incidents a row, where -1 retracts one.")
-    address: str | None = Field(
+    address: str | tuple[str, ...] | None = Field(
         None,
-        description="The column that names hotspots and places rows that have no position; house numbers "
-        "are never shown.",
+        description="The column, or the columns as in [number, street], that name hotspots and place rows "
+        "with no position; house numbers are never shown.",
     )
     district: str | None = Field(None, description="The column of districts or beats.")
     date_format: str | None = Field(

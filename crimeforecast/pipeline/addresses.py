@@ -1,5 +1,6 @@
 """Finds addresses with an area's references and stored rows, and keeps the answers from night to night."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
@@ -13,12 +14,14 @@ from crimeforecast.addresses.gazetteer import Miss
 from crimeforecast.addresses.own_rows import FIRST_ROWS, OwnRows
 from crimeforecast.addresses.references import Reference, read_reference
 from crimeforecast.config import Config
+from crimeforecast.errors import DataWarning
 from crimeforecast.grid import Grid
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.paths import matching_files
 from crimeforecast.store.database import Store
 from crimeforecast.store.layers import load_grid
 
+log = logging.getLogger(__name__)
 ANSWERS = "private.placed_addresses"
 
 
@@ -28,6 +31,15 @@ def read_references(config: Config) -> list[Reference]:
         for given in config.addresses
         for path in matching_files(given.path)
     ]
+
+
+def renew_references(config: Config, store: Store) -> list[DataWarning]:
+    """When the references or the grid have changed: checks the files, and drops the stored answers."""
+    store.delete(ANSWERS)
+    for reference in read_references(config):
+        reference.require_inside(load_grid(store))
+        log.info("%s: %s", reference.origin, reference.description)
+    return []
 
 
 def finder_of(config: Config, grid: Grid) -> Finder:
@@ -56,10 +68,14 @@ def remembering_finder(config: Config, store: Store, grid: Grid) -> Iterator[Fin
 def _rows(answers: dict[Question, Answer]) -> pd.DataFrame:
     x, y = positions_of(list(answers.values()))
     misses = [str(answer) if isinstance(answer, Miss) else "" for answer in answers.values()]
-    return pd.DataFrame(list(answers), columns=["address", "in_blocks", "evidence"]).assign(x=x, y=y, miss=misses)
+    return pd.DataFrame(list(answers), columns=["address", "in_blocks", "evidence"]).assign(
+        x=x, y=y, miss=misses
+    )
 
 
-def locate_addresses(config: Config, store: Store, texts: Sequence[str | None]) -> tuple[np.ndarray, np.ndarray]:
+def locate_addresses(
+    config: Config, store: Store, texts: Sequence[str | None]
+) -> tuple[np.ndarray, np.ndarray]:
     """The x and y of addresses in the grid's CRS, NaN where there is none. Nothing is stored.
 
     They are looked for in the references, and then among all stored incidents that came with a position.
@@ -75,7 +91,9 @@ def locate_addresses(config: Config, store: Store, texts: Sequence[str | None]) 
         address, known = pd.factorize(rows["address"])
         rows = (rows[["x", "y"]] * grid.unit_m).assign(address=address, since=1)
         own_rows = OwnRows(known.append(distinct), rows, gives_blocks(known))
-        found, chosen = own_rows.find(len(known) + np.array(missed), np.full(len(missed), date.max.toordinal()), finder)
+        found, chosen = own_rows.find(
+            len(known) + np.array(missed), np.full(len(missed), date.max.toordinal()), finder
+        )
         for at, own in zip(missed, chosen, strict=True):
             answers[at] = found[own]
     x, y = positions_of(answers)

@@ -19,3 +19,8 @@ ORDER BY position
 -- name: publish_warnings
 INSERT INTO data_warnings BY NAME
 SELECT 'ingest' AS stage, source, kind, message FROM private.input_warnings ORDER BY ALL
+
+-- name: first_rows_by_address
+SELECT address, unnest(min_by({'x': x, 'y': y}, (occurred_at, x, y), $rows), recursive := true)
+FROM incident_rows WHERE reason IS NULL AND placed_by IS NULL AND address IS NOT NULL
+GROUP BY address ORDER BY ALL

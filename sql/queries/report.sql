@@ -63,6 +63,25 @@ FROM incident_rows JOIN (SELECT source, rows_read FROM sources WHERE kind = 'inc
 WHERE reason IS NOT NULL
 GROUP BY ALL ORDER BY source, "rows" DESC, reason
 
+-- name: placing
+-- For the sources that have rows without a position of their own, and a column of addresses.
+SELECT source, count(*) FILTER (placed_by IS NULL AND unplaced IS NULL AND x IS NOT NULL) AS given,
+       count(*) FILTER (placed_by = 'reference') AS reference, count(*) FILTER (placed_by = 'own_rows') AS own_rows,
+       count(*) FILTER (unplaced = 'withheld') AS withheld,
+       count(*) FILTER (unplaced = 'no_address') AS no_address,
+       count(*) FILTER (unplaced NOT IN ('withheld', 'no_address')) AS missed,
+       1 - (missed + no_address) / nullif(count(*) - withheld, 0) AS share
+FROM incident_rows WHERE coalesce(reason, '') NOT IN ('filtered', 'no_date', 'duplicate')
+GROUP BY source HAVING count(placed_by) + count(unplaced) > 0 ORDER BY source
+
+-- name: unplaced_addresses
+-- Sexual and domestic offences are left out, so that no victim's street is listed for them.
+SELECT address, unplaced, count(*) AS "rows"
+FROM incident_rows LEFT JOIN offences ON offence = label
+WHERE reason = 'no_position' AND unplaced NOT IN ('withheld', 'no_address')
+  AND category IS DISTINCT FROM 'sexual' AND domestic IS NOT TRUE
+GROUP BY ALL
+
 -- name: retractions
 SELECT count(*) FILTER (count < 0) AS "rows", sum(count)::BIGINT AS net FROM incident_rows WHERE reason IS NULL
 

@@ -1,11 +1,11 @@
-"""Gives a position to the tidied rows that have only an address, and says how many still lack one.
+"""Gives a position to the tidied rows that have only an address.
 
 The references are asked first, and then the rows of the same source that were known by the row's own day.
 A placed row gets `placed_by`, and any other the reason why it is `unplaced`.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,14 +18,13 @@ from crimeforecast.addresses.finder import Answer, Finder, gives_blocks, positio
 from crimeforecast.addresses.gazetteer import Miss
 from crimeforecast.addresses.own_rows import OwnRows, first_rows
 from crimeforecast.area import Districts
-from crimeforecast.errors import FEW_PLACED, DataWarning, InputError
+from crimeforecast.errors import InputError
 from crimeforecast.incidents.coverage.feeds import ordinals
 from crimeforecast.incidents.reading.masking import withheld_by_offence
 from crimeforecast.incidents.reading.tidy import REASONS
 
 NO_POSITION = REASONS.index("no_position")
 PLACED_BY, MISSES = ("reference", "own_rows"), list(Miss)
-RELIABLE_SHARE = 0.85  # the least that gives a reliable map (Ratcliffe, 2004)
 
 
 @dataclass(frozen=True)
@@ -37,9 +36,11 @@ class _Found:
     placed_by: np.ndarray
     miss: np.ndarray
 
-    def take_up(self, rows: np.ndarray, answers: list[Answer], chosen: np.ndarray, placed_by: str) -> None:
+    def take_up(
+        self, rows: np.ndarray, answers: list[Answer], chosen: np.ndarray, placed_by: str, unit_m: float
+    ) -> None:
         """Each of the rows gets its `chosen` answer. Of two misses, the one that says more stands."""
-        x, y = positions_of(answers)
+        x, y = (metres / unit_m for metres in positions_of(answers))
         miss = np.array([MISSES.index(own) if isinstance(own, Miss) else -1 for own in answers], int)[chosen]
         self.x[rows], self.y[rows] = x[chosen], y[chosen]
         self.placed_by[rows] = np.where(miss < 0, PLACED_BY.index(placed_by), -1)
@@ -63,41 +64,57 @@ def place_by_address(
         found, start = _find(name, own, finder), 0
         for number, rows in zip(numbers, lacking, strict=True):
             if size := int(rows.sum()):
-                parts[number] = _filled(parts[number], rows, found, slice(start, start + size), finder, districts)
+                parts[number] = _filled(
+                    parts[number], rows, found, slice(start, start + size), finder, districts
+                )
                 start += size
     return [(name, part) for (name, _), part in zip(tidied, parts, strict=True)]
 
 
 def _find(name: str, parts: list[pa.Table], finder: Finder) -> _Found:
     reason = np.concatenate([part["reason"].to_numpy() for part in parts])
-    address, day = _labels(parts, "address"), np.concatenate([_known_days(part) for part in parts])
+    address, day = labels_of_parts(parts, "address"), np.concatenate([_known_days(part) for part in parts])
     lacking, located = reason == NO_POSITION, reason == 0
     code, size = address.codes[lacking], int(lacking.sum())
     found = _Found(np.full(size, np.nan), np.full(size, np.nan), np.full(size, -1), np.zeros(size, int))
 
     either = lacking | located
-    withheld = withheld_by_offence(_labels(parts, "offence")[either], day[either], located[either])
-    said = [part["withheld"] if "withheld" in part.column_names else np.zeros(len(part), bool) for part in parts]
+    withheld = withheld_by_offence(labels_of_parts(parts, "offence")[either], day[either], located[either])
+    said = [
+        part["withheld"] if "withheld" in part.column_names else np.zeros(len(part), bool) for part in parts
+    ]
     withheld |= np.concatenate(said)[lacking]
     found.miss[withheld] = MISSES.index(Miss.WITHHELD)
     asked, in_blocks = np.flatnonzero(~withheld & (code >= 0)), gives_blocks(address.categories)
 
+    unit_m = finder.grid.unit_m
     if finder.read_references:
         chosen, distinct = pd.factorize(code[asked])
         answers = [finder.in_references(text, in_blocks) for text in address.categories[distinct].tolist()]
-        found.take_up(asked, answers, chosen, "reference")
+        found.take_up(asked, answers, chosen, "reference", unit_m)
         asked = asked[found.placed_by[asked] < 0]
     if len(asked) and len(known := np.flatnonzero(located & (address.codes >= 0))):
         known = known[first_rows(address.codes[known], day[known])]
-        x, y = (_numbers(parts, axis, known) * finder.grid.unit_m for axis in "xy")
-        rows = pd.DataFrame({"address": address.codes[known], "x": x, "y": y, "since": day[known]})
-        own_rows = OwnRows(address.categories, rows, in_blocks)
-        found.take_up(asked, *own_rows.find(code[asked], day[lacking][asked], finder), "own_rows")
+        x, y = (_numbers(parts, axis, known) for axis in "xy")
+        rows = {"address": address.codes[known], "x": x * unit_m, "y": y * unit_m, "since": day[known]}
+        own_rows = OwnRows(address.categories, pd.DataFrame(rows), in_blocks)
+        found.take_up(asked, *own_rows.find(code[asked], day[lacking][asked], finder), "own_rows", unit_m)
+        found.x[asked], found.y[asked] = (
+            _as_given(found.x[asked], x, unit_m),
+            _as_given(found.y[asked], y, unit_m),
+        )
     elif len(asked) and not finder.read_references:
         found.miss[asked] = MISSES.index(Miss.UNKNOWN_STREET)
-    if len(asked) == size >= 20 and not (found.placed_by >= 0).any() and set(np.unique(reason)) <= {1, 2, 3}:
+    if len(asked) >= 20 and not (found.placed_by >= 0).any() and not located.any():
         raise InputError(_refusal(name, bool(finder.read_references)))
     return found
+
+
+def _as_given(found: np.ndarray, given: np.ndarray, unit_m: float) -> np.ndarray:
+    """Undoes the rounding of a trip through metres, since piles are known by their exact position."""
+    distinct = np.unique(given)
+    at = np.minimum(np.searchsorted(distinct * unit_m / unit_m, found), len(distinct) - 1)
+    return np.where(distinct[at] * unit_m / unit_m == found, distinct[at], found)
 
 
 def _refusal(name: str, has_references: bool) -> str:
@@ -113,7 +130,7 @@ def _refusal(name: str, has_references: bool) -> str:
     )
 
 
-def _labels(parts: list[pa.Table], name: str) -> pd.Categorical:
+def labels_of_parts(parts: list[pa.Table], name: str) -> pd.Categorical:
     """A column of all the parts, which is blank in those that lack it."""
     kind = pa.dictionary(pa.int32(), pa.string())
     columns = [
@@ -133,15 +150,19 @@ def _known_days(part: pa.Table) -> np.ndarray:
 
 
 def _filled(
-    part: pa.Table, lacking: np.ndarray, found: _Found, own: slice, finder: Finder, districts: Districts | None
+    part: pa.Table,
+    lacking: np.ndarray,
+    found: _Found,
+    own: slice,
+    finder: Finder,
+    districts: Districts | None,
 ) -> pa.Table:
     """The part, with what was found for its `lacking` rows."""
     grid, placed = finder.grid, found.placed_by[own] >= 0
     rows = np.zeros(len(part), bool)
     rows[np.flatnonzero(lacking)[placed]] = True
-    # Few points are shared by many rows. Through metres and back, a source's own point could move a hair.
     point, points = pd.factorize(found.x[own][placed] + 1j * found.y[own][placed])
-    x, y = points.real / grid.unit_m, points.imag / grid.unit_m
+    x, y = points.real.copy(), points.imag.copy()
     cell = grid.locate(x, y)
     values = dict(zip(("x", "y", "lon", "lat"), map(pa.array, (x, y, *grid.to_lon_lat(x, y))), strict=True))
     values["cell_id"] = pa.array(grid.cell_ids.astype(np.int32)[cell], mask=cell < 0)
@@ -151,7 +172,9 @@ def _filled(
     faults = [cell[point] < 0, part["count"].filter(rows).is_null().to_numpy()]
     values["reason"] = pa.array(np.select(faults, [REASONS.index("outside_area"), REASONS.index("no_count")]))
     for name, column in values.items() if placed.any() else ():
-        whole = pc.replace_with_mask(part[name].combine_chunks(), pa.array(rows), column.cast(part[name].type))
+        whole = pc.replace_with_mask(
+            part[name].combine_chunks(), pa.array(rows), column.cast(part[name].type)
+        )
         part = part.set_column(part.column_names.index(name), name, whole)
     for name, codes, words in (("placed_by", found.placed_by, PLACED_BY), ("unplaced", found.miss, MISSES)):
         index = np.full(len(part), -1, np.int8)
@@ -159,27 +182,3 @@ def _filled(
         coded = pa.DictionaryArray.from_arrays(pa.array(index, mask=index < 0), list(map(str, words)))
         part = part.append_column(name, coded)
     return part
-
-
-def placing_warnings(screened: Sequence[tuple[str, pa.Table]]) -> Iterator[DataWarning]:
-    """For each source that has rows placed by address, yet too few with a position in all or of late."""
-    placing = {name for name, part in screened if "placed_by" in part.column_names}
-    for source in sorted(placing):
-        parts = [part for name, part in screened if name == source and len(part)]
-        if _labels(parts, "placed_by").isna().all():
-            continue
-        reason, miss = _labels(parts, "reason"), _labels(parts, "unplaced")
-        wanted = ~reason.isin(["filtered", "no_date", "duplicate"]) & ~miss.isin([str(Miss.WITHHELD)])
-        day = np.concatenate([ordinals(part["occurred_at"].to_numpy()) for part in parts])[wanted]
-        has_position = miss[wanted].isna()
-        last_year = has_position[day > np.quantile(day, 0.999) - 365]
-        for rows, which in ((has_position, "incidents"), (last_year, "incidents of the last year")):
-            if rows.mean() < RELIABLE_SHARE:
-                yield DataWarning(
-                    source,
-                    FEW_PLACED,
-                    f"{source}: only {int(100 * rows.mean())}% of its {which} could be put on the map, and a "
-                    f"reliable one needs {RELIABLE_SHARE:.0%}, so some hotspots may be missing. The data page "
-                    "lists the commonest misses. Add a reference that has them under [[addresses]].",
-                )
-                break

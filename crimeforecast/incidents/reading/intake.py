@@ -6,6 +6,7 @@ The command line and the Python interface both come through here, so they count 
 from collections.abc import Iterable
 from datetime import date
 
+from crimeforecast.addresses.finder import Finder
 from crimeforecast.area import Districts
 from crimeforecast.config.offences import Corrections
 from crimeforecast.config.sources import IncidentSource
@@ -14,8 +15,10 @@ from crimeforecast.grid import Grid
 from crimeforecast.incidents.coverage.feed_checks import check_feeds
 from crimeforecast.incidents.desks.notices import desk_warnings
 from crimeforecast.incidents.offences import Counted
+from crimeforecast.incidents.reading.by_address import place_by_address
 from crimeforecast.incidents.reading.screening import Screened, screen
 from crimeforecast.incidents.reading.tidy import tidy
+from crimeforecast.incidents.reading.unplaced import with_placing_warnings
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.sources.table import RawTable
 
@@ -26,14 +29,17 @@ def take_in(
     timezone: str,
     districts: Districts | None = None,
     *,
+    finder: Finder | None = None,
     quiet: bool = False,
 ) -> Screened:
     """Every row of the tables, usable or rejected for one reason. Of repeats, the earlier table's wins.
 
-    Only one raw table is needed at a time, so `tables` may be a generator. `quiet` logs no tally.
+    Only one raw table is needed at a time, so `tables` may be a generator. `finder` has the references
+    for rows with only an address. `quiet` logs no tally.
     """
     tidied = [(source.name, tidy(table, source, grid, timezone, districts)) for source, table in tables]
-    return screen(tidied, grid, quiet=quiet)
+    screened = screen(place_by_address(tidied, finder or Finder(grid), districts), grid, quiet=quiet)
+    return with_placing_warnings(screened)
 
 
 def review(incidents: Incidents, corrections: Corrections, as_of: date = date.max) -> list[DataWarning]:

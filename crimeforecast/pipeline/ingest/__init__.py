@@ -31,14 +31,18 @@ def ingest(config: Config, store: Store, as_of: date | None = None, reconcile: b
     settings = area.model_dump(exclude={"boundary", "districts", "streets", "default_points", "real_points"})
     districts = area.districts and content_digest(area.districts)
     grid = fingerprint(settings, _content(store, area.boundary, BOUNDARY), districts)
-    incidents = fingerprint(grid, store.fingerprint("history"), _versions(config.incidents, store, stamps))
+    addresses = fingerprint(
+        grid, [(own.model_dump_json(exclude={"path"}), content_digest(own.path)) for own in config.addresses]
+    )
+    incidents = fingerprint(addresses, store.fingerprint("history"), _versions(config.incidents, store, stamps))
     places = fingerprint(grid, _versions(config.places, store), store.pulled_version(INSTITUTIONS))
     versions = {
         "area": grid,
+        "addresses": addresses,
         "incidents": incidents,
         "places": places,
         "demographics": fingerprint(grid, _versions(config.demographics, store)),
-        "streets": fingerprint(grid, _content(store, area.streets, STREETS)),
+        "streets": fingerprint(addresses, _content(store, area.streets, STREETS)),
         "offences": fingerprint(incidents, config.offences),
     }
     checks = fingerprint(incidents, places, area.default_points, area.real_points, as_of)
@@ -64,6 +68,7 @@ def _redo(
     due: dict, config: Config, store: Store, *, as_of: date | None, stamps: dict[str, str], accept: bool
 ) -> None:
     """The imports are here since a run with nothing new needs none of them."""
+    from crimeforecast.pipeline.addresses import renew_references
     from crimeforecast.pipeline.ingest.area import store_area, store_streets
     from crimeforecast.pipeline.ingest.checks import store_checks, store_offences
     from crimeforecast.pipeline.ingest.incidents import store_incidents
@@ -71,6 +76,7 @@ def _redo(
 
     steps: dict[str, Callable[[Config, Store], list[DataWarning]]] = {
         "area": store_area,
+        "addresses": renew_references,
         "incidents": partial(store_incidents, stamps=stamps, accept=accept),
         "places": store_places,
         "demographics": store_demographics,

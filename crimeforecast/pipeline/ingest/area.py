@@ -3,9 +3,11 @@
 import logging
 from pathlib import Path
 
+from crimeforecast.addresses.references import centrelines_of
 from crimeforecast.area import check_same_area, districts_of, grid_of, streets_of
 from crimeforecast.config import Config
 from crimeforecast.errors import DataWarning, InputError
+from crimeforecast.pipeline.addresses import read_references
 from crimeforecast.sources import BOUNDARY, STREETS
 from crimeforecast.sources.files import read_file
 from crimeforecast.store.database import Store
@@ -33,6 +35,8 @@ def store_streets(config: Config, store: Store) -> list[DataWarning]:
         if not len(streets := streets_of(read_file(path), load_grid(store))):
             raise InputError(f"{path.name} has no lines inside the boundary. Check area.streets and its CRS.")
         store.append("streets", streets)
+    elif lines := centrelines_of(read_references(config), load_grid(store)):
+        store.append("streets", lines)
     elif store.pulled_version(STREETS):
         store.append("streets", streets_of(pulled_table(store, STREETS), load_grid(store)))
     return []

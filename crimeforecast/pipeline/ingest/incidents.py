@@ -7,6 +7,7 @@ from crimeforecast.config.sources import IncidentSource
 from crimeforecast.errors import HELD, DataWarning, HeldError, InputError
 from crimeforecast.incidents.deliveries.parts import Part, chosen_rows, joined, resettled
 from crimeforecast.incidents.reading.intake import take_in
+from crimeforecast.pipeline.addresses import remembering_finder
 from crimeforecast.pipeline.pull.receiving import admit
 from crimeforecast.sources.table import MissingColumnError, RawTable
 from crimeforecast.store.database import Store
@@ -32,7 +33,9 @@ def store_incidents(config: Config, store: Store, stamps: dict[str, str], accept
                 assert isinstance(part.source, IncidentSource)
                 yield part.source, part.table
 
-    screened = take_in(tables(), load_grid(store), config.area.timezone, load_districts(store))
+    grid = load_grid(store)
+    with remembering_finder(config, store, grid) as finder:
+        screened = take_in(tables(), grid, config.area.timezone, load_districts(store), finder=finder)
     write_incident_rows(store, screened.parts)
     store.delete("sources", kind="incidents")
     for source in config.incidents:

@@ -9,6 +9,7 @@ from typing import Any
 
 from crimeforecast.report.data_warnings import data_warnings
 from crimeforecast.report.lead import record
+from crimeforecast.report.pages.placing import commonest_misses
 from crimeforecast.report.pages.render import render
 from crimeforecast.report.pages.scores import model_title, scores
 from crimeforecast.report.pages.site import site
@@ -65,6 +66,8 @@ def data_page(store: Store) -> str:
         sources=store.query("report/source_rows").to_dict("records"),
         rejected=store.query("report/rejected_rows").to_dict("records"),
         reasons=REASONS,
+        placing=store.query_records("report/placing"),
+        misses=commonest_misses(store),
         retracted=store.query_records("report/retractions")[0],
         left_out=store.query_records("report/left_out_offences"),
         months=store.query("report/rows_by_month"),

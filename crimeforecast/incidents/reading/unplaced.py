@@ -1,0 +1,56 @@
+"""Warns of a source that relies on its addresses, too few of which could be placed."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from crimeforecast.addresses.gazetteer import Miss
+from crimeforecast.errors import FEW_PLACED, DataWarning
+from crimeforecast.incidents.coverage.feeds import ordinals
+from crimeforecast.incidents.reading.by_address import labels_of_parts
+from crimeforecast.incidents.reading.screening import Screened
+
+RELIABLE_SHARE = 0.85  # the least that gives a reliable map (Ratcliffe, 2004)
+
+
+def with_placing_warnings(screened: Screened) -> Screened:
+    """They come first, and replace the advice to check such a source's coordinates."""
+    placing = {
+        name
+        for name, part in screened.parts
+        if "placed_by" in part.column_names and part["placed_by"].null_count < len(part)
+    }
+    warnings = [
+        DataWarning(source, FEW_PLACED, message)
+        for source in sorted(placing)
+        if (
+            message := _too_few(
+                source, [part for name, part in screened.parts if name == source and len(part)]
+            )
+        )
+    ]
+    replaced = {(warning.source, "no_position") for warning in warnings}
+    others = [own for own in screened.warnings if (own.source, own.kind) not in replaced]
+    return replace(screened, warnings=warnings + others)
+
+
+def _too_few(source: str, parts: list[pa.Table]) -> str | None:
+    """Rows whose position is withheld on purpose are no misses."""
+    if sum(part["unplaced"].null_count < len(part) for part in parts if "unplaced" in part.column_names) == 0:
+        return None
+    reason, miss = labels_of_parts(parts, "reason"), labels_of_parts(parts, "unplaced")
+    wanted = ~reason.isin(["filtered", "no_date", "duplicate"]) & ~miss.isin([str(Miss.WITHHELD)])
+    day = np.concatenate([ordinals(part["occurred_at"].to_numpy()) for part in parts])[wanted]
+    placed = miss[wanted].isna()
+    if not len(day):
+        return None
+    newest = np.quantile(day, 0.999)  # a few dates are mistyped
+    for rows, which in ((placed, "incidents"), (placed[day > newest - 365], "last year's incidents")):
+        if rows.mean() < RELIABLE_SHARE:
+            return (
+                f"{source}: only {int(100 * rows.mean())}% of its {which} could be put on the map, and a "
+                f"reliable map needs {RELIABLE_SHARE:.0%}, so some hotspots may be missing. The data page lists "
+                "the commonest misses. Add a file that has those addresses under [[addresses]]."
+            )
+    return None
