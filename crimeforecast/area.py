@@ -32,6 +32,7 @@ _NAME_COLUMNS = (
 )
 # A boundary may grow, shrink or be redrawn. One that shares less of the smaller of the two is another place.
 MIN_SHARED_AREA = 0.25
+_CLASS_COLUMNS = ("major", "highway", "fclass", "mtfcc", "road_mtfcc", "class")
 _MAJOR = ("true", "1", "yes", "s1100", "s1200", *MAJOR_STREETS)  # the codes are TIGER's
 
 
@@ -120,7 +121,7 @@ def streets_of(table: RawTable, grid: Grid) -> pa.Table:
     shapely.prepare(grid.boundary)
     kept = (shapely.get_dimensions(shapes) == 1) & shapely.intersects(grid.boundary, shapes)
     name = labels(table.optional_column("name", "full_name", "street_name", "street"))
-    kinds = labels(table.optional_column("major", "highway", "fclass", "mtfcc", "road_mtfcc", "class")).to_pylist()
+    kinds = labels(table.optional_column(*_CLASS_COLUMNS)).to_pylist()
     major = np.array([str(kind).lower() in _MAJOR for kind in kinds], bool)
     return pa.table({"name": name.filter(kept), "major": major[kept], "wkt": grid.to_wkt(shapes[kept])})
 

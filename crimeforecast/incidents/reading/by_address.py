@@ -124,8 +124,8 @@ def _refusal(name: str, has_references: bool) -> str:
             "street addresses, with their numbers, and that the reference is of the same town."
         )
     return (
-        f"{name} has addresses but no positions. If it has coordinates, name them with `x` and `y`. Otherwise "
-        f"add a file of your area's addresses under [[addresses]] (to `init`, --addresses). "
+        f"{name} has addresses but no positions. If it has coordinates, name them with `x` and `y`. "
+        "Otherwise add a file of your area's addresses under [[addresses]] (to `init`, --addresses). "
         + WHERE_TO_GET_A_REFERENCE
     )
 

@@ -50,7 +50,7 @@ def _too_few(source: str, parts: list[pa.Table]) -> str | None:
         if rows.mean() < RELIABLE_SHARE:
             return (
                 f"{source}: only {int(100 * rows.mean())}% of its {which} could be put on the map, and a "
-                f"reliable map needs {RELIABLE_SHARE:.0%}, so some hotspots may be missing. The data page lists "
-                "the commonest misses. Add a file that has those addresses under [[addresses]]."
+                f"reliable map needs {RELIABLE_SHARE:.0%}, so some hotspots may be missing. The data page "
+                "lists the commonest misses. Add a file that has those addresses under [[addresses]]."
             )
     return None

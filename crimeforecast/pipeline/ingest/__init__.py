@@ -34,7 +34,9 @@ def ingest(config: Config, store: Store, as_of: date | None = None, reconcile: b
     addresses = fingerprint(
         grid, [(own.model_dump_json(exclude={"path"}), content_digest(own.path)) for own in config.addresses]
     )
-    incidents = fingerprint(addresses, store.fingerprint("history"), _versions(config.incidents, store, stamps))
+    incidents = fingerprint(
+        addresses, store.fingerprint("history"), _versions(config.incidents, store, stamps)
+    )
     places = fingerprint(grid, _versions(config.places, store), store.pulled_version(INSTITUTIONS))
     versions = {
         "area": grid,
