@@ -83,7 +83,7 @@ def read_reference(table: RawTable, given: AddressReference | None = None) -> Re
     sample = replace(table, rows=table.rows.take(np.arange(0, len(table.rows), len(table.rows) // 100 + 1)))
     lines = not (x or y) and (shapely.get_dimensions(read_shapes(sample)) == 1).mean() > 0.5
     columns = find_columns(table, given, bool(lines))
-    names = joined_text(table, columns.street)
+    names = as_text(joined_text(table, columns.street))
     if columns.kind == CENTRELINES:
         shapes = shapes_in(table, LON_LAT, given.crs)
         crs = _local_crs(*shapely.get_coordinates(shapes).T)
@@ -140,10 +140,10 @@ def centrelines_of(references: Sequence[Reference], grid: Grid) -> pa.Table | No
     return streets.filter(~streets["wkt"].to_pandas().duplicated().to_numpy())
 
 
-def joined_text(table: RawTable, columns: Sequence[str]) -> pa.ChunkedArray:
-    """The columns' values with spaces between them; null where all are blank."""
-    if len(columns) == 1:
-        return as_text(table.column(columns[0]))
+def joined_text(table: RawTable, columns: str | Sequence[str]) -> pa.ChunkedArray:
+    """The columns' values with spaces between them; null where all are blank. One column stays as it is."""
+    if isinstance(columns, str) or len(columns) == 1:
+        return table.column(columns if isinstance(columns, str) else columns[0])
     parts = [without_blank_words(identifiers(table.column(name))).fill_null("") for name in columns]
     return as_text(pc.replace_substring_regex(pc.binary_join_element_wise(*parts, " "), " {2,}", " "))
 

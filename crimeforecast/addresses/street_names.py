@@ -98,7 +98,7 @@ def _tokens(name: str) -> list[str]:
     if not text.isascii():
         text = " ".join(plain(word) or word for word in text.split())
     text = re.sub(r"\b([ns])\.([ew])\b", r"\1\2", text)
-    text = re.sub(r"\b0*(\d+) ?(?:st(?= \w\w\w|(?<=\dst))|nd|rd(?<=\drd)|th)\b|\b0+(?=\d)", r"\1", text)
+    text = re.sub(r"\b0*(\d+)(?:st|rd| ?nd| ?n?th)\b|\b0+(?=\d)", r"\1", text)
     words = re.findall(r"[^\W_]+", re.sub(r"strasse\b", "str", text))
     said = [word for word in words if word not in _UNSAID] or words
     return " ".join(_SAME_WORD.get(word, word) for word in said).split()

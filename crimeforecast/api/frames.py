@@ -12,6 +12,8 @@ import pyarrow as pa
 import shapely
 from tzfpy import get_tz
 
+from crimeforecast.addresses.finder import Finder
+from crimeforecast.addresses.references import Reference, centrelines_of, read_reference
 from crimeforecast.api.settings import configuration, named_models
 from crimeforecast.area import districts_of, grid_of, streets_of
 from crimeforecast.errors import DataWarning, InputError, suggest
@@ -21,6 +23,7 @@ from crimeforecast.forecasting.assembly import assemble
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.forecasting.question import Question, ask
 from crimeforecast.forecasting.rows import incidents_of, places_of
+from crimeforecast.grid import Grid
 from crimeforecast.incidents.reading.intake import review, take_in
 from crimeforecast.incidents.reading.tidy import REASONS
 from crimeforecast.sources.geometry import polygons_in
@@ -65,10 +68,12 @@ def question_from(
     demographics: Any = None,
     districts: Any = None,
     streets: Any = None,
+    addresses: Any = None,
     columns: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> tuple[Question, Intake]:
-    outline, rows = _table(boundary, "boundary"), _table(incidents, "incidents")
+    read_incidents = _table if addresses is None else _any_table
+    outline, rows = _table(boundary, "boundary"), read_incidents(incidents, "incidents")
     keys = _incident_keys(rows, columns or {})
     if "offence" not in keys and any(settings.get(key) for key in ("offences", "categories", "harm")):
         raise InputError(
@@ -93,7 +98,12 @@ def question_from(
         if districts is None
         else districts_of(_table(districts, "districts"), grid, config.area.district_name)
     )
-    screened = take_in([(source, rows)], grid, zone, divided)
+    references = _references(addresses, grid)
+    finder = Finder(grid, (lambda: references) if references else None)
+    screened = take_in([(source, rows)], grid, zone, divided, finder=finder)
+    lines = (
+        centrelines_of(references, grid) if streets is None else streets_of(_table(streets, "streets"), grid)
+    )
     check_demographic_names(config.demographics)
     people = [
         read_demographics([_table(demographics, "demographics")], each, grid, zone)
@@ -113,7 +123,7 @@ def question_from(
         places=located,
         people=[column for each in people for column in each.columns],
         districts=divided.of_cells(grid).to_numpy(zero_copy_only=False) if divided else None,
-        streets=None if streets is None else streets_of(_table(streets, "streets"), grid).to_pandas(),
+        streets=None if lines is None else lines.to_pandas(),
         drawn_exclusions={name: polygons_in(table, grid.crs) for name, table in drawn.items()},
     )
     day = inputs.incidents.feeds.end if as_of is None else _day(as_of)
@@ -146,6 +156,24 @@ def _row_counts(question: Question, tally: np.ndarray) -> dict[str, int]:
     return {fate: rows for fate, rows in (placed | rejected).items() if rows or fate == "counted"}
 
 
+def _references(addresses: Any, grid: Grid) -> list[Reference]:
+    frames = [] if addresses is None else addresses if isinstance(addresses, list | tuple) else [addresses]
+    references = [read_reference(_any_table(frame, "addresses")) for frame in frames]
+    for reference in references:
+        reference.require_inside(grid)
+    return references
+
+
+def _any_table(frame: Any, name: str) -> RawTable:
+    """With or without geometry."""
+    if isinstance(frame, gpd.GeoDataFrame) or not isinstance(frame, pd.DataFrame):
+        return _table(frame, name)
+    frame = frame.reset_index() if frame.index.name is not None and frame.index.name not in frame else frame
+    return RawTable(
+        pa.table({str(key): _column(values) for key, values in frame.items()}), origin=f"`{name}`"
+    )
+
+
 def _table(frame: Any, name: str) -> RawTable:
     if isinstance(frame, shapely.Geometry):
         raise InputError(
@@ -155,6 +183,7 @@ def _table(frame: Any, name: str) -> RawTable:
         raise InputError(
             f"`{name}` is a {type(frame).__name__}. Give a GeoDataFrame, as in geopandas.GeoDataFrame(table, "
             'geometry=geopandas.points_from_xy(table.lon, table.lat), crs="EPSG:4326").'
+            + (" If it has only addresses, give a reference as `addresses`." if name == "incidents" else "")
         )
     if isinstance(frame, gpd.GeoDataFrame) and frame.active_geometry_name not in frame:
         raise InputError(f"`{name}` has no active geometry column. Say which with .set_geometry().")

@@ -23,6 +23,7 @@ AS_KEYWORDS = {
     r"(?m)^  incidents\[1\]\.": "  columns.",
     r"\barea\.(?=[a-z])": "",
     "Forecast 'forecast'": "The forecast",
+    r"(under|in) \[\[addresses\]\]( \(to `init`, --addresses\))?": "in `addresses`",
     "--as-of": "as_of",
     "If the publisher renamed it, put the new name in the configuration. |, _geometry": "",
 }

@@ -11,6 +11,7 @@ from crimeforecast.grid import build_grid
 from crimeforecast.incidents.deliveries.parts import Part, resettled
 from crimeforecast.incidents.reading.intake import take_in
 from crimeforecast.incidents.table import Incidents
+from crimeforecast.pipeline.addresses import finder_of
 from crimeforecast.store.database import Store
 from crimeforecast.store.file_history import FileHistory
 from crimeforecast.store.sources import tables_of
@@ -18,7 +19,7 @@ from crimeforecast.store.sources import tables_of
 # The keys that decide which rows count, when and where.
 DECIDING = {
     *("where", "query", "one_per", "count", "offence", "domestic", "status"),
-    *("date", "date_format", "ignore_zone", "x", "y", "crs"),
+    *("date", "date_format", "ignore_zone", "x", "y", "crs", "address"),
 }
 
 
@@ -46,7 +47,7 @@ def incidents_as_issued(
             part = resettled(stored, [Part(stored.table, old)], zone)
             assert isinstance(part.source, IncidentSource)
             tables.append((part.source.model_copy(update={"name": old.name}), part.table))
-    rows = take_in(tables, grid, zone, quiet=True).dated_rows()
+    rows = take_in(tables, grid, zone, finder=finder_of(config, grid), quiet=True).dated_rows()
     return replace(Incidents.of(rows, grid, today.today, today.hints), rulings=today.rulings)
 
 

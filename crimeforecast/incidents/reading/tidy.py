@@ -12,11 +12,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crimeforecast.addresses.references import joined_text
 from crimeforecast.area import Districts
 from crimeforecast.config.sources import IncidentSource
 from crimeforecast.grid import Grid
+from crimeforecast.incidents.reading.masking import said_withheld
 from crimeforecast.incidents.reading.offence_column import offence_labels
-from crimeforecast.incidents.reading.placing import place_rows, times_of, wanted_rows
+from crimeforecast.incidents.reading.placing import Placed, place_rows, times_of, wanted_rows
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import identifiers, labels, numbers, one_spelling, without_blank_words
 
@@ -32,10 +34,12 @@ def tidy(
     if not size:
         return pa.table({"reason": np.zeros(0, np.int8)})
     with ThreadPoolExecutor(1) as thread:
-        placing = thread.submit(place_rows, table, source, grid)
+        placing = thread.submit(_own_positions, table, source, grid)
         times = times_of(table, source, source.date, timezone)
-        named = {"address": source.address, "district": source.district, "premises": source.premises}
+        named = {"district": source.district, "premises": source.premises}
         columns = {key: one_spelling(labels(table.column(name))) for key, name in named.items() if name}
+        if source.address:
+            columns["address"] = one_spelling(labels(joined_text(table, source.address)))
         columns["offence"] = offence_labels(table, source.offence, source.domestic, source.status)
         placed = placing.result()
     count = numbers(table, source.count) if source.count else np.ones(size, np.int8)
@@ -52,6 +56,8 @@ def tidy(
     }
     for axis in ("x", "y", "lon", "lat"):
         columns[axis] = pa.array(getattr(placed, axis), mask=~np.isfinite(getattr(placed, axis)))
+    if source.address and (withheld := said_withheld(table, source, np.isnan(placed.x))).any():
+        columns["withheld"] = pa.array(withheld)
     if source.id:
         columns["id"] = identifiers(table.column(source.id))
     if source.end_date:
@@ -68,6 +74,14 @@ def tidy(
             drawn = pc.if_else(np.isnan(placed.x), districts.named(columns["district"]), drawn)
         columns["district"] = drawn
     return pa.table(columns)
+
+
+def _own_positions(table: RawTable, source: IncidentSource, grid: Grid) -> Placed:
+    """A table may have only addresses, from which `by_address` places its rows."""
+    if source.x or source.y or table.geometry or not source.address:
+        return place_rows(table, source, grid)
+    nowhere = np.full(len(table.rows), np.nan)
+    return Placed(nowhere, nowhere, nowhere, nowhere, np.full(len(nowhere), -1))
 
 
 def _case_keys(table: RawTable, columns: Sequence[str]) -> pa.Array:
