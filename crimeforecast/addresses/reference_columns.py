@@ -152,9 +152,7 @@ def _with_parts(name: str, samples: dict[str, list[str]]) -> tuple[str, ...]:
 
 
 def _is_number(name: str, values: list[str]) -> bool:
-    return (
-        bool(_NUMBER.match(plain_name(name)) and values) and np.mean([v[0].isdigit() for v in values]) > 0.5
-    )
+    return bool(_NUMBER.match(plain_name(name))) and 2 * sum(own[0].isdigit() for own in values) > len(values)
 
 
 def _share(values: list[str], part: str) -> float:

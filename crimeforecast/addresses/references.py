@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -76,7 +75,7 @@ class Reference:
 
 def read_reference(table: RawTable, given: AddressReference | None = None) -> Reference:
     """Raises `InputError` if the table is none of the three kinds."""
-    given = given or AddressReference(path=Path(table.origin))
+    given = given or AddressReference.model_validate({"path": table.origin})
     if not len(table.rows):
         raise InputError(f"{table.origin} has no rows, so it cannot place addresses.")
     x, y = position_columns(table, given)
@@ -214,8 +213,9 @@ def _from_lines(
     pieces = _pieces(shapely.simplify(shapes, STRAIGHT_M))
     sides = [pieces.assign(low=np.nan, high=np.nan, side=-1).drop_duplicates("row")]
     if columns.ranges:
-        numbers = [_house_numbers(table, name) for name in columns.ranges]
-        sides += [_side_of(pieces, *numbers[:2], SET_BACK_M), _side_of(pieces, *numbers[2:], -SET_BACK_M)]
+        left_from, left_to, right_from, right_to = (_house_numbers(table, name) for name in columns.ranges)
+        sides.append(_side_of(pieces, left_from, left_to, SET_BACK_M))
+        sides.append(_side_of(pieces, right_from, right_to, -SET_BACK_M))
     spans = pd.concat(sides).join(streets, on="row", how="inner").drop(columns=["row", "start", "end"])
 
     # Streets meet where their lines share a vertex, which a bridge does not.
