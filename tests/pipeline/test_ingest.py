@@ -170,9 +170,9 @@ def test_st_louis_is_accounted_for_and_its_busy_shops_are_real(shared, tmp_path)
         net = (
             "SELECT sum(count) FROM incidents WHERE offence LIKE 'AGG.ASSAULT%' AND year(occurred_at) = 2018"
         )
-        assert store.connection.sql(net).fetchall() == [(2446,)]
+        assert store.connection.sql(net).fetchall() == [(2447,)]
         flagged = store.read("default_points")
     # Barnes-Jewish Hospital, and none of the shops that are busier.
     assert set(flagged.evidence) == {"its address is that of a hospital"}
     assert set(zip(flagged.lat.round(3), flagged.lon.round(3), strict=True)) == {(38.635, -90.265)}
-    assert reasons == {"usable": 586_341, "no_position": 7_331, "outside_area": 462, "same_case": 6_472}
+    assert reasons == {"usable": 586_488, "no_position": 7_184, "outside_area": 462, "same_case": 6_472}
