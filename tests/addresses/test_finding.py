@@ -166,7 +166,8 @@ def test_columns_of_ranges_are_worked_out(names):
 
 def test_a_name_in_parts_and_a_whole_address_serve_alike():
     points = address_points()
-    parts = points.street.str.extract(r"^(?:(?P<St_PreDir>N) )?(?P<St_Name>.*?)(?: (?P<St_PosTyp>St|Ave|Blvd))?$")
+    pattern = r"^(?:(?P<St_PreDir>N) )?(?P<St_Name>.*?)(?: (?P<St_PosTyp>St|Ave|Blvd))?$"
+    parts = points.street.str.extract(pattern)
     split = points.drop(columns="street").rename(columns={"number": "Add_Number"}).join(parts)
     columns = read_reference(as_table(split.assign(Inc_Muni="Springfield", Unit="4"))).columns
     assert (columns.number, columns.street) == ("Add_Number", ("St_PreDir", "St_Name", "St_PosTyp"))

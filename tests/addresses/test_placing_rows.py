@@ -159,7 +159,9 @@ def test_too_few_placed_is_a_warning_and_the_misses_are_listed_without_numbers(t
     [(kind, message)] = ingested(town, ONLY_ADDRESSES + REFERENCE, WARNINGS)
     assert (kind, "only 78% of its incidents" in message) == ("few_placed", True)
     with open_state(town / "out") as store:
-        assert commonest_misses(store) == [{"streets": "New Rd", "why": "No such street is known", "rows": 120}]
+        assert commonest_misses(store) == [
+            {"streets": "New Rd", "why": "No such street is known", "rows": 120}
+        ]
 
 
 @pytest.mark.parametrize("tables", [ONLY_ADDRESSES + REFERENCE, WITH_POSITIONS])
