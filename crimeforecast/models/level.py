@@ -9,18 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import solve_banded
-from scipy.ndimage import uniform_filter1d
 
 from crimeforecast.incidents.history import History
-from crimeforecast.periods import YEAR_DAYS, Period
+from crimeforecast.models.season import seasonal_factors
+from crimeforecast.periods import Period
 
 HALF_LIVES_DAYS = np.array([7, 14, 30, 60, 120, 240, 480])  # each about twice the last, from a week up
 SHORTEST_HALF_LIFE = 1 / 8  # of the horizon; a shorter memory says nothing of its end
-HARMONICS = np.array([1, 2, 3])  # all that a week has, and enough for a year's summer and its holidays
 MEMORY_DAYS = 3653  # ten years show the season well enough
-DAYS_FOR_WEEK, DAYS_FOR_YEAR = 28, 330  # a few weeks show the week, and only most of a year the season
-NOISE_MARGIN = 6  # chance gives a wave a power of 4 in these units, and daily counts are not independent
-LOWEST_SEASON = 0.1  # a sum of waves can go below zero
 TREND_LIMITS = (0.8, 1.25)  # a steeper trend is not carried on
 MOST_REPLAYS = 50  # with more, a hair's difference in error would give one candidate all the weight
 WARM_UP_DAYS, LONGEST_WARM_UP = 27, 180  # a replay needs these days before it, and its horizon up to these
@@ -43,7 +39,7 @@ def forecast_level(history: History, period: Period) -> Level:
     counts = known.daily_totals()[offsets]
     days = offsets + known.start.toordinal()
     coming = np.arange(period.start.toordinal(), period.end.toordinal())
-    season = _seasonal_factors(days, counts, covered, np.concatenate([days, coming]))
+    season = seasonal_factors(days, counts, covered, np.concatenate([days, coming]))
     exposure, coming_season = covered * season[: len(days)], season[len(days) :]
 
     candidates = _candidate_levels(counts, exposure, period.days)
@@ -60,34 +56,6 @@ def forecast_level(history: History, period: Period) -> Level:
     variance = (replays * excess + PRIOR_PERIODS * PRIOR_ERROR**2) / (replays + PRIOR_PERIODS)
     sampling = 1 / (counts.sum() + 1)
     return Level(float(level[-1] * coming_season.sum()), variance + sampling, float(coming_season.mean()))
-
-
-def _seasonal_factors(
-    days: np.ndarray, counts: np.ndarray, covered: np.ndarray, wanted: np.ndarray
-) -> np.ndarray:
-    """Weekly and, given a year of data, yearly waves, each shrunk by how much of it could be noise."""
-    seen, exposed = (uniform_filter1d(values, 365, mode="constant") for values in (counts, covered))
-    mean_year = seen / np.maximum(exposed, 1e-9)
-    half = min(182, (len(days) - 1) // 2)
-    trend = mean_year[np.clip(np.arange(len(days)), half, len(days) - 1 - half)]
-    usable = (covered > 0) & (trend > 1e-6)
-    if usable.sum() < DAYS_FOR_WEEK:
-        return np.ones(len(wanted))
-    waves = [(7, k) for k in HARMONICS] + [(YEAR_DAYS, k) for k in HARMONICS if usable.sum() >= DAYS_FOR_YEAR]
-
-    def design(on: np.ndarray) -> np.ndarray:
-        angles = np.column_stack([2 * np.pi * k * on / length for length, k in waves])
-        return np.hstack([np.cos(angles), np.sin(angles)])
-
-    # A day of which little is recorded says little.
-    weight = np.sqrt(np.minimum(covered[usable], 1))
-    basis = design(days[usable]) * weight[:, None]
-    excess = (counts[usable] / (covered * trend)[usable] - 1) * weight
-    amplitudes = np.linalg.lstsq(basis, excess)[0]
-    noise = NOISE_MARGIN * np.var(excess - basis @ amplitudes) / len(excess)
-    power = (amplitudes.reshape(2, -1) ** 2).sum(0)
-    kept = np.tile(np.maximum(1 - noise / np.maximum(power, 1e-12), 0), 2)
-    return np.maximum(1 + design(wanted) @ (amplitudes * kept), LOWEST_SEASON)
 
 
 def _candidate_levels(counts: np.ndarray, exposure: np.ndarray, horizon_days: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pytest
@@ -40,3 +40,20 @@ def test_intervals_hold_a_wandering_level():
         [bounds] = Spread(1e-3, level.variance).intervals(np.array([level.expected])).itertuples()
         inside.append(bounds.lower <= true_total(counts, period) <= bounds.upper)
     assert 0.82 <= np.mean(inside) <= 0.98
+
+
+@pytest.mark.parametrize("a_day", [3, 30])
+@pytest.mark.parametrize("month", [5, 6, 8, 9])
+def test_a_summer_that_is_quiet_every_year_is_forecast_as_quiet(a_day, month):
+    months = (np.datetime64(START) + DAYS).astype("datetime64[M]").astype(int) % 12 + 1
+    rates = a_day * np.where(np.isin(months, [6, 7, 8]), 0.25, 1)
+    period = Duration(months=1).starting(date(START.year + 3, month, 1))
+    level = forecast_level(history_of(np.random.default_rng(0).poisson(rates)), period)
+    assert level.expected == pytest.approx(true_total(rates, period), rel=0.15)
+
+
+def test_one_quiet_spring_makes_no_step():
+    rates = np.where((DAYS > 400) & (DAYS < 430), 10, 30)
+    period = Duration(days=28).starting(START + timedelta(400 + 3 * 365))
+    level = forecast_level(history_of(np.random.default_rng(0).poisson(rates)), period)
+    assert level.expected == pytest.approx(28 * 30, rel=0.1)
