@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from crimeforecast.config.sources import DemographicSource
+from crimeforecast.config.sources import DemographicSource, column_words
 from crimeforecast.errors import DataWarning, InputError
 from crimeforecast.features.demographics import Overlay, overlay
 from crimeforecast.grid import Grid
@@ -18,9 +19,15 @@ from crimeforecast.sources.values import numbers
 
 # The Census Bureau writes these where it has no estimate.
 _NO_ESTIMATE = [-111111111 * digit for digit in (2, 3, 5, 6, 8, 9)]
+# Searched for in `column_words`. Long words are found inside others too, as in NHBLACK.
 _RACE = re.compile(
-    r"(?<![a-z])(race|racial|ethnic\w*|(non)?white(?!.?collar)|black|hispanic|latin[oax]|asian)(?![a-z])"
+    r"black(?!out|top|list)|white(?! ?(collar|list|goods))|hisp|latin[oaex]|asian|african|ethnic|racial"
+    r"|minorit|indigen|aborigin|bipoc|of colou?r|native (am|haw)|am(erican)? ?indian|pacific isl"
+    r"|\b(pct|perc|percent|prop|pop|nh|non)?(races?|wht|aian|nhpi|afam|blk(?! ?(gr|id)))\b"
+    r"|\bb 0[23]00\d\b"  # the American Community Survey's tables of race and origin
 )
+# A predictor is a group under another name if their ranks agree more than this, by three standard errors.
+SAME_RANKS, FEWEST_AREAS = 0.9, 10
 # Below this share of the area, the cells without a value are worth a warning.
 MIN_COVER = 0.8
 
@@ -68,11 +75,33 @@ def check_demographic_names(sources: Sequence[DemographicSource]) -> None:
     for source in sources:
         for name, given in source.predictors.items():
             columns = [given] if isinstance(given, str) else given
-            if groups & set(map(plain_name, columns)) or _RACE.search(" ".join([name, *columns]).lower()):
-                raise InputError(
-                    f"{source.name}: the predictor {name!r} uses race, ethnicity or a column of `groups`. "
-                    "These feed the audit and never a model. Remove it from `predictors`."
-                )
+            by_name = any(_RACE.search(column_words(each)) for each in (name, *columns))
+            if by_name or groups & set(map(plain_name, columns)):
+                raise _race_refusal(source, name, "uses race, ethnicity or a column of `groups`")
+
+
+def _race_refusal(source: DemographicSource, predictor: str, fault: str) -> InputError:
+    return InputError(
+        f"{source.name}: the predictor {predictor!r} {fault}. Race and ethnicity feed the audit and never a "
+        "model. Remove it from `predictors`."
+    )
+
+
+def _groups_like(values: np.ndarray, groups: dict[str, np.ndarray], everyone: np.ndarray) -> Iterator[str]:
+    """The groups whose count, share or remaining share the areas' values all but repeat."""
+    for name, people in groups.items():
+        share = people / np.where(everyone > 0, everyone, np.nan)
+        areas = pd.DataFrame({"own": values, "share": share, "count": people, "everyone": everyone}).dropna()
+        if len(areas) < FEWEST_AREAS:
+            continue
+        r = areas.corr("spearman").fillna(0)
+        own, count = r["own"]["everyone"], r["count"]["everyone"]
+        # Any two counts agree where areas differ in size, so the counts are compared with that taken out.
+        beyond_size = (r["own"]["count"] - own * count) / np.sqrt(max((1 - own**2) * (1 - count**2), 1e-9))
+        if max(abs(r["own"]["share"]), abs(beyond_size)) > np.tanh(
+            np.arctanh(SAME_RANKS) + 3 / np.sqrt(len(areas) - 3)
+        ):
+            yield name
 
 
 def _wanted_polygons(table: RawTable, source: DemographicSource, grid: Grid, timezone: str) -> np.ndarray:
@@ -102,14 +131,20 @@ def _cell_values(
         values = np.concatenate([numbers(table, name) for table in tables])
         return np.where(np.isin(values, _NO_ESTIMATE), np.nan, values)
 
+    groups = {name: column(people) for name, people in source.groups.items()}
+    everyone = column(source.population) if source.population else np.sum([*groups.values()], axis=0)
+    # With one group and no population, an area's size is unknown.
+    sizes = everyone if source.population or len(groups) > 1 else np.ones_like(everyone)
     for name, given in source.predictors.items():
         if isinstance(given, str):
             values = column(given)
         else:
             numerator, denominator = map(column, given)
             values = numerator / np.where(denominator > 0, denominator, np.nan)
+        if group := next(_groups_like(values, groups, sizes), None):
+            raise _race_refusal(source, name, f"has values that all but repeat the group {group!r}")
         yield "predictor", name, pieces.mean(values)
     if source.population:
-        yield "population", "population", pieces.total(column(source.population))
-    for name, people in source.groups.items():
-        yield "group", name, pieces.total(column(people))
+        yield "population", "population", pieces.total(everyone)
+    for name, people in groups.items():
+        yield "group", name, pieces.total(people)
