@@ -5,6 +5,7 @@ from datetime import date, timedelta
 
 from crimeforecast.errors import DataWarning
 from crimeforecast.forecasting.question import Question
+from crimeforecast.incidents.counted import unexplained_notice
 from crimeforecast.incidents.coverage.feeds import STALE_DAYS
 from crimeforecast.incidents.coverage.findings import Finding, Kind
 from crimeforecast.incidents.offences import matches
@@ -22,6 +23,9 @@ def gap_warnings(question: Question) -> Iterator[DataWarning]:
             message = f"The offence pattern {pattern!r} of {spec.name} matches nothing."
             yield DataWarning(None, "unmatched_offence", message)
     history = question.known.history
+    rows, _ = question.known.rows_by_label(start=YEAR.shift(history.until, -1))
+    if notice := unexplained_notice(rows, question.known.offences):
+        yield DataWarning(None, "unexplained_labels", notice)
     for finding in history.findings:
         if _matters(finding, history.until):
             message = finding.message(history.until, subject=spec.title or spec.name)

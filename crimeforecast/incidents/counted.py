@@ -72,6 +72,24 @@ def unplaced_notice(rows: RowsByLabel, placed: RowsByLabel, offences: Counted) -
     )
 
 
+def unexplained_notice(rows: RowsByLabel, offences: Counted) -> str | None:
+    """Says so if most labels are of unknown kind, unless the forecast picks its own labels by name."""
+    unknown = {
+        f'"{label}"': number
+        for label, number in rows.items()
+        if label and number and classify(label, offences.corrections).category == "unknown"
+    }
+    share = sum(unknown.values()) / max(sum(number for label, number in rows.items() if label), 1)
+    if share <= 0.5 or (offences.patterns and "*" not in offences.patterns):
+        return None
+    return (
+        f"{_percent(share).capitalize()} of reports have a code or label that nothing explains: "
+        f"{_names(unknown)}. So the hotspots may rest on police activity or on calls that are no crime, and "
+        "victims' homes cannot be recognised. Name a column of descriptions as `offence`, if there is one."
+        f"{CORRECTING}"
+    )
+
+
 def why_nothing_is_counted(rows: RowsByLabel, offences: Counted) -> str:
     """The cause and the fix, where no row with a position is counted. `rows` has those without one too."""
     if chosen := {label or "no label": number for label, number in rows.items() if offences.counts(label)}:

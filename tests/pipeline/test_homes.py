@@ -33,8 +33,9 @@ def planted(tmp_path_factory):
         return shapely.Point(middle.x + east * METRE, middle.y + north * METRE)
 
     lone, lately, empty = spot(-500, -500), spot(-500, 0), spot(-500, -250)
+    stalked, once = spot(-500, 250), spot(-500, -700)
     spots = gpd.GeoSeries.from_xy(rows.lon, rows.lat)
-    rows = rows[~spots.dwithin(shapely.MultiPoint([lone, lately, empty]), 350 * METRE)]
+    rows = rows[~spots.dwithin(shapely.MultiPoint([lone, lately, empty, stalked, once]), 350 * METRE)]
     shop = rows[rows.offence == "Robbery"].value_counts(["lon", "lat"]).index[0]
     town.incidents = pd.concat(
         [
@@ -44,6 +45,8 @@ def planted(tmp_path_factory):
             reports("Vandalism", "7 Hidden Rd", lately, [2, 9]),
             reports("Warrant arrest", "7 Hidden Rd", lately, range(30, 300, 15)),
             reports("Assist citizen", "7 Hidden Rd", lately, range(35, 300, 15)),
+            reports("Stalking", "40 Watched Way", stalked, range(3, 600, 10)),
+            reports("Robbery", "9 Once Pl", once, [30.25] * 15),
             reports("Incest", "3 Upstairs Ct", shapely.Point(shop), range(30, 400, 60)),
             *(
                 reports("Domestic battery", f"{110 + door} Busy St", spot(400 + 25 * door, 300), [40, 300])
@@ -59,15 +62,16 @@ def planted(tmp_path_factory):
     output = town.run(folder / "out")
     with open_published(output.folder) as store:
         export(store, output.folder / "exports", formats=["csv"])
-    return output, [lone, lately], empty
+    return output, [lone, lately, stalked, once], empty
 
 
 def test_no_list_holds_a_home_but_a_street_of_many_is_listed(planted):
     output, homes, _ = planted
-    for table in ("hotspot_history", "baseline_history"):
+    # The last spot is one event with many rows, which the baseline's plain counts do include.
+    for table, spots in (("hotspot_history", homes), ("baseline_history", homes[:-1])):
         shapes = shapely.from_wkt(output.table(f"SELECT wkt FROM {table}").wkt)
         assert len(shapes) == 121
-        assert not shapely.intersects(shapes, shapely.MultiPoint(homes)).any()
+        assert not shapely.intersects(shapes, shapely.MultiPoint(spots)).any()
     assert list(output.table("SELECT label FROM hotspots WHERE forecast = 'private'").label) == [
         "100 block of Busy St"
     ]
@@ -78,20 +82,24 @@ def test_no_page_or_export_names_a_home_or_its_offence(planted):
     files = [*output.folder.rglob("*.html"), *output.folder.rglob("*.csv")]
     text = "".join(file.read_text(encoding="utf-8") for file in files)
     assert "Busy St" in text
-    assert [street for street in ("Secret Ln", "Hidden Rd", "Upstairs Ct") if street in text] == []
+    assert [
+        street
+        for street in ("Secret Ln", "Hidden Rd", "Upstairs Ct", "Watched Way", "Once Pl")
+        if street in text
+    ] == []
     assert [home for home in homes if f"{home.y:.4f}, {home.x:.4f}" in text] == []
     named = set(output.table("SELECT offence FROM hotspot_offences").offence)
     assert named & {"Rape", "Incest", "Domestic battery"} == {"Domestic battery"}
     assert output.table("SELECT * FROM alerts WHERE forecast = 'private' AND direction = 'above'").empty
 
 
-@pytest.mark.parametrize("forecast", ["everything", "private"])
+@pytest.mark.parametrize("forecast", ["default", "everything", "private"])
 def test_a_home_s_cell_looks_like_an_empty_one(planted, forecast):
     output, homes, empty = planted
     with open_published(output.folder) as store:
         answers = [lookup(store, spot.y, spot.x, forecast)[0] for spot in (*homes, empty)]
     densities = [cell["expected"] / cell["area_m2"] for cell in answers]
-    assert densities == pytest.approx(densities[-1:] * 3, rel=1e-4)
+    assert densities == pytest.approx(densities[-1:] * 5, rel=1e-4)
     assert len({(cell["upper"], cell["p_any"], cell["pooled"]) for cell in answers}) == 1
 
 

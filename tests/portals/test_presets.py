@@ -21,33 +21,36 @@ from tests.support.portals import ArcGis, Carto, Ckan, Socrata
 LON_LAT = "longitude=lon latitude=lat"
 CITIES = {
     "baltimore": (ArcGis, -76.61, 39.29, "RowID=id CCNumber=id CrimeDateTime=utc Description=offence "
-                  "Longitude=lon_text Latitude=lat_text Location=address"),
+                  "Longitude=lon_text Latitude=lat_text Location=address PremiseType=premises"),
     "boston": (Ckan, -71.06, 42.33, "INCIDENT_NUMBER=id OCCURRED_ON_DATE=%F_%T+00 "
                "OFFENSE_DESCRIPTION=offence Long=lon_text Lat=lat_text STREET=address"),
     "chicago": (Socrata, -87.65, 41.85, f"id=id case_number=case date=local primary_type=offence {LON_LAT} "
-                "block=address domestic=no"),
+                "block=address domestic=domestic location_description=premises"),
     "dallas": (Socrata, -96.8, 32.78, "servnumid=id incidentnum=case date1=%F_00:00:00.0000000 time1=%H:%M "
-               "nibrs_crime=offence point=point incident_address=address"),
+               "nibrs_crime=offence point=point incident_address=address premise=premises "
+               "ucr_disp=status family=domestic"),
     "denver": (ArcGis, -104.99, 39.74, "OFFENSE_ID=id INCIDENT_ID=case FIRST_OCCURRENCE_DATE=local "
-               "OFFENSE_CATEGORY_ID=offence GEO_LON=lon GEO_LAT=lat INCIDENT_ADDRESS=address"),
+               "OFFENSE_CATEGORY_ID=offence GEO_LON=lon GEO_LAT=lat INCIDENT_ADDRESS=address "
+               "OFFENSE_TYPE_ID=type"),
     "detroit": (ArcGis, -83.08, 42.36, "incident_entry_id=id report_number=case incident_occurred_at=utc "
-                f"offense_category=offence {LON_LAT} nearest_intersection=address"),
+                f"offense_category=offence {LON_LAT} nearest_intersection=address case_status=status"),
     "los_angeles": (Socrata, -118.25, 34.05, "uniquenibrno=id caseno=case date_occ=day time_occ=%H%M "
-                    "nibr_description=offence hndrdth_lon=lon hndrdth_lat=lat hndrdth_loc_chk=address"),
+                    "nibr_description=offence hndrdth_lon=lon hndrdth_lat=lat hndrdth_loc_chk=address "
+                    "domestic_violence_crime=domestic premis_desc=premises"),
     "new_york": (Socrata, -73.95, 40.7, "cmplnt_num=id cmplnt_fr_dt=day cmplnt_fr_tm=%T ofns_desc=offence "
-                 f"{LON_LAT}"),
+                 f"{LON_LAT} prem_typ_desc=premises"),
     "philadelphia": (Carto, -75.16, 39.97, "objectid=id dc_key=case dispatch_date_time=utc "
                      "text_general_code=offence point_x=lon point_y=lat location_block=address"),
     "raleigh": (ArcGis, -78.64, 35.79, "GlobalID=id case_number=case reported_date=utc reported_year=%Y "
                 "reported_month=%m reported_day=%d reported_hour=%H crime_category=case district=case "
                 f"crime_description=offence {LON_LAT} reported_block_address=address"),
     "san_francisco": (Socrata, -122.43, 37.77, "row_id=id incident_number=case incident_datetime=local "
-                      f"incident_category=offence {LON_LAT} intersection=address"),
+                      f"incident_category=offence {LON_LAT} intersection=address resolution=status"),
     "seattle": (Socrata, -122.33, 47.61, "offense_id=id report_number=case offense_date=local "
                 "nibrs_offense_code_description=offence longitude=lon_text latitude=lat_text "
                 "block_address=address"),
     "toronto": (ArcGis, -79.39, 43.68, "EVENT_UNIQUE_ID=id OCC_DATE=utc_of_day OCC_HOUR=%H CSI_CATEGORY=case "
-                "OFFENCE=offence LONG_WGS84=lon LAT_WGS84=lat"),
+                "OFFENCE=offence LONG_WGS84=lon LAT_WGS84=lat LOCATION_TYPE=premises"),
     "washington": (ArcGis, -77.02, 38.9, "CCN=id START_DATE=utc REPORT_DAT=utc OFFENSE=offence LONGITUDE=lon "
                    "LATITUDE=lat BLOCK=address"),
 }  # fmt: skip
@@ -60,7 +63,10 @@ def row(fields, index, lon, lat, zone):
     roles = {
         "id": f"{index}",
         "case": "P25",
-        "no": "false",
+        "domestic": "true" if index == 1 else "false",
+        "type": "assault-dv" if index == 1 else "robbery-street",
+        "status": "Open",
+        "premises": "STREET",
         "offence": "ROBBERY",
         "address": "100 BLOCK MAIN ST",
         "local": local,
@@ -97,7 +103,8 @@ def test_a_preset_reads_its_citys_feed(city, serve, services, new_store, tmp_pat
 
     found = store.read("incidents").sort_values("occurred_at")
     assert list(found["occurred_at"]) == TIMES
-    assert set(found["offence"]) == {"ROBBERY"}
+    marked = " (marked domestic)" if re.search("=domestic|=type", fields) else ""
+    assert list(found["offence"]) == ["ROBBERY", f"ROBBERY{marked}", *["ROBBERY"] * 28]
     assert list(found["lon"]) == pytest.approx([lon + index / 10_000 for index in range(30)], abs=1e-6)
     assert {place["class"] for place in store.records("places")} == {"bar", "hotel", "park", "swimming_pool"}
     assert len(store.records("streets")) == 2

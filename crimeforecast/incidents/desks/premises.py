@@ -9,7 +9,7 @@ from crimeforecast.incidents.desks.words import COURT, HOSPITAL, JAIL, POLICE, p
 
 _INSTITUTIONS = {
     # First, since "Police lock-up" and "Sheriff's jail" are jails.
-    JAIL: r"jail|gaol|prison|penitentiar\w*|correction\w*|detention|lock.?up facility|police lock.?up"
+    JAIL: r"jails?|gaol|prisons?|penitentiar\w*|correction\w*|detention|lock.?up facility|police lock.?up"
     r"|carcel|penitenciari[ao]|presidio|reclusorio",
     POLICE: r"(police|sheriff\W?s?|law enforcement)\W+(station|facilit\w+|department|dept|precinct|building"
     r"|headquarters|hq|office|premises)|^police( / |$)|^precinct$|station house|comisaria|commissariat"
@@ -18,13 +18,14 @@ _INSTITUTIONS = {
     HOSPITAL: r"hospitals?|hospitales|hopital|emergency room",
 }
 # NIBRS has one class for "Drug store/Doctor's office/Hospital", and a pharmacy does need patrols.
-_SHARED_CLASS = re.compile(r"drug|pharm|doctor|\bdr\b|dentist|animal|\bvet|school|shelter|\b(non|not)\b")
+_SHARED_CLASS = re.compile(r"drug|pharm|animal|\bvet|school|shelter|\b(non|not)\b")
 _PREMISES = re.compile(
     r"\b(residen\w*|home|house|dwelling|apartments?|apt|condo\w*|single family|street|sidewalk|highway|road"
     r"|roadway|alley|parking|garage|driveway|yard|porch|park|playground|field|woods|store|shop|retail|mall"
     r"|supermarket|grocery|market|restaurant|bar|tavern|night ?club|hotel|motel|school|college|church|bank"
     r"|office|commercial|business|industrial|warehouse|gas station|service station|transit|bus|train|subway"
-    r"|airport|government|public|outside|outdoors?|open space|educational|vehicle|construction|via publica"
+    r"|airport|government|public|outside|outdoors?|open space|educational|vehicle|construction"
+    r"|cent(er|re)|station|plaza|homes|estate|towers|via publica"
     r"|vivienda|casa|comercio|calle|parque|residencia|estabelecimento|rue|commerce)s?\b"
 )
 # An address, a crossing or an offence has such words too: "100 Park Road", "Theft from a vehicle".
@@ -38,6 +39,10 @@ def institution_at(premises: str) -> str | None:
     text = plain(premises).replace("_", " ")
     named = (kind for kind, words in _INSTITUTIONS.items() if re.search(rf"\b({words})\b", text))
     return None if _SHARED_CLASS.search(text) else next(named, None)
+
+
+def names_premises(text: str) -> bool:
+    return bool(_PREMISES.search(plain(text)))
 
 
 def share_of_premises(rows_by_value: pd.Series) -> float:

@@ -50,7 +50,7 @@ _DENIED = re.compile(r"(?i)\b(no|non|not|without|denie[sd]|negative|prior|histor
 COMMONEST_VALUES = 100  # these show what a column is about
 OFFENCE_SHARE = 0.25  # of its rows name an offence in a column of offences; few streets or people do
 # A column with more distinct values, or longer ones, is free text, where "wife" may be only the caller.
-MOST_OFFENCES, MOST_WORDS = 20_000, 10
+MOST_OFFENCES, OWN_VALUE_SHARE, MOST_WORDS = 20_000, 0.7, 10
 
 
 def offence_labels(
@@ -110,7 +110,8 @@ def _has_words(column: pa.ChunkedArray) -> bool:
 def _holds_offences(values: pa.DictionaryArray, *, codes_too: bool) -> bool:
     """Beats are often numbered like NIBRS codes, so codes count only under a name that suggests them."""
     rows = np.bincount(values.indices.drop_null(), minlength=len(values.dictionary))
-    if not 0 < len(rows) <= MOST_OFFENCES:
+    is_free_text = len(rows) > min(MOST_OFFENCES, max(COMMONEST_VALUES, OWN_VALUE_SHARE * rows.sum()))
+    if is_free_text or not len(rows):
         return False
     commonest = np.argsort(-rows, kind="stable")[:COMMONEST_VALUES]
     texts, weights = values.dictionary.take(commonest).to_pylist(), rows[commonest] + 1e-9
