@@ -6,6 +6,8 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice, zip_longest
 from pathlib import Path
 
@@ -29,30 +31,87 @@ Wanted = Callable[[str], bool]
 csv.field_size_limit(10**8)  # one cell may spell out a whole city's boundary
 
 
+@dataclass(frozen=True)
+class TextFile:
+    """How a text file is written, as its first lines show."""
+
+    path: Path
+    encoding: str
+    separator: str
+    head: list[list[str]]  # its first rows
+    top: int  # the header's position among them
+    suits_arrow: bool  # whose parser is the quick one, but takes no space before a quote
+
+    @classmethod
+    def at(cls, path: Path, encoding: str | None) -> "TextFile":
+        encoding = encoding or _encoding(path)
+        with path.open(encoding=encoding, errors="replace", newline="") as file:
+            lines = file.read(1 << 20).lstrip("\ufeff").splitlines(keepends=True)[: 5 * HEAD_ROWS]
+        separator = max(",;\t|", key=lambda mark: _regularity(_head(lines, mark)))
+        head, spaced = _head(lines, separator), any(f'{separator} "' in line for line in lines)
+        return cls(path, encoding, separator, head, header_row(head, path.name), not spaced)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return column_names(self.head[self.top])
+
+    @cached_property
+    def shapes(self) -> set[str]:
+        """The columns that spell out areas or lines."""
+        cells = (pair for row in self.head for pair in zip(self.names, row, strict=False))
+        return {name for name, cell in cells if WKT_SHAPE.match(cell)}
+
+    def arrow_options(self, columns: list[str], block_bytes: int) -> tuple:
+        """For Arrow's parser, to read these columns as text."""
+        return (
+            pyarrow.csv.ReadOptions(
+                column_names=self.names,
+                skip_rows=sum(1 + "".join(row).count("\n") for row in self.head[: self.top + 1]),
+                encoding=self.encoding.replace("utf_8", "utf8"),
+                block_size=block_bytes,
+            ),
+            pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(self.names, pa.string()),
+                include_columns=columns,
+                strings_can_be_null=True,
+                null_values=[""],
+            ),
+        )
+
+    def has_open_quote(self, rows: pa.Table) -> bool:
+        """Left open in the last column, a quote swallows the rows below it, and Arrow does not notice."""
+        last, mark, width = rows[self.names[-1]], re.escape(self.separator), len(self.names)
+        if (pc.max(pc.binary_length(last)).as_py() or 0) <= 2 * width:
+            return False
+        last = last.filter(pc.match_substring(last, "\n"))
+        return bool(pc.any(pc.match_substring_regex(last, rf"\n([^\n{mark}]*{mark}){{{width - 1}}}")).as_py())
+
+    def uneven_batches(self, skip: int = 0) -> Iterator[pa.RecordBatch]:
+        """By Python's parser, which also takes short rows. The first `skip` rows are left out."""
+        schema = pa.schema(dict.fromkeys(self.names, pa.string()))
+        with self.path.open(encoding=self.encoding, newline="") as file:
+            rows = _padded_rows(file, self.separator, len(self.names), self.top + 1, self.path.name)
+            rows = islice(rows, skip, None)
+            while batch := list(islice(rows, 50_000)):
+                yield pa.record_batch(list(zip(*batch, strict=True)), schema=schema)
+
+
 def read_delimited(
     path: Path, wanted: Wanted, encoding: str | None = None, sample_bytes: int | None = None
 ) -> RawTable:
     """The wanted columns, as text. Of a file larger than `sample_bytes`, only about so much is read."""
-    encoding = encoding or _encoding(path)
-    with path.open(encoding=encoding, errors="replace", newline="") as file:
-        lines = file.read(1 << 20).lstrip("\ufeff").splitlines(keepends=True)[: 5 * HEAD_ROWS]
-    separator = max(",;\t|", key=lambda mark: _regularity(_head(lines, mark)))
-    head = _head(lines, separator)
-    top = header_row(head, path.name)
-    names = column_names(head[top])
+    text = TextFile.at(path, encoding)
+    names, encoding = text.names, text.encoding
     if sample_bytes and path.stat().st_size > max(sample_bytes, 4 * PIECE_BYTES):
         pieces = _pieces(path, sample_bytes)
-        sample = without_empty_rows(_read_pieces(pieces, encoding, separator, names, head, top))
+        sample = _read_pieces(pieces, encoding, text.separator, names, text.head, text.top)
         share = len(pieces) * PIECE_BYTES / path.stat().st_size
-        return RawTable(sample, origin=path.name, encoding=encoding, share=share)
-    shapes = {name for row in head for name, cell in zip(names, row, strict=False) if WKT_SHAPE.match(cell)}
-    chosen = [name for name in names if wanted(name) or name in shapes] or names
-    rows = None
-    # Arrow's parser is the quick one, but takes neither uneven rows nor a space before a quote.
-    if not any(f'{separator} "' in line for line in lines):
-        rows = _read_even(path, encoding, separator, names, chosen, head[: top + 1])
+        return RawTable(without_empty_rows(sample), origin=path.name, encoding=encoding, share=share)
+    chosen = [name for name in names if wanted(name) or name in text.shapes] or names
+    rows = _read_even(text, chosen) if text.suits_arrow else None
     if rows is None:
-        rows = _read_uneven(path, encoding, separator, names, top + 1)
+        rows = pa.Table.from_batches(text.uneven_batches(), pa.schema(dict.fromkeys(names, pa.string())))
     return RawTable(without_empty_rows(rows), origin=path.name, encoding=encoding)
 
 
@@ -162,52 +221,20 @@ def _read_pieces(
     )
 
 
-def _read_even(
-    path: Path, encoding: str, separator: str, names: list[str], chosen: list[str], above: list[list[str]]
-) -> pa.Table | None:
+def _read_even(text: TextFile, chosen: list[str]) -> pa.Table | None:
     """None if some row does not suit the header."""
-    # A quote left open in the last column would swallow the rows below it unnoticed.
-    columns = [name for name in names if name in chosen or name == names[-1]]
-    lines_above = sum(1 + "".join(row).count("\n") for row in above)
+    columns = [name for name in text.names if name in chosen or name == text.names[-1]]
     try:
-        with pa.OSFile(str(path)) as file:
-            rows = pyarrow.csv.read_csv(
-                file,
-                pyarrow.csv.ReadOptions(
-                    column_names=names,
-                    skip_rows=lines_above,
-                    encoding=encoding.replace("utf_8", "utf8"),
-                    block_size=1 << 22,
-                ),
-                pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()),
-                    include_columns=columns,
-                    strings_can_be_null=True,
-                    null_values=[""],
-                ),
-            )
+        with pa.OSFile(str(text.path)) as file:
+            rows = pyarrow.csv.read_csv(file, *text.arrow_options(columns, 1 << 22))
     except pa.ArrowInvalid:
         return None
-    last = rows[names[-1]]
-    if (pc.max(pc.binary_length(last)).as_py() or 0) > 2 * len(names):
-        mark = re.escape(separator)
-        if pc.any(pc.match_substring_regex(last, rf"\n([^\n{mark}]*{mark}){{{len(names) - 1}}}")).as_py():
-            return None
-    if len(columns) < len(names) and pc.any(_empty_rows(rows)).as_py():
+    if text.has_open_quote(rows):
+        return None
+    if len(columns) < len(text.names) and pc.any(_empty_rows(rows)).as_py():
         # Only the other columns can tell an empty row from an incident with nothing known.
-        return _read_even(path, encoding, separator, names, names, above)
+        return _read_even(text, text.names)
     return rows
-
-
-def _read_uneven(path: Path, encoding: str, separator: str, names: list[str], skip: int) -> pa.Table:
-    schema = pa.schema(dict.fromkeys(names, pa.string()))
-    batches = []
-    with path.open(encoding=encoding, newline="") as file:
-        rows = _padded_rows(file, separator, len(names), skip, path.name)
-        while batch := list(islice(rows, 50_000)):
-            batches.append(pa.record_batch(list(zip(*batch, strict=True)), schema=schema))
-    return pa.Table.from_batches(batches, schema)
 
 
 def _padded_rows(
@@ -219,7 +246,8 @@ def _padded_rows(
         for row in islice(reader, skip, None):
             if any(cell.strip() for cell in row[width:]):
                 raise csv.Error(f"{len(row)} values under {width} column names")
-            yield [cell or None for cell in row[:width]] + [None] * (width - len(row))
+            if row:  # Arrow passes over blank lines too, so both count rows alike
+                yield [cell or None for cell in row[:width]] + [None] * (width - len(row))
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(

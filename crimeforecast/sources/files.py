@@ -6,6 +6,9 @@ import json
 import re
 import shutil
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from fnmatch import fnmatch
 from math import ceil
 from pathlib import Path
@@ -17,12 +20,13 @@ import pyarrow as pa
 import shapely
 
 from crimeforecast.errors import InputError
-from crimeforecast.sources.delimited import Wanted, read_delimited
+from crimeforecast.sources.delimited import TextFile, Wanted, read_delimited
 from crimeforecast.sources.geometry import polygons_in
 from crimeforecast.sources.layers import read_layer
 from crimeforecast.sources.paths import without_side_tables
 from crimeforecast.sources.records import read_records
 from crimeforecast.sources.spelled_shapes import with_spelled_shapes
+from crimeforecast.sources.streaming import BATCH_BYTES, BATCH_ROWS, parquet_batches, text_batches
 from crimeforecast.sources.table import RawTable, joined, runs_of
 from crimeforecast.sources.workbooks import read_xls, read_xlsx
 
@@ -30,6 +34,7 @@ MAX_UNPACKED_BYTES = 8 * 10**9
 MAX_ARCHIVE_FILES = 10_000
 _TEXT = (".csv", ".tsv", ".txt", ".tab", ".psv")
 _LAYERS = (".geojson", ".gpkg", ".shp", ".fgb", ".kml", ".dbf")
+_PARQUET = (".parquet", ".geoparquet", ".pq")
 _JSON = (".json", ".jsonl", ".ndjson")
 _KINDS = "CSV, Excel, Parquet, JSON, GeoJSON, GeoPackage or a zipped shapefile"
 
@@ -46,12 +51,39 @@ def read_file(
 
     `encoding` is that of a text file. With `sample_bytes`, larger text and Parquet files give a sample.
     """
+    with _explained(path):
+        return with_spelled_shapes(_read(path, layer, wanted, encoding, sample_bytes))
+
+
+def read_batches(path: Path, layer: str | None, encoding: str | None) -> Iterator[RawTable]:
+    """All of a file's rows and columns, in one table at least. Text and Parquet are never in memory whole."""
+    with _explained(path), TemporaryDirectory() as folder:
+        file, suffix = path, path.suffix.lower()
+        if suffix in (".zip", ".gz") and not layer and path.stat().st_size > BATCH_BYTES:
+            unpacked = (_unzip if suffix == ".zip" else _gunzip)(path, Path(folder))
+            file = unpacked[0] if len(unpacked) == 1 else path
+        is_large = file.stat().st_size > BATCH_BYTES
+        if is_large and file.suffix.lower() in _TEXT and not (text := TextFile.at(file, encoding)).shapes:
+            yield from (RawTable(rows, origin=path.name) for rows in text_batches(text))
+        elif is_large and file.suffix.lower() in _PARQUET:
+            layout = _read_parquet(file, lambda name: True, sample_bytes=1)
+            for rows in parquet_batches(file):
+                yield replace(layout, rows=rows, origin=path.name, share=1)
+        else:
+            table = read_file(path, layer, encoding=encoding)
+            for start in range(0, max(len(table.rows), 1), BATCH_ROWS):
+                yield replace(table, rows=table.rows.slice(start, BATCH_ROWS))
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    """Whatever keeps a file from being read becomes an `InputError`."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
     if not path.stat().st_size:
         raise InputError(f"{path.name} is empty. Export or download it again.")
     try:
-        return with_spelled_shapes(_read(path, layer, wanted, encoding, sample_bytes))
+        yield
     except (
         OSError,
         EOFError,
@@ -91,7 +123,7 @@ def _read(
     suffix = path.suffix.lower()
     if suffix in _TEXT:
         return read_delimited(path, wanted, encoding, sample_bytes)
-    if suffix in (".parquet", ".geoparquet", ".pq"):
+    if suffix in _PARQUET:
         return _read_parquet(path, wanted, sample_bytes)
     if suffix in _JSON:
         records = read_records(path, layer)

@@ -1,0 +1,40 @@
+"""Large text and Parquet files a batch at a time, so that memory does not grow with the file."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv
+
+from crimeforecast.sources.delimited import TextFile, without_empty_rows
+
+BATCH_ROWS = 100_000
+BATCH_BYTES = 1 << 24  # of text
+# Arrow reads dozens of blocks ahead, so they are smaller than a batch.
+_BLOCKS_IN_A_BATCH = 8
+
+
+def text_batches(text: TextFile) -> Iterator[pa.Table]:
+    """From the first batch that Arrow's parser cannot take, Python's goes on."""
+    done = 0
+    with suppress(pa.ArrowInvalid), pa.OSFile(str(text.path)) as file:
+        if text.suits_arrow:
+            options = text.arrow_options(text.names, BATCH_BYTES // _BLOCKS_IN_A_BATCH)
+            with pyarrow.csv.open_csv(file, *options) as blocks:
+                while batch := [block for _, block in zip(range(_BLOCKS_IN_A_BATCH), blocks, strict=False)]:
+                    if text.has_open_quote(rows := pa.Table.from_batches(batch)):
+                        break
+                    yield without_empty_rows(rows)
+                    done += len(rows)
+                else:
+                    return
+    for block in text.uneven_batches(skip=done):
+        yield without_empty_rows(pa.table(block))
+
+
+def parquet_batches(path: Path) -> Iterator[pa.Table]:
+    from pyarrow.parquet import ParquetFile
+
+    with ParquetFile(path) as file:
+        yield from map(pa.table, file.iter_batches(BATCH_ROWS))
