@@ -1,12 +1,12 @@
-"""Crime hotspot forecasts from a city's incidents: `forecast` and `backtest`, on GeoDataFrames."""
+"""Crime hotspot forecasts from a city's incidents: `forecast`, `backtest` and `nights`, on GeoDataFrames."""
 
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from crimeforecast.api import backtest, forecast
+    from crimeforecast.api import backtest, forecast, nights
 
 __version__ = "0.2.0"
-__all__ = ["backtest", "forecast"]
+__all__ = ["backtest", "forecast", "nights"]
 
 
 def __getattr__(name: str) -> Any:

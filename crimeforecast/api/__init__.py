@@ -4,15 +4,20 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from datetime import date
+from numbers import Integral
 from typing import Any, TypeAlias
 
 import geopandas as gpd
 
-from crimeforecast.api.frames import question_from
-from crimeforecast.api.results import BacktestResult, ForecastResult
+from crimeforecast.api.frames import day_of, question_from
+from crimeforecast.api.results import BacktestResult, ForecastResult, NightsResult
 from crimeforecast.api.settings import errors_in_keywords
+from crimeforecast.errors import InputError
 from crimeforecast.forecasting.engine import backtest_tables, make_forecast
 from crimeforecast.forecasting.inputs import Earlier
+from crimeforecast.forecasting.nights import replay_nights
+from crimeforecast.forecasting.question import MAX_DAYS_AHEAD
+from crimeforecast.periods import Period
 from crimeforecast.workers import Workers
 
 Shapes: TypeAlias = gpd.GeoDataFrame | gpd.GeoSeries
@@ -128,3 +133,53 @@ def backtest(
     question, intake = question_from(incidents, boundary, periods=periods, **settings)
     with closing(Workers(executor)) as workers:
         return BacktestResult.of(backtest_tables(question, periods, cache={}, workers=workers), intake)
+
+
+@errors_in_keywords()
+def nights(
+    incidents: gpd.GeoDataFrame,
+    boundary: Shapes,
+    *,
+    start: date | str,
+    end: date | str,
+    top: int = 50,
+    tune: bool = False,
+    executor: Executor | None = None,
+    **settings: Any,
+) -> NightsResult:
+    """Replay each morning as `crimeforecast run` would have published it: tonight's places, and flare-ups.
+
+    A morning uses nothing dated or reported on or after its day. The first list is issued on `start`, and
+    the next whenever `reissue` says: by default monthly.
+
+    Parameters
+    ----------
+    incidents, boundary, executor, **settings
+        As for `forecast`, without `as_of`. Flare-ups are sought in all offences that count by default,
+        whichever are forecast.
+    start, end
+        The first morning, and the day after the last.
+    top
+        How many of each night's places to keep.
+    tune
+        Search the models' settings once, as of `start`.
+
+    Returns
+    -------
+    NightsResult
+        With `places` and `flare_ups`, which have the columns of the views `tonight` and `flare_ups`, and a
+        row for each `day`.
+    """
+    days = Period(day_of(start, "start"), day_of(end, "end"))
+    if days.days < 1:
+        raise InputError(f"`end` is the day after the last morning, so it must be later than {days.start}.")
+    if not isinstance(top, Integral) or top < 1:
+        raise InputError(f"`top` is {top!r}. Give a whole number of places, 1 or more.")
+    if "as_of" in settings:
+        raise InputError("`nights` takes `start` and `end` in place of `as_of`.")
+    question, intake = question_from(incidents, boundary, as_of=days.start, **settings)
+    data_end = question.inputs.incidents.feeds.end
+    if (days.end - data_end).days > MAX_DAYS_AHEAD:
+        raise InputError(f"`end` is over {MAX_DAYS_AHEAD} days after the incidents end, on {data_end}.")
+    with closing(Workers(executor)) as workers:
+        return NightsResult.of(question, replay_nights(question, days, workers, tune=tune), top, intake)

@@ -126,7 +126,7 @@ def question_from(
         streets=None if lines is None else lines.to_pandas(),
         drawn_exclusions={name: polygons_in(table, grid.crs) for name, table in drawn.items()},
     )
-    day = inputs.incidents.feeds.end if as_of is None else _day(as_of)
+    day = inputs.incidents.feeds.end if as_of is None else day_of(as_of, "as_of")
     question = ask(inputs, spec, day, lineup)
     reviewed = review(inputs.incidents, config.offences, date.max if as_of is None else day)
     warnings = [*screened.warnings, *(said for each in people for said in each.warnings), *reviewed]
@@ -238,8 +238,8 @@ def _drawn_exclusions(exclude: Any) -> tuple[dict[str, RawTable], list]:
     return drawn, listed
 
 
-def _day(given: date | str) -> date:
+def day_of(given: date | str, keyword: str) -> date:
     try:
         return date.fromisoformat(str(given)[:10])
     except ValueError:
-        raise InputError(f'as_of {given!r} is no date. Write it as "2024-01-31".') from None
+        raise InputError(f'{keyword} {given!r} is no date. Write it as "2024-01-31".') from None

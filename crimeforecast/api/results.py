@@ -1,6 +1,6 @@
-"""What `forecast` and `backtest` return."""
+"""What `forecast`, `backtest` and `nights` return."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from operator import itemgetter
@@ -12,11 +12,23 @@ from crimeforecast.api.frames import Intake
 from crimeforecast.api.map import Map, draw_map
 from crimeforecast.api.settings import in_keywords
 from crimeforecast.forecasting.engine import Result
+from crimeforecast.forecasting.flare_ups import FlareUps
 from crimeforecast.forecasting.question import Question
 from crimeforecast.report.comparison import comparison_words
 
 METRIC_COLUMNS = ["kind", "model", "period_start", "period_end", "metric", "top", "value"]
 GAIN_COLUMNS = ["model", "baseline", "periods", "gain", "lower", "upper", "verdict", "top"]
+FLARE_UP_COLUMNS = [
+    "day",
+    "flare_up_id",
+    "offence",
+    "label",
+    "district",
+    "first_day",
+    "last_day",
+    "incidents",
+    "usual",
+]
 HOTSPOTS_SHOWN = 5
 
 
@@ -111,6 +123,44 @@ class ForecastResult(BacktestResult):
 
     def __repr__(self) -> str:
         return self.summary()
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class NightsResult:
+    """Each has a row for every `day`, best first. Shapes are in the grid's CRS."""
+
+    places: gpd.GeoDataFrame
+    flare_ups: gpd.GeoDataFrame
+    warnings: list[str]
+
+    @classmethod
+    def of(
+        cls, question: Question, mornings: Iterable[tuple[pd.DataFrame, FlareUps]], top: int, intake: Intake
+    ) -> "NightsResult":
+        places, flare_ups = [], []
+        for tonight, found in mornings:
+            places.append(tonight.head(top))
+            if len(found.rows):
+                flare_ups.append(found.rows.assign(shape=found.shapes))
+
+        def on_the_map(parts: list[pd.DataFrame], first: list[str]) -> gpd.GeoDataFrame:
+            rows = pd.concat(parts or [pd.DataFrame(columns=[*first, "wkt", "shape"])], ignore_index=True)
+            dates = dict.fromkeys(
+                rows.columns.intersection(["day", "since", "first_day", "last_day"]), "M8[us]"
+            )
+            table = rows[[*first, *rows.columns.drop([*first, "wkt", "shape"])]].astype(dates)
+            return gpd.GeoDataFrame(table, geometry=rows["shape"].to_numpy(), crs=question.grid.crs)
+
+        return cls(
+            places=on_the_map(places, ["day", "rank", "label", "expected"]),
+            flare_ups=on_the_map(flare_ups, FLARE_UP_COLUMNS),
+            warnings=list(dict.fromkeys(in_keywords(each.message) for each in intake.warnings)),
+        )
+
+    def __repr__(self) -> str:
+        nights, flare_ups = self.places["day"].nunique(), self.flare_ups["flare_up_id"].nunique()
+        lines = [f"Nights with places: {nights:,}. Flare-ups: {flare_ups:,}."]
+        return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
 
 
 def _gain_in_words(row: dict) -> str:

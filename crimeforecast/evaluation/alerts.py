@@ -1,21 +1,27 @@
 """Areas whose recent count is further from its forecast than chance explains.
 
-Counts are negative binomial, with a spread learnt from each kind of area's own past. The chance of any false
-alarm is shared equally between the kinds of area, and within a kind between its areas (Bonferroni).
+The forecast is the area's current rate on the eve of the period. Counts are negative binomial, with a spread
+learnt from that forecast's errors in earlier periods. The chance of any false alarm is shared equally between
+the kinds of area, and within a kind between its areas (Bonferroni).
 
 Areas are fixed in advance. Hotspots are not tested: they were chosen for their recent counts.
 """
 
 from datetime import timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import betainc, ndtri, stdtrit
 
+from crimeforecast.arrays import group_sums
 from crimeforecast.evaluation.intervals import Spread, fit_spread, tally
 from crimeforecast.evaluation.profiles import FEWEST, WELL_RECORDED
 from crimeforecast.incidents.history import History
+from crimeforecast.models.current_rate import factors
 from crimeforecast.models.level import forecast_level
+from crimeforecast.models.recent import LONG_RUN, TINY, Evidence, Recent
+from crimeforecast.models.trust import Trust
 from crimeforecast.periods import Duration, Period
 
 FALSE_ALARM_RATE = 0.05  # about one briefing in twenty has an alert that is only chance
@@ -23,29 +29,29 @@ NOTABLE_RATIO = 1.2  # in a large city, a smaller gap can be certain and still n
 NEIGHBOURHOOD_M = 1000  # a smaller square has too few incidents in four weeks to test
 FEWEST_WINDOWS = 6  # of history, each as long as the period tested
 FORECAST_NOISE = 4 / 3  # a forecast leans on about three windows, and takes on their noise
+UNSEEN_INCIDENTS = 0.5  # added to each area's long run
 USUAL_SPREAD = Spread(clumping=0.3, relative=0.02)  # a large area's share is much steadier than a cell's
 
 
-def find_alerts(
-    history: History, period: Period, expected: np.ndarray, actual: np.ndarray, areas: dict[str, np.ndarray]
-) -> pd.DataFrame | None:
+def find_alerts(history: History, period: Period, areas: dict[str, np.ndarray]) -> pd.DataFrame | None:
     """The areas to flag, or None if history is too short to tell what is unusual.
 
-    `expected` and `actual` have one entry a cell. For each kind of area, `areas` gives each cell's area as an
-    index, or -1 for none.
+    For each kind of area, `areas` gives each cell's area as an index, or -1 for none.
     """
     window = Duration(days=period.days)
     windows = window.before(period.start, (period.start - history.start) // timedelta(period.days))
     windows = [past for past in windows if history.recorded_share(past) >= WELL_RECORDED]
     if len(windows) < FEWEST_WINDOWS:
         return None
-    past = np.array([history.events.during(past).per_cell(len(actual)) for past in windows], np.float32)
+    totals = np.array([max(history.events.during(past).count.sum(), 0) for past in windows])
     exposure = np.array([history.daily_exposure(past).mean() for past in windows])
-    level_variance = max(forecast_level(history, period).variance, _jumpiness(past.sum(axis=1), exposure))
+    level = forecast_level(history, period)
+    level_variance = max(level.variance, _jumpiness(totals, exposure))
+    periods = [_by_area(history, each, areas) for each in (*windows[FEWEST_WINDOWS // 2 :], period)]
     tested = []
-    for kind, area in areas.items():
-        spread = _past_spread(np.array([_totals(area, counts) for counts in past]), window.per_year)
-        counts, means = _totals(area, actual), _totals(area, expected)
+    for kind in areas:
+        shares, counts, spread = _forecast([each[kind] for each in periods], period.days)
+        means = shares * level.expected * history.recorded_share(period)
         looks = len(counts) * len(areas)
         spread = _widened(spread.with_level(level_variance), _student_factor(len(windows), looks))
         columns = {"kind": kind, "area": np.arange(len(counts)), "incidents": counts, "expected": means}
@@ -65,8 +71,52 @@ def two_sided_p_values(counts: np.ndarray, means: np.ndarray, spread: Spread) ->
     return np.minimum(2 * np.minimum(at_most, at_least), 1)
 
 
-def _totals(area: np.ndarray, per_cell: np.ndarray) -> np.ndarray:
-    return np.bincount(area + 1, per_cell)[1:]
+class _Window(NamedTuple):
+    """One period, by area."""
+
+    evidence: Evidence  # as it stood on the first morning
+    shares: np.ndarray  # of the period's recorded incidents, by the long run
+    counts: np.ndarray
+    total: float  # with the cells that are in no area
+
+
+def _by_area(history: History, period: Period, areas: dict[str, np.ndarray]) -> dict[str, _Window]:
+    recent = Recent(history, len(areas["area"]), period.start)
+    counts = history.events.during(period).per_cell(recent.cells)
+    recorded = history.recorded_shares(period) / max(history.recorded_share(period), TINY)
+    windows = {}
+    for kind, area in areas.items():
+        size = area.max() + 1
+        # Ground with no past is rare, and not impossible.
+        unseen = UNSEEN_INCIDENTS / np.bincount(area + 1)[area + 1] / max(recent.by_cell[LONG_RUN].sum(), 1)
+        shares = (recent.long_run_shares + unseen) * recorded / (1 + unseen.sum())
+        own_shares, own_counts = (group_sums(area, values, size) for values in (shares, counts))
+        windows[kind] = _Window(recent.area_evidence(area), own_shares, own_counts, counts.sum())
+    return windows
+
+
+def _forecast(windows: list[_Window], days: int) -> tuple[np.ndarray, np.ndarray, Spread]:
+    """The last window's shares at the current rate, its counts, and how far the earlier ones strayed.
+
+    Changes that all areas have in common cancel here; the level's variance brings them back.
+    """
+    *past, last = windows
+    areas = len(last.counts)
+    if areas == 1:
+        return np.ones(1), last.counts, Spread(1e-3, 0)
+    seen, due = (np.hstack([getattr(each.evidence, name) for each in past]) for name in ("seen", "due"))
+    expected, actual = np.hstack([(each.shares * each.total, each.counts) for each in past])
+    trust = Trust.fit(seen, due, expected, actual)
+
+    def shares(window: _Window) -> np.ndarray:
+        current = window.shares * factors(window.evidence, trust, days)
+        return current * window.shares.sum() / max(current.sum(), TINY)
+
+    spread = fit_spread(
+        [tally(np.hstack([shares(each) * each.total for each in past]), actual)], USUAL_SPREAD
+    )
+    # Shares of a known total leave one area no freedom to stray.
+    return shares(last), last.counts, _widened(spread, areas / (areas - 1))
 
 
 def _jumpiness(counts: np.ndarray, exposure: np.ndarray) -> float:
@@ -77,22 +127,6 @@ def _jumpiness(counts: np.ndarray, exposure: np.ndarray) -> float:
     """
     surprises = np.diff(np.log((counts + 1) / exposure), 2)
     return FORECAST_NOISE * float(np.mean(surprises**2) / 6 - np.mean(1 / (counts + 1)))
-
-
-def _past_spread(counts: np.ndarray, memory: int) -> Spread:
-    """From windows by areas: how far each area strayed from its share of the `memory` windows before.
-
-    Changes that all areas have in common cancel here; the level's variance brings them back.
-    """
-    if counts.shape[1] == 1:
-        return Spread(1e-3, 0)
-    tallies = []
-    for index in range(FEWEST_WINDOWS // 2, len(counts)):
-        earlier = counts[max(index - max(memory, FEWEST_WINDOWS), 0) : index].sum(axis=0)
-        share = earlier / max(earlier.sum(), 1)
-        tallies.append(tally(share * counts[index].sum(), counts[index]))
-    # Shares of a known total leave one area no freedom to stray.
-    return _widened(fit_spread(tallies, USUAL_SPREAD), counts.shape[1] / (counts.shape[1] - 1))
 
 
 def _student_factor(windows: int, looks: int) -> float:

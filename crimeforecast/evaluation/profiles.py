@@ -57,6 +57,16 @@ def yearly_trend(
     )
 
 
+def with_current_rate(years: pd.DataFrame, now_a_year: np.ndarray, change: np.ndarray) -> pd.DataFrame:
+    """A clear `change` since the last year is the trend. One between the years stands only while it lasts."""
+    last, before = years["last_year"], years["year_before"]
+    undone = (now_a_year - (last + before) / 2) * (last - before) < 0
+    trend = years["trend"].mask(undone, "steady").mask(change > 0, "rising").mask(change < 0, "falling")
+    return years.assign(
+        trend=trend.where(last.notna()), now_a_year=np.where(last.notna(), now_a_year, np.nan)
+    )
+
+
 def _dispersion(counts: np.ndarray, known: np.ndarray) -> float:
     """Variance over mean, from the steps between quarters, which a slow trend hardly moves."""
     earlier, later = counts[:, :-1], counts[:, 1:]

@@ -5,6 +5,7 @@ It reads and writes nothing. A cache of past periods and the workers that fit ar
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import partial
 from typing import Any
 
@@ -25,6 +26,7 @@ from crimeforecast.forecasting.lists.harm import check_weights, harm_tables
 from crimeforecast.forecasting.lists.new import new_list
 from crimeforecast.forecasting.lists.shifts import shift_scores, shift_tables
 from crimeforecast.forecasting.question import Question, shortage
+from crimeforecast.forecasting.rates import CurrentRate
 from crimeforecast.forecasting.training import start_fits
 from crimeforecast.models.training import TrainingSets
 from crimeforecast.workers import Workers
@@ -61,26 +63,22 @@ def make_forecast(
 ) -> Result:
     """A `long_backtest` scores more periods than the forecast is built on, and changes no forecast."""
     check_weights(question)
-    spec, known, builder = question.spec, question.known, question.builder
+    spec, known = question.spec, question.known
     replay = partial(run_backtest, cache=cache, workers=workers)
     searches = earlier.searches
     if tune:
-        training = TrainingSets(builder).on(known, builder.on(known.as_of, known))
-        search = partial(tuning.tune, question.lineup.fitted, training, known.as_of, searches, workers.map)
-        searches = step("tune", search)
+        searches = step("tune", partial(tuned, question, searches, workers))
     finish_training = start_fits(question, searches, workers)
     backtest = step("backtest", partial(replay, question, spec.backtest_count, quick=True))
     trained = step("train", partial(finish_training, backtest))
 
+    rate = CurrentRate(question, cache)
+
     def choose_list() -> HotspotList:
         start = known.as_of if question.replay else spec.list_start(known.as_of)
-        if start == known.as_of or shortage(spec, replace(known, as_of=start).history, start):
-            return new_list(question, trained, backtest.scored, earlier)
-        # A list that is made late still begins on its day, so it must not see what has happened since.
-        then = replace(question, known=replace(known, as_of=start))
-        finish = start_fits(then, earlier.searches, workers)
-        before = replay(then, spec.backtest_count, quick=True)
-        return new_list(then, finish(before), before.scored, earlier)
+        if start == known.as_of:
+            return new_list(question, trained, backtest.scored, earlier, rate)
+        return issue_list(question, earlier, start, cache=cache, workers=workers)
 
     hotspots = step("score", lambda: earlier.in_force or choose_list())
     shown = backtest
@@ -96,10 +94,11 @@ def make_forecast(
             cells.cell_tables(question, trained)
             | scored
             | {"comparisons": pd.concat([track_record(earlier.scores), scored["comparisons"]])}
+            | {"tonight_record": rate.record()}
             | shift_tables(question, hotspots)
             | harm_tables(question, shown)
             | scores.diagnostic_tables(question, trained, hotspots.selection, latest)
-            | briefing_tables(question, trained, backtest, hotspots, earlier)
+            | briefing_tables(question, trained, backtest, hotspots, earlier, rate)
         )
 
     return Result(
@@ -109,6 +108,29 @@ def make_forecast(
         searches=searches,
         warnings=tuple(gap_warnings(question)),
     )
+
+
+def tuned(question: Question, searches: pd.DataFrame | None, workers: Workers) -> pd.DataFrame | None:
+    """The earlier searches of the models' settings, with today's."""
+    known, builder = question.known, question.builder
+    training = TrainingSets(builder).on(known, builder.on(known.as_of, known))
+    return tuning.tune(question.lineup.fitted, training, known.as_of, searches, workers.map)
+
+
+@ONE_THREAD
+def issue_list(
+    question: Question, earlier: Earlier, start: date, *, cache: Cache, workers: Workers
+) -> HotspotList:
+    """A new list from `start`, without the rest of a forecast.
+
+    A list that is made late still begins on its day, so it must not see what has happened since.
+    """
+    then = replace(question, known=replace(question.known, as_of=start))
+    if shortage(question.spec, then.known.history, start):
+        then = question
+    finish = start_fits(then, earlier.searches, workers)
+    before = run_backtest(then, question.spec.backtest_count, cache=cache, workers=workers, quick=True)
+    return new_list(then, finish(before), before.scored, earlier, CurrentRate(then, cache))
 
 
 @ONE_THREAD

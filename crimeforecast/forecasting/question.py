@@ -29,6 +29,7 @@ from crimeforecast.incidents.table import Incidents
 from crimeforecast.models.training import days_needed, training_periods
 from crimeforecast.periods import MONTH, YEAR, Period
 
+MAX_DAYS_AHEAD = 31  # a later as-of date is a slip
 MIN_INCIDENTS = 10  # with fewer, even the area's total is a guess
 
 

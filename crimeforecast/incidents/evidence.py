@@ -84,12 +84,12 @@ def _keys(rows: pd.DataFrame, true: np.ndarray) -> list[tuple[np.ndarray, np.nda
     minute, cell, ids = _minutes(rows["occurred_at"].to_numpy()), rows["cell"].to_numpy(), rows["id_hash"]
     timed = (rows["precision"] == "time").to_numpy() & true[minute % DAY_MINUTES]
     return [
-        ((cell >= 0) & (ids.to_numpy() != 0), _hash(minute, cell, ids.to_numpy())),
-        ((cell >= 0) & timed, _hash(minute, rows["x"].to_numpy(), rows["y"].to_numpy())),
+        ((cell >= 0) & (ids.to_numpy() != 0), row_hashes(minute, cell, ids.to_numpy())),
+        ((cell >= 0) & timed, row_hashes(minute, rows["x"].to_numpy(), rows["y"].to_numpy())),
     ]
 
 
-def _hash(*columns: np.ndarray) -> np.ndarray:
+def row_hashes(*columns: np.ndarray) -> np.ndarray:
     hashes = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
         hashes = hashes * np.uint64(1_000_003) + pd.util.hash_array(column, categorize=False)

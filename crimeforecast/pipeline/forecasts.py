@@ -13,20 +13,21 @@ from crimeforecast.forecasting.engine import Result, backtest_tables, make_forec
 from crimeforecast.forecasting.inputs import Inputs
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.forecasting.lists.basis import settings_of
-from crimeforecast.forecasting.question import Question, ask, default_as_of
+from crimeforecast.forecasting.question import MAX_DAYS_AHEAD, Question, ask, default_as_of
+from crimeforecast.forecasting.rates import CurrentRate
+from crimeforecast.forecasting.tonight import tonight
 from crimeforecast.forecasting.weekly_sheet import weekly_sheet
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.patrol.trials.kept import check_settings
 from crimeforecast.pipeline import lists
 from crimeforecast.pipeline.engine_inputs import load_inputs
+from crimeforecast.pipeline.flare_ups import AREA, store_flare_ups
 from crimeforecast.pipeline.scores import score_lists
 from crimeforecast.pipeline.trials import with_trial
 from crimeforecast.store.cache import StoredCache
 from crimeforecast.store.database import Store
 from crimeforecast.store.fingerprints import fingerprint
 from crimeforecast.workers import Workers
-
-MAX_DAYS_AHEAD = 31
 
 
 def store_forecasts(
@@ -47,13 +48,14 @@ def store_forecasts(
             check_settings(trial, config)
     store.execute("runs/set_date", as_of=as_of, replay=questions[0].replay)
     store.clear_forecasts()
-    store.execute("forecast/drop_other_caches", configured=[spec.name for spec in config.forecasts])
+    store.execute("forecast/drop_other_caches", configured=[AREA, *(spec.name for spec in config.forecasts)])
     store.delete("data_warnings", stage="forecast")
     if inputs.districts is None:
         districts = questions[0].districts.tolist()
         store.execute("forecast/set_cell_districts", cell_ids=questions[0].grid.cell_ids, districts=districts)
     store.append("weekly_sheet", weekly_sheet(questions[0].known))
     score_lists(config, store, questions[0].known)
+    flare_ups = stage("flare-ups", None, partial(store_flare_ups, store, questions[0]))
     for question in questions:
         name, settings = question.spec.name, settings_of(config, question, store.read("districts"))
         lists.withdraw_if_unsound(store, question, settings)
@@ -67,6 +69,8 @@ def store_forecasts(
             long_backtest=annual,
             step=lambda step, work, name=name: stage(step, name, work),
         )
+        places = tonight(question, result.hotspots, flare_ups, CurrentRate(question, cache))
+        store.append("tonight", places.drop(columns="shape"), forecast=name)
         cache.drop_unused()
         _save(store, name, result, lists.put_in_force(store, question, result.hotspots, settings))
     score_lists(config, store, questions[0].known, in_force=True)

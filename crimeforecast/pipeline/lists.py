@@ -10,7 +10,7 @@ import pandas as pd
 
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.lists.basis import basis_of, fault_in
-from crimeforecast.forecasting.lists.whereabouts import desks_inside
+from crimeforecast.forecasting.lists.new import still_stands
 from crimeforecast.forecasting.question import Question
 from crimeforecast.grid import Grid
 from crimeforecast.hotspots.selection import Selection
@@ -104,7 +104,7 @@ def _stands(store: Store, issued: Row, question: Question, settings: str) -> boo
     due = question.spec.reissue_every.shift(issued["period_start"])
     if not question.replay:
         due = question.spec.list_start(due)
-    if issued["settings"] != settings or question.as_of >= due or issued["withdrawn_on"]:
+    if issued["settings"] != settings or issued["withdrawn_on"]:
         return False
     shapes = question.grid.from_wkt(store.read("hotspot_history", list_id=issued["list_id"]).wkt)
-    return desks_inside(question, shapes) <= (issued["desks"] or 0)
+    return still_stands(question, due, shapes, issued["desks"] or 0)

@@ -38,4 +38,4 @@ def test_a_short_history_is_not_judged():
     none = np.zeros(0, int)
     history = History.of(Events(none, none, none, none, none), date(2024, 1, 1), np.ones(119, dtype=bool))
     period = Period(date(2024, 4, 1), date(2024, 4, 29))
-    assert find_alerts(history, period, np.ones(1), np.array([99]), {"area": np.zeros(1, int)}) is None
+    assert find_alerts(history, period, {"area": np.zeros(1, int)}) is None

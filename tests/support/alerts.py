@@ -6,7 +6,6 @@ import numpy as np
 
 from crimeforecast.evaluation.alerts import find_alerts
 from crimeforecast.incidents.history import Events, History
-from crimeforecast.models.level import forecast_level
 from crimeforecast.periods import Period
 
 START, WINDOWS, DAYS, SQUARES = date(2020, 1, 1), 39, 28, 150
@@ -18,7 +17,7 @@ AREAS = {
 
 
 def simulated_alerts(seed, *, clumps=1.0, wobble=0.0, city_wobble=0.0, a_day=10, surge=1.0):
-    """The alerts for the last four weeks of three years, and the counts and forecast behind them.
+    """The alerts for the last four weeks of three years, with that history and those weeks.
 
     An event makes `clumps` records on average. Between windows, a square's rate varies by `wobble` and the
     city's by `city_wobble`. `surge` multiplies each square's rate in the last window.
@@ -33,7 +32,4 @@ def simulated_alerts(seed, *, clumps=1.0, wobble=0.0, city_wobble=0.0, a_day=10,
     rows = Events(day + START.toordinal(), cell, cell, cell, rng.geometric(1 / clumps, len(day)))
     history = History.of(rows, START, np.ones(WINDOWS * DAYS, dtype=bool))
     period = Period(history.until - timedelta(DAYS), history.until)
-    past = rows.during(Period(START, period.start)).per_cell(SQUARES) + 1
-    expected = forecast_level(history, period).expected * past / past.sum()
-    actual = rows.during(period).per_cell(SQUARES)
-    return find_alerts(history, period, expected, actual, AREAS), actual, expected
+    return find_alerts(history, period, AREAS), history, period

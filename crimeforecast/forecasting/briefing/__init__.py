@@ -12,20 +12,25 @@ from crimeforecast.forecasting.briefing.headlines import headlines
 from crimeforecast.forecasting.briefing.off_forecast import alert_tables
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.question import Question
+from crimeforecast.forecasting.rates import CurrentRate
 from crimeforecast.forecasting.training import Trained
 
 
 def briefing_tables(
-    question: Question, trained: Trained, backtest: Backtest, hotspots: HotspotList, earlier: Earlier
+    question: Question,
+    trained: Trained,
+    backtest: Backtest,
+    hotspots: HotspotList,
+    earlier: Earlier,
+    rate: CurrentRate,
 ) -> dict[str, pd.DataFrame]:
-    context = Context(question)
-    recent = recent_forecast(question, trained.published, backtest.scored)
+    context = Context(question, rate)
     tested = tested_forecast(question, trained.published, backtest.scored)
     return {
         "briefing_headlines": headlines(question, trained.expected, hotspots, earlier),
-        "exposure_audit": exposure_audit(context, hotspots, tested or recent),
+        "exposure_audit": exposure_audit(context, hotspots, tested or recent_forecast(context)),
         **beside_list_tables(question, hotspots),
         **district_places(context, trained, backtest.scored, hotspots),
         **card_tables(context, hotspots),
-        **alert_tables(context, recent),
+        **alert_tables(context),
     }

@@ -9,6 +9,7 @@ from crimeforecast.forecasting.inputs import HotspotList
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.incidents.evidence import default_minutes
 from crimeforecast.incidents.homes import NO_HOME, mostly_one_home
+from crimeforecast.models.current_rate import QUARTER_DAYS
 
 NEARBY_M = 250.0  # a few minutes on foot
 
@@ -44,7 +45,7 @@ def card_tables(context: Context, hotspots: HotspotList) -> dict[str, pd.DataFra
     when = times.busiest_hours(week.hours).assign(timed_incidents=timed_incidents)
     cards = pd.concat(
         [
-            profiles.yearly_trend(counts, quarters, history, cells).assign(incidents=totals)[enough],
+            _trends(context, hotspots, counts).assign(incidents=totals)[enough],
             when[timed_incidents >= profiles.FEWEST],
             profiles.densities(shapes, around, totals, history, grid),
         ],
@@ -71,6 +72,17 @@ def card_tables(context: Context, hotspots: HotspotList) -> dict[str, pd.DataFra
         name: rows.assign(hotspot_id=ids[rows["hotspot"].to_numpy(int)]).drop(columns="hotspot")
         for name, rows in tables.items()
     }
+
+
+def _trends(context: Context, hotspots: HotspotList, counts: np.ndarray) -> pd.DataFrame:
+    """Each hotspot's last two years, its current rate for a year at the last one's level, and the verdict."""
+    history, selection = context.history, hotspots.selection
+    years = profiles.yearly_trend(counts, context.quarters, history, selection.cells)
+    total = history.events.during(context.last_year).evidence.sum()
+    a_year = max(total, 1) / max(history.recorded_share(context.last_year), 1e-9)
+    share = years["last_year"].fillna(0).clip(lower=1).to_numpy() / max(total, 1)
+    now = context.rate.of(selection.shapes, selection.cells, QUARTER_DAYS, share)
+    return profiles.with_current_rate(years, share * now.factor * a_year, now.change)
 
 
 def _incidents_inside(rows: pd.DataFrame, shapes: np.ndarray) -> pd.DataFrame:

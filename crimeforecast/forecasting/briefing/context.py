@@ -11,6 +11,7 @@ import pandas as pd
 from crimeforecast.evaluation import profiles
 from crimeforecast.evaluation.past_forecasts import PastForecast
 from crimeforecast.forecasting.question import Question
+from crimeforecast.forecasting.rates import CurrentRate
 from crimeforecast.incidents.history import History
 from crimeforecast.models.level import forecast_level
 from crimeforecast.periods import YEAR, YEAR_DAYS, Period
@@ -21,6 +22,7 @@ RECENT_DAYS = 28
 @dataclass(frozen=True, eq=False)
 class Context:
     question: Question
+    rate: CurrentRate
 
     @cached_property
     def quarters(self) -> list[Period]:
@@ -34,6 +36,11 @@ class Context:
     @property
     def last_year(self) -> Period:
         return YEAR.before(self.years.end, 1)[0]
+
+    @property
+    def last_weeks(self) -> Period:
+        """The last four that are covered."""
+        return Period(self.years.end - timedelta(RECENT_DAYS), self.years.end)
 
     @cached_property
     def history(self) -> History:
@@ -60,17 +67,13 @@ class OutOfSample:
     actual: np.ndarray
 
 
-def recent_forecast(question: Question, model: str, scored: Sequence[PastForecast]) -> OutOfSample | None:
-    """The last four covered weeks, as they would have been forecast before they began."""
-    history = question.known.history
-    recent = Period(history.until - timedelta(RECENT_DAYS), history.until)
+def recent_forecast(context: Context) -> OutOfSample | None:
+    """The last weeks by the long run before them, for an area that is too new to have a backtest."""
+    history, recent = context.question.known.history, context.last_weeks
     if history.covered_days(Period(history.start, recent.start)) < YEAR_DAYS / 4:
         return None
-    if maps := [past.cells.expected[model] for past in scored if past.period.start <= recent.start]:
-        shares = maps[-1]
-    else:
-        features = question.builder.on(recent.start, question.known).table
-        shares = features[["decayed_rate", "kernel_rate"]].to_numpy().sum(1)
+    features = context.question.builder.on(recent.start, context.question.known).table
+    shares = features[["decayed_rate", "kernel_rate"]].to_numpy().sum(1)
     expected = shares / max(shares.sum(), 1e-9) * forecast_level(history, recent).expected
     actual = history.events.during(recent).per_cell(len(shares))
     return OutOfSample(recent, expected * history.recorded_shares(recent), actual)

@@ -6,7 +6,7 @@ import shapely
 
 from crimeforecast.evaluation import alerts, profiles
 from crimeforecast.forecasting.briefing.blocks import block_behind
-from crimeforecast.forecasting.briefing.context import Context, OutOfSample
+from crimeforecast.forecasting.briefing.context import Context
 from crimeforecast.hotspots.labels import label_hotspots
 from crimeforecast.incidents.history import Events
 from crimeforecast.incidents.homes import NO_HOME, can_be_shown
@@ -14,18 +14,16 @@ from crimeforecast.incidents.homes import NO_HOME, can_be_shown
 MONTHLY_SHARE = 0.05  # with more rows than this dated by month alone, weeks cannot be counted
 
 
-def alert_tables(context: Context, recent: OutOfSample | None) -> dict[str, pd.DataFrame]:
+def alert_tables(context: Context) -> dict[str, pd.DataFrame]:
     question, grid = context.question, context.question.grid
-    if recent is None:
-        return {}
-    period, expected, actual = recent.period, recent.expected, recent.actual
+    period = context.last_weeks
     if (context.rows["precision"] == "month").mean() > MONTHLY_SHARE and not period.is_whole_months:
         return {}
     district, districts = pd.factorize(question.districts, sort=True)
     squares = grid.blocks(alerts.NEIGHBOURHOOD_M)
     areas = {"area": np.zeros(len(grid), int), "district": district, "neighbourhood": squares}
     areas = {kind: area for kind, area in areas.items() if kind == "area" or area.max() > 0}
-    found = alerts.find_alerts(context.history, period, expected, actual, areas)
+    found = alerts.find_alerts(context.history, period, areas)
     if found is None:
         return {}
     rows, events = [], context.history.events.during(period)
@@ -38,7 +36,8 @@ def alert_tables(context: Context, recent: OutOfSample | None) -> dict[str, pd.D
         elif alert.kind == "district":
             where = {"name": districts[alert.area], "district": districts[alert.area]}
         else:
-            weight = np.bincount(district[cells] + 1, (actual + expected)[cells])
+            behind = events if alert.direction == "above" else context.history.events
+            weight = np.bincount(district[cells] + 1, behind.per_cell(len(grid))[cells])
             where = _neighbourhood(context, cells) | {"district": [None, *districts][weight.argmax()]}
         if alert.direction == "above":
             where |= block_behind(context, cells, period, excess=alert.incidents - alert.expected)

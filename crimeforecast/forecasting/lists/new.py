@@ -1,7 +1,8 @@
-"""A new list: its shapes, their expected counts, and their ids and names."""
+"""A new list: its shapes, their expected counts at the current rate, and their ids and names."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import shapely
@@ -17,12 +18,13 @@ from crimeforecast.forecasting.lists.whereabouts import (
     select_for_districts,
 )
 from crimeforecast.forecasting.question import Question
+from crimeforecast.forecasting.rates import CurrentRate
 from crimeforecast.forecasting.training import Trained
 from crimeforecast.hotspots.weighing import weigh_again
 
 
 def new_list(
-    question: Question, trained: Trained, scored: Sequence[PastForecast], earlier: Earlier
+    question: Question, trained: Trained, scored: Sequence[PastForecast], earlier: Earlier, rate: CurrentRate
 ) -> HotspotList:
     grid, level = question.grid, trained.cells.level
     baseline = strongest_baseline(scored, question.lineup.baseline)
@@ -31,9 +33,11 @@ def new_list(
         weigh_again(request, earlier.kept) if earlier.kept else select_for_districts(question, request)
     )
     calibration = ListCalibration.learn(scored, trained.spread)
-    expected = selection.expected * calibration.scale
-    harm = None if selection.harm is None else selection.harm * calibration.scale
-    selection = replace(selection, expected=expected, harm=harm)
+    share = selection.expected * calibration.scale / max(trained.expected.sum(), 1e-9)
+    scale = calibration.scale * rate.of(selection.shapes, selection.cells, rate.list_days, share).factor
+    harm = None if selection.harm is None else selection.harm * scale
+    selection = replace(selection, expected=selection.expected * scale, harm=harm).best_first()
+    expected, harm = selection.expected, selection.harm
     bounds = calibration.spread.with_level(level.variance + calibration.list_variance).intervals(expected)
     rows = bounds[["lower", "upper"]].assign(
         rank=np.arange(1, len(expected) + 1),
@@ -65,3 +69,8 @@ def new_list(
             "area_expected": float(trained.expected.sum()),
         },
     )
+
+
+def still_stands(question: Question, due: date, shapes: np.ndarray, desks: int) -> bool:
+    """A list stands until the next is `due`, unless it now holds more desks than it did when issued."""
+    return question.as_of < due and desks_inside(question, shapes) <= desks

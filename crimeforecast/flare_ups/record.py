@@ -1,0 +1,52 @@
+"""Whether flare-ups of each category have gone on in this area, from a replay of its past mornings."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import gammainc
+
+from crimeforecast.config.offences import CATEGORIES
+from crimeforecast.flare_ups.scan import Scanner
+
+WEEK_DAYS, PAST_WEEKS = 7, 104
+WARM_UP_DAYS = 182  # of cases, before which no ground has a usual rate
+ENOUGH = 50  # flare-ups of a category, at which its replay stops
+TOO_FEW = 10  # for a verdict
+NOTABLE_LIFT, CHANCE = 1.25, 0.1
+
+
+def replay_flare_ups(scanner: Scanner, end: int) -> np.ndarray:
+    """By category: flare-ups on weekly mornings before `end`, their next week's cases, and the usual."""
+    cases, totals = scanner.cases, np.zeros((len(CATEGORIES), 3))
+    first = max(cases.day.min(initial=end) + WARM_UP_DAYS, end - PAST_WEEKS * WEEK_DAYS)
+    wanted = np.unique(cases.category)
+    for morning in range(end - WEEK_DAYS, first - 1, -WEEK_DAYS):
+        wanted = wanted[totals[wanted, 0] < ENOUGH]
+        if not len(wanted):
+            break
+        found = scanner.on(morning, wanted)
+        counts = np.column_stack([np.ones(len(found)), scanner.following(found, morning, WEEK_DAYS)])
+        np.add.at(totals, [cases.category[each.cases[0]] for each in found], counts)
+    return totals
+
+
+def judge(totals: np.ndarray) -> pd.DataFrame:
+    """The rows of `flare_up_record`. `goes_on` is missing where there have been too few to tell."""
+    flare_ups, incidents, usual = totals.T
+    lift = incidents / np.where(usual > 0, usual, np.nan)
+    goes_on = (lift >= NOTABLE_LIFT) & (gammainc(incidents.clip(1), usual) < CHANCE)
+    rows = pd.DataFrame({"category": list(CATEGORIES), "flare_ups": flare_ups, "incidents": incidents})
+    rows = rows.astype({"flare_ups": int, "incidents": int}).assign(usual=usual, lift=lift)
+    rows["goes_on"] = pd.Series(goes_on, dtype="boolean").mask(flare_ups < TOO_FEW)
+    return rows[flare_ups > 0]
+
+
+def outlook(category: str, record: pd.DataFrame) -> tuple[bool, str]:
+    """Whether a flare-up of the category draws cars, and a sentence that says why."""
+    own = record[record["category"] == category].dropna(subset="goes_on")
+    kind = "" if category == "unknown" else f" of {CATEGORIES[category]}"
+    if own.empty:
+        return True, f"There have been too few flare-ups{kind} here to say whether they go on."
+    [row] = own.itertuples()
+    verdict = "tend to go on" if row.goes_on else "have not clearly gone on"
+    after = f"{row.flare_ups} past ones had {row.incidents} more in the next week"
+    return bool(row.goes_on), f"Flare-ups{kind} here {verdict}: {after}, where {row.usual:.1f} is usual."

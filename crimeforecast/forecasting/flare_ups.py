@@ -1,0 +1,133 @@
+"""The area's flare-ups on the morning of the as-of date, as tables. They are the same whatever is forecast.
+
+What is published of a flare-up is no finer than a block, a grid cell and six hours.
+"""
+
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from crimeforecast.config.offences import CATEGORIES
+from crimeforecast.digests import digest
+from crimeforecast.flare_ups import record
+from crimeforecast.flare_ups.cases import recent_cases
+from crimeforecast.flare_ups.identity import Shown, identities
+from crimeforecast.flare_ups.scan import SPANS_DAYS, USUAL_DAYS, Scanner
+from crimeforecast.flare_ups.wording import blocks_of, busiest_times, name_of
+from crimeforecast.forecasting.backtest.keys import Cache
+from crimeforecast.forecasting.question import Question
+from crimeforecast.grid import Grid
+from crimeforecast.hotspots.labels import label_hotspots
+from crimeforecast.incidents.cases import as_counted
+from crimeforecast.incidents.known import Known
+from crimeforecast.incidents.offences import Counted
+from crimeforecast.periods import Duration, Period
+
+MEMORY = timedelta(int(SPANS_DAYS[-1]))  # an older flare-up can share no case with today's
+RECORD_KEPT = Duration(months=3)
+RECORD_DAYS = 4 * 365  # two years of mornings, the first of which has two years behind it
+NO_LABEL = "incidents"
+CASE_COLUMNS = ["flare_up_id", "source", "offence", "occurred_at", "x", "y"]
+
+
+@dataclass(frozen=True, eq=False)
+class FlareUps:
+    """Without `data_until` none could be sought: the feed is weeks behind, or gives only months."""
+
+    data_until: date | None = None
+    rows: pd.DataFrame = field(default_factory=pd.DataFrame)  # best first, as in `flare_up_history`
+    shapes: np.ndarray = field(default_factory=lambda: np.array([], object))
+    cases: pd.DataFrame = field(default_factory=pd.DataFrame)  # rows of `Incidents`, with `flare_up_id`
+    record: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+
+def find_flare_ups(question: Question, shown: Shown, cache: Cache) -> FlareUps:
+    """Only the area, the desks and the districts' gaps are taken from `question`."""
+    known, grid, incidents = question.known, question.grid, question.inputs.incidents
+    past = Period(max(known.as_of - timedelta(USUAL_DAYS), known.history.start), known.history.until)
+    exposure = known.history.recorded_shares(past) / max(known.history.recorded_share(past), 1e-9)
+    cases = recent_cases(known, USUAL_DAYS, exposure.clip(max=1))
+    until = _data_until(known, cases.row)
+    if until is None:
+        return FlareUps()
+    found = Scanner(cases).on(until.toordinal(), lag=(known.as_of - until).days)
+    past_record = record.judge(_replayed(known, cache))
+    if not found:
+        return FlareUps(until, record=past_record)
+
+    default = Counted(corrections=known.offences.corrections)
+    members = [as_counted(incidents.rows.take(cases.row[each.cases]), default) for each in found]
+    shapes = np.array([_outline(own["cell"].to_numpy(), grid) for own in members])
+    described = []
+    for each, own, shape in zip(found, members, shapes, strict=True):
+        category = list(CATEGORIES)[cases.category[each.cases[0]]]
+        draws_cars, outlook = record.outlook(category, past_record)
+        described.append(
+            _describe(question, own, shape, category)
+            | {"usual": each.usual, "draws_cars": draws_cars, "outlook": outlook}
+        )
+    rows = pd.DataFrame(described).astype({"peak_start_hour": "Int64", "peak_end_hour": "Int64"})
+    lon, lat = grid.to_lon_lat(*shapely.get_coordinates(shapely.centroid(shapes)).T)
+    rows = identities(rows, shapes, shown, grid, known.as_of).join(rows)
+    rows = rows.assign(day=known.as_of, rank=rows.index + 1, lon=lon, lat=lat, wkt=grid.to_wkt(shapes))
+    behind = pd.concat(members).assign(flare_up_id=rows["flare_up_id"].to_numpy().repeat(rows["incidents"]))
+    return FlareUps(until, rows, shapes, behind, past_record)
+
+
+def _data_until(known: Known, rows: np.ndarray) -> date | None:
+    """The day after the last that the feeds of the newest `rows` have covered."""
+    incidents = known.incidents
+    newest = rows[rows >= incidents.rows_before(known.as_of - timedelta(365))]
+    sources = sorted(incidents.rows["source"].array[newest].unique())
+    by_day = [source for source in sources if not incidents.feeds.monthly([source])]
+    feed = known.coverage.of_feed(by_day)
+    until = feed.days.start + timedelta(int(np.flatnonzero(feed.covered).max(initial=-1)) + 1)
+    return until if feed.covered.any() and known.as_of - until <= MEMORY else None
+
+
+def _replayed(known: Known, cache: Cache) -> np.ndarray:
+    """From what was known when the quarter began, so that most nights find it in the cache."""
+    end, grid = RECORD_KEPT.calendar_start(known.as_of), known.incidents.grid
+    then = Known(known.incidents, Counted(corrections=known.offences.corrections), end)
+    key = digest("flare-ups", end, then.settings, grid.boundary.wkb, grid.size, known.incidents.checksum(end))
+    if key not in cache:
+        cache[key] = {
+            "totals": record.replay_flare_ups(Scanner(recent_cases(then, RECORD_DAYS)), end.toordinal())
+        }
+    return cache[key]["totals"]
+
+
+def _outline(cells: np.ndarray, grid: Grid) -> shapely.Geometry:
+    """The convex hull of whole cells, which says nothing of where in a cell a case was."""
+    corners = np.column_stack([grid.columns[cells], grid.rows[cells]])[:, None] + [
+        [0, 0],
+        [0, 1],
+        [1, 0],
+        [1, 1],
+    ]
+    return shapely.multipoints(corners.reshape(-1, 2) * grid.size + grid.origin).convex_hull
+
+
+def _describe(question: Question, cases: pd.DataFrame, shape: shapely.Geometry, category: str) -> dict:
+    labels, blocks = set(cases["offence"].astype(object).fillna(NO_LABEL)), blocks_of(cases)
+    districts = pd.Series(question.districts[cases["cell"]]).mode()
+    return {
+        "category": category,
+        "offence": CATEGORIES[category] if len(labels) > 1 else labels.pop(),
+        "label": name_of(blocks) if blocks else name_by_places(question, shape),
+        "blocks": [str(block) for block in blocks],
+        "district": districts[0] if len(districts) else None,
+        "first_day": date.fromordinal(cases["day"].min()),
+        "last_day": date.fromordinal(cases["day"].max()),
+        "incidents": len(cases),
+        **busiest_times(cases),
+    }
+
+
+def name_by_places(question: Question, shape: shapely.Geometry) -> str:
+    """After a named place in the shape, or else the position of its centre."""
+    places = question.inputs.layout.places_before(question.as_of)
+    return label_hotspots(np.array([shape]), question.inputs.incidents.rows[:0], places, question.grid)[0]

@@ -1,0 +1,56 @@
+"""Replays a run of mornings through the steps that `run` takes, each from what was known on its day."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import timedelta
+
+import pandas as pd
+
+from crimeforecast.flare_ups.identity import Shown
+from crimeforecast.forecasting.backtest.keys import Cache
+from crimeforecast.forecasting.engine import issue_list, tuned
+from crimeforecast.forecasting.flare_ups import MEMORY, FlareUps, find_flare_ups
+from crimeforecast.forecasting.inputs import Earlier, HotspotList
+from crimeforecast.forecasting.lists.new import still_stands
+from crimeforecast.forecasting.question import Question, ask
+from crimeforecast.forecasting.rates import CurrentRate
+from crimeforecast.forecasting.tonight import tonight
+from crimeforecast.periods import Period
+from crimeforecast.workers import Workers
+
+
+def replay_nights(
+    first: Question, days: Period, workers: Workers, *, tune: bool = False
+) -> Iterator[tuple[pd.DataFrame, FlareUps]]:
+    """Each morning's `tonight` and flare-ups. Lists are issued as if the service began on the first."""
+    cache: Cache = {}
+    shown, earlier, hotspots = Shown(), Earlier(searches=tuned(first, None, workers) if tune else None), None
+    for day in (days.start + timedelta(offset) for offset in range(days.days)):
+        question = ask(first.inputs, first.spec, day, first.lineup)
+        if hotspots is None or not _stands(question, hotspots):
+            hotspots = issue_list(
+                question, earlier, question.spec.list_start(day), cache=cache, workers=workers
+            )
+            earlier = _after_list(earlier, hotspots)
+        flare_ups = find_flare_ups(question, shown, cache)
+        shown = _after_morning(shown, flare_ups.rows, question)
+        yield tonight(question, hotspots, flare_ups, CurrentRate(question, cache)), flare_ups
+
+
+def _stands(question: Question, hotspots: HotspotList) -> bool:
+    due = question.spec.list_start(question.spec.reissue_every.shift(hotspots.period.start))
+    return still_stands(question, due, hotspots.selection.shapes, hotspots.figures["desks"])
+
+
+def _after_list(earlier: Earlier, hotspots: HotspotList) -> Earlier:
+    listed = pd.concat([earlier.listed, hotspots.rows]).drop_duplicates("hotspot_id", keep="last")
+    next_id = int(listed["hotspot_id"].to_numpy().max(initial=0)) + 1
+    return replace(earlier, previous=hotspots.rows, listed=listed.sort_values("hotspot_id"), next_id=next_id)
+
+
+def _after_morning(shown: Shown, rows: pd.DataFrame, question: Question) -> Shown:
+    if rows.empty:
+        return shown
+    latest = pd.concat([shown.rows, rows]).drop_duplicates("flare_up_id", keep="last")
+    next_id = max(shown.next_id, int(rows["flare_up_id"].max()) + 1)
+    return Shown(latest[latest["day"] >= question.as_of - MEMORY], next_id)

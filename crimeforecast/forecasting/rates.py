@@ -1,0 +1,91 @@
+"""The current rate of a forecast's offences in given shapes, on the morning of its as-of date.
+
+Trust is learnt from what was known on the first of the month, so that most nights find it in the cache.
+"""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from crimeforecast.digests import digest
+from crimeforecast.forecasting.backtest.keys import Arrays, Cache
+from crimeforecast.forecasting.question import Question
+from crimeforecast.hotspots.overlay import containing
+from crimeforecast.models import current_rate
+from crimeforecast.models.current_rate import QUARTER_DAYS, WEEK_DAYS
+from crimeforecast.models.recent import Evidence, Recent
+from crimeforecast.models.trust import Trust
+from crimeforecast.periods import MONTH
+
+
+@dataclass(frozen=True, eq=False)
+class Rates:
+    """Arrays are by shape."""
+
+    standing: np.ndarray  # its share of the area's incidents, by the standing forecast
+    factor: np.ndarray  # the current rate over that
+    change: np.ndarray  # 1 where it has clearly risen, -1 where it has clearly fallen, else 0
+
+
+@dataclass(frozen=True, eq=False)
+class CurrentRate:
+    question: Question
+    cache: Cache
+
+    def of(
+        self, shapes: np.ndarray, cells: np.ndarray, days_ahead: int, standing: np.ndarray | None = None
+    ) -> Rates:
+        """Of shapes of about a cell's area that do not overlap. By default the long run is what stands.
+
+        `days_ahead` is a week, a quarter, or `list_days`.
+        """
+        evidence = self._evidence(shapes, cells, standing)
+        factor = current_rate.factors(evidence, Trust(self._learnt[str(days_ahead)]), days_ahead)
+        return Rates(evidence.standing, factor, current_rate.changes(evidence, factor))
+
+    @property
+    def list_days(self) -> int:
+        """How far ahead the rate behind a new list looks."""
+        return int(np.clip(self.question.spec.horizon.mean_days, WEEK_DAYS, QUARTER_DAYS))
+
+    def record(self) -> pd.DataFrame:
+        """The row of `tonight_record`, or none if no past week could be replayed."""
+        weeks, incidents, caught, standing_caught = self._learnt["record"].round().astype(int)
+        places = min(current_rate.PLACES_COMPARED, len(self.question.grid))
+        row = {"until": self._month, "weeks": weeks, "places": places, "incidents": incidents}
+        return pd.DataFrame(
+            [row | {"caught": caught, "standing_caught": standing_caught}] if incidents else []
+        )
+
+    def _evidence(self, shapes: np.ndarray, cells: np.ndarray, standing: np.ndarray | None) -> Evidence:
+        recent = self._recent
+        own = recent.totals(containing(shapes, recent.events.x, recent.events.y), len(shapes))
+        return recent.evidence(
+            self.question.grid, own, shapely.get_coordinates(shapely.centroid(shapes)), cells, standing
+        )
+
+    @cached_property
+    def _recent(self) -> Recent:
+        return Recent(self.question.known.history, len(self.question.grid), self.question.as_of)
+
+    @property
+    def _month(self) -> date:
+        return MONTH.calendar_start(self.question.as_of)
+
+    @cached_property
+    def _learnt(self) -> Arrays:
+        known, grid, end = self.question.known, self.question.grid, self._month
+        spans = sorted({WEEK_DAYS, self.list_days, QUARTER_DAYS})
+        past = [known.incidents.checksum(end), known.history.signature(end), end]
+        key = digest("trust", spans, known.settings, grid.boundary.wkb, grid.size, *past)
+        if key not in self.cache:
+            history = known.history.before(end)
+            mornings = current_rate.past_mornings(history, grid, end)
+            trust = {days: current_rate.learn_trust(mornings, history, grid, end, days) for days in spans}
+            record = current_rate.replayed_catch(mornings, history, grid, end)
+            self.cache[key] = {str(days): each.weights for days, each in trust.items()} | {"record": record}
+        return self.cache[key]
