@@ -53,7 +53,9 @@ class Scanner:
         by_label = np.flatnonzero(~cases.one_kind | (labels_in[cases.category] > 1))
         by_category = np.flatnonzero(cases.one_kind)
         case = np.concatenate([by_label, by_category])
-        kind = np.concatenate([cases.label[by_label], len(category_of) + cases.category[by_category]])
+        kind = np.concatenate(
+            [cases.label[by_label], cases.category[by_category].astype(int) + len(category_of)]
+        )
         column, row = ((metres // STEP_M).astype(np.int64) + 4 * RADII[-1] for metres in (cases.x, cases.y))
         keys = kind.astype(np.int64) * KIND + (row * ROW + column)[case]
         order = np.argsort(keys, kind="stable")
