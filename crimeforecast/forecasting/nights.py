@@ -39,7 +39,7 @@ def replay_nights(
 
 def _stands(question: Question, hotspots: HotspotList) -> bool:
     due = question.spec.list_start(question.spec.reissue_every.shift(hotspots.period.start))
-    return still_stands(question, due, hotspots.selection.shapes, hotspots.figures["desks"])
+    return still_stands(question, due, hotspots.rows, hotspots.figures["desks"])
 
 
 def _after_list(earlier: Earlier, hotspots: HotspotList) -> Earlier:

@@ -80,8 +80,7 @@ def ask(inputs: Inputs, spec: Forecast, as_of: date, lineup: Lineup) -> Question
     _check_incidents(spec, known)
     districts = inputs.districts
     if districts is None:
-        last_year = known.usable_rows_since(YEAR.shift(as_of, -1), "cell", "district", "day")
-        districts = districts_from_rows(last_year, inputs.layout.grid, as_of)
+        districts = districts_from_rows(known)
     if spec.hotspots_per_district and pd.isna(districts).all():
         raise InputError(
             f"Forecast {spec.name!r}: hotspots_per_district needs area.districts, or a `district` key "

@@ -12,6 +12,7 @@ from crimeforecast.incidents.coverage.findings import Finding, Kind, daily_share
 from crimeforecast.incidents.coverage.known import KnownCoverage
 from crimeforecast.incidents.coverage.redrawing import redrawn
 from crimeforecast.incidents.coverage.silent_parts import unused_days
+from crimeforecast.incidents.districts import real_districts
 from crimeforecast.incidents.offences import categories_of
 from crimeforecast.periods import YEAR, Period
 
@@ -76,7 +77,7 @@ def count_by_day(known: KnownCoverage, years: int) -> DailyCounts | None:
     rows, districts, own = rows.iloc[span], districts[span], own[span]
     day = rows["day"].to_numpy() - days.start.toordinal()
     # Rows with no district come first, and are then replaced by the total.
-    districts = districts.set_categories(_largest(districts[own]))
+    districts = districts.set_categories(_largest(districts[own], rows["cell"].to_numpy()[own]))
     place = (districts.codes.astype(np.intp) + 1) * days.days + day
     shape = (len(districts.categories) + 1, days.days)
 
@@ -108,8 +109,11 @@ def count_by_day(known: KnownCoverage, years: int) -> DailyCounts | None:
     )
 
 
-def _largest(districts: pd.Categorical) -> pd.Index:
-    sizes = districts.value_counts().sort_values(ascending=False, kind="stable")
+def _largest(districts: pd.Categorical, cells: np.ndarray) -> pd.Index:
+    """Of the real ones. The rows of a code that means "none" count only in the whole area."""
+    sizes = districts.value_counts()[real_districts(districts, cells)].sort_values(
+        ascending=False, kind="stable"
+    )
     return pd.Index(sizes.index[sizes > 0][:MOST_DISTRICTS].tolist(), dtype=districts.categories.dtype)
 
 

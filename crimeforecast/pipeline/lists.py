@@ -106,5 +106,5 @@ def _stands(store: Store, issued: Row, question: Question, settings: str) -> boo
         due = question.spec.list_start(due)
     if issued["settings"] != settings or issued["withdrawn_on"]:
         return False
-    shapes = question.grid.from_wkt(store.read("hotspot_history", list_id=issued["list_id"]).wkt)
-    return still_stands(question, due, shapes, issued["desks"] or 0)
+    rows = store.read("hotspot_history", list_id=issued["list_id"])
+    return still_stands(question, due, rows, issued["desks"] or 0)

@@ -32,6 +32,21 @@ def judge(*piles, as_of=END, background=4000, **hints):
     return Desks(rows.sort_values("day", ignore_index=True), GRID, DeskHints(**hints)).on(as_of)
 
 
+@pytest.mark.parametrize(
+    ("name", "mix", "elsewhere", "is_flagged"),
+    [
+        ("NORTHMOOR", CITY, 0, True),
+        ("BROADWAY", CITY, 100, False),
+        ("NORTHMOOR MALL", CITY, 0, False),
+        ("WALMART", {"Shoplifting": 8, "Assault": 2}, 0, False),
+    ],
+)
+def test_an_areas_name_is_no_address(name, mix, elsewhere, is_flagged):
+    others = [pile(x, 900, 1, address=name) for x in range(100, 100 + 20 * elsewhere, 20)]
+    sites = judge(pile(700, 500, 60, mix, name), *others).sites
+    assert any(site.kind == "placeholder" for site in sites) == is_flagged
+
+
 def flagged(*piles, **options):
     """The kind of each flagged site, by its x."""
     found = judge(*piles, **options)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import date
 
 import numpy as np
+import pandas as pd
 import shapely
 
 from crimeforecast.evaluation.past_forecasts import ListCalibration, PastForecast
@@ -71,6 +72,12 @@ def new_list(
     )
 
 
-def still_stands(question: Question, due: date, shapes: np.ndarray, desks: int) -> bool:
-    """A list stands until the next is `due`, unless it now holds more desks than it did when issued."""
-    return question.as_of < due and desks_inside(question, shapes) <= desks
+def still_stands(question: Question, due: date, rows: pd.DataFrame, desks: int) -> bool:
+    """Whether a list with these `rows` stays in force.
+
+    It does until the next is `due`, unless one of its districts has been abolished, or it now holds more
+    desks than it did when issued.
+    """
+    if set(rows["district"].dropna()) - set(question.districts):
+        return False
+    return question.as_of < due and desks_inside(question, question.grid.from_wkt(rows["wkt"])) <= desks

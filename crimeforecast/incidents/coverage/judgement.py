@@ -43,7 +43,8 @@ def judge_coverage(
         return [one for one in found if not any(_overrules(ruling, one, rows) for ruling in rulings)]
 
     findings = list(_ruled_missing(rows, rulings))
-    findings += standing([*district_findings(rows, weight), *ground_findings(rows, weight)])
+    districts = list(district_findings(rows, weight))
+    findings += standing([*districts, *ground_findings(rows, weight, [*findings, *districts])])
     findings += standing(offence_findings(rows, weight, categories))
     findings += standing(geocoding_findings(rows, weight, findings))
     for ruling in sorted(rulings, key=lambda ruling: ruling.first_day):

@@ -1,4 +1,4 @@
-"""Parts of the area that have dropped out of a feed that names no districts.
+"""Parts of the area that are no district, and have dropped out of a feed or were late to join it.
 
 Fixed blocks of the map say when, since a silent part holds at least one of them whole. The part's own outline
 is then traced from the squares around that block that were as empty on those days.
@@ -14,7 +14,7 @@ from crimeforecast.arrays import group_sums, looked_up
 from crimeforecast.incidents.coverage.daily import DailyRows
 from crimeforecast.incidents.coverage.dips import STRAY_SHARE, YEAR, Dip
 from crimeforecast.incidents.coverage.findings import Finding, Kind
-from crimeforecast.incidents.coverage.silent_parts import DISTRICT_DAYS, silences
+from crimeforecast.incidents.coverage.silent_parts import DISTRICT_DAYS, silences, year_beside
 
 STRIPS = (3, 7, 16, 31)  # each way; they share no edge, so a part that straddles one's fills another's
 SMALLEST_BLOCK = 0.003  # as a share of the rows
@@ -26,25 +26,26 @@ FEWEST_CELLS = 6  # that share the rows, as if evenly: a shop or an estate that 
 COMPASS = ("south-west", "south", "south-east", "west", "centre", "east", "north-west", "north", "north-east")
 
 
-def ground_findings(rows: DailyRows, weight: np.ndarray) -> Iterator[Finding]:
-    """`weight` is the share of each day's rows that the feed should hold."""
-    if len(rows.district.categories) > 1:
-        return
+def ground_findings(rows: DailyRows, weight: np.ndarray, explained: list[Finding]) -> Iterator[Finding]:
+    """`weight` is the share of each day's rows that the feed should hold.
+
+    Ground and days that one of the districts' findings has `explained` are passed over.
+    """
     everywhere = rows.per_day(rows.located) * (weight > 0)
-    found: list[tuple[Dip, np.ndarray]] = []
+    found = [(rows.offsets(each.period), each.cells) for each in explained if each.cells is not None]
     for seen, block in sorted(_silent_blocks(rows, everywhere), key=lambda pair: -pair[0].due):
-        earlier = [cells for dip, cells in found if _overlap(dip, seen)]
+        earlier = [cells for days, cells in found if _overlap(days, seen)]
         if any((cells & block).any() for cells in earlier):
             continue
         cells = _outline(rows, seen, block, everywhere) & ~np.any(earlier, axis=0)
         inside = rows.located & cells[rows.cell]
         # The whole part has more rows than the block, so it dates the silence better.
         for dip in silences(rows.per_day(inside), everywhere, DISTRICT_DAYS):
-            year = rows.between(dip.start - YEAR, dip.start)
+            year = rows.between(*year_beside(dip))
             usual = np.bincount(rows.cell[year][inside[year]], minlength=len(cells))
             is_spread = usual.sum() ** 2 > FEWEST_CELLS * (usual**2).sum()
-            if _overlap(dip, seen) and dip.due >= FEWEST_LOST and is_spread:
-                found.append((dip, cells))
+            if _overlap(dip[:2], seen) and dip.due >= FEWEST_LOST and is_spread:
+                found.append((dip[:2], cells))
                 yield _finding(rows, dip, cells, usual)
 
 
@@ -58,22 +59,21 @@ def _silent_blocks(rows: DailyRows, everywhere: np.ndarray) -> Iterator[tuple[Di
         codes = looked_up(np.append(block, -1).astype(np.int16), rows.cell)
         for number, own in zip(large, rows.per_code_and_day(codes, large), strict=True):
             # The search is slow, and most blocks were never empty for long.
-            longest = np.diff(passed[:-1][own > 0], append=passed[-1]).max()
+            longest = np.diff(passed[:-1][own > 0], prepend=0, append=passed[-1]).max()
             if longest * own.sum() >= EMPTY_FOR_ROWS * passed[-1]:
-                dips = silences(own, everywhere, DISTRICT_DAYS)
-                yield from ((dip, block == number) for dip in dips if not dip.first)
+                yield from ((dip, block == number) for dip in silences(own, everywhere, DISTRICT_DAYS))
 
 
 def _outline(rows: DailyRows, dip: Dip, block: np.ndarray, everywhere: np.ndarray) -> np.ndarray:
     """The cells of all the silent squares that join up with a silent block."""
-    grid, before = rows.grid, max(dip.start - YEAR, 0)
+    grid, (first, end) = rows.grid, year_beside(dip)
 
     def on_map(start: int, end: int) -> np.ndarray:
         counts = group_sums(rows.cell[rows.between(start, end)], None, len(grid))
         return np.append(counts, 0.0)[grid.index_raster]
 
-    seen, usual = on_map(dip.start, dip.end), on_map(before, dip.start)
-    due = usual * everywhere[dip.start : dip.end].sum() / max(everywhere[before : dip.start].sum(), 1)
+    seen, usual = on_map(dip.start, dip.end), on_map(first, end)
+    due = usual * everywhere[dip.start : dip.end].sum() / max(everywhere[max(first, 0) : end].sum(), 1)
     silent = np.append(block, False)[grid.index_raster]
     for share in SQUARES:
         side = 2 * math.ceil(share * max(grid.shape) / 2) + 1
@@ -87,7 +87,7 @@ def _outline(rows: DailyRows, dip: Dip, block: np.ndarray, everywhere: np.ndarra
 
 
 def _finding(rows: DailyRows, dip: Dip, cells: np.ndarray, usual: np.ndarray) -> Finding:
-    year = rows.between(dip.start - YEAR, dip.start)
+    year = rows.between(*year_beside(dip))
     chosen = rows.cell[year][(rows.chosen & rows.located)[year]]
     for_good = dip.last and dip.days > YEAR
     return Finding(
@@ -100,5 +100,5 @@ def _finding(rows: DailyRows, dip: Dip, cells: np.ndarray, usual: np.ndarray) ->
     )
 
 
-def _overlap(one: Dip, other: Dip) -> bool:
-    return one.start < other.end and other.start < one.end
+def _overlap(days: tuple[int, int], dip: Dip) -> bool:
+    return days[0] < dip.end and dip.start < days[1]

@@ -67,7 +67,7 @@ def unused_days(own: np.ndarray, everything: np.ndarray) -> np.ndarray:
 
 def district_ground(rows: DailyRows, in_district: np.ndarray, dip: Dip) -> tuple[np.ndarray, float]:
     """The cells that were mostly a district's in the year beside a dip, and its part of the chosen rows."""
-    year = rows.between(*_year_beside(dip))
+    year = rows.between(*year_beside(dip))
     located = rows.located[year]
     cell, own, chosen = (values[year][located] for values in (rows.cell, in_district, rows.chosen))
     cells = np.bincount(cell, own, len(rows.grid)) > np.bincount(cell, minlength=len(rows.grid)) / 2
@@ -115,7 +115,8 @@ def silences(own: np.ndarray, everything: np.ndarray, fewest_days: int) -> list[
     ]
 
 
-def _year_beside(dip: Dip) -> tuple[int, int]:
+def year_beside(dip: Dip) -> tuple[int, int]:
+    """The days that show what a dip should have held: the year before it, or after if nothing is before."""
     return (dip.end, dip.end + YEAR) if dip.first else (dip.start - YEAR, dip.start)
 
 
@@ -125,7 +126,7 @@ def _nearest_year_inside(dip: Dip) -> tuple[int, int]:
 
 
 def _share_left(series: Series, dip: Dip) -> float:
-    return series.rate(*_nearest_year_inside(dip)) / max(series.rate(*_year_beside(dip)), 1e-9)
+    return series.rate(*_nearest_year_inside(dip)) / max(series.rate(*year_beside(dip)), 1e-9)
 
 
 def _part_lost(by_label: np.ndarray, members: np.ndarray, weight: np.ndarray, dip: Dip) -> float:
@@ -134,7 +135,7 @@ def _part_lost(by_label: np.ndarray, members: np.ndarray, weight: np.ndarray, di
     shift = YEAR if dip.first else -YEAR
     inside, same_dates, year = (
         slice(max(first, 0), max(last, 0))
-        for first, last in ((start, end), (start + shift, end + shift), _year_beside(dip))
+        for first, last in ((start, end), (start + shift, end + shift), year_beside(dip))
     )
     usual = same_dates if weight[same_dates].sum() >= weight[inside].sum() / 2 else year
     seen = by_label[:, inside] @ (weight[inside] > 0)

@@ -15,6 +15,7 @@ from scipy.special import bdtrc
 
 from crimeforecast.arrays import group_sums
 from crimeforecast.incidents.desks.points import PointRows
+from crimeforecast.incidents.desks.premises import is_bare_name
 from crimeforecast.incidents.desks.words import PAPERWORK
 
 DESK, PLACEHOLDER, BUSY = "desk", "placeholder", "busy"
@@ -56,6 +57,7 @@ class Piles:
     def __init__(self, rows: PointRows, known: np.ndarray, span: slice) -> None:
         """Of the rows in a `span` of the table that the mask `known` picks, all of which are located."""
         self._rows, known = rows, known[span]
+        self._span, self._known = span, known
         self._counts = group_sums(rows.point[span][known], None, len(rows.centres))
         # By the code of each offence, so those without one come last.
         self._by_offence = np.roll(group_sums(rows.offence[span][known] + 1, None, len(rows.paperwork)), -1)
@@ -77,6 +79,7 @@ class Piles:
             (PLACEHOLDER, self._belonging_elsewhere()),
             (DESK, self._full_of_paperwork()),
             (PLACEHOLDER, self._without_a_door()),
+            (PLACEHOLDER, self._named_after_an_area()),
             (BUSY, self._unexplained()),
         ):
             yield from ((self.points[at], kind, why) for at, why in found if self.size[at] >= MIN_ROWS)
@@ -139,6 +142,26 @@ class Piles:
             elif _is_a_sample(own[1:], (everywhere - own)[1:]):
                 yield at, "its offences mirror the whole area's, as no one address's do"
 
+    def _named_after_an_area(self) -> Iterator[Suspect]:
+        """A geocoder that is given only "Northmoor" puts the row at that neighbourhood's centre.
+
+        A business has a bare name too, but offences of its own sort; and "Broadway" is at many points.
+        """
+        addresses = self._rows.rows["address"].array
+        last_entry = np.zeros(len(self.size), int)
+        last_entry[self._place] = self._entries
+        bare = np.array([isinstance(text, str) and is_bare_name(text) for text in addresses[last_entry]])
+        if bare[:TYPICAL].mean() > 0.5:  # that is how this feed writes addresses
+            return
+        for at in np.flatnonzero(bare & (self.size >= MIN_ROWS)):
+            own = np.bincount(self._offences_at(at) + 1, minlength=len(self._by_offence))[1:]
+            if not _is_a_sample(own, self._by_offence[:-1] - own, fewest=MIN_ROWS):
+                continue
+            named = self._rows.streets(self._span) == self._rows.streets(last_entry[[at]])
+            here = self._rows.on_points(self.points[[at]], self._span)
+            if (named & here & self._known).sum() >= ONE_SORT_SHARE * ((named | here) & self._known).sum():
+                yield at, "its address is only a name, such as an area's, and its offences mirror the town's"
+
     def _unexplained(self) -> Iterator[Suspect]:
         """An address with one sort of offence is plainly a business, however busy."""
         for at in self._out_of_line:
@@ -197,10 +220,10 @@ def _usual(values: np.ndarray) -> float:
     return busiest[(len(busiest) - 1) // 2]
 
 
-def _is_a_sample(own: np.ndarray, rest: np.ndarray) -> bool:
+def _is_a_sample(own: np.ndarray, rest: np.ndarray, fewest: int = SAMPLE_ROWS) -> bool:
     """Whether a point's offences could be a random draw from the rest, with labels enough to tell."""
     rest = rest / max(rest.sum(), 1)
-    if own.sum() < SAMPLE_ROWS or rest.max() > 0.8:
+    if own.sum() < fewest or rest.max() > 0.8:
         return False
     by_chance = np.sqrt(2 * rest * (1 - rest) / (np.pi * own.sum())).sum() / 2
     return bool(np.abs(own / own.sum() - rest).sum() / 2 <= 0.05 + by_chance)

@@ -69,7 +69,7 @@ class PointRows:
         """How many of some rows, given by a mask or by their positions, lie on each point."""
         return group_sums(self.point[rows], None, len(self.centres))
 
-    def streets(self, rows: np.ndarray) -> np.ndarray:
+    def streets(self, rows: np.ndarray | slice) -> np.ndarray:
         """A code for the street of each of some rows."""
         code, _ = self._streets
         return np.where(self._not_known, -1, code)[self.codes("address")[rows]]

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from crimeforecast.incidents.desks.words import COURT, HOSPITAL, JAIL, POLICE, plain
+from crimeforecast.incidents.desks.words import COURT, HOSPITAL, JAIL, POLICE, STREET_KINDS, plain
 
 _INSTITUTIONS = {
     # First, since "Police lock-up" and "Sheriff's jail" are jails.
@@ -41,8 +41,10 @@ def institution_at(premises: str) -> str | None:
     return None if _SHARED_CLASS.search(text) else next(named, None)
 
 
-def names_premises(text: str) -> bool:
-    return bool(_PREMISES.search(plain(text)))
+def is_bare_name(address: str) -> bool:
+    """Whether an address has no number, crossing, kind of street or kind of premises."""
+    text = plain(address)
+    return not (re.search(rf"[\d&/@]| and |\b({STREET_KINDS})\b", text) or _PREMISES.search(text))
 
 
 def share_of_premises(rows_by_value: pd.Series) -> float:

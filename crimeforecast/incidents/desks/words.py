@@ -32,11 +32,12 @@ _INSTITUTION_WORDS = {
     # Feeds cut long addresses short.
     HOSPITAL: r"hospital|hosp|hospita?$|hopital|medical (cent(er|re)|ctr)|infirmary|emergency room",
 }
-# A street named after an institution has shops and homes too. A plaza is the institution's own.
-_STREET_AFTER = (
-    r"(?! (\w+ )?(st|street|ave?|avenue|rd|road|blvd|boulevard|dr|drive|ln|lane|way|pkwy|parkway|hwy|highway"
-    r"|cir|circle|ct|loop|trail|trl|ter|terrace|close|hill|row)\b)"
+STREET_KINDS = (
+    r"st|street|ave?|avenue|rd|road|blvd|boulevard|dr|drive|ln|lane|way|pkwy|parkway|hwy|highway"
+    r"|cir|circle|ct|loop|trail|trl|ter|terrace|close|hill|row"
 )
+# A street named after an institution has shops and homes too. A plaza is the institution's own.
+_STREET_AFTER = rf"(?! (\w+ )?({STREET_KINDS})\b)"
 _NOT_ITSELF = re.compile(
     r"\b(calle|avenida|avda|rua|rue|avenue|boulevard|chemin|camino|estrada) (d[eoau]l? )?(la |l.)?"
     r"(hosp|hop|carcel|prison|trib|comi|polic)|\b(animal|pet|vet\w*|old|former|museum)\b|[&/@]"
