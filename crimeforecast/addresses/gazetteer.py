@@ -63,16 +63,13 @@ class Gazetteer:
 
     def find(self, address: Address, day: int = 0) -> Point | Miss:
         """The address's position from what was known on a day."""
-        if len(address.streets) == 2:
-            corner = self._find_corner(address.streets, day)
-            if not (isinstance(corner, Miss) and address.house):
-                return corner
-        if address.house:
-            return self._find_house(address.house, day)
-        return Miss.NO_NUMBER if address.streets else Miss.NO_ADDRESS
+        found = self._find_house(address.house, day) if address.house else None
+        if len(address.streets) == 2 and (found is None or isinstance(found, Miss)):
+            return self._find_corner(address.streets, day)
+        return found or (Miss.NO_NUMBER if address.streets else Miss.NO_ADDRESS)
 
     def _find_house(self, house: House, day: int) -> Point | Miss:
-        groups = self._candidates(house.street, day, self._complete)
+        groups = self._candidates(house.street, day, any_kind=self._complete, crossing=False)
         for streets in groups:
             found = [self._on_street(self._spans.known(at, day), house.low, house.high) for at in streets]
             if (position := _one_of(found)) is not None:
@@ -108,7 +105,7 @@ class Gazetteer:
 
     def _find_corner(self, names: tuple[str, ...], day: int) -> Point | Miss:
         # That two streets meet bears out a doubtful kind.
-        groups = [self._candidates(name, day, True) for name in names]
+        groups = [self._candidates(name, day, any_kind=True, crossing=True) for name in names]
         if not all(groups):
             return Miss.UNKNOWN_STREET
         for ones, others in product(*groups):

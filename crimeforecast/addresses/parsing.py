@@ -19,7 +19,7 @@ _UNITS = (
 )
 _FILLER = re.compile(
     r"^\s*(on or near|in front of|opposite|outside|rear of|near|at|(intersection|corner|area) of)\b"
-    r"|\(.*?(\)|$)|( : |;).*|\b[ns]?[nsew]/b\b"
+    r"|\(.*?(\)|$)|( : |;| between ).*|\b[ns]?[nsew]/b\b"
 )
 _UNIT = re.compile(
     rf"\b(\d+(st|nd|rd|th)|ground|first|second|third|top) (floor|fl|flr)\b"
@@ -34,7 +34,9 @@ _TRAILING_UNIT = re.compile(
     rf"(\w\w (?:{_STREET_TYPES})\.?(?: [ns][ew]?| [ew])?) "
     rf"(?:[a-df-mo-rt-vx-z]$|(?:rear|upper|lower|bsmt|basement|{_UNITS})\b.*)"
 )
-_CROSSING = re.compile(r"\s*(?:&|@|\band\b|\bat\b|(?<!\d)/|/(?!\d)|\s[/+]\s|\\)\s*")
+_CROSSING = re.compile(
+    r"\s*(?:&|@|\band\b|\bat\b|(?<!\d)/|/(?!\d)|\s[/+]\s|\\|\bnear\b|(?:(?<= st| rd)|(?<= ave)) x )\s*"
+)
 _NUMBER = r"\d[\dx*]*|x(?= \S+ \S)|x{2,}"
 _LEADING = re.compile(
     rf"^(?:\d+[a-z]?/(?=\d+[a-z]?\s))?(?P<first>{_NUMBER})(?:-?[a-z]\b)?"
@@ -59,7 +61,7 @@ _BARE_STREET_NUMBER = re.compile(
     r"|^\d{1,3}(?= (st|street|ave?|avenue)\.?( [ns][ew])?$)|^[nsew] \d{1,5}(?= [nsew]$)"
 )
 # After a house number, a second number before a kind of street is the street's: "3200 17 Av S".
-_NUMBERED_STREET = re.compile(rf"^\d{{1,3}}(?= ({_STREET_TYPES})\.?( [nsew])?$)")
+_NUMBERED_STREET = re.compile(rf"^(?:[nsew] )?\d{{1,3}}(?: 1/2)?(?= ({_STREET_TYPES})\.?( [ns]?[nsew])?$)")
 _CAPITALS = {"ne", "nw", "se", "sw", "nb", "sb", "eb", "wb", "us", "sr", "fm", "mlk", "jfk", "ii", "iii"}
 _SMALL_WORDS = {"of", "the", "de", "del", "la", "du", "des", "van", "von", "der", "da", "do", "and"}
 
@@ -110,6 +112,7 @@ def _parse(text: str) -> Address:
     # A building's name may come before the street, and the town after it.
     text = next((part for part in parts[:2] if re.search(rf"\w ({_STREET_TYPES})\b", part)), parts[0])
     text = re.sub(r"^unit (block|blk)\b", "0 block", text)
+    text = re.sub(r"^(?:block|blk) (?:of )?(\d+) ", r"\1 block ", text)
     text = re.sub(r"^(\d+)(?=[a-wyz]{3})(?!nth)", r"\1 ", text)
     text = _TRAILING_UNIT.sub(r"\1", _FLAT_AND_REST.sub(" ", text).strip())
     if (name := _NAME_FIRST.match(text)) and not re.search(rf"\b({_STREET_TYPES}|and|at)\b", name[0]):
@@ -139,7 +142,7 @@ def _numbers(first: str, second: str, said_block: bool) -> tuple[int, int, int |
             high = other
         else:  # "123-45" is one number, as in Queens; "5-1234" is a flat and a number
             low = high = 100 * low + other if len(second) == 2 else max(low, other)
-    elif (said_block and low == high and not low % 100) or (not low and first.startswith("0") and high):
+    elif (said_block and low == high and not low % 100) or (not low and len(first) > 1 and first[0] == "0"):
         high = low + 99
     # Where numbers are low, streets are short and have no blocks.
     return low, high, low // 100 * 100 if low >= 100 or said_block or not first.isdecimal() else None

@@ -16,7 +16,8 @@ import numpy as np
 from crimeforecast.addresses.street_names import DIRECTIONS, EITHER_KIND, KINDS, Parts, parts_of
 
 ONE_SLIP_FROM, TWO_SLIPS_FROM = 5, 11  # letters in a name; shorter ones are too often another street's
-SHORTEST_CUT = 3  # letters left of a name that a feed has cut
+# Letters left of a name that a feed has cut. Fewer will do where the street must also meet another.
+SHORTEST_CUT, SHORTEST_CUT_AT_CROSSING = 8, 3
 _CARDINAL = "north|south|east|west"
 _LONG_KINDS = [word for word in KINDS if len(word) > 5]
 
@@ -27,6 +28,7 @@ class Reading(NamedTuple):
     parts: Parts
     streets: list[int]
     mended: bool
+    only_at_crossing: bool = False
 
 
 class StreetIndex:
@@ -51,14 +53,14 @@ class StreetIndex:
     def __len__(self) -> int:
         return len(self._parts)
 
-    def candidates(self, name: str, day: int, any_kind: bool) -> list[list[int]]:
+    def candidates(self, name: str, day: int, any_kind: bool, crossing: bool) -> list[list[int]]:
         """Groups of the streets known on a day that the name can mean, the closest in spelling first.
 
         `any_kind` lets "Oak St" mean Oak Ave where there is no Oak St.
         """
         doubtful: list[list[int]] | None = None
-        for parts, streets, mended in self._readings(name):
-            if mended and doubtful is not None:
+        for parts, streets, mended, only_at_crossing in self._readings(name):
+            if (mended and doubtful is not None) or (only_at_crossing and not crossing):
                 break
             if known := [street for street in streets if self._since[street] <= day]:
                 if groups := self._closest_first(parts, known, any_kind=False):
@@ -83,15 +85,17 @@ class StreetIndex:
             found.append(Reading(parts, self._by_key.get(_squeezed(parts), []), mended=False))
             found.append(Reading(parts._replace(kind=None), self._by_whole.get(_whole(parts), []), False))
         for parts in spellings:
-            if (key := _squeezed(parts)).isalpha():
+            # A number or a last letter is all that tells "County Rd J" from its neighbours.
+            if (key := _squeezed(parts)).isalpha() and len(parts.key.split()[-1]) > 2:
                 near = _near(key, self._keys, 2 if len(key) >= TWO_SLIPS_FROM else 1)
                 for slips in (1, 2):
                     keys = [other for other, apart in near if apart == slips and _is_slip(key, other)]
                     found.append(Reading(parts, [at for other in keys for at in self._by_key[other]], True))
         # A cut can fall in the name or in its kind: "Louisi", "Market S".
-        if not spellings[0].kind and len(start := _squeezed(spellings[0])) >= SHORTEST_CUT:
+        if not spellings[0].kind and len(start := _squeezed(spellings[0])) >= SHORTEST_CUT_AT_CROSSING:
             wholes = self._wholes[bisect_left(self._wholes, start) : bisect_left(self._wholes, start + "~")]
-            found.append(Reading(spellings[0], [at for own in wholes for at in self._by_whole[own]], True))
+            streets = [at for own in wholes for at in self._by_whole[own]]
+            found.append(Reading(spellings[0], streets, True, only_at_crossing=len(start) < SHORTEST_CUT))
         return [reading for reading in found if reading.streets]
 
     def _closest_first(self, given: Parts, streets: list[int], any_kind: bool) -> list[list[int]]:

@@ -36,7 +36,7 @@ _ORDINALS = (
     "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
 )
 _SAME_WORD = (
-    KINDS
+    {word: short for word, short in KINDS.items() if len(word) > 2 or word == "av"}  # "La Salle" is no lane
     | DIRECTIONS
     | {word: str(number) for number, word in enumerate(_ORDINALS.split(), 1)}
     | _by_spelling(
@@ -80,7 +80,7 @@ def parts_of(name: str) -> Parts:
     if len(tokens) > 1 and tokens[-1] in _COMPASS and tokens[:-1] != ["ave"]:
         after = tokens.pop()
     if len(tokens) > 1 and tokens[-1] in KINDS:
-        kind = tokens.pop()
+        kind = KINDS[tokens.pop()]
     if len(tokens) > 1 and tokens[0] in _COMPASS:
         before = tokens.pop(0)
     if len(tokens) > 1 and tokens[-1] == kind:  # "Russell Street St"

@@ -54,6 +54,12 @@ def finder(request):
         ("1200 NC 55 HWY", ("Nc 55 Hwy", 1200, 1200)),
         ("Hauptstraße 12a, 10115 Berlin", ("Hauptstraße", 12, 12)),
         ("RUA AUGUSTA, 1500", ("Rua Augusta", 1500, 1500)),
+        ("00 VISTA DEL MAR CT", ("Vista del Mar Ct", 0, 99)),
+        ("9600-9699 MARLIVE LN", ("Marlive Ln", 9600, 9699)),
+        ("BLK 2200 W LAKE ST", ("W Lake St", 2200, 2299)),
+        ("700 6 1/2 ST SW", ("6 1/2 St SW", 700, 700)),
+        ("3393 PEACHTREE RD NE @LENOX MALL", ("Peachtree Rd NE", 3393, 3393)),
+        ("100 MALCOLM X BLVD", ("Malcolm X Blvd", 100, 100)),
         ("Highway 40", None),
         ("42 ST / BROADWAY", None),
         ("0 UNKNOWN", None),
@@ -98,6 +104,7 @@ def test_spellings_of_one_street_have_the_same_parts(names):
         ("150 MLK BL", 150, "Martin Luther King Jr Blvd"),
         ("150 BROADWAY ST", 150, "Broadway"),
         ("VAN NESS ST / 3RD AVE", 300, "Van Ness St"),
+        ("VAN NESS ST X 3RD AVE", 300, "Van Ness St"),
         ("Third and Van Ness", 300, "Van Ness St"),
         ("2ND AVE / ST CHARL", 200, "St Charles St"),
     ],
@@ -113,6 +120,7 @@ def test_an_address_is_found_in_any_spelling(finder, text, number, street):
         ("0 Main St", Miss.NO_NUMBER),
         ("UNKNOWN", Miss.NO_ADDRESS),
         ("200 Walton St", Miss.UNKNOWN_STREET),
+        ("200 Dal", Miss.UNKNOWN_STREET),
         ("200 4th Ave", Miss.UNKNOWN_STREET),
         ("200 2nd St", Miss.UNKNOWN_STREET),
         ("200 S Market St", Miss.UNKNOWN_STREET),
@@ -133,6 +141,12 @@ def test_an_address_in_two_places_is_ambiguous_unless_one_is_outside_the_area(re
     assert twice.in_references("231 Market St", False) == Miss.AMBIGUOUS
     next_town = town.set_geometry(town.translate(9000))
     assert metres_off(finder_of(pd.concat([next_town, town])), "231 Main St", 231, "Main St") < 20
+
+
+def test_a_street_named_by_a_letter_is_no_slip_of_its_neighbour():
+    finder = finder_of(centrelines().replace("Main St", "County Road J"))
+    assert metres_off(finder, "231 COUNTY RD J", 231, "Main St") < 20
+    assert finder.in_references("231 COUNTY RD K", False) == Miss.UNKNOWN_STREET
 
 
 def test_each_side_has_its_own_numbers_whichever_way_a_line_is_drawn():
