@@ -49,7 +49,8 @@ def forecast(
     ----------
     incidents
         Points in any CRS, with a `date` column. These are used too, if present: `offence`, `address`,
-        `district`, `domestic`, `id`, `count` (-1 retracts), `end_date` and `reported`.
+        `district`, `domestic`, `id`, `count` (-1 retracts), `end_date` and `reported`. Rows with no point
+        are placed from their `address`; with `addresses`, a plain DataFrame will do.
     boundary
         The area's polygons, in any CRS.
     as_of
@@ -80,6 +81,7 @@ def forecast(
         of `[area]`, such as `cell_size="150 m"`, `crs` or `timezone`, with `districts` and `streets` as
         GeoDataFrames; of `[[demographics]]`; the tables `shifts` and `coverage`; `corrections` for
         `[offences]`; and `columns`, the keys of `[[incidents]]`, as in `columns={"date": "DateOccur"}`.
+        `addresses` is a table, or a list of them, of address points, crossings or centrelines with ranges.
         Lengths carry a unit: m, km, ft or mi.
 
     Returns

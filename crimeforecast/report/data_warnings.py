@@ -3,7 +3,7 @@
 import re
 from itertools import filterfalse
 
-from crimeforecast.errors import is_trouble
+from crimeforecast.errors import FEW_PLACED, is_trouble
 from crimeforecast.store.database import Row, Store
 
 # These are about the set-up, and change nothing in how a list is to be read.
@@ -13,7 +13,7 @@ INSTRUCTION = re.compile(r"`|\[[a-z]|\barea\.\w")
 
 
 def data_warnings(store: Store) -> list[str]:
-    """Each message once, naming its source. Trouble comes first."""
+    """Each message once, naming its source. Trouble comes first, and then a map that lacks many incidents."""
     return _messages(store.records("data_warnings"))
 
 
@@ -35,6 +35,6 @@ def _plain(rows: list[Row]) -> list[str]:
 def _messages(rows: list[Row]) -> list[str]:
     named = (
         row["message"] if (row["source"] or "") in row["message"] else f"{row['source']}: {row['message']}"
-        for row in sorted(rows, key=is_trouble, reverse=True)
+        for row in sorted(rows, key=lambda row: (is_trouble(row), row["kind"] == FEW_PLACED), reverse=True)
     )
     return list(dict.fromkeys(named))

@@ -144,9 +144,9 @@ def test_an_address_in_two_places_is_ambiguous_unless_one_is_outside_the_area(re
 
 
 def test_a_street_named_by_a_letter_is_no_slip_of_its_neighbour():
-    finder = finder_of(centrelines().replace("Main St", "County Road J"))
-    assert metres_off(finder, "231 COUNTY RD J", 231, "Main St") < 20
-    assert finder.in_references("231 COUNTY RD K", False) == Miss.UNKNOWN_STREET
+    finder = finder_of(centrelines().replace("Main St", "Mesa Verde J"))
+    assert metres_off(finder, "231 MESA VERDE J", 231, "Main St") < 20
+    assert finder.in_references("231 MESA VERDE K", False) == Miss.UNKNOWN_STREET
 
 
 def test_each_side_has_its_own_numbers_whichever_way_a_line_is_drawn():

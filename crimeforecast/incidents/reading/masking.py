@@ -33,23 +33,21 @@ def withheld_by_offence(offence: pd.Categorical, day: np.ndarray, located: np.nd
     """
     if not located.any():
         return np.zeros(len(day), bool)
-    day, label = day - day.min(), offence.codes.astype(np.int64) + 1
-    found, days = np.bincount(day, located), int(day.max()) + 1
-    usual = found / np.maximum(np.bincount(day), 1)
-    asked = np.zeros(len(offence.categories) + 1, bool)
-    asked[label[~located]] = True
-    rows = asked[label]
-    # Running totals over each offence's days: its positions, and those that it would have at the usual rate.
-    pair, keys = pd.factorize(label[rows] * days + day[rows], sort=True)
-    had = np.append(0, np.bincount(pair, located[rows]).cumsum())
-    due = np.append(0, (np.bincount(pair) * usual[keys % days]).cumsum())
-    end = pair[~located[rows]] + 1
-    first_of_label = np.searchsorted(keys, label[~located] * days)
+    rows = pa.table({"label": offence.codes, "day": day, "located": located})
+    totals = rows.group_by(["label", "day"]).aggregate([("located", "sum"), ([], "count_all")]).to_pandas()
+    totals = totals.sort_values(["label", "day"])
+    daily = totals.groupby("day")[["located_sum", "count_all"]].sum()
+    usual_share = totals["day"].map(daily["located_sum"] / daily["count_all"])
+    # Running totals over each offence's days: its positions, and those that it would have at the usual share.
+    had = np.append(0, totals["located_sum"].to_numpy(float).cumsum())
+    due = np.append(0, (totals["count_all"] * usual_share).cumsum())
+    first_of_label, end = np.searchsorted(totals["label"], totals["label"]), np.arange(len(totals)) + 1
     start = np.maximum(np.searchsorted(due, due[end] - RECENT_POSITIONS, "right") - 1, first_of_label)
     mostly_without = had[end] - had[start] < KEPT_SHARE * (due[end] - due[start]) - 1e-6
 
-    labels = [None, *offence.categories]
-    private = np.array([own and classify(name).private for name, own in zip(labels, asked, strict=True)])
-    so_far = np.append(0, found.cumsum())
-    gives_positions = so_far[1:] > so_far[np.maximum(np.arange(days) + 1 - RECENT_DAYS, 0)]
-    return mostly_without | (private[label[~located]] & gives_positions[day[~located]])
+    private = np.array([classify(name).private for name in [*offence.categories, None]])
+    last_given = daily.index.to_series().where(daily["located_sum"] > 0).ffill()
+    gives_positions = totals["day"] - totals["day"].map(last_given) < RECENT_DAYS
+    withheld = mostly_without | (private[totals["label"]] & gives_positions.to_numpy())
+    asked = pd.MultiIndex.from_arrays([offence.codes[~located], day[~located]])
+    return withheld[pd.MultiIndex.from_frame(totals[["label", "day"]]).get_indexer(asked)]
