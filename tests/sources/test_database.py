@@ -153,6 +153,13 @@ def test_a_query_that_would_write_is_refused(records, query):
     assert len(pd.read_sql("reports", records.engine)) == len(ROWS)
 
 
+def test_a_bit_flag_marks_only_the_rows_where_it_is_set(on_mariadb):
+    with on_mariadb.engine.begin() as connection:
+        connection.exec_driver_sql("ALTER TABLE reports ADD is_domestic BIT(1) NOT NULL DEFAULT 0")
+        connection.exec_driver_sql("UPDATE reports SET is_domestic = 1 LIMIT 7")
+    assert sum(offence.endswith("(marked domestic)") for _, offence, *_ in on_mariadb.ingest()) == 7
+
+
 def test_a_semicolon_in_one_of_mysqls_comments_or_quotes_ends_nothing(on_mariadb):
     query = "# all; it's so\nSELECT offence AS `a;b` FROM reports WHERE offence <> 'it\\'s; no' # x;"
     assert len(Database("RMS_URL", query).page(None, None).table.rows) == len(ROWS)

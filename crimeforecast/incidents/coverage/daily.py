@@ -1,6 +1,6 @@
 """The rows known on a date, as the plain arrays from which coverage is judged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
 
@@ -24,6 +24,8 @@ class DailyRows:
     chosen: np.ndarray  # whether it is of the offences that are judged
     grid: Grid
     monthly: bool = False  # the rows give only their month
+    # What does not depend on `chosen`, kept for the next offences that are judged on the same rows.
+    searched: dict = field(default_factory=dict)
 
     def per_day(self, mask: np.ndarray | None = None) -> np.ndarray:
         """The rows of each day, or those that a mask picks."""

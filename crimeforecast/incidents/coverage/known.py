@@ -47,6 +47,7 @@ class KnownCoverage:
     as_of: date
     corrections: Corrections
     _by_sources: dict[tuple[str, ...], np.ndarray] = field(default_factory=dict, init=False)
+    _searched: dict = field(default_factory=dict, init=False)
 
     def of_feed(self, sources: list[str]) -> Coverage:
         """Of the sources as a whole, day by day."""
@@ -98,6 +99,7 @@ class KnownCoverage:
             chosen=chosen[span][kept],
             grid=self.incidents.grid,
             monthly=monthly,
+            searched=self._searched,
         )
 
     def delays(self, chosen: np.ndarray) -> Delays | None:

@@ -33,7 +33,10 @@ def ground_findings(rows: DailyRows, weight: np.ndarray, explained: list[Finding
     """
     everywhere = rows.per_day(rows.located) * (weight > 0)
     found = [(rows.offsets(each.period), each.cells) for each in explained if each.cells is not None]
-    for seen, block in sorted(_silent_blocks(rows, everywhere), key=lambda pair: -pair[0].due):
+    key = rows.days, everywhere.tobytes()
+    if key not in rows.searched:
+        rows.searched[key] = sorted(_silent_blocks(rows, everywhere), key=lambda pair: -pair[0].due)
+    for seen, block in rows.searched[key]:
         earlier = [cells for days, cells in found if _overlap(days, seen)]
         if any((cells & block).any() for cells in earlier):
             continue

@@ -51,6 +51,7 @@ COMMONEST_VALUES = 100  # these show what a column is about
 OFFENCE_SHARE = 0.25  # of its rows name an offence in a column of offences; few streets or people do
 # A column with more distinct values, or longer ones, is free text, where "wife" may be only the caller.
 MOST_OFFENCES, OWN_VALUE_SHARE, MOST_WORDS = 20_000, 0.7, 10
+FEW_OFFENCES = 500  # so many can all differ in a small delivery
 
 
 def offence_labels(
@@ -110,7 +111,7 @@ def _has_words(column: pa.ChunkedArray) -> bool:
 def _holds_offences(values: pa.DictionaryArray, *, codes_too: bool) -> bool:
     """Beats are often numbered like NIBRS codes, so codes count only under a name that suggests them."""
     rows = np.bincount(values.indices.drop_null(), minlength=len(values.dictionary))
-    is_free_text = len(rows) > min(MOST_OFFENCES, max(COMMONEST_VALUES, OWN_VALUE_SHARE * rows.sum()))
+    is_free_text = len(rows) > min(MOST_OFFENCES, max(FEW_OFFENCES, OWN_VALUE_SHARE * rows.sum()))
     if is_free_text or not len(rows):
         return False
     commonest = np.argsort(-rows, kind="stable")[:COMMONEST_VALUES]
