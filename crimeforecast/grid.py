@@ -12,6 +12,7 @@ import numpy as np
 import pyproj
 import shapely
 
+from crimeforecast.arrays import batches
 from crimeforecast.errors import InputError
 
 MAX_CELLS = 1_000_000
@@ -105,7 +106,9 @@ class Grid:
 
     def locate(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The index of each point's cell, or -1 for a point outside the area or without a position."""
-        index = self._square_index(x, y)
+        index = np.empty(len(x), self.index_raster.dtype)
+        for batch in batches(len(x)):
+            index[batch] = self._square_index(x[batch], y[batch])
         unsure = np.flatnonzero((index < 0) | self.is_clipped[index])
         shapely.prepare(self.boundary)
         inside = shapely.intersects_xy(self.boundary, x[unsure], y[unsure])

@@ -21,6 +21,7 @@ NODES_A_SIDE = 3  # of a cell: about as far apart as the second kernel is wide
 FOLDS = 4  # past periods from which the weights are learnt
 MIN_FOLD_DAYS = 182  # a week or a month has too few incidents to weigh so many maps
 EM_STEPS = 100  # a fixed number, so that the same incidents give the same weights
+EM_BLOCK = 4096  # sites
 # Added to a site's incidents before dividing by them, so that a site with few is not taken at its word.
 REPEAT_PRIOR, OTHER_PRIOR = 5, 3
 OWN_FLOOR = 0.1  # incidents credited to a site that has had only other offences
@@ -149,8 +150,12 @@ def _learn(
 def _mixture_weights(densities: np.ndarray, counts: np.ndarray, floor: float) -> np.ndarray:
     """Maximum likelihood by EM. `floor` is the density of incidents that no map explains."""
     weights = np.full(len(densities), 1 / len(densities))
+    # A block stays in the processor's cache for both of its products.
+    spans = [slice(start, start + EM_BLOCK) for start in range(0, len(counts), EM_BLOCK)]
+    blocks = [(np.ascontiguousarray(densities[:, span]), counts[span]) for span in spans]
     for _ in range(EM_STEPS):
-        weights = weights * (densities @ (counts / (weights @ densities + floor))) + PSEUDO_INCIDENTS
+        explained = sum(block @ (own / (weights @ block + floor)) for block, own in blocks)
+        weights = weights * explained + PSEUDO_INCIDENTS
         weights /= weights.sum()
     return weights
 

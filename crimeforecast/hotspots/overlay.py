@@ -4,6 +4,7 @@ import numpy as np
 import shapely
 from scipy import sparse
 
+from crimeforecast.arrays import batches
 from crimeforecast.grid import Grid
 
 SIEVE = 1024  # squares a side of the mask that discards far-away points
@@ -49,5 +50,13 @@ def _near_any(bounds: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     mask = np.zeros((SIEVE + 1, SIEVE + 1), dtype=bool)
     for west, south, east, north in ((bounds - np.tile(low, 2)) / np.tile(step, 2)).astype(int):
         mask[west : east + 1, south : north + 1] = True
-    near = np.flatnonzero((x >= low[0]) & (x <= high[0]) & (y >= low[1]) & (y <= high[1]))
-    return near[mask[((x[near] - low[0]) / step[0]).astype(int), ((y[near] - low[1]) / step[1]).astype(int)]]
+    found = [np.zeros(0, np.intp)]
+    for batch in batches(len(x)):
+        east, north = x[batch], y[batch]
+        near = np.flatnonzero((east >= low[0]) & (east <= high[0]) & (north >= low[1]) & (north <= high[1]))
+        column, row = (
+            ((east[near] - low[0]) / step[0]).astype(int),
+            ((north[near] - low[1]) / step[1]).astype(int),
+        )
+        found.append(batch.start + near[mask[column, row]])
+    return np.concatenate(found)

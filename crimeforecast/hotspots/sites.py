@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.spatial import KDTree
 
@@ -46,7 +47,7 @@ def gather_sites(grid: Grid, own: Points, other: Points) -> Sites:
     fine = 1 << 16
     east, north = (x * fine).astype(np.int64), (y * fine).astype(np.int64)
     step = fine // SITES_A_SIDE
-    keys, site = np.unique((north // step << 32) + east // step, return_inverse=True)
+    site, keys = pd.factorize((north // step << 32) + east // step, sort=True, size_hint=MAX_SITES)
     while len(keys) > MAX_SITES and step < fine // 4:
         step *= 2
         keys, merged = np.unique((keys >> 33 << 32) + (keys & 0xFFFFFFFF) // 2, return_inverse=True)

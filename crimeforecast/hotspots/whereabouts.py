@@ -7,6 +7,7 @@ import pandas as pd
 
 from crimeforecast.addresses.parsing import Address, parse_address
 from crimeforecast.addresses.street_names import completed, parts_of, same_street
+from crimeforecast.arrays import group_sums
 
 # Recent incidents name a place. One year's alone are too few, and the name would change from list to list.
 HALF_LIFE_DAYS = 2 * 365
@@ -18,15 +19,22 @@ def recent_addresses(rows: pd.DataFrame, cuts: set[int], centrelines: list[str])
 
     `rows` has address, count and age in days. `cuts` are the lengths at which the feed cuts addresses.
     """
-    rows = rows.dropna(subset="address")
-    spelled = _spellings(Counter(rows["address"]), cuts, centrelines)
-    rows = rows[np.array([bool(spelled[text].streets) for text in rows["address"]], bool)]
-    if (recent := rows["age"] < RECENT_DAYS).any():
-        rows = rows[recent]
+    codes, texts = pd.factorize(rows["address"])
+    texts = texts.tolist()
+    spelled = _spellings(
+        Counter(dict(zip(texts, group_sums(codes, None, len(texts)).tolist(), strict=True))),
+        cuts,
+        centrelines,
+    )
+    age, heard = (
+        rows["age"].to_numpy(),
+        np.array([*(bool(spelled[text].streets) for text in texts), False])[codes],
+    )
+    if (recent := heard & (age < RECENT_DAYS)).any():
+        heard = recent
+    weights = group_sums(codes, heard * rows["count"].to_numpy() * 0.5 ** (age / HALF_LIFE_DAYS), len(texts))
     totals: dict[Address, float] = defaultdict(float)
-    for text, weight in zip(
-        rows["address"], rows["count"] * 0.5 ** (rows["age"] / HALF_LIFE_DAYS), strict=True
-    ):
+    for text, weight in zip(texts, weights.tolist(), strict=True):
         totals[spelled[text]] += weight
     totals = {address: round(total, 6) for address, total in totals.items() if round(total, 6) > 0}
     streets = by_street(totals)

@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from crimeforecast.arrays import BATCH_ROWS
 from crimeforecast.config.shifts import DAY_MINUTES
 
 USUAL_DEFAULTS = [0, 1, 12 * 60]  # midnight, 00:01 and noon, which clerks enter for "time unknown"
@@ -41,12 +42,15 @@ def true_minutes(rows: pd.DataFrame) -> np.ndarray:
 def may_share_an_event(rows: pd.DataFrame) -> np.ndarray:
     """Which rows of `Incidents` need `evidence_of`. They are few, so finding them once spares each date."""
     found = rows["count"].to_numpy() > 1
-    # Rows are in order of day, and an event lies within one. A year at a time keeps the keys small in memory.
+    # Rows are in order of day, and an event lies within one. Some days at a time keep the keys small.
     day = rows["day"].to_numpy()
-    edges = [*np.flatnonzero(np.diff(day // 365, prepend=-1)), len(rows)]
+    edges = [*np.unique(np.searchsorted(day, day[::BATCH_ROWS])), len(rows)]
     for start, end in pairwise(edges):
-        for applies, key in _keys(rows.iloc[start:end], np.ones(DAY_MINUTES, bool)):
-            found[start + np.flatnonzero(applies)] |= pd.Index(key[applies]).duplicated(keep=False)
+        minute, cell = _minutes(rows["occurred_at"].to_numpy()[start:end]), rows["cell"].to_numpy()[start:end]
+        # Both rules need the same minute and cell, which is quicker to look for.
+        alike = start + np.flatnonzero(pd.Index(minute << 32 | cell.clip(0)).duplicated(keep=False))
+        for applies, key in _keys(rows.iloc[alike], np.ones(DAY_MINUTES, bool)):
+            found[alike[applies]] |= pd.Index(key[applies]).duplicated(keep=False)
     return found
 
 

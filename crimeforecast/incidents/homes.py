@@ -8,12 +8,11 @@ must rest on enough evidence, and a home is one piece of evidence, however often
 import numpy as np
 import pandas as pd
 
-from crimeforecast.arrays import group_sums
+from crimeforecast.arrays import batches, group_sums, looked_up, positions
 from crimeforecast.config.offences import NO_CRIMES, Corrections
 from crimeforecast.incidents.offences import classify, labels_of
 
 NO_HOME = -1
-SPOT_M = 5  # positions are rounded to this, which bounds the pairs to compare
 SAME_DOOR_M = 15  # positions this close are one address, taken again from a car or a phone
 SAME_ADDRESS_M = 60  # the same, if the written address is the same too
 
@@ -21,52 +20,48 @@ SAME_ADDRESS_M = 60  # the same, if the written address is the same too
 class Homes:
     """Prepared once from the rows of `Incidents`, and then asked about the rows known on any date."""
 
-    def __init__(self, rows: pd.DataFrame, corrections: Corrections, unit_m: float) -> None:
+    def __init__(
+        self, rows: pd.DataFrame, point: np.ndarray, corrections: Corrections, unit_m: float
+    ) -> None:
+        """`point` numbers each row's rounded position, or is -1. That bounds the pairs to compare."""
         offences = [classify(label, corrections) for label in labels_of(rows["offence"].array)]
-        codes, self._table_rows = rows["offence"].array.codes, len(rows)
-        sensitive = np.array([offence.private or offence.stalking for offence in offences])[codes]
-        sensitive &= rows["cell"].to_numpy() >= 0
-
-        def spot_keys(chosen: np.ndarray) -> np.ndarray:
-            east, north = (np.rint(rows[axis].to_numpy()[chosen] * unit_m / SPOT_M) for axis in "xy")
-            return (north.astype(np.int64) << 32) + east.astype(np.int64)
-
-        spots, first = np.unique(spot_keys(sensitive), return_index=True)
-        first = np.flatnonzero(sensitive)[first]
-        positions = np.column_stack([rows[axis].to_numpy()[first] * unit_m for axis in "xy"])
-        self._spots, self._pairs = len(spots), _same_address(positions, rows["address"].array.codes[first])
-
-        # The other arrays hold one entry for each row that lies on one of those spots.
-        placed = (rows["cell"].to_numpy() >= 0) & sensitive.any()
-        spot = pd.Index(spots).get_indexer(spot_keys(placed))
-        self._rows, self._spot = np.flatnonzero(placed)[spot >= 0], spot[spot >= 0].astype(np.int32)
-        self._sensitive, codes = sensitive[self._rows], codes[self._rows]
-        self._private = np.array([offence.private for offence in offences])[codes]
+        self._point, self._points, self._codes = point, point.max(initial=-1) + 1, rows["offence"].array.codes
+        self._private = np.array([offence.private for offence in offences])
+        sensitive = self._private | [offence.stalking for offence in offences]
         # A welfare check or an arrest at the address says nothing against its being a home.
-        is_crime = np.array([offence.category not in NO_CRIMES for offence in offences])[codes]
-        self._other_crime = is_crime & ~self._sensitive
+        self._vote = np.where(sensitive, 1, [-(offence.category not in NO_CRIMES) for offence in offences])
+
+        self._sensitive = positions(looked_up(sensitive, self._codes) & (point >= 0))
+        first = np.full(self._points, len(point), np.int32)
+        np.minimum.at(first, point[self._sensitive], self._sensitive)
+        first = first[first < len(point)]
+        metres = np.column_stack([rows[axis].to_numpy()[first] * unit_m for axis in "xy"])
+        self._pairs = point[first][_same_address(metres, rows["address"].array.codes[first])]
 
     def among(self, known: np.ndarray) -> np.ndarray | None:
         """A number for each row's home, or `NO_HOME`, judged by the `known` rows alone; None if no home.
+
+        `known` is a mask over the first rows of the table, and picks only rows with a point.
 
         All rows at a home belong to it: the broken door is part of the same story. Elsewhere, a sexual or
         domestic row is still at a home, perhaps the flat above a shop, whose thefts stay the shop's.
         """
         from scipy import sparse
 
-        known = np.pad(known, (0, self._table_rows - len(known)))
-        own = known[self._rows]
-        sensitive = np.bincount(self._spot[own & self._sensitive], minlength=self._spots)
-        if not sensitive.any():
+        sensitive = self._sensitive[self._sensitive < len(known)]
+        has_sensitive = group_sums(self._point[sensitive[known[sensitive]]], None, self._points) > 0
+        if not has_sensitive.any():
             return None
-        pairs = self._pairs[(sensitive[self._pairs] > 0).all(axis=1)]
-        links = sparse.coo_array((np.ones(len(pairs)), pairs.T), shape=(self._spots,) * 2)
+        pairs = self._pairs[has_sensitive[self._pairs].all(axis=1)]
+        links = sparse.coo_array((np.ones(len(pairs)), pairs.T), shape=(self._points,) * 2)
         address = sparse.csgraph.connected_components(links, directed=False)[1]
-        others = np.bincount(self._spot[own & self._other_crime], minlength=self._spots)
-        is_home = np.bincount(address, sensitive - others) > 0
-        at_home = own & (self._private | is_home[address][self._spot])
+        point, codes = self._point[: len(known)], self._codes[: len(known)]
+        votes = group_sums(point, looked_up(self._vote.astype(np.int8), codes) * known, self._points)
+        is_home = (np.bincount(address, votes) > 0)[address]
         homes = np.full(len(known), NO_HOME, np.int32)
-        homes[self._rows[at_home]] = address[self._spot[at_home]]
+        for batch in batches(len(known)):
+            at_home = known[batch] & (self._private.take(codes[batch]) | is_home.take(point[batch]))
+            homes[batch][at_home] = address.take(point[batch][at_home])
         return homes
 
 

@@ -76,10 +76,7 @@ class Known:
         """Of the offences, also on days that are not covered. Each use copies them."""
         events = self._events(positions(self._counted))
         homes = self.incidents.homes(self.offences.corrections).among(self._usable)
-        if (
-            homes is None
-            or (homes := homes[: len(self._rows)][self._counted]).max(initial=NO_HOME) == NO_HOME
-        ):
+        if homes is None or (homes := homes[self._counted]).max(initial=NO_HOME) == NO_HOME:
             return events
         return replace(events, home=homes)
 

@@ -94,7 +94,7 @@ class Incidents:
 
     def homes(self, corrections: Corrections) -> Homes:
         if corrections not in self._homes:
-            self._homes[corrections] = Homes(self.rows, corrections, self.grid.unit_m)
+            self._homes[corrections] = Homes(self.rows, self.desks.point, corrections, self.grid.unit_m)
         return self._homes[corrections]
 
     @cached_property

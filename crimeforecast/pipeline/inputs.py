@@ -11,6 +11,7 @@ from crimeforecast.incidents.offences import Counted
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.store.database import Store
 from crimeforecast.store.layers import load_grid
+from crimeforecast.store.narrow import narrow_frame
 
 
 def load_places(store: Store) -> Places:
@@ -23,7 +24,7 @@ def load_incidents(config: Config, store: Store) -> Incidents:
     key = digest(versions, store.records("private.place_classes"), config.area, config.coverage)
     if key not in store.loaded:
         store.loaded = {}
-        rows = store.query_labelled("forecast/incidents")
+        rows = narrow_frame(store.relation("forecast/incidents"))
         institutions = store.relation("ingest/institutions").to_arrow_table().to_pandas()
         store.loaded = {key: incidents_of(config, load_grid(store), rows, load_places(store), institutions)}
     return store.loaded[key]

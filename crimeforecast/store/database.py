@@ -49,22 +49,6 @@ class Store:
     def query(self, name: str, /, **parameters: Any) -> "pd.DataFrame":
         return self.execute(name, **parameters).df()
 
-    def query_labelled(self, name: str, /, **parameters: Any) -> "pd.DataFrame":
-        """Like `query`, for millions of rows: text becomes categorical as it arrives, a batch at a time."""
-        import pyarrow as pa
-
-        def labelled(batch: pa.RecordBatch | pa.Table) -> pa.Table:
-            columns = [
-                each.dictionary_encode() if each.type == pa.string() else each for each in batch.columns
-            ]
-            return pa.table(columns, batch.schema.names)
-
-        reader = self.relation(name, **parameters).to_arrow_reader(2**19)
-        rows = pa.concat_tables([*map(labelled, reader)] or [labelled(reader.schema.empty_table())])
-        frame = rows.to_pandas(self_destruct=True, split_blocks=True)
-        pa.default_memory_pool().release_unused()
-        return frame
-
     def relation(self, name: str, /, **parameters: Any) -> duckdb.DuckDBPyRelation:
         """A named query that has not run yet, from which Arrow can be fetched without a copy."""
         return self.connection.sql(named_sql(name), params=parameters or None)

@@ -6,6 +6,7 @@ import pytest
 import shapely
 
 from crimeforecast.hotspots.selection import select_hotspots, top_cells
+from crimeforecast.incidents.desks.points import points_of
 from crimeforecast.incidents.homes import NO_HOME, Homes, evidence
 from tests.support.streets import GRID, address, at, points, request, scatter
 
@@ -14,7 +15,7 @@ BOTH_SHAPES = pytest.mark.parametrize("shape", ["fitted", "cells"])
 
 def find_homes(rows, offences, unit_m=1):
     rows = rows.assign(offence=pd.Categorical(offences), cell=0)
-    return Homes(rows, (), unit_m).among(np.ones(len(rows), bool))
+    return Homes(rows, points_of(rows, unit_m)[0], (), unit_m).among(np.ones(len(rows), bool))
 
 
 def with_homes(private, others):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import astuple, replace
 from datetime import date
-from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
@@ -22,6 +21,7 @@ from crimeforecast.workers import JOBS_WORTH_SHARING, MAX_LOCAL_PROCESSES, Job, 
 # A model trained on a year barely moves in a few weeks, so horizons under a month share a fit this long.
 REFIT = Duration(days=84)
 REJUDGE = Duration(days=28)  # and the judgement of desks, districts and offences this long
+DATES_HELD = 4  # what was known on a date takes much memory, so dates further ahead are judged again
 
 
 def cell_forecasts(
@@ -41,11 +41,17 @@ def cell_forecasts(
         or any(model.own_process for model in models.values())
     )
 
-    @lru_cache(maxsize=4)
+    held: dict[date, Known] = {}
+
     def known_on(as_of: date) -> Known:
         judged = REJUDGE.calendar_start(as_of)
         is_shared = judged < as_of and _fit_date(question, as_of) < as_of
-        return replace(question.known, as_of=as_of, settled=known_on(judged) if is_shared else None)
+        known = held.get(as_of) or replace(
+            question.known, as_of=as_of, settled=known_on(judged) if is_shared else None
+        )
+        if len(held) < DATES_HELD:
+            held[as_of] = known
+        return known
 
     def start(as_of: date) -> Job[list[FittedModel]] | None:
         known = known_on(as_of)
@@ -59,11 +65,14 @@ def cell_forecasts(
     for fit_date, group in groupby(steps, lambda as_of: _fit_date(question, as_of)):
         job = next(fits) if fit_date in fit_dates else None
         for as_of in group:
+            for past in [day for day in held if day < as_of and day != REJUDGE.calendar_start(as_of)]:
+                del held[past]
             known = known_on(as_of)
             if as_of in missing:
                 cache[keys.forecasts(as_of)] = _predict(job(), builder, known) if job else {}
             if arrays := cache[keys.forecasts(as_of)]:
                 yield known, arrays
+    held.clear()
 
 
 def _fit_date(question: Question, as_of: date) -> date:

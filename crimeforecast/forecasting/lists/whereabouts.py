@@ -9,6 +9,7 @@ import pandas as pd
 import shapely
 
 from crimeforecast.addresses.parsing import parse_address
+from crimeforecast.arrays import positions
 from crimeforecast.forecasting.question import Question
 from crimeforecast.hotspots.districts import VOTING_DAYS, district_shares, home_districts
 from crimeforecast.hotspots.labels import name_hotspots
@@ -23,7 +24,8 @@ def describe(
 ) -> pd.DataFrame:
     """The label, bounds, lon, lat and wkt of each shape."""
     grid, places = question.grid, question.inputs.layout.places_before(question.as_of)
-    rows = _naming_rows(question.known.rows_since(date.min, "day", "x", "y", "address", "home", "evidence"))
+    rows = question.known.rows_since(date.min, "day", "x", "y", "address", "home", "evidence")
+    rows = _naming_rows(rows, shapes)
     names = name_hotspots(shapes, rows, places, grid, streets=question.streets, earlier=earlier_labels)
     lon, lat = grid.to_lon_lat(*shapely.get_coordinates(shapely.centroid(shapes)).T)
     return pd.DataFrame(
@@ -67,11 +69,22 @@ def desks_inside(question: Question, shapes: np.ndarray) -> int:
     return int((containing(shapes, *question.known.desks.doors(placeholders=True).T) >= 0).sum())
 
 
-def _naming_rows(rows: pd.DataFrame) -> pd.DataFrame:
-    """An event helps to name a place once. So does a home, and only if several share its block."""
-    rows = rows.assign(count=rows["evidence"])
-    at_home = rows["home"] != NO_HOME
-    homes = rows[at_home].dropna(subset="address").drop_duplicates("home", keep="last")
-    blocks = pd.Series([str(parse_address(address)) for address in homes["address"]], homes.index, object)
-    shared = blocks.map(blocks.value_counts()) >= MIN_INCIDENTS
-    return pd.concat([rows[~at_home], homes[shared].assign(count=1)])
+def _naming_rows(rows: pd.DataFrame, shapes: np.ndarray) -> pd.DataFrame:
+    """An event helps to name a place once. So does a home, and only if several share its block.
+
+    Outside the shapes only each address's newest row is kept, which shows how the feed spells.
+    """
+    addresses, at_home = rows["address"].array, rows["home"].to_numpy() != NO_HOME
+    homes = rows["home"][at_home & (addresses.codes >= 0)].drop_duplicates(keep="last").index.to_numpy()
+    codes, of_home = np.unique(addresses.codes[homes], return_inverse=True)
+    blocks = pd.factorize(
+        pd.Series([str(parse_address(text)) for text in addresses.categories[codes].tolist()])
+    )[0]
+    naming = ~at_home
+    naming[homes[np.bincount(blocks[of_home])[blocks[of_home]] >= MIN_INCIDENTS]] = True
+
+    newest, candidates = np.full(len(addresses.categories) + 1, -1, np.int32), positions(naming)
+    np.maximum.at(newest, addresses.codes[naming], candidates)
+    kept = naming & (containing(shapes, rows["x"].to_numpy(), rows["y"].to_numpy()) >= 0)
+    kept[newest[newest >= 0]] = True
+    return rows[kept].assign(count=np.where(at_home[kept], 1, rows["evidence"][kept]))

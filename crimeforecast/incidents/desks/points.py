@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import shapely
 
 from crimeforecast.addresses.placeholders import is_placeholder
@@ -18,6 +17,24 @@ SAME_POINT_M = 5
 _HOUSE_NUMBER = r"^[\d\sX-]*\d[\dX]*\s+(BLOCK\s+(OF\s+)?)?"
 
 
+def points_of(rows: pd.DataFrame, unit_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's point, or -1 without a `cell`; and the x and y of each point, from west to east."""
+    located, step = rows["cell"].to_numpy() >= 0, SAME_POINT_M / unit_m
+    keys = np.zeros(len(rows), np.int64)
+    for batch in batches(len(rows)):
+        own = located[batch]
+        column, row = (np.round(rows[axis].to_numpy()[batch][own] / step).astype(np.int64) for axis in "xy")
+        keys[batch][own] = column * 2**31 + row
+    codes, keys = pd.factorize(keys, size_hint=len(keys) // 16)
+    used = group_sums(codes, located, len(keys)) > 0
+    # Sorted, so that the order of two points does not depend on later rows.
+    place = np.full(len(keys), -1, np.int32)
+    keys, place[used] = np.unique(keys[used], return_inverse=True)
+    column = (keys + 2**30) // 2**31
+    centres = np.asfortranarray(np.column_stack([column, keys - column * 2**31]) * step)
+    return np.where(located, looked_up(place, codes), -1), centres
+
+
 class PointRows:
     """Rows are named by their position in the table. Codes are -1 where a row has no value."""
 
@@ -26,21 +43,7 @@ class PointRows:
         self.rows, self.grid = rows, grid
         self.district, self.offence = self.codes("district"), self.codes("offence")
         self.located = rows["cell"].to_numpy() >= 0
-        step, keys = SAME_POINT_M / grid.unit_m, np.zeros(len(rows), np.int64)
-        for batch in batches(len(rows)):
-            own = self.located[batch]
-            column, row = (
-                np.round(rows[axis].to_numpy()[batch][own] / step).astype(np.int64) for axis in "xy"
-            )
-            keys[batch][own] = column * 2**31 + row
-        encoded = pa.array(keys, mask=~self.located).dictionary_encode()
-        # Sorted, so that the order of two points does not depend on later rows.
-        keys, place = np.unique(encoded.dictionary.to_numpy(), return_inverse=True)
-        self.point = looked_up(
-            np.append(place, -1).astype(np.int32), encoded.indices.fill_null(-1).to_numpy()
-        )
-        column = (keys + 2**30) // 2**31
-        self.centres = np.asfortranarray(np.column_stack([column, keys - column * 2**31]) * step)  # x and y
+        self.point, self.centres = points_of(rows, grid.unit_m)
 
     def codes(self, name: str) -> np.ndarray:
         return self.rows[name].array.codes

@@ -103,6 +103,11 @@ class Desks:
         self._listed = [self._around(*position) for position in hints.default_points]
         self._real = {point for position in hints.real_points for point in self._around(*position)}
 
+    @property
+    def point(self) -> np.ndarray:
+        """Each row's point, as `points_of` numbers them."""
+        return self._rows.point
+
     def on(self, as_of: date) -> Findings:
         """Judged by the rows that were dated and reported before a date."""
         known = self._versions.known(self._reported, as_of) & self._rows.located
