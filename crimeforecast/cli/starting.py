@@ -18,11 +18,17 @@ def init(
     ] = None,
     city: Annotated[str | None, typer.Option(metavar="NAME", help="Use a city's preset instead.")] = None,
     crs: Annotated[
-        str | None, typer.Option(help="The CRS of projected coordinates, such as EPSG:2264.")
+        str | None, typer.Option(help="The EPSG code of projected coordinates. Default: what fits the area.")
     ] = None,
     boundary: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="The area's polygons. Default: the incidents' outline."),
+    ] = None,
+    addresses: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE", help="Address points, crossings or centrelines that place rows. Repeatable."
+        ),
     ] = None,
     date_format: Annotated[
         str | None, typer.Option(metavar="FORMAT", help="How dates are written, such as %d/%m/%Y.")
@@ -31,6 +37,9 @@ def init(
         str | None, typer.Option(metavar="ZONE", help="The time zone. Default: that of the incidents.")
     ] = None,
     layer: Annotated[str | None, typer.Option(metavar="NAME", help="A layer, sheet or zipped file.")] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A text file's encoding, if it is not recognised.")
+    ] = None,
     token_env: Annotated[
         str | None, typer.Option(metavar="VARIABLE", help="The environment variable with a portal's token.")
     ] = None,
@@ -49,9 +58,11 @@ def init(
     hints = Hints(
         crs=crs,
         boundary=boundary,
+        addresses=tuple(addresses or ()),
         date_format=date_format,
         timezone=timezone,
         layer=layer,
+        encoding=encoding,
         token_env=token_env,
         database_env=database_env,
         query=query,

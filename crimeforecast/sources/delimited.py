@@ -214,7 +214,9 @@ def _read_pieces(
     for text in others:
         found = whole_rows(text)
         # A piece that begins within a quoted value may read all of its quotes the wrong way round.
-        rows += found if len(found) > text.count("\n") / 2 else max(found, whole_rows(f'"{text}'), key=len)
+        if len(found) < text.count("\n") / 2:
+            found = max(found, whole_rows(f'"{text}'), key=len)
+        rows += found
     columns = islice(zip_longest(names, *rows), len(names))
     return pa.table(
         {name: pa.array([cell or None for cell in cells], pa.string()) for name, *cells in columns}

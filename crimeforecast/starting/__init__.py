@@ -1,42 +1,31 @@
-"""Writes a first configuration, and a boundary if there is none."""
+"""Writes a first configuration, a boundary if there is none, and a page that shows what was understood."""
 
 import json
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-import pyarrow as pa
 import shapely
 
+from crimeforecast.addresses.references import read_reference
+from crimeforecast.config import load_config
 from crimeforecast.config.area import known_zone
-from crimeforecast.config.values import variable_name
+from crimeforecast.config.sources import known_encoding
 from crimeforecast.errors import InputError
-from crimeforecast.sources.feed import Bounds
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.geometry import polygons_in
-from crimeforecast.sources.paths import matching_files
-from crimeforecast.sources.positions import LON_LAT, utm_zone
+from crimeforecast.sources.positions import LON_LAT, unbroken, utm_zone
 from crimeforecast.sources.presets import preset
-from crimeforecast.sources.table import RawTable
+from crimeforecast.starting.area_name import area_name
+from crimeforecast.starting.check_page import write_check_page
 from crimeforecast.starting.notes import notes
 from crimeforecast.starting.outline import outline, regions
+from crimeforecast.starting.sample import Hints, read_all, sample_of
 from crimeforecast.starting.starter import starter_text, toml_value
 from crimeforecast.starting.survey import Survey, survey
 
-
-@dataclass(frozen=True)
-class Hints:
-    """What the user can say about a source that it may not say itself."""
-
-    crs: str | None = None
-    boundary: Path | None = None
-    date_format: str | None = None
-    timezone: str | None = None
-    layer: str | None = None
-    token_env: str | None = None
-    database_env: str | None = None
-    query: str | None = None
+__all__ = ["Hints", "start_from_preset", "start_from_source"]
 
 
 def start_from_preset(city: str, output: Path, boundary: Path | None, force: bool) -> list[str]:
@@ -53,15 +42,14 @@ def start_from_source(source: str | None, output: Path, hints: Hints, force: boo
     """Without a `source`, the hints name a database. Returns what was found, in lines for the user."""
     drawn = output.with_name(f"{output.stem}-boundary.geojson")
     _refuse_existing([output] if hints.boundary else [output, drawn], force)
-    if hints.timezone:
-        try:
-            known_zone(hints.timezone)
-        except ValueError as error:
-            raise InputError(f"--timezone: {error}") from None
+    _check_options(hints)
     given = read_file(hints.boundary) if hints.boundary else None
     shape = given and shapely.union_all(polygons_in(given, LON_LAT))
-    table, origin = _read(source, hints, shape.bounds if shape else None, output)
-    found = survey(table, hints.crs, hints.timezone, hints.date_format)
+    references = [read_reference(read_all(path)) for path in hints.addresses]
+    extents = [outline(unbroken(lon), lat)[0] for lon, lat in (own.lon_lat() for own in references)]
+    area = shape or (shapely.union_all(extents) if extents else None)
+    table, origin = sample_of(source, hints, area.bounds if area else None)
+    found = survey(table, hints.crs, hints.timezone, hints.date_format, area, references)
 
     files = {}
     if given and shape:
@@ -77,48 +65,42 @@ def start_from_source(source: str | None, output: Path, hints: Hints, force: boo
         shape, area_m2 = outline(found.lon, found.lat)
         feature = {"type": "Feature", "properties": {}, "geometry": shapely.geometry.mapping(shape)}
         files[drawn] = json.dumps({"type": "FeatureCollection", "features": [feature]})
-    name = re.sub(r"[\W_]+", " ", output.stem).strip().title()[:100] or "City"
-    boundary = _relative(hints.boundary or drawn, output)
-    files[output] = starter_text(name, origin, boundary, area_m2, found, drawn=not given)
+    inputs = [path for path in (origin.get("path"), hints.boundary) if isinstance(path, Path)]
+    folders = [path.resolve().parent for path in inputs]
+    folders = [folder for folder in folders if folder not in (Path.home(), output.resolve().parent)]
+    name = area_name(table, given, [output, *inputs[::-1], *folders[::-1]])
+    files[output] = starter_text(
+        name,
+        {
+            key: _relative(value, output) if isinstance(value, Path) else value
+            for key, value in origin.items()
+        },
+        _relative(hints.boundary or drawn, output),
+        area_m2,
+        found,
+        drawn=not given,
+        references={
+            _relative(path, output): own.kind for path, own in zip(hints.addresses, references, strict=True)
+        },
+    )
     _write(files, force)
-    return list(notes(found, len(table.rows), shape, complete="url" not in origin))
+    page = write_check_page(load_config(output), table, given or read_file(drawn), references)
+    return [
+        *notes(found, table, name, shape, complete="url" not in origin),
+        f"To check how the rows were read, open {page}",
+    ]
 
 
-def _read(
-    source: str | None, hints: Hints, bounds: Bounds | None, output: Path
-) -> tuple[RawTable, dict[str, str | None]]:
-    """The source's rows, and the keys that will name it."""
-    if source is None:
-        from crimeforecast.sources.database import Database
-
-        assert hints.database_env and hints.query
+def _check_options(hints: Hints) -> None:
+    for option, value, check in (
+        ("--timezone", hints.timezone, known_zone),
+        ("--encoding", hints.encoding, known_encoding),
+    ):
         try:
-            variable_name(hints.database_env)
+            if value:
+                check(value)
         except ValueError as error:
-            raise InputError(f"--database-env: {error}") from None
-        table = Database(hints.database_env, hints.query).page(None, None).table
-        return table, {"database_env": hints.database_env, "query": hints.query}
-    if re.match(r"(?i)https?://", source.strip()):
-        from crimeforecast.sources.portals import sample_url
-
-        table = sample_url(source, hints.token_env, bounds, hints.layer)
-        return table, {"url": source.strip(), "token_env": hints.token_env, "layer": hints.layer}
-    if re.match(r"[\w+]{2,}://", source.strip()):
-        raise InputError(
-            "SOURCE is no file or web address. A database's URL may hold a password, so put it in an "
-            "environment variable, and give --database-env VARIABLE and --query instead."
-        )
-    path = Path(source).expanduser()
-    return _read_files(path, hints.layer), {"path": _relative(path, output), "layer": hints.layer}
-
-
-def _read_files(path: Path, layer: str | None) -> RawTable:
-    tables = [read_file(file, layer) for file in matching_files(path)]
-    try:
-        rows = pa.concat_tables([table.rows for table in tables], promote_options="permissive")
-    except pa.ArrowException as error:
-        raise InputError(f"The files of {path} do not have the same columns: {error}") from None
-    return replace(tables[0], rows=rows, origin=path.name)
+            raise InputError(f"{option}: {error}") from None
 
 
 def _require_one_region(found: Survey, origin: str) -> None:

@@ -14,7 +14,7 @@ _REPORTED = (
 )
 _CREATED = r"creat|enter|entry|queue|regist|record"
 _RESPONSE = r"dispatch|arriv|scene|route|assign|respon"
-_ENDED = r"\b(end\w*|to|thru|until|latest|hasta|fin|found|fnd|2)\b"
+_ENDED = r"\b(end\w*|to|thru|until|latest|hasta|fin|found|fnd|possible|2)\b"
 _BOOKKEEPING = (
     r"upd|edit|modif|chang|revis|\bsupp|load|\b(db|etl|dob)\b|birth|nacim|clear|clos|complet|approv|review|arrest"
     r"|book|extract|export|refresh|publish|status|dispos|outcome|recover|court|\blast\b"

@@ -1,29 +1,36 @@
 """Works out which column numbers the cases, and whether a case has several rows."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
+from crimeforecast.sources.date_formats import count_spelled_dates
 from crimeforecast.sources.table import RawTable
-from crimeforecast.sources.values import identifiers, numbers, without_blank_words
-from crimeforecast.starting.names import first_fit, named
+from crimeforecast.sources.values import identifiers, numbers, plain_numbers, without_blank_words
+from crimeforecast.starting.guess_dates import DateGuess
+from crimeforecast.starting.names import first_fit
+from crimeforecast.starting.scoring import Column, Key
 
 _NUMBER = r"(id|no|nr|nro|num|number|nbr|numero|key|ref|reference)"
 _CASE = (
-    r"(case|incident|inc|inci|incid|report|rpt|complaint|cmplnt|event|occurrence|crime|call|cad|file|item|offen[cs]e"
-    r"|dr|rd|cc|dc|go|rms|caso|hecho|denuncia|expediente|carpeta|ocorrencia|bo|boletim|dossier|evenement)"
+    r"(case|incident|inc|inci|incid|report|rpt|complaint|cmplnt|event|occurrence|crime|call|cad|file|item"
+    r"|offen[cs]e|dr|rd|cc|dc|go|rms|caso|hecho|denuncia|expediente|carpeta|ocorrencia|bo|boletim|dossier"
+    r"|evenement)"
 )
-# The better come first. The last may number rows, or number cases under a name that says nothing.
-_IDS = (
+_NAMES = (
     r"^(id|(offen[cs]e|crime|incident|event) (unique )?id)$",
-    rf"\b{_CASE} ?(unique )?{_NUMBER}$|^{_NUMBER} (d[aeo] )?{_CASE}$"
+    rf"\b{_CASE} ?(unique )?{_NUMBER}\b|^{_NUMBER} (d[aeo] )?{_CASE}$"
     r"|^(ccn|case|incident|complaint|folio|expediente)$",
 )
-_ANY_NUMBER = rf"{_NUMBER}$|^{_NUMBER}\b|^{_CASE}$"
-_NOT_A_CASE = r"street|house|addr|badge|officer|unit|victim|person|block|grid|parcel|location|segment|tract"
-# Case numbers differ from row to row far more than codes for offences or districts do.
-MIN_DISTINCT_SHARE = 0.1
+# A GIS numbers its rows anew in each export.
+_NEVER = (
+    r"street|house|addr|badge|officer|unit|victim|person|block|grid|parcel|location|segment|tract|coord|\b[xy]\b"
+    r"|east|north|phone|time|date|^(object ?id|o?gc ?fid|[fo]id|global ?id|cartodb id|index|unnamed|column)\b"
+)
+# Without a case number, so many rows must repeat another's minute and position to be taken as its case.
+MIN_REPEATED_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -33,38 +40,54 @@ class CaseGuess:
     merged_rows: int = 0
 
 
-def guess_cases(table: RawTable, when: list[str], where: list[str], count: str | None) -> CaseGuess:
-    """`when` and `where` are the columns that date and place a row.
+def guess_cases(
+    table: RawTable, columns: list[Column], dates: DateGuess, where: list[str], count: str | None
+) -> CaseGuess:
+    """`columns` are those that no other key has taken, and `where` are those that place a row.
 
     The date is part of `one_per`, since many departments start their numbers again each year.
     """
-    serials = {}
-    for name in named(table, "|".join([*_IDS, _ANY_NUMBER]), _NOT_A_CASE):
-        if name not in (*when, *where):
-            values = _codes(table, name)
-            known = values[values >= 0]
-            if len(known) > 0.2 * len(values) and known.max() + 1 > MIN_DISTINCT_SHARE * len(known):
-                serials[name] = values
-    by_name = sorted(serials, key=lambda name: first_fit(name, _IDS))
-    row_id = next((name for name in by_name if first_fit(name, _IDS) < len(_IDS)), None)
-    context = pd.DataFrame({name: _codes(table, name) for name in (*when, *where)})
-    counted = numbers(table, count) > 0 if count else np.ones(len(context), bool)
-    best = CaseGuess(row_id)
-    for name in by_name:
-        rows = context.assign(**{name: serials[name]})
-        rows = rows[counted & (rows[[name, *when]] >= 0).all(axis=1)]
-        repeated, same_time, merged = (
-            int(rows.duplicated([name, *others]).sum()) for others in ([], when, [*when, *where])
-        )
-        # A code that is no case's recurs at other times. So does a number that starts again yearly.
-        is_case = merged > repeated / 2 or (first_fit(name, _IDS) < len(_IDS) and repeated < 0.9 * len(rows))
-        if is_case and merged > best.merged_rows:
-            placed = rows[(rows[where] >= 0).all(axis=1)]
-            moves = placed.duplicated([name, *when]).sum() > placed.duplicated([name, *when, *where]).sum()
-            best = CaseGuess(
-                row_id or name, [name, *when, *where * int(moves)], merged if moves else same_time
-            )
+    when, times = dates.columns, dates.times.values
+    codes = cache(lambda name: _codes(table, name))
+    events = pd.DataFrame({name: codes(name) for name in (*when, *where)})
+    event = events.groupby(list(events), sort=False).ngroup()
+    years = times.astype("datetime64[Y]").astype(np.int64)
+
+    def score(column: Column) -> float:
+        """An id is nearly unique, and within a year its repeats agree in time and place."""
+        is_named = first_fit(column.name, _NAMES) < len(_NAMES)
+        serial = r"^(?=.*\d)(?!-?\d+[.,]\d+$)\S*( \S+)?$" if is_named else r"^(?=.*\d)[\w/-]{5,}$"
+        if column.share(serial) < 0.9 or count_spelled_dates(list(column.shares.index[:20])) > 10:
+            return 0
+        own = codes(column.name)
+        agrees = event == event.groupby([own, years]).transform("first")
+        return column.filled * agrees[own >= 0].mean() * (0.9 if _numbers_the_rows(column) else 1)
+
+    key = Key(score, _NAMES, _NEVER, least_named=0.2, least_unnamed=0.98)
+    candidates = list(key.candidates(columns))
+    chosen = key.choose(candidates)
+    best = CaseGuess(chosen.name if chosen else None)
+    counted = (numbers(table, count) > 0 if count else True) & (events[when] >= 0).all(axis=1)
+    for name in (column.name for column in candidates):
+        rows = events.assign(**{name: codes(name)})[counted & (codes(name) >= 0)]
+        placed = rows[(rows[where] >= 0).all(axis=1)]
+        moves = placed.duplicated([name, *when]).sum() > placed.duplicated().sum()
+        one_per = [name, *when, *(where if moves else [])]
+        if (merged := int(rows.duplicated(one_per).sum())) > best.merged_rows:
+            best = CaseGuess(best.id, one_per, merged)
+    if where and not best.one_per and all(map(_numbers_the_rows, candidates)):
+        rows = events[counted & (events[where] >= 0).all(axis=1)]
+        # Times on the hour or half hour are often guesses, and may coincide.
+        to_the_minute = times[rows.index].astype("datetime64[m]").astype(np.int64) % 30 > 0
+        if rows[to_the_minute].duplicated().sum() > max(2, MIN_REPEATED_SHARE * len(rows)):
+            return CaseGuess(best.id, [*when, *where], int(rows.duplicated().sum()))
     return best
+
+
+def _numbers_the_rows(column: Column) -> bool:
+    """Whether it starts 1, 2, 3 or 0, 1, 2."""
+    first = plain_numbers(column.table.rows[column.name].slice(0, 10))
+    return bool(first[0] <= 1 and (np.diff(first) == 1).all())
 
 
 def _codes(table: RawTable, name: str) -> np.ndarray:

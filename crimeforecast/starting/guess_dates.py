@@ -13,11 +13,13 @@ from crimeforecast.sources.values import as_text, is_text, spread_sample, text_s
 from crimeforecast.starting.events import Event, event_of, is_an_end
 from crimeforecast.starting.guess_clock import clocks_for, highest_number
 from crimeforecast.starting.names import most_alike, named, says
-from crimeforecast.starting.rhythm import is_more_local
+from crimeforecast.starting.rhythm import is_more_local, timed_share
+from crimeforecast.starting.scoring import judged_rows, tied
 
 _DATE = r"date|\bdat\b|dt\b|time|month|fecha|datum|\bdata\b|occur|reported|\bwhen\b|\bday\b"
 _PERIOD = r"\b(week|quarter|period|fiscal)"
 _FILE_OPENED = r"\b(inicio|apertura)\b"  # where it follows the offence, this is the start of its case file
+_CLOCK_MARGIN = 0.15  # a heap of times at midnight, for those that are not known, costs about this
 DAY = np.timedelta64(1, "D")
 
 
@@ -53,7 +55,7 @@ def guess_dates(table: RawTable, timezone: str, date_format: str | None) -> Date
         if (times.values > np.datetime64("1980")).mean() > 0.1:
             order = date_format or _day_and_month_order(table, columns[0], timezone)
             found.append(DateGuess(columns, times, order))
-    days = [guess.name for guess in found if len(guess.columns) == 1 and guess.times.precision != "month"]
+    days = [guess.name for guess in found if len(guess.columns) == 1 and _holds_days(guess.times)]
     found = [_with_clock(guess, table, timezone, days) for guess in found]
     best = _start([guess for guess in found if guess.filled > 0.3 * len(table.rows)])
     for name, error in doubts.items():
@@ -76,7 +78,11 @@ def guess_dates(table: RawTable, timezone: str, date_format: str | None) -> Date
     ]
     written = read_times(table, best.columns, best.date_format, timezone, ignore_zone=True)
     has_zone = not np.array_equal(written.values, best.times.values, equal_nan=True)
-    ignore_zone = has_zone and is_more_local(written.values, best.times.values)
+    ignore_zone = (
+        has_zone
+        and is_more_local(written.values, best.times.values)
+        and not _hours_confirm(best, table, timezone, days)
+    )
     return replace(
         best,
         times=written if ignore_zone else best.times,
@@ -87,21 +93,53 @@ def guess_dates(table: RawTable, timezone: str, date_format: str | None) -> Date
     )
 
 
+def _holds_days(times: Times) -> bool:
+    """A spreadsheet may give all the values of a column of times one date."""
+    days = times.values[~np.isnat(times.values)].astype("datetime64[D]")
+    return times.precision != "month" and bool((days != days[0]).any())
+
+
+def _hours_confirm(guess: DateGuess, table: RawTable, timezone: str, days: list[str]) -> bool:
+    """Whether another column gives the same hours, as it would on the local clock."""
+    hours = guess.times.values.astype("datetime64[h]")
+    for clock in clocks_for(table, guess.columns, days):
+        other = read_times(table, [guess.name, *clock], guess.date_format, timezone)
+        if (other.values.astype("datetime64[h]") == hours).sum() > 0.9 * guess.filled:
+            return True
+    return False
+
+
 def _start(found: list[DateGuess]) -> DateGuess | None:
-    starts = [guess for guess in found if not (is_an_end(guess.name) or says(guess.name, _PERIOD))] or found
-    starts = [guess for guess in starts if event_of(guess.name) < Event.BOOKKEEPING] or starts
-    most = max((guess.filled for guess in starts), default=0)
-    starts = [guess for guess in starts if guess.filled >= 0.98 * most]
-    starts = [guess for guess in starts if guess.times.precision != "month"] or starts
+    """Scored by the rows that it dates. Of those that tie, the earliest, and then the best named."""
+    if not found:
+        return None
+    judged = judged_rows(max(found, key=lambda guess: guess.filled).times.values)
+
+    def score(guess: DateGuess) -> float:
+        name, dated = guess.name, ~np.isnat(guess.times.values[judged])
+        is_no_start = is_an_end(name) or says(name, _PERIOD) or event_of(name) == Event.BOOKKEEPING
+        return dated.mean() * (0.1 if is_no_start else 0.5 if guess.times.precision == "month" else 1)
+
+    starts = tied({guess: score(guess) for guess in found}, margin=0.02)
     return min(
         starts,
         key=lambda guess: (
-            any(_precedes(other, guess) for other in starts),
+            any(_precedes(other, guess) or _reads_better(other, guess) for other in starts),
             event_of(guess.name),
             guess.times.precision != "time",
         ),
-        default=None,
     )
+
+
+def _reads_better(one: DateGuess, other: DateGuess) -> bool:
+    """Whether they are the same moments, but `other` is in another zone or was cut from `one`."""
+    hours = _gaps(one, other) * 24
+    if one.times.precision != "time" or not len(hours) or len(np.unique(np.floor(hours))) > 2:
+        return False
+    if ((hours >= 0) & (hours < 1)).all():
+        return len(other.columns) > 2 and bool(hours.any() or other.times.precision != "time")
+    same_moments = other.times.precision == "time" and bool((np.abs(hours) >= 1).all())
+    return same_moments and is_more_local(one.times.values, other.times.values)
 
 
 def _gaps(later: DateGuess, earlier: DateGuess) -> np.ndarray:
@@ -160,15 +198,18 @@ def _are_clock_times(sample: list[str]) -> bool:
 
 
 def _with_clock(guess: DateGuess, table: RawTable, timezone: str, days: list[str]) -> DateGuess:
-    # A day's midnight, written in UTC without saying so, is one time of day in winter and one in summer.
-    known = guess.times.values[~np.isnat(guess.times.values)]
-    if guess.times.precision != "month" and len(np.unique(known - known.astype("datetime64[D]"))) <= 2:
+    """Scored by the rows that get a time of day. The column alone wins a tie, then the likeliest clock."""
+    scores = {guess: timed_share(guess.times.values)}
+    if guess.times.precision != "month":
         for clock in clocks_for(table, guess.columns, days):
+            if max(scores.values()) > 1 - _CLOCK_MARGIN:
+                break
             columns = [*guess.columns, *clock]
-            timed = read_times(table, columns, guess.date_format, timezone)
-            if timed.precision == "time":
-                return replace(guess, columns=columns, times=timed)
-    return guess
+            timed = replace(
+                guess, columns=columns, times=read_times(table, columns, guess.date_format, timezone)
+            )
+            scores[timed] = timed_share(timed.times.values)
+    return tied(scores, _CLOCK_MARGIN)[0]
 
 
 def _day_and_month_order(table: RawTable, name: str, timezone: str) -> str | None:

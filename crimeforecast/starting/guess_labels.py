@@ -1,184 +1,214 @@
-"""Works out which columns hold the offence, its domestic mark, the address, the district and the count.
+"""Scores the columns that could hold the offence, premises, status, address, district and count."""
 
-Values decide which columns could serve. Among those, names decide; in each tuple the better come first.
-"""
-
+import math
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
+from crimeforecast.addresses.parsing import parse_address
+from crimeforecast.config.offences import NO_CRIMES
+from crimeforecast.incidents.desks.premises import institution_at, share_of_premises
+from crimeforecast.incidents.dispositions import is_unfounded, share_of_dispositions
 from crimeforecast.incidents.offences import classify
 from crimeforecast.incidents.reading.offence_column import NO
-from crimeforecast.sources.table import RawTable
-from crimeforecast.sources.values import BLANK_WORDS, labels, numbers
-from crimeforecast.starting.names import first_fit, named, says
+from crimeforecast.sources.values import numbers
+from crimeforecast.starting.scoring import Column, Key
 
-_CRIME = r"offen[cs]e|\boff\b|ofns|crime|\bcrm\b|nibr|\bibr|ucr|\b(csi|mci)\b|delit|delikt|infra[cç]"
-_OFFENCE = (
-    r"^(primary type|offen[cs]e|crime|ofns desc|text general code|delito)$",
-    rf"({_CRIME}|incident).*(categ|desc)|^category$",
-    rf"({_CRIME}|incident|call|event).*(type|name|group|text|class)|^type ?(text|desc)",
-    rf"{_CRIME}|modalidad|conducta|natureza|rubrica|charge|^(description|type|nature|problem|tipo)$",
-    r"categ|^code$|desc|type|tipo|nature|problem|statute|violation|class|legend",
+MOST_KINDS = 500  # of premises, dispositions or districts
+_GRADE = re.compile(
+    r"(?i)felony|misdemeanou?r|violation|(part|group) ?.{1,5}|(non.?)?index"
+    r"|(crimes? against )?(non.?)?(violent|property|persons?|society|other)( crimes?| offen[cs]es?)?"
 )
-_NOT_OFFENCE = (
-    r"\b(date|time|loc|location|place|prem\w*|weapon\w*|outcome|status|count|dispo\w*|clear\w*|against|mo"
-    r"|narrative|notes?|comments?|victim|suspect|race|sex|gender|address|street|agency|unit|lugar|arma)\b|^flag"
-)
-_GRADE = (
-    r"(?i)^(felony|misdemeanou?r|violation|(part|group) .{1,5}|index|non.?index"
-    r"|(crimes? against )?(non.?)?(violent|property|persons?|society|other)( crimes?| offen[cs]es?)?)$"
-)
-_ADDRESS = (
-    r"(?<!census )block(?! group)|\bblk|hundred|hndrdth",
-    r"addr|direcci|endereco|adresse",
-    r"street|intersection|calle|logradouro|\b(rue|road|rua)\b",
-    r"locat|\bloc\b|ubicaci",
-)
-_NOT_ADDRESS = (
-    r"mail|\bpct\b|type|categ|prem|victim|suspect|arrestee|home|resid|owner|officer|narrative|station"
-)
-_DISTRICT = (
-    r"^(police |pd )?(district|dist|precinct|division)( name)?$",
-    r"district|precinct|division|\b(dist|pct)\b|^(area name|patrol area|distrito|comisaria|delegacia)",
-    r"\b(borough|boro|sector|zone|comuna|alcaldia|arrondissement|pdq)\b",
-    r"\bbeat\b",
-    r"neighbo|\b(hood|nhood|suburb|barrio|bairro|quartier|ward)\b|community area",
-)
-_NOT_DISTRICT = r"council|school|census|voting|congress|senate|fire|business|transit|time|victim|suspect"
-_DOMESTIC = (
-    r"^(?!.*\b(non|not)\b).*"
-    r"(domest|\b(dv|fv|ipv|vif)\b|\b(dom|fam|family) ?viol|intimate partner|intrafamil|conjugal)"
-)
-_SUPERSEDED = r"\b(old|initial|original)\b"
+_WORD = re.compile(r"[^\W\d_]{3}|[^\W\x00-\u024f]")
+_POSITION = re.compile(r"\d\.\d{4}|^[\[{]")
 _STREET = re.compile(
     r"\w\.? (st|street|ave?|avenue|rd|road|dr|drive|blvd|bl|ln|lane|way|wy|ct|pl|hwy|pkwy|cres|ter)\b"
-    r"|\b(block|blk) |\dxx|\b(calle|avenida|carrera|rua|rue|chemin|boulevard) \w|\wstra(ße|sse|at)\b",
+    r"|\b(block|blk) |\dxx|\b(calle|avenida|carrera|rua|rue|chemin|boulevard) \w|\wstra(ße|sse|at)\b"
+    r"|丁目|[路街].*號",
     re.IGNORECASE,
 )
-COMMONEST_LABELS = 60  # of a column, that are looked at
-MAX_DISTRICTS, MAX_DOMESTIC_VALUES = 300, 10
 
 
-@dataclass(frozen=True)
-class _Column:
-    name: str
-    filled: float  # the share of rows with a value
-    distinct: int
-    is_prose: bool  # hardly two rows say the same
-    commonest: pd.Series  # rows by value
+def _offence(column: Column) -> float:
+    """What the vocabulary understands, if that tells crimes apart, as "Felony" and "Arrest made" do not."""
 
-    @classmethod
-    def of(cls, table: RawTable, name: str) -> "_Column":
-        rows = labels(table.rows[name]).to_pandas().value_counts()
-        rows = rows[(rows > 0) & ~rows.index.astype(str).str.lower().isin(BLANK_WORDS)]
-        return cls(
-            name=name,
-            filled=rows.sum() / len(table.rows),
-            distinct=len(rows),
-            is_prose=len(rows) > max(COMMONEST_LABELS, 0.7 * rows.sum()),
-            commonest=rows.head(COMMONEST_LABELS),
-        )
+    def worth(label: str) -> float:
+        if classify(label).category != "unknown":
+            return 1 if _WORD.search(label) else 0.5  # a number may be a NIBRS code only by chance
+        # Words that it does not know can still be read, and corrected under [offences]. Codes cannot.
+        is_code = not _WORD.search(label) or re.fullmatch(r"[!-`]+", label)
+        is_catch_all = re.fullmatch(r"(?i)others?|misc\w*|otros?|outros?|autres?", label)
+        return 0.6 if is_catch_all else 0.2 if is_code else 0.4
 
-    def share(self, pattern: str | re.Pattern) -> float:
-        fitting = [bool(re.search(pattern, text)) for text in self.commonest.index]
-        return float(np.average(fitting, weights=self.commonest))
+    def names_a_crime(label: str) -> bool:
+        return classify(label).category not in ("unknown", *NO_CRIMES) and not _GRADE.fullmatch(label)
 
-    @property
-    def is_wordy(self) -> bool:
-        """Words, and not a position that is spelt out as JSON or WKT."""
-        return self.share(r"[^\W\d]{3}") - self.share(r"\d\.\d{4}|^[\[{]") > 0.5
+    if column.share(_STREET) > 0.4 or column.share(_POSITION) > 0.4:
+        return 0
+    score = column.score(worth) * (1 if column.score(names_a_crime) > 0.05 else 0.5)
+    if column.share(_WORD) < 0.5:
+        return score * (not _is_mostly_unique(column, 5))  # a serial number
+    return score / 2 if _is_mostly_unique(column, 60) else score  # a narrative
 
 
-def guess_labels(table: RawTable, taken: set[str]) -> dict[str, str]:
-    """The columns for those keys of an incident source, where there seem to be any."""
-    columns = [_Column.of(table, name) for name in named(table) if name not in taken]
-    flag = next(filter(_marks_domestic_cases, columns), None)
-    columns = [column for column in columns if column.filled > 0.2 and column is not flag]
-    guesses = {}
-    for key, guess in (("offence", _offence), ("address", _address), ("district", _district)):
-        if found := guess(columns):
-            guesses[key] = found.name
-            columns = [column for column in columns if column is not found]
-    if flag:
-        guesses["domestic"] = flag.name
-    for name in named(table, r"^((crime|incident|total) )?count$|^(total incidents|cantidad)$"):
-        values = numbers(table, name)
-        if (values == np.round(values)).mean() > 0.99:
-            guesses.setdefault("count", name)
-    return guesses
+def _is_mostly_unique(column: Column, fewest: int) -> bool:
+    return len(column.shares) > fewest and len(column.rows) > 0.7 * column.rows.sum()
 
 
-def _marks_domestic_cases(column: _Column) -> bool:
+def _kinds(share_of: Callable[[pd.Series], float], matters: Callable[[str], object]) -> Callable:
+    """Scores a column of a few kinds. One that would change the forecast beats one that would not."""
+
+    def score(column: Column) -> float:
+        share = share_of(column.shares * 1000)
+        # "Public street" is a kind of place, but a column with many streets holds addresses.
+        if (
+            not share
+            or column.shares.index.map(_STREET.search).notna().sum() > 5
+            or len(column.rows) > MOST_KINDS
+        ):
+            return 0
+        return share * column.filled / 2 + (share > 0.3 and any(map(matters, column.rows.index))) / 2
+
+    return score
+
+
+def _address(column: Column) -> float:
+    """A house, block or crossing, over a street alone, over other words."""
+
+    def worth(text: str) -> float:
+        if not _WORD.search(text) or _POSITION.search(text.partition("\n")[0]):
+            return 0
+        address = parse_address(text)
+        is_exact = bool(address.house) or len(address.streets) == 2
+        return (1 if is_exact else 0.8) if _STREET.search(text) else 0.5 if is_exact else 0.3
+
+    return column.score(worth) if len(column.shares) > 5 or column.share(_STREET) > 0.5 else 0
+
+
+def _house_number(column: Column) -> float:
+    return column.share(r"(?i)^\d[\dx]{0,5}(-\d+| ?[a-z]| block)?$") if column.filled > 0.3 else 0
+
+
+def _district(column: Column) -> float:
+    """Values cannot tell a police district from a ward or a postcode, so the margin leaves it to names."""
+    if not 0 < len(column.rows) <= MOST_KINDS:
+        return 0
+    return column.filled * (0.45 if len(column.rows) > 60 else 0.99 + 0.01 * column.share(_WORD))
+
+
+def _domestic(column: Column) -> float:
     """Yes and no, or a mark on some rows and a blank on the others."""
-    if not says(column.name, _DOMESTIC) or not 0 < column.distinct <= MAX_DOMESTIC_VALUES:
-        return False
-    return column.filled < 0.5 or column.share(NO) > 0
+    return 0 < len(column.rows) <= 10 and (column.filled < 0.5 or column.share(NO) > 0)
 
 
-def _offence(columns: list[_Column]) -> _Column | None:
-    """Words over codes, and words that tell offences apart over such as "Felony" or "Part 1"."""
-    ranked = []
-    for column in columns:
-        if says(column.name, _NOT_OFFENCE) or column.share(_STREET) > 0.4:
-            continue
-        categories = pd.Index([classify(label).category for label in column.commonest.index])
-        kinds = len(set(categories) - {"unknown", "other_crime"})
-        known = np.average(categories != "unknown", weights=column.commonest)
-        fit = first_fit(column.name, _OFFENCE)
-        is_serial = says(column.name, r"\b(id|no|num|number|nbr|key)\b") and not column.is_wordy
-        if (fit < len(_OFFENCE) and not is_serial) or (kinds > 1 and known > 0.5 and column.is_wordy):
-            faults = (
-                column.filled < 0.5,
-                column.is_prose,
-                not column.is_wordy or column.share(_GRADE) > 0.5,
-                kinds < 2 and (fit > 1 or column.share(r"^\S+$") > 0.9),
-                column.share(r"^\S{1,4}$") > 0.5,
-                column.filled < 0.9 or says(column.name, _SUPERSEDED),
-            )
-            ranked.append(((*faults, fit), column))
-    return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
+def _count(column: Column) -> float:
+    values = numbers(column.table, column.name)
+    return float((values == np.round(values)).mean())
 
 
-def _address(columns: list[_Column]) -> _Column | None:
-    """Streets under any name, over a column such as `location` that may hold kinds of premises."""
+_CRIME = (
+    r"offen[cs]e|\boff\b|ofns|crime|\bcrm\b|nibr|\bibr|ucr|\b(csi|mci)\b|delit|delikt|infra[cç]|罪名|案[類类]"
+)
+OFFENCE = Key(
+    _offence,
+    names=(
+        r"^(primary type|offen[cs]e|crime|ofns desc|text general code|delito)$",
+        rf"({_CRIME}|incident).*categ|^category$",
+        rf"({_CRIME}|incident).*desc",
+        rf"({_CRIME}|incident|call|event).*(type|name|group|text|class)|^type ?(text|desc|of inc)",
+        rf"{_CRIME}|modalidad|conducta|natureza|rubrica|charge|^(description|type|nature|problem|tipo)$",
+        r"categ|^code$|desc|type|tipo|nature|problem|statute|violation|class|legend",
+    ),
+    never=r"\b(date|time|loc|location|place|prem\w*|weapon\w*|outcome|status|count|dispo\w*|clear\w*|mo|unit"
+    r"|victim|suspect|race|sex|gender|address|street|agency|lugar|arma)\b|^flag",
+    least_named=0.05,
+)
+PREMISES = Key(
+    _kinds(share_of_premises, institution_at),
+    names=(r"prem|(loc|location|place) ?(type|desc|cat)|type of (loc|place)|lugar", r"loc|place|scene"),
+    never=r"victim|suspect|arrestee|offen[cs]e (desc|type)|^description$",
+    least_unnamed=0.3,
+)
+STATUS = Key(
+    _kinds(share_of_dispositions, is_unfounded),
+    names=(r"dispo|resolution|unfound", r"status|outcome|clear|\bclsd|estado"),
+    never=r"victim|suspect|arrestee|vehicle|property|attempt",
+    least_unnamed=0.3,
+)
+ADDRESS = Key(
+    _address,
+    names=(
+        r"(?<!census )block(?! group)|\bblk|hundred|hndrdth",
+        r"addr|direcci|endereco|adresse|住所|地址|地點",
+        r"street|intersection|calle|logradouro|\b(rue|road|rua)\b",
+        r"^location$|ubicaci",
+    ),
+    never=r"mail|\bpct\b|type|categ|victim|suspect|arrestee|complainant|home|resid|owner|officer|narrative"
+    r"|station",
+    least_unnamed=0.55,
+)
+HOUSE_NUMBER = Key(
+    _house_number,
+    names=(
+        r"^(house|street|addr\w*|civic|block|blk) ?(no|nr|num|number|nbr)?$|^(street|hundred) block$",
+        r"address$|^(numero|altura|hausnummer|huisnummer)( logradouro)?$",
+    ),
+    never=ADDRESS.never,
+    least_named=0.9,
+    least_unnamed=math.inf,
+)
+DISTRICT = Key(
+    _district,
+    names=(
+        r"^(police |pd )?(district|dist|precinct|division)( name)?$",
+        r"district|precinct|division|\b(dist|pct)\b|^(area name|patrol area|distrito|comisaria|delegacia)",
+        r"\b(borough|boro|sector|zone|comuna|alcaldia|arrondissement|pdq)\b",
+        r"\bbeat\b",
+        r"neighbo|\b(hood|nhood|suburb|barrio|bairro|quartier|ward)\b|community area",
+    ),
+    never=r"council|school|census|voting|congress|senate|fire|business|transit|time|victim|suspect",
+    least_unnamed=math.inf,
+    margin=0.5,
+)
+DOMESTIC = Key(
+    _domestic,
+    names=(r"domest|\b(dv|fv|ipv|vif)\b|\b(dom|fam|family) ?viol|intimate partner|intrafamil|conjugal",),
+    never=r"\b(non|not)\b",
+    least_unnamed=math.inf,
+)
+COUNT = Key(
+    _count,
+    names=(r"^((crime|incident|total) )?count$|^(total incidents|cantidad)$",),
+    least_named=0.99,
+    least_unnamed=math.inf,
+)
+# In the order in which they take their columns.
+_KEYS = {
+    "domestic": DOMESTIC,
+    "offence": OFFENCE,
+    "premises": PREMISES,
+    "status": STATUS,
+    "district": DISTRICT,
+    "address": ADDRESS,
+    "count": COUNT,
+}
 
-    def names_streets(column: _Column) -> bool:
-        return column.share(_STREET) > 0.3
 
-    def could_be(column: _Column) -> bool:
-        fit = first_fit(column.name, _ADDRESS)
-        by_name = fit < len(_ADDRESS) - 1 or (says(column.name, "^location$") and column.distinct > 100)
-        return column.is_wordy and (by_name or (names_streets(column) and column.distinct > 5))
-
-    return min(
-        (column for column in columns if not says(column.name, _NOT_ADDRESS) and could_be(column)),
-        key=lambda column: (
-            column.filled < 0.5,
-            says(column.name, r"cross|\b2\b|suffix"),
-            not names_streets(column),
-            first_fit(column.name, _ADDRESS),
-        ),
-        default=None,
-    )
+def address_columns(columns: list[Column], address: str) -> list[str]:
+    """The column of addresses, after that of house numbers if it has only the streets."""
+    streets = next(column for column in columns if column.name == address)
+    has_numbers = streets.score(lambda text: bool(parse_address(text).house)) > 0.2
+    number = None if has_numbers else HOUSE_NUMBER.choose(columns)
+    return [number.name, address] if number else [address]
 
 
-def _district(columns: list[_Column]) -> _Column | None:
-    return min(
-        (
-            column
-            for column in columns
-            if first_fit(column.name, _DISTRICT) < len(_DISTRICT)
-            and not says(column.name, _NOT_DISTRICT)
-            and column.distinct <= MAX_DISTRICTS
-        ),
-        key=lambda column: (
-            column.filled < 0.5,
-            column.distinct > 60 or says(column.name, _SUPERSEDED),
-            first_fit(column.name, _DISTRICT),
-            not column.is_wordy,
-        ),
-        default=None,
-    )
+def guess_labels(columns: list[Column]) -> dict[str, str]:
+    """The columns for those keys of an incident source, where there seem to be any."""
+    guesses = {}
+    for name, key in _KEYS.items():
+        if found := key.choose(columns):
+            guesses[name] = found.name
+            columns = [column for column in columns if column is not found]
+    return guesses

@@ -1,58 +1,77 @@
 """Works out which columns hold the position, from their names and values."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+import shapely
 
+from crimeforecast.addresses import WHERE_TO_GET_A_REFERENCE
 from crimeforecast.errors import InputError
 from crimeforecast.sources.positions import LON_LAT, Positions, in_degrees, parse_crs, read_positions
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import is_text, spread_sample, text_sample
+from crimeforecast.starting.crs import fitting_crs
 from crimeforecast.starting.names import most_alike, named, says
+from crimeforecast.starting.scoring import tied
 
 _AXES = (
-    (r"\b(lon|long|lng)\b|longitud|(lon|lng)$", r"\blat\b|latitud|lat$"),
+    (r"\b(lon|long|lng)\b|longitud|(lon|lng)$|[經経经]度", r"\blat\b|latitud|lat$|[緯纬]度"),
     (r"\bx\b|^x|\beast(ing)?\b", r"\by\b|^y(?!ear)|\bnorth(ing)?\b"),
 )
 _NOT_THE_SCENE = r"victim|suspect|home|resid|arrest|recover|station|centroid"
+_MARGIN = 0.01
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PositionGuess:
     x: str | None
     y: str | None
     crs: str | None  # None where the file states it
     positions: Positions
 
+    def __str__(self) -> str:
+        return " and ".join(repr(name) for name in (self.x, self.y) if name) or "the geometry"
 
-def guess_position(table: RawTable, crs: str | None) -> PositionGuess:
-    """Of the ways that need no guess at a CRS, the one that places most rows; else the given CRS's."""
+
+def guess_position(table: RawTable, crs: str | None, area: shapely.Geometry | None) -> PositionGuess | None:
+    """Scored by the rows that it places. None if no columns hold coordinates.
+
+    Where no CRS is stated or given, it is the one that puts the rows in the `area`, which is in degrees.
+    """
     projected = crs if crs and not parse_crs(crs, "--crs").is_geographic else None
-    guesses, unknown = [], []
+    scores: dict[PositionGuess, float] = {}
+    unknown: dict[PositionGuess, float] = {}
     for x, y in _position_columns(table):
         positions = read_positions(table, x, y, None)
-        if not np.isfinite(positions.x).any():
+        if not (placed := np.isfinite(positions.x).mean()):
             continue
+        score = placed * (0.01 if says(x or "", _NOT_THE_SCENE) else 1)
         if in_degrees(positions.x, positions.y):
             own = (crs if not projected else None) or (LON_LAT if x or not table.crs else None)
         elif not x and table.crs and not projected and parse_crs(table.crs, table.origin).is_projected:
             own = None
         elif not (own := projected):
-            unknown.append(f"{x!r} and {y!r}" if y else repr(x) if x else "the geometry")
+            unknown[PositionGuess(x, y, None, positions)] = score
             continue
-        guesses.append(PositionGuess(x, y, own, read_positions(table, x, y, own)))
-    if guesses:
-        guesses = [guess for guess in guesses if not says(guess.x or "", _NOT_THE_SCENE)] or guesses
-        most = max(np.isfinite(guess.positions.x).sum() for guess in guesses)
-        return next(guess for guess in guesses if np.isfinite(guess.positions.x).sum() >= 0.99 * most)
-    if unknown:
+        scores[PositionGuess(x, y, own, replace(positions, crs=own or table.crs))] = score
+    for guess, score in unknown.items():
+        if area and (not scores or score > max(scores.values()) + _MARGIN):
+            label = f"{table.origin}: the coordinates in {guess}"
+            if own := fitting_crs(guess.positions.x, guess.positions.y, area, label):
+                scores[replace(guess, crs=own, positions=replace(guess.positions, crs=own))] = score
+    if unknown and not scores:
         raise InputError(
-            f"{table.origin}: the coordinates in {unknown[0]} are projected, and nothing says how. "
-            "Give their CRS with --crs, as in --crs EPSG:2264; the publisher's metadata names it."
+            f"{table.origin}: the coordinates in {next(iter(unknown))} are projected, and "
+            + (
+                "no known CRS puts them in the area. Check --boundary and --addresses, or give --crs."
+                if area
+                else "nothing says how. Give the area's --boundary, from which their CRS is worked out, or "
+                "name it with --crs, as the publisher's metadata does."
+            )
         )
-    raise InputError(_unreadable(table))
+    return next(iter(tied(scores, _MARGIN)), None)
 
 
 def _position_columns(table: RawTable) -> Iterator[tuple[str | None, str | None]]:
@@ -70,8 +89,14 @@ def _position_columns(table: RawTable) -> Iterator[tuple[str | None, str | None]
                 yield name, None
 
 
-def _unreadable(table: RawTable) -> str:
-    """Where the names are right, it is the values that need mending."""
+def why_no_position(table: RawTable, address: str | None) -> str:
+    """Where the names are right, it is the values that need mending. `address` names a column."""
+    if address:
+        return (
+            f"{table.origin} has addresses, in {address!r}, but no usable coordinates. To place its "
+            "incidents on this machine, give a file of address points, crossings or centrelines with "
+            f"--addresses. {WHERE_TO_GET_A_REFERENCE}"
+        )
     for x, y in _position_columns(table):
         if x and y:
             values = [next(iter(text_sample(table.rows[name], 1)), "")[:40] for name in (x, y)]
@@ -80,6 +105,6 @@ def _unreadable(table: RawTable) -> str:
                 f"{values[0]!r} and {values[1]!r}. Export them as decimal numbers."
             )
     return (
-        f"{table.origin} has no coordinates that can be recognised. Incidents need them: name the columns "
-        f"longitude and latitude, or x and y. Its columns: {', '.join(table.rows.column_names[:40])}."
+        f"{table.origin} has neither coordinates nor addresses that can be recognised. Name its columns "
+        f"longitude and latitude, x and y, or address. It has: {', '.join(table.rows.column_names[:40])}."
     )

@@ -1,26 +1,18 @@
 """Finds a table's columns by the words in their names."""
 
 import re
-import unicodedata
 from difflib import SequenceMatcher
 
 import pyarrow as pa
 
+from crimeforecast.config.sources import column_words
 from crimeforecast.sources.table import RawTable
 
 _BYTES = (pa.binary(), pa.large_binary())
 
 
-def words(name: str) -> str:
-    """ "DateOccur" and "DATE_OCCUR" are both "date occur". Accents go, and "Case #" is "case no"."""
-    letters = unicodedata.normalize("NFKD", re.sub("#|[Nn][°º]", " no ", name))
-    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z][a-z]|[0-9])", " ", plain)
-    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
-
-
 def says(name: str, pattern: str) -> bool:
-    return bool(re.search(pattern, words(name)))
+    return bool(re.search(pattern, column_words(name)))
 
 
 def named(table: RawTable, pattern: str = "", but_not: str = "^$") -> list[str]:
@@ -41,7 +33,7 @@ def first_fit(name: str, patterns: tuple[str, ...]) -> int:
 
 
 def likeness(name: str, other: str) -> float:
-    return SequenceMatcher(None, words(name), words(other)).ratio()
+    return SequenceMatcher(None, column_words(name), column_words(other)).ratio()
 
 
 def most_alike(name: str, others: list[str]) -> str:

@@ -6,26 +6,40 @@ import shapely
 
 from crimeforecast.incidents.counted import counted_line, unplaced_notice
 from crimeforecast.incidents.offences import Counted
+from crimeforecast.sources.positions import LON_LAT
+from crimeforecast.sources.table import RawTable
 from crimeforecast.starting.survey import Survey
 
 MIN_DAYS = 28
 
 
-def notes(found: Survey, rows: int, boundary: shapely.Geometry, complete: bool) -> Iterator[str]:
-    """`complete` says that the rows are all that the source has, and no sample."""
-    dates, cases = found.dates, found.cases
-    position = " and ".join(name for name in (found.position.x, found.position.y) if name) or "the geometry"
+def notes(
+    found: Survey, table: RawTable, name: str, boundary: shapely.Geometry, complete: bool
+) -> Iterator[str]:
+    """`complete` says that the rows span all of the source's dates."""
+    dates, cases, position, rows = found.dates, found.cases, found.position, len(table.rows)
+    looked = f"{rows:,} rows" + (f" of about {round(rows / table.share, -3):,.0f}" if table.share < 1 else "")
     inside = shapely.intersects_xy(boundary, found.lon, found.lat).sum()
-    yield f"Looked at {rows:,} rows; {len(found.lon):,} have a position, {inside:,} of them in the boundary."
-    yield f"  position: {position}"
+    yield f"Looked at {looked}; {len(found.lon):,} have a position, {inside:,} of them in the boundary."
+    yield f"  area: {name}"
+    if position:
+        crs = f", in {position.crs}" if position.crs not in (None, LON_LAT) else ""
+        yield f"  position: {' and '.join(filter(None, [position.x, position.y])) or 'the geometry'}{crs}"
+    else:
+        yield "  position: from the address"
     yield f"  date: {' + '.join(dates.columns)}, in {found.timezone}"
-    for key, columns in (("end_date", dates.end_columns), ("reported", dates.reported_columns)):
+    for key, columns in (
+        ("end_date", dates.end_columns),
+        ("reported", dates.reported_columns),
+        ("address", found.address),
+    ):
         if columns:
             yield f"  {key}: {' + '.join(columns)}"
-    yield from (f"  {key}: {name}" for key, name in found.columns.items())
+    yield from (f"  {key}: {column}" for key, column in found.columns.items())
     if cases.one_per:
+        number = "" if cases.one_per[0] in dates.columns else f"{cases.one_per[0]}, "
         yield (
-            f"Some rows share their {cases.one_per[0]}, time and place. `one_per` counts each case once, "
+            f"Some rows share their {number}time and place. `one_per` counts each case once, "
             f"which merges {cases.merged_rows:,} of the {rows:,} rows."
         )
     if dates.ignore_zone:
@@ -36,7 +50,7 @@ def notes(found: Survey, rows: int, boundary: shapely.Geometry, complete: bool) 
         yield "Its dates give only the month."
     elif dates.times.precision == "day":
         yield "Its dates give no time of day, or none with AM and PM, so reports will name no hours."
-    if "address" not in found.columns:
+    if not found.address:
         yield (
             "It has no addresses, so hotspots are named by coordinates, and a jail or hospital can be one. "
             "To mend both, turn on the OpenStreetMap places at the end of the configuration."

@@ -15,15 +15,27 @@ _COMMENTS = {
     "ignore_zone": "the times are marked as UTC, but their daily rhythm shows that they are local",
     "domestic": "marks domestic cases, whose addresses are protected",
     "count": "how many incidents a row stands for; -1 retracts one",
-    "address": "labels hotspots, without house numbers",
+    "address": "labels hotspots, without house numbers, and places rows that have no position",
+    "premises": "the kind of place, which shows jails, stations and hospitals",
+    "status": "reports that it calls unfounded are left out",
 }
 _ONE_PER_EXAMPLE = '# one_per = "case_number"  # counts a case once, where each victim or charge has a row'
 
 
 def starter_text(
-    name: str, origin: dict[str, str | None], boundary: str, area_m2: float, found: Survey, drawn: bool
+    name: str,
+    origin: dict[str, object],
+    boundary: str,
+    area_m2: float,
+    found: Survey,
+    drawn: bool,
+    references: dict[str, str],
 ) -> str:
-    """`origin` holds the keys that name the source. `drawn` marks a boundary drawn around the incidents."""
+    """`origin` holds the keys that name the source, and `references` the kind of each file of addresses.
+
+    `drawn` marks a boundary drawn around the incidents.
+    """
+    position = found.position
     keys = {
         "name": "incidents",
         **origin,
@@ -32,10 +44,9 @@ def starter_text(
         "end_date": found.dates.end_columns,
         "reported": found.dates.reported_columns,
         "ignore_zone": found.dates.ignore_zone,
-        "x": found.position.x,
-        "y": found.position.y,
-        "crs": found.position.crs,
+        **({"x": position.x, "y": position.y, "crs": position.crs} if position else {}),
         **found.columns,
+        "address": found.address,
         "one_per": found.cases.one_per,
     }
     cell_m = _cell_size_m(area_m2)
@@ -54,8 +65,9 @@ def starter_text(
         "",
         "[[incidents]]",
         *(_line(key, value, _COMMENTS.get(key, "")) for key, value in keys.items() if value),
-        "# where = \"status <> 'unfounded'\"  # a DuckDB condition on the source's own columns",
+        "# where = \"agency = 'City PD'\"  # a DuckDB condition on the source's own columns",
         *([] if found.cases.one_per else [_ONE_PER_EXAMPLE]),
+        *(f"\n[[addresses]]\n{_line('path', path, kind)}" for path, kind in references.items()),
         "",
         "[[forecast]]",
         _line("name", "crime"),

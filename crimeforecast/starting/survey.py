@@ -1,28 +1,33 @@
 """Looks at a table of incidents, and works out all that a first configuration needs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import shapely
 import tzfpy
 
+from crimeforecast.addresses.finder import lon_lat_of
+from crimeforecast.addresses.references import Reference, joined_text
 from crimeforecast.errors import InputError
 from crimeforecast.incidents.reading.offence_column import offence_labels
-from crimeforecast.sources.positions import LON_LAT, project, read_positions, unbroken
+from crimeforecast.sources.positions import LON_LAT, project, unbroken
 from crimeforecast.sources.table import RawTable
+from crimeforecast.starting.crs import require_area_of_use
 from crimeforecast.starting.guess_cases import CaseGuess, guess_cases
 from crimeforecast.starting.guess_dates import DateGuess, guess_dates
-from crimeforecast.starting.guess_labels import guess_labels
-from crimeforecast.starting.guess_position import PositionGuess, guess_position
-
-SAMPLE_ROWS = 100_000
+from crimeforecast.starting.guess_labels import address_columns, guess_labels
+from crimeforecast.starting.guess_position import PositionGuess, guess_position, why_no_position
+from crimeforecast.starting.scoring import columns_of
 
 
 @dataclass(frozen=True)
 class Survey:
-    position: PositionGuess
+    position: PositionGuess | None  # None where rows have only addresses
     dates: DateGuess
-    columns: dict[str, str]  # by key: id, offence, domestic, count, address, district
+    columns: dict[str, str]  # by key: id, offence, domestic, premises, status, district, count
+    address: list[str]  # a column, or those of the house number and the street
     cases: CaseGuess
     timezone: str
     lon: np.ndarray  # of the rows that have a position; past 180° where they straddle it
@@ -32,54 +37,96 @@ class Survey:
     placed_offences: pd.Series  # the same, of the rows that have a position
 
 
-def survey(table: RawTable, crs: str | None, timezone: str | None, date_format: str | None) -> Survey:
+def survey(
+    table: RawTable,
+    crs: str | None,
+    timezone: str | None,
+    date_format: str | None,
+    area: shapely.Geometry | None = None,
+    references: Sequence[Reference] = (),
+) -> Survey:
+    """`area` is where the incidents should lie, in degrees. It is always given with `references`."""
     if not len(table.rows):
         raise InputError(f"{table.origin} has no rows below its header. Export it again.")
-    step = -(-len(table.rows) // SAMPLE_ROWS)
-    sample = replace(table, rows=table.rows.take(np.arange(0, len(table.rows), step)))
-    position = guess_position(sample, crs)
-    lon, lat, located = _lon_lat(table, position)
-    if not _zone_on_land(lon, lat) and position.crs == LON_LAT and position.x and _zone_on_land(lat, lon):
-        # The columns are named the wrong way round. Ingest finds the order within a single column itself.
-        position = replace(position, x=position.y, y=position.x) if position.y else position
-        lon, lat = lat, lon
-    if not (timezone := timezone or _zone_on_land(lon, lat)) or not np.median(np.abs(lat)) < 84:
+    if position := guess_position(table, crs, area):
+        position, lon, lat = _on_land(position)
+        if crs and not area:
+            require_area_of_use(crs, lon, lat, table.origin)
+    else:
+        written = guess_labels(columns_of(table)).get("address")
+        if not (written and references):
+            raise InputError(why_no_position(table, written))
+        lon, lat = shapely.get_coordinates(area).T
+    if not (timezone := timezone or _zone_on_land(lon, lat)) or not np.nanmedian(np.abs(lat)) < 84:
         raise InputError(
             f"{table.origin}: the incidents seem to lie at sea or at a pole. Check --crs and the values; if "
             "they are right, give --timezone."
         )
-    dates = guess_dates(sample, timezone, date_format)
-    where = [name for name in (position.x, position.y) if name]
-    columns = guess_labels(sample, {*dates.columns, *where})
-    address = [columns["address"]] if "address" in columns else []
-    cases = guess_cases(table, dates.columns, where or address, columns.get("count"))
+    dates = guess_dates(table, timezone, date_format)
+    where = [name for name in (position.x, position.y) if name] if position else []
+    taken = {*where, *dates.columns, *(dates.end_columns or ()), *(dates.reported_columns or ())}
+    free = [column for column in columns_of(table, dates.times.values) if column.name not in taken]
+    columns = guess_labels(free)
+    address = address_columns(free, columns.pop("address")) if "address" in columns else []
+    if not position:
+        lon, lat = _from_addresses(table, address, references)
+    free = [column for column in free if column.name not in (*columns.values(), *address)]
+    cases = guess_cases(table, free, dates, where or address, columns.get("count"))
+
     days = dates.times.values[~np.isnat(dates.times.values)].astype("datetime64[D]").astype(int)
     first, last = np.quantile(days, [0.02, 0.98])
-    offences = offence_labels(table, columns.get("offence"), columns.get("domestic")).to_pandas()
-    on_earth = (np.abs(lon) <= 180) & (np.abs(lat) <= 90)
+    offences = offence_labels(table, *map(columns.get, ("offence", "domestic", "status"))).to_pandas()
+    located = (np.abs(lon) <= 180) & (np.abs(lat) <= 90)
     return Survey(
         position=position,
         dates=dates,
         columns={"id": cases.id, **columns} if cases.id else columns,
+        address=address,
         cases=cases,
         timezone=timezone,
-        lon=unbroken(lon[on_earth]),
-        lat=lat[on_earth],
+        lon=unbroken(lon[located]),
+        lat=lat[located],
         days=round((last - first) / 0.96) + (30 if dates.times.precision == "month" else 1),
         offences=offences.value_counts(),
         placed_offences=offences[located].value_counts(),
     )
 
 
-def _lon_lat(table: RawTable, guess: PositionGuess) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Of the rows that have a position, and which those are."""
-    positions = read_positions(table, guess.x, guess.y, guess.crs)
-    located = np.isfinite(positions.x)
-    return *project(positions.x[located], positions.y[located], str(positions.crs), LON_LAT), located
+def _on_land(guess: PositionGuess) -> tuple[PositionGuess, np.ndarray, np.ndarray]:
+    """The guess and each row's longitude and latitude, exchanged if only that puts them on land."""
+    positions = guess.positions
+    lon, lat = project(positions.x, positions.y, str(positions.crs), LON_LAT)
+    if _zone_on_land(lon, lat) or guess.crs != LON_LAT or not guess.x or not _zone_on_land(lat, lon):
+        return guess, lon, lat
+    # The columns are named the wrong way round. Ingest finds the order within a single column itself.
+    return replace(guess, x=guess.y, y=guess.x) if guess.y else guess, lat, lon
+
+
+def _from_addresses(
+    table: RawTable, columns: list[str], references: Sequence[Reference]
+) -> tuple[np.ndarray, np.ndarray]:
+    if not columns:
+        raise InputError(why_no_position(table, None))
+    texts = joined_text(table, columns)
+    lon, lat = lon_lat_of(texts.to_pylist(), references)
+    if np.isnan(lon).all():
+        raise InputError(
+            f"{table.origin}: none of its addresses, such as {texts.drop_null()[0].as_py()[:60]!r}, is in "
+            f"{references[0].origin}. Give --addresses a file of the same town."
+        )
+    return lon, lat
 
 
 def _zone_on_land(lon: np.ndarray, lat: np.ndarray) -> str | None:
     """That of the point nearest to the middle, which may itself lie in a bay or between two towns."""
-    at = np.argmin(np.hypot(unbroken(lon) - np.median(unbroken(lon)), lat - np.median(lat)))
-    zone = tzfpy.get_tz(lon[at], lat[at]) if abs(lon[at]) <= 180 and -60 < lat[at] < 84 else ""
+    known = np.isfinite(lon + lat)
+    if not known.any():
+        return None
+    lon, lat = unbroken(lon[known]), lat[known]
+    at = np.argmin(np.hypot(lon - np.median(lon), lat - np.median(lat)))
+    zone = (
+        tzfpy.get_tz((lon[at] + 180) % 360 - 180, lat[at])
+        if abs(lon[at]) < 190 and -60 < lat[at] < 84
+        else ""
+    )
     return zone if zone and not zone.startswith("Etc/") else None

@@ -23,15 +23,18 @@ def init(*arguments):
 def test_every_real_export_is_configured_and_ingested(shared, tmp_path):
     exports = shared / "data/exports"
     for at, (name, expected) in enumerate(json.loads((exports / "expected.json").read_text()).items()):
-        crs = ["--crs", "EPSG:2913"] if name.endswith(".xlsx") else []
-        config = init(exports / name, *crs, "-o", tmp_path / f"{at}.toml")
+        area = ["--boundary", shared / "data/portland/boundary.geojson"] if name.endswith(".xlsx") else []
+        config = init(exports / name, *area, "-o", tmp_path / f"{at}.toml")
         with open_state(config.out) as store:
             ingest(config, store)
             rows = store.read("incident_rows")
         assert len(rows) == expected["rows"], name
         placed = rows["reason"].isna() | (rows["reason"] == "same_case")
         assert placed.sum() >= 0.98 * expected["usable_coordinates"], name
-        assert config.incidents[0].offence == expected["offence"], name
+        # There a third of the rows have the category MISCELLANEOUS, and only the description says "no crime".
+        offence = "crime_description" if name == "arcgis_rest_raleigh_2020.json" else expected["offence"]
+        assert config.incidents[0].offence == offence, name
+        assert not config.incidents[0].ignore_zone, name
         # The expected dates are as written, so some are in UTC; Washington's are those of the reports.
         ends = {"max_date": rows["occurred_at"].max()} | (
             {} if "_dc_" in name else {"min_date": rows["occurred_at"].min()}

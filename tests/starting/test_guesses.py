@@ -7,6 +7,7 @@ import pytest
 
 from crimeforecast.errors import InputError
 from crimeforecast.sources.table import RawTable
+from crimeforecast.starting.guess_cases import CaseGuess
 from crimeforecast.starting.rhythm import is_more_local
 from crimeforecast.starting.survey import survey
 
@@ -34,7 +35,7 @@ def kinds_of_column():
 
     times = {"began": began, "soon": after(200), "later": after(5000), "edited": after(90_000)}
     times["sooner"] = began + (times["soon"] - began) // 2
-    columns = {}
+    columns, lately = {}, began.rank() > 0.97 * ROWS
     for name, own in times.items():
         columns[name] = own.dt.strftime("%Y-%m-%d %H:%M:%S")
         columns[f"{name}_day"] = own.dt.strftime("%m/%d/%Y")
@@ -61,6 +62,20 @@ def kinds_of_column():
         "street": [f"{100 * block} BLOCK OAK{block % 7} ST" for block in random.integers(1, 90, ROWS)],
         "area": random.choice(["North", "South", "Harbour"], ROWS),
         "beat": random.integers(1, 40, ROWS),
+        "half_known": by_kind("THEFT", "ASLT2", "BURGD", "TSTOP"),
+        "words_until_lately": np.where(lately, "", by_kind("Theft", "Assault", "Burglary", "Arson")),
+        "words_lately": np.where(
+            began.rank() > 0.6 * ROWS, by_kind("Theft", "Assault", "Burglary", "Arson"), ""
+        ),
+        "row": np.arange(ROWS) + 1,
+        "case": [f"23-{number:05}" for number in random.permutation(9000)[:ROWS]],
+        "site": random.integers(10_000, 11_000, ROWS),
+        "house": random.integers(1, 40, ROWS) * 100,
+        "street_name": [f"OAK{number} ST" for number in random.integers(1, 30, ROWS)],
+        "near": [f"On or near {name} Street" for name in random.choice(list("ABCDEFGH"), ROWS)],
+        "day_number": (began - pd.Timestamp("1899-12-30")).dt.days,
+        "utc": (began.dt.floor("h") + pd.Timedelta(hours=6)).dt.strftime("%Y-%m-%d %H:%M:%S"),
+        "open": by_kind("Open", "Closed", "Open", "Suspended"),
         "yes_no": by_kind("N", "Y", "N", "N"),
         "tick": by_kind("", "X", "", ""),
     }
@@ -81,28 +96,29 @@ LAYOUTS = {
     "words under an id's name": "occurred=began>date OFFENSE_CODE=code OFFENSE_TYPE_ID=words>offence",
     "words beside abbreviations": "occurred=began>date offense=short description=words>offence",
     "words beside grades": "date=began>date crime_type=grade offense_category=against chrg=words>offence",
-    "words under no known name": "date=began>date Status=outcome Field7=words>offence Field8=street>address",
+    "words under no known name": "date=began>date Field6=outcome>status Field7=words>offence "
+    "Field8=street>address Field9=premises>premises Field10=case>id",
     "calls": "Type_=code TypeText=words>offence TimeArrive=soon TimeDispatch=sooner TimeCreate=began>date "
-    "TimeClosed=later DispositionText=outcome",
+    "TimeClosed=later DispositionText=outcome>status",
     "calls with bare names": "t_two=soon t_one=began>date nature=words>offence call_end_time=later",
     "edit dates": "IncidentDate=began>date LastSuppDate=edited last_updated=later IncidentEndDate=edited",
     "first and last": "REPORTED_DATE=later>reported LAST_OCCURRENCE_DATE=sooner>end_date "
     "FIRST_OCCURRENCE_DATE=began>date INCIDENT_ADDRESS=street>address DISTRICT_ID=beat>district",
     "from and to": "CMPLNT_NUM=serial>id CMPLNT_FR_DT=began_day>date CMPLNT_FR_TM=began_clock>date "
     "CMPLNT_TO_DT=soon_day>end_date CMPLNT_TO_TM=soon_clock>end_date RPT_DT=later_day>reported KY_CD=code "
-    "OFNS_DESC=words>offence LAW_CAT_CD=grade PREM_TYP_DESC=premises ADDR_PCT_CD=beat>district",
+    "OFNS_DESC=words>offence LAW_CAT_CD=grade PREM_TYP_DESC=premises>premises ADDR_PCT_CD=beat>district",
     "clipped names": "DR_NO=serial>id Date_Rptd=later_day>reported DATE_OCC=began_day>date "
     "TIME_OCC=began_hhmm>date AREA_NAME=area>district Rpt_Dist_No=beat Crm_Cd=code Crm_Cd_Desc=words>offence "
-    "Premis_Desc=premises Status_Desc=outcome LOCATION=street>address",
+    "Premis_Desc=premises>premises Status_Desc=outcome>status LOCATION=street>address",
     "numbered": "incidentnum=serial>id date1=began_day>date time1=began_clock>date date2=soon_day>end_date "
     "time2=soon_clock>end_date reporteddate=later>reported upzdate=edited",
     "a day and an hour": "EVENT_UNIQUE_ID=serial>id OCC_DATE=utc_midnight>date OCC_HOUR=hour>date "
-    "LOCATION_TYPE=premises OFFENCE=words>offence",
+    "LOCATION_TYPE=premises>premises OFFENCE=words>offence",
     "parts": "TYPE=words>offence YEAR=year>date MONTH=month>date DAY=day>date HOUR=hour>date "
     "MINUTE=minute>date HUNDRED_BLOCK=street>address NEIGHBOURHOOD=area>district",
     "parts beside the whole": "Year=year Month=month Day=weekday Hour=hour OCCURRED_ON=began>date",
     "an hour and a time": "Date=began_day>date Hour=hour Time=began_clock>date Report_Time=later_clock",
-    "spanish": "id-mapa=serial fecha=began_day>date franja=hour>date tipo=spanish>offence "
+    "spanish": "id-mapa=serial>id fecha=began_day>date franja=hour>date tipo=spanish>offence "
     "barrio=area>district",
     "a case file": "fecha_inicio=later>reported fecha_hecho=began>date delito=spanish>offence",
     "portuguese": "DATA_REGISTRO=later>reported DATA_OCORRENCIA=began>date",
@@ -110,10 +126,23 @@ LAYOUTS = {
     "a domestic mark": "Date=began>date Arrest=yes_no Non_Domestic=yes_no Family_Violence=yes_no>domestic",
     "a domestic tick": "Date=began>date offense_dv_flag=tick>domestic Domestic_Unit=area",
     "long names": "incident_report_number=serial>id occurred=began>date IncidentLocation=street>address "
-    "Location=premises Victim_Address=street council_district=beat",
+    "Location=premises>premises Victim_Address=street council_district=beat",
     "a bare time": "Reported_Date=later_day>reported Date=began_day>date Time=began_clock>date",
     "prose": "date=began>date incident_description=prose incident_type_primary=words>offence",
-    "a sign for number": "Case#=serial>id Reported=later>date Location=premises",
+    "a sign for number": "Case#=serial>id Reported=later>date Location=premises>premises",
+    "some abbreviations are words": "date=began>date offense=half_known description=words>offence",
+    "a column gone blank": "date=began>date offense=words_until_lately narr_2=words>offence",
+    "a column taken up lately": "date=began>date offense=code new_field=words_lately>offence",
+    "an id and the rows' numbers": "id=row OBJECTID=serial rin=case>id date=began>date",
+    "an address's own number": "date=began>date site=site",
+    "a number and a street": "date=began>date BlockNumber=house>address StreetName=street_name>address",
+    "streets that sound like premises": "date=began>date Location=near>address",
+    "a day's number is no time": "Date=began_day>date Time=day_number",
+    "hours under no known name": "Field1=began_day>date Field2=beat Field3=hour>date",
+    "local hours beside unmarked UTC": "time=utc date=began_day>date hour=hour>date",
+    "the clock of another day": "Start=began>date Report_Date=later_day>reported Call_Time=soon",
+    "parts cut from a report's time": "reported_dt=began>date year=year month=month day=day hour=hour",
+    "the status that has unfounded": "date=began>date case_status=open Field2=outcome>status",
 }
 
 
@@ -130,6 +159,7 @@ def test_columns_are_chosen_by_values_and_names(layout):
         "date": found.dates.columns,
         "end_date": found.dates.end_columns,
         "reported": found.dates.reported_columns,
+        "address": found.address,
     }
     chosen = {key: [name] for key, name in found.columns.items()} | dates
     assert {key: names for key, names in chosen.items() if names} == expected
@@ -143,11 +173,14 @@ def cases(**columns):
     )
 
 
-@pytest.mark.parametrize("name", ["report_no", "Folio", "xref_key"])
-@pytest.mark.parametrize("numbers", [np.arange(ROWS), np.arange(ROWS) % 150], ids=["unique", "used again"])
+@pytest.mark.parametrize(
+    ("name", "numbers"),
+    [("report_no", COLUMNS["serial"]), ("Folio", np.arange(ROWS) * 7 % 150), ("xref", COLUMNS["case"])],
+    ids=["unique", "used again", "under no known name"],
+)
 def test_rows_that_share_a_case_number_time_and_place_are_merged(name, numbers):
     rows = cases(**{name: numbers})
-    rows = pd.concat([rows, rows, rows[:100]]).assign(id=range(900))
+    rows = pd.concat([rows, rows, rows[:100]]).assign(id=range(500, 1400))
     found = surveyed(rows).cases
     assert (found.one_per, found.merged_rows, found.id) == ([name, "date"], 500, "id")
 
@@ -157,7 +190,14 @@ def test_a_case_at_two_places_stays_two_and_a_code_is_no_case_number():
     found = surveyed(pd.concat([rows, rows[:50], rows[:20].assign(lat=38.65)])).cases
     assert (found.one_per, found.merged_rows) == (["case_number", "date", "lon", "lat"], 50)
     rows = cases(offense_id=COLUMNS["code"], zone_no=np.arange(ROWS) % 90)
-    assert surveyed(pd.concat([rows, rows[:20]])).cases.one_per is None
+    assert surveyed(pd.concat([rows, rows[:5]])).cases == CaseGuess()
+
+
+def test_without_a_case_number_many_rows_of_one_minute_and_position_are_one_case():
+    rows = pd.concat([cases(), cases()[:80]])
+    assert surveyed(rows).cases == CaseGuess(None, ["date", "lon", "lat"], 80)
+    assert surveyed(rows.assign(date=rows["date"].str[:10])).cases == CaseGuess()
+    assert surveyed(rows.assign(case_no=range(500, 980))).cases == CaseGuess("case_no")
 
 
 @pytest.mark.parametrize("hours", [-8, -5, 8, 10])
@@ -190,6 +230,14 @@ def test_only_times_that_are_wrongly_marked_as_utc_keep_their_clock():
         dates = surveyed(pd.DataFrame({"date": marked.dt.strftime("%Y-%m-%dT%H:%M:%SZ")})).dates
         assert dates.ignore_zone == wrongly
         assert (dates.times.values == local).mean() > 0.99
+
+
+def test_a_column_of_hours_confirms_utc_whatever_the_rhythm():
+    local = moments(2000, np.roll(BY_HOUR, -6))
+    utc = (local + pd.Timedelta(hours=7)).dt.strftime("%Y-%m-%dT%H:%M:%SZ")
+    rows = pd.DataFrame({"date": utc, "lon": -112.07, "lat": np.linspace(33.4, 33.5, 2000)})
+    assert surveyed(rows).dates.ignore_zone
+    assert (surveyed(rows.assign(hour=local.dt.hour)).dates.times.values == local).all()
 
 
 def test_unreadable_coordinates_are_quoted_and_their_names_not_blamed():

@@ -34,7 +34,11 @@ def open_feed(url: str, token_env: str | None, scope: Scope) -> Feed:
 
 
 def sample_url(
-    url: str, token_env: str | None = None, bounds: Bounds | None = None, layer: str | None = None
+    url: str,
+    token_env: str | None = None,
+    bounds: Bounds | None = None,
+    layer: str | None = None,
+    encoding: str | None = None,
 ) -> RawTable:
     """Enough rows to work out the columns and to draw the area's outline; of a file, all of them."""
     try:
@@ -42,7 +46,10 @@ def sample_url(
     except ValueError as error:
         raise InputError(f"Cannot use this source: {error}") from None
     with expected_shape(url):
-        tables = [page.table for page in open_feed(url, token_env, Scope(bounds, layer)).sample(SAMPLE_ROWS)]
+        tables = [
+            page.table
+            for page in open_feed(url, token_env, Scope(bounds, layer, encoding)).sample(SAMPLE_ROWS)
+        ]
     rows = pa.concat_tables(table.rows for table in tables)
     if not len(rows):
         raise InputError(f"{url} has no rows. Check the address.")

@@ -1,0 +1,57 @@
+"""What to call the area, from what its boundary, its rows or their files are called."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from crimeforecast.config.sources import column_words
+from crimeforecast.sources.table import RawTable
+from crimeforecast.starting.names import says
+from crimeforecast.starting.scoring import columns_of
+
+_TOWN = r"^(city|town|municipality|municipio|ciudad|cidade|ville|jurisdiction|falls within)( name| of \w+)?$"
+_NAME = rf"^(name|namelsad|nombre|nom|nome)( \d+)?$|{_TOWN}"
+# Words in the name of a file or a police force that say nothing of the place.
+_GENERAL = re.compile(
+    r"(crimes?|incidents?|offen[cs]es?|police|sheriff|bureau|department|dept|pd|reports?|calls|service|for"
+    r"|data|dataset|open|export|extract|download|rows|sample|all|part|copy|final|latest|new|ytd|present|to"
+    r"|boundary|boundaries|buffered|limits?|outline|area|border|districts?|beats?|wkt|shapefile|geojson|csv"
+    r"|city|town|config|configuration|settings|forecast|crimeforecast|out|output|test|my|first"
+    r"|downloads|desktop|documents|te?mp|socrata|arcgis|hub|rest|carto|addresses|points|centrelines|centerlines|.*\d.*|.)"
+)
+
+
+def area_name(rows: RawTable, boundary: RawTable | None, files: list[Path]) -> str:
+    """`files` are those whose names may tell, likeliest first."""
+    stated = [*(_shared_values(boundary, _NAME) if boundary else ()), *_shared_values(rows, _TOWN)]
+    for text in stated:
+        if name := _place_in(text.split()):
+            return name.title() if name.isupper() or name.islower() else name
+    names = (_place_in(column_words(file.name.split(".")[0]).split()).title() for file in files)
+    return next(filter(None, names), "Our area")
+
+
+def _shared_values(table: RawTable, pattern: str) -> Iterator[str]:
+    for column in columns_of(table):
+        if says(column.name, pattern) and column.filled and column.shares.iloc[0] > 0.8:
+            yield column.shares.index[0]
+
+
+def _place_in(words: list[str]) -> str:
+    """ "City of St. Louis" and "Kansas City Police" give "St. Louis" and "Kansas City"."""
+    words = re.sub(r"(?i)^(city|town) of (?!london)", "", " ".join(words)).split()
+    general = [bool(_GENERAL.fullmatch(word.lower())) for word in words]
+    kept = [
+        word
+        for at, word in enumerate(words)
+        if not general[at] or (word.lower() in ("city", "town", "new") and _in_a_name(words, general, at))
+    ]
+    return " ".join(kept)[:100]
+
+
+def _in_a_name(words: list[str], general: list[bool], at: int) -> bool:
+    """As in "New York" and "Kansas City", but not in "Raleigh city limits"."""
+    after = words[at + 1].lower() if at + 1 < len(words) else ""
+    if words[at].lower() == "new" or after == "of":
+        return bool(after) and not general[at + 1]
+    return at > 0 and not general[at - 1] and not after.startswith(("limit", "bound"))
