@@ -52,6 +52,15 @@ class Recipients(Table):
     )
 
 
+class MorningReaders(Table):
+    """They get the morning page as mail, every day, and nothing else unless they are named for it too."""
+
+    to: Mailboxes = Field(min_length=1, description="Their addresses.")
+    district: Names = Field(
+        (), description="The districts whose mornings they get; by default the whole area's."
+    )
+
+
 def _token_url(url: str) -> str:
     parts = urlsplit(url)
     if not (parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in _THIS_MACHINE)):
@@ -113,6 +122,7 @@ class Email(Table):
     sender: Mailbox = Field(description="As `name@example.org` or `Name <name@example.org>`.")
     to: Mailboxes = Field((), description="Who gets every forecast's briefing for the whole area.")
     recipients: tuple[Recipients, ...] = Field((), description="Who gets only some forecasts or districts.")
+    morning: tuple[MorningReaders, ...] = Field((), description="Who has asked for the morning mail.")
     operator: Mailboxes = Field((), description="Who is told of trouble; by default `to`, or else `sender`.")
     when: Literal["issued", "every_run"] = Field(
         "issued", description="Mail when a list is issued, or once for each as-of date."
@@ -120,8 +130,10 @@ class Email(Table):
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
-        if not (self.to or self.recipients or self.operator):
-            raise ValueError("nobody would get mail. Add `to`, `operator` or [[email.recipients]].")
+        if not (self.to or self.recipients or self.morning or self.operator):
+            raise ValueError(
+                "nobody would get mail. Add `to`, `operator`, [[email.recipients]] or [[email.morning]]."
+            )
         if (self.username or self.oauth) and self.security == "none" and self.host not in _THIS_MACHINE:
             raise ValueError(
                 'with security = "none" the login would cross the network in the clear. '

@@ -12,8 +12,7 @@ import pandas as pd
 
 from crimeforecast.config.offences import ALL_CRIME
 from crimeforecast.evaluation import changes
-from crimeforecast.incidents.counts import DailyCounts, count_by_day
-from crimeforecast.incidents.known import Known
+from crimeforecast.incidents.counts import DailyCounts
 from crimeforecast.periods import MONTH, YEAR, Duration, Period
 
 YEARS = 3  # two hold every count, and the third shows how they vary
@@ -22,11 +21,8 @@ NEGLIGIBLE = 0.005  # of a count: an allowance that moves no percentage is only 
 COMPARISONS = ("before", "last_year")
 
 
-def weekly_sheet(known: Known) -> pd.DataFrame:
+def weekly_sheet(counts: DailyCounts) -> pd.DataFrame:
     """The rows of the table `weekly_sheet`, up to the last day that the feed has covered."""
-    counts = count_by_day(known.coverage, YEARS)
-    if counts is None:
-        return pd.DataFrame()
     sheet = pd.concat(
         [_span_rows(counts, *span) for span in _spans(counts.days.end, counts.monthly)], ignore_index=True
     )

@@ -32,7 +32,8 @@ class Plan:
 class DayPlanner:
     listed: ListInForce
     orders: Orders
-    missed: Mapping[int, float] = field(default_factory=dict)  # by hotspot: its recent stops' share not made
+    # By hotspot id, or off the list by shape: the share of its recent stops that were not made.
+    missed: Mapping[int | str, float] = field(default_factory=dict)
 
     @cached_property
     def places(self) -> list[Place]:
@@ -98,7 +99,9 @@ class DayPlanner:
 
     def _choices(self, places: list[Place], slot: int, visited: Collection[str]) -> PlannedPlaces:
         positions = np.array([[place.about["lon"], place.about["lat"]] for place in places])
-        missed = np.array([self.missed.get(place.about.get("hotspot_id", 0), 0) for place in places])
+        missed = np.array(
+            [self.missed.get(place.about.get("hotspot_id") or place.about["wkt"], 0) for place in places]
+        )
         due = [place.assigned and place.about["wkt"] not in visited for place in places]
         return PlannedPlaces(
             ids=np.arange(len(places)),

@@ -9,14 +9,17 @@ import pandas as pd
 
 from crimeforecast.config import Config
 from crimeforecast.errors import InputError
+from crimeforecast.forecasting.chronic_addresses import chronic_addresses
 from crimeforecast.forecasting.engine import Result, backtest_tables, make_forecast
 from crimeforecast.forecasting.inputs import Inputs
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.forecasting.lists.basis import settings_of
 from crimeforecast.forecasting.question import MAX_DAYS_AHEAD, Question, ask, default_as_of
 from crimeforecast.forecasting.rates import CurrentRate
+from crimeforecast.forecasting.recent_days import recent_days
 from crimeforecast.forecasting.tonight import tonight
-from crimeforecast.forecasting.weekly_sheet import weekly_sheet
+from crimeforecast.forecasting.weekly_sheet import YEARS, weekly_sheet
+from crimeforecast.incidents.counts import count_by_day
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.patrol.trials.kept import check_settings
 from crimeforecast.pipeline import lists
@@ -53,7 +56,7 @@ def store_forecasts(
     if inputs.districts is None:
         districts = questions[0].districts.tolist()
         store.execute("forecast/set_cell_districts", cell_ids=questions[0].grid.cell_ids, districts=districts)
-    store.append("weekly_sheet", weekly_sheet(questions[0].known))
+    _store_counts(store, questions[0])
     score_lists(config, store, questions[0].known)
     flare_ups = stage("flare-ups", None, partial(store_flare_ups, store, questions[0]))
     for question in questions:
@@ -88,6 +91,16 @@ def store_backtests(
             # A replay's own test period stays in place.
             store.delete(table, forecast=name, **({"kind": "backtest"} if "kind" in rows else {}))
             store.append(table, rows, forecast=name)
+
+
+def _store_counts(store: Store, question: Question) -> None:
+    """What the weekly sheet and the morning pages say of all offences, whatever is forecast."""
+    if counts := count_by_day(question.known.coverage, YEARS):
+        store.append("weekly_sheet", weekly_sheet(counts))
+        store.append("recent_days", recent_days(counts))
+        store.append(
+            "private.chronic_addresses", chronic_addresses(question.known, question.districts, counts)
+        )
 
 
 def _questions(config: Config, inputs: Inputs, as_of: date, annual: bool) -> list[Question]:

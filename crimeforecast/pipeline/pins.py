@@ -10,10 +10,12 @@ from datetime import date, timedelta
 import numpy as np
 import shapely
 
+from crimeforecast.addresses.parsing import parse_address
 from crimeforecast.config import Config
 from crimeforecast.errors import InputError
 from crimeforecast.patrol.list_in_force import ListInForce, next_day
 from crimeforecast.periods import utc_now
+from crimeforecast.pipeline.addresses import locate_addresses
 from crimeforecast.pipeline.plan_inputs import list_in_force, orders_on, time_now
 from crimeforecast.store.database import Row, Store
 from crimeforecast.store.layers import load_grid
@@ -110,20 +112,27 @@ def _find(config: Config, store: Store, listed: ListInForce, text: str) -> Row:
         row for row in places if row["label"].casefold() == text.casefold()
     ]:
         return {name: found[0][name] for name in PLACE}
+    grid, block = load_grid(store), None
     if position := POSITION.fullmatch(text):
-        lat, lon, block = float(position[1]), float(position[2]), None
+        x, y = grid.from_lon_lat(np.array([float(position[2])]), np.array([float(position[1])]))
     else:
-        lon, lat, block = _place_address(config, store, text)
-    for row in listed.hotspots + listed.tonight:
-        if shapely.intersects_xy(shapely.from_wkt(row["wkt"]), lon, lat):
-            return {name: row[name] for name in PLACE} | {"label": block or row["label"]}
-    grid = load_grid(store)
-    [index] = grid.locate(*grid.from_lon_lat(np.array([lon]), np.array([lat])))
+        (x, y), block = locate_addresses(config, store, [text]), str(parse_address(text))
+        if np.isnan(x[0]):
+            raise InputError(
+                f"{text!r} is no hotspot or flare-up, and no incident or [[addresses]] has that address. "
+                + FORMS
+            )
+    [index] = grid.locate(x, y)
     if index < 0:
-        raise InputError(f"{text} is outside {config.area.name}. A position gives its latitude first.")
+        raise InputError(
+            f"{text} is outside {config.area.name}." + " Give the latitude first." * bool(position)
+        )
+    for row in listed.hotspots + listed.tonight:
+        if shapely.intersects_xy(shapely.from_wkt(row["wkt"]), *grid.to_lon_lat(x[0], y[0])):
+            return {name: row[name] for name in PLACE} | {"label": block or row["label"]}
     [cell] = store.records("cells", cell_id=int(grid.cell_ids[index]))
-    label = block or _streets_at(store, listed, cell)
-    return {name: (cell | {"label": label})[name] for name in PLACE}
+    cell["label"] = block or _streets_at(store, listed, cell)
+    return {name: cell[name] for name in PLACE}
 
 
 def _numbered(listed: ListInForce, text: str) -> list[Row]:
@@ -145,11 +154,6 @@ def _numbered(listed: ListInForce, text: str) -> list[Row]:
     if not found:
         raise InputError(f"No hotspot on the list, and no flare-up, is {text!r}. {FORMS}")
     return list(found.values())
-
-
-def _place_address(config: Config, store: Store, text: str) -> tuple[float, float, str]:
-    """Its longitude, latitude and block."""
-    raise InputError(f"No place is known as {text!r}. {FORMS}")
 
 
 def _streets_at(store: Store, listed: ListInForce, cell: Row) -> str:

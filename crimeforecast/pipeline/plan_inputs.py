@@ -9,7 +9,7 @@ from crimeforecast.errors import InputError, suggest
 from crimeforecast.patrol.list_in_force import ListInForce, planning_time
 from crimeforecast.patrol.places import Orders
 from crimeforecast.patrol.shift_plan import DayPlanner
-from crimeforecast.report.place_words import what_happens
+from crimeforecast.report.place_words import flare_up_in_brief, what_happens
 from crimeforecast.store.database import Store
 
 
@@ -36,6 +36,8 @@ def list_in_force(config: Config, store: Store, forecast: str | None) -> ListInF
         as_of=summaries[forecast]["as_of"],
         hotspots=[row | {"happens": what_happens(row)} for row in hotspots],
         others=[row | {"happens": what_happens(row)} for row in others],
+        tonight=store.records("tonight", forecast=forecast),
+        flare_ups=[row | {"words": flare_up_in_brief(row)} for row in store.records("flare_ups")],
         shifts=config.shifts,
         zone=ZoneInfo(config.area.timezone),
         basis=shifts[0]["basis"],
@@ -43,7 +45,10 @@ def list_in_force(config: Config, store: Store, forecast: str | None) -> ListInF
 
 
 def day_planner(store: Store, listed: ListInForce, day: date) -> DayPlanner:
-    return DayPlanner(listed, orders_on(store, day))
+    missed = store.execute("patrol/missed", forecast=listed.issued["forecast"], day=day).fetchall()
+    return DayPlanner(
+        listed, orders_on(store, day), {hotspot_id or wkt: share for hotspot_id, wkt, share in missed}
+    )
 
 
 def orders_on(store: Store, day: date) -> Orders:

@@ -22,3 +22,12 @@ CREATE TABLE pins (
     pin_id INTEGER, label TEXT, district TEXT, since DATE, until DATE, skip BOOLEAN, note TEXT,
     lon DOUBLE, lat DOUBLE, wkt TEXT, pinned_at TIMESTAMP, removed_at TIMESTAMP
 );
+
+CREATE TABLE recent_days (
+    district TEXT, category TEXT, days INTEGER, period_start DATE, period_end DATE,
+    incidents INTEGER, usual DOUBLE, covered_share DOUBLE, reported_share DOUBLE, verdict TEXT
+);
+CREATE TABLE private.chronic_addresses (
+    rank INTEGER, address TEXT, district TEXT, lon DOUBLE, lat DOUBLE, period_start DATE, period_end DATE,
+    incidents INTEGER, offences TEXT[], offence_incidents INTEGER[], by_quarter INTEGER[], trend TEXT, last_day DATE
+);

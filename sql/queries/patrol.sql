@@ -32,6 +32,12 @@ WHERE day = $day AND NOT called_off ORDER BY hotspot_id
 -- name: trial_days
 SELECT DISTINCT day FROM trial_days WHERE day BETWEEN $first AND $last AND NOT called_off ORDER BY day
 
+-- name: missed
+-- Of each place's planned stops in the week before a day, the share that are known not to have been made.
+SELECT hotspot_id, any_value(wkt) AS wkt, avg((outcome = 'missed')::INTEGER) AS share
+FROM stops_made WHERE forecast = $forecast AND outcome <> 'unknown' AND day BETWEEN $day - 7 AND $day - 1
+GROUP BY hotspot_id, if(hotspot_id IS NULL, stops_made.wkt, '')
+
 -- name: newest_plan_id
 SELECT coalesce(max(plan_id), 0) FROM plans
 

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crimeforecast.forecasting.weekly_sheet import weekly_sheet
+from crimeforecast.forecasting.weekly_sheet import YEARS, weekly_sheet
+from crimeforecast.incidents.counts import count_by_day
 from crimeforecast.report.exports.workbook import _columns
 from crimeforecast.report.pages.weekly_sheet import _shown
 from tests.support.known import END, days_ago, known_of, town_rows, without_positions
@@ -14,7 +15,7 @@ VERDICTS = ["verdict_on_before", "verdict_on_last_year"]
 
 
 def sheet_of(rows, **options):
-    sheet = weekly_sheet(known_of(rows, **options)).fillna({"district": "all"})
+    sheet = weekly_sheet(count_by_day(known_of(rows, **options).coverage, YEARS)).fillna({"district": "all"})
     return sheet.set_index(["district", "category", "span"]).sort_index()
 
 

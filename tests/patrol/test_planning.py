@@ -168,7 +168,7 @@ def test_each_district_is_mailed_its_own_plans_once_and_never_a_replays(city, mo
         stops = city.sql("FROM plan_stops")
         body = letter.get_body().get_content()
         assert [label in body for label in stops.label] == list(stops.district == plans.district[0])
-        assert len(list(letter.iter_attachments())) == 2
+        assert [part.get_content_subtype() for part in letter.iter_attachments()] == ["html", "html", "csv"]
 
         city.configure("minutes = 30", instead_of="minutes = 40").run()
         assert [each["Subject"].startswith("[Correction]") for each in letters()] == [False, True]

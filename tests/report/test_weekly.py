@@ -7,7 +7,8 @@ import pytest
 import shapely
 
 from crimeforecast.config import load_config
-from crimeforecast.forecasting.weekly_sheet import weekly_sheet
+from crimeforecast.forecasting.weekly_sheet import YEARS, weekly_sheet
+from crimeforecast.incidents.counts import count_by_day
 from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Counted
 from crimeforecast.pipeline.ingest import ingest
@@ -111,7 +112,9 @@ def test_vancouvers_sheet_equals_a_count_in_pandas(shared, tmp_path):
         ingest(config, store)
         categories = store.read("offences").set_index("label").category
         as_of = pd.Timestamp("2025-10-15").date()
-        sheet = weekly_sheet(Known(load_incidents(config, store), Counted(), as_of))
+        sheet = weekly_sheet(
+            count_by_day(Known(load_incidents(config, store), Counted(), as_of).coverage, YEARS)
+        )
 
     city = gpd.read_file(folder / "boundary.geojson").to_crs(26910).union_all()
     rows = rows[(rows.X.fillna(0) == 0) | gpd.GeoSeries.from_xy(rows.X, rows.Y).intersects(city)]

@@ -45,7 +45,7 @@ def assert_whole(reports):
                 assert file or fragment in ids, (path, link)
                 if file.endswith(".xlsx"):
                     assert zipfile.is_zipfile(path.parent / file), (path, link)
-                elif file:
+                elif file and not file.startswith("geo:"):
                     waiting.append(Path(os.path.normpath(path.parent / file)))
     return pages
 

@@ -56,13 +56,20 @@ def all_mailings(config: Config, settings: Email, store: Store) -> tuple[list[Ma
     mistakes: list[str] = []
     for audience in settings.audiences:
         chosen = (
-            _matching(audience.forecast, forecasts, "forecast", mistakes) if audience.forecast else forecasts
+            matching(audience.forecast, forecasts, "recipients.forecast", mistakes)
+            if audience.forecast
+            else forecasts
         )
-        parts = _matching(audience.district, districts, "district", mistakes) if audience.district else [None]
+        parts = (
+            matching(audience.district, districts, "recipients.district", mistakes)
+            if audience.district
+            else [None]
+        )
         for forecast in filter(summaries.__contains__, chosen):
             for district in parts:
                 for address in audience.to:
                     addresses[forecast, district].setdefault(address.addr_spec.lower(), address)
+    morning_readers(settings, store, mistakes)
     mailings = []
     for (forecast, district), chosen_addresses in addresses.items():
         summary = summaries[forecast]
@@ -77,6 +84,17 @@ def all_mailings(config: Config, settings: Email, store: Store) -> tuple[list[Ma
             mailing.readers.append(Reader(address, f"<{mailing.digest(address, edition_day)}@{ID_DOMAIN}>"))
         mailings.append(mailing)
     return mailings, mistakes
+
+
+def morning_readers(settings: Email, store: Store, mistakes: list[str]) -> list[tuple[str | None, Address]]:
+    """Each district and reader of the morning mail once. Names that match no district go to `mistakes`."""
+    parts = {row["district"] for row in store.records("briefing_headlines")}
+    readers: dict[tuple, tuple[str | None, Address]] = {}
+    for group in settings.morning if parts else ():
+        named = matching(group.district, sorted(parts - {None}), "morning.district", mistakes)
+        chosen = named if group.district else [None]
+        readers |= {(part, to.addr_spec.lower()): (part, to) for part in chosen for to in group.to}
+    return list(readers.values())
 
 
 def still_due(settings: Email, store: Store, mailing: Mailing, retry_unknown: bool) -> Mailing:
@@ -133,11 +151,11 @@ def _correction(earlier: Row | None, issued: Row) -> str | None:
     return None
 
 
-def _matching(names: tuple[str, ...], known: list[str], key: str, mistakes: list[str]) -> list[str]:
+def matching(names: tuple[str, ...], known: list[str], key: str, mistakes: list[str]) -> list[str]:
     """The known names that were meant, in any letter case."""
     spelling = {name.casefold(): name for name in known} | {name: name for name in known}
     found = {name: spelling.get(name) or spelling.get(name.casefold()) for name in names}
     for name in (name for name, match in found.items() if match is None):
         fix = suggest(name, known) if known else "Give area.districts, or a `district` column."
-        mistakes.append(f"email.recipients.{key}: there is no {key} {name!r}. {fix}")
+        mistakes.append(f"email.{key}: there is no {key.partition('.')[2]} {name!r}. {fix}")
     return [match for match in found.values() if match]

@@ -36,7 +36,8 @@ class PlanLetter:
     def fill(self, message: EmailMessage) -> None:
         message.set_content(self.text, cte="quoted-printable")
         for name, page in self.pages.items():
-            message.add_attachment(page.encode(), "text", "html", filename=name, params={"charset": "utf-8"})
+            kind = name.rpartition(".")[2]  # html or csv
+            message.add_attachment(page.encode(), "text", kind, filename=name, params={"charset": "utf-8"})
 
 
 def plan_letters(config: Config, store: Store, *, settled: tuple[str, ...]) -> Iterator[PlanLetter]:

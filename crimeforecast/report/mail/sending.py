@@ -13,6 +13,7 @@ from email.utils import make_msgid
 from functools import cache, partial
 from itertools import chain, product
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from crimeforecast.config import Config
@@ -52,21 +53,16 @@ def send_mail(config: Config, store: Store, dry_run: bool = False, retry_unknown
         drafts = [
             path for mailing in mailings for path in _write_drafts(config.email, store, config.out, mailing)
         ]
-        drafts += [
-            _write_draft(
-                config.out,
-                f"plans-{attempt['as_of']}-{slug(attempt['district'] or 'all')}",
-                recipient,
-                message,
-            )
-            for recipient, message, attempt in _plans(config, store, settled=())
-        ]
+        for recipient, message, attempt in _daily(config, store, settled=()):
+            kind = "morning" if attempt["message_id"].startswith("<morning.") else "plans"
+            name = f"{kind}-{attempt['as_of']}-{slug(attempt['district'] or 'all')}"
+            drafts.append(_write_draft(config.out, name, recipient, message))
     else:
         due = _due(config, config.email, store, mailings, retry_unknown)
-        plans = _plans(config, store, settled=("sent",) if retry_unknown else ("sent", "unknown"))
+        daily = _daily(config, store, settled=("sent",) if retry_unknown else ("sent", "unknown"))
         _mail_troubles(config, config.email, store)
         failures = _send(
-            config.email, store, config.out, chain(_briefings(config.email, store, config.out, due), plans)
+            config.email, store, config.out, chain(_briefings(config.email, store, config.out, due), daily)
         )
     if failures:
         heading = "The forecast is published, but some mail did not go out:"
@@ -153,7 +149,7 @@ def _due(
             for reader in still_due(settings, store, mailing, retry_unknown=False).readers:
                 attempt = _attempt(reader.address, reader.message_id, None) | _about(mailing)
                 journal.record(store, config.out, attempt | {"outcome": "unknown", "detail": RESTORED})
-        for _, _, attempt in _plans(config, store, settled=("sent", "unknown")):
+        for _, _, attempt in _daily(config, store, settled=("sent", "unknown")):
             journal.record(store, config.out, attempt | {"outcome": "unknown", "detail": RESTORED})
         journal.close_gap(store, config.out)
     due = [still_due(settings, store, mailing, retry) for mailing in current]
@@ -177,12 +173,19 @@ def _briefings(settings: Email, store: Store, out: Path, mailings: list[Mailing]
             yield reader.address, message, attempt | {"report": kept.path}
 
 
-def _plans(config: Config, store: Store, settled: tuple[str, ...]) -> Iterator[Outgoing]:
-    if not (config.patrol and config.email):
-        return
-    from crimeforecast.report.mail.plans import plan_letters
+def _daily(config: Config, store: Store, settled: tuple[str, ...]) -> Iterator[Outgoing]:
+    """The morning mail and the plans. A message whose outcome is one of `settled` is left out."""
+    assert config.email
+    letters: list[Iterable[Any]] = []
+    if config.email.morning:
+        from crimeforecast.report.mail.morning import morning_letters
 
-    for letter in plan_letters(config, store, settled=settled):
+        letters.append(morning_letters(config, store, settled=settled))
+    if config.patrol:
+        from crimeforecast.report.mail.plans import plan_letters
+
+        letters.append(plan_letters(config, store, settled=settled))
+    for letter in chain(*letters):
         message = _addressed(config.email, letter.recipient, letter.subject, letter.message_id)
         letter.fill(message)
         attempt = _attempt(letter.recipient, letter.message_id, message)

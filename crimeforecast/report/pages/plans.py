@@ -7,6 +7,7 @@ from functools import cache
 from itertools import groupby
 from pathlib import Path
 
+from crimeforecast.patrol.visits import sheet
 from crimeforecast.report.formats import day
 from crimeforecast.report.maps.small import StreetMaps
 from crimeforecast.report.pages.render import render
@@ -32,18 +33,17 @@ class PlanPages:
         self._map = StreetMaps(store, forecast)
 
     def pages(self, plan: Row, stops: list[Row]) -> dict[str, str]:
-        """By file name."""
-        return {
-            car_page(car): self._page(plan, list(route))
-            for car, route in groupby(stops, lambda stop: stop["car"])
-        }
+        """By file name: a page for each car, and the sheet on which to note the stops that were made."""
+        routes = groupby(stops, lambda stop: stop["car"])
+        pages = {car_page(car): self._page(plan, list(route)) for car, route in routes}
+        return pages | {sheet.FILE_NAME: sheet.blank_sheet(plan, stops)} if stops else {}
 
     def write(self, out: Path, plan: Row, stops: list[Row]) -> Path:
         """Returns the plan's folder."""
         folder, pages = out / FOLDER / plan_folder(plan), self.pages(plan, stops)
         write_pages(folder, pages.items())
-        for page in folder.glob("*"):
-            if page.name not in pages and (page.match("car-*.html") or not stops):  # of an earlier plan
+        for page in (*folder.glob("car-*.html"), *folder.glob(sheet.FILE_NAME)):
+            if page.name not in pages:  # of an earlier plan
                 page.unlink()
         return folder
 

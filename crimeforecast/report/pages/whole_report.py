@@ -9,11 +9,13 @@ import pyarrow as pa
 from crimeforecast.report.data_warnings import plain_warnings
 from crimeforecast.report.exports.workbook import workbook
 from crimeforecast.report.maps.base_map import Ground
+from crimeforecast.report.morning import Mornings
 from crimeforecast.report.pages import archive
 from crimeforecast.report.pages.analyst import accuracy_page, data_page
 from crimeforecast.report.pages.briefing import Briefings
 from crimeforecast.report.pages.effects import effects_page
 from crimeforecast.report.pages.models import model_page
+from crimeforecast.report.pages.morning import morning_pages, write_analysts_page
 from crimeforecast.report.pages.plans import write_plans
 from crimeforecast.report.pages.public import public_page
 from crimeforecast.report.pages.render import render
@@ -59,13 +61,19 @@ def write_reports(store: Store, out: Path, year_end: bool = False) -> Path:
         links = {"links": briefings.site.links, "districts": district_links(shown, forecast)}
         fronts.append(briefings.context(None) | links)
     by_district = sheets(shown)
-    if year_end and forecasts:
+    mornings = Mornings(shown) if forecasts else None
+    if year_end and mornings:
         weekly = {WEEKLY: weekly_page(shown, by_district, workbook=None)} if by_district else {}
-        archive.keep_year_end(store, pages | weekly | {INDEX: _index(shown, fronts, earlier=[], kept=True)})
+        daily = morning_pages(mornings, link_plans=False) | {
+            INDEX: _index(shown, fronts, [], mornings, kept=True)
+        }
+        archive.keep_year_end(store, pages | weekly | daily)
     archive.restore(store, out)
-    if forecasts:
+    files: dict[str, str | bytes] = {**pages, INDEX: _index(shown, fronts, _earlier(store), mornings)}
+    if mornings:
         write_plans(store, out)
-    files: dict[str, str | bytes] = {**pages, INDEX: _index(shown, fronts, _earlier(store))}
+        write_analysts_page(mornings, out)
+        files |= morning_pages(mornings, link_plans=True)
     if by_district:
         files |= {WEEKLY: weekly_page(shown, by_district, WORKBOOK), WORKBOOK: workbook(shown, by_district)}
     _replace_current(store, out / "reports", files)
@@ -74,12 +82,23 @@ def write_reports(store: Store, out: Path, year_end: bool = False) -> Path:
 
 
 def _index(
-    store: Store, fronts: list[dict[str, Any]], earlier: list[dict[str, Any]], kept: bool = False
+    store: Store,
+    fronts: list[dict[str, Any]],
+    earlier: list[dict[str, Any]],
+    mornings: Mornings | None,
+    *,
+    kept: bool = False,
 ) -> str:
     unplaced = filter(None, (front["summary"]["unplaced"] for front in fronts))
     warnings = [*plain_warnings(store), *dict.fromkeys(unplaced)]
     return render(
-        "index.html.j2", site=site(store), warnings=warnings, fronts=fronts, earlier=earlier, is_kept=kept
+        "index.html.j2",
+        site=site(store),
+        warnings=warnings,
+        fronts=fronts,
+        earlier=earlier,
+        morning=mornings and mornings.of(None),
+        is_kept=kept,
     )
 
 

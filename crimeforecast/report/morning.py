@@ -1,0 +1,235 @@
+"""What the morning page and the morning mail say, for the area or one district.
+
+Everything is plain text, not yet escaped. A flare-up is told by blocks, days and spans of hours, and never by
+a point or a single time.
+"""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+from crimeforecast.config.offences import ALL_CRIME, CATEGORIES
+from crimeforecast.patrol.places import same_places
+from crimeforecast.report import place_words
+from crimeforecast.report.data_warnings import troubles
+from crimeforecast.report.formats import amount, counted, number, sentence_case, unshouted
+from crimeforecast.report.maps.small import SmallMap, StreetMaps
+from crimeforecast.report.pages.plans import current_plans
+from crimeforecast.report.pages.site import district_title, site
+from crimeforecast.report.place_words import in_words, short_day
+from crimeforecast.report.visit_words import stops_made_words
+from crimeforecast.store.database import Row, Store
+
+MOST_MAPS, MOST_NAMED = 4, 3  # to be read in a minute
+MAP_HEIGHTS = (130, 190)
+OLDEST_DAYS = 21  # the morning of older files tells of nothing that anybody can still act on
+FEW_OUTSTANDING = 0.95  # with this share of the reports in, the rest are not worth a mention
+
+
+@dataclass(frozen=True, kw_only=True)
+class Story:
+    """One flare-up."""
+
+    flare_up_id: int
+    news: str  # such as "New" or "2 more"
+    is_news: bool
+    offence: str
+    where: str
+    facts: list[str]
+    outlook: list[str]
+    map: SmallMap | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Morning:
+    day: date
+    district: str | None
+    place: str
+    headline: str
+    troubles: list[str]
+    lately: list[str]  # the newest day and week against the usual
+    stories: list[Story]
+    ended: str | None
+    on_the_list: list[str]
+    stops_heading: str
+    stops_made: list[str]
+    plans_heading: str
+    plans: list[Row]  # of `current_plans`; none for a whole area whose districts have their own
+    plan_notes: list[str]
+    map_credit: str
+
+
+class Mornings:
+    """What the area's and the districts' mornings share is read once."""
+
+    def __init__(self, store: Store) -> None:
+        self.store, self.site = store, site(store)
+        self.summary = min(store.records("forecast_summary"), key=lambda row: row["forecast"])
+        self.day: date = self.summary["as_of"]
+        today = datetime.now(ZoneInfo(self.site.area["timezone"])).date()
+        self.is_current = not self.site.replay and (today - self.day).days <= OLDEST_DAYS
+        # Files may lag some days behind the patrols. Old ones rehearse their as-of day.
+        self._patrol_day = max(today, self.day) if self.is_current else self.day
+        self._flare_ups = store.query_records("morning/flare_ups")
+        self._drawn: dict[int, SmallMap] = {}
+
+    def of(self, district: str | None) -> Morning:
+        def own(rows: list[Row]) -> list[Row]:
+            return [row for row in rows if district in (None, row["district"])]
+
+        # What the reader has not been told yet comes first; then the best.
+        flare_ups = sorted(own(self._flare_ups), key=lambda row: (row["status"] != "new", not row["more"]))
+        plans, days = own(self._plans), self.store.records("recent_days", district=district)
+        stories = [
+            self._story(row, plans, in_area=district is None, with_map=at < MOST_MAPS)
+            for at, row in enumerate(flare_ups)
+        ]
+        ended = [
+            f"{unshouted(row['offence'])}, {row['label']}"
+            for row in own(self.store.query_records("morning/ended"))
+        ]
+        return Morning(
+            day=self.day,
+            district=district,
+            place=district_title(district) if district else self.site.area["name"],
+            headline=self._headline(flare_ups, days),
+            troubles=troubles(self.store),
+            lately=self._lately(days),
+            stories=stories,
+            ended=f"No longer flaring: {_some(ended)}." if ended else None,
+            on_the_list=_on_the_list(own(self.store.records("tonight"))),
+            stops_heading=self._stops_heading(),
+            stops_made=self._stops_made(district),
+            plans_heading=self._plans_heading(),
+            plans=[plan for plan in plans if plan["district"] == district],
+            plan_notes=_plan_notes(plans, district),
+            map_credit=self._maps.credit if stories else "",
+        )
+
+    def _headline(self, flare_ups: list[Row], days: list[Row]) -> str:
+        new = sum(row["status"] == "new" for row in flare_ups)
+        old = len(flare_ups) - new
+        if new:
+            return counted(new, "new flare-up") + f", and {old} continuing" * bool(old)
+        if old:
+            grown = sum(bool(row["more"]) for row in flare_ups)
+            return f"{counted(grown, 'flare-up has', 'flare-ups have')} grown" if grown else "No new flare-up"
+        if not self.store.records("flare_up_checks"):
+            return "The data cannot show flare-ups"
+        is_busy = any(row["verdict"] == "above" for row in days)
+        return "No flare-ups, but more incidents than usual" if is_busy else "A quiet morning: no flare-ups"
+
+    def _lately(self, rows: list[Row]) -> list[str]:
+        totals = {row["days"]: row for row in rows if row["category"] == ALL_CRIME}
+        if not totals:
+            why = (
+                "Incidents give only their month, or none is recent"
+                if not self.store.records("recent_days")
+                else None
+            )
+            return [f"{why}, so no day can be compared with the usual."] if why else []
+        newest = totals[1]["period_start"]
+        late = (self.day - newest).days > 1
+        names = {1: f"{newest:%A} {short_day(newest)}" if late else "Yesterday", 7: "Last 7 days"}
+        lines = [f"The data ends {(self.day - newest).days} days ago, so nothing later is known."] * late
+        lines.append(
+            " ".join(f"{names[days]}: {_against_usual(row)}." for days, row in sorted(totals.items()))
+        )
+        marked = [
+            row for row in rows if row["verdict"] in ("above", "below") and row["category"] != ALL_CRIME
+        ]
+        for row in sorted(marked, key=lambda row: (row["verdict"], row["days"], row["category"]))[
+            :MOST_NAMED
+        ]:
+            when = "that day" if late and row["days"] == 1 else names[row["days"]].lower()
+            lines.append(f"{sentence_case(CATEGORIES[row['category']])}, {when}: {_against_usual(row)}.")
+        if totals[1]["reported_share"] < FEW_OUTSTANDING and totals[1]["usual"] is not None:
+            lines.append("More reports will come in. The usual counts only those that would be in by now.")
+        elif any(row["verdict"] == "below" for row in rows) and totals[1]["reported_share"] == 1:
+            lines.append("A low count may only mean that some reports are not in yet.")
+        return lines
+
+    def _story(self, row: Row, plans: list[Row], *, in_area: bool, with_map: bool) -> Story:
+        news = f"{row['more']} more" if row["more"] else f"Since {short_day(row['since'])}"
+        district = f", {district_title(row['district'])}" if in_area and row["district"] else ""
+        shifts = [
+            plan["shift"]
+            for plan in plans
+            if same_places([stop["wkt"] for stop in plan["stops"]], [row["wkt"]]).any()
+        ]
+        shifts = list(dict.fromkeys(shifts))
+        planned = (
+            [f"A car stops there on the {in_words(shifts)} shift{'s' * (len(shifts) > 1)}."] if shifts else []
+        )
+        if not shifts and any(plan["district"] in (None, row["district"]) for plan in plans):
+            planned = ["No stop is planned there."]
+        if with_map and row["flare_up_id"] not in self._drawn:
+            self._drawn[row["flare_up_id"]] = self._maps.draw([row["wkt"]], MAP_HEIGHTS)
+        return Story(
+            flare_up_id=row["flare_up_id"],
+            news="New" if row["status"] == "new" else news,
+            is_news=row["status"] == "new" or bool(row["more"]),
+            offence=unshouted(row["offence"]),
+            where=row["label"] + district,
+            facts=place_words.flare_up_facts(row),
+            outlook=[row["outlook"], *planned],
+            map=self._drawn[row["flare_up_id"]] if with_map else None,
+        )
+
+    @cached_property
+    def _maps(self) -> StreetMaps:
+        return StreetMaps(self.store, self.summary["forecast"])
+
+    @cached_property
+    def _plans(self) -> list[Row]:
+        """Today's, or else those of the next day that has any."""
+        plans = [plan for plan in current_plans(self.store) if plan["day"] >= self._patrol_day]
+        return [plan for plan in plans if plan["day"] == plans[0]["day"]]
+
+    def _stops_made(self, district: str | None) -> list[str]:
+        forecasts, day = sorted(self.site.titles), self._patrol_day - timedelta(1)
+        return [line for name in forecasts for line in stops_made_words(self.store, name, day, district)]
+
+    def _stops_heading(self) -> str:
+        day = self._patrol_day - timedelta(1)
+        return "Yesterday's patrols" if day < self.day else f"Patrols of {day:%A} {short_day(day)}"
+
+    def _plans_heading(self) -> str:
+        day = self._plans[0]["day"] if self._plans else self.day
+        return "Tonight's plans" if day == self.day else f"Plans for {day:%A} {short_day(day)}"
+
+
+def _against_usual(row: Row) -> str:
+    if row["incidents"] is None or not row["covered_share"]:
+        return "missing from the data"
+    seen = counted(row["incidents"], "incident") if row["days"] == 1 else number(row["incidents"])
+    if row["usual"] is None:
+        return f"{seen}, too little data to compare"
+    how = {"above": "well above", "below": "well below", "usual": "against"}[row["verdict"]]
+    return f"{seen}, {how} the usual {amount(row['usual']) if row['usual'] >= 0.1 else 0}"
+
+
+def _on_the_list(tonight: list[Row]) -> list[str]:
+    lines = []
+    for trend, heading in (("falling", "Gone quiet"), ("rising", "Busier than forecast")):
+        rows = [row for row in tonight if row["hotspot_id"] is not None and row["trend"] == trend]
+        rows.sort(key=lambda row: -abs(row["expected"] - row["usual"]))
+        if names := list(dict.fromkeys(row["label"] for row in rows)):
+            lines.append(f"{heading}: {_some(names)}.")
+    return lines
+
+
+def _plan_notes(plans: list[Row], district: str | None) -> list[str]:
+    notes = []
+    if district is None and (theirs := [plan for plan in plans if plan["district"] and plan["stops"]]):
+        stops, districts = sum(len(plan["stops"]) for plan in theirs), {plan["district"] for plan in theirs}
+        notes.append(f"{counted(stops, 'stop')} in {counted(len(districts), 'district')}.")
+    if pinned := [stop["label"] for plan in plans for stop in plan["stops"] if stop["pinned"]]:
+        notes.append(f"Pinned: {_some(list(dict.fromkeys(pinned)))}.")
+    return notes
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - MOST_NAMED
+    return "; ".join(names[:MOST_NAMED]) + f"; and {more} more" * (more > 0)

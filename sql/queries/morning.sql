@@ -1,0 +1,21 @@
+-- name: flare_ups
+-- `more` is how many incidents a continuing one has gained since the last morning on which it was shown.
+-- Its oldest may have dropped out meanwhile, so a later last day counts as one at least.
+SELECT now.*, greatest(now.incidents - before.incidents, (now.last_day > before.last_day)::INTEGER) AS more
+FROM flare_ups AS now ASOF LEFT JOIN flare_up_history AS before
+    ON before.flare_up_id = now.flare_up_id AND before.replay = now.replay AND now.day > before.day
+ORDER BY now.rank
+
+-- name: ended
+-- Those of the morning before that are gone, if that was within a week.
+SELECT before.* FROM flare_up_history AS before JOIN flare_up_checks AS checked USING (replay)
+WHERE before.day = (SELECT max(as_of) FROM runs WHERE as_of < checked.day AND replay = checked.replay)
+  AND before.day >= checked.day - 7 AND flare_up_id NOT IN (SELECT flare_up_id FROM flare_ups)
+ORDER BY before.rank
+
+-- name: cases
+-- An event's further rows, such as its other victims, are shown too.
+SELECT flare_up_id, id, occurred_at, ended_at, precision, i.offence, address, premises, lon, lat
+FROM (SELECT DISTINCT * FROM private.flare_up_cases) AS c JOIN incidents AS i USING (source, occurred_at, x, y)
+WHERE count > 0 AND (i.offence IS NOT DISTINCT FROM c.offence OR contains(i.other_offences, c.offence))
+ORDER BY flare_up_id, occurred_at DESC, id, address
