@@ -5,27 +5,28 @@ import pandas as pd
 from scipy.special import gammainc
 
 from crimeforecast.config.offences import CATEGORIES
-from crimeforecast.flare_ups.scan import Scanner
+from crimeforecast.flare_ups.cases import Cases
+from crimeforecast.flare_ups.scan import WEEK_DAYS, Scanner
 
-WEEK_DAYS, PAST_WEEKS = 7, 104
+PAST_WEEKS = 104
 WARM_UP_DAYS = 182  # of cases, before which no ground has a usual rate
-ENOUGH = 50  # flare-ups of a category, at which its replay stops
-TOO_FEW = 10  # for a verdict
+ENOUGH = 15  # usual cases after a category's flare-ups, at which its replay stops
+TOO_FEW = 5  # flare-ups for a verdict
 NOTABLE_LIFT, CHANCE = 1.25, 0.1
 
 
-def replay_flare_ups(scanner: Scanner, end: int) -> np.ndarray:
+def replay_flare_ups(cases: Cases, end: int) -> np.ndarray:
     """By category: flare-ups on weekly mornings before `end`, their next week's cases, and the usual."""
-    cases, totals = scanner.cases, np.zeros((len(CATEGORIES), 3))
+    scanner, totals = Scanner(cases), np.zeros((len(CATEGORIES), 3))
     first = max(cases.day.min(initial=end) + WARM_UP_DAYS, end - PAST_WEEKS * WEEK_DAYS)
-    wanted = np.unique(cases.category)
     for morning in range(end - WEEK_DAYS, first - 1, -WEEK_DAYS):
-        wanted = wanted[totals[wanted, 0] < ENOUGH]
-        if not len(wanted):
-            break
-        found = scanner.on(morning, wanted)
-        counts = np.column_stack([np.ones(len(found)), scanner.following(found, morning, WEEK_DAYS)])
-        np.add.at(totals, [cases.category[each.cases[0]] for each in found], counts)
+        if found := scanner.on(morning):
+            counts = np.column_stack([np.ones(len(found)), scanner.following(found, morning)])
+            categories = cases.category[[each.cases[0] for each in found]]
+            np.add.at(totals, categories, counts)
+            if (totals[categories, 2] >= ENOUGH).any():
+                cases = cases[(totals[:, 2] < ENOUGH)[cases.category]]
+                scanner = Scanner(cases)
     return totals
 
 

@@ -94,9 +94,7 @@ def _replayed(known: Known, cache: Cache) -> np.ndarray:
     then = Known(known.incidents, Counted(corrections=known.offences.corrections), end)
     key = digest("flare-ups", end, then.settings, grid.boundary.wkb, grid.size, known.incidents.checksum(end))
     if key not in cache:
-        cache[key] = {
-            "totals": record.replay_flare_ups(Scanner(recent_cases(then, RECORD_DAYS)), end.toordinal())
-        }
+        cache[key] = {"totals": record.replay_flare_ups(recent_cases(then, RECORD_DAYS), end.toordinal())}
     return cache[key]["totals"]
 
 
