@@ -49,7 +49,7 @@ def plan(
 ) -> None:
     """Turn cars and free minutes into timed stops, with a page for each car."""
     from crimeforecast.patrol.list_in_force import next_day
-    from crimeforecast.pipeline.commands import publish_results
+    from crimeforecast.pipeline.commands import finish_publishing, publish_results
     from crimeforecast.pipeline.plan_inputs import list_in_force, time_now
     from crimeforecast.pipeline.plans import asked_for, plan_day
     from crimeforecast.report.data_warnings import plain_warnings
@@ -58,6 +58,7 @@ def plan(
     from crimeforecast.store.plans import save_plan
 
     config = load_config(config_path, out)
+    finish_publishing(config)
     with open_published(config.out) as published:
         listed = list_in_force(config, published, forecast)
         forecast = listed.issued["forecast"]

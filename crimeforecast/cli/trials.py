@@ -19,6 +19,12 @@ TrialId = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one object.")]
 DESCRIBED = ("trial_id", "forecast", "unit", "period_start", "period_end", "ended_on", "ended_because")
+DELIVERY = (
+    "minutes_on_patrol_days",
+    "minutes_on_other_days",
+    "visited_on_patrol_days",
+    "visited_on_other_days",
+)
 FIGURES = (
     *("relative_change", "ci_low", "ci_high", "verdict", "p_value", "with_patrols", "without_patrols"),
     *("prevented", "prevented_low", "prevented_high"),
@@ -34,6 +40,12 @@ def start(
         Literal["days", "places"],
         typer.Option(help="Randomise each hotspot's days, or whole places for a lasting measure."),
     ] = "days",
+    cars: Annotated[
+        int | None, typer.Option(metavar="N", help="The cars that a day can give. Default: [patrol]'s.")
+    ] = None,
+    minutes: Annotated[
+        int | None, typer.Option(metavar="M", help="Each car's free minutes a day. Default: [patrol]'s.")
+    ] = None,
     drop: Annotated[
         int,
         typer.Option(min=1, max=99, metavar="PERCENT", help="Say how long it would need to find this drop."),
@@ -49,11 +61,12 @@ def start(
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
-    """Randomise extra patrols over the list in force."""
+    """Randomise extra patrols over as much of the list in force as the cars can serve."""
     from crimeforecast.patrol.trials.trial import TrialDesign
     from crimeforecast.periods import Period
     from crimeforecast.pipeline.trials import start_trial
-    from crimeforecast.report import trial_words
+    from crimeforecast.report.trial_promise import promise
+    from crimeforecast.report.trial_words import CALLS
     from crimeforecast.store import open_state
 
     loaded = load_config(config, out)
@@ -65,9 +78,18 @@ def start(
         day_start=loaded.shifts.starts[0],
     )
     with open_state(loaded.out, create=False) if dry_run else reported(loaded, "trial start") as store:
-        row = start_trial(loaded, store, design, forecast=forecast, drop=drop / 100, commit=not dry_run)
+        row = start_trial(
+            loaded,
+            store,
+            design,
+            forecast=forecast,
+            drop=drop / 100,
+            cars=cars,
+            minutes=minutes,
+            commit=not dry_run,
+        )
         if not as_json:
-            say(*trial_words.promise(row))
+            say(*promise(row))
     if as_json:
         print_json(row | ({"trial_id": None, "seed": seed} if dry_run else {}))
     elif dry_run:
@@ -75,7 +97,7 @@ def start(
     else:
         say(
             f"Trial {row['trial_id']} is stored, with seed {row['seed']}. Plans and briefings now follow "
-            f"the view `trial_days`. {trial_words.CALLS}"
+            f"the view `trial_days`. {CALLS}"
         )
 
 
@@ -119,12 +141,14 @@ def result(
         chosen = chosen_trial(store, trial_id, forecast)
         account = Account.of(store, chosen, data_until=store_result(loaded, store, chosen))
     if not as_json:
-        say(account.headline, *account.findings, *account.caveats)
+        say(account.headline, *account.findings, *account.advice, *account.caveats)
         return say(f"The page is {loaded.out / 'reports' / TRIALS}")
     figures = {measure: {name: row[name] for name in FIGURES} for measure, row in account.results.items()}
     return print_json(
         figures.get("incidents", dict.fromkeys(FIGURES))
-        | {measure: figures.get(measure) for measure in ("harm", "ring", "next_day")}
+        | {measure: figures.get(measure) for measure in ("harm", "ring", "next_day", "delivered")}
+        | {name: (account.delivery or {}).get(name) for name in DELIVERY}
+        | {"too_small": account.too_small}
         | {"status": account.status, "days": account.days, "days_done": account.days_done}
         | {"notes": account.caveats}
         | {name: chosen[name] for name in DESCRIBED}

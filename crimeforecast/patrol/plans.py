@@ -67,7 +67,7 @@ class Duty:
 
     @property
     def laps(self) -> int:
-        return max(1, int(self.minutes / LAP_MINUTES + 0.5))
+        return rounds_in(self.minutes)
 
     @property
     def lap_minutes(self) -> int:
@@ -83,6 +83,11 @@ class Stop:
     arrive: datetime
     minutes: int
     travel_minutes: int  # from the stop before; none to the first, since a car may start anywhere
+
+
+def rounds_in(minutes: int) -> int:
+    """How often a car with so many free minutes drives its route."""
+    return max(1, int(minutes / LAP_MINUTES + 0.5))
 
 
 def resting(ids: np.ndarray, day: date) -> np.ndarray:

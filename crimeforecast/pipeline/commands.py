@@ -11,12 +11,14 @@ from crimeforecast import __version__
 from crimeforecast.config import Config
 from crimeforecast.errors import CrimeForecastError
 from crimeforecast.periods import utc_now
-from crimeforecast.store import open_state
+from crimeforecast.store import StoreBusyError, open_state
 from crimeforecast.store.database import Store
 from crimeforecast.store.failures import describe_failure
 from crimeforecast.store.publish import PublishedFileHeldError, publish
 
 log = logging.getLogger(__name__)
+
+UNPUBLISHED = ".unpublished"  # a file that marks a change which is stored, until it is published too
 
 
 @contextmanager
@@ -28,6 +30,8 @@ def command(config: Config, name: str, *, changes_results: bool = True) -> Itera
     """
     with open_state(config.out) as store:
         store.execute("runs/mark_interrupted")
+        if (config.out / UNPUBLISHED).exists():
+            publish_results(config, store)
         settings = config.model_dump_json(by_alias=True, exclude_none=True)
         [(run_id,)] = store.execute(
             "runs/start", command=name, now=utc_now(), version=__version__, configuration=settings
@@ -60,6 +64,23 @@ def publish_results(config: Config, store: Store) -> None:
         store.insert("data_warnings", stage="publish", kind="not_published", message=str(error))
     [(run_id,)] = store.execute("runs/latest").fetchall()
     store.set_fingerprint("published by run", str(run_id))
+    (config.out / UNPUBLISHED).unlink(missing_ok=True)
+
+
+@contextmanager
+def to_be_published(config: Config, store: Store) -> Iterator[None]:
+    """A transaction whose change the next command publishes, should this one be killed before it can."""
+    with store.transaction():
+        yield
+        (config.out / UNPUBLISHED).touch()
+
+
+def finish_publishing(config: Config) -> None:
+    """For a command that acts on the published store, which must not lack a trial that is stored."""
+    if (config.out / UNPUBLISHED).exists():
+        # A command that holds the lock has either published the change, or is the one that is making it.
+        with suppress(StoreBusyError), open_state(config.out, create=False) as store:
+            publish_results(config, store)
 
 
 @contextmanager

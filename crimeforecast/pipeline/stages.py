@@ -70,6 +70,10 @@ def run(config: Config, options: Options | None = None, stage: StageRunner = dir
             _forecast(config, store, options, workers, stage)
             if config.visits or store.fingerprint("visits"):
                 stage("visits", None, partial(_visits, config, store))
+            for trial in store.query_records("trials/result_due"):
+                from crimeforecast.pipeline.trials import store_result
+
+                stage("trial result", trial["forecast"], partial(store_result, config, store, trial))
         if config.patrol or newest_plan_id(store):
             from crimeforecast.pipeline.plans import update_plans
 

@@ -4,10 +4,12 @@ from dataclasses import replace
 from datetime import date
 
 from crimeforecast.config import Config
+from crimeforecast.config.patrol import check_duty
 from crimeforecast.errors import InputError
 from crimeforecast.forecasting.inputs import Earlier
 from crimeforecast.forecasting.question import Question
 from crimeforecast.incidents.offences import Counted
+from crimeforecast.patrol.trials.enrolment import Cars
 from crimeforecast.patrol.trials.kept import kept_shapes
 from crimeforecast.patrol.trials.records import first_unseen_day, plan_trial, trial_results
 from crimeforecast.patrol.trials.trial import TrialDesign
@@ -17,9 +19,17 @@ from crimeforecast.store.lookups import list_in_force_id
 
 
 def start_trial(
-    config: Config, store: Store, design: TrialDesign, *, forecast: str | None, drop: float, commit: bool
+    config: Config,
+    store: Store,
+    design: TrialDesign,
+    *,
+    forecast: str | None,
+    drop: float,
+    cars: int | None,
+    minutes: int | None,
+    commit: bool,
 ) -> Row:
-    """Returns its row of `trial_designs`, with how many hotspots and neighbourhoods it has."""
+    """Returns its row of `trial_designs`, with its size and what the whole list would need."""
     spec, period = config.forecast(forecast), design.period
     list_id = list_in_force_id(store, spec.name)
     hotspots = store.read("hotspot_history", list_id=list_id)
@@ -32,14 +42,33 @@ def start_trial(
         )
     [issued] = store.records("hotspot_lists", list_id=list_id)
     known = load_known(config, store, Counted.from_json(issued["counts"]))
-    row, tables = plan_trial(design, hotspots, known, harm=spec.harm, drop=drop)
+    fleet = _fleet(config, sorted(hotspots.district.dropna().unique()), cars, minutes)
+    row, tables, size = plan_trial(design, hotspots, known, harm=spec.harm, drop=drop, fleet=fleet)
     [(trial_id, run_id)] = store.execute("trials/next_id").fetchall()
     row |= {"trial_id": trial_id, "forecast": spec.name, "list_id": list_id}
     if commit:
         store.insert("trial_designs", run_id=run_id, **row)
         for table, rows in tables.items():
             store.append(table, rows, trial_id=trial_id)
-    return row | {"hotspots": len(hotspots), "neighbourhoods": tables["trial_places"].neighbourhood.nunique()}
+    return row | size
+
+
+def _fleet(config: Config, districts: list[str], cars: int | None, minutes: int | None) -> list[Cars]:
+    """What a day can give: as asked, or else as `[patrol]` has it. Empty if neither says."""
+    patrol, shifts = config.patrol, config.shifts
+    if not patrol and cars is None and minutes is None:
+        return []
+    minutes = patrol.minutes if patrol and minutes is None else minutes
+    if minutes is None or (cars is None and not patrol):
+        raise InputError(
+            "Give --cars and --minutes together: the cars of a day, and each one's free minutes."
+        )
+    longest_shift = max(end - start for start, end in zip(shifts.starts, shifts.ends, strict=True))
+    check_duty(1 if cars is None else cars, minutes, longest_shift)
+    if cars is not None or not patrol:
+        return [Cars(None, cars or 1, minutes)]
+    names: list[str | None] = [*districts] or [None]
+    return [Cars(name, sum(patrol.cars_on(shift, name) for shift in shifts.names), minutes) for name in names]
 
 
 def with_trial(store: Store, question: Question, earlier: Earlier) -> Earlier:
@@ -69,5 +98,7 @@ def store_result(config: Config, store: Store, trial: Row) -> date:
     key, incidents = {"trial_id": trial["trial_id"]}, load_incidents(config, store)
     if trial["period_start"] < trial["runs_until"] <= incidents.feeds.end:
         places, days = store.read("trial_places", **key), store.read("trial_assignments", **key)
-        store.replace("trial_results", trial_results(trial, places, days, incidents), **key)
+        visits = store.read("patrol_minutes", forecast=trial["forecast"])
+        store.replace("trial_results", trial_results(trial, places, days, incidents, visits), **key)
+        store.new_revision()
     return incidents.feeds.end

@@ -1,4 +1,4 @@
-"""Where extra patrols may go on each day of a trial. Briefings, mail and plans all ask here."""
+"""Where extra patrols may go on each day of a trial. Briefings and mail ask here."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -60,9 +60,11 @@ def rota(store: Store, forecast: str, hotspots: list[Row]) -> Rota:
     ahead, trials = _ahead(store, forecast)
     resting, lines = rest_days(store, hotspots, ahead), []
     for trial in trials:
+        enrolled = {row["hotspot_id"] for row in store.records("trial_places", trial_id=trial["trial_id"])}
+        own = [row for row in hotspots if trial["forecast"] != forecast or row["hotspot_id"] in enrolled]
         first, end = max(trial["period_start"], ahead.start), min(trial["runs_until"], ahead.end)
         for each in (first + timedelta(later) for later in range((end - first).days)):
-            ranks = ", ".join(str(row["rank"]) for row in hotspots if each not in resting[row["hotspot_id"]])
+            ranks = ", ".join(str(row["rank"]) for row in own if each not in resting[row["hotspot_id"]])
             if trial["unit"] == "places":
                 lines.append((period(first, end), ranks or "none"))
                 break

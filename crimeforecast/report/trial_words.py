@@ -2,28 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import date
+from operator import itemgetter
 
-from crimeforecast.report.formats import counted, day, last_day, number, percent, period
+from crimeforecast.report.formats import counted, day, last_day, number, percent
+from crimeforecast.report.trial_delivery import change_words, delivery_words
+from crimeforecast.report.trial_promise import EVEN, detectable, size_needed
 from crimeforecast.store.database import Row, Store
 
 CALLS = "Calls are answered everywhere, always."
-
-
-def promise(trial: Row) -> list[str]:
-    """What it could detect. The row is of `trial_designs`, with counts of hotspots and neighbourhoods."""
-    drop, weeks = percent(trial["planned_drop"], 0), trial["weeks_needed"]
-    places = counted(trial["neighbourhoods"], "separate place")
-    return [
-        f"{counted(trial['hotspots'], 'hotspot')} of list {trial['list_id']}, in {places}, randomised by "
-        f"{trial['unit']}, {period(trial['period_start'], trial['period_end'])}.",
-        _detectable(trial),
-        f"It has a {percent(min(trial['power'], 0.99), 0)} chance of finding a drop of {drop}. "
-        + (
-            f"Four in five would take {counted(weeks, 'week')}."
-            if weeks
-            else "Even two years would not make that four in five. List more hotspots or offences."
-        ),
-    ]
+WELL_POWERED = 0.8
 
 
 def early_end(trial: Row) -> str:
@@ -39,11 +26,13 @@ class Account:
     trial: Row  # of `trials`
     results: dict[str, Row]  # by measure; empty before the end
     data_until: date
+    delivery: Row | None  # of `trial_delivery`; None with no visits
 
     @classmethod
     def of(cls, store: Store, trial: Row, data_until: date) -> "Account":
         results = store.records("trial_results", trial_id=trial["trial_id"])
-        return cls(trial, {row["measure"]: row for row in results}, data_until)
+        delivery = next(iter(store.records("trial_delivery", trial_id=trial["trial_id"])), None)
+        return cls(trial, {row["measure"]: row for row in results}, data_until, delivery)
 
     @property
     def days(self) -> int:
@@ -75,6 +64,28 @@ class Account:
         return "in the treated places", "in the places paired with them"
 
     @property
+    def too_small(self) -> bool:
+        """Whether it found nothing, and was not likely to find the drop that it was planned for."""
+        found, trial = self.results.get("incidents"), self.trial
+        if not found or found["verdict"] != "unclear":
+            return False
+        still_possible = found["ci_low"] is None or found["ci_low"] <= -trial["planned_drop"]
+        return trial["power"] < EVEN or (
+            still_possible and (trial["power"] < WELL_POWERED or bool(trial["ended_on"]))
+        )
+
+    @property
+    def poorly_delivered(self) -> bool:
+        """Whether the coins decided fewer than half of the days' patrols."""
+        if (
+            not self.delivery
+            or self.delivery["visited_on_patrol_days"] is None
+            or self.trial["unit"] != "days"
+        ):
+            return False
+        return self.delivery["visited_on_patrol_days"] - (self.delivery["visited_on_other_days"] or 0) < 0.5
+
+    @property
     def headline(self) -> str:
         if not self.days:
             return "The trial was called off before it began."
@@ -82,6 +93,12 @@ class Account:
             waiting = "The trial is over, and its result has not been worked out yet."
             return waiting if self.days_done == self.days else "No verdict yet."
         found, measure = self.results["incidents"], self.measure
+        if self.too_small:
+            return f"The trial was too small to tell. No clear effect of {measure} was found."
+        if found["verdict"] == "unclear" and self.poorly_delivered:
+            return f"No clear effect of {measure}, but the patrols were often not made as assigned."
+        if found["verdict"] != "unclear" and self.poorly_delivered and "delivered" not in self.results:
+            return f"Incidents {found['verdict']} on patrol days, but cars came as often on others."
         if found["verdict"] == "fell":
             return f"{measure.capitalize()} cut incidents by about {percent(-found['relative_change'], 0)}."
         if found["verdict"] == "rose":
@@ -98,14 +115,16 @@ class Account:
                 f"comes once, when the data reaches {last_day(self.trial['runs_until'])}, because looking "
                 "along the way makes false findings."
                 if self.days_done < self.days
-                else "`crimeforecast trial result` does that."
+                else "The next run, or `crimeforecast trial result`, does that.",
+                *self.delivered * bool(self.days_done or self.delivery),
             ]
         found = self.results["incidents"]
         if found["p_value"] is None:
-            return ["There were no incidents to compare on days that the data covers."]
+            return ["There were no incidents to compare on days that the data covers.", *self.delivered]
         said = [
             f"There were {number(found['with_patrols'])} incidents {self.sides[0]}, and "
-            f"{number(found['without_patrols'])} {self.sides[1]}. Like for like, that is {_amount(found)}."
+            f"{number(found['without_patrols'])} {self.sides[1]}. Like for like, that is "
+            f"{change_words(found)}."
         ]
         if found["verdict"] == "fell":
             said.append(
@@ -120,9 +139,38 @@ class Account:
             said.append(
                 "Chance alone could explain that, so the trial shows neither that it works nor that it fails."
             )
-        return said + [
+        secondary = [
             _SECONDARY[name](self.results[name], found) for name in _SECONDARY if name in self.results
         ]
+        return said + self.delivered + secondary
+
+    @property
+    def delivered(self) -> list[str]:
+        """Whether the cars went and, once there is a result, what a patrol did that came."""
+        return delivery_words(self.trial, self.delivery, self.results, self.sides)
+
+    @property
+    def advice(self) -> list[str]:
+        """What to do next, after a result that settles nothing."""
+        if "incidents" not in self.results or self.results["incidents"]["verdict"] != "unclear":
+            return []
+        said = []
+        if self.too_small:
+            drop = percent(self.trial["planned_drop"], 0)
+            said.append(
+                f"Do not conclude that it fails. Run a larger trial, to find a drop of {drop}. "
+                f"{size_needed(self.trial)} `trial start --dry-run` tells what a design can find."
+            )
+        if self.poorly_delivered:
+            said.append(
+                "Next time enrol only what the cars can serve, with --cars and --minutes, and tell each "
+                "shift what it missed."
+            )
+        elif not self.delivery and self.trial["unit"] == "days":
+            said.append(
+                "Add [[visits]] for those days, to tell patrols that failed from patrols that never came."
+            )
+        return said
 
     @property
     def caveats(self) -> list[str]:
@@ -133,29 +181,18 @@ class Account:
 
     @property
     def detectable(self) -> str:
-        return _detectable(self.trial)
+        return detectable(self.trial)
 
 
-def _detectable(trial: Row) -> str:
-    if trial["detectable_drop"] is None:
-        return "There are too few incidents for any drop to be found reliably."
-    return f"A drop of {percent(trial['detectable_drop'], 0)} would be found four times in five."
-
-
-def _amount(row: Row, less: str = "fewer") -> str:
-    def words(change: float | None) -> str:
-        if change is None:
-            return "many times more"
-        return f"{percent(abs(change), 0)} {less if change < 0 else 'more'}"
-
-    return (
-        f"{words(row['relative_change'])} (95% interval: {words(row['ci_low'])} to {words(row['ci_high'])})"
-    )
+def results_in_brief(store: Store) -> list[Account]:
+    """The trials that have a result, newest first."""
+    trials = sorted(store.records("trials"), key=itemgetter("trial_id"), reverse=True)
+    return [account for trial in trials if (account := Account.of(store, trial, date.min)).results]
 
 
 def _harm(row: Row, _incidents: Row) -> str:
     said = {"fell": "Harm fell", "rose": "Harm rose", "unclear": "Harm shows no clear change"}[row["verdict"]]
-    return f"{said}: {_amount(row, 'less')}."
+    return f"{said}: {change_words(row, 'less')}."
 
 
 def _ring(row: Row, incidents: Row) -> str:
@@ -165,7 +202,7 @@ def _ring(row: Row, incidents: Row) -> str:
         "rose": "The streets around had more" + fell * ", as if crime moved there",
         "unclear": "The streets around show no clear change",
     }[row["verdict"]]
-    return f"{said}: {_amount(row)}."
+    return f"{said}: {change_words(row)}."
 
 
 def _next_day(row: Row, _incidents: Row) -> str:
@@ -174,7 +211,7 @@ def _next_day(row: Row, _incidents: Row) -> str:
         "rose": "The day after a patrol had more",
         "unclear": "The day after a patrol shows no clear change",
     }[row["verdict"]]
-    return f"{said}: {_amount(row)}."
+    return f"{said}: {change_words(row)}."
 
 
 _SECONDARY = {"harm": _harm, "ring": _ring, "next_day": _next_day}

@@ -20,3 +20,13 @@ GROUP BY trial_id, hotspot_id, wkt
 
 -- name: data_until
 SELECT max(data_until) FROM (SELECT data_until FROM forecast_summary UNION ALL SELECT data_until FROM trial_designs)
+
+-- name: result_due
+-- Trials that are over, and have no result or one from before their newest visits were read.
+SELECT trials.*
+FROM trials
+LEFT JOIN trial_delivery AS delivery USING (trial_id)
+LEFT JOIN (FROM trial_results WHERE measure = 'incidents') AS result USING (trial_id)
+WHERE period_start < runs_until AND runs_until <= (SELECT max(data_until) FROM forecast_summary WHERE NOT replay)
+  AND (result.measure IS NULL OR coalesce(result.visit_days, 0) <> coalesce(delivery.visit_days, 0))
+ORDER BY trial_id

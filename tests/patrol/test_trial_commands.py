@@ -147,6 +147,57 @@ def test_settings_that_would_part_the_plans_from_a_trial_are_refused(archive, ne
     city.cli("run")
 
 
+def test_a_small_trial_takes_what_one_car_can_serve_and_says_what_was_delivered(archive):
+    city, rows = archive
+    assert "That takes about 6 stops" in city.trial("start", *PERIOD, "--dry-run")
+    promise = city.trial("start", *PERIOD, "--cars", 1, "--minutes", 25, "--seed", 7)
+    assert promise.startswith("This trial is too small") and "4 of the 12 hotspots" in promise
+    for day in (START, START + timedelta(7)):
+        stops = city.cli("plan", "--date", day, "--shift", "day", "--cars", 1, "--minutes", 25, "--json")
+        assert {stop["hotspot_id"] for stop in json.loads(stops)} == city.patrolled(day)
+
+    city.deliver(rows, START + timedelta(28))
+    unknown = city.trial("result", "--json")
+    assert unknown["minutes_on_patrol_days"] is unknown["minutes_on_other_days"] is None
+    assert "Nothing is known of whether cars went" in city.page("trials.html")
+    days = city.sql(
+        "FROM trial_days JOIN trial_places USING (hotspot_id) WHERE patrol ORDER BY hotspot_id, day"
+    )
+    spots, came = gpd.GeoSeries.from_wkt(days.wkt).representative_point(), days.day + pd.Timedelta(hours=20)
+    log = pd.DataFrame({"came": came, "left": came + pd.Timedelta(minutes=12), "x": spots.x, "y": spots.y})
+    log[log.index % 3 > 0].to_csv(city.path.with_name("log.csv"), index=False)
+    city.configure(
+        '[[visits]]\nname = "log"\npath = "log.csv"\ndate = "came"\nend_date = "left"\nx = "x"\ny = "y"'
+    )
+    city.cli("ingest")
+    running = city.trial("result", "--json")
+    assert (
+        running["minutes_on_patrol_days"] == pytest.approx(8, abs=0.3)
+        and running["minutes_on_other_days"] == 0
+    )
+    assert running["delivered"] is running["verdict"] is None
+
+    city.deliver(rows, END + timedelta(5))
+    for page in ("trials.html", "index.html"):
+        assert "The trial was too small to tell" in city.page(page)
+    result = city.trial("result", "--json")
+    assert result["too_small"] and "Run a larger trial" in city.page("trials.html")
+    assert result["delivered"]["relative_change"] == pytest.approx(1.5 * result["relative_change"], rel=0.1)
+
+
+def test_a_trial_that_was_stored_just_before_a_kill_is_followed_by_the_next_plan(archive, monkeypatch):
+    city, _ = archive
+
+    def killed(*_arguments):
+        raise SystemExit(137)
+
+    with monkeypatch.context() as patch, pytest.raises(AssertionError):
+        patch.setattr("crimeforecast.pipeline.commands.publish", killed)
+        city.trial("start", *PERIOD, "--seed", 7)
+    assert city.sql("FROM trials").empty
+    assert set() < city.planned(START) <= city.patrolled(START)
+
+
 def test_shapes_kept_through_a_change_of_cells_race_as_much_land(archive):
     city, _ = archive
     city.trial("start", *PERIOD)
@@ -233,6 +284,8 @@ def test_readers_get_a_new_briefing_when_a_trial_starts_and_when_it_is_called_of
         (["start", "--start", "2026-07-01", "--end", "2026-09-01"], "over a year"),
         (["start", *PERIOD, "--by", "places", "--ring", "1 km"], "separate places"),
         (["start", *PERIOD, "--forecast", "al"], "Did you mean"),
+        (["start", *PERIOD, "--cars", 2], "--cars and --minutes together"),
+        (["start", *PERIOD, "--cars", 0, "--minutes", 60], "1 to 50 cars"),
         (["result"], "no such trial"),
     ],
 )

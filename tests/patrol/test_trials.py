@@ -1,5 +1,5 @@
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -12,15 +12,17 @@ from crimeforecast.grid import build_grid
 from crimeforecast.incidents.coverage.delays import Delays
 from crimeforecast.incidents.coverage.feeds import ordinals
 from crimeforecast.incidents.history import Events, History
-from crimeforecast.patrol.trials.analysis import Observed, analyse, notes
+from crimeforecast.patrol.plans import Duty, PlannedPlaces, plan_stops
+from crimeforecast.patrol.trials.analysis import Observed, analyse, delivered, notes
 from crimeforecast.patrol.trials.assignment import UNPAIRED, by_days, by_places, neighbourhoods
 from crimeforecast.patrol.trials.counting import Windows
+from crimeforecast.patrol.trials.enrolment import Cars
 from crimeforecast.patrol.trials.inference import estimate
 from crimeforecast.patrol.trials.kept import kept_shapes
-from crimeforecast.patrol.trials.power import season
-from crimeforecast.patrol.trials.trial import TrialDesign, draw_trial
+from crimeforecast.patrol.trials.power import Power, season
+from crimeforecast.patrol.trials.trial import TrialDesign, draw_trial, enrolled
 from crimeforecast.periods import Period
-from tests.support.trials import planted, rehearse
+from tests.support.trials import partly_delivered, planted, rehearse, rehearse_delivery
 
 GRID = build_grid(shapely.box(0, 0, 3000, 3000), "EPSG:32615", 150)
 FIRST, PERIOD = date(2022, 1, 3), Period(date(2023, 1, 2), date(2023, 7, 3))
@@ -46,14 +48,18 @@ def history(covered=None, delays=None):
     return History(nothing, FIRST, np.ones(DAYS, bool) if covered is None else covered, delays=delays)
 
 
-def drawn(rows, rate=0.4, shapes=SHAPES, **design):
+def drawn(rows, rate=0.4, shapes=SHAPES, fleet=(), districts=None, **settings):
+    design = replace(DESIGN, **settings)
     hotspots = pd.DataFrame({"hotspot_id": np.arange(len(shapes)) + 1, "wkt": GRID.to_wkt(shapes)}).assign(
         expected=rate * PERIOD.days,
+        district=districts,
         period_start=pd.Timestamp(PERIOD.start),
         period_end=pd.Timestamp(PERIOD.end),
     )
     past = rows[rows.day < PERIOD.start.toordinal()]
-    trial, power = draw_trial(replace(DESIGN, **design), hotspots, past, history().before(PERIOD.start), GRID)
+    trial, power = draw_trial(
+        design, enrolled(design, hotspots, GRID, fleet), past, history().before(PERIOD.start), GRID
+    )
     return trial, power, Observed.of(trial, rows, history(), GRID, PERIOD.end)
 
 
@@ -132,10 +138,83 @@ def test_rehearsed_trials_keep_their_promises(unit, window_hours):
     nothing, fifth = (rehearse(trial, observed, drop, range(40)) for drop in (0, 0.2))
     assert (nothing.verdict != "unclear").mean() <= 0.125 and fifth.holds.mean() >= 0.875
     assert fifth.relative_change.mean() == pytest.approx(-0.2, abs=0.035)
-    if unit == "days":
-        assert (fifth.verdict == "fell").mean() == pytest.approx(power.chance(0.2, PERIOD.days), abs=0.15)
+    # By places the promise allows for a forecast's errors, and this forecast has none.
+    spare = (fifth.verdict == "fell").mean() - power.chance(0.2, PERIOD.days)
+    assert -0.15 < spare < (0.15 if unit == "days" else 0.25)
     weeks = power.weeks_needed(0.4)
     assert power.chance(0.4, 7 * weeks - 14) < 0.8 <= power.chance(0.4, 7 * weeks)
+
+
+def test_places_that_swing_by_themselves_lower_the_promise_by_places_only():
+    random = np.random.default_rng(0)
+    steady, swinging = (
+        random.poisson(random.lognormal(-1, sigma, (40, 8)).repeat(91, axis=1)) for sigma in (0, 0.6)
+    )
+
+    def promised(past, by_places):
+        return Power.of(np.full(40, 0.37), past * 1.0, by_places=by_places, sharpness=1).chance(0.2, 182)
+
+    assert promised(steady, True) > 0.9 > 0.5 > promised(swinging, True) and promised(swinging, False) > 0.9
+
+
+def test_the_effect_of_a_patrol_that_came_is_that_of_statsmodels_two_stage_least_squares():
+    from statsmodels.sandbox.regression.gmm import IV2SLS
+
+    rows = pd.concat([incidents(), incidents(2, seed=1).query("x < 900")], ignore_index=True)
+    trial, _, observed = drawn(rows, day_start=0)
+    random = np.random.default_rng(0)
+    came = partly_delivered(trial, 0.6, 0.15, random)
+    observed = planted(trial, observed, 0.4, random, came)
+    inside = observed.windows[observed.windows.inside]
+    days = trial.day_rows().assign(came=came.ravel(), incidents=inside.spread(*came.shape).ravel())
+    by_place, by_weekday = (
+        days.incidents.groupby(key).transform("mean") for key in (days.hotspot_id, days.day.dt.day_of_week)
+    )
+    usual = by_place * by_weekday
+    instruments = np.column_stack([np.ones(len(days)), days.patrol])
+    level, slope = (
+        IV2SLS(days.incidents, np.column_stack([usual, usual * days.came]), instruments).fit().params
+    )
+    assert delivered(trial, observed, inside, came * 1.0).relative_change == pytest.approx(
+        slope / level, abs=1e-6
+    )
+
+
+def test_patrols_that_half_came_show_their_whole_effect_and_unknown_days_are_no_days_without():
+    trial, _, observed = drawn(incidents(0.6))
+    found = rehearse_delivery(trial, observed, 0.4, range(30), on=0.6, off=0.1)
+    assert found.relative_change.mean() == pytest.approx(-0.4, abs=0.04) and found.holds.mean() >= 0.85
+    thinned = planted(trial, observed, 0.4, np.random.default_rng(0))
+    visits = np.where(np.arange(PERIOD.days) < 70, np.nan, trial.assignment.patrol)
+    found = analyse(trial, thinned, visits=visits).set_index("measure")
+    assert found.ci_low.delivered < -0.4 < found.ci_high.delivered < found.ci_low.delivered + 0.2
+    assert "delivered" not in analyse(trial, thinned, visits=np.ones(visits.shape)).measure.tolist()
+
+
+@pytest.mark.parametrize(
+    ("fleet", "least"),
+    [
+        ([Cars(None, 1, 10)], 2),
+        ([Cars(None, 1, 60)], 8),
+        ([Cars(None, 1, 240)], 10),
+        ([Cars("0", 1, 30), Cars("1", 0, 30), Cars("2", 5, 30), Cars("3", 2, 30)], 13),
+        ([Cars(None, 4, 90)], 20),
+    ],
+)
+def test_a_trial_enrols_as_many_hotspots_as_the_planner_can_reach_on_every_day(fleet, least):
+    districts = (np.arange(len(SHAPES)) % 4).astype(str)
+    trial, power, _ = drawn(incidents(), fleet=fleet, districts=districts)
+    at, patrol = trial.places.hotspot_id.to_numpy() - 1, trial.assignment.patrol
+    assert len(at) >= least and (patrol.sum(axis=1) == PERIOD.days / 2).all()
+    assert (power.chance(0.1, 182) < drawn(incidents())[1].chance(0.1, 182)) == (len(at) < len(SHAPES))
+    for day in range(4):
+        due, reached = at[patrol[:, day]], set()
+        for cars in (cars for cars in fleet if cars.count):
+            own = due[np.isin(districts[due], cars.district or districts)]
+            places = PlannedPlaces(own, CORNERS[own] * 1.0, np.ones(len(own)), districts[own], None, own >= 0)
+            duty = Duty(datetime(2023, 1, 2, 7), datetime(2023, 1, 2, 15), cars.count, cars.minutes)
+            reached |= {stop.place_id for stop in plan_stops(places, duty)}
+        assert reached == set(due)
 
 
 def test_displacement_carry_over_and_harm_each_show_in_their_own_measure():

@@ -1,4 +1,4 @@
-"""A finished trial's result. It goes by what was assigned, whether or not a patrol came."""
+"""A finished trial's result. The verdict goes by what was assigned, whether or not a patrol came."""
 
 from dataclasses import asdict, dataclass, replace
 from datetime import date
@@ -10,6 +10,7 @@ from crimeforecast.grid import Grid
 from crimeforecast.incidents.history import History
 from crimeforecast.patrol.trials.assignment import UNPAIRED, Assignment
 from crimeforecast.patrol.trials.counting import Windows
+from crimeforecast.patrol.trials.delivered import Shares, effect_of_a_patrol
 from crimeforecast.patrol.trials.inference import TrialEstimate, estimate
 from crimeforecast.patrol.trials.trial import Trial
 from crimeforecast.periods import Period
@@ -35,8 +36,13 @@ class Observed:
         )
 
 
-def analyse(trial: Trial, observed: Observed, harm: np.ndarray | None = None) -> pd.DataFrame:
-    """A row for each measure that has incidents, as in `trial_results`. `harm` weighs each of the rows."""
+def analyse(
+    trial: Trial, observed: Observed, harm: np.ndarray | None = None, visits: np.ndarray | None = None
+) -> pd.DataFrame:
+    """A row for each measure that has incidents, as in `trial_results`.
+
+    `harm` weighs each of the rows. `visits` counts the stops by hotspot and day, with NaN where unknown.
+    """
     windows = observed.windows[trial.design.usable(observed.windows)]
     inside = windows[windows.inside]
     found = {"incidents": measure(trial, observed, inside)}
@@ -48,6 +54,8 @@ def analyse(trial: Trial, observed: Observed, harm: np.ndarray | None = None) ->
     found["ring"] = measure(trial, observed, windows[~windows.inside], rate="ring_rate")
     if trial.design.unit == "days":
         found["next_day"] = _next_day(trial, observed, inside)
+    if visits is not None:
+        found["delivered"] = delivered(trial, observed, inside, visits)
     rows = [{"measure": name} | asdict(each) for name, each in found.items() if each]
     if found["incidents"] is None:
         rows = [{"measure": "incidents", "verdict": "unclear"}]
@@ -70,6 +78,15 @@ def measure(
         return None
     prevented = ("prevented", "prevented_low", "prevented_high")
     return replace(found, **{name: getattr(found, name) / observed.reported_share for name in prevented})
+
+
+def delivered(trial: Trial, observed: Observed, inside: Windows, visits: np.ndarray) -> TrialEstimate | None:
+    """The effect of a patrol that came, from the days whose visits are known."""
+    places, days = visits.shape
+    known = replace(observed, recorded=observed.recorded * ~np.isnan(visits))
+    assigned, assignment = measure(trial, known, inside), _first_days(trial.assignment, days)
+    shares = Shares.of(visits > 0, inside.spread(places, days), known.recorded, assignment)
+    return assigned and effect_of_a_patrol(assigned, shares)
 
 
 def notes(trial: Trial, observed: Observed) -> list[str]:

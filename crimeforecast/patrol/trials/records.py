@@ -1,10 +1,11 @@
 """A trial as the rows that are stored before it starts, and its result from those rows alone."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from crimeforecast.config.harm import Weights
@@ -14,14 +15,15 @@ from crimeforecast.incidents.offences import Counted, labels_of
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.patrol.harm import label_weights
 from crimeforecast.patrol.trials.analysis import Observed, analyse, notes
-from crimeforecast.patrol.trials.trial import Trial, TrialDesign, draw_trial
+from crimeforecast.patrol.trials.enrolment import Cars
+from crimeforecast.patrol.trials.trial import Trial, TrialDesign, draw_trial, enrolled
 from crimeforecast.periods import Period
 
 LATEST_START = timedelta(366)  # after the data's end; lists keep their shapes from now on
 ANALYSIS = (
     "By assignment, once the data reaches the end. The outcome is the ratio of incidents in the hotspots "
     "with patrols to those without, over the pairs, by a two-sided randomisation test at 5%. Harm, the ring "
-    "and the next day are secondary."
+    "and the next day are secondary, as is the effect of a patrol that came, with the coin as its instrument."
 )
 
 
@@ -31,9 +33,18 @@ def first_unseen_day(incidents: Incidents) -> date:
 
 
 def plan_trial(
-    design: TrialDesign, hotspots: pd.DataFrame, known: Known, *, harm: Weights | None, drop: float
-) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
-    """Its row of `trial_designs`, and its other tables. `hotspots` are a list's rows of `hotspot_history`."""
+    design: TrialDesign,
+    hotspots: pd.DataFrame,
+    known: Known,
+    *,
+    harm: Weights | None,
+    drop: float,
+    fleet: Sequence[Cars],
+) -> tuple[dict[str, Any], dict[str, pd.DataFrame], dict[str, Any]]:
+    """Its row of `trial_designs`, its other tables, and its size beside the whole list's needs.
+
+    `hotspots` are a list's rows of `hotspot_history`.
+    """
     period, unseen = design.period, first_unseen_day(known.incidents)
     if period.start < unseen:
         raise InputError(
@@ -42,7 +53,8 @@ def plan_trial(
         )
     if period.start > unseen + LATEST_START:
         raise InputError(f"--start {period.start} is over a year after the data's end, {unseen}. Check it.")
-    trial, power = draw_trial(design, hotspots, known.rows, known.history, known.incidents.grid)
+    enrolment = enrolled(design, hotspots, known.incidents.grid, fleet)
+    trial, power = draw_trial(design, enrolment, known.rows, known.history, known.incidents.grid)
     row = {
         **period.as_row(),
         "unit": design.unit,
@@ -57,14 +69,30 @@ def plan_trial(
         "planned_drop": drop,
         "power": power.chance(drop, period.days),
         "weeks_needed": power.weeks_needed(drop),
+        "cars": sum(cars.count for cars in fleet) or None,
+        "minutes": fleet[0].minutes if fleet else None,
     }
-    return row, {"trial_places": trial.places, "trial_assignments": trial.day_rows()}
+    size = {
+        "hotspots": len(trial.places),
+        "neighbourhoods": trial.places.neighbourhood.nunique(),
+        "listed": len(hotspots),
+        "minutes_needed": round(enrolment.minutes_needed),
+        "cars_needed": enrolment.cars_needed,
+    }
+    return row, {"trial_places": trial.places, "trial_assignments": trial.day_rows()}, size
 
 
 def trial_results(
-    row: Mapping[str, Any], places: pd.DataFrame, days: pd.DataFrame, incidents: Incidents
+    row: Mapping[str, Any],
+    places: pd.DataFrame,
+    days: pd.DataFrame,
+    incidents: Incidents,
+    visits: pd.DataFrame,
 ) -> pd.DataFrame:
-    """Its rows of `trial_results`, from its row of `trials`. Today's configuration has no say in them."""
+    """Its rows of `trial_results`, from its row of `trials`. Today's configuration has no say in them.
+
+    `visits` are its forecast's rows of `patrol_minutes`.
+    """
     settings, grid = {name: row[name] for name in ("unit", "seed", "ring_m", "day_start")}, incidents.grid
     design = TrialDesign(period=Period.of_row(row), **settings)
     trial = Trial.restore(design, places, days, grid)
@@ -73,5 +101,12 @@ def trial_results(
     if row["harm"]:
         offences, weights = known.rows["offence"].array, tuple(json.loads(row["harm"]).items())
         harm = label_weights(labels_of(offences), weights, known.offences.corrections)[offences.codes]
-    results = analyse(trial, observed, harm)
-    return results.assign(data_until=known.as_of, notes=[notes(trial, observed)] * len(results))
+    by_day = visits.pivot(index="hotspot_id", columns="day", values="visits").reindex(
+        index=trial.places.hotspot_id, columns=pd.date_range(row["period_start"], row["runs_until"])[:-1]
+    )
+    stops = by_day.to_numpy(float, na_value=np.nan)
+    visit_days = int((~np.isnan(stops)).sum())
+    results = analyse(trial, observed, harm, stops if visit_days else None)
+    return results.assign(
+        data_until=known.as_of, visit_days=visit_days, notes=[notes(trial, observed)] * len(results)
+    )

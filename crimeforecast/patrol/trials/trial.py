@@ -1,18 +1,21 @@
 """A trial as it is fixed before it starts: its places, its assignment and how it will be analysed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+import shapely
 
 from crimeforecast.config.shifts import DAY_MINUTES
 from crimeforecast.errors import InputError
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.history import History
-from crimeforecast.patrol.trials.assignment import Assignment, by_days, by_places, neighbourhoods
+from crimeforecast.patrol.trials.assignment import Assignment, by_days, by_places
 from crimeforecast.patrol.trials.counting import Windows
+from crimeforecast.patrol.trials.enrolment import Cars, Enrolment, enrol
 from crimeforecast.patrol.trials.kept import cells_of
 from crimeforecast.patrol.trials.power import LONGEST_WEEKS, Power, season
 from crimeforecast.periods import Period
@@ -80,18 +83,35 @@ class Trial:
         return pd.DataFrame(columns, index=rows).reset_index()
 
 
-def draw_trial(
-    design: TrialDesign, hotspots: pd.DataFrame, rows: pd.DataFrame, history: History, grid: Grid
-) -> tuple[Trial, Power]:
-    """`hotspots` are a list's rows of `hotspot_history`, and `rows` the incidents behind `history`."""
+def enrolled(
+    design: TrialDesign, hotspots: pd.DataFrame, grid: Grid, fleet: Sequence[Cars] = ()
+) -> Enrolment:
+    """`hotspots` are a list's rows of `hotspot_history`. With no `fleet`, all of them are taken."""
     hotspots = hotspots.sort_values("hotspot_id", ignore_index=True)
-    shapes = grid.from_wkt(hotspots.wkt)
-    neighbourhood = neighbourhoods(shapes, design.ring_m / grid.unit_m)
-    if design.unit == "places" and neighbourhood.max() + 1 < 2 * FEWEST_PAIRS:
+    shapes = shapely.transform(grid.from_wkt(hotspots.wkt), lambda xy: xy * grid.unit_m)
+    enrolment = enrol(hotspots, shapes, design.ring_m, fleet, by_days=design.unit == "days")
+    taken, separate = len(enrolment.places), enrolment.places.neighbourhood.nunique()
+    if not taken:
         raise InputError(
-            f"The list's {len(shapes)} hotspots make {neighbourhood.max() + 1} separate places, and a trial "
-            f"by places needs {2 * FEWEST_PAIRS}. List more hotspots, narrow --ring, or randomise by days."
+            "[patrol] gives no car to any district that has a hotspot. Give --cars and --minutes."
         )
+    if design.unit == "places" and separate < 2 * FEWEST_PAIRS:
+        which, more = f"The list's {taken} hotspots", "List more hotspots"
+        if taken < len(hotspots):
+            which, more = f"The {taken} hotspots that the cars can serve", "Give more --cars or --minutes"
+        raise InputError(
+            f"{which} make {separate} separate places, and a trial by places needs {2 * FEWEST_PAIRS}. "
+            f"{more}, narrow --ring, or randomise by days."
+        )
+    return enrolment
+
+
+def draw_trial(
+    design: TrialDesign, enrolment: Enrolment, rows: pd.DataFrame, history: History, grid: Grid
+) -> tuple[Trial, Power]:
+    """`rows` are the incidents behind `history`."""
+    hotspots = enrolment.places.reset_index(drop=True)
+    shapes, neighbourhood = grid.from_wkt(hotspots.wkt), hotspots.neighbourhood.to_numpy()
     past = Period(max(history.start, history.until - timedelta(PAST_DAYS)), history.until)
     windows = design.windows(rows, shapes, grid, past)
     usable = design.usable(windows)
@@ -107,19 +127,18 @@ def draw_trial(
         )
     recorded = design.recorded(history, shapes, grid, past)
     in_rings = windows[usable & ~windows.inside].spread(len(shapes), past.days).sum(axis=1).clip(0)
-    places = hotspots[["hotspot_id", "wkt"]].assign(
+    places = hotspots[["hotspot_id", "wkt", "neighbourhood", "partner"]].assign(
         rate=hotspots.expected / (hotspots.period_end - hotspots.period_start).dt.days,
-        neighbourhood=neighbourhood,
         ring_rate=(in_rings + EMPTY_RING) / recorded.sum(axis=1).clip(1),
     )
     counts = np.where(recorded > 0.5, inside.spread(len(shapes), past.days), np.nan)
     listed = Period(hotspots.period_start[0].date(), hotspots.period_end[0].date())
     countable = (len(inside.count) + 1) / (windows.inside.sum() + 1)
     power = Power.of(
-        np.bincount(neighbourhood, places.rate) * countable * season(history, design.period, over=listed),
+        np.bincount(_coin_of(places), places.rate) * countable * season(history, design.period, over=listed),
         pd.DataFrame(counts).groupby(neighbourhood).sum(min_count=1).to_numpy(),
         by_places=design.unit == "places",
-        sharpness=design.sharpness(inside),
+        sharpness=design.sharpness(inside) * enrolment.served,
     )
     return Trial(design=design, places=places, shapes=shapes, assignment=assign(design, places)), power
 
@@ -127,5 +146,12 @@ def draw_trial(
 def assign(design: TrialDesign, places: pd.DataFrame) -> Assignment:
     neighbourhood = places.neighbourhood.to_numpy()
     if design.unit == "days":
-        return by_days(neighbourhood, design.period.days, design.seed)
+        drawn = by_days(_coin_of(places), design.period.days, design.seed)
+        is_second = (places.partner < places.neighbourhood).fillna(False).to_numpy(bool)
+        return Assignment(drawn.pair, drawn.patrol ^ is_second[:, None])
     return by_places(neighbourhood, places.rate.to_numpy(), design.period.days, design.seed)
+
+
+def _coin_of(places: pd.DataFrame) -> np.ndarray:
+    """A number from 0, which a neighbourhood shares with its partner."""
+    return np.unique(places[["neighbourhood", "partner"]].min(axis=1).to_numpy(int), return_inverse=True)[1]

@@ -29,10 +29,11 @@ class Coverage:
         hour = (hours - first_day) // np.timedelta64(1, "h")
         counts = np.bincount(hour, rows, (hour.max() // 24 + 1) * 24).reshape(-1, 24)
         heard = counts > STRAGGLERS * np.ma.median(np.ma.masked_equal(counts, 0), axis=0).filled(0)
-        silent_share = 1 - heard.sum(axis=0) / (heard.any(axis=1).sum() + 1)
-        silence, silent = heard.ravel().cumsum(), ~heard.ravel()
-        log_chance = np.bincount(silence, np.tile(np.log(silent_share), len(counts)) * silent)
-        outage = silent & (log_chance[silence] < np.log(OUTAGE_CHANCE))
+        silence, silent, outage = heard.ravel().cumsum(), ~heard.ravel(), np.zeros(heard.size, bool)
+        for _ in range(3):  # a long outage makes silence look usual, and so hides the short ones
+            silent_share = 1 - heard.sum(axis=0) / ((~outage).reshape(-1, 24).sum(axis=0) + 1)
+            log_chance = np.bincount(silence, np.tile(np.log(silent_share), len(counts)) * silent)
+            outage = silent & (log_chance[silence] < np.log(OUTAGE_CHANCE))
         return cls(first_day, ~outage, counts.sum(axis=0) / counts.sum())
 
     def at(self, times: np.ndarray) -> np.ndarray:

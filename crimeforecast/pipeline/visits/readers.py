@@ -24,6 +24,7 @@ from crimeforecast.sources.feed import Feed, Scope
 from crimeforecast.sources.http import expected_shape
 from crimeforecast.sources.paths import matching_files
 from crimeforecast.sources.table import find_column, plain_name
+from crimeforecast.sources.values import as_text
 from crimeforecast.store.database import Store
 from crimeforecast.store.layers import load_grid
 
@@ -68,7 +69,9 @@ def readers(config: Config, store: Store, places: pd.DataFrame) -> Iterator[Read
 
 
 def _place_addresses(config: Config, store: Store, texts: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
-    return np.full(len(texts), np.nan), np.full(len(texts), np.nan)
+    from crimeforecast.pipeline.addresses import locate_addresses
+
+    return locate_addresses(config, store, as_text(texts).fill_null("").to_pylist())
 
 
 def batches(config: Config, reader: Reader, stamps: Mapping[str, str]) -> Iterator[Batch]:

@@ -37,6 +37,7 @@ from crimeforecast.report.pages.trials import trials_page
 from crimeforecast.report.pages.weekly_sheet import sheets, weekly_page
 from crimeforecast.report.pages.writing import write_pages
 from crimeforecast.report.snapshot import Snapshot
+from crimeforecast.report.trial_words import results_in_brief
 from crimeforecast.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -93,6 +94,7 @@ def _index(
     warnings = [*plain_warnings(store), *dict.fromkeys(unplaced)]
     return render(
         "index.html.j2",
+        trials=results_in_brief(store),
         site=site(store),
         warnings=warnings,
         fronts=fronts,

@@ -1,0 +1,60 @@
+"""The effect of a patrol that really came, by instrumental variables, with the coin as the instrument.
+
+Let a patrol multiply a day's incidents by `1 + effect`. If cars came on a share `on` of the patrol days and
+on a share `off` of the others, the ratio that the trial measures is `(1 + effect * on) / (1 + effect * off)`.
+Solving that for the effect is two-stage least squares. Solving it at the ends of the ratio's randomisation
+interval gives Anderson and Rubin's interval, which holds however few patrols came.
+
+Days count by the incidents that are usual at their place and weekday, never by their own: cars are called to
+incidents, so days with a visit have more of them whatever patrols do.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crimeforecast.patrol.trials.assignment import UNPAIRED, Assignment
+from crimeforecast.patrol.trials.inference import TrialEstimate
+
+LEAST_CONTRAST = 0.05  # if the coin moved fewer of the days' patrols, the trial says nothing about them
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Of the patrol days, and of the other days, those on which a car came."""
+
+    on: float
+    off: float
+
+    @classmethod
+    def of(
+        cls, came: np.ndarray, counts: np.ndarray, recorded: np.ndarray, assignment: Assignment
+    ) -> "Shares":
+        """Each array has a row a hotspot and a column a day. A day with nothing `recorded` is left out."""
+        on, off = assignment.by_pair(recorded)
+        compared = (assignment.pair != UNPAIRED) & ((on > 0) & (off > 0))[assignment.pair]
+        recorded, counts = recorded * compared, counts.clip(0) * compared * (recorded > 0)
+        weekday = np.arange(counts.shape[1]) % 7
+        by_place = counts.sum(axis=1) / recorded.sum(axis=1).clip(1e-9)
+        by_weekday = np.bincount(weekday, counts.sum(axis=0)) / np.bincount(
+            weekday, by_place @ recorded
+        ).clip(1e-9)
+        usual = by_place[:, None] * by_weekday[weekday] * recorded
+        on, off = (
+            (usual * came)[side].sum() / max(usual[side].sum(), 1e-9)
+            for side in (assignment.patrol, ~assignment.patrol)
+        )
+        return cls(float(on), float(off))
+
+    def effect(self, change: float) -> float:
+        """From the relative change on patrol days. Infinite where no effect would explain it."""
+        room = self.on - (1 + change) * self.off if np.isfinite(change) else 0
+        return max(change / room, -1.0) if room > 0 else np.inf
+
+
+def effect_of_a_patrol(assigned: TrialEstimate, shares: Shares) -> TrialEstimate | None:
+    """Its test is that of the assignment, since one has no effect just when the other has none."""
+    if shares.on - shares.off < LEAST_CONTRAST:
+        return None
+    ends = ("relative_change", "ci_low", "ci_high")
+    return replace(assigned, **{name: shares.effect(getattr(assigned, name)) for name in ends})

@@ -1,0 +1,45 @@
+"""Whether a trial's patrols were made, in plain words. It says nothing of crime until there is a result."""
+
+from crimeforecast.report.formats import amount, number, percent
+from crimeforecast.store.database import Row
+
+NO_VISITS = "Nothing is known of whether cars went, since no visits are stored for its days."
+
+
+def delivery_words(
+    trial: Row, delivery: Row | None, results: dict[str, Row], sides: tuple[str, str]
+) -> list[str]:
+    """`delivery` is its row of `trial_delivery`, and `results` has its rows of `trial_results` by measure."""
+    if delivery is None:
+        return [NO_VISITS]
+    known = [
+        f"{amount(delivery[f'minutes_on_{days}'])} minutes a day {side}, with a stop on "
+        f"{percent(delivery[f'visited_on_{days}'], 0)} of them"
+        for days, side in zip(("patrol_days", "other_days"), sides, strict=True)
+        if delivery[f"minutes_on_{days}"] is not None
+    ]
+    if trial["unit"] == "places":
+        known = [each.replace("of them", "of days") for each in known]
+    said = [
+        f"A hotspot had {'; and '.join(known)}. "
+        f"That is from the {number(delivery['visit_days'])} hotspot-days whose visits are known."
+    ]
+    if came := results.get("delivered"):
+        said.append(
+            f"A patrol that really came meant {change_words(came)} that day. That is the same comparison, "
+            "scaled up for the days on which cars did not keep to it."
+        )
+    elif results and results["incidents"]["p_value"] is not None:
+        said.append("Cars came about as often on both sides, so the trial cannot tell what a patrol does.")
+    return said
+
+
+def change_words(row: Row, less: str = "fewer") -> str:
+    def words(change: float | None) -> str:
+        if change is None:
+            return "many times more"
+        return f"{percent(abs(change), 0)} {less if change < 0 else 'more'}"
+
+    return (
+        f"{words(row['relative_change'])} (95% interval: {words(row['ci_low'])} to {words(row['ci_high'])})"
+    )

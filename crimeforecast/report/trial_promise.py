@@ -1,0 +1,51 @@
+"""What a trial can find and what it takes, in plain words, before it starts."""
+
+from crimeforecast.report.formats import counted, number, percent, period, sentence_case
+from crimeforecast.store.database import Row
+
+EVEN = 0.5  # a chance of finding the planned drop
+
+
+def promise(trial: Row) -> list[str]:
+    """What it could detect, and what it takes. The row is as `start_trial` returns it."""
+    drop, places = percent(trial["planned_drop"], 0), counted(trial["neighbourhoods"], "separate place")
+    taken = counted(trial["listed"], "hotspot")
+    if trial["hotspots"] < trial["listed"]:
+        taken = f"{number(trial['hotspots'])} of the {taken}"
+    return [
+        *[f"This trial is too small for a drop of {drop}: it would more likely miss one than find it."]
+        * (trial["power"] < EVEN),
+        f"{taken} of list {trial['list_id']}, in {places}, randomised by {trial['unit']}, "
+        f"{period(trial['period_start'], trial['period_end'])}.",
+        _cars(trial),
+        detectable(trial),
+        f"It has a {percent(min(trial['power'], 0.99), 0)} chance of finding a drop of {drop}, if the "
+        f"patrols are made. {size_needed(trial)}",
+    ]
+
+
+def _cars(trial: Row) -> str:
+    needs = (
+        f"about {counted(round(trial['listed'] / 2), 'stop')} and {number(trial['minutes_needed'])} minutes "
+        f"a day with the driving, by up to {counted(trial['cars_needed'], 'car')}"
+    )
+    if trial["cars"] is None:
+        return f"That takes {needs}. If you have less, give --cars and --minutes."
+    each = " each" if trial["cars"] > 1 else ""
+    cars = f"{counted(trial['cars'], 'car')} a day with {trial['minutes']} minutes{each}"
+    if trial["hotspots"] == trial["listed"]:
+        return f"{sentence_case(cars)} can serve them all."
+    return f"Those are as many as {cars} can serve. The whole list would take {needs}."
+
+
+def size_needed(trial: Row) -> str:
+    if trial["weeks_needed"]:
+        return f"Four in five would take {counted(trial['weeks_needed'], 'week')}."
+    more = "cars, hotspots" if trial["cars"] else "hotspots"
+    return f"Even two years would not make that four in five. It needs more {more} or offences."
+
+
+def detectable(trial: Row) -> str:
+    if trial["detectable_drop"] is None:
+        return "There are too few incidents for any drop to be found reliably."
+    return f"A drop of {percent(trial['detectable_drop'], 0)} would be found four times in five."
