@@ -7,6 +7,7 @@ import shapely
 from scipy import ndimage
 
 from crimeforecast.grid import Grid
+from crimeforecast.hotspots.blocks import spread_over_blocks
 from crimeforecast.hotspots.candidates import find_candidates
 from crimeforecast.hotspots.intensity import estimate_intensity
 from crimeforecast.hotspots.packing import pack
@@ -60,11 +61,13 @@ def search_around(request: Request, seeds: np.ndarray, promise: np.ndarray) -> S
 def fit_shapes(request: Request, search: SearchArea) -> Selection:
     grid = request.grid
     intensity = estimate_intensity(request, search.sites, search.cells)
-    worthy = intensity.as_worth(request)
+    worthy = spread_over_blocks(request, intensity.as_worth(request))
     candidates = find_candidates(request, worthy, search.seeds)
     chosen = pack(candidates, request.groups[candidates.cells], request.quotas)
     boxes, worth = polish(request, worthy, candidates.boxes[:, chosen])
-    expected, harm = (expected_in(intensity, boxes), worth) if request.mean_harm else (worth, None)
+    # A list is scored on incidents as they are placed, so what it expects is not spread.
+    expected = worth if worthy is intensity else expected_in(intensity, boxes)
+    harm = expected_in(intensity.as_worth(request), boxes) if request.mean_harm else None
     cells = grid.index_raster[boxes[1].astype(int), boxes[0].astype(int)].astype(np.int64)
     nearby = _usable(request, request.points, request.point_cells, _within(grid, cells, 2))
     boxes, on_record = _clear_edges(grid, boxes, nearby)

@@ -27,6 +27,7 @@ class Points(Columns):
     age_days: np.ndarray  # the as-of date minus the incident's day: 1 or more
     count: np.ndarray  # an event with many rows counts once; negative for a retraction
     home: np.ndarray | None = None  # as `Homes` numbers them; None if no incident is at one
+    mid_block: np.ndarray | None = None  # whether only its block is known, and it was put in the middle
 
     def once_a_home(self) -> "Points":
         """With only each home's middle incident by date, so that none can draw a shape to its door."""
