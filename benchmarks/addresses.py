@@ -112,35 +112,54 @@ def speed(rows: int) -> None:
             print(f"{case}: first {times[0]}, next night {times[1]}; {placed:.1%} placed", flush=True)
 
 
-def hotspots() -> None:
-    """Vancouver's yearly lists, each scored on the police's own positions of the year that followed."""
-    from crimeforecast import forecast
-
+def vancouver() -> tuple[gpd.GeoDataFrame, list[pd.DataFrame]]:
     folder = SHARED / "data/vancouver"
     rows = pd.read_parquet(folder / "incidents.parquet").query("X > 0 and NEIGHBOURHOOD in @COVERED")
     rows = rows[~rows["HUNDRED_BLOCK"].str.contains("NK_LOC") & ~rows["TYPE"].str.contains("Collision")]
     dates = pd.to_datetime(rows[["YEAR", "MONTH", "DAY", "HOUR"]])
     columns = {"date": dates, "offence": rows["TYPE"], "address": rows["HUNDRED_BLOCK"]}
     true = gpd.GeoDataFrame(columns, geometry=gpd.points_from_xy(rows["X"], rows["Y"]), crs=26910)
-    boundary = gpd.GeoSeries([shapely.concave_hull(true.union_all(), 0.05).buffer(100)], crs=26910)
-    references = [pd.read_parquet(folder / f"{name}.parquet") for name in ("address_points", "intersections")]
-    cases = {
-        "true positions": (true, None),
-        "a reference": (pd.DataFrame(columns), references),
-        "own rows of 2020": (true.set_geometry(true.geometry.where(dates < "2021")), None),
+    return true, [pd.read_parquet(folder / f"{name}.parquet") for name in ("address_points", "intersections")]
+
+
+def san_francisco() -> tuple[gpd.GeoDataFrame, list[pd.DataFrame]]:
+    folder = SHARED / "data/san_francisco"
+    rows = pd.read_parquet(folder / "incidents.parquet")
+    points = gpd.points_from_xy(rows.pop("lon"), rows.pop("lat"))
+    true = gpd.GeoDataFrame(rows.astype({"date": "datetime64[us]"}), geometry=points, crs=4326).to_crs(32610)
+    return true, [gpd.read_parquet(folder / "centrelines.parquet")]
+
+
+def hotspots() -> None:
+    """What lists catch of the next period's incidents, at the police's own positions."""
+    from crimeforecast import forecast
+
+    # Each city's lists, their months, and the day until which rows keep their positions in the third case.
+    cities = {
+        vancouver: (["2024-01-01", "2025-01-01"], 12, "2021-01-01"),
+        san_francisco: (["2012-10-01"], 3, "2012-07-01"),
     }
-    random, caught = np.random.default_rng(0), {}
-    for year in (2024, 2025):
-        later = true[dates.dt.year == year].get_coordinates().to_numpy()
-        later = shapely.points(later + random.normal(0, JITTER_M, later.shape))
-        for case, (table, addresses) in cases.items():
-            result = forecast(table, boundary, as_of=f"{year}-01-01", addresses=addresses, backtest_periods=0)
-            listed = result.hotspots.to_crs(26910)
-            for top in (20, 100):
-                shapes = listed.head(top).union_all()
-                caught.setdefault(case, {})[year, top] = shapely.contains(shapes, later).sum()
-    table = pd.DataFrame(caught).rename_axis(["year", "hotspots"])
-    print(table.join(table.iloc[:, 1:].div(table.iloc[:, 0], axis=0).round(3), rsuffix=", share").to_string())
+    random, caught = np.random.default_rng(0), []
+    for city, (starts, months, positions_until) in cities.items():
+        true, references = city()
+        boundary = gpd.GeoSeries([shapely.concave_hull(true.union_all(), 0.1).buffer(100)], crs=true.crs)
+        cases = {
+            "true positions": (true, None),
+            "a reference": (pd.DataFrame(true.drop(columns="geometry")), references),
+            "own rows": (true.set_geometry(true.geometry.where(true["date"] < positions_until)), None),
+        }
+        for start in pd.to_datetime(starts):
+            during = true["date"].between(start, start + pd.DateOffset(months=months), inclusive="left")
+            later = true[during].get_coordinates().to_numpy()
+            x, y = (later + random.normal(0, JITTER_M, later.shape)).T
+            keys = {"as_of": start.date(), "horizon": f"{months} months", "backtest_periods": 0}
+            for case, (table, addresses) in cases.items():
+                listed = forecast(table, boundary, addresses=addresses, **keys).hotspots.to_crs(true.crs)
+                for top in (20, 100):
+                    inside = shapely.contains_xy(listed.head(top).union_all(), x, y).sum()
+                    caught.append({"city": city.__name__, "hotspots": top, "case": case, "caught": inside})
+    table = pd.DataFrame(caught).pivot_table("caught", ["city", "hotspots"], "case", "sum", sort=False)
+    print(table, table.div(table["true positions"], axis=0).round(3), sep="\n\n")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from crimeforecast.sources.positions import LON_LAT, project
 
 ROUNDED_SHARE = 0.8  # of a source's house numbers are whole hundreds, if it gives only blocks
 FEWEST_NUMBERS = 20  # to tell that
+FEW_DOORS = 20  # house numbers
 
 Answer = Point | Miss  # a position is in metres, along the axes of the grid's CRS
 Question = tuple[str, bool, int]  # an address, `in_blocks`, and a hash of the own rows used, or 0
@@ -65,6 +66,12 @@ def address_of(text: str, in_blocks: bool) -> Address:
     if in_blocks:
         return replace(address, house=house._replace(high=house.low + 99))
     return address if house.low else replace(address, house=None)
+
+
+def is_block(text: str, in_blocks: bool) -> bool:
+    """Whether an address gives a stretch of street, and not a door or a few of them."""
+    house = address_of(text, in_blocks).house
+    return bool(house and house.high - house.low > FEW_DOORS)
 
 
 def positions_of(answers: Sequence[Answer]) -> tuple[np.ndarray, np.ndarray]:

@@ -29,7 +29,7 @@ _UNIT = re.compile(
 )
 # These words are in no street's name, so all that follows them is a flat's, however it is written.
 _FLAT_AND_REST = re.compile(r"(?<=\w)\.?[\s/-]+(apt|apartment|apto|appt|suite|unit(?! bl))\b[^&@,]*")
-# A letter after the street is a flat's, unless it is a compass point or the name itself: "E Avenue B", "County Rd J".
+# A letter after the street is a flat's, unless it is a compass point or the name: "Avenue B", "County Rd J".
 _TRAILING_UNIT = re.compile(
     rf"((?<!coun)\w\w (?:{_STREET_TYPES})\.?(?: [ns][ew]?| [ew])?) "
     rf"(?:[a-df-mo-rt-vx-z]$|(?:rear|upper|lower|bsmt|basement|{_UNITS})\b.*)"

@@ -17,7 +17,7 @@ RING_M, RING_POINTS, ON_RING = 55, 8, 0.8
 
 
 def spread_over_blocks(request: Request, intensity: Intensity) -> Intensity:
-    """What is expected at the middle of a block moves around it. With no such point, it is the same object."""
+    """What is expected at the middle of a block moves around it. Without any, it is the same object."""
     points = request.points
     if points.mid_block is None or not points.mid_block.any():
         return intensity

@@ -28,8 +28,8 @@ class Incidents:
 
     `rows` has the categorical `LABELS`; the `TIMES`, on the local clock and NaT where unknown; `day`, as
     `date.toordinal` gives it; `cell`, an index in the grid, or -1 without a position in the area; `x` and `y`
-    in the grid's CRS; `count`, which is -1 for a retraction; `id_hash`, 0 without an id; `premises`; and
-    `reported_day`, from which it was known.
+    in the grid's CRS; `count`, which is -1 for a retraction; `id_hash`, 0 without an id; `premises`;
+    `mid_block`, if it was put at the middle of its block; and `reported_day`, from which it was known.
     `other_offences` are the further labels of a merged case, as `cases` joins them.
 
     This is the only whole copy of the rows in memory, and is never changed.
@@ -59,6 +59,7 @@ class Incidents:
             | {"count": table["count"].to_numpy(np.int32, na_value=1)}
             | {"cell": looked_up(cell_of_id, table["cell_id"].to_numpy(np.int32, na_value=0))}
             | {"id_hash": table.get("id_hash", np.zeros(len(table), np.uint32))}
+            | {"mid_block": np.asarray(table.get("mid_block", np.zeros(len(table), bool))) == 1}
             | {name: pd.Categorical(table.get(name, no_text)) for name in ("premises", "other_offences")}
         )
         rows, versions = pd.DataFrame(columns, copy=False).reset_index(drop=True), Versions.none()

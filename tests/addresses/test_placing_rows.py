@@ -9,6 +9,7 @@ from crimeforecast.addresses.gazetteer import Gazetteer
 from crimeforecast.config import load_config
 from crimeforecast.errors import InputError
 from crimeforecast.pipeline.addresses import locate_addresses
+from crimeforecast.pipeline.inputs import load_incidents
 from crimeforecast.report.pages.placing import commonest_misses
 from crimeforecast.store import open_state
 from tests.support.inputs import AREA, EAST, NORTH, SOUTH, WEST, ingested
@@ -181,3 +182,11 @@ def test_python_places_a_plain_table():
     result = crimeforecast.forecast(rows, boundary, addresses=[address_points(), centrelines()], **quick)
     assert result.rows == {"counted": 3000}
     assert result.hotspots.to_crs(32615).geometry.iloc[0].contains(shapely.Point(position(231, "Main St")))
+
+
+def test_the_engine_is_told_which_rows_are_at_the_middle_of_a_block(town):
+    rows = rows_of((1, "2XX MAIN ST", None), (2, "231 MAIN ST", None), (3, "2XX MAIN ST", (210, "Main St")))
+    placed(town, rows, WITH_POSITIONS + REFERENCE)
+    with open_state(town / "out") as store:
+        incidents = load_incidents(load_config(town / "town.toml"), store)
+    assert incidents.rows["mid_block"].tolist() == [True, False, False]

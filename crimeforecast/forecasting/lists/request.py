@@ -22,11 +22,19 @@ POINT_YEARS = 10  # older incidents say nothing of today's streets
 def list_request(question: Question, known: Known, prior: np.ndarray) -> Request:
     """For the period that starts on `known.as_of`. `prior` is the published model's count in each cell."""
     spec, as_of = question.spec, known.as_of
+    mid_block = question.inputs.incidents.rows["mid_block"].to_numpy()
 
     def points(history: History) -> Points:
         events = history.events.during(Period(YEAR.shift(as_of, -POINT_YEARS), as_of))
         age_days = as_of.toordinal() - history.days_closed_up(events)
-        return Points(events.x, events.y, age_days=age_days, count=events.evidence, home=events.home)
+        return Points(
+            events.x,
+            events.y,
+            age_days=age_days,
+            count=events.evidence,
+            home=events.home,
+            mid_block=mid_block[events.row] if mid_block.any() else None,
+        )
 
     return Request(
         grid=question.grid,

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crimeforecast.addresses import WHERE_TO_GET_A_REFERENCE
-from crimeforecast.addresses.finder import Answer, Finder, gives_blocks, positions_of
+from crimeforecast.addresses.finder import Answer, Finder, gives_blocks, is_block, positions_of
 from crimeforecast.addresses.gazetteer import Miss
 from crimeforecast.addresses.own_rows import OwnRows, first_rows
 from crimeforecast.area import Districts
@@ -35,6 +35,16 @@ class _Found:
     y: np.ndarray
     placed_by: np.ndarray
     miss: np.ndarray
+    mid_block: np.ndarray
+
+    @classmethod
+    def nothing(cls, rows: int) -> "_Found":
+        x, y, miss = (
+            np.full(rows, np.nan),
+            np.full(rows, np.nan),
+            np.full(rows, MISSES.index(Miss.NO_ADDRESS)),
+        )
+        return cls(x, y, np.full(rows, -1), miss, np.zeros(rows, bool))
 
     def take_up(
         self, rows: np.ndarray, answers: list[Answer], chosen: np.ndarray, placed_by: str, unit_m: float
@@ -76,7 +86,7 @@ def _find(name: str, parts: list[pa.Table], finder: Finder) -> _Found:
     address, day = labels_of_parts(parts, "address"), np.concatenate([_known_days(part) for part in parts])
     lacking, located = reason == NO_POSITION, reason == 0
     code, size = address.codes[lacking], int(lacking.sum())
-    found = _Found(np.full(size, np.nan), np.full(size, np.nan), np.full(size, -1), np.zeros(size, int))
+    found = _Found.nothing(size)
 
     either = lacking | located
     withheld = withheld_by_offence(labels_of_parts(parts, "offence")[either], day[either], located[either])
@@ -90,8 +100,11 @@ def _find(name: str, parts: list[pa.Table], finder: Finder) -> _Found:
     unit_m = finder.grid.unit_m
     if finder.read_references:
         chosen, distinct = pd.factorize(code[asked])
-        answers = [finder.in_references(text, in_blocks) for text in address.categories[distinct].tolist()]
+        texts = address.categories[distinct].tolist()
+        answers = [finder.in_references(text, in_blocks) for text in texts]
         found.take_up(asked, answers, chosen, "reference", unit_m)
+        blocks = np.array([is_block(text, in_blocks) for text in texts], bool)
+        found.mid_block[asked] = blocks[chosen] & (found.placed_by[asked] >= 0)
         asked = asked[found.placed_by[asked] < 0]
     if len(asked) and len(known := np.flatnonzero(located & (address.codes >= 0))):
         known = known[first_rows(address.codes[known], day[known])]
@@ -181,4 +194,7 @@ def _filled(
         index[lacking] = codes[own]
         coded = pa.DictionaryArray.from_arrays(pa.array(index, mask=index < 0), list(map(str, words)))
         part = part.append_column(name, coded)
+    if found.mid_block[own].any():
+        rows[lacking] = found.mid_block[own]
+        part = part.append_column("mid_block", pa.array(rows, mask=~rows))
     return part

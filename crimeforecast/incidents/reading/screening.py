@@ -34,7 +34,7 @@ _ADVICE = {
     "outside_area": "Check `crs` and area.boundary.",
     "no_count": "`count` must be a column of whole numbers.",
 }
-_DATED_COLUMNS = (*LABELS, *TIMES, "x", "y", "count", "cell_id", "premises")
+_DATED_COLUMNS = (*LABELS, *TIMES, "x", "y", "count", "cell_id", "premises", "mid_block")
 _COMPARED_TEXTS = ("id", "offence", "precision", "district", "address")
 _INCIDENTS = (REASONS.index(None), REASONS.index("no_position"))
 _WARN_ABOVE = {"no_date": 0.02, "no_position": 0.2, "outside_area": 0.2, "no_count": 0.02}
