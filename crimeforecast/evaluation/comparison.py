@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
 from crimeforecast.incidents.history import Events
 
 ONE_SIDED = 0.95  # of a 90% interval
+PRIOR_PERIODS = 4  # the gain is taken to vary by chance alone, with the weight of so many periods
 VAGUE = 2.5  # an interval that spans such a factor, as from 4 incidents against 3, says nothing
 
 
@@ -31,9 +32,9 @@ def tally(events: Events, ours: np.ndarray, theirs: np.ndarray) -> dict[str, flo
 def compare(periods: pd.DataFrame) -> dict[str, float | str]:
     """The `gain`, its 90% interval and the `verdict`, from a `tally` for each period.
 
-    Each bound is the farther of two: from how the gain varies between periods, and from the counting noise in
-    the incidents that only one list held, which is all there is to go on with a single period. The second
-    inverts McNemar's test, so it holds for a handful of incidents too.
+    The bounds invert McNemar's test on the incidents that only one list held, so they hold for a handful too.
+    They widen where the gain varies between periods by more than that counting noise. A few periods say
+    little about such variation, so its estimate is shrunk toward none.
     """
     ours, theirs = (periods[side].to_numpy(float) for side in ("caught", "baseline_caught"))
     caught, rival = max(ours.sum(), 0), max(theirs.sum(), 0)
@@ -41,12 +42,12 @@ def compare(periods: pd.DataFrame) -> dict[str, float | str]:
     if not rival:
         verdict = "better" if caught > noise else "no clear difference"
         return {"gain": math.nan, "lower": math.nan, "upper": math.nan, "verdict": verdict}
-    ratio, root = caught / rival, math.sqrt(noise**2 + 4 * caught * rival)
+    ratio, count = caught / rival, len(periods)
+    if count > 1 and (by_chance := ratio * periods["disputed"].sum()):
+        squares = np.sum((ours - ratio * theirs) ** 2) * count / by_chance
+        noise *= math.sqrt(max((PRIOR_PERIODS + squares) / (PRIOR_PERIODS + count - 1), 1))
+    root = math.sqrt(noise**2 + 4 * caught * rival)
     lower, upper = (((root + side * noise) / (2 * rival)) ** 2 for side in (-1, 1))
-    if (count := len(periods)) > 1:
-        between = np.sum((ours - ratio * theirs) ** 2) * count / (count - 1)
-        margin = stdtrit(count - 1, ONE_SIDED) * math.sqrt(between) / rival
-        lower, upper = max(min(lower, ratio - margin), 0), max(upper, ratio + margin)
     verdict = "better" if lower > 1 else "worse" if upper < 1 else "no clear difference"
     return {"gain": ratio - 1, "lower": lower - 1, "upper": upper - 1, "verdict": verdict}
 

@@ -45,3 +45,18 @@ def test_one_periods_verdict_is_mcnemars_even_for_a_handful(both):
         p_value = mcnemar([[both, ours], [theirs, 0]], exact=False, correction=False).pvalue
         wanted = "no clear difference" if p_value > 0.1 else "better" if ours > theirs else "worse"
         assert compare(periods(np.repeat([0, 1, 2], [both, ours, theirs])))["verdict"] == wanted
+
+
+@pytest.mark.parametrize("second", [(560, 450), (1200, 450), (470, 450)])
+def test_a_second_winning_year_keeps_a_clear_gain_clear(second):
+    years = [np.repeat([0, 1, 2], [300, ours - 300, theirs - 300]) for ours, theirs in [(616, 450), second]]
+    assert compare(periods(years[0]))["verdict"] == compare(periods(*years))["verdict"] == "better"
+
+
+def test_a_gain_that_swings_from_period_to_period_is_not_sold_as_clear():
+    random, clear = np.random.default_rng(2), 0
+    for _ in range(300):
+        swings = random.uniform(0.3, 0.7, 26)
+        kinds = [random.choice([1, 2], size=200, p=[ours, 1 - ours]) for ours in swings]
+        clear += compare(periods(*kinds))["verdict"] != "no clear difference"
+    assert clear / 300 <= 0.16
