@@ -32,7 +32,7 @@ def print_estimates(result: "EffectResult", treatment: str, outcome: str) -> Non
         return
     unsure = " The data cannot tell the sign." if best.ci_low <= 0 <= best.ci_high else ""
     print(
-        f"\n{best.learner}: one more unit of {treatment} goes with {best.estimate:+.4g} in {outcome} "
+        f"\n{best.learner}: a rise of 1 in {treatment} goes with {best.estimate:+.4g} in {outcome} "
         f"(95% interval {best.ci_low:.4g} to {best.ci_high:.4g}).{unsure}"
     )
 

@@ -125,6 +125,7 @@ def _show(out: Path, summary: str) -> None:
             from crimeforecast.report.comparison import comparison_words
 
             for row in store.query_records("summaries/comparisons"):
-                print(f"{row['forecast']}: {'. '.join(comparison_words(row, row['area']))}")
+                every = store.records("comparisons", forecast=row["forecast"])
+                print(f"{row['forecast']}: {'. '.join(comparison_words(row, row['area'], every))}")
         for warning in store.records("data_warnings"):
             print(f"Warning: {warning['message']}")

@@ -14,6 +14,9 @@ class Output(Table):
         default=None,
         description="A Unix group that may query forecasts.duckdb, and so see every incident's address.",
     )
+    contact: str | None = Field(
+        default=None, max_length=300, description="Whom the public page tells residents to ask, and how."
+    )
 
 
 class Export(Table):

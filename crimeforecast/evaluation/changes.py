@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import betainc
 
 FALSE_MARK_RATE = 0.05  # of the marks on one district's figures
+FALSE_WATCH_RATE = 0.05  # of all comparisons, each taken alone
 PRIOR_PAIRS = 8  # a series is taken to vary like its table's others until this many of its own pairs say
 FULL_EXPOSURE = 0.9  # windows with less are not learnt from
 

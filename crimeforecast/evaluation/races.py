@@ -16,10 +16,12 @@ SHORTER_LISTS = (5, 10, 25, 50, 100, 200, 500)  # lengths that a department migh
 
 def strongest_baseline(periods: Sequence[PastForecast], usual: str) -> str:
     """The one whose lists held most, so that a weak rival flatters no list. A tie goes to the `usual` one."""
-    return max(
-        (usual, *BASELINES),
-        key=lambda name: sum(past.actual[past.baseline_cells[name]].sum() for past in periods),
-    )
+    return max((usual, *BASELINES), key=baseline_catches(periods).__getitem__)
+
+
+def baseline_catches(periods: Sequence[PastForecast]) -> dict[str, float]:
+    """The incidents in each baseline's lists, which follow the same quotas and exclusions as the hotspots."""
+    return {name: sum(past.actual[past.baseline_cells[name]].sum() for past in periods) for name in BASELINES}
 
 
 def list_tallies(periods: Sequence[PastForecast], baseline: str, top: int | None = None) -> pd.DataFrame:

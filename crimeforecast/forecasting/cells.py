@@ -104,5 +104,5 @@ def _reason(question: Question, scored: Sequence[PastForecast]) -> str:
         return "The configuration names it."
     if not scored:
         return "It is listed first, and there is no backtest to choose by."
-    periods = f"{len(scored)} backtest period{'s' if len(scored) > 1 else ''}"
-    return f"It had the lowest error (Poisson deviance) over {periods}."
+    periods = f"{len(scored)} past period{'s' if len(scored) > 1 else ''}"
+    return f"It came closest to what then happened, square by square, in tests on {periods}."

@@ -14,6 +14,8 @@ from crimeforecast.forecasting.question import Question
 from crimeforecast.forecasting.training import Trained
 from crimeforecast.hotspots.overlay import cell_shares
 from crimeforecast.hotspots.selection import Selection
+from crimeforecast.models import BLEND
+from crimeforecast.models.drivers import busiest_cells
 from crimeforecast.periods import YEAR
 
 LISTED_SHARE = 0.25  # a cell with this much of its area in hotspots counts as one of them
@@ -53,6 +55,7 @@ def score_tables(
         ends = tallies["period_end"].clip(upper=question.inputs.incidents.feeds.end)
         compared += comparisons.comparison(kind, tallies.assign(period_end=ends))
         lengths += [row | {"kind": kind} for row in races.by_length(periods, baseline, length)]
+    catches = races.baseline_catches(scored) if scored else {}
     metrics, coverage, chances = [], [], []
     for position, past in enumerate([*scored, test] if test else scored):
         kind = "test" if past is test else "backtest"
@@ -66,6 +69,7 @@ def score_tables(
         "interval_coverage": pd.concat(coverage, ignore_index=True) if metrics else pd.DataFrame(),
         "reliability": scorecard.reliability(chances) if metrics else pd.DataFrame(),
         "model_gains": races.gains(scored, baseline, top=length) if scored else pd.DataFrame(),
+        "baseline_catches": pd.DataFrame(catches.items(), columns=["baseline", "caught"]),
         "comparisons": pd.DataFrame(compared, columns=None if compared else ["kind"]),
         "list_lengths": pd.DataFrame(lengths, columns=None if lengths else ["kind"]),
     }
@@ -87,4 +91,21 @@ def diagnostic_tables(
         ]
     listed = cell_shares(question.grid, selection.shapes).sum(axis=0) >= LISTED_SHARE
     means = predictor_means(trained.features.published, listed)
-    return diagnostics(scored, question.grid.area_m2) | {"predictor_means": means}
+    return diagnostics(scored, question.grid.area_m2) | {
+        "predictor_means": means,
+        "forecast_drivers": _drivers(trained),
+    }
+
+
+def _drivers(trained: Trained) -> pd.DataFrame:
+    """Of the published model. In a blend, each member counts by its part of the busiest cells' forecast."""
+    cells, fits = busiest_cells(trained.features.table), trained.fits
+    members = trained.cells.weights if trained.published == BLEND else {trained.published: 1.0}
+    parts = [
+        weight * fits[name].expected[cells].sum() / max(fits[name].expected.sum(), 1e-300)
+        for name, weight in members.items()
+    ]
+    if not sum(parts):
+        return pd.DataFrame()
+    left = pd.DataFrame([fits[name].shares_left for name in members]).T @ parts / sum(parts)
+    return pd.DataFrame({"driver": left.index, "ratio": 1 / left.clip(lower=1e-6), "cells": len(cells)})

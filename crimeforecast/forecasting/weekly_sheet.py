@@ -37,6 +37,7 @@ def weekly_sheet(counts: DailyCounts) -> pd.DataFrame:
     for column, comparison in enumerate(COMPARISONS):
         fell = sheet[f"change_on_{comparison}"] < 0
         verdict = pd.Series(np.where(marked[:, column], np.where(fell, "down", "up"), "steady"), sheet.index)
+        sheet[f"watch_on_{comparison}"] = (p[:, column] <= changes.FALSE_WATCH_RATE) & ~marked[:, column]
         sheet[f"verdict_on_{comparison}"] = verdict.where(sheet.pop(f"p_{comparison}").notna())
     return sheet.drop(columns="any")
 

@@ -1,11 +1,13 @@
 """Says what a forecast counts, what it leaves out, and what it cannot place."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import takewhile
 
 from crimeforecast.config.offences import CATEGORIES
 from crimeforecast.errors import suggest
 from crimeforecast.incidents.offences import LEFT_OUT, Counted, classify
+from crimeforecast.incidents.vocabulary import vocabulary
 
 REAL_SHARE = 0.05  # of the counted rows: from here on, labels of unknown kind could move a list
 MOST_NAMED = 3  # so that the line stays a line
@@ -36,7 +38,9 @@ def counted_line(rows: RowsByLabel, offences: Counted) -> str:
     rows_counted, rows_unknown = sum(counted.values()), sum(unknown.values())
     names = _names(counted if offences.patterns else kinds)
     if offences.patterns and len(counted) > MOST_NAMED and not unknown:  # a feed's labels read badly in a row
-        names = f"{len(counted)} kinds of {_names(kinds)}"
+        names = f"{len(counted)} kinds of {_kind_of_all(counted, kinds)}"
+        if left := sum(n for label, n in rows.items() if _is_sibling(label, kinds, offences)):
+            names += f", which are {_percent(rows_counted / (rows_counted + left))} of {_names(kinds)}"
     line = f"Counted: {names or 'nothing'} ({_percent(rows_counted / total)} of records)."
     shares = ", ".join(f"{kind} ({_percent(left_out[kind] / total)})" for kind in _largest_first(left_out))
     line += f" Left out: {shares or 'nothing'}."
@@ -46,6 +50,18 @@ def counted_line(rows: RowsByLabel, offences: Counted) -> str:
             f"{_names(unknown)}.{CORRECTING}"
         )
     return line
+
+
+def _kind_of_all(labels: Iterable[str], kinds: Mapping[str, float]) -> str:
+    """The words that all the labels begin with, if they narrow their one category: "aggravated assault"."""
+    in_turn = zip(*(vocabulary().text(label).split()[1:-1] for label in labels), strict=False)
+    words = [each[0] for each in takewhile(lambda each: len(set(each)) == 1, in_turn)]
+    return " ".join(words) if len(kinds) == 1 and set(kinds) < set(words) else _names(kinds)
+
+
+def _is_sibling(label: str | None, kinds: Mapping[str, float], offences: Counted) -> bool:
+    """Whether it is left out, though others of its category are counted."""
+    return not offences.counts(label) and CATEGORIES[classify(label, offences.corrections).category] in kinds
 
 
 def unplaced_notice(rows: RowsByLabel, placed: RowsByLabel, offences: Counted) -> str | None:

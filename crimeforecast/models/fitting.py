@@ -8,6 +8,7 @@ import pandas as pd
 
 from crimeforecast.errors import CrimeForecastError
 from crimeforecast.models.base import Model, Training
+from crimeforecast.models.drivers import shares_left
 from crimeforecast.models.level import Level
 
 
@@ -41,6 +42,7 @@ class Fit:
     expected: np.ndarray  # for each cell, in the coming period
     fitted: np.ndarray  # for each training row
     tables: dict[str, pd.DataFrame]
+    shares_left: dict[str, float]  # as `drivers.shares_left` gives them
 
 
 def fit_models(models: Mapping[str, type[Model]], training: Training) -> list[FittedModel]:
@@ -51,4 +53,6 @@ def fit_and_describe(
     name: str, model: Model, training: Training, features: pd.DataFrame, level: Level
 ) -> Fit:
     expected = FittedModel.of(name, model, training).expected(features, level)
-    return Fit(expected, model.predict(training.features) * training.exposure, model.describe(features))
+    fitted = model.predict(training.features) * training.exposure
+    as_trained = features.reindex(columns=training.features.columns, fill_value=0.0)
+    return Fit(expected, fitted, model.describe(features), shares_left(model, as_trained, training.terrain))

@@ -18,6 +18,7 @@ from crimeforecast.forecasting.question import MAX_DAYS_AHEAD, Question, ask, de
 from crimeforecast.forecasting.rates import CurrentRate
 from crimeforecast.forecasting.recent_days import recent_days
 from crimeforecast.forecasting.tonight import tonight
+from crimeforecast.forecasting.weekly_breakdown import weekly_breakdown
 from crimeforecast.forecasting.weekly_sheet import YEARS, weekly_sheet
 from crimeforecast.incidents.counts import count_by_day
 from crimeforecast.incidents.table import Incidents
@@ -96,7 +97,9 @@ def store_backtests(
 def _store_counts(store: Store, question: Question) -> None:
     """What the weekly sheet and the morning pages say of all offences, whatever is forecast."""
     if counts := count_by_day(question.known.coverage, YEARS):
-        store.append("weekly_sheet", weekly_sheet(counts))
+        sheet = weekly_sheet(counts)
+        for table, rows in {"weekly_sheet": sheet, **weekly_breakdown(question.known, sheet)}.items():
+            store.append(table, rows)
         store.append("recent_days", recent_days(counts))
         store.append(
             "private.chronic_addresses", chronic_addresses(question.known, question.districts, counts)

@@ -218,7 +218,7 @@ def _report(config: Config, store: Store, year_end: bool) -> Path:
     def state() -> str:
         pages = [(str(page.relative_to(folder)), page.stat().st_size) for page in folder.rglob("*.html")]
         shown = [store.records(table) for table in ("store_version", "data_warnings", "feeds")]
-        return fingerprint(sorted(pages), shown, newest_plan_id(store))
+        return fingerprint(sorted(pages), shown, config.output.contact, newest_plan_id(store))
 
     if state() != store.fingerprint("reports"):
         from crimeforecast.report.pages.whole_report import write_reports

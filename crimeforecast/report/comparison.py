@@ -1,6 +1,6 @@
 """The list beside plain past counts, in the words that every page, mail and summary uses."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -16,17 +16,31 @@ VERDICTS = {
 LAST_CLEAR_POSITION = 3  # in `comparisons`, those with too little to go on come after the three kinds
 
 
-def comparison_words(row: Mapping[str, Any] | None, area: str) -> tuple[str, str]:
-    """The verdict, and the figures behind it, from a row of `comparisons`."""
-    if row is None:
+def comparison_words(
+    quoted: Mapping[str, Any] | None, area: str, every: Sequence[Mapping[str, Any]] = ()
+) -> tuple[str, str]:
+    """The verdict, and the figures behind it, from the `quoted` row and `every` row of `comparisons`.
+
+    While the issued lists give too little to go on, a test is quoted, with their own result beside it.
+    """
+    if quoted is None:
         return "Not known yet", "No list has been checked against what then happened."
+    verdict, figures = VERDICTS[quoted["verdict"]], _figures(quoted, area)
+    for issued in (row for row in every if row["kind"] == "track_record" != quoted["kind"]):
+        if quoted["verdict"] in ("better", "worse"):
+            verdict = f"{quoted['verdict'].capitalize()} in tests, and not yet clear in use"
+        figures += f" In use, {_figures(issued, area)}"
+    return verdict, figures
+
+
+def _figures(row: Mapping[str, Any], area: str) -> str:
     when, lists = period(row["period_start"], row["period_end"]), row["lists"]
     places = {
         "track_record": f"the {'list' if lists == 1 else f'{number(lists)} lists'} issued for {when}",
         "test": f"the listed hotspots ({when})",
         "backtest": f"hotspots picked this way (a test on {when})",
     }[row["kind"]]
-    return VERDICTS[row["verdict"]], (
+    return (
         f"{percent(row['share'], 1)} of incidents in {area} fell in {places}, against "
         f"{percent(row['baseline_share'], 1)} in places picked by past counts alone{_difference(row)}."
     )

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 from crimeforecast.incidents.counted import CORRECTING
@@ -19,6 +18,7 @@ from crimeforecast.report.formats import (
     sentence_case,
 )
 from crimeforecast.report.harm import harm_notes
+from crimeforecast.report.list_changes import Changes
 from crimeforecast.report.pages.site import district_title, site
 from crimeforecast.report.rota import Rota, rota
 from crimeforecast.store.database import Row, Store
@@ -48,6 +48,7 @@ class Lead:
     progress: str | None
     notes: list[str]  # how the list was ranked, what is counted, and what is never listed
     figures: Row  # the row of `briefing_headlines` behind the sentences
+    changes: Changes
 
 
 def within(district: str | None) -> dict[str, str]:
@@ -64,6 +65,7 @@ def lead(store: Store, forecast: str, district: str | None = None) -> Lead:
     place = area if district is None else district_title(district)
     excluded = ", ".join(sorted({row["name"] for row in store.records("exclusions", forecast=forecast)}))
     shown = shown_hotspots(store, forecast, district)
+    changes = Changes.of(store, forecast, district)
     notes = [
         counted_note(summary),
         issued["note"],
@@ -82,16 +84,18 @@ def lead(store: Store, forecast: str, district: str | None = None) -> Lead:
         else _where_else(store, forecast, district, area),
         rota=rota(store, forecast, shown),
         alerts=alerts(store, forecast, district, once=True),
-        facts=[_expect(figures, place), _change(figures), record(store, forecast)],
+        facts=[_expect(figures, place), _change(figures, changes), record(store, forecast)],
         progress=_progress(store, issued, area) if shown else None,
         notes=[note for note in notes if note],
         figures=figures,
+        changes=changes,
     )
 
 
 def record(store: Store, forecast: str) -> Fact:
-    row = next(iter(store.records("quoted_comparison", forecast=forecast)), None)
-    return Fact("How well it works", *comparison_words(row, store.records("area")[0]["name"]))
+    quoted = next(iter(store.records("quoted_comparison", forecast=forecast)), None)
+    every = store.records("comparisons", forecast=forecast)
+    return Fact("How well it works", *comparison_words(quoted, store.records("area")[0]["name"], every))
 
 
 def counted_note(summary: Row) -> str:
@@ -144,15 +148,10 @@ def _expect(figures: Row, place: str) -> Fact:
     return Fact(f"Expected in all of {place}", sentence_case(_about(figures["area_expected"])), detail)
 
 
-def _change(figures: Row) -> Fact:
-    new, staying, dropped = figures["new"], figures["staying"], figures["dropped"]
-    changed = partial(Fact, "What changed")
+def _change(figures: Row, changes: Changes) -> Fact:
     if figures["first_list"]:
-        return changed("First list", "The next will show which places are new or dropped.")
-    if new or dropped:
-        kept = counted(staying, "place stays", "places stay")
-        return changed(f"{new} new, {dropped} dropped", f"{kept} from the last list.")
-    return changed("Nothing", "The places are the same." if staying else "The last list was empty too.")
+        return Fact("What changed", "First list", "The next will show which places are new or dropped.")
+    return Fact("What changed", *changes.summary)
 
 
 def _progress(store: Store, issued: Row, area: str) -> str | None:

@@ -3,6 +3,9 @@ SELECT kind, model, top, sum(value) AS caught FROM metrics
 WHERE forecast = $forecast AND metric = 'caught' AND model NOT IN ('hotspots', 'baseline_list')
 GROUP BY ALL ORDER BY ALL
 
+-- name: contact
+SELECT arg_max_null(json_extract_string(configuration, '$.output.contact'), run_id) AS contact FROM runs WHERE configuration IS NOT NULL
+
 -- name: demographic_predictors
 SELECT DISTINCT name FROM cell_demographics WHERE role = 'predictor' ORDER BY name
 
@@ -16,7 +19,9 @@ runs AS (SELECT *, "column" - row_number() OVER (PARTITION BY district, "row" OR
 SELECT district, "row", min("column") AS "first", max("column") AS "last" FROM runs GROUP BY district, "row", run ORDER BY ALL
 
 -- name: interval_coverage
-SELECT kind, unit, sum(units) AS units, weighted_avg(inside, units) AS inside, weighted_avg(promised, units) AS promised
+SELECT kind, unit, sum(units) AS units, weighted_avg(inside, units) AS inside, weighted_avg(promised, units) AS promised,
+       -- Two standard errors, and a point that no reader would act on.
+       0.01 + 2 * sqrt(weighted_avg(promised * (1 - promised), units) / sum(units)) AS leeway
 FROM interval_coverage WHERE forecast = $forecast GROUP BY ALL ORDER BY kind DESC, unit DESC
 
 -- name: left_out_offences
@@ -83,7 +88,8 @@ WHERE reason = 'no_position' AND unplaced NOT IN ('withheld', 'no_address')
 GROUP BY ALL
 
 -- name: retractions
-SELECT count(*) FILTER (count < 0) AS "rows", sum(count)::BIGINT AS net FROM incident_rows WHERE reason IS NULL
+SELECT (sum(count) FILTER (count > 0))::BIGINT AS reports, -(sum(count) FILTER (count < 0))::BIGINT AS retractions, sum(count)::BIGINT AS net
+FROM incident_rows WHERE reason IS NULL
 
 -- name: rows_by_month
 -- The last six years. A month without rows is there, with none.
@@ -99,6 +105,11 @@ ORDER BY month
 -- Groups are for the audit, and are never mapped.
 SELECT role, name, cell_id, value FROM cell_demographics WHERE role <> 'group' AND value IS NOT NULL
 
+-- name: share_with_position
+SELECT source, year, share, lag(share) OVER (PARTITION BY source ORDER BY year) AS share_before
+FROM geocoding_by_year WHERE year <= (SELECT year(max(data_until) - 1) FROM forecast_summary)
+QUALIFY year = max(year) OVER (PARTITION BY source) ORDER BY source
+
 -- name: source_rows
 SELECT * FROM sources ORDER BY kind <> 'incidents', kind, source
 
@@ -110,7 +121,7 @@ SELECT coalesce(name, '') AS name, coalesce(major, false) AS major, wkt FROM str
 SELECT coalesce(arg_max(json_extract_string(configuration, '$.area.streets') IS NOT NULL, run_id), false) FROM runs
 
 -- name: tenure
-SELECT CASE WHEN lists = 1 THEN 'New on this list'
+SELECT CASE WHEN lists = 1 THEN 'Since this list began'
             WHEN listed_since > as_of - INTERVAL 3 MONTH THEN 'Under 3 months'
             WHEN listed_since > as_of - INTERVAL 1 YEAR THEN '3 months to a year'
             ELSE 'A year or more' END AS span,

@@ -8,6 +8,10 @@
   const at = (x, y) => L.latLng(-y, x);
   const box = ([left, top, right, bottom]) => L.latLngBounds(at(left, top), at(right, bottom));
 
+  // Where a pin's head may stand, from its tip: upright first, then leaning, then on a longer tail.
+  const LEANS = [16, 34, 52].flatMap((length) => [0, 1, -1, 2, -2, 3, -3, 4].map((eighths) =>
+    L.point(Math.sin(eighths * Math.PI / 4), -Math.cos(eighths * Math.PI / 4)).multiplyBy(length)));
+
   function element(tag, text) {
     return Object.assign(document.createElement(tag), { textContent: text });
   }
@@ -69,13 +73,18 @@
     const centre = at(hotspot.x, hotspot.y);
     const shape = L.polygon(parse(hotspot.path), { className: "line hotspots" }).addTo(shapes);
     const icon = L.divIcon({ className: "pin", html: element("span", hotspot.rank), iconSize: [20, 20], iconAnchor: [10, 26] });
-    const pin = L.marker(centre, { icon, title: row.cells[1].textContent, zIndexOffset: -hotspot.rank });
+    const pin = L.marker(centre, { icon, title: row.cells[1].firstChild.textContent, zIndexOffset: -hotspot.rank });
     const whole = { ...hotspot, row, centre, shape, pin };
     shape.on("click", (event) => {
       L.DomEvent.stopPropagation(event);
       select(whole);
     });
     pin.on("click", () => select(whole));
+    pin.on("keydown", ({ originalEvent: event }) => {
+      if (event.key !== "Enter" && event.key !== " ") return;
+      event.preventDefault();
+      select(whole);
+    });
     const show = (event) => {
       event.preventDefault();
       form.elements.hotspots.checked = true;
@@ -98,10 +107,13 @@
     // The top of the list may have left the window. On a phone it lies below the map, which stays put.
     if (chosen.row.getBoundingClientRect().top < 0) chosen.row.scrollIntoView({ block: "nearest" });
     const [, place, expected, range] = chosen.row.cells;
+    const shift = chosen.row.closest("table").dataset.shift;
     const content = document.createElement("div");
     content.append(
       element("b", `${chosen.rank}. ${place.firstChild.textContent}`),
-      element("span", `${expected.textContent} expected (${range.textContent})`),
+      element("span", shift
+        ? `${shift}: ${chosen.row.lastElementChild.textContent}`
+        : `${expected.textContent} expected (${range.textContent})`),
       Object.assign(element("a", "See its card"), { href: place.firstChild.getAttribute("href") }),
     );
     map.openPopup(content, chosen.centre, { offset: [0, -16], maxWidth: 240 });
@@ -123,10 +135,18 @@
     const screen = L.bounds([30, 20], map.getSize().subtract([30, 20]));
     const taken = [];
     find("#map").classList.toggle("near", near);
-    hotspots.forEach(({ pin, centre, room }, index) => {
-      const shown = form.elements.hotspots.checked && room * scale > 20 && (zoomed || index < data.firstPins);
-      shown ? pin.addTo(map) : pin.remove();
-      if (shown) taken.push(map.latLngToContainerPoint(centre).subtract([0, 16]));
+    hotspots.forEach(({ pin, centre }, index) => {
+      const first = index < data.firstPins, tip = map.latLngToContainerPoint(centre);
+      const wanted = form.elements.hotspots.checked && (zoomed || first);
+      const free = (offset) => taken.every((other) => tip.add(offset).distanceTo(other) > 20);
+      // A first pin leans aside where another is in its way. A later one waits for the reader to zoom in.
+      const offset = wanted && (first ? LEANS.find(free) : LEANS.slice(0, 1).find(free));
+      if (!offset) return pin.remove();
+      const style = pin.addTo(map).getElement().style;
+      style.margin = `${offset.y - 10}px 0 0 ${offset.x - 10}px`;
+      style.setProperty("--lean", `${Math.atan2(offset.x, -offset.y)}rad`);
+      style.setProperty("--tail", `${offset.distanceTo([0, 0]) - 8}px`);
+      taken.push(tip.add(offset));
     });
     if (!near) {
       const written = [];
@@ -182,6 +202,13 @@
     return bar;
   };
   home.addTo(map);
+  find("#shift")?.addEventListener("change", () => map.closePopup());
+  const all = find("#all");
+  if (all) {
+    all.hidden = false;
+    find("#list").classList.add("cut");
+    all.addEventListener("click", () => (find("#list").classList.remove("cut"), all.remove()));
+  }
   form.addEventListener("change", showLayers);
   map.on("moveend", showLabels);
   showLabels();

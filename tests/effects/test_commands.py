@@ -64,7 +64,7 @@ def test_a_tables_page_shows_its_names_as_text(tmp_path):
     name = "<script>alert(1)</script>"
     confounded_panel(0).rename(columns={"x0": name}).to_csv(tmp_path / "t.csv", index=False)
     result = cli("effect", tmp_path / "t.csv", *TABLE_OPTIONS, "--html", tmp_path / "t.html")
-    assert "best: one more unit of d" in result.stdout
+    assert "best: a rise of 1 in d" in result.stdout
     page = (tmp_path / "t.html").read_text()
     assert "&lt;script&gt;" in page and name not in page
     assert page.count("<circle") == 3

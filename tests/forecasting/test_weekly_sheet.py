@@ -35,12 +35,14 @@ def test_on_new_years_day_the_year_so_far_is_the_one_that_ended():
 
 
 def test_a_calm_city_rarely_gets_a_mark_though_its_incidents_come_in_clumps():
-    marked = []
+    marked, watched = [], []
     for seed in range(12):
         rows = town_rows(6, seed=seed, season=0)
         sheet = sheet_of(rows.loc[rows.index.repeat(np.random.default_rng(seed).geometric(0.6, len(rows)))])
         marked += sheet[VERDICTS].isin(["up", "down"]).any(axis=1).groupby("district").any().tolist()
+        watched += sheet.watch_on_before[sheet.verdict_on_before.notna()].tolist()
     assert np.mean(marked) <= 0.05
+    assert 0 < np.mean(watched) <= 0.05
 
 
 def test_a_real_surge_is_marked_where_it_is():

@@ -24,7 +24,7 @@ def test_the_data_page_accounts_for_every_row_and_says_what_it_did_not_find(nove
     change = """UPDATE incident_rows SET count = -1 WHERE id IN (SELECT id FROM incidents LIMIT 3);
                 DELETE FROM default_points"""
     text = changed(november, tmp_path, change, data_page)
-    assert f"3 retract an earlier report, and are subtracted. That leaves {usable - 6:,} incidents" in text
+    assert f"That leaves {usable - 3:,} − 3 = {usable - 6:,} incidents" in text
     assert "No gap was found" in text
     assert "Desks and placeholders None was found" in text
     assert (

@@ -3,6 +3,7 @@
 import re
 import shutil
 from datetime import date
+from itertools import combinations
 
 import pandas as pd
 import pytest
@@ -13,6 +14,8 @@ from typer.testing import CliRunner
 from crimeforecast.cli import app
 from crimeforecast.config import load_config
 from crimeforecast.pipeline import stages
+from crimeforecast.report.formats import amount
+from crimeforecast.report.pages.site import page_name
 from crimeforecast.store import open_state
 from tests.support.outputs import City
 from tests.support.pages import MARKUP, Page, add_markup
@@ -20,6 +23,7 @@ from tests.support.passing_time import DECEMBER, deliver, planted, with_november
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PRINTED_WIDTH = 703  # A4 within its margins, in CSS pixels; Letter is wider
+PRINTED_HEIGHT = 950  # Letter, which is shorter
 # Each text's size on paper, in points. In a picture, that depends on how far the picture is scaled.
 SMALL_PRINT = """() => [...document.querySelectorAll("body *:not(script)")].flatMap((element) => {
   const own = [...element.childNodes].filter((node) => node.nodeType == Node.TEXT_NODE);
@@ -131,7 +135,7 @@ def test_a_briefing_shows_what_time_has_brought(page, later):
     )
     page.get_by_text("See the patrol days").click()
     patrolled = later.sql("FROM trial_days WHERE patrol AND day = '2024-12-10'").hotspot_id
-    ranks = page.locator("#rota + div tbody td").nth(1).inner_text().split(", ")
+    ranks = re.findall(r"\d+", page.locator("#rota + div tbody td").nth(1).inner_text())
     tried = hotspots[hotspots.hotspot_id.isin(later.sql("FROM trial_days").hotspot_id)]
     assert set(map(int, ranks)) & set(tried["rank"]) == set(tried[tried.hotspot_id.isin(patrolled)]["rank"])
 
@@ -145,6 +149,9 @@ def test_a_kept_copy_says_so_and_a_withdrawn_list_is_shown_as_such(page, later, 
     withdrawn = page.locator(".kept li", has_text="Withdrawn on 5 Nov 2024. Its data was doubled.")
     withdrawn.get_by_text("Street crime, November 2024").click()
     expect(page.locator("main > :first-child")).to_contain_text("A kept copy, as of 1 Nov 2024")
+    expect(page.locator("#standing")).to_have_text(
+        "Its list was withdrawn on 5 Nov 2024, and must not be used."
+    )
     page.get_by_text("See the current reports").click()
     expect(page).to_have_url((city.out / "reports/index.html").as_uri())
 
@@ -249,8 +256,9 @@ def test_print_and_a_reader_without_scripts_get_the_still_map(browser, page, st_
 
 def test_feed_text_stays_text(page, tmp_path):
     reports = add_markup(City.simulate(tmp_path)).run().out / "reports"
-    assert set(tmp_path.rglob("*.html")) == set(reports.rglob("*.html"))
-    for path in reports.rglob("*.html"):
+    pages = list(tmp_path.rglob("*.html"))
+    assert {path.relative_to(reports.parent).parts[0] for path in pages} <= {"reports", "plans", "internal"}
+    for path in pages:
         assert not [tag for tag, attributes in Page(path).tags if tag == "img" or "onerror" in attributes]
     page.goto((reports / "briefing-violence.html").as_uri())
     expect(page.locator("[aria-label=Districts] a").first).to_contain_text(MARKUP)
@@ -261,6 +269,47 @@ def test_feed_text_stays_text(page, tmp_path):
     expect(page.locator("img:not(.leaflet-image-layer)")).to_have_count(0)
 
 
+def test_on_a_phone_the_first_pins_all_show_answer_to_enter_and_the_list_says_that_it_goes_on(page, st_louis):
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto((st_louis / "briefing-assault.html").as_uri())
+    pins = page.locator("#map .pin")
+    assert sorted(map(int, pins.all_inner_texts())) == list(range(1, 11))
+    heads = [shapely.Point(box["x"], box["y"]) for box in (pin.bounding_box() for pin in pins.all())]
+    assert min(one.distance(other) for one, other in combinations(heads, 2)) >= 19
+    pins.filter(has_text="7").press("Enter")
+    expect(page.locator(".leaflet-popup b")).to_contain_text("7. ")
+    page.get_by_role("button", name="Show all 100 hotspots").click()
+    assert page.evaluate("list.scrollHeight <= list.clientHeight + 1")
+
+
+def test_the_printed_map_names_streets(page, st_louis):
+    page.emulate_media(media="print")
+    page.goto((st_louis / "briefing-assault-4.html").as_uri())
+    assert len(set(page.locator(".still .street-names text").all_text_contents())) >= 8
+
+
+def test_a_list_by_harm_is_short_enough_for_one_sheet_and_a_district_without_any_says_so(page, tmp_path):
+    city = City.simulate(tmp_path).configure("hotspots = 2", instead_of="hotspots = 5")
+    reports = city.configure("harm = { assault = 10, robbery = 30 }").run().out / "reports"
+    empty = city.sql("FROM briefing_headlines WHERE hotspots = 0").district[0]
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto((reports / page_name("briefing", "violence", empty)).as_uri())
+    expect(page.locator("h1")).to_have_text(f"No hotspot is listed in {empty}")
+    below = city.sql(f"FROM district_places WHERE district = '{empty}' ORDER BY position").label[0]
+    expect(page.locator("#list tbody tr").first).to_contain_text(below)
+    assert page.evaluate(SIDEWAYS) == []
+
+    page.goto((reports / "briefing-violence.html").as_uri())
+    assert page.evaluate(SIDEWAYS) == []
+    harm = city.sql("FROM hotspots").harm[0]
+    expect(page.locator("#list tbody td:last-child").first).to_have_text(amount(harm))
+    page.set_viewport_size({"width": PRINTED_WIDTH, "height": PRINTED_HEIGHT})
+    page.emulate_media(media="print")
+    expect(page.locator("#list tbody tr").last).to_be_in_viewport(ratio=1)
+    expect(page.locator(".legends")).to_be_in_viewport(ratio=1)
+    assert page.evaluate(SMALL_PRINT) == []
+
+
 def test_the_list_can_be_ordered_by_shift(page, st_louis):
     page.goto((st_louis / "briefing-assault.html").as_uri())
     ranks = page.locator("#list tbody td:first-child")
@@ -268,6 +317,12 @@ def test_the_list_can_be_ordered_by_shift(page, st_louis):
     page.select_option("#shift select", "Fri, night")
     best = page.locator(".shifts div", has_text="Fri, night").locator("li")
     assert ranks.all_inner_texts()[:5] == [item.get_attribute("value") for item in best.all()] != whole[:5]
+    page.locator("#list tbody tr").first.click()
+    chance = page.locator("#list tbody td:last-child").first.inner_text()
+    expect(page.locator(".leaflet-popup")).to_contain_text(f"in one shift (Fri, night): {chance}")
+    page.emulate_media(media="print")
+    expect(page.get_by_text("In order for Fri, night shift")).to_be_visible()
+    page.emulate_media(media="screen")
     page.select_option("#shift select", index=0)
     assert ranks.all_inner_texts() == whole
 

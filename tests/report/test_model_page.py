@@ -18,7 +18,9 @@ DAY = date(2020, 1, 1)
 def store(tmp_path):
     with open_state(tmp_path) as store:
         period = {"as_of": DAY, "period_start": DAY, "period_end": date(2021, 1, 1)}
-        store.insert("forecast_summary", forecast="all", published_model="nb2", **period)
+        published = {"published_model": "nb2", "published_reason": "The configuration names it."}
+        store.insert("forecast_summary", forecast="all", list_id=1, **published, **period)
+        store.insert("hotspot_lists", forecast="all", list_id=1, shape="cells")
         yield store
 
 

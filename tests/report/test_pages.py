@@ -141,15 +141,21 @@ def test_shading_lies_under_the_hotspots_that_it_ranked(city):
     assert picture.getpixel((x, y + 6)) == pytest.approx((0xD9, 0x48, 0x0F), abs=8)
 
 
+def but_for_standing(pages):
+    """Without the one sentence that says whether a kept page's list is in force."""
+    return {path: re.sub(rb'<b id="standing">[^<]*', b"", page) for path, page in pages.items()}
+
+
 def test_kept_reports_never_change_and_come_back_from_the_store(two_months, city):
     archive = files(city.out / "reports/archive")
-    assert two_months.first_archive.items() < archive.items()
+    assert but_for_standing(two_months.first_archive).items() < but_for_standing(archive).items()
     shutil.rmtree(city.out / "reports")
     with open_state(city.out) as store:
         store.connection.execute("UPDATE hotspot_history SET label = 'Renamed'")
         kept = keep_briefing(store, city.out, "violence", None)
         write_reports(store, city.out)
-    assert kept.html.encode() == archive[Path(kept.path).relative_to("archive")]
+    mailed = {Path(kept.path).relative_to("archive"): kept.html.encode()}
+    assert but_for_standing(mailed).items() < but_for_standing(archive).items()
     assert files(city.out / "reports/archive") == archive
     assert "Renamed" in briefing(city).text
 

@@ -7,6 +7,7 @@ import pytest
 import shapely
 
 from crimeforecast.config import load_config
+from crimeforecast.forecasting.weekly_breakdown import weekly_breakdown
 from crimeforecast.forecasting.weekly_sheet import YEARS, weekly_sheet
 from crimeforecast.incidents.counts import count_by_day
 from crimeforecast.incidents.known import Known
@@ -17,6 +18,7 @@ from crimeforecast.report.mail.briefing import write_letter
 from crimeforecast.store import open_published, open_state
 from tests.support.inputs import AREA, EAST, NORTH, SOUTH, WEST, incidents, source, write_shapes
 from tests.support.outputs import City
+from tests.support.pages import Page
 
 FORMULA = "=HYPERLINK(1)"
 FORECAST = (
@@ -112,9 +114,8 @@ def test_vancouvers_sheet_equals_a_count_in_pandas(shared, tmp_path):
         ingest(config, store)
         categories = store.read("offences").set_index("label").category
         as_of = pd.Timestamp("2025-10-15").date()
-        sheet = weekly_sheet(
-            count_by_day(Known(load_incidents(config, store), Counted(), as_of).coverage, YEARS)
-        )
+        known = Known(load_incidents(config, store), Counted(), as_of)
+        sheet = weekly_sheet(count_by_day(known.coverage, YEARS))
 
     city = gpd.read_file(folder / "boundary.geojson").to_crs(26910).union_all()
     rows = rows[(rows.X.fillna(0) == 0) | gpd.GeoSeries.from_xy(rows.X, rows.Y).intersects(city)]
@@ -137,3 +138,25 @@ def test_vancouvers_sheet_equals_a_count_in_pandas(shared, tmp_path):
         found = sheet.loc[span, column]
         assert found[found != 0].to_dict() == counted.to_dict(), (span, column)
     assert sheet.loc[("year so far", "all", "assault"), "incidents"] > 2000  # every one of them is masked
+
+    september = Known(known.incidents, Counted(), pd.Timestamp("2025-09-02").date())
+    sheet = weekly_sheet(count_by_day(september.coverage, YEARS))
+    cambie = "district == 'South Cambie' & category == 'theft' & span == '28 days'"
+    [theft] = sheet.query(cambie).itertuples()
+    assert (theft.before, theft.incidents, theft.watch_on_before) == (10, 28, True)
+    labels = weekly_breakdown(september, sheet)["weekly_labels"].query(cambie).set_index("label")
+    assert labels.loc["Theft from Vehicle", ["before", "incidents"]].tolist() == [1, 13]
+
+
+def test_a_change_is_opened_into_its_labels_and_blocks_but_never_a_homes(city):
+    page = Page(city.out / "reports/weekly.html").text
+    assert "The blocks that rose most: 1200 block of Oak St (under 5 to 40)" in page
+    assert not city.sql("FROM weekly_blocks").block.str.contains("Ash").any()
+    assert not city.sql("FROM weekly_labels").label.str.contains("DOMESTIC").any()
+    unequal = city.sql(
+        """FROM weekly_sheet AS s WHERE category <> 'all_crime' AND incidents <> (
+            SELECT coalesce(sum(incidents), 0) FROM weekly_labels AS l
+            WHERE l.district IS NOT DISTINCT FROM s.district
+              AND (l.category, l.span) = (s.category, s.span))"""
+    )
+    assert unequal.empty

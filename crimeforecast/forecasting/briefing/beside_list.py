@@ -34,7 +34,7 @@ def _kept_off(question: Question) -> pd.DataFrame:
             continue
         rows = findings.rows_at(site)
         # Officers serve warrants and assist at a victim's home too, and it may be next door to a station.
-        private = may_be_a_home(rows, question.known.offences)
+        private = not site.named_by_rows and may_be_a_home(rows, question.known.offences)
         if private and site.kind == DESK:
             continue
         counted = question.known.offences.mask(rows["offence"].array) & (rows["day"] >= since)

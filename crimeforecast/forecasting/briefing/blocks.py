@@ -24,7 +24,7 @@ def block_behind(context: Context, cells: np.ndarray, period: Period, excess: fl
     if not recent.any():
         return {}
     now, before = (context.history.daily_exposure(days).sum() for days in (period, year))
-    names = _block_names(rows["address"].array)
+    names = block_names(rows["address"].array)
     # A row that names no block or crossing is known only by its cell.
     place = pd.Series(np.where(names != "", names, rows["cell"].to_numpy(object)), rows.index)
     seen = (rows["evidence"] * recent).groupby(place, sort=False).sum()
@@ -36,7 +36,7 @@ def block_behind(context: Context, cells: np.ndarray, period: Period, excess: fl
     return {"block": name, "block_incidents": int(seen[top])}
 
 
-def _block_names(addresses: pd.Categorical) -> np.ndarray:
+def block_names(addresses: pd.Categorical) -> np.ndarray:
     """Each row's block or crossing, or "" if it gives neither."""
     names = np.full(len(addresses.categories) + 1, "", dtype=object)
     for code in np.unique(addresses.codes[addresses.codes >= 0]):

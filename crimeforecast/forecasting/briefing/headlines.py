@@ -12,17 +12,16 @@ def headlines(
 ) -> pd.DataFrame:
     listed, figures = hotspots.rows, hotspots.figures
     previous = listed[:0] if earlier.previous is None else earlier.previous
-    dropped = previous[~previous.hotspot_id.isin(listed.hotspot_id)]
     whole = {key: figures[key] for key in ("area_share", "expected", "lower", "upper", "area_expected")}
-    rows = [{"district": None, **_changes(listed, dropped), **whole}]
-    named = pd.Series([*question.districts, *listed.district, *dropped.district])
+    rows = [{"district": None, **_changes(listed, previous), **whole}]
+    named = pd.Series([*question.districts, *listed.district, *previous.district])
     for district in sorted(named.dropna().unique()):
         own, cells = listed[listed.district == district], question.districts == district
         area_m2, share = own.area_m2.sum(), expected[cells].sum() / max(expected.sum(), 1e-300)
         rows.append(
             {
                 "district": district,
-                **_changes(own, dropped[dropped.district == district]),
+                **_changes(own, previous[previous.district == district]),
                 "area_share": area_m2 / max(question.grid.area_m2[cells].sum(), area_m2, 1),
                 "expected": own.expected.sum(),
                 # A hotspot belongs to one district, yet may reach into the next.
@@ -32,6 +31,8 @@ def headlines(
     return pd.DataFrame(rows).assign(**hotspots.period.as_row(), first_list=earlier.previous is None)
 
 
-def _changes(listed: pd.DataFrame, dropped: pd.DataFrame) -> dict[str, int]:
-    new = int((listed.status == "new").sum())
-    return {"hotspots": len(listed), "new": new, "staying": len(listed) - new, "dropped": len(dropped)}
+def _changes(listed: pd.DataFrame, previous: pd.DataFrame) -> dict[str, int]:
+    """Between one page's own hotspots on two lists, so a move to another district counts in both."""
+    staying = int(listed.hotspot_id.isin(previous.hotspot_id).sum())
+    new, dropped = len(listed) - staying, len(previous) - staying
+    return {"hotspots": len(listed), "new": new, "staying": staying, "dropped": dropped}

@@ -1,7 +1,7 @@
 """The points that must make no hotspot: desks, placeholders, police stations, jails and the like."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
@@ -50,6 +50,7 @@ class FlaggedSite:
     evidence: str
     points: np.ndarray  # of `PointRows`
     name: str | None = None  # a known place's
+    named_by_rows: bool = False  # most of its rows' addresses or premises say what it is
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +118,7 @@ class Desks:
             points = [point for point in site.points if counts[point] and point not in barred]
             # What is left of a site that was already found, or declared real, is no new one.
             if counts[points].sum() * 2 > counts[site.points].sum():
-                sites.append(FlaggedSite(site.kind, site.evidence, np.array(points), site.name))
+                sites.append(replace(site, points=np.array(points)))
                 taken.update(points)
         return Findings(sites, self._rows, known, counts)
 
@@ -164,7 +165,7 @@ class Desks:
         for sign, by_kind in signs.items():
             for kind, named in by_kind.items():
                 for point in mostly(named):
-                    yield FlaggedSite(kind, f"{sign} of a {kind}", self._same_door(point))
+                    yield FlaggedSite(kind, f"{sign} of a {kind}", self._same_door(point), named_by_rows=True)
 
     def _same_door(self, point: int) -> np.ndarray:
         """Rounding can part positions that all but coincide."""

@@ -2,19 +2,22 @@
 
 from datetime import datetime, time
 from io import BytesIO
+from itertools import chain
 
 import xlsxwriter
 from xlsxwriter.worksheet import Worksheet
 
 from crimeforecast.report.data_warnings import plain_warnings
 from crimeforecast.report.formats import last_day, period
+from crimeforecast.report.grouping import grouped
 from crimeforecast.report.pages.site import site
-from crimeforecast.report.pages.weekly_sheet import KEY, SPANS, Sheet, all_alerts
+from crimeforecast.report.pages.weekly_sheet import KEY, SPANS, Sheet, all_alerts, watch_key
 from crimeforecast.report.visit_words import PatrolWeek, patrol_weeks
 from crimeforecast.store.database import Row, Store
 
 HEADER_ROW = 4
 LABELS = ("District", "Category")
+KEY_COLUMNS = ("district", "category", "span")
 PATROL_COLUMNS = {
     "forecast": "Forecast",
     "district": "District",
@@ -46,13 +49,16 @@ def workbook(store: Store, by_district: dict[str | None, Sheet]) -> bytes:
         )
         page.write(1, 0, " ".join(remarks))
         _write_figures(book, page, sheets)
+        _write_labels(book, store, by_district)
         if weeks := patrol_weeks(store):
             _write_patrols(book, weeks)
         notes = book.add_worksheet("Alerts and notes")
         notes.set_column(0, 0, 120, book.add_format({"text_wrap": True}))
         lines = [f"{subject}: {alert}" for subject, alert in all_alerts(store)] or ["There are no alerts."]
         key = KEY.replace("▲ and ▼", "“up” and “down”").replace("A figure after “≈”", "An estimate")
-        notes.write_column(0, 0, [*lines, "", *remarks, key])
+        notes.write_column(
+            0, 0, [*lines, "", *remarks, key, watch_key(store).replace("△ and ▽ mark", "“watch” marks")]
+        )
     return file.getvalue()
 
 
@@ -83,6 +89,8 @@ def _write_figures(book: xlsxwriter.Workbook, page: Worksheet, sheets: list[Shee
                     page.write(line, column, row[key], share if key.startswith("change") else count)
                 elif row[key] in marks:
                     page.write(line, column, row[key], marks[row[key]])
+                elif row[key.replace("verdict", "watch")]:
+                    page.write(line, column, "watch")
         first += len(columns)
     page.set_column(0, len(LABELS) - 1, 24)
     page.set_column(len(LABELS), first - 1, 11)
@@ -91,6 +99,31 @@ def _write_figures(book: xlsxwriter.Workbook, page: Worksheet, sheets: list[Shee
     page.set_landscape()
     page.fit_to_pages(1, 0)
     page.repeat_rows(HEADER_ROW - 1, HEADER_ROW)
+
+
+def _write_labels(book: xlsxwriter.Workbook, store: Store, by_district: dict[str | None, Sheet]) -> None:
+    page, labels = book.add_worksheet("By label"), grouped(store.records("weekly_labels"), *KEY_COLUMNS)
+    headings = [*LABELS, "Span", "Label", "Incidents", "Period before", "Last year"]
+    page.write_row(0, 0, headings, book.add_format({"bold": True, "bottom": 1}))
+    lines = [
+        [
+            row["place"],
+            row["title"],
+            row["span"],
+            own["label"],
+            own["incidents"],
+            own["before"],
+            own["last_year"],
+        ]
+        for sheet in by_district.values()
+        for row in chain.from_iterable(sheet.spans.values())
+        for own in labels.get(tuple(row[name] for name in KEY_COLUMNS), [])
+    ]
+    for line, cells in enumerate(lines, 1):
+        page.write_row(line, 0, cells)
+    page.set_column(0, len(headings) - 1, 20)
+    page.autofilter(0, 0, len(lines), len(headings) - 1)
+    page.freeze_panes(1, 0)
 
 
 def _write_patrols(book: xlsxwriter.Workbook, weeks: list[PatrolWeek]) -> None:

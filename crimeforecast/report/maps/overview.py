@@ -11,6 +11,7 @@ from crimeforecast.report.beside_list import places_below, shown_hotspots
 from crimeforecast.report.formats import period, sentence_case, words
 from crimeforecast.report.maps.base_map import Ground
 from crimeforecast.report.maps.drawing import Frame, dots, path
+from crimeforecast.report.maps.lettering import Label, Lettering
 from crimeforecast.report.maps.numbering import Numbers, place_numbers
 from crimeforecast.report.maps.shading import Shading, forecast_shading
 from crimeforecast.report.pages.site import district_title
@@ -18,6 +19,9 @@ from crimeforecast.report.pages.site import district_title
 PINS = 10  # on the whole area's interactive map, hotspots numbered before the reader zooms in
 STILL_SIZE = 620  # a still picture's longer side, in the units that its text is measured in
 ENLARGED = 1.5
+SHORT_LIST = 8  # rows that print on one sheet with their map, and need no scrolling on a phone
+SHORT_STILL_SIZE = 550  # that map is printed smaller, so its text is larger
+STREET_NAMES = 22
 HALF_LETTER = 3.2  # of a district's name, in a still picture's units
 MAX_STREET_POINTS = 40_000  # beyond this, side streets are drawn only around hotspots
 MAX_PLACE_DOTS = 3_000  # beyond this, a class gets one dot for each cell that holds any
@@ -114,7 +118,7 @@ class Overview:
 
     @cached_property
     def pins(self) -> list[dict[str, Any]]:
-        """Each hotspot's centre, and its `room`: the metres to the nearest one that outranks it."""
+        """Each hotspot's centre."""
         centres = shapely.get_coordinates(shapely.centroid(self.shapes))
         return [
             {
@@ -122,15 +126,20 @@ class Overview:
                 "rank": hotspot["rank"],
                 "x": round(centre[0]),
                 "y": round(centre[1]),
-                "room": round(np.hypot(*(centres[:i] - centre).T).min(initial=1e7)),
             }
-            for i, (hotspot, centre) in enumerate(zip(self.hotspots, centres, strict=True))
+            for hotspot, centre in zip(self.hotspots, centres, strict=True)
         ]
+
+    @property
+    def short_list(self) -> bool:
+        return len(self.hotspots) <= SHORT_LIST
 
     @property
     def unit(self) -> float:
         """The metres that a still picture's text takes for a pixel."""
-        return max(self.frame.width, self.frame.height) / STILL_SIZE
+        return max(self.frame.width, self.frame.height) / (
+            SHORT_STILL_SIZE if self.short_list else STILL_SIZE
+        )
 
     def numbers(self, most: int | None = None) -> Numbers:
         """For a still picture. The first few are drawn larger, since they are for a small screen."""
@@ -149,6 +158,26 @@ class Overview:
     @cached_property
     def all_numbers(self) -> Numbers:
         return self.numbers()
+
+    @cached_property
+    def street_labels(self) -> list[Label]:
+        """For the printed map, in its units: streets beside the hotspots, then the longest of the others."""
+        width = round(self.frame.width / self.unit)
+
+        def in_units(shapes: Any) -> Any:
+            return shapely.transform(shapes, lambda points: self.frame.pixels(points, width))
+
+        taken = [shapely.Point(x, y) for *_, x, y in self.all_numbers.badges]
+        for name, x, y in self.district_labels:
+            half = HALF_LETTER * len(name) * self.unit
+            taken.append(in_units(shapely.LineString([(x - half, y), (x + half, y)])))
+        lettering = Lettering(width, round(self.frame.height / self.unit), [*taken, *in_units(self.shapes)])
+        lines, names = (np.concatenate(both) for both in zip(*self.streets.values(), strict=True))
+        lines, names = lines[names != ""], names[names != ""]
+        major = np.isin(names, self.streets["major"][1])
+        beside = shapely.intersects(lines, shapely.union_all(self.shapes[:PINS]))
+        order = np.lexsort((-shapely.length(lines), ~major, ~beside))[: 4 * STREET_NAMES]
+        return lettering.fill(zip(names[order], in_units(lines[order]), strict=True), STREET_NAMES)
 
     @cached_property
     def district_labels(self) -> list[tuple[str, int, int]]:

@@ -7,8 +7,10 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any
 
+from crimeforecast.report.beside_list import kept_off_note
 from crimeforecast.report.data_warnings import data_warnings
 from crimeforecast.report.lead import record
+from crimeforecast.report.pages.answer import MODELS, answer
 from crimeforecast.report.pages.placing import commonest_misses
 from crimeforecast.report.pages.render import render
 from crimeforecast.report.pages.scores import model_title, scores
@@ -17,6 +19,7 @@ from crimeforecast.store.database import Store
 
 # Pages are passed around. A URL can hold a key, and the table of sources gives it without one.
 PRIVATE_KEYS = ("email", "url")
+INSTITUTIONS = ("police station", "jail", "court", "hospital")
 REASONS = {
     "filtered": "Left out by the source's filter",
     "no_date": "No date that can be read",
@@ -43,6 +46,9 @@ def accuracy_page(store: Store, forecast: str) -> str:
         summary=summary,
         issued=store.records("hotspot_lists", list_id=summary["list_id"])[0],
         record=record(store, forecast),
+        answer=answer(store, forecast),
+        baseline_catches=store.records("baseline_catches", forecast=forecast),
+        model_words=MODELS,
         model_gains=sorted(gains, key=lambda gain: -(gain["gain"] or 0)),
         interval_coverage=store.query("report/interval_coverage", forecast=forecast).to_dict("records"),
         scores=scores(store, forecast),
@@ -59,6 +65,7 @@ def data_page(store: Store) -> str:
     )
     settings = json.loads(configuration)
     findings = sorted(store.records("coverage"), key=lambda finding: finding["period_start"], reverse=True)
+    evidence = {point["evidence"] for point in store.records("default_points")}
     return render(
         "data.html.j2",
         site=site(store),
@@ -69,6 +76,9 @@ def data_page(store: Store) -> str:
         placing=store.query_records("report/placing"),
         misses=commonest_misses(store),
         retracted=store.query_records("report/retractions")[0],
+        with_position=store.query_records("report/share_with_position"),
+        kept_off={name: kept_off_note(store, name, None) for name in site(store).titles},
+        not_found=[kind for kind in INSTITUTIONS if not any(kind in each for each in evidence)],
         left_out=store.query_records("report/left_out_offences"),
         months=store.query("report/rows_by_month"),
         runs=runs,

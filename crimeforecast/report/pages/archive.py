@@ -1,6 +1,9 @@
 """Reports that are kept for good. The working store holds them; `reports/archive/` is a copy of that."""
 
 import gzip
+import json
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from crimeforecast.report import rota
+from crimeforecast.report.formats import day, last_day
 from crimeforecast.report.maps.base_map import Ground
 from crimeforecast.report.pages.briefing import Briefings
 from crimeforecast.report.pages.render import marked_as_kept
@@ -17,6 +21,8 @@ from crimeforecast.report.snapshot import Snapshot
 from crimeforecast.store.database import Store
 
 TABLE = "private.kept_reports"
+STANDING = re.compile(r'(?<=<b id="standing">)[^<]*')  # the one sentence that is brought up to date on disk
+STANDINGS = "standings of the kept lists"  # a fingerprint
 GZIP_LEVEL = 2  # the usual 6 would take a fifth of the time that all the reports take
 
 
@@ -59,10 +65,39 @@ def kept_reports(store: Store) -> list[dict[str, Any]]:
 
 
 def restore(store: Store, out: Path) -> None:
-    """Write every kept report whose file is missing: a new one, or all of them after a restore."""
-    paths = [kept["path"] for kept in kept_reports(store)]
-    missing = [path for path in paths if not (out / "reports" / path).exists()]
-    write_pages(out / "reports", ((path, _kept_page(store, path)) for path in missing))
+    """Write every kept report whose file is missing, or whose list has since been replaced or withdrawn."""
+    standings, written = _standings(store), json.loads(store.fingerprint(STANDINGS) or "{}")
+
+    def due() -> Iterator[tuple[str, str]]:
+        for kept in kept_reports(store):
+            standing, path = standings.get(str(kept["list_id"])), kept["path"]
+            if standing != written.get(str(kept["list_id"])) or not (out / "reports" / path).exists():
+                page = _kept_page(store, path)
+                yield path, STANDING.sub(standing, page, count=1) if standing else page
+
+    write_pages(out / "reports", due())
+    if standings != written:
+        store.set_fingerprint(STANDINGS, json.dumps(standings))
+
+
+def _standings(store: Store) -> dict[str, str]:
+    """Whether each list is in force, as a sentence, by its id."""
+    lists, standings = store.records("hotspot_lists"), {}
+    in_force = {summary["list_id"] for summary in store.records("forecast_summary")}
+    replaced_on = {issued["previous_list_id"]: issued["period_start"] for issued in lists}
+    for issued in lists:
+        if issued["withdrawn_on"]:
+            said = f"Its list was withdrawn on {day(issued['withdrawn_on'])}, and must not be used."
+        elif issued["replay"]:
+            said = "Its list is a replay, and was never in force."
+        elif issued["list_id"] in in_force:
+            said = f"Its list is in force, up to {last_day(issued['period_end'])} at the latest."
+        elif next_day := replaced_on.get(issued["list_id"]):
+            said = f"Its list is no longer in force: the next one began on {day(next_day)}."
+        else:
+            said = "Its list is no longer in force."
+        standings[str(issued["list_id"])] = said
+    return standings
 
 
 def _keep_briefings(briefings: Briefings, districts: list[str | None]) -> None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from crimeforecast.report.lead import lead, within
+from crimeforecast.report.lead import lead
 from crimeforecast.report.maps.base_map import Ground
 from crimeforecast.report.maps.overview import ForecastMap
 from crimeforecast.report.maps.shading import Shading, demographic_shadings
@@ -37,13 +37,11 @@ class Briefings:
     def context(self, district: str | None) -> dict[str, Any]:
         if district not in self._bodies:
             overview = self.map.overview(district)
-            dropped = self.store.records("dropped_hotspots", forecast=self.forecast, **within(district))
             self._bodies[district] = self._shared | {
                 "district": district,
                 "lead": lead(self.store, self.forecast, district),
                 "map": overview,
                 "map_data": overview.script_data(self._demographics),
-                "dropped": sorted(dropped, key=lambda row: row["rank"]),
             }
         return self._bodies[district]
 

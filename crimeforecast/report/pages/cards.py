@@ -88,7 +88,9 @@ def _trend(profile: Row) -> str:
 
 
 def _peak(profile: Row) -> str:
+    if profile["timed_incidents"] is None:
+        return "Too few of its own incidents have a time of day to give its busiest hours."
     if profile["peak_share"] is None:
-        return ""
+        return "No hours of the day stand out in its past incidents by more than chance."
     start, end = profile["peak_start_hour"], profile["peak_end_hour"]
     return f"{percent(profile['peak_share'])} of past incidents were from {hours(start, end)}."

@@ -1,9 +1,11 @@
 """The page of causal estimates: from the store, or from one table."""
 
+from functools import partial
 from operator import itemgetter
 from typing import Any
 
 from crimeforecast.report.grouping import grouped
+from crimeforecast.report.pages.predictors import one_more
 from crimeforecast.report.pages.render import render
 from crimeforecast.report.pages.site import Site, site
 from crimeforecast.store.database import Row, Store
@@ -20,6 +22,7 @@ def effects_page(store: Store) -> str | None:
     return render(
         "effects.html.j2",
         site=site(store),
+        step=partial(one_more, demographics=set(store.query("report/demographic_predictors")["name"])),
         effects=[sorted(rows, key=itemgetter("position")) for _, rows in sorted(effects.items())],
         tests=grouped(
             sorted(store.records("impact_tests", zone="treated"), key=itemgetter("period_start")), "impact_id"

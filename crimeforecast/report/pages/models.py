@@ -6,6 +6,7 @@ from typing import Any
 
 from crimeforecast.report import formats
 from crimeforecast.report.grouping import grouped
+from crimeforecast.report.pages.answer import answer
 from crimeforecast.report.pages.charts import STYLES, Series
 from crimeforecast.report.pages.predictors import meaning
 from crimeforecast.report.pages.render import render
@@ -40,6 +41,9 @@ def model_page(store: Store, forecast_name: str) -> str:
         "models.html.j2",
         site=site(store, forecast_name),
         summary=summary,
+        answer=answer(store, forecast_name),
+        drivers=sorted(rows("forecast_drivers"), key=lambda row: (-row["ratio"], row["driver"])),
+        weights={row["model"]: row["weight"] for row in rows("blend_weights")},
         briefing=page_name("briefing", forecast_name),
         top_ten=hotspots[:10],
         tested=next((fit for each in fits.values() for fit in each if fit["sample"] == "out"), None),

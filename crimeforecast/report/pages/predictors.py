@@ -22,6 +22,7 @@ FIXED = {
         for blur, where in _NEARBY.items()
     },
 }
+PLACES = "The number of places of the kind “{}” in the cell"
 PATTERNS = {
     r"rate_0_(\d+)m": "Incidents a year in the cell, over the last {} months",
     r"rate_(\d+)_(\d+)m": "Incidents a year in the cell, from {} to {} months ago",
@@ -40,4 +41,14 @@ def meaning(name: str, demographics: Collection[str]) -> str:
     for pattern, text in PATTERNS.items():
         if found := re.fullmatch(pattern, name):
             return text.format(*map(words, found.groups()))
-    return f"The number of places of the kind “{words(name)}” in the cell"
+    return PLACES.format(words(name))
+
+
+def one_more(name: str, demographics: Collection[str]) -> str:
+    """What it is for a predictor to be higher by 1, as the subject of a sentence."""
+    meant = meaning(name, demographics)
+    if meant == PLACES.format(words(name)):
+        return f"One more place of the kind “{words(name)}” in a cell"
+    if meant.startswith("1 if "):
+        return f"That {meant.removeprefix('1 if ').removesuffix(', else 0')}"
+    return f"A rise of 1 in {words(name)} ({meant[0].lower()}{meant[1:]})"

@@ -18,17 +18,25 @@ def public_page(store: Store) -> str:
         forecasts=[_account(store, summary) for summary in summaries],
         classes=store.query("report/place_classes")["class"].tolist(),
         demographics=store.query("report/demographic_predictors")["name"].tolist(),
+        sources=store.query_records("report/source_rows"),
+        contact=store.query_records("report/contact")[0]["contact"],
     )
 
 
 def _account(store: Store, summary: Row) -> dict[str, Any]:
     forecast = summary["forecast"]
     [issued] = store.records("hotspot_lists", list_id=summary["list_id"])
+    has_others = bool(store.records("predictor_means", forecast=forecast, feature="rate_other"))
+    is_learnt = issued["model"] not in (*BASELINES, "risk_terrain")
     return {
         "summary": summary,
         "figures": store.records("briefing_headlines", forecast=forecast, district=None)[0],
         "counts_only": issued["model"] in BASELINES,
-        "counted": counted_note(summary),
+        # What is left out of the count may still help the forecast, which the page says in its own words.
+        "counted": counted_note(summary)
+        .replace("Counted:", "It forecasts:")
+        .replace("Left out:", "Not forecast:"),
+        "uses_other_offences": has_others and (issued["shape"] == "fitted" or is_learnt),
         "record": record(store, forecast),
         "tenure": store.query_records("report/tenure", forecast=forecast),
         "audit": store.records("exposure_audit", forecast=forecast),

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from crimeforecast.report.formats import change, counted, number, significant
+from crimeforecast.report.formats import change, counted, number
 from crimeforecast.store.database import Row, Store
 
 DAYS = list(calendar.day_abbr)
 SHADES = 7  # .w0 to .w6 in the style sheet
-SCALE_HOURS = 100  # an hour's own figure would be all zeros
 SHOWN_A_SHIFT = 5
 BASES: dict[str | None, str] = {
     "places_alike": "The hotspots' times do not differ by more than chance, so they all have the whole "
@@ -34,15 +33,11 @@ class Weeks:
         self.slots = [f"{day}, {shift['shift']}" for day in DAYS for shift in self.shifts]
         self._worth = np.array([row["harm" if self.by_harm else "expected"] for row in self._rows])
 
-    @property
-    def scale(self) -> str:
-        return f"Expected {'harm' if self.by_harm else 'incidents'} in {SCALE_HOURS} hours of the shift"
-
     @cached_property
     def breaks(self) -> list[float]:
         """Between the shades. Each is a like multiple of the one before."""
         low, high = np.quantile(self._rates, [0.08, 0.995]).clip(1e-9)
-        return sorted({float(f"{value:.2g}") for value in np.geomspace(low, high, SHADES - 1)})
+        return np.geomspace(low, high, SHADES - 1).tolist()
 
     def card(self, hotspot_id: int) -> dict[str, Any] | None:
         if not self.timed:
@@ -82,11 +77,7 @@ class Weeks:
 
     @cached_property
     def _rates(self) -> np.ndarray:
-        return self._worth / np.tile([shift["minutes"] for shift in self.shifts], 7) * 60 * SCALE_HOURS
-
-    @cached_property
-    def legend(self) -> list[str]:
-        return [significant(value, 2) for value in self.breaks]
+        return self._worth / np.tile([shift["minutes"] for shift in self.shifts], 7)
 
 
 def worth_a_visit(shifts: list[str], best: np.ndarray) -> str:

@@ -62,6 +62,10 @@ class Site:
     titles: dict[str, str | None] = field(default_factory=dict)  # as configured, by forecast
     credits: list[str] = field(default_factory=list)
 
+    def versions(self, kind: str) -> dict[str, str]:
+        """The title of each forecast's briefing, accuracy or models page, by file name."""
+        return {page_name(kind, forecast): self.title(forecast) for forecast in sorted(self.titles)}
+
     def title(self, forecast: str) -> str:
         """What readers know a forecast by, even one that is no longer made."""
         return self.titles.get(forecast) or sentence_case(words(forecast))
@@ -72,14 +76,16 @@ def site(store: Store, forecast: str | None = None) -> Site:
     every = store.records("forecast_summary")
     summaries = [summary for summary in every if forecast in (None, summary["forecast"])]
     links = {"Overview": INDEX}
-    if len(summaries) == 1:
-        links["Briefing"] = page_name("briefing", summaries[0]["forecast"])
+    # Every page has the same menu. From one about the whole area, it leads to the first forecast.
+    linked = min((summary["forecast"] for summary in summaries), default=None)
+    if linked:
+        links["Briefing"] = page_name("briefing", linked)
     if store.records("weekly_sheet", district=None, span="year so far"):
         links["Weekly sheet"] = WEEKLY
     if store.records("trial_designs"):
         links["Trials"] = TRIALS
-    if len(summaries) == 1:
-        links |= {kind.title(): page_name(kind, summaries[0]["forecast"]) for kind in ("accuracy", "models")}
+    if linked:
+        links |= {kind.title(): page_name(kind, linked) for kind in ("accuracy", "models")}
     if store.records("effects") or store.records("impacts"):
         links["Effects"] = EFFECTS
     links["Data"] = DATA

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import date
+from itertools import product
 
 from crimeforecast.config.offences import ALL_CRIME, CATEGORIES, NO_CRIMES
 from crimeforecast.report.alerts import alerts
 from crimeforecast.report.data_warnings import plain_warnings
-from crimeforecast.report.formats import change, counted, percent, sentence_case
+from crimeforecast.report.formats import change, counted, number, percent, sentence_case
 from crimeforecast.report.pages.render import render
 from crimeforecast.report.pages.site import district_title, in_reading_order, site
+from crimeforecast.report.pages.weekly_breakdown import Breakdown
 from crimeforecast.report.visit_words import patrol_weeks
 from crimeforecast.store.database import Row, Store
 
@@ -19,6 +21,8 @@ SPANS = {
     "year so far": "Year so far",
 }
 MARKS = {"up": " ▲", "down": " ▼"}
+WATCH_MARKS = {"up": " △", "down": " ▽"}
+COMPARISONS = ("before", "last_year")
 KEY = (
     "“Before” is the same length of time just before. "
     "▲ and ▼ mark a change beyond the usual ups and downs. Incidents with no position are counted too. "
@@ -26,7 +30,8 @@ KEY = (
 )
 MAIL_KEY = (
     "Changes are on the period before, and for the year on last year. They allow for late reports and gaps. "
-    "▲ and ▼ are beyond the usual ups and downs."
+    "▲ and ▼ are beyond the usual ups and downs. △ and ▽ are worth watching, though chance alone puts "
+    "them on up to one change in twenty."
 )
 MOST_NAMED = 3
 FEWEST_FOR_A_SHARE = 10  # from 1 to 2 is no "+100%" worth reading
@@ -56,21 +61,32 @@ class Sheet:
 
     @property
     def standing_out(self) -> str:
-        """Rises come first, and each category is named once, for its shortest span."""
-        marked: dict[str, str] = {}
-        for verdict in MARKS:
-            for row in (row for rows in self.spans.values() for row in rows if row["style"] != "apart"):
-                for comparison in ("before", "last_year"):
-                    if row[f"verdict_on_{comparison}"] == verdict:
-                        marked.setdefault(row["category"], _change(row, comparison))
-        more = len(marked) - MOST_NAMED
-        ending = f" {counted(more, 'more is', 'more are')} marked." if more > 0 else ""
+        marked, watched = self.changes(watched=False), self.changes(watched=True)
         if not any(row["verdict_on_before"] for row in next(iter(self.spans.values()))) and not marked:
             return "There is too little to compare it with."
-        return (
-            " ".join(list(marked.values())[:MOST_NAMED]) + ending
-            or "No change is beyond the usual ups and downs."
-        )
+        sentences = [change_words(*each) for each in marked[:MOST_NAMED]]
+        if more := len(marked[MOST_NAMED:]):
+            sentences.append(f"{counted(more, 'more is', 'more are')} marked.")
+        if not marked:
+            sentences.append("No change is beyond the usual ups and downs.")
+        if watched:
+            named = (f"{row['title'].lower()} {_direction(row, comparison)}" for row, comparison in watched)
+            sentences.append(f"Worth watching: {', '.join(named)}.")
+        return " ".join(sentences)
+
+    def changes(self, *, watched: bool) -> list[tuple[Row, str]]:
+        """Those that are marked, or else only worth watching: each a row, and what it is compared with.
+
+        Rises come first, and each category comes once, for its shortest span.
+        """
+        rows = [row for rows in self.spans.values() for row in rows if row["style"] != "apart"]
+        found: dict[str, tuple[Row, str]] = {}
+        for direction, row, comparison in product(MARKS, rows, COMPARISONS):
+            is_chosen = row[f"watch_on_{comparison}"] if watched else row[f"verdict_on_{comparison}"] in MARKS
+            if is_chosen and _direction(row, comparison) == direction:
+                found.setdefault(row["category"], (row, comparison))
+        already = {row["category"] for row, _ in self.changes(watched=False)} if watched else set()
+        return [change for category, change in found.items() if category not in already]
 
     @property
     def span_titles(self) -> list[str]:
@@ -120,7 +136,22 @@ def weekly_page(store: Store, by_district: dict[str | None, Sheet], workbook: st
         patrols=patrol_weeks(store),
         titles=SPANS,
         key=KEY,
+        watch_key=watch_key(store),
+        breakdown=Breakdown(store),
+        change_words=change_words,
         workbook=workbook,
+    )
+
+
+def watch_key(store: Store) -> str:
+    """What the weaker mark means, with how many of them chance alone would give on this sheet."""
+    pairs = list(product(store.records("weekly_sheet"), COMPARISONS))
+    compared = sum(row[f"verdict_on_{comparison}"] is not None for row, comparison in pairs)
+    watched = sum(bool(row[f"watch_on_{comparison}"]) for row, comparison in pairs)
+    return (
+        "△ and ▽ mark a smaller change that is worth watching. Chance alone puts that mark on up to one "
+        f"change in twenty: here it is on {number(watched)} of {number(compared)}, where chance could give "
+        f"{number(compared / 20)}."
     )
 
 
@@ -148,13 +179,19 @@ def _likely(seen: int | None, estimate: float | None) -> float | None:
 def _marked(row: Row, comparison: str) -> str:
     """Such as "+31% ▲"."""
     share, mark = row[f"change_on_{comparison}"], MARKS.get(row[f"verdict_on_{comparison}"], "")
+    if row[f"watch_on_{comparison}"]:
+        mark = WATCH_MARKS[_direction(row, comparison)]
     telling = share is not None and (mark or row[comparison] >= FEWEST_FOR_A_SHARE)
     return f"{change(share) if telling else ''}{mark}".strip()
 
 
-def _change(row: Row, comparison: str) -> str:
+def _direction(row: Row, comparison: str) -> str:
+    """From none at all there is no share, and it can only be up."""
+    return "down" if (row[f"change_on_{comparison}"] or 0) < 0 else "up"
+
+
+def change_words(row: Row, comparison: str) -> str:
     share = row[f"change_on_{comparison}"]
     size = "" if share is None else f" {percent(abs(share), 0)}"
     against = "last year" if comparison == "last_year" else f"the {row['span']} before"
-    verdict = row[f"verdict_on_{comparison}"]
-    return f"{row['title']}: {verdict}{size} on {against} ({SPANS[row['span']].lower()})."
+    return f"{row['title']}: {_direction(row, comparison)}{size} on {against} ({SPANS[row['span']].lower()})."

@@ -1,0 +1,68 @@
+"""Whether a forecast works, in the three sentences that open its accuracy and models pages."""
+
+from crimeforecast.report.formats import counted, percent
+from crimeforecast.store.database import Row, Store
+
+MODELS = {
+    "blend": "a weighted mix of several models",
+    "gamma_poisson": "each square's own history, steadied by what its surroundings suggest",
+    "boosted": "a model of boosted decision trees",
+    "forest": "a random forest",
+    "cubist": "a Cubist model of rules",
+    "nb2": "a negative binomial regression",
+    "risk_terrain": "a model of nearness to risky places",
+    "last_year": "last year's count in each square",
+    "three_years": "the last three years' count in each square",
+    "kde": "the last three years' incidents, smoothed",
+}
+
+
+def answer(store: Store, forecast: str) -> list[str]:
+    """What was published and why, where its gain comes from, and whether its ranges hold."""
+    [summary] = store.records("forecast_summary", forecast=forecast)
+    [issued] = store.records("hotspot_lists", list_id=summary["list_id"])
+    model, reason = summary["published_model"], summary["published_reason"]
+    gains = {row["model"]: row["gain"] for row in store.records("model_gains", forecast=forecast)}
+    ranges = store.query_records("report/interval_coverage", forecast=forecast)
+    return [
+        f"The published forecast is {MODELS.get(model, f'the model {model}')}, because "
+        f"{reason[0].lower()}{reason[1:]}",
+        # The best of the past counts has no row, since the others are compared with it.
+        _source_of_gain(gains.get("hotspots"), gains.get(model, 0), issued["shape"] == "fitted"),
+        _ranges([row for row in ranges if row["unit"] == "hotspots"]),
+    ]
+
+
+def _source_of_gain(of_list: float | None, on_grid: float, fitted: bool) -> str:
+    if of_list is None:
+        return "No past period could be tested, so it is not known what it gains on past counts."
+    tested = f"In tests on past periods, the list held {_against(of_list)} places picked by past counts"
+    if not fitted:
+        return f"{tested}; its hotspots are plain grid squares, so nothing is gained by their shapes."
+    tested += f", and the forecast's best grid squares held {_against(on_grid)} past counts' best"
+    if of_list < 0.005:
+        return f"{tested}."
+    mostly = (
+        "the hotspots' shapes, which are fitted to the street" if on_grid < of_list / 2 else "the forecast"
+    )
+    return f"{tested}, so the gain is mostly in {mostly}."
+
+
+def _against(gain: float) -> str:
+    if not round(100 * gain):
+        return "as many incidents as"
+    return f"{percent(abs(gain), 0)} {'more' if gain > 0 else 'fewer'} incidents than"
+
+
+def _ranges(rows: list[Row]) -> str:
+    if not rows:
+        return "Its likely ranges have not been tested yet."
+    row = max(rows, key=lambda row: row["units"])
+    short = row["promised"] - row["inside"]
+    verdict = (
+        "hold" if abs(short) <= row["leeway"] else "are too narrow" if short > 0 else "are wider than needed"
+    )
+    return (
+        f"Its likely ranges {verdict}: of {counted(row['units'], 'past count')} in hotspots, "
+        f"{percent(row['inside'], 0)} fell inside, where {percent(row['promised'], 0)} was promised."
+    )

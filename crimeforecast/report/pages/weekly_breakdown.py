@@ -1,0 +1,67 @@
+"""What is behind the weekly sheet's figures, in words and rows: a category's labels, and the blocks."""
+
+from crimeforecast.config.offences import ALL_CRIME
+from crimeforecast.report.formats import number, unshouted
+from crimeforecast.report.grouping import grouped
+from crimeforecast.store.database import Row, Store
+
+LABELS_SHOWN, LABELS_NAMED = 8, 2
+NO_LABEL = "Not broken down"
+
+
+class Breakdown:
+    """Each method takes rows of `weekly_sheet`."""
+
+    def __init__(self, store: Store) -> None:
+        self._labels = grouped(store.records("weekly_labels"), "district", "category", "span")
+        self._blocks = grouped(store.records("weekly_blocks"), "district", "category", "span", "comparison")
+
+    def labels(self, spans: tuple[Row, ...]) -> list[tuple[str, list[int]]]:
+        """One category's commonest labels, each with its count now and before, for each of its `spans`."""
+        counts: dict[str, list[int]] = {}
+        for at, row in enumerate(spans):
+            for own in self._labels.get(_key(row), []):
+                pair = own["incidents"], own["before" if row["before_start"] else "last_year"]
+                counts.setdefault(own["label"] or NO_LABEL, [0] * 2 * len(spans))[2 * at : 2 * at + 2] = pair
+        ordered = sorted(counts.items(), key=lambda label: (-sum(label[1][:-2]), -sum(label[1]), label[0]))
+        shown, rest = ordered[:LABELS_SHOWN], [figures for _, figures in ordered[LABELS_SHOWN:]]
+        others = [(f"{len(rest)} more", [sum(column) for column in zip(*rest, strict=True)])]
+        return shown + others if len(rest) > 1 else ordered
+
+    def reason(self, row: Row, comparison: str) -> str:
+        """The labels and blocks that account for most of one change."""
+        change = (row["incidents"] or 0) - (row[comparison] or 0)
+        if not change or row[f"verdict_on_{comparison}"] is None:
+            return ""
+
+        def share(label: Row) -> float:
+            return (label["incidents"] - label[comparison]) / change
+
+        labels = sorted(self._labels.get(_key(row), []), key=lambda label: (-share(label), _title(label)))
+        moves = [
+            f"{_title(label)} went from {number(label[comparison])} to {number(label['incidents'])}"
+            for label in labels[:LABELS_NAMED]
+            if share(label) > 0 and len(labels) > 1 and row["category"] != ALL_CRIME
+        ]
+        sentences = [f"{'; '.join(moves)}."] if moves else []
+        if blocks := self._blocks.get((*_key(row), comparison)):
+            named = (
+                f"{block['block']} ({_count(block['earlier'])} to {_count(block['incidents'])})"
+                for block in sorted(blocks, key=lambda block: block["position"])
+            )
+            sentences.append(f"The blocks that {'rose' if change > 0 else 'fell'} most: {'; '.join(named)}.")
+        elif row["before_start"]:
+            sentences.append("No block with five or more accounts for it.")
+        return " ".join(sentences)
+
+
+def _key(row: Row) -> tuple:
+    return row["district"], row["category"], row["span"]
+
+
+def _title(label: Row) -> str:
+    return unshouted(label["label"]) if label["label"] else NO_LABEL
+
+
+def _count(events: int | None) -> str:
+    return "under 5" if events is None else number(events)
