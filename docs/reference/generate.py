@@ -20,6 +20,20 @@ from crimeforecast.store.migrations import migrate
 from crimeforecast.store.tables import LIFETIMES, Declaration, tables
 
 NOTICE = "<!-- Made by `make reference`. Change the declarations, not this page. -->"
+MAIN_VIEWS = {
+    "hotspots": "The list in force",
+    "tonight": "Tonight's places, ranked by their current rate",
+    "flare_ups": "Runs of incidents that their ground does not explain",
+    "latest_forecast": "The forecast for every cell",
+    "incidents": "Every usable incident",
+    "hotspot_incidents": "The incidents inside each hotspot",
+    "weekly_sheet": "Recent counts by category and district",
+    "track_record": "How each issued list did",
+    "plan_stops": "The stops of every patrol plan",
+    "visits": "The stops that cars really made",
+    "deliveries": "What each source sent, and what became of it",
+    "data_warnings": "What is odd in the data",
+}
 # Other subjects follow these, by name.
 FIRST_SUBJECTS = ["lists", "forecasts", "scores", "briefing", "incidents", "area"]
 
@@ -28,6 +42,8 @@ def tables_page() -> str:
     published = [table for table in tables().values() if table.published]
     subjects = dict.fromkeys(FIRST_SUBJECTS + [table.subject for table in published])
     lines = [NOTICE, "# Tables and views", "", "All of `forecasts.duckdb`. See [SQL](../sql.md) to open it."]
+    lines += ["", "## Start here", "", "These answer most questions.", "", "| View | Holds |", "|---|---|"]
+    lines += [f"| [`{name}`](#{name}) | {holds} |" for name, holds in MAIN_VIEWS.items()]
     with duckdb.connect() as connection:
         migrate(connection)
         for subject in subjects:
