@@ -180,3 +180,9 @@ def test_lists_issued_under_the_first_default_keep_their_labels():
     [(default,), (chosen,)] = store.execute("SELECT offences FROM hotspot_lists ORDER BY list_id").fetchall()
     left_out = [label for label in [*labels, "Thefts"] if not Counted(tuple(default)).counts(label)]
     assert (left_out, chosen) == (["Drug sale", "Traffic stop", "Thefts"], ["rape"])
+
+
+@pytest.mark.parametrize("label", ["Leaving the scene of an accident", "Hit & run", "Fail to stop at scene"])
+def test_leaving_the_scene_of_a_crash_is_not_called_no_crime(label):
+    assert classify(label).category == "not_crime"
+    assert counted_line({label: 1, "Theft": 3}, Counted()).endswith("Left out: traffic crashes (25%).")
