@@ -9,16 +9,29 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-BATCH_ROWS = 2**19
+from crimeforecast.arrays import BATCH_ROWS
 
 
 def narrow_frame(query: duckdb.DuckDBPyRelation) -> pd.DataFrame:
     """Columns of whole numbers must hold no NULL."""
     [(size,)] = query.count("*").fetchall()
-    reader, start = query.to_arrow_reader(BATCH_ROWS), 0
-    labels = {field.name: pa.array([], pa.string()) for field in reader.schema if field.type == pa.string()}
+    texts = [name for name, kind in zip(query.columns, query.types, strict=True) if kind == "VARCHAR"]
+    # Text travels as its hash, which is several times quicker to fetch and to look up.
+    hashed = {name: f'if("{name}" IS NULL, NULL, hash("{name}"))' for name in texts}
+    labels = {
+        name: query.filter(f'"{name}" IS NOT NULL')
+        .select(name)
+        .distinct()
+        .select(f'"{name}", {hashed[name]}')
+        .order(name)
+        .df()
+        for name in texts
+    }
+    keys = {name: pd.Index(found.iloc[:, 1], np.uint64) for name, found in labels.items()}
+    columns = ", ".join(f'{hashed.get(name, name)} AS "{name}"' for name in query.columns)
+    reader, start = query.select(columns).to_arrow_reader(BATCH_ROWS), 0
     blank = {
-        field.name: np.int32(-1) if field.name in labels else _blank(field.type) for field in reader.schema
+        field.name: np.int32(-1) if field.name in texts else _blank(field.type) for field in reader.schema
     }
     filled: dict[str, np.ndarray] = {}
     for batch in reader:
@@ -27,22 +40,19 @@ def narrow_frame(query: duckdb.DuckDBPyRelation) -> pd.DataFrame:
                 continue
             if name not in filled:
                 filled[name] = np.full(size, blank[name])
-            own = filled[name][start : start + len(batch)]
-            if name in labels:
-                # The labels so far come first, so they keep their codes.
-                encoded = pa.concat_arrays([labels[name], values]).dictionary_encode()
-                own[:], labels[name] = encoded.indices[len(labels[name]) :].fill_null(-1), encoded.dictionary
-            else:
-                own[:] = values.to_numpy(zero_copy_only=False)
+            filled[name][start : start + len(batch)] = (
+                keys[name].get_indexer(values.fill_null(0).to_numpy())
+                if name in texts
+                else values.to_numpy(zero_copy_only=False)
+            )
         start += len(batch)
 
     def column(name: str) -> np.ndarray | pd.Categorical:
         values = filled.pop(name, np.broadcast_to(blank[name], size))
-        return (
-            pd.Categorical.from_codes(values, pd.Index(labels[name].to_pandas()))
-            if name in labels
-            else values
-        )
+        if name not in texts:
+            return values
+        found = pd.Index(labels[name][name], dtype="str").rename(None)
+        return pd.Categorical.from_codes(values, found, validate=False)
 
     return pd.DataFrame({name: column(name) for name in blank}, copy=False)
 
