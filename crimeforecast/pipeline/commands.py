@@ -56,6 +56,7 @@ def command(config: Config, name: str, *, changes_results: bool = True) -> Itera
 
 
 def publish_results(config: Config, store: Store) -> None:
+    store.loaded.clear()  # what follows reads only the store, and can use the memory
     store.delete("data_warnings", stage="publish")
     try:
         publish(store, config.out, config.output.sql_readers)

@@ -80,6 +80,9 @@ def open_state(out: Path, wait_seconds: float = 5, create: bool = True) -> Itera
                 connection.execute("DROP TABLE private.backup_mark; CHECKPOINT")
             # After a checkpoint DuckDB would start a new log, open to all. So the only one is at the end.
             connection.execute("SET checkpoint_threshold = '1 TB'; SET enable_progress_bar = false")
+            # Left alone, DuckDB would keep all of a large store in memory. It needs 125 MB for each thread.
+            connection.execute("SET memory_limit = '500 MB'")
+            connection.execute("SET threads = least(current_setting('threads'), 4)")
             connection.execute("SET temp_directory = ?", [str(work_folder(out) / "spilt")])
             create_closed(_log_of(path))
             migrate(connection)
