@@ -18,6 +18,7 @@ from crimeforecast.errors import InputError
 MAX_CELLS = 1_000_000
 MAX_BOUNDING_CELLS = 25_000_000
 MIN_CELLS = 9
+METRES_A_DEGREE = 111_200  # of latitude, on average; for rough distances where no CRS is at hand
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,21 +1,87 @@
-"""When in the week each hotspot's incidents happen.
+"""When in the week incidents happen, for hotspots' cards and for the forecast by shift alike.
 
 An incident known only to lie between two times is spread evenly between them. One with a date but no time
-counts for its weekday and for no hour.
+counts for its weekday and for no hour, and one at a default time, such as midnight, counts for that hour only
+as far as the time can be believed.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy.special import betainc
 
+from crimeforecast.arrays import Columns
 from crimeforecast.config.shifts import DAY_MINUTES
+from crimeforecast.incidents.evidence import default_minutes
 
 WEEK_HOURS = 168
+WEEK_MINUTES = 7 * DAY_MINUTES
+EXACT_MINUTES = 60  # a shorter window is a time
+CITY_TRUST = 5  # incidents' worth of the whole area's habit, in judging one cell's default times
 PEAK_HOURS = 6  # a peak that one shift can cover
 PEAK_CHANCE = 0.1  # the 24 windows overlap, so the real chance is about half of this
 A_MONDAY = np.datetime64("1900-01-01")
+
+
+@dataclass(frozen=True, eq=False)
+class Windows(Columns):
+    """The span of the week in which each incident happened. Times are in minutes."""
+
+    start: np.ndarray  # since Monday 00:00
+    length: np.ndarray
+    dated: np.ndarray  # whether it tells the weekday, as a month or a window of over a week does not
+    timed: np.ndarray  # whether it also gives a time of day
+    cell: np.ndarray
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, *, dates_only: bool = False) -> "Windows":
+        """From occurred_at, ended_at, precision and cell."""
+        start, end = (_minutes_since_monday(rows[name]) for name in ("occurred_at", "ended_at"))
+        length = np.fmax(end - start, 0).clip(max=WEEK_MINUTES + 1).astype(np.int32)
+        dated = (rows["precision"] != "month").to_numpy() & (length <= WEEK_MINUTES)
+        timed = dated & (rows["precision"] == "time").to_numpy() & (not dates_only)
+        return cls((start % WEEK_MINUTES).astype(np.int32), length, dated, timed, rows["cell"].to_numpy())
+
+    def spans(self, whole_days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each one's first minute and length. Those of `whole_days` have all of their first and last day."""
+        midnight = self.start // DAY_MINUTES * DAY_MINUTES
+        days = (self.start + self.length) // DAY_MINUTES * DAY_MINUTES + DAY_MINUTES - midnight
+        length = np.where(whole_days, days, self.length)
+        return np.where(whole_days, midnight, self.start), length.clip(1, WEEK_MINUTES)
+
+    @cached_property
+    def only_dates(self) -> np.ndarray:
+        """Whether each has no time, or runs from a default time to the same on that day or a later one."""
+        return ~self.timed | (self._at_default & (self.length % DAY_MINUTES == 0))
+
+    @cached_property
+    def trust(self) -> np.ndarray:
+        """How far each one's time of day can be believed, from 0 to 1.
+
+        In each cell, a default minute keeps as many as the same minute has an hour before and after. Dropping
+        them all would leave a hole at midnight where times are rounded to the hour.
+        """
+        trust, minute = (~self.only_dates).astype(float), self.start % DAY_MINUTES
+        exact = self.timed & (self.length < EXACT_MINUTES)
+        real, cells = exact & ~self._at_default, self.cell.max(initial=0) + 1
+        real_in_cell = np.bincount(self.cell[real], minlength=cells)
+        for default in np.unique(minute[self._at_default]):
+            piled = exact & (minute == default)
+            beside = real & np.isin(minute, (default + np.array([-60, 60])) % DAY_MINUTES)
+            seen, usual = (np.bincount(self.cell[rows], minlength=cells) for rows in (piled, beside))
+            everywhere = usual.sum() / 2 / max(seen.sum(), 1)
+            by_cell = (usual / 2 + CITY_TRUST * everywhere) / (seen + CITY_TRUST)
+            # The area's habit cannot vouch for a cell that is reported by date alone.
+            by_cell = np.minimum(by_cell, (real_in_cell + 1) / seen.clip(1))
+            trust[piled] = by_cell[self.cell[piled]].clip(max=1)
+        return trust
+
+    @cached_property
+    def _at_default(self) -> np.ndarray:
+        minute = self.start % DAY_MINUTES
+        return self.timed & default_minutes(np.bincount(minute[self.timed], minlength=DAY_MINUTES))[minute]
 
 
 @dataclass(frozen=True)
@@ -26,27 +92,13 @@ class Week:
     weekdays: np.ndarray  # 7 columns
 
 
-def weekly_pattern(incidents: pd.DataFrame, hotspots: int, defaults: np.ndarray) -> Week:
-    """`incidents` has hotspot (an index), occurred_at, ended_at, precision and count."""
-    start = minutes_since_monday(incidents["occurred_at"])
-    end = np.fmax(minutes_since_monday(incidents["ended_at"]), start)
-    hotspot, count = incidents["hotspot"].to_numpy(), incidents["count"].to_numpy(float)
-    # A window of over a week says nothing about the day or the hour.
-    dated = (incidents["precision"] != "month").to_numpy() & (end - start <= WEEK_HOURS * 60)
-    timed = dated & (incidents["precision"] == "time").to_numpy()
-    minute = (start % DAY_MINUTES).astype(int)
-
-    # Two dates without times, as in "from Friday to Sunday", include all of the last day.
-    whole_days = ~timed | (defaults[minute] & ((end - start) % DAY_MINUTES == 0))
-    first = np.where(whole_days, start // DAY_MINUTES * DAY_MINUTES, start)
-    last = np.where(whole_days, (end // DAY_MINUTES + 1) * DAY_MINUTES, end)
-    last = np.minimum(last, first + WEEK_HOURS * 60)
-    by_day = _spread(hotspot, hotspots, first, last, count * dated).reshape(-1, 7, 24).sum(axis=2)
-
-    exact = timed & (end - start < 60)
-    trust = _trust(hotspot[exact], hotspots, minute[exact], count[exact], defaults)[hotspot, minute]
-    weight = count * np.where(exact, trust, ~whole_days)
-    return Week(_spread(hotspot, hotspots, start, end, weight * timed), by_day)
+def weekly_pattern(windows: Windows, incidents: pd.DataFrame, hotspots: int) -> Week:
+    """`incidents` has hotspot and count. Its index is their position in the whole area's `windows`."""
+    at, hotspot, count = incidents.index, incidents["hotspot"].to_numpy(), incidents["count"].to_numpy(float)
+    own = windows[at.to_numpy()]
+    spans = own.spans(windows.only_dates[at])
+    by_day = _spread(hotspot, hotspots, *spans, count * own.dated).reshape(-1, 7, 24).sum(axis=2)
+    return Week(_spread(hotspot, hotspots, *own.spans(~own.timed), count * windows.trust[at]), by_day)
 
 
 def busiest_hours(hours: np.ndarray) -> pd.DataFrame:
@@ -61,30 +113,16 @@ def busiest_hours(hours: np.ndarray) -> pd.DataFrame:
     return peaks[chance < PEAK_CHANCE].reindex(peaks.index)
 
 
-def minutes_since_monday(times: pd.Series) -> np.ndarray:
+def _minutes_since_monday(times: pd.Series) -> np.ndarray:
     return np.floor((times.to_numpy("datetime64[s]") - A_MONDAY) / np.timedelta64(1, "m"))
 
 
-def _trust(
-    hotspot: np.ndarray, hotspots: int, minute: np.ndarray, count: np.ndarray, defaults: np.ndarray
-) -> np.ndarray:
-    """By hotspot and minute, the share of incidents whose time is taken as real.
-
-    A default minute keeps as many as the same minute has an hour before and after. Dropping them all
-    would leave a hole at midnight where times are rounded to the hour.
-    """
-    seen = np.bincount(hotspot * DAY_MINUTES + minute, count, hotspots * DAY_MINUTES).reshape(-1, DAY_MINUTES)
-    real = np.where(defaults, 0, np.maximum(seen, 0))
-    usual = (np.roll(real, 60, axis=1) + np.roll(real, -60, axis=1)) / 2
-    return np.where(defaults, np.minimum(usual / np.maximum(seen, 1), 1), 1)
-
-
 def _spread(
-    hotspot: np.ndarray, hotspots: int, start: np.ndarray, end: np.ndarray, weight: np.ndarray
+    hotspot: np.ndarray, hotspots: int, start: np.ndarray, minutes: np.ndarray, weight: np.ndarray
 ) -> np.ndarray:
-    """Spread each weight evenly from `start` to `end`, in minutes, over the hours of the week."""
-    length = np.clip(end - start, 1, WEEK_HOURS * 60) / 60
-    first, rate = start % (WEEK_HOURS * 60) / 60, weight / length
+    """Spread each weight evenly over so many minutes from its start, by hotspot and hour of the week."""
+    first, length = start / 60, minutes / 60
+    rate = weight / length
     # Note where each rate switches on and off in a fortnight, add up, and fold it into one week.
     changes = np.zeros((hotspots, 2 * WEEK_HOURS + 2))
     for moment, change in ((first, rate), (first + length, -rate)):

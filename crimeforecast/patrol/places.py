@@ -12,7 +12,8 @@ from datetime import date
 import numpy as np
 import shapely
 
-DEGREE_M = 111_195  # of latitude
+from crimeforecast.grid import METRES_A_DEGREE
+
 SAME_PLACE = 0.5  # of the smaller of two shapes
 SLIVER = 0.1  # of a place: a smaller part of it in a place that is kept off does not keep cars from it
 
@@ -96,7 +97,7 @@ def same_places(wkt: list[str], others: list[str]) -> np.ndarray:
 
 def metres_in_a_degree(lat: float) -> np.ndarray:
     """Of longitude and of latitude."""
-    return DEGREE_M * np.array([math.cos(math.radians(lat)), 1])
+    return METRES_A_DEGREE * np.array([math.cos(math.radians(lat)), 1])
 
 
 def _in_metres(wkt: list[str], others: list[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -47,7 +47,7 @@ class WeekModel:
         day = as_of.toordinal()
         times = times[(times.known < day) & (times.day >= YEAR.shift(as_of, -YEARS).toordinal())]
         timed = has_times(times)
-        events = times.timed_events if timed else times.events * (times.minute < 0)
+        events = times.timed_events if timed else times.events * ~times.windows.timed
         return cls(Past(times, events, day, grid, shifts), timed)
 
     @cached_property

@@ -12,15 +12,11 @@ import pandas as pd
 from scipy import ndimage
 
 from crimeforecast.arrays import Columns
-from crimeforecast.config.shifts import DAY_MINUTES, Shifts
-from crimeforecast.evaluation.times import minutes_since_monday
-from crimeforecast.incidents.evidence import default_minutes
+from crimeforecast.config.shifts import Shifts
+from crimeforecast.evaluation.times import WEEK_MINUTES, Windows
 from crimeforecast.incidents.homes import NO_HOME
 
-WEEK_MINUTES = 7 * DAY_MINUTES
 BLUR_MINUTES = 221  # twice, a bell of 90 minutes: an incident at 22:50 also says something of 23:10
-EXACT_MINUTES = 60  # a shorter window is a time
-CITY_TRUST = 5  # incidents' worth of the whole area's habit, in judging one cell's default times
 COLUMNS = (  # those that `WeekTimes.of` reads
     *("day", "reported_day", "occurred_at", "ended_at", "precision"),
     *("cell", "x", "y", "offence", "home", "evidence"),
@@ -49,26 +45,21 @@ class WeekTimes(Columns):
     day: np.ndarray  # its ordinal
     known: np.ndarray  # the later of that and the day on which it was reported
     at_home: np.ndarray  # whether its address may be a victim's home
-    cell: np.ndarray
     x: np.ndarray
     y: np.ndarray
     label: np.ndarray  # its offence's position in `labels_of`
     events: np.ndarray  # 1; 0 for a further row of one event; -1 for a retraction
-    minute: np.ndarray  # of the day, at which it began; -1 if it has only a date
-    length: np.ndarray  # of its window, in minutes
+    windows: Windows
     shares: SlotShares  # its window, spread evenly
     blurred: SlotShares  # the same, with the edges of the slots blurred
 
     @classmethod
     def of(cls, rows: pd.DataFrame, shifts: Shifts, *, dates_only: bool = False) -> Self:
-        """From `Known.rows`. A window of over a week says nothing about the day or the hour."""
-        start = minutes_since_monday(rows["occurred_at"])
-        length = np.fmax(minutes_since_monday(rows["ended_at"]) - start, 0)
-        usable = (rows["precision"] != "month").to_numpy() & (length <= WEEK_MINUTES)
-        rows, start, length = rows[usable], start[usable].astype(np.int32), length[usable].astype(np.int32)
-        timed = (rows["precision"] == "time").to_numpy() & (not dates_only)
-        first = np.where(timed, start, start // DAY_MINUTES * DAY_MINUTES) % WEEK_MINUTES
-        span = np.where(timed, length, (length // DAY_MINUTES + 1) * DAY_MINUTES).clip(1, WEEK_MINUTES)
+        """From the `COLUMNS` of `Known.rows`."""
+        windows = Windows.of(rows, dates_only=dates_only)
+        if not windows.dated.all():
+            rows, windows = rows[windows.dated], windows[windows.dated]
+        first, span = windows.spans(~windows.timed)
         window, distinct = pd.factorize(span * WEEK_MINUTES + first)
         window, (span, first) = window.astype(np.int32), np.divmod(distinct, WEEK_MINUTES)
         sharp, blurred = (
@@ -79,13 +70,11 @@ class WeekTimes(Columns):
             day=rows["day"].to_numpy(),
             known=rows["reported_day"].to_numpy(),
             at_home=rows["home"].to_numpy() != NO_HOME,
-            cell=rows["cell"].to_numpy(),
             x=rows["x"].to_numpy(),
             y=rows["y"].to_numpy(),
             label=rows["offence"].cat.codes.to_numpy(np.int32) % (len(rows["offence"].cat.categories) + 1),
             events=np.sign(rows["evidence"].to_numpy()),
-            minute=np.where(timed, start % DAY_MINUTES, -1),
-            length=length,
+            windows=windows,
             shares=sharp,
             blurred=blurred,
         )
@@ -93,28 +82,14 @@ class WeekTimes(Columns):
     def __len__(self) -> int:
         return len(self.day)
 
+    @property
+    def cell(self) -> np.ndarray:
+        return self.windows.cell
+
     @cached_property
     def timed_events(self) -> np.ndarray:
-        """`events`, as far as the time of day can be believed.
-
-        A default minute keeps as many as the same minute has an hour before and after. Dropping them all
-        would leave a hole at midnight where times are rounded to the hour.
-        """
-        timed, exact = self.minute >= 0, self.length < EXACT_MINUTES
-        defaults = default_minutes(np.bincount(self.minute[timed], minlength=DAY_MINUTES))
-        suspect = timed & defaults[self.minute]
-        # From one default time to the same on a later day is two dates without times.
-        trust = (timed & ~(suspect & (self.length % DAY_MINUTES == 0))).astype(float)
-        real = timed & exact & ~suspect
-        cells = self.cell.max(initial=0) + 1
-        for minute in np.unique(self.minute[suspect]):
-            piled = exact & (self.minute == minute)
-            beside = real & np.isin(self.minute, (minute + np.array([-60, 60])) % DAY_MINUTES)
-            seen, usual = (np.bincount(self.cell[rows], minlength=cells) for rows in (piled, beside))
-            everywhere = usual.sum() / 2 / max(seen.sum(), 1)
-            by_cell = (usual / 2 + CITY_TRUST * everywhere) / (seen + CITY_TRUST)
-            trust[piled] = by_cell[self.cell[piled]].clip(max=1)
-        return self.events * trust
+        """`events`, as far as the time of day can be believed."""
+        return self.events * self.windows.trust
 
 
 def slot_minutes(shifts: Shifts) -> np.ndarray:

@@ -12,6 +12,7 @@ import shapely
 from crimeforecast.config import Config
 from crimeforecast.config.area import NamedBoundary
 from crimeforecast.config.sources import DemographicSource, PlaceSource, Source
+from crimeforecast.grid import METRES_A_DEGREE
 from crimeforecast.sources import BOUNDARY, INSTITUTIONS, STREETS, census, osm
 from crimeforecast.sources.feed import Bounds, Feed, Scope, WholeFeed
 from crimeforecast.sources.files import read_file
@@ -22,7 +23,6 @@ from crimeforecast.sources.positions import LON_LAT
 from crimeforecast.sources.table import RawTable
 
 SLOW_CYCLE = timedelta(days=30)
-_METRES_A_DEGREE = 111_000
 
 
 @dataclass(frozen=True)
@@ -113,9 +113,7 @@ def _remote(source: Source, bounds: Callable[[], Bounds]) -> Remote:
 def _bounds(outline: RawTable, config: Config) -> Bounds:
     """Around the area and its buffer, rounded outwards so that a small edit needs no new pull."""
     west, south, east, north = shapely.total_bounds(polygons_in(outline, LON_LAT))
-    margin = (
-        config.area.buffer.metres / _METRES_A_DEGREE / math.cos(math.radians(max(abs(south), abs(north))))
-    )
+    margin = config.area.buffer.metres / METRES_A_DEGREE / math.cos(math.radians(max(abs(south), abs(north))))
     return (
         math.floor((west - margin) * 100) / 100,
         math.floor((south - margin) * 100) / 100,

@@ -15,7 +15,7 @@ ORDER BY r.rule_id
 -- name: top_cell
 -- A cell's position, with the hotspot whose centre is nearest.
 SELECT c.lon, c.lat, h.rank, h.label,
-       111320 * sqrt((h.lat - c.lat) ** 2 + ((h.lon - c.lon) * cos(radians(c.lat))) ** 2) AS metres
+       $metres_a_degree * sqrt((h.lat - c.lat) ** 2 + ((h.lon - c.lon) * cos(radians(c.lat))) ** 2) AS metres
 FROM cells AS c LEFT JOIN (FROM hotspots WHERE forecast = $forecast) AS h ON true
 WHERE c.cell_id = $cell_id
 ORDER BY metres, h.rank

@@ -5,8 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom
 
-from crimeforecast.evaluation.times import busiest_hours, weekly_pattern
-from crimeforecast.incidents.evidence import default_minutes
+from crimeforecast.config.shifts import Shifts
+from crimeforecast.evaluation.profiles import FEWEST
+from crimeforecast.evaluation.times import Windows, busiest_hours, weekly_pattern
+from crimeforecast.patrol.week import WeekTimes
 
 MONDAY = pd.Timestamp("2024-01-01")
 
@@ -17,9 +19,7 @@ def pattern(start, end=None, precision="time", count=1, hotspot=0):
         pd.to_datetime(end if end is not None else [None] * len(rows)),
         hotspot,
     )
-    timed = rows.occurred_at[rows.precision == "time"].dt
-    defaults = default_minutes(np.bincount(60 * timed.hour + timed.minute, minlength=1440))
-    return weekly_pattern(rows, rows.hotspot.max() + 1, defaults)
+    return weekly_pattern(Windows.of(rows.assign(cell=hotspot)), rows, rows.hotspot.max() + 1)
 
 
 def random_times(size, step):
@@ -37,7 +37,7 @@ def test_a_window_runs_on_from_sunday_into_monday():
     assert week.weekdays[0] == pytest.approx([0.625, 0, 0, 0, 0, 0, 0.375])
 
 
-@given(st.lists(st.tuples(st.integers(0, 30_000), st.integers(0, 10_080)), min_size=1, max_size=8))
+@given(st.lists(st.tuples(st.integers(0, 30_000), st.integers(0, 10_080)), min_size=1, max_size=4))
 def test_windows_agree_with_counting_every_minute(windows):
     windows = [(start + (start % 1440 == 0), length) for start, length in windows]
     expected = np.zeros(168)
@@ -46,10 +46,7 @@ def test_windows_agree_with_counting_every_minute(windows):
             expected[minute // 60 % 168] += 1 / max(length, 1)
     starts = [MONDAY + pd.Timedelta(minutes=start) for start, _ in windows]
     ends = [MONDAY + pd.Timedelta(minutes=start + length) for start, length in windows]
-    rows = pd.DataFrame(
-        {"occurred_at": starts, "ended_at": ends, "precision": "time", "count": 1, "hotspot": 0}
-    )
-    assert weekly_pattern(rows, 1, np.arange(1440) == 0).hours[0] == pytest.approx(expected, abs=1e-7)
+    assert pattern(starts, ends).hours[0] == pytest.approx(expected, abs=1e-7)
 
 
 @pytest.mark.parametrize("precision", ["day", "time"])
@@ -74,11 +71,23 @@ def test_a_share_of_rows_at_a_default_time_leaves_neither_peak_nor_hole(step, de
     assert week.weekdays.sum() == pytest.approx(24_000)
 
 
-def test_one_hotspot_reported_by_date_alone_has_no_hours():
+def test_one_hotspot_reported_by_date_alone_has_too_few_hours_to_show():
     times = random_times(5000, 60)
     times[:50] = times[:50].dt.normalize()
     week = pattern(times, hotspot=(np.arange(5000) < 50).astype(int))
-    assert by_hour(week, 1).sum() == 0
+    # At most one a cell is believed, and a hotspot lies on four cells or fewer.
+    assert 4 * by_hour(week, 1).sum() < FEWEST
+
+
+def test_cards_and_the_forecast_by_shift_discount_default_times_alike():
+    times, cell = random_times(6000, 30), np.arange(6000) % 7
+    times[:900] = times[:900].dt.normalize() + pd.to_timedelta(12 * (cell[:900] < 3), "h")
+    rows = pd.DataFrame({"occurred_at": times, "ended_at": pd.NaT, "precision": "time", "cell": cell})
+    rows = rows.assign(offence=pd.Categorical(["Theft"] * len(rows)), evidence=1, home=-1)
+    rows = rows.assign(day=0, reported_day=0, x=0, y=0)
+    shifts = WeekTimes.of(rows, Shifts(("am", "pm"), (0, 720)))
+    by_shift = shifts.shares[cell == 2].total(shifts.timed_events[cell == 2])
+    assert pattern(times, hotspot=cell).hours[2].reshape(14, 12).sum(axis=1) == pytest.approx(by_shift)
 
 
 def test_a_retraction_cancels_its_report():

@@ -7,7 +7,6 @@ from crimeforecast.evaluation import profiles, times
 from crimeforecast.forecasting.briefing.context import Context
 from crimeforecast.forecasting.inputs import HotspotList
 from crimeforecast.hotspots.overlay import containing
-from crimeforecast.incidents.evidence import default_minutes
 from crimeforecast.incidents.homes import NO_HOME, mostly_one_home
 from crimeforecast.models.current_rate import QUARTER_DAYS
 
@@ -34,9 +33,7 @@ def card_tables(context: Context, hotspots: HotspotList) -> dict[str, pd.DataFra
     spans = pd.DataFrame(quarter.as_row() for quarter in quarters)
     trend = trend.join(spans[spans["period_end"] > history.start], on="column", how="inner")
 
-    clock = context.rows["occurred_at"][context.rows["precision"] == "time"].dt
-    defaults = default_minutes(np.bincount(60 * clock.hour + clock.minute, minlength=times.DAY_MINUTES))
-    week = times.weekly_pattern(incidents.assign(count=incidents["events"]), len(ids), defaults)
+    week = times.weekly_pattern(context.windows, incidents.assign(count=incidents["events"]), len(ids))
     timed_incidents = week.hours.sum(axis=1).round(6)
     hours = _shares(week.hours)
 

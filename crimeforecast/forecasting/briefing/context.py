@@ -10,6 +10,7 @@ import pandas as pd
 
 from crimeforecast.evaluation import profiles
 from crimeforecast.evaluation.past_forecasts import PastForecast
+from crimeforecast.evaluation.times import Windows
 from crimeforecast.forecasting.question import Question
 from crimeforecast.forecasting.rates import CurrentRate
 from crimeforecast.incidents.history import History
@@ -55,7 +56,14 @@ class Context:
     def rows(self) -> pd.DataFrame:
         """The forecast's incidents of those years."""
         rows = self.question.known.rows_since(self.years.start)
-        return rows[rows["occurred_at"] >= pd.Timestamp(self.years.start)]
+        # A row that gives only its month may have been dealt a day in the years, though it began before.
+        inside = rows["occurred_at"] >= pd.Timestamp(self.years.start)
+        return rows if inside.all() else rows[inside].reset_index(drop=True)
+
+    @cached_property
+    def windows(self) -> Windows:
+        """When in the week each of `rows` happened."""
+        return Windows.of(self.rows)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ import json
 from operator import itemgetter
 from typing import Any
 
+from crimeforecast.grid import METRES_A_DEGREE
 from crimeforecast.report import formats
 from crimeforecast.report.grouping import grouped
 from crimeforecast.report.pages.answer import answer
@@ -67,7 +68,14 @@ def model_page(store: Store, forecast_name: str) -> str:
         rules=grouped(rows("cubist_rules"), "committee"),
         cell_rules=rules,
         top_cell=next(
-            iter(store.query_records("models/top_cell", forecast=forecast_name, cell_id=rules[0]["cell_id"])),
+            iter(
+                store.query_records(
+                    "models/top_cell",
+                    forecast=forecast_name,
+                    cell_id=rules[0]["cell_id"],
+                    metres_a_degree=METRES_A_DEGREE,
+                )
+            ),
             None,
         )
         if rules

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
+from crimeforecast.grid import METRES_A_DEGREE
+
 # Open water in Lake Superior, so that nobody takes the town for a real one.
 CENTRE_LON, CENTRE_LAT = -87.0, 47.6
-METRES_A_DEGREE = 111_200
 ADDRESS_SPACING_M = 35
 NEIGHBOURHOOD_M2 = 1_100_000
 
