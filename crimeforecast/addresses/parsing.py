@@ -172,4 +172,6 @@ def _street(text: str, after_number: bool) -> str:
     # What follows a trailing house number is a flat, a postcode or a town.
     after = re.sub(r"\d.*", "", re.sub(r"(?<!\S)[^\s\d]{1,2}\d.*", "", after))
     name = " ".join((re.sub(r"\S*\d\S*", "", before) + number + after).split()).strip(" -:;")
+    if name != text and name.rstrip(".") in KINDS:
+        return ""  # the name itself had a digit, and is gone
     return readable(name) if re.search(r"[^\W\dx_]", name) and not is_placeholder(name) else ""

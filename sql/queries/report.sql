@@ -117,8 +117,13 @@ SELECT * FROM sources ORDER BY kind <> 'incidents', kind, source
 SELECT coalesce(name, '') AS name, coalesce(major, false) AS major, wkt FROM streets WHERE wkt LIKE '%LINESTRING%(%' ORDER BY ALL
 
 -- name: streets_from_file
--- Stored streets come from the file that the configuration names, or else from OpenStreetMap.
-SELECT coalesce(arg_max(json_extract_string(configuration, '$.area.streets') IS NOT NULL, run_id), false) FROM runs
+-- Stored streets come from `area.streets`, or else from OpenStreetMap if it was pulled, or else from a reference.
+SELECT coalesce(arg_max(json_extract_string(configuration, '$.area.streets') IS NOT NULL, run_id), false)
+       OR NOT EXISTS (
+           FROM private.source_mirrors JOIN private.mirrors USING (mirror)
+           WHERE source = 'osm:streets' AND version IS NOT NULL
+       )
+FROM runs
 
 -- name: tenure
 SELECT CASE WHEN lists = 1 THEN 'Since this list began'

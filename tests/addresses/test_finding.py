@@ -60,6 +60,7 @@ def finder(request):
         ("700 6 1/2 ST SW", ("6 1/2 St SW", 700, 700)),
         ("3393 PEACHTREE RD NE @LENOX MALL", ("Peachtree Rd NE", 3393, 3393)),
         ("100 MALCOLM X BLVD", ("Malcolm X Blvd", 100, 100)),
+        ("0 Block of 5THSTNORTH ST", None),
         ("Highway 40", None),
         ("42 ST / BROADWAY", None),
         ("0 UNKNOWN", None),

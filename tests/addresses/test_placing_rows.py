@@ -151,6 +151,16 @@ def test_a_changed_reference_is_used_at_once(town):
     assert (placed(town, reports(), ONLY_ADDRESSES + REFERENCE).x - before.x).to_numpy() == pytest.approx(30)
 
 
+def test_a_last_year_with_too_few_placed_is_a_warning_too(town):
+    rows = reports(days=1800)
+    rows.loc[rows.index[-100::3], "address"] = "12 NEW RD"
+    rows.to_csv(town / "incidents.csv", index=False)
+    assert (
+        "of the rows of the last year"
+        in dict(ingested(town, ONLY_ADDRESSES + REFERENCE, WARNINGS))["few_placed"]
+    )
+
+
 def test_too_few_placed_is_a_warning_and_the_misses_are_listed_without_numbers(town):
     rows = reports()
     rows.loc[::5, "address"] = [f"{4321 + n} NEW RD" for n in range(120)]
@@ -158,7 +168,7 @@ def test_too_few_placed_is_a_warning_and_the_misses_are_listed_without_numbers(t
     rows.loc[2:200:25, ["address", "offence"]] = "77 HOME CT", "DOMESTIC BATTERY"
     rows.to_csv(town / "incidents.csv", index=False)
     [(kind, message)] = ingested(town, ONLY_ADDRESSES + REFERENCE, WARNINGS)
-    assert (kind, "only 78% of its incidents" in message) == ("few_placed", True)
+    assert (kind, "Only 78% of the rows in reports" in message) == ("few_placed", True)
     with open_state(town / "out") as store:
         assert commonest_misses(store) == [
             {"streets": "New Rd", "why": "No such street is known", "rows": 120}

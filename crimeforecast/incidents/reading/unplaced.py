@@ -37,8 +37,6 @@ def with_placing_warnings(screened: Screened) -> Screened:
 
 def _too_few(source: str, parts: list[pa.Table]) -> str | None:
     """Rows whose position is withheld on purpose are no misses."""
-    if sum(part["unplaced"].null_count < len(part) for part in parts if "unplaced" in part.column_names) == 0:
-        return None
     reason, miss = labels_of_parts(parts, "reason"), labels_of_parts(parts, "unplaced")
     wanted = ~reason.isin(["filtered", "no_date", "duplicate"]) & ~miss.isin([str(Miss.WITHHELD)])
     day = np.concatenate([ordinals(part["occurred_at"].to_numpy()) for part in parts])[wanted]
@@ -46,10 +44,10 @@ def _too_few(source: str, parts: list[pa.Table]) -> str | None:
     if not len(day):
         return None
     newest = np.quantile(day, 0.999)  # a few dates are mistyped
-    for rows, which in ((placed, "incidents"), (placed[day > newest - 365], "last year's incidents")):
+    for rows, when in ((placed, ""), (placed[day > newest - 365], " of the last year")):
         if rows.mean() < RELIABLE_SHARE:
             return (
-                f"{source}: only {int(100 * rows.mean())}% of its {which} could be put on the map, and a "
+                f"Only {int(100 * rows.mean())}% of the rows{when} in {source} could be put on the map. A "
                 f"reliable map needs {RELIABLE_SHARE:.0%}, so some hotspots may be missing. The data page "
                 "lists the commonest misses. Add a file that has those addresses under [[addresses]]."
             )

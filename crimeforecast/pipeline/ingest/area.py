@@ -35,8 +35,8 @@ def store_streets(config: Config, store: Store) -> list[DataWarning]:
         if not len(streets := streets_of(read_file(path), load_grid(store))):
             raise InputError(f"{path.name} has no lines inside the boundary. Check area.streets and its CRS.")
         store.append("streets", streets)
-    elif lines := centrelines_of(read_references(config), load_grid(store)):
-        store.append("streets", lines)
     elif store.pulled_version(STREETS):
         store.append("streets", streets_of(pulled_table(store, STREETS), load_grid(store)))
+    elif lines := centrelines_of(read_references(config), load_grid(store)):
+        store.append("streets", lines)
     return []
