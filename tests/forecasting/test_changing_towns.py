@@ -72,6 +72,6 @@ def test_a_list_is_issued_anew_when_its_districts_are_abolished(tmp_path):
     for delivered, names in ((rows[~is_new], {"East", "West"}), (rows, {"1", "2"})):
         town.incidents = delivered
         output = town.run(tmp_path / "out")
-        for view in ("hotspots", "cells"):
+        for view in ("hotspots", "briefing_headlines"):
             assert set(output.table(f"SELECT district FROM {view}").district.dropna()) == names
     assert output.table("SELECT * FROM alerts WHERE kind = 'district'").empty

@@ -14,7 +14,7 @@ def headlines(
     previous = listed[:0] if earlier.previous is None else earlier.previous
     whole = {key: figures[key] for key in ("area_share", "expected", "lower", "upper", "area_expected")}
     rows = [{"district": None, **_changes(listed, previous), **whole}]
-    named = pd.Series([*question.districts, *listed.district, *previous.district])
+    named = pd.Series([*question.districts, *listed.district])  # not `previous`: its districts may be gone
     for district in sorted(named.dropna().unique()):
         own, cells = listed[listed.district == district], question.districts == district
         area_m2, share = own.area_m2.sum(), expected[cells].sum() / max(expected.sum(), 1e-300)
