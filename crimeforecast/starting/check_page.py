@@ -32,7 +32,7 @@ from crimeforecast.starting.starter import toml_value
 from crimeforecast.store.internal_pages import write_internal_page
 
 PAGE = "init.html"
-SHOWN_ROWS, SHOWN_LABELS, SHOWN_POINTS = 4, 25, 15
+SHOWN_ROWS, SHOWN_LABELS, SHOWN_POINTS = 4, 200, 15
 MAP_SIZE = 560  # pixels on its longer side
 # Each thing that is read, and the keys that say where it is.
 _MEANINGS = {
