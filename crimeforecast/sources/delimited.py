@@ -101,10 +101,12 @@ def read_delimited(
     path: Path, wanted: Wanted, encoding: str | None = None, sample_bytes: int | None = None
 ) -> RawTable:
     """The wanted columns, as text. Of a file larger than `sample_bytes`, only about so much is read."""
+    pieces = _pieces(path, sample_bytes) if sample_bytes else []
+    if pieces and all(piece.isascii() for piece in pieces):
+        encoding = encoding or "utf_8"  # to find the file's own may take reading all of it
     text = TextFile.at(path, encoding)
     names, encoding = text.names, text.encoding
-    if sample_bytes and path.stat().st_size > max(sample_bytes, 4 * PIECE_BYTES):
-        pieces = _pieces(path, sample_bytes)
+    if pieces:
         sample = _read_pieces(pieces, encoding, text.separator, names, text.head, text.top)
         share = len(pieces) * PIECE_BYTES / path.stat().st_size
         return RawTable(without_empty_rows(sample), origin=path.name, encoding=encoding, share=share)
@@ -184,10 +186,12 @@ def _regularity(head: list[list[str]]) -> tuple[int, int]:
 
 
 def _pieces(path: Path, total: int) -> list[bytes]:
-    """Evenly spaced stretches of bytes, from the file's start to its end.
+    """Evenly spaced stretches of bytes, from the file's start to its end. None of a small file.
 
     However the file is sorted, they hold its oldest and newest rows, and rows that lie side by side.
     """
+    if path.stat().st_size <= max(total, 4 * PIECE_BYTES):
+        return []
     starts = np.linspace(0, path.stat().st_size - PIECE_BYTES, max(2, total // PIECE_BYTES))
     pieces = []
     with path.open("rb") as file:

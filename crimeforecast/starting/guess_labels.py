@@ -35,10 +35,13 @@ def _offence(column: Column) -> float:
     """What the vocabulary understands, if that tells crimes apart, as "Felony" and "Arrest made" do not."""
 
     def worth(label: str) -> float:
+        if not _WORD.search(label):
+            is_nibrs_code = len(label) == 3 and classify(label).category != "unknown"
+            return 1 if is_nibrs_code else 0.2
         if classify(label).category != "unknown":
-            return 1 if _WORD.search(label) else 0.5  # a number may be a NIBRS code only by chance
+            return 1
         # Words that it does not know can still be read, and corrected under [offences]. Codes cannot.
-        is_code = not _WORD.search(label) or re.fullmatch(r"[!-`]+", label)
+        is_code = re.fullmatch(r"[!-`]+", label)
         is_catch_all = re.fullmatch(r"(?i)others?|misc\w*|otros?|outros?|autres?", label)
         return 0.6 if is_catch_all else 0.2 if is_code else 0.4
 
@@ -47,9 +50,10 @@ def _offence(column: Column) -> float:
 
     if column.share(_STREET) > 0.4 or column.share(_POSITION) > 0.4:
         return 0
-    score = column.score(worth) * (1 if column.score(names_a_crime) > 0.05 else 0.5)
     if column.share(_WORD) < 0.5:
-        return score * (not _is_mostly_unique(column, 5))  # a serial number
+        # Codes are taken only for want of words, and serial numbers never.
+        return 0 if _is_mostly_unique(column, 5) else column.score(worth) / 2
+    score = column.score(worth) * (1 if column.score(names_a_crime) > 0.05 else 0.5)
     return score / 2 if _is_mostly_unique(column, 60) else score  # a narrative
 
 
