@@ -91,6 +91,10 @@ def clock_seconds(texts: list[str]) -> list[float]:
     Bare numbers are fractions of a day, hours, HHMM or HHMMSS, whichever the column as a whole suits.
     """
     numbers = {text: float(text) for text in texts if re.fullmatch(r"\d{1,6}(\.\d+)?", text)}
+    if any(text.isdigit() and number > 24 for text, number in numbers.items()):
+        # A spreadsheet may write 2230 with a thousands separator.
+        grouped = (text for text in texts if re.fullmatch(r"\d{1,3}\W\d{3}", text))
+        numbers |= {text: float(re.sub(r"\W", "", text)) for text in grouped}
     ordered = sorted(numbers.values())
     high = ordered[int(0.9 * len(ordered))] if ordered else 0
 

@@ -1,23 +1,33 @@
 """Works out which columns hold the position, from their names and values."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import shapely
+import tzfpy
 
 from crimeforecast.addresses import WHERE_TO_GET_A_REFERENCE
 from crimeforecast.errors import InputError
-from crimeforecast.sources.positions import LON_LAT, Positions, in_degrees, parse_crs, read_positions
+from crimeforecast.sources.positions import (
+    LON_LAT,
+    Positions,
+    in_degrees,
+    parse_crs,
+    read_positions,
+    unbroken,
+)
 from crimeforecast.sources.table import RawTable
-from crimeforecast.sources.values import is_text, spread_sample, text_sample
+from crimeforecast.sources.values import is_text, plain_numbers, spread_sample, text_sample
 from crimeforecast.starting.crs import fitting_crs
 from crimeforecast.starting.names import most_alike, named, says
 from crimeforecast.starting.scoring import tied
 
 _AXES = (
-    (r"\b(lon|long|lng)\b|longitud|(lon|lng)$|[經経经]度", r"\blat\b|latitud|lat$|[緯纬]度"),
+    (r"\b(lon|long|lng)\b|longitud|(lon|long|lng)$|[經経经]度", r"\blat\b|latitud|lat$|[緯纬]度"),
     (r"\bx\b|^x|\beast(ing)?\b", r"\by\b|^y(?!ear)|\bnorth(ing)?\b"),
 )
 _NOT_THE_SCENE = r"victim|suspect|home|resid|arrest|recover|station|centroid"
@@ -85,8 +95,43 @@ def _position_columns(table: RawTable) -> Iterator[tuple[str | None, str | None]
         column = table.rows[name]
         if is_text(column) or pa.types.is_nested(column.type):
             sample = RawTable(pa.table({name: spread_sample(column, 100)}))
-            if np.isfinite(read_positions(sample, name, None, None).x).sum() > len(sample.rows) / 4:
-                yield name, None
+            with suppress(InputError):  # about the spelling of numbers that are no position
+                if np.isfinite(read_positions(sample, name, None, None).x).sum() > len(sample.rows) / 4:
+                    yield name, None
+    yield from _unnamed_degrees(table)
+
+
+def _unnamed_degrees(table: RawTable) -> Iterator[tuple[str, str]]:
+    """Neighbouring columns of degrees, under any names, if they are on land one way round only."""
+    middles = {}
+    for name in named(table):
+        values = plain_numbers(pa.chunked_array([text_sample(table.rows[name], 50)], pa.string()))
+        values = values[np.abs(values) > 1]
+        if (
+            len(values) > 10
+            and np.ptp(np.quantile(values, [0.1, 0.9])) < 2
+            and np.mean(values != values.round(3)) > 0.5
+        ):
+            middles[name] = np.median(values, keepdims=True)
+    for pair in pairwise(table.rows.column_names):
+        if all(name in middles for name in pair):
+            orders = [(x, y) for x, y in (pair, pair[::-1]) if zone_on_land(middles[x], middles[y])]
+            yield from orders if len(orders) == 1 else ()
+
+
+def zone_on_land(lon: np.ndarray, lat: np.ndarray) -> str | None:
+    """That of the point nearest to the middle, which may itself lie in a bay or between two towns."""
+    known = np.isfinite(lon + lat)
+    if not known.any():
+        return None
+    lon, lat = unbroken(lon[known]), lat[known]
+    at = np.argmin(np.hypot(lon - np.median(lon), lat - np.median(lat)))
+    zone = (
+        tzfpy.get_tz((lon[at] + 180) % 360 - 180, lat[at])
+        if abs(lon[at]) < 190 and -60 < lat[at] < 84
+        else ""
+    )
+    return zone if zone and not zone.startswith("Etc/") else None
 
 
 def why_no_position(table: RawTable, address: str | None) -> str:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import shapely
-import tzfpy
 
 from crimeforecast.addresses.finder import lon_lat_of
 from crimeforecast.addresses.references import Reference, joined_text
@@ -18,7 +17,7 @@ from crimeforecast.starting.crs import require_area_of_use
 from crimeforecast.starting.guess_cases import CaseGuess, guess_cases
 from crimeforecast.starting.guess_dates import DateGuess, guess_dates
 from crimeforecast.starting.guess_labels import address_columns, guess_labels
-from crimeforecast.starting.guess_position import PositionGuess, guess_position, why_no_position
+from crimeforecast.starting.guess_position import PositionGuess, guess_position, why_no_position, zone_on_land
 from crimeforecast.starting.scoring import columns_of
 
 
@@ -57,7 +56,7 @@ def survey(
         if not (written and references):
             raise InputError(why_no_position(table, written))
         lon, lat = shapely.get_coordinates(area).T
-    if not (timezone := timezone or _zone_on_land(lon, lat)) or not np.nanmedian(np.abs(lat)) < 84:
+    if not (timezone := timezone or zone_on_land(lon, lat)) or not np.nanmedian(np.abs(lat)) < 84:
         raise InputError(
             f"{table.origin}: the incidents seem to lie at sea or at a pole. Check --crs and the values; if "
             "they are right, give --timezone."
@@ -96,7 +95,7 @@ def _on_land(guess: PositionGuess) -> tuple[PositionGuess, np.ndarray, np.ndarra
     """The guess and each row's longitude and latitude, exchanged if only that puts them on land."""
     positions = guess.positions
     lon, lat = project(positions.x, positions.y, str(positions.crs), LON_LAT)
-    if _zone_on_land(lon, lat) or guess.crs != LON_LAT or not guess.x or not _zone_on_land(lat, lon):
+    if zone_on_land(lon, lat) or guess.crs != LON_LAT or not guess.x or not zone_on_land(lat, lon):
         return guess, lon, lat
     # The columns are named the wrong way round. Ingest finds the order within a single column itself.
     return replace(guess, x=guess.y, y=guess.x) if guess.y else guess, lat, lon
@@ -115,18 +114,3 @@ def _from_addresses(
             f"{references[0].origin}. Give --addresses a file of the same town."
         )
     return lon, lat
-
-
-def _zone_on_land(lon: np.ndarray, lat: np.ndarray) -> str | None:
-    """That of the point nearest to the middle, which may itself lie in a bay or between two towns."""
-    known = np.isfinite(lon + lat)
-    if not known.any():
-        return None
-    lon, lat = unbroken(lon[known]), lat[known]
-    at = np.argmin(np.hypot(lon - np.median(lon), lat - np.median(lat)))
-    zone = (
-        tzfpy.get_tz((lon[at] + 180) % 360 - 180, lat[at])
-        if abs(lon[at]) < 190 and -60 < lat[at] < 84
-        else ""
-    )
-    return zone if zone and not zone.startswith("Etc/") else None

@@ -240,6 +240,25 @@ def test_a_column_of_hours_confirms_utc_whatever_the_rhythm():
     assert (surveyed(rows.assign(hour=local.dt.hour)).dates.times.values == local).all()
 
 
+def test_degrees_under_any_names_are_found_only_if_one_order_puts_them_on_land():
+    def position(lon, lat):
+        rows = cases().eval(f"a = lat - 38.6 + {lat}").eval(f"b = lon + 90.3 + {lon}")[["date", "a", "b"]]
+        return survey(RawTable(pa.Table.from_pandas(rows.astype(str))), None, None, None).position
+
+    assert str(position(-90.3, 38.6)) == "'b' and 'a'"
+    with pytest.raises(InputError, match="neither coordinates nor addresses"):
+        position(8.5, 12)
+
+
+@pytest.mark.parametrize("mark", [",", ".", "\u00a0"])
+def test_times_of_day_may_have_a_thousands_separator(mark):
+    clock = [f"{int(time):,}".replace(",", mark) for time in COLUMNS["began_hhmm"]]
+    found = surveyed(
+        pd.DataFrame({"date": COLUMNS["began_day"], "time": clock, "n": f"-10{mark}385{mark}818.5"})
+    )
+    assert (found.dates.times.values == moments()).all()
+
+
 def test_unreadable_coordinates_are_quoted_and_their_names_not_blamed():
     with pytest.raises(
         InputError, match=r"'lon' and 'lat' hold no usable coordinates, but such as 'REDACTED'"
