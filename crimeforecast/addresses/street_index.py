@@ -39,6 +39,9 @@ class StreetIndex:
         spellings = (parts_of(name)._replace(short="") for name in names)
         self.street_of_name = np.array([numbers.setdefault(parts, len(numbers)) for parts in spellings], int)
         self._parts = list(numbers)
+        self._written = {
+            (at, _letters(name)) for at, name in zip(self.street_of_name.tolist(), names, strict=True)
+        }
         first = np.full(len(numbers), np.inf)
         np.minimum.at(first, self.street_of_name, since)
         self._since = first.tolist()
@@ -65,6 +68,8 @@ class StreetIndex:
             if known := [street for street in streets if self._since[street] <= day]:
                 if groups := self._closest_first(parts, known, any_kind=False):
                     return groups
+                # One liberty at a time: under another kind, the name must be written just the same.
+                known = [at for at in known if crossing or (at, _letters(name)) in self._written]
                 doubtful = doubtful or self._closest_first(parts, known, any_kind and not mended)
         return doubtful or []
 
@@ -115,6 +120,11 @@ class StreetIndex:
 def _squeezed(parts: Parts) -> str:
     """The key without spaces, since "Van Ness" is also written "VanNess", and without "Dr" as a title."""
     return parts.key.removeprefix("dr ").replace(" ", "")
+
+
+def _letters(name: str) -> str:
+    """The name as it is written, without its kind, direction, spaces and punctuation."""
+    return re.sub(r"\W", "", parts_of(name).short.casefold())
 
 
 def _whole(parts: Parts) -> str:

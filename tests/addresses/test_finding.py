@@ -122,6 +122,7 @@ def test_an_address_is_found_in_any_spelling(finder, text, number, street):
         ("UNKNOWN", Miss.NO_ADDRESS),
         ("200 Walton St", Miss.UNKNOWN_STREET),
         ("200 Dal", Miss.UNKNOWN_STREET),
+        ("200 MLK St", Miss.UNKNOWN_STREET),
         ("200 4th Ave", Miss.UNKNOWN_STREET),
         ("200 2nd St", Miss.UNKNOWN_STREET),
         ("200 S Market St", Miss.UNKNOWN_STREET),
