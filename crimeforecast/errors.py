@@ -20,9 +20,10 @@ class InputError(CrimeForecastError):
 class HeldError(CrimeForecastError):
     """A delivery would damage the stored history. The run goes on without it."""
 
-    def __init__(self, fault: str, can_accept: bool = True) -> None:
-        advice = " If that is right, accept it with `crimeforecast ingest --reconcile`." if can_accept else ""
-        super().__init__(f"{fault}.{advice}")
+
+def held_because(fault: str, can_accept: bool) -> str:
+    advice = " If that is right, accept it with `crimeforecast ingest --reconcile`." if can_accept else ""
+    return f"{fault.rstrip('.')}.{advice}"
 
 
 HELD, STALE, QUERY_FAILED = "held_delivery", "stale_feed", "query_failed"

@@ -4,7 +4,7 @@ import gc
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import cache, partial
 from importlib import import_module
 from multiprocessing.connection import Connection, Pipe, wait
@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 Result = TypeVar("Result")
 Job = Callable[[], Result]  # waits for the job's result
 MAX_LOCAL_PROCESSES = 8
+MAX_THREADS = 4  # each holds a batch of rows
 JOBS_WORTH_SHARING = 6  # starting another process costs about as much as a few fits
 
 
@@ -95,3 +96,15 @@ def _prepare_worker(lifeline: Connection) -> None:
     if hasattr(os, "nice"):
         os.nice(10)  # the parent hands out the work, so everything waits while it waits for a core
     Thread(target=watch, daemon=True).start()
+
+
+def in_threads(work: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
+    """The results in order. Only a few items are taken ahead, so large ones can come from a generator."""
+    count, running = min(os.cpu_count() or 1, MAX_THREADS), deque[Any]()
+    with ThreadPoolExecutor(count) as threads:
+        for item in items:
+            running.append(threads.submit(work, item))
+            if len(running) > count:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

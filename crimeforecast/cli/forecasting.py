@@ -9,6 +9,7 @@ import typer
 from crimeforecast.cli.options import AsOf, ConfigPath, Out, load_config
 from crimeforecast.cli.planning import plan
 from crimeforecast.cli.tables import print_rows
+from crimeforecast.errors import InputError
 
 app = typer.Typer()
 DEMO_FOLDER = Path("crimeforecast-demo")
@@ -65,12 +66,23 @@ def ingest(
         bool,
         typer.Option("--reconcile", help="Pull each feed's whole history again, and accept a held delivery."),
     ] = False,
+    delivery: Annotated[
+        int | None,
+        typer.Option(metavar="ID", help="With --reconcile, the held or undone delivery to accept."),
+    ] = None,
 ) -> None:
     """Pull and read the sources, and publish the incidents."""
     from crimeforecast.pipeline.stages import run_ingest
 
     area = load_config(config, out)
-    run_ingest(area, reconcile)
+    if delivery is None:
+        run_ingest(area, reconcile)
+    elif reconcile:
+        from crimeforecast.operations.decide import accept
+
+        print(*accept(area, delivery), sep="\n")
+    else:
+        raise InputError("--delivery names the delivery to accept, so give --reconcile too.")
     _show(area.out, "ingest")
 
 

@@ -1,4 +1,4 @@
-"""The command that takes rows out of the history."""
+"""The commands that take something out of the history: `undo` for the time being, and `forget` for good."""
 
 from datetime import date
 from pathlib import Path
@@ -13,6 +13,22 @@ app = typer.Typer()
 
 
 @app.command()
+def undo(
+    config_path: ConfigPath,
+    out: Out = None,
+    delivery: Annotated[
+        int | None,
+        typer.Option(metavar="ID", help="As in the view `deliveries`. Default: the last accepted."),
+    ] = None,
+) -> None:
+    """Make the history what it would be had a delivery never come, and publish it."""
+    from crimeforecast.operations import decide
+
+    print(*decide.undo(load_config(config_path, out), delivery), sep="\n")
+    print("The next run brings the forecasts up to date.")
+
+
+@app.command()
 def forget(
     config_path: ConfigPath,
     out: Out = None,
@@ -24,36 +40,35 @@ def forget(
     ] = None,
     ids: Annotated[
         list[str] | None,
-        typer.Option("--id", metavar="ID", help="Erase this id's rows for good. Repeatable."),
+        typer.Option("--id", metavar="ID", help="Erase this id's case for good. Repeatable."),
     ] = None,
     where: Annotated[
-        str | None, typer.Option(metavar="SQL", help="Erase for good the rows that now meet this condition.")
+        str | None, typer.Option(metavar="SQL", help="Erase for good the cases that now meet this condition.")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="The source's whole history.")] = False,
     unused: Annotated[
         bool, typer.Option("--unused", help="The sources that are no longer configured.")
     ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be taken out.")] = False,
 ) -> None:
     """Take stored rows out of the history, and out of the stores' files.
 
     Rows chosen by --id or --where stay out when the source sends them again. Others come back if it does.
     """
-    from crimeforecast.incidents.deliveries.forgetting import Forgetting
     from crimeforecast.operations import forget as forgetting
-    from crimeforecast.sources.files import read_file
+    from crimeforecast.operations.choosing_rows import Request
 
     if everything + unused + bool(first or last or file or ids or where) != 1:
         raise InputError(
             "Say what to forget: some of --from, --to, --file, --id and --where; or --all; or --unused."
         )
-    request = Forgetting(
-        first=first,
-        last=last,
-        file=read_file(file) if file else None,
-        ids=[each.strip() for each in ids or ()],
-        where=where,
+    config = load_config(config_path, out)
+    request = Request(first, last, file, tuple(each.strip() for each in ids or ()), where)
+    said = (
+        forgetting.forget_unused(config, dry_run)
+        if unused
+        else forgetting.forget(config, source, request, dry_run)
     )
-    print(*forgetting.forget(load_config(config_path, out), source, None if unused else request), sep="\n")
-    if not (request.erases or unused):
-        print("Those that the source still holds have been read again.")
-    print("Backups made before now still hold the rows. The next run brings the forecasts up to date.")
+    print(*said, sep="\n")
+    if not dry_run:
+        print("Backups made before now still hold the rows. The next run brings the forecasts up to date.")

@@ -121,6 +121,11 @@ class Source(Table):
         """The portal's address or the database, in words that are safe to show. None for other sources."""
         return database_origin(self.database_env) if self.database_env else self.url
 
+    @property
+    def depends_on_today(self) -> bool:
+        """Whether `where` picks other rows tomorrow."""
+        return bool(re.search(r"current_|now\(|today\(", self.where or "", re.IGNORECASE))
+
     def named_columns(self) -> list[str]:
         """The columns that this source's keys name."""
         keys = self.model_dump(include=_COLUMN_KEYS, exclude_none=True)

@@ -1,1 +1,1 @@
-"""What an operator does to a folder between runs: check on it, back it up, and make it forget."""
+"""What an operator does to a folder between runs: check on it, back it up, undo a delivery, and forget."""

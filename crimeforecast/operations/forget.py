@@ -1,64 +1,85 @@
-"""The only way in which history shrinks."""
+"""The only way in which the log shrinks. It also takes away what was learnt from the rows."""
 
 from collections.abc import Iterator
-
-import pyarrow as pa
+from pathlib import Path
 
 from crimeforecast.config import Config
 from crimeforecast.config.sources import IncidentSource
 from crimeforecast.errors import InputError, suggest
-from crimeforecast.incidents.deliveries.forgetting import Forgetting
-from crimeforecast.incidents.deliveries.parts import Part, chosen_rows
+from crimeforecast.operations.choosing_rows import Choice, Request, choose
 from crimeforecast.pipeline.commands import command
+from crimeforecast.pipeline.history.judging import note_version, undo
+from crimeforecast.pipeline.history.reading import History, history_of
 from crimeforecast.pipeline.ingest import mark_history_changed
-from crimeforecast.pipeline.stages import pull_and_ingest
-from crimeforecast.store import STATE_FILE, compact, locked, nothing_stored
+from crimeforecast.pipeline.stages import ingest_alone, pull_and_ingest
+from crimeforecast.store import STATE_FILE, compact, locked, nothing_stored, open_state
 from crimeforecast.store.database import Store
 from crimeforecast.store.feeds import Mirror, unused_mirrors
-from crimeforecast.store.file_history import FileHistory
+from crimeforecast.store.internal_pages import remove_internal_pages
+from crimeforecast.store.tables import lasting
+
+# Erased rows put a place on a list if they were this share of its incidents in the years before.
+TELLING_SHARE = 1 / 3
+WITHDRAWN_BECAUSE = "Incidents that put a place on it have since been erased."
 
 
-def forget(config: Config, source_name: str | None, request: Forgetting | None) -> list[str]:
-    """Without a request, forget the sources that are no longer configured. Returns what to tell the user."""
-    if not (config.out / STATE_FILE).exists():
-        raise nothing_stored(config.out)
-    with locked(config.out):
+def forget(config: Config, source_name: str | None, request: Request, dry_run: bool = False) -> list[str]:
+    """Returns what to tell the user."""
+    source = _source(config, source_name)
+    with locked(_stored_folder(config)):
+        # Outside any run, since a refusal quotes what the user asked for, and a run's message is stored.
+        with open_state(config.out) as store:
+            store.connection.begin()
+            choice, unused = choose(history_of(config, store, source), request), _unused(config, store)
+            store.connection.rollback()
+        verb = (
+            ("would erase" if dry_run else "erased")
+            if request.erases
+            else ("would forget" if dry_run else "forgot")
+        )
+        said = [f"{source.name}: {verb} {choice.in_history:,} rows{_others(choice)}.", *choice.cases]
+        if dry_run:
+            return said
         with command(config, "forget") as store:
-            pull_and_ingest(config, store)  # so that each source's history is where it belongs
             with store.transaction():
-                said = list(_forget(config, store, source_name, request))
-                mark_history_changed(store)
-            pull_and_ingest(config, store)
+                listed = _hotspot_incidents(store)
+                _take_out(history_of(config, store, source), request, choice)
+                _unlearn(config, store)
+                if request.erases or choice.deliveries:
+                    ingest_alone(config, store, read_files=False)
+                    said += _withdraw_lists(config, store, listed) if request.erases else []
+            if not (request.erases or choice.deliveries):
+                pull_and_ingest(config, store)
+                said.append("Those that the source still holds have been read again.")
+        compact(config.out)
+    if unused and request.erases:
+        said.append(
+            "Sources that are no longer configured may hold them too: use `crimeforecast forget --unused`."
+        )
+    return said
+
+
+def forget_unused(config: Config, dry_run: bool = False) -> list[str]:
+    """The sources that are no longer configured."""
+    with locked(_stored_folder(config)):
+        if dry_run:
+            with open_state(config.out) as store:
+                return [f"Would forget {mirror.state['origin']}." for mirror in _unused(config, store)]
+        with command(config, "forget") as store:
+            pull_and_ingest(config, store)  # so that a source that was only renamed has claimed its history
+            with store.transaction():
+                said = [f"Forgot {mirror.state['origin']}." for mirror in _unused(config, store)]
+                for mirror in _unused(config, store):
+                    mirror.drop()
+                _unlearn(config, store)
         compact(config.out)
     return said
 
 
-def _forget(
-    config: Config, store: Store, source_name: str | None, request: Forgetting | None
-) -> Iterator[str]:
-    unused = unused_mirrors(store, [source.name for source in config.incidents if source.path])
-    if request is None:
-        for mirror in unused:
-            yield f"Forgot {mirror.state['origin']}."
-            mirror.drop()
-        return
-    source = _source(config, source_name)
-    files = FileHistory(store, source, "", [each.name for each in config.incidents]) if source.path else None
-    mirror = files.mirror if files else Mirror.of(store, source.name)
-    parts = [Part(*stored) for stored in files.read()] if files else [Part(mirror.table(), source)]
-    chosen, marks = request.chosen(parts, config.area.timezone, mirror.erasures(source.name))
-    store.append("private.erasures", pa.table({"mark": marks}), source=source.name, mirror=mirror.key)
-    # Unless the rows are to stay away, the source is read anew for what it holds of their dates.
-    if files:
-        files.write(chosen_rows(parts, ~chosen), mirror.state["stamp"] if request.erases else None)
-    else:
-        mirror.stored.delete(chosen)
-        mirror.note_version()
-        if not request.erases:
-            mirror.note(stamp=None, clock=None)
-    yield f"{source.name}: {'erased' if request.erases else 'forgot'} {chosen.sum():,} rows."
-    if unused and request.erases:
-        yield "Sources that are no longer configured may hold them too: use `crimeforecast forget --unused`."
+def _stored_folder(config: Config) -> Path:
+    if not (config.out / STATE_FILE).exists():
+        raise nothing_stored(config.out)
+    return config.out
 
 
 def _source(config: Config, name: str | None) -> IncidentSource:
@@ -66,3 +87,58 @@ def _source(config: Config, name: str | None) -> IncidentSource:
     if name in sources or (name is None and len(sources) == 1):
         return sources[name] if name else config.incidents[0]
     raise InputError(f"Name a source of incidents with --source. {suggest(name or '', sources)}")
+
+
+def _unused(config: Config, store: Store) -> list[Mirror]:
+    return unused_mirrors(store, [source.name for source in config.incidents if source.path])
+
+
+def _others(choice: Choice) -> str:
+    others = len(choice.numbers) - choice.in_history
+    return f", and {others:,} old versions, withdrawn or held rows" if others else ""
+
+
+def _take_out(history: History, request: Request, choice: Choice) -> None:
+    mirror, store = history.mirror, history.log.store
+    for delivery_id in choice.deliveries:
+        undo(history, delivery_id)
+    if request == Request():
+        history.log.discard()
+    else:
+        history.log.rows.erase(choice.numbers)
+    note_version(History(mirror, history.source, history.area))
+    if choice.orders is not None:
+        store.append("private.erasures", choice.orders, source=history.source.name, mirror=mirror.key)
+    elif not choice.deliveries:
+        mirror.note(stamp=None, clock=None)  # so that the source is read anew for what it holds of them
+    mark_history_changed(store)
+
+
+def _unlearn(config: Config, store: Store) -> None:
+    """What the next run makes anew, and could show a single row until then."""
+    for table in lasting("run"):
+        if not table.published:
+            store.delete(table.name)
+    store.delete("private.cache")
+    for name in ("forecasts", "reports"):
+        store.set_fingerprint(name, "")
+    remove_internal_pages(config.out)
+
+
+def _hotspot_incidents(store: Store) -> dict[tuple, int]:
+    """By list, hotspot and number of years before the list."""
+    return {tuple(key): count for *key, count in store.execute("log/hotspot_incidents").fetchall()}
+
+
+def _withdraw_lists(config: Config, store: Store, before: dict[tuple, int]) -> Iterator[str]:
+    after, withdrawn = _hotspot_incidents(store), set()
+    for key, had in before.items():
+        lost = had - after.get(key, 0)
+        # One incident makes no hotspot, unless it was all that there was.
+        if lost >= max(2, TELLING_SHARE * had) or (lost == had and key[-1] > 1):
+            withdrawn.add(key[0])
+    for list_id in sorted(withdrawn):
+        store.execute("forecast/withdraw", list_id=list_id, day=config.area.today, because=WITHDRAWN_BECAUSE)
+        yield f"List {list_id} is withdrawn, since these rows put a place on it. The next run replaces it."
+    if withdrawn:
+        store.clear_forecasts()

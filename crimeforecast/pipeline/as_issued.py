@@ -2,19 +2,22 @@
 
 from dataclasses import replace
 
+import pyarrow as pa
 import shapely
 
 from crimeforecast.config import Config
 from crimeforecast.config.sources import IncidentSource
 from crimeforecast.errors import InputError
 from crimeforecast.grid import build_grid
-from crimeforecast.incidents.deliveries.parts import Part, resettled
-from crimeforecast.incidents.reading.intake import take_in
+from crimeforecast.incidents.deliveries.facts import Dated
+from crimeforecast.incidents.deliveries.layouts import Layout, fitted_settings
+from crimeforecast.incidents.reading.intake import combine
+from crimeforecast.incidents.reading.tidy import as_one_table, tidy
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.pipeline.addresses import finder_of
+from crimeforecast.pipeline.history.reading import history_of
+from crimeforecast.sources.table import RawTable
 from crimeforecast.store.database import Store
-from crimeforecast.store.file_history import FileHistory
-from crimeforecast.store.sources import tables_of
 
 # The keys that decide which rows count, when and where.
 DECIDING = {
@@ -41,18 +44,14 @@ def incidents_as_issued(
         old.model_dump(include=DECIDING) == current[old.name].model_dump(include=DECIDING) for old in sources
     ):
         return today
-    tables = []
+    tidied = []
     for old in sources:
-        for stored in _history(config, store, current[old.name]):
-            part = resettled(stored, [Part(stored.table, old)], zone)
-            assert isinstance(part.source, IncidentSource)
-            tables.append((part.source.model_copy(update={"name": old.name}), part.table))
-    rows = take_in(tables, grid, zone, finder=finder_of(config, grid), quiet=True).dated_rows()
+        history = history_of(config, store, current[old.name])
+
+        def as_it_was(table: RawTable, today: Dated, old: IncidentSource = old) -> pa.Table:
+            return tidy(table, fitted_settings(Layout(table, today), old, [table], zone), grid, zone)
+
+        parts = history.parsed(history.log.current(), as_it_was, all_columns=True)
+        tidied += [(old.name, as_one_table(part)) for _, part in parts]
+    rows = combine(tidied, grid, finder=finder_of(config, grid), quiet=True).dated_rows()
     return replace(Incidents.of(rows, grid, today.today, today.hints), rulings=today.rulings)
-
-
-def _history(config: Config, store: Store, source: IncidentSource) -> list[Part]:
-    if source.path:
-        history = FileHistory(store, source, stamp="", configured=[each.name for each in config.incidents])
-        return [Part(*stored) for stored in history.read()]
-    return [Part(table, source) for table in tables_of(source, store, all_columns=True)]

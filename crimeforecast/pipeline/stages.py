@@ -100,7 +100,7 @@ def run_ingest(config: Config, reconcile: bool = False) -> None:
 def pull_and_ingest(config: Config, store: Store, reconcile: bool = False) -> None:
     pull(config, store, reconcile=reconcile)
     with store.transaction():
-        _ingest_alone(config, store, None, reconcile)
+        ingest_alone(config, store, reconcile=reconcile)
         if config.visits or store.fingerprint("visits"):
             _visits(config, store, reconcile)
 
@@ -114,7 +114,7 @@ def run_backtest(config: Config, as_of: date | None = None, periods: int | None 
         pull(config, store)
         with store.transaction():
             as_of = _backtest_date(store, as_of)
-            _ingest_alone(config, store, as_of)
+            ingest_alone(config, store, as_of)
             store_backtests(config, store, workers, as_of, periods)
             store.set_fingerprint("forecasts", "")
         return _report(config, store, year_end=False)
@@ -155,9 +155,9 @@ def _backtest_date(store: Store, asked: date | None) -> date | None:
     return stored or asked
 
 
-def _ingest(config: Config, store: Store, as_of: date | None, reconcile: bool = False) -> None:
+def _ingest(config: Config, store: Store, as_of: date | None, **how: bool) -> None:
     before, grid_before = store.fingerprint("inputs"), store.records("area")
-    ingest(config, store, as_of, reconcile)
+    ingest(config, store, as_of, **how)
     if store.fingerprint("inputs") != before:
         store.new_revision()
     if store.records("area") != grid_before:
@@ -166,9 +166,10 @@ def _ingest(config: Config, store: Store, as_of: date | None, reconcile: bool = 
     note_trouble(config, store)
 
 
-def _ingest_alone(config: Config, store: Store, as_of: date | None, reconcile: bool = False) -> None:
+def ingest_alone(config: Config, store: Store, as_of: date | None = None, **how: bool) -> None:
+    """With no forecast to follow. `how` are the flags of `ingest`."""
     before = store.fingerprint("inputs")
-    _ingest(config, store, as_of, reconcile)
+    _ingest(config, store, as_of, **how)
     if store.fingerprint("inputs") != before and store.records("forecast_summary"):
         from crimeforecast.pipeline.scores import score_after_ingest
 

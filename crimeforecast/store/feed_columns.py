@@ -1,12 +1,15 @@
-"""What a pull does when the publisher renames a column."""
+"""What is done when a publisher renames a column."""
 
 import re
 from collections.abc import Sequence
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from crimeforecast.config.sources import Source
 from crimeforecast.errors import suggest
 from crimeforecast.sources.table import MissingColumnError, find_column, plain_name
-from crimeforecast.store.feeds import Rows
+from crimeforecast.sources.values import as_text, is_text
 
 
 def check_columns(sources: Sequence[Source], columns: list[str], before: list[str]) -> None:
@@ -24,18 +27,25 @@ def check_columns(sources: Sequence[Source], columns: list[str], before: list[st
             find_column(name, columns, "The feed")
 
 
-def carry_renamed(stored: Rows, staged: Rows) -> None:
-    """Give stored history the new name of each renamed column, which is known by its values."""
-    gained = [name for name in staged.types() if name not in stored.types()]
-    for old in (name for name in stored.types() if name not in staged.types()):
-        shares = {
-            new: 1.0 if plain_name(new) == plain_name(old) else staged.shared_values(new, stored, old)
-            for new in gained
-        }
+def renamed_columns(older: pa.Table, newer: pa.Table) -> dict[str, str]:
+    """The new name of each column of the older rows that was renamed. A column is known by its values."""
+
+    def values(rows: pa.Table, name: str) -> pa.Array:
+        return as_text(rows[name]).drop_null().unique() if is_text(rows[name]) else rows[name].unique()
+
+    def share(old: str, new: str) -> float:
+        if plain_name(new) == plain_name(old):
+            return 2
+        if older[old].type != newer[new].type or pa.types.is_nested(older[old].type):
+            return 0
+        return pc.mean(pc.is_in(values(newer, new), values(older, old))).as_py() or 0
+
+    gained, names = [name for name in newer.column_names if name not in older.column_names], {}
+    for old in (name for name in older.column_names if name not in newer.column_names):
+        shares = {new: share(old, new) for new in gained if new not in names.values()}
         if shares and max(shares.values()) > 0.5:
-            new = max(shares, key=shares.__getitem__)
-            stored.rename(old, new)
-            gained.remove(new)
+            names[old] = max(shares, key=shares.__getitem__)
+    return names
 
 
 def _used(sources: Sequence[Source], columns: list[str]) -> list[str]:

@@ -1,26 +1,32 @@
-"""The private copy of each remote feed, with the feed's own columns.
+"""What is known of each source that is kept, and the tables in which a pull collects.
 
-Its tables are made as the rows arrive, so their SQL is written here, with every name quoted.
+Dated rows go on from there into the log. Others, such as a boundary, have no history and stay in a table.
+These tables are made as the rows arrive, so their SQL is written here, with every name quoted.
 """
 
-import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
+from uuid import uuid4
 
-import numpy as np
 import pyarrow as pa
 
+from crimeforecast.config.sources import Source
+from crimeforecast.digests import digest
 from crimeforecast.errors import CrimeForecastError
 from crimeforecast.sources.feed import quoted
+from crimeforecast.sources.streaming import BATCH_ROWS
 from crimeforecast.sources.table import RawTable
 from crimeforecast.store.database import Store
+from crimeforecast.store.feed_columns import renamed_columns
+from crimeforecast.store.log import Log
 
 _KEY = "_pull_key"
 _ESCAPE = "_feed_"
 
 
 def _stored_name(name: str) -> str:
-    """A feed's own RowID would hide DuckDB's, by which rows are deleted."""
+    """A feed's own RowID would hide DuckDB's."""
     return _ESCAPE + name if name.lower() == "rowid" else name
 
 
@@ -45,21 +51,21 @@ class Rows:
         )
         return {name.removeprefix(_ESCAPE): kind for name, kind in columns.fetchall() if name != _KEY}
 
-    def read(self, columns: list[str]) -> pa.Table:
-        """All of them, if none is named."""
+    def read(self, columns: Sequence[str] = (), limit: int | None = None, offset: int = 0) -> pa.Table:
+        """All columns, if none is named."""
         listed = ", ".join(f"{_column(name)} AS {quoted(name)}" for name in columns or self.types())
-        return self._connection.sql(f"SELECT {listed} FROM {self.sql_name}").to_arrow_table()
+        query = f"SELECT {listed} FROM {self.sql_name} LIMIT ? OFFSET ?"
+        return self._connection.execute(query, [limit, offset]).to_arrow_table()
+
+    def batches(self) -> Iterator[pa.Table]:
+        for offset in range(0, self.count(), BATCH_ROWS):
+            yield self.read(limit=BATCH_ROWS, offset=offset)
 
     def count(self) -> int:
         return self._one("count(*)")
 
     def repeated_keys(self) -> int:
         return self._one(f"count({_KEY}) - count(DISTINCT {_KEY})")
-
-    def holds_iso_dates(self, column: str) -> bool:
-        """Whether the column's text sorts by date. A little junk is allowed."""
-        share = self._one(rf"avg(regexp_matches(nullif({_column(column)}::TEXT, ''), '^\d{{4}}-\d\d')::INT)")
-        return (share or 0) > 0.99
 
     def digest(self) -> str:
         """Changes with the columns and the rows, but not with their order."""
@@ -77,48 +83,24 @@ class Rows:
         self._connection.execute(f"INSERT INTO {self.sql_name} FROM page")
         self._connection.unregister("page")
 
-    def delete(self, mask: np.ndarray) -> None:
-        row_ids = self._connection.execute(f"SELECT rowid FROM {self.sql_name}").fetchnumpy()["rowid"]
-        self._connection.register("doomed", pa.table({"id": row_ids[mask]}))
-        self._connection.execute(f"DELETE FROM {self.sql_name} WHERE rowid IN (SELECT id FROM doomed)")
-        self._connection.unregister("doomed")
-
     def drop(self) -> None:
         self._connection.execute(f"DROP TABLE IF EXISTS {self.sql_name}")
 
-    def extend(self, other: "Rows") -> None:
-        """Add another table's rows. New columns are added, and changed types widened."""
+    def replace(self, other: "Rows") -> None:
         theirs = f"SELECT * EXCLUDE ({_KEY}) FROM {other.sql_name}"
-        if not self.types():
-            self._connection.execute(f"CREATE TABLE {self.sql_name} AS {theirs}")
-        elif other.types().items() <= self.types().items():
-            self._connection.execute(f"INSERT INTO {self.sql_name} BY NAME {theirs}")
-        else:
-            both = f"FROM {self.sql_name} UNION ALL BY NAME {theirs}"
-            self._connection.execute(f"CREATE OR REPLACE TABLE {self.sql_name} AS {both}")
-
-    def rename(self, old: str, new: str) -> None:
-        self._connection.execute(f"ALTER TABLE {self.sql_name} RENAME {_column(old)} TO {_column(new)}")
-
-    def shared_values(self, column: str, other: "Rows", other_column: str) -> float:
-        """The share of a column's distinct values that a column of another table has too."""
-        theirs = f"SELECT {_column(other_column)}::TEXT FROM {other.sql_name}"
-        [(share,)] = self._connection.execute(
-            f"SELECT avg((value IN ({theirs}) IS TRUE)::INT) "
-            f"FROM (SELECT DISTINCT {_column(column)}::TEXT AS value FROM {self.sql_name}) WHERE value <> ''"
-        ).fetchall()
-        return share or 0.0
+        self._connection.execute(f"CREATE OR REPLACE TABLE {self.sql_name} AS {theirs}")
 
     def _one(self, aggregate: str) -> Any:
         return self._connection.execute(f"SELECT {aggregate} FROM {self.sql_name}").fetchall()[0][0]
 
 
 class Mirror:
-    """A feed's stored rows, those of a pull under way, and what is known of both."""
+    """A source's stored rows, those of a pull under way, and what is known of both."""
 
     def __init__(self, store: Store, key: str) -> None:
         self.store, self.key = store, key
-        self.stored = Rows(store, f"mirror_{key}")
+        self.log = Log(store, key)
+        self.undated = Rows(store, f"mirror_{key}")
         self.staged = Rows(store, f"staged_{key}")
 
     @classmethod
@@ -128,31 +110,46 @@ class Mirror:
             raise CrimeForecastError(f"{source} has not been pulled yet. Use `crimeforecast ingest` first.")
         return cls(store, store.records("private.source_mirrors", source=source)[0]["mirror"])
 
+    @classmethod
+    def of_files(cls, store: Store, source: Source, configured: Sequence[str], stamp: str = "") -> "Mirror":
+        """Known by the source's name. A renamed source finds it by the name or the content of its file."""
+        assert source.path
+        kept = [row for row in store.records("private.mirrors") if row["file_source"]]
+        own = [row for row in kept if row["file_source"] == source.name] or [
+            row
+            for row in kept
+            if row["file_source"] not in configured
+            and (row["origin"] == source.path.name or (row["stamp"] or "-").split(" / ")[0] == stamp)
+        ]
+        mirror = cls(store, own[0]["mirror"] if own else f"file_{uuid4().hex[:12]}")
+        mirror.note(file_source=source.name, origin=source.path.name)
+        return mirror
+
     def drop(self) -> None:
-        self.stored.drop()
+        self.log.discard()
+        self.undated.drop()
         self.staged.drop()
-        for table in ("mirrors", "file_parts", "file_chunks"):
-            self.store.delete(f"private.{table}", mirror=self.key)
+        self.store.delete("private.mirrors", mirror=self.key)
 
     def table(self, wanted: Callable[[str], bool] = lambda column: True) -> RawTable:
+        """A feed's current rows as one table. Older rows take the new name of a column that was renamed."""
         state = self.state
-        columns = [name for name in self.stored.types() if wanted(name) or name == state["geometry"]]
-        return RawTable(self.stored.read(columns), state["geometry"], state["crs"], state["origin"])
+        if stored := self.undated.types():
+            columns = [name for name in stored if wanted(name) or name == state["geometry"]]
+            return RawTable(self.undated.read(columns), state["geometry"], state["crs"], state["origin"])
+        rows = self.log.rows
+        newest, *older = (rows.table(*layout) for layout in rows.by_layout(self.log.current()).items())
+        parts = [own.rows.rename_columns(renamed_columns(own.rows, newest.rows)) for own in older]
+        return replace(newest, rows=pa.concat_tables([*parts, newest.rows], promote_options="permissive"))
 
     @property
     def state(self) -> dict[str, Any]:
         """Its row of `private.mirrors`."""
         return next(iter(self.store.records("private.mirrors", mirror=self.key)), {})
 
-    def erasures(self, source: str) -> np.ndarray:
-        return self.store.execute("feeds/erasures", source=source, mirror=self.key).fetchnumpy()["mark"]
-
-    def note_version(self) -> bool:
-        """Whether the stored rows have changed since it was last called."""
-        version = hashlib.sha256(f"{self.key} {self.stored.digest()}".encode()).hexdigest()[:32]
-        changed = version != self.state["version"]
-        self.note(version=version, rows=self.stored.count())
-        return changed
+    def note_version(self, content: object, rows: int) -> None:
+        """`content` changes whenever the stored rows do."""
+        self.note(version=digest(content), rows=rows)
 
     def discard_staged(self) -> None:
         with self.store.transaction():

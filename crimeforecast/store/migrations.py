@@ -10,6 +10,8 @@ from crimeforecast.store.database import Store, attach
 from crimeforecast.store.tables import SQL
 from crimeforecast.store.views import make_views
 
+LOG_VERSION = 20  # SQL alone cannot move the older histories into the log
+
 
 def migrations() -> dict[int, str]:
     files = (SQL / "migrations").iterdir()
@@ -41,8 +43,12 @@ def migrate(connection: duckdb.DuckDBPyConnection, until: float = math.inf) -> N
     if not pending:
         return
     with Store(connection).transaction():
-        for sql in pending.values():
+        for number, sql in pending.items():
             connection.execute(sql)
+            if number == LOG_VERSION and version:
+                from crimeforecast.store.upgrade_to_log import fill_log
+
+                fill_log(Store(connection))
         connection.execute("UPDATE store_version SET version = ?", [max(pending)])
         if max(pending) == newest_version():
             make_views(connection)

@@ -22,11 +22,11 @@ def pulled_table(store: Store, name: str, wanted: Callable[[str], bool] = lambda
     return Mirror.of(store, name).table(wanted)
 
 
-def tables_of(source: Source, store: Store, all_columns: bool = False) -> Iterator[RawTable]:
+def tables_of(source: Source, store: Store) -> Iterator[RawTable]:
     """A table a file, last name first: where exports overlap, the newer one holds the corrections."""
 
     def wanted(column: str) -> bool:
-        return all_columns or is_used(source, column)
+        return is_used(source, column)
 
     if source.path is None:
         # OpenStreetMap and census tables are narrow, and have columns that no key names.
@@ -35,14 +35,14 @@ def tables_of(source: Source, store: Store, all_columns: bool = False) -> Iterat
     for path in reversed(matching_files(source.path)):
         table = read_file(path, source.layer, wanted, encoding=source.encoding)
         try:
-            _require_columns(source, table)
+            require_columns(source, table)
         except MissingColumnError:
             # The message should offer all of the file's columns, not only those that were read.
-            _require_columns(source, read_file(path, source.layer, encoding=source.encoding))
+            require_columns(source, read_file(path, source.layer, encoding=source.encoding))
         yield table
 
 
-def _require_columns(source: Source, table: RawTable) -> None:
+def require_columns(source: Source, table: RawTable) -> None:
     for name in source.named_columns():
         find_column(name, table.rows.column_names, table.origin)
 

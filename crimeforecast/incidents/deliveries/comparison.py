@@ -1,4 +1,10 @@
-"""Stored and delivered rows side by side: which of each stay, and whether anything is amiss."""
+"""Compares a delivery with the history, and gives the state that each row has if it is accepted.
+
+1. A delivered row that pairs with a stored row replaces it. Any other is added.
+2. A delivery that is sparse on the stored dates is one of new or edited rows, and does nothing more.
+3. Otherwise a stored row that is absent is withdrawn, but only if its dates plainly came whole.
+4. A delivery with a fault is held.
+"""
 
 from dataclasses import dataclass, field
 from datetime import date
@@ -6,214 +12,240 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from crimeforecast.incidents.deliveries import faults
-from crimeforecast.incidents.deliveries.cover import MAX_FADE_DAYS, Uncovered, first_day, uncovered_days
-from crimeforecast.incidents.deliveries.pairing import SAME_INCIDENT, Pairs, pair
-from crimeforecast.incidents.deliveries.particulars import UNDATED, copy_numbers, keys_of
+from crimeforecast.incidents.deliveries import cover, faults
+from crimeforecast.incidents.deliveries.facts import LOOK, UNDATED, among, day_numbers, keys_of
+from crimeforecast.incidents.deliveries.pairing import Likeness, pair
+from crimeforecast.incidents.deliveries.repeats import in_newer_files, second_halves
+from crimeforecast.store.row_states import State, is_in
 
 # A position this many of the area's widths away stands for none, like 0, 0, if there are only a few such.
-FAR = 5
-MAX_STAND_INS = 3
-# A delivery only adds rows if, on stored dates, under half of its rows are known and it has far fewer.
-MAX_KNOWN_SHARE, MAX_ADDED_SHARE = 0.5, 0.75
-# The newest stored days of any export may still lack many of their rows.
-FILLING_DAYS = 14
-# With fewer of its rows known than this, a delivery has new times, ids and positions throughout.
-REWRITTEN_SHARE = 0.1
-
-
-@dataclass(frozen=True)
-class Excused:
-    """What was accepted once is no reason to hold the next delivery: faults on days up to these."""
-
-    gaps_until: date | None = None
-    blanks_until: date | None = None
+FAR, MAX_STAND_INS = 5, 3
 
 
 @dataclass(frozen=True)
 class Verdict:
-    keep: np.ndarray  # a mask of the stored rows, should the delivery be accepted
-    take: np.ndarray  # a mask of the delivered rows
+    states: np.ndarray  # of each row, should the delivery be accepted
+    added: int = 0
+    changed: int = 0
+    withdrawn: int = 0
     fault: str | None = None  # why it is to be held
-    notices: dict[str, str] = field(default_factory=dict)  # by kind; for one that is accepted
-    excused: Excused = field(default_factory=Excused)
     is_empty: bool = False  # there is nothing to accept
+    notices: dict[str, str] = field(default_factory=dict)  # by kind; for one that is accepted
+    reuses_ids: bool | None = None  # None if it has no new row with an id
 
 
-def copies_notice(copies: np.ndarray) -> dict[str, str]:
-    said = f"the delivery was appended to itself. Its {copies.sum():,} repeated rows are left out."
-    return {"doubled_delivery": said} if copies.any() else {}
+def compare(
+    rows: pd.DataFrame,
+    states: np.ndarray,
+    files: list[np.ndarray],
+    *,
+    today: date,
+    since: date | None = None,
+    reconciled: bool = False,
+) -> Verdict:
+    """`rows` are facts, with their `states` so far. Each of the delivery's `files` is positions in them.
+
+    `since` is the first date that was asked for, if not all were. In a `reconciled` delivery, the user has
+    said that what is absent from its dates is meant to be.
+    """
+    return _Comparison(rows, states, files, today, since).verdict(reconciled)
 
 
-class Comparison:
-    """Both tables come from one call of `particulars`. Stored rows `outside` the dates asked for stay."""
+class _Comparison:
+    """Its attributes are masks of the rows, unless they say otherwise."""
 
     def __init__(
-        self,
-        old: pd.DataFrame,
-        new: pd.DataFrame,
-        *,
-        outside: np.ndarray,
-        today: date,
-        excused: Excused,
-        lacks_repeats: bool,
+        self, rows: pd.DataFrame, states: np.ndarray, files: list[np.ndarray], today: date, since: date | None
     ) -> None:
-        self.old, self.new, self.excused, self.outside = old, new, excused, outside
-        self.lacks_repeats = lacks_repeats
-        self.old_day, self.new_day = old["day"].to_numpy(), new["day"].to_numpy()
-        # A mistyped date in the future says nothing of which days are covered.
-        self.old_dated = (self.old_day != UNDATED) & (self.old_day <= today.toordinal()) & ~outside
-        self.new_dated = (self.new_day != UNDATED) & (self.new_day <= today.toordinal())
-        self.extent = faults.Extent(old[old["wanted"]])
+        self.rows, self.states, self.since = rows, states, since
+        self.day, self.wanted = rows["day"].to_numpy(), rows["wanted"].to_numpy()
+        # A mistyped date in the future says nothing of which dates are covered.
+        self.dated = (self.day != UNDATED) & (self.day <= day_numbers(np.datetime64(today)))
+        self.asked = self.day >= (day_numbers(np.datetime64(since)) if since else UNDATED)
+        self.current = is_in(states, State.CURRENT, State.KEPT)
+        self.ever_held = self.current | is_in(states, State.WITHDRAWN, State.REMOVED)
+        self.excused = is_in(states, State.KEPT, State.REMOVED)
 
-    def verdict(self) -> Verdict:
-        if not self.new_dated.any():
-            fault = "None of its rows has a readable date" if self.old_dated.any() else None
-            return Verdict(
-                self.outside | self.old_dated, np.full(len(self.new), not fault), fault, is_empty=bool(fault)
-            )
-        pairs = pair(self.old, self.new)
-        adds = self._only_adds(pairs)
-        # On a day that mostly does not come again, a row that merely looks alike is a late report.
-        comes_again = pd.Series(pairs.partner >= 0).groupby(self.old_day).transform("mean").to_numpy() > 0.5
-        partner = np.where(pairs.sure | (comes_again & ~(adds | self.outside)), pairs.partner, -1)
-        paired = partner >= 0
-        nowhere = np.zeros(len(self.old), bool)
-        beyond = Uncovered(~nowhere, nowhere, nowhere) if adds else self._uncovered(paired)
+        self.copies = second_halves(rows, files) & ~self.current
+        self.repeats = self.copies | in_newer_files(rows, [file[~self.copies[file]] for file in files])
+        self.sent = np.zeros(len(rows), bool)
+        self.sent[np.concatenate([np.zeros(0, int), *files])] = True
+        self.sent &= ~self.repeats
 
-        blanked = paired & self.extent.holds(self.old, FAR) & self._without_position()[partner]
-        # An offence that was reclassified may have had its position withheld on purpose.
-        blanked &= (
-            self.old["offence"].cat.codes.to_numpy() == self.new["offence"].cat.codes.to_numpy()[partner]
-        )
-        copies = faults.plain_copies(self.new)
-        copies[partner[paired]] = False
-        take = ~copies
-        take[partner[blanked]] = False
-        keep = ((beyond.any | self.outside) & ~paired) | blanked
+    def verdict(self, reconciled: bool) -> Verdict:
+        if not self.ever_held.any():
+            states = np.select([self.sent, self.repeats], [np.int8(State.CURRENT), np.int8(State.REPEAT)])
+            return Verdict(states, added=int(self.sent.sum()), notices=self._copies_notice())
+        if empty := self._why_empty():
+            return Verdict(self.states, fault=empty, is_empty=True)
+        self._pair_and_cover()
+        old, new = self.pairs.old, self.pairs.new
+        extent = faults.Extent(self.rows, self.current & self.wanted)
+        blanked = self._blanked(extent)  # of the pairs
 
-        gaps, early_end = beyond.gap & ~paired, beyond.tail & ~paired
-        notices = copies_notice(copies) | self._kept_notices(gaps | early_end, blanked)
-        fault = self._fault(partner, beyond)
-        excused = Excused(
-            self._latest(gaps, self.excused.gaps_until),
-            self._latest(blanked if fault else nowhere, self.excused.blanks_until),
-        )
-        return Verdict(keep, take, fault=fault, notices=notices, excused=excused)
-
-    def _without_position(self) -> np.ndarray:
-        """Of the delivered rows. Many different far positions are no blanks, but another CRS."""
-        missing = self.new["x"].isna().to_numpy()
-        far = ~missing & ~self.extent.holds(self.new, FAR)
-        return missing | (far & (len(self.new.loc[far, ["x", "y"]].drop_duplicates()) <= MAX_STAND_INS))
-
-    def _only_adds(self, pairs: Pairs) -> bool:
-        """An export of what was reported since the last one holds late reports, but no stored row."""
-        if not self.old_dated.any():
-            return False
-        days, end = self.new_day[self.new_dated], self.old_day[self.old_dated].max()
-        late = days[days <= end]
-        if not len(late) or np.median(days) <= end - MAX_FADE_DAYS:
-            return False
-        # After long delays the newest stored days are nearly empty, so the earlier ones are tried alone too.
-        start, middle = np.quantile(late, [0.1, 0.5], method="lower")
-        stored = self.old_day[self.old_dated & (self.old_day >= start)]
-        has_far_fewer = any(
-            ((late >= start) & (late <= stop)).sum() < MAX_ADDED_SHARE * (stored <= stop).sum()
-            for stop in (middle, end)
-        )
-        is_new = (pairs.partner >= 0).sum() < MAX_KNOWN_SHARE * len(late) and days.max() >= end
-        return bool(is_new and (has_far_fewer or end - start < FILLING_DAYS))
-
-    def _uncovered(self, paired: np.ndarray) -> Uncovered:
-        """As for days, but with a value for each stored row."""
-        origin = min(self.new_day[self.new_dated].min(), self.old_day[self.old_dated].min(initial=10**9))
-        last = max(self.new_day[self.new_dated].max(), self.old_day[self.old_dated].max(initial=0))
-        size = last - origin + 1
-        old_day, new_day = np.clip(self.old_day - origin, 0, size - 1), self.new_day - origin
-        delivered = np.bincount(new_day[self.new_dated & self._in_one_file(self.new)], minlength=size)
-        stored = np.bincount(old_day[self.old_dated & self._in_one_file(self.old)], minlength=size)
-        begins = self.new["time"][new_day == first_day(delivered)].min()
-        earlier = self.old_dated & ~paired & (self.old["time"] < begins).to_numpy()
-        days = uncovered_days(stored, delivered, np.bincount(old_day[earlier], minlength=size))
-
-        rolled_off, gap, tail = (
-            self.old_dated & kind[old_day] for kind in (days.rolled_off, days.gap, days.tail)
-        )
-        # If every row has been rewritten, none can be told from its stored self, so no day may hold both.
-        if paired.sum() < REWRITTEN_SHARE * np.minimum(stored, delivered).sum():
-            rolled_off &= delivered[old_day] < MAX_KNOWN_SHARE * stored[old_day]
-        if days.rolled_off.any():
-            rolled_off |= self.old_day == UNDATED
-        # An export chosen by report date also leaves out recent offences that were reported before it begins.
-        reported_before = self.old_dated & (self.old["reported"] < self.new["reported"].min()).to_numpy()
-        if reported_before.sum() > faults.MIN_ROWS:
-            rolled_off |= reported_before
-        return Uncovered(rolled_off, gap & ~rolled_off, tail & ~rolled_off)
-
-    def _fault(self, partner: np.ndarray, beyond: Uncovered) -> str | None:
-        old, new, paired = self.old, self.new, partner >= 0
-        old_wanted, new_wanted = old["wanted"].to_numpy() & ~self.outside, new["wanted"].to_numpy()
-        again = np.flatnonzero(paired & old_wanted & (self.old_day > _ordinal(self.excused.blanks_until)))
-        added = new_wanted & ~pd.Series(keys_of(new, SAME_INCIDENT)).duplicated().to_numpy()
-        added[partner[paired & old_wanted]] = False
-
-        due = old_wanted & ~beyond.rolled_off & ~self._excused_gaps(beyond.gap)
+        expected = self.ever_held & ~self.excused & self.asked & ~self.repeats
+        absent = expected & ~self.again & ~self.surplus
+        whole = self.cover.judged if reconciled else cover.came_whole(self.days, self.cover.judged)
+        # Rows with no real date are on none of the days, and go only if all of the history came.
+        on_whole_dates = self._on(whole) | (~self.dated & (whole.any() and not self.cover.begins_late))
+        withdrawn = absent & self.current & on_whole_dates
         # Corrections to a past month also end early, but unlike a file that was cut they bring something.
-        if beyond.rolled_off.any() and not self._is_all_known(partner):
-            due &= ~beyond.tail
-        # Rows of new dates make up for nothing, and copies that go are no loss.
-        added &= (self.new_day >= self.old_day[due & self.old_dated].min(initial=10**9)) | ~self.new_dated
-        added &= self.new_day <= self.old_day[due].max(initial=0)
-        added &= self.new_dated | bool((due & ~self.old_dated).any())
-        is_copy = pd.Series(keys_of(old, SAME_INCIDENT)).duplicated().to_numpy()
-        gone = ~(paired & new_wanted[partner]) & ~is_copy
-        before, after = old[old_wanted], new[new_wanted]
-        return (
-            faults.lost_positions(old.iloc[again], new.iloc[partner[again]], self.extent)
-            or (None if self.excused.blanks_until else faults.elsewhere(before, after, self.extent))
-            or faults.lost_times(before, after)
-            or (None if self.lacks_repeats else faults.doubled_rows(before, after, self.extent))
-            or faults.lost_rows(old.assign(gone=gone)[due], new[added], self.extent)
+        corrects = self.cover.begins_late and (self.sent & ~self.ever_held).any()
+        due = expected & self._on(self.cover.judged | self.cover.gap | (self.cover.tail & (not corrects)))
+        kept = absent & self.current & ~withdrawn & (due | self._on(self.cover.tail))
+
+        states = np.where(self.states == State.REPEAT, np.int8(State.UNUSED), self.states)
+        states[self.sent] = State.CURRENT
+        states[old[~blanked]] = states[new[blanked]] = State.UNUSED
+        states[withdrawn] = State.WITHDRAWN
+        states[self.surplus & self.current & self._on(self.cover.reached)] = State.UNUSED
+        states[self.repeats] = State.REPEAT
+        if reconciled:
+            states[absent & (states == State.WITHDRAWN)] = State.REMOVED
+            states[kept] = states[old[blanked]] = State.KEPT
+
+        replaces = int((self.current[old] & ~blanked).sum())
+        return Verdict(
+            states,
+            added=int((self.sent & ~self.current).sum() - blanked.sum()) - replaces,
+            changed=replaces,
+            withdrawn=int(withdrawn.sum()),
+            fault=self._fault(due, absent, extent),
+            notices=self._copies_notice() | self._kept_notices(kept, int(blanked.sum())),
+            reuses_ids=not self.pairs.ids_last
+            if self.rows["id"].to_numpy()[self.sent & ~self.ever_held].any()
+            else None,
         )
 
-    def _is_all_known(self, partner: np.ndarray) -> bool:
-        columns = ["id", "district", *SAME_INCIDENT]
-        return bool(np.isin(keys_of(self.new, columns), keys_of(self.old[partner >= 0], columns)).all())
+    def _why_empty(self) -> str | None:
+        if not self.sent.any():
+            return "It has no rows"
+        if not (self.sent & self.dated).any() and (self.current & self.dated).any():
+            return "None of its rows has a readable date"
+        return None if (self.sent & self.asked).any() else f"It has no rows since {self.since}"
 
-    def _excused_gaps(self, gap: np.ndarray) -> np.ndarray:
-        """Between an archive and a rolling export, one gap grows each night."""
-        until = _ordinal(self.excused.gaps_until)
-        if not until:
-            return np.zeros_like(gap)
-        return gap & (self.old_day < self.old_day[~gap & (self.old_day > until)].min(initial=10**9))
+    def _pair_and_cover(self) -> None:
+        """Rows that merely look alike are one incident only in a delivery that repeats the stored rows."""
+        self.origin = int(self.day.min(where=self.dated, initial=10**6))
+        self.pairs = pairs = pair(self.rows, self.ever_held, self.sent)
+        self._count_days()
+        self.cover = self._cover()
+        known = self.days.again.sum() >= (self.days.delivered * self.days.in_history).sum() / 2
+        looks_same = (pairs.likeness == Likeness.LOOK) & self.rows["timed"].to_numpy()[pairs.old]
+        is_alike = looks_same | ((pairs.likeness <= Likeness.TIME_AND_PLACE) & known)
+        self.pairs = pairs.only(
+            (pairs.likeness == Likeness.ID)
+            | self._on(self.cover.reached)[pairs.old]
+            | (is_alike & (not pairs.ids_last))
+        )
+        self._count_days()
 
-    def _kept_notices(self, missing: np.ndarray, blanked: np.ndarray) -> dict[str, str]:
+    def _count_days(self) -> None:
+        self.again = self.ever_held & self.sent
+        self.again[self.pairs.old] = True
+        self.surplus = self._surplus_copies()
+        stored = self.ever_held & self.asked & ~self.repeats & ~self.surplus
+        excused = stored & self.excused & ~self.again
+        self.days = cover.Days(
+            *map(self._by_day, (stored & ~excused, stored & self.again, self.sent & self.asked, excused))
+        )
+
+    def _surplus_copies(self) -> np.ndarray:
+        """Stored copies of rows that now come only once. Their going is no loss."""
+        times, surplus = self.rows["time"].to_numpy().view(np.int64), np.zeros(len(self.rows), bool)
+        sent, absent = np.flatnonzero(self.sent & self.again), np.flatnonzero(self.current & ~self.again)
+        fewer = sent if len(sent) < len(absent) else absent
+        near = among(times, times[fewer])
+        sent, absent = sent[near[sent]], absent[near[absent]]
+        surplus[absent] = among(*(keys_of(self.rows, ["id", *LOOK], at) for at in (absent, sent)))
+        return surplus
+
+    def _cover(self) -> cover.Cover:
+        """Also sets `is_foreign`: it has many rows of stored dates, but hardly any of the stored rows."""
+        days, pairs, self.is_foreign = self.days, self.pairs, False
+        overlap = (days.delivered * days.in_history).sum()
+        if not overlap:
+            return cover.Cover.nothing(len(days.stored))
+        older = days.older_half()
+        stored, again, delivered = (rows[older].sum() for rows in (days.stored, days.again, days.delivered))
+        unchanged = (self.sent & self.ever_held & self.asked).sum() + (
+            pairs.likeness == Likeness.LOOK
+        ).sum() * (not pairs.ids_last and self.rows["id"].to_numpy()[pairs.new].any())
+        is_dense = overlap >= faults.MIN_PART_ROWS and stored / 2 <= delivered <= 4 * stored
+        is_old = (
+            days.in_history[older.stop :].sum() > cover.LATE_DAYS and stored / 10 <= delivered <= 4 * stored
+        )
+        self.is_foreign = (
+            is_dense or (is_old and overlap >= faults.MIN_PART_ROWS)
+        ) and days.again.sum() < overlap / 10
+        is_known = days.again.sum() >= min(faults.MIN_ROWS, days.stored.sum() / 2)
+        if not (is_dense or (is_known and (unchanged >= overlap / 2 or again >= stored / 3))):
+            return cover.Cover.nothing(len(days.stored))
+
+        first, time = cover.first_day(days), self.rows["time"].to_numpy()
+        within = self.sent & self.dated & (self.day >= self.origin + first)
+        absent = self.ever_held & self.asked & self.dated & ~self.again & ~self.surplus
+        before = absent & (self.day <= self.origin + first) & (time < np.nanmin(time[within]))
+        after = absent & (self.day >= self.day[within].max()) & (time > np.nanmax(time[within]))
+        # A pull that reaches back past the date asked for does not begin late.
+        reaches_back = (self.sent & self.dated & ~self.asked).any() and not days.again[:first].any()
+        return cover.cover(days, first, 0 if reaches_back else int(before.sum()), int(after.sum()))
+
+    def _blanked(self, extent: faults.Extent) -> np.ndarray:
+        """The pairs whose new row has lost the position. Many far positions are no blanks, but another CRS."""
+        old, new = self.pairs.old, self.pairs.new
+        missing = np.isnan(self.rows["x"].to_numpy()[new])
+        far = ~missing & ~extent.holds(new, FAR)
+        missing |= far & (len(pd.unique(keys_of(self.rows, ["x", "y"], new[far]))) <= MAX_STAND_INS)
+        # An offence that was reclassified may have had its position withheld on purpose.
+        offences = self.rows["offence"].array.codes
+        return missing & self.current[old] & extent.holds(old, FAR) & (offences[old] == offences[new])
+
+    def _fault(self, due: np.ndarray, absent: np.ndarray, extent: faults.Extent) -> str | None:
+        rows, wanted, old, new = self.rows, self.wanted, self.pairs.old, self.pairs.new
+        stored, sent = self.current & wanted, self.sent & wanted
+        sent[new[self.excused[old]]] = False
+        added = (sent | self.copies) & ~self.ever_held
+        added[new] = False
+        gone = absent.copy()
+        gone[old[~wanted[new]]] = True  # it no longer meets `where`
+        moved = stored[old] & ~self.excused[old]
+        same = np.flatnonzero(stored & self.sent) if moved.sum() > faults.MIN_ROWS else np.zeros(0, int)
+        with_repeats = stored | (self.states == State.REPEAT)
+        return (
+            faults.lost_positions(rows, np.append(old[moved], same), np.append(new[moved], same), extent)
+            or faults.unlike_before(rows, stored, sent, extent)
+            or faults.doubled_rows(rows, with_repeats, sent | self.copies, added, extent)
+            or (
+                "It lacks nearly all stored rows of its dates, and has others in their place"
+                if self.is_foreign
+                else None
+            )
+            or faults.lost_rows(rows, due & wanted, gone, extent)
+        )
+
+    def _copies_notice(self) -> dict[str, str]:
+        said = f"the delivery was appended to itself. Its {self.copies.sum():,} repeated rows are left out."
+        return {"doubled_delivery": said} if self.copies.any() else {}
+
+    def _kept_notices(self, kept: np.ndarray, blanked: int) -> dict[str, str]:
         notices = {}
-        if missing.sum() >= faults.MIN_ROWS:
-            months = np.unique(self.old["time"].to_numpy()[missing].astype("datetime64[M]")).astype(str)
+        if kept.sum() >= faults.MIN_ROWS:
+            months = np.unique(self.rows["time"].to_numpy()[kept].astype("datetime64[M]")).astype(str)
             listed = ", ".join(months[:12]) + (", ..." if len(months) > 12 else "")
             notices["months_withdrawn"] = (
-                f"the source no longer holds {missing.sum():,} rows of {listed}. The stored rows are kept."
+                f"the source no longer holds {kept.sum():,} rows of {listed}. The stored rows are kept."
             )
-        if blanked.sum() >= faults.MIN_ROWS:
+        if blanked >= faults.MIN_ROWS:
             notices["positions_kept"] = (
-                f"the source now lacks the positions of {blanked.sum():,} rows. The stored ones are kept."
+                f"the source now lacks the positions of {blanked:,} rows. The stored ones are kept."
             )
         return notices
 
-    def _latest(self, chosen: np.ndarray, before: date | None) -> date | None:
-        day = self.old_day[chosen].max(initial=_ordinal(before))
-        return date.fromordinal(day) if day > 0 else None
+    def _by_day(self, chosen: np.ndarray) -> np.ndarray:
+        size = self.day.max(where=self.dated, initial=self.origin) - self.origin + 1
+        return np.bincount(self.day[chosen & self.dated] - self.origin, minlength=size)
 
-    @staticmethod
-    def _in_one_file(rows: pd.DataFrame) -> np.ndarray:
-        """Each row once, however many overlapping files hold it."""
-        if rows["part"].nunique() < 2:
-            return np.ones(len(rows), bool)
-        copies = copy_numbers(keys_of(rows, ["part", *SAME_INCIDENT]))
-        return ~pd.Series(keys_of(rows.assign(copy=copies), ["copy", *SAME_INCIDENT])).duplicated().to_numpy()
-
-
-def _ordinal(day: date | None) -> int:
-    return day.toordinal() if day else 0
+    def _on(self, days: np.ndarray) -> np.ndarray:
+        """The rows of the flagged days."""
+        return self.dated & days[np.clip(self.day, self.origin, self.origin + len(days) - 1) - self.origin]

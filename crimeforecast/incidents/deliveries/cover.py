@@ -1,94 +1,129 @@
-"""Which days a delivery covers. On the others its rows are added to the stored ones, and replace none."""
+"""Which dates a delivery holds whole. Only there does a row's absence mean that the source took it back.
+
+Everything here is a count or a flag for each day. An export may begin after the history does (the last 90
+days), fade in (what was reported in the last 30 days), lack a stretch of days, or end early.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-# A day has been dropped from the source when under a tenth of its stored rows still come.
-DROPPED_RATIO = 10
-# Fewer rows than this, gone from amid others, were deleted one by one.
-MIN_GAP_ROWS = 10
-# The newest row or two may really have been deleted; more than that, and the delivery ends early.
-MIN_TAIL_ROWS = 3
-# So large a share of a rolling export may be dated before its start: old offences that were reported late.
-STRAY_SHARE = 0.05
-# Early rows are such strays if this many empty days follow. Longer than the step of a feed dated by month.
-LULL_DAYS = 62
-# An export chosen by report date fades in: a day is covered once this share of its stored rows comes.
-FULL_SHARE = 0.97
-MAX_FADE_DAYS = 90
-# Below this share of its stored rows a delivery is thin all over, and has empty days by chance.
-THIN_SHARE = 0.8
-# A stretch without rows is put down to chance unless it is less likely than this.
-CHANCE = 0.001
+# Dates came whole if this share of their stored rows came again, and were left out if under a tenth came.
+WHOLE_SHARE = 0.9
+# So many rows in a row are needed to tell that an export has begun. As many again are a margin of safety.
+STRETCH_ROWS = 20
+# Fewer rows than these were deleted one by one: from a day or month, in a run of empty days, and at the end.
+MIN_SHORT_ROWS, MIN_GAP_ROWS, MIN_TAIL_ROWS = 10, 5, 3
+# Most late reports and edits come within this many days.
+LATE_DAYS = 90
+# In a delivery that is thin all over, so unlikely a run of empty days is still put down to chance.
+CHANCE = 1e-6
 
 
 @dataclass(frozen=True)
-class Uncovered:
-    """A value for each day."""
+class Days:
+    """Rows a day, from the first day of either side to the last."""
 
-    rolled_off: np.ndarray  # before the delivery begins
-    gap: np.ndarray  # amid its days
-    tail: np.ndarray  # after it ends
+    stored: np.ndarray  # all that were ever held, but those whose absence the user has accepted
+    again: np.ndarray  # those of them that came again, perhaps changed
+    delivered: np.ndarray
+    excused: np.ndarray  # those whose absence the user has accepted
+
+    def older_half(self) -> slice:
+        """The stored dates that hold the older half of the delivery's rows, strays apart; a week at least.
+
+        Late reports and edits are sparse there, while an export of those dates is as dense as the history.
+        """
+        rows = np.cumsum(self.delivered * self.in_history)
+        first, middle = np.searchsorted(rows, [0.1 * rows[-1], 0.5 * rows[-1]])
+        return slice(max(0, min(first, middle - 6)), middle + 1)
 
     @property
-    def any(self) -> np.ndarray:
-        return self.rolled_off | self.gap | self.tail
+    def in_history(self) -> np.ndarray:
+        """From the first stored day to the last."""
+        return (np.cumsum(self.stored) > 0) & (np.cumsum(self.stored[::-1])[::-1] > 0)
 
 
-def first_day(delivered: np.ndarray) -> int:
-    """Where a delivery's rows a day begin, strays apart."""
-    days = np.flatnonzero(delivered)
-    early = (np.cumsum(delivered) - delivered)[days] <= STRAY_SHARE * delivered.sum()
-    return int(days[early & (np.diff(days, prepend=-2 * LULL_DAYS) > LULL_DAYS)][-1])
+@dataclass(frozen=True)
+class Cover:
+    """Flags for each day."""
+
+    reached: np.ndarray  # the delivery has begun, and has rows of these dates
+    judged: np.ndarray  # those of them that are clear of its edges, where absent rows count as lost
+    gap: np.ndarray  # left out amid its dates
+    tail: np.ndarray  # after its end
+    begins_late: bool  # than the history
+
+    @classmethod
+    def nothing(cls, days: int) -> "Cover":
+        return cls(*np.zeros((4, days), bool), begins_late=True)
 
 
-def uncovered_days(stored: np.ndarray, delivered: np.ndarray, rolled_off: np.ndarray) -> Uncovered:
-    """Each is rows a day. `rolled_off` are stored before the delivery's first row, and are not in it."""
-    days = np.arange(len(stored))
-    first, last = first_day(delivered), int(np.flatnonzero(delivered)[-1])
-    dropped = ((stored > DROPPED_RATIO * delivered) | (delivered == 0)) & (days > first) & (days < last)
-    share = _newest_share(stored, delivered, ~_large_runs(dropped, stored, MIN_GAP_ROWS), first, last)
-    thin = share < THIN_SHARE
-    by_chance = np.log(CHANCE) / np.log1p(-share) if thin else 0
-    # There are many places for a gap, and one for each end.
-    gap = _large_runs(dropped, stored, max(MIN_GAP_ROWS, 2.5 * by_chance))
-
-    # One row from long before is a mistyped date that has been corrected.
-    lately = rolled_off[max(first - LULL_DAYS, 0) :].sum()
-    rolls = lately > by_chance or rolled_off.sum() >= max(MIN_GAP_ROWS, by_chance)
-    early = np.cumsum(delivered) <= STRAY_SHARE * delivered.sum()
-    start = int(max(np.flatnonzero(gap & early), default=first if rolls else -1))
-    end = last if stored[last + 1 :].sum() >= max(MIN_TAIL_ROWS, by_chance) else len(days)
-    if not thin:
-        start = start if start < 0 else _faded(stored, delivered, start)
-        for edge in np.flatnonzero(gap[:-1] & ~gap[1:]).tolist():
-            gap[edge : _faded(stored, delivered, edge) + 1] = True
-        # A file may be cut in the middle of a day.
-        gap[:-1] |= gap[1:] & (delivered < stored)[:-1]
-    return Uncovered(days <= start, gap & (days > start) & (days < end), (days >= end) & (days > start))
+def first_day(days: Days) -> int:
+    """Where the export begins in earnest. Before that it has only old offences that were reported late."""
+    rows = np.flatnonzero(days.delivered)
+    stored, again = (np.append(0, np.cumsum(counts[: rows[-1] + 1])) for counts in (days.stored, days.again))
+    ends = np.minimum(np.searchsorted(stored, stored[rows] + STRETCH_ROWS), len(stored) - 1)
+    had, came = stored[ends] - stored[rows], again[ends] - again[rows]
+    whole = rows[(came >= WHOLE_SHARE * had) & (had >= max(1, min(STRETCH_ROWS, again[-1] / 4)))]
+    if len(whole):
+        long_before = max(whole[0] - LATE_DAYS, 0)
+        if again[long_before] <= (1 - WHOLE_SHARE) * stored[long_before]:
+            return int(whole[0])
+    # It is thin from the start, so it begins after the last gap among its first twentieth.
+    early = np.cumsum(days.delivered) <= days.delivered.sum() / 20
+    return int(rows[rows > np.flatnonzero(_gaps(days) & early).max(initial=-1)][0])
 
 
-def _newest_share(
-    stored: np.ndarray, delivered: np.ndarray, served: np.ndarray, first: int, last: int
-) -> float:
-    """How much of the stored rows comes, in the last third of the days that both have."""
-    days = first + np.flatnonzero((served & (stored > 0))[first : last + 1])
-    newest = days[len(days) * 2 // 3 :]
-    return (delivered[newest].sum() + 1) / (stored[newest].sum() + 1)
+def cover(days: Days, first: int, absent_before: int, absent_after: int) -> Cover:
+    """`first` is from `first_day`. So many stored rows are older than the export's first, or newer than all."""
+    number, last = np.arange(len(days.stored)), np.flatnonzero(days.delivered)[-1]
+    begins_late = absent_before > _by_chance(days)
+    ends_early = absent_after >= max(MIN_TAIL_ROWS, _by_chance(days))
+    begun = (number >= first) | (not begins_late)
+    tail = (number >= last) & ends_early
+    gap = _gaps(days) & (number > first) & (number < last)
+    reached = begun & ~gap & ~(tail & (number > last))
+
+    # Just inside an edge, an absent row may have been reported before the export begins, or be cut off.
+    edge = np.append(gap[1:], False) | tail
+    starts = [(int(day), STRETCH_ROWS) for day in np.flatnonzero(gap[:-1] & ~gap[1:]) + 1]
+    if begins_late:
+        fade = max(STRETCH_ROWS, 2 * days.again[:first].sum())
+        starts.append((first, min(fade, days.again[first:].sum() / 2)))
+    for day, margin in starts:
+        edge[day : day + np.searchsorted(np.cumsum(days.stored[day:]), margin) + 1] = True
+
+    # Between an archive and a rolling export, a gap that was once accepted grows each night.
+    run = np.cumsum(~gap)
+    accepted = np.bincount(run, days.excused * gap)[run] > 0
+    return Cover(reached, reached & ~edge, gap & ~accepted, tail, begins_late)
 
 
-def _large_runs(chosen: np.ndarray, rows: np.ndarray, least: float) -> np.ndarray:
-    run = np.cumsum(~chosen)
-    return chosen & (np.bincount(run, rows * chosen)[run] >= least)
+def came_whole(days: Days, judged: np.ndarray) -> np.ndarray:
+    """The judged days where nine tenths of the stored rows came again: of all, of their month and their day."""
+    stored, lost = days.stored * judged, (days.stored - days.again) * judged
+    if lost.sum() > max((1 - WHOLE_SHARE) * stored.sum(), min(2, stored.sum() / 4)):
+        return np.zeros(len(judged), bool)
+    whole = judged.copy()
+    for length in (1, 31):
+        had, lacks = (
+            np.convolve(rows, np.ones(length))[length // 2 :][: len(rows)] for rows in (stored, lost)
+        )
+        whole &= (lacks < MIN_SHORT_ROWS) | (lacks <= (1 - WHOLE_SHARE) * had)
+    return whole
 
 
-def _faded(stored: np.ndarray, delivered: np.ndarray, edge: int) -> int:
-    """The last day of the shortfall that follows an edge. It takes in half of the delivery at most."""
-    after = slice(edge + 1, edge + 1 + MAX_FADE_DAYS)
-    opening = slice(np.searchsorted(np.cumsum(stored[after]), MIN_GAP_ROWS) + 1)
-    if delivered[after][opening].sum() >= THIN_SHARE * stored[after][opening].sum():
-        return edge  # a sharp edge: what is missing after it was deleted
-    shortfall = np.cumsum(FULL_SHARE * stored[after] - delivered[after])
-    within = np.cumsum(delivered[after]) <= delivered.sum() / 2
-    return edge + int(np.argmax([0, *shortfall[within]]))
+def _gaps(days: Days) -> np.ndarray:
+    stored = days.stored + days.excused
+    empty = (days.delivered < (1 - WHOLE_SHARE) * stored) | (days.delivered == 0)
+    run = np.cumsum(~empty)
+    return empty & (np.bincount(run, stored * empty)[run] >= max(MIN_GAP_ROWS, _by_chance(days)))
+
+
+def _by_chance(days: Days) -> float:
+    """How many stored rows in a row could all be absent by chance. None, unless the delivery is thin."""
+    served = (days.delivered > 0) & days.in_history
+    served &= np.cumsum(days.delivered * served) >= (days.delivered * served).sum() / 2  # past any fade
+    short = np.maximum(days.stored - days.delivered, 0)[served].sum() / (days.stored[served].sum() + 1)
+    return float(np.log(CHANCE) / np.log(short)) if short > 1 - WHOLE_SHARE else 0.0

@@ -1,34 +1,129 @@
-"""Orders to erase rows. An order is kept as a digest, which knows the row again but does not hold it."""
+"""How an erased row is known when its source sends it again.
 
-from collections.abc import Sequence
+The store keeps only marks: MD5 digests of some of the row's values, which no upgrade of a library changes.
+An id alone is never enough where it could be a row number, or another year's case. And a stored row that
+fits a delivered one as well as an erased row does comes first, so that no look-alike is dropped in its place.
+"""
 
 import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from crimeforecast.incidents.deliveries.particulars import particulars
-from crimeforecast.incidents.deliveries.parts import Part
+from crimeforecast.incidents.deliveries import facts
+from crimeforecast.incidents.deliveries.facts import Dated, among, named_columns, numbered
+from crimeforecast.sources.table import RawTable, find_column
+from crimeforecast.sources.values import as_text, identifiers, without_blank_words
+
+# The values in each mark, the strongest evidence first. A mark is missing if any value that `||` joins is.
+_MARKS = {
+    "id_and_content": "'a ' || id || content",
+    "content": "'b ' || content",
+    "id_and_look": "'c ' || id || look",
+    "look": "look",
+    "id_and_time": "'d ' || id || if(timed, time::TEXT, time::DATE || place)",
+    "time_and_place": "'e ' || if(timed, time::TEXT || place, NULL)",
+    "id_and_place": "'f ' || id || place || year(time) || coalesce(offence, '')",
+    "one_per": "'g ' || one_per || year(time)",
+    # A plain number of up to seven digits may be a row number.
+    "id_alone": "if(regexp_full_match(id, '0|[1-9][0-9]{0,6}'), NULL, 'id ' || id)",
+}
+KINDS = tuple(_MARKS)
+# These also know a case's other rows, and hold only while ids last.
+CASE_KINDS = ("id_and_place", "one_per", "id_alone")
+_QUERY = f"""
+SELECT {", ".join(f"coalesce(md5_number_lower({text}), 0) AS {kind}" for kind, text in _MARKS.items())},
+       time, if(id IS NULL, 0, hash(id)) AS id, id AS id_text, offence, x, y,
+       coalesce(year(time), 0) AS year, timed, place IS NOT NULL AS placed, id IS NOT NULL AS has_id
+FROM (
+    SELECT *, coalesce(time > time::DATE, false) AS timed, ' ' || round(x, 5) || ' ' || round(y, 5) AS place,
+           concat_ws(' ', epoch_us(time), offence, round(x, 5), round(y, 5)) AS look
+    FROM rows
+)
+"""
 
 
-def marks_of(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """A digest of each row's id (0 if it has none), and one of its time, offence and place.
-
-    `rows` are `particulars`, in degrees. The digest is MD5 since no upgrade of a library can change that.
-    """
-    plain = rows[["time", "x", "y"]].astype({"time": "datetime64[us]"})
-    plain = plain.assign(id=rows["id"].astype(object), offence=rows["offence"].astype(object))
+def marks_of(table: RawTable, source: Dated, timezone: str) -> pa.Table:
+    """Each row's mark of each of `KINDS`, or 0, beside the values that went into them."""
+    names = table.rows.column_names
+    own_id = [find_column(name, names, table.origin) for name in named_columns(source, "id")]
+    others = [_text(table.rows[name]) for name in sorted(names) if name not in own_id]
+    case = [without_blank_words(identifiers(table.column(name))) for name in named_columns(source, "one_per")]
+    x, y = (pa.array(np.round(axis, 6), from_pandas=True) for axis in facts.positions_of(table, source))
+    values = {
+        "id": facts.ids_of(table, source),
+        "time": facts.times_of(table, source, timezone),
+        "offence": facts.labels_of(table, source, "offence").cast(pa.string()),
+        "x": x,
+        "y": y,
+        "content": pc.binary_join_element_wise(*others, "\t", null_handling="replace"),
+        "one_per": pc.binary_join_element_wise(*case, "\t") if case else table.optional_column(),
+    }
     with duckdb.connect() as connection:
-        marks = connection.from_df(plain).project(
-            "coalesce(md5_number_lower('id ' || id), 0) AS by_id, "
-            "md5_number_lower(concat_ws(' ', epoch_us(time), offence, round(x, 5), round(y, 5))) AS by_look"
+        return connection.register("rows", pa.table(values)).execute(_QUERY).to_arrow_table()
+
+
+def orders_for(marks: pd.DataFrame, ids_last: bool) -> pd.DataFrame:
+    """What to keep of erased rows: each `mark`, its `kind`, its `erased_row`, and the years in which it holds."""
+    # Many incidents share a day and an offence. With a place too, only an id that lasts tells them apart.
+    is_telling = marks["timed"] | (marks["placed"] & (marks["year"] > 0) & ~(marks["has_id"] & ids_last))
+    marks = marks.assign(
+        look=marks["look"].where(is_telling, 0), erased_row=marks["id_and_content"] ^ marks["content"]
+    )
+    orders = marks.melt(["erased_row", "year"], list(KINDS), "kind", "mark").query("mark > 0")
+    return orders.assign(
+        erased_row=(orders["erased_row"] // 2).astype(np.int64),
+        first_year=orders["year"],
+        last_year=orders["year"],
+    ).drop(columns="year")
+
+
+def share_time_or_id(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
+    """Which of the `rows` could share a mark with the `others`. Either table is of facts or of marks."""
+    times, ids = rows["time"].to_numpy().view(np.int64), rows["id"].to_numpy()
+    same_time = among(times, others["time"].to_numpy().view(np.int64))
+    return same_time | ((ids > 0) & among(ids, others["id"].to_numpy()))
+
+
+def suspected(marks: pd.DataFrame, orders: pd.DataFrame) -> np.ndarray:
+    """The rows that share any mark with an erased row."""
+    return np.any([among(marks[kind].to_numpy(), orders["mark"].to_numpy()) for kind in KINDS], axis=0)
+
+
+def erased(
+    marks: pd.DataFrame, orders: pd.DataFrame, rivals: pd.DataFrame, ids_last: bool, one_each: bool = True
+) -> np.ndarray:
+    """Which rows are erased ones. `rivals` are the marks of the stored rows of which they could be versions.
+
+    With `one_each`, as in one delivery, a stored row has one new version at most.
+    """
+    undecided, is_erased = np.ones(len(marks), bool), np.zeros(len(marks), bool)
+    unpaired, found = np.ones(len(rivals), bool), np.zeros(len(orders), bool)
+    for kind in KINDS:
+        if kind in CASE_KINDS and not ids_last:
+            continue
+        own, theirs = marks[kind].to_numpy(), rivals[kind].to_numpy()
+        rows, stored = np.flatnonzero(undecided & (own > 0)), np.flatnonzero(unpaired & (theirs > 0))
+        if one_each and kind != "id_alone":
+            partner = pd.Index(numbered(theirs[stored])).get_indexer(numbered(own[rows]))
+            undecided[rows[partner >= 0]] = unpaired[stored[partner[partner >= 0]]] = False
+        elif kind != "id_alone":
+            undecided[rows[among(own[rows], theirs[stored])]] = False
+        # An erased row that was found already cannot also be a row with another id.
+        seeking = orders if kind.startswith("id") or kind in CASE_KINDS or not one_each else orders[~found]
+        asked = pd.DataFrame({"mark": own, "year": marks["year"].to_numpy(), "row": np.arange(len(own))})
+        hits = asked[undecided].merge(seeking, on="mark")
+        if kind == "id_alone":
+            hits = hits[hits["year"].between(hits["first_year"], hits["last_year"])]
+        is_erased[hits["row"]], undecided[hits["row"]] = True, False
+        found |= orders["erased_row"].isin(hits["erased_row"]).to_numpy()
+    return is_erased
+
+
+def _text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
+        return pa.chunked_array(
+            [[(value and value.hex()) or None for value in column.to_pylist()]], pa.string()
         )
-        by_id, by_look = marks.fetchnumpy().values()
-    return by_id, by_look
-
-
-def erased(parts: Sequence[Part], orders: np.ndarray | None, timezone: str) -> np.ndarray:
-    """Which rows an order covers. A row that looks the same but has an id of its own is another incident."""
-    if orders is None or not len(orders) or not any(map(len, parts)):
-        return np.zeros(sum(map(len, parts)), bool)
-    by_id, by_look = marks_of(particulars(parts, timezone, in_degrees=True))
-    return np.isin(np.where(by_id > 0, by_id, by_look), orders)
+    return as_text(column)

@@ -1,14 +1,14 @@
-"""What is wrong with a delivery, in words for the operator. Each test gives a sentence or nothing."""
+"""Why a delivery is held, in words for the operator. Each test gives a sentence or nothing.
 
-from collections.abc import Iterator
+`rows` is a table of facts, and the other arguments pick rows of it, as masks or as positions.
+"""
+
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
 
-from crimeforecast.incidents.deliveries.pairing import SAME_INCIDENT
-from crimeforecast.incidents.deliveries.particulars import copy_numbers, keys_of
-from crimeforecast.incidents.deliveries.parts import Part
-from crimeforecast.sources.values import as_text
+from crimeforecast.incidents.deliveries.facts import LOOK, WATCHED_KEYS, keys_of
 
 # Corrections remove a few in a hundred rows. A fifth, of all dates or of one month, is a broken export.
 MAX_LOST_SHARE = 0.2
@@ -18,125 +18,128 @@ MAX_LOST_PART, SPECK = 0.5, 0.005
 MIN_ROWS, MIN_PART_ROWS = 10, 20
 # Some feeds repeat a third of their rows (one for each victim), so only a rise of the share counts.
 MAX_REPEATED_RISE = 0.3
-# A delivery plainly holds itself twice if this share of its distinct rows comes an even number of times.
-PLAIN_SHARE = 0.9
 # Without districts, or beside them, the area is cut into this many strips each way.
 STRIPS = (4, 16)
-SAMPLE_ROWS = 1000
 # In widths of the area: half a block in a city. Corrections go every way, but a wrong datum goes one.
 MAX_COMMON_SHIFT = 0.003
+SAMPLE_ROWS = 200_000
 
 
 class Extent:
     """The box that holds the stored positions, but for the odd one."""
 
-    def __init__(self, stored: pd.DataFrame) -> None:
-        points = stored[["x", "y"]].dropna().to_numpy()
-        sample = points[:: len(points) // 50_000 + 1] if len(points) else np.full((1, 2), np.nan)
-        self._low, high = np.quantile(sample, [0.01, 0.99], axis=0)
+    def __init__(self, rows: pd.DataFrame, stored: np.ndarray) -> None:
+        self._x, self._y = rows["x"].to_numpy(), rows["y"].to_numpy()
+        at = sample(stored & np.isfinite(self._x))
+        points = np.column_stack([self._x[at], self._y[at]]) if len(at) else np.full((1, 2), np.nan)
+        self._low, high = np.quantile(points, [0.01, 0.99], axis=0).astype(np.float32)
         # A few rows say little about how far the area reaches.
-        self._size = np.maximum(high - self._low, 1e-6) * (1 if len(points) >= MIN_PART_ROWS else np.inf)
+        self._size = np.maximum(high - self._low, 1e-6) * (1 if len(at) >= MIN_PART_ROWS else np.inf)
 
-    def holds(self, rows: pd.DataFrame, margin: float) -> np.ndarray:
+    def holds(self, at: np.ndarray, margin: float) -> np.ndarray:
         """`margin` is in widths of the box."""
-        return (np.abs(self._scaled(rows) - 0.5) <= 0.5 + margin).all(axis=1)
+        return (np.abs(self.scaled(at) - 0.5) <= 0.5 + margin).all(axis=0)
 
-    def tiles(self, rows: pd.DataFrame, strips: int) -> np.ndarray:
-        return np.floor(np.clip(self._scaled(rows) * strips, 0, strips - 1)) @ [strips, 1]
+    def tiles(self, at: np.ndarray, strips: int) -> np.ndarray:
+        """-1 without a position."""
+        column, row = np.floor(np.clip(self.scaled(at) * strips, 0, strips - 1))
+        return np.nan_to_num(column * strips + row, nan=-1).astype(np.int32)
 
-    def common_shift(self, before: pd.DataFrame, after: pd.DataFrame) -> float:
-        """How far most rows have moved in one direction, in widths of the box."""
-        moves = self._scaled(after) - self._scaled(before)
-        moves = moves[np.isfinite(moves).all(axis=1)]
-        return float(np.hypot(*np.median(moves, axis=0))) if len(moves) >= MIN_PART_ROWS else 0.0
-
-    def _scaled(self, rows: pd.DataFrame) -> np.ndarray:
+    def scaled(self, at: np.ndarray) -> np.ndarray:
+        """x and y, from 0 to 1 across the box."""
         with np.errstate(invalid="ignore"):
-            return (rows[["x", "y"]].to_numpy() - self._low) / self._size
+            return (np.stack([self._x[at], self._y[at]]) - self._low[:, None]) / self._size[:, None]
 
 
-def lost_rows(stored: pd.DataFrame, added: pd.DataFrame, extent: Extent) -> str | None:
-    """`stored` should come again, but some are `gone`. `added` are new on the same dates."""
-    rows = pd.concat([stored.assign(had=1, lost=stored["gone"] * 1), added.assign(had=0, lost=-1)])
-    if rows["lost"].sum() <= MIN_ROWS and stored["gone"].sum() < MIN_PART_ROWS:
+def sample(chosen: np.ndarray) -> np.ndarray:
+    """The positions of some of the rows of a mask, evenly spread."""
+    at = np.flatnonzero(chosen)
+    return at[:: len(at) // SAMPLE_ROWS + 1]
+
+
+def newest(rows: pd.DataFrame, chosen: np.ndarray, count: int) -> np.ndarray:
+    """A sample of the newest `count` rows of a mask, with the other rows of their first day."""
+    days = rows["day"].to_numpy()
+    if chosen.sum() > count > 0:
+        chosen = chosen & (days >= np.partition(days[chosen], -count)[-count])
+    return sample(chosen)
+
+
+def lost_rows(rows: pd.DataFrame, due: np.ndarray, gone: np.ndarray, extent: Extent) -> str | None:
+    """The rows that are `due` should have come again, but some are `gone`."""
+    at = np.flatnonzero(due)
+    return next(
+        (f"It lacks {lost} stored rows {where}" for lost, where in _losses(rows, at, gone[at], extent)), None
+    )
+
+
+def lost_positions(rows: pd.DataFrame, old: np.ndarray, new: np.ndarray, extent: Extent) -> str | None:
+    """`old` and `new` are the same incidents, as stored and as delivered."""
+    changed = old != new
+    if changed.sum() <= MIN_ROWS:
         return None
-    return next((f"It lacks {lost} stored rows {where}" for lost, where in _losses(rows, extent)), None)
-
-
-def lost_positions(before: pd.DataFrame, after: pd.DataFrame, extent: Extent) -> str | None:
-    """The same rows, as stored and as delivered."""
-    placed = extent.holds(before, margin=0.25)
-    rows = before.assign(had=1, lost=~extent.holds(after, margin=0.5) * 1)[placed]
-    if rows["lost"].sum() > MIN_ROWS:
-        for lost, where in _losses(rows, extent):
-            return f"It blanks or misplaces {lost} stored positions {where}"
-    had, has = (len(pd.unique(keys_of(side[placed], ["x", "y"]))) for side in (before, after))
+    placed = extent.holds(old, margin=0.25)
+    old, new = old[placed], new[placed]
+    for lost, where in _losses(rows, old, ~extent.holds(new, margin=0.5), extent):
+        return f"It blanks or misplaces {lost} stored positions {where}"
+    some = sample(np.ones(len(old), bool))
+    had, has = (len(pd.unique(keys_of(rows, ["x", "y"], side[some]))) for side in (old, new))
     if had >= MIN_PART_ROWS and has < MAX_LOST_PART * had:
         return f"It puts the rows of {had:,} stored positions on only {has:,}"
-    if extent.common_shift(before, after) > MAX_COMMON_SHIFT:
+    moves = extent.scaled(new[some]) - extent.scaled(old[some])
+    moves = moves[:, np.isfinite(moves).all(axis=0)]
+    if moves.shape[1] >= MIN_PART_ROWS and np.hypot(*np.median(moves, axis=1)) > MAX_COMMON_SHIFT:
         return "It moves most stored positions the same way, as another datum or projection would"
     return None
 
 
-def elsewhere(stored: pd.DataFrame, delivered: pd.DataFrame, extent: Extent) -> str | None:
-    """Also of a delivery that shares no row with the history, such as another city's."""
-    newest = stored.nlargest(max(len(delivered), MIN_PART_ROWS), "day")
-    if min(len(newest), len(delivered)) < MIN_PART_ROWS:
+def unlike_before(rows: pd.DataFrame, stored: np.ndarray, sent: np.ndarray, extent: Extent) -> str | None:
+    """Compares the delivery with as many of the newest stored rows, so the two need share no row."""
+    before, after = newest(rows, stored, int(sent.sum())), sample(sent)
+    if min(len(before), len(after)) < MIN_PART_ROWS:
         return None
-    usual, now = (extent.holds(rows, margin=0.25).mean() for rows in (newest, delivered))
+    usual, now = (extent.holds(at, margin=0.25).mean() for at in (before, after))
     if now < MAX_LOST_PART * usual:
         return f"It has {now:.0%} of its rows near the stored ones, against {usual:.0%} before"
-    return None
-
-
-def lost_times(stored: pd.DataFrame, delivered: pd.DataFrame) -> str | None:
-    """A spreadsheet that saves dates as it shows them drops their hours, on which the shifts rest."""
-    if len(delivered) < MIN_PART_ROWS or delivered["timed"].any():
-        return None
-    newest = stored.nlargest(len(delivered), "day")
-    if newest["timed"].sum() >= max(MIN_PART_ROWS, MAX_LOST_PART * len(newest)):
+    # A spreadsheet that saves dates as it shows them drops their hours, on which the shifts rest.
+    timed, empty = rows["timed"].to_numpy(), rows["empty"].to_numpy()
+    if not timed[after].any() and timed[before].mean() > MAX_LOST_PART:
         return "Its dates have no time of day, though the stored ones do"
+    # A publisher may move to a new column, and leave the old one in place.
+    for bit, key in enumerate(WATCHED_KEYS):
+        if (empty[after] >> bit & 1).all() and (empty[before] >> bit & 1).mean() < MAX_LOST_PART:
+            return f"Its `{key}` column has become empty. If another has taken its place, name that one"
     return None
 
 
-def doubled_rows(stored: pd.DataFrame, delivered: pd.DataFrame, extent: Extent) -> str | None:
+def doubled_rows(
+    rows: pd.DataFrame, stored: np.ndarray, sent: np.ndarray, added: np.ndarray, extent: Extent
+) -> str | None:
     """Copies are known by time and place, since an export may number them anew."""
-    sides = []
-    for rows in (stored, delivered):
-        keys = pd.Series(keys_of(rows, ["part", *SAME_INCIDENT]))
-        sides.append(rows.assign(twice=keys.duplicated(keep=False).to_numpy())[~keys.duplicated().to_numpy()])
-    if sides[1]["twice"].sum() <= MIN_ROWS or not len(stored):
+    months = _months(rows["time"].to_numpy())
+    busy = np.bincount(months[added], minlength=months.max() + 1) > (MIN_ROWS if added.sum() > 1000 else 0)
+    if added.sum() <= MIN_ROWS or not stored.any():
         return None
-    rows = pd.concat([sides[0].assign(new=False), sides[1].assign(new=True)])
-    new, twice = rows["new"], rows["twice"]
-    counts = pd.DataFrame({"had": ~new, "had_twice": twice & ~new, "has": new, "has_twice": twice & new})
-    for where, groups, _, least in _groupings(rows, extent):
-        sums = counts.groupby(groups, observed=True).sum()
-        usual = (sums["had_twice"] / sums["had"]).where(sums["had"] >= MIN_PART_ROWS, twice[~new].mean())
-        extra = sums["has_twice"] - usual * sums["has"]
-        # Parts differ in how often they repeat, and new rows need not be like the old.
-        rise = (
-            MAX_REPEATED_RISE if least < MIN_PART_ROWS else np.maximum(MAX_REPEATED_RISE, (1 - usual) * 0.6)
+    # Only the months with new rows can have gained copies.
+    at, twice = _distinct(rows, np.flatnonzero(sent & busy[months]))
+    if twice.sum() <= MIN_ROWS:
+        return None
+    before = stored & busy[months]
+    before[newest(rows, stored, SAMPLE_ROWS // 2)] = True
+    old, old_twice = _distinct(rows, np.flatnonzero(before))
+    is_new = np.arange(len(old) + len(at)) >= len(old)
+    both, twice = np.concatenate([old, at]), np.concatenate([old_twice, twice])
+    for groups, words, _, least in _groupings(rows, both, extent):
+        had, had_twice, has, has_twice = (
+            np.bincount(groups, weights) for weights in (~is_new, twice & ~is_new, is_new, twice & is_new)
         )
-        for name, (_, _, has, has_twice) in _worst(sums, extra, extra > rise * sums["has"], least):
-            return f"It repeats {has_twice:,} of its {has:,} rows {where.format(name)}"
-    return None
-
-
-def emptied_column(stored: Part, delivered: Part) -> str | None:
-    """A publisher may move to a new column, and leave the old one in place."""
-    if min(len(stored), len(delivered)) < MIN_PART_ROWS or stored.source != delivered.source:
-        return None
-
-    def filled(part: Part, name: str) -> float:
-        """Among its last rows, as many as were delivered."""
-        sample = np.linspace(max(len(part) - len(delivered), 0), len(part) - 1, SAMPLE_ROWS).astype(int)
-        return 1 - as_text(part.table.column(name).take(sample)).null_count / SAMPLE_ROWS
-
-    for key in ("offence", "domestic", "id", "address", "district", "count", "reported"):
-        for name in delivered.columns(key):
-            if not filled(delivered, name) and filled(stored, name) > MAX_LOST_PART:
-                return f"Its column {name!r} has become empty. If another has taken its place, name that one"
+        usual = np.where(had >= MIN_PART_ROWS, had_twice / np.maximum(had, 1), old_twice.mean())
+        extra = has_twice - usual * has
+        # Parts differ in how often they repeat, and new rows need not be like the old.
+        rise = np.maximum(MAX_REPEATED_RISE, (1 - usual) * 0.6 * (least >= MIN_PART_ROWS))
+        if (at_fault := (extra > rise * has) & (extra >= least)).any():
+            worst = int(np.argmax(extra * at_fault))
+            return f"It repeats {has_twice[worst]:,.0f} of its {has[worst]:,.0f} rows {words(worst)}"
     return None
 
 
@@ -146,40 +149,69 @@ def lost_undated_rows(before: int, after: int) -> str | None:
     return None
 
 
-def plain_copies(rows: pd.DataFrame) -> np.ndarray:
-    """The second copy of each row, in the parts that were plainly appended to themselves."""
-    columns = ["part", "id", "district", *SAME_INCIDENT]
-    keys = keys_of(rows, columns)
-    copies = copy_numbers(keys)
-    even = pd.Series(keys).groupby(keys).transform("size").to_numpy() % 2 == 0
-    distinct = (
-        pd.Series(even[copies == 0]).groupby(rows["part"].to_numpy()[copies == 0]).agg(["mean", "size"])
+def _distinct(rows: pd.DataFrame, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first of each set of rows that look the same, and whether there are several."""
+    _, first, counts = np.unique(keys_of(rows, LOOK, at), return_index=True, return_counts=True)
+    return at[first], counts > 1
+
+
+def _months(times: np.ndarray) -> np.ndarray:
+    """Counted from January 1800, and 0 without a date."""
+    days = times.astype("datetime64[D]").view(np.int64)
+    calendar = np.arange("1800", "2200", dtype="datetime64[D]")
+    months = (calendar.astype("datetime64[M]") - np.datetime64("1800-01")).astype(np.int16)
+    return months[np.clip(days, calendar[0].astype(int), None) - calendar[0].astype(int)]
+
+
+def _groupings(
+    rows: pd.DataFrame, at: np.ndarray, extent: Extent
+) -> Iterator[tuple[np.ndarray, Callable[[int], str], float, float]]:
+    """Ways to divide rows: each row's group, words for a group, and the share and the rows that matter."""
+
+    def month(number: int) -> str:
+        return f"{(np.datetime64('1800-01') + number).item():%B %Y}" if number else "no date"
+
+    def named(column: str) -> tuple[np.ndarray, list[str]]:
+        labels = rows[column].array
+        return labels.codes[at].astype(np.int32) + 1, ["(blank)", *labels.categories]
+
+    speck = max(MIN_PART_ROWS, SPECK * len(at))
+    months, (districts, district), (offences, offence) = (
+        _months(rows["time"].to_numpy()[at]),
+        *map(named, ("district", "offence")),
     )
-    plain = distinct.index[(distinct["mean"] >= PLAIN_SHARE) & (distinct["size"] >= MIN_PART_ROWS)]
-    return rows["part"].isin(plain).to_numpy() & even & (copies % 2 == 1)
+    yield np.zeros(len(at), np.int8), lambda _: "on the dates that it covers", MAX_LOST_SHARE, MIN_ROWS + 1
+    if districts.any():
+        yield districts, lambda group: f"of district {district[group]}", MAX_LOST_PART, MIN_PART_ROWS
+    yield months, lambda group: f"of {month(group)}", MAX_LOST_SHARE, MIN_PART_ROWS
+    if districts.any():
+        both, pairs = pd.factorize(months.astype(np.int64) * len(district) + districts)
 
+        def words(group: int) -> str:
+            when, where = divmod(pairs[group], len(district))
+            return f"of district {district[where]} in {month(when)}"
 
-def _groupings(rows: pd.DataFrame, extent: Extent) -> Iterator[tuple[str, object, float, float]]:
-    """Ways to divide the rows: words for a group, each row's group, and the share and rows that matter."""
-    speck = max(MIN_PART_ROWS, SPECK * len(rows))
-    yield "on the dates that it covers", np.zeros(len(rows)), MAX_LOST_SHARE, MIN_ROWS + 1
-    yield "of district {}", rows["district"].array, MAX_LOST_PART, MIN_PART_ROWS
-    months = rows["time"].to_numpy().astype("datetime64[M]")
-    yield "of {:%B %Y}", months, MAX_LOST_SHARE, MIN_PART_ROWS
-    yield "of district {0[0]} in {0[1]:%B %Y}", [rows["district"].array, months], MAX_LOST_PART, MIN_PART_ROWS
-    yield "of the offence {}", rows["offence"].array, MAX_LOST_PART, speck
+        yield both, words, MAX_LOST_PART, MIN_PART_ROWS
+    yield offences, lambda group: f"of the offence {offence[group]}", MAX_LOST_PART, speck
     for strips in STRIPS:
-        yield "in one part of the area", extent.tiles(rows, strips), MAX_LOST_PART, speck
+        tiles = extent.tiles(at, strips) + 1
+        yield (
+            tiles,
+            lambda group: "in one part of the area" if group else "with no position",
+            MAX_LOST_PART,
+            speck,
+        )
 
 
-def _losses(rows: pd.DataFrame, extent: Extent) -> Iterator[tuple[str, str]]:
-    """In words: how many are `lost` of those that a group `had`, where that is too many; and which group."""
-    for where, groups, share, least in _groupings(rows, extent):
-        sums = rows[["had", "lost"]].groupby(groups, observed=True).sum()
-        for name, (had, lost) in _worst(sums, sums["lost"], sums["lost"] > share * sums["had"], least):
-            yield f"{lost:,} of the {had:,}", where.format(name)
-
-
-def _worst(sums: pd.DataFrame, rows: pd.Series, large: pd.Series, least: float) -> Iterator[tuple]:
-    """The group with the most rows at fault, among those with enough and a large share."""
-    return sums.loc[rows[large & (rows >= least)].nlargest(1).index].iterrows()
+def _losses(
+    rows: pd.DataFrame, at: np.ndarray, lost: np.ndarray, extent: Extent
+) -> Iterator[tuple[str, str]]:
+    """In words: how many of a group's rows are `lost`, where that is too many; and which group."""
+    if lost.sum() <= MIN_ROWS:
+        return
+    for groups, words, share, least in _groupings(rows, at, extent):
+        had = np.bincount(groups)
+        lacks = np.bincount(groups[lost], minlength=len(had))
+        if (at_fault := (lacks > share * had) & (lacks >= least)).any():
+            worst = int(np.argmax(lacks * at_fault))
+            yield f"{lacks[worst]:,} of the {had[worst]:,}", words(worst)

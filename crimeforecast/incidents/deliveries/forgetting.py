@@ -1,76 +1,68 @@
-"""Which stored rows a user's request to forget means."""
+"""Which rows of the log belong to the cases that a user asks `forget` to erase.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from datetime import date
+The tables here have a row for each row of the log that could be concerned: its marks, as
+`erasure` gives them, and whether it is `live`, which is to say in the history or withdrawn from it.
+"""
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
-from crimeforecast.errors import InputError
-from crimeforecast.incidents.deliveries.erasure import marks_of
-from crimeforecast.incidents.deliveries.pairing import pair
-from crimeforecast.incidents.deliveries.particulars import UNDATED, particulars
-from crimeforecast.incidents.deliveries.parts import Part, chosen_rows
-from crimeforecast.incidents.reading.placing import wanted_rows
-from crimeforecast.sources.table import RawTable
+from crimeforecast.incidents.deliveries.erasure import CASE_KINDS, KINDS, erased, orders_for
+from crimeforecast.incidents.deliveries.facts import keys_of
 
 
-@dataclass(frozen=True)
-class Forgetting:
-    """The rows that meet all that is given; with nothing given, every row."""
+def case_numbers(rows: pd.DataFrame, ids_last: bool) -> np.ndarray:
+    """The same number for the rows of one case.
 
-    first: date | None = None
-    last: date | None = None
-    file: RawTable | None = None  # the rows that this table holds too
-    ids: Sequence[str] = ()
-    where: str | None = None  # on the source's own columns
+    An id alone may be a row number or come round again, so the rows must also be close in time or place.
+    """
+    rows = rows.assign(date=rows["time"].dt.normalize())
+    has_id, is_distinctive = rows["has_id"].to_numpy(), (rows["id_alone"].to_numpy() > 0) & ids_last
+    links = [
+        rows["id_and_time"].to_numpy(),
+        rows["one_per"].to_numpy(),
+        keys_of(rows, ["id", "date", "x", "y"]) * (has_id & rows["placed"].to_numpy()),
+        keys_of(rows, ["id", "year", "x", "y"]) * is_distinctive,
+        keys_of(rows.assign(month=rows["time"].dt.month), ["id", "year", "month"]) * is_distinctive,
+    ]
+    ends = []
+    for keys in links:
+        at = np.flatnonzero(keys)
+        ends.append([at, pd.Series(at).groupby(keys[at]).transform("first").to_numpy()])
+    one, other = np.concatenate(ends, axis=1)
+    graph = coo_array((np.ones(len(one)), (one, other)), shape=(len(rows), len(rows)))
+    return connected_components(graph, directed=False)[1]
 
-    @property
-    def erases(self) -> bool:
-        """Rows that are singled out must stay away when the source sends them again."""
-        return bool(self.ids or self.where)
 
-    def chosen(
-        self, parts: Sequence[Part], timezone: str, orders: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """A mask of the parts' rows, and the marks to add to the `orders` already kept."""
-        by_date = [
-            replace(part, source=part.source.model_copy(update={"lookback_column": None})) for part in parts
-        ]
-        rows = particulars(by_date, timezone)
-        chosen = np.ones(len(rows), bool)
-        if self.first or self.last:
-            span = ((self.first or date.min).toordinal(), (self.last or date.max).toordinal())
-            chosen &= (rows["day"].between(*span) & (rows["day"] != UNDATED)).to_numpy()
-        if self.file:
-            both = particulars([*parts, Part(self.file, parts[0].source)], timezone)
-            chosen &= pair(both[: len(rows)], both[len(rows) :]).sure
-        if self.ids:
-            self._check_ids(rows, orders)
-            chosen &= rows["id"].isin(self.ids).to_numpy()
-        if self.where:
-            met = [
-                wanted_rows(each.table, each.source.model_copy(update={"where": self.where}), timezone)
-                for each in parts
-            ]
-            chosen &= np.concatenate(met)
-        if not chosen.any() and not self.ids:
-            raise InputError("No stored row is like that, so nothing was forgotten.")
-        if not (self.erases and chosen.any()):
-            return chosen, np.zeros(0, np.uint64)
-        by_id, by_look = marks_of(particulars(chosen_rows(parts, chosen), timezone, in_degrees=True))
-        # An order covers the whole case, as it will when the case is sent again.
-        chosen |= rows["id"].isin(rows["id"][chosen].dropna()).to_numpy()
-        return chosen, np.setdiff1d(np.concatenate([by_id[by_id > 0], by_look]), orders)
+def whole_cases(marks: pd.DataFrame, named: np.ndarray, ids_last: bool) -> np.ndarray:
+    """The `named` rows, the other live rows of their cases, and every version of those."""
+    live, chosen = marks["live"].to_numpy(), named.copy()
+    cases = case_numbers(marks[live], ids_last)
+    chosen[live] = np.isin(cases, cases[named[live]])
+    # An old version leads to an older one.
+    while (rest := ~live & ~chosen).any():
+        orders = orders_for(marks[chosen], ids_last)
+        more = erased(marks[rest], orders, marks[live & ~chosen], ids_last, one_each=False)
+        if not more.any():
+            break
+        chosen[rest] = more
+    return chosen
 
-    def _check_ids(self, rows: pd.DataFrame, orders: np.ndarray) -> None:
-        """A mistyped id must not pass for one that was erased."""
-        if rows["id"].isna().all():
-            raise InputError("This source has no `id`. Give it one, or choose the rows with --where.")
-        asked = pd.DataFrame({"id": self.ids, "time": pd.NaT, "offence": "", "x": 0.0, "y": 0.0})
-        known = asked["id"].isin(rows["id"].cat.categories) | np.isin(marks_of(asked)[0], orders)
-        if not known.all():
-            raise InputError(
-                f"No stored row has the id {asked['id'][~known].iloc[0]!r}, so nothing was erased."
-            )
+
+def orders_sparing(marks: pd.DataFrame, chosen: np.ndarray, ids_last: bool) -> pd.DataFrame:
+    """The marks to keep of the chosen rows, without those that would reach a case that stays."""
+    live = marks["live"].to_numpy()
+    spared = marks.loc[live & ~chosen, list(KINDS)].to_numpy().ravel()
+    current, old = (orders_for(marks[chosen & own], ids_last) for own in (live, ~live))
+    years = marks.loc[live & ~chosen, ["id_alone", "year"]].rename(
+        columns={"id_alone": "mark", "year": "first_year"}
+    )
+    same_year = current.set_index(["mark", "first_year"]).index.isin(pd.MultiIndex.from_frame(years))
+    shared = current["kind"].isin(CASE_KINDS) & np.where(
+        current["kind"] == "id_alone", same_year, current["mark"].isin(spared)
+    )
+    return (
+        pd.concat([current[~shared], old[~old["mark"].isin(spared)]]).drop(columns="kind").drop_duplicates()
+    )

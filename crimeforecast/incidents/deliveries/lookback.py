@@ -1,16 +1,13 @@
 """How far back a nightly pull must read."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 
 import numpy as np
+import pandas as pd
 
-from crimeforecast.config.area import Area
 from crimeforecast.config.sources import Source
-from crimeforecast.errors import InputError
-from crimeforecast.incidents.deliveries.parts import Part
+from crimeforecast.incidents.deliveries.facts import UNDATED, among, day_numbers
 
 # The lookback counts from this row before the newest, so that a few typos cannot move it.
 ANCHOR_RANK = 10
@@ -20,41 +17,35 @@ MAX_WHOLE_ROWS = 250_000
 
 
 class Lookback:
-    """`served` is the server's count of all its rows, if it gives one."""
+    """`stored` are the history's facts, and `served` is the server's count of all its rows, if it gives one."""
 
     def __init__(
-        self, stored: Part, sources: Sequence[Source], area: Area, served_before: int, served: int | None
+        self,
+        stored: pd.DataFrame,
+        sources: Sequence[Source],
+        today: date,
+        served_before: int,
+        served: int | None,
     ) -> None:
-        self._timezone, self._served, self._served_before = area.timezone, served, served_before
-        self._times = stored.clock(area.timezone)
-        past = np.sort(_until_today(self._times, area))
+        self._stored, self._served, self._served_before = stored, served, served_before
+        days = stored["day"].to_numpy()
+        past = np.sort(days[(days != UNDATED) & (days <= day_numbers(np.datetime64(today)))])
         self.starts: list[date] = []
         if len(past):
-            start = min(source.lookback.shift(past[-ANCHOR_RANK:][0].item().date(), -1) for source in sources)
+            anchor = past[-ANCHOR_RANK:].astype("datetime64[D]")[0].item()
+            start = min(source.lookback.shift(anchor, -1) for source in sources)
             self.starts = [start, start - timedelta(days=365)]
 
-    def is_enough(self, start: date, delivered: Part) -> bool:
+    def is_enough(self, start: date, delivered: pd.DataFrame) -> bool:
         """Whether no row can have been re-dated across `start`, or added or deleted before it."""
         if self._served is None:
             return True
+        first = day_numbers(np.datetime64(start))
         old, new = (
-            times[times >= np.datetime64(start)] for times in (self._times, delivered.clock(self._timezone))
+            rows["time"].to_numpy()[rows["day"] >= first].view(np.int64) for rows in (self._stored, delivered)
         )
         adds_up = self._served - self._served_before == len(new) - len(old)
         if start == self.starts[0]:
             # A row that has left may have changed places with one from before the start.
-            return adds_up and bool(np.isin(old, new).all())
+            return adds_up and bool(among(old, new).all())
         return adds_up or self._served > MAX_WHOLE_ROWS
-
-
-def newest_time(rows: Part, area: Area) -> datetime | None:
-    """Of those that are not in the future. None if no date can be read, which ingest explains."""
-    with suppress(InputError):
-        dated = replace(rows, source=rows.source.model_copy(update={"lookback_column": None}))
-        if len(past := _until_today(dated.clock(area.timezone), area)):
-            return past.max().item()
-    return None
-
-
-def _until_today(times: np.ndarray, area: Area) -> np.ndarray:
-    return times[times < np.datetime64(area.today + timedelta(days=1))]

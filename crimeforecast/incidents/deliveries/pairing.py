@@ -1,54 +1,99 @@
-"""Which delivered row is which stored row. Ids may be missing, repeat, or be given out anew each night."""
+"""Which delivered row is a new version of which stored row.
+
+Ids may be missing, may start again each year, or may be mere row numbers, so whether they last is judged from
+the rows. Rows that come again unchanged never get here: the log knows them by their digests.
+"""
 
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 import pandas as pd
 
-from crimeforecast.incidents.deliveries.particulars import copy_numbers, keys_of
+from crimeforecast.incidents.deliveries.facts import LOOK, among, keys_of, numbered
 
-SAME_INCIDENT = ("time", "offence", "count", "x", "y")
-# Ids last from one delivery to the next if so many of the rows that come again keep theirs.
-LASTING_ID_SHARE = 0.9
-_ODD = np.uint64(0x9E3779B97F4A7C15)  # spreads a copy's number over all of a key's bits
+# Ids last unless more than this share of them have been given to other incidents.
+MAX_REUSED_SHARE = 0.1
+
+
+class Likeness(IntEnum):
+    """What two paired rows have in common, the strongest evidence first."""
+
+    ID = 0  # with the time or the place
+    LOOK = 1  # time, place and offence
+    TIME_AND_PLACE = 2
+    TIME = 3
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """A value for each stored row."""
+    """A value for each pair. `old` and `new` are positions in the table of facts."""
 
-    partner: np.ndarray  # the position of its delivered row, or -1
-    sure: np.ndarray  # the two are one incident, and do not merely look alike
+    old: np.ndarray
+    new: np.ndarray
+    likeness: np.ndarray
+    ids_last: bool
+
+    def only(self, chosen: np.ndarray) -> "Pairs":
+        return Pairs(self.old[chosen], self.new[chosen], self.likeness[chosen], self.ids_last)
 
 
-def pair(stored: pd.DataFrame, delivered: pd.DataFrame) -> Pairs:
-    """Pair rows one to one, by the closest likeness first. Both come from one call of `particulars`."""
-    partner, free = np.full(len(stored), -1), np.ones(len(delivered), bool)
+def pair(rows: pd.DataFrame, stored: np.ndarray, sent: np.ndarray) -> Pairs:
+    """Pair the stored rows that were not sent with the sent rows that are not stored, one to one.
 
-    def match(columns: tuple[str, ...], old: np.ndarray | bool = True, new: np.ndarray | bool = True) -> None:
-        olds, news = np.flatnonzero((partner < 0) & old), np.flatnonzero(free & new)
-        if len(olds) and len(news):
-            mine, theirs = keys_of(stored.iloc[olds], columns), keys_of(delivered.iloc[news], columns)
-            numbered = pd.Index(theirs + copy_numbers(theirs) * _ODD)
-            found = numbered.get_indexer(mine + copy_numbers(mine) * _ODD)
-            partner[olds[found >= 0]] = news[found[found >= 0]]
-            free[news[found[found >= 0]]] = False
+    `stored` and `sent` are masks of `rows`.
+    """
+    ids, days = rows["id"].to_numpy(), rows["time"].to_numpy().astype("datetime64[D]").view(np.int64)
+    new = np.flatnonzero(sent & ~stored)
+    # A night's work grows with what is new, as only stored rows of the same days or ids can pair.
+    near = np.flatnonzero(stored & (among(days, days[new]) | ((ids > 0) & among(ids, ids[new]))))
+    at = np.concatenate([near, new])
+    own = rows.iloc[at].reset_index(drop=True).assign(date=days[at])
+    own["year"] = own["time"].dt.year
+    is_new = np.arange(len(at)) >= len(near)
+    free_old, free_new = ~is_new & ~sent[at], is_new.copy()
+    found = []
 
-    has_id, timed = stored["id"].notna().to_numpy(), stored["timed"].to_numpy()
-    match(("id", *SAME_INCIDENT))
-    match(("id", "day", "offence", "count"), has_id)
-    kept_id = (has_id & (partner >= 0)).sum()
-    # Where only the day is known, rows that look the same but have different ids are two incidents.
-    match(SAME_INCIDENT, timed | ~has_id | bool(delivered["id"].isna().all()))
-    sure = partner >= 0
-    match(SAME_INCIDENT)
-    if kept_id and kept_id >= LASTING_ID_SHARE * (partner >= 0).sum():
-        paired = partner >= 0
-        alone = [~rows["id"].duplicated(keep=False).to_numpy() for rows in (stored, delivered)]
-        match(("id", "offence", "count", "x", "y"), has_id & alone[0], alone[1])  # re-dated
-        sure |= (partner >= 0) & ~paired
-    match(("id", "day", "count"), has_id)  # reclassified
-    match(("time", "offence", "count"), timed)  # moved
-    match(("time", "offence", "count"), new=delivered["x"].isna().to_numpy())
-    match(("time", "count", "x", "y"), stored["x"].notna().to_numpy())
-    return Pairs(partner, sure)
+    def match(likeness: Likeness, columns: list[str], eligible: np.ndarray | bool = True) -> None:
+        olds, news = np.flatnonzero(free_old & eligible), np.flatnonzero(free_new & eligible)
+        theirs = pd.Index(numbered(keys_of(own, columns, news)))
+        partner = theirs.get_indexer(numbered(keys_of(own, columns, olds)))
+        olds, news = olds[partner >= 0], news[partner[partner >= 0]]
+        free_old[olds] = free_new[news] = False
+        found.append((at[olds], at[news], np.full(len(olds), likeness, np.int8)))
+
+    has_id, timed, placed = ids[at] > 0, own["timed"].to_numpy(), own["x"].notna().to_numpy()
+    ids_last, ids_are_unique = _judge_ids(own, is_new & has_id, ~is_new & has_id)
+    match(Likeness.ID, ["id", *LOOK], has_id)
+    if ids_last:
+        for same in (["time", "x", "y"], ["date", "offence"], ["date"]):
+            match(Likeness.ID, ["id", "count", *same], has_id)
+        # A row whose date was corrected.
+        match(Likeness.ID, ["id", "count", "x", "y", "offence", "year"], has_id & placed)
+        match(Likeness.ID, ["id", "count", "x", "y", "offence"], has_id & placed & ids_are_unique)
+    match(Likeness.LOOK, list(LOOK))
+    # Rows with different ids that last are different incidents, unless they look just the same.
+    nameless = ~(has_id & ids_last)
+    match(Likeness.TIME_AND_PLACE, ["time", "count", "x", "y"], nameless & placed)
+    match(Likeness.TIME, ["time", "count", "offence"], nameless & timed)
+    match(Likeness.TIME, ["time", "count"], nameless & timed)
+    for losing in (is_new, ~is_new):  # one of the two has no position
+        match(Likeness.TIME, ["time", "count", "offence"], nameless & (placed != losing))
+    old, new, likeness = (np.concatenate(column) for column in zip(*found, strict=True))
+    return Pairs(old, new, likeness, ids_last)
+
+
+def _judge_ids(rows: pd.DataFrame, is_new: np.ndarray, is_stored: np.ndarray) -> tuple[bool, bool]:
+    """Whether an id stays with its incident, and whether it is also never used again in another year."""
+    new, stored = np.flatnonzero(is_new), np.flatnonzero(is_stored)
+
+    def known(*columns: str) -> np.ndarray:
+        return among(keys_of(rows, columns, new), keys_of(rows, columns, stored))
+
+    renumbered = known(*LOOK) & ~known("id", *LOOK)
+    same_time = known("id", "time") & rows["timed"].to_numpy()[new]
+    kept = (same_time | known("id", "x", "y") | known("id", "date", "offence")) & ~renumbered
+    reused = known("id", "year") & ~kept
+    sound = (~renumbered & ~reused).sum()
+    last = sound > 0 and reused.sum() <= MAX_REUSED_SHARE * sound and renumbered.sum() <= sound
+    return bool(last), bool((known("id") & ~kept).sum() <= MAX_REUSED_SHARE * sound)

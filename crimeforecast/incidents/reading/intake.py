@@ -3,8 +3,10 @@
 The command line and the Python interface both come through here, so they count and warn alike.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
+
+import pyarrow as pa
 
 from crimeforecast.addresses.finder import Finder
 from crimeforecast.area import Districts
@@ -38,6 +40,18 @@ def take_in(
     for rows with only an address. `quiet` logs no tally.
     """
     tidied = [(source.name, tidy(table, source, grid, timezone, districts)) for source, table in tables]
+    return combine(tidied, grid, districts, finder=finder, quiet=quiet)
+
+
+def combine(
+    tidied: Sequence[tuple[str, pa.Table]],
+    grid: Grid,
+    districts: Districts | None = None,
+    *,
+    finder: Finder | None = None,
+    quiet: bool = False,
+) -> Screened:
+    """The half of `take_in` that compares rows. Ingest starts here, as it tidies each row only once."""
     screened = screen(place_by_address(tidied, finder or Finder(grid), districts), grid, quiet=quiet)
     return with_placing_warnings(screened)
 

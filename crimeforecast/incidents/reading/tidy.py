@@ -76,6 +76,24 @@ def tidy(
     return pa.table(columns)
 
 
+def as_one_table(rows: pa.Table) -> pa.Table:
+    """Batches that were tidied apart, with one spelling of each label and the finest precision of any."""
+    if rows["precision"].num_chunks == 1:
+        return rows
+    for at, field in enumerate(rows.schema):
+        if field.name == "precision":
+            found = {word for batch in rows[at].chunks for word in batch.dictionary.to_pylist()}
+            finest = next(word for word in ("time", "day", "month") if word in found)
+            rows = rows.set_column(
+                at, field.name, pa.DictionaryArray.from_arrays(np.zeros(len(rows), np.int8), [finest])
+            )
+        elif pa.types.is_dictionary(field.type):
+            rows = rows.set_column(at, field.name, one_spelling(rows[at].combine_chunks()))
+        elif field.name == "withheld":
+            rows = rows.set_column(at, field.name, rows[at].fill_null(False))
+    return rows
+
+
 def _own_positions(table: RawTable, source: IncidentSource, grid: Grid) -> Placed:
     """A table may have only addresses, from which `by_address` places its rows."""
     if source.x or source.y or table.geometry or not source.address:

@@ -1,7 +1,6 @@
 """Brings the stored inputs up to date, redoing only the steps whose own inputs have changed."""
 
 import logging
-import re
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import partial
@@ -10,7 +9,8 @@ from uuid import uuid4
 
 from crimeforecast.config import Config
 from crimeforecast.config.sources import Source
-from crimeforecast.errors import HELD, DataWarning
+from crimeforecast.errors import DataWarning
+from crimeforecast.pipeline.history.files import history_version, note_held_files, receive_files
 from crimeforecast.sources import BOUNDARY, INSTITUTIONS, STREETS
 from crimeforecast.sources.paths import content_digest
 from crimeforecast.store.database import Store
@@ -19,14 +19,13 @@ from crimeforecast.store.fingerprints import fingerprint
 log = logging.getLogger(__name__)
 
 
-def ingest(config: Config, store: Store, as_of: date | None = None, reconcile: bool = False) -> None:
+def ingest(
+    config: Config, store: Store, as_of: date | None = None, reconcile: bool = False, read_files: bool = True
+) -> None:
     """Run inside the caller's transaction. Checks on the data see only rows dated before `as_of`.
 
-    `reconcile` accepts files that would be held.
+    `reconcile` accepts files that are held. Without `read_files`, incidents come from the log as it stands.
     """
-    if reconcile and store.records("private.input_warnings", kind=HELD):
-        mark_history_changed(store)
-    stamps = {source.name: _stamp(source, store) for source in config.incidents}
     area = config.area
     settings = area.model_dump(exclude={"boundary", "districts", "streets", "default_points", "real_points"})
     districts = area.districts and content_digest(area.districts)
@@ -34,8 +33,14 @@ def ingest(config: Config, store: Store, as_of: date | None = None, reconcile: b
     addresses = fingerprint(
         grid, [(own.model_dump_json(exclude={"path"}), content_digest(own.path)) for own in config.addresses]
     )
+    # First, so that another city's boundary is refused before its rows are read.
+    _redo({"area": grid}, config, store, as_of)
+    if read_files:
+        receive_files(config, store, reconcile)
+    note_held_files(config, store)
+    logged = {source.name: history_version(store, source) for source in config.incidents}
     incidents = fingerprint(
-        addresses, store.fingerprint("history"), _versions(config.incidents, store, stamps)
+        addresses, store.fingerprint("history"), _versions(config.incidents, store, logged)
     )
     places = fingerprint(grid, _versions(config.places, store), store.pulled_version(INSTITUTIONS))
     versions = {
@@ -48,9 +53,7 @@ def ingest(config: Config, store: Store, as_of: date | None = None, reconcile: b
         "offences": fingerprint(incidents, config.offences),
     }
     checks = fingerprint(incidents, places, area.default_points, area.real_points, as_of)
-    steps = versions | {"checks": checks}
-    if due := {name: now for name, now in steps.items() if store.fingerprint(f"ingest/{name}") != now}:
-        _redo(due, config, store, as_of=as_of, stamps=stamps, accept=reconcile)
+    _redo(versions | {"checks": checks}, config, store, as_of)
 
     store.delete("data_warnings", stage="ingest")
     store.execute("ingest/publish_warnings")
@@ -66,10 +69,12 @@ def mark_history_changed(store: Store) -> None:
     store.set_fingerprint("history", uuid4().hex)
 
 
-def _redo(
-    due: dict, config: Config, store: Store, *, as_of: date | None, stamps: dict[str, str], accept: bool
-) -> None:
+def _redo(versions: dict[str, str], config: Config, store: Store, as_of: date | None) -> None:
     """The imports are here since a run with nothing new needs none of them."""
+    if not (
+        due := {name: now for name, now in versions.items() if store.fingerprint(f"ingest/{name}") != now}
+    ):
+        return
     from crimeforecast.pipeline.addresses import renew_references
     from crimeforecast.pipeline.ingest.area import store_area, store_streets
     from crimeforecast.pipeline.ingest.checks import store_checks, store_offences
@@ -79,7 +84,7 @@ def _redo(
     steps: dict[str, Callable[[Config, Store], list[DataWarning]]] = {
         "area": store_area,
         "addresses": renew_references,
-        "incidents": partial(store_incidents, stamps=stamps, accept=accept),
+        "incidents": store_incidents,
         "places": store_places,
         "demographics": store_demographics,
         "streets": store_streets,
@@ -102,14 +107,13 @@ def _content(store: Store, path: object, pulled_as: str) -> str | None:
     return content_digest(path) if isinstance(path, Path) else store.pulled_version(pulled_as)
 
 
-def _versions(sources: Sequence[Source], store: Store, stamps: dict[str, str] | None = None) -> list[object]:
+def _versions(sources: Sequence[Source], store: Store, stamps: dict | None = None) -> list[object]:
     return [
         (
             source.model_dump_json(exclude={"path"}),
             source.path and source.path.name,
             stamps[source.name] if stamps else _stamp(source, store),
-            # Such a condition picks other rows tomorrow.
-            re.search(r"current_|now\(|today\(", source.where or "", re.IGNORECASE) and date.today(),
+            source.depends_on_today and date.today(),
         )
         for source in sources
     ]

@@ -1,72 +1,76 @@
-"""Takes in what the files deliver, and stores each row of history, usable or rejected for one reason."""
+"""Stores each row of the sources' histories, usable or rejected for one reason, and lists the withdrawn ones."""
 
 from collections.abc import Iterator
+from datetime import date
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
 
 from crimeforecast.config import Config
-from crimeforecast.config.sources import IncidentSource
-from crimeforecast.errors import HELD, DataWarning, HeldError, InputError
-from crimeforecast.incidents.deliveries.parts import Part, chosen_rows, joined, resettled
-from crimeforecast.incidents.reading.intake import take_in
+from crimeforecast.errors import DataWarning
+from crimeforecast.incidents.deliveries.facts import Dated, ids_of, named_columns, read_facts
+from crimeforecast.incidents.reading.intake import combine
+from crimeforecast.incidents.reading.tidy import REASONS, as_one_table, tidy
 from crimeforecast.pipeline.addresses import remembering_finder
-from crimeforecast.pipeline.pull.receiving import admit
-from crimeforecast.sources.table import MissingColumnError, RawTable
+from crimeforecast.pipeline.history.reading import History, Parser, history_of
+from crimeforecast.sources.table import RawTable
+from crimeforecast.sources.values import labels
 from crimeforecast.store.database import Store
-from crimeforecast.store.file_history import FileHistory
 from crimeforecast.store.incident_rows import write_incident_rows
 from crimeforecast.store.layers import load_districts, load_grid
-from crimeforecast.store.sources import record_source, tables_of
+from crimeforecast.store.row_states import State, is_in
+from crimeforecast.store.sources import record_source
 
 
-def store_incidents(config: Config, store: Store, stamps: dict[str, str], accept: bool) -> list[DataWarning]:
-    """`stamps` marks the content of each source of files."""
-    warnings: list[DataWarning] = []
-
-    def tables() -> Iterator[tuple[IncidentSource, RawTable]]:
-        for source in config.incidents:
-            if source.path:
-                parts, notices = _receive(config, store, source, stamps, accept)
-                for kind, said in notices.items():
-                    warnings.append(DataWarning(source.name, kind, f"{source.name}: {said}"))
-            else:
-                parts = [Part(table, source) for table in tables_of(source, store)]
-            for part in parts:
-                assert isinstance(part.source, IncidentSource)
-                yield part.source, part.table
-
-    grid = load_grid(store)
+def store_incidents(config: Config, store: Store) -> list[DataWarning]:
+    grid, districts, tidied = load_grid(store), load_districts(store), []
+    parse = partial(tidy, grid=grid, timezone=config.area.timezone, districts=districts)
+    store.delete("withdrawn_rows")
+    for source in config.incidents:
+        history = history_of(config, store, source)
+        parts = list(_tidied(store, history, parse)) or [pa.table({"reason": np.zeros(0, np.int8)})]
+        tidied += [(source.name, part) for part in parts]
+        _store_withdrawn(store, history)
+        history.save_settings()
     with remembering_finder(config, store, grid) as finder:
-        screened = take_in(tables(), grid, config.area.timezone, load_districts(store), finder=finder)
+        screened = combine(tidied, grid, districts, finder=finder)
     write_incident_rows(store, screened.parts)
     store.delete("sources", kind="incidents")
     for source in config.incidents:
         tally = screened.tallies[source.name]
         record_source(store, source, "incidents", tally.sum(), tally[0])
-    return warnings + screened.warnings
+    return screened.warnings
 
 
-def _receive(
-    config: Config, store: Store, source: IncidentSource, stamps: dict[str, str], accept: bool
-) -> tuple[list[Part], dict[str, str]]:
-    """The source's history, with its files' rows unless they are held; and what to say, by kind."""
-    timezone, stamp = config.area.timezone, stamps[source.name]
-    history = FileHistory(store, source, stamp, configured=list(stamps))
-    parts, notices = [Part(*stored) for stored in history.read()], {}
-    is_new, settings_work = stamp != history.mirror.state["stamp"], bool(parts) and parts[0].source == source
-    if settings_work and not is_new:
-        return parts, history.notices
-    try:
-        delivered = [Part(table, source) for table in tables_of(source, store, all_columns=True)]
-        parts = [resettled(part, delivered, timezone) for part in parts]
-        if is_new:
-            verdict = admit(config, history.mirror, parts, delivered, accept=accept)
-            kept, taken = chosen_rows(parts, verdict.keep), chosen_rows(delivered, verdict.take)
-            parts, notices = joined(kept, taken, timezone), verdict.notices
-    except (HeldError, InputError) as error:
-        is_users_to_fix = accept or not settings_work or isinstance(error, MissingColumnError)
-        if isinstance(error, InputError) and is_users_to_fix:
-            raise
-        # Inherited rows are in `incident_rows` alone, which is about to be written anew.
-        history.write(parts, stamp=None if history.is_inherited else history.mirror.state["stamp"])
-        return parts, {HELD: f"the new delivery is held. {error} The stored rows are used."}
-    history.write(parts, stamp, notices if is_new else None)
-    return parts, history.notices
+def _tidied(store: Store, history: History, parse: Parser) -> Iterator[pa.Table]:
+    """A table for each layout of the history."""
+    states = history.log.states()
+    purpose = (
+        "incidents" if history.source.path else f"incidents of {history.source.name}"
+    )  # a feed may be shared
+    version = (store.fingerprint("ingest/area"), history.source.depends_on_today and date.today())
+    numbers = history.log.not_erased(is_in(states, State.CURRENT, State.KEPT, State.REPEAT))
+    for own, rows in history.parsed(numbers, parse, purpose, version=version):
+        if (repeats := states[own] == State.REPEAT).any():
+            reasons = rows["reason"].to_numpy().copy()
+            reasons[repeats & (reasons != REASONS.index("filtered"))] = REASONS.index("duplicate")
+            rows = rows.set_column(rows.column_names.index("reason"), "reason", [reasons])
+        yield as_one_table(rows)
+
+
+def _store_withdrawn(store: Store, history: History) -> None:
+    """With no address or position, since a source may take a row back to protect someone."""
+
+    def particulars(table: RawTable, source: Dated) -> pa.Table:
+        facts = read_facts(table, source, history.area.timezone)
+        offence = labels(table.optional_column(*named_columns(source, "offence"))).cast(pa.string())
+        columns = {"id": ids_of(table, source), "occurred_at": facts["time"], "offence": offence}
+        count = pa.array(np.nan_to_num(np.array(facts["count"])).astype(np.int32))
+        return pa.table(columns | {"count": count, "wanted": facts["wanted"]})
+
+    log = history.log
+    numbers = log.not_erased(is_in(log.states(), State.WITHDRAWN, State.REMOVED))
+    for own, rows in history.parsed(numbers, particulars):
+        rows = rows.append_column("delivery_id", [log.withdrawn_by(own)]).filter(rows["wanted"])
+        store.append("withdrawn_rows", rows.drop_columns("wanted"), source=history.source.name)

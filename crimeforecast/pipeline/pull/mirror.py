@@ -1,24 +1,28 @@
 """One pull of one feed: which dates to ask for, and how the answer reaches the stored rows."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+import pyarrow.compute as pc
+
 from crimeforecast.config import Config
-from crimeforecast.config.sources import IncidentSource, PlaceSource, Source
-from crimeforecast.errors import HeldError
+from crimeforecast.config.sources import IncidentSource, Source
+from crimeforecast.errors import HeldError, held_because
+from crimeforecast.incidents.deliveries.facts import Dated, read_facts
 from crimeforecast.incidents.deliveries.faults import lost_undated_rows
-from crimeforecast.incidents.deliveries.lookback import Lookback, newest_time
-from crimeforecast.incidents.deliveries.parts import Part, with_columns_of
-from crimeforecast.pipeline.pull.receiving import admit
+from crimeforecast.incidents.deliveries.lookback import Lookback
+from crimeforecast.pipeline.history.reading import History
+from crimeforecast.pipeline.history.receiving import receive
 from crimeforecast.sources.feed import Feed, Window
 from crimeforecast.sources.http import PortalError, expected_shape
 from crimeforecast.sources.table import RawTable, find_column
-from crimeforecast.store.feed_columns import carry_renamed, check_columns
-from crimeforecast.store.feeds import Mirror, Rows
-from crimeforecast.store.sources import is_used
+from crimeforecast.sources.values import as_text
+from crimeforecast.store.feed_columns import check_columns
+from crimeforecast.store.feeds import Mirror
+from crimeforecast.store.log import ACCEPTED, HELD
 from crimeforecast.store.staging import stage, stage_window
-
-Dated = IncidentSource | PlaceSource
 
 
 @dataclass(frozen=True)
@@ -37,83 +41,86 @@ class Refresh:
         stamp = feed.stamp()
         if stamp and stamp == state["stamp"] and not whole:
             return {}
-        source = next((each for each in self.sources if isinstance(each, Dated) and each.date), None)
+        history = self._history()
         with expected_shape(state["origin"]):
-            lately = None if is_first or whole or not source else self._stage_lately(source)
+            lately = None if is_first or whole or not history else self._stage_lately(history)
             layout, window, served = lately or (stage(mirror, feed, None, is_first and not whole), None, None)
         try:
             with mirror.store.transaction():
                 columns = [name for name in mirror.staged.types() if name != layout.geometry]
                 check_columns(self.sources, columns, state["feed_columns"] or [])
-                if not mirror.staged.count() and (state["rows"] or isinstance(source, IncidentSource)):
-                    empty = "The feed answered with no rows"
-                    raise PortalError(f"{empty}.") if is_first else HeldError(empty, can_accept=False)
-                mirror.note(served=served or mirror.staged.count(), feed_columns=columns, stamp=stamp)
-                notices = self._merge(source, layout, window, accept) if source else self._swap(accept)
-                if mirror.stored.types() and layout.crs != state["crs"] and state["crs"]:
-                    raise PortalError("The feed's geometry is no longer in the CRS of its stored history.")
-                mirror.stored.extend(mirror.staged)
-                mirror.note(geometry=layout.geometry, crs=layout.crs)
-                if mirror.note_version() and source:
-                    rows = Part(mirror.table(lambda name: is_used(source, name)), source)
-                    mirror.note(newest_row=newest_time(rows, self.config.area))
+                if (
+                    is_first
+                    and not mirror.staged.count()
+                    and history
+                    and isinstance(history.source, IncidentSource)
+                ):
+                    raise PortalError("The feed answered with no rows.")
+                delivery = self._log(history, layout, window, accept) if history else self._swap(accept)
+                if delivery["outcome"] != HELD:
+                    mirror.note(served=served or mirror.staged.count(), feed_columns=columns, stamp=stamp)
+                    mirror.note(
+                        geometry=layout.geometry,
+                        crs=layout.crs,
+                        clock=history and self._clock(history.source),
+                    )
         finally:
             mirror.discard_staged()
-        return notices
+        if delivery["outcome"] == HELD:
+            raise HeldError(held_because(delivery["reason"], can_accept=delivery["rows"] > 0))
+        return json.loads(delivery["notices"] or "{}")
 
-    def _stage_lately(self, source: Dated) -> tuple[RawTable, Window, int | None] | None:
+    def _history(self) -> History | None:
+        """Rows without dates have none."""
+        source = next((each for each in self.sources if isinstance(each, Dated) and each.date), None)
+        if source and len(self.sources) > 1:  # each may want other rows
+            source = source.model_copy(update={"where": None})
+        return source and History(self.mirror, source, self.config.area)
+
+    def _stage_lately(self, history: History) -> tuple[RawTable, Window, int | None] | None:
         """The shortest stretch that explains the feed's count of rows. None if all must be read."""
         mirror, feed, state = self.mirror, self.feed, self.mirror.state
         if set(feed.columns or ()) != set(state["feed_columns"]) or not state["clock"]:
             return None
-        column = self._clock(source)[0]
-        if not (feed.can_filter(column) and mirror.stored.holds_iso_dates(column)):
+        column, current = self._clock(history.source)[0], history.log.current()
+        if not (feed.can_filter(column) and len(current) and _sorts_by_date(history, current, column)):
             return None
-
-        def dates(rows: Rows) -> Part:
-            return Part(RawTable(rows.read(self._clock(source)), origin=state["origin"]), source)
-
         served, before = feed.count(None), state["served"] or state["rows"]
-        stored = dates(mirror.stored)
-        lookback = Lookback(stored, self.sources, self.config.area, served_before=before, served=served)
+        lookback = Lookback(history.facts(current), self.sources, self.config.area.today, before, served)
         for start in lookback.starts:
             if not (layout := stage_window(mirror, feed, Window(column, start), served)):
                 return None
-            if lookback.is_enough(start, dates(mirror.staged)):
+            staged = replace(layout, rows=mirror.staged.read(), origin=state["origin"])
+            facts = read_facts(staged, history.source, self.config.area.timezone).to_pandas()
+            if lookback.is_enough(start, facts):
                 return layout, Window(column, start), served
         return None
 
-    def _merge(self, source: Dated, layout: RawTable, window: Window | None, accept: bool) -> dict[str, str]:
-        mirror, stored, staged = self.mirror, self.mirror.stored, self.mirror.staged
-        carry_renamed(stored, staged)
-        if len(self.sources) > 1:  # each may want other rows
-            source = source.model_copy(update={"where": None})
-        used = [name for name in staged.types() if is_used(source, name) or name == layout.geometry]
-        new = Part(replace(layout, rows=staged.read(used), origin=mirror.state["origin"]), source)
-        old = []
-        if stored.types():
-            clock = mirror.state["clock"] or []
-            old = [with_columns_of(new, mirror.table(lambda name: name in (*used, *clock)), clock)]
-        start = window.start if window else None
-        verdict = admit(self.config, mirror, old, [new], accept=accept, start=start)
-        staged.delete(~verdict.take)
-        if verdict.keep.any():
-            stored.delete(~verdict.keep)
-        else:
-            stored.drop()
-        mirror.note(clock=self._clock(source))
-        return verdict.notices
+    def _log(self, history: History, layout: RawTable, window: Window | None, accept: bool) -> dict:
+        origin = self.mirror.state["origin"]
+        tables = (replace(layout, rows=rows, origin=origin) for rows in self.mirror.staged.batches())
+        self.mirror.undated.drop()  # the source has only now been given a `date`
+        return receive(history, [tables], origin, since=window and window.start, reconciled=accept)
 
-    def _swap(self, accept: bool) -> dict[str, str]:
-        """Rows without dates have no history."""
-        fault = lost_undated_rows(self.mirror.state["rows"] or 0, self.mirror.staged.count())
-        if fault and not accept:
-            raise HeldError(fault)
-        self.mirror.stored.drop()
-        return {}
+    def _swap(self, accept: bool) -> dict:
+        mirror, before = self.mirror, self.mirror.state["rows"] or 0
+        if before and not mirror.staged.count():
+            raise HeldError("The feed answered with no rows.")
+        if (fault := lost_undated_rows(before, mirror.staged.count())) and not accept:
+            raise HeldError(held_because(fault, can_accept=True))
+        mirror.undated.replace(mirror.staged)
+        mirror.note_version((mirror.key, mirror.undated.digest()), mirror.undated.count())
+        return {"outcome": ACCEPTED, "notices": None}
 
     def _clock(self, source: Dated) -> list[str]:
         """The columns that date a row, in the feed's spelling."""
         state = self.mirror.state
         names = [source.lookback_column] if source.lookback_column else source.date or ()
         return [find_column(name, state["feed_columns"], state["origin"]) for name in names]
+
+
+def _sorts_by_date(history: History, numbers: np.ndarray, column: str) -> bool:
+    """Whether the newest stored rows have ISO dates in a column. A little junk is allowed."""
+    sample = history.sample(next(iter(history.log.rows.by_layout(numbers))))
+    is_iso = pc.match_substring_regex(as_text(sample.optional_column(column)), r"^\d{4}-\d\d")
+    return (pc.mean(is_iso).as_py() or 0) > 0.99

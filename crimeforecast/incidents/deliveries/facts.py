@@ -1,0 +1,135 @@
+"""From a source's own columns to the few values by which its rows are compared.
+
+They are the values as the source gave them. They need no grid, so a change of boundary changes none.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crimeforecast.config.sources import IncidentSource, PlaceSource
+from crimeforecast.errors import InputError
+from crimeforecast.incidents.reading.placing import wanted_rows
+from crimeforecast.sources.dates import read_times
+from crimeforecast.sources.positions import LON_LAT, project, read_positions
+from crimeforecast.sources.table import RawTable
+from crimeforecast.sources.values import identifiers, is_text, labels, numbers, without_blank_words
+
+Dated = IncidentSource | PlaceSource
+
+# Rows that agree in these look like the same incident.
+LOOK = ("time", "x", "y", "offence", "count")
+# The keys whose columns must not fall empty. Each has a bit of the fact `empty`.
+WATCHED_KEYS = ("offence", "domestic", "id", "address", "district", "count", "reported")
+UNDATED = np.iinfo(np.int32).min
+_ODD = np.uint64(0x9E3779B97F4A7C15)  # multiplying by it spreads a number over all 64 bits
+
+
+def read_facts(table: RawTable, source: Dated, timezone: str) -> pa.Table:
+    """A row for each of the table's.
+
+    The columns are `time`, and whether it is `timed` to less than a day; `day`, by which the row is
+    delivered, counted from 1970 or `UNDATED`; `id`, as a digest that is 0 for none; `offence`, `district` and
+    `count`; `x` and `y`, in degrees if their CRS is known; `wanted`, if it meets `where`; and `empty`.
+    """
+    time = clock = times_of(table, source, timezone)
+    if source.lookback_column:
+        clock = read_times(table, [source.lookback_column], None, timezone, source.ignore_zone).values
+    x, y = positions_of(table, source)
+    count = named_columns(source, "count")
+    facts = {
+        "time": time,
+        "timed": time > time.astype("datetime64[D]"),
+        "day": np.where(np.isnat(clock), UNDATED, day_numbers(clock)).astype(np.int32),
+        "id": id_digests(ids_of(table, source)),
+        "offence": labels_of(table, source, "offence"),
+        "district": labels_of(table, source, "district"),
+        "count": (numbers(table, count[0]) if count else np.ones(len(time))).astype(np.float32),
+        "x": x.astype(np.float32),  # to about a metre
+        "y": y.astype(np.float32),
+        "wanted": wanted_rows(table, source, timezone),
+        "empty": _empty_columns(table, source),
+    }
+    return pa.table(facts)
+
+
+def keys_of(rows: pd.DataFrame, columns: Sequence[str], at: np.ndarray | None = None) -> np.ndarray:
+    """A number for each row, or each `at` these positions. Rows that agree in the columns have the same."""
+    keys = np.zeros(len(rows if at is None else at), np.uint64)
+    for name in columns:
+        values = rows[name].array.codes if rows[name].dtype == "category" else rows[name].to_numpy()
+        values = values if at is None else values[at]
+        if values.dtype.kind == "f":
+            values = np.where(np.isnan(values), np.inf, values)  # NaN has many spellings
+        keys += values.view(f"u{values.itemsize}")
+        keys *= _ODD
+        keys ^= keys >> np.uint64(32)
+    return keys
+
+
+def numbered(keys: np.ndarray) -> np.ndarray:
+    """Keys that also tell the first row with a key from the second, so that rows pair one to one."""
+    later = np.flatnonzero(pd.Series(keys).duplicated())
+    keys = keys.copy()
+    keys[later] += (pd.Series(later).groupby(keys[later]).cumcount().to_numpy(np.uint64) + 1) * _ODD
+    return keys
+
+
+def among(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Like `np.isin`, but by hashing, which is far quicker for millions of values."""
+    return pc.is_in(pa.array(values), pa.array(others)).to_numpy(zero_copy_only=False)
+
+
+def day_numbers(times: np.ndarray | np.datetime64) -> np.ndarray:
+    return np.asarray(times).astype("datetime64[D]").astype(np.int64)
+
+
+def named_columns(source: Dated, key: str) -> list[str]:
+    """The columns that one key of the configuration names."""
+    given = getattr(source, key, None) or ()
+    return [given] if isinstance(given, str) else list(given)
+
+
+def times_of(table: RawTable, source: Dated, timezone: str) -> np.ndarray:
+    return read_times(table, source.date or (), source.date_format, timezone, source.ignore_zone).values
+
+
+def positions_of(table: RawTable, source: Dated) -> tuple[np.ndarray, np.ndarray]:
+    """Coordinates that cannot be read count as missing. `tidy` says what is wrong with them."""
+    with suppress(InputError):
+        found = read_positions(table, source.x, source.y, source.crs)
+        return project(found.x, found.y, found.crs, LON_LAT) if found.crs else (found.x, found.y)
+    return np.full(len(table.rows), np.nan), np.full(len(table.rows), np.nan)
+
+
+def ids_of(table: RawTable, source: Dated) -> pa.ChunkedArray:
+    names = named_columns(source, "id")
+    return without_blank_words(identifiers(table.column(names[0]) if names else table.optional_column()))
+
+
+def id_digests(ids: pa.ChunkedArray) -> np.ndarray:
+    with duckdb.connect() as connection:
+        digests = connection.from_arrow(pa.table({"id": ids})).project("if(id IS NULL, 0, hash(id)) AS id")
+        return digests.fetchnumpy()["id"]
+
+
+def labels_of(table: RawTable, source: Dated, key: str) -> pa.DictionaryArray:
+    """In capitals and without a closing full stop, so that a new spelling is no change."""
+    names = named_columns(source, key)
+    spelt = labels(table.column(names[0]) if names else table.optional_column())
+    return pc.utf8_rtrim(pc.utf8_upper(spelt.dictionary), ".").dictionary_encode().take(spelt.indices)
+
+
+def _empty_columns(table: RawTable, source: Dated) -> np.ndarray:
+    bits = np.zeros(len(table.rows), np.uint8)
+    for bit, key in enumerate(WATCHED_KEYS):
+        for name in named_columns(source, key)[:1]:
+            column = table.column(name)
+            empty = pc.equal(pc.binary_length(column), 0) if is_text(column) else column.is_null()
+            bits |= empty.fill_null(True).to_numpy().astype(np.uint8) << bit
+    return bits

@@ -1,0 +1,91 @@
+"""How older rows are read once a source has changed its columns, or the user the source's settings.
+
+Rows stay as they came. Today's settings apply to all of them, but for the keys that do not fit their columns.
+"""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from crimeforecast.errors import InputError
+from crimeforecast.incidents.deliveries.facts import Dated, named_columns
+from crimeforecast.incidents.reading.placing import wanted_rows
+from crimeforecast.sources.table import MissingColumnError, RawTable, find_column
+from crimeforecast.sources.values import text_sample
+
+# The keys that name columns, each with those that say how they are read.
+COLUMN_KEYS: dict[str, tuple[str, ...]] = {
+    "date": ("date_format", "ignore_zone"),
+    "x": ("y", "crs"),
+    **dict.fromkeys(("end_date", "reported", "lookback_column", "id", "offence", "count", "one_per"), ()),
+    **dict.fromkeys(("domestic", "premises", "status", "address", "district"), ()),
+}
+_READING_KEYS = {"where", *COLUMN_KEYS, *(key for keys in COLUMN_KEYS.values() for key in keys)}
+
+
+@dataclass(frozen=True)
+class Layout:
+    sample: RawTable  # some of its rows
+    source: Dated  # the settings by which they are read
+
+
+def settings_of(source: Dated) -> str:
+    """The keys that say how rows are read, as JSON."""
+    return source.model_dump_json(include=_READING_KEYS, exclude_defaults=True)
+
+
+def with_settings(source: Dated, settings: str) -> Dated:
+    """The same source, read as `settings_of` once said."""
+    fields, given = type(source).model_fields, json.loads(settings)
+    keys = {key: given.get(key) or fields[key].default for key in _READING_KEYS & fields.keys()}
+    return source.model_copy(
+        update={k: tuple(own) if isinstance(own, list) else own for k, own in keys.items()}
+    )
+
+
+def fitted_settings(layout: Layout, source: Dated, newest: Sequence[RawTable], timezone: str) -> Dated:
+    """Today's `source`, with the layout's own keys where the `newest` rows have other columns than it has."""
+    table, earlier = layout.sample, {}
+    for key, readings in COLUMN_KEYS.items():
+        is_respelt = readings and not any(spelt_alike(table, new, source, key) for new in newest)
+        if key in type(source).model_fields and (is_respelt or not _has(table, source, key)):
+            earlier |= {name: getattr(layout.source, name) for name in (key, *readings)}
+    try:
+        wanted_rows(table, source, timezone)
+    except InputError:
+        wanted_rows(newest[0], source, timezone)  # raises if the condition itself is at fault
+        earlier["where"] = layout.source.where
+    return source.model_copy(update=earlier)
+
+
+def same_layout(one: RawTable, other: RawTable, source: Dated) -> bool:
+    return (
+        (one.geometry, one.crs) == (other.geometry, other.crs)
+        and one.rows.schema.equals(other.rows.schema)
+        and all(spelt_alike(one, other, source, key) for key in ("date", "x"))
+    )
+
+
+def spelt_alike(one: RawTable, other: RawTable, source: Dated, key: str) -> bool:
+    """Whether a key's column is written alike in both: feet do not look like degrees, nor 1/2/23 like ISO."""
+
+    def patterns(table: RawTable, name: str) -> set[str]:
+        texts = text_sample(table.column(name), 50)
+        varying = r"(?<=[.,])\d+" if key == "x" else r"\d+|[^\W\d]+"
+        return {re.sub(r"\d", "9", re.sub(varying, "9", text)) for text in texts} - {"9"} or {"9"}
+
+    if not (_has(one, source, key) and _has(other, source, key)):
+        return not named_columns(source, key)
+    return all(patterns(one, name) & patterns(other, name) for name in named_columns(source, key)[:1])
+
+
+def _has(table: RawTable, source: Dated, key: str) -> bool:
+    try:
+        for name in named_columns(source, key):
+            find_column(name, table.rows.column_names, table.origin)
+    except MissingColumnError:
+        return False
+    return key != "x" or bool(
+        named_columns(source, key) or table.geometry or named_columns(source, "address")
+    )

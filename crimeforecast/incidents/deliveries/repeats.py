@@ -1,0 +1,48 @@
+"""The rows that one delivery holds twice: in overlapping files, or in a file that was appended to itself."""
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.incidents.deliveries.facts import LOOK, among, keys_of
+from crimeforecast.incidents.reading.repeats import overlapping
+
+# A file plainly holds itself twice if it has so many distinct rows, and this share of them come in pairs.
+MIN_DISTINCT_ROWS, PAIRED_SHARE = 20, 0.9
+
+
+def second_halves(rows: pd.DataFrame, files: list[np.ndarray]) -> np.ndarray:
+    """A mask of the later copies, in the files that hold themselves twice. A file is positions in `rows`."""
+    copies = np.zeros(len(rows), bool)
+    for file in files:
+        keys = keys_of(rows, ["id", "district", *LOOK], file)
+        counts = np.unique(keys, return_counts=True)[1]
+        if len(counts) >= MIN_DISTINCT_ROWS and (counts % 2 == 0).mean() >= PAIRED_SHARE:
+            alike = pd.Series(file).groupby(keys)
+            size, number = alike.transform("size").to_numpy(), alike.cumcount().to_numpy()
+            copies[file] = (size % 2 == 0) & (number >= size // 2)
+    return copies
+
+
+def in_newer_files(rows: pd.DataFrame, files: list[np.ndarray]) -> np.ndarray:
+    """A mask of the rows that a newer file of the same delivery holds too. The newest file is the first."""
+    repeats = np.zeros(len(rows), bool)
+    if len(files) < 2:
+        return repeats
+    # Only a time that two files share can be a repeat, and most files share few.
+    times = rows["time"].to_numpy().view(np.int64)
+    distinct = pd.Series(np.concatenate([pd.unique(times[file]) for file in files]))
+    shared = among(times, distinct[distinct.duplicated()].to_numpy()) & rows["time"].notna().to_numpy()
+    # Apart, so that a row that has lost its position never displaces one that has it.
+    for kind in (rows["x"].notna().to_numpy(), rows["x"].isna().to_numpy()):
+        chosen = [file[shared[file] & kind[file]] for file in files]
+        if len(at := np.concatenate(chosen)):
+            own = rows.iloc[at].reset_index(drop=True)
+            compared = own.assign(
+                part=np.repeat(np.arange(len(files)), [len(file) for file in chosen]),
+                id=pd.Series(own["id"], dtype="UInt64").mask(own["id"] == 0),
+                occurred_at=own["time"],
+                offence=own["offence"].array.codes,
+                cell_id=keys_of(own[["x", "y"]].round(3), ["x", "y"]),  # about a block
+            )
+            repeats[at] = overlapping(compared)
+    return repeats

@@ -1,0 +1,206 @@
+"""From what the user asks `forget` for to rows of the log. Nothing is changed here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from crimeforecast.errors import InputError
+from crimeforecast.incidents.deliveries.erasure import marks_of, share_time_or_id
+from crimeforecast.incidents.deliveries.facts import Dated, among, id_digests, named_columns
+from crimeforecast.incidents.deliveries.forgetting import case_numbers, orders_sparing, whole_cases
+from crimeforecast.incidents.deliveries.layouts import COLUMN_KEYS
+from crimeforecast.pipeline.history.judging import ids_last
+from crimeforecast.pipeline.history.reading import History
+from crimeforecast.sources.conditions import mentions, satisfied
+from crimeforecast.sources.files import read_file
+from crimeforecast.sources.paths import content_digest
+from crimeforecast.sources.table import RawTable
+from crimeforecast.store.feed_columns import renamed_columns
+from crimeforecast.store.log import ACCEPTED
+from crimeforecast.store.row_states import State, is_in
+from crimeforecast.store.sources import require_columns
+
+
+@dataclass(frozen=True)
+class Request:
+    """The rows that meet all that is given; with nothing given, every row."""
+
+    first: date | None = None
+    last: date | None = None
+    file: Path | None = None  # the rows that this file brought
+    ids: Sequence[str] = ()
+    where: str | None = None  # on the source's own columns
+
+    @property
+    def erases(self) -> bool:
+        """Rows that are singled out must stay away when the source sends them again."""
+        return bool(self.ids or self.where)
+
+
+@dataclass(frozen=True)
+class Choice:
+    numbers: np.ndarray  # of the log's rows, with old versions and held rows
+    in_history: int  # how many of them are current
+    cases: Sequence[str] = ()  # a line for each, if they are erased
+    orders: pd.DataFrame | None = None  # by which to know them again
+    deliveries: Sequence[int] = ()  # those to undo
+
+
+def choose(history: History, request: Request) -> Choice:
+    """Raises `InputError` if the request means no row, or is ambiguous."""
+    states = history.log.states()
+    current = is_in(states, State.CURRENT, State.KEPT)
+    if (
+        request == Request(file=request.file)
+        and request.file
+        and (choice := _delivered(history, request.file, current))
+    ):
+        return choice
+    numbers = history.log.not_erased(np.ones(len(states), bool))
+    if len(numbers):
+        facts = history.facts(numbers)
+        facts["live"] = is_in(states[numbers], State.CURRENT, State.KEPT, State.WITHDRAWN, State.REMOVED)
+        named = _named(history, request, numbers, facts)
+    if not len(numbers) or not named.any():
+        raise InputError("No stored row is like that, so nothing was forgotten.")
+    if not request.erases:
+        return Choice(numbers[named], int(current[numbers[named]].sum()))
+
+    # Twice, since a row's other version may have another time or id, and so lead to further rows.
+    near = share_time_or_id(facts, facts[share_time_or_id(facts, facts[named])])
+    if named_columns(history.source, "one_per") not in ([], named_columns(history.source, "id")):
+        years = facts["time"].dt.year
+        near |= years.isin(years[named].unique()).to_numpy()
+    numbers, lasting = numbers[near], ids_last(history)
+    marks = history.marks(numbers).assign(live=facts["live"].to_numpy()[near])
+    if request.ids and not request.where:
+        _refuse_several_cases(marks[named[near]], lasting)
+    chosen = whole_cases(marks, named[near], lasting)
+    orders = orders_sparing(marks, chosen, lasting)
+    shown = marks[(chosen & marks["live"]) | named[near]]
+    return Choice(numbers[chosen], int(current[numbers[chosen]].sum()), _lines(shown, lasting), orders)
+
+
+def _delivered(history: History, file: Path, current: np.ndarray) -> Choice | None:
+    """A file that was a delivery is undone, which also brings back what it withdrew."""
+    stamp, log = f"{content_digest(file)} {history.source.layer}", history.log
+    own = [row["delivery_id"] for row in log.deliveries() if row["stamp"] == stamp]
+    brought, shared = np.zeros((2, len(current)), bool)
+    for delivery in log.deliveries():
+        for numbers in log.sent(delivery["delivery_id"]):
+            if delivery["delivery_id"] in own:
+                brought[numbers] = True
+            elif delivery["outcome"] == ACCEPTED:
+                shared[numbers] = True
+    # If later deliveries sent its rows too, undoing it would leave them all in place.
+    if not len(numbers := log.not_erased(brought & ~shared)):
+        return None
+    return Choice(numbers, int(current[numbers].sum()), deliveries=own)
+
+
+def _named(history: History, request: Request, numbers: np.ndarray, facts: pd.DataFrame) -> np.ndarray:
+    named, source = np.ones(len(facts), bool), history.source
+    if request.first or request.last:
+        days = facts["time"].to_numpy().astype("datetime64[D]")
+        named &= (days >= np.datetime64(request.first or date.min)) & (
+            days <= np.datetime64(request.last or date.max)
+        )
+    if request.file:
+        table = read_file(request.file, source.layer, encoding=source.encoding)
+        require_columns(source, table)
+        theirs = marks_of(table, source, history.area.timezone).to_pandas()
+        named &= share_time_or_id(facts, theirs)
+        if named.any():
+            named[named] = among(*map(_identity, (history.marks(numbers[named]), theirs)))
+    if request.where:
+        named &= _meeting(history, request.where, numbers)
+    if request.ids:
+        named &= _bearing(request.ids, facts, named)
+    return named
+
+
+def _identity(marks: pd.DataFrame) -> np.ndarray:
+    return marks["id_and_look"].where(marks["has_id"], marks["look"]).to_numpy()
+
+
+def _bearing(ids: Sequence[str], facts: pd.DataFrame, among_rows: np.ndarray) -> np.ndarray:
+    """An old version may have had an id that was since given to another row, so the live rows come first."""
+    if not facts["id"].any():
+        raise InputError("This source has no `id`. Give it one, or choose the rows with --where.")
+    found = np.zeros(len(facts), bool)
+    for text, digest in zip(ids, id_digests(pa.chunked_array([ids])), strict=True):
+        if not (own := among_rows & (facts["id"].to_numpy() == digest)).any():
+            raise InputError(f"No stored row has the id {text!r}, so nothing was erased.")
+        live = own & facts["live"].to_numpy()
+        found |= live if live.any() else own
+    return found
+
+
+def _meeting(history: History, where: str, numbers: np.ndarray) -> np.ndarray:
+    """A column may be called by any name that it has had. Rows from before it existed have it empty."""
+    layouts = list(history.log.rows.layouts())
+    names = {name: None for layout in layouts for name in history.sample(layout).rows.column_names}
+    for source in (history.source, *map(history.settings, layouts)):
+        names |= dict.fromkeys(source.named_columns())
+    met = np.zeros(len(history.log.rows), bool)
+    for layout, own in history.log.rows.by_layout(numbers).items():
+        aliases = _aliases(history, layout, layouts)
+
+        def meets(table: RawTable, source: Dated, aliases: dict[str, str] = aliases) -> pa.Table:
+            rows = table.rows
+            for name in (name for name in names if mentions(where, name)):
+                if name.lower() not in map(str.lower, rows.column_names):
+                    column = table.optional_column(name, aliases.get(name, name))
+                    rows = rows.append_column(
+                        name, column if column.null_count < len(rows) else pa.nulls(len(rows))
+                    )
+            zone, table = history.area.timezone, replace(table, rows=rows)
+            return pa.table({"met": satisfied(table, where, zone, source.date_format, source.ignore_zone)})
+
+        for _, rows in history.parsed(own, meets, all_columns=True):
+            met[own] = rows["met"].to_numpy()
+    return met[numbers]
+
+
+def _aliases(history: History, layout: int, layouts: list[int]) -> dict[str, str]:
+    """For the names that columns have elsewhere, the layout's own: by their values, or by their keys."""
+    own, rows, aliases = history.settings(layout), history.sample(layout).rows, {}
+    for other in layouts:
+        aliases |= {new: old for old, new in renamed_columns(rows, history.sample(other).rows).items()}
+    for source in (history.source, *map(history.settings, layouts)):
+        for key in (*COLUMN_KEYS, "y"):
+            mine, theirs = named_columns(own, key), named_columns(source, key)
+            if len(mine) == len(theirs):
+                aliases |= dict(zip(theirs, mine, strict=True))
+    return aliases
+
+
+def _refuse_several_cases(marks: pd.DataFrame, lasting: bool) -> None:
+    for text, rows in marks.groupby("id_text"):
+        if len(cases := _lines(rows, lasting)) > 1:
+            raise InputError(
+                f"The id {text!r} names {len(cases)} cases, so nothing was erased. Choose one with --from and "
+                "--to, or with --where.\n" + "\n".join(cases[:20])
+            )
+
+
+def _lines(marks: pd.DataFrame, lasting: bool) -> list[str]:
+    """A line for each case: its id, time and offences."""
+    lines = []
+    for _, rows in (
+        marks.assign(case=case_numbers(marks, lasting)).sort_values("time").groupby("case", sort=False)
+    ):
+        first = rows.iloc[0]
+        words = [
+            first["id_text"] if first["has_id"] else "(no id)",
+            "(no date)" if pd.isna(first["time"]) else f"{first['time']:%Y-%m-%d %H:%M}",
+            ", ".join(rows["offence"].dropna().unique()),
+            "" if rows["live"].any() else "(only in an old version or a held delivery)",
+        ]
+        lines.append("  " + "  ".join(filter(None, words)))
+    return lines

@@ -1,0 +1,142 @@
+"""Accepts, holds, reconciles and undoes deliveries. All four are one thing: judge again from some delivery on."""
+
+import json
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from crimeforecast.incidents.deliveries.comparison import Verdict, compare
+from crimeforecast.pipeline.history.reading import History
+from crimeforecast.store.database import Row
+from crimeforecast.store.log import ACCEPTED, HELD, UNDONE
+from crimeforecast.store.row_states import State, is_in
+
+
+def judge_from(history: History, delivery_id: int, hold_accepted: bool = True) -> None:
+    """Judge this delivery and all after it, in order, against the history as it was before them.
+
+    Without `hold_accepted`, one that was accepted stays so.
+    """
+    log, every = history.log, history.log.deliveries()
+    deliveries = [own for own in every if own["delivery_id"] >= delivery_id and own["outcome"] != UNDONE]
+    states = log.states(before=delivery_id)
+    concerned = states != State.UNUSED
+    for delivery in deliveries:
+        for file in log.sent(delivery["delivery_id"]):
+            concerned[file] = True
+    numbers = log.not_erased(concerned)
+    rows, states = history.facts(numbers) if len(numbers) else pd.DataFrame(), states[numbers]
+    for delivery in deliveries:
+        files = [_positions(file, numbers, len(concerned)) for file in log.sent(delivery["delivery_id"])]
+        verdict = _verdict(history, delivery, rows, states, files)
+        changed = np.flatnonzero(verdict.states != states)
+        changes = numbers[changed], verdict.states[changed]
+        fault = verdict.fault or _was_undone(history, delivery, changes, every)
+        is_settled = delivery["reconciled"] or (delivery["outcome"] == ACCEPTED and not hold_accepted)
+        if fault and (verdict.is_empty or not is_settled):
+            nothing = {"added": 0, "changed": 0, "withdrawn": 0, "notices": None, "reconciled": False}
+            log.note(delivery["delivery_id"], outcome=HELD, reason=fault, **nothing)
+            continue
+        counts = {name: getattr(verdict, name) for name in ("added", "changed", "withdrawn", "reuses_ids")}
+        log.note(
+            delivery["delivery_id"],
+            outcome=ACCEPTED,
+            reason=None,
+            notices=json.dumps(verdict.notices),
+            **counts,
+        )
+        log.set_changes(delivery["delivery_id"], *changes)
+        states = verdict.states
+    _note_version(history, numbers, states, rows)
+
+
+def undo(history: History, delivery_id: int) -> None:
+    history.log.note(delivery_id, outcome=UNDONE, reconciled=False, reason=None, notices=None)
+    judge_from(history, delivery_id)
+
+
+def accept(history: History, deliveries: Sequence[Row]) -> None:
+    """As if the user had reconciled each on the night on which it came."""
+    for delivery in deliveries:
+        history.log.note(delivery["delivery_id"], outcome=HELD, reconciled=True)
+    judge_from(history, deliveries[0]["delivery_id"], hold_accepted=False)
+
+
+def awaiting_acceptance(deliveries: Sequence[Row]) -> list[Row]:
+    """What `--reconcile` accepts: the newest held delivery, and those just before it with the same fault.
+
+    The very newest counts too if it lacks rows that were kept. None from before the last reconcile does.
+    """
+    last_reconciled = max((own["delivery_id"] for own in deliveries if own["reconciled"]), default=0)
+    since = [own for own in deliveries if own["delivery_id"] > last_reconciled]
+    if not since or not since[-1]["rows"]:
+        return []
+    if since[-1]["outcome"] == ACCEPTED and "months_withdrawn" in json.loads(since[-1]["notices"] or "{}"):
+        return since[-1:]
+    chosen: list[Row] = []
+    for delivery in reversed(since):
+        if (
+            delivery["outcome"] == HELD
+            and delivery["rows"]
+            and (not chosen or _same_fault(delivery, chosen[0]))
+        ):
+            chosen.insert(0, delivery)
+        elif chosen:
+            break
+    return chosen
+
+
+def ids_last(history: History) -> bool:
+    """Unless most of the deliveries that could show it have given ids out anew."""
+    shown = [own["reuses_ids"] for own in history.log.deliveries() if own["reuses_ids"] is not None]
+    return 2 * sum(shown) < len(shown) or not shown
+
+
+def note_version(history: History) -> None:
+    """After `forget` has emptied rows."""
+    judge_from(history, 2**31 - 1)
+
+
+def _verdict(history: History, delivery: Row, rows: pd.DataFrame, states: np.ndarray, files: list) -> Verdict:
+    if not any(map(len, files)):
+        if delivery["rows"]:  # all that it sent has been forgotten
+            return Verdict(states)
+        fault = delivery["reason"] or ("It has no rows" if states.any() else None)
+        return Verdict(states, fault=fault, is_empty=True)
+    options = {"since": delivery["since"], "reconciled": delivery["reconciled"]}
+    return compare(rows, states, files, today=history.area.today, **options)
+
+
+def _positions(file: np.ndarray, numbers: np.ndarray, size: int) -> np.ndarray:
+    """Of a file's rows among `numbers`, which lack those that were erased."""
+    sent = np.zeros(size, bool)
+    sent[file] = True
+    return np.flatnonzero(sent[numbers])
+
+
+def _was_undone(history: History, delivery: Row, changes: tuple, every: Sequence[Row]) -> str | None:
+    """A pull has no file to be known by, but would do just what the undone one did."""
+    for undone in every:
+        if undone["outcome"] == UNDONE and undone["delivery_id"] < delivery["delivery_id"]:
+            same_effect = len(changes[0]) and all(
+                map(np.array_equal, changes, history.log.changes(undone["delivery_id"]))
+            )
+            if same_effect or (undone["stamp"] and undone["stamp"] == delivery["stamp"]):
+                return f"It is the same as delivery {undone['delivery_id']}, which was undone"
+    return None
+
+
+def _same_fault(one: Row, other: Row) -> bool:
+    return re.sub(r"[\d,]+", "", one["reason"]) == re.sub(r"[\d,]+", "", other["reason"])
+
+
+def _note_version(history: History, numbers: np.ndarray, states: np.ndarray, rows: pd.DataFrame) -> None:
+    """The version depends on the rows alone, so a delivery that changes nothing leads to no new forecast."""
+    digests, current = history.log.rows.digests(numbers), is_in(states, State.CURRENT, State.KEPT)
+    kinds = (current, states == State.REPEAT, is_in(states, State.WITHDRAWN, State.REMOVED))
+    history.mirror.note_version([int(digests.sum(where=kind)) for kind in kinds], int(current.sum()))
+    times = rows["time"].to_numpy() if len(rows) else np.zeros(0, "datetime64[us]")
+    past = times[current & (times < np.datetime64(history.area.today) + 1)]
+    history.mirror.note(newest_row=past.max().item() if len(past) else None)

@@ -1,0 +1,175 @@
+"""A source's rows from the log, read by its settings. A large history's rows are parsed once, in batches."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from crimeforecast.config import Config
+from crimeforecast.config.area import Area
+from crimeforecast.config.sources import IncidentSource
+from crimeforecast.incidents.deliveries.erasure import marks_of
+from crimeforecast.incidents.deliveries.facts import Dated, read_facts
+from crimeforecast.incidents.deliveries.layouts import Layout, fitted_settings, settings_of, with_settings
+from crimeforecast.sources.conditions import mentions
+from crimeforecast.sources.table import RawTable
+from crimeforecast.store.database import Store
+from crimeforecast.store.feed_columns import renamed_columns
+from crimeforecast.store.feeds import Mirror
+from crimeforecast.store.fingerprints import fingerprint
+from crimeforecast.store.log_readings import Readings
+from crimeforecast.store.log_rows import Chunk, Wanted
+from crimeforecast.store.sources import is_used
+from crimeforecast.workers import in_threads
+
+# A layout of up to so many rows is parsed whole each time, just as a fresh build would parse it.
+BATCH_ROWS = 200_000
+Parser = Callable[[RawTable, Dated], pa.Table]
+
+
+class History:
+    """Arguments called `numbers` are row numbers of the log, in rising order."""
+
+    def __init__(self, mirror: Mirror, source: Dated, area: Area) -> None:
+        self.mirror, self.log, self.source, self.area = mirror, mirror.log, source, area
+        self._samples: dict[int, RawTable] = {}
+
+    def settings(self, layout: int) -> Dated:
+        """Today's, as far as they fit the layout's columns."""
+        stored = with_settings(self.source, self.log.rows.layouts()[layout]["settings"])
+        if stored == self.source:
+            return stored
+        newest = [self.sample(own) for own in self._newest_layouts()]
+        return fitted_settings(
+            Layout(self._renamed(layout, self.sample(layout)), stored),
+            self.source,
+            newest,
+            self.area.timezone,
+        )
+
+    def save_settings(self) -> None:
+        """Once they have proved to work, so that they are what a later change falls back on."""
+        for layout in self.log.rows.layouts():
+            settings = settings_of(self.settings(layout))
+            self.log.store.execute(
+                "log/set_settings", history=self.mirror.key, layout=layout, settings=settings
+            )
+
+    def sample(self, layout: int) -> RawTable:
+        if layout not in self._samples:
+            self._samples[layout] = self.log.rows.sample(layout)
+        return self._samples[layout]
+
+    def facts(self, numbers: np.ndarray) -> pd.DataFrame:
+        """As `read_facts` gives them, in the order of `numbers`."""
+        zone = self.area.timezone
+        return _in_order(self.parsed(numbers, partial(read_facts, timezone=zone), "facts", version=zone))
+
+    def marks(self, numbers: np.ndarray) -> pd.DataFrame:
+        """As `marks_of` gives them, in the order of `numbers`."""
+        return _in_order(
+            self.parsed(numbers, partial(marks_of, timezone=self.area.timezone), all_columns=True)
+        )
+
+    def parsed(
+        self,
+        numbers: np.ndarray,
+        parse: Parser,
+        purpose: str | None = None,
+        *,
+        version: object = None,
+        all_columns: bool = False,
+    ) -> Iterator[tuple[np.ndarray, pa.Table]]:
+        """For each layout, newest first: its numbers, and what `parse` makes of those rows.
+
+        With a `purpose`, the results are kept until the `version`, the settings or the program change.
+        Without one, the rows may be any few, so a sample of their layout is parsed with them.
+        """
+        for layout, own in self.log.rows.by_layout(numbers).items():
+            source, geometry = self.settings(layout), self.log.rows.layouts()[layout]["geometry"]
+            extra = {geometry, *self._new_names(layout)}
+            wanted = partial(_is_wanted, None if all_columns else source, extra)
+            readings = Readings(
+                self.log.rows, layout, purpose or "", fingerprint(version, settings_of(source))
+            )
+            pieces = readings.load(own) if purpose else []
+            if purpose and not pieces and len(own) <= BATCH_ROWS:
+                yield own, parse(self._renamed(layout, self.log.rows.table(layout, own, wanted)), source)
+                continue
+            if len(missing := readings.missing(own)):
+                sample = self.log.rows.sample(layout, own) if purpose else self.sample(layout)
+                work = partial(_parse_batch, parse, source, wanted, sample, self._new_names(layout))
+                for piece in in_threads(work, _batches(self.log.rows.chunks(missing))):
+                    pieces.append(piece)
+                    if purpose:
+                        readings.add(piece)
+            yield own, readings.joined(pieces)
+
+    def _renamed(self, layout: int, table: RawTable) -> RawTable:
+        return _with_aliases(table, self._new_names(layout))
+
+    def _new_names(self, layout: int) -> dict[str, str]:
+        """By their old names, the columns that `where` calls by the name that they have since been given."""
+        if not self.source.where or layout in (newest := self._newest_layouts()):
+            return {}
+        names = renamed_columns(self.sample(layout).rows, self.sample(newest[0]).rows)
+        return {old: new for old, new in names.items() if mentions(self.source.where, new)}
+
+    def _newest_layouts(self) -> list[int]:
+        """Those of the newest delivery that had rows."""
+        layouts = list(self.log.rows.layouts())
+        filled = [own["delivery_id"] for own in self.log.deliveries() if own["rows"]]
+        if len(layouts) == 1 or not filled:
+            return layouts
+        return list(self.log.rows.by_layout(np.sort(np.concatenate(self.log.sent(filled[-1])))))
+
+
+def history_of(config: Config, store: Store, source: IncidentSource, stamp: str = "") -> History:
+    """`stamp` is that of a source's files, by which their history is found again under a new name."""
+    names = [each.name for each in config.incidents]
+    mirror = Mirror.of_files(store, source, names, stamp) if source.path else Mirror.of(store, source.name)
+    return History(mirror, source, config.area)
+
+
+def _is_wanted(source: Dated | None, extra: set[str], column: str) -> bool:
+    return source is None or column in extra or is_used(source, column)
+
+
+def _parse_batch(
+    parse: Parser, source: Dated, wanted: Wanted, sample: RawTable, names: dict[str, str], chunks: list[Chunk]
+) -> pa.Table:
+    """With a column `row`. The sample goes with the batch, as a few rows cannot show how they are spelt."""
+    tables = [chunk.read(wanted) for chunk in chunks]
+    rows = pa.concat_tables([*tables, sample.rows.select(tables[0].column_names)])
+    numbers = np.concatenate([chunk.numbers for chunk in chunks])
+    parsed = parse(_with_aliases(replace(sample, rows=rows), names), source)
+    return parsed.slice(0, len(numbers)).append_column("row", [numbers])
+
+
+def _in_order(by_layout: Iterator[tuple[np.ndarray, pa.Table]]) -> pd.DataFrame:
+    numbers, tables = zip(*by_layout, strict=True)
+    rows = pa.concat_tables(tables)
+    del tables  # or converting could not free the columns as it goes
+    if len(numbers) > 1:
+        rows = rows.take(np.argsort(np.concatenate(numbers), kind="stable"))
+    return rows.to_pandas(self_destruct=True, split_blocks=True)
+
+
+def _with_aliases(table: RawTable, names: dict[str, str]) -> RawTable:
+    rows = table.rows
+    for old, new in names.items():
+        rows = rows.append_column(new, rows[old])
+    return replace(table, rows=rows)
+
+
+def _batches(chunks: Iterator[Chunk]) -> Iterator[list[Chunk]]:
+    batch: list[Chunk] = []
+    for chunk in chunks:
+        if batch and sum(own.rows for own in [*batch, chunk]) > BATCH_ROWS:
+            yield batch
+            batch = []
+        batch.append(chunk)
+    yield batch

@@ -1,0 +1,171 @@
+"""Every row that a source has sent, with all of its columns. Once a file is overwritten, this is the only copy.
+
+Rows are numbered from 0 as they come, and kept in chunks of Parquet. Only `forget` ever changes a chunk.
+Rows with the same columns, spelt in the same way, share a layout.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
+
+from crimeforecast.sources.table import RawTable
+from crimeforecast.store.database import Store
+
+Wanted = Callable[[str], bool]
+ERASED = 0  # the digest of a row that `forget` has emptied
+# A sample takes so many rows from each of so many chunks.
+SAMPLE_ROWS, SAMPLE_CHUNKS = 2000, 3
+
+
+def row_digests(rows: pa.Table) -> np.ndarray:
+    """Equal for rows with the same values under the same column names, in whatever order the columns are.
+
+    Should a new DuckDB hash otherwise, each row is stored once more, as a new version of itself.
+    """
+    names = sorted(rows.column_names)
+    numbered = rows.select(names).rename_columns([f"c{number}" for number in range(len(names))])
+    with duckdb.connect(config={"threads": 1}) as connection:
+        connection.register("rows", numbered)
+        query = "SELECT hash(?, *COLUMNS(*)) | 1 AS digest FROM rows"
+        return connection.execute(query, ["\t".join(names)]).fetchnumpy()["digest"]
+
+
+def plain(rows: pa.Table) -> pa.Table:
+    """Without dictionaries, which would keep an erased row's values, and with every column nullable."""
+    columns = [
+        own.cast(own.type.value_type) if pa.types.is_dictionary(own.type) else own for own in rows.columns
+    ]
+    return pa.table(columns, rows.column_names)
+
+
+def as_parquet(rows: pa.Table) -> pa.Buffer:
+    written = pa.BufferOutputStream()
+    # A small dictionary is soon given up on a column of ids or times, where it would only cost time.
+    options = {"compression_level": 1, "dictionary_pagesize_limit": 2**16, "write_statistics": False}
+    pyarrow.parquet.write_table(rows, written, compression="zstd", **options)
+    return written.getvalue()
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some rows of one chunk, not yet unpacked, so that another thread can do that."""
+
+    layout: int
+    numbers: np.ndarray
+    first_row: int
+    content: bytes
+
+    @cached_property
+    def rows(self) -> int:
+        """Of the whole chunk."""
+        return pyarrow.parquet.read_metadata(pa.BufferReader(self.content)).num_rows
+
+    def read(self, wanted: Wanted = lambda name: True) -> pa.Table:
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(self.content))
+        rows = file.read([name for name in file.schema_arrow.names if wanted(name)] or None)
+        return rows if len(rows) == len(self.numbers) else rows.take(self.numbers - self.first_row)
+
+
+class LogRows:
+    """Arguments called `numbers` are row numbers in rising order."""
+
+    def __init__(self, store: Store, history: str) -> None:
+        self.store, self.history = store, history
+
+    def __len__(self) -> int:
+        chunks = self._chunks()
+        return int((chunks["first_row"] + chunks["rows"]).max(initial=0))
+
+    def layouts(self) -> dict[int, dict]:
+        """Each one's row of `private.log_layouts`, newest first."""
+        rows = self.store.records("private.log_layouts", history=self.history)
+        return {row["layout"]: row for row in sorted(rows, key=lambda row: -row["layout"])}
+
+    def add_layout(self, table: RawTable, settings: str) -> int:
+        layout = max(self.layouts(), default=-1) + 1
+        about = {"origin": table.origin, "geometry": table.geometry, "crs": table.crs, "settings": settings}
+        self.store.insert("private.log_layouts", history=self.history, layout=layout, **about)
+        return layout
+
+    def append(self, layout: int, first_row: int, content: pa.Buffer, digests: np.ndarray) -> None:
+        blobs = pa.table({"content": [content.to_pybytes()], "digests": [digests.tobytes()]})
+        place = {"history": self.history, "layout": layout, "first_row": first_row}
+        self.store.append("private.log_chunks", blobs, rows=len(digests), **place)
+
+    def discard_from(self, first_row: int) -> None:
+        """No delivery may refer to these rows."""
+        self.store.delete("private.log_readings", history=self.history)
+        self.store.execute("log/drop_chunks_from", history=self.history, first_row=first_row)
+        self.store.execute("log/drop_unused_layouts", history=self.history)
+
+    def digests(self, numbers: np.ndarray) -> np.ndarray:
+        parts = {first: own for _, first, own in self._spread(numbers)}
+        found = self.store.execute("log/digests", history=self.history, first_rows=list(parts)).fetchall()
+        chosen = [np.frombuffer(blob, np.uint64)[parts[first] - first] for first, blob in sorted(found)]
+        return np.concatenate([np.zeros(0, np.uint64), *chosen])
+
+    def by_layout(self, numbers: np.ndarray) -> dict[int, np.ndarray]:
+        """The numbers of each layout that has any, newest layout first."""
+        found: dict[int, list[np.ndarray]] = {}
+        for layout, _, own in self._spread(numbers):
+            found.setdefault(layout, []).append(own)
+        if len(found) == 1:
+            return dict.fromkeys(found, numbers)
+        return {layout: np.concatenate(found[layout]) for layout in sorted(found, reverse=True)}
+
+    def chunks(self, numbers: np.ndarray) -> Iterator[Chunk]:
+        for layout, first, own in self._spread(numbers):
+            [(content,)] = self.store.execute("log/content", history=self.history, first_row=first).fetchall()
+            yield Chunk(layout, own, first, content)
+
+    def table(self, layout: int, numbers: np.ndarray, wanted: Wanted = lambda name: True) -> RawTable:
+        """Rows of one layout."""
+        about = self.layouts()[layout]
+        parts = [
+            chunk.read(lambda name: wanted(name) or name == about["geometry"])
+            for chunk in self.chunks(numbers)
+        ]
+        return RawTable(pa.concat_tables(parts), about["geometry"], about["crs"], about["origin"] or "")
+
+    def sample(self, layout: int, numbers: np.ndarray | None = None) -> RawTable:
+        """Enough of a layout's rows, or of these, to see how their columns are spelt."""
+        if numbers is None:
+            chunks = self._chunks()
+            own = chunks["layout"] == layout
+            runs = [
+                range(a, a + n) for a, n in zip(chunks["first_row"][own], chunks["rows"][own], strict=True)
+            ]
+        else:
+            runs = [own for _, _, own in self._spread(numbers)]
+        usual = np.mean([len(run) for run in runs])
+        runs = [run for run in runs if len(run) >= usual]  # not a night's few rows
+        picked = [runs[at] for at in np.unique(np.linspace(0, len(runs) - 1, SAMPLE_CHUNKS).astype(int))]
+        spread = [np.asarray(run[:: len(run) // SAMPLE_ROWS + 1]) for run in picked]
+        return self.table(layout, np.concatenate(spread))
+
+    def erase(self, numbers: np.ndarray) -> None:
+        """Empty these rows. They keep their numbers, by which deliveries refer to the others."""
+        for chunk in self.chunks(numbers):
+            rows = pyarrow.parquet.read_table(pa.BufferReader(chunk.content))
+            every = chunk.first_row + np.arange(len(rows))
+            gone, digests = np.isin(every, chunk.numbers), self.digests(every)
+            content = as_parquet(rows.take(pa.array(np.arange(len(rows)), mask=gone)))
+            self.store.delete("private.log_chunks", history=self.history, first_row=chunk.first_row)
+            self.append(chunk.layout, chunk.first_row, content, np.where(gone, np.uint64(ERASED), digests))
+        self.store.delete("private.log_readings", history=self.history)
+
+    def _chunks(self) -> dict[str, np.ndarray]:
+        return self.store.execute("log/chunks", history=self.history).fetchnumpy()
+
+    def _spread(self, numbers: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
+        """For each chunk that holds any of the rows: its layout, its first row, and those numbers."""
+        chunks = self._chunks()
+        parts = np.split(numbers, np.searchsorted(numbers, chunks["first_row"][1:]))
+        for layout, first, own in zip(chunks["layout"], chunks["first_row"], parts, strict=False):
+            if len(own):
+                yield int(layout), int(first), own

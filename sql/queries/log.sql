@@ -1,0 +1,64 @@
+-- name: add_delivery
+INSERT INTO delivery_log (delivery_id, history, source, origin, received_at, stamp, since, rows, outcome, reason)
+SELECT coalesce(max(delivery_id), 0) + 1, $history, $source, $origin, $now, $stamp, $since, $rows, 'held', $reason
+FROM delivery_log
+RETURNING delivery_id
+
+-- name: changes
+-- Those of the accepted deliveries before one, in the order in which they were made.
+SELECT delivery_id, state, first_row, c.rows
+FROM private.log_changes AS c JOIN delivery_log USING (delivery_id)
+WHERE history = $history AND outcome = 'accepted' AND delivery_id < $before
+ORDER BY delivery_id
+
+-- name: chunks
+SELECT first_row, rows, layout FROM private.log_chunks WHERE history = $history ORDER BY first_row
+
+-- name: content
+SELECT content FROM private.log_chunks WHERE history = $history AND first_row = $first_row
+
+-- name: digests
+SELECT first_row, digests FROM private.log_chunks
+WHERE history = $history AND first_row IN (SELECT unnest($first_rows::BIGINT[]))
+
+-- name: drop_chunks_from
+DELETE FROM private.log_chunks WHERE history = $history AND first_row >= $first_row
+
+-- name: drop_unused_layouts
+DELETE FROM private.log_layouts
+WHERE history = $history AND layout NOT IN (SELECT layout FROM private.log_chunks WHERE history = $history)
+
+-- name: drop_other_readings
+DELETE FROM private.log_readings
+WHERE history = $history AND layout = $layout AND purpose = $purpose AND version <> $version
+
+-- name: readings
+SELECT first_row FROM private.log_readings WHERE history = $history AND layout = $layout AND purpose = $purpose
+ORDER BY first_row
+
+-- name: reading
+SELECT content FROM private.log_readings
+WHERE history = $history AND layout = $layout AND purpose = $purpose AND first_row = $first_row
+
+-- name: erasures
+-- An order outlives a new name for the source, and a new address.
+SELECT mark, coalesce(erased_row, mark // 2)::BIGINT AS erased_row, first_year, coalesce(last_year, 9999) AS last_year
+FROM private.erasures WHERE source = $source OR mirror = $history
+
+-- name: newest_of_files
+SELECT file_source AS source, outcome, reason, notices, d.rows
+FROM private.mirrors JOIN delivery_log AS d ON history = mirror
+WHERE file_source IS NOT NULL
+QUALIFY delivery_id = max(delivery_id) OVER (PARTITION BY history)
+
+-- name: set_settings
+UPDATE private.log_layouts SET settings = $settings
+WHERE history = $history AND layout = $layout AND settings::TEXT <> $settings
+
+-- name: hotspot_incidents
+SELECT list_id, hotspot_id, years, count(*)
+FROM hotspot_incidents
+JOIN (SELECT forecast, list_id FROM forecast_summary) USING (forecast)
+JOIN (SELECT list_id, period_start FROM hotspot_lists WHERE withdrawn_on IS NULL) USING (list_id)
+JOIN (VALUES (1), (3)) AS spans (years) ON occurred_at < period_start AND occurred_at >= period_start - to_years(years)
+GROUP BY ALL
