@@ -1,21 +1,15 @@
-"""Real cities, delivered month by month for two years: `python benchmarks/deliveries.py [CITY ...]`.
+"""Real cities, delivered month by month for two years: `python -m benchmarks.deliveries [CITY ...]`.
 
 No delivery should be held, and the history should end with every row once.
 """
 
 import sys
 from collections.abc import Iterator
-from datetime import date
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
 
-from crimeforecast.config.sources import IncidentSource
-from crimeforecast.incidents.deliveries.comparison import Excused
-from crimeforecast.incidents.deliveries.judging import judge
-from crimeforecast.incidents.deliveries.parts import Part, chosen_rows, joined
-from crimeforecast.sources.table import RawTable
+from tests.support.deliveries import MemoryLog
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 MONTHS, EARLIER_MONTHS = 24, 12
@@ -51,18 +45,9 @@ def replay(city: str, export: str, data: Path = DATA) -> tuple[list[str], int, i
     """Why deliveries were held, and how many rows the history lacks and has too often at the end."""
     rows = pd.read_parquet(data / city / "incidents.parquet")
     rows = rows.assign(row=range(len(rows)))
-    months, source = months_known(city, rows), IncidentSource(name=city, path=data, **KEYS[city])
-    history: list[Part] = []
-    held, excused = [], Excused()
-    for delivery in deliveries(rows, months, EXPORTS[export]):
-        new = [Part(RawTable(pa.Table.from_pandas(delivery, preserve_index=False)), source)]
-        verdict = judge(history, new, timezone="UTC", today=date.today(), excused=excused)
-        if verdict.fault:
-            held.append(verdict.fault)
-        else:
-            history = joined(chosen_rows(history, verdict.keep), chosen_rows(new, verdict.take), "UTC")
-            excused = verdict.excused
-    kept = pd.concat([part.table.rows["row"].to_pandas() for part in history])
+    months, history = months_known(city, rows), MemoryLog(**KEYS[city])
+    faults = (history.receive(delivery) for delivery in deliveries(rows, months, EXPORTS[export]))
+    held, kept = list(filter(None, faults)), history.current()["row"]
     return held, (months >= -EARLIER_MONTHS).sum() - kept.nunique(), kept.duplicated().sum()
 
 

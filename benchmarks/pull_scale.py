@@ -74,7 +74,7 @@ def main(rows: int) -> None:
                 mirror = Mirror(store, "benchmark")
                 mirror.note(origin="benchmark")
                 Refresh(config, mirror, feed, [source]).run(whole=name == "reconcile")
-                assert mirror.stored.count() == feed.rows
+                assert mirror.state["rows"] == feed.rows
             seconds = time.process_time() - start
             first = first or seconds
             print(

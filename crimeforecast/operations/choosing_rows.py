@@ -184,8 +184,8 @@ def _refuse_several_cases(marks: pd.DataFrame, lasting: bool) -> None:
     for text, rows in marks.groupby("id_text"):
         if len(cases := _lines(rows, lasting)) > 1:
             raise InputError(
-                f"The id {text!r} names {len(cases)} cases, so nothing was erased. Choose one with --from and "
-                "--to, or with --where.\n" + "\n".join(cases[:20])
+                f"The id {text!r} names {len(cases)} cases, so nothing was erased. Choose one with --from "
+                "and --to, or with --where.\n" + "\n".join(cases[:20])
             )
 
 

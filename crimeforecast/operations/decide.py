@@ -22,8 +22,8 @@ def undo(config: Config, delivery_id: int | None = None) -> list[str]:
         judging.undo(history, delivery["delivery_id"])
         if len(config.incidents) == 1 and not history.mirror.state["rows"]:
             raise InputError(
-                f"Without delivery {delivery['delivery_id']} there would be no incidents, so it stays. Deliver "
-                "the right rows first, with `crimeforecast ingest`, and then undo it."
+                f"Without delivery {delivery['delivery_id']} there would be no incidents, so it stays. "
+                "Deliver the right rows first, with `crimeforecast ingest`, and then undo it."
             )
 
     return _decide(config, "undo", delivery_id, change)
@@ -62,8 +62,8 @@ def _decide(
         change(history, delivery)
         ingest_alone(config, store, read_files=False)
         said = [
-            f"Delivery {row['delivery_id']} of {row['received_at']:%Y-%m-%d %H:%M} UTC, with {row['rows']:,} rows, is "
-            f"now {row['outcome']}."
+            f"Delivery {row['delivery_id']} of {row['received_at']:%Y-%m-%d %H:%M} UTC, with "
+            f"{row['rows']:,} rows, is now {row['outcome']}."
             for row in history.log.deliveries()
             if row["outcome"] != known[row["delivery_id"]][1]["outcome"] or row["delivery_id"] == delivery_id
         ]

@@ -55,7 +55,7 @@ class Rows:
         """All columns, if none is named."""
         listed = ", ".join(f"{_column(name)} AS {quoted(name)}" for name in columns or self.types())
         query = f"SELECT {listed} FROM {self.sql_name} LIMIT ? OFFSET ?"
-        return self._connection.execute(query, [limit, offset]).to_arrow_table()
+        return self._connection.sql(query, params=[limit, offset]).to_arrow_table()
 
     def batches(self) -> Iterator[pa.Table]:
         for offset in range(0, self.count(), BATCH_ROWS):

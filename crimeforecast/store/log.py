@@ -65,7 +65,7 @@ class Log:
         ]
 
     def changes(self, delivery_id: int) -> tuple[np.ndarray, np.ndarray]:
-        """The rows to which a delivery gave a new state when it was last accepted, in order; and the states."""
+        """The rows to which a delivery gave a new state when last accepted, in order; and the states."""
         runs = self.store.read("private.log_changes", delivery_id=delivery_id).sort_values("first_row")
         first, rows = runs["first_row"].to_numpy(), runs["rows"].to_numpy()
         return _numbers(first, rows), np.repeat(runs["state"].to_numpy(), rows)

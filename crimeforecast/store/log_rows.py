@@ -1,4 +1,4 @@
-"""Every row that a source has sent, with all of its columns. Once a file is overwritten, this is the only copy.
+"""Every row that a source has sent, with all its columns. Once a file is overwritten, it is the only copy.
 
 Rows are numbered from 0 as they come, and kept in chunks of Parquet. Only `forget` ever changes a chunk.
 Rows with the same columns, spelt in the same way, share a layout.

@@ -81,7 +81,7 @@ def _move(mirror: Mirror, name: str, parts: Iterable[Part]) -> None:
 
 
 def _format_9_file(store: Store, about: Row) -> Iterator[Part]:
-    rows = store.connection.execute(_FORMAT_9_ROWS, [about["file_source"]]).to_arrow_table()
+    rows = store.connection.sql(_FORMAT_9_ROWS, params=[about["file_source"]]).to_arrow_table()
     states = rows["reason"].to_pandas().map(_FORMAT_9_STATES).fillna(State.CURRENT).to_numpy()
     needed = ("stored date", "stored x", "stored y")
     names = [name for name in rows.column_names[:-1] if name in needed or rows[name].null_count < len(rows)]

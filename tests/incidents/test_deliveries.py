@@ -1,48 +1,18 @@
-"""The judge alone, on tables in memory."""
-
-from datetime import date
-from pathlib import Path
+"""The rules alone, on tables in memory."""
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.deliveries import replay
-from crimeforecast.config.sources import IncidentSource
-from crimeforecast.incidents.deliveries.comparison import Excused
-from crimeforecast.incidents.deliveries.judging import judge
-from crimeforecast.incidents.deliveries.parts import Part, chosen_rows, joined
-from crimeforecast.sources.table import RawTable
+from tests.support.deliveries import MemoryLog
 from tests.support.departments import MISHAPS, as_set, reports
 
 DAY = pd.Timedelta(days=1)
 START = pd.Timestamp("2020-01-01")
 ALL = reports(4000, days=800)
-
-
-class History:
-    def __init__(self, rows, **keys):
-        keys = {"date": "date", "x": "lon", "y": "lat", "offence": "offence"} | keys
-        self.source, self.parts, self.excused = IncidentSource(name="a", path=Path(), **keys), [], Excused()
-        self.receive(rows)
-
-    def receive(self, *files, accept=False):
-        """Returns why it is held, if it is."""
-        new = [
-            Part(RawTable(pa.Table.from_pandas(rows, preserve_index=False)), self.source) for rows in files
-        ]
-        verdict = judge(self.parts, new, timezone="UTC", today=date.today(), excused=self.excused)
-        if verdict.fault and not accept:
-            return verdict.fault
-        self.parts = joined(chosen_rows(self.parts, verdict.keep), chosen_rows(new, verdict.take), "UTC")
-        self.excused = verdict.excused
-        return None
-
-    def rows(self):
-        return as_set(pd.concat(part.table.rows.to_pandas() for part in self.parts))
 
 
 def days(rows, first, end, column="date"):
@@ -60,7 +30,7 @@ def days(rows, first, end, column="date"):
 )
 def test_any_run_of_deliveries_ends_with_every_row_once(nights, keys, whole_days):
     truth = ALL.assign(date=ALL["date"].dt.normalize()) if whole_days else ALL
-    history, today = History(days(truth, 0, 700), **keys), 700
+    history, today = MemoryLog(days(truth, 0, 700), **keys), 700
     for step, length, mishap in [*nights, (1, 60, "good")]:
         today, before = today + step, history.rows()
         fault = history.receive(MISHAPS[mishap](days(truth, today - length, today)))
@@ -83,14 +53,14 @@ def test_any_run_of_deliveries_ends_with_every_row_once(nights, keys, whole_days
 def test_an_export_by_report_date_keeps_its_late_reports(mean_delay, length, step, keys):
     rows = reports(8000, days=500)
     rows["told"] = rows["date"] + np.random.default_rng(0).exponential(mean_delay, len(rows)).round() * DAY
-    history = History(days(rows, 0, 300, "told"), **keys)
+    history = MemoryLog(days(rows, 0, 300, "told"), **keys)
     for today in range(300 + step, 301 + 6 * step, step):
         assert not history.receive(days(rows, today - length, today, "told"))
     assert history.rows() == as_set(days(rows, 0, today, "told"))
 
 
 def test_corrections_replace_their_own_dates_and_no_others():
-    history, truth = History(ALL), ALL.drop(ALL.index[1010:1200:20])
+    history, truth = MemoryLog(ALL), ALL.drop(ALL.index[1010:1200:20])
     truth.loc[1100:1104, "offence"] = "FRAUD"
     assert not history.receive(truth.loc[1000:1300])
     assert history.rows() == as_set(truth)
@@ -100,15 +70,15 @@ def test_a_missing_file_is_held_and_its_rows_outlive_acceptance():
     def files(end):
         return days(ALL, 0, 300), days(ALL, end - 90, end)
 
-    history = History(days(ALL, 0, 700))
+    history = MemoryLog(days(ALL, 0, 700))
     assert "lacks" in history.receive(*files(700))
     history.receive(*files(700), accept=True)
     assert not history.receive(*files(740))
-    assert history.rows() == as_set(days(ALL, 0, 740)) and len(history.parts) <= 3
+    assert history.rows() == as_set(days(ALL, 0, 740))
 
 
 def test_dates_that_lose_their_times_are_held_until_that_is_accepted():
-    history, untimed = History(days(ALL, 0, 700), id="id"), ALL.assign(date=ALL["date"].dt.normalize())
+    history, untimed = MemoryLog(days(ALL, 0, 700), id="id"), ALL.assign(date=ALL["date"].dt.normalize())
     assert "no time of day" in history.receive(days(untimed, 611, 701))
     history.receive(days(untimed, 611, 701), accept=True)
     assert not history.receive(days(untimed, 612, 702))
@@ -116,7 +86,7 @@ def test_dates_that_lose_their_times_are_held_until_that_is_accepted():
 
 def test_a_whole_file_may_follow_one_that_was_cut_or_doubled_in_part():
     for first in (ALL[ALL["district"] < "C"], pd.concat([ALL, ALL[2000:]])):
-        history = History(first)
+        history = MemoryLog(first)
         assert not history.receive(ALL)
         assert history.rows() == as_set(ALL)
 
@@ -135,18 +105,19 @@ def test_a_whole_file_may_follow_one_that_was_cut_or_doubled_in_part():
     ],
 )
 def test_a_loss_is_held_wherever_it_lies(rows, words):
-    assert words in History(ALL, id="id", district="district").receive(rows)
+    assert words in MemoryLog(ALL, id="id", district="district").receive(rows)
 
 
-def test_new_positions_ids_and_times_are_no_loss():
+def test_rows_rewritten_past_recognition_are_held_and_replace_the_old_once_accepted():
     changed = ALL.assign(lon=ALL["lon"] + 1e-4, id=ALL["id"] + "x", date=ALL["date"] + pd.Timedelta(hours=1))
-    history = History(ALL, id="id")
-    assert not history.receive(changed)
+    history = MemoryLog(ALL, id="id")
+    assert "others in their place" in history.receive(changed)
+    history.receive(changed, accept=True)
     assert history.rows() == as_set(changed)
 
 
 def test_an_id_shows_that_a_row_came_in_from_before_a_rolling_export():
-    history, truth = History(ALL, id="id"), ALL.copy()
+    history, truth = MemoryLog(ALL, id="id"), ALL.copy()
     truth.loc[100, "date"] = START + 790 * DAY
     assert not history.receive(days(truth, 710, 800))
     assert history.rows() == as_set(truth)
@@ -160,7 +131,7 @@ def test_a_real_city_s_monthly_files_are_never_held(city, shared):
 
 @pytest.mark.parametrize("keys", [{}, {"id": "id"}])
 def test_positions_that_all_move_one_way_are_held_but_not_those_blurred_anew(keys):
-    history, width = History(ALL, **keys), np.ptp(ALL.lon)
+    history, width = MemoryLog(ALL, **keys), np.ptp(ALL.lon)
     assert "the same way" in history.receive(ALL.assign(lon=ALL.lon + 0.02 * width))
     assert history.rows() == as_set(ALL)
     blur = np.random.default_rng(0).normal(0, 0.01 * width, len(ALL))

@@ -183,6 +183,8 @@ class _Comparison:
             return cover.Cover.nothing(len(days.stored))
 
         first, time = cover.first_day(days), self.rows["time"].to_numpy()
+        if self.is_foreign:  # its times are not the stored ones
+            time = time.astype("datetime64[D]")
         within = self.sent & self.dated & (self.day >= self.origin + first)
         absent = self.ever_held & self.asked & self.dated & ~self.again & ~self.surplus
         before = absent & (self.day <= self.origin + first) & (time < np.nanmin(time[within]))
@@ -192,7 +194,7 @@ class _Comparison:
         return cover.cover(days, first, 0 if reaches_back else int(before.sum()), int(after.sum()))
 
     def _blanked(self, extent: faults.Extent) -> np.ndarray:
-        """The pairs whose new row has lost the position. Many far positions are no blanks, but another CRS."""
+        """The pairs whose new row has lost the position. Many far positions are another CRS instead."""
         old, new = self.pairs.old, self.pairs.new
         missing = np.isnan(self.rows["x"].to_numpy()[new])
         far = ~missing & ~extent.holds(new, FAR)

@@ -10,8 +10,8 @@ import numpy as np
 
 # Dates came whole if this share of their stored rows came again, and were left out if under a tenth came.
 WHOLE_SHARE = 0.9
-# So many rows in a row are needed to tell that an export has begun. As many again are a margin of safety.
-STRETCH_ROWS = 20
+# So many rows in a row are needed to tell that an export has begun. The first few are a margin of safety.
+STRETCH_ROWS, MARGIN_ROWS = 20, 8
 # Fewer rows than these were deleted one by one: from a day or month, in a run of empty days, and at the end.
 MIN_SHORT_ROWS, MIN_GAP_ROWS, MIN_TAIL_ROWS = 10, 5, 3
 # Most late reports and edits come within this many days.
@@ -67,16 +67,19 @@ def first_day(days: Days) -> int:
     had, came = stored[ends] - stored[rows], again[ends] - again[rows]
     whole = rows[(came >= WHOLE_SHARE * had) & (had >= max(1, min(STRETCH_ROWS, again[-1] / 4)))]
     if len(whole):
-        long_before = max(whole[0] - LATE_DAYS, 0)
-        if again[long_before] <= (1 - WHOLE_SHARE) * stored[long_before]:
-            return int(whole[0])
+        first, long_before = int(whole[0]), max(whole[0] - LATE_DAYS, 0)
+        if (
+            again[first] <= stored[first] / 2
+            and again[long_before] <= (1 - WHOLE_SHARE) * stored[long_before]
+        ):
+            return first
     # It is thin from the start, so it begins after the last gap among its first twentieth.
     early = np.cumsum(days.delivered) <= days.delivered.sum() / 20
     return int(rows[rows > np.flatnonzero(_gaps(days) & early).max(initial=-1)][0])
 
 
 def cover(days: Days, first: int, absent_before: int, absent_after: int) -> Cover:
-    """`first` is from `first_day`. So many stored rows are older than the export's first, or newer than all."""
+    """`first` is from `first_day`. The others count absent rows before the export, and after it."""
     number, last = np.arange(len(days.stored)), np.flatnonzero(days.delivered)[-1]
     begins_late = absent_before > _by_chance(days)
     ends_early = absent_after >= max(MIN_TAIL_ROWS, _by_chance(days))
@@ -89,7 +92,7 @@ def cover(days: Days, first: int, absent_before: int, absent_after: int) -> Cove
     edge = np.append(gap[1:], False) | tail
     starts = [(int(day), STRETCH_ROWS) for day in np.flatnonzero(gap[:-1] & ~gap[1:]) + 1]
     if begins_late:
-        fade = max(STRETCH_ROWS, 2 * days.again[:first].sum())
+        fade = max(MARGIN_ROWS, 2 * days.again[:first].sum())
         starts.append((first, min(fade, days.again[first:].sum() / 2)))
     for day, margin in starts:
         edge[day : day + np.searchsorted(np.cumsum(days.stored[day:]), margin) + 1] = True
@@ -101,7 +104,7 @@ def cover(days: Days, first: int, absent_before: int, absent_after: int) -> Cove
 
 
 def came_whole(days: Days, judged: np.ndarray) -> np.ndarray:
-    """The judged days where nine tenths of the stored rows came again: of all, of their month and their day."""
+    """The judged days where nine tenths of the stored rows came again: in all, that month and that day."""
     stored, lost = days.stored * judged, (days.stored - days.again) * judged
     if lost.sum() > max((1 - WHOLE_SHARE) * stored.sum(), min(2, stored.sum() / 4)):
         return np.zeros(len(judged), bool)

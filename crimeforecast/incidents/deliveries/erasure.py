@@ -61,11 +61,11 @@ def marks_of(table: RawTable, source: Dated, timezone: str) -> pa.Table:
         "one_per": pc.binary_join_element_wise(*case, "\t") if case else table.optional_column(),
     }
     with duckdb.connect() as connection:
-        return connection.register("rows", pa.table(values)).execute(_QUERY).to_arrow_table()
+        return connection.register("rows", pa.table(values)).sql(_QUERY).to_arrow_table()
 
 
 def orders_for(marks: pd.DataFrame, ids_last: bool) -> pd.DataFrame:
-    """What to keep of erased rows: each `mark`, its `kind`, its `erased_row`, and the years in which it holds."""
+    """What to keep of erased rows: each `mark`, its `kind`, its `erased_row`, and its years."""
     # Many incidents share a day and an offence. With a place too, only an id that lasts tells them apart.
     is_telling = marks["timed"] | (marks["placed"] & (marks["year"] > 0) & ~(marks["has_id"] & ids_last))
     marks = marks.assign(

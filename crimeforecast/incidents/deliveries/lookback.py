@@ -17,7 +17,7 @@ MAX_WHOLE_ROWS = 250_000
 
 
 class Lookback:
-    """`stored` are the history's facts, and `served` is the server's count of all its rows, if it gives one."""
+    """`stored` are the history's facts, and `served` is the server's count of all its rows, if any."""
 
     def __init__(
         self,

@@ -91,8 +91,13 @@ def _judge_ids(rows: pd.DataFrame, is_new: np.ndarray, is_stored: np.ndarray) ->
         return among(keys_of(rows, columns, new), keys_of(rows, columns, stored))
 
     renumbered = known(*LOOK) & ~known("id", *LOOK)
+    # Of the many rows that have had the number 1, one may agree in its place, or its day, by chance.
+    bearers = rows.iloc[stored].drop_duplicates(["id", "date"])
+    shared = keys_of(bearers[bearers.duplicated(["id", "year"])], ["id", "year"])
+    agrees = known("id", "x", "y") | known("id", "time", "offence")
+    agrees &= ~among(keys_of(rows, ["id", "year"], new), shared)
     same_time = known("id", "time") & rows["timed"].to_numpy()[new]
-    kept = (same_time | known("id", "x", "y") | known("id", "date", "offence")) & ~renumbered
+    kept = (agrees | same_time | known("id", "date", "x", "y")) & ~renumbered
     reused = known("id", "year") & ~kept
     sound = (~renumbered & ~reused).sum()
     last = sound > 0 and reused.sum() <= MAX_REUSED_SHARE * sound and renumbered.sum() <= sound

@@ -1,4 +1,4 @@
-"""Accepts, holds, reconciles and undoes deliveries. All four are one thing: judge again from some delivery on."""
+"""Accepts, holds, reconciles and undoes deliveries. Each is done by judging anew from some delivery on."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Writes a new delivery's rows to the log, a batch at a time. A row that the log has already is only counted."""
+"""Writes a new delivery's rows to the log, a batch at a time. A row that it has already is only noted."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

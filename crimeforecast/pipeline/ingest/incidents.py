@@ -1,4 +1,4 @@
-"""Stores each row of the sources' histories, usable or rejected for one reason, and lists the withdrawn ones."""
+"""Stores each row of history, usable or rejected for one reason, and lists the withdrawn ones."""
 
 from collections.abc import Iterator
 from datetime import date
