@@ -2,7 +2,8 @@
 
 The forecast is the area's current rate on the eve of the period. Counts are negative binomial, with a spread
 learnt from that forecast's errors in earlier periods. The chance of any false alarm is shared equally between
-the kinds of area, and within a kind between its areas (Bonferroni).
+the kinds of area, and within a kind between its areas: half equally, and half by their forecasts, since a
+change matters most where most happens (weighted Bonferroni).
 
 Areas are fixed in advance. Hotspots are not tested: they were chosen for their recent counts.
 """
@@ -18,7 +19,6 @@ from crimeforecast.arrays import group_sums
 from crimeforecast.evaluation.intervals import Spread, fit_spread, tally
 from crimeforecast.evaluation.profiles import FEWEST, WELL_RECORDED
 from crimeforecast.incidents.history import History
-from crimeforecast.models.current_rate import factors
 from crimeforecast.models.level import forecast_level
 from crimeforecast.models.recent import LONG_RUN, TINY, Evidence, Recent
 from crimeforecast.models.trust import Trust
@@ -50,12 +50,13 @@ def find_alerts(history: History, period: Period, areas: dict[str, np.ndarray]) 
     periods = [_by_area(history, each, areas) for each in (*windows[FEWEST_WINDOWS // 2 :], period)]
     tested = []
     for kind in areas:
-        shares, counts, spread = _forecast([each[kind] for each in periods], period.days)
+        shares, counts, spread = _forecast([each[kind] for each in periods])
         means = shares * level.expected * history.recorded_share(period)
         looks = len(counts) * len(areas)
         spread = _widened(spread.with_level(level_variance), _student_factor(len(windows), looks))
         columns = {"kind": kind, "area": np.arange(len(counts)), "incidents": counts, "expected": means}
-        p_value = np.minimum(two_sided_p_values(counts, means, spread) * looks, 1)
+        allowed = (1 + len(counts) * shares / max(shares.sum(), TINY)) / 2 / looks
+        p_value = np.minimum(two_sided_p_values(counts, means, spread) / allowed, 1)
         direction = np.where(counts > means, "above", "below")
         tested.append(pd.DataFrame(columns).assign(direction=direction, p_value=p_value))
     rows = pd.concat(tested, ignore_index=True)
@@ -95,7 +96,7 @@ def _by_area(history: History, period: Period, areas: dict[str, np.ndarray]) -> 
     return windows
 
 
-def _forecast(windows: list[_Window], days: int) -> tuple[np.ndarray, np.ndarray, Spread]:
+def _forecast(windows: list[_Window]) -> tuple[np.ndarray, np.ndarray, Spread]:
     """The last window's shares at the current rate, its counts, and how far the earlier ones strayed.
 
     Changes that all areas have in common cancel here; the level's variance brings them back.
@@ -109,7 +110,7 @@ def _forecast(windows: list[_Window], days: int) -> tuple[np.ndarray, np.ndarray
     trust = Trust.fit(seen, due, expected, actual)
 
     def shares(window: _Window) -> np.ndarray:
-        current = window.shares * factors(window.evidence, trust, days)
+        current = window.shares * trust.factors(window.evidence.seen, window.evidence.due)
         return current * window.shares.sum() / max(current.sum(), TINY)
 
     spread = fit_spread(

@@ -44,7 +44,7 @@ class CurrentRate:
         `days_ahead` is a week, a quarter, or `list_days`.
         """
         evidence = self._evidence(shapes, cells, standing)
-        factor = current_rate.factors(evidence, Trust(self._learnt[str(days_ahead)]), days_ahead)
+        factor = Trust(self._learnt[str(days_ahead)]).factors(evidence.seen, evidence.due)
         return Rates(evidence.standing, factor, current_rate.changes(evidence, factor))
 
     @property

@@ -12,7 +12,7 @@ import numpy as np
 
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.history import History
-from crimeforecast.models.recent import LONG_RUN, Evidence, Recent
+from crimeforecast.models.recent import LONG_RUN, OWN, Evidence, Recent
 from crimeforecast.models.trust import Trust
 from crimeforecast.periods import Period
 
@@ -21,7 +21,7 @@ PAST_WEEKS, BUSIEST_CELLS = 104, 250
 MOST_INCIDENTS_READ = 10_000_000  # a large area learns as much from fewer mornings
 WARM_UP_DAYS = 56  # before this a long-run share means nothing
 # In square roots of a faded count, whose standard deviation is about 0.35 by chance alone.
-CLEAR_CHANGE, BEYOND_DOUBT = 1.0, 1.5
+CLEAR_CHANGE = 1.0
 NOTABLE_RATIO = 1.5
 PLACES_COMPARED = 50
 
@@ -43,24 +43,9 @@ class PastMorning:
         return expected, counts[self.cells] * (expected > 0)
 
 
-def factors(evidence: Evidence, trust: Trust, days_ahead: int) -> np.ndarray:
-    """Each place's current rate over its standing forecast.
-
-    An area's past may hold no change like today's. So whatever the trust, the rate is never left far outside
-    what the place's own count allows, over any span at least as long as `days_ahead`.
-    """
-    factor = trust.factors(evidence.seen, evidence.due)
-    for row, half_life in Evidence.OWN:
-        if half_life + 1 >= days_ahead:
-            root, due = np.sqrt(evidence.seen[row]), evidence.due[row]
-            factor = factor.clip((root - BEYOND_DOUBT).clip(0) ** 2 / due, (root + BEYOND_DOUBT) ** 2 / due)
-    return factor
-
-
 def changes(evidence: Evidence, factor: np.ndarray) -> np.ndarray:
     """1 or -1 where a place's own count is clearly above or below its due, and its rate follows; else 0."""
-    own = [row for row, _ in Evidence.OWN]
-    gaps = np.sqrt(evidence.seen[own]) - np.sqrt(evidence.due[own])
+    gaps = np.sqrt(evidence.seen[OWN]) - np.sqrt(evidence.due[OWN])
     rising = (gaps.max(axis=0) > CLEAR_CHANGE) & (factor >= NOTABLE_RATIO)
     falling = (gaps.min(axis=0) < -CLEAR_CHANGE) & (factor <= 1 / NOTABLE_RATIO)
     return rising.astype(int) - falling
@@ -108,7 +93,7 @@ def replayed_catch(mornings: list[PastMorning], history: History, grid: Grid, en
                 morning.evidence.standing,
                 Period(morning.day, morning.day + timedelta(WEEK_DAYS)),
             )
-            current = standing * factors(morning.evidence, trust, WEEK_DAYS)
+            current = standing * trust.factors(morning.evidence.seen, morning.evidence.due)
             picks = [np.argsort(-rate, kind="stable")[:PLACES_COMPARED] for rate in (current, standing)]
             totals += [1, history.events.during(week).count.sum(), *(actual[top].sum() for top in picks)]
     return totals

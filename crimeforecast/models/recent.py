@@ -22,6 +22,7 @@ AGES_DAYS = (0, 4, 8, 16, 32, 64, 128, 256, 512, 1095)  # a gap in a district is
 NEAR_CELLS, AROUND_CELLS = 1.0, 3.0  # the standard deviations of the two neighbourhoods
 REACH = 2.5  # of a neighbourhood, in standard deviations
 NEIGHBOURS_PART = 0.15  # of a long-run rate, so that a place with no past is not taken for impossible
+OWN = [0, -1]  # the rows of `Evidence` that are of the place itself
 TINY = 1e-9
 
 _FADED = 0.5 ** (np.arange(AGES_DAYS[-1] + 1) / HALF_LIVES_DAYS[:, None])
@@ -36,8 +37,6 @@ class Evidence:
         np.ndarray
     )  # its own months first, and its own weeks last; between them, any weeks around and near it
     due: np.ndarray
-
-    OWN = ((0, HALF_LIVES_DAYS[MONTHS]), (-1, HALF_LIVES_DAYS[WEEKS]))  # rows, with their half-lives
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,10 +3,12 @@
 The forecast is multiplied by a factor that starts at 1. Each kind of evidence in turn, such as a place's last
 weeks, has `seen` incidents where `due` were expected, and pulls the factor toward their ratio:
 
-    factor += z * (seen / due - factor),    z = k / (1 + k),    k = repeat + drift * due * factor
+    factor += k / (1 + k) * (seen / due - factor)
+    k = repeat + drift * mean * (1 + surprise * (sqrt(seen) - sqrt(mean)) ** 2),    mean = due * factor
 
 This is Bühlmann's credibility. `repeat` is what one incident adds wherever it falls, as when a burglar comes
-back. `drift` is how much rates wander, which only a busy place has incidents enough to show.
+back. `drift` is how much rates wander, which only a busy place has incidents enough to show. Most places
+wander little and a few jump, so a count that is far off its mean is trusted more.
 """
 
 from dataclasses import dataclass
@@ -16,6 +18,7 @@ from scipy.optimize import minimize
 
 # `repeat` and `drift` of an area with no past, and how far the logarithm of each may stray from that.
 PRIOR, PRIOR_SD = np.array([0.01, 0.01]), 1.5
+SURPRISE_OF_FALL, SURPRISE_OF_RISE = 4.0, 1.0  # one offender can make a burst, but not a lull
 MOST_STEPS = 30
 
 
@@ -56,16 +59,28 @@ class Trust:
         by_factor = actual.sum() * expected / total - actual / factor
         for step in reversed(range(len(seen))):
             repeat, drift = self.weights[step]
-            kept = 1 / (1 + repeat + drift * due[step] * before[step])
+            mean = due[step] * before[step]
+            gap, surprise = _gaps(seen[step], mean)
+            drifting = drift * mean * (1 + surprise * gap**2)
+            kept = 1 / (1 + repeat + drifting)
             by_k = by_factor * (seen[step] / due[step] - before[step]) * kept**2
-            slopes[step] = repeat * by_k.sum(), drift * by_k @ (due[step] * before[step])
-            by_factor = by_factor * kept + by_k * drift * due[step]
+            slopes[step] = repeat * by_k.sum(), by_k @ drifting
+            k_by_mean = drift * (1 + surprise * gap * (gap - np.sqrt(mean)))
+            by_factor = by_factor * kept + by_k * k_by_mean * due[step]
         return actual.sum() * np.log(total) - actual @ np.log(factor), slopes
 
     def _steps(self, seen: np.ndarray, due: np.ndarray) -> list[np.ndarray]:
         """The factors before each kind of evidence, and after the last."""
         factors = [np.ones(seen.shape[1:])]
         for (repeat, drift), own_seen, own_due in zip(self.weights, seen, due, strict=True):
-            k = repeat + drift * own_due * factors[-1]
+            mean = own_due * factors[-1]
+            gap, surprise = _gaps(own_seen, mean)
+            k = repeat + drift * mean * (1 + surprise * gap**2)
             factors.append((factors[-1] + k * own_seen / own_due) / (1 + k))
         return factors
+
+
+def _gaps(seen: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """In square roots, where chance is the same at any size; and how much each gap's square adds to trust."""
+    gap = np.sqrt(seen) - np.sqrt(mean)
+    return gap, np.where(gap < 0, SURPRISE_OF_FALL, SURPRISE_OF_RISE)
