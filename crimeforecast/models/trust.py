@@ -18,6 +18,8 @@ from scipy.optimize import minimize
 
 # `repeat` and `drift` of an area with no past, and how far the logarithm of each may stray from that.
 PRIOR, PRIOR_SD = np.array([0.01, 0.01]), 1.5
+# The least drift lets a busy place show a change even in an area whose past has had none.
+LIMITS = [(1e-5, 20), (0.003, 20)]
 SURPRISE_OF_FALL, SURPRISE_OF_RISE = 4.0, 1.0  # one offender can make a burst, but not a lull
 MOST_STEPS = 30
 
@@ -46,7 +48,7 @@ class Trust:
             return weight * loss + stray @ stray / 2, weight * slope.ravel() + stray / PRIOR_SD
 
         if actual.sum() > 0:
-            limits = {"bounds": [(-12, 3)] * len(start), "options": {"maxiter": MOST_STEPS}}
+            limits = {"bounds": np.log(LIMITS * len(seen)), "options": {"maxiter": MOST_STEPS}}
             return cls(np.exp(minimize(loss_and_slope, start, jac=True, **limits).x).reshape(-1, 2))
         return cls(np.tile(PRIOR, (len(seen), 1)))
 

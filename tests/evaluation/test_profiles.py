@@ -99,3 +99,9 @@ def test_the_audit_by_hand():
     ratio = exposure.forecast_over_actual(groups, people, np.array([60, 10, 5]), np.array([30, 10, 0]))
     assert ratio["a"] == pytest.approx(55 / 28)
     assert np.isnan(ratio["b"])  # twelve incidents are too few
+
+
+def test_the_last_months_outrank_the_years():
+    years = pd.DataFrame({"year_before": 58.0, "last_year": 159.0, "trend": ["rising"] * 3})
+    cards = profiles.with_current_rate(years, np.array([170, 90, 30]), np.array([0, 0, -1]))
+    assert cards.trend.tolist() == ["rising", "steady", "falling"]
