@@ -89,8 +89,9 @@ def test_one_house_burgled_again_and_again_is_a_flare_up():
 
 
 def test_a_run_along_a_street_is_one_flare_up():
-    [cases] = flare_ups(spree(apart=40), spree(ages=(5, 4, 2, 2), x=1310, apart=40))
-    assert len(cases) >= 8
+    ends = [spree(ages=(6, 5, 4, 2, 1), x=x, apart=0) for x in (1000, 1480)]
+    [cases] = flare_ups(*ends, spree(ages=(3, 2), x=1150, apart=180))
+    assert len(cases) >= 12
 
 
 def test_a_label_flares_up_where_its_category_is_always_busy():

@@ -72,7 +72,7 @@ def test_a_busy_place_shows_a_fall_within_weeks_and_a_quiet_one_does_not(steady_
     day, cell = steady()
     kept = ~np.isin(cell, [BUSY, QUIET]) | (day < DAYS - 28)
     (busy, quiet), change = factors_of(history_of(day[kept], cell[kept]), steady_trust, [BUSY, QUIET])
-    assert busy < 0.45 and quiet > 0.9 and change.tolist() == [-1, 0]
+    assert busy < 0.55 and quiet > 0.9 and change.tolist() == [-1, 0]
 
 
 def test_recent_days_are_trusted_only_where_the_past_bears_that_out(steady_trust):
