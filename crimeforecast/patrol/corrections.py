@@ -6,22 +6,19 @@ A plan may have been mailed, so it stands unless something has happened that its
 from datetime import datetime
 
 from crimeforecast.patrol.places import Orders
-from crimeforecast.patrol.shift_plan import FLARE_UP_PREFIX, Plan
+from crimeforecast.patrol.shift_plan import Plan
 
 WITHDRAWN = "its list was withdrawn"
 CLOSED = {"trial": "a trial gives some of its places a day off", "pin": "a pin keeps a place off"}
 
 
 def out_of_date(plan: Plan, orders: Orders, follows: list[str]) -> str | None:
-    """Why a plan must be made again, if it must. The end of a flare-up is no reason."""
+    """Why a plan must be made again, if it must."""
     if closed := next(filter(None, orders.closed_by([stop["wkt"] for stop in plan.stops])), None):
         return CLOSED[closed]
     before, now = set(plan.about["follows"] or ()), set(follows)
-    for name in sorted(now - before, reverse=True):
-        return f"{name} is new"
-    for name in sorted(before - now, reverse=True):
-        if not name.startswith(FLARE_UP_PREFIX):
-            return f"{name} has ended"
+    if now != before:
+        return f"{max(now - before)} is new" if now - before else f"{max(before - now)} has ended"
     return None
 
 

@@ -13,7 +13,18 @@ from crimeforecast.patrol.hours import Hours
 from crimeforecast.patrol.places import FLARE_UP, HOTSPOT, OTHER, Place, same_places
 
 CURRENT_DAYS = 7  # for so long `tonight` says more than the list
-DESCRIBED = ("hotspot_id", "rank", "label", "bounds", "district", "lon", "lat", "wkt", "happens")
+DESCRIBED = (
+    "hotspot_id",
+    "rank",
+    "label",
+    "bounds",
+    "district",
+    "lon",
+    "lat",
+    "wkt",
+    "happens",
+    "flare_up_id",
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,13 +59,8 @@ class ListInForce:
         """For the coming week at their current rates, and with the places in flare-ups."""
         if day >= self.as_of + timedelta(CURRENT_DAYS):
             return self._listed + self._others
-        now = {row["hotspot_id"]: row["expected"] for row in self.tonight}
-        listed = [
-            place.scaled(7 * now[key] / max(place.expected.sum(), 1e-12))
-            if (key := place.about["hotspot_id"]) in now
-            else place
-            for place in self._listed
-        ]
+        now = {row["hotspot_id"]: row for row in self.tonight}
+        listed = [_at_current_rate(place, now.get(place.about["hotspot_id"])) for place in self._listed]
         flaring = [
             self._off_the_list(FLARE_UP, row, row["expected"], np.ones(24))
             for row in self.tonight
@@ -78,7 +84,7 @@ class ListInForce:
         return [
             Place(
                 kind=HOTSPOT,
-                about={name: row[name] for name in DESCRIBED},
+                about={name: row.get(name) for name in DESCRIBED},
                 expected=np.array(row["expected"]),
                 harm=None if row["harm"][0] is None else np.array(row["harm"]),
                 hours=hours,
@@ -144,6 +150,13 @@ def planning_time(issued: dict, as_of: date, shifts: Shifts, now: datetime) -> d
 def next_day(now: datetime, shifts: Shifts) -> date:
     """The first day whose first shift has not begun."""
     return shift_day(np.datetime64(now), shifts).item() + timedelta(1)
+
+
+def _at_current_rate(place: Place, tonight: dict | None) -> Place:
+    if tonight is None:
+        return place
+    about = place.about | {"flare_up_id": tonight["flare_up_id"]}
+    return replace(place.scaled(7 * tonight["expected"] / max(place.expected.sum(), 1e-12)), about=about)
 
 
 def _wkt(places: list[Place]) -> list[str]:

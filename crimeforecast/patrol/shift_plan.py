@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from crimeforecast.config.shifts import Shifts
-from crimeforecast.patrol.list_in_force import CURRENT_DAYS, DESCRIBED, ListInForce
+from crimeforecast.patrol.list_in_force import DESCRIBED, ListInForce
 from crimeforecast.patrol.places import HOTSPOT, OTHER, Orders, Place, metres_in_a_degree, under_orders
 from crimeforecast.patrol.plans import Duty, PlannedPlaces, Stop, plan_stops, resting
 
@@ -19,7 +19,6 @@ IN_A_TRIAL = (
     "A trial is running: make no extra stops at hotspots that are not on this plan. Calls are answered "
     "everywhere, always."
 )
-FLARE_UP_PREFIX = "flare-up "
 
 
 @dataclass(frozen=True)
@@ -40,18 +39,15 @@ class DayPlanner:
         return under_orders(self.listed.places_on(self.orders.day), self.orders, 7 * len(self.listed.shifts))
 
     def follows(self, district: str | None) -> list[str]:
-        """The trial, pins and flare-ups that a plan of this district has to allow for."""
-        orders, listed = self.orders, self.listed
-        tonight = listed.tonight if (orders.day - listed.as_of).days < CURRENT_DAYS else []
-        return sorted(
-            {f"trial {place['trial_id']}" for place in orders.trial}
-            | {f"pin {pin['pin_id']}" for pin in orders.pins if district in (None, pin["district"])}
-            | {
-                f"{FLARE_UP_PREFIX}{row['flare_up_id']}"
-                for row in tonight
-                if row["flare_up_id"] is not None and district in (None, row["district"])
-            }
-        )
+        """The trial and pins that a plan of this district has to obey."""
+        trials = {f"trial {place['trial_id']}" for place in self.orders.trial}
+        pins = {f"pin {pin['pin_id']}" for pin in self.orders.pins if district in (None, pin["district"])}
+        return sorted(trials | pins)
+
+    def flare_ups(self, district: str | None) -> list[int]:
+        """Those that draw cars to this district."""
+        own = [place.about for place in self.places if district in (None, place.about["district"])]
+        return sorted({about["flare_up_id"] for about in own if about.get("flare_up_id")})
 
     def plan(
         self, shift: int, district: str | None, *, cars: int, minutes: int, visited: Collection[str] = ()
@@ -94,6 +90,7 @@ class DayPlanner:
             "notes": notes,
             "best_shifts": _best_shifts(weeks, len(chosen), shifts, slot) if has_week else None,
             "follows": self.follows(district),
+            "flare_up_ids": self.flare_ups(district),
         }
         return Plan(about, [_stop_row(stop, places[stop.place_id], slot) for stop in stops])
 

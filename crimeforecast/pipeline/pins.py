@@ -131,6 +131,9 @@ def _find(config: Config, store: Store, listed: ListInForce, text: str) -> Row:
         if shapely.intersects_xy(shapely.from_wkt(row["wkt"]), *grid.to_lon_lat(x[0], y[0])):
             return {name: row[name] for name in PLACE} | {"label": block or row["label"]}
     [cell] = store.records("cells", cell_id=int(grid.cell_ids[index]))
+    [(cell["district"],)] = store.execute(
+        "patrol/nearest_district", lon=cell["lon"], lat=cell["lat"]
+    ).fetchall()
     cell["label"] = block or _streets_at(store, listed, cell)
     return {name: cell[name] for name in PLACE}
 

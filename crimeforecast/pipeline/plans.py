@@ -148,10 +148,17 @@ def _remade(config: Config, store: Store, plan: Plan, planner: DayPlanner, now: 
         because = "its cars or minutes have changed"
     if _withdrawn(store, row):
         because = corrections.WITHDRAWN
-    if not because:
+    # A plan that was asked for may have been handed out, and no mail would say that it has changed.
+    unknown = (
+        set(planner.flare_ups(row["district"])) - set(row["flare_up_ids"] or ()) if row["nightly"] else set()
+    )
+    if not (because or unknown):
         return None
     wanted = Wanted(config.shifts.index(row["shift"]), row["district"], cars, minutes)
     made = _planned(store, planner, wanted, row["nightly"], visited=set())
+    if not (because or any(stop["flare_up_id"] in unknown for stop in made.stops)):
+        return None
+    because = because or "a new flare-up gets a stop"
     notes = [f"This plan replaces an earlier one, because {because}.", *made.about["notes"]]
     return Plan(made.about | {"notes": notes}, made.stops)
 

@@ -4,7 +4,7 @@ Everything is plain text, not yet escaped. A flare-up is told by blocks, days an
 a point or a single time.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
 from zoneinfo import ZoneInfo
@@ -13,17 +13,19 @@ from crimeforecast.config.offences import ALL_CRIME, CATEGORIES
 from crimeforecast.patrol.places import same_places
 from crimeforecast.report import place_words
 from crimeforecast.report.data_warnings import troubles
-from crimeforecast.report.formats import amount, counted, number, sentence_case, unshouted
+from crimeforecast.report.formats import counted, number, sentence_case, unshouted
 from crimeforecast.report.maps.small import SmallMap, StreetMaps
 from crimeforecast.report.pages.plans import current_plans
 from crimeforecast.report.pages.site import district_title, site
-from crimeforecast.report.place_words import in_words, short_day
+from crimeforecast.report.place_words import in_words, short_day, some, usual_count
 from crimeforecast.report.visit_words import stops_made_words
 from crimeforecast.store.database import Row, Store
 
-MOST_MAPS, MOST_NAMED = 4, 3  # to be read in a minute
-MAP_HEIGHTS = (130, 190)
+MOST_IN_FULL, MOST_NAMED = 3, 3  # to be read in a minute
+MAP_HEIGHTS = (130, 170)
+OUTLOOKS = {True: "Here this kind tends to go on.", False: "Here this kind has not clearly gone on."}
 OLDEST_DAYS = 21  # the morning of older files tells of nothing that anybody can still act on
+DEFINITION = "A flare-up is a few incidents of one kind, closer in place and time than is usual there."
 FEW_OUTSTANDING = 0.95  # with this share of the reports in, the rest are not worth a mention
 
 
@@ -32,13 +34,13 @@ class Story:
     """One flare-up."""
 
     flare_up_id: int
-    news: str  # such as "New" or "2 more"
-    is_news: bool
+    news: str | None  # "New" or "Grown"
     offence: str
     where: str
+    incidents: int
     facts: list[str]
     outlook: list[str]
-    map: SmallMap | None
+    map: SmallMap
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +51,8 @@ class Morning:
     headline: str
     troubles: list[str]
     lately: list[str]  # the newest day and week against the usual
-    stories: list[Story]
+    stories: list[Story]  # told in full
+    briefs: list[Story]  # the other flare-ups, in a line each
     ended: str | None
     on_the_list: list[str]
     stops_heading: str
@@ -57,7 +60,7 @@ class Morning:
     plans_heading: str
     plans: list[Row]  # of `current_plans`; none for a whole area whose districts have their own
     plan_notes: list[str]
-    map_credit: str
+    small_print: list[str]
 
 
 class Mornings:
@@ -72,23 +75,18 @@ class Mornings:
         # Files may lag some days behind the patrols. Old ones rehearse their as-of day.
         self._patrol_day = max(today, self.day) if self.is_current else self.day
         self._flare_ups = store.query_records("morning/flare_ups")
-        self._drawn: dict[int, SmallMap] = {}
+        self._stories: dict[int, Story] = {}
 
     def of(self, district: str | None) -> Morning:
         def own(rows: list[Row]) -> list[Row]:
             return [row for row in rows if district in (None, row["district"])]
 
         # What the reader has not been told yet comes first; then the best.
-        flare_ups = sorted(own(self._flare_ups), key=lambda row: (row["status"] != "new", not row["more"]))
+        flare_ups = sorted(own(self._flare_ups), key=lambda row: (row["status"] != "new", not row["grown"]))
         plans, days = own(self._plans), self.store.records("recent_days", district=district)
-        stories = [
-            self._story(row, plans, in_area=district is None, with_map=at < MOST_MAPS)
-            for at, row in enumerate(flare_ups)
-        ]
-        ended = [
-            f"{unshouted(row['offence'])}, {row['label']}"
-            for row in own(self.store.query_records("morning/ended"))
-        ]
+        stories = [self._story(row, in_area=district is None) for row in flare_ups]
+        in_full = max(min(sum(bool(story.news) for story in stories), MOST_IN_FULL), 1)
+        ended = [row["label"] for row in own(self.store.query_records("morning/ended"))]
         return Morning(
             day=self.day,
             district=district,
@@ -96,15 +94,18 @@ class Mornings:
             headline=self._headline(flare_ups, days),
             troubles=troubles(self.store),
             lately=self._lately(days),
-            stories=stories,
-            ended=f"No longer flaring: {_some(ended)}." if ended else None,
+            stories=stories[:in_full],
+            briefs=stories[in_full:],
+            ended=f"No longer flaring: {some(ended, MOST_NAMED)}." if ended else None,
             on_the_list=_on_the_list(own(self.store.records("tonight"))),
             stops_heading=self._stops_heading(),
             stops_made=self._stops_made(district),
             plans_heading=self._plans_heading(),
             plans=[plan for plan in plans if plan["district"] == district],
             plan_notes=_plan_notes(plans, district),
-            map_credit=self._maps.credit if stories else "",
+            small_print=[DEFINITION, *dict.fromkeys(row["outlook"] for row in flare_ups), self._maps.credit]
+            if stories
+            else [],
         )
 
     def _headline(self, flare_ups: list[Row], days: list[Row]) -> str:
@@ -113,7 +114,7 @@ class Mornings:
         if new:
             return counted(new, "new flare-up") + f", and {old} continuing" * bool(old)
         if old:
-            grown = sum(bool(row["more"]) for row in flare_ups)
+            grown = sum(row["grown"] for row in flare_ups)
             return f"{counted(grown, 'flare-up has', 'flare-ups have')} grown" if grown else "No new flare-up"
         if not self.store.records("flare_up_checks"):
             return "The data cannot show flare-ups"
@@ -133,9 +134,7 @@ class Mornings:
         late = (self.day - newest).days > 1
         names = {1: f"{newest:%A} {short_day(newest)}" if late else "Yesterday", 7: "Last 7 days"}
         lines = [f"The data ends {(self.day - newest).days} days ago, so nothing later is known."] * late
-        lines.append(
-            " ".join(f"{names[days]}: {_against_usual(row)}." for days, row in sorted(totals.items()))
-        )
+        lines += [f"{names[days]}: {_against_usual(row)}." for days, row in sorted(totals.items())]
         marked = [
             row for row in rows if row["verdict"] in ("above", "below") and row["category"] != ALL_CRIME
         ]
@@ -150,31 +149,31 @@ class Mornings:
             lines.append("A low count may only mean that some reports are not in yet.")
         return lines
 
-    def _story(self, row: Row, plans: list[Row], *, in_area: bool, with_map: bool) -> Story:
-        news = f"{row['more']} more" if row["more"] else f"Since {short_day(row['since'])}"
+    def _story(self, row: Row, *, in_area: bool) -> Story:
+        if (key := row["flare_up_id"]) not in self._stories:
+            record = self.store.records("flare_up_record", category=row["category"])
+            outlook = [OUTLOOKS[each["goes_on"]] for each in record if each["goes_on"] is not None]
+            self._stories[key] = Story(
+                flare_up_id=key,
+                news="New" if row["status"] == "new" else "Grown" if row["grown"] else None,
+                offence=unshouted(row["offence"]),
+                where=row["label"],
+                incidents=row["incidents"],
+                facts=place_words.flare_up_facts(row),
+                outlook=outlook + self._planned_stops(row),
+                map=self._maps.draw([row["wkt"]], MAP_HEIGHTS),
+            )
         district = f", {district_title(row['district'])}" if in_area and row["district"] else ""
-        shifts = [
-            plan["shift"]
-            for plan in plans
-            if same_places([stop["wkt"] for stop in plan["stops"]], [row["wkt"]]).any()
-        ]
-        shifts = list(dict.fromkeys(shifts))
-        planned = (
-            [f"A car stops there on the {in_words(shifts)} shift{'s' * (len(shifts) > 1)}."] if shifts else []
-        )
-        if not shifts and any(plan["district"] in (None, row["district"]) for plan in plans):
-            planned = ["No stop is planned there."]
-        if with_map and row["flare_up_id"] not in self._drawn:
-            self._drawn[row["flare_up_id"]] = self._maps.draw([row["wkt"]], MAP_HEIGHTS)
-        return Story(
-            flare_up_id=row["flare_up_id"],
-            news="New" if row["status"] == "new" else news,
-            is_news=row["status"] == "new" or bool(row["more"]),
-            offence=unshouted(row["offence"]),
-            where=row["label"] + district,
-            facts=place_words.flare_up_facts(row),
-            outlook=[row["outlook"], *planned],
-            map=self._drawn[row["flare_up_id"]] if with_map else None,
+        return replace(self._stories[key], where=row["label"] + district)
+
+    def _planned_stops(self, flare_up: Row) -> list[str]:
+        plans = sorted(self._plans, key=lambda plan: plan["starts"])
+        stops = [(plan["shift"], stop["wkt"]) for plan in plans for stop in plan["stops"]]
+        there = same_places([wkt for _, wkt in stops], [flare_up["wkt"]])
+        if shifts := list(dict.fromkeys(shift for (shift, _), [at] in zip(stops, there, strict=True) if at)):
+            return [f"A stop is planned on the {in_words(shifts)} shift{'s' * (len(shifts) > 1)}."]
+        return ["No stop is planned."] * any(
+            plan["district"] in (None, flare_up["district"]) for plan in plans
         )
 
     @cached_property
@@ -207,7 +206,7 @@ def _against_usual(row: Row) -> str:
     if row["usual"] is None:
         return f"{seen}, too little data to compare"
     how = {"above": "well above", "below": "well below", "usual": "against"}[row["verdict"]]
-    return f"{seen}, {how} the usual {amount(row['usual']) if row['usual'] >= 0.1 else 0}"
+    return f"{seen}, {how} the usual {usual_count(row['usual'])}"
 
 
 def _on_the_list(tonight: list[Row]) -> list[str]:
@@ -216,7 +215,7 @@ def _on_the_list(tonight: list[Row]) -> list[str]:
         rows = [row for row in tonight if row["hotspot_id"] is not None and row["trend"] == trend]
         rows.sort(key=lambda row: -abs(row["expected"] - row["usual"]))
         if names := list(dict.fromkeys(row["label"] for row in rows)):
-            lines.append(f"{heading}: {_some(names)}.")
+            lines.append(f"{heading}: {some(names, MOST_NAMED)}.")
     return lines
 
 
@@ -226,10 +225,5 @@ def _plan_notes(plans: list[Row], district: str | None) -> list[str]:
         stops, districts = sum(len(plan["stops"]) for plan in theirs), {plan["district"] for plan in theirs}
         notes.append(f"{counted(stops, 'stop')} in {counted(len(districts), 'district')}.")
     if pinned := [stop["label"] for plan in plans for stop in plan["stops"] if stop["pinned"]]:
-        notes.append(f"Pinned: {_some(list(dict.fromkeys(pinned)))}.")
+        notes.append(f"Pinned: {some(list(dict.fromkeys(pinned)), MOST_NAMED)}.")
     return notes
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - MOST_NAMED
-    return "; ".join(names[:MOST_NAMED]) + f"; and {more} more" * (more > 0)

@@ -3,10 +3,10 @@
 import calendar
 from datetime import date
 
-from crimeforecast.report.formats import amount, hours, unshouted
+from crimeforecast.report.formats import hours, number, unshouted
 from crimeforecast.store.database import Row
 
-MOST_OFFENCES, MOST_BLOCKS = 2, 4
+MOST_OFFENCES, MOST_STREETS = 2, 2
 
 
 def what_happens(place: Row) -> str | None:
@@ -19,21 +19,36 @@ def what_happens(place: Row) -> str | None:
 
 def flare_up_facts(flare_up: Row) -> list[str]:
     """Sentences on a row of `flare_ups`: how many and on which days, at which times, and on which blocks."""
-    usual = f"about {amount(flare_up['usual'])}" if flare_up["usual"] >= 0.1 else "next to none"
-    facts = [f"{flare_up['incidents']} {_days(flare_up)}, where {usual} would be usual.", *_times(flare_up)]
-    blocks, more = flare_up["blocks"][:MOST_BLOCKS], len(flare_up["blocks"]) - MOST_BLOCKS
-    if len(blocks) > 1:
-        facts.append(
-            f"Blocks: {'; '.join(blocks).replace(' block of ', ' ')}{f'; and {more} more' * (more > 0)}."
-        )
+    usual = (
+        f"a usual {usual_count(flare_up['usual'])}" if flare_up["usual"] >= 0.1 else "next to none usually"
+    )
+    facts = [f"{_count(flare_up)}, against {usual}.", *_times(flare_up)]
+    if others := _other_blocks(flare_up):
+        facts.append(f"Also {some(others, MOST_STREETS)}.")
     return facts
 
 
 def flare_up_in_brief(flare_up: Row) -> str:
     """For a car's page."""
-    return " ".join(
-        [f"{unshouted(flare_up['offence'])}: {flare_up['incidents']} {_days(flare_up)}.", *_times(flare_up)]
-    )
+    return " ".join([f"{unshouted(flare_up['offence'])}: {_count(flare_up)}.", *_times(flare_up)])
+
+
+def _count(flare_up: Row) -> str:
+    """Such as "7 incidents from 7 to 23 Sep"."""
+    first, last, incidents = flare_up["first_day"], flare_up["last_day"], flare_up["incidents"]
+    start = first.day if first.month == last.month else short_day(first)
+    return f"{incidents} incidents {'on' if first == last else f'from {start} to'} {short_day(last)}"
+
+
+def usual_count(value: float) -> str:
+    """To a tenth, and from ten up as a whole number."""
+    return number(value, 1 if value < 9.95 else 0)
+
+
+def some(names: list[str], most: int) -> str:
+    """The first names, and how many more there are."""
+    shown = names if len(names) <= most + 1 else [*names[:most], f"and {len(names) - most} more"]
+    return "; ".join(shown)
 
 
 def short_day(day: date) -> str:
@@ -45,11 +60,25 @@ def in_words(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def _days(flare_up: Row) -> str:
-    first, last = flare_up["first_day"], flare_up["last_day"]
-    if first == last:
-        return f"on {short_day(last)}"
-    return f"from {first.day if first.month == last.month else short_day(first)} to {short_day(last)}"
+def _other_blocks(flare_up: Row) -> list[str]:
+    """Those that its label does not name. A street's blocks are given as one range."""
+    streets: dict[str, list[str]] = {}
+    for name in flare_up["blocks"]:
+        block, _, street = name.rpartition(" block of ")
+        streets.setdefault(street, []).extend(filter(None, [block]))
+    names = []
+    for street, blocks in streets.items():
+        blocks.sort(key=lambda block: int(block) if block.isdigit() else 0)
+        span = (
+            f"{blocks[0]} to {blocks[-1]} blocks of "
+            if blocks[1:]
+            else f"{blocks[0]} block of "
+            if blocks
+            else ""
+        )
+        if not flare_up["label"].endswith(street):
+            names.append(span + street)
+    return names
 
 
 def _times(flare_up: Row) -> list[str]:

@@ -1,9 +1,11 @@
 ALTER TABLE plans ADD COLUMN follows TEXT[];
+ALTER TABLE plans ADD COLUMN flare_up_ids INTEGER[];
 ALTER TABLE plan_visits ADD COLUMN round INTEGER;
 ALTER TABLE plan_visits ADD COLUMN kind TEXT;
 ALTER TABLE plan_visits ADD COLUMN pinned BOOLEAN;
 ALTER TABLE plan_visits ADD COLUMN happens TEXT;
 ALTER TABLE plan_visits ADD COLUMN flare_up TEXT;
+ALTER TABLE plan_visits ADD COLUMN flare_up_id INTEGER;
 ALTER TABLE plan_visits ADD COLUMN note TEXT;
 UPDATE plan_visits SET round = earlier.visits, kind = if(hotspot_id IS NULL, 'other', 'hotspot'), pinned = false
 FROM (

@@ -1,9 +1,10 @@
 -- name: flare_ups
--- `more` is how many incidents a continuing one has gained since the last morning on which it was shown.
--- Its oldest may have dropped out meanwhile, so a later last day counts as one at least.
-SELECT now.*, greatest(now.incidents - before.incidents, (now.last_day > before.last_day)::INTEGER) AS more
-FROM flare_ups AS now ASOF LEFT JOIN flare_up_history AS before
-    ON before.flare_up_id = now.flare_up_id AND before.replay = now.replay AND now.day > before.day
+-- One has `grown` if it reaches a later day, or has more incidents, than on any morning before.
+SELECT now.*, coalesce(now.last_day > before.last_day OR now.incidents > before.incidents, false) AS grown
+FROM flare_ups AS now LEFT JOIN (
+    SELECT flare_up_id, max(last_day) AS last_day, max(incidents) AS incidents
+    FROM flare_up_history WHERE day < (SELECT max(day) FROM flare_up_checks) GROUP BY flare_up_id
+) AS before USING (flare_up_id)
 ORDER BY now.rank
 
 -- name: ended

@@ -46,7 +46,8 @@ INSERT INTO plan_visits BY NAME
 SELECT $plan_id AS plan_id, unnest(from_json($stops, '[{"car": "INTEGER", "order": "INTEGER", "round": "INTEGER",
     "hotspot_id": "INTEGER", "arrive": "TIMESTAMP", "minutes": "INTEGER", "travel_minutes": "INTEGER", "expected": "DOUBLE",
     "harm": "DOUBLE", "rank": "INTEGER", "label": "TEXT", "bounds": "TEXT", "district": "TEXT", "lon": "DOUBLE",
-    "lat": "DOUBLE", "wkt": "TEXT", "kind": "TEXT", "pinned": "BOOLEAN", "happens": "TEXT", "flare_up": "TEXT", "note": "TEXT"}]'),
+    "lat": "DOUBLE", "wkt": "TEXT", "kind": "TEXT", "pinned": "BOOLEAN", "happens": "TEXT", "flare_up": "TEXT",
+    "flare_up_id": "INTEGER", "note": "TEXT"}]'),
     recursive := true)
 
 -- name: stops
@@ -76,6 +77,9 @@ SELECT p.* FROM plans AS p JOIN hotspot_lists AS l USING (list_id)
 WHERE nightly AND NOT l.replay AND day <= $latest
 QUALIFY max(ends) OVER (PARTITION BY day, p.district) > $now
 ORDER BY day, p.district, starts
+
+-- name: nearest_district
+SELECT arg_min(district, ((lon - $lon) * cos(radians($lat))) ** 2 + (lat - $lat) ** 2) FROM cells WHERE district IS NOT NULL
 
 -- name: next_pin_id
 SELECT coalesce(max(pin_id), 0) + 1 FROM pins

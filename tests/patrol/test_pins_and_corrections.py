@@ -15,6 +15,7 @@ from crimeforecast.pipeline.plans import correct_plans
 from crimeforecast.store import open_state
 from tests.support.outputs import City
 from tests.support.pages import MARKUP, Page
+from tests.support.sprees import with_spree
 
 DAY = date(2025, 1, 1)  # the data is old, so plans rehearse its as-of day
 STOPS = "SELECT s.*, nightly FROM plan_stops AS s JOIN plans USING (plan_id)"
@@ -165,3 +166,13 @@ def test_a_place_whose_stops_were_missed_is_favoured(city):
         assert visits(store) == before
         store.insert("stops_made", outcome="missed", **stop)
         assert visits(store).count(rare) > before.count(rare) + 2
+
+
+def test_a_new_flare_up_corrects_the_nightly_plans_that_will_stop_there_and_no_others(city):
+    city.cli("plan", "--shift", "night", "--cars", 4, "--minutes", 120)
+    before = city.sql("FROM plans")
+    with_spree(city, DAY, ages=(1, 1, 2, 2, 3, 4, 5))
+    after, stops = city.run().sql("FROM plans"), city.sql(f"{STOPS} WHERE flare_up_id IS NOT NULL")
+    changed = set(after.plan_id) - set(before.plan_id)
+    assert changed and changed == set(stops.plan_id) and stops.nightly.all()
+    assert stops.flare_up.str.startswith("Robbery: 7 incidents").all()

@@ -57,7 +57,7 @@ def test_a_flare_up_is_new_once_and_then_says_how_it_has_grown(mornings):
     assert "A quiet morning: no flare-ups" in quiet and "Quarry" not in quiet
     assert "1 new flare-up" in new and "Robbery New 4100 to 4200 blocks of Quarry Rd" in new
     text, day = morning(city).text, city.sql("FROM recent_days WHERE district IS NULL AND days = 1")
-    assert "1 flare-up has grown" in text and "Robbery 1 more" in text
+    assert "1 flare-up has grown" in text and "Robbery Grown" in text
     assert f"Yesterday: {day.incidents[day.category == 'all_crime'].item()} incident" in text
     assert re.search(r"Mostly from \d\d:00 to \d\d:00", text)
     assert "1 flare-up has grown" in morning(city, "index.html").text
@@ -71,7 +71,7 @@ def test_only_its_own_district_is_told_and_its_car_goes_there(mornings):
     }
     [told] = [page for page in pages.values() if "Quarry Rd" in page.text]
     assert len(pages) > 2 and f"{district} ·" in told.text
-    assert "A car stops there on the night shift." in told.text
+    assert "A stop is planned on the night shift." in told.text
     [car] = [link["href"] for tag, link in told.tags if tag == "a" and "car-1" in link["href"]]
     assert "Flare-up. Robbery: " in Page(told.path.parent / car).text
 
@@ -111,4 +111,4 @@ def test_the_morning_is_mailed_once_and_only_to_those_who_asked(mornings, tmp_pa
     assert f"cid:{picture['Content-ID'].strip('<>')}" in area.get_body(["html"]).get_content()
     for kind in ("plain", "html"):
         body = area.get_body([kind]).get_content()
-        assert "would be usual" in body and not any(house in body for house in HOUSES)
+        assert "7 incidents from" in body and not any(house in body for house in HOUSES)

@@ -19,12 +19,7 @@ def card_tables(context: Context, hotspots: HotspotList) -> dict[str, pd.DataFra
         return {}
     question, history, quarters = context.question, context.history, context.quarters
     grid = question.grid
-    incidents = _incidents_inside(context.rows, shapes)
-    totals = np.maximum(np.bincount(incidents["hotspot"], incidents["count"], len(ids)), 0)
-    enough = np.bincount(incidents["hotspot"], incidents["events"], len(ids)).round(6) >= profiles.FEWEST
-    hotspot, count, home = (incidents[name].to_numpy() for name in ("hotspot", "count", "home"))
-    enough &= ~mostly_one_home(hotspot, count, home, len(ids))
-    incidents = incidents[enough[incidents["hotspot"]]]
+    incidents, totals, enough = shown_incidents(context, shapes)
 
     counts = profiles.quarterly_counts(incidents, len(ids), quarters)
     cells = hotspots.selection.cells
@@ -69,6 +64,16 @@ def card_tables(context: Context, hotspots: HotspotList) -> dict[str, pd.DataFra
         name: rows.assign(hotspot_id=ids[rows["hotspot"].to_numpy(int)]).drop(columns="hotspot")
         for name, rows in tables.items()
     }
+
+
+def shown_incidents(context: Context, shapes: np.ndarray) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """The incidents of the shapes that may be described; each shape's total; and whether it may be."""
+    incidents = _incidents_inside(context.rows, shapes)
+    hotspot, count, home = (incidents[name].to_numpy() for name in ("hotspot", "count", "home"))
+    totals = np.maximum(np.bincount(hotspot, count, len(shapes)), 0)
+    enough = np.bincount(hotspot, incidents["events"], len(shapes)).round(6) >= profiles.FEWEST
+    enough &= ~mostly_one_home(hotspot, count, home, len(shapes))
+    return incidents[enough[hotspot]], totals, enough
 
 
 def _trends(context: Context, hotspots: HotspotList, counts: np.ndarray) -> pd.DataFrame:

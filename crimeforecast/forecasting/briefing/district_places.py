@@ -12,7 +12,9 @@ import pandas as pd
 import shapely
 
 from crimeforecast.evaluation.past_forecasts import ListCalibration, PastForecast
-from crimeforecast.forecasting.briefing.cards import card_tables
+from crimeforecast.evaluation.profiles import FEWEST, offence_mix
+from crimeforecast.evaluation.times import busiest_hours, weekly_pattern
+from crimeforecast.forecasting.briefing.cards import shown_incidents
 from crimeforecast.forecasting.briefing.context import Context
 from crimeforecast.forecasting.inputs import HotspotList
 from crimeforecast.forecasting.lists.request import list_request
@@ -45,13 +47,17 @@ def district_places(
         district=districts[kept],
         expected=selection.expected * ListCalibration.learn(scored, trained.spread).scale,
     )
-    ids = pd.DataFrame({"hotspot_id": np.arange(len(places))})
-    cards = card_tables(context, replace(hotspots, selection=selection, rows=ids))
-    named = cards["hotspot_offences"].dropna(subset="offence").groupby("hotspot_id")["offence"].agg(list)
-    shares = cards["hotspot_hours"].sort_values(["weekday", "hour"]).groupby("hotspot_id")["share"].agg(list)
-    for name, lists in (("offences", named), ("hour_shares", shares)):
-        places[name] = pd.Series([lists.get(at) for at in places.index], dtype=object)
-    times = cards["hotspot_profiles"].set_index("hotspot_id")[
-        ["timed_incidents", "peak_start_hour", "peak_end_hour"]
-    ]
-    return {"district_places": places.join(times).assign(position=places.groupby("district").cumcount() + 1)}
+    places["position"] = places.groupby("district").cumcount() + 1
+    return {"district_places": places.join(_what_happens(context, selection.shapes))}
+
+
+def _what_happens(context: Context, shapes: np.ndarray) -> pd.DataFrame:
+    """A row a shape, with as much of its offences and hours as a card would give."""
+    incidents, _, _ = shown_incidents(context, shapes)
+    named = offence_mix(incidents).dropna(subset="offence").groupby("hotspot")["offence"].agg(list)
+    hours = weekly_pattern(context.windows, incidents.assign(count=incidents["events"]), len(shapes)).hours
+    timed = hours.sum(axis=1).round(6)
+    shares = [list(own / total) if total >= FEWEST else None for own, total in zip(hours, timed, strict=True)]
+    peaks = busiest_hours(hours)[["peak_start_hour", "peak_end_hour"]].assign(timed_incidents=timed)
+    lists = {"offences": [named.get(at) for at in range(len(shapes))], "hour_shares": shares}
+    return pd.DataFrame(lists, dtype=object).join(peaks[timed >= FEWEST])

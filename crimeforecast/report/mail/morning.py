@@ -66,7 +66,7 @@ def _contents(mornings: Mornings, morning: Morning) -> dict:
     labels = ["Simulated"] * site.area["simulated"] + ["Replay"] * bool(site.replay)
     labels += ["Data warning"] * bool(morning.troubles)
     place = site.area["name"] + f", {morning.place}" * bool(morning.district)
-    first = [f"{story.offence}, {story.where}" for story in morning.stories[:1] if story.is_news]
+    first = [f"{story.offence}, {story.where}" for story in morning.stories[:1] if story.news]
     subject = f"{place}, {morning.day:%a} {short_day(morning.day)}. {': '.join([morning.headline, *first])}"
     context = {"site": site, "morning": morning, "place": place, "id_domain": ID_DOMAIN}
     return {
@@ -74,8 +74,6 @@ def _contents(mornings: Mornings, morning: Morning) -> dict:
         "text": render("morning_mail.txt.j2", **context),
         "html": render("morning_mail.html.j2", **context),
         "maps": {
-            f"flare-up-{story.flare_up_id}@{ID_DOMAIN}": small_png(story.map)
-            for story in morning.stories
-            if story.map
+            f"flare-up-{story.flare_up_id}@{ID_DOMAIN}": small_png(story.map) for story in morning.stories
         },
     }

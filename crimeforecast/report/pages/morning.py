@@ -21,7 +21,7 @@ def morning_pages(mornings: Mornings, *, link_plans: bool) -> dict[str, str]:
     """By file name. A copy that is kept for good cannot link to plans, whose pages are soon deleted."""
     names = districts(mornings.store, mornings.summary["forecast"])
     every = [mornings.of(district) for district in (None, *names)]
-    others = {morning_name(each.district): (each.place, len(each.stories)) for each in every}
+    others = {morning_name(each.district): (each.place, len(each.stories + each.briefs)) for each in every}
     return {
         morning_name(each.district): render(
             "morning.html.j2", site=mornings.site, morning=each, others=others, link_plans=link_plans
