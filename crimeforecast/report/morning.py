@@ -53,7 +53,6 @@ class Morning:
     lately: list[str]  # the newest day and week against the usual
     stories: list[Story]  # told in full
     briefs: list[Story]  # the other flare-ups, in a line each
-    ended: str | None
     on_the_list: list[str]
     stops_heading: str
     stops_made: list[str]
@@ -82,11 +81,10 @@ class Mornings:
             return [row for row in rows if district in (None, row["district"])]
 
         # What the reader has not been told yet comes first; then the best.
-        flare_ups = sorted(own(self._flare_ups), key=lambda row: (row["status"] != "new", not row["grown"]))
+        flare_ups = sorted(own(self._flare_ups), key=lambda row: row["status"] != "new" and not row["grown"])
         plans, days = own(self._plans), self.store.records("recent_days", district=district)
         stories = [self._story(row, in_area=district is None) for row in flare_ups]
         in_full = max(min(sum(bool(story.news) for story in stories), MOST_IN_FULL), 1)
-        ended = [row["label"] for row in own(self.store.query_records("morning/ended"))]
         return Morning(
             day=self.day,
             district=district,
@@ -96,7 +94,6 @@ class Mornings:
             lately=self._lately(days),
             stories=stories[:in_full],
             briefs=stories[in_full:],
-            ended=f"No longer flaring: {some(ended, MOST_NAMED)}." if ended else None,
             on_the_list=_on_the_list(own(self.store.records("tonight"))),
             stops_heading=self._stops_heading(),
             stops_made=self._stops_made(district),
@@ -222,8 +219,13 @@ def _on_the_list(tonight: list[Row]) -> list[str]:
 def _plan_notes(plans: list[Row], district: str | None) -> list[str]:
     notes = []
     if district is None and (theirs := [plan for plan in plans if plan["district"] and plan["stops"]]):
-        stops, districts = sum(len(plan["stops"]) for plan in theirs), {plan["district"] for plan in theirs}
-        notes.append(f"{counted(stops, 'stop')} in {counted(len(districts), 'district')}.")
+        stops, districts = (
+            [stop for plan in theirs for stop in plan["stops"]],
+            {plan["district"] for plan in theirs},
+        )
+        flaring = sum(bool(stop["flare_up"]) for stop in stops)
+        among = f", {number(flaring)} of them in flare-ups" * bool(flaring)
+        notes.append(f"{counted(len(stops), 'stop')} in {counted(len(districts), 'district')}{among}.")
     if pinned := [stop["label"] for plan in plans for stop in plan["stops"] if stop["pinned"]]:
         notes.append(f"Pinned: {some(list(dict.fromkeys(pinned)), MOST_NAMED)}.")
     return notes

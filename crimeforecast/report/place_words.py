@@ -19,10 +19,8 @@ def what_happens(place: Row) -> str | None:
 
 def flare_up_facts(flare_up: Row) -> list[str]:
     """Sentences on a row of `flare_ups`: how many and on which days, at which times, and on which blocks."""
-    usual = (
-        f"a usual {usual_count(flare_up['usual'])}" if flare_up["usual"] >= 0.1 else "next to none usually"
-    )
-    facts = [f"{_count(flare_up)}, against {usual}.", *_times(flare_up)]
+    usual = usual_count(flare_up["usual"]) if flare_up["usual"] >= 0.1 else "under 0.1"
+    facts = [f"{_count(flare_up)}, where {usual} is usual.", *_times(flare_up)]
     if others := _other_blocks(flare_up):
         facts.append(f"Also {some(others, MOST_STREETS)}.")
     return facts

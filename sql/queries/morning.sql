@@ -7,13 +7,6 @@ FROM flare_ups AS now LEFT JOIN (
 ) AS before USING (flare_up_id)
 ORDER BY now.rank
 
--- name: ended
--- Those of the morning before that are gone, if that was within a week.
-SELECT before.* FROM flare_up_history AS before JOIN flare_up_checks AS checked USING (replay)
-WHERE before.day = (SELECT max(as_of) FROM runs WHERE as_of < checked.day AND replay = checked.replay)
-  AND before.day >= checked.day - 7 AND flare_up_id NOT IN (SELECT flare_up_id FROM flare_ups)
-ORDER BY before.rank
-
 -- name: cases
 -- An event's further rows, such as its other victims, are shown too.
 SELECT flare_up_id, id, occurred_at, ended_at, precision, i.offence, address, premises, lon, lat

@@ -66,7 +66,11 @@ def _contents(mornings: Mornings, morning: Morning) -> dict:
     labels = ["Simulated"] * site.area["simulated"] + ["Replay"] * bool(site.replay)
     labels += ["Data warning"] * bool(morning.troubles)
     place = site.area["name"] + f", {morning.place}" * bool(morning.district)
-    first = [f"{story.offence}, {story.where}" for story in morning.stories[:1] if story.news]
+    news = sorted(
+        (story for story in morning.stories + morning.briefs if story.news),
+        key=lambda story: story.news != "New",
+    )
+    first = [f"{story.offence}, {story.where}" for story in news[:1]]
     subject = f"{place}, {morning.day:%a} {short_day(morning.day)}. {': '.join([morning.headline, *first])}"
     context = {"site": site, "morning": morning, "place": place, "id_domain": ID_DOMAIN}
     return {

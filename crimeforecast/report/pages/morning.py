@@ -6,11 +6,9 @@ from pathlib import Path
 
 from crimeforecast.report.morning import Mornings
 from crimeforecast.report.pages.render import render
-from crimeforecast.report.pages.site import district_title, districts, in_reading_order, slug
+from crimeforecast.report.pages.site import MORNING, district_title, districts, in_reading_order, slug
 from crimeforecast.report.place_words import flare_up_facts
 from crimeforecast.store.internal_pages import write_internal_page
-
-MORNING = "morning.html"
 
 
 def morning_name(district: str | None) -> str:

@@ -11,6 +11,7 @@ from crimeforecast.store.database import Store
 
 INDEX, DATA, EFFECTS = "index.html", "data.html", "effects.html"
 TRIALS, PUBLIC = "trials.html", "public.html"
+MORNING = "morning.html"
 WEEKLY, WORKBOOK = "weekly.html", "weekly.xlsx"
 
 
@@ -75,7 +76,7 @@ def site(store: Store, forecast: str | None = None) -> Site:
     """For a page about one forecast, or about the whole area."""
     every = store.records("forecast_summary")
     summaries = [summary for summary in every if forecast in (None, summary["forecast"])]
-    links = {"Overview": INDEX}
+    links = {"Overview": INDEX} | ({"Morning": MORNING} if every else {})
     # Every page has the same menu. From one about the whole area, it leads to the first forecast.
     linked = min((summary["forecast"] for summary in summaries), default=None)
     if linked:
