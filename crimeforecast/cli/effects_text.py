@@ -39,6 +39,7 @@ def print_estimates(result: "EffectResult", treatment: str, outcome: str) -> Non
 
 def print_impact(rows: list[dict[str, Any]]) -> None:
     from crimeforecast.report import formats
+    from crimeforecast.report.visit_words import impact_words
 
     treated = rows[0]
     print(
@@ -63,6 +64,7 @@ def print_impact(rows: list[dict[str, Any]]) -> None:
     else:
         drop = formats.percent(treated["detectable_drop"])
         print(f"A drop of {drop} would have been seen four times in five.")
+    print(impact_words(treated))
     if treated["tests"]:
         print(
             f"Self-test: in {formats.counted(treated['tests'], 'earlier period')}, on areas picked the same "

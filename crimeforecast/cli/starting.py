@@ -50,10 +50,17 @@ def init(
     query: Annotated[
         str | None, typer.Option(metavar="SELECT", help="The query for that database's incidents.")
     ] = None,
+    visits: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILE",
+            help="Cars' positions, a dispatch log or filled-in sheets. Given alone, it is added to CONFIG.",
+        ),
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
 ) -> None:
     """Write a commented configuration from a file, a portal's address, a database or a preset."""
-    from crimeforecast.starting import Hints, start_from_preset, start_from_source
+    from crimeforecast.starting import Hints, add_visits, start_from_preset, start_from_source
 
     hints = Hints(
         crs=crs,
@@ -67,10 +74,15 @@ def init(
         database_env=database_env,
         query=query,
     )
-    if city and not source and hints == Hints(boundary=boundary):
+    if visits and not (city or source or database_env):
+        notes = []
+    elif city and not source and hints == Hints(boundary=boundary):
         notes = start_from_preset(city, output, boundary, force)
     elif not city and bool(source) != bool(database_env) and bool(database_env) == bool(query):
         notes = start_from_source(source or None, output, hints, force)
     else:
         raise InputError("Give one of: SOURCE with its options; --database-env with --query; --city NAME.")
+    # Beside incidents, the options that describe a file are theirs.
+    own = hints if not (city or source or database_env) else Hints(crs=crs)
+    notes += [add_visits(each, output, own) for each in visits or ()]
     print(*notes, f"Wrote {output}. Read it, then: crimeforecast run {output}", sep="\n")

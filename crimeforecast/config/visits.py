@@ -27,8 +27,8 @@ class VisitSource(Source):
     )
     x: str | None = Field(None, description="As for incidents.")
     y: str | None = Field(None, description="As for incidents.")
-    address: str | None = Field(
-        None, description="In a dispatch log, the column that places rows with no `x`."
+    address: Strings | None = Field(
+        None, description="In a dispatch log, the column, or columns, that place rows with no `x`."
     )
     date_format: str | None = Field(None, description="As for incidents.")
     ignore_zone: bool = Field(False, description="As for incidents.")

@@ -1,8 +1,9 @@
 """What places would have had without an intervention: their forecast share, times what happened elsewhere.
 
-The share is a sum of the place's past shares and its surroundings', with weights that are not negative. They
-are learnt from squares about as busy, in the same period and in earlier ones. In the earlier ones nothing had
-been done, so the hottest places of all take part, and nothing has to be extrapolated to them.
+The share is a sum of the place's past shares, those shares moved by its region's trend, and its
+surroundings' shares, with weights that are not negative. They are learnt from squares about as busy, in the
+same period and in earlier ones. In the earlier ones nothing had been done, so the hottest places of all take
+part, and nothing has to be extrapolated to them.
 """
 
 from dataclasses import dataclass

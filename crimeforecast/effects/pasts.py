@@ -16,6 +16,7 @@ LOOK_BACK_MONTHS = (1, 3, 6, 12, 24, 36, 60)  # on which analysts pick areas
 HALF_LIVES_DAYS = np.array([30, 120, 365, 1460])
 SEASON_YEARS = 3
 SURROUNDINGS = (3, 9)  # the sides of two neighbourhoods, in squares
+REGION, REGION_INCIDENTS = 15, 10  # a region's side in squares, and the incidents that steady its trend
 HALF_BELIEVED = 5  # a record of this many incidents is half chance; a longer one is believed more
 FEWEST_FOR_SHARES = 20  # incidents in the city
 BLOCK_M = 1000  # places this close are taken to rise and fall together
@@ -90,19 +91,27 @@ class Tally:
         doubt = -lasting * believed * YEAR_DAYS / weights[:, 3].sum()
 
         squares = self.zones.squares
+
+        def mean_around(values: np.ndarray, side: int) -> np.ndarray:
+            means = uniform_filter(squares.raster(values), side, mode="constant")
+            return means[squares.rows, squares.columns].clip(0)[square]
+
+        # Places in a region that is rising, such as the car parks around an airport, do not fall back.
+        lately, last_year, for_years = (
+            mean_around(in_squares[:, span] / city[span], REGION) * REGION**2 + REGION_INCIDENTS / city[1]
+            for span in (1, 2, 3)
+        )
+        trends = [year * lately / last_year, lasting * lately / for_years, months * last_year / for_years]
         # One busy address says less about its neighbours than as many incidents at several.
         spread = np.log1p(in_squares[:, 2])
-        raster = squares.raster(spread / max(spread.sum(), 1e-9))
-        around = [
-            uniform_filter(raster, side, mode="constant")[squares.rows, squares.columns].clip(0)[square]
-            for side in SURROUNDINGS
-        ]
+        around = [mean_around(spread / max(spread.sum(), 1e-9), side) for side in SURROUNDINGS]
         ground = np.column_stack([*around, np.full(len(size), 1 / len(squares))]) * size[:, None]
+        records = np.column_stack([shares, *trends]) * believed[:, None]
         look_backs = [Period(MONTH.shift(period.start, -back), period.start) for back in LOOK_BACK_MONTHS]
         counted = by_day @ np.column_stack([self._during(each) for each in (*look_backs, period)])
         return PastPlaces(
             past=counted[:, :-1].clip(0),
-            predictors=np.column_stack([shares * believed[:, None], lasting * (1 - believed), doubt, ground]),
+            predictors=np.column_stack([records, lasting * (1 - believed), doubt, ground]),
             level=0.4 * (months + year) + 0.2 * ground.mean(axis=1),
             counts=counted[:, -1].clip(0),
             size=size,

@@ -11,6 +11,7 @@ from crimeforecast.effects.intervention import Intervention
 from crimeforecast.errors import DataWarning, InputError
 from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Counted
+from crimeforecast.periods import Period
 from crimeforecast.pipeline.inputs import load_known
 from crimeforecast.sources.files import read_polygons
 from crimeforecast.store.database import Row, Store
@@ -70,6 +71,14 @@ def store_impact(config: Config, store: Store, asked: Intervention) -> list[Row]
     known = _known(config, store, forecast)
     tables = asked.measure(areas, grid, known.history, monthly=known.monthly)
     tables["impacts"] = tables["impacts"].assign(forecast=forecast.name, name=name)
+    if config.visits:
+        from crimeforecast.pipeline.visits.areas import minutes_before_and_after
+
+        assert asked.start and asked.end
+        minutes = minutes_before_and_after(config, store, grid.to_wkt(areas), Period(asked.start, asked.end))
+        tables["impacts"].loc[tables["impacts"].zone == "treated", ["minutes_before", "minutes_after"]] = (
+            minutes
+        )
     same = {"forecast": forecast.name, "name": name, "start": asked.start, "end": asked.end}
     [(impact_id,)] = store.execute("effects/impact_id", **same).fetchall()
     for table, rows in tables.items():

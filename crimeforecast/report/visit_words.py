@@ -51,6 +51,15 @@ def card_words(patrols: Row) -> str:
     return f"{said}.{remark.get(patrols['attention'], '')}"
 
 
+def impact_words(treated: Row) -> str:
+    """From the treated areas' row of `impacts`."""
+    before, after = treated["minutes_before"], treated["minutes_after"]
+    if before is None and after is None:
+        return "Nothing is known of whether cars went, since no visits cover these areas and days."
+    during, earlier = ("not known" if value is None else number(value, 1) for value in (after, before))
+    return f"Minutes of stops for an area and day: {earlier} just before the period, and {during} in it."
+
+
 @dataclass(frozen=True)
 class PatrolWeek:
     """One forecast's part of the weekly sheet."""

@@ -14,9 +14,7 @@ from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 
-from crimeforecast.sources.delimited import Wanted
 from crimeforecast.sources.feed import Feed, Window, walk
-from crimeforecast.sources.files import read_file
 from crimeforecast.sources.http import PortalError, RefusedError, expected_shape
 from crimeforecast.sources.table import RawTable
 
@@ -34,7 +32,7 @@ class Batch:
     settled: bool = True  # whether the same stamp means the same rows
 
 
-def file_batches(path: Path, name: str, layer: str | None, wanted: Wanted) -> Iterator[Batch]:
+def file_batches(path: Path, name: str, read: Callable[[Path], RawTable]) -> Iterator[Batch]:
     """Of a text file that grows, only the last piece changes."""
     status = path.stat()
     if status.st_size > PIECE_BYTES and path.suffix.lower() in _TEXT:
@@ -49,23 +47,23 @@ def file_batches(path: Path, name: str, layer: str | None, wanted: Wanted) -> It
                     end = file.tell()
                     stamp = f"{end - start} {hashlib.sha256(edges).hexdigest()}"
                     piece = f"{name}, piece {round(start / PIECE_BYTES) + 1}" if start else name
-                    yield Batch(piece, stamp, partial(_read_piece, path, start, end, wanted))
+                    yield Batch(piece, stamp, partial(_read_piece, path, start, end, read))
                     start = end
                 return
-    yield Batch(name, f"{status.st_size} {status.st_mtime_ns}", partial(read_file, path, layer, wanted))
+    yield Batch(name, f"{status.st_size} {status.st_mtime_ns}", partial(read, path))
 
 
-def _read_piece(path: Path, start: int, end: int, wanted: Wanted) -> RawTable:
+def _read_piece(path: Path, start: int, end: int, read: Callable[[Path], RawTable]) -> RawTable:
     """Read as a file of its own, below the first lines of the whole."""
     with path.open("rb") as file, TemporaryDirectory() as folder:
         copy, skipped = Path(folder, path.name), 0
         if start:
             copy.write_bytes(b"".join(islice(file, HEAD_LINES)))
-            skipped = len(read_file(copy, None, wanted).rows)
+            skipped = len(read(copy).rows)
         file.seek(start)
         with copy.open("ab") as piece:
             piece.write(file.read(end - start))
-        table = read_file(copy, None, wanted)
+        table = read(copy)
     return replace(table, rows=table.rows.slice(skipped))
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from dataclasses import replace
+from itertools import chain, count
 from pathlib import Path
 
 import shapely
@@ -24,8 +25,9 @@ from crimeforecast.starting.outline import outline, regions
 from crimeforecast.starting.sample import Hints, read_all, sample_of
 from crimeforecast.starting.starter import starter_text, toml_value
 from crimeforecast.starting.survey import Survey, survey
+from crimeforecast.starting.visits import visits_table
 
-__all__ = ["Hints", "start_from_preset", "start_from_source"]
+__all__ = ["Hints", "add_visits", "start_from_preset", "start_from_source"]
 
 
 def start_from_preset(city: str, output: Path, boundary: Path | None, force: bool) -> list[str]:
@@ -89,6 +91,32 @@ def start_from_source(source: str | None, output: Path, hints: Hints, force: boo
         *notes(found, table, name, shape, complete="url" not in origin),
         f"To check how the rows were read, open {page}",
     ]
+
+
+def add_visits(source: str, output: Path, hints: Hints) -> str:
+    """Add a `[[visits]]` table to a configuration. Returns what was found, for the user."""
+    _check_options(hints)
+    config = load_config(output)
+    table, origin = sample_of(source, hints, None)
+    if any(
+        each.url == source or (each.path and each.path.resolve() == Path(source).resolve())
+        for each in config.visits
+    ):
+        raise InputError(f"{output} already reads visits from {source}. Edit that [[visits]] table instead.")
+    boundary, taken = config.area.boundary, {each.name.lower() for each in (*config.sources, *config.visits)}
+    area = (
+        shapely.union_all(polygons_in(read_file(boundary), LON_LAT)) if isinstance(boundary, Path) else None
+    )
+    name = next(name for name in chain(["visits"], map("visits_{}".format, count(2))) if name not in taken)
+    keys = {
+        key: _relative(value, output) if isinstance(value, Path) else value for key, value in origin.items()
+    }
+    text, said = visits_table(
+        table, {"name": name} | keys, area, config.area.timezone, crs=hints.crs, date_format=hints.date_format
+    )
+    with output.open("a", encoding="utf-8") as file:
+        file.write(text)
+    return said
 
 
 def _check_options(hints: Hints) -> None:

@@ -178,7 +178,7 @@ def test_a_small_trial_takes_what_one_car_can_serve_and_says_what_was_delivered(
     assert running["delivered"] is running["verdict"] is None
 
     city.deliver(rows, END + timedelta(5))
-    for page in ("trials.html", "index.html"):
+    for page in ("trials.html", "index.html", "public.html"):
         assert "The trial was too small to tell" in city.page(page)
     result = city.trial("result", "--json")
     assert result["too_small"] and "Run a larger trial" in city.page("trials.html")

@@ -9,7 +9,9 @@ from datetime import date, datetime, timedelta
 import pandas as pd
 import pytest
 import shapely
+from typer.testing import CliRunner
 
+from crimeforecast.cli import app
 from crimeforecast.errors import InputError
 from crimeforecast.patrol.visits.sheet import blank_sheet
 from crimeforecast.report.visit_words import stops_made_words
@@ -34,6 +36,10 @@ class Patrolled(City):
         path.parent.mkdir(exist_ok=True)
         rows.to_csv(path, index=False)
         return path
+
+    def init(self, name):
+        words = ["init", "--visits", str(self.path.with_name(name)), "-o", str(self.path)]
+        return CliRunner().invoke(app, words, catch_exceptions=False).stdout
 
     def visits(self):
         found = self.sql("FROM visits ORDER BY arrived_at")
@@ -192,6 +198,69 @@ def test_a_dispatch_log_has_a_row_a_stop(city):
     keys = 'path = "log.csv"\ndate = ["on", "at"]\nend_date = ["on", "off"]\nx = "lon"\ny = "lat"'
     city.configure(f'[[visits]]\nname = "log"\n{keys}').cli("ingest")
     assert city.visits() == made(stops) and set(city.sql("FROM stops_made").outcome) == {"made"}
+
+
+def test_a_log_may_give_addresses(city):
+    places = city.sql("SELECT address, hotspot_id FROM hotspot_incidents GROUP BY ALL ORDER BY -count(*), 1")[
+        :2
+    ]
+    log = places[["address"]].assign(came="2025-01-03 20:00", left="2025-01-03 20:14")
+    city.write("log.csv", pd.concat([log, log[:1].assign(address="1 Nowhere Lane")]))
+    assert "dispatch log" in city.init("log.csv")
+    city.cli("ingest")
+    assert sorted(city.visits()) == sorted((hotspot, 14) for hotspot in places.hotspot_id)
+    assert "1 rows lack" in city.sql("FROM data_warnings WHERE stage = 'visits'").message[0]
+
+
+def test_init_writes_the_table_for_each_layout(city):
+    stops = city.planned()
+    rows = pings(stops)[900:2000]
+    rows = pd.concat([rows, rows.assign(unit="Baker-3", lon=rows.lon + 0.2)]).sort_values("time")
+    utc = rows.time.dt.tz_localize("America/Chicago").dt.tz_convert("UTC")
+    other = {"agency": "PD", "heading": range(len(rows)), "speed": 0}
+    layouts = {
+        "spillman": other
+        | {"assgnmt": rows.unit, "stcode": "ONDT", "xlng": rows.lon, "ylat": rows.lat}
+        | {"logdate": rows.time.dt.strftime("%H:%M:%S %m/%d/%Y")},
+        "insight": other
+        | {"fix_time_gmt": utc.dt.tz_localize(None), "fix_time": rows.time, "label": rows.unit}
+        | {"latitude": rows.lat, "longitude": rows.lon},
+        "epoch": other
+        | {"who": rows.unit, "time": utc.dt.as_unit("ms").astype(int), "lat": rows.lat, "lng": rows.lon},
+        "log": {"Date": stops.arrive.dt.date, "Unit": "A1", "X": stops.lon, "Y": stops.lat}
+        | {
+            name: (stops.arrive + pd.to_timedelta(later, unit="min")).dt.strftime("%H:%M")
+            for name, later in {"Dispatched": -6, "On Scene": 0, "Cleared": stops.minutes}.items()
+        },
+    }
+    before = city.path.read_text()
+    for name, columns in layouts.items():
+        city.path.write_text(before)
+        city.write(f"{name}.csv", pd.DataFrame(columns))
+        city.init(f"{name}.csv")
+        city.cli("ingest")
+        assert city.visits() == made(stops), name
+        with open_state(city.out) as store:
+            store.delete("private.visit_stops")
+    with pytest.raises(InputError, match="already reads"):
+        city.init("log.csv")
+
+
+def test_impact_gives_the_minutes_before_the_list_and_under_it(city):
+    stops, rows = city.planned(), city.incidents
+    later = rows[rows.occurred > "2024-12-01"].assign(id=None)
+    city.incidents = pd.concat([rows, later.assign(occurred=later.occurred + timedelta(31), ended=None)])
+    city.write("cars/before.csv", pings(stops[:1], DAY - timedelta(9)))
+    after = city.write("cars/after.csv", pings(stops))
+    city.configure(FILES).cli("ingest")
+    after.unlink()
+    treated = json.loads(city.cli("impact", "--end", "2025-01-29", "--json"))[0]
+    assert [9 * treated[f"minutes_{when}"] for when in ("before", "after")] == pytest.approx(
+        [stops.minutes[0], stops.minutes.sum()]
+    )
+    assert "Minutes of stops for an area and day" in (city.out / "reports/effects.html").read_text(
+        encoding="utf-8"
+    )
 
 
 def test_a_sheet_counts_once_it_is_filled_in(city):

@@ -35,6 +35,7 @@ class Delivery:
                 day=(arrived - pd.Timedelta(minutes=day_start)).dt.floor("D"),
             )
 
+        stops = stops.astype({"layer": "str", "place": int, "unit": "str", "started": float, "ended": float})
         visits = on_the_clock(merge_stops(stops.assign(logged=stops.kind != "positions")))
         on_sheets = on_the_clock(stops[stops.kind == "sheet"])
         return cls(visits=visits, on_sheets=on_sheets, feeds=feeds, day_start=day_start)
@@ -76,7 +77,7 @@ class Delivery:
         rows = planned.assign(minutes=minutes, outcome=outcome)
         return rows.drop(columns=[*PLACE, "turn", "arrive", "starts", "ends"])
 
-    def minutes_by_day(self, fences: pd.DataFrame, stops_made: pd.DataFrame) -> pd.DataFrame:
+    def minutes_by_day(self, fences: pd.DataFrame, stops_made: pd.DataFrame | None = None) -> pd.DataFrame:
         """`fences` has each place's `starts` and `ends` on the wall clock.
 
         A day that only sheets cover is known for every hotspot but those whose own sheet has not come back.
@@ -90,10 +91,11 @@ class Delivery:
         rows = rows.assign(day=days[first.repeat(end - first) + rows.groupby(level=0).cumcount().to_numpy()])
         sums = self.visits.groupby([*PLACE, "day"]).minutes.agg(visits="size", minutes="sum").reset_index()
         rows = _by_hotspot(rows.drop_duplicates().merge(sums, how="left").fillna({"visits": 0, "minutes": 0}))
-        key = ["forecast", "hotspot_id", "day"]
-        unreturned = stops_made[stops_made.outcome == "unknown"].dropna(subset="hotspot_id")
-        waiting = pd.MultiIndex.from_frame(rows[key]).isin(pd.MultiIndex.from_frame(unreturned[key]))
-        known = rows.day.isin(feed_days) | (rows.day.isin(known_days) & ~waiting)
+        key, known = ["forecast", "hotspot_id", "day"], rows.day.isin(feed_days)
+        if stops_made is not None:
+            unreturned = stops_made[stops_made.outcome == "unknown"].dropna(subset="hotspot_id")
+            waiting = pd.MultiIndex.from_frame(rows[key]).isin(pd.MultiIndex.from_frame(unreturned[key]))
+            known |= rows.day.isin(known_days) & ~waiting
         return rows.assign(visits=rows.visits.where(known), minutes=rows.minutes.where(known).round(2))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from crimeforecast.addresses.references import joined_text
 from crimeforecast.config.visits import VisitSource
 from crimeforecast.errors import InputError
 from crimeforecast.grid import Grid
@@ -71,7 +72,7 @@ class Reader:
         if source.x or table.geometry:
             xy = self._xy(table, source)
         if source.address and (lost := ~np.isfinite(xy)).any():
-            x, y = self.place_addresses(table.column(source.address).filter(lost))
+            x, y = self.place_addresses(joined_text(table, source.address).filter(lost))
             xy[lost] = (x + 1j * y) * self.grid.unit_m
         wanted = wanted_rows(table, source, self.timezone)
         usable = np.isfinite(xy) & (ended >= started) & (ended - started <= LONGEST_STOP_S)

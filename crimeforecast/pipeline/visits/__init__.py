@@ -48,5 +48,5 @@ def _delivery(config: Config, store: Store) -> Delivery:
         if source.kind != "sheet" and len(hours := store.query("visits/hours", source=source.name)):
             feeds.append(Coverage.of(wall_clock_of(hours.hour, timezone), hours.rows.to_numpy()))
     stops = store.query("visits/stops", sources=list(kinds))
-    stops = stops.astype({"layer": "str", "unit": "str"}).assign(kind=stops.source.map(kinds))
+    stops = stops.assign(kind=stops.source.map(kinds))
     return Delivery.of(stops, feeds, timezone, config.shifts.starts[0])

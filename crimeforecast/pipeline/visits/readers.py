@@ -21,6 +21,7 @@ from crimeforecast.periods import utc_now
 from crimeforecast.sources.batches import Batch, feed_batches, file_batches, has_windows, whole_feed
 from crimeforecast.sources.conditions import mentions
 from crimeforecast.sources.feed import Feed, Scope
+from crimeforecast.sources.files import read_file
 from crimeforecast.sources.http import expected_shape
 from crimeforecast.sources.paths import matching_files
 from crimeforecast.sources.table import find_column, plain_name
@@ -83,11 +84,12 @@ def batches(config: Config, reader: Reader, stamps: Mapping[str, str]) -> Iterat
         def wanted(column: str) -> bool:
             return plain_name(column) in named or mentions(source.where, column)
 
+        read = partial(read_file, layer=source.layer, wanted=wanted, encoding=source.encoding)
         for path in matching_files(source.path):
             name = (
                 os.path.relpath(path, config.path.parent) if path.anchor == config.path.anchor else str(path)
             )
-            yield from file_batches(path, name, source.layer, wanted)
+            yield from file_batches(path, name, read)
         return
     if not len(fences.start):
         return
@@ -122,4 +124,4 @@ def _open(source: VisitSource) -> Feed:
         return Database(source.database_env, source.query)
     from crimeforecast.sources.portals import open_feed
 
-    return open_feed(str(source.url), source.token_env, Scope(layer=source.layer))
+    return open_feed(str(source.url), source.token_env, Scope(layer=source.layer, encoding=source.encoding))

@@ -8,6 +8,7 @@ from crimeforecast.report.grouping import grouped
 from crimeforecast.report.pages.predictors import one_more
 from crimeforecast.report.pages.render import render
 from crimeforecast.report.pages.site import Site, site
+from crimeforecast.report.visit_words import impact_words
 from crimeforecast.store.database import Row, Store
 
 ZONES = ("treated", "ring", "wdd", "textbook_wdd")
@@ -22,6 +23,7 @@ def effects_page(store: Store) -> str | None:
     return render(
         "effects.html.j2",
         site=site(store),
+        patrol_words=impact_words,
         step=partial(one_more, demographics=set(store.query("report/demographic_predictors")["name"])),
         effects=[sorted(rows, key=itemgetter("position")) for _, rows in sorted(effects.items())],
         tests=grouped(

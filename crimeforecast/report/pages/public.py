@@ -7,6 +7,7 @@ from crimeforecast.report.lead import counted_note, record
 from crimeforecast.report.pages.render import render
 from crimeforecast.report.pages.scores import BASELINES
 from crimeforecast.report.pages.site import site
+from crimeforecast.report.trial_words import results_in_brief
 from crimeforecast.store.database import Row, Store
 
 
@@ -15,6 +16,7 @@ def public_page(store: Store) -> str:
     return render(
         "public.html.j2",
         site=replace(site(store), links={}),
+        trials=results_in_brief(store),
         forecasts=[_account(store, summary) for summary in summaries],
         classes=store.query("report/place_classes")["class"].tolist(),
         demographics=store.query("report/demographic_predictors")["name"].tolist(),

@@ -1,0 +1,136 @@
+"""How well stops are found in the tracks of `benchmarks/tracks.py`, and what a night of pings costs.
+
+The simulated town's hotspots are patrolled for some days. A file a day, shuffled, goes through `ingest`.
+Then a night of a million pings is timed against a night with none, on top of a year of small files.
+
+Usage: python -m benchmarks.visits [DAYS]
+"""
+
+import resource
+import sys
+import tempfile
+import time
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.cities import crimeforecast, query
+from benchmarks.tracks import PING_SECONDS, Department
+from crimeforecast.sources.simulation import write_simulated_city
+from crimeforecast.store import open_published, open_state
+from crimeforecast.store.layers import load_grid
+
+FIRST = pd.Timestamp("2025-01-02 07:00")
+KEYS = """models = ["kde"]
+backtest_periods = 0
+[[visits]]
+name = "cars"
+path = "cars/*.csv"
+unit = "unit"
+date = "time"
+x = "lon"
+y = "lat"
+where = "status <> 'call'"
+"""
+
+
+def simulate(department, grid, days, random):
+    """The pings, the true patrols, and the number of drives past for each rate of pings."""
+    pings, patrols, passes = [], [], dict.fromkeys(PING_SECONDS, 0)
+    for day, shift, every in product(range(days), range(3), PING_SECONDS):
+        start, unit = FIRST + pd.Timedelta(days=day, hours=8 * shift), f"{every} s"
+        path, on_call, made = department.shift()
+        passes[every] += department.drives_past(path, made)
+        patrols += [
+            (every, hotspot, start + pd.Timedelta(seconds=at), seconds) for hotspot, at, seconds in made
+        ]
+        for device in (unit, f"{unit} radio")[: 1 + (random.random() < 1 / 3)]:
+            at, xy = department.pings(path, every)
+            lon, lat = grid.to_lon_lat(xy.real, xy.imag)
+            columns = {"unit": device, "time": start + pd.to_timedelta(at, unit="s"), "lon": lon, "lat": lat}
+            pings.append(pd.DataFrame(columns).assign(status=np.where(on_call[at], "call", "free")))
+    return pd.concat(pings), pd.DataFrame(patrols, columns=["every", "hotspot", "start", "seconds"]), passes
+
+
+def score(patrols, visits, passes):
+    """Two cars that stop together make one visit, so such stops are left out of the lengths."""
+    patrols = patrols.assign(end=patrols.start + pd.to_timedelta(patrols.seconds, unit="s")).reset_index()
+    visits = visits.assign(
+        left_at=visits.arrived_at + pd.to_timedelta(visits.minutes, unit="min")
+    ).reset_index(names="visit")
+    visits["rate"] = visits.unit.str.split().str[0].astype(int)
+    both = patrols.merge(patrols, on="hotspot", suffixes=("", "_other"))
+    shared = both[
+        (both["index"] != both.index_other) & (both.start < both.end_other) & (both.start_other < both.end)
+    ]
+    pairs = patrols.merge(visits, how="cross").query("every == rate and arrived_at < end and start < left_at")
+    found = pairs[pairs.hotspot == pairs.hotspot_id].groupby("index").minutes.agg(["size", "sum"])
+    alone = patrols[~patrols["index"].isin(shared["index"])].join(found, on="index")
+    alone = alone.assign(
+        found=alone["size"].notna(),
+        error_s=60 * alone["sum"] - alone.seconds,
+        within_two_pings=lambda rows: (rows["size"] == 1) & (rows.error_s.abs() <= 2 * rows.every),
+    )
+    table = pd.concat([alone, alone.assign(every="all")]).groupby("every", sort=False)
+    table = table.agg(
+        stops=("found", "size"),
+        found=("found", "mean"),
+        within_two_pings=("within_two_pings", "mean"),
+        median_error_s=("error_s", "median"),
+    )
+    false = visits[~visits.visit.isin(pairs.visit)].rate.value_counts()
+    table["drives_past"] = pd.Series(passes | {"all": sum(passes.values())})
+    table["counted"] = (
+        pd.Series(false.to_dict() | {"all": false.sum()}).reindex(table.index).fillna(0) / table.drives_past
+    )
+    return table.round(4)
+
+
+def timed(config):
+    """Seconds on the clock, and of CPU."""
+    started, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
+    crimeforecast("ingest", config)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return np.array([time.perf_counter() - started, sum(after[:2]) - sum(before[:2])]).round(1)
+
+
+def main(days):
+    random = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as name:
+        config = write_simulated_city(Path(name), years=3)
+        cars, out = config.with_name("cars"), config.with_name("city-output")
+        config.write_text(config.read_text().replace("hotspots = 20", "hotspots = 60") + KEYS)
+        cars.mkdir()
+        (cars / "none.csv").write_text("unit,time,lon,lat,status\n")
+        crimeforecast("run", config)
+        with open_state(out) as store:
+            grid = load_grid(store)
+        with open_published(out) as store:
+            hotspots = store.read("hotspots").sort_values("rank")
+        pings, patrols, passes = simulate(Department(grid.from_wkt(hotspots.wkt), random), grid, days, random)
+        for day, rows in pings.groupby(pings.time.dt.date):
+            rows.sample(frac=1, random_state=0).to_csv(cars / f"{day}.csv", index=False, float_format="%.6f")
+        crimeforecast("ingest", config)
+        patrols["hotspot"] = hotspots.hotspot_id.to_numpy()[patrols.hotspot]
+        print(score(patrols, query(config, "FROM visits"), passes).to_string(), flush=True)
+
+        day = pings[(pings.time < FIRST + pd.Timedelta(days=1)) & pings.unit.str.match("30|60|120")]
+        for later in range(days + 1, 360):
+            day.assign(time=day.time + pd.Timedelta(days=later)).to_csv(cars / f"{later}.csv", index=False)
+        crimeforecast("ingest", config)
+        quiet, copies = timed(config), -(-1_000_000 // len(day))
+        night = pd.concat(
+            day.assign(unit=day.unit + f" {copy}", time=day.time + pd.Timedelta(days=360, seconds=97 * copy))
+            for copy in range(copies)
+        )
+        night.sort_values("time").to_csv(cars / "night.csv", index=False, float_format="%.6f")
+        print(f"Seconds, and CPU seconds. With no new pings: {quiet}; with {len(night):,}: {timed(config)}")
+        config.write_text(config.read_text().split("[[visits]]")[0])
+        crimeforecast("ingest", config)
+        print(f"With no [[visits]]: {timed(config)}")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 14)
