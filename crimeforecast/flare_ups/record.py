@@ -10,7 +10,7 @@ from crimeforecast.flare_ups.scan import WEEK_DAYS, Scanner
 
 PAST_WEEKS = 104
 WARM_UP_DAYS = 182  # of cases, before which no ground has a usual rate
-ENOUGH = 15  # usual cases after a category's flare-ups, at which its replay stops
+ENOUGH_FLARE_UPS, ENOUGH_USUAL = 30, 15  # with both, a category's replay stops
 TOO_FEW = 5  # flare-ups for a verdict
 NOTABLE_LIFT, CHANCE = 1.25, 0.1
 
@@ -24,8 +24,9 @@ def replay_flare_ups(cases: Cases, end: int) -> np.ndarray:
             counts = np.column_stack([np.ones(len(found)), scanner.following(found, morning)])
             categories = cases.category[[each.cases[0] for each in found]]
             np.add.at(totals, categories, counts)
-            if (totals[categories, 2] >= ENOUGH).any():
-                cases = cases[(totals[:, 2] < ENOUGH)[cases.category]]
+            enough = (totals[:, 0] >= ENOUGH_FLARE_UPS) & (totals[:, 2] >= ENOUGH_USUAL)
+            if enough[categories].any():
+                cases = cases[~enough[cases.category]]
                 scanner = Scanner(cases)
     return totals
 

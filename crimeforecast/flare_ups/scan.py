@@ -13,15 +13,18 @@ import numpy as np
 from scipy.spatial.distance import cdist, pdist
 from scipy.special import betainc
 
+from crimeforecast.config.offences import CATEGORIES
 from crimeforecast.flare_ups.cases import Cases
 from crimeforecast.flare_ups.lattice import KIND, circles_around, count_of_kind, count_within, keys_of
 
 RADII = (2, 4, 6, 8)  # in steps of 25 m: from one address to two or three blocks each way
+# Spans end on a circle's newest case, so that a flare-up holds still on a day with no news.
 SPANS_DAYS = np.array([4, 7, 14, 21])
 FEWEST_CASES = np.array([3, 3, 4, 4])  # in each span
 # A flare-up is over after so many days with no new report, or after a week with no new incident.
 QUIET_DAYS, OVER_DAYS = 4, 7
-USUAL_DAYS, LATELY_DAYS = 1095, 112
+RECENT_DAYS = int(SPANS_DAYS[-1]) + OVER_DAYS - 1
+USUAL_DAYS, LATELY_DAYS = 1095, 118
 LATELY_PRIOR = 5  # incidents at the long-run rate, which the last months must outweigh
 DRIFT = 0.15  # the relative variance of a circle's true rate
 LEAST_EXPOSURE = 0.25  # ground that the feed has covered for less of the past has no usual rate
@@ -35,7 +38,7 @@ JOINED_GAP_M, JOINED_LENGTH_M = 200, 500  # flare-ups of a kind that are this cl
 class FlareUp:
     cases: np.ndarray  # indices in `Cases`
     centre: int  # as a key, which also gives its kind
-    usual: float  # the cases due on its ground since the first of them
+    usual: float  # the cases due on its ground from the first of them to the last
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,7 @@ class _Past:
 
     years: np.ndarray
     months: np.ndarray
+    a_day: np.ndarray  # by category, in those months; a case that is also sought by its label counts twice
 
     def shares(self, centres: np.ndarray, radius: int, exposure: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each circle's usual share of its kind, and the incidents on which that rests."""
@@ -74,7 +78,7 @@ class Scanner:
 
     def on(self, morning: int, lag: int = 0) -> list[FlareUp]:
         """Best first. No two share a case. Where a feed runs behind, `morning` is `lag` days before today."""
-        recent = np.flatnonzero((self._day >= morning - SPANS_DAYS[-1]) & (self._reported < morning + lag))
+        recent = np.flatnonzero((self._day >= morning - RECENT_DAYS) & (self._reported < morning + lag))
         recent = recent[self.cases.dated[self._case[recent]]]
         past = self._past(morning, lag)
         found = [each for radius in RADII for each in self._unusual(morning, recent, radius, past)]
@@ -92,36 +96,42 @@ class Scanner:
         )
 
     def _past(self, morning: int, lag: int) -> _Past:
-        past = (self._day < morning - SPANS_DAYS[-1]) & (self._reported < morning + lag)
-        return _Past(
-            *(self._keys[past & (self._day >= morning - days)] for days in (USUAL_DAYS, LATELY_DAYS))
+        past = (self._day < morning - RECENT_DAYS) & (self._reported < morning + lag)
+        years, months = (
+            np.flatnonzero(past & (self._day >= morning - days)) for days in (USUAL_DAYS, LATELY_DAYS)
         )
+        by_category = np.bincount(self.cases.category[self._case[months]], minlength=len(CATEGORIES))
+        return _Past(self._keys[years], self._keys[months], by_category / (LATELY_DAYS - RECENT_DAYS))
 
     def _unusual(
         self, morning: int, recent: np.ndarray, radius: int, past: _Past
     ) -> Iterator[tuple[float, FlareUp]]:
         """The circles and spans that pass, each with its chance. `recent` are positions among the keys."""
-        keys, age, case = self._keys[recent], morning - self._day[recent], self._case[recent]
+        keys, age, case = self._keys[recent], (morning - self._day[recent]).clip(1), self._case[recent]
         fresh = (age <= OVER_DAYS) & (morning - self._reported[recent] <= QUIET_DAYS)
         centres, circle, member = _busy_circles(keys, fresh, radius)
-        cases = np.array([np.bincount(circle, age[member] <= days, len(centres)) for days in SPANS_DAYS])
-        totals = np.array([count_of_kind(keys[age <= days], centres) for days in SPANS_DAYS])
-
         starts = circle.searchsorted(np.arange(len(centres) + 1))
+        newest = np.minimum.reduceat(age[member], starts[:-1])
+        oldest = newest + SPANS_DAYS[:, None] - 1
+        cases = np.array([np.bincount(circle, age[member] <= own[circle], len(centres)) for own in oldest])
+        kind, within = centres // KIND, _within_ages(keys // KIND, age)
+        totals = within[kind, oldest.clip(max=RECENT_DAYS)] - within[kind, newest - 1]
+
         exposure = np.minimum.reduceat(self.cases.exposure[case[member]], starts[:-1])
         share, seen = past.shares(centres, radius, exposure)
         due, size = share * totals, 1 / (1 / seen + DRIFT)
         category = self.cases.category[case]
-        a_day = np.bincount(category)[category[member[starts[:-1]]]] / SPANS_DAYS[-1]
+        a_day = np.maximum(past.a_day, np.bincount(category, minlength=len(CATEGORIES)) / RECENT_DAYS)
+        a_day = a_day[category[member[starts[:-1]]]]
         looks = SPANS_DAYS[:, None] / WEEK_DAYS * radius / BLOCKS_RADIUS * np.maximum(a_day / CASES_A_DAY, 1)
         chance = betainc(cases.clip(1), size, due / (due + size)) * looks
         passing = (chance < CHANCE) & (cases >= FEWEST_CASES[:, None]) & (exposure >= LEAST_EXPOSURE)
 
         for span, at in zip(*np.nonzero(passing), strict=True):
             inside = member[starts[at] : starts[at + 1]]
-            inside = inside[age[inside] <= SPANS_DAYS[span]]
+            inside = inside[age[inside] <= oldest[span, at]]
             if fresh[inside].any():
-                since_first = count_of_kind(keys[age <= age[inside].max()], centres[[at]])[0]
+                since_first = within[kind[at], age[inside].max()] - within[kind[at], newest[at] - 1]
                 yield chance[span, at], FlareUp(np.sort(case[inside]), centres[at], share[at] * since_first)
 
     def _joined(self, best_first: list[FlareUp]) -> list[FlareUp]:
@@ -158,6 +168,13 @@ def _busy_circles(
     kept = ((np.bincount(circle) >= FEWEST_CASES[0]) & (np.bincount(circle, fresh[member]) > 0))[circle]
     centres, circle = np.unique(centre[kept], return_inverse=True)
     return centres, circle, member[kept]
+
+
+def _within_ages(kind: np.ndarray, age: np.ndarray) -> np.ndarray:
+    """Kinds by ages in days: the cases that are no older."""
+    counts = np.zeros((kind.max(initial=0) + 1, RECENT_DAYS + 1))
+    np.add.at(counts, (kind, age), 1)
+    return counts.cumsum(axis=1)
 
 
 def _distinct(best_first: list[FlareUp]) -> list[FlareUp]:

@@ -15,7 +15,7 @@ from crimeforecast.digests import digest
 from crimeforecast.flare_ups import record
 from crimeforecast.flare_ups.cases import recent_cases
 from crimeforecast.flare_ups.identity import Shown, identities
-from crimeforecast.flare_ups.scan import SPANS_DAYS, USUAL_DAYS, Scanner
+from crimeforecast.flare_ups.scan import RECENT_DAYS, USUAL_DAYS, Scanner
 from crimeforecast.flare_ups.wording import blocks_of, busiest_times, name_of
 from crimeforecast.forecasting.backtest.keys import Cache
 from crimeforecast.forecasting.question import Question
@@ -26,7 +26,7 @@ from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Counted
 from crimeforecast.periods import Duration, Period
 
-MEMORY = timedelta(int(SPANS_DAYS[-1]))  # an older flare-up can share no case with today's
+MEMORY = timedelta(RECENT_DAYS)  # an older flare-up can share no case with today's
 RECORD_KEPT = Duration(months=3)
 RECORD_DAYS = 4 * 365  # two years of mornings, the first of which has two years behind it
 NO_LABEL = "incidents"

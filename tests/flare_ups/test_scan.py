@@ -84,6 +84,14 @@ def test_a_spree_is_found_whatever_is_forecast_and_then_ends():
     assert flare_ups(spree(ages=(11, 9, 8, 6))) == []
 
 
+def test_a_flare_up_holds_still_on_days_with_no_news():
+    sizes = [
+        [len(cases) for cases in flare_ups(spree(ages=np.array([4, 3, 1]) + quiet, apart=10))]
+        for quiet in range(5)
+    ]
+    assert sizes == [[3], [3], [3], [3], []]
+
+
 def test_one_house_burgled_again_and_again_is_a_flare_up():
     assert len(flare_ups(spree(apart=0))) == 1
 
@@ -103,7 +111,7 @@ def test_a_label_flares_up_where_its_category_is_always_busy():
 
 
 def test_a_citywide_surge_is_no_flare_up():
-    cases = recent_cases(known_of(calm(), calm(a_day=100, days=7, seed=5)), 1095)
+    cases = recent_cases(known_of(calm(), calm(a_day=30, days=7, seed=5)), 1095)
     assert len(Scanner(cases).on(END.toordinal())) <= 1
 
 
