@@ -22,7 +22,7 @@ YEAR_DAYS = QUARTERS * QUARTER_DAYS
 MOST, MOST_IN_A_DISTRICT = 25, 5  # the area's busiest, and each district's besides
 SPARE = 3  # times as many are looked at, since counting events once changes their order
 MOST_OFFENCES = 4
-NOISE_DAYS = 28
+NOISE_DAYS = 7  # over longer windows, a lasting change would itself pass for noise
 COLUMNS = (
     *("day", "reported_day", "occurred_at", "precision", "cell", "x", "y", "address"),
     *("offence", "other_offences", "count", "id_hash"),

@@ -57,7 +57,7 @@ class ListInForce:
 
     def places_on(self, day: date) -> list[Place]:
         """For the coming week at their current rates, and with the places in flare-ups."""
-        if day >= self.as_of + timedelta(CURRENT_DAYS):
+        if not self._is_soon(day):
             return self._listed + self._others
         now = {row["hotspot_id"]: row for row in self.tonight}
         listed = [_at_current_rate(place, now.get(place.about["hotspot_id"])) for place in self._listed]
@@ -67,17 +67,24 @@ class ListInForce:
             if row["hotspot_id"] is None
         ]
         covered = same_places(_wkt(self._others), _wkt(flaring))
-        places = (
+        return (
             listed
             + flaring
             + [place for place, by in zip(self._others, covered, strict=True) if not by.any()]
         )
-        inside = same_places(_wkt(places), [row["wkt"] for row in self.flare_ups])
-        words = np.array([row["words"] for row in self.flare_ups], object)
+
+    def with_flare_ups(self, places: list[Place], day: date) -> list[Place]:
+        """Each place tells of any flare-up that it lies in, also one that draws no cars."""
+        flare_ups = self.flare_ups if self._is_soon(day) else []
+        inside = same_places(_wkt(places), [row["wkt"] for row in flare_ups])
+        words = np.array([row["words"] for row in flare_ups], object)
         return [
             replace(place, about=place.about | {"flare_up": " ".join(words[own]) or None})
             for place, own in zip(places, inside, strict=True)
         ]
+
+    def _is_soon(self, day: date) -> bool:
+        return day < self.as_of + timedelta(CURRENT_DAYS)
 
     @cached_property
     def _listed(self) -> list[Place]:

@@ -36,7 +36,10 @@ class DayPlanner:
 
     @cached_property
     def places(self) -> list[Place]:
-        return under_orders(self.listed.places_on(self.orders.day), self.orders, 7 * len(self.listed.shifts))
+        listed, day = self.listed, self.orders.day
+        return listed.with_flare_ups(
+            under_orders(listed.places_on(day), self.orders, 7 * len(listed.shifts)), day
+        )
 
     def follows(self, district: str | None) -> list[str]:
         """The trial and pins that a plan of this district has to obey."""

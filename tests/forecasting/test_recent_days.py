@@ -71,11 +71,13 @@ def test_chronic_addresses_count_events_of_the_last_year_and_say_which_are_risin
         at_address("12 Main St", range(2, 480, 6)),
         at_address("12  MAIN ST", range(3, 364, 60), "ASSAULT"),
         at_address("40 Oak Ave", [*range(1, 91, 3), 200, 300], cell=20),
+        at_address("9 Shut St", [*range(274, 364), *range(5, 270, 30)], cell=25),
         at_address("7 Party Rd", [9] * 90, "ASSAULT", cell=30),
         at_address("1 Depot Rd", range(1, 300, 2), "TRAFFIC COLLISION", cell=40),
     ]
     known = known_of(pd.concat([others, *planted]), "ROBBERY")
-    main, oak = chronic_addresses(known, DISTRICTS, count_by_day(known.coverage, 3)).itertuples()
+    shut, main, oak = chronic_addresses(known, DISTRICTS, count_by_day(known.coverage, 3)).itertuples()
     assert (main.address.title(), main.incidents, main.trend) == ("12 Main St", 61 + 7, "steady")
+    assert (shut.by_quarter, shut.trend) == ([90, 3, 3, 3], "falling")
     assert (main.offences, main.offence_incidents) == (["THEFT", "ASSAULT"], [61, 7])
     assert (oak.by_quarter, oak.trend, oak.district) == ([1, 1, 0, 30], "rising", DISTRICTS[20])

@@ -112,3 +112,11 @@ def test_the_morning_is_mailed_once_and_only_to_those_who_asked(mornings, tmp_pa
     for kind in ("plain", "html"):
         body = area.get_body([kind]).get_content()
         assert "7 incidents from" in body and not any(house in body for house in HOUSES)
+
+
+def test_forgetting_a_case_reaches_the_analysts_page(mornings, tmp_path):
+    city, cases = mornings[0].copy(tmp_path / "city"), mornings[2]
+    city.cli("forget", "--id", cases.id.iloc[0])
+    assert not (city.out / "internal/morning.html").exists()
+    text = Page(city.run().out / "internal/morning.html").text
+    assert HOUSES[0] not in text and HOUSES[1] in text
