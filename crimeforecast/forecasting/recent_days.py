@@ -11,6 +11,7 @@ import pandas as pd
 
 from crimeforecast.config.offences import ALL_CRIME
 from crimeforecast.evaluation import changes
+from crimeforecast.evaluation.profiles import FEWEST
 from crimeforecast.incidents.counts import COMPARABLE_SHARE, DailyCounts
 from crimeforecast.periods import Period
 
@@ -61,7 +62,9 @@ def recent_days(counts: DailyCounts) -> pd.DataFrame:
     # Each reader looks at one district's figures, so that is the family in which false marks are kept rare.
     for own in table.groupby("district", dropna=False).indices.values():
         marked[own] = changes.beyond_noise(p[own])
-    verdict = np.where(marked, np.where(table["incidents"] > table["usual"], "above", "below"), "usual")
+    above = table["incidents"] > table["usual"]
+    marked &= ~above | (table["incidents"] >= FEWEST)  # fewer may be the rows of a single event
+    verdict = np.where(marked, np.where(above, "above", "below"), "usual")
     return table.assign(verdict=pd.Series(verdict).where(~np.isnan(p)))
 
 

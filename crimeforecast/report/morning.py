@@ -115,34 +115,32 @@ class Mornings:
             return f"{counted(grown, 'flare-up has', 'flare-ups have')} grown" if grown else "No new flare-up"
         if not self.store.records("flare_up_checks"):
             return "The data cannot show flare-ups"
-        is_busy = any(row["verdict"] == "above" for row in days)
-        return "No flare-ups, but more incidents than usual" if is_busy else "A quiet morning: no flare-ups"
+        if any(row["verdict"] == "above" for row in days):
+            return "No flare-ups, but more incidents than usual"
+        yesterday = [row for row in days if row["period_end"] == self.day and row["covered_share"]]
+        return "A quiet morning: no flare-ups" if yesterday else "No flare-ups in the data so far"
 
     def _lately(self, rows: list[Row]) -> list[str]:
         totals = {row["days"]: row for row in rows if row["category"] == ALL_CRIME}
         if not totals:
-            why = (
-                "Incidents give only their month, or none is recent"
-                if not self.store.records("recent_days")
-                else None
-            )
-            return [f"{why}, so no day can be compared with the usual."] if why else []
-        newest = totals[1]["period_start"]
-        late = (self.day - newest).days > 1
-        names = {1: f"{newest:%A} {short_day(newest)}" if late else "Yesterday", 7: "Last 7 days"}
-        lines = [f"The data ends {(self.day - newest).days} days ago, so nothing later is known."] * late
-        lines += [f"{names[days]}: {_against_usual(row)}." for days, row in sorted(totals.items())]
+            return ["No day can be compared with the usual."]
+        newest, reported = totals[1]["period_start"], totals[1]["reported_share"]
+        lines, names = [], {1: "yesterday", 7: "last 7 days"}
+        if totals[1]["period_end"] < self.day:
+            names = {1: f"{newest:%A} {short_day(newest)}", 7: "the week to then"}
+            lines.append(f"Nothing is known yet after {names[1]}.")
+        lines += [f"{sentence_case(names[days])}: {_against_usual(totals[days])}." for days in sorted(totals)]
         marked = [
             row for row in rows if row["verdict"] in ("above", "below") and row["category"] != ALL_CRIME
         ]
-        for row in sorted(marked, key=lambda row: (row["verdict"], row["days"], row["category"]))[
-            :MOST_NAMED
-        ]:
-            when = "that day" if late and row["days"] == 1 else names[row["days"]].lower()
-            lines.append(f"{sentence_case(CATEGORIES[row['category']])}, {when}: {_against_usual(row)}.")
-        if totals[1]["reported_share"] < FEW_OUTSTANDING and totals[1]["usual"] is not None:
+        marked.sort(key=lambda row: (row["verdict"], row["days"], row["category"]))
+        for row in marked[:MOST_NAMED]:
+            lines.append(
+                f"{sentence_case(CATEGORIES[row['category']])}, {names[row['days']]}: {_against_usual(row)}."
+            )
+        if reported < FEW_OUTSTANDING and totals[1]["usual"] is not None:
             lines.append("More reports will come in. The usual counts only those that would be in by now.")
-        elif any(row["verdict"] == "below" for row in rows) and totals[1]["reported_share"] == 1:
+        elif any(row["verdict"] == "below" for row in rows):
             lines.append("A low count may only mean that some reports are not in yet.")
         return lines
 
