@@ -173,7 +173,15 @@ def test_each_district_is_mailed_its_own_plans_once_and_never_a_replays(city, mo
         city.configure("minutes = 30", instead_of="minutes = 40").run()
         assert [each["Subject"].startswith("[Correction]") for each in letters()] == [False, True]
 
+        # A pin that is taken back restores the plan, which its reader has had before and must have again.
+        pinned = stops.label[stops.district == plans.district[0]].iloc[0]
+        for change in (("--until", YESTERDAY + timedelta(9), "--skip"), ("--remove",)):
+            city.cli("pin", pinned, *change)
+            city.cli("email")
+        assert len({each["Message-ID"] for each in letters()}) == 4
+        assert letters()[3]["Message-ID"].startswith(letters()[1]["Message-ID"].split("@")[0])
+
         with open_state(city.out) as store:
             store.connection.execute("UPDATE hotspot_lists SET replay = true; UPDATE plan_visits SET car = 9")
         city.cli("email")
-        assert len(letters()) == 2
+        assert len(letters()) == 4

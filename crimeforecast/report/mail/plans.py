@@ -55,17 +55,14 @@ def plan_letters(config: Config, store: Store, *, settled: tuple[str, ...]) -> I
                 "Nobody gets the plans of %s. Add [[email.recipients]] for it, or patrol.to.", district
             )
         had = store.records("mail_log", forecast=None, as_of=planned, district=district)
+        to_come = [(plan, each) for plan, each in zip(plans, stops, strict=True) if plan["ends"] > now]
         for reader in readers:
             about = f"{config.area.name} {planned} {district} {edition} {reader.addr_spec.lower()}"
-            message_id = f"<plan.{hashlib.sha256(about.encode()).hexdigest()[:32]}@{ID_DOMAIN}>"
             theirs = [row for row in had if row["recipient"].lower() == reader.addr_spec.lower()]
+            message_id, replaces = _message_id(hashlib.sha256(about.encode()).hexdigest()[:32], theirs)
             if any(row["message_id"] == message_id and row["outcome"] in settled for row in theirs):
                 continue
-            earlier = {row["message_id"] for row in theirs if row["outcome"] != "failed"} - {message_id}
-            replaces, writer = (
-                any(each.startswith("<plan.") for each in earlier),
-                writers(plans[0]["forecast"]),
-            )
+            writer = writers(plans[0]["forecast"])
             labels = "[Correction] " * replaces + "[Simulated] " * config.area.simulated
             place = config.area.name + (f", {district_title(district)}" if district else "")
             title = writer.site.title(plans[0]["forecast"])
@@ -77,17 +74,31 @@ def plan_letters(config: Config, store: Store, *, settled: tuple[str, ...]) -> I
                 district=district,
                 text=render(
                     "plan_mail.txt.j2",
-                    plans=[(plan_heading(plan), plan, each) for plan, each in zip(plans, stops, strict=True)],
+                    plans=[(plan_heading(plan), plan, each) for plan, each in to_come],
                     replaces=replaces,
                     warnings=troubles(store),
                     travel_note=TRAVEL_NOTE,
                 ),
                 pages={
                     f"{planned}-{plan_name(plan)}-{name}": page
-                    for plan, each in zip(plans, stops, strict=True)
+                    for plan, each in to_come
                     for name, page in writer.pages(plan, each).items()
                 },
             )
+
+
+def _message_id(digest: str, attempts: list[Row]) -> tuple[str, bool]:
+    """From one reader's `attempts` of that day and district; and whether it replaces another message.
+
+    Plans can change and change back. They then need a new id, since mail systems drop a repeated one.
+    """
+    stem, attempts = f"<plan.{digest}", sorted(attempts, key=lambda row: row["attempted_at"])
+    sent = [row["message_id"] for row in attempts if row["outcome"] != "failed"]
+    had = [each for each in dict.fromkeys(sent) if each.startswith("<plan.")]
+    if had and had[-1].startswith(stem):
+        return had[-1], len(had) > 1
+    repeats = sum(each.startswith(stem) for each in had)
+    return f"{stem}{f'.{repeats}' * bool(repeats)}@{ID_DOMAIN}>", bool(had)
 
 
 def _as_told(stop: Row) -> tuple:
