@@ -71,20 +71,21 @@ class Gazetteer:
     def _find_house(self, house: House, day: int) -> Point | Miss:
         groups = self._candidates(house.street, day, any_kind=self._complete, crossing=False)
         for streets in groups:
-            found = [self._on_street(self._spans.known(at, day), house.low, house.high) for at in streets]
+            found = [self._on_street(at, day, house.low, house.high) for at in streets]
             if (position := _one_of(found)) is not None:
                 return position
         return Miss.UNKNOWN_NUMBER if groups else Miss.UNKNOWN_STREET
 
-    def _on_street(self, spans: np.ndarray, low: int, high: int) -> list[tuple[Point | Miss, bool]]:
+    def _on_street(self, street: int, day: int, low: int, high: int) -> list[tuple[Point | Miss, bool]]:
         """No answer or one, with whether it rests on spans in the area."""
-        inside = spans[:, INSIDE] > 0
-        holding = (spans[:, LOW] <= high) & (spans[:, HIGH] >= low)
-        # A department's addresses are its own town's, though the next town may have the same ones.
-        for chosen, in_area in ((holding & inside, True), (holding, False)):
-            if chosen.any():
-                return [(self._within(spans[chosen].tolist(), low, high), in_area)]
-        position = _between(spans[inside], low, high)
+        spans = self._spans.of(street)
+        holding = spans[((spans[:, LOW] <= high) & (spans[:, HIGH] >= low)).nonzero()].tolist()
+        if holding := [span for span in holding if span[SINCE] <= day < span[UNTIL]]:
+            # A department's addresses are its own town's, though the next town may have the same ones.
+            inside = [span for span in holding if span[INSIDE]]
+            return [(self._within(inside or holding, low, high), bool(inside))]
+        known = (spans[:, SINCE] <= day) & (spans[:, UNTIL] > day) & (spans[:, INSIDE] > 0)
+        position = _between(spans, known, low, high)
         return [] if position is None else [(position, True)]
 
     def _within(self, spans: list[list[float]], low: int, high: int) -> Point | Miss:
@@ -134,14 +135,15 @@ class _ByStreet:
 
     def __init__(self, rows: np.ndarray, street: np.ndarray, streets: int) -> None:
         order = np.argsort(street, kind="stable")
-        self._rows, self._starts = (
-            rows[order],
-            np.searchsorted(street[order], np.arange(streets + 1)).tolist(),
-        )
+        self._rows = np.asfortranarray(rows[order])  # a search compares whole columns
+        self._starts = np.searchsorted(street[order], np.arange(streets + 1)).tolist()
         self._since = SINCE if rows.shape[1] == len(SPAN) else CORNER.index("since")
 
+    def of(self, street: int) -> np.ndarray:
+        return self._rows[self._starts[street] : self._starts[street + 1]]
+
     def known(self, street: int, day: int) -> np.ndarray:
-        rows = self._rows[self._starts[street] : self._starts[street + 1]]
+        rows = self.of(street)
         return rows[(rows[:, self._since] <= day) & (rows[:, self._since + 1] > day)] if day else rows
 
 
@@ -157,16 +159,16 @@ def _one_of(found: list[list[tuple[Point | Miss, bool]]]) -> Point | Miss | None
     return agreed_point([(x, y, 1) for x, y in points], DOOR_M, 0) or Miss.AMBIGUOUS
 
 
-def _between(spans: np.ndarray, low: int, high: int) -> Point | None:
-    """A position for numbers that no span holds: between its neighbours, or else beside one on its block."""
+def _between(spans: np.ndarray, known: np.ndarray, low: int, high: int) -> Point | None:
+    """A position for numbers that no `known` span holds: between two, or else beside one on the block."""
     number = (low + high) / 2
-    own_side = spans[spans[:, SIDE] != 1 - low % 2] if low == high else spans[:0]
-    for among in (own_side, spans):
-        below = _nearest_end(among[among[:, HIGH] < low], HIGH, number)
-        above = _nearest_end(among[among[:, LOW] > high], LOW, number)
+    own_side = [(known & (spans[:, SIDE] != 1 - low % 2), BLOCK_M)] if low == high else []
+    for among, longest in (*own_side, (known, LONGEST_GAP_M)):
+        below = _nearest_end(spans, among & (spans[:, HIGH] < low), HIGH)
+        above = _nearest_end(spans, among & (spans[:, LOW] > high), LOW)
         if below and above:
             (first, _, (x0, y0)), (last, _, (x1, y1)) = below, above
-            if np.hypot(x1 - x0, y1 - y0) <= (LONGEST_GAP_M if among is spans else BLOCK_M):
+            if np.hypot(x1 - x0, y1 - y0) <= longest:
                 along = (number - first) / (last - first)
                 return x0 + along * (x1 - x0), y0 + along * (y1 - y0)
     for _, edge, point in sorted(filter(None, (below, above)), key=lambda end: abs(end[1] - number)):
@@ -175,12 +177,12 @@ def _between(spans: np.ndarray, low: int, high: int) -> Point | None:
     return None
 
 
-def _nearest_end(spans: np.ndarray, end: int, number: float) -> tuple[float, float, Point] | None:
-    """Of the spans whose `end` is nearest to a number: the number at their position, that end, and where."""
-    if not len(spans):
+def _nearest_end(spans: np.ndarray, among: np.ndarray, end: int) -> tuple[float, float, Point] | None:
+    """At the highest `HIGH` or lowest `LOW` of some spans: the number there, that end, and its position."""
+    if not len(rows := among.nonzero()[0]):
         return None
-    apart = np.abs(spans[:, end] - number)
-    nearest = spans[apart == apart.min()].tolist()
+    ends = spans[:, end].take(rows)
+    nearest = spans[rows[ends == (ends.max() if end == HIGH else ends.min())]].tolist()
     x = X0 if end == LOW else X1
     point = agreed_point([(span[x], span[x + 1], 1) for span in nearest], DOOR_M, 1)
     span = nearest[0]
