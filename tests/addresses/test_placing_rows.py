@@ -3,9 +3,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from typer.testing import CliRunner
 
 import crimeforecast
 from crimeforecast.addresses.gazetteer import Gazetteer
+from crimeforecast.cli import app
 from crimeforecast.config import load_config
 from crimeforecast.errors import InputError
 from crimeforecast.pipeline.addresses import locate_addresses
@@ -143,6 +145,15 @@ def test_a_night_looks_up_only_new_addresses_and_equals_a_fresh_build(town, tabl
     second = placed(town, rows, tables)
     assert [address.house.low for address in asked] == [222]
     pd.testing.assert_frame_equal(second, placed(town, rows, tables, out="fresh"))
+
+
+def test_a_forgotten_row_leaves_no_stored_answer(town):
+    placed(town, pd.concat([reports(50), rows_of((701, "333 MAIN ST", None))]), ONLY_ADDRESSES + REFERENCE)
+    asked = "SELECT count(*) FROM private.placed_addresses WHERE address = '333 MAIN ST'"
+    assert ingested(town, ONLY_ADDRESSES + REFERENCE, asked) == [(1,)]
+    options = ["--out", str(town / "out"), "--where", "address = '333 MAIN ST'"]
+    assert CliRunner().invoke(app, ["forget", str(town / "town.toml"), *options]).exit_code == 0
+    assert b"333 MAIN ST" not in (town / "out/state.duckdb").read_bytes()
 
 
 def test_a_changed_reference_is_used_at_once(town):
