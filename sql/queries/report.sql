@@ -117,12 +117,13 @@ SELECT * FROM sources ORDER BY kind <> 'incidents', kind, source
 SELECT coalesce(name, '') AS name, coalesce(major, false) AS major, wkt FROM streets WHERE wkt LIKE '%LINESTRING%(%' ORDER BY ALL
 
 -- name: streets_from_file
--- Stored streets come from `area.streets`, or else from OpenStreetMap if it was pulled, or else from a reference.
-SELECT coalesce(arg_max(json_extract_string(configuration, '$.area.streets') IS NOT NULL, run_id), false)
-       OR NOT EXISTS (
-           FROM private.source_mirrors JOIN private.mirrors USING (mirror)
-           WHERE source = 'osm:streets' AND version IS NOT NULL
-       )
+-- Stored streets come from `area.streets`, or else from OpenStreetMap if the configuration uses it, or else from
+-- a reference. Plans ask this of the published store.
+SELECT coalesce(arg_max(
+    json_extract_string(configuration, '$.area.streets') IS NOT NULL OR (
+        json_extract_string(configuration, '$.area.boundary.osm') IS NULL
+        AND NOT list_contains(json_extract_string(configuration, '$.places[*].osm'), 'true')
+    ), run_id), false)
 FROM runs
 
 -- name: tenure
