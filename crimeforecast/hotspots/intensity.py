@@ -128,31 +128,38 @@ def _learn(
     """The share of incidents at new sites, and the weights of the `at_sites` and the `spread` maps."""
     ages = np.arange(sites.own.shape[1])
     fold_days = min(max(request.horizon_days, MIN_FOLD_DAYS), sites.own.indices.max(initial=0) / (FOLDS + 1))
-    repeats, counts, novel, new_shares = [], [], [], []
+    repeats, novel, new_shares = [], [], []
     for fold in range(FOLDS):
         start, end = (fold + 1) * fold_days, fold * fold_days
         maps = _draw_maps(sites, kernels, start)
         happened = (sites.own @ ((ages <= start) & (ages > end))).clip(0)
         old, new = maps.known & (happened > 0), ~maps.known & (happened > 0)
-        repeats.append(maps.at_sites[:, old])
-        counts.append(happened[old])
-        novel.append(maps.spread[:, new])
+        repeats += _blocks(maps.at_sites, happened, old)
+        novel += _blocks(maps.spread, np.ones(len(new)), new)
         # A new site counts once: from its second incident on, it is a known one.
         new_shares.append((new.sum() + 1) / (happened.sum() + 2))
-    spread = np.hstack(novel)
     return (
         new_shares[0],
-        _mixture_weights(np.hstack(repeats), np.concatenate(counts), 1e-12),
-        _mixture_weights(spread, np.ones(spread.shape[1]), UNEXPLAINED / len(request.grid)),
+        _mixture_weights(repeats, 1e-12),
+        _mixture_weights(novel, UNEXPLAINED / len(request.grid)),
     )
 
 
-def _mixture_weights(densities: np.ndarray, counts: np.ndarray, floor: float) -> np.ndarray:
+def _blocks(
+    densities: np.ndarray, counts: np.ndarray, chosen: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The chosen sites' densities and counts, in one or more blocks that each fit the processor's cache."""
+    sites = np.flatnonzero(chosen)
+    return [
+        (densities.take(own, axis=1), counts[own])
+        for own in np.array_split(sites, len(sites) // EM_BLOCK + 1)
+    ]
+
+
+def _mixture_weights(blocks: list[tuple[np.ndarray, np.ndarray]], floor: float) -> np.ndarray:
     """Maximum likelihood by EM. `floor` is the density of incidents that no map explains."""
-    weights = np.full(len(densities), 1 / len(densities))
-    # A block stays in the processor's cache for both of its products.
-    spans = [slice(start, start + EM_BLOCK) for start in range(0, len(counts), EM_BLOCK)]
-    blocks = [(np.ascontiguousarray(densities[:, span]), counts[span]) for span in spans]
+    maps = len(blocks[0][0])
+    weights = np.full(maps, 1 / maps)
     for _ in range(EM_STEPS):
         explained = sum(block @ (own / (weights @ block + floor)) for block, own in blocks)
         weights = weights * explained + PSEUDO_INCIDENTS

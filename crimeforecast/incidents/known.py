@@ -119,10 +119,6 @@ class Known:
         """All that `rows_since` can give."""
         return self.rows_since(date.min)
 
-    @property
-    def usable_rows(self) -> pd.DataFrame:
-        return self.usable_rows_since(date.min)
-
     def usable_rows_since(self, start: date, *columns: str) -> pd.DataFrame:
         """As `rows_since`, but of any offence: all that have a true position in the area."""
         first = self.incidents.rows_before(start)

@@ -73,6 +73,7 @@ def run_backtest(question: Question, count: int, *, cache: Cache, workers: Worke
         past = made[known.as_of] = _as_made(question, known.as_of, arrays, list(made.values()), count)
         if turns[known.as_of] in wanted:
             lists.start(turns[known.as_of], known, past.cells.expected[past.published])
+        del known  # or it would still take its memory while the next date is judged
 
     backtest = Backtest(warm_up=[], scored=[], lag=lag)
     limits = list_request(question, question.known, np.zeros(len(question.grid)))

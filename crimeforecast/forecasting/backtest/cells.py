@@ -63,15 +63,16 @@ def cell_forecasts(
     fits = started_ahead(map(start, fit_dates), MAX_LOCAL_PROCESSES if elsewhere else int(workers.fits_ahead))
     steps = progress(dates, len(dates) if missing else 0, f"{spec.name}: backtest")
     for fit_date, group in groupby(steps, lambda as_of: _fit_date(question, as_of)):
-        job = next(fits) if fit_date in fit_dates else None
-        for as_of in group:
+        for number, as_of in enumerate(group):
+            # Before the next fit is started, which judges one more date.
             for past in [day for day in held if day < as_of and day != REJUDGE.calendar_start(as_of)]:
                 del held[past]
-            known = known_on(as_of)
+            if not number:
+                job = next(fits) if fit_date in fit_dates else None
             if as_of in missing:
-                cache[keys.forecasts(as_of)] = _predict(job(), builder, known) if job else {}
+                cache[keys.forecasts(as_of)] = _predict(job(), builder, known_on(as_of)) if job else {}
             if arrays := cache[keys.forecasts(as_of)]:
-                yield known, arrays
+                yield known_on(as_of), arrays
     held.clear()
 
 

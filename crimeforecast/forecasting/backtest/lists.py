@@ -37,7 +37,7 @@ class PastLists:
             request = list_request(self._question, known, prior)
             self._jobs.append((key, self._workers.fit(_select, request, elsewhere=self._elsewhere)))
         # Each job holds its incidents, so only a few may be under way.
-        self._wait(MAX_LOCAL_PROCESSES if self._elsewhere or self._workers.fits_ahead else 0)
+        self._wait(MAX_LOCAL_PROCESSES if self._elsewhere else int(self._workers.fits_ahead))
 
     def selection(self, turn: date, prior: np.ndarray) -> Selection:
         """The turn's shapes, whose expected counts follow the forecast of the cells under them."""

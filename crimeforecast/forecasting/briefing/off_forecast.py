@@ -59,9 +59,9 @@ def _points_to_a_home(events: Events) -> bool:
 
 def _neighbourhood(context: Context, cells: np.ndarray) -> dict[str, str]:
     """Named after its busiest block of the last three years, sensitive offences aside."""
-    grid, rows = context.question.grid, context.question.known.usable_rows
+    grid, rows = context.question.grid, context.question.known.usable_rows_since(context.years.start)
     shape = np.array([shapely.simplify(shapely.union_all(grid.polygons[cells]), 0)])
-    rows = rows[cells[rows["cell"]] & (rows["day"] >= context.years.start.toordinal())]
+    rows = rows[cells[rows["cell"]]]
     addresses = rows[~context.question.known.offences.sensitive(rows["offence"].array)].drop(columns="day")
     [label] = label_hotspots(shape, addresses, pd.DataFrame({"name": [], "geometry": []}), grid)
     return {"name": f"The neighbourhood around {label}", "wkt": grid.to_wkt(shape)[0]}

@@ -33,7 +33,7 @@ class DailyRows:
         counts = np.diff(starts).astype(float)
         if mask is not None:
             days = np.flatnonzero(counts)
-            counts[days] = [np.count_nonzero(mask[starts[day] : starts[day + 1]]) for day in days]
+            counts[days] = np.add.reduceat(mask, starts[days], dtype=np.int32)
         return self._spread(counts)
 
     def per_code_and_day(self, codes: np.ndarray, wanted: np.ndarray) -> np.ndarray:
