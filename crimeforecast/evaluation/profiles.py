@@ -57,10 +57,18 @@ def yearly_trend(
     )
 
 
-def with_current_rate(years: pd.DataFrame, now_a_year: np.ndarray, change: np.ndarray) -> pd.DataFrame:
-    """A clear `change` since the last year is the trend. One between the years stands only while it lasts."""
+def with_current_rate(
+    years: pd.DataFrame, now_a_year: np.ndarray, this_week: np.ndarray, change: np.ndarray
+) -> pd.DataFrame:
+    """A clear `change` since the last year is the trend. One between the years stands only while it lasts.
+
+    It is undone once the yearly rate for the coming quarter, or for `this_week`, is nearer the earlier
+    year's.
+    """
     last, before = years["last_year"], years["year_before"]
-    undone = (now_a_year - (last + before) / 2) * (last - before) < 0
+    undone = np.any(
+        [(rate - (last + before) / 2) * (last - before) < 0 for rate in (now_a_year, this_week)], axis=0
+    )
     trend = years["trend"].mask(undone, "steady").mask(change > 0, "rising").mask(change < 0, "falling")
     return years.assign(
         trend=trend.where(last.notna()), now_a_year=np.where(last.notna(), now_a_year, np.nan)

@@ -103,5 +103,7 @@ def test_the_audit_by_hand():
 
 def test_the_last_months_outrank_the_years():
     years = pd.DataFrame({"year_before": 58.0, "last_year": 159.0, "trend": ["rising"] * 3})
-    cards = profiles.with_current_rate(years, np.array([170, 90, 30]), np.array([0, 0, -1]))
+    cards = profiles.with_current_rate(
+        years, np.array([170, 130, 30]), np.array([150, 80, 20]), np.array([0, 0, -1])
+    )
     assert cards.trend.tolist() == ["rising", "steady", "falling"]

@@ -111,8 +111,8 @@ def test_a_label_flares_up_where_its_category_is_always_busy():
 
 
 def test_a_citywide_surge_is_no_flare_up():
-    cases = recent_cases(known_of(calm(), calm(a_day=30, days=7, seed=5)), 1095)
-    assert len(Scanner(cases).on(END.toordinal())) <= 1
+    cases = recent_cases(known_of(calm(), calm(a_day=100, days=7, seed=5)), 1095)
+    assert sum(len(each.cases) for each in Scanner(cases).on(END.toordinal())) < 0.05 * 700
 
 
 @pytest.mark.parametrize(

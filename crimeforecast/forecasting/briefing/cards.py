@@ -8,7 +8,7 @@ from crimeforecast.forecasting.briefing.context import Context
 from crimeforecast.forecasting.inputs import HotspotList
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.incidents.homes import NO_HOME, mostly_one_home
-from crimeforecast.models.current_rate import QUARTER_DAYS
+from crimeforecast.models.current_rate import QUARTER_DAYS, WEEK_DAYS
 
 NEARBY_M = 250.0  # a few minutes on foot
 
@@ -83,8 +83,11 @@ def _trends(context: Context, hotspots: HotspotList, counts: np.ndarray) -> pd.D
     total = history.events.during(context.last_year).evidence.sum()
     a_year = max(total, 1) / max(history.recorded_share(context.last_year), 1e-9)
     share = years["last_year"].fillna(0).clip(lower=1).to_numpy() / max(total, 1)
-    now = context.rate.of(selection.shapes, selection.cells, QUARTER_DAYS, share)
-    return profiles.with_current_rate(years, share * now.factor * a_year, now.change)
+    quarter, week = (
+        context.rate.of(selection.shapes, selection.cells, days, share) for days in (QUARTER_DAYS, WEEK_DAYS)
+    )
+    rates = share * a_year * np.array([quarter.factor, week.factor])
+    return profiles.with_current_rate(years, *rates, quarter.change)
 
 
 def _incidents_inside(rows: pd.DataFrame, shapes: np.ndarray) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from crimeforecast.evaluation.times import busiest_hours, weekly_pattern
 from crimeforecast.forecasting.briefing.cards import shown_incidents
 from crimeforecast.forecasting.briefing.context import Context
 from crimeforecast.forecasting.inputs import HotspotList
+from crimeforecast.forecasting.lists.new import at_current_rate
 from crimeforecast.forecasting.lists.request import list_request
 from crimeforecast.forecasting.lists.whereabouts import describe, districts_of
 from crimeforecast.forecasting.training import Trained
@@ -37,6 +38,8 @@ def district_places(
     excluded = shapely.union_all([request.excluded, *hotspots.selection.shapes])
     groups = short.get_indexer(question.districts)
     selection = select_hotspots(replace(request, districts=groups, per_district=PLACES, excluded=excluded))
+    calibration = ListCalibration.learn(scored, trained.spread)
+    selection = at_current_rate(selection, calibration, trained, context.rate).best_first()
     # A place on a border goes with its incidents, which may be a well-served district's.
     districts = districts_of(question, selection)
     kept = short.get_indexer(districts) >= 0
@@ -45,7 +48,7 @@ def district_places(
     selection = selection[kept]
     places = describe(question, selection.shapes).assign(
         district=districts[kept],
-        expected=selection.expected * ListCalibration.learn(scored, trained.spread).scale,
+        expected=selection.expected,
     )
     places["position"] = places.groupby("district").cumcount() + 1
     return {"district_places": places.join(_what_happens(context, selection.shapes))}

@@ -21,6 +21,7 @@ from crimeforecast.forecasting.lists.whereabouts import (
 from crimeforecast.forecasting.question import Question
 from crimeforecast.forecasting.rates import CurrentRate
 from crimeforecast.forecasting.training import Trained
+from crimeforecast.hotspots.selection import Selection
 from crimeforecast.hotspots.weighing import weigh_again
 
 
@@ -34,10 +35,7 @@ def new_list(
         weigh_again(request, earlier.kept) if earlier.kept else select_for_districts(question, request)
     )
     calibration = ListCalibration.learn(scored, trained.spread)
-    share = selection.expected * calibration.scale / max(trained.expected.sum(), 1e-9)
-    scale = calibration.scale * rate.of(selection.shapes, selection.cells, rate.list_days, share).factor
-    harm = None if selection.harm is None else selection.harm * scale
-    selection = replace(selection, expected=selection.expected * scale, harm=harm).best_first()
+    selection = at_current_rate(selection, calibration, trained, rate).best_first()
     expected, harm = selection.expected, selection.harm
     bounds = calibration.spread.with_level(level.variance + calibration.list_variance).intervals(expected)
     rows = bounds[["lower", "upper"]].assign(
@@ -70,6 +68,16 @@ def new_list(
             "area_expected": float(trained.expected.sum()),
         },
     )
+
+
+def at_current_rate(
+    selection: Selection, calibration: ListCalibration, trained: Trained, rate: CurrentRate
+) -> Selection:
+    """With the expected counts and harm that earlier lists' errors and the last months make likely."""
+    share = selection.expected * calibration.scale / max(trained.expected.sum(), 1e-9)
+    scale = calibration.scale * rate.of(selection.shapes, selection.cells, rate.list_days, share).factor
+    harm = None if selection.harm is None else selection.harm * scale
+    return replace(selection, expected=selection.expected * scale, harm=harm)
 
 
 def still_stands(question: Question, due: date, rows: pd.DataFrame, desks: int) -> bool:

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any
 
+from crimeforecast.config.offences import CATEGORIES
 from crimeforecast.report.beside_list import kept_off_note
 from crimeforecast.report.data_warnings import data_warnings
 from crimeforecast.report.lead import record
@@ -39,7 +40,15 @@ def accuracy_page(store: Store, forecast: str) -> str:
         for gain in store.records("model_gains", forecast=forecast)
         if gain["model"] != "hotspots"
     ]
-    tables = ("track_record", "reliability", "blend_weights", "comparisons", "list_lengths", "alert_checks")
+    tables = (
+        "track_record",
+        "reliability",
+        "blend_weights",
+        "comparisons",
+        "list_lengths",
+        "alert_checks",
+        "tonight_record",
+    )
     return render(
         "accuracy.html.j2",
         site=site(store, forecast),
@@ -54,6 +63,9 @@ def accuracy_page(store: Store, forecast: str) -> str:
         scores=scores(store, forecast),
         by_top=store.query("report/caught_by_top", forecast=forecast).to_dict("records"),
         model_title=title,
+        flare_up_record=[
+            row | {"name": CATEGORIES[row["category"]]} for row in store.records("flare_up_record")
+        ],
         **{table: store.records(table, forecast=forecast) for table in tables},
     )
 

@@ -83,8 +83,11 @@ def _trend(profile: Row) -> str:
     if profile["trend"] is None:
         return ""
     verdict = {"rising": "Rising", "falling": "Falling", "steady": "No clear change"}[profile["trend"]]
-    last, before = number(profile["last_year"]), number(profile["year_before"])
-    return f"{verdict}: from {before} a year to {last}."
+    years = f"{number(profile['last_year'])} in the last year"
+    if profile["year_before"] is not None:
+        years += f", {number(profile['year_before'])} the year before"
+    now = profile["now_a_year"]
+    return f"{verdict}: {years}" + ("." if now is None else f"; now about {number(now)} a year.")
 
 
 def _peak(profile: Row) -> str:
