@@ -59,9 +59,7 @@ def speed() -> None:
         started = time.perf_counter()
         crimeforecast.nights(*st_louis, start="2019-01-01", end=end, **settings)
         seconds.append(time.perf_counter() - started)
-    print(
-        f"A year of St. Louis burglary, with all offences scanned: {seconds[1] - seconds[0]:.0f} s beyond its list"
-    )
+    print(f"A year of St. Louis burglary, scanning all offences: {seconds[1] - seconds[0]:.0f} s")
 
 
 if __name__ == "__main__":

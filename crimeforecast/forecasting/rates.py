@@ -3,8 +3,8 @@
 Trust is learnt from what was known on the first of the month, so that most nights find it in the cache.
 """
 
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,7 @@ from crimeforecast.models import current_rate
 from crimeforecast.models.current_rate import QUARTER_DAYS, WEEK_DAYS
 from crimeforecast.models.recent import Evidence, Recent
 from crimeforecast.models.trust import Trust
-from crimeforecast.periods import MONTH
+from crimeforecast.periods import MONTH, Period
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +80,12 @@ class CurrentRate:
     def _learnt(self) -> Arrays:
         known, grid, end = self.question.known, self.question.grid, self._month
         spans = sorted({WEEK_DAYS, self.list_days, QUARTER_DAYS})
-        past = [known.incidents.checksum(end), known.history.signature(end), end]
+        years = Period(end - timedelta(current_rate.DAYS_READ), end)
+        history = replace(known.history, events=known.history.events.during(years))
+        past = [known.incidents.checksum(end), history.signature(end), end]
         key = digest("trust", spans, known.settings, grid.boundary.wkb, grid.size, *past)
         if key not in self.cache:
-            history = known.history.before(end)
+            history = history.before(end)
             mornings = current_rate.past_mornings(history, grid, end)
             trust = {days: current_rate.learn_trust(mornings, history, grid, end, days) for days in spans}
             record = current_rate.replayed_catch(mornings, history, grid, end)

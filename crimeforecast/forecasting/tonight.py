@@ -11,6 +11,7 @@ import pandas as pd
 import shapely
 
 from crimeforecast.flare_ups.wording import blocks_of, name_of
+from crimeforecast.forecasting.engine import ONE_THREAD
 from crimeforecast.forecasting.flare_ups import FlareUps
 from crimeforecast.forecasting.inputs import HotspotList
 from crimeforecast.forecasting.question import Question
@@ -25,6 +26,7 @@ LISTED_COLUMNS = ["label", "bounds", "hotspot_id", "district", "cell_id"]
 TRENDS = np.array(["steady", "rising", "falling"])  # by `Rates.change`
 
 
+@ONE_THREAD
 def tonight(
     question: Question, hotspots: HotspotList, flare_ups: FlareUps, rate: CurrentRate
 ) -> pd.DataFrame:

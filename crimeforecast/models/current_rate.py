@@ -12,12 +12,13 @@ import numpy as np
 
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.history import History
-from crimeforecast.models.recent import LONG_RUN, OWN, Evidence, Recent
+from crimeforecast.models.recent import AGES_DAYS, LONG_RUN, OWN, Evidence, Recent
 from crimeforecast.models.trust import Trust
 from crimeforecast.periods import Period
 
 WEEK_DAYS, QUARTER_DAYS = 7, 91  # the nearest and the farthest that a current rate looks ahead
 PAST_WEEKS, BUSIEST_CELLS = 104, 250
+DAYS_READ = PAST_WEEKS * WEEK_DAYS + AGES_DAYS[-1]
 MOST_INCIDENTS_READ = 10_000_000  # a large area learns as much from fewer mornings
 WARM_UP_DAYS = 56  # before this a long-run share means nothing
 # In square roots of a faded count, whose standard deviation is about 0.35 by chance alone.
