@@ -11,6 +11,7 @@ from crimeforecast.flare_ups.scan import WEEK_DAYS, Scanner
 PAST_WEEKS = 104
 WARM_UP_DAYS = 182  # of cases, before which no ground has a usual rate
 ENOUGH_FLARE_UPS, ENOUGH_USUAL = 30, 15  # with both, a category's replay stops
+MOST_CASES_READ = 15_000_000  # a large area learns as much from fewer mornings
 TOO_FEW = 5  # flare-ups for a verdict
 NOTABLE_LIFT, CHANCE = 1.25, 0.1
 
@@ -19,7 +20,10 @@ def replay_flare_ups(cases: Cases, end: int) -> np.ndarray:
     """By category: flare-ups on weekly mornings before `end`, their next week's cases, and the usual."""
     scanner, totals = Scanner(cases), np.zeros((len(CATEGORIES), 3))
     first = max(cases.day.min(initial=end) + WARM_UP_DAYS, end - PAST_WEEKS * WEEK_DAYS)
+    read = 0
     for morning in range(end - WEEK_DAYS, first - 1, -WEEK_DAYS):
+        if (read := read + len(cases.day)) > MOST_CASES_READ:
+            break
         if found := scanner.on(morning):
             counts = np.column_stack([np.ones(len(found)), scanner.following(found, morning)])
             categories = cases.category[[each.cases[0] for each in found]]

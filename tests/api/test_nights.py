@@ -94,5 +94,5 @@ def test_a_wrong_call_is_explained(rows, keywords, said):
 @pytest.mark.parametrize("offence", ["DOMESTIC ASSAULT", "HOMICIDE"])
 def test_a_forecast_with_no_hotspot_or_no_case_to_scan_still_has_its_mornings(offence):
     rare = incidents(rows=14, days=908, addresses=4000).assign(offence=offence)
-    result = replay(rare, offences=offence, start="2022-04-01", end="2022-04-02")
+    result = replay(rare, offences=offence, start="2022-04-01", end="2022-04-02", hotspot_shape="cells")
     assert result.places.empty and result.flare_ups.empty
