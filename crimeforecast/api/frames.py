@@ -16,6 +16,7 @@ from crimeforecast.addresses.finder import Finder
 from crimeforecast.addresses.references import Reference, centrelines_of, read_reference
 from crimeforecast.api.settings import configuration, named_models
 from crimeforecast.area import districts_of, grid_of, streets_of
+from crimeforecast.arrays import batches
 from crimeforecast.errors import DataWarning, InputError, suggest
 from crimeforecast.features.demographic_rows import check_demographic_names, read_demographics
 from crimeforecast.features.place_rows import read_places
@@ -117,9 +118,13 @@ def question_from(
         pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=PLACE_COLUMNS),
         classes=sorted({name for table in found for name in table["class"]}),
     )
+    dated, tally, said = screened.dated_rows(), screened.tallies[source.name], screened.warnings
+    del rows, screened  # each is a whole copy of a large city, as `dated` is
+    taken_in = incidents_of(config, grid, dated, located)
+    del dated
     inputs = assemble(
         config,
-        incidents_of(config, grid, screened.dated_rows(), located),
+        taken_in,
         places=located,
         people=[column for each in people for column in each.columns],
         districts=divided.of_cells(grid).to_numpy(zero_copy_only=False) if divided else None,
@@ -129,8 +134,8 @@ def question_from(
     day = inputs.incidents.feeds.end if as_of is None else day_of(as_of, "as_of")
     question = ask(inputs, spec, day, lineup)
     reviewed = review(inputs.incidents, config.offences, date.max if as_of is None else day)
-    warnings = [*screened.warnings, *(said for each in people for said in each.warnings), *reviewed]
-    return question, Intake(_row_counts(question, screened.tallies[source.name]), warnings)
+    warnings = [*said, *(warning for each in people for warning in each.warnings), *reviewed]
+    return question, Intake(_row_counts(question, tally), warnings)
 
 
 def _incident_keys(table: RawTable, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -195,7 +200,10 @@ def _table(frame: Any, name: str) -> RawTable:
         frame = frame.reset_index()  # time series are often indexed by their date
     others = frame.drop(columns=frame.geometry.name).items() if isinstance(frame, gpd.GeoDataFrame) else ()
     columns = {str(key): _column(values) for key, values in others}
-    shapes = pa.array(shapely.to_wkb(np.asarray(frame.geometry)), pa.binary())
+    geometry = np.asarray(frame.geometry)
+    shapes = pa.chunked_array(
+        [pa.array(shapely.to_wkb(geometry[batch]), pa.binary()) for batch in batches(len(frame))]
+    )
     return RawTable(pa.table(columns | {GEOMETRY: shapes}), GEOMETRY, frame.crs.to_string(), f"`{name}`")
 
 

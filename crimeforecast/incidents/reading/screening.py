@@ -58,7 +58,10 @@ def _dated_rows(rows: pa.Table) -> pd.DataFrame:
     keys = pc.if_else(pc.equal(reason, "outside_area"), 0, _case_keys(rows))
     wanted = pc.is_in(reason, pa.array(["", "no_position", "outside_area", "same_case"]))
     ids = RawTable(rows).optional_column("id")
-    hashes = pd.util.hash_array(ids.fill_null("").to_numpy()).astype(np.uint32) * ids.is_valid().to_numpy()
+    hashes = (
+        pd.util.hash_array(ids.fill_null("").to_numpy(), categorize=False).astype(np.uint32)
+        * ids.is_valid().to_numpy()
+    )
     kept = rows.select([name for name in _DATED_COLUMNS if name in rows.column_names])
     return kept.append_column("case_key", keys).append_column("id_hash", [hashes]).filter(wanted).to_pandas()
 
