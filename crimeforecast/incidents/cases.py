@@ -33,7 +33,8 @@ class Versions(Columns):
 
     @classmethod
     def none(cls) -> "Versions":
-        return cls(*np.zeros((3, 0), np.int32), np.zeros(0, bool))
+        empty = np.zeros(0, np.int32)
+        return cls(empty, empty, empty, np.zeros(0, bool))
 
     def known(self, reported_day: np.ndarray, as_of: date) -> np.ndarray:
         """Whether each row of the table had been reported before a date, and had not been replaced."""

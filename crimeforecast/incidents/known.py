@@ -196,7 +196,7 @@ class Known:
 
     def _events(self, rows: np.ndarray) -> Events:
         """Of the rows at some positions, in order."""
-        events = Events(*(picked(self._column(name), rows) for name in _EVENT_COLUMNS), row=rows)
+        events = Events(**{name: picked(self._column(name), rows) for name in _EVENT_COLUMNS}, row=rows)
         place = np.searchsorted(rows, self.incidents.sharing)
         inside = place < len(rows)
         sharing = place[inside][rows[place[inside]] == self.incidents.sharing[inside]]

@@ -153,8 +153,8 @@ def _with_cases_merged(rows: pd.DataFrame, keys: np.ndarray, today: date) -> tup
     alone = np.delete(np.arange(len(rows)), shared)
     others = pd.concat([rows["other_offences"].take(alone).astype("str"), merged["other_offences"]])
     rows = rows.take(np.concatenate([alone, shared[merged["row"]]])).reset_index(drop=True)
-    days = (merged[name].to_numpy(np.int32) for name in ("since", "until"))
-    versions = Versions(np.arange(len(alone), len(rows)), *days, merged["first"].to_numpy())
+    since, until = (merged[name].to_numpy(np.int32) for name in ("since", "until"))
+    versions = Versions(np.arange(len(alone), len(rows)), since, until, merged["first"].to_numpy())
     return rows.assign(other_offences=pd.Categorical(others)), versions
 
 

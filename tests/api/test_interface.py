@@ -165,7 +165,8 @@ def test_it_leaves_out_and_warns_of_what_the_command_line_does(tmp_path):
     rows = town.incidents
     piled = np.arange(len(rows)) % 8 == 0
     rows.loc[piled, ["lon", "lat"]] = rows[["lon", "lat"]].median().to_numpy()
-    rows.loc[(rows.occurred > "2024-10-01") & (np.arange(len(rows)) % 3 == 0), ["lon", "lat"]] = 0
+    lost = (rows.occurred > "2024-10-01") & (np.arange(len(rows)) % 3 == 0)
+    rows.loc[lost, ["lon", "lat", "address"]] = 0, 0, None
     town.incidents = rows
     out = town.run(tmp_path / "out")
     incidents = points(rows.rename(columns={"occurred": "date"}), "lon", "lat", 4326)
