@@ -28,6 +28,8 @@ _RACE = re.compile(
 )
 # A predictor is a group under another name if their ranks agree more than this, by three standard errors.
 SAME_RANKS, FEWEST_AREAS = 0.9, 10
+# Groups that are plainly no race, and that poverty, say, may follow closely.
+_OTHER_GROUP = re.compile(r"\b(renter|owner|tenant|homeowner|student|child|children|senior|elderly|poor)s?\b")
 # Below this share of the area, the cells without a value are worth a warning.
 MIN_COVER = 0.8
 
@@ -90,6 +92,8 @@ def _race_refusal(source: DemographicSource, predictor: str, fault: str) -> Inpu
 def _groups_like(values: np.ndarray, groups: dict[str, np.ndarray], everyone: np.ndarray) -> Iterator[str]:
     """The groups whose count, share or remaining share the areas' values all but repeat."""
     for name, people in groups.items():
+        if _OTHER_GROUP.search(column_words(name)) and not _RACE.search(column_words(name)):
+            continue
         share = people / np.where(everyone > 0, everyone, np.nan)
         areas = pd.DataFrame({"own": values, "share": share, "count": people, "everyone": everyone}).dropna()
         if len(areas) < FEWEST_AREAS:

@@ -20,7 +20,7 @@ def source(**keys):
     return DemographicSource.model_construct(name="census", **keys)
 
 
-def read(values, share=SHARE):
+def read(values, share=SHARE, group="g"):
     columns = {
         "v": values,
         "all": PEOPLE,
@@ -29,7 +29,7 @@ def read(values, share=SHARE):
     }
     table = RawTable(pa.table(columns), "shape", GRID.crs)
     return read_demographics(
-        [table], source(predictors={"v": "v"}, population="all", groups={"g": "g"}), GRID, "UTC"
+        [table], source(predictors={"v": "v"}, population="all", groups={group: "g"}), GRID, "UTC"
     )
 
 
@@ -73,3 +73,7 @@ def test_poverty_and_size_pass_though_they_go_with_a_group():
     assert read(poverty).areas_used == AREAS
     for counts in (households, PEOPLE):
         assert read(counts, share=0.95 + SHARE / 20).areas_used == AREAS
+
+
+def test_poverty_may_follow_a_group_that_is_no_race():
+    assert read(SHARE, group="renters").areas_used == AREAS
