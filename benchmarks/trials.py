@@ -51,7 +51,9 @@ def trials(path, start, seeds):
         observed = Observed.of(trial, after.rows, after.history, grid, period.end)
         for drop in (0, DROP):
             promised = power.chance(drop, period.days) if drop else None
-            yield rehearse(trial, observed, drop, seeds).assign(
+            # By places a draw is cheap, and single dates need many.
+            drawn = seeds if unit == "days" else range(5 * seeds.start, 5 * seeds.stop)
+            yield rehearse(trial, observed, drop, drawn).assign(
                 unit=unit, drop=drop, start=start, promised=promised
             )
         for on, off, calls in DELIVERIES if unit == "days" else ():
@@ -78,4 +80,4 @@ def main(draws):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 800)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 600)

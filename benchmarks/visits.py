@@ -23,7 +23,8 @@ from crimeforecast.store import open_published, open_state
 from crimeforecast.store.layers import load_grid
 
 FIRST = pd.Timestamp("2025-01-02 07:00")
-KEYS = """models = ["kde"]
+KEYS = """models = "kde"
+publish = "kde"
 backtest_periods = 0
 [[visits]]
 name = "cars"

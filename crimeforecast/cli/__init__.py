@@ -10,13 +10,23 @@ from typing import Annotated
 import typer
 
 from crimeforecast import __version__
-from crimeforecast.cli import effects, forecasting, forgetting, operating, outputs, planning, starting, trials
+from crimeforecast.cli import (
+    demo,
+    effects,
+    forecasting,
+    forgetting,
+    operating,
+    outputs,
+    planning,
+    starting,
+    trials,
+)
 from crimeforecast.errors import CrimeForecastError
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for commands in (starting, forecasting, planning, outputs, effects, trials, operating, forgetting):
+for commands in (starting, demo, forecasting, planning, outputs, effects, trials, operating, forgetting):
     app.add_typer(commands.app)
 
 

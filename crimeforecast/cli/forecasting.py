@@ -7,24 +7,10 @@ from typing import Annotated, Literal
 import typer
 
 from crimeforecast.cli.options import AsOf, ConfigPath, Out, load_config
-from crimeforecast.cli.planning import plan
 from crimeforecast.cli.tables import print_rows
 from crimeforecast.errors import InputError
 
 app = typer.Typer()
-DEMO_FOLDER = Path("crimeforecast-demo")
-
-
-@app.command()
-def demo(out: Annotated[Path, typer.Option(metavar="DIR", help="The output folder.")] = DEMO_FOLDER) -> None:
-    """Forecast a simulated city, and plan a shift there. Needs no network."""
-    from crimeforecast.sources.simulation.demo import FIRST_FRIDAY, write_demo
-
-    config = write_demo(out)
-    print(f"Simulated a city: {config.absolute()}")
-    run(config, out)
-    print(f"The weekly sheet: {(out / 'reports/weekly.html').absolute()}", end="\n\n")
-    plan(config, FIRST_FRIDAY, shift="night", cars=2, minutes=60, out=out)
 
 
 @app.command()

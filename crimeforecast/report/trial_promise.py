@@ -3,6 +3,7 @@
 from crimeforecast.report.formats import counted, number, percent, period, sentence_case
 from crimeforecast.store.database import Row
 
+BY_PLACES = "By places that chance is good to about 15 points, since a few large places decide."
 EVEN = 0.5  # a chance of finding the planned drop
 
 
@@ -21,6 +22,7 @@ def promise(trial: Row) -> list[str]:
         detectable(trial),
         f"It has a {percent(min(trial['power'], 0.99), 0)} chance of finding a drop of {drop}, if the "
         f"patrols are made. {size_needed(trial)}",
+        *[BY_PLACES] * (trial["unit"] == "places"),
     ]
 
 
