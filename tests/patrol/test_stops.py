@@ -75,6 +75,13 @@ def test_neighbours_get_a_stop_each_and_a_car_on_their_border_makes_one(every):
     assert minutes == about(15, every)
 
 
+@pytest.mark.parametrize("every", PINGS_S)
+def test_a_red_light_at_the_corner_and_a_burst_of_jumps_do_not_change_a_stops_length(every):
+    pings = track((WEST, 0), (10 + 75j, 1.5), (FIRST + 10, 12), (EAST, 0), every=every, noise=5)
+    pings.xy[np.flatnonzero(pings.time > 400)[:3]] += 9000j
+    assert visits(pings) == [(1, about(12, every))]
+
+
 def test_a_car_just_outside_counts_but_not_one_a_block_away_or_at_a_station():
     outside, further = (track((WEST, 0), (spot + 75j, 12), (WEST, 0)) for spot in (-30, -90))
     assert (visits(outside), visits(further)) == ([(1, about(12))], [])

@@ -8,6 +8,7 @@ import pandas as pd
 import shapely
 
 from crimeforecast.patrol.visits.clock import DAY_S, HOUR_S
+from crimeforecast.patrol.visits.ends import edge_times
 from crimeforecast.patrol.visits.fences import Fences
 from crimeforecast.patrol.visits.tracks import SLOWEST_PING_S, Pings, Tracks
 
@@ -52,10 +53,9 @@ def _stays(tracks: Tracks, place: np.ndarray) -> pd.DataFrame:
     first, last, run = step[is_first], step[is_last] + 1, is_first.cumsum() - 1
     steps, span = np.bincount(run), time[last] - time[first]
 
-    # The car came some time between the last ping of its drive and the first of its stop.
+    started, ended = edge_times(tracks, first, last, inwards=1), edge_times(tracks, last, first, inwards=-1)
     around = np.pad(tracks.seconds, 1, constant_values=np.inf)
-    lead, trail, usual = around[first], around[last + 1], np.minimum(span / (last - first), SLOWEST_PING_S)
-    started, ended = time[first] - np.minimum(lead, usual) / 2, time[last] + np.minimum(trail, usual) / 2
+    lead, trail = around[first], around[last + 1]
     # Two or three rare pings may be of a car in traffic, unless they are at one spot.
     believed = (span >= SLOWEST_PING_S) | (np.bincount(run, tracks.still[step]) == last - first)
     return pd.DataFrame(

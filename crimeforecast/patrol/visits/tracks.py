@@ -12,7 +12,7 @@ from crimeforecast.arrays import Columns
 NOISE_M = 50  # two pings of a parked car are seldom further apart
 LEAST_MOVE_M = 30  # the same for the means of several, since some of the error lasts
 MEAN_S = 12  # frequent pings are averaged over this long on each side of a step
-JUMP_M = 100
+JUMP_M, FASTEST_M_S = 100, 30
 WALKING_M_S = 1.5
 SLOWEST_PING_S = 150  # a longer step is a gap
 LONGEST_GAP_S = 1800  # a device that is off while parked is bridged for this long
@@ -39,8 +39,8 @@ class Tracks:
     def of(cls, pings: Pings) -> "Tracks":
         pings = pings[np.lexsort((pings.xy.real, pings.time, pings.unit))]
         pings = pings[np.append(True, _step_seconds(pings) > 0)]
-        for _ in range(2):  # one jump can hide another beside it
-            pings = pings[~_jumps(pings)]
+        for length in (1, 2, 3, 1):  # one jump can hide another beside it
+            pings = pings[~_jumps(pings, length)]
         seconds = _step_seconds(pings)
         moved, averaged = _moves(pings, seconds)
         noise = np.maximum(NOISE_M / np.sqrt(averaged), LEAST_MOVE_M)
@@ -54,14 +54,20 @@ def _step_seconds(pings: Pings) -> np.ndarray:
     return np.where(np.diff(pings.unit) == 0, np.diff(pings.time), np.inf)
 
 
-def _jumps(pings: Pings) -> np.ndarray:
-    """The pings that lie far from both of their neighbours, which lie close together."""
-    xy, jumps = pings.xy, np.zeros(len(pings.xy), bool)
-    away = np.minimum(np.abs(xy[1:-1] - xy[:-2]), np.abs(xy[1:-1] - xy[2:]))
-    soon = (pings.unit[2:] == pings.unit[:-2]) & (pings.time[2:] - pings.time[:-2] <= 3 * SLOWEST_PING_S)
-    # A ping on a call stays, since it parts the time before from the time after.
-    jumps[1:-1] = soon & pings.patrol[1:-1] & (away > JUMP_M) & (np.abs(xy[2:] - xy[:-2]) < away / 2)
-    return jumps
+def _jumps(pings: Pings, length: int) -> np.ndarray:
+    """The runs of so many pings that lie far from both of their neighbours, which lie close together.
+
+    Several rare pings may be a real stop up a side road, so a run must also be out of any car's reach.
+    """
+    seconds, metres = _step_seconds(pings), np.abs(np.diff(pings.xy))
+    reach = JUMP_M if length == 1 else JUMP_M + FASTEST_M_S * seconds
+    wild = (metres > reach) & (seconds <= 2 * SLOWEST_PING_S)
+    out = np.flatnonzero(wild[:-length] & wild[length:])
+    across = np.abs(pings.xy[out + length + 1] - pings.xy[out])
+    out = out[across < np.minimum(metres[out], metres[out + length]) / 2]
+    jumps = np.zeros(len(pings.xy), bool)
+    jumps[out[:, None] + 1 + np.arange(length)] = True
+    return jumps & pings.patrol  # a ping on a call stays, since it parts the time before from the time after
 
 
 def _moves(pings: Pings, seconds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
