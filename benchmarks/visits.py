@@ -1,12 +1,13 @@
-"""How well stops are found in the tracks of `benchmarks/tracks.py`, and what a night of pings costs.
+"""How well stops are found in the tracks of two simulators, and what a night of pings costs.
 
-The simulated town's hotspots are patrolled for some days. A file a day, shuffled, goes through `ingest`.
-Then a night of a million pings is timed against a night with none, on top of a year of small files.
+The simulated town's hotspots are patrolled for some days, and a file a day, shuffled, goes through `ingest`.
+With `speed`, a night of a million pings is timed against a night with none, on top of a year of small files.
 
-Usage: python -m benchmarks.visits [DAYS]
+Usage: python -m benchmarks.visits [DAYS | speed]
 """
 
 import resource
+import shutil
 import sys
 import tempfile
 import time
@@ -15,13 +16,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import shapely
 
+from benchmarks import grid_tracks, street_tracks
 from benchmarks.cities import crimeforecast, query
-from benchmarks.tracks import PING_SECONDS, Department
 from crimeforecast.sources.simulation import write_simulated_city
-from crimeforecast.store import open_published, open_state
+from crimeforecast.store import open_state
 from crimeforecast.store.layers import load_grid
 
+PING_SECONDS = (5, 10, 15, 30, 60, 120)
+NEAR_M = 50
 FIRST = pd.Timestamp("2025-01-02 07:00")
 KEYS = """models = "kde"
 publish = "kde"
@@ -37,13 +41,20 @@ where = "status <> 'call'"
 """
 
 
+def times_near(hotspots, path):
+    """How often a car came near a hotspot, whether or not it stopped."""
+    point, hotspot = hotspots.query(shapely.points(path.real[::3], path.imag[::3]), "dwithin", NEAR_M)
+    near = pd.DataFrame({"hotspot": hotspot, "second": 3 * point}).sort_values(["hotspot", "second"])
+    return int((near.groupby("hotspot").second.diff().fillna(np.inf) > 30).sum())
+
+
 def simulate(department, grid, days, random):
     """The pings, the true patrols, and the number of drives past for each rate of pings."""
     pings, patrols, passes = [], [], dict.fromkeys(PING_SECONDS, 0)
     for day, shift, every in product(range(days), range(3), PING_SECONDS):
-        start, unit = FIRST + pd.Timedelta(days=day, hours=8 * shift), f"{every} s"
+        start, unit = FIRST + pd.Timedelta(days=day, hours=8 * shift), f"{every} s, shift {shift}"
         path, on_call, made = department.shift()
-        passes[every] += department.drives_past(path, made)
+        passes[every] += times_near(department.tree, path) - len(made)
         patrols += [
             (every, hotspot, start + pd.Timedelta(seconds=at), seconds) for hotspot, at, seconds in made
         ]
@@ -97,41 +108,59 @@ def timed(config):
     return np.array([time.perf_counter() - started, sum(after[:2]) - sum(before[:2])]).round(1)
 
 
-def main(days):
-    random = np.random.default_rng(0)
+def write_days(pings, folder):
+    for day, rows in pings.groupby(pings.time.dt.date):
+        rows.sample(frac=1, random_state=0).to_csv(folder / f"{day}.csv", index=False, float_format="%.6f")
+
+
+def time_a_night(config, cars, day):
+    """`day` is repeated for a year in small files, and then many times over for one night."""
+    for later in range(350):
+        write_days(day.assign(time=day.time + pd.Timedelta(days=later)), cars)
+    crimeforecast("ingest", config)
+    quiet, copies = timed(config), -(-1_000_000 // len(day))
+    night = pd.concat(
+        day.assign(unit=day.unit + f" {copy}", time=day.time + pd.Timedelta(days=355, seconds=97 * copy))
+        for copy in range(copies)
+    )
+    night.sort_values("time").to_csv(cars / "night.csv", index=False, float_format="%.6f")
+    print(f"Seconds, and CPU seconds. With no new pings: {quiet}; with {len(night):,}: {timed(config)}")
+    config.write_text(config.read_text().split("[[visits]]")[0])
+    crimeforecast("ingest", config)
+    print(f"With no [[visits]]: {timed(config)}")
+
+
+def main(days, speed):
     with tempfile.TemporaryDirectory() as name:
         config = write_simulated_city(Path(name), years=3)
-        cars, out = config.with_name("cars"), config.with_name("city-output")
-        config.write_text(config.read_text().replace("hotspots = 20", "hotspots = 60") + KEYS)
-        cars.mkdir()
-        (cars / "none.csv").write_text("unit,time,lon,lat,status\n")
-        crimeforecast("run", config)
-        with open_state(out) as store:
-            grid = load_grid(store)
-        with open_published(out) as store:
-            hotspots = store.read("hotspots").sort_values("rank")
-        pings, patrols, passes = simulate(Department(grid.from_wkt(hotspots.wkt), random), grid, days, random)
-        for day, rows in pings.groupby(pings.time.dt.date):
-            rows.sample(frac=1, random_state=0).to_csv(cars / f"{day}.csv", index=False, float_format="%.6f")
-        crimeforecast("ingest", config)
-        patrols["hotspot"] = hotspots.hotspot_id.to_numpy()[patrols.hotspot]
-        print(score(patrols, query(config, "FROM visits"), passes).to_string(), flush=True)
-
-        day = pings[(pings.time < FIRST + pd.Timedelta(days=1)) & pings.unit.str.match("30|60|120")]
-        for later in range(days + 1, 360):
-            day.assign(time=day.time + pd.Timedelta(days=later)).to_csv(cars / f"{later}.csv", index=False)
-        crimeforecast("ingest", config)
-        quiet, copies = timed(config), -(-1_000_000 // len(day))
-        night = pd.concat(
-            day.assign(unit=day.unit + f" {copy}", time=day.time + pd.Timedelta(days=360, seconds=97 * copy))
-            for copy in range(copies)
+        cars, keys = (
+            config.with_name("cars"),
+            config.read_text().replace("hotspots = 20", "hotspots = 60") + KEYS,
         )
-        night.sort_values("time").to_csv(cars / "night.csv", index=False, float_format="%.6f")
-        print(f"Seconds, and CPU seconds. With no new pings: {quiet}; with {len(night):,}: {timed(config)}")
-        config.write_text(config.read_text().split("[[visits]]")[0])
-        crimeforecast("ingest", config)
-        print(f"With no [[visits]]: {timed(config)}")
+        config.write_text(keys.split("[[visits]]")[0])
+        crimeforecast("run", config)
+        with open_state(config.with_name("city-output")) as store:
+            grid, hotspots = load_grid(store), store.read("hotspots").sort_values("rank")
+            shapes, streets = grid.from_wkt(hotspots.wkt), grid.from_wkt(store.read("streets").wkt)
+        for simulator in (street_tracks,) if speed else (street_tracks, grid_tracks):
+            random = np.random.default_rng(0)
+            pings, patrols, passes = simulate(
+                simulator.Department(shapes, streets, random), grid, days, random
+            )
+            shutil.rmtree(cars, ignore_errors=True)
+            cars.mkdir()
+            config.write_text(keys.replace('name = "cars"', f'name = "{simulator.__name__}"'))
+            if speed:
+                morning = pings[pings.time.dt.date == FIRST.date()]
+                time_a_night(config, cars, morning[morning.unit.str.match("30|60|120")])
+                continue
+            write_days(pings, cars)
+            crimeforecast("ingest", config)
+            patrols["hotspot"] = hotspots.hotspot_id.to_numpy()[patrols.hotspot]
+            table = score(patrols, query(config, "FROM visits"), passes)
+            print(simulator.__name__, table.to_string(), sep="\n", flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 14)
+    is_speed = sys.argv[1:] == ["speed"]
+    main(1 if is_speed else int(sys.argv[1]) if sys.argv[1:] else 14, is_speed)

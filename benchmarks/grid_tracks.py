@@ -1,25 +1,23 @@
 """Police cars on a street grid, second by second, and what their devices report. The truth is kept beside it.
 
-This simulator shares nothing with the demo's or the tests', and the stop detector was not tuned on it. Cars
+This is the harsher of two simulators, and the stop detector was developed on it. Cars
 brake, wait at lights, crawl in jams and turn off the street to park. Errors of position wander, have heavy
 tails and jump; pings come unevenly and drop out. Positions are metres, as x + iy.
 """
 
 import numpy as np
-import pandas as pd
 import shapely
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import lfilter
 
 BLOCK_M = 120
-PING_SECONDS = (5, 10, 15, 30, 60, 120)
 SHIFT_SECONDS = 8 * 3600
 NEAR_M = 50
 ERRANDS = {"patrol": 0.35, "call": 0.1, "station": 0.05, "elsewhere": 0.5}
 
 
 class Department:
-    def __init__(self, shapes, random):
+    def __init__(self, shapes, _streets, random):
         self.shapes, self.random, self.tree = shapes, random, shapely.STRtree(shapes)
         self.station = self._beside(shapes[0], 40, 45)  # nobody tells the product of it
 
@@ -83,12 +81,6 @@ class Department:
             jump = random.uniform(200, 3000) * np.exp(2j * np.pi * random.random())
             error[first : first + random.integers(1, 4)] += jump
         return at, path[at] + error
-
-    def drives_past(self, path, patrols):
-        """How often the car came near a hotspot and left without patrolling it."""
-        point, hotspot = self.tree.query(shapely.points(path.real[::3], path.imag[::3]), "dwithin", NEAR_M)
-        near = pd.DataFrame({"hotspot": hotspot, "second": 3 * point}).sort_values(["hotspot", "second"])
-        return int((near.groupby("hotspot").second.diff().fillna(np.inf) > 30).sum()) - len(patrols)
 
     def _destination(self, errand):
         random = self.random
