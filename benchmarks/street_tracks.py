@@ -1,9 +1,9 @@
-"""Police cars on the simulated town's own streets, and what their devices report. The truth is kept beside it.
+"""Police cars on the simulated town's own streets, and what their devices report, with the truth.
 
 This simulator was written after the stop detector was finished, and the detector was not changed for it. Cars
-take the shortest route, with limited acceleration, wait at fixed-time signals, and park at the kerb. Each device
-has its own accuracy, reflections shift it for minutes at a time, and its pings keep to a clock of their own.
-Positions are metres, as x + iy.
+take the shortest route, with limited acceleration, wait at fixed-time signals, and park at the kerb. Each
+device has its own accuracy, reflections shift it for minutes at a time, and its pings keep to a clock of
+their own. Positions are metres, as x + iy.
 """
 
 from itertools import pairwise
