@@ -205,7 +205,7 @@ def _commonest_format(text: pa.ChunkedArray, day_first: bool, tried: set[str]) -
 
 
 def _parse(text: pa.ChunkedArray, pattern: str, label: str) -> np.ndarray:
-    with duckdb.connect() as connection:
+    with duckdb.cursor() as connection:
         parsed = duckdb.FunctionExpression(
             "try_strptime", duckdb.ColumnExpression("text"), duckdb.ConstantExpression(pattern)
         )

@@ -77,11 +77,11 @@ class Store:
 
     def append(self, table: str, rows: "pd.DataFrame | pa.Table", /, **constants: Any) -> None:
         """Insert rows by column name, giving each the constant columns too."""
-        if len(rows):
+        # DuckDB finds `new_rows` here by name. A registered table would stay in memory until the commit.
+        new_rows = rows
+        if len(new_rows):
             columns = "".join(f', ${name} AS "{name}"' for name in constants)
-            self.connection.register("new_rows", rows)
             self.connection.execute(f"INSERT INTO {table} BY NAME SELECT *{columns} FROM new_rows", constants)
-            self.connection.unregister("new_rows")
 
     def insert(self, table: str, /, **row: Any) -> None:
         columns = ", ".join(f'${name} AS "{name}"' for name in row)

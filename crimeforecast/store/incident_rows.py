@@ -1,37 +1,33 @@
 """Brings `incident_rows` up to date by writing only the weeks that differ."""
 
+from collections import Counter
 from collections.abc import Sequence
 
-import numpy as np
+import duckdb
 import pyarrow as pa
 
 from crimeforecast.store.database import Store
 
 _WEEK = "coalesce(epoch_us(occurred_at) // (7 * 86400 * 1000000::BIGINT), 1000000)"
+_DIGESTS = f"SELECT {_WEEK}, sum(hash(row)) FROM {{}} AS row GROUP BY 1"
+# In all of the table's columns, with their types.
+_PART = "((FROM incident_rows LIMIT 0) UNION ALL BY NAME SELECT *, $source AS source FROM part)"
 
 
-def write_incident_rows(store: Store, parts: Sequence[tuple[str, pa.Table]]) -> int:
-    """Each part is a source's name and some of the table's columns. Returns how many rows were written."""
-    connection, selects = store.connection, ["(FROM incident_rows LIMIT 0)"]
-    for number, (name, rows) in enumerate(part for part in parts if len(part[1])):
-        source = pa.DictionaryArray.from_arrays(np.zeros(len(rows), np.int8), [name])
-        connection.register(f"part_{number}", rows.append_column("source", source))
-        selects.append(f"FROM part_{number}")
-    incoming = f"({' UNION ALL BY NAME '.join(selects)})"
+def write_incident_rows(store: Store, parts: Sequence[tuple[str, pa.Table]]) -> None:
+    """Each part is a source's name and some of the table's columns."""
+    connection, parts = store.connection, [(name, rows) for name, rows in parts if len(rows)]
+    chosen, weeks = "true", {}
+    if differences := Counter(dict(connection.execute(_DIGESTS.format("incident_rows")).fetchall())):
+        for name, rows in parts:
+            differences.subtract(dict(_run(connection, _DIGESTS.format(_PART), rows, source=name)))
+        chosen = f"{_WEEK} IN (SELECT unnest($weeks::BIGINT[]))"
+        weeks = {"weeks": [week for week, difference in differences.items() if difference]}
+        connection.execute(f"DELETE FROM incident_rows WHERE {chosen}", weeks)
+    for name, rows in parts:
+        _run(connection, f"INSERT INTO incident_rows FROM {_PART} WHERE {chosen}", rows, source=name, **weeks)
 
-    def digests(table: str) -> set[tuple]:
-        return set(
-            connection.execute(f"SELECT {_WEEK}, sum(hash(row)) FROM {table} AS row GROUP BY 1").fetchall()
-        )
 
-    chosen, values = "true", []
-    if stored := digests("incident_rows"):
-        chosen = f"list_contains(?, {_WEEK})"
-        values = [sorted({week for week, _ in stored ^ digests(incoming)})]
-        connection.execute(f"DELETE FROM incident_rows WHERE {chosen}", values)
-    [(written,)] = connection.execute(
-        f"INSERT INTO incident_rows FROM {incoming} WHERE {chosen}", values
-    ).fetchall()
-    for number in range(len(selects) - 1):
-        connection.unregister(f"part_{number}")
-    return written
+def _run(connection: duckdb.DuckDBPyConnection, query: str, part: pa.Table, **values: object) -> list[tuple]:
+    """DuckDB finds `part` here by name. A registered table would stay in memory until the commit."""
+    return connection.execute(query, values).fetchall()

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from crimeforecast.periods import utc_now
 from crimeforecast.store.database import Row, Store
-from crimeforecast.store.log_rows import ERASED, LogRows
+from crimeforecast.store.log_rows import LogRows
 from crimeforecast.store.row_states import State, is_in
 
 ACCEPTED, HELD, UNDONE = "accepted", "held", "undone"
@@ -95,8 +95,9 @@ class Log:
 
     def not_erased(self, chosen: np.ndarray) -> np.ndarray:
         """The numbers of the rows in a mask."""
-        numbers = np.flatnonzero(chosen)
-        return numbers[self.rows.digests(numbers) != ERASED]
+        chosen = chosen.copy()
+        chosen[self.rows.erased()] = False
+        return np.flatnonzero(chosen)
 
     def current(self) -> np.ndarray:
         """The numbers of the rows that make up the history."""

@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from crimeforecast.store.blobs import drop_unused_blobs, get_blobs, put_blob
 from crimeforecast.store.log_rows import LogRows
 
 
@@ -16,11 +17,14 @@ class Readings:
 
     def load(self, numbers: np.ndarray) -> list[pa.Table]:
         """The kept pieces, cut down to these rows. Those of another version are dropped."""
-        self._store.execute("log/drop_other_readings", version=self._version, **self._key)
+        if self._store.execute("log/drop_other_readings", version=self._version, **self._key).fetchall() != [
+            (0,)
+        ]:
+            drop_unused_blobs(self._store)
         wanted, pieces = np.zeros(len(self._found), bool), []
         wanted[numbers] = True
-        for (first_row,) in self._store.execute("log/readings", **self._key).fetchall():
-            [(content,)] = self._store.execute("log/reading", first_row=first_row, **self._key).fetchall()
+        for (blob_id,) in self._store.execute("log/readings", **self._key).fetchall():
+            [content] = get_blobs(self._store, [blob_id])
             piece = pa.ipc.open_stream(content).read_all()
             own = piece["row"].to_numpy()
             self._found[own] = True
@@ -38,8 +42,8 @@ class Readings:
             written, piece.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")
         ) as file:
             file.write_table(piece)
-        blob = pa.table({"content": [written.getvalue().to_pybytes()], "first_row": piece["row"][:1]})
-        self._store.append("private.log_readings", blob, version=self._version, **self._key)
+        blob_id = put_blob(self._store, written.getvalue())
+        self._store.insert("private.log_readings", version=self._version, content=blob_id, **self._key)
 
     @staticmethod
     def joined(pieces: list[pa.Table]) -> pa.Table:

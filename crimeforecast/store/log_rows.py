@@ -6,7 +6,6 @@ Rows with the same columns, spelt in the same way, share a layout.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import duckdb
 import numpy as np
@@ -14,12 +13,14 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from crimeforecast.sources.table import RawTable
-from crimeforecast.store.database import Store
+from crimeforecast.store.blobs import drop_unused_blobs, get_blobs, put_blob
+from crimeforecast.store.database import Row, Store
 
 Wanted = Callable[[str], bool]
 ERASED = 0  # the digest of a row that `forget` has emptied
 # A sample takes so many rows from each of so many chunks.
 SAMPLE_ROWS, SAMPLE_CHUNKS = 2000, 3
+_CHUNKS_AT_ONCE = 32
 
 
 def row_digests(rows: pa.Table) -> np.ndarray:
@@ -29,7 +30,7 @@ def row_digests(rows: pa.Table) -> np.ndarray:
     """
     names = sorted(rows.column_names)
     numbered = rows.select(names).rename_columns([f"c{number}" for number in range(len(names))])
-    with duckdb.connect(config={"threads": 1}) as connection:
+    with duckdb.cursor() as connection:
         connection.register("rows", numbered)
         query = "SELECT hash(?, *COLUMNS(*)) | 1 AS digest FROM rows"
         return connection.execute(query, ["\t".join(names)]).fetchnumpy()["digest"]
@@ -56,14 +57,10 @@ class Chunk:
     """Some rows of one chunk, not yet unpacked, so that another thread can do that."""
 
     layout: int
-    numbers: np.ndarray
     first_row: int
-    content: bytes
-
-    @cached_property
-    def rows(self) -> int:
-        """Of the whole chunk."""
-        return pyarrow.parquet.read_metadata(pa.BufferReader(self.content)).num_rows
+    rows: int  # of the whole chunk
+    numbers: np.ndarray
+    content: pa.Buffer
 
     def read(self, wanted: Wanted = lambda name: True) -> pa.Table:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(self.content))
@@ -78,8 +75,7 @@ class LogRows:
         self.store, self.history = store, history
 
     def __len__(self) -> int:
-        chunks = self._chunks()
-        return int((chunks["first_row"] + chunks["rows"]).max(initial=0))
+        return sum(chunk["rows"] for chunk in self._chunks())
 
     def layouts(self) -> dict[int, dict]:
         """Each one's row of `private.log_layouts`, newest first."""
@@ -93,35 +89,49 @@ class LogRows:
         return layout
 
     def append(self, layout: int, first_row: int, content: pa.Buffer, digests: np.ndarray) -> None:
-        blobs = pa.table({"content": [content.to_pybytes()], "digests": [digests.tobytes()]})
-        place = {"history": self.history, "layout": layout, "first_row": first_row}
-        self.store.append("private.log_chunks", blobs, rows=len(digests), **place)
+        blobs = {
+            "content": put_blob(self.store, content),
+            "digests": put_blob(self.store, pa.py_buffer(digests)),
+        }
+        place = {"history": self.history, "layout": layout, "first_row": first_row, "rows": len(digests)}
+        self.store.insert(
+            "private.log_chunks", **place, **blobs, erased=np.flatnonzero(digests == ERASED).tolist()
+        )
 
     def discard_from(self, first_row: int) -> None:
         """No delivery may refer to these rows."""
         self.store.delete("private.log_readings", history=self.history)
         self.store.execute("log/drop_chunks_from", history=self.history, first_row=first_row)
         self.store.execute("log/drop_unused_layouts", history=self.history)
+        drop_unused_blobs(self.store)
 
     def digests(self, numbers: np.ndarray) -> np.ndarray:
-        parts = {first: own for _, first, own in self._spread(numbers)}
-        found = self.store.execute("log/digests", history=self.history, first_rows=list(parts)).fetchall()
-        chosen = [np.frombuffer(blob, np.uint64)[parts[first] - first] for first, blob in sorted(found)]
-        return np.concatenate([np.zeros(0, np.uint64), *chosen])
+        found = np.empty(len(numbers), np.uint64)
+        chunks, done = list(self._spread(numbers)), 0
+        for start in range(0, len(chunks), _CHUNKS_AT_ONCE):
+            some = chunks[start : start + _CHUNKS_AT_ONCE]
+            blobs = get_blobs(self.store, [chunk["digests"] for chunk, _ in some])
+            for (chunk, own), blob in zip(some, blobs, strict=True):
+                found[done : done + len(own)] = np.frombuffer(blob, np.uint64)[own - chunk["first_row"]]
+                done += len(own)
+        return found
+
+    def erased(self) -> list[int]:
+        return [chunk["first_row"] + at for chunk in self._chunks() for at in chunk["erased"]]
 
     def by_layout(self, numbers: np.ndarray) -> dict[int, np.ndarray]:
         """The numbers of each layout that has any, newest layout first."""
         found: dict[int, list[np.ndarray]] = {}
-        for layout, _, own in self._spread(numbers):
-            found.setdefault(layout, []).append(own)
+        for chunk, own in self._spread(numbers):
+            found.setdefault(chunk["layout"], []).append(own)
         if len(found) == 1:
             return dict.fromkeys(found, numbers)
         return {layout: np.concatenate(found[layout]) for layout in sorted(found, reverse=True)}
 
     def chunks(self, numbers: np.ndarray) -> Iterator[Chunk]:
-        for layout, first, own in self._spread(numbers):
-            [(content,)] = self.store.execute("log/content", history=self.history, first_row=first).fetchall()
-            yield Chunk(layout, own, first, content)
+        for chunk, own in self._spread(numbers):
+            [content] = get_blobs(self.store, [chunk["content"]])
+            yield Chunk(chunk["layout"], chunk["first_row"], chunk["rows"], own, content)
 
     def table(self, layout: int, numbers: np.ndarray, wanted: Wanted = lambda name: True) -> RawTable:
         """Rows of one layout."""
@@ -134,14 +144,12 @@ class LogRows:
 
     def sample(self, layout: int, numbers: np.ndarray | None = None) -> RawTable:
         """Enough of a layout's rows, or of these, to see how their columns are spelt."""
+        runs: list[range | np.ndarray]
         if numbers is None:
-            chunks = self._chunks()
-            own = chunks["layout"] == layout
-            runs = [
-                range(a, a + n) for a, n in zip(chunks["first_row"][own], chunks["rows"][own], strict=True)
-            ]
+            chunks = [chunk for chunk in self._chunks() if chunk["layout"] == layout]
+            runs = [range(chunk["first_row"], chunk["first_row"] + chunk["rows"]) for chunk in chunks]
         else:
-            runs = [own for _, _, own in self._spread(numbers)]
+            runs = [own for _, own in self._spread(numbers)]
         usual = np.mean([len(run) for run in runs])
         runs = [run for run in runs if len(run) >= usual]  # not a night's few rows
         picked = [runs[at] for at in np.unique(np.linspace(0, len(runs) - 1, SAMPLE_CHUNKS).astype(int))]
@@ -158,14 +166,13 @@ class LogRows:
             self.store.delete("private.log_chunks", history=self.history, first_row=chunk.first_row)
             self.append(chunk.layout, chunk.first_row, content, np.where(gone, np.uint64(ERASED), digests))
         self.store.delete("private.log_readings", history=self.history)
+        drop_unused_blobs(self.store)
 
-    def _chunks(self) -> dict[str, np.ndarray]:
-        return self.store.execute("log/chunks", history=self.history).fetchnumpy()
+    def _chunks(self) -> list[Row]:
+        return self.store.query_records("log/chunks", history=self.history)
 
-    def _spread(self, numbers: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
-        """For each chunk that holds any of the rows: its layout, its first row, and those numbers."""
+    def _spread(self, numbers: np.ndarray) -> Iterator[tuple[Row, np.ndarray]]:
+        """Each chunk that holds any of the rows, with those numbers."""
         chunks = self._chunks()
-        parts = np.split(numbers, np.searchsorted(numbers, chunks["first_row"][1:]))
-        for layout, first, own in zip(chunks["layout"], chunks["first_row"], parts, strict=False):
-            if len(own):
-                yield int(layout), int(first), own
+        parts = np.split(numbers, np.searchsorted(numbers, [chunk["first_row"] for chunk in chunks[1:]]))
+        return ((chunk, own) for chunk, own in zip(chunks, parts, strict=False) if len(own))

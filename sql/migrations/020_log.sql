@@ -25,7 +25,8 @@ CREATE TABLE private.log_layouts (
 );
 CREATE TABLE private.log_chunks (
     history TEXT NOT NULL, layout INTEGER NOT NULL, first_row BIGINT NOT NULL, rows INTEGER NOT NULL,
-    digests BLOB USING COMPRESSION uncompressed, content BLOB USING COMPRESSION uncompressed
+    digests BIGINT NOT NULL, content BIGINT NOT NULL,  -- blob ids
+    erased INTEGER[] NOT NULL                          -- the positions of the rows that `forget` has emptied
 );
 CREATE TABLE private.log_sent (
     delivery_id INTEGER NOT NULL, file INTEGER NOT NULL, first_row BIGINT NOT NULL, rows INTEGER NOT NULL
@@ -35,7 +36,10 @@ CREATE TABLE private.log_changes (
 );
 CREATE TABLE private.log_readings (
     history TEXT NOT NULL, layout INTEGER NOT NULL, purpose TEXT NOT NULL, version TEXT NOT NULL,
-    first_row BIGINT NOT NULL, content BLOB USING COMPRESSION uncompressed
+    content BIGINT NOT NULL  -- a blob id
+);
+CREATE TABLE private.log_blobs (
+    blob_id BIGINT NOT NULL, position INTEGER NOT NULL, piece BLOB USING COMPRESSION uncompressed
 );
 
 CREATE TABLE withdrawn_rows (

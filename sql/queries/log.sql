@@ -12,14 +12,20 @@ WHERE history = $history AND outcome = 'accepted' AND delivery_id < $before
 ORDER BY delivery_id
 
 -- name: chunks
-SELECT first_row, rows, layout FROM private.log_chunks WHERE history = $history ORDER BY first_row
+SELECT first_row, rows, layout, digests, content, erased FROM private.log_chunks
+WHERE history = $history ORDER BY first_row
 
--- name: content
-SELECT content FROM private.log_chunks WHERE history = $history AND first_row = $first_row
+-- name: next_blob_id
+SELECT coalesce(max(blob_id), 0) + 1 FROM private.log_blobs
 
--- name: digests
-SELECT first_row, digests FROM private.log_chunks
-WHERE history = $history AND first_row IN (SELECT unnest($first_rows::BIGINT[]))
+-- name: blobs
+SELECT blob_id, position, piece FROM private.log_blobs
+WHERE blob_id BETWEEN $first AND $last AND list_contains($ids, blob_id)
+
+-- name: drop_unused_blobs
+DELETE FROM private.log_blobs WHERE blob_id NOT IN (
+    SELECT unnest([digests, content]) FROM private.log_chunks UNION SELECT content FROM private.log_readings
+)
 
 -- name: drop_chunks_from
 DELETE FROM private.log_chunks WHERE history = $history AND first_row >= $first_row
@@ -33,12 +39,8 @@ DELETE FROM private.log_readings
 WHERE history = $history AND layout = $layout AND purpose = $purpose AND version <> $version
 
 -- name: readings
-SELECT first_row FROM private.log_readings WHERE history = $history AND layout = $layout AND purpose = $purpose
-ORDER BY first_row
-
--- name: reading
-SELECT content FROM private.log_readings
-WHERE history = $history AND layout = $layout AND purpose = $purpose AND first_row = $first_row
+SELECT content FROM private.log_readings WHERE history = $history AND layout = $layout AND purpose = $purpose
+ORDER BY content
 
 -- name: erasures
 -- An order outlives a new name for the source, and a new address.

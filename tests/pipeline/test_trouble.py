@@ -6,12 +6,10 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
-from crimeforecast.cli import app
 from crimeforecast.errors import InputError
-from tests.support.departments import MISHAPS, Department, as_set, reports
-from tests.support.operations import email_table, rows
+from tests.support.departments import MISHAPS, Department, as_set, command, published, reports
+from tests.support.operations import email_table
 from tests.support.smtp import mail_server
 
 FORECAST = (
@@ -19,18 +17,6 @@ FORECAST = (
 )
 ALL = reports()
 ALL["date"] += pd.Timestamp(date.today()) - pd.Timestamp("2020-01-01") - timedelta(600)
-
-
-def command(department, name, *options):
-    config = department.config
-    result = CliRunner().invoke(app, [name, str(config.path), "--out", str(config.out), *map(str, options)])
-    if not isinstance(result.exception, SystemExit | None):
-        raise result.exception
-    return result
-
-
-def published(department, query="SELECT count(*) FROM incidents"):
-    return rows(department.config.out / "forecasts.duckdb", query)
 
 
 def test_trouble_fails_status_leads_the_briefing_and_is_mailed_once(tmp_path):

@@ -7,10 +7,13 @@ from contextlib import closing
 import numpy as np
 import pandas as pd
 import shapely
+from typer.testing import CliRunner
 
+from crimeforecast.cli import app
 from crimeforecast.config import load_config
 from crimeforecast.pipeline.ingest import ingest
 from crimeforecast.pipeline.pull import pull
+from tests.support import operations
 from tests.support.inputs import AREA, EAST, NORTH, SOUTH, WEST, incidents, write_shapes
 from tests.support.portals import Socrata
 
@@ -35,6 +38,18 @@ def reports(rows=1500, days=600, seed=0):
 
 def as_set(rows):
     return Counter(rows[COLUMNS].itertuples(index=False, name=None))
+
+
+def command(department, name, *options):
+    config = department.config
+    result = CliRunner().invoke(app, [name, str(config.path), "--out", str(config.out), *map(str, options)])
+    if not isinstance(result.exception, SystemExit | None):
+        raise result.exception
+    return result
+
+
+def published(department, query="SELECT count(*) FROM incidents"):
+    return operations.rows(department.config.out / "forecasts.duckdb", query)
 
 
 class Department:

@@ -60,7 +60,7 @@ def marks_of(table: RawTable, source: Dated, timezone: str) -> pa.Table:
         "content": pc.binary_join_element_wise(*others, "\t", null_handling="replace"),
         "one_per": pc.binary_join_element_wise(*case, "\t") if case else table.optional_column(),
     }
-    with duckdb.connect() as connection:
+    with duckdb.cursor() as connection:
         return connection.register("rows", pa.table(values)).sql(_QUERY).to_arrow_table()
 
 

@@ -113,7 +113,7 @@ def ids_of(table: RawTable, source: Dated) -> pa.ChunkedArray:
 
 
 def id_digests(ids: pa.ChunkedArray) -> np.ndarray:
-    with duckdb.connect() as connection:
+    with duckdb.cursor() as connection:
         digests = connection.from_arrow(pa.table({"id": ids})).project("if(id IS NULL, 0, hash(id)) AS id")
         return digests.fetchnumpy()["id"]
 

@@ -1,0 +1,117 @@
+"""`forget` takes exactly the cases that were meant, with all their versions, and they stay away."""
+
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from crimeforecast.errors import InputError
+from crimeforecast.store import STATE_FILE, read_store
+from crimeforecast.store.log import Log
+from tests.support.departments import Department, command, published, reports
+
+ALL = reports(900, days=500)
+YEARLY = ALL.assign(id=ALL.groupby(ALL.date.dt.year).cumcount() + 1)
+SEALED = "9 QUINCUNX WAY"
+
+
+@pytest.fixture
+def town(tmp_path):
+    town = Department("file", tmp_path)
+    town.keys += 'id = "id"\naddress = "address"\n'
+    return town
+
+
+def deliver(town, *tables, options=()):
+    for table in tables:
+        town.publish(table)
+        command(town, "ingest", *options)
+
+
+def times(town):
+    return sorted(time for (time,) in published(town, "SELECT occurred_at FROM incidents"))
+
+
+def traces(town, word):
+    """In the bytes of any file, or in the log's packed rows."""
+    with read_store(town.config.out / STATE_FILE) as store:
+        log = Log(store, store.records("private.mirrors")[0]["mirror"])
+        logged = "".join(str(chunk.read().to_pydict()) for chunk in log.rows.chunks(np.arange(len(log.rows))))
+    files = [file.read_bytes() for file in town.config.out.rglob("*") if file.is_file()]
+    return word in logged or any(word.encode() in file for file in files)
+
+
+def test_case_numbers_that_start_again_each_year(town):
+    table = YEARLY.copy()
+    table.loc[20:24, "address"] = SEALED
+    deliver(town, table[table.date.dt.year == 2020])
+    assert "erased 1 rows" in command(town, "forget", "--id", 7).output
+    deliver(town, table)  # next year's case 7 comes
+    assert times(town) == list(table.date.drop(6))
+
+    with pytest.raises(InputError, match="names 2 cases"):
+        command(town, "forget", "--id", 8)
+    said = command(town, "forget", "--id", 8, "--to", "2020-12-31", "--dry-run").output
+    assert "would erase 1 rows" in said and f"8  {table.date[7]:%Y-%m-%d %H:%M}" in said
+    command(town, "forget", "--where", f"address = '{SEALED}'")
+    assert times(town) == list(table.date.drop([6, *range(20, 25)]))
+
+
+def test_row_numbers_bring_no_erased_row_back_and_cost_no_other(town):
+    def numbered(table):
+        return table.assign(id=range(1, len(table) + 1))
+
+    table = ALL.copy()
+    table.loc[800, "address"] = SEALED
+    table.loc[801, ["date", "offence", "lon", "lat"]] = table.loc[800, ["date", "offence", "lon", "lat"]]
+    deliver(town, numbered(table.drop([700, 701])), numbered(table.drop(700)))
+    command(town, "forget", "--id", 800)  # its number tonight; last night it was its neighbour's
+    for delivery in (table, table.drop(800)[::-1]):
+        deliver(town, numbered(delivery))
+        assert times(town) == list(table.date.drop(800)) and not traces(town, SEALED)
+
+
+def test_old_versions_withdrawn_rows_and_held_deliveries_go_and_no_undo_returns_them(town):
+    first = ALL.assign(note="")
+    first.loc[850, ["id", "note"]], first.loc[860, "address"] = ["SEALED-77", "ZYGOTE"], SEALED
+    second = first.drop(860).assign(note="")
+    second.loc[850, "date"] += timedelta(days=2)
+    held = pd.concat([second, second.assign(note=second.id.map({"SEALED-77": "XYLOPHONE"}))])
+    deliver(town, first, second, held)
+    assert published(town, "SELECT outcome FROM deliveries")[-1] == ("held",)
+
+    with pytest.raises(InputError, match="cannot be evaluated"):
+        command(town, "forget", "--where", f"adress = '{SEALED}'")
+    command(town, "forget", "--id", "SEALED-77")
+    command(town, "forget", "--where", f"address = '{SEALED}'")
+    command(town, "undo")
+    deliver(town, first.assign(id="N" + first.id), options=["--reconcile"])  # all ids are new
+    assert times(town) == list(first.date.drop([850, 860]))
+    assert not [word for word in ("SEALED-77", SEALED, "ZYGOTE", "XYLOPHONE") if traces(town, word)]
+
+
+def test_forgetting_a_wrong_file_brings_back_what_it_replaced(town, tmp_path):
+    wrong = reports(900, days=500, seed=1)[500:].assign(id=lambda table: "X" + table.id)
+    deliver(town, ALL)
+    deliver(town, wrong, options=["--reconcile"])
+    assert len(set(times(town)) & set(ALL.date)) < 600
+    command(town, "forget", "--file", tmp_path / "export.csv")
+    assert times(town) == list(ALL.date) and not traces(town, "XC777")
+
+
+def test_a_list_that_erased_rows_put_a_place_on_is_withdrawn(town):
+    table = ALL.copy()
+    table.loc[table.index[500::12], ["address", "lon", "lat"]] = SEALED, -90.28, 38.615
+    town.tables = '[[forecast]]\nname = "all"\nhotspots = 3\nmodels = ["kde"]\nbacktest_periods = 0\n'
+    town.tables += 'horizon = "1 month"\n'
+    town.area += "real_points = [[38.615, -90.28]]\n"
+    town.publish(table)
+    command(town, "run")
+    withdrawn = "SELECT withdrawn_on IS NOT NULL FROM hotspot_lists ORDER BY list_id"
+    command(town, "forget", "--id", "C500")
+    assert published(town, withdrawn) == [(False,)] and not (town.config.out / "internal").exists()
+    assert "List 1 is withdrawn" in command(town, "forget", "--where", f"address = '{SEALED}'").output
+    assert not traces(town, SEALED)
+    command(town, "run")
+    assert published(town, withdrawn) == [(True,), (False,)]
