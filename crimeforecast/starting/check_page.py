@@ -28,6 +28,7 @@ from crimeforecast.report.pages.render import render
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text
 from crimeforecast.starting.names import named
+from crimeforecast.starting.scoring import in_the_past
 from crimeforecast.starting.starter import toml_value
 from crimeforecast.store.internal_pages import write_internal_page
 
@@ -165,7 +166,7 @@ def _hours(usable: pd.DataFrame) -> list[float]:
 
 def _months(usable: pd.DataFrame, share: float) -> dict[str, Any]:
     """Rows by month, scaled up from a sample. A few stray dates are counted apart, and stretch no axis."""
-    months = usable["occurred_at"].dt.to_period("M")
+    months = usable["occurred_at"][in_the_past(usable["occurred_at"].to_numpy())].dt.to_period("M")
     if months.empty:
         return {}
     ordered, few = months.sort_values(), len(months) // 100
@@ -175,7 +176,7 @@ def _months(usable: pd.DataFrame, share: float) -> dict[str, Any]:
     return {
         "days": [month.start_time.date() for month in counts.index],
         "rows": list(counts / share),
-        "strays": len(months) - len(near),
+        "strays": len(usable) - len(near),
         "first": usable["occurred_at"].min(),
         "last": usable["occurred_at"].max(),
     }

@@ -75,7 +75,7 @@ def require_area_of_use(crs: str, lon: np.ndarray, lat: np.ndarray, origin: str)
     ):
         raise InputError(
             f"{origin}: read as {crs}, the incidents lie near {lat:.1f}, {lon:.1f}, but that CRS is for "
-            f"{made_for.name[:60].rstrip('.')}. Check --crs, or give --boundary and let it be worked out."
+            f"{' - '.join(made_for.name.split(' - ')[:2])[:100].rstrip('.')}. Check --crs, or give --boundary and let it be worked out."
         )
 
 

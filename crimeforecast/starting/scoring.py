@@ -30,9 +30,14 @@ def tied(scores: Mapping[Candidate, float], margin: float) -> list[Candidate]:
     return [candidate for candidate, score in scores.items() if score >= highest - margin]
 
 
+def in_the_past(times: np.ndarray) -> np.ndarray:
+    """False for a missing time, and for one in the future, which is mistyped. A day is allowed for zones."""
+    return times <= np.datetime64("now") + np.timedelta64(1, "D")
+
+
 def judged_rows(times: np.ndarray) -> np.ndarray:
     """The positions of the rows on which scores are taken, given each row's time. Some repeat."""
-    past = np.flatnonzero(times <= np.datetime64("now") + np.timedelta64(1, "D"))
+    past = np.flatnonzero(in_the_past(times))
     latest = past[np.argsort(times[past], kind="stable")][-min(JUDGED_ROWS, len(past) // 5 + 1) :]
     parts = [part for part in (np.arange(len(times)), latest) if len(part)]
     return np.concatenate([part[np.arange(JUDGED_ROWS) * len(part) // JUDGED_ROWS] for part in parts])

@@ -18,7 +18,7 @@ from crimeforecast.starting.guess_cases import CaseGuess, guess_cases
 from crimeforecast.starting.guess_dates import DateGuess, guess_dates
 from crimeforecast.starting.guess_labels import address_columns, guess_labels
 from crimeforecast.starting.guess_position import PositionGuess, guess_position, why_no_position, zone_on_land
-from crimeforecast.starting.scoring import columns_of
+from crimeforecast.starting.scoring import columns_of, in_the_past
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,8 @@ def survey(
     free = [column for column in free if column.name not in (*columns.values(), *address)]
     cases = guess_cases(table, free, dates, where or address, columns.get("count"))
 
-    days = dates.times.values[~np.isnat(dates.times.values)].astype("datetime64[D]").astype(int)
-    first, last = np.quantile(days, [0.02, 0.98])
+    days = dates.times.values[in_the_past(dates.times.values)].astype("datetime64[D]").astype(int)
+    first, last = np.quantile(days, [0.02, 0.98]) if len(days) else (0, 0)
     offences = offence_labels(table, *map(columns.get, ("offence", "domestic", "status"))).to_pandas()
     located = (np.abs(lon) <= 180) & (np.abs(lat) <= 90)
     return Survey(

@@ -64,6 +64,7 @@ def test_init_says_which_option_it_needs_and_overwrites_nothing(tmp_path):
 def test_the_horizon_suits_the_history_and_strays_stay_outside(tmp_path, days, horizon, start):
     rows = incidents(500, days).assign(offence='Say "hi"\n[area]')
     rows.loc[:3, ["lon", "lat"]] = -91.7, 36.6
+    rows.loc[4:19, "date"] += pd.DateOffset(years=90)
     rows.to_csv(tmp_path / "a.csv")
     config = init(tmp_path / "a.csv", "-o", tmp_path / "a.toml")
     assert str(config.forecasts[0].horizon) == horizon
