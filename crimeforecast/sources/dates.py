@@ -26,6 +26,7 @@ from crimeforecast.sources.values import as_text, plain_numbers, spread_sample, 
 
 NO_TIME = np.datetime64("NaT", "us")
 _EARLIEST, _LATEST = np.datetime64("1800", "us"), np.datetime64("2200", "us")
+_HOUR = np.timedelta64(1, "h")
 _SPREADSHEET_DAY_ZERO = 25569  # 1970-01-01
 # So many real times are never all before 13:00 by chance, nor so many days all the first of a month.
 MIN_TELLING_ROWS = 20
@@ -118,6 +119,11 @@ def _to_local(times: Times, timezone: str) -> Times:
     midnight = utc == _days(utc)
     if midnight.sum() > (~np.isnat(utc)).sum() / 2:
         local = np.where(midnight, utc, local)
+    # Or as local midnight, by a clock that ignores summer time, and so an hour before or after it.
+    day = _days(local + _HOUR)
+    off_by_an_hour = np.abs(local - day) == _HOUR
+    if len(utc) >= MIN_TELLING_ROWS and (off_by_an_hour | (local == day) | np.isnat(utc)).all():
+        local = day
     values = times.values.copy()
     values[times.in_utc] = local
     return replace(times, values=values, in_utc=np.zeros(len(values), bool))

@@ -29,6 +29,13 @@ def test_times_that_lost_their_pm_tell_only_the_day(tmp_path, form):
     assert ingested(tmp_path, source(), MOMENTS) == moments(ROWS["date"].dt.normalize(), "day")
 
 
+@pytest.mark.parametrize("hour", ["05", "06"])
+def test_midnights_in_utc_that_ignore_summer_time_are_their_days(tmp_path, hour):
+    rows = incidents(60, 365)
+    rows.to_csv(tmp_path / "incidents.csv", index=False, date_format=f"%Y-%m-%dT{hour}:00:00Z")
+    assert ingested(tmp_path, source(), MOMENTS) == moments(rows["date"].dt.normalize(), "day")
+
+
 def test_a_night_shifts_times_are_kept(tmp_path):
     times = ROWS["date"] - pd.to_timedelta(ROWS["date"].dt.hour // 8 * 8, "h")
     ROWS.assign(date=times).to_csv(tmp_path / "incidents.csv", index=False)
