@@ -73,9 +73,10 @@ def require_area_of_use(crs: str, lon: np.ndarray, lat: np.ndarray, origin: str)
     if (lon - made_for.west + slack) % 360 > width + 2 * slack or not (
         made_for.south - slack <= lat <= made_for.north + slack
     ):
+        region = " - ".join(made_for.name.split(" - ")[:2])[:100].rstrip(".")
         raise InputError(
             f"{origin}: read as {crs}, the incidents lie near {lat:.1f}, {lon:.1f}, but that CRS is for "
-            f"{' - '.join(made_for.name.split(' - ')[:2])[:100].rstrip('.')}. Check --crs, or give --boundary and let it be worked out."
+            f"{region}. Check --crs, or give --boundary and let it be worked out."
         )
 
 
