@@ -25,6 +25,7 @@ def load_incidents(config: Config, store: Store) -> Incidents:
     if key not in store.loaded:
         store.loaded = {}
         rows = narrow_frame(store.relation("forecast/incidents"))
+        store.empty_buffers()
         institutions = store.relation("ingest/institutions").to_arrow_table().to_pandas()
         store.loaded = {key: incidents_of(config, load_grid(store), rows, load_places(store), institutions)}
     return store.loaded[key]

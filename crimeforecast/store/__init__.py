@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from crimeforecast.errors import CrimeForecastError, InputError
 from crimeforecast.store.access import close_to_others, create_closed, work_folder
-from crimeforecast.store.database import Store, attach
+from crimeforecast.store.database import MEMORY_LIMIT, Store, attach
 from crimeforecast.store.migrations import load_migrated, migrate, newest_version, stored_version
 
 log = logging.getLogger(__name__)
@@ -80,8 +80,7 @@ def open_state(out: Path, wait_seconds: float = 5, create: bool = True) -> Itera
                 connection.execute("DROP TABLE private.backup_mark; CHECKPOINT")
             # After a checkpoint DuckDB would start a new log, open to all. So the only one is at the end.
             connection.execute("SET checkpoint_threshold = '1 TB'; SET enable_progress_bar = false")
-            # Left alone, DuckDB would keep all of a large store in memory. It needs 125 MB for each thread.
-            connection.execute("SET memory_limit = '500 MB'")
+            connection.execute("SET memory_limit = ?", [MEMORY_LIMIT])
             connection.execute("SET threads = least(current_setting('threads'), 4)")
             connection.execute("SET temp_directory = ?", [str(work_folder(out) / "spilt")])
             create_closed(_log_of(path))

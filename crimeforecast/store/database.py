@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 Row = dict[str, Any]
+# Left alone, DuckDB would keep all of a large store in memory. It needs 125 MB for each of its threads.
+MEMORY_LIMIT = "500 MB"
 
 
 @cache
@@ -116,6 +118,14 @@ class Store:
         """Changes whenever a remote source's stored rows do. None if it has never been pulled."""
         rows = self.execute("feeds/version", source=source).fetchall()
         return rows[0][0] if rows else None
+
+    def empty_buffers(self) -> None:
+        """Give back the memory in which DuckDB keeps what it has read, before a long spell of other work."""
+        # On a connection of its own, where a refusal cannot end this one's transaction.
+        with self.connection.cursor() as other:
+            with suppress(duckdb.Error):
+                other.execute("SET memory_limit = '64 MB'")
+            other.execute("SET memory_limit = ?", [MEMORY_LIMIT])
 
     def new_revision(self) -> None:
         """Say that the results have changed, so that publishing copies them anew."""

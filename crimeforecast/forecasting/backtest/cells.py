@@ -43,15 +43,16 @@ def cell_forecasts(
 
     held: dict[date, Known] = {}
 
-    def known_on(as_of: date) -> Known:
-        judged = REJUDGE.calendar_start(as_of)
-        is_shared = judged < as_of and _fit_date(question, as_of) < as_of
-        known = held.get(as_of) or replace(
-            question.known, as_of=as_of, settled=known_on(judged) if is_shared else None
-        )
+    def judged_on(as_of: date, settled: Known | None = None) -> Known:
+        known = held.get(as_of) or replace(question.known, as_of=as_of, settled=settled)
         if len(held) < DATES_HELD:
             held[as_of] = known
         return known
+
+    def known_on(as_of: date) -> Known:
+        judged = REJUDGE.calendar_start(as_of)
+        is_shared = judged < as_of and _fit_date(question, as_of) < as_of
+        return judged_on(as_of, judged_on(judged) if is_shared else None)
 
     def start(as_of: date) -> Job[list[FittedModel]] | None:
         known = known_on(as_of)
