@@ -11,7 +11,7 @@ from crimeforecast.flare_ups.scan import WEEK_DAYS, Scanner
 PAST_WEEKS = 104
 WARM_UP_DAYS = 182  # of cases, before which no ground has a usual rate
 ENOUGH_FLARE_UPS, ENOUGH_USUAL = 30, 15  # with both, a category's replay stops
-MOST_CASES_READ = 15_000_000  # a large area learns as much from fewer mornings
+MOST_CASES_READ = 10_000_000  # a large area learns as much from fewer mornings
 TOO_FEW = 5  # flare-ups for a verdict
 NOTABLE_LIFT, CHANCE = 1.25, 0.1
 
