@@ -98,8 +98,6 @@ def _census(rng: np.random.Generator, town: Town) -> dict[str, np.ndarray]:
     tracts = len(town.neighbourhoods)
     population = rng.poisson(7 * np.bincount(town.address_neighbourhood, minlength=tracts) + 1)
     renters = rng.binomial(population, 1 / (1 + np.exp(0.3 - 0.7 * town.hardship)))
-    # Were renting due to hardship alone, the poverty rate would be refused as that group in disguise.
-    renters = (renters * rng.spawn(1)[0].uniform(0.5, 1, tracts)).round().astype(int)
     return {
         "population": population,
         "renters": renters,
