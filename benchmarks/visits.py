@@ -55,15 +55,27 @@ def simulate(department, grid, days, random):
         start, unit = FIRST + pd.Timedelta(days=day, hours=8 * shift), f"{every} s, shift {shift}"
         path, on_call, made = department.shift()
         passes[every] += times_near(department.tree, path) - len(made)
-        patrols += [
-            (every, hotspot, start + pd.Timedelta(seconds=at), seconds) for hotspot, at, seconds in made
-        ]
+        heard = np.zeros(len(made), bool)
         for device in (unit, f"{unit} radio")[: 1 + (random.random() < 1 / 3)]:
             at, xy = department.pings(path, every)
             lon, lat = grid.to_lon_lat(xy.real, xy.imag)
             columns = {"unit": device, "time": start + pd.to_timedelta(at, unit="s"), "lon": lon, "lat": lat}
             pings.append(pd.DataFrame(columns).assign(status=np.where(on_call[at], "call", "free")))
-    return pd.concat(pings), pd.DataFrame(patrols, columns=["every", "hotspot", "start", "seconds"]), passes
+            heard |= np.array([_ends_heard(at, began, seconds, every) for _, began, seconds in made], bool)
+        patrols += [
+            (every, hotspot, start + pd.Timedelta(seconds=began), seconds, whole)
+            for (hotspot, began, seconds), whole in zip(made, heard, strict=True)
+        ]
+    return (
+        pd.concat(pings),
+        pd.DataFrame(patrols, columns=["every", "hotspot", "start", "seconds", "heard"]),
+        passes,
+    )
+
+
+def _ends_heard(at, began, seconds, every):
+    """Whether no ping is missing at the stop's arrival or departure."""
+    return (np.diff(at, append=np.inf)[at.searchsorted([began, began + seconds]) - 1] < 1.5 * every).all()
 
 
 def score(patrols, visits, passes):
@@ -85,11 +97,15 @@ def score(patrols, visits, passes):
         error_s=60 * alone["sum"] - alone.seconds,
         within_two_pings=lambda rows: (rows["size"] == 1) & (rows.error_s.abs() <= 2 * rows.every),
     )
+    alone["with_both_ends_heard"] = alone.within_two_pings.astype(float).where(alone.heard)
+    alone["within_a_minute"] = (alone["size"] == 1) & (alone.error_s.abs() <= 60)
     table = pd.concat([alone, alone.assign(every="all")]).groupby("every", sort=False)
     table = table.agg(
         stops=("found", "size"),
         found=("found", "mean"),
         within_two_pings=("within_two_pings", "mean"),
+        with_both_ends_heard=("with_both_ends_heard", "mean"),
+        within_a_minute=("within_a_minute", "mean"),
         median_error_s=("error_s", "median"),
     )
     false = visits[~visits.visit.isin(pairs.visit)].rate.value_counts()
@@ -163,4 +179,4 @@ def main(days, speed):
 
 if __name__ == "__main__":
     is_speed = sys.argv[1:] == ["speed"]
-    main(1 if is_speed else int(sys.argv[1]) if sys.argv[1:] else 14, is_speed)
+    main(1 if is_speed else int(sys.argv[1]) if sys.argv[1:] else 10, is_speed)
