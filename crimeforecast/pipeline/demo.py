@@ -49,11 +49,11 @@ def try_patrols(config: Config, folder: Path, planned: date) -> tuple[list[str],
     Returns what became of that day's plan, and the trial.
     """
     shutil.rmtree(folder, ignore_errors=True)
-    shutil.copytree(config.path.parent, folder)
+    shutil.copytree(config.path.parent, folder, dirs_exist_ok=True)
     path, rows = folder / config.path.name, pd.read_parquet(folder / "incidents.parquet")
     path.write_text(path.read_text(encoding="utf-8") + VISITS, encoding="utf-8")
     copy, start = load_config(path), planned + timedelta(1)
-    copy.out.mkdir()
+    copy.out.mkdir(exist_ok=True)
     shutil.copy(config.out / STATE_FILE, copy.out)
     period, day_start = Period(start, start + timedelta(weeks=TRIAL_WEEKS)), copy.shifts.starts[0]
     design = TrialDesign(period=period, unit="days", seed=1, ring_m=150, day_start=day_start)

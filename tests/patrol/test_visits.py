@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shutil
 import sqlite3
 from contextlib import closing
 from datetime import date, datetime, timedelta
@@ -198,6 +199,22 @@ def test_a_dispatch_log_has_a_row_a_stop(city):
     keys = 'path = "log.csv"\ndate = ["on", "at"]\nend_date = ["on", "off"]\nx = "lon"\ny = "lat"'
     city.configure(f'[[visits]]\nname = "log"\n{keys}').cli("ingest")
     assert city.visits() == made(stops) and set(city.sql("FROM stops_made").outcome) == {"made"}
+
+
+def test_positions_may_come_before_any_list_and_a_named_station_gets_no_visits(city):
+    stops = city.planned()
+    shutil.rmtree(city.out)
+    long_stays = stops[:1].assign(arrive=pd.Timestamp(f"{DAY} 08:00"), minutes=200)
+    city.write("cars/a.csv", pings(pd.concat([stops, long_stays])))
+    city.write("cars/fire.csv", pings(stops).assign(status="fire"))
+    city.write("cars/none.csv", pings(stops)[:0])
+    city.configure(f"{FILES}\nstations = [[{stops.lat[1]}, {stops.lon[1]}]]\nwhere = \"status <> 'fire'\"")
+    city.cli("ingest")
+    assert city.visits() == []
+    assert city.run().visits() == made(pd.concat([long_stays, stops.drop(1)]))
+    assert city.sql("FROM hotspot_patrols WHERE attention = 'too_much'").hotspot_id.tolist() == [
+        stops.hotspot_id[0]
+    ]
 
 
 def test_a_log_may_give_addresses(city):

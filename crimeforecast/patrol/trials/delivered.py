@@ -56,5 +56,5 @@ def effect_of_a_patrol(assigned: TrialEstimate, shares: Shares) -> TrialEstimate
     """Its test is that of the assignment, since one has no effect just when the other has none."""
     if shares.on - shares.off < LEAST_CONTRAST:
         return None
-    ends = ("relative_change", "ci_low", "ci_high")
-    return replace(assigned, **{name: shares.effect(getattr(assigned, name)) for name in ends})
+    change, low, high = map(shares.effect, (assigned.relative_change, assigned.ci_low, assigned.ci_high))
+    return replace(assigned, relative_change=change, ci_low=low, ci_high=high)

@@ -56,7 +56,8 @@ def readers(config: Config, store: Store, places: pd.DataFrame) -> Iterator[Read
         if institution_of(row["class"], row["name"]) == POLICE
     ]
     for source in config.visits:
-        named = [shapely.Point(grid.from_lon_lat(lon, lat)) for lat, lon in source.stations]
+        lat, lon = np.reshape(source.stations, (-1, 2)).T
+        named = list(shapely.points(*grid.from_lon_lat(lon, lat)))
         stations = in_metres(np.array(desks + named, object))
         yield Reader(
             source=source,
@@ -65,7 +66,7 @@ def readers(config: Config, store: Store, places: pd.DataFrame) -> Iterator[Read
             fences=fences,
             stations=stations[shapely.area(stations) < LARGEST_STATION_M2],
             place_addresses=partial(_place_addresses, config, store),
-            now=float(seconds_of([utc_now()], "UTC")[0]),
+            now=float(seconds_of([np.datetime64(utc_now())], "UTC")[0]),
         )
 
 
