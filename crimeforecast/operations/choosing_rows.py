@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from crimeforecast.errors import InputError
 from crimeforecast.incidents.deliveries.erasure import marks_of, share_time_or_id
-from crimeforecast.incidents.deliveries.facts import Dated, among, id_digests, named_columns
+from crimeforecast.incidents.deliveries.facts import Dated, among, named_columns, text_digests
 from crimeforecast.incidents.deliveries.forgetting import case_numbers, orders_sparing, whole_cases
 from crimeforecast.incidents.deliveries.layouts import COLUMN_KEYS
 from crimeforecast.pipeline.history.judging import ids_last
@@ -125,7 +125,7 @@ def _named(history: History, request: Request, numbers: np.ndarray, facts: pd.Da
 
 
 def _identity(marks: pd.DataFrame) -> np.ndarray:
-    return marks["id_and_look"].where(marks["has_id"], marks["look"]).to_numpy()
+    return marks["id_and_look"].where(marks["has_id"], marks["look"] ^ marks["look_by_address"]).to_numpy()
 
 
 def _bearing(ids: Sequence[str], facts: pd.DataFrame, among_rows: np.ndarray) -> np.ndarray:
@@ -133,7 +133,7 @@ def _bearing(ids: Sequence[str], facts: pd.DataFrame, among_rows: np.ndarray) ->
     if not facts["id"].any():
         raise InputError("This source has no `id`. Give it one, or choose the rows with --where.")
     found = np.zeros(len(facts), bool)
-    for text, digest in zip(ids, id_digests(pa.chunked_array([ids])), strict=True):
+    for text, digest in zip(ids, text_digests(pa.chunked_array([ids])), strict=True):
         if not (own := among_rows & (facts["id"].to_numpy() == digest)).any():
             raise InputError(f"No stored row has the id {text!r}, so nothing was erased.")
         live = own & facts["live"].to_numpy()

@@ -107,3 +107,14 @@ def test_a_look_alike_with_an_id_of_its_own_is_another_incident():
         pd.concat([rows.iloc[[-40]].assign(id="late"), rows[-10:]]),
     )
     assert history.receive(tonight) is None and history.rows().total() == 2001
+
+
+def test_rows_with_only_a_day_and_an_address_are_told_apart_by_it():
+    rows = reports(3000, days=200).assign(date=lambda rows: rows.date.dt.normalize())[
+        ["date", "offence", "address"]
+    ]
+    history = MemoryLog(rows[:2500], x=None, y=None, address="address")
+    for delivery in (rows[2000:2800], rows[2300:]):
+        assert history.receive(delivery) is None
+    assert len(history.current()) == 3000
+    assert history.receive(rows[2900::2], rows[2901::2]) is None and len(history.current()) == 3000

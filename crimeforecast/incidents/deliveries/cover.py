@@ -5,6 +5,7 @@ days), fade in (what was reported in the last 30 days), lack a stretch of days, 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,19 +30,40 @@ class Days:
     delivered: np.ndarray
     excused: np.ndarray  # those whose absence the user has accepted
 
-    def older_half(self) -> slice:
-        """The stored dates that hold the older half of the delivery's rows, strays apart; a week at least.
-
-        Late reports and edits are sparse there, while an export of those dates is as dense as the history.
-        """
-        rows = np.cumsum(self.delivered * self.in_history)
-        first, middle = np.searchsorted(rows, [0.1 * rows[-1], 0.5 * rows[-1]])
-        return slice(max(0, min(first, middle - 6)), middle + 1)
-
-    @property
+    @cached_property
     def in_history(self) -> np.ndarray:
         """From the first stored day to the last."""
         return (np.cumsum(self.stored) > 0) & (np.cumsum(self.stored[::-1])[::-1] > 0)
+
+    @cached_property
+    def overlap(self) -> int:
+        """How many delivered rows are of stored dates."""
+        return int(self.delivered[self.in_history].sum())
+
+    def is_export_of_dates(self, unchanged: int) -> bool:
+        """Rather than of new or edited rows, which are sparse on older dates, and never come `unchanged`."""
+        older = self._older_half
+        is_known = self.again.sum() >= max(1, min(MIN_SHORT_ROWS, self.stored.sum() / 2))
+        repeats = unchanged >= self.overlap / 2 or self.again[older].sum() >= self.stored[older].sum() / 3
+        return self._is_dense(1 / 2) or bool(is_known and repeats and self.overlap)
+
+    def is_foreign(self) -> bool:
+        """Whether it has too many rows of stored dates to be late reports, but hardly any stored row."""
+        is_old = self.in_history[self._older_half.stop :].sum() > LATE_DAYS
+        return self._is_dense(1 / 10 if is_old else 1 / 2) and bool(self.again.sum() < self.overlap / 10)
+
+    def _is_dense(self, share: float) -> bool:
+        """With far more rows than are stored, it fills a hole in the history instead."""
+        stored, delivered = self.stored[self._older_half].sum(), self.delivered[self._older_half].sum()
+        return self.overlap >= STRETCH_ROWS and bool(share * stored <= delivered <= 4 * stored)
+
+    @cached_property
+    def _older_half(self) -> slice:
+        """The stored dates that hold the older half of the delivery's rows, strays apart; a week at least."""
+        first, middle = np.searchsorted(
+            np.cumsum(self.delivered * self.in_history), [self.overlap / 10, self.overlap / 2]
+        )
+        return slice(max(0, min(first, middle - 6)), middle + 1)
 
 
 @dataclass(frozen=True)
@@ -78,7 +100,7 @@ def first_day(days: Days) -> int:
     return int(rows[rows > np.flatnonzero(_gaps(days) & early).max(initial=-1)][0])
 
 
-def cover(days: Days, first: int, absent_before: int, absent_after: int) -> Cover:
+def cover_of(days: Days, first: int, absent_before: int, absent_after: int) -> Cover:
     """`first` is from `first_day`. The others count absent rows before the export, and after it."""
     number, last = np.arange(len(days.stored)), np.flatnonzero(days.delivered)[-1]
     begins_late = absent_before > _by_chance(days)

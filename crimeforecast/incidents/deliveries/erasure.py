@@ -22,6 +22,7 @@ _MARKS = {
     "content": "'b ' || content",
     "id_and_look": "'c ' || id || look",
     "look": "look",
+    "look_by_address": "'h ' || look || address",
     "id_and_time": "'d ' || id || if(timed, time::TEXT, time::DATE || place)",
     "time_and_place": "'e ' || if(timed, time::TEXT || place, NULL)",
     "id_and_place": "'f ' || id || place || year(time) || coalesce(offence, '')",
@@ -34,13 +35,14 @@ KINDS = tuple(_MARKS)
 CASE_KINDS = ("id_and_place", "one_per", "id_alone")
 _QUERY = f"""
 SELECT {", ".join(f"coalesce(md5_number_lower({text}), 0) AS {kind}" for kind, text in _MARKS.items())},
-       time, if(id IS NULL, 0, hash(id)) AS id, id AS id_text, offence, x, y,
-       coalesce(year(time), 0) AS year, timed, place IS NOT NULL AS placed, id IS NOT NULL AS has_id
+       time, if(id IS NULL, 0, hash(id)) AS id, id AS id_text, offence, hash(place) AS place,
+       coalesce(year(time), 0) AS year, timed, own.place IS NOT NULL AS placed, id IS NOT NULL AS has_id
 FROM (
-    SELECT *, coalesce(time > time::DATE, false) AS timed, ' ' || round(x, 5) || ' ' || round(y, 5) AS place,
+    SELECT *, coalesce(time > time::DATE, false) AS timed,
+           ' ' || coalesce(round(x, 5) || ' ' || round(y, 5), address) AS place,
            concat_ws(' ', epoch_us(time), offence, round(x, 5), round(y, 5)) AS look
     FROM rows
-)
+) AS own
 """
 
 
@@ -50,13 +52,14 @@ def marks_of(table: RawTable, source: Dated, timezone: str) -> pa.Table:
     own_id = [find_column(name, names, table.origin) for name in named_columns(source, "id")]
     others = [_text(table.rows[name]) for name in sorted(names) if name not in own_id]
     case = [without_blank_words(identifiers(table.column(name))) for name in named_columns(source, "one_per")]
-    x, y = (pa.array(np.round(axis, 6), from_pandas=True) for axis in facts.positions_of(table, source))
+    x, y = (np.round(axis, 6) for axis in facts.positions_of(table, source))
     values = {
         "id": facts.ids_of(table, source),
         "time": facts.times_of(table, source, timezone),
         "offence": facts.labels_of(table, source, "offence").cast(pa.string()),
-        "x": x,
-        "y": y,
+        "x": pa.array(x, from_pandas=True),
+        "y": pa.array(y, from_pandas=True),
+        "address": facts.addresses_of(table, source, np.isnan(x)),
         "content": pc.binary_join_element_wise(*others, "\t", null_handling="replace"),
         "one_per": pc.binary_join_element_wise(*case, "\t") if case else table.optional_column(),
     }
@@ -69,7 +72,9 @@ def orders_for(marks: pd.DataFrame, ids_last: bool) -> pd.DataFrame:
     # Many incidents share a day and an offence. With a place too, only an id that lasts tells them apart.
     is_telling = marks["timed"] | (marks["placed"] & (marks["year"] > 0) & ~(marks["has_id"] & ids_last))
     marks = marks.assign(
-        look=marks["look"].where(is_telling, 0), erased_row=marks["id_and_content"] ^ marks["content"]
+        look=marks["look"].where(is_telling & (marks["look_by_address"] == 0), 0),
+        look_by_address=marks["look_by_address"].where(is_telling, 0),
+        erased_row=marks["id_and_content"] ^ marks["content"],
     )
     orders = marks.melt(["erased_row", "year"], list(KINDS), "kind", "mark").query("mark > 0")
     return orders.assign(

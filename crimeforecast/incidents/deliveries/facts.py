@@ -12,18 +12,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crimeforecast.addresses.references import joined_text
 from crimeforecast.config.sources import IncidentSource, PlaceSource
 from crimeforecast.errors import InputError
 from crimeforecast.incidents.reading.placing import wanted_rows
 from crimeforecast.sources.dates import read_times
 from crimeforecast.sources.positions import LON_LAT, project, read_positions
 from crimeforecast.sources.table import RawTable
-from crimeforecast.sources.values import identifiers, is_text, labels, numbers, without_blank_words
+from crimeforecast.sources.values import as_text, identifiers, is_text, labels, numbers, without_blank_words
 
 Dated = IncidentSource | PlaceSource
 
 # Rows that agree in these look like the same incident.
-LOOK = ("time", "x", "y", "offence", "count")
+LOOK = ("time", "place", "offence", "count")
 # The keys whose columns must not fall empty. Each has a bit of the fact `empty`.
 WATCHED_KEYS = ("offence", "domestic", "id", "address", "district", "count", "reported")
 UNDATED = np.iinfo(np.int32).min
@@ -35,7 +36,8 @@ def read_facts(table: RawTable, source: Dated, timezone: str) -> pa.Table:
 
     The columns are `time`, and whether it is `timed` to less than a day; `day`, by which the row is
     delivered, counted from 1970 or `UNDATED`; `id`, as a digest that is 0 for none; `offence`, `district` and
-    `count`; `x` and `y`, in degrees if their CRS is known; `wanted`, if it meets `where`; and `empty`.
+    `count`; `x` and `y`, in degrees if their CRS is known; `place`, a digest of those or else of the address,
+    which is 0 for neither; `wanted`, if it meets `where`; and `empty`.
     """
     time = clock = times_of(table, source, timezone)
     if source.lookback_column:
@@ -46,12 +48,13 @@ def read_facts(table: RawTable, source: Dated, timezone: str) -> pa.Table:
         "time": time,
         "timed": time > time.astype("datetime64[D]"),
         "day": np.where(np.isnat(clock), UNDATED, day_numbers(clock)).astype(np.int32),
-        "id": id_digests(ids_of(table, source)),
+        "id": text_digests(ids_of(table, source)),
         "offence": labels_of(table, source, "offence"),
         "district": labels_of(table, source, "district"),
         "count": (numbers(table, count[0]) if count else np.ones(len(time))).astype(np.float32),
         "x": x.astype(np.float32),  # to about a metre
         "y": y.astype(np.float32),
+        "place": _places(x, y, addresses_of(table, source, np.isnan(x))),
         "wanted": wanted_rows(table, source, timezone),
         "empty": _empty_columns(table, source),
     }
@@ -107,14 +110,23 @@ def positions_of(table: RawTable, source: Dated) -> tuple[np.ndarray, np.ndarray
     return np.full(len(table.rows), np.nan), np.full(len(table.rows), np.nan)
 
 
+def addresses_of(table: RawTable, source: Dated, chosen: np.ndarray) -> pa.ChunkedArray:
+    """In capitals, for the chosen rows. The others have none."""
+    if not (names := named_columns(source, "address")) or not chosen.any():
+        return table.optional_column()
+    texts = pc.if_else(chosen, as_text(joined_text(table, names)), None)
+    return without_blank_words(pc.utf8_upper(texts))
+
+
 def ids_of(table: RawTable, source: Dated) -> pa.ChunkedArray:
     names = named_columns(source, "id")
     return without_blank_words(identifiers(table.column(names[0]) if names else table.optional_column()))
 
 
-def id_digests(ids: pa.ChunkedArray) -> np.ndarray:
+def text_digests(texts: pa.ChunkedArray) -> np.ndarray:
+    """0 where there is no text."""
     with duckdb.cursor() as connection:
-        digests = connection.from_arrow(pa.table({"id": ids})).project("if(id IS NULL, 0, hash(id)) AS id")
+        digests = connection.from_arrow(pa.table({"id": texts})).project("if(id IS NULL, 0, hash(id)) AS id")
         return digests.fetchnumpy()["id"]
 
 
@@ -125,11 +137,17 @@ def labels_of(table: RawTable, source: Dated, key: str) -> pa.DictionaryArray:
     return pc.utf8_rtrim(pc.utf8_upper(spelt.dictionary), ".").dictionary_encode().take(spelt.indices)
 
 
+def _places(x: np.ndarray, y: np.ndarray, addresses: pa.ChunkedArray) -> np.ndarray:
+    positions = keys_of(pd.DataFrame({"x": x, "y": y}, dtype=np.float32), ["x", "y"]) | np.uint64(1)
+    others = text_digests(addresses) if addresses.null_count < len(addresses) else np.uint64(0)
+    return np.where(np.isnan(x), others, positions).astype(np.uint32)
+
+
 def _empty_columns(table: RawTable, source: Dated) -> np.ndarray:
     bits = np.zeros(len(table.rows), np.uint8)
     for bit, key in enumerate(WATCHED_KEYS):
-        for name in named_columns(source, key)[:1]:
-            column = table.column(name)
+        if len(names := named_columns(source, key)) == 1:
+            column = table.column(names[0])
             empty = pc.equal(pc.binary_length(column), 0) if is_text(column) else column.is_null()
             bits |= empty.fill_null(True).to_numpy().astype(np.uint8) << bit
     return bits

@@ -73,17 +73,20 @@ def lost_rows(rows: pd.DataFrame, due: np.ndarray, gone: np.ndarray, extent: Ext
     )
 
 
-def lost_positions(rows: pd.DataFrame, old: np.ndarray, new: np.ndarray, extent: Extent) -> str | None:
-    """`old` and `new` are the same incidents, as stored and as delivered."""
-    changed = old != new
-    if changed.sum() <= MIN_ROWS:
+def lost_positions(
+    rows: pd.DataFrame, old: np.ndarray, new: np.ndarray, unchanged: np.ndarray, extent: Extent
+) -> str | None:
+    """`old` and `new` are the same incidents, as stored and as delivered. Others came `unchanged`."""
+    places = rows["place"].to_numpy()
+    if (places[old] != places[new]).sum() <= MIN_ROWS:
         return None
+    old, new = (np.append(side, np.flatnonzero(unchanged)) for side in (old, new))
     placed = extent.holds(old, margin=0.25)
     old, new = old[placed], new[placed]
     for lost, where in _losses(rows, old, ~extent.holds(new, margin=0.5), extent):
         return f"It blanks or misplaces {lost} stored positions {where}"
     some = sample(np.ones(len(old), bool))
-    had, has = (len(pd.unique(keys_of(rows, ["x", "y"], side[some]))) for side in (old, new))
+    had, has = (len(pd.unique(places[side[some]])) for side in (old, new))
     if had >= MIN_PART_ROWS and has < MAX_LOST_PART * had:
         return f"It puts the rows of {had:,} stored positions on only {has:,}"
     moves = extent.scaled(new[some]) - extent.scaled(old[some])

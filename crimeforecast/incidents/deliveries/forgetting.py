@@ -23,8 +23,8 @@ def case_numbers(rows: pd.DataFrame, ids_last: bool) -> np.ndarray:
     links = [
         rows["id_and_time"].to_numpy(),
         rows["one_per"].to_numpy(),
-        keys_of(rows, ["id", "date", "x", "y"]) * (has_id & rows["placed"].to_numpy()),
-        keys_of(rows, ["id", "year", "x", "y"]) * is_distinctive,
+        keys_of(rows, ["id", "date", "place"]) * (has_id & rows["placed"].to_numpy()),
+        keys_of(rows, ["id", "year", "place"]) * is_distinctive,
         keys_of(rows.assign(month=rows["time"].dt.month), ["id", "year", "month"]) * is_distinctive,
     ]
     ends = []

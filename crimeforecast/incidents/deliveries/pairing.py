@@ -62,23 +62,23 @@ def pair(rows: pd.DataFrame, stored: np.ndarray, sent: np.ndarray) -> Pairs:
         free_old[olds] = free_new[news] = False
         found.append((at[olds], at[news], np.full(len(olds), likeness, np.int8)))
 
-    has_id, timed, placed = ids[at] > 0, own["timed"].to_numpy(), own["x"].notna().to_numpy()
+    has_id, timed, placed = ids[at] > 0, own["timed"].to_numpy(), own["place"].to_numpy() > 0
     ids_last, ids_are_unique = _judge_ids(own, is_new & has_id, ~is_new & has_id)
     match(Likeness.ID, ["id", *LOOK], has_id)
     if ids_last:
-        for same in (["time", "x", "y"], ["date", "offence"], ["date"]):
+        for same in (["time", "place"], ["date", "offence"], ["date"]):
             match(Likeness.ID, ["id", "count", *same], has_id)
         # A row whose date was corrected.
-        match(Likeness.ID, ["id", "count", "x", "y", "offence", "year"], has_id & placed)
-        match(Likeness.ID, ["id", "count", "x", "y", "offence"], has_id & placed & ids_are_unique)
+        match(Likeness.ID, ["id", "count", "place", "offence", "year"], has_id & placed)
+        match(Likeness.ID, ["id", "count", "place", "offence"], has_id & placed & ids_are_unique)
     match(Likeness.LOOK, list(LOOK))
     # Rows with different ids that last are different incidents, unless they look just the same.
     nameless = ~(has_id & ids_last)
-    match(Likeness.TIME_AND_PLACE, ["time", "count", "x", "y"], nameless & placed)
+    match(Likeness.TIME_AND_PLACE, ["time", "count", "place"], nameless & placed)
     match(Likeness.TIME, ["time", "count", "offence"], nameless & timed)
     match(Likeness.TIME, ["time", "count"], nameless & timed)
     for losing in (is_new, ~is_new):  # one of the two has no position
-        match(Likeness.TIME, ["time", "count", "offence"], nameless & (placed != losing))
+        match(Likeness.TIME, ["time", "count", "offence"], nameless & (own["x"].notna().to_numpy() != losing))
     old, new, likeness = (np.concatenate(column) for column in zip(*found, strict=True))
     return Pairs(old, new, likeness, ids_last)
 
@@ -94,10 +94,10 @@ def _judge_ids(rows: pd.DataFrame, is_new: np.ndarray, is_stored: np.ndarray) ->
     # Of the many rows that have had the number 1, one may agree in its place, or its day, by chance.
     bearers = rows.iloc[stored].drop_duplicates(["id", "date"])
     shared = keys_of(bearers[bearers.duplicated(["id", "year"])], ["id", "year"])
-    agrees = known("id", "x", "y") | known("id", "time", "offence")
+    agrees = known("id", "place") | known("id", "time", "offence")
     agrees &= ~among(keys_of(rows, ["id", "year"], new), shared)
     same_time = known("id", "time") & rows["timed"].to_numpy()[new]
-    kept = (agrees | same_time | known("id", "date", "x", "y")) & ~renumbered
+    kept = (agrees | same_time | known("id", "date", "place")) & ~renumbered
     reused = known("id", "year") & ~kept
     sound = (~renumbered & ~reused).sum()
     last = sound > 0 and reused.sum() <= MAX_REUSED_SHARE * sound and renumbered.sum() <= sound

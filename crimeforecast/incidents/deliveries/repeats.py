@@ -37,12 +37,14 @@ def in_newer_files(rows: pd.DataFrame, files: list[np.ndarray]) -> np.ndarray:
         chosen = [file[shared[file] & kind[file]] for file in files]
         if len(at := np.concatenate(chosen)):
             own = rows.iloc[at].reset_index(drop=True)
+            block = keys_of(own[["x", "y"]].round(3), ["x", "y"])
             compared = own.assign(
                 part=np.repeat(np.arange(len(files)), [len(file) for file in chosen]),
                 id=pd.Series(own["id"], dtype="UInt64").mask(own["id"] == 0),
                 occurred_at=own["time"],
                 offence=own["offence"].array.codes,
-                cell_id=keys_of(own[["x", "y"]].round(3), ["x", "y"]),  # about a block
+                cell_id=np.where(own["x"].isna(), own["place"], block),
+                x=own["place"],
             )
             repeats[at] = overlapping(compared)
     return repeats
