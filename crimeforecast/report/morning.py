@@ -13,7 +13,7 @@ from crimeforecast.config.offences import ALL_CRIME, CATEGORIES
 from crimeforecast.patrol.places import same_places
 from crimeforecast.report import place_words
 from crimeforecast.report.data_warnings import troubles
-from crimeforecast.report.formats import counted, number, sentence_case, unshouted
+from crimeforecast.report.formats import change, counted, number, sentence_case, unshouted
 from crimeforecast.report.maps.small import SmallMap, StreetMaps
 from crimeforecast.report.pages.plans import current_plans
 from crimeforecast.report.pages.site import district_title, site
@@ -34,7 +34,7 @@ class Story:
     """One flare-up."""
 
     flare_up_id: int
-    news: str | None  # "New" or "Grown"
+    news: str | None  # "New" or "More"
     offence: str
     where: str
     incidents: int
@@ -112,7 +112,7 @@ class Mornings:
             return counted(new, "new flare-up") + f", and {old} continuing" * bool(old)
         if old:
             grown = sum(row["grown"] for row in flare_ups)
-            return f"{counted(grown, 'flare-up has', 'flare-ups have')} grown" if grown else "No new flare-up"
+            return f"More incidents in {counted(grown, 'flare-up')}" if grown else "No new flare-up"
         if not self.store.records("flare_up_checks"):
             return "The data cannot show flare-ups"
         if any(row["verdict"] == "above" for row in days):
@@ -150,13 +150,13 @@ class Mornings:
             outlook = [OUTLOOKS[each["goes_on"]] for each in record if each["goes_on"] is not None]
             self._stories[key] = Story(
                 flare_up_id=key,
-                news="New" if row["status"] == "new" else "Grown" if row["grown"] else None,
+                news="New" if row["status"] == "new" else "More" if row["grown"] else None,
                 offence=unshouted(row["offence"]),
                 where=row["label"],
                 incidents=row["incidents"],
                 facts=place_words.flare_up_facts(row),
                 outlook=outlook + self._planned_stops(row),
-                map=self._maps.draw([row["wkt"]], MAP_HEIGHTS),
+                map=self._maps.draw([row], MAP_HEIGHTS),
             )
         district = f", {district_title(row['district'])}" if in_area and row["district"] else ""
         return replace(self._stories[key], where=row["label"] + district)
@@ -167,9 +167,15 @@ class Mornings:
         there = same_places([wkt for _, wkt in stops], [flare_up["wkt"]])
         if shifts := list(dict.fromkeys(shift for (shift, _), [at] in zip(stops, there, strict=True) if at)):
             return [f"A stop is planned on the {in_words(shifts)} shift{'s' * (len(shifts) > 1)}."]
-        return ["No stop is planned."] * any(
-            plan["district"] in (None, flare_up["district"]) for plan in plans
-        )
+        own = [plan for plan in plans if plan["district"] in (None, flare_up["district"])]
+        ranked = self.store.records("tonight", flare_up_id=flare_up["flare_up_id"])
+        if any(plan["forecast"] == row["forecast"] and plan["stops"] for plan in own for row in ranked):
+            return [
+                "No stop is planned"
+                + ", as other places come first" * (not any(plan["follows"] for plan in own))
+                + "."
+            ]
+        return ["No stop is planned."] * bool(own)
 
     @cached_property
     def _maps(self) -> StreetMaps:
@@ -179,7 +185,9 @@ class Mornings:
     def _plans(self) -> list[Row]:
         """Today's, or else those of the next day that has any."""
         plans = [plan for plan in current_plans(self.store) if plan["day"] >= self._patrol_day]
-        return [plan for plan in plans if plan["day"] == plans[0]["day"]]
+        # One that was asked for comes after the nightly plan of its shift, and takes its place.
+        first = (plan for plan in plans if plan["day"] == plans[0]["day"])
+        return list({(plan["forecast"], plan["district"], plan["shift"]): plan for plan in first}.values())
 
     def _stops_made(self, district: str | None) -> list[str]:
         forecasts, day = sorted(self.site.titles), self._patrol_day - timedelta(1)
@@ -206,10 +214,11 @@ def _against_usual(row: Row) -> str:
 
 def _on_the_list(tonight: list[Row]) -> list[str]:
     lines = []
-    for trend, heading in (("falling", "Gone quiet"), ("rising", "Busier than forecast")):
+    for trend, heading in (("falling", "Quieter than forecast"), ("rising", "Busier than forecast")):
         rows = [row for row in tonight if row["hotspot_id"] is not None and row["trend"] == trend]
         rows.sort(key=lambda row: -abs(row["expected"] - row["usual"]))
-        if names := list(dict.fromkeys(row["label"] for row in rows)):
+        changes = {row["label"]: change(row["expected"] / row["usual"] - 1) for row in rows if row["usual"]}
+        if names := [f"{label} ({by})" for label, by in changes.items()]:
             lines.append(f"{heading}: {some(names, MOST_NAMED)}.")
     return lines
 

@@ -1,8 +1,10 @@
 -- name: flare_ups
--- One has `grown` if it reaches a later day, or has more incidents, than on any morning before.
-SELECT now.*, coalesce(now.last_day > before.last_day OR now.incidents > before.incidents, false) AS grown
+-- One has `grown` if it reaches a later day than on any morning before, or if late reports have added to its days.
+SELECT now.*, coalesce(
+    now.last_day > before.last_day OR (now.incidents > before.incidents AND now.first_day >= before.first_day), false
+) AS grown
 FROM flare_ups AS now LEFT JOIN (
-    SELECT flare_up_id, max(last_day) AS last_day, max(incidents) AS incidents
+    SELECT flare_up_id, arg_max(first_day, day) AS first_day, max(last_day) AS last_day, max(incidents) AS incidents
     FROM flare_up_history WHERE day < (SELECT max(day) FROM flare_up_checks) GROUP BY flare_up_id
 ) AS before USING (flare_up_id)
 ORDER BY now.rank

@@ -57,10 +57,10 @@ def test_a_flare_up_is_new_once_and_then_says_how_it_has_grown(mornings):
     assert "A quiet morning: no flare-ups" in quiet and "Quarry" not in quiet
     assert "1 new flare-up" in new and "Robbery New 4100 to 4200 blocks of Quarry Rd" in new
     text, day = morning(city).text, city.sql("FROM recent_days WHERE district IS NULL AND days = 1")
-    assert "1 flare-up has grown" in text and "Robbery Grown" in text
+    assert "More incidents in 1 flare-up" in text and "Robbery More" in text
     assert f"Yesterday: {day.incidents[day.category == 'all_crime'].item()} incident" in text
     assert re.search(r"Mostly from \d\d:00 to \d\d:00", text)
-    assert "1 flare-up has grown" in morning(city, "index.html").text
+    assert "More incidents in 1 flare-up" in morning(city, "index.html").text
 
 
 def test_only_its_own_district_is_told_and_its_car_goes_there(mornings):
@@ -106,7 +106,7 @@ def test_the_morning_is_mailed_once_and_only_to_those_who_asked(mornings, tmp_pa
     assert f"{quiet}, " in mails["sergeant@example.org"]["Subject"]
     assert "A quiet morning" in mails["sergeant@example.org"]["Subject"]
     area = mails["analyst@example.org"]
-    assert "1 flare-up has grown: Robbery, 4100 to 4200 blocks of Quarry Rd" in area["Subject"]
+    assert "More incidents in 1 flare-up: Robbery, 4100 to 4200 blocks of Quarry Rd" in area["Subject"]
     [picture] = [part for part in area.walk() if part.get_content_type() == "image/png"]
     assert f"cid:{picture['Content-ID'].strip('<>')}" in area.get_body(["html"]).get_content()
     for kind in ("plain", "html"):

@@ -9,7 +9,7 @@ import shapely
 from crimeforecast.patrol.places import metres_in_a_degree
 from crimeforecast.report.maps.drawing import Frame, path
 from crimeforecast.report.maps.lettering import Label, Lettering
-from crimeforecast.store.database import Store
+from crimeforecast.store.database import Row, Store
 
 WIDTH = 400
 MARGIN_M, MARGIN_SHARE = 120, 0.08
@@ -48,9 +48,15 @@ class StreetMaps:
             else "Streets © OpenStreetMap contributors." * (bool(streets) and not from_file)
         )
 
-    def draw(self, wkt: list[str], heights: tuple[int, int], route: int = 0) -> SmallMap:
-        """Within the least and most `heights`. With `route`, shapes are numbered, and so many are joined."""
-        shapes = shapely.from_wkt(wkt)
+    def draw(self, places: list[Row], heights: tuple[int, int], route: int = 0) -> SmallMap:
+        """Of places with a `wkt` and a `label`, within the least and most `heights`.
+
+        With `route`, the places are numbered, and the first so many are joined.
+        """
+        shapes, told = (
+            shapely.from_wkt([place["wkt"] for place in places]),
+            " ".join(place["label"] for place in places),
+        )
         metres = metres_in_a_degree(shapes[0].centroid.y) * [1, -1]
         whole = shapely.transform(shapely.geometrycollections(shapes), lambda points: points * metres)
         margin = MARGIN_M + MARGIN_SHARE * math.dist(whole.bounds[:2], whole.bounds[2:])
@@ -78,7 +84,7 @@ class StreetMaps:
             width=WIDTH,
             height=height,
             lines=layers,
-            labels=_labels(lettering, lines, self._names[near], major, shapes),
+            labels=_labels(lettering, lines, self._names[near], major, shapes, told),
             numbers=pins.round().astype(int).tolist(),
             scale=(round(scale_m * WIDTH / frame.width), scale),
         )
@@ -97,16 +103,24 @@ def _pins(points: np.ndarray) -> np.ndarray:
 
 
 def _labels(
-    lettering: Lettering, lines: np.ndarray, names: np.ndarray, major: np.ndarray, shapes: np.ndarray
+    lettering: Lettering,
+    lines: np.ndarray,
+    names: np.ndarray,
+    major: np.ndarray,
+    shapes: np.ndarray,
+    told: str,
 ) -> list[Label]:
-    """First the streets that run through the shapes, then main roads, then the nearest."""
+    """First the streets that are `told` of, then others through the shapes, main roads, and the nearest."""
     named = np.flatnonzero((names != "") & ~shapely.is_empty(lines))
     ground = shapely.union_all(shapely.buffer(shapes, 2, quad_segs=1))
     away = shapely.distance(lines[named], ground)
     inside = np.zeros(len(named))
     inside[away == 0] = shapely.length(shapely.intersection(lines[named[away == 0]], ground))
-    served = set(names[named[away == 0]])
-    chosen = list(dict.fromkeys(names[named[np.lexsort((away, ~major[named], -inside))]]))[: 2 * MOST_LABELS]
+    is_told = np.array([name.casefold() in told.casefold() for name in names[named]], bool)
+    served = set(names[named[is_told | (away == 0)]])
+    chosen = list(dict.fromkeys(names[named[np.lexsort((away, ~major[named], -inside, ~is_told))]]))[
+        : 2 * MOST_LABELS
+    ]
     others = []
     for name in chosen:
         pieces = shapely.get_parts(shapely.line_merge(shapely.union_all(lines[names == name])))

@@ -68,7 +68,7 @@ class PlanPages:
             rounds=rounds,
             done=stops[-1]["arrive"] + timedelta(minutes=stops[-1]["minutes"]),
             free_minutes=plan["minutes"] - sum(stop["minutes"] + stop["travel_minutes"] for stop in stops),
-            map=self._map.draw(list(visits), MAP_HEIGHTS, route=len(rounds[0])),
+            map=self._map.draw(route, MAP_HEIGHTS, route=len(rounds[0])),
             small_print=[TRAVEL_NOTE, self._map.credit],
         )
 
