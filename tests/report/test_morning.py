@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 
 from crimeforecast.errors import InputError
+from crimeforecast.report.morning import Mornings
+from crimeforecast.store import open_state
 from tests.support.operations import YESTERDAY
 from tests.support.outputs import City
 from tests.support.pages import Page, assert_whole
@@ -74,6 +76,25 @@ def test_only_its_own_district_is_told_and_its_car_goes_there(mornings):
     assert "A stop is planned on the night shift." in told.text
     [car] = [link["href"] for tag, link in told.tags if tag == "a" and "car-1" in link["href"]]
     assert "Flare-up. Robbery: " in Page(told.path.parent / car).text
+
+
+def test_yesterdays_stops_and_places_gone_quiet_are_told_to_their_own_district(mornings, tmp_path):
+    city = mornings[0].copy(tmp_path / "city")
+    with open_state(city.out) as store:
+        best = store.records("hotspots")[0]
+        stop = {name: best[name] for name in ("forecast", "district", "label")} | {"planned_minutes": 10}
+        store.insert("stops_made", day=YESTERDAY, outcome="made", minutes=12, **stop)
+        store.insert("stops_made", day=YESTERDAY, outcome="missed", minutes=0, **stop)
+        store.connection.execute(
+            "UPDATE tonight SET trend = 'falling', expected = usual / 4 WHERE hotspot_id = ?",
+            [best["hotspot_id"]],
+        )
+        written = Mornings(store)
+        other = min({row["district"] for row in store.records("cells")} - {best["district"], None})
+        area, own, others = (written.of(district) for district in (None, best["district"], other))
+    assert area.stops_made == own.stops_made and others.stops_made == []
+    assert own.stops_made[0] == "1 of 2 planned stops was made, for 12 minutes against 20 planned."
+    assert f"{best['label']} (−75%)" in own.on_the_list[0] and best["label"] not in str(others.on_the_list)
 
 
 def test_cases_are_on_the_analysts_closed_page_and_nowhere_else(mornings):
