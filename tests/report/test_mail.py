@@ -85,7 +85,9 @@ def test_a_run_mails_once_and_keeps_what_it_sent(city, inbox):
     assert all(label in html and label in text for label in city.sql("FROM hotspots").label)
     assert not set(city.incidents.address) & set(re.findall(r"\d+ \w+ \w+", text))
     kept = city.out / "reports" / city.sql("FROM mail_log").report[0]
-    assert parts["briefing-violence.html"].get_payload(decode=True) == kept.read_bytes()
+    # A mail cannot be brought up to date, so it never says that its list is in force.
+    as_mailed = re.sub(rb"Its list is in force[^<]*", b"A newer list may be in force.", kept.read_bytes())
+    assert parts["briefing-violence.html"].get_payload(decode=True) == as_mailed
     assert not any(PASSWORD.encode() in file.read_bytes() for file in city.out.rglob("*") if file.is_file())
 
 
