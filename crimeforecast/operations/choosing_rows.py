@@ -16,13 +16,13 @@ from crimeforecast.incidents.deliveries.forgetting import case_numbers, orders_s
 from crimeforecast.incidents.deliveries.layouts import COLUMN_KEYS
 from crimeforecast.pipeline.history.judging import ids_last
 from crimeforecast.pipeline.history.reading import History
+from crimeforecast.row_states import State, is_in
 from crimeforecast.sources.conditions import mentions, satisfied
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.paths import content_digest
 from crimeforecast.sources.table import RawTable
 from crimeforecast.store.feed_columns import renamed_columns
 from crimeforecast.store.log import ACCEPTED
-from crimeforecast.store.row_states import State, is_in
 from crimeforecast.store.sources import require_columns
 
 
@@ -169,7 +169,8 @@ def _meeting(history: History, where: str, numbers: np.ndarray) -> np.ndarray:
 
 def _aliases(history: History, layout: int, layouts: list[int]) -> dict[str, str]:
     """For the names that columns have elsewhere, the layout's own: by their values, or by their keys."""
-    own, rows, aliases = history.settings(layout), history.sample(layout).rows, {}
+    own, rows = history.settings(layout), history.sample(layout).rows
+    aliases: dict[str, str] = {}
     for other in layouts:
         aliases |= {new: old for old, new in renamed_columns(rows, history.sample(other).rows).items()}
     for source in (history.source, *map(history.settings, layouts)):

@@ -49,7 +49,9 @@ def incidents_as_issued(
         history = history_of(config, store, current[old.name])
 
         def as_it_was(table: RawTable, today: Dated, old: IncidentSource = old) -> pa.Table:
-            return tidy(table, fitted_settings(Layout(table, today), old, [table], zone), grid, zone)
+            source = fitted_settings(Layout(table, today), old, [table], zone)
+            assert isinstance(source, IncidentSource)
+            return tidy(table, source, grid, zone)
 
         parts = history.parsed(history.log.current(), as_it_was, all_columns=True)
         tidied += [(old.name, as_one_table(part)) for _, part in parts]

@@ -40,7 +40,8 @@ def renamed_columns(older: pa.Table, newer: pa.Table) -> dict[str, str]:
             return 0
         return pc.mean(pc.is_in(values(newer, new), values(older, old))).as_py() or 0
 
-    gained, names = [name for name in newer.column_names if name not in older.column_names], {}
+    gained = [name for name in newer.column_names if name not in older.column_names]
+    names: dict[str, str] = {}
     for old in (name for name in older.column_names if name not in newer.column_names):
         shares = {new: share(old, new) for new in gained if new not in names.values()}
         if shares and max(shares.values()) > 0.5:

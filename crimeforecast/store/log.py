@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from crimeforecast.periods import utc_now
+from crimeforecast.row_states import State, is_in
 from crimeforecast.store.database import Row, Store
 from crimeforecast.store.log_rows import LogRows
-from crimeforecast.store.row_states import State, is_in
 
 ACCEPTED, HELD, UNDONE = "accepted", "held", "undone"
 _NO_LIMIT = 2**31 - 1

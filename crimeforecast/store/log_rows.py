@@ -102,8 +102,11 @@ class LogRows:
         """No delivery may refer to these rows."""
         self.store.delete("private.log_readings", history=self.history)
         self.store.execute("log/drop_chunks_from", history=self.history, first_row=first_row)
-        self.store.execute("log/drop_unused_layouts", history=self.history)
+        self.drop_unused_layouts()
         drop_unused_blobs(self.store)
+
+    def drop_unused_layouts(self) -> None:
+        self.store.execute("log/drop_unused_layouts", history=self.history)
 
     def digests(self, numbers: np.ndarray) -> np.ndarray:
         found = np.empty(len(numbers), np.uint64)

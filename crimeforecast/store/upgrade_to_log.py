@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
+from crimeforecast.row_states import State
 from crimeforecast.sources.streaming import BATCH_ROWS
 from crimeforecast.sources.table import RawTable
 from crimeforecast.store.database import Row, Store
 from crimeforecast.store.feeds import Mirror
 from crimeforecast.store.log import ACCEPTED
 from crimeforecast.store.log_rows import as_parquet, plain, row_digests
-from crimeforecast.store.row_states import State
 
 # A layout's settings as JSON, its geometry and CRS, and its rows in batches, each with their state.
 Part = tuple[str, RawTable, Iterable[tuple[pa.Table, State]]]
@@ -61,7 +61,8 @@ def fill_log(store: Store) -> None:
 
 
 def _move(mirror: Mirror, name: str, parts: Iterable[Part]) -> None:
-    log, about, states, files = mirror.log, mirror.state, np.zeros(0, np.int8), []
+    log, about, states = mirror.log, mirror.state, np.zeros(0, np.int8)
+    files: list[np.ndarray] = []
     for settings, like, batches in parts:
         layout, first = log.rows.add_layout(like, settings), len(states)
         for rows, state in batches:

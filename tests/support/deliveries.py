@@ -11,8 +11,8 @@ import pyarrow as pa
 from crimeforecast.config.sources import IncidentSource
 from crimeforecast.incidents.deliveries.comparison import compare
 from crimeforecast.incidents.deliveries.facts import numbered, read_facts
+from crimeforecast.row_states import State, is_in
 from crimeforecast.sources.table import RawTable
-from crimeforecast.store.row_states import State, is_in
 
 
 class MemoryLog:

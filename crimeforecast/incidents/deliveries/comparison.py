@@ -17,7 +17,7 @@ from crimeforecast.incidents.deliveries.cover import Cover, came_whole, cover_of
 from crimeforecast.incidents.deliveries.facts import keys_of
 from crimeforecast.incidents.deliveries.pairing import Likeness, Pairs, pair
 from crimeforecast.incidents.deliveries.sides import Paired, Sides
-from crimeforecast.store.row_states import State
+from crimeforecast.row_states import State
 
 # A position this many of the area's widths away stands for none, like 0, 0, if there are only a few such.
 FAR, MAX_STAND_INS = 5, 3
@@ -126,11 +126,14 @@ def _cover(paired: Paired) -> Cover:
 def _believable(paired: Paired, cover: Cover) -> Pairs:
     """Away from the dates of an export, a row that merely looks like a stored one may be a late report."""
     sides, pairs = paired.sides, paired.pairs
-    mostly_known = paired.days.again.sum() >= paired.days.overlap / 2
+    on_its_dates = sides.on(cover.reached)[pairs.old]
+    known = (sides.sent & paired.stored).sum() + (pairs.likeness <= Likeness.LOOK).sum()
+    mostly_known = known >= paired.days.overlap / 2
+    if (sides.rows["count"].to_numpy() < 0).any() and not mostly_known:
+        return pairs.only(on_its_dates)  # a source that retracts rows corrects by adding them
     looks_same = (pairs.likeness == Likeness.LOOK) & sides.rows["timed"].to_numpy()[pairs.old]
     is_alike = looks_same | ((pairs.likeness <= Likeness.TIME_AND_PLACE) & mostly_known)
-    by_id = pairs.likeness == Likeness.ID
-    return pairs.only(by_id | sides.on(cover.reached)[pairs.old] | (is_alike & (not pairs.ids_last)))
+    return pairs.only((pairs.likeness == Likeness.ID) | on_its_dates | (is_alike & (not pairs.ids_last)))
 
 
 def _blanked(paired: Paired, extent: faults.Extent) -> np.ndarray:

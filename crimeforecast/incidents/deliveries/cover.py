@@ -78,7 +78,8 @@ class Cover:
 
     @classmethod
     def nothing(cls, days: int) -> "Cover":
-        return cls(*np.zeros((4, days), bool), begins_late=True)
+        none = np.zeros(days, bool)
+        return cls(none, none, none, none, begins_late=True)
 
 
 def first_day(days: Days) -> int:

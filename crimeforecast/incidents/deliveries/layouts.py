@@ -46,7 +46,8 @@ def with_settings(source: Dated, settings: str) -> Dated:
 
 def fitted_settings(layout: Layout, source: Dated, newest: Sequence[RawTable], timezone: str) -> Dated:
     """Today's `source`, with the layout's own keys where the `newest` rows have other columns than it has."""
-    table, earlier = layout.sample, {}
+    table = layout.sample
+    earlier: dict[str, object] = {}
     for key, readings in COLUMN_KEYS.items():
         is_respelt = readings and not any(spelt_alike(table, new, source, key) for new in newest)
         if key in type(source).model_fields and (is_respelt or not _has(table, source, key)):

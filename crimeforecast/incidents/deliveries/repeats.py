@@ -10,17 +10,18 @@ from crimeforecast.incidents.reading.repeats import overlapping
 MIN_DISTINCT_ROWS, PAIRED_SHARE = 20, 0.9
 
 
-def second_halves(rows: pd.DataFrame, files: list[np.ndarray]) -> np.ndarray:
+def second_halves(rows: pd.DataFrame, files: list[np.ndarray], stored: np.ndarray) -> np.ndarray:
     """A mask of the later copies, in the files that hold themselves twice. A file is positions in `rows`."""
     copies = np.zeros(len(rows), bool)
-    for file in files:
+    # A stored row is no such copy, so a file that is nearly all stored needs no look.
+    for file in (file for file in files if stored[file].sum() < 0.75 * len(file)):
         keys = keys_of(rows, ["id", "district", *LOOK], file)
         counts = np.unique(keys, return_counts=True)[1]
         if len(counts) >= MIN_DISTINCT_ROWS and (counts % 2 == 0).mean() >= PAIRED_SHARE:
             alike = pd.Series(file).groupby(keys)
             size, number = alike.transform("size").to_numpy(), alike.cumcount().to_numpy()
             copies[file] = (size % 2 == 0) & (number >= size // 2)
-    return copies
+    return copies & ~stored
 
 
 def in_newer_files(rows: pd.DataFrame, files: list[np.ndarray]) -> np.ndarray:

@@ -11,7 +11,7 @@ from crimeforecast.incidents.deliveries.cover import Days
 from crimeforecast.incidents.deliveries.facts import LOOK, UNDATED, among, day_numbers, keys_of
 from crimeforecast.incidents.deliveries.pairing import Pairs
 from crimeforecast.incidents.deliveries.repeats import in_newer_files, second_halves
-from crimeforecast.store.row_states import State, is_in
+from crimeforecast.row_states import State, is_in
 
 
 class Sides:
@@ -31,7 +31,7 @@ class Sides:
         self.ever_held = self.current | is_in(states, State.WITHDRAWN, State.REMOVED)
         self.excused = is_in(states, State.KEPT, State.REMOVED)  # the user has accepted their absence
 
-        self.copies = second_halves(rows, files) & ~self.current
+        self.copies = second_halves(rows, files, self.current)
         self.repeats = self.copies | in_newer_files(rows, [file[~self.copies[file]] for file in files])
         self.sent = np.zeros(len(rows), bool)
         for file in files:

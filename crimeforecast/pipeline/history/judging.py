@@ -9,9 +9,9 @@ import pandas as pd
 
 from crimeforecast.incidents.deliveries.comparison import Verdict, compare
 from crimeforecast.pipeline.history.reading import History
+from crimeforecast.row_states import State, is_in
 from crimeforecast.store.database import Row
 from crimeforecast.store.log import ACCEPTED, HELD, UNDONE
-from crimeforecast.store.row_states import State, is_in
 
 
 def judge_from(history: History, delivery_id: int, hold_accepted: bool = True) -> None:

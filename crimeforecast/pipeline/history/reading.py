@@ -27,6 +27,8 @@ from crimeforecast.workers import in_threads
 
 # A layout of up to so many rows is parsed whole each time, just as a fresh build would parse it.
 BATCH_ROWS = 200_000
+# So few rows cannot show how their dates are spelt, and are parsed with a sample of their layout.
+FEW_ROWS = 100
 Parser = Callable[[RawTable, Dated], pa.Table]
 
 
@@ -86,25 +88,24 @@ class History:
         """For each layout, newest first: its numbers, and what `parse` makes of those rows.
 
         With a `purpose`, the results are kept until the `version`, the settings or the program change.
-        Without one, the rows may be any few, so a sample of their layout is parsed with them.
         """
         for layout, own in self.log.rows.by_layout(numbers).items():
-            source, geometry = self.settings(layout), self.log.rows.layouts()[layout]["geometry"]
-            extra = {geometry, *self._new_names(layout)}
+            source, names = self.settings(layout), self._new_names(layout)
+            extra = {self.log.rows.layouts()[layout]["geometry"], *names}
             wanted = partial(_is_wanted, None if all_columns else source, extra)
-            readings = Readings(
-                self.log.rows, layout, purpose or "", fingerprint(version, settings_of(source))
-            )
+            stamp = fingerprint(version, settings_of(source))
+            readings = Readings(self.log.rows, layout, purpose or "", stamp)
             pieces = readings.load(own) if purpose else []
-            if purpose and not pieces and len(own) <= BATCH_ROWS:
-                yield own, parse(self._renamed(layout, self.log.rows.table(layout, own, wanted)), source)
+            are_few = len(own) < FEW_ROWS and 2 * len(own) < len(self.sample(layout).rows)
+            if not (pieces or are_few) and len(own) <= BATCH_ROWS:
+                yield own, parse(_with_aliases(self.log.rows.table(layout, own, wanted), names), source)
                 continue
             if len(missing := readings.missing(own)):
-                sample = self.log.rows.sample(layout, own) if purpose else self.sample(layout)
-                work = partial(_parse_batch, parse, source, wanted, sample, self._new_names(layout))
+                sample = self.sample(layout) if are_few else self.log.rows.sample(layout, own)
+                work = partial(_parse_batch, parse, source, wanted, sample, names)
                 for piece in in_threads(work, _batches(self.log.rows.chunks(missing))):
                     pieces.append(piece)
-                    if purpose:
+                    if purpose and not are_few:
                         readings.add(piece)
             yield own, readings.joined(pieces)
 

@@ -1,7 +1,7 @@
 """Writes a new delivery's rows to the log, a batch at a time. A row that it has already is only noted."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -12,12 +12,12 @@ from crimeforecast.errors import InputError
 from crimeforecast.incidents.deliveries import erasure
 from crimeforecast.incidents.deliveries.layouts import same_layout, settings_of
 from crimeforecast.pipeline.history.judging import ids_last, judge_from
+from crimeforecast.pipeline.history.known_rows import KnownRows
 from crimeforecast.pipeline.history.reading import History
+from crimeforecast.row_states import State, is_in
 from crimeforecast.sources.table import RawTable
 from crimeforecast.store.database import Row
-from crimeforecast.store.log import UNDONE
-from crimeforecast.store.log_rows import ERASED, as_parquet, plain, row_digests
-from crimeforecast.store.row_states import State, is_in
+from crimeforecast.store.log_rows import SAMPLE_ROWS, as_parquet, plain, row_digests
 from crimeforecast.workers import in_threads
 
 
@@ -39,6 +39,7 @@ def receive(
     last = next(reversed(log.deliveries()), None)
     try:
         sent = _Writer(history).write(files)
+        log.rows.drop_unused_layouts()  # one whose only new rows were erased ones
         if last and last["since"] == since and _same(sent, log.sent(last["delivery_id"])):
             log.note(delivery_id := last["delivery_id"], reason=None)
         else:
@@ -57,129 +58,96 @@ def _same(files: list[np.ndarray], others: list[np.ndarray]) -> bool:
     return len(files) == len(others) and all(map(np.array_equal, files, others))
 
 
-class _Known:
-    """Finds delivered rows in the log by their digests. Identical rows are matched one to one."""
+@dataclass(frozen=True)
+class _Batch:
+    """Rows that the log lacks."""
 
-    def __init__(self, history: History, states: np.ndarray) -> None:
-        # A version that was replaced is seldom sent again. What was held or undone often is.
-        log, chosen = history.log, states != State.UNUSED
-        deliveries = log.deliveries()
-        for delivery in [*deliveries[-1:], *(own for own in deliveries if own["outcome"] == UNDONE)]:
-            for numbers in log.sent(delivery["delivery_id"]):
-                chosen[numbers] = True
-        numbers = np.flatnonzero(chosen)
-        digests = log.rows.digests(numbers)
-        order = np.argsort(digests)
-        self._digests, self._numbers = digests[order], numbers[order]
-        # Among identical rows, those of the history come first.
-        tied = np.flatnonzero(self._digests[1:] == self._digests[:-1])
-        tied = np.union1d(tied, tied + 1)
-        own = self._numbers[tied]
-        self._numbers[tied] = own[
-            np.lexsort((own, ~is_in(states[own], State.CURRENT, State.KEPT), self._digests[tied]))
-        ]
-        self._digests = np.append(self._digests, np.uint64(ERASED))  # so that a search may run off the end
-        self._taken = np.zeros(len(self._digests), np.int32)
+    file: int
+    layout: int
+    table: RawTable
+    digests: np.ndarray
 
-    def claim(self, digests: np.ndarray) -> np.ndarray:
-        """Each row's number in the log, or -1 if it is new."""
-        order = np.argsort(digests)
-        asked, end = digests[order], len(self._numbers)
-        first = np.searchsorted(self._digests[:end], asked)
-        copy = np.arange(len(asked)) - np.searchsorted(asked, asked)
-        at = np.minimum(first + self._taken[first] + copy, end)
-        found = self._digests[at] == asked
-        np.add.at(self._taken, first[found], 1)
-        numbers = np.full(len(asked), -1)
-        numbers[order[found]] = self._numbers[at[found]]
-        return numbers
+    def only(self, chosen: np.ndarray) -> "_Batch":
+        if chosen.all():
+            return self
+        table = replace(self.table, rows=self.table.rows.filter(chosen))
+        return replace(self, table=table, digests=self.digests[chosen])
 
 
 class _Writer:
     def __init__(self, history: History) -> None:
         self._history, self._rows, self._states = history, history.log.rows, history.log.states()
-        self._known, self._next_row = _Known(history, self._states), len(self._states)
-        self._orders = history.log.store.query(
-            "log/erasures", source=history.source.name, history=history.mirror.key
-        )
-        self._sent: list[list[np.ndarray]] = []  # for each file
+        self._known, self._next_row = KnownRows(history.log, self._states), len(self._states)
+        names = {"source": history.source.name, "history": history.mirror.key}
+        self._orders = history.log.store.query("log/erasures", **names)
+        self._new_samples: dict[int, RawTable] = {}  # of the layouts that begin with this delivery
+        self._sent: list[list[np.ndarray]] = []  # for each file, the row numbers of each batch
         self._suspects: list[
-            tuple[int, int, RawTable, pd.DataFrame]
-        ] = []  # file, layout, rows and their marks
+            tuple[_Batch, pd.DataFrame]
+        ] = []  # rows that may be erased ones, with their marks
 
     def write(self, files: Iterable[Iterable[RawTable]]) -> list[np.ndarray]:
         """Returns the row numbers of each file."""
-        self._append(self._new_rows(files))
-        self._append(self._innocent_suspects())
+        self._append(map(self._without_suspects, self._new_rows(files)))
+        # Suspects must not reach the disk until the whole delivery shows which of them are innocent.
+        if self._suspects:
+            self._append(self._innocent_suspects())
         return [np.sort(np.concatenate([np.zeros(0, int), *own])) for own in self._sent]
 
-    def _append(self, batches: Iterator[tuple[int, int, pa.Table, np.ndarray]]) -> None:
-        for file, layout, content, digests in in_threads(
-            lambda own: (*own[:2], as_parquet(own[2]), own[3]), batches
-        ):
-            self._rows.append(layout, self._next_row, content, digests)
-            self._sent[file].append(self._next_row + np.arange(len(digests)))
-            self._next_row += len(digests)
+    def _append(self, batches: Iterator[_Batch]) -> None:
+        filled = (batch for batch in batches if len(batch.digests))
+        for batch, content in in_threads(lambda own: (own, as_parquet(own.table.rows)), filled):
+            self._rows.append(batch.layout, self._next_row, content, batch.digests)
+            self._sent[batch.file].append(self._next_row + np.arange(len(batch.digests)))
+            self._next_row += len(batch.digests)
 
-    def _new_rows(
-        self, files: Iterable[Iterable[RawTable]]
-    ) -> Iterator[tuple[int, int, pa.Table, np.ndarray]]:
-        """The file, layout, rows and digests of each batch of rows that the log lacks."""
-        samples = dict.fromkeys(self._rows.layouts())
-        layouts: dict[int, int] = {}  # by file
-        for file, table, digests in in_threads(_with_digests, self._batches(files)):
-            numbers = self._known.claim(digests)
-            self._sent[file].append(numbers[numbers >= 0])
-            if not (is_new := numbers < 0).any():
-                continue
-            if file not in layouts:
-                layouts[file] = self._layout_of(table, samples)
-            if len(self._orders):
-                is_new[is_new] = ~self._hold_back(
-                    file, layouts[file], _only(table, is_new), samples[layouts[file]]
-                )
-            if is_new.any():
-                yield file, layouts[file], _only(table, is_new).rows, digests[is_new]
+    def _new_rows(self, files: Iterable[Iterable[RawTable]]) -> Iterator[_Batch]:
+        def looked_up(table: RawTable) -> tuple:
+            table = replace(table, rows=plain(table.rows))
+            digests = row_digests(table.rows)
+            return table, digests, self._known.look_up(digests)
 
-    def _batches(self, files: Iterable[Iterable[RawTable]]) -> Iterator[tuple[int, RawTable]]:
         for file, tables in enumerate(files):
             self._sent.append([])
-            yield from ((file, table) for table in tables if len(table.rows))
+            layout = None
+            for table, digests, places in in_threads(looked_up, (own for own in tables if len(own.rows))):
+                numbers = self._known.claim(digests, *places)
+                self._sent[file].append(numbers[numbers >= 0])
+                if (numbers < 0).any():
+                    layout = self._layout_of(table) if layout is None else layout
+                    yield _Batch(file, layout, table, digests).only(numbers < 0)
 
-    def _layout_of(self, table: RawTable, samples: dict) -> int:
-        for layout in samples:
-            samples[layout] = samples[layout] or self._history.sample(layout)
-            if same_layout(samples[layout], table, self._history.source):
+    def _layout_of(self, table: RawTable) -> int:
+        source = self._history.source
+        for layout in self._rows.layouts():
+            if same_layout(self._sample(layout), table, source):
                 return layout
-        layout = self._rows.add_layout(table, settings_of(self._history.source))
-        samples[layout] = replace(
-            table, rows=table.rows.take(np.arange(0, len(table.rows), len(table.rows) // 2000 + 1))
-        )
+        layout, size = self._rows.add_layout(table, settings_of(source)), len(table.rows)
+        some = table.rows.take(np.arange(0, size, size // SAMPLE_ROWS + 1))
+        self._new_samples[layout] = replace(table, rows=some)
         return layout
 
-    def _hold_back(self, file: int, layout: int, table: RawTable, sample: RawTable) -> np.ndarray:
-        """The rows that may be erased ones. They must not reach the disk until the whole delivery tells."""
-        both = replace(table, rows=pa.concat_tables([table.rows, sample.rows]))
-        marks = (
-            erasure.marks_of(both, self._history.source, self._history.area.timezone)
-            .slice(0, len(table.rows))
-            .to_pandas()
-        )
-        if (suspected := erasure.suspected(marks, self._orders)).any():
-            self._suspects.append((file, layout, _only(table, suspected), marks[suspected]))
-        return suspected
+    def _sample(self, layout: int) -> RawTable:
+        return self._new_samples.get(layout) or self._history.sample(layout)
 
-    def _innocent_suspects(self) -> Iterator[tuple[int, int, pa.Table, np.ndarray]]:
-        if not self._suspects:
-            return
-        marks = pd.concat([own for *_, own in self._suspects], ignore_index=True)
+    def _without_suspects(self, batch: _Batch) -> _Batch:
+        if not len(self._orders):
+            return batch
+        rows = pa.concat_tables([batch.table.rows, self._sample(batch.layout).rows])
+        marks = erasure.marks_of(
+            replace(batch.table, rows=rows), self._history.source, self._history.area.timezone
+        )
+        marks = marks.slice(0, len(batch.digests)).to_pandas()
+        if (suspected := erasure.suspected(marks, self._orders)).any():
+            self._suspects.append((batch.only(suspected), marks[suspected]))
+        return batch.only(~suspected)
+
+    def _innocent_suspects(self) -> Iterator[_Batch]:
+        marks = pd.concat([own for _, own in self._suspects], ignore_index=True)
         innocent = ~erasure.erased(marks, self._orders, self._rivals(marks), ids_last(self._history))
-        ends = np.cumsum([len(own) for *_, own in self._suspects])
-        for (file, layout, table, _), chosen in zip(
-            self._suspects, np.split(innocent, ends[:-1]), strict=True
-        ):
-            if len(rows := _only(table, chosen).rows):
-                yield file, layout, rows, row_digests(rows)
+        ends = np.cumsum([len(own) for _, own in self._suspects])
+        for (batch, _), chosen in zip(self._suspects, np.split(innocent, ends[:-1]), strict=True):
+            yield batch.only(chosen)
 
     def _rivals(self, suspects: pd.DataFrame) -> pd.DataFrame:
         """The marks of the stored rows that did not come unchanged, and share a time or id with a suspect."""
@@ -189,13 +157,3 @@ class _Writer:
         if len(numbers := self._history.log.not_erased(absent)):
             numbers = numbers[erasure.share_time_or_id(self._history.facts(numbers), suspects)]
         return self._history.marks(numbers) if len(numbers) else suspects[:0]
-
-
-def _with_digests(batch: tuple[int, RawTable]) -> tuple[int, RawTable, np.ndarray]:
-    file, table = batch
-    table = replace(table, rows=plain(table.rows))
-    return file, table, row_digests(table.rows)
-
-
-def _only(table: RawTable, chosen: np.ndarray) -> RawTable:
-    return table if chosen.all() else replace(table, rows=table.rows.filter(chosen))

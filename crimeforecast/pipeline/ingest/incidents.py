@@ -14,12 +14,12 @@ from crimeforecast.incidents.reading.intake import combine
 from crimeforecast.incidents.reading.tidy import REASONS, as_one_table, tidy
 from crimeforecast.pipeline.addresses import remembering_finder
 from crimeforecast.pipeline.history.reading import History, Parser, history_of
+from crimeforecast.row_states import State, is_in
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import labels
 from crimeforecast.store.database import Store
 from crimeforecast.store.incident_rows import write_incident_rows
 from crimeforecast.store.layers import load_districts, load_grid
-from crimeforecast.store.row_states import State, is_in
 from crimeforecast.store.sources import record_source
 
 

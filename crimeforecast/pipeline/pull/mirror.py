@@ -75,7 +75,7 @@ class Refresh:
         source = next((each for each in self.sources if isinstance(each, Dated) and each.date), None)
         if source and len(self.sources) > 1:  # each may want other rows
             source = source.model_copy(update={"where": None})
-        return source and History(self.mirror, source, self.config.area)
+        return History(self.mirror, source, self.config.area) if source else None
 
     def _stage_lately(self, history: History) -> tuple[RawTable, Window, int | None] | None:
         """The shortest stretch that explains the feed's count of rows. None if all must be read."""
@@ -100,7 +100,7 @@ class Refresh:
         origin = self.mirror.state["origin"]
         tables = (replace(layout, rows=rows, origin=origin) for rows in self.mirror.staged.batches())
         self.mirror.undated.drop()  # the source has only now been given a `date`
-        return receive(history, [tables], origin, since=window and window.start, reconciled=accept)
+        return receive(history, [tables], origin, since=window.start if window else None, reconciled=accept)
 
     def _swap(self, accept: bool) -> dict:
         mirror, before = self.mirror, self.mirror.state["rows"] or 0
