@@ -129,11 +129,15 @@ def _believable(paired: Paired, cover: Cover) -> Pairs:
     on_its_dates = sides.on(cover.reached)[pairs.old]
     known = (sides.sent & paired.stored).sum() + (pairs.likeness <= Likeness.LOOK).sum()
     mostly_known = known >= paired.days.overlap / 2
-    if (sides.rows["count"].to_numpy() < 0).any() and not mostly_known:
-        return pairs.only(on_its_dates)  # a source that retracts rows corrects by adding them
-    looks_same = (pairs.likeness == Likeness.LOOK) & sides.rows["timed"].to_numpy()[pairs.old]
-    is_alike = looks_same | ((pairs.likeness <= Likeness.TIME_AND_PLACE) & mostly_known)
-    return pairs.only((pairs.likeness == Likeness.ID) | on_its_dates | (is_alike & (not pairs.ids_last)))
+    looks_same = pairs.likeness <= Likeness.LOOK
+    if (sides.rows["count"].to_numpy() < 0).any():  # a source that retracts rows corrects by adding them
+        by_id = (pairs.likeness == Likeness.ID) & mostly_known
+        is_alike = looks_same & mostly_known & sides.rows["id"].to_numpy()[pairs.new].astype(bool)
+    else:
+        by_id = pairs.likeness == Likeness.ID
+        is_alike = looks_same & sides.rows["timed"].to_numpy()[pairs.old]
+        is_alike |= (pairs.likeness <= Likeness.TIME_AND_PLACE) & mostly_known
+    return pairs.only(by_id | on_its_dates | (is_alike & (not pairs.ids_last)))
 
 
 def _blanked(paired: Paired, extent: faults.Extent) -> np.ndarray:

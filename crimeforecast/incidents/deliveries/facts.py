@@ -17,7 +17,7 @@ from crimeforecast.config.sources import IncidentSource, PlaceSource
 from crimeforecast.errors import InputError
 from crimeforecast.incidents.reading.placing import wanted_rows
 from crimeforecast.sources.dates import read_times
-from crimeforecast.sources.positions import LON_LAT, project, read_positions
+from crimeforecast.sources.positions import LON_LAT, parse_crs, project, read_positions
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text, identifiers, is_text, labels, numbers, without_blank_words
 
@@ -106,7 +106,10 @@ def positions_of(table: RawTable, source: Dated) -> tuple[np.ndarray, np.ndarray
     """Coordinates that cannot be read count as missing. `tidy` says what is wrong with them."""
     with suppress(InputError):
         found = read_positions(table, source.x, source.y, source.crs)
-        return project(found.x, found.y, found.crs, LON_LAT) if found.crs else (found.x, found.y)
+        if found.crs:
+            parse_crs(found.crs, table.origin)
+            return project(found.x, found.y, found.crs, LON_LAT)
+        return found.x, found.y
     return np.full(len(table.rows), np.nan), np.full(len(table.rows), np.nan)
 
 
