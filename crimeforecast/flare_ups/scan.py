@@ -166,8 +166,8 @@ def _busy_circles(
     centre, member = circles_around(keys, radius)
     circle = np.cumsum(np.diff(centre, prepend=centre[:1]) > 0)
     kept = ((np.bincount(circle) >= FEWEST_CASES[0]) & (np.bincount(circle, fresh[member]) > 0))[circle]
-    centres, circle = np.unique(centre[kept], return_inverse=True)
-    return centres, circle, member[kept]
+    centres, among_kept = np.unique(centre[kept], return_inverse=True)
+    return centres, among_kept, member[kept]
 
 
 def _within_ages(kind: np.ndarray, age: np.ndarray) -> np.ndarray:

@@ -86,8 +86,8 @@ def _trends(context: Context, hotspots: HotspotList, counts: np.ndarray) -> pd.D
     quarter, week = (
         context.rate.of(selection.shapes, selection.cells, days, share) for days in (QUARTER_DAYS, WEEK_DAYS)
     )
-    rates = share * a_year * np.array([quarter.factor, week.factor])
-    return profiles.with_current_rate(years, *rates, quarter.change)
+    usual = share * a_year
+    return profiles.with_current_rate(years, usual * quarter.factor, usual * week.factor, quarter.change)
 
 
 def _incidents_inside(rows: pd.DataFrame, shapes: np.ndarray) -> pd.DataFrame:
