@@ -13,7 +13,7 @@ from crimeforecast.forecasting.coverage_tables import coverage_tables
 from crimeforecast.forecasting.question import Question
 from crimeforecast.forecasting.training import Trained
 from crimeforecast.incidents.counted import counted_line, unplaced_notice
-from crimeforecast.incidents.homes import evidence
+from crimeforecast.incidents.homes import can_be_shown
 from crimeforecast.incidents.offences import classify
 from crimeforecast.periods import YEAR, Period
 
@@ -89,7 +89,7 @@ def _pooled(question: Question, model: str) -> np.ndarray:
     busiest_home = group_sums(events.homes, events.evidence, 0).max(initial=0)
     if busiest_home < (1 if counts_private else FEWEST) and model not in YEARS_COUNTED:
         return np.zeros(cells, dtype=bool)
-    return evidence(events.cell, events.evidence, events.homes, cells) < FEWEST
+    return ~can_be_shown(events.cell, events.evidence, events.homes, cells, FEWEST)
 
 
 def _long(wide: pd.DataFrame, name: str, value: str) -> pd.DataFrame:

@@ -33,6 +33,11 @@ def with_homes(private, others):
     [
         ({"Stalking": 40, "Harassment": 20, "Burglary": 2, "Welfare check": 90}, 152),
         ({"Assault (marked harassment)": 3, "Vandalism": 2}, 5),
+        ({"Viol. of 209A Order": 2, "Vandalism": 1}, 3),
+        ({"Violation of R.O.": 1, "TRO VIOLATION": 1, "VIOL RESTR ORDER": 1, "Theft": 2}, 5),
+        ({"Breach of non-molestation order": 1, "Threatening phone calls": 1, "Theft": 1}, 3),
+        ({"Order Violation": 1, "PROTECTIVE ORD VIOL": 1, "Theft": 1}, 3),
+        ({"Public order violation": 1, "City Ord Violation": 1, "Rape": 1}, 1),
         ({"Harassment": 5, "Assault": 30}, 0),
         ({"Burglary": 1, "Domestic battery": 1}, 1),
     ],

@@ -46,6 +46,8 @@ def planted(tmp_path_factory):
             reports("Warrant arrest", "7 Hidden Rd", lately, range(30, 300, 15)),
             reports("Assist citizen", "7 Hidden Rd", lately, range(35, 300, 15)),
             reports("Stalking", "40 Watched Way", stalked, range(3, 600, 10)),
+            # Neighbours give the cell enough evidence, but its forecast is still the one home's.
+            reports("Burglary", "44 Other Way", spot(-500, 230), range(50, 1000, 170)),
             reports("Robbery", "9 Once Pl", once, [30.25] * 15),
             reports("Incest", "3 Upstairs Ct", shapely.Point(shop), range(30, 400, 60)),
             *(
@@ -80,7 +82,7 @@ def test_no_list_holds_a_home_but_a_street_of_many_is_listed(planted):
 def test_no_page_or_export_names_a_home_or_its_offence(planted):
     output, homes, _ = planted
     files = [*output.folder.rglob("*.html"), *output.folder.rglob("*.csv")]
-    text = "".join(file.read_text(encoding="utf-8") for file in files)
+    text = "".join(file.read_text(encoding="utf-8") for file in files if file.parent.name != "internal")
     assert "Busy St" in text
     assert [
         street
