@@ -61,7 +61,8 @@ def _spellings(texts: Counter[str], cuts: set[int], centrelines: list[str]) -> d
     whole: Counter[str] = Counter()
     for text, address in parsed.items():
         whole.update({street: texts[text] for street in address.streets if not may_be_cut(text, street)})
-    known = [*sorted(whole, key=lambda name: (not parts_of(name).kind, -whole[name])), *centrelines]
+    # "Main St" is better than "Main", but a few rows on Broadway Ter must not rename Broadway.
+    known = [*sorted(whole, key=lambda name: -whole[name] * (3 if parts_of(name).kind else 1)), *centrelines]
     # A name that another goes on from was cut, whatever its length.
     known = [
         name

@@ -133,6 +133,11 @@ def test_addresses_that_the_feed_cut_off_give_way_to_whole_ones():
     ]
 
 
+def test_a_rare_street_of_the_same_name_does_not_rename_one_that_has_no_kind():
+    assert labels([0], [(10, 10, "BROADWAY", 1)] * 20 + [(20, 20, "BROADWAY TER", 1)]) == ["Broadway"]
+    assert labels([0], [(10, 10, "MAIN", 1)] * 6 + [(20, 20, "MAIN ST", 1)] * 4) == ["Main St"]
+
+
 def test_a_cut_name_is_completed_or_dropped():
     elsewhere = [
         (500, 500, f"{one}{two} AVE / KINGSHIGHWAY"[:20], 1) for one in "ABCDEFGH" for two in "STUVWXYZ"
