@@ -38,6 +38,7 @@ class Miss(StrEnum):
     UNKNOWN_NUMBER = "unknown_number"
     UNKNOWN_CROSSING = "unknown_crossing"
     AMBIGUOUS = "ambiguous"
+    OTHER_TOWN = "other_town"
 
 
 class Gazetteer:

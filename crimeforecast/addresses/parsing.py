@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from crimeforecast.addresses.placeholders import is_placeholder
-from crimeforecast.addresses.street_names import KINDS
+from crimeforecast.addresses.street_names import DIRECTIONS, KINDS, WITHOUT_KIND
 
 _STREET_TYPES = "|".join(KINDS)
 _UNITS = (
@@ -45,7 +45,20 @@ _LEADING = re.compile(
 )
 _TRAILING = re.compile(r"^\D+?[\s.,](?:n[oº°]?\.? ?)?(\d{1,4}) ?(?:(block|blk)\b|[a-z]?(?:$|[,/-]| \d))")
 # A business's name may come first: "Walmart 100 Main St".
-_NAME_FIRST = re.compile(rf"^[^\d&/]{{4,}}?[\s:@-](?=\d+ (?:\w+ ){{1,4}}(?:{_STREET_TYPES})\b)")
+_NAME_FIRST = re.compile(
+    rf"^[^\d&/]{{4,}}?[\s:@-](?=\d+ (?:(?:\w+ ){{1,4}}(?:{_STREET_TYPES})|{WITHOUT_KIND})\b)"
+)
+# Words after a whole street, as in "Main St Springfield MO 65801". A town may begin with "St" or "La".
+_NO_NAME = f"{'|'.join(DIRECTIONS)}|at|and|near"
+_AFTER_STREET = re.compile(
+    rf"\b(?:(?!(?:{_NO_NAME}|\d+) )\w+ (?:{_STREET_TYPES})|{WITHOUT_KIND})\.?(?: [ns]?[nsew])?"
+    rf"(?P<town> (?!(?!st |la )(?:{_STREET_TYPES}|{_NO_NAME})\b)[^\W\d]{{2}}[^\d&@/]*?)"
+    r"(?P<zip> \d{5}(?:-\d{4})?)?$"
+)
+_STATE = re.compile(
+    r"(?<=\w) (a[klrz]|c[aot]|d[ce]|fl|ga|hi|i[adln]|k[sy]|la|m[adeinost]|n[cdehjmvy]|o[hkr]|pa"
+    r"|ri|s[cd]|t[nx]|ut|v[at]|w[aivy])$"
+)
 _STAND_IN = 700  # for any plain house number, so that a street's many addresses are read once
 _ORDINAL = r"\d+(?:st|nd|rd|th)"
 _NAME_NUMBER = re.compile(
@@ -81,6 +94,7 @@ class Address:
     streets: tuple[str, ...]  # two for an intersection; none if nothing usable is left
     block: int | None = None
     house: House | None = field(default=None, compare=False, repr=False)
+    town: str = field(default="", compare=False, repr=False)  # or whatever else follows the street
 
     def __str__(self) -> str:
         streets = " & ".join(self.streets)
@@ -93,7 +107,8 @@ def parse_address(text: str) -> Address:
         alike = _parse(f"{_STAND_IN} {rest}")
         if alike.house and alike.house.low == _STAND_IN and alike.house.high - _STAND_IN in (0, 99):
             low, high, block = _numbers(first.lower(), "", said_block=alike.house.high > _STAND_IN)
-            return Address(alike.streets, alike.block and block, House(alike.house.street, low, high))
+            house = House(alike.house.street, low, high)
+            return Address(alike.streets, alike.block and block, house, alike.town)
     return _parse(text)
 
 
@@ -111,12 +126,14 @@ def _parse(text: str) -> Address:
     trailing = _TRAILING.match(text.strip())
     # A building's name may come before the street, and the town after it.
     text = next((part for part in parts[:2] if re.search(rf"\w ({_STREET_TYPES})\b", part)), parts[0])
+    following = parts[parts.index(text) + 1 :]
     text = re.sub(r"^unit (block|blk)\b", "0 block", text)
     text = re.sub(r"^(?:block|blk) (?:of )?(\d+) ", r"\1 block ", text)
     text = re.sub(r"^(\d+)(?=[a-wyz]{3})(?!nth)", r"\1 ", text)
     text = _TRAILING_UNIT.sub(r"\1", _FLAT_AND_REST.sub(" ", text).strip())
     if (name := _NAME_FIRST.match(text)) and not re.search(rf"\b({_STREET_TYPES}|and|at)\b", name[0]):
         text = text[name.end() :]
+    text, town = _without_town(text, following[0] if following else "")
     numbers, block = None, None
     if (number := _LEADING.match(text)) and not re.match(
         r"\d{1,3} (st|street|ave?|avenue)\.?( [ns][ew])?( ?[&/@]| and |$)", text
@@ -130,7 +147,16 @@ def _parse(text: str) -> Address:
     # "And" may be part of a name, as in "100 Lewis and Clark Blvd".
     street = _street(re.split(r"[@/]| - ", text)[0], True) if len(streets) > 1 else "".join(streets)
     house = House(street, *numbers) if numbers and street else None
-    return Address(tuple(streets), block if len(streets) == 1 else None, house)
+    return Address(tuple(streets), block if len(streets) == 1 else None, house, town)
+
+
+def _without_town(text: str, after_comma: str) -> tuple[str, str]:
+    """The text and its town. With no comma, state or ZIP code, the words stay: they may be the street's."""
+    town, after = after_comma, _AFTER_STREET.search(text)
+    if after and (after["zip"] or after["town"].split()[-1].rstrip(".") not in KINDS | DIRECTIONS):
+        town = after["town"]
+        text = text[: after.start("town")] if _STATE.search(town) else text
+    return text, _STATE.sub("", " ".join(re.findall(r"\b[^\W\d]+\b", town)))
 
 
 def _numbers(first: str, second: str, said_block: bool) -> tuple[int, int, int | None]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crimeforecast.addresses.street_names import DIRECTIONS, EITHER_KIND, KINDS, Parts, parts_of
+from crimeforecast.addresses.street_names import DIRECTIONS, EITHER_KIND, KINDS, WITHOUT_KIND, Parts, parts_of
 
 ONE_SLIP_FROM, TWO_SLIPS_FROM = 5, 11  # letters in a name; shorter ones are too often another street's
 # Letters left of a name that a feed has cut. Fewer will do where the street must also meet another.
@@ -81,7 +81,7 @@ class StreetIndex:
     def _guesses_for(self, name: str) -> list[Reading]:
         """Other readings of a name, the likeliest first."""
         words = name.lower().split()
-        ends = [end for end in range(len(words) - 1, 1, -1) if _ends_a_street(words[:end])]
+        ends = [end for end in range(len(words) - 1, 0, -1) if _ends_a_street(words[:end])]
         names = [words, *(words[:end] for end in ends)]
         names += [[*words[:-1], kind] for kind, _ in _near(words[-1], _LONG_KINDS, 1) if len(words) > 1]
         spellings = [own for name in names for own in _with_direction_moved(" ".join(name))]
@@ -142,6 +142,8 @@ def _with_direction_moved(name: str) -> list[Parts]:
 
 def _ends_a_street(words: list[str]) -> bool:
     last = [word.rstrip(".") for word in words[-2:]]
+    if len(words) == 1 or last[-1] == WITHOUT_KIND:
+        return last[-1] == WITHOUT_KIND
     return last[-1] in KINDS or (last[-1] in DIRECTIONS and last[0] in KINDS)
 
 

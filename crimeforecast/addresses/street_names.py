@@ -25,6 +25,7 @@ KINDS = _by_spelling(
     "expy/expressway/expwy/exwy/ex fwy/freeway/frwy tpke/turnpike pike/pke loop/lp cswy/causeway "
     "byp/bypass tr cr"
 )
+WITHOUT_KIND = "broadway"  # a whole name in itself
 # Short forms that stand for several kinds.
 EITHER_KIND = {"tr": ("ter", "trl"), "cr": ("cir", "cres", "ct")}
 _COMPASS = {"n", "s", "e", "w", "ne", "nw", "se", "sw"}

@@ -76,7 +76,8 @@ SELECT source, count(*) FILTER (placed_by IS NULL AND unplaced IS NULL AND x IS 
        count(*) FILTER (unplaced = 'no_address') AS no_address,
        count(*) FILTER (unplaced NOT IN ('withheld', 'no_address')) AS missed,
        1 - (missed + no_address) / nullif(count(*) - withheld, 0) AS share
-FROM incident_rows WHERE coalesce(reason, '') NOT IN ('filtered', 'no_date', 'duplicate')
+FROM incident_rows
+WHERE coalesce(reason, '') NOT IN ('filtered', 'no_date', 'duplicate') AND unplaced IS DISTINCT FROM 'other_town'
 GROUP BY source HAVING count(placed_by) + count(unplaced) > 0 ORDER BY source
 
 -- name: unplaced_addresses

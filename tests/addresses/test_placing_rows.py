@@ -65,6 +65,18 @@ def test_a_file_with_only_addresses_is_placed_and_its_centrelines_are_the_street
     assert (streets, warnings) == ([(40,)], [])
 
 
+def test_another_towns_addresses_are_not_put_on_our_streets_of_the_same_name(town):
+    ours = [f"{number} Main St, Springfield, MO" for number in range(102, 140, 2)]
+    ours += ["104 Dalton St, Old Town", "106 Dalton St, rear lot", "108 Dalton St", "9 Nowhere Rd"]
+    theirs = [f"10 {name} Rd, Shelbyville" for name in ("Alder", "Birch", "Cedar", "Elm", "Fir", "Gum")]
+    theirs += ["120 Main St, Shelbyville, MO", "122 MAIN ST SHELBYVILLE MO 63469"]
+    rows = rows_of(*((day, address, None) for day, address in enumerate(ours + theirs)))
+    found = placed(town, rows, ONLY_ADDRESSES + REFERENCE)
+    assert found.how.tolist() == ["reference"] * 22 + ["unknown_street"] + ["other_town"] * 8
+    assert found.x[-8:].isna().all()
+    assert not ingested(town, ONLY_ADDRESSES + REFERENCE, WARNINGS + " WHERE kind = 'few_placed'")
+
+
 def test_without_a_reference_the_refusal_says_where_to_get_one(town):
     with pytest.raises(InputError, match=r"--addresses.*ADDRFEAT"):
         placed(town, reports(), ONLY_ADDRESSES)

@@ -17,8 +17,10 @@ from crimeforecast.addresses import WHERE_TO_GET_A_REFERENCE
 from crimeforecast.addresses.finder import Answer, Finder, gives_blocks, is_block, positions_of
 from crimeforecast.addresses.gazetteer import Miss
 from crimeforecast.addresses.own_rows import OwnRows, first_rows
+from crimeforecast.addresses.towns import in_other_towns
 from crimeforecast.area import Districts
 from crimeforecast.errors import InputError
+from crimeforecast.grid import Grid
 from crimeforecast.incidents.coverage.feeds import ordinals
 from crimeforecast.incidents.reading.masking import withheld_by_offence
 from crimeforecast.incidents.reading.tidy import REASONS
@@ -55,6 +57,16 @@ class _Found:
         self.x[rows], self.y[rows] = x[chosen], y[chosen]
         self.placed_by[rows] = np.where(miss < 0, PLACED_BY.index(placed_by), -1)
         self.miss[rows] = np.where(miss < 0, -1, np.maximum(miss, self.miss[rows]))
+
+    def drop_other_towns(self, rows: np.ndarray, address: pd.Categorical, grid: Grid) -> None:
+        """Takes back what was found in the area for those of the rows whose `address` is in another town."""
+        chosen, distinct = pd.factorize(address.codes)
+        inside = self.placed_by[rows] >= 0
+        inside[inside] = grid.locate(self.x[rows[inside]], self.y[rows[inside]]) >= 0
+        other = in_other_towns(address.categories[distinct].tolist(), np.bincount(chosen, inside) > 0)
+        rows = rows[other[chosen] & (inside | (self.placed_by[rows] < 0))]
+        self.x[rows], self.y[rows], self.placed_by[rows], self.mid_block[rows] = np.nan, np.nan, -1, False
+        self.miss[rows] = MISSES.index(Miss.OTHER_TOWN)
 
 
 def place_by_address(
@@ -97,7 +109,7 @@ def _find(name: str, parts: list[pa.Table], finder: Finder) -> _Found:
     found.miss[withheld] = MISSES.index(Miss.WITHHELD)
     asked, in_blocks = np.flatnonzero(~withheld & (code >= 0)), gives_blocks(address.categories)
 
-    unit_m = finder.grid.unit_m
+    all_asked, unit_m = asked, finder.grid.unit_m
     if finder.read_references:
         chosen, distinct = pd.factorize(code[asked])
         texts = address.categories[distinct].tolist()
@@ -118,6 +130,7 @@ def _find(name: str, parts: list[pa.Table], finder: Finder) -> _Found:
         )
     elif len(asked) and not finder.read_references:
         found.miss[asked] = MISSES.index(Miss.UNKNOWN_STREET)
+    found.drop_other_towns(all_asked, address[np.flatnonzero(lacking)[all_asked]], finder.grid)
     if len(asked) >= 20 and not (found.placed_by >= 0).any() and not located.any():
         raise InputError(_refusal(name, bool(finder.read_references)))
     return found

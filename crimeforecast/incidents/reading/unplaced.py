@@ -36,9 +36,11 @@ def with_placing_warnings(screened: Screened) -> Screened:
 
 
 def _too_few(source: str, parts: list[pa.Table]) -> str | None:
-    """Rows whose position is withheld on purpose are no misses."""
+    """Rows whose position is withheld on purpose, or is in another town, are no misses."""
     reason, miss = labels_of_parts(parts, "reason"), labels_of_parts(parts, "unplaced")
-    wanted = ~reason.isin(["filtered", "no_date", "duplicate"]) & ~miss.isin([str(Miss.WITHHELD)])
+    wanted = ~reason.isin(["filtered", "no_date", "duplicate"]) & ~miss.isin(
+        [str(Miss.WITHHELD), str(Miss.OTHER_TOWN)]
+    )
     day = np.concatenate([ordinals(part["occurred_at"].to_numpy()) for part in parts])[wanted]
     placed = miss[wanted].isna()
     if not len(day):

@@ -12,6 +12,7 @@ MISSES = {
     "unknown_number": "The street is known, but not those numbers",
     "unknown_crossing": "The streets are not known to meet",
     "ambiguous": "It could be in more than one place",
+    "other_town": "It names another town",
 }
 
 
