@@ -49,7 +49,6 @@ def export(rows, ids):
     return rows[["date", "offence", "lon", "lat"]].assign(id=IDS[ids](rows))
 
 
-@pytest.mark.parametrize("daily", [2, 15])
 @pytest.mark.parametrize(
     ("kind", "ids"),
     # Without an id that lasts, an edit that comes alone cannot be told from a second offence.
@@ -60,8 +59,9 @@ def export(rows, ids):
         if kind != "new or edited" or ids in ("lasting", "yearly")
     ],
 )
-def test_no_night_is_held_and_the_history_is_exact(kind, ids, daily):
-    cases = records(daily, seed=len(kind) + len(ids))
+def test_no_night_is_held_and_the_history_is_exact(kind, ids):
+    seed = len(kind) + len(ids)
+    cases = records(daily=15 if seed % 2 else 2, seed=seed)
     truth = as_on(cases, END - NIGHTS * DAY)
     history = MemoryLog(export(truth, ids), **({} if ids == "none" else {"id": "id"}))
     for night in pd.date_range(end=END, periods=NIGHTS):

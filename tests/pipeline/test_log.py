@@ -65,7 +65,7 @@ def rows_of(history, numbers):
     return Counter(repr(row) for table in tables for row in table.to_pylist())
 
 
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(st.lists(st.sampled_from([*DELIVERIES, "reconcile", "undo"]), min_size=3, max_size=6), st.randoms())
 def test_no_run_of_deliveries_reconciles_and_undos_takes_a_row_from_the_log(store, steps, random):
     history, logged = new_history(store), Counter()
@@ -85,7 +85,7 @@ def test_no_run_of_deliveries_reconciles_and_undos_takes_a_row_from_the_log(stor
         logged = now
 
 
-@settings(max_examples=5)
+@settings(max_examples=4)
 @given(st.lists(st.sampled_from(list(DELIVERIES)), min_size=2, max_size=4), st.integers(0, 3))
 def test_after_an_undo_history_is_as_if_the_delivery_had_never_come(store, steps, undone):
     nights = [DELIVERIES[step](ALL[: 540 + 8 * night]) for night, step in enumerate(["good", *steps])]

@@ -147,3 +147,23 @@ def test_the_feed_that_zeroes_its_coordinates_keeps_its_300_rows(shared, new_dep
         department.deliver(reconcile=reconcile)
         rows = department.store.read("incidents")
         assert (len(rows), rows["lat"].median()) == (300, pytest.approx(39.10101, abs=1e-5))
+
+
+def test_a_first_pull_outlives_a_mistyped_setting(new_department):
+    department = new_department("portal")
+    keys, department.keys = department.keys, department.keys + "where = \"ofence <> 'TEST'\"\n"
+    with pytest.raises(InputError, match="cannot be evaluated"):
+        department.deliver(ALL)
+    department.keys = keys
+    assert not department.deliver(last_days(ALL, 90))
+    assert department.stored() == as_set(ALL)
+
+
+def test_a_feed_of_dated_places_may_begin_empty_and_builds_up_history(new_department):
+    department = new_department("database")
+    places = department.origin.replace("reports", "reports WHERE offence = 'HOLE'")
+    department.tables = f'[[places]]\nname = "holes"\n{places}date = "date"\nx = "lon"\ny = "lat"\n'
+    rows = ALL.assign(offence=ALL["offence"].mask(ALL.index >= 1400, "HOLE"))
+    for delivery, holes in ((rows[:1390], 0), (rows[:1400], 0), (rows[:1480], 80), (rows[1420:], 100)):
+        department.deliver(delivery)
+        assert len(department.store.read("places")) == holes

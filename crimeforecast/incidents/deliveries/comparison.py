@@ -126,18 +126,14 @@ def _cover(paired: Paired) -> Cover:
 def _believable(paired: Paired, cover: Cover) -> Pairs:
     """Away from the dates of an export, a row that merely looks like a stored one may be a late report."""
     sides, pairs = paired.sides, paired.pairs
-    on_its_dates = sides.on(cover.reached)[pairs.old]
-    known = (sides.sent & paired.stored).sum() + (pairs.likeness <= Likeness.LOOK).sum()
-    mostly_known = known >= paired.days.overlap / 2
-    looks_same = pairs.likeness <= Likeness.LOOK
+    by_id, looks_same = pairs.likeness == Likeness.ID, pairs.likeness <= Likeness.LOOK
+    mostly_known = (sides.sent & paired.stored).sum() + looks_same.sum() >= paired.days.overlap / 2
     if (sides.rows["count"].to_numpy() < 0).any():  # a source that retracts rows corrects by adding them
-        by_id = (pairs.likeness == Likeness.ID) & mostly_known
-        is_alike = looks_same & mostly_known & sides.rows["id"].to_numpy()[pairs.new].astype(bool)
+        by_id, is_alike = by_id & mostly_known, looks_same & mostly_known
     else:
-        by_id = pairs.likeness == Likeness.ID
         is_alike = looks_same & sides.rows["timed"].to_numpy()[pairs.old]
         is_alike |= (pairs.likeness <= Likeness.TIME_AND_PLACE) & mostly_known
-    return pairs.only(by_id | on_its_dates | (is_alike & (not pairs.ids_last)))
+    return pairs.only(by_id | sides.on(cover.reached)[pairs.old] | (is_alike & (not pairs.ids_last)))
 
 
 def _blanked(paired: Paired, extent: faults.Extent) -> np.ndarray:

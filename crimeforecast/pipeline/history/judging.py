@@ -7,9 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from crimeforecast.errors import InputError
 from crimeforecast.incidents.deliveries.comparison import Verdict, compare
 from crimeforecast.pipeline.history.reading import History
 from crimeforecast.row_states import State, is_in
+from crimeforecast.sources.dates import NO_TIME
 from crimeforecast.store.database import Row
 from crimeforecast.store.log import ACCEPTED, HELD, UNDONE
 
@@ -27,7 +29,7 @@ def judge_from(history: History, delivery_id: int, hold_accepted: bool = True) -
         for file in log.sent(delivery["delivery_id"]):
             concerned[file] = True
     numbers = log.not_erased(concerned)
-    rows, states = history.facts(numbers) if len(numbers) else pd.DataFrame(), states[numbers]
+    rows, states = _facts(history, numbers, is_first=len(every) == 1), states[numbers]
     for delivery in deliveries:
         files = [_positions(file, numbers, len(concerned)) for file in log.sent(delivery["delivery_id"])]
         verdict = _verdict(history, delivery, rows, states, files)
@@ -99,12 +101,24 @@ def note_version(history: History) -> None:
     judge_from(history, 2**31 - 1)
 
 
+def _facts(history: History, numbers: np.ndarray, is_first: bool) -> pd.DataFrame:
+    """Empty if a feed's first answer cannot be read. It is kept, as it may have taken hours to pull."""
+    try:
+        return history.facts(numbers) if len(numbers) else pd.DataFrame()
+    except InputError:
+        if is_first and history.source.remote:
+            return pd.DataFrame()
+        raise
+
+
 def _verdict(history: History, delivery: Row, rows: pd.DataFrame, states: np.ndarray, files: list) -> Verdict:
     if not any(map(len, files)):
         if delivery["rows"]:  # all that it sent has been forgotten
             return Verdict(states)
         fault = delivery["reason"] or ("It has no rows" if states.any() else None)
         return Verdict(states, fault=fault, is_empty=True)
+    if rows.empty:
+        return Verdict(np.full_like(states, State.CURRENT), added=len(states))
     options = {"since": delivery["since"], "reconciled": delivery["reconciled"]}
     return compare(rows, states, files, today=history.area.today, **options)
 
@@ -137,6 +151,6 @@ def _note_version(history: History, numbers: np.ndarray, states: np.ndarray, row
     digests, current = history.log.rows.digests(numbers), is_in(states, State.CURRENT, State.KEPT)
     kinds = (current, states == State.REPEAT, is_in(states, State.WITHDRAWN, State.REMOVED))
     history.mirror.note_version([int(digests.sum(where=kind)) for kind in kinds], int(current.sum()))
-    times = rows["time"].to_numpy() if len(rows) else np.zeros(0, "datetime64[us]")
+    times = rows["time"].to_numpy() if len(rows) else np.full(len(states), NO_TIME)
     past = times[current & (times < np.datetime64(history.area.today) + 1)]
     history.mirror.note(newest_row=past.max().item() if len(past) else None)

@@ -49,14 +49,12 @@ class Refresh:
             with mirror.store.transaction():
                 columns = [name for name in mirror.staged.types() if name != layout.geometry]
                 check_columns(self.sources, columns, state["feed_columns"] or [])
-                if (
-                    is_first
-                    and not mirror.staged.count()
-                    and history
-                    and isinstance(history.source, IncidentSource)
-                ):
+                has_rows = state["rows"] or mirror.staged.count()
+                if not has_rows and any(isinstance(source, IncidentSource) for source in self.sources):
                     raise PortalError("The feed answered with no rows.")
-                delivery = self._log(history, layout, window, accept) if history else self._swap(accept)
+                delivery = (
+                    self._log(history, layout, window, accept) if history and has_rows else self._swap(accept)
+                )
                 if delivery["outcome"] != HELD:
                     mirror.note(served=served or mirror.staged.count(), feed_columns=columns, stamp=stamp)
                     mirror.note(
