@@ -34,6 +34,7 @@ def demo(
     config = write_demo(out)
     print(f"Simulated a city: {config.absolute()}")
     run(config, out)
+    print(f"The morning page: {(out / 'reports/morning.html').absolute()}")
     print(f"The weekly sheet: {(out / 'reports/weekly.html').absolute()}", end="\n\n")
     plan(config, FIRST_FRIDAY, shift="night", cars=2, minutes=60, out=out)
     made, trial = try_patrols(load_config(config, out), out / "with-a-trial", FIRST_FRIDAY)

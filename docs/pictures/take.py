@@ -23,10 +23,11 @@ def main(browser: Browser) -> None:
     for words, _ in follow():
         if words[0] == "plan":
             briefing = REPORTS / "briefing-violence.html"
-            [car] = Path("city-output/plans").rglob("car-1.html")
+            [car] = Path("city-output/plans/2024-07-05").rglob("car-1.html")
             take(browser, "briefing", briefing, width=1200, height=1020)
             take(browser, "card", briefing, width=1200, height=900, part=".cards > *")
             take(browser, "weekly", REPORTS / "weekly.html", width=1200, height=520)
+            take(browser, "morning", REPORTS / "morning.html", width=420, height=885)
             take(browser, "plan", car, width=420, height=885)
         elif words[:2] == ["trial", "result"]:
             take(browser, "trial", REPORTS / "trials.html", width=1000, height=490)

@@ -23,7 +23,7 @@ def test_the_tutorial_does_what_it_says(tmp_path, monkeypatch):
         command = " ".join(words[: 1 + (words[0] == "trial")])
         said[command] = said.get(command, "") + result.stdout
         assert result.exit_code == (command == "status"), result.output
-        if command == "init" and "--visits" not in words:
+        if words[:2] == ["init", "incidents.csv"]:
             CONFIG.write_text(CONFIG.read_text().replace("horizon =", 'models = "kde"\nhorizon ='))
 
     assert "night shift" in said["demo"]
@@ -35,6 +35,9 @@ def test_the_tutorial_does_what_it_says(tmp_path, monkeypatch):
     for page in re.findall(r"`(city-output/\S+)`", TUTORIAL.read_text(encoding="utf-8")):
         assert Path(page).is_file(), page
     assert len(list(Path("city-output/plans/2024-07-05").rglob("car-*.html"))) == 2
+    assert "side gates" in "".join(page.read_text() for page in Path("city-output/plans").rglob("car-*.html"))
+    with open_published(Path("placed-output")) as store:
+        assert (store.read("incident_rows").placed_by == "reference").mean() > 0.98
     with open_published(Path("city-output")) as store:
         rows = pd.concat(pd.read_csv(f"crimeforecast-demo/practice/{name}.csv") for name in EXPORTS)
         [delivery], [came] = (
@@ -42,6 +45,8 @@ def test_the_tutorial_does_what_it_says(tmp_path, monkeypatch):
             store.records("trial_results", measure="delivered"),
         )
         assert 0.7 < delivery["visited_on_patrol_days"] < 0.9 and came["ci_low"] < -0.4 < came["ci_high"]
+        first = store.records("flare_up_history", flare_up_id=1)[0]
+        assert first["category"] == "burglary" and first["incidents"] >= 5
         assert {"made", "missed"} <= set(store.read("stops_made").outcome)
         assert len(store.read("incidents")) + len(store.read("rejected_incidents")) == len(rows)
         assert set(store.read("plans", nightly=True)["shift"]) == {"evening", "night"}

@@ -15,6 +15,8 @@ SECOND_EXPORT = "2024-07-01"  # the tutorial's trial starts here
 # Incidents near such a place come so many hours later than others of their kind.
 HOURS_LATER = {"bar": 3, "convenience_store": -3, "transit_stop": -5, "school": -7}
 NEAR_DEGREES = 0.001  # about 100 m
+PLACE = ["address", "lon", "lat"]
+SPREE = 6  # burglaries
 SHIFTS = """
 [shifts]                         # each runs until the next starts
 day = "07:00"
@@ -28,6 +30,8 @@ def write_demo(out: Path) -> Path:
     config = write_simulated_city(out / "simulated-city")
     config.write_text(config.read_text(encoding="utf-8") + SHIFTS, encoding="utf-8")
     rows = pd.read_parquet(config.with_name("incidents.parquet"))
+    for end in (pd.Timestamp(SECOND_EXPORT), rows.occurred.max().ceil("D")):
+        _plant_spree(rows, end)
     points = shapely.points(rows[["lon", "lat"]].to_numpy())
 
     nearest_place = _nearest(points, config.with_name("places.geojson"), "class")
@@ -41,7 +45,19 @@ def write_demo(out: Path) -> Path:
     is_first = rows.occurred < SECOND_EXPORT
     rows[is_first].to_csv(out / "practice/until-june.csv", index=False, float_format="%.6f")
     rows[~is_first].to_csv(out / "practice/july-to-december.csv", index=False, float_format="%.6f")
+    rows[is_first].drop(columns=["lon", "lat"]).to_csv(out / "practice/addresses-only.csv", index=False)
+    reference = rows[PLACE].dropna().drop_duplicates("address")
+    reference.to_csv(out / "practice/address-points.csv", index=False, float_format="%.6f")
     return config
+
+
+def _plant_spree(rows: pd.DataFrame, end: pd.Timestamp) -> None:
+    """Move the last few burglaries before `end` to neighbouring houses, to make a flare-up."""
+    last = rows.index[(rows.offence == "Burglary") & (rows.occurred < end)][-2 * SPREE :: 2]
+    houses = rows[PLACE].dropna().drop_duplicates("address", keep="last")
+    first = houses.iloc[end.month]  # any house will do, if it is another for each spree
+    nearest = np.hypot(houses.lon - first.lon, houses.lat - first.lat).nsmallest(SPREE).index
+    rows.loc[last, PLACE] = houses.loc[nearest].set_axis(last)
 
 
 def _nearest(points: np.ndarray, layer: Path, column: str) -> pd.Series:
