@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from crimeforecast.api import backtest, forecast, nights
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["backtest", "forecast", "nights"]
 
 
