@@ -118,3 +118,18 @@ def test_rows_with_only_a_day_and_an_address_are_told_apart_by_it():
         assert history.receive(delivery) is None
     assert len(history.current()) == 3000
     assert history.receive(rows[2900::2], rows[2901::2]) is None and len(history.current()) == 3000
+
+
+def test_a_file_of_many_edited_rows_withdraws_nothing_even_when_reconciled():
+    rows = reports(3000)
+    history = MemoryLog(rows, id="id")
+    history.receive(rows[rows.offence == "THEFT"].assign(offence="LARCENY"), accept=True)
+    assert history.verdict.fault is None
+    assert history.rows() == as_set(rows.replace("THEFT", "LARCENY"))
+
+
+def test_rows_stay_where_a_day_or_two_came_in_part():
+    rows = reports(6000)
+    history = MemoryLog(rows, id="id")
+    assert history.receive(rows.drop(rows.index[3000:3015])) is None
+    assert history.rows() == as_set(rows) and "months_withdrawn" in history.verdict.notices

@@ -14,7 +14,7 @@ import pandas as pd
 
 from crimeforecast.incidents.deliveries import faults
 from crimeforecast.incidents.deliveries.cover import Cover, came_whole, cover_of, first_day
-from crimeforecast.incidents.deliveries.facts import keys_of
+from crimeforecast.incidents.deliveries.facts import LOOK, keys_of
 from crimeforecast.incidents.deliveries.pairing import Likeness, Pairs, pair
 from crimeforecast.incidents.deliveries.sides import Paired, Sides
 from crimeforecast.row_states import State
@@ -106,7 +106,8 @@ def _cover(paired: Paired) -> Cover:
     unchanged = int((sides.sent & paired.stored).sum())
     if not pairs.ids_last and sides.rows["id"].to_numpy()[pairs.new].any():
         unchanged += int((pairs.likeness == Likeness.LOOK).sum())  # only their row numbers differ
-    if not days.is_export_of_dates(unchanged):
+    edited = (keys_of(sides.rows, LOOK, pairs.old) != keys_of(sides.rows, LOOK, pairs.new)).sum()
+    if not days.is_export_of_dates(unchanged, edited=int(edited) * pairs.ids_last):
         return Cover.nothing(len(days.stored))
 
     first, time = first_day(days), sides.rows["time"].to_numpy()

@@ -40,9 +40,14 @@ class Days:
         """How many delivered rows are of stored dates."""
         return int(self.delivered[self.in_history].sum())
 
-    def is_export_of_dates(self, unchanged: int) -> bool:
-        """Rather than of new or edited rows, which are sparse on older dates, and never come `unchanged`."""
+    def is_export_of_dates(self, unchanged: int, edited: int) -> bool:
+        """Rather than of new or edited rows, which are sparse on older dates, and never come `unchanged`.
+
+        `edited` rows have kept an id that lasts, but have another time, place or offence.
+        """
         older = self._older_half
+        if edited > WHOLE_SHARE * self.overlap:
+            return bool(self.again[older].sum() >= WHOLE_SHARE * self.stored[older].sum())
         is_known = self.again.sum() >= max(1, min(MIN_SHORT_ROWS, self.stored.sum() / 2))
         repeats = unchanged >= self.overlap / 2 or self.again[older].sum() >= self.stored[older].sum() / 3
         return self._is_dense(1 / 2) or bool(is_known and repeats and self.overlap)
@@ -136,7 +141,8 @@ def came_whole(days: Days, judged: np.ndarray) -> np.ndarray:
         had, lacks = (
             np.convolve(rows, np.ones(length))[length // 2 :][: len(rows)] for rows in (stored, lost)
         )
-        whole &= (lacks < MIN_SHORT_ROWS) | (lacks <= (1 - WHOLE_SHARE) * had)
+        short = (lacks >= MIN_SHORT_ROWS) & (lacks > (1 - WHOLE_SHARE) * had)
+        whole &= np.convolve(short, np.ones(3))[1:-1] == 0  # a loss may begin on the day before
     return whole
 
 
