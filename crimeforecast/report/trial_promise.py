@@ -29,7 +29,7 @@ def promise(trial: Row) -> list[str]:
 def _cars(trial: Row) -> str:
     needs = (
         f"about {counted(round(trial['listed'] / 2), 'stop')} and {number(trial['minutes_needed'])} minutes "
-        f"a day with the driving, by up to {counted(trial['cars_needed'], 'car')}"
+        f"a day with the driving, by up to {counted(trial['cars_needed'], 'car')} with two hours free"
     )
     if trial["cars"] is None:
         return f"That takes {needs}. If you have less, give --cars and --minutes."

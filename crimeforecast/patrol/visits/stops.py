@@ -93,7 +93,9 @@ def _at_a_station(stays: pd.DataFrame, stations: np.ndarray, days: int) -> np.nd
     length = (stays.ended - stays.started).to_numpy()
     parked = outside & (length > PARKED_S)
     signs = parked * length / PARKED_S + (outside & stays.shift_change.to_numpy())
-    suspects, signs = spots[signs > 0], signs[signs > 0]
+    # Summed by ten-metre squares first, or a large fleet's station would give millions of pairs.
+    squares, square = np.unique(stays[["x", "y"]][signs > 0].round(-1), axis=0, return_inverse=True)
+    suspects, signs = shapely.points(squares), np.bincount(square, signs[signs > 0])
     one, other = shapely.STRtree(suspects).query(suspects, "dwithin", STATION_OUTSIDE_M / 2)
     shown = suspects[np.bincount(one, signs[other], len(suspects)) >= max(STATION_SIGNS, days)]
     reach = np.where(outside, STATION_OUTSIDE_M, STATION_INSIDE_M)
