@@ -3,7 +3,7 @@
 from crimeforecast.report.formats import counted, number, percent, period, sentence_case
 from crimeforecast.store.database import Row
 
-BY_PLACES = "By places that chance is good to about 15 points, since a few large places decide."
+BY_PLACES = "By places that chance can be 20 points out, since a few large places decide."
 EVEN = 0.5  # a chance of finding the planned drop
 
 
