@@ -28,7 +28,10 @@ from crimeforecast.starting.scoring import tied
 
 _AXES = (
     (r"\b(lon|long|lng)\b|longitud|(lon|long|lng)$|[經経经]度", r"\blat\b|latitud|lat$|[緯纬]度"),
-    (r"\bx\b|^x|\beast(ing)?\b", r"\by\b|^y(?!ear)|\bnorth(ing)?\b"),
+    (
+        r"\b(geo|map|gis|gps|loc|point|coord|utm)?x\b|^x|\beast(ing)?\b",
+        r"\b(geo|map|gis|gps|loc|point|coord|utm)?y\b|^y(?!ear)|\bnorth(ing)?\b",
+    ),
 )
 _NOT_THE_SCENE = r"victim|suspect|home|resid|arrest|recover|station|centroid"
 _MARGIN = 0.01
@@ -138,9 +141,9 @@ def why_no_position(table: RawTable, address: str | None) -> str:
     """Where the names are right, it is the values that need mending. `address` names a column."""
     if address:
         return (
-            f"{table.origin} has addresses, in {address!r}, but no usable coordinates. To place its "
-            "incidents on this machine, give a file of address points, crossings or centrelines with "
-            f"--addresses. {WHERE_TO_GET_A_REFERENCE}"
+            f"{table.origin} has addresses, in {address!r}, but no usable coordinates. If it has some, "
+            "name their columns x and y. Otherwise, to place its incidents on this machine, give a file of "
+            f"address points, crossings or centrelines with --addresses. {WHERE_TO_GET_A_REFERENCE}"
         )
     for x, y in _position_columns(table):
         if x and y:

@@ -73,8 +73,9 @@ def test_projected_rows_need_only_a_boundary_and_a_crs_of_elsewhere_is_refused(t
     projected = rows.drop(columns=["lon", "lat"]).assign(x=x, y=y)
     with pytest.raises(InputError, match=r"that CRS is for United States.*North Carolina"):
         started(tmp_path, projected, crs="EPSG:2264")
+    projected = projected.rename(columns={"x": "GEOX", "y": "GEOY"})
     config, said = started(tmp_path, projected, boundary=boundary(tmp_path))
-    assert "x and y, in EPSG:26915" in said
+    assert "GEOX and GEOY, in EPSG:26915" in said
     assert sorted(usable(config)["lon"]) == pytest.approx(sorted(rows["lon"]), abs=1e-6)
 
 
