@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from crimeforecast.arrays import group_sums
 from crimeforecast.evaluation.intervals import Spread
 from crimeforecast.evaluation.past_forecasts import PastForecast
 from crimeforecast.evaluation.profiles import FEWEST
@@ -13,7 +12,7 @@ from crimeforecast.forecasting.coverage_tables import coverage_tables
 from crimeforecast.forecasting.question import Question
 from crimeforecast.forecasting.training import Trained
 from crimeforecast.incidents.counted import counted_line, unplaced_notice
-from crimeforecast.incidents.homes import can_be_shown
+from crimeforecast.incidents.homes import busiest_home, evidence
 from crimeforecast.incidents.offences import classify
 from crimeforecast.periods import YEAR, Period
 
@@ -80,16 +79,20 @@ def _pooled(question: Question, model: str) -> np.ndarray:
 
     Empty cells are pooled too, or to be pooled would itself be the sign.
     """
-    known, cells = question.known, len(question.grid)
+    from scipy.ndimage import maximum_filter
+
+    known, grid, cells = question.known, question.grid, len(question.grid)
     start = YEAR.shift(question.as_of, -YEARS_COUNTED.get(model, RECENT_YEARS))
     events = known.history.events.during(Period(start, question.as_of))
     labels = known.offences.labels(known.incidents.rows["offence"].array)
     counts_private = any(classify(label, known.offences.corrections).private for label in labels)
     # Under other forecasts, a home shows on the map only through repeated reports.
-    busiest_home = group_sums(events.homes, events.evidence, 0).max(initial=0)
-    if busiest_home < (1 if counts_private else FEWEST) and model not in YEARS_COUNTED:
+    busiest = busiest_home(events.cell, events.evidence, events.homes, cells)
+    if busiest.max(initial=0) < (1 if counts_private else FEWEST) and model not in YEARS_COUNTED:
         return np.zeros(cells, dtype=bool)
-    return ~can_be_shown(events.cell, events.evidence, events.homes, cells, FEWEST)
+    # Models spread a home's reports over the next cells too, which would draw a ring around it.
+    nearby = maximum_filter(grid.raster(busiest), 3)[grid.rows, grid.columns]
+    return evidence(events.cell, events.evidence, events.homes, cells) < np.maximum(nearby, FEWEST)
 
 
 def _long(wide: pd.DataFrame, name: str, value: str) -> pd.DataFrame:

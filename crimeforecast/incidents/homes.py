@@ -86,10 +86,16 @@ def evidence(place: np.ndarray, count: np.ndarray, home: np.ndarray, places: int
     return group_sums(place, count * (home == NO_HOME), places) + group_sums(place_of_home, None, places)
 
 
-def mostly_one_home(place: np.ndarray, count: np.ndarray, home: np.ndarray, places: int) -> np.ndarray:
-    """Whether one home has over half of each place's incidents: to show the place is to show the home."""
+def busiest_home(place: np.ndarray, count: np.ndarray, home: np.ndarray, places: int) -> np.ndarray:
+    """The incidents of the home that has most in each place; 0 where there is none."""
     largest = np.zeros(places)
     np.maximum.at(largest, *_home_totals(place, count, home))
+    return largest
+
+
+def mostly_one_home(place: np.ndarray, count: np.ndarray, home: np.ndarray, places: int) -> np.ndarray:
+    """Whether one home has over half of each place's incidents: to show the place is to show the home."""
+    largest = busiest_home(place, count, home, places)
     return (largest > 0) & (2 * largest > group_sums(place, count, places))
 
 

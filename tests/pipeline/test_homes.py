@@ -46,8 +46,9 @@ def planted(tmp_path_factory):
             reports("Warrant arrest", "7 Hidden Rd", lately, range(30, 300, 15)),
             reports("Assist citizen", "7 Hidden Rd", lately, range(35, 300, 15)),
             reports("Stalking", "40 Watched Way", stalked, range(3, 600, 10)),
-            # Neighbours give the cell enough evidence, but its forecast is still the one home's.
+            # Its cell and the next have enough evidence, but their forecasts are still the one home's.
             reports("Burglary", "44 Other Way", spot(-500, 230), range(50, 1000, 170)),
+            reports("Burglary", "8 Next Way", spot(-500, 380), range(50, 1000, 170)),
             reports("Robbery", "9 Once Pl", once, [30.25] * 15),
             reports("Incest", "3 Upstairs Ct", shapely.Point(shop), range(30, 400, 60)),
             *(
@@ -64,7 +65,7 @@ def planted(tmp_path_factory):
     output = town.run(folder / "out")
     with open_published(output.folder) as store:
         export(store, output.folder / "exports", formats=["csv"])
-    return output, [lone, lately, stalked, once], empty
+    return output, [lone, lately, stalked, once], [spot(-500, 380), empty]
 
 
 def test_no_list_holds_a_home_but_a_street_of_many_is_listed(planted):
@@ -97,11 +98,11 @@ def test_no_page_or_export_names_a_home_or_its_offence(planted):
 
 @pytest.mark.parametrize("forecast", ["default", "everything", "private"])
 def test_a_home_s_cell_looks_like_an_empty_one(planted, forecast):
-    output, homes, empty = planted
+    output, homes, others = planted
     with open_published(output.folder) as store:
-        answers = [lookup(store, spot.y, spot.x, forecast)[0] for spot in (*homes, empty)]
+        answers = [lookup(store, spot.y, spot.x, forecast)[0] for spot in (*homes, *others)]
     densities = [cell["expected"] / cell["area_m2"] for cell in answers]
-    assert densities == pytest.approx(densities[-1:] * 5, rel=1e-4)
+    assert densities == pytest.approx(densities[-1:] * 6, rel=1e-4)
     assert len({(cell["upper"], cell["p_any"], cell["pooled"]) for cell in answers}) == 1
 
 
