@@ -17,7 +17,8 @@ _DISPOSITION = re.compile(
     r" (open|closed?|(in)?active|clear\w*|clrd|pending|suspended|arrest\w*|except\w*|invest\w*|(un)?solved"
     r"|(un)?founded|charged?|cit(ed|ation)|warrant|refer\w*|prosecut\w*|declined|report (taken|to follow)"
     r"|no (report|further|suspect)|gone on arrival|unable to|necessary action|cancel\w*|completed|attempt"
-    r"|abiert[oa]|cerrad[oa]|archivad[oa]|resolu|classe) "
+    r"|abiert[oa]|cerrad[oa]|archivad[oa]|resolu|classe"
+    r"|\^ (act|inact|opn|cls|clsd|clr|cba|pend|exc) \$) "
 )
 
 

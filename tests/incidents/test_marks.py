@@ -155,3 +155,4 @@ def test_columns_are_known_by_their_values():
     others = pd.Series({"Theft from vehicle": 5, "100 PARK ROAD": 5})
     assert [share_of_premises(rows) for rows in (premises, statuses, others)] == [0.9, 0, 0]
     assert [share_of_dispositions(rows) for rows in (premises, statuses, others)] == [0, 0.9, 0]
+    assert share_of_dispositions(pd.Series({"ACT": 7, "CBA": 1, "UNF": 1, "Riot Act": 1})) == 0.9
