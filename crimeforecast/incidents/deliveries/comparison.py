@@ -81,7 +81,7 @@ def compare(
     states = np.where(states == State.REPEAT, np.int8(State.UNUSED), states)
     states[sides.sent] = State.CURRENT
     states[old[~blanked]] = states[new[blanked]] = State.UNUSED
-    states[paired.surplus & sides.on(cover.reached)] = State.UNUSED
+    states[paired.surplus & (sides.on(cover.reached) | on_whole_dates)] = State.UNUSED
     states[withdrawn] = State.WITHDRAWN
     states[sides.repeats] = State.REPEAT
     if reconciled:
