@@ -72,15 +72,17 @@ def name_hotspots(
         rows = own.get(index, inside.iloc[:0])
         near = list(streets.near(shape, REACH_M / grid.unit_m))
         addresses = _borne_out(recent_addresses(rows, cuts, near), shape, streets, grid.unit_m)
-        addresses = _named_first(addresses, earlier[index] if len(earlier) else None)
         bounds = bounds_of(shape, streets, grid.unit_m, _leading_streets(addresses))
+        addresses = _named_first(addresses, earlier[index] if len(earlier) else None, bounds)
         lon, lat = grid.to_lon_lat(*shapely.get_coordinates(shape.centroid).T)
         names = _nearest_names(landmarks[index], rows, shape)
         named = _sure_streets(addresses, streets, near)
         if len(named) < 2:
             named += _sure_streets(recent_addresses(rows.assign(age=0), cuts, near), streets, near)
         corners = _corners(shape, list(by_street(addresses)), bounds, streets, grid.unit_m)
-        crossing = [*corners, *named, *bounds.streets] if bounds else [*named, *corners, *near]
+        crossing = (
+            [bounds.streets[0], *corners, *named, *bounds.streets] if bounds else [*named, *corners, *near]
+        )
         contents.append(_Contents(addresses, names, crossing, bounds, f"{lat[0]:.4f}, {lon[0]:.4f}"))
 
     labels: dict[int, str] = {}
@@ -114,9 +116,15 @@ def _strong(totals: dict[Key, float]) -> list[Key]:
     return [key for key, incidents in totals.items() if incidents >= STILL_TRUE * most]
 
 
-def _named_first(addresses: dict[Address, float], earlier: str | None) -> dict[Address, float]:
-    """The address in a shape's earlier name moves to the front while it is still true."""
-    streets = _strong(by_street(addresses))
+def _named_first(
+    addresses: dict[Address, float], earlier: str | None, bounds: Bounds | None
+) -> dict[Address, float]:
+    """The address in a shape's earlier name moves to the front while it is true, and in the bounds."""
+    streets = [
+        street
+        for street in _strong(by_street(addresses))
+        if not bounds or any(same_street(street, name) for name in bounds.streets)
+    ]
     for address in _strong(addresses):
         named = re.match(rf"{re.escape(str(address))}($| near | \()", earlier or "")
         if named and any(street in streets for street in address.streets):
@@ -125,7 +133,7 @@ def _named_first(addresses: dict[Address, float], earlier: str | None) -> dict[A
 
 
 def _leading_streets(addresses: dict[Address, float]) -> list[str]:
-    """Those that bounds may begin with: the street of the name, or else another with many incidents."""
+    """Those that bounds may begin with: the street of the first address, or another with many incidents."""
     named = [street for address in list(addresses)[:1] for street in address.streets]
     least = LEADING_SHARE * sum(addresses.values())
     busy = [street for street, incidents in by_street(addresses).items() if incidents >= least]

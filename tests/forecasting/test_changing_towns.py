@@ -6,7 +6,8 @@ import pytest
 
 from crimeforecast.features.rates import Bands
 from crimeforecast.forecasting.districts import districts_from_rows
-from crimeforecast.forecasting.weekly_sheet import weekly_sheet
+from crimeforecast.forecasting.weekly_sheet import YEARS, weekly_sheet
+from crimeforecast.incidents.counts import count_by_day
 from crimeforecast.models.level import forecast_level
 from crimeforecast.periods import YEAR
 from tests.support.known import DISTRICTS, END, GRID, known_of, town_rows, without_positions
@@ -42,7 +43,9 @@ def test_a_code_for_no_district_gets_no_ground_and_no_row(name, placed):
     none = ROWS.luck < 0.1
     rows = without_positions(ROWS, none & (ROWS.luck > 0.1 * placed))
     known = known_of(rows.assign(district=rows.district.mask(none, name)))
-    sheet = weekly_sheet(known).query("category == 'all_crime' and span == '28 days'")
+    sheet = weekly_sheet(count_by_day(known.coverage, YEARS)).query(
+        "category == 'all_crime' and span == '28 days'"
+    )
     assert set(sheet.district.dropna()) == set(districts_from_rows(known)) == set(DISTRICTS)
     assert sheet.incidents[sheet.district.isna()].item() == (ROWS.age <= 28).sum()
 
