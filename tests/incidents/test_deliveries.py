@@ -136,3 +136,13 @@ def test_positions_that_all_move_one_way_are_held_but_not_those_blurred_anew(key
     assert history.rows() == as_set(ALL)
     blur = np.random.default_rng(0).normal(0, 0.01 * width, len(ALL))
     assert history.receive(ALL.assign(lon=ALL.lon + blur)) is None
+
+
+def test_a_file_of_retractions_with_no_position_is_not_held():
+    stored = ALL.assign(n=1)
+    history, unplaced = MemoryLog(stored, count="n", id="id"), stored[::100].assign(lon=np.nan, lat=np.nan)
+    assert history.receive(unplaced.assign(n=-1)) is None
+    assert (history.verdict.added, history.verdict.withdrawn) == (40, 0)
+    assert "near the stored ones" in history.receive(
+        unplaced.assign(date=ALL.date.max() + DAY, id=range(40)).astype({"id": str})
+    )

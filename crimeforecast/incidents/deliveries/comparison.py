@@ -160,9 +160,10 @@ def _fault(paired: Paired, due: np.ndarray, extent: faults.Extent, is_foreign: b
     gone[old[~wanted[new]]] = True
     changed = stored[old] & ~sides.excused[old]
     with_repeats = stored | (sides.states == State.REPEAT)
+    is_report = ~(rows["count"].to_numpy() < 0)  # a retraction often has no position
     return (
         faults.lost_positions(rows, old[changed], new[changed], stored & sides.sent, extent)
-        or faults.unlike_before(rows, stored, sent, extent)
+        or faults.unlike_before(rows, stored & is_report, sent & is_report, extent)
         or faults.doubled_rows(rows, with_repeats, sent | sides.copies, added, extent)
         or (
             "It lacks nearly all stored rows of its dates, and has others in their place"
@@ -181,7 +182,7 @@ def _notices(sides: Sides, kept: np.ndarray | None = None, blanked: int = 0) -> 
         )
     if kept is not None and kept.sum() >= faults.MIN_ROWS:
         months = np.unique(sides.rows["time"].to_numpy()[kept].astype("datetime64[M]")).astype(str)
-        listed = ", ".join(months[:12]) + (", ..." if len(months) > 12 else "")
+        listed = ", ".join(months) if len(months) <= 12 else f"{months[0]} to {months[-1]}"
         notices["months_withdrawn"] = (
             f"the source no longer holds {kept.sum():,} rows of {listed}. The stored rows are kept."
         )
