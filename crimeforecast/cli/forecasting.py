@@ -62,7 +62,8 @@ def ingest(
 
     area = load_config(config, out)
     if delivery is None:
-        run_ingest(area, reconcile)
+        for line in run_ingest(area, reconcile):
+            print(line)
     elif reconcile:
         from crimeforecast.operations.decide import accept
 

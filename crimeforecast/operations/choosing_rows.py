@@ -67,7 +67,10 @@ def choose(history: History, request: Request) -> Choice:
         facts["live"] = is_in(states[numbers], State.CURRENT, State.KEPT, State.WITHDRAWN, State.REMOVED)
         named = _named(history, request, numbers, facts)
     if not len(numbers) or not named.any():
-        raise InputError("No stored row is like that, so nothing was forgotten.")
+        hint = " Text must match exactly; ILIKE '%elm st%' ignores case and finds a part." * bool(
+            request.where
+        )
+        raise InputError(f"No stored row is like that, so nothing was forgotten.{hint}")
     if not request.erases:
         return Choice(numbers[named], int(current[numbers[named]].sum()))
 
@@ -83,6 +86,8 @@ def choose(history: History, request: Request) -> Choice:
     chosen = whole_cases(marks, named[near], lasting)
     orders = orders_sparing(marks, chosen, lasting)
     shown = marks[(chosen & marks["live"]) | named[near]]
+    # With row numbers, each old version has another id, and would be listed as one more case.
+    shown = shown[shown["live"] | ~(shown["look"].isin(shown["look"][shown["live"]]))]
     return Choice(numbers[chosen], int(current[numbers[chosen]].sum()), _lines(shown, lasting), orders)
 
 
@@ -135,7 +140,9 @@ def _bearing(ids: Sequence[str], facts: pd.DataFrame, among_rows: np.ndarray) ->
     found = np.zeros(len(facts), bool)
     for text, digest in zip(ids, text_digests(pa.chunked_array([ids])), strict=True):
         if not (own := among_rows & (facts["id"].to_numpy() == digest)).any():
-            raise InputError(f"No stored row has the id {text!r}, so nothing was erased.")
+            elsewhere = (facts["id"].to_numpy() == digest).any()
+            scope = " and meets the other options too" if elsewhere else ""
+            raise InputError(f"No stored row has the id {text!r}{scope}, so nothing was erased.")
         live = own & facts["live"].to_numpy()
         found |= live if live.any() else own
     return found

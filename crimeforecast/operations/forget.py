@@ -1,26 +1,23 @@
 """The only way in which the log shrinks. It also takes away what was learnt from the rows."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from crimeforecast.config import Config
 from crimeforecast.config.sources import IncidentSource
 from crimeforecast.errors import InputError, suggest
 from crimeforecast.operations.choosing_rows import Choice, Request, choose
+from crimeforecast.operations.withdrawing import Evidence, withdraw
 from crimeforecast.pipeline.commands import command
 from crimeforecast.pipeline.history.judging import note_version, undo
 from crimeforecast.pipeline.history.reading import History, history_of
 from crimeforecast.pipeline.ingest import mark_history_changed
-from crimeforecast.pipeline.stages import ingest_alone, pull_and_ingest
+from crimeforecast.pipeline.stages import ingest_alone, pull_and_ingest, run_report
+from crimeforecast.report.formats import counted
 from crimeforecast.store import STATE_FILE, compact, locked, nothing_stored, open_state
 from crimeforecast.store.database import Store
 from crimeforecast.store.feeds import Mirror, unused_mirrors
 from crimeforecast.store.internal_pages import remove_internal_pages
 from crimeforecast.store.tables import lasting
-
-# Erased rows put a place on a list if they were this share of its incidents in the years before.
-TELLING_SHARE = 1 / 3
-WITHDRAWN_BECAUSE = "Incidents that put a place on it have since been erased."
 
 
 def forget(config: Config, source_name: str | None, request: Request, dry_run: bool = False) -> list[str]:
@@ -37,21 +34,24 @@ def forget(config: Config, source_name: str | None, request: Request, dry_run: b
             if request.erases
             else ("would forget" if dry_run else "forgot")
         )
-        said = [f"{source.name}: {verb} {choice.in_history:,} rows{_others(choice)}.", *choice.cases]
+        said = [f"{source.name}: {verb} {counted(choice.in_history, 'row')}{_others(choice)}.", *choice.cases]
         if dry_run:
             return said
         with command(config, "forget") as store:
             with store.transaction():
-                listed = _hotspot_incidents(store)
+                before, had_forecasts = Evidence.of(store), bool(store.records("forecast_summary"))
                 _take_out(history_of(config, store, source), request, choice)
                 _unlearn(config, store)
                 if request.erases or choice.deliveries:
                     ingest_alone(config, store, read_files=False)
-                    said += _withdraw_lists(config, store, listed) if request.erases else []
+                    said += withdraw(store, before, config.area.today) if request.erases else []
             if not (request.erases or choice.deliveries):
                 pull_and_ingest(config, store)
                 said.append("Those that the source still holds have been read again.")
+            lost_forecasts = had_forecasts and not store.records("forecast_summary")
         compact(config.out)
+        if lost_forecasts:
+            run_report(config)  # or the pages would go on sending patrols to what was withdrawn
     if unused and request.erases:
         said.append(
             "Sources that are no longer configured may hold them too: use `crimeforecast forget --unused`."
@@ -123,22 +123,3 @@ def _unlearn(config: Config, store: Store) -> None:
     for name in ("forecasts", "reports"):
         store.set_fingerprint(name, "")
     remove_internal_pages(config.out)
-
-
-def _hotspot_incidents(store: Store) -> dict[tuple, int]:
-    """By list, hotspot and number of years before the list."""
-    return {tuple(key): count for *key, count in store.execute("log/hotspot_incidents").fetchall()}
-
-
-def _withdraw_lists(config: Config, store: Store, before: dict[tuple, int]) -> Iterator[str]:
-    after, withdrawn = _hotspot_incidents(store), set()
-    for key, had in before.items():
-        lost = had - after.get(key, 0)
-        # One incident makes no hotspot, unless it was all that there was.
-        if lost >= max(2, TELLING_SHARE * had) or (lost == had and key[-1] > 1):
-            withdrawn.add(key[0])
-    for list_id in sorted(withdrawn):
-        store.execute("forecast/withdraw", list_id=list_id, day=config.area.today, because=WITHDRAWN_BECAUSE)
-        yield f"List {list_id} is withdrawn, since these rows put a place on it. The next run replaces it."
-    if withdrawn:
-        store.clear_forecasts()

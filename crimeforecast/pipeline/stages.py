@@ -19,6 +19,7 @@ from crimeforecast.config import Config
 from crimeforecast.errors import InputError
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.pipeline.commands import command, publish_results
+from crimeforecast.pipeline.history.summary import what_changed
 from crimeforecast.pipeline.ingest import ingest
 from crimeforecast.pipeline.pull import pull
 from crimeforecast.pipeline.trouble import note_attendance, note_trouble
@@ -91,10 +92,12 @@ def run(config: Config, options: Options | None = None, stage: StageRunner = dir
     return index
 
 
-def run_ingest(config: Config, reconcile: bool = False) -> None:
-    """Pull and read the sources, and publish `incidents`."""
+def run_ingest(config: Config, reconcile: bool = False) -> list[str]:
+    """Pull and read the sources, and publish `incidents`. Returns what the deliveries did, for the user."""
     with command(config, "ingest", changes_results=False) as store:
+        before = store.records("deliveries")
         pull_and_ingest(config, store, reconcile)
+        return what_changed(before, store.records("deliveries"))
 
 
 def pull_and_ingest(config: Config, store: Store, reconcile: bool = False) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crimeforecast.errors import InputError
+from crimeforecast.errors import InputError, suggest
 from crimeforecast.sources.date_formats import count_spelled_dates
 from crimeforecast.sources.dates import read_times
 from crimeforecast.sources.table import RawTable, plain_name
@@ -50,9 +50,12 @@ def satisfied(
         try:
             met = rows.select(duckdb.SQLExpression(where)).to_arrow_table()[0]
         except duckdb.Error as error:
+            cause = str(error).splitlines()[0]
+            if unknown := re.search(r'Referenced column "(.+)" not found', cause):
+                cause = f"There is no column {unknown[1]!r}. {suggest(unknown[1], table.rows.column_names)}"
             raise InputError(
                 f"{table.origin}: where = {where!r} cannot be evaluated. Put text in 'single quotes' and "
-                f'column names with spaces in "double quotes".\n{str(error).splitlines()[0]}'
+                f'column names with spaces in "double quotes".\n{cause}'
             ) from None
     if not pa.types.is_boolean(met.type) or len(met) != len(table.rows):
         raise InputError(f"{table.origin}: where = {where!r} must be true or false for each row.")

@@ -57,6 +57,12 @@ QUALIFY delivery_id = max(delivery_id) OVER (PARTITION BY history)
 UPDATE private.log_layouts SET settings = $settings
 WHERE history = $history AND layout = $layout AND settings::TEXT <> $settings
 
+-- name: flare_up_incidents
+SELECT occurred_at::DATE AS day, category, lon, lat, sum(count) AS incidents
+FROM incidents JOIN offences ON offence = label
+WHERE occurred_at >= (SELECT min(first_day) FROM flare_up_history)
+GROUP BY ALL
+
 -- name: hotspot_incidents
 SELECT list_id, hotspot_id, years, count(*)
 FROM hotspot_incidents

@@ -5,9 +5,10 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 
 from crimeforecast.errors import InputError
-from crimeforecast.store import STATE_FILE, read_store
+from crimeforecast.store import STATE_FILE, open_state, read_store
 from crimeforecast.store.log import Log
 from tests.support.departments import Department, command, published, reports
 
@@ -46,14 +47,14 @@ def test_case_numbers_that_start_again_each_year(town):
     table = YEARLY.copy()
     table.loc[20:24, "address"] = SEALED
     deliver(town, table[table.date.dt.year == 2020])
-    assert "erased 1 rows" in command(town, "forget", "--id", 7).output
+    assert "erased 1 row." in command(town, "forget", "--id", 7).output
     deliver(town, table)  # next year's case 7 comes
     assert times(town) == list(table.date.drop(6))
 
     with pytest.raises(InputError, match="names 2 cases"):
         command(town, "forget", "--id", 8)
     said = command(town, "forget", "--id", 8, "--to", "2020-12-31", "--dry-run").output
-    assert "would erase 1 rows" in said and f"8  {table.date[7]:%Y-%m-%d %H:%M}" in said
+    assert "would erase 1 row." in said and f"8  {table.date[7]:%Y-%m-%d %H:%M}" in said
     command(town, "forget", "--where", f"address = '{SEALED}'")
     assert times(town) == list(table.date.drop([6, *range(20, 25)]))
 
@@ -113,5 +114,43 @@ def test_a_list_that_erased_rows_put_a_place_on_is_withdrawn(town):
     assert published(town, withdrawn) == [(False,)] and not (town.config.out / "internal").exists()
     assert "List 1 is withdrawn" in command(town, "forget", "--where", f"address = '{SEALED}'").output
     assert not traces(town, SEALED)
+    pages = town.config.out / "reports"
+    assert not (pages / "briefing-all.html").exists() and not (pages / "morning.html").exists()
+    assert "must not be used" in next(pages.glob("archive/*/briefing-all.html")).read_text()
     command(town, "run")
     assert published(town, withdrawn) == [(True,), (False,)]
+
+
+def test_a_flare_up_goes_with_its_cases_and_no_other_does(town):
+    table = ALL.copy()
+    table.loc[table.index[-4:], ["address", "lon", "lat"]] = SEALED, -90.28, 38.615
+    table.loc[table.index[-4:], "offence"] = "BURGLARY"
+    deliver(town, table)
+    first, last = table.date.iloc[-4].date(), table.date.iloc[-1].date()
+    here, elsewhere = (shapely.Point(lon, 38.615).buffer(0.001).wkt for lon in (-90.28, -90.27))
+    with open_state(town.config.out) as store:
+        for number, (category, wkt) in enumerate(
+            [("burglary", here), ("robbery", here), ("burglary", elsewhere)]
+        ):
+            shown = {"category": category, "wkt": wkt, "first_day": first, "last_day": last, "incidents": 4}
+            store.insert("flare_up_history", day=last, replay=False, flare_up_id=number, **shown)
+    assert "Flare-up" not in command(town, "forget", "--id", table.id.iloc[-1]).output
+    assert "Flare-up 0 is deleted" in command(town, "forget", "--where", f"address = '{SEALED}'").output
+    assert published(town, "SELECT flare_up_id FROM flare_up_history ORDER BY 1") == [(1,), (2,)]
+
+
+def test_what_is_said_of_row_numbers_wrong_requests_and_each_delivery(town):
+    table = ALL.copy()
+    table.loc[table.index[5], "address"] = SEALED
+    deliver(town, table.assign(id=np.arange(900)))
+    town.publish(table.drop(table.index[[1, 400]]).assign(id=np.arange(898)))
+    assert "and withdrew 2 rows" in command(town, "ingest").output
+    assert "withdrew" not in command(town, "ingest").output
+    said = command(town, "forget", "--dry-run", "--where", f"address = '{SEALED}'").output
+    assert len(said.splitlines()) == 2  # the count, and one case
+    with pytest.raises(InputError, match="Did you mean 'address'"):
+        command(town, "forget", "--where", "adress = 'x'")
+    with pytest.raises(InputError, match="meets the other options too"):
+        command(town, "forget", "--id", 700, "--to", "2001-01-01")
+    command(town, "undo")
+    assert "was undone, and nothing else has come" in command(town, "ingest").output

@@ -71,7 +71,7 @@ def test_erased_rows_leave_the_files_and_stay_away(kind, tmp_path, monkeypatch):
     assert len(traces()) == 3
     with pytest.raises(InputError, match="No stored row has the id"):
         command(town, "forget", "--id", "SEALED-78")
-    assert "erased 1 rows" in command(town, "forget", "--id", "SEALED-77").output
+    assert "erased 1 row." in command(town, "forget", "--id", "SEALED-77").output
     command(town, "forget", "--where", "address LIKE '%ZYGOTE%'")
     assert (traces(), published(town)) == ([], [(1496,)])
     table.loc[1490, "date"] += timedelta(hours=1)
