@@ -26,6 +26,11 @@ def day_option(*names: str, help: str) -> Any:
     return typer.Option(*names, parser=_day, metavar="DATE", help=help)
 
 
+CORRECTED = (
+    "Stored plans were corrected, so hand out their pages again. A shift that is under way only loses stops."
+)
+MAIL_THEM = " The next run mails the nightly ones; `crimeforecast email` does so now."
+
 ConfigPath = Annotated[Path, typer.Argument(metavar="CONFIG", help="The area's TOML file.")]
 Out = Annotated[
     Path | None,
@@ -52,5 +57,7 @@ def reported(config: "Config", name: str) -> Iterator["Store"]:
     with command(config, name) as store:
         with to_be_published(config, store):
             yield store
-        correct_plans(config, store)
+        corrected = correct_plans(config, store)
         write_reports(store, config.out)
+    if corrected:  # on stderr, which leaves --json whole
+        typer.echo(CORRECTED + MAIL_THEM * bool(config.email and config.patrol), err=True)

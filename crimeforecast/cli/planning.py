@@ -147,6 +147,4 @@ def pin(
             said = add_pin(config, store, place, until=until, note=note, skip=skip, forecast=forecast)
         else:
             said = remove_pin(config, store, place, forecast)
-    say(*said, "Stored plans now follow this.")
-    if config.email and config.patrol:
-        say("The next run mails any that have changed; `crimeforecast email` does so now.")
+    say(*said)

@@ -50,7 +50,9 @@ def cell_tables(question: Question, trained: Trained) -> dict[str, pd.DataFrame]
     grid, cells = question.grid, trained.cells
     period = {name: np.datetime64(day) for name, day in cells.period.as_row().items()}
     bounds = trained.spread.with_level(cells.level.variance).intervals(trained.expected)
-    labels = question.known.offences.labels(question.inputs.incidents.rows["offence"].array)
+    offences = question.inputs.incidents.rows["offence"].array
+    labels = question.known.offences.labels(offences)
+    labels = [label for label in labels if label is not None or offences.isna().any()]
     excluded = np.array(list(question.exclusions.values()), object)
     tables = {
         "cell_features": _long(trained.features.published, "feature", "value"),

@@ -6,7 +6,7 @@ A plan may have been mailed, so it stands unless something has happened that its
 from datetime import datetime
 
 from crimeforecast.patrol.places import Orders
-from crimeforecast.patrol.shift_plan import Plan
+from crimeforecast.patrol.shift_plan import IN_A_TRIAL, Plan
 
 WITHDRAWN = "its list was withdrawn"
 CLOSED = {"trial": "a trial gives some of its places a day off", "pin": "a pin keeps a place off"}
@@ -31,13 +31,15 @@ def without_closed_stops(plan: Plan, now: datetime, orders: Orders) -> Plan | No
     """Without the stops from `now` on that `orders` forbid; None if it has none."""
     closed_by = orders.closed_by([stop["wkt"] for stop in plan.stops])
     closed = [by if stop["arrive"] >= now else None for stop, by in zip(plan.stops, closed_by, strict=True)]
-    return _without(plan, list(map(bool, closed)), " and ".join(CLOSED[by] for by in CLOSED if by in closed))
+    because = " and ".join(CLOSED[by] for by in CLOSED if by in closed)
+    # The car now has time to spare, which it must not spend at a hotspot on its day off.
+    return _without(plan, list(map(bool, closed)), because, *[IN_A_TRIAL] * bool(orders.trial))
 
 
-def _without(plan: Plan, struck: list[bool], because: str) -> Plan | None:
+def _without(plan: Plan, struck: list[bool], because: str, *more_notes: str) -> Plan | None:
     if not any(struck):
         return None
     kept = [stop for stop, gone in zip(plan.stops, struck, strict=True) if not gone]
     note = f"{'Some stops are' if kept else 'This plan is'} called off, because {because}."
-    notes = plan.about["notes"] if kept else []
-    return Plan(plan.about | {"notes": [note, *(other for other in notes if other != note)]}, kept)
+    notes = [note, *more_notes, *(plan.about["notes"] if kept else [])]
+    return Plan(plan.about | {"notes": list(dict.fromkeys(notes))}, kept)

@@ -17,6 +17,7 @@ from crimeforecast.patrol.list_in_force import ListInForce, next_day
 from crimeforecast.periods import utc_now
 from crimeforecast.pipeline.addresses import locate_addresses
 from crimeforecast.pipeline.plan_inputs import list_in_force, orders_on, time_now
+from crimeforecast.report.pages.site import district_title
 from crimeforecast.store.database import Row, Store
 from crimeforecast.store.layers import load_grid
 
@@ -43,7 +44,7 @@ def add_pin(
     [(pin_id,)] = store.execute("patrol/next_pin_id").fetchall()
     row = {"pin_id": pin_id, "since": today, "until": until, "skip": skip, "note": note or None}
     store.insert("pins", pinned_at=utc_now(), **row, **place)
-    where = place["label"] + (f" ({place['district']})" if place["district"] else "")
+    where = place["label"] + (f", {district_title(place['district'])}," if place["district"] else "")
     said.append(
         f"Pin {pin_id}: {where} {'gets no stop' if skip else 'gets a stop'} in plans up to and on {until}."
     )

@@ -126,7 +126,7 @@ def correct_plans(config: Config, store: Store) -> int:
                 save_plan(store, corrected.about, corrected.stops)
                 changed += 1
     if changed:
-        log.info("Corrected %d patrol plans", changed)
+        log.info("Patrol plans corrected: %d", changed)
     return changed
 
 

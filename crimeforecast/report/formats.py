@@ -43,6 +43,11 @@ def change(value: Any, decimals: int = 0) -> str:
     return f"+{text}" if text != MISSING and round(100 * value, decimals) > 0 else text
 
 
+def small_count_hidden(count: Any) -> str:
+    """For one place's incidents, so that no page shows a single one."""
+    return "1–4" if count and 0 < count < 5 else number(count)
+
+
 def counted(count: Any, singular: str, plural: str | None = None) -> str:
     return f"{number(count)} {singular if count == 1 else plural or singular + 's'}"
 
@@ -105,6 +110,7 @@ FILTERS = (
     amount,
     percent,
     change,
+    small_count_hidden,
     counted,
     day,
     moment,

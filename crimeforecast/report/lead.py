@@ -117,7 +117,7 @@ def _about(expected: float) -> str:
 
 
 def _where(hotspots: list[Row], on_border: int) -> str:
-    opening = "Top of its own is " if on_border else "Top of the list is "
+    opening = "Its busiest hotspot is " if on_border else "Top of the list is "
     sentence = opening + "; next is ".join(hotspot["label"] for hotspot in hotspots[:2]) + "."
     if on_border:
         sentence += f" {counted(on_border, 'more lies', 'more lie')} on its border."

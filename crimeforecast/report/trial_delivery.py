@@ -25,8 +25,9 @@ def delivery_words(
         f"That is from the {number(delivery['visit_days'])} hotspot-days whose visits are known."
     ]
     if came := results.get("delivered"):
+        found = "shows no clear change" if came["verdict"] == "unclear" else "changed that day's incidents"
         said.append(
-            f"A patrol that really came meant {change_words(came)} that day. That is the same comparison, "
+            f"A patrol that really came {found}: {change_words(came)}. That is the same comparison, "
             "scaled up for the days on which cars did not keep to it."
         )
     elif results and results["incidents"]["p_value"] is not None:

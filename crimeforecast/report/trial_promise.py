@@ -42,9 +42,9 @@ def _cars(trial: Row) -> str:
 
 def size_needed(trial: Row) -> str:
     if trial["weeks_needed"]:
-        return f"Four in five would take {counted(trial['weeks_needed'], 'week')}."
+        return f"To find it four times in five would take {counted(trial['weeks_needed'], 'week')}."
     more = "cars, hotspots" if trial["cars"] else "hotspots"
-    return f"Even two years would not make that four in five. It needs more {more} or offences."
+    return f"Even two years would not find it four times in five. That needs more {more} or offences."
 
 
 def detectable(trial: Row) -> str:

@@ -35,7 +35,9 @@ def city(planned, tmp_path):
 
 def start_trial(city, start=DAY):
     words = ["trial", "start", city.path, "--start", start, "--end", start + timedelta(56), "--seed", 1]
-    assert CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False).exit_code == 0
+    result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+    assert result.exit_code == 0
+    return result
 
 
 def near_days_off(city, stops):
@@ -105,7 +107,7 @@ def test_a_trial_corrects_the_plans_of_its_days_and_refuses_pins_on_days_off(cit
     city.cli("plan", "--date", DAY + timedelta(3), "--shift", "night", "--cars", 3, "--minutes", 120)
     city.cli("pin", "rank 2", "--until", DAY + timedelta(9), "--note", "Made before the trial")
     before = city.sql(STOPS)
-    start_trial(city)
+    assert "hand out their pages again" in start_trial(city).stderr
     after, spoilt = city.sql(STOPS), near_days_off(city, before)
     assert spoilt[before.nightly].any() and spoilt[~before.nightly].any()
     assert not near_days_off(city, after).any()
@@ -133,6 +135,8 @@ def test_a_shift_under_way_keeps_its_past_and_loses_only_its_closed_stops(city, 
         before[begun & ~struck][["wkt", "arrive"]].itertuples(index=False, name=None)
     )
     assert not near_days_off(city, after[after.arrive >= now]).any()
+    shortened = [text for text in city.sql("FROM plans").notes.map(" ".join) if "called off" in text]
+    assert shortened and all("A trial is running: make no extra stops" in text for text in shortened)
 
 
 def test_the_plans_of_a_withdrawn_list_are_called_off_and_then_made_from_the_new_one(city, monkeypatch):

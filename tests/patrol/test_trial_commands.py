@@ -181,6 +181,7 @@ def test_a_small_trial_takes_what_one_car_can_serve_and_says_what_was_delivered(
     for page in ("trials.html", "index.html", "public.html"):
         assert "The trial was too small to tell" in city.page(page)
     result = city.trial("result", "--json")
+    assert "A patrol that really came shows no clear change" in city.page("trials.html")
     assert result["too_small"] and "Run a larger trial" in city.page("trials.html")
     assert result["delivered"]["relative_change"] == pytest.approx(1.5 * result["relative_change"], rel=0.1)
 

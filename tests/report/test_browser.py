@@ -19,7 +19,7 @@ from crimeforecast.report.pages.site import page_name
 from crimeforecast.store import open_state
 from tests.support.outputs import City
 from tests.support.pages import MARKUP, Page, add_markup
-from tests.support.passing_time import DECEMBER, deliver, planted, with_november
+from tests.support.passing_time import DECEMBER, NOVEMBER, deliver, planted, with_november
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PRINTED_WIDTH = 703  # A4 within its margins, in CSS pixels; Letter is wider
@@ -91,6 +91,29 @@ def later(november, tmp_path_factory):
     return city
 
 
+@pytest.fixture(scope="module")
+def tried(november, tmp_path_factory):
+    """In November's trial the days off had far more incidents. The next trial was ended early."""
+    city, rows = november[0].copy(tmp_path_factory.mktemp("tried") / "city"), november[1]
+
+    def trial(verb, *options):
+        words = ["trial", verb, str(city.path), *options]
+        assert CliRunner().invoke(app, words, catch_exceptions=False).exit_code == 0
+
+    trial("start", "--start", "2024-11-01", "--end", "2024-11-29", "--seed", "1")
+    for wkt, days_off in city.sql(
+        "FROM trial_days JOIN trial_places USING (trial_id, hotspot_id) WHERE NOT patrol ORDER BY ALL"
+    ).groupby("wkt")["day"]:
+        noons = (days_off + pd.Timedelta(hours=13)).to_numpy()
+        rows = planted(rows, shapely.from_wkt(wkt), len(noons), start=NOVEMBER)
+        rows.iloc[-len(noons) :, rows.columns.get_indexer(["occurred", "told"])] = noons[:, None].repeat(2, 1)
+    trial("start", "--start", "2024-11-29", "--end", "2025-01-24", "--seed", "1")
+    deliver(city, rows, DECEMBER + pd.Timedelta(days=19))
+    trial("end", "--reason", "No cars to spare")
+    trial("result")
+    return city
+
+
 def commanders_pages(city):
     reports = city.out / "reports"
     names = ("index.html", "briefing-tfv.html", "weekly.html", "trials.html", "public.html")
@@ -154,6 +177,43 @@ def test_a_kept_copy_says_so_and_a_withdrawn_list_is_shown_as_such(page, later, 
     )
     page.get_by_text("See the current reports").click()
     expect(page).to_have_url((city.out / "reports/index.html").as_uri())
+
+
+def test_a_successful_and_an_ended_trial_are_told_on_a_phone_and_in_print(page, tried):
+    won, ended = tried.sql("FROM trial_results WHERE measure = 'incidents' ORDER BY trial_id").itertuples()
+    assert (won.verdict, ended.verdict) == ("fell", "unclear")
+    success = f"Extra patrols cut incidents by about {-won.relative_change:.0%}"
+    for name in ("public.html", "index.html", "trials.html"):
+        page.emulate_media(media="print")
+        page.set_viewport_size({"width": PRINTED_WIDTH, "height": PRINTED_HEIGHT})
+        page.goto((tried.out / "reports" / name).as_uri())
+        assert page.evaluate(SMALL_PRINT) == [], name
+        page.emulate_media(media="screen")
+        page.set_viewport_size({"width": 360, "height": 740})
+        expect(page.get_by_text(success)).to_be_visible()
+        expect(page.get_by_text("ended early").first).to_be_visible()
+        assert page.evaluate(SIDEWAYS) == [], name
+        assert re.findall(JARGON, page.inner_text("body"), re.IGNORECASE) == [], name
+    newest, first = page.locator("section").all()
+    expect(newest.locator(".warning")).to_contain_text("ended early, on 20 Dec 2024. No cars to spare.")
+    expect(first).to_contain_text(f"{won.with_patrols:.0f} incidents on patrol days")
+    expect(first).to_contain_text("Nothing is known of whether cars went")
+
+
+def test_the_models_page_gives_no_count_so_far_that_the_briefing_hides(page, later):
+    caught = later.sql("FROM top_hotspots WHERE rank <= 10").caught
+    assert caught.between(1, 4).any()
+    page.goto((later.out / "reports/models-tfv.html").as_uri())
+    table = page.get_by_role("table", name="The top 10")
+    expect(table.locator("td:nth-child(5)")).to_have_text(["1–4" if 0 < n < 5 else str(n) for n in caught])
+    expect(table).not_to_contain_text("Cumulative caught")
+
+
+def test_a_printed_overview_has_its_map_on_the_first_sheet(page, st_louis):
+    page.set_viewport_size({"width": PRINTED_WIDTH, "height": PRINTED_HEIGHT})
+    page.emulate_media(media="print")
+    page.goto((st_louis / "index.html").as_uri())
+    expect(page.locator(".legends").first).to_be_in_viewport(ratio=1)
 
 
 def test_the_public_page_stands_alone_and_names_no_place(page, later, st_louis):

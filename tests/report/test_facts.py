@@ -147,6 +147,11 @@ def test_the_data_page_adds_up_and_claims_no_jail_that_was_not_found(nights):
         assert re.search(r"No [\w ,]*jail[\w ,]* was found", said)
 
 
+def test_the_labels_that_count_are_those_that_rows_have(nights):
+    assert nights[0].sql("FROM incidents").offence.notna().all()
+    assert "(none given)" not in text(nights[0], "data.html")
+
+
 @pytest.mark.parametrize("name", ["accuracy-theft.html", "models-theft.html"])
 def test_the_analysts_pages_open_with_the_answer(nights, name):
     for city in nights:

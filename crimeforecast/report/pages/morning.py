@@ -48,6 +48,7 @@ def write_analysts_page(mornings: Mornings, out: Path) -> Path:
         ],
         looked=bool(store.records("flare_up_checks")),
         chronic=chronic,
+        district_title=district_title,
         by_district=by_district,
     )
     return write_internal_page(out, MORNING, page)

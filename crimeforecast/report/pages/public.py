@@ -37,6 +37,7 @@ def _account(store: Store, summary: Row) -> dict[str, Any]:
         # What is left out of the count may still help the forecast, which the page says in its own words.
         "counted": counted_note(summary)
         .replace("Counted:", "It forecasts:")
+        .replace(" Left out: nothing.", "")
         .replace("Left out:", "Not forecast:"),
         "uses_other_offences": has_others and (issued["shape"] == "fitted" or is_learnt),
         "record": record(store, forecast),
