@@ -64,7 +64,7 @@ def test_the_shifts_add_up_to_each_hotspot_and_the_list_is_ranked_by_harm(publis
         "Fri, night",
         "worth a visit",
         "hotspots of each shift",
-        "100 hours",
+        "Quieter Busier",
     ):
         assert words in text
 
