@@ -301,7 +301,17 @@ def test_the_server_fires_a_scheduled_run_that_ends_in_a_mail(served, scheduled)
     assert "Alder Bay" in message["Subject"]
 
     forecast = [f"violence: {stage}" for stage in ("backtest", "train", "score", "evaluate")]
-    expected = ["pull", "ingest", "features", *forecast, "publish", "report", "mail", "artifacts"]
+    expected = [
+        "pull",
+        "ingest",
+        "features",
+        "flare-ups",
+        *forecast,
+        "publish",
+        "report",
+        "mail",
+        "artifacts",
+    ]
     assert list(tasks_of(served, run["id"], "artifacts")) == expected
     [metrics] = served.api(
         "artifacts/filter", artifacts={"key": {"any_": [f"{prefect_name(scheduled.config)}-metrics"]}}

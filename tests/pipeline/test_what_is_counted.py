@@ -55,7 +55,7 @@ def test_a_briefing_opens_by_saying_that_its_labels_are_bare_codes(tmp_path):
     rows = town.incidents
     town.incidents = rows.assign(offence="Q" + rows.offence.str.len().astype(str))
     pages = [file.read_text(encoding="utf-8") for file in town.run(tmp_path / "out").folder.rglob("*.html")]
-    page = next(page for page in pages if 'class="explorer"' in page)
+    page = next(page for page in pages if 'class="explorer' in page)
     assert page.index("100% of reports have a code or label that nothing explains") < page.index("<h1>")
 
 

@@ -62,6 +62,8 @@ def st_louis(shared, tmp_path_factory):
         [[forecast]]\nname = "robbery"\noffences = ["ROBBERY*"]
         horizon = "1 month"\nhotspots_per_district = 5
         {QUICK}
+        [[forecast]]\nname = "few"\noffences = ["AGG.ASSAULT*"]\nhotspots = 3
+        {QUICK}
         [[places]]\nname = "jail"\npath = "jail.csv"\nx = "lon"\ny = "lat"
     """
     return town(folder, text).run(folder / "out", date(2019, 1, 1))
@@ -105,10 +107,8 @@ def test_a_district_is_told_of_its_border_its_best_places_and_what_is_kept_off(s
     flagged = st_louis.table("FROM default_points")
     assert len(flagged.evidence.unique()) == 3  # the third is the corner of the old police headquarters
     assert set(flagged.evidence) > {"it is at a jail", "its address is that of a hospital"}
-    below = st_louis.table(
-        "FROM district_places WHERE forecast = 'assault' AND district = '2' ORDER BY position"
-    )
-    listed = shapely.from_wkt(st_louis.table("FROM hotspots WHERE forecast = 'assault'").wkt)
+    below = st_louis.table("FROM district_places WHERE forecast = 'few' AND district = '2' ORDER BY position")
+    listed = shapely.from_wkt(st_louis.table("FROM hotspots WHERE forecast = 'few'").wkt)
     assert len(below) >= 3
     assert shapely.union_all(shapely.from_wkt(below.wkt)).intersection(shapely.union_all(listed)).area < 1e-10
     border = st_louis.table(
@@ -117,7 +117,7 @@ def test_a_district_is_told_of_its_border_its_best_places_and_what_is_kept_off(s
     with open_published(st_louis.folder) as store:
         mails = [
             write_letter(store, forecast, district, "")
-            for forecast, district in (("assault", "2"), ("assault", None), ("robbery", border.shown_to))
+            for forecast, district in (("few", "2"), ("assault", None), ("robbery", border.shown_to))
         ]
     for part in ("text", "html"):
         quiet, city, neighbour = (getattr(mail, part) for mail in mails)

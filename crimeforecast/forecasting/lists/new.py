@@ -75,7 +75,9 @@ def at_current_rate(
 ) -> Selection:
     """With the expected counts and harm that earlier lists' errors and the last months make likely."""
     share = selection.expected * calibration.scale / max(trained.expected.sum(), 1e-9)
-    scale = calibration.scale * rate.of(selection.shapes, selection.cells, rate.list_days, share).factor
+    scale: np.ndarray | float = calibration.scale
+    if rate.question.spec.features != "study":  # the study ranks by its model alone
+        scale = scale * rate.of(selection.shapes, selection.cells, rate.list_days, share).factor
     harm = None if selection.harm is None else selection.harm * scale
     return replace(selection, expected=selection.expected * scale, harm=harm)
 
