@@ -146,3 +146,11 @@ def test_a_file_of_retractions_with_no_position_is_not_held():
     assert "near the stored ones" in history.receive(
         unplaced.assign(date=ALL.date.max() + DAY, id=range(40)).astype({"id": str})
     )
+
+
+def test_a_lone_report_with_an_earlier_years_number_place_and_offence_is_added():
+    stored = days(ALL, 0, 731)
+    stored = stored.assign(id=stored.groupby(stored["date"].dt.year).cumcount() + 1)
+    history = MemoryLog(stored, id="id")
+    assert history.receive(stored[3:4].assign(date=START + 732 * DAY)) is None
+    assert (history.verdict.added, history.verdict.changed) == (1, 0)

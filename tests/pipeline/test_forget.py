@@ -154,3 +154,15 @@ def test_what_is_said_of_row_numbers_wrong_requests_and_each_delivery(town):
         command(town, "forget", "--id", 700, "--to", "2001-01-01")
     command(town, "undo")
     assert "was undone, and nothing else has come" in command(town, "ingest").output
+
+
+def test_without_ids_an_erased_row_stays_out_when_it_is_geocoded_anew(town):
+    town.keys = town.keys.replace('id = "id"\n', "")
+    table = ALL.drop(columns="id")
+    table.loc[table.index[[5, 6]], "address"] = SEALED
+    deliver(town, table)
+    command(town, "forget", "--where", f"address = '{SEALED}'")
+    table.loc[table.index[5], "lon"] += 0.0002
+    table.loc[table.index[6], ["lon", "lat"]] = np.nan
+    deliver(town, table)
+    assert len(times(town)) == len(table) - 2 and not traces(town, SEALED)

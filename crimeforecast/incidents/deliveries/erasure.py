@@ -25,6 +25,8 @@ _MARKS = {
     "look_by_address": "'h ' || look || address",
     "id_and_time": "'d ' || id || if(timed, time::TEXT, time::DATE || place)",
     "time_and_place": "'e ' || if(timed, time::TEXT || place, NULL)",
+    # For a row that was geocoded anew, or has lost its position.
+    "time_and_address": "'i ' || time::TEXT || written_address || coalesce(offence, '')",
     "id_and_place": "'f ' || id || place || year(time) || coalesce(offence, '')",
     "one_per": "'g ' || one_per || year(time)",
     # A plain number of up to seven digits may be a row number.
@@ -60,6 +62,7 @@ def marks_of(table: RawTable, source: Dated, timezone: str) -> pa.Table:
         "x": pa.array(x, from_pandas=True),
         "y": pa.array(y, from_pandas=True),
         "address": facts.addresses_of(table, source, np.isnan(x)),
+        "written_address": facts.addresses_of(table, source, np.ones(len(x), bool)),
         "content": pc.binary_join_element_wise(*others, "\t", null_handling="replace"),
         "one_per": pc.binary_join_element_wise(*case, "\t") if case else table.optional_column(),
     }
@@ -74,6 +77,7 @@ def orders_for(marks: pd.DataFrame, ids_last: bool) -> pd.DataFrame:
     marks = marks.assign(
         look=marks["look"].where(is_telling & (marks["look_by_address"] == 0), 0),
         look_by_address=marks["look_by_address"].where(is_telling, 0),
+        time_and_address=marks["time_and_address"].where(is_telling, 0),
         erased_row=marks["id_and_content"] ^ marks["content"],
     )
     orders = marks.melt(["erased_row", "year"], list(KINDS), "kind", "mark").query("mark > 0")

@@ -101,4 +101,6 @@ def _judge_ids(rows: pd.DataFrame, is_new: np.ndarray, is_stored: np.ndarray) ->
     reused = known("id", "year") & ~kept
     sound = (~renumbered & ~reused).sum()
     last = sound > 0 and reused.sum() <= MAX_REUSED_SHARE * sound and renumbered.sum() <= sound
-    return bool(last), bool((known("id") & ~kept).sum() <= MAX_REUSED_SHARE * sound)
+    years = bearers.drop_duplicates(["id", "year"])
+    recurs = among(rows["id"].to_numpy()[new], years["id"][years.duplicated("id")].to_numpy())
+    return bool(last), bool((known("id") & ~kept | recurs).sum() <= MAX_REUSED_SHARE * sound)
