@@ -17,7 +17,7 @@ from crimeforecast.store.access import close_to_others, create_closed, work_fold
 from crimeforecast.store.database import MEMORY_LIMIT, Store, attach
 from crimeforecast.store.migrations import load_migrated, migrate, newest_version, stored_version
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)  # `log` is a module of this package
 
 STATE_FILE = "state.duckdb"
 PUBLISHED_FILE = "forecasts.duckdb"
@@ -95,7 +95,7 @@ def open_published(out: Path) -> Iterator[Store]:
         raise InputError(f"Nothing is published in {out} yet. Use `crimeforecast run` first, or check --out.")
     path = newest_published(out)
     if path.name == PENDING_FILE:
-        log.warning(
+        logger.warning(
             "%s is out of date until the program that holds it lets go. Using %s", PUBLISHED_FILE, path.name
         )
     with read_store(path) as store:

@@ -48,7 +48,8 @@ def test_st_louis_is_accounted_for_and_beats_past_counts(shared, tmp_path):
     assaults = (
         "SELECT sum(count) FROM incidents WHERE offence LIKE 'AGG.ASSAULT%' AND year(occurred_at) = 2018"
     )
-    assert out.value(assaults) == pytest.approx(2467, abs=1)
+    # The rows with a position add up to 2,467, and retractions without one cancel 20 of them.
+    assert out.value(assaults) == pytest.approx(2447, abs=1)
     assert out.value("SELECT lower FROM model_gains WHERE model = 'hotspots'") > 0.2
     inside, promised = out.table(
         "SELECT avg(inside), avg(promised) FROM interval_coverage WHERE unit = 'hotspots'"

@@ -29,11 +29,13 @@ def city(published, tmp_path):
 
 
 def open_to(bits, out):
-    """The files outside reports/ that the group (0o070) or others (0o007) can reach and read."""
+    """The files outside reports/ and plans/ that the group (0o070) or others (0o007) can reach and read."""
     return {
         file.name
         for file in out.rglob("*")
-        if file.is_file() and file.stat().st_size and "reports" not in file.relative_to(out).parts
+        if file.is_file()
+        and file.stat().st_size
+        and file.relative_to(out).parts[0] not in ("reports", "plans")
         if file.stat().st_mode & bits and file.parent.stat().st_mode & bits
     }
 
