@@ -209,6 +209,8 @@ class Known:
 
     @cached_property
     def _true_minutes(self) -> np.ndarray:
+        if self.settled:
+            return self.settled._true_minutes
         known = positions(self._known)
         return true_minutes(
             take_rows(self._rows, known[:: len(known) // MINUTES_SAMPLED + 1], ["occurred_at", "x", "y"])
