@@ -17,6 +17,7 @@ from crimeforecast.pipeline import stages
 from crimeforecast.report.mail.due import all_mailings, still_due
 from crimeforecast.store import open_published, open_state
 from tests.store.released.make import ARCHIVE, NEXT_NIGHT, NIGHTS, deliver
+from tests.support.old_client import rows_by_old_client
 from tests.support.smtp import mail_server
 
 HISTORY = {
@@ -112,6 +113,7 @@ def test_another_night_finds_everything_whole(town, start):
         record = store.read("track_record").sort_values("list_id")
         assert record.period_start.dt.date.tolist() == [*NIGHTS, NEXT_NIGHT]
         assert record.matured.tolist() == [True, True, True, False]
+    assert rows_by_old_client(out / "forecasts.duckdb")["hotspot_incidents"] > 0
     assert len(pages) == len(NIGHTS)
     for path, content in pages.items():
         assert (out / "reports" / path).read_bytes() == gzip.decompress(content)
