@@ -23,6 +23,8 @@ def test_the_tutorial_does_what_it_says(tmp_path, monkeypatch):
         command = " ".join(words[: 1 + (words[0] == "trial")])
         said[command] = said.get(command, "") + result.stdout
         assert result.exit_code == (command == "status"), result.output
+        if command == "plan":  # the trial that follows may put the pinned place on a day off
+            assert any("side gates" in page.read_text() for page in Path("city-output/plans").rglob("car-*"))
         if words[:2] == ["init", "incidents.csv"]:
             CONFIG.write_text(CONFIG.read_text().replace("horizon =", 'models = "kde"\nhorizon ='))
 
@@ -35,7 +37,6 @@ def test_the_tutorial_does_what_it_says(tmp_path, monkeypatch):
     for page in re.findall(r"`(city-output/\S+)`", TUTORIAL.read_text(encoding="utf-8")):
         assert Path(page).is_file(), page
     assert len(list(Path("city-output/plans/2024-07-05").rglob("car-*.html"))) == 2
-    assert "side gates" in "".join(page.read_text() for page in Path("city-output/plans").rglob("car-*.html"))
     with open_published(Path("placed-output")) as store:
         assert (store.read("incident_rows").placed_by == "reference").mean() > 0.98
     with open_published(Path("city-output")) as store:
