@@ -50,14 +50,6 @@ def runs_of(rows: int, share: float, length: int = 32) -> np.ndarray:
     return np.unique(np.minimum(starts[:, None] + np.arange(length), rows - 1))
 
 
-def equal_rows(one: pa.Table, other: pa.Table, step: int = 5000) -> int:
-    """How many rows at the start of both tables are the same, rounded down to a whole step."""
-    same = 0
-    while same + step <= len(one) and one.slice(same, step).equals(other.slice(same, step)):
-        same += step
-    return same
-
-
 def plain_name(name: str) -> str:
     """A column name without its letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())
