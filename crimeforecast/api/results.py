@@ -14,7 +14,7 @@ from crimeforecast.api.settings import in_keywords
 from crimeforecast.forecasting.engine import Result
 from crimeforecast.forecasting.flare_ups import FlareUps
 from crimeforecast.forecasting.question import Question
-from crimeforecast.report.comparison import comparison_words
+from crimeforecast.report.text.comparison import comparison_words
 
 METRIC_COLUMNS = ["kind", "model", "period_start", "period_end", "metric", "top", "value"]
 GAIN_COLUMNS = ["model", "baseline", "periods", "gain", "lower", "upper", "verdict", "top"]

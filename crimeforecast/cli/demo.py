@@ -8,7 +8,7 @@ import typer
 from crimeforecast.cli.forecasting import run
 from crimeforecast.cli.options import load_config
 from crimeforecast.cli.planning import plan
-from crimeforecast.cli.tables import say
+from crimeforecast.cli.tables import print_lines
 
 app = typer.Typer()
 DEMO_FOLDER = Path("crimeforecast-demo")
@@ -30,7 +30,7 @@ def demo(
 
     if patrol:
         write_practice_patrols(load_config(patrol, None), out / "practice")
-        return say(f"Wrote positions.csv and with-patrols.csv in {out / 'practice'}")
+        return print_lines(f"Wrote positions.csv and with-patrols.csv in {out / 'practice'}")
     config = write_demo(out)
     print(f"Simulated a city: {config.absolute()}")
     run(config, out)
@@ -39,5 +39,7 @@ def demo(
     plan(config, FIRST_FRIDAY, shift="night", cars=2, minutes=60, out=out)
     made, trial = try_patrols(load_config(config, out), out / "with-a-trial", FIRST_FRIDAY)
     page = (out / "with-a-trial/city-output/reports/trials.html").absolute()
-    say("", "In a copy of the city, simulated cars drove that plan, and then a trial of half a year.", *made)
-    return say(trial.headline, *trial.delivered, f"The trial's page: {page}")
+    print_lines(
+        "", "In a copy of the city, simulated cars drove that plan, and then a trial of half a year.", *made
+    )
+    return print_lines(trial.headline, *trial.delivered, f"The trial's page: {page}")

@@ -10,8 +10,8 @@ import typer
 from typer.core import TyperCommand
 
 from crimeforecast.cli.effects_text import print_estimates, print_impact
-from crimeforecast.cli.options import ConfigPath, Out, day_option, load_config, reported
-from crimeforecast.cli.tables import print_json, say
+from crimeforecast.cli.options import ConfigPath, Out, day_option, load_config, publishing_store
+from crimeforecast.cli.tables import print_json, print_lines
 from crimeforecast.errors import InputError
 
 app = typer.Typer()
@@ -142,9 +142,9 @@ def impact(
         ring=ring_length(ring),
         textbook=textbook,
     )
-    with reported(loaded, "impact") as store:
+    with publishing_store(loaded, "impact") as store:
         rows = store_impact(loaded, store, asked)
-    say(*rows[0]["notes"], file=sys.stderr)
+    print_lines(*rows[0]["notes"], file=sys.stderr)
     if as_json:
         print_json(rows)
     else:
@@ -168,7 +168,7 @@ def _table_effect(
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from None
     estimates = [asdict(row) for row in result.estimates]
-    say(*result.notes, file=sys.stderr)
+    print_lines(*result.notes, file=sys.stderr)
     if as_json:
         print_json(estimates)
     else:
@@ -207,12 +207,12 @@ def _area_effect(
     if not specs:
         raise InputError(f"Name a feature with --treatment, or list some as [[effects]] in {path}.")
     specs = [spec.model_copy(update=options) for spec in specs]
-    with reported(config, "effect") as store:
+    with publishing_store(config, "effect") as store:
         effects = [store_effect(config, store, spec) for spec in specs]
     rows = []
     for spec, found in zip(specs, effects, strict=True):
         forecast = config.forecast(spec.forecast).name
-        say(*found.result.notes, file=sys.stderr)
+        print_lines(*found.result.notes, file=sys.stderr)
         about = {"forecast": forecast, "treatment": found.treatment}
         rows += [asdict(row) | about for row in found.result.estimates]
         if not as_json:
@@ -244,6 +244,6 @@ def ring_length(text: str) -> Any:
 
 
 def _print_page(out: Path) -> None:
-    from crimeforecast.report.pages.site import EFFECTS
+    from crimeforecast.report.pages.navigation import EFFECTS
 
     print(f"The assumptions are in {out / 'reports' / EFFECTS}")

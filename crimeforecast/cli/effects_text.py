@@ -39,7 +39,7 @@ def print_estimates(result: "EffectResult", treatment: str, outcome: str) -> Non
 
 def print_impact(rows: list[dict[str, Any]]) -> None:
     from crimeforecast.report import formats
-    from crimeforecast.report.visit_words import impact_words
+    from crimeforecast.report.text.visits import impact_words
 
     treated = rows[0]
     print(

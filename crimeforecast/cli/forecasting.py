@@ -121,7 +121,7 @@ def _show(out: Path, summary: str) -> None:
         cursor = store.execute(f"summaries/{summary}")
         print_rows([column[0] for column in cursor.description], cursor.fetchall())
         if summary == "run":
-            from crimeforecast.report.comparison import comparison_words
+            from crimeforecast.report.text.comparison import comparison_words
 
             for row in store.query_records("summaries/comparisons"):
                 every = store.records("comparisons", forecast=row["forecast"])

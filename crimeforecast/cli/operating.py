@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import typer
 
 from crimeforecast.cli.options import ConfigPath, Out, load_config
-from crimeforecast.cli.tables import print_rows, say
+from crimeforecast.cli.tables import print_lines, print_rows
 
 app = typer.Typer()
 
@@ -74,7 +74,7 @@ def status(
     ]
     lines += ["A run is in progress. This is what was last published."] if found.in_progress else []
     lines += [f"Problem: {problem}" for problem in wrong] or ["The runs are in order."]
-    say("", *lines)
+    print_lines("", *lines)
     raise typer.Exit(1 if wrong else 0)
 
 

@@ -48,11 +48,11 @@ def load_config(path: Path, out: Path | None) -> "Config":
 
 
 @contextmanager
-def reported(config: "Config", name: str) -> Iterator["Store"]:
+def publishing_store(config: "Config", name: str) -> Iterator["Store"]:
     """For a command that changes the store all at once, and whose result plans and reports follow."""
     from crimeforecast.pipeline.commands import command, to_be_published
     from crimeforecast.pipeline.plans import correct_plans
-    from crimeforecast.report.pages.whole_report import write_reports
+    from crimeforecast.report.pages.all_pages import write_reports
 
     with command(config, name) as store:
         with to_be_published(config, store):

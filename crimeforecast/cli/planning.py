@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crimeforecast.cli.options import ConfigPath, ForecastName, Out, day_option, load_config, reported
-from crimeforecast.cli.tables import print_rows, say
+from crimeforecast.cli.options import ConfigPath, ForecastName, Out, day_option, load_config, publishing_store
+from crimeforecast.cli.tables import print_lines, print_rows
 from crimeforecast.errors import CrimeForecastError, InputError
 
 if TYPE_CHECKING:
@@ -52,8 +52,8 @@ def plan(
     from crimeforecast.pipeline.commands import finish_publishing, publish_results
     from crimeforecast.pipeline.plan_inputs import list_in_force, time_now
     from crimeforecast.pipeline.plans import asked_for, plan_day
-    from crimeforecast.report.data_warnings import plain_warnings
     from crimeforecast.report.pages.plans import TRAVEL_NOTE, PlanPages, write_plan_index
+    from crimeforecast.report.text.data_warnings import plain_warnings
     from crimeforecast.store import open_published, open_state
     from crimeforecast.store.plans import save_plan
 
@@ -86,7 +86,7 @@ def plan(
         remarks += [*plans[0].about["notes"], plans[0].about["best_shifts"]]
     remarks += [TRAVEL_NOTE, *(f"A page for each car: {folder}" for folder in folders)]
     _print(plans, as_json)
-    say(*filter(None, remarks), file=sys.stderr if as_json else sys.stdout)
+    print_lines(*filter(None, remarks), file=sys.stderr if as_json else sys.stdout)
 
 
 def _print(plans: "list[Plan]", as_json: bool) -> None:
@@ -102,7 +102,7 @@ def _print(plans: "list[Plan]", as_json: bool) -> None:
         ]
         return print(json.dumps(stops, default=datetime.isoformat, indent=1))
     if len(plans) == 1:
-        say(plan_heading(plans[0].about), "")
+        print_lines(plan_heading(plans[0].about), "")
         stops = [stop | {"arrive": f"{stop['arrive']:%H:%M}"} for stop in plans[0].stops]
         shown = [name for name in IN_TABLE if any(stop[name] is not None for stop in stops)]
         names = [name.removesuffix("_minutes") for name in shown]
@@ -142,9 +142,9 @@ def pin(
         raise InputError("Give the pin's last day, as in --until 2025-03-31.")
     if not (config.out / STATE_FILE).exists():
         raise nothing_stored(config.out)
-    with reported(config, "pin") as store:
+    with publishing_store(config, "pin") as store:
         if until and not remove:
             said = add_pin(config, store, place, until=until, note=note, skip=skip, forecast=forecast)
         else:
             said = remove_pin(config, store, place, forecast)
-    say(*said)
+    print_lines(*said)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import TextIO
 
-from crimeforecast.report.exports.spreadsheets import inert
+from crimeforecast.report.exports.spreadsheets import escape_formulas
 
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -28,13 +28,13 @@ def print_json(value: object) -> None:
     print(json.dumps(value, default=str, indent=1))
 
 
-def say(*lines: str, file: TextIO | None = None) -> None:
+def print_lines(*lines: str, file: TextIO | None = None) -> None:
     for line in lines:
         print(_cell(line), file=file)
 
 
 def _spreadsheet_cell(value: object) -> object:
-    return value if value is None or isinstance(value, int | float | Decimal) else inert(str(value))
+    return value if value is None or isinstance(value, int | float | Decimal) else escape_formulas(str(value))
 
 
 def _print_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

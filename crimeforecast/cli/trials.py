@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 import typer
 
 from crimeforecast.cli.effects import ring_length
-from crimeforecast.cli.options import ConfigPath, ForecastName, Out, day_option, load_config, reported
-from crimeforecast.cli.tables import print_json, say
+from crimeforecast.cli.options import ConfigPath, ForecastName, Out, day_option, load_config, publishing_store
+from crimeforecast.cli.tables import print_json, print_lines
 
 app = typer.Typer()
 trial = typer.Typer(no_args_is_help=True, help="Learn what patrols do, by giving them out at random.")
@@ -65,8 +65,8 @@ def start(
     from crimeforecast.patrol.trials.trial import TrialDesign
     from crimeforecast.periods import Period
     from crimeforecast.pipeline.trials import start_trial
-    from crimeforecast.report.trial_promise import promise
-    from crimeforecast.report.trial_words import CALLS
+    from crimeforecast.report.text.trial_design import design_words
+    from crimeforecast.report.text.trial_results import CALLS_COME_FIRST
     from crimeforecast.store import open_state
 
     loaded = load_config(config, out)
@@ -77,7 +77,9 @@ def start(
         ring_m=ring_length(ring).metres,
         day_start=loaded.shifts.starts[0],
     )
-    with open_state(loaded.out, create=False) if dry_run else reported(loaded, "trial start") as store:
+    with (
+        open_state(loaded.out, create=False) if dry_run else publishing_store(loaded, "trial start") as store
+    ):
         row = start_trial(
             loaded,
             store,
@@ -89,15 +91,15 @@ def start(
             commit=not dry_run,
         )
         if not as_json:
-            say(*promise(row))
+            print_lines(*design_words(row))
     if as_json:
         print_json(row | ({"trial_id": None, "seed": seed} if dry_run else {}))
     elif dry_run:
-        say("Nothing is stored. Leave out --dry-run to start it.")
+        print_lines("Nothing is stored. Leave out --dry-run to start it.")
     else:
-        say(
+        print_lines(
             f"Trial {row['trial_id']} is stored, with seed {row['seed']}. Plans and briefings now follow "
-            f"the view `trial_days`. {CALLS}"
+            f"the view `trial_days`. {CALLS_COME_FIRST}"
         )
 
 
@@ -116,10 +118,10 @@ def end(
     from crimeforecast.store.lookups import chosen_trial
 
     loaded = load_config(config, out)
-    with reported(loaded, "trial end") as store:
+    with publishing_store(loaded, "trial end") as store:
         chosen = chosen_trial(store, trial_id, forecast)
         day = end_trial(loaded, store, chosen, reason)
-    say(f"Trial {chosen['trial_id']} is ended. From {day}, extra patrols may go to any hotspot.")
+    print_lines(f"Trial {chosen['trial_id']} is ended. From {day}, extra patrols may go to any hotspot.")
 
 
 @trial.command()
@@ -132,24 +134,24 @@ def result(
 ) -> None:
     """Say what the patrols changed or, before the end, how far the trial has come."""
     from crimeforecast.pipeline.trials import store_result
-    from crimeforecast.report.pages.site import TRIALS
-    from crimeforecast.report.trial_words import Account
+    from crimeforecast.report.pages.navigation import TRIALS
+    from crimeforecast.report.text.trial_results import TrialSummary
     from crimeforecast.store.lookups import chosen_trial
 
     loaded = load_config(config, out)
-    with reported(loaded, "trial result") as store:
+    with publishing_store(loaded, "trial result") as store:
         chosen = chosen_trial(store, trial_id, forecast)
-        account = Account.of(store, chosen, data_until=store_result(loaded, store, chosen))
+        summary = TrialSummary.of(store, chosen, data_until=store_result(loaded, store, chosen))
     if not as_json:
-        say(account.headline, *account.findings, *account.advice, *account.caveats)
-        return say(f"The page is {loaded.out / 'reports' / TRIALS}")
-    figures = {measure: {name: row[name] for name in FIGURES} for measure, row in account.results.items()}
+        print_lines(summary.headline, *summary.findings, *summary.advice, *summary.caveats)
+        return print_lines(f"The page is {loaded.out / 'reports' / TRIALS}")
+    figures = {measure: {name: row[name] for name in FIGURES} for measure, row in summary.results.items()}
     return print_json(
         figures.get("incidents", dict.fromkeys(FIGURES))
         | {measure: figures.get(measure) for measure in ("harm", "ring", "next_day", "delivered")}
-        | {name: (account.delivery or {}).get(name) for name in DELIVERY}
-        | {"too_small": account.too_small}
-        | {"status": account.status, "days": account.days, "days_done": account.days_done}
-        | {"notes": account.caveats}
+        | {name: (summary.delivery or {}).get(name) for name in DELIVERY}
+        | {"too_small": summary.too_small}
+        | {"status": summary.status, "days": summary.days, "days_done": summary.days_done}
+        | {"notes": summary.caveats}
         | {name: chosen[name] for name in DESCRIBED}
     )

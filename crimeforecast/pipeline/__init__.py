@@ -1,5 +1,4 @@
-"""The stages of a run. `stages` holds their order."""
+"""The steps that commands take: each loads from the store, calls the code that computes, and saves.
 
-from crimeforecast.pipeline.commands import command
-
-__all__ = ["command"]
+`stages.py` puts the steps of a run in order.
+"""

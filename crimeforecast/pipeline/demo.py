@@ -13,9 +13,9 @@ from crimeforecast.periods import Period
 from crimeforecast.pipeline.commands import command
 from crimeforecast.pipeline.stages import pull_and_ingest
 from crimeforecast.pipeline.trials import start_trial, store_result
-from crimeforecast.report.pages.whole_report import write_reports
-from crimeforecast.report.trial_words import Account
-from crimeforecast.report.visit_words import stops_made_words
+from crimeforecast.report.pages.all_pages import write_reports
+from crimeforecast.report.text.trial_results import TrialSummary
+from crimeforecast.report.text.visits import stops_made_words
 from crimeforecast.sources.simulation.patrols import not_prevented, pings_of, stops_made
 from crimeforecast.store import STATE_FILE, open_published
 from crimeforecast.store.database import Store
@@ -43,7 +43,7 @@ def write_practice_patrols(config: Config, practice: Path) -> None:
     incidents.to_csv(practice / "with-patrols.csv", index=False)
 
 
-def try_patrols(config: Config, folder: Path, planned: date) -> tuple[list[str], Account]:
+def try_patrols(config: Config, folder: Path, planned: date) -> tuple[list[str], TrialSummary]:
     """In a copy of the demo's city and store, run a trial from the day after the `planned` one to its result.
 
     Returns what became of that day's plan, and the trial.
@@ -70,9 +70,9 @@ def try_patrols(config: Config, folder: Path, planned: date) -> tuple[list[str],
         pd.concat([rows.astype({"id": str}), later]).to_parquet(folder / "incidents.parquet", index=False)
         pull_and_ingest(copy, store)
         [trial] = store.records("trials")
-        account = Account.of(store, trial, store_result(copy, store, trial))
+        summary = TrialSummary.of(store, trial, store_result(copy, store, trial))
         write_reports(store, copy.out)
-        return stops_made_words(store, trial["forecast"], planned), account
+        return stops_made_words(store, trial["forecast"], planned), summary
 
 
 def _patrolled(config: Config, store: Store, incidents: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -17,7 +17,7 @@ from crimeforecast.patrol.list_in_force import ListInForce, next_day
 from crimeforecast.periods import utc_now
 from crimeforecast.pipeline.addresses import locate_addresses
 from crimeforecast.pipeline.plan_inputs import list_in_force, orders_on, time_now
-from crimeforecast.report.pages.site import district_title
+from crimeforecast.report.names import district_title
 from crimeforecast.store.database import Row, Store
 from crimeforecast.store.layers import load_grid
 

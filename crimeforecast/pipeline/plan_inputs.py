@@ -9,7 +9,7 @@ from crimeforecast.errors import InputError, suggest
 from crimeforecast.patrol.list_in_force import ListInForce, planning_time
 from crimeforecast.patrol.places import Orders
 from crimeforecast.patrol.shift_plan import DayPlanner
-from crimeforecast.report.place_words import flare_up_in_brief, what_happens
+from crimeforecast.report.text.places import flare_up_in_brief, what_happens
 from crimeforecast.store.database import Store
 
 

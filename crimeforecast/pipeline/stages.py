@@ -125,7 +125,7 @@ def run_backtest(config: Config, as_of: date | None = None, periods: int | None 
 
 def run_report(config: Config) -> Path:
     """Write the reports again from what is stored."""
-    from crimeforecast.report.pages.whole_report import write_reports
+    from crimeforecast.report.pages.all_pages import write_reports
 
     with open_state(config.out, create=False) as store:
         return write_reports(store, config.out)
@@ -225,7 +225,7 @@ def _report(config: Config, store: Store, year_end: bool) -> Path:
         return fingerprint(sorted(pages), shown, config.output.contact, newest_plan_id(store))
 
     if state() != store.fingerprint("reports"):
-        from crimeforecast.report.pages.whole_report import write_reports
+        from crimeforecast.report.pages.all_pages import write_reports
 
         write_reports(store, config.out, year_end)
         store.set_fingerprint("reports", state())

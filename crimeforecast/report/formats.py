@@ -95,16 +95,31 @@ def sentence_case(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def unshouted(text: str) -> str:
+def readable_label(text: str) -> str:
     """A feed's label in sentence case, unless it is short enough to be initials. A slug becomes words."""
     if text.islower() and " " not in text:
         text = words(text.replace("-", " "))
     return text.capitalize() if text.isupper() and len(text) > 4 else sentence_case(text)
 
 
+def short_day(value: date) -> str:
+    return f"{value.day} {value:%b}"
+
+
+def join_with_and(names: list[str]) -> str:
+    """The names as "day, evening and night"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def first_few(names: list[str], most: int) -> str:
+    """The first `most` names and a count of the rest: "A; B; and 3 more". A single extra name is shown."""
+    shown = names if len(names) <= most + 1 else [*names[:most], f"and {len(names) - most} more"]
+    return "; ".join(shown)
+
+
 FILTERS = (
     last_month,
-    unshouted,
+    readable_label,
     number,
     significant,
     amount,

@@ -5,10 +5,10 @@ import pyproj
 import shapely
 
 from crimeforecast.errors import InputError
-from crimeforecast.report.data_warnings import data_warnings
 from crimeforecast.report.exports.files import published_forecasts
 from crimeforecast.report.formats import amount, number, percent, period
-from crimeforecast.report.pages.site import district_title
+from crimeforecast.report.names import district_title
+from crimeforecast.report.text.data_warnings import data_warnings
 from crimeforecast.store.database import Row, Store
 
 COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")

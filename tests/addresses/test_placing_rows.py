@@ -12,7 +12,7 @@ from crimeforecast.config import load_config
 from crimeforecast.errors import InputError
 from crimeforecast.pipeline.addresses import locate_addresses
 from crimeforecast.pipeline.inputs import load_incidents
-from crimeforecast.report.pages.placing import commonest_misses
+from crimeforecast.report.pages.unplaced_addresses import commonest_misses
 from crimeforecast.store import open_state
 from tests.support.inputs import AREA, EAST, NORTH, SOUTH, WEST, ingested
 from tests.support.street_grid import address_points, centrelines, position, reports

@@ -16,7 +16,7 @@ from crimeforecast.effects.estimate import estimate_effect
 from crimeforecast.errors import InputError
 from crimeforecast.grid import build_grid
 from crimeforecast.incidents.history import Events, History
-from crimeforecast.pipeline import command
+from crimeforecast.pipeline.commands import command
 from crimeforecast.pipeline.effects import refresh_effects
 from crimeforecast.report.pages.effects import effects_page
 from tests.support.panels import confounded_panel

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from crimeforecast.cli import app
 from crimeforecast.errors import InputError
 from crimeforecast.patrol.visits.sheet import blank_sheet
-from crimeforecast.report.visit_words import stops_made_words
+from crimeforecast.report.text.visits import stops_made_words
 from crimeforecast.sources import batches
 from crimeforecast.store import open_published, open_state
 from tests.support.outputs import City

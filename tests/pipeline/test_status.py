@@ -10,7 +10,8 @@ from crimeforecast.cli import app
 from crimeforecast.config import load_config
 from crimeforecast.errors import CrimeForecastError, InputError
 from crimeforecast.operations.status import Status, missed_run, problems, read_status
-from crimeforecast.pipeline import command, stages
+from crimeforecast.pipeline import stages
+from crimeforecast.pipeline.commands import command
 from crimeforecast.store import open_state
 from crimeforecast.workers import Workers
 from tests.support.operations import copy_of, email_table, rows, write_city

@@ -15,7 +15,7 @@ from crimeforecast.cli import app
 from crimeforecast.config import load_config
 from crimeforecast.pipeline import stages
 from crimeforecast.report.formats import amount
-from crimeforecast.report.pages.site import page_name
+from crimeforecast.report.names import page_name
 from crimeforecast.store import open_state
 from tests.support.outputs import City
 from tests.support.pages import MARKUP, Page, add_markup

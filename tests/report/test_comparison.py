@@ -9,7 +9,7 @@ import pytest
 import shapely
 
 from crimeforecast.forecasting.lists.comparisons import comparison
-from crimeforecast.report.comparison import comparison_words
+from crimeforecast.report.text.comparison import comparison_words
 from tests.support.pages import Page
 from tests.support.passing_time import DECEMBER, NOVEMBER, with_november
 

@@ -8,9 +8,9 @@ import pytest
 
 from crimeforecast.incidents.counted import counted_line
 from crimeforecast.incidents.offences import Counted
-from crimeforecast.report.comparison import comparison_words
-from crimeforecast.report.list_changes import Changes
-from crimeforecast.report.pages.site import page_name
+from crimeforecast.report.names import page_name
+from crimeforecast.report.text.comparison import comparison_words
+from crimeforecast.report.text.list_changes import Changes
 from crimeforecast.store import open_state
 from tests.support.outputs import City
 from tests.support.pages import Page

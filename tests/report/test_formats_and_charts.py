@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crimeforecast.report import formats
+from crimeforecast.report.names import page_name
 from crimeforecast.report.pages import charts
-from crimeforecast.report.pages.site import page_name
 
 
 @pytest.mark.parametrize(
@@ -79,4 +79,4 @@ def test_a_label_that_is_a_slug_reads_as_words():
         "DUI",
     ]
     shown = ["Theft from motor vehicle", "Auto theft", "Hit-and-run", "Break-in", "Break-in at a shop", "DUI"]
-    assert [formats.unshouted(label) for label in labels] == shown
+    assert [formats.readable_label(label) for label in labels] == shown

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from crimeforecast.errors import InputError
-from crimeforecast.report.morning import Mornings
+from crimeforecast.report.text.morning import Mornings
 from crimeforecast.store import open_state
 from tests.support.operations import YESTERDAY
 from tests.support.outputs import City

@@ -12,11 +12,11 @@ import shapely
 from PIL import Image
 
 from crimeforecast.errors import CrimeForecastError
-from crimeforecast.report.maps.base_map import Ground
+from crimeforecast.report.maps.base_map import BaseMap
 from crimeforecast.report.maps.image import map_png
 from crimeforecast.report.maps.overview import ForecastMap
+from crimeforecast.report.pages.all_pages import write_reports
 from crimeforecast.report.pages.archive import keep_briefing
-from crimeforecast.report.pages.whole_report import write_reports
 from crimeforecast.store import open_state
 from tests.support.outputs import City
 from tests.support.pages import Page, assert_whole
@@ -126,9 +126,9 @@ def test_settings_leave_out_recipients_and_house_numbers(city):
 
 def test_shading_lies_under_the_hotspots_that_it_ranked(city):
     with open_state(city.out) as store:
-        source = ForecastMap(Ground(store), "violence")
+        source = ForecastMap(BaseMap(store), "violence")
         cells = store.read("cells").merge(store.read("latest_forecast"), on="cell_id")
-        centres = shapely.get_coordinates(shapely.point_on_surface(source.ground.from_wkt(cells.wkt)))
+        centres = shapely.get_coordinates(shapely.point_on_surface(source.base_map.from_wkt(cells.wkt)))
         columns, rows = (centres // 150).astype(int).T
         assert (
             source.shading.classes[rows, columns] == np.digitize(cells.expected, source.shading.breaks)

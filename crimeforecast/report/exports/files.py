@@ -16,8 +16,8 @@ import shapely
 
 from crimeforecast.config.output import Export
 from crimeforecast.errors import InputError, suggest
-from crimeforecast.report.exports.spreadsheets import inert
-from crimeforecast.report.pages.site import slug
+from crimeforecast.report.exports.spreadsheets import escape_formulas
+from crimeforecast.report.names import slug
 from crimeforecast.store.database import Store
 
 if TYPE_CHECKING:
@@ -138,7 +138,7 @@ def _write_csv(rows: pd.DataFrame, path: Path) -> None:
         rows["wkt"] = [_short_enough(wkt) for wkt in rows["wkt"]]
     for column in rows:
         if pd.api.types.is_string_dtype(rows[column]):
-            rows[column] = rows[column].astype(object).map(inert, na_action="ignore")
+            rows[column] = rows[column].astype(object).map(escape_formulas, na_action="ignore")
     # Excel reads UTF-8 only after a byte order mark.
     rows.to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n")
 

@@ -7,12 +7,12 @@ from itertools import chain
 import xlsxwriter
 from xlsxwriter.worksheet import Worksheet
 
-from crimeforecast.report.data_warnings import plain_warnings
 from crimeforecast.report.formats import last_day, period
 from crimeforecast.report.grouping import grouped
-from crimeforecast.report.pages.site import site
+from crimeforecast.report.pages.navigation import site
 from crimeforecast.report.pages.weekly_sheet import KEY, SPANS, Sheet, all_alerts, watch_key
-from crimeforecast.report.visit_words import PatrolWeek, patrol_weeks
+from crimeforecast.report.text.data_warnings import plain_warnings
+from crimeforecast.report.text.visits import PatrolWeek, patrol_weeks
 from crimeforecast.store.database import Row, Store
 
 HEADER_ROW = 4

@@ -4,16 +4,17 @@ from dataclasses import dataclass
 from email.message import EmailMessage, MIMEPart
 from typing import Any, cast
 
-from crimeforecast.report.beside_list import places_below, shown_hotspots
+from crimeforecast.report.cached_store import CachedStore
 from crimeforecast.report.formats import amount, counted, hours, percent, words
-from crimeforecast.report.lead import lead
-from crimeforecast.report.maps.base_map import Ground
+from crimeforecast.report.maps.base_map import BaseMap
 from crimeforecast.report.maps.image import map_png
+from crimeforecast.report.names import page_name
 from crimeforecast.report.pages.briefing import Briefings
+from crimeforecast.report.pages.navigation import site
 from crimeforecast.report.pages.render import render
-from crimeforecast.report.pages.site import page_name, site
 from crimeforecast.report.pages.weekly_sheet import MAIL_KEY, sheets
-from crimeforecast.report.snapshot import Snapshot
+from crimeforecast.report.text.district_lists import places_below, shown_hotspots
+from crimeforecast.report.text.opening import briefing_opening
 from crimeforecast.store.database import Store
 
 MOST_HOTSPOTS, MOST_GROUPS = 15, 12
@@ -46,14 +47,14 @@ class Letter:
 
 def standalone_briefing(store: Store, forecast: str, district: str | None) -> str:
     """The page that would be attached, without keeping it."""
-    return Briefings(Ground(Snapshot(store)), forecast).kept_page(district)
+    return Briefings(BaseMap(CachedStore(store)), forecast).kept_page(district)
 
 
 def write_letter(
     store: Store, forecast: str, district: str | None, report: str, correction: str | None = None
 ) -> Letter:
-    store = Snapshot(store)
-    opening, frame = lead(store, forecast, district), site(store, forecast)
+    store = CachedStore(store)
+    opening, frame = briefing_opening(store, forecast, district), site(store, forecast)
     hotspots = shown_hotspots(store, forecast, district)
     profiles = {row["hotspot_id"]: row for row in store.records("hotspot_profiles", forecast=forecast)}
     [summary] = store.records("forecast_summary", forecast=forecast)
@@ -67,7 +68,7 @@ def write_letter(
     place = opening.place if district is None else f"{frame.area['name']}, {opening.place}"
     context = {
         "site": frame,
-        "lead": opening,
+        "opening": opening,
         "correction": correction,
         "place": place,
         "as_of": summary["as_of"],

@@ -10,8 +10,8 @@ from email.headerregistry import Address
 from crimeforecast.config import Config
 from crimeforecast.config.email import Email
 from crimeforecast.errors import suggest
-from crimeforecast.report import rota
 from crimeforecast.report.formats import day
+from crimeforecast.report.text.trial_rota import trial_suffix
 from crimeforecast.store.database import Row, Store
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class Mailing:
     shapes: list[str]
     district: str | None
     readers: list[Reader]
-    trials: str = ""  # as `rota.edition` names them
+    trials: str = ""  # as `trial_suffix` names them
 
     def digest(self, address: Address, edition_day: object) -> str:
         """What makes a message a new one. Not the list's number, which a restored store may use again."""
@@ -76,7 +76,7 @@ def all_mailings(config: Config, settings: Email, store: Store) -> tuple[list[Ma
         [issued] = store.records("hotspot_lists", list_id=summary["list_id"])
         shapes = sorted(row["wkt"] for row in store.records("hotspot_history", list_id=summary["list_id"]))
         mailing = Mailing(
-            config.area.name, summary, issued, shapes, district, [], rota.edition(store, forecast)
+            config.area.name, summary, issued, shapes, district, [], trial_suffix(store, forecast)
         )
         # A list's first day is its first as-of date, so a change of `when` repeats no mail of that day.
         edition_day = summary["as_of"] if settings.when == "every_run" else issued["period_start"]

@@ -10,12 +10,12 @@ from functools import cache
 from typing import cast
 
 from crimeforecast.config import Config
+from crimeforecast.report.cached_store import CachedStore
+from crimeforecast.report.formats import short_day
 from crimeforecast.report.mail.due import ID_DOMAIN, morning_readers
 from crimeforecast.report.maps.small_image import small_png
-from crimeforecast.report.morning import Morning, Mornings
 from crimeforecast.report.pages.render import render
-from crimeforecast.report.place_words import short_day
-from crimeforecast.report.snapshot import Snapshot
+from crimeforecast.report.text.morning import Morning, Mornings
 from crimeforecast.store.database import Store
 
 
@@ -44,7 +44,7 @@ def morning_letters(config: Config, store: Store, *, settled: tuple[str, ...]) -
     assert config.email
     if not (readers := morning_readers(config.email, store, [])):
         return
-    mornings = Mornings(Snapshot(store))
+    mornings = Mornings(CachedStore(store))
     if settled and not mornings.is_current:  # only a dry run previews it
         return
     had = {
@@ -67,10 +67,10 @@ def _contents(mornings: Mornings, morning: Morning) -> dict:
     labels += ["Data warning"] * bool(morning.troubles)
     place = site.area["name"] + f", {morning.place}" * bool(morning.district)
     news = sorted(
-        (story for story in morning.stories + morning.briefs if story.news),
-        key=lambda story: story.news != "New",
+        (flare_up for flare_up in morning.in_full + morning.in_brief if flare_up.news),
+        key=lambda flare_up: flare_up.news != "New",
     )
-    first = [f"{story.offence}, {story.where}" for story in news[:1]]
+    first = [f"{flare_up.offence}, {flare_up.where}" for flare_up in news[:1]]
     subject = f"{place}, {morning.day:%a} {short_day(morning.day)}. {': '.join([morning.headline, *first])}"
     context = {"site": site, "morning": morning, "place": place, "id_domain": ID_DOMAIN}
     return {
@@ -78,6 +78,7 @@ def _contents(mornings: Mornings, morning: Morning) -> dict:
         "text": render("morning_mail.txt.j2", **context),
         "html": render("morning_mail.html.j2", **context),
         "maps": {
-            f"flare-up-{story.flare_up_id}@{ID_DOMAIN}": small_png(story.map) for story in morning.stories
+            f"flare-up-{flare_up.flare_up_id}@{ID_DOMAIN}": small_png(flare_up.map)
+            for flare_up in morning.in_full
         },
     }

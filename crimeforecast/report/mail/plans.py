@@ -11,12 +11,12 @@ from functools import cache
 from zoneinfo import ZoneInfo
 
 from crimeforecast.config import Config
-from crimeforecast.report.data_warnings import troubles
 from crimeforecast.report.formats import day
 from crimeforecast.report.mail.due import ID_DOMAIN
+from crimeforecast.report.names import district_title
 from crimeforecast.report.pages.plans import TRAVEL_NOTE, PlanPages, plan_heading, plan_name
 from crimeforecast.report.pages.render import render
-from crimeforecast.report.pages.site import district_title
+from crimeforecast.report.text.data_warnings import troubles
 from crimeforecast.store.database import Row, Store
 from crimeforecast.store.plans import stops_of
 

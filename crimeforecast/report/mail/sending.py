@@ -22,7 +22,7 @@ from crimeforecast.errors import HELD, STALE, CrimeForecastError, InputError
 from crimeforecast.report.mail import journal
 from crimeforecast.report.mail.due import ID_DOMAIN, Mailing, all_mailings, still_due
 from crimeforecast.report.mail.server import DeliveryError, MailServer, ServerUnusableError
-from crimeforecast.report.pages.site import page_name, slug
+from crimeforecast.report.names import page_name, slug
 from crimeforecast.store.database import Row, Store
 
 log = logging.getLogger(__name__)

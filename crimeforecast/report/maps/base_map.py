@@ -30,7 +30,7 @@ class DrawnStreets:
         return shapely.STRtree(self.lines)
 
 
-class Ground:
+class BaseMap:
     def __init__(self, store: Store) -> None:
         self.store = store
         [self.area] = store.records("area")

@@ -8,8 +8,8 @@ import numpy as np
 import shapely
 
 from crimeforecast.report.maps.drawing import Frame, dots, path
-from crimeforecast.report.maps.lettering import Label, Lettering
 from crimeforecast.report.maps.overview import ForecastMap
+from crimeforecast.report.maps.street_labels import Label, StreetLabels
 
 WIDTH, HEIGHT, LOCATOR = 340, 190, 72
 MAX_LABELS, MAX_PLACES = 5, 150
@@ -18,28 +18,30 @@ BOUNDS_WORDS = re.compile(r"^Between |^Along | (?:from|to|at|and) ")
 
 def close_up(source: ForecastMap, index: int) -> dict[str, Any]:
     """The layers around one hotspot, as path data in the picture's own pixels."""
-    ground, shape = source.ground, source.shapes[index]
+    base_map, shape = source.base_map, source.shapes[index]
     # With no streets to go by, the reader gets a wider view, and the place of the hotspot in the whole area.
-    bare = not ground.streets.tree.query(shape, "dwithin", ground.cell_m).size
-    span = shapely.buffer(shape.centroid, (2.2 if bare else 1.25) * ground.cell_m, quad_segs=1)
+    bare = not base_map.streets.tree.query(shape, "dwithin", base_map.cell_m).size
+    span = shapely.buffer(shape.centroid, (2.2 if bare else 1.25) * base_map.cell_m, quad_segs=1)
     frame = Frame.around(span, margin=0, aspects=(WIDTH / HEIGHT, WIDTH / HEIGHT))
 
     def placed(shapes: Any) -> np.ndarray:
         scaled = shapely.transform(shapes, lambda points: frame.pixels(points, WIDTH))
         return shapely.clip_by_rect(scaled, -4, -4, WIDTH + 4, HEIGHT + 4)
 
-    streets = ground.streets
+    streets = base_map.streets
     near = np.sort(streets.tree.query(frame.box, "intersects"))
     lines = placed(streets.lines[near])
     neighbours = np.flatnonzero(shapely.intersects(source.shapes, frame.box))
     neighbours = neighbours[neighbours != index]
     centres = frame.pixels(shapely.get_coordinates(shapely.centroid(source.shapes[neighbours])), WIDTH)
-    places = frame.pixels(ground.place_points, WIDTH)
+    places = frame.pixels(base_map.place_points, WIDTH)
     places = places[((places > 0) & (places < [WIDTH, HEIGHT])).all(axis=1)]
     metres, scale = frame.scale_bar()
     return {
         "cells": _cells(source, frame),
-        "outside": "" if ground.boundary.contains(frame.box) else path(placed(frame.box - ground.boundary)),
+        "outside": ""
+        if base_map.boundary.contains(frame.box)
+        else path(placed(frame.box - base_map.boundary)),
         "minor": path(lines[~streets.major[near]]),
         "major": path(lines[streets.major[near]]),
         "neighbours": path(placed(source.shapes[neighbours])),
@@ -50,7 +52,7 @@ def close_up(source: ForecastMap, index: int) -> dict[str, Any]:
         "shape": path(placed(shape)),
         "places": dots(places) if len(places) <= MAX_PLACES else "",
         "labels": _labels(lines, streets.names[near], source.hotspots[index]["bounds"]),
-        "locator": _locator(ground.silhouette, shape) if bare else None,
+        "locator": _locator(base_map.silhouette, shape) if bare else None,
         "scale": (round(metres * WIDTH / frame.width), scale),
     }
 
@@ -64,8 +66,8 @@ def _locator(area: shapely.Geometry, shape: shapely.Geometry) -> tuple[str, str]
 
 def _cells(source: ForecastMap, frame: Frame) -> dict[str, str]:
     """Path data for each shade."""
-    size, shading = source.ground.cell_m, source.shading
-    rows, columns = frame.cells(size, source.ground.shape)
+    size, shading = source.base_map.cell_m, source.shading
+    rows, columns = frame.cells(size, source.base_map.shape)
     side = math.ceil(size * WIDTH / frame.width)
     left, top = frame.pixels([columns.start * size, rows.start * size], WIDTH)
     step = size * WIDTH / frame.width
@@ -79,13 +81,13 @@ def _cells(source: ForecastMap, frame: Frame) -> dict[str, str]:
 
 def _labels(lines: np.ndarray, names: np.ndarray, bounds: str | None) -> list[Label]:
     """The streets that the bounds name, as they name them; then the others nearest the middle."""
-    lettering = Lettering(WIDTH, HEIGHT)
+    street_labels = StreetLabels(WIDTH, HEIGHT)
     pieces, owner = shapely.get_parts(lines, return_index=True)
     order = np.argsort(shapely.distance(pieces, shapely.Point(WIDTH / 2, HEIGHT / 2)), kind="stable")
     streets = [(str(names[owner[at]]), pieces[at]) for at in order if names[owner[at]] and pieces[at].length]
 
     for named in filter(None, BOUNDS_WORDS.split(bounds or "")):
         pattern = re.compile(rf"\b{re.escape(named).replace('-', '- ?')}\b", re.IGNORECASE)
-        lettering.write(named, [line for name, line in streets if pattern.search(name)])
+        street_labels.write(named, [line for name, line in streets if pattern.search(name)])
         streets = [(name, line) for name, line in streets if not pattern.search(name)]
-    return lettering.fill(streets, MAX_LABELS)
+    return street_labels.fill(streets, MAX_LABELS)

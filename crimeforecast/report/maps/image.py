@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from PIL import Image, ImageDraw, ImageFont
 
-from crimeforecast.report.maps.base_map import Ground
+from crimeforecast.report.maps.base_map import BaseMap
 from crimeforecast.report.maps.drawing import outlines
 from crimeforecast.report.maps.overview import ForecastMap, Overview
 from crimeforecast.report.pages.charts import plain
@@ -20,7 +20,7 @@ INK, MUTED, ACCENT = "#1c1c1e", "#5e6166", "#d9480f"
 
 
 def map_png(store: Store, forecast: str, district: str | None = None, numbered: int | None = None) -> bytes:
-    overview = ForecastMap(Ground(store), forecast).overview(district)
+    overview = ForecastMap(BaseMap(store), forecast).overview(district)
     height = round(DRAWN * overview.frame.height / overview.frame.width)
     picture = Image.new("RGB", (DRAWN, height + LEGEND_HEIGHT), "white")
     picture.paste(_ground(overview, height))
@@ -96,5 +96,5 @@ def _legend(draw: ImageDraw.ImageDraw, overview: Overview, top: int) -> None:
         [right - length, top + 95, right - length, top + 118, right, top + 118, right, top + 95], INK, 4
     )
     draw.text((right - length / 2, top + 135), label, MUTED, font, "mt")
-    if credit := overview.ground.streets_credit:
+    if credit := overview.base_map.streets_credit:
         draw.text((40, top + 215), credit.replace("©", "(c)"), MUTED, ImageFont.load_default(38))

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import shapely
 
-from crimeforecast.report.beside_list import places_below, shown_hotspots
 from crimeforecast.report.formats import period, sentence_case, words
-from crimeforecast.report.maps.base_map import Ground
+from crimeforecast.report.maps.base_map import BaseMap
 from crimeforecast.report.maps.drawing import Frame, dots, path
-from crimeforecast.report.maps.lettering import Label, Lettering
 from crimeforecast.report.maps.numbering import Numbers, place_numbers
 from crimeforecast.report.maps.shading import Shading, forecast_shading
-from crimeforecast.report.pages.site import district_title
+from crimeforecast.report.maps.street_labels import Label, StreetLabels
+from crimeforecast.report.names import district_title
+from crimeforecast.report.text.district_lists import places_below, shown_hotspots
 
 PINS = 10  # on the whole area's interactive map, hotspots numbered before the reader zooms in
 STILL_SIZE = 620  # a still picture's longer side, in the units that its text is measured in
@@ -30,21 +30,21 @@ MAX_PLACE_DOTS = 3_000  # beyond this, a class gets one dot for each cell that h
 class ForecastMap:
     """One forecast's shading and hotspots on the sheet."""
 
-    def __init__(self, ground: Ground, forecast: str) -> None:
-        self.ground, self.forecast = ground, forecast
-        [summary] = ground.store.records("forecast_summary", forecast=forecast)
+    def __init__(self, base_map: BaseMap, forecast: str) -> None:
+        self.base_map, self.forecast = base_map, forecast
+        [summary] = base_map.store.records("forecast_summary", forecast=forecast)
         self.shading = forecast_shading(
-            ground, forecast, period(summary["period_start"], summary["period_end"])
+            base_map, forecast, period(summary["period_start"], summary["period_end"])
         )
         self.hotspots = sorted(
-            ground.store.records("hotspots", forecast=forecast), key=lambda row: row["rank"]
+            base_map.store.records("hotspots", forecast=forecast), key=lambda row: row["rank"]
         )
-        self.shapes = ground.from_wkt([hotspot["wkt"] for hotspot in self.hotspots])
-        self.excluded = ground.from_wkt(ground.store.read("exclusions", forecast=forecast)["wkt"])
+        self.shapes = base_map.from_wkt([hotspot["wkt"] for hotspot in self.hotspots])
+        self.excluded = base_map.from_wkt(base_map.store.read("exclusions", forecast=forecast)["wkt"])
 
     def overview(self, district: str | None) -> "Overview":
-        shown = shown_hotspots(self.ground.store, self.forecast, district)
-        below = places_below(self.ground.store, self.forecast, district)
+        shown = shown_hotspots(self.base_map.store, self.forecast, district)
+        below = places_below(self.base_map.store, self.forecast, district)
         return Overview(self, district, shown, self.shapes[[row["rank"] - 1 for row in shown]], below)
 
 
@@ -57,16 +57,16 @@ class Overview:
     below: list[dict[str, Any]]  # the best places of a district that has no hotspot
 
     @property
-    def ground(self) -> Ground:
-        return self.source.ground
+    def base_map(self) -> BaseMap:
+        return self.source.base_map
 
     @cached_property
     def below_shapes(self) -> np.ndarray:
-        return self.ground.from_wkt([place["wkt"] for place in self.below])
+        return self.base_map.from_wkt([place["wkt"] for place in self.below])
 
     @cached_property
     def focus(self) -> shapely.Geometry:
-        return self.ground.districts.get(self.district or "", self.ground.boundary)
+        return self.base_map.districts.get(self.district or "", self.base_map.boundary)
 
     @cached_property
     def frame(self) -> Frame:
@@ -80,11 +80,11 @@ class Overview:
 
     @cached_property
     def cells(self) -> tuple[slice, slice]:
-        return self.surroundings.cells(self.ground.cell_m, self.ground.shape)
+        return self.surroundings.cells(self.base_map.cell_m, self.base_map.shape)
 
     @property
     def raster_frame(self) -> Frame:
-        (rows, columns), size = self.cells, self.ground.cell_m
+        (rows, columns), size = self.cells, self.base_map.cell_m
         return Frame(
             columns.start * size,
             rows.start * size,
@@ -94,11 +94,11 @@ class Overview:
 
     @cached_property
     def land(self) -> shapely.Geometry:
-        return shapely.intersection(self.ground.boundary, self.surroundings.box)
+        return shapely.intersection(self.base_map.boundary, self.surroundings.box)
 
     @cached_property
     def borders(self) -> np.ndarray:
-        outlines = shapely.boundary(np.array(list(self.ground.districts.values()), object))
+        outlines = shapely.boundary(np.array(list(self.base_map.districts.values()), object))
         return shapely.clip_by_rect(outlines, *self.surroundings.bounds)
 
     @cached_property
@@ -107,10 +107,10 @@ class Overview:
         return {"minor": self._streets(major=False), "major": self._streets(major=True)}
 
     def _streets(self, major: bool) -> tuple[np.ndarray, np.ndarray]:
-        streets = self.ground.streets
+        streets = self.base_map.streets
         inside = np.sort(streets.tree.query(self.frame.box))
         if not major and shapely.get_num_points(streets.lines[inside]).sum() > MAX_STREET_POINTS:
-            inside = np.unique(streets.tree.query(self.shapes, "dwithin", 2 * self.ground.cell_m)[1])
+            inside = np.unique(streets.tree.query(self.shapes, "dwithin", 2 * self.base_map.cell_m)[1])
         inside = inside[streets.major[inside] == major]
         clipped = shapely.clip_by_rect(streets.lines[inside], *self.frame.bounds)
         lines, owner = shapely.get_parts(clipped, return_index=True)
@@ -171,13 +171,13 @@ class Overview:
         for name, x, y in self.district_labels:
             half = HALF_LETTER * len(name) * self.unit
             taken.append(in_units(shapely.LineString([(x - half, y), (x + half, y)])))
-        lettering = Lettering(width, round(self.frame.height / self.unit), [*taken, *in_units(self.shapes)])
+        labels = StreetLabels(width, round(self.frame.height / self.unit), [*taken, *in_units(self.shapes)])
         lines, names = (np.concatenate(both) for both in zip(*self.streets.values(), strict=True))
         lines, names = lines[names != ""], names[names != ""]
         major = np.isin(names, self.streets["major"][1])
         beside = shapely.intersects(lines, shapely.union_all(self.shapes[:PINS]))
         order = np.lexsort((-shapely.length(lines), ~major, ~beside))[: 4 * STREET_NAMES]
-        return lettering.fill(zip(names[order], in_units(lines[order]), strict=True), STREET_NAMES)
+        return labels.fill(zip(names[order], in_units(lines[order]), strict=True), STREET_NAMES)
 
     @cached_property
     def district_labels(self) -> list[tuple[str, int, int]]:
@@ -187,7 +187,7 @@ class Overview:
                 (place["letter"], round(shape.centroid.x), round(shape.bounds[1] - self.frame.height / 50))
                 for place, shape in zip(self.below, self.below_shapes, strict=True)
             ]
-        if len(self.ground.districts) > 30:
+        if len(self.base_map.districts) > 30:
             return []
         # A name keeps clear of the pins and of its district's edge, where there is room for that.
         clear = max(self.frame.width, self.frame.height) / 14
@@ -195,11 +195,11 @@ class Overview:
             shapely.multipoints(shapely.centroid(self.shapes[:PINS])).buffer(clear) if self.hotspots else None
         )
         labels: list[tuple[str, int, int]] = []
-        for name, shape in self.ground.districts.items():
-            if shape.area > self.ground.boundary.area / 100:
+        for name, shape in self.base_map.districts.items():
+            if shape.area > self.base_map.boundary.area / 100:
                 free = shape if pins is None or pins.contains(shape) else shape - pins
                 x, y = shapely.maximum_inscribed_circle(free, clear / 10).coords[0]
-                text = district_title(name) if len(self.ground.districts) <= 10 else name
+                text = district_title(name) if len(self.base_map.districts) <= 10 else name
                 if not any(
                     abs(y - other_y) < 12 * self.unit
                     and abs(x - other_x) < HALF_LETTER * len(text + other) * self.unit
@@ -226,7 +226,7 @@ class Overview:
         return {
             "frame": self.frame.bounds,
             "raster": self.raster_frame.bounds,
-            "cell": self.ground.cell_m,
+            "cell": self.base_map.cell_m,
             "firstPins": PINS if self.district is None else len(self.hotspots),
             "hotspots": [
                 pin | {"path": path(shape)} for pin, shape in zip(self.pins, self.shapes, strict=True)
@@ -240,7 +240,11 @@ class Overview:
     @cached_property
     def places(self) -> dict[str, str]:
         """Path data for each class of place, by its name in the menu."""
-        (left, top, right, bottom), places, size = self.frame.bounds, self.ground.places, self.ground.cell_m
+        (left, top, right, bottom), places, size = (
+            self.frame.bounds,
+            self.base_map.places,
+            self.base_map.cell_m,
+        )
         layers = {}
         for name, group in places[
             places["x"].between(left, right) & places["y"].between(top, bottom)

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageColor
 
 from crimeforecast.report.formats import words
-from crimeforecast.report.maps.base_map import Ground
+from crimeforecast.report.maps.base_map import BaseMap
 
 PAPER = "#f6f5f1"
 SHADES = (PAPER, "#dfe6ea", "#bfd0dd", "#96b3cb", "#6690b3", "#3a668f")
@@ -36,18 +36,18 @@ class Shading:
         return "data:image/png;base64," + base64.b64encode(content.getvalue()).decode()
 
 
-def forecast_shading(ground: Ground, forecast: str, period: str) -> Shading:
-    cells = ground.store.query("export/cells", forecast=forecast, cell_id=None)  # shows no single incident
-    raster = ground.raster(cells["cell_id"], cells["expected"])
+def forecast_shading(base_map: BaseMap, forecast: str, period: str) -> Shading:
+    cells = base_map.store.query("export/cells", forecast=forecast, cell_id=None)  # shows no single incident
+    raster = base_map.raster(cells["cell_id"], cells["expected"])
     breaks = _round_breaks(raster, FORECAST_QUANTILES, digits=1)
-    title = f"Expected incidents in each {ground.cell_m:.0f} m square, {period}"
+    title = f"Expected incidents in each {base_map.cell_m:.0f} m square, {period}"
     return Shading("Forecast", title, _classes(raster, breaks), _spread(SHADES, breaks), breaks)
 
 
-def demographic_shadings(ground: Ground) -> list[Shading]:
+def demographic_shadings(base_map: BaseMap) -> list[Shading]:
     shadings = []
-    for (role, name), cells in ground.store.query("report/shaded_demographics").groupby(["role", "name"]):
-        raster = ground.raster(cells["cell_id"], cells["value"])
+    for (role, name), cells in base_map.store.query("report/shaded_demographics").groupby(["role", "name"]):
+        raster = base_map.raster(cells["cell_id"], cells["value"])
         breaks = _round_breaks(raster, EVEN_QUANTILES, digits=2)
         label = "Residents" if role == "population" else words(name).capitalize()
         title = "Residents in each square" if role == "population" else label

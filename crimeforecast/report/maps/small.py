@@ -8,7 +8,7 @@ import shapely
 
 from crimeforecast.patrol.places import metres_in_a_degree
 from crimeforecast.report.maps.drawing import Frame, path
-from crimeforecast.report.maps.lettering import Label, Lettering
+from crimeforecast.report.maps.street_labels import Label, StreetLabels
 from crimeforecast.store.database import Row, Store
 
 WIDTH = 400
@@ -79,12 +79,12 @@ class StreetMaps:
             if route > 1:
                 layers["route"] = shapely.linestrings([points[:route]])
         scale_m, scale = frame.scale_bar()
-        lettering = Lettering(WIDTH, height, shapely.buffer(shapely.points(pins), PIN_RADIUS / 2))
+        street_labels = StreetLabels(WIDTH, height, shapely.buffer(shapely.points(pins), PIN_RADIUS / 2))
         return SmallMap(
             width=WIDTH,
             height=height,
             lines=layers,
-            labels=_labels(lettering, lines, self._names[near], major, shapes, told),
+            labels=_labels(street_labels, lines, self._names[near], major, shapes, told),
             numbers=pins.round().astype(int).tolist(),
             scale=(round(scale_m * WIDTH / frame.width), scale),
         )
@@ -103,7 +103,7 @@ def _pins(points: np.ndarray) -> np.ndarray:
 
 
 def _labels(
-    lettering: Lettering,
+    street_labels: StreetLabels,
     lines: np.ndarray,
     names: np.ndarray,
     major: np.ndarray,
@@ -112,10 +112,10 @@ def _labels(
 ) -> list[Label]:
     """First the streets that are `told` of, then others through the shapes, main roads, and the nearest."""
     named = np.flatnonzero((names != "") & ~shapely.is_empty(lines))
-    ground = shapely.union_all(shapely.buffer(shapes, 2, quad_segs=1))
-    away = shapely.distance(lines[named], ground)
+    outline = shapely.union_all(shapely.buffer(shapes, 2, quad_segs=1))
+    away = shapely.distance(lines[named], outline)
     inside = np.zeros(len(named))
-    inside[away == 0] = shapely.length(shapely.intersection(lines[named[away == 0]], ground))
+    inside[away == 0] = shapely.length(shapely.intersection(lines[named[away == 0]], outline))
     is_told = np.array([name.casefold() in told.casefold() for name in names[named]], bool)
     served = set(names[named[is_told | (away == 0)]])
     chosen = list(dict.fromkeys(names[named[np.lexsort((away, ~major[named], -inside, ~is_told))]]))[
@@ -124,9 +124,9 @@ def _labels(
     others = []
     for name in chosen:
         pieces = shapely.get_parts(shapely.line_merge(shapely.union_all(lines[names == name])))
-        pieces = pieces[np.argsort(shapely.distance(pieces, ground), kind="stable")]
+        pieces = pieces[np.argsort(shapely.distance(pieces, outline), kind="stable")]
         if name in served:
-            lettering.write(name, list(pieces[:3]))
+            street_labels.write(name, list(pieces[:3]))
         else:
             others += [(name, piece) for piece in pieces]
-    return lettering.fill(others, MOST_LABELS)
+    return street_labels.fill(others, MOST_LABELS)

@@ -8,14 +8,14 @@ from pathlib import PurePath
 from typing import Any
 
 from crimeforecast.config.offences import CATEGORIES
-from crimeforecast.report.beside_list import kept_off_note
-from crimeforecast.report.data_warnings import data_warnings
-from crimeforecast.report.lead import record
-from crimeforecast.report.pages.answer import MODELS, answer
-from crimeforecast.report.pages.placing import commonest_misses
+from crimeforecast.report.pages.model_summary import MODELS, model_summary
+from crimeforecast.report.pages.navigation import site
 from crimeforecast.report.pages.render import render
 from crimeforecast.report.pages.scores import model_title, scores
-from crimeforecast.report.pages.site import site
+from crimeforecast.report.pages.unplaced_addresses import commonest_misses
+from crimeforecast.report.text.data_warnings import data_warnings
+from crimeforecast.report.text.district_lists import kept_off_note
+from crimeforecast.report.text.opening import accuracy_fact
 from crimeforecast.store.database import Store
 
 # Pages are passed around. A URL can hold a key, and the table of sources gives it without one.
@@ -54,8 +54,8 @@ def accuracy_page(store: Store, forecast: str) -> str:
         site=site(store, forecast),
         summary=summary,
         issued=store.records("hotspot_lists", list_id=summary["list_id"])[0],
-        record=record(store, forecast),
-        answer=answer(store, forecast),
+        record=accuracy_fact(store, forecast),
+        model_summary=model_summary(store, forecast),
         baseline_catches=store.records("baseline_catches", forecast=forecast),
         model_words=MODELS,
         model_gains=sorted(gains, key=lambda gain: -(gain["gain"] or 0)),

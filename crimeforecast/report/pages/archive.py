@@ -10,14 +10,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from crimeforecast.report import rota
+from crimeforecast.report.cached_store import CachedStore
 from crimeforecast.report.formats import day, last_day
-from crimeforecast.report.maps.base_map import Ground
+from crimeforecast.report.maps.base_map import BaseMap
+from crimeforecast.report.names import page_name
 from crimeforecast.report.pages.briefing import Briefings
 from crimeforecast.report.pages.render import marked_as_kept
-from crimeforecast.report.pages.site import page_name
 from crimeforecast.report.pages.writing import write_pages
-from crimeforecast.report.snapshot import Snapshot
+from crimeforecast.report.text.trial_rota import trial_suffix
 from crimeforecast.store.database import Store
 
 TABLE = "private.kept_reports"
@@ -37,7 +37,7 @@ def keep_briefing(store: Store, out: Path, forecast: str, district: str | None) 
     [summary] = store.records("forecast_summary", forecast=forecast)
     path = _briefing_path(store, summary, district)
     if not store.records(TABLE, path=path):
-        _keep_briefings(Briefings(Ground(Snapshot(store)), forecast), [district])
+        _keep_briefings(Briefings(BaseMap(CachedStore(store)), forecast), [district])
     restore(store, out)
     return KeptReport(path, _kept_page(store, path))
 
@@ -115,7 +115,7 @@ def _keep_briefings(briefings: Briefings, districts: list[str | None]) -> None:
 
 def _briefing_path(store: Store, summary: dict[str, Any], district: str | None) -> str:
     name = page_name("briefing", summary["forecast"], district)
-    trials = rota.edition(store, summary["forecast"])
+    trials = trial_suffix(store, summary["forecast"])
     return f"archive/{summary['as_of']}-list-{summary['list_id']}{trials}/{name}"
 
 

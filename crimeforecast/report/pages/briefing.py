@@ -4,23 +4,23 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from crimeforecast.report.lead import lead
-from crimeforecast.report.maps.base_map import Ground
+from crimeforecast.report.maps.base_map import BaseMap
 from crimeforecast.report.maps.overview import ForecastMap
 from crimeforecast.report.maps.shading import Shading, demographic_shadings
 from crimeforecast.report.pages.cards import cards
+from crimeforecast.report.pages.navigation import district_links, site
 from crimeforecast.report.pages.render import marked_as_kept, render
 from crimeforecast.report.pages.shifts import Weeks
-from crimeforecast.report.pages.site import district_links, site
+from crimeforecast.report.text.opening import briefing_opening
 
 
 class Briefings:
     """What the briefings have in common is read and drawn once."""
 
-    def __init__(self, ground: Ground, forecast: str) -> None:
-        self.store, self.forecast = ground.store, forecast
+    def __init__(self, base_map: BaseMap, forecast: str) -> None:
+        self.store, self.forecast = base_map.store, forecast
         self.site = site(self.store, forecast)
-        self.map = ForecastMap(ground, forecast)
+        self.map = ForecastMap(base_map, forecast)
         [self.summary] = self.store.records("forecast_summary", forecast=forecast)
         self._bodies: dict[str | None, dict[str, Any]] = {}
 
@@ -39,7 +39,7 @@ class Briefings:
             overview = self.map.overview(district)
             self._bodies[district] = self._shared | {
                 "district": district,
-                "lead": lead(self.store, self.forecast, district),
+                "opening": briefing_opening(self.store, self.forecast, district),
                 "map": overview,
                 "map_data": overview.script_data(self._demographics),
             }
@@ -47,7 +47,7 @@ class Briefings:
 
     @cached_property
     def _demographics(self) -> list[Shading]:
-        return demographic_shadings(self.map.ground)
+        return demographic_shadings(self.map.base_map)
 
     @cached_property
     def _shared(self) -> dict[str, Any]:

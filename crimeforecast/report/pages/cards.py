@@ -8,10 +8,10 @@ from markupsafe import Markup
 from crimeforecast.report.formats import amount, hours, number, percent, period, words
 from crimeforecast.report.maps.close_up import close_up
 from crimeforecast.report.maps.overview import ForecastMap
+from crimeforecast.report.names import district_title
 from crimeforecast.report.pages.render import render
 from crimeforecast.report.pages.shifts import Weeks
-from crimeforecast.report.pages.site import district_title
-from crimeforecast.report.visit_words import card_words
+from crimeforecast.report.text.visits import card_words
 from crimeforecast.store.database import Row
 
 DETAILS = ("profiles", "tenure", "trend", "offences", "places", "patrols")
@@ -21,9 +21,9 @@ def cards(source: ForecastMap, weeks: Weeks, forecast: str, first_list: bool) ->
     """The cards by hotspot id. The whole area's briefing and the districts' share them."""
     details: dict[int, dict[str, list[Row]]] = defaultdict(lambda: {name: [] for name in DETAILS})
     for name in DETAILS:
-        for row in source.ground.store.records(f"hotspot_{name}", forecast=forecast):
+        for row in source.base_map.store.records(f"hotspot_{name}", forecast=forecast):
             details[row["hotspot_id"]][name].append(row)
-    one_offence = len(source.ground.store.records("forecast_offences", forecast=forecast)) == 1
+    one_offence = len(source.base_map.store.records("forecast_offences", forecast=forecast)) == 1
     return {
         hotspot["hotspot_id"]: Markup(
             render(
@@ -35,7 +35,7 @@ def cards(source: ForecastMap, weeks: Weeks, forecast: str, first_list: bool) ->
                 weeks=weeks,
                 week=weeks.card(hotspot["hotspot_id"]),
                 map=close_up(source, index),
-                **_history(details[hotspot["hotspot_id"]], source.ground.area["name"]),
+                **_history(details[hotspot["hotspot_id"]], source.base_map.area["name"]),
             )
         )
         for index, hotspot in enumerate(source.hotspots)

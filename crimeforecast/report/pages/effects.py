@@ -5,10 +5,10 @@ from operator import itemgetter
 from typing import Any
 
 from crimeforecast.report.grouping import grouped
+from crimeforecast.report.pages.navigation import Site, site
 from crimeforecast.report.pages.predictors import one_more
 from crimeforecast.report.pages.render import render
-from crimeforecast.report.pages.site import Site, site
-from crimeforecast.report.visit_words import impact_words
+from crimeforecast.report.text.visits import impact_words
 from crimeforecast.store.database import Row, Store
 
 ZONES = ("treated", "ring", "wdd", "textbook_wdd")

@@ -7,11 +7,12 @@ from typing import Any
 from crimeforecast.grid import METRES_A_DEGREE
 from crimeforecast.report import formats
 from crimeforecast.report.grouping import grouped
-from crimeforecast.report.pages.answer import answer
+from crimeforecast.report.names import page_name
 from crimeforecast.report.pages.charts import STYLES, Series
+from crimeforecast.report.pages.model_summary import model_summary
+from crimeforecast.report.pages.navigation import site
 from crimeforecast.report.pages.predictors import meaning
 from crimeforecast.report.pages.render import render
-from crimeforecast.report.pages.site import page_name, site
 from crimeforecast.store.database import Row, Store
 
 PREDICTORS_CHARTED = 15
@@ -42,7 +43,7 @@ def model_page(store: Store, forecast_name: str) -> str:
         "models.html.j2",
         site=site(store, forecast_name),
         summary=summary,
-        answer=answer(store, forecast_name),
+        model_summary=model_summary(store, forecast_name),
         drivers=sorted(rows("forecast_drivers"), key=lambda row: (-row["ratio"], row["driver"])),
         weights={row["model"]: row["weight"] for row in rows("blend_weights")},
         briefing=page_name("briefing", forecast_name),

@@ -4,10 +4,11 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from crimeforecast.report.morning import Mornings
+from crimeforecast.report.names import district_title, natural_sort, slug
+from crimeforecast.report.pages.navigation import MORNING, districts
 from crimeforecast.report.pages.render import render
-from crimeforecast.report.pages.site import MORNING, district_title, districts, in_reading_order, slug
-from crimeforecast.report.place_words import flare_up_facts
+from crimeforecast.report.text.morning import Mornings
+from crimeforecast.report.text.places import flare_up_facts
 from crimeforecast.store.internal_pages import write_internal_page
 
 
@@ -19,7 +20,7 @@ def morning_pages(mornings: Mornings, *, link_plans: bool) -> dict[str, str]:
     """By file name. A copy that is kept for good cannot link to plans, whose pages are soon deleted."""
     names = districts(mornings.store, mornings.summary["forecast"])
     every = [mornings.of(district) for district in (None, *names)]
-    others = {morning_name(each.district): (each.place, len(each.stories + each.briefs)) for each in every}
+    others = {morning_name(each.district): (each.place, len(each.in_full + each.in_brief)) for each in every}
     return {
         morning_name(each.district): render(
             "morning.html.j2", site=mornings.site, morning=each, others=others, link_plans=link_plans
@@ -36,7 +37,7 @@ def write_analysts_page(mornings: Mornings, out: Path) -> Path:
     chronic = sorted(store.records("private.chronic_addresses"), key=lambda row: row["rank"])
     by_district = {
         district_title(name): [row for row in chronic if row["district"] == name]
-        for name in in_reading_order({row["district"] for row in chronic} - {None})
+        for name in natural_sort({row["district"] for row in chronic} - {None})
     }
     page = render(
         "internal_morning.html.j2",

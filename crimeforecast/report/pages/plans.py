@@ -10,8 +10,9 @@ from pathlib import Path
 from crimeforecast.patrol.visits import sheet
 from crimeforecast.report.formats import day
 from crimeforecast.report.maps.small import StreetMaps
+from crimeforecast.report.names import district_title, natural_sort, slug
+from crimeforecast.report.pages.navigation import INDEX, site
 from crimeforecast.report.pages.render import render
-from crimeforecast.report.pages.site import INDEX, district_title, in_reading_order, site, slug
 from crimeforecast.report.pages.writing import write_pages
 from crimeforecast.store.database import Row, Store
 from crimeforecast.store.plans import newest_plan_id, stops_of
@@ -127,7 +128,7 @@ def write_plan_index(store: Store, out: Path) -> Path:
     days = []
     for planned, rows in groupby(current_plans(store), lambda plan: plan["day"]):
         plans = list(rows)
-        names = [None, *in_reading_order({plan["district"] for plan in plans} - {None})]
+        names = [None, *natural_sort({plan["district"] for plan in plans} - {None})]
         by_district = {name: [plan for plan in plans if plan["district"] == name] for name in names}
         titled = {
             district_title(name) if name else "Whole area": own for name, own in by_district.items() if own

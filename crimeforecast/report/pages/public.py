@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from crimeforecast.report.lead import counted_note, record
+from crimeforecast.report.pages.navigation import site
 from crimeforecast.report.pages.render import render
 from crimeforecast.report.pages.scores import BASELINES
-from crimeforecast.report.pages.site import site
-from crimeforecast.report.trial_words import results_in_brief
+from crimeforecast.report.text.opening import accuracy_fact, counted_note
+from crimeforecast.report.text.trial_results import finished_trials
 from crimeforecast.store.database import Row, Store
 
 
@@ -16,7 +16,7 @@ def public_page(store: Store) -> str:
     return render(
         "public.html.j2",
         site=replace(site(store), links={}),
-        trials=results_in_brief(store),
+        trials=finished_trials(store),
         forecasts=[_account(store, summary) for summary in summaries],
         classes=store.query("report/place_classes")["class"].tolist(),
         demographics=store.query("report/demographic_predictors")["name"].tolist(),
@@ -40,7 +40,7 @@ def _account(store: Store, summary: Row) -> dict[str, Any]:
         .replace(" Left out: nothing.", "")
         .replace("Left out:", "Not forecast:"),
         "uses_other_offences": has_others and (issued["shape"] == "fitted" or is_learnt),
-        "record": record(store, forecast),
+        "record": accuracy_fact(store, forecast),
         "tenure": store.query_records("report/tenure", forecast=forecast),
         "audit": store.records("exposure_audit", forecast=forecast),
     }

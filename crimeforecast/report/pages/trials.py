@@ -2,9 +2,9 @@
 
 from operator import itemgetter
 
+from crimeforecast.report.pages.navigation import site
 from crimeforecast.report.pages.render import render
-from crimeforecast.report.pages.site import site
-from crimeforecast.report.trial_words import CALLS, Account
+from crimeforecast.report.text.trial_results import CALLS_COME_FIRST, TrialSummary
 from crimeforecast.store.database import Store
 
 
@@ -17,9 +17,9 @@ def trials_page(store: Store) -> str | None:
     return render(
         "trials.html.j2",
         site=site(store),
-        accounts=[Account.of(store, trial, data_until) for trial in trials],
+        summaries=[TrialSummary.of(store, trial, data_until) for trial in trials],
         hotspots={
             row["trial_id"]: len(store.records("trial_places", trial_id=row["trial_id"])) for row in trials
         },
-        calls=CALLS,
+        calls=CALLS_COME_FIRST,
     )

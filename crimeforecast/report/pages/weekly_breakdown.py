@@ -1,7 +1,7 @@
 """What is behind the weekly sheet's figures, in words and rows: a category's labels, and the blocks."""
 
 from crimeforecast.config.offences import ALL_CRIME
-from crimeforecast.report.formats import number, unshouted
+from crimeforecast.report.formats import number, readable_label
 from crimeforecast.report.grouping import grouped
 from crimeforecast.store.database import Row, Store
 
@@ -60,7 +60,7 @@ def _key(row: Row) -> tuple:
 
 
 def _title(label: Row) -> str:
-    return unshouted(label["label"]) if label["label"] else NO_LABEL
+    return readable_label(label["label"]) if label["label"] else NO_LABEL
 
 
 def _count(events: int | None) -> str:

@@ -5,13 +5,14 @@ from datetime import date
 from itertools import product
 
 from crimeforecast.config.offences import ALL_CRIME, CATEGORIES, NO_CRIMES
-from crimeforecast.report.alerts import alerts
-from crimeforecast.report.data_warnings import plain_warnings
 from crimeforecast.report.formats import change, counted, number, percent, sentence_case
+from crimeforecast.report.names import district_title, natural_sort
+from crimeforecast.report.pages.navigation import site
 from crimeforecast.report.pages.render import render
-from crimeforecast.report.pages.site import district_title, in_reading_order, site
 from crimeforecast.report.pages.weekly_breakdown import Breakdown
-from crimeforecast.report.visit_words import patrol_weeks
+from crimeforecast.report.text.alerts import alerts
+from crimeforecast.report.text.data_warnings import plain_warnings
+from crimeforecast.report.text.visits import patrol_weeks
 from crimeforecast.store.database import Row, Store
 
 SPANS = {
@@ -110,7 +111,7 @@ def sheets(store: Store, **only: str | None) -> dict[str | None, Sheet]:
     found: dict[str | None, Sheet] = (
         {None: Sheet(store.records("area")[0]["name"], {})} if None in names else {}
     )
-    found |= {name: Sheet(district_title(name), {}) for name in in_reading_order(names - {None})}
+    found |= {name: Sheet(district_title(name), {}) for name in natural_sort(names - {None})}
     for row in rows:
         sheet = found[row["district"]]
         sheet.spans.setdefault(row["span"], []).append(_shown(row) | {"place": sheet.place})

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from crimeforecast.errors import CrimeForecastError
-from crimeforecast.report.pages.site import INDEX
+from crimeforecast.report.pages.navigation import INDEX
 
 
 def write_pages(folder: Path, pages: Iterable[tuple[str, str | bytes]]) -> None:

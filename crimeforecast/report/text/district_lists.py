@@ -3,7 +3,7 @@
 from collections import Counter
 
 from crimeforecast.report.formats import number
-from crimeforecast.report.pages.site import district_title
+from crimeforecast.report.names import district_title
 from crimeforecast.store.database import Row, Store
 
 KINDS = {

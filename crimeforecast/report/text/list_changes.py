@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from crimeforecast.report.formats import counted
-from crimeforecast.report.pages.site import district_title
+from crimeforecast.report.names import district_title
 from crimeforecast.store.database import Row, Store
 
 

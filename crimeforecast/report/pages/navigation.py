@@ -1,12 +1,10 @@
 """The names of the pages, and what the head of every page says."""
 
-import hashlib
-import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from crimeforecast.report.formats import sentence_case, words
+from crimeforecast.report.names import district_title, natural_sort, page_name
 from crimeforecast.store.database import Store
 
 INDEX, DATA, EFFECTS = "index.html", "data.html", "effects.html"
@@ -15,35 +13,10 @@ MORNING = "morning.html"
 WEEKLY, WORKBOOK = "weekly.html", "weekly.xlsx"
 
 
-def slug(name: str) -> str:
-    """A name as part of a file name on any system. Names that differ, if only in case, stay different."""
-    safe = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:32]
-    return (
-        safe
-        if safe and safe == name
-        else f"{safe}.{hashlib.sha256(name.encode()).hexdigest()[:8]}".lstrip(".")
-    )
-
-
-def page_name(kind: str, forecast: str, district: str | None = None) -> str:
-    """`kind` is briefing, accuracy or models."""
-    return f"{kind}-{slug(forecast)}{'' if district is None else '-' + slug(district)}.html"
-
-
-def district_title(district: str) -> str:
-    """A bare code such as "4" or "B2" needs the word; "Northeast" does not."""
-    return f"District {district}" if len(district) <= 3 or district.isdigit() else district
-
-
 def districts(store: Store, forecast: str) -> list[str]:
     """Those that get a briefing."""
     names = [row["district"] for row in store.records("briefing_headlines", forecast=forecast)]
-    return in_reading_order(name for name in names if name is not None)
-
-
-def in_reading_order(names: Iterable[str]) -> list[str]:
-    """With 2 before 10."""
-    return sorted(names, key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(12), name), name))
+    return natural_sort(name for name in names if name is not None)
 
 
 def district_links(store: Store, forecast: str) -> dict[str, str]:

@@ -11,14 +11,23 @@ from zoneinfo import ZoneInfo
 
 from crimeforecast.config.offences import ALL_CRIME, CATEGORIES
 from crimeforecast.patrol.places import same_places
-from crimeforecast.report import place_words
-from crimeforecast.report.data_warnings import troubles
-from crimeforecast.report.formats import change, counted, number, sentence_case, unshouted
+from crimeforecast.report.formats import (
+    change,
+    counted,
+    first_few,
+    join_with_and,
+    number,
+    readable_label,
+    sentence_case,
+    short_day,
+)
 from crimeforecast.report.maps.small import SmallMap, StreetMaps
+from crimeforecast.report.names import district_title
+from crimeforecast.report.pages.navigation import site
 from crimeforecast.report.pages.plans import current_plans
-from crimeforecast.report.pages.site import district_title, site
-from crimeforecast.report.place_words import in_words, short_day, some, usual_count
-from crimeforecast.report.visit_words import stops_made_words
+from crimeforecast.report.text.data_warnings import troubles
+from crimeforecast.report.text.places import flare_up_facts, usual_count
+from crimeforecast.report.text.visits import stops_made_words
 from crimeforecast.store.database import Row, Store
 
 MOST_IN_FULL, MOST_NAMED = 3, 3  # to be read in a minute
@@ -30,7 +39,7 @@ FEW_OUTSTANDING = 0.95  # with this share of the reports in, the rest are not wo
 
 
 @dataclass(frozen=True, kw_only=True)
-class Story:
+class FlareUpText:
     """One flare-up."""
 
     flare_up_id: int
@@ -50,10 +59,10 @@ class Morning:
     place: str
     headline: str
     troubles: list[str]
-    lately: list[str]  # the newest day and week against the usual
-    stories: list[Story]  # told in full
-    briefs: list[Story]  # the other flare-ups, in a line each
-    on_the_list: list[str]
+    recent_counts: list[str]  # the newest day and week against the usual
+    in_full: list[FlareUpText]  # told in full
+    in_brief: list[FlareUpText]  # the other flare-ups, in a line each
+    hotspot_trends: list[str]
     stops_heading: str
     stops_made: list[str]
     plans_heading: str
@@ -74,7 +83,7 @@ class Mornings:
         # Files may lag some days behind the patrols. Old ones rehearse their as-of day.
         self._patrol_day = max(today, self.day) if self.is_current else self.day
         self._flare_ups = store.query_records("morning/flare_ups")
-        self._stories: dict[int, Story] = {}
+        self._texts: dict[int, FlareUpText] = {}
 
     def of(self, district: str | None) -> Morning:
         def own(rows: list[Row]) -> list[Row]:
@@ -83,25 +92,25 @@ class Mornings:
         # What the reader has not been told yet comes first; then the best.
         flare_ups = sorted(own(self._flare_ups), key=lambda row: row["status"] != "new" and not row["grown"])
         plans, days = own(self._plans), self.store.records("recent_days", district=district)
-        stories = [self._story(row, in_area=district is None) for row in flare_ups]
-        in_full = max(min(sum(bool(story.news) for story in stories), MOST_IN_FULL), 1)
+        texts = [self._flare_up_text(row, in_area=district is None) for row in flare_ups]
+        shown = max(min(sum(bool(text.news) for text in texts), MOST_IN_FULL), 1)
         return Morning(
             day=self.day,
             district=district,
             place=district_title(district) if district else self.site.area["name"],
             headline=self._headline(flare_ups, days),
             troubles=troubles(self.store),
-            lately=self._lately(days),
-            stories=stories[:in_full],
-            briefs=stories[in_full:],
-            on_the_list=_on_the_list(own(self.store.records("tonight"))),
+            recent_counts=self._recent_counts(days),
+            in_full=texts[:shown],
+            in_brief=texts[shown:],
+            hotspot_trends=_hotspot_trends(own(self.store.records("tonight"))),
             stops_heading=self._stops_heading(),
             stops_made=self._stops_made(district),
             plans_heading=self._plans_heading(),
             plans=[plan for plan in plans if plan["district"] == district],
             plan_notes=_plan_notes(plans, district),
             small_print=[DEFINITION, *dict.fromkeys(row["outlook"] for row in flare_ups), self._maps.credit]
-            if stories
+            if texts
             else [],
         )
 
@@ -120,7 +129,7 @@ class Mornings:
         yesterday = [row for row in days if row["period_end"] == self.day and row["covered_share"]]
         return "A quiet morning: no flare-ups" if yesterday else "No flare-ups in the data so far"
 
-    def _lately(self, rows: list[Row]) -> list[str]:
+    def _recent_counts(self, rows: list[Row]) -> list[str]:
         totals = {row["days"]: row for row in rows if row["category"] == ALL_CRIME}
         if not totals:
             return ["No day can be compared with the usual."]
@@ -144,29 +153,29 @@ class Mornings:
             lines.append("A low count may only mean that some reports are not in yet.")
         return lines
 
-    def _story(self, row: Row, *, in_area: bool) -> Story:
-        if (key := row["flare_up_id"]) not in self._stories:
+    def _flare_up_text(self, row: Row, *, in_area: bool) -> FlareUpText:
+        if (key := row["flare_up_id"]) not in self._texts:
             record = self.store.records("flare_up_record", category=row["category"])
             outlook = [OUTLOOKS[each["goes_on"]] for each in record if each["goes_on"] is not None]
-            self._stories[key] = Story(
+            self._texts[key] = FlareUpText(
                 flare_up_id=key,
                 news="New" if row["status"] == "new" else "More" if row["grown"] else None,
-                offence=unshouted(row["offence"]),
+                offence=readable_label(row["offence"]),
                 where=row["label"],
                 incidents=row["incidents"],
-                facts=place_words.flare_up_facts(row),
+                facts=flare_up_facts(row),
                 outlook=outlook + self._planned_stops(row),
                 map=self._maps.draw([row], MAP_HEIGHTS),
             )
         district = f", {district_title(row['district'])}" if in_area and row["district"] else ""
-        return replace(self._stories[key], where=row["label"] + district)
+        return replace(self._texts[key], where=row["label"] + district)
 
     def _planned_stops(self, flare_up: Row) -> list[str]:
         plans = sorted(self._plans, key=lambda plan: plan["starts"])
         stops = [(plan["shift"], stop["wkt"]) for plan in plans for stop in plan["stops"]]
         there = same_places([wkt for _, wkt in stops], [flare_up["wkt"]])
         if shifts := list(dict.fromkeys(shift for (shift, _), [at] in zip(stops, there, strict=True) if at)):
-            return [f"A stop is planned on the {in_words(shifts)} shift{'s' * (len(shifts) > 1)}."]
+            return [f"A stop is planned on the {join_with_and(shifts)} shift{'s' * (len(shifts) > 1)}."]
         own = [plan for plan in plans if plan["district"] in (None, flare_up["district"])]
         ranked = self.store.records("tonight", flare_up_id=flare_up["flare_up_id"])
         if any(plan["forecast"] == row["forecast"] and plan["stops"] for plan in own for row in ranked):
@@ -212,14 +221,14 @@ def _against_usual(row: Row) -> str:
     return f"{seen}, {how} the usual {usual_count(row['usual'])}"
 
 
-def _on_the_list(tonight: list[Row]) -> list[str]:
+def _hotspot_trends(tonight: list[Row]) -> list[str]:
     lines = []
     for trend, heading in (("falling", "Quieter than forecast"), ("rising", "Busier than forecast")):
         rows = [row for row in tonight if row["hotspot_id"] is not None and row["trend"] == trend]
         rows.sort(key=lambda row: -abs(row["expected"] - row["usual"]))
         changes = {row["label"]: change(row["expected"] / row["usual"] - 1) for row in rows if row["usual"]}
         if names := [f"{label} ({by})" for label, by in changes.items()]:
-            lines.append(f"{heading}: {some(names, MOST_NAMED)}.")
+            lines.append(f"{heading}: {first_few(names, MOST_NAMED)}.")
     return lines
 
 
@@ -234,5 +243,5 @@ def _plan_notes(plans: list[Row], district: str | None) -> list[str]:
         among = f", {number(flaring)} of them in flare-ups" * bool(flaring)
         notes.append(f"{counted(len(stops), 'stop')} in {counted(len(districts), 'district')}{among}.")
     if pinned := [stop["label"] for plan in plans for stop in plan["stops"] if stop["pinned"]]:
-        notes.append(f"Pinned: {some(list(dict.fromkeys(pinned)), MOST_NAMED)}.")
+        notes.append(f"Pinned: {first_few(list(dict.fromkeys(pinned)), MOST_NAMED)}.")
     return notes

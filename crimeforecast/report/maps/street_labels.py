@@ -12,7 +12,7 @@ STOPS = (0.5, 0.22, 0.78, 0.35, 0.65, 0.12, 0.88, 0, 1)  # where along a street 
 Label = tuple[str, int, int, int]  # a name, x, y and angle
 
 
-class Lettering:
+class StreetLabels:
     """No name covers another, the scale bar, or what is `taken`."""
 
     def __init__(self, width: int, height: int, taken: Iterable[shapely.Geometry] = ()) -> None:

@@ -4,10 +4,10 @@ from crimeforecast.report.formats import counted, number, percent, period, sente
 from crimeforecast.store.database import Row
 
 BY_PLACES = "By places that chance can be 20 points out, since a few large places decide."
-EVEN = 0.5  # a chance of finding the planned drop
+LOW_POWER = 0.5  # a chance of finding the planned drop
 
 
-def promise(trial: Row) -> list[str]:
+def design_words(trial: Row) -> list[str]:
     """What it could detect, and what it takes. The row is as `start_trial` returns it."""
     drop, places = percent(trial["planned_drop"], 0), counted(trial["neighbourhoods"], "separate place")
     taken = counted(trial["listed"], "hotspot")
@@ -15,7 +15,7 @@ def promise(trial: Row) -> list[str]:
         taken = f"{number(trial['hotspots'])} of the {taken}"
     return [
         *[f"This trial is too small for a drop of {drop}: it would more likely miss one than find it."]
-        * (trial["power"] < EVEN),
+        * (trial["power"] < LOW_POWER),
         f"{taken} of list {trial['list_id']}, in {places}, randomised by {trial['unit']}, "
         f"{period(trial['period_start'], trial['period_end'])}.",
         _cars(trial),

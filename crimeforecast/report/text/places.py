@@ -1,9 +1,8 @@
 """What happens at a place or in a flare-up, and when, for an officer or the morning's reader."""
 
 import calendar
-from datetime import date
 
-from crimeforecast.report.formats import hours, number, unshouted
+from crimeforecast.report.formats import first_few, hours, join_with_and, number, readable_label, short_day
 from crimeforecast.store.database import Row
 
 MOST_OFFENCES, MOST_STREETS = 2, 2
@@ -11,7 +10,7 @@ MOST_OFFENCES, MOST_STREETS = 2, 2
 
 def what_happens(place: Row) -> str | None:
     """From its commonest `offences` and its peak hours; None if neither is known."""
-    offences = " · ".join(map(unshouted, (place["offences"] or [])[:MOST_OFFENCES]))
+    offences = " · ".join(map(readable_label, (place["offences"] or [])[:MOST_OFFENCES]))
     peak = place["peak_start_hour"]
     busiest = "" if peak is None else f"Busiest {hours(peak, place['peak_end_hour'])}"
     return " ".join(f"{part}." for part in (offences, busiest) if part) or None
@@ -22,13 +21,13 @@ def flare_up_facts(flare_up: Row) -> list[str]:
     usual = usual_count(flare_up["usual"]) if flare_up["usual"] >= 0.1 else "under 0.1"
     facts = [f"{_count(flare_up)}, where {usual} is usual.", *_times(flare_up)]
     if others := _other_blocks(flare_up):
-        facts.append(f"Also {some(others, MOST_STREETS)}.")
+        facts.append(f"Also {first_few(others, MOST_STREETS)}.")
     return facts
 
 
 def flare_up_in_brief(flare_up: Row) -> str:
     """For a car's page."""
-    return " ".join([f"{unshouted(flare_up['offence'])}: {_count(flare_up)}.", *_times(flare_up)])
+    return " ".join([f"{readable_label(flare_up['offence'])}: {_count(flare_up)}.", *_times(flare_up)])
 
 
 def _count(flare_up: Row) -> str:
@@ -41,21 +40,6 @@ def _count(flare_up: Row) -> str:
 def usual_count(value: float) -> str:
     """To a tenth, and from ten up as a whole number."""
     return number(value, 1 if value < 9.95 else 0)
-
-
-def some(names: list[str], most: int) -> str:
-    """The first names, and how many more there are."""
-    shown = names if len(names) <= most + 1 else [*names[:most], f"and {len(names) - most} more"]
-    return "; ".join(shown)
-
-
-def short_day(day: date) -> str:
-    return f"{day.day} {day:%b}"
-
-
-def in_words(names: list[str]) -> str:
-    """Such as "day, evening and night"."""
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _other_blocks(flare_up: Row) -> list[str]:
@@ -82,7 +66,7 @@ def _other_blocks(flare_up: Row) -> list[str]:
 def _times(flare_up: Row) -> list[str]:
     parts = []
     if weekdays := flare_up["weekdays"]:
-        parts.append(f"on {in_words([f'{calendar.day_name[day]}s' for day in weekdays])}")
+        parts.append(f"on {join_with_and([f'{calendar.day_name[day]}s' for day in weekdays])}")
     if flare_up["peak_start_hour"] is not None:
         parts.append(f"from {hours(flare_up['peak_start_hour'], flare_up['peak_end_hour'])}")
     return [f"Mostly {' '.join(parts)}."] if parts else []

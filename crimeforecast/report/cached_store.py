@@ -5,7 +5,7 @@ from typing import Any
 from crimeforecast.store.database import Row, Store
 
 
-class Snapshot(Store):
+class CachedStore(Store):
     """Asks for any records only once, since a query for every district costs more than its page.
 
     It does not see what is written afterwards.

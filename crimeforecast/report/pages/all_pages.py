@@ -6,20 +6,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from crimeforecast.report.data_warnings import plain_warnings
+from crimeforecast.report.cached_store import CachedStore
 from crimeforecast.report.exports.workbook import workbook
-from crimeforecast.report.maps.base_map import Ground
-from crimeforecast.report.morning import Mornings
+from crimeforecast.report.maps.base_map import BaseMap
+from crimeforecast.report.names import district_title, page_name
 from crimeforecast.report.pages import archive
 from crimeforecast.report.pages.analyst import accuracy_page, data_page
 from crimeforecast.report.pages.briefing import Briefings
 from crimeforecast.report.pages.effects import effects_page
 from crimeforecast.report.pages.models import model_page
 from crimeforecast.report.pages.morning import morning_pages, write_analysts_page
-from crimeforecast.report.pages.plans import write_plans
-from crimeforecast.report.pages.public import public_page
-from crimeforecast.report.pages.render import render
-from crimeforecast.report.pages.site import (
+from crimeforecast.report.pages.navigation import (
     DATA,
     EFFECTS,
     INDEX,
@@ -28,16 +25,18 @@ from crimeforecast.report.pages.site import (
     WEEKLY,
     WORKBOOK,
     district_links,
-    district_title,
     districts,
-    page_name,
     site,
 )
+from crimeforecast.report.pages.plans import write_plans
+from crimeforecast.report.pages.public import public_page
+from crimeforecast.report.pages.render import render
 from crimeforecast.report.pages.trials import trials_page
 from crimeforecast.report.pages.weekly_sheet import sheets, weekly_page
 from crimeforecast.report.pages.writing import write_pages
-from crimeforecast.report.snapshot import Snapshot
-from crimeforecast.report.trial_words import results_in_brief
+from crimeforecast.report.text.data_warnings import plain_warnings
+from crimeforecast.report.text.morning import Mornings
+from crimeforecast.report.text.trial_results import finished_trials
 from crimeforecast.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -45,32 +44,32 @@ log = logging.getLogger(__name__)
 
 def write_reports(store: Store, out: Path, year_end: bool = False) -> Path:
     """Returns the index. With `year_end`, a copy of every page is kept for good."""
-    shown = Snapshot(store)
-    pages, fronts = {DATA: data_page(shown)}, []
+    shown = CachedStore(store)
+    pages, sections = {DATA: data_page(shown)}, []
     if effects := effects_page(shown):
         pages[EFFECTS] = effects
     if trials := trials_page(shown):
         pages[TRIALS] = trials
     if forecasts := sorted(summary["forecast"] for summary in shown.records("forecast_summary")):
-        pages[PUBLIC], ground = public_page(shown), Ground(shown)
+        pages[PUBLIC], base_map = public_page(shown), BaseMap(shown)
     for forecast in forecasts:
-        briefings, parts = Briefings(ground, forecast), [None, *districts(shown, forecast)]
+        briefings, parts = Briefings(base_map, forecast), [None, *districts(shown, forecast)]
         pages |= {page_name("briefing", forecast, part): briefings.page(part) for part in parts}
         pages[page_name("accuracy", forecast)] = accuracy_page(shown, forecast)
         pages[page_name("models", forecast)] = model_page(shown, forecast)
         archive.keep_issued(store, briefings, parts)
         links = {"links": briefings.site.links, "districts": district_links(shown, forecast)}
-        fronts.append(briefings.context(None) | links)
+        sections.append(briefings.context(None) | links)
     by_district = sheets(shown)
     mornings = Mornings(shown) if forecasts else None
     if year_end and mornings:
         weekly = {WEEKLY: weekly_page(shown, by_district, workbook=None)} if by_district else {}
         daily = morning_pages(mornings, link_plans=False) | {
-            INDEX: _index(shown, fronts, [], mornings, kept=True)
+            INDEX: _index(shown, sections, [], mornings, kept=True)
         }
         archive.keep_year_end(store, pages | weekly | daily)
     archive.restore(store, out)
-    files: dict[str, str | bytes] = {**pages, INDEX: _index(shown, fronts, _earlier(store), mornings)}
+    files: dict[str, str | bytes] = {**pages, INDEX: _index(shown, sections, _earlier(store), mornings)}
     if mornings:
         write_plans(store, out)
         write_analysts_page(mornings, out)
@@ -84,20 +83,20 @@ def write_reports(store: Store, out: Path, year_end: bool = False) -> Path:
 
 def _index(
     store: Store,
-    fronts: list[dict[str, Any]],
+    sections: list[dict[str, Any]],
     earlier: list[dict[str, Any]],
     mornings: Mornings | None,
     *,
     kept: bool = False,
 ) -> str:
-    unplaced = filter(None, (front["summary"]["unplaced"] for front in fronts))
+    unplaced = filter(None, (section["summary"]["unplaced"] for section in sections))
     warnings = [*plain_warnings(store), *dict.fromkeys(unplaced)]
     return render(
         "index.html.j2",
-        trials=results_in_brief(store),
+        trials=finished_trials(store),
         site=site(store),
         warnings=warnings,
-        fronts=fronts,
+        sections=sections,
         earlier=earlier,
         morning=mornings and mornings.of(None),
         is_kept=kept,

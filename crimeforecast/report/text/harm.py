@@ -1,6 +1,6 @@
 """What a reader must know of a list that is chosen by harm."""
 
-from crimeforecast.report.formats import counted, percent, unshouted
+from crimeforecast.report.formats import counted, percent, readable_label
 from crimeforecast.store.database import Store
 
 MOST_NAMED = 3
@@ -24,7 +24,7 @@ def harm_notes(store: Store, forecast: str) -> list[str]:
     if unweighted := [row for row in weights if row["weighted_as"] is None]:
         share = sum(row["incidents"] for row in unweighted) / sum(row["incidents"] for row in weights)
         unweighted.sort(key=lambda row: -row["incidents"])
-        names = _some([unshouted(row["offence"] or "no label") for row in unweighted])
+        names = _some([readable_label(row["offence"] or "no label") for row in unweighted])
         notes.append(
             f"No weight is given for {percent(share)} of the incidents, so they add no harm: {names}."
         )

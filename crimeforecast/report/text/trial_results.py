@@ -5,11 +5,11 @@ from datetime import date
 from operator import itemgetter
 
 from crimeforecast.report.formats import counted, day, last_day, number, percent
-from crimeforecast.report.trial_delivery import change_words, delivery_words
-from crimeforecast.report.trial_promise import EVEN, detectable, size_needed
+from crimeforecast.report.text.trial_delivery import change_words, delivery_words
+from crimeforecast.report.text.trial_design import LOW_POWER, detectable, size_needed
 from crimeforecast.store.database import Row, Store
 
-CALLS = "Calls are answered everywhere, always."
+CALLS_COME_FIRST = "Calls are answered everywhere, always."
 WELL_POWERED = 0.8
 
 
@@ -20,7 +20,7 @@ def early_end(trial: Row) -> str:
 
 
 @dataclass(frozen=True)
-class Account:
+class TrialSummary:
     """Where a trial stands. Plain text, not yet escaped."""
 
     trial: Row  # of `trials`
@@ -29,7 +29,7 @@ class Account:
     delivery: Row | None  # of `trial_delivery`; None with no visits
 
     @classmethod
-    def of(cls, store: Store, trial: Row, data_until: date) -> "Account":
+    def of(cls, store: Store, trial: Row, data_until: date) -> "TrialSummary":
         results = store.records("trial_results", trial_id=trial["trial_id"])
         delivery = next(iter(store.records("trial_delivery", trial_id=trial["trial_id"])), None)
         return cls(trial, {row["measure"]: row for row in results}, data_until, delivery)
@@ -70,7 +70,7 @@ class Account:
         if not found or found["verdict"] != "unclear":
             return False
         still_possible = found["ci_low"] is None or found["ci_low"] <= -trial["planned_drop"]
-        return trial["power"] < EVEN or (
+        return trial["power"] < LOW_POWER or (
             still_possible and (trial["power"] < WELL_POWERED or bool(trial["ended_on"]))
         )
 
@@ -184,10 +184,10 @@ class Account:
         return detectable(self.trial)
 
 
-def results_in_brief(store: Store) -> list[Account]:
+def finished_trials(store: Store) -> list[TrialSummary]:
     """The trials that have a result, newest first."""
     trials = sorted(store.records("trials"), key=itemgetter("trial_id"), reverse=True)
-    return [account for trial in trials if (account := Account.of(store, trial, date.min)).results]
+    return [summary for trial in trials if (summary := TrialSummary.of(store, trial, date.min)).results]
 
 
 def _harm(row: Row, _incidents: Row) -> str:

@@ -5,10 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from crimeforecast.incidents.counted import CORRECTING
-from crimeforecast.report.alerts import alerts
-from crimeforecast.report.beside_list import kept_off_note, places_below, shown_hotspots
-from crimeforecast.report.comparison import comparison_words
-from crimeforecast.report.data_warnings import plain_warnings
 from crimeforecast.report.formats import (
     counted,
     last_day,
@@ -17,10 +13,15 @@ from crimeforecast.report.formats import (
     period,
     sentence_case,
 )
-from crimeforecast.report.harm import harm_notes
-from crimeforecast.report.list_changes import Changes
-from crimeforecast.report.pages.site import district_title, site
-from crimeforecast.report.rota import Rota, rota
+from crimeforecast.report.names import district_title
+from crimeforecast.report.pages.navigation import site
+from crimeforecast.report.text.alerts import alerts
+from crimeforecast.report.text.comparison import comparison_words
+from crimeforecast.report.text.data_warnings import plain_warnings
+from crimeforecast.report.text.district_lists import kept_off_note, places_below, shown_hotspots
+from crimeforecast.report.text.harm import harm_notes
+from crimeforecast.report.text.list_changes import Changes
+from crimeforecast.report.text.trial_rota import Rota, rota
 from crimeforecast.store.database import Row, Store
 
 ALL_REPORTED = 0.98  # from this share on, late reports are not worth a sentence
@@ -33,7 +34,7 @@ class Fact(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Lead:
+class Opening:
     """Plain text, not yet escaped, in the order in which it is read."""
 
     warnings: list[str]
@@ -51,17 +52,20 @@ class Lead:
     changes: Changes
 
 
-def within(district: str | None) -> dict[str, str]:
+def _district_filter(district: str | None) -> dict[str, str]:
     """A filter for `Store.records` that keeps one district's rows, or all."""
     return {} if district is None else {"district": district}
 
 
-def lead(store: Store, forecast: str, district: str | None = None) -> Lead:
+def briefing_opening(store: Store, forecast: str, district: str | None = None) -> Opening:
     frame = site(store, forecast)
     [summary] = store.records("forecast_summary", forecast=forecast)
     [figures] = store.records("briefing_headlines", forecast=forecast, district=district)
     [issued] = store.records("hotspot_lists", list_id=summary["list_id"])
-    hotspots, area = store.records("hotspots", forecast=forecast, **within(district)), frame.area["name"]
+    hotspots, area = (
+        store.records("hotspots", forecast=forecast, **_district_filter(district)),
+        frame.area["name"],
+    )
     place = area if district is None else district_title(district)
     excluded = ", ".join(sorted({row["name"] for row in store.records("exclusions", forecast=forecast)}))
     shown = shown_hotspots(store, forecast, district)
@@ -73,7 +77,7 @@ def lead(store: Store, forecast: str, district: str | None = None) -> Lead:
         excluded and f"Never listed, by request: {excluded}.",
         kept_off_note(store, forecast, district),
     ]
-    return Lead(
+    return Opening(
         warnings=[*plain_warnings(store), *filter(None, [summary["unplaced"]])],
         place=place,
         subject=frame.title(forecast),
@@ -84,7 +88,7 @@ def lead(store: Store, forecast: str, district: str | None = None) -> Lead:
         else _where_else(store, forecast, district, area),
         rota=rota(store, forecast, shown),
         alerts=alerts(store, forecast, district, once=True),
-        facts=[_expect(figures, place), _change(figures, changes), record(store, forecast)],
+        facts=[_expect(figures, place), _change(figures, changes), accuracy_fact(store, forecast)],
         progress=_progress(store, issued, area) if shown else None,
         notes=[note for note in notes if note],
         figures=figures,
@@ -92,7 +96,7 @@ def lead(store: Store, forecast: str, district: str | None = None) -> Lead:
     )
 
 
-def record(store: Store, forecast: str) -> Fact:
+def accuracy_fact(store: Store, forecast: str) -> Fact:
     quoted = next(iter(store.records("quoted_comparison", forecast=forecast)), None)
     every = store.records("comparisons", forecast=forecast)
     return Fact("How well it works", *comparison_words(quoted, store.records("area")[0]["name"], every))

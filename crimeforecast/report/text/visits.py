@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from crimeforecast.report.formats import counted, number, period, sentence_case
-from crimeforecast.report.pages.site import district_title, in_reading_order
+from crimeforecast.report.names import district_title, natural_sort
 from crimeforecast.store.database import Row, Store
 
 MOST_NAMED = 5
@@ -91,7 +91,7 @@ class PatrolWeek:
 
     @property
     def districts(self) -> list[Row]:
-        names = in_reading_order({row["district"] for row in self.hotspots} - {None})
+        names = natural_sort({row["district"] for row in self.hotspots} - {None})
         return [
             _sums(district_title(name), [row for row in self.hotspots if row["district"] == name])
             for name in names

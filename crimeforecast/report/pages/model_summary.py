@@ -17,7 +17,7 @@ MODELS = {
 }
 
 
-def answer(store: Store, forecast: str) -> list[str]:
+def model_summary(store: Store, forecast: str) -> list[str]:
     """What was published and why, where its gain comes from, and whether its ranges hold."""
     [summary] = store.records("forecast_summary", forecast=forecast)
     [issued] = store.records("hotspot_lists", list_id=summary["list_id"])

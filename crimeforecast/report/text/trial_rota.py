@@ -7,7 +7,7 @@ import shapely
 
 from crimeforecast.periods import Period
 from crimeforecast.report.formats import day, period
-from crimeforecast.report.trial_words import CALLS, early_end
+from crimeforecast.report.text.trial_results import CALLS_COME_FIRST, early_end
 from crimeforecast.store.database import Row, Store
 
 TOLD_FOR = timedelta(28)  # that a trial ended early
@@ -47,10 +47,11 @@ def rest_days(store: Store, hotspots: list[Row], days: Period) -> dict[int, set[
 def _notice(trial: Row) -> str:
     rule = "only on its patrol days" if trial["unit"] == "days" else "only if it was drawn for them"
     when = period(trial["period_start"], trial["runs_until"])
-    return f"Trial {trial['trial_id']} runs, {when}. A hotspot in it gets extra patrols {rule}. {CALLS}"
+    notice = f"Trial {trial['trial_id']} runs, {when}. A hotspot in it gets extra patrols {rule}."
+    return f"{notice} {CALLS_COME_FIRST}"
 
 
-def edition(store: Store, forecast: str) -> str:
+def trial_suffix(store: Store, forecast: str) -> str:
     """Empty without a trial. It changes when one is started or is over, when readers need a new briefing."""
     return "".join(f"-trial-{row['trial_id']}-{row['runs_until']}" for row in _ahead(store, forecast)[1])
 

@@ -1,7 +1,7 @@
 """The areas that have lately been well off their forecast, in words."""
 
 from crimeforecast.report.formats import amount, number, period
-from crimeforecast.report.pages.site import district_title
+from crimeforecast.report.names import district_title
 from crimeforecast.store.database import Row, Store
 
 
