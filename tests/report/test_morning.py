@@ -94,7 +94,9 @@ def test_yesterdays_stops_and_places_gone_quiet_are_told_to_their_own_district(m
         area, own, others = (written.of(district) for district in (None, best["district"], other))
     assert area.stops_made == own.stops_made and others.stops_made == []
     assert own.stops_made[0] == "1 of 2 planned stops was made, for 12 minutes against 20 planned."
-    assert f"{best['label']} (−75%)" in own.on_the_list[0] and best["label"] not in str(others.on_the_list)
+    assert f"{best['label']} (−75%)" in own.hotspot_trends[0] and best["label"] not in str(
+        others.hotspot_trends
+    )
 
 
 def test_cases_are_on_the_analysts_closed_page_and_nowhere_else(mornings):
