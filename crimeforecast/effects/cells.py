@@ -1,4 +1,8 @@
-"""The effect of one feature of a city's cells on their incidents, given the other features."""
+"""Estimates the effect of one feature of a city's cells on their incidents, given the other features.
+
+The grid, its features and the incident history go in. This module builds a table with a row for each cell and
+passes it to `estimate_effect`, with errors clustered by square blocks of cells, since neighbours are alike.
+"""
 
 import math
 import re
@@ -17,21 +21,24 @@ from crimeforecast.incidents.history import History
 from crimeforecast.periods import YEAR, YEAR_DAYS, Period
 
 OUTCOME, BLOCK = "incidents a year", "block of cells"
-PAST_CRIME = "rate_"
+PAST_CRIME = "rate_"  # the prefix of the features that count past incidents
+# Matches the name of a feature that counts a group of places near a cell.
 NEARNESS = re.compile(r"(?P<group>.+)_(within|density|[\d.]+[a-z]+_to)_[\d.]+[a-z]+")
 PAST_YEARS = 3
 
 
 @dataclass(frozen=True)
 class CellEffect:
+    """An estimate on a city's cells, with what a reader needs to judge its size."""
+
     treatment: str  # as the features spell it
     result: EffectResult
-    period: Period  # of the outcome
-    mean_outcome: float
-    block_m: float
+    period: Period  # the year whose incidents are the outcome
+    mean_outcome: float  # incidents a year in the mean cell
+    block_m: float  # the side of the blocks by which errors are clustered
 
     def rows(self) -> pd.DataFrame:
-        """In the columns of `effects`."""
+        """Its rows of `effects`: one for each learner."""
         result, estimates = self.result, self.result.to_frame()
         return estimates.assign(
             position=estimates.index + 1,
@@ -49,7 +56,11 @@ class CellEffect:
 def estimate_cell_effect(
     spec: Effect, grid: Grid, features: pd.DataFrame, history: History, groups: Mapping[str, Sequence[str]]
 ) -> CellEffect:
-    """The outcome is the last year of `history`. `groups` holds the classes of each place group."""
+    """Estimates the effect that `spec` asks for, on each cell's incidents in the last year of `history`.
+
+    `features` has a row for each cell of `grid`. `groups` has the classes of place in each place group, so
+    that features which count the treatment's own places can be left out of the controls.
+    """
     treatment = _treatment(spec.treatment, list(features))
     *earlier, period = YEAR.before(history.until, PAST_YEARS + 1)
     own = _same_places(treatment, list(features), groups)
@@ -107,12 +118,13 @@ def _same_places(treatment: str, features: list[str], groups: Mapping[str, Seque
 
 
 def _yearly(history: History, period: Period, cells: int) -> np.ndarray:
+    """Each cell's incidents in a period as a yearly rate, allowing for the days that the feed missed."""
     days = np.maximum(history.recorded_shares(period) * period.days, 1)
     return history.events.during(period).per_cell(cells) * YEAR_DAYS / days
 
 
 def _block_size(spec: Effect, grid: Grid) -> float:
-    """In metres, a whole number of cells. By default a kilometre, or less where that leaves few blocks."""
+    """A block's side in metres, rounded to whole cells. The default is 1 km, or less in a small area."""
     default = min(1000, math.sqrt(len(grid) / FEW_CLUSTERS) * grid.size_m)
     wanted = spec.block_size.metres if spec.block_size else default
     return max(1, round(wanted / grid.size_m)) * grid.size_m

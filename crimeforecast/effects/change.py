@@ -1,4 +1,7 @@
-"""The change in one zone, with its interval and its verdict."""
+"""Turns a zone's observed and expected incidents into a change, with an interval and a verdict.
+
+The variance and the correction for bias come from `calibration`. A `Change` is stored as a row of `impacts`.
+"""
 
 import math
 from dataclasses import asdict, dataclass
@@ -23,19 +26,20 @@ class Change:
     z: float
     p_value: float
     verdict: str | None = None  # fell, rose, unclear
-    detectable_drop: float | None = None  # found four times in five; None if no drop would be
-    controls: int | None = None
+    # The share that would be found four times in five; None if no drop would be.
+    detectable_drop: float | None = None
+    controls: int | None = None  # the number of control squares
     baseline: float | None = None  # this and the next are scaled to the length of the period
     control_baseline: float | None = None
     control_observed: float | None = None
     tests: int | None = None  # earlier periods on which the estimator was tried
-    test_lean: float | None = None  # their observed over expected, less one, before the correction
+    test_lean: float | None = None  # the bias: their observed over expected, less one, before the correction
     correction: float | None = None  # the share by which `expected` was raised for that
     test_error: float | None = None  # the root mean square of their relative errors, after it
     test_false_verdicts: int | None = None
 
     def as_row(self) -> dict[str, object]:
-        """With the change and its interval also as shares of what was expected."""
+        """Its fields, and the change and its interval as shares of what was expected."""
         amounts = {"relative_change": self.change, "relative_low": self.ci_low, "relative_high": self.ci_high}
         shares = {
             name: value / self.expected if self.expected > 0 else None for name, value in amounts.items()
@@ -44,7 +48,10 @@ class Change:
 
 
 def change_in(zone: str, outcome: Outcome, calibration: Calibration) -> Change:
-    """Tested on the roots of the counts, which keeps small counts honest and intervals above zero."""
+    """The change in a zone, tested on the square roots of the counts.
+
+    Roots are close to normal even for small counts, and keep the interval from implying a negative count.
+    """
     observed, expected = float(outcome.observed.sum()), float(outcome.expected.sum() * calibration.correction)
     root, expected_root = math.sqrt(observed + ROOT_OFFSET), math.sqrt(expected + ROOT_OFFSET)
     root_error = math.sqrt(max(calibration.variance(outcome) / max(expected, ROOT_OFFSET), 1)) / 2
@@ -54,7 +61,7 @@ def change_in(zone: str, outcome: Outcome, calibration: Calibration) -> Change:
         return max(max(value, 0) ** 2 - ROOT_OFFSET, 0) - expected
 
     z = (root - expected_root) / root_error
-    faintest = expected_root - (critical + float(ndtri(0.8))) * root_error
+    detectable_root = expected_root - (critical + float(ndtri(0.8))) * root_error
     return Change(
         zone=zone,
         observed=observed,
@@ -65,12 +72,14 @@ def change_in(zone: str, outcome: Outcome, calibration: Calibration) -> Change:
         z=z,
         p_value=float(2 * stdtr(calibration.freedom, -abs(z))),
         verdict="unclear" if abs(z) <= critical else "fell" if z < 0 else "rose",
-        detectable_drop=-change_at(faintest) / expected if faintest > math.sqrt(ROOT_OFFSET) else None,
+        detectable_drop=-change_at(detectable_root) / expected
+        if detectable_root > math.sqrt(ROOT_OFFSET)
+        else None,
     )
 
 
 def textbook_change(observed: float, change: float, error: float) -> Change:
-    """It gets no verdict."""
+    """A `Change` from the textbook test's estimate and standard error. It gets no verdict."""
     z, margin = change / max(error, 1), float(ndtri(0.975)) * error
     return Change(
         zone="textbook_wdd",

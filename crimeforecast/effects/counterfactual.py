@@ -1,9 +1,12 @@
-"""What places would have had without an intervention: their forecast share, times what happened elsewhere.
+"""Predicts the incidents that places would have had without an intervention.
 
-The share is a sum of the place's past shares, those shares moved by its region's trend, and its
-surroundings' shares, with weights that are not negative. They are learnt from squares about as busy, in the
-same period and in earlier ones. In the earlier ones nothing had been done, so the hottest places of all take
-part, and nothing has to be extrapolated to them.
+The prediction is a place's expected share of the city's incidents, times the city's total as judged from the
+untreated squares. The share is a weighted sum of the predictors in `predictors`: the place's past shares,
+those shares moved by its region's trend, and its surroundings' shares.
+
+The weights are fitted by non-negative least squares to squares that are about as busy, in the same period and
+in earlier ones. In the earlier ones nothing had been done, so the busiest places of all take part, and
+nothing has to be extrapolated to them.
 """
 
 from dataclasses import dataclass
@@ -13,11 +16,14 @@ from scipy.optimize import nnls
 
 from crimeforecast.effects.pasts import PastPlaces
 
-FEWEST_TO_LEARN_FROM, FEWEST_CONTROLS = 300, 100  # squares a period
-DRIFT = 0.02  # variance over the squared mean; it keeps one very busy square from setting the weights
-LONG_HISTORY_DAYS = 1500  # older incidents hardly add to a record
-CITY_WEIGHT = 200  # in incidents: controls with fewer say less about the period than the whole city does
-FIT_ERROR, FIT_DAYS = 0.03, 92  # about what chance in the weights does to a zone's total for a quarter
+# The fewest squares in each period's regression, and among a zone's controls.
+FEWEST_TO_LEARN_FROM, FEWEST_CONTROLS = 300, 100
+# Rows are weighted for a variance of mean + this * mean**2, so that no busy square sets the weights.
+OVERDISPERSION = 0.02
+LONG_HISTORY_DAYS = 1500  # histories longer than this count as equally long
+CITY_WEIGHT = 200  # the pseudo-count that shrinks the controls' change toward the whole city's
+# The relative error that noise in the weights gives a zone's total over this many days.
+FIT_ERROR, FIT_DAYS = 0.03, 92
 
 
 @dataclass(frozen=True)
@@ -27,22 +33,25 @@ class Counterfactual:
     period_total: float  # the city's incidents, judging by those outside the areas and their ring
     own: PastPlaces
     controls: PastPlaces
-    control_rows: np.ndarray  # of the squares that were on offer
-    history_days: int
-    # All that the regression needs of this period, as the R of its rows' QR: from the squares outside the
-    # areas and their ring, and from all where nothing was done.
-    lesson_elsewhere: np.ndarray
-    lesson_untreated: np.ndarray
+    control_rows: np.ndarray  # the controls' positions among the squares outside the areas and their ring
+    history_days: int  # the length of the history before the period
+    # This period's rows of the regression, reduced to the R of their QR decomposition. The first is from the
+    # squares outside the areas and their ring, and the second from all squares where nothing was done.
+    fit_elsewhere: np.ndarray
+    fit_untreated: np.ndarray
 
     def shared_variance(self, days: int) -> float:
-        """Relative, of the errors that all the zone's places have in common.
+        """The variance of the errors that all the zone's places share, over the squared total.
 
-        The longer the period, the fewer separate ones there were to learn the weights from.
+        It grows with `days`, since a longer period leaves fewer separate ones from which to fit the weights.
         """
         return 1 / (self.controls.counts.sum() + CITY_WEIGHT) + FIT_ERROR**2 * max(days / FIT_DAYS, 1)
 
     def expected(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each place and each control."""
+        """The expected incidents of each of the zone's places, and of each control.
+
+        Both are scaled so that the controls' total is close to what they really had.
+        """
         own, controls = (
             # The floor is for a regression that had nothing to learn from.
             np.maximum(places.predictors @ weights, 0.05 * places.level) * self.period_total
@@ -52,17 +61,21 @@ class Counterfactual:
         return own * change, controls * change
 
 
-def compare(
+def build_counterfactual(
     own: PastPlaces, elsewhere: PastPlaces, untreated: PastPlaces, history_days: int
 ) -> Counterfactual:
-    period_total = elsewhere.counts.sum() / elsewhere.level.sum()
-    control_rows = _alike(own, elsewhere, FEWEST_CONTROLS)
+    """Chooses controls for the places `own`, and prepares the period's rows of the regression.
 
-    def lesson(squares: PastPlaces) -> np.ndarray:
-        examples = squares[_alike(own, squares, FEWEST_TO_LEARN_FROM)]
+    `elsewhere` has the squares outside the areas and their ring, and `untreated` all where nothing was done.
+    """
+    period_total = elsewhere.counts.sum() / elsewhere.level.sum()
+    control_rows = _similar_squares(own, elsewhere, FEWEST_CONTROLS)
+
+    def reduced_rows(squares: PastPlaces) -> np.ndarray:
+        examples = squares[_similar_squares(own, squares, FEWEST_TO_LEARN_FROM)]
         rough = examples.level * period_total
         rows = np.column_stack([examples.predictors * period_total, examples.counts])
-        return np.asarray(np.linalg.qr(rows / np.sqrt(rough + DRIFT * rough**2)[:, None], mode="r"))
+        return np.asarray(np.linalg.qr(rows / np.sqrt(rough + OVERDISPERSION * rough**2)[:, None], mode="r"))
 
     return Counterfactual(
         period_total=period_total,
@@ -70,25 +83,25 @@ def compare(
         controls=elsewhere[control_rows],
         control_rows=control_rows,
         history_days=history_days,
-        lesson_elsewhere=lesson(elsewhere),
-        lesson_untreated=lesson(untreated),
+        fit_elsewhere=reduced_rows(elsewhere),
+        fit_untreated=reduced_rows(untreated),
     )
 
 
-def learn(comparison: Counterfactual, others: list[Counterfactual]) -> np.ndarray:
-    """The weight of each predictor, by non-negative least squares over this period and others.
+def fit_weights(comparison: Counterfactual, others: list[Counterfactual]) -> np.ndarray:
+    """The weight of each predictor for one period, by non-negative least squares over it and `others`.
 
-    A short record is believed less than a long one, so periods with a history of like length count for more.
+    The right weights depend on the length of the history, so periods with a similar length count for more.
     """
-    lessons = [comparison.lesson_elsewhere]
+    blocks = [comparison.fit_elsewhere]
     for other in others:
         shorter, longer = sorted(min(each.history_days, LONG_HISTORY_DAYS) for each in (comparison, other))
-        lessons.append(other.lesson_untreated * shorter / longer)
-    rows = np.vstack(lessons)
+        blocks.append(other.fit_untreated * shorter / longer)
+    rows = np.vstack(blocks)
     return nnls(rows[:, :-1], rows[:, -1], maxiter=1000)[0]
 
 
-def _alike(own: PastPlaces, squares: PastPlaces, fewest: int) -> np.ndarray:
+def _similar_squares(own: PastPlaces, squares: PastPlaces, fewest: int) -> np.ndarray:
     """The squares whose ranks lie around those of the places that hold most of the zone's incidents."""
     order = squares.busiest_first
     ranks = np.searchsorted(-squares.level[order], -own.level / np.maximum(own.size, 0.5))

@@ -1,4 +1,8 @@
-"""Predicts the outcome and the treatment of each row from a fit that has not seen it."""
+"""Cross-fitting: predicts each row's outcome and treatment from a fit that has not seen that row.
+
+The controls, the two targets and a split into folds go in, and each learner's residuals come out. The linear
+learners share sums of cross-products (see `moments`). Any other is fitted by scikit-learn, fold by fold.
+"""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -27,17 +31,20 @@ class Split:
     inner_folds: np.ndarray
 
 
-def deal(units: np.ndarray, folds: int | np.ndarray, random: np.random.Generator) -> Split:
-    """Deal whole units, given as codes from 0, into a number of folds, or keep the folds that are given."""
+def assign_folds(units: np.ndarray, folds: int | np.ndarray, random: np.random.Generator) -> Split:
+    """Splits the rows at random, keeping each unit (a code from 0 in `units`) together.
+
+    `folds` is their number, or else each row's fold, which is then kept.
+    """
     order = random.permutation(units.max() + 1)[units]
     if isinstance(folds, np.ndarray):
         return Split(folds, order % INNER_FOLDS)
-    # Runs for the folds and turns for the inner folds spread every training set over all inner folds.
+    # Folds are runs of `order` and inner folds take turns, so each training set has every inner fold.
     return Split(order * folds // (units.max() + 1), order % INNER_FOLDS)
 
 
 def forest(rows: int, seed: int) -> RandomForestRegressor:
-    """A third of the controls a split and five rows a leaf, as in the gun study."""
+    """A random forest for `rows` rows, with the usual settings for regression, as in R's randomForest."""
     return RandomForestRegressor(
         TREES,
         max_features=1 / 3,

@@ -1,4 +1,8 @@
-"""From a user's table to the numbers that an estimate needs, with a note of all that was left out."""
+"""Turns a user's table into the numeric arrays from which an effect is estimated.
+
+It finds the named columns, drops incomplete rows and useless controls, turns text into indicators and removes
+fixed effects. All that is left out is named in a note, and a table that cannot give an estimate is refused.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,12 +21,13 @@ FEW_CLUSTERS = 30
 MAX_CONTROLS = 2000
 MAX_CATEGORIES = 100
 ROUNDING = 1e-11  # a spread below this is what arithmetic leaves of a zero
-NOTHING_LEFT = 1e-5  # as a share of the spread before the fixed effects or controls were removed
+# A column has no variation left if fixed effects or controls leave this share of its spread.
+NOTHING_LEFT = 1e-5
 
 
 @dataclass(frozen=True)
 class Design:
-    """Complete rows, centred and free of the fixed effects."""
+    """The table's complete rows as arrays, centred and with the fixed effects removed."""
 
     targets: np.ndarray  # two columns: outcome, treatment
     controls: np.ndarray  # each with a standard deviation of one
@@ -32,8 +37,8 @@ class Design:
     absorbed: int  # parameters that the intercept and fixed effects used
     absorbed_across_clusters: int  # the same, without fixed effects that lie within clusters
     rows_missing: int
-    dropped: list[str]
-    notes: list[str]
+    dropped: list[str]  # the controls that had no variation
+    notes: list[str]  # sentences for the user
 
 
 def build_design(
@@ -44,6 +49,7 @@ def build_design(
     cluster: str | None,
     fixed_effects: Sequence[str],
 ) -> Design:
+    """Prepares a table, with arguments as for `estimate_effect`. Raises InputError if it is unusable."""
     table = table.rename(columns=str).infer_objects()
     if table.columns.has_duplicates:
         raise InputError(
@@ -143,7 +149,7 @@ def _require_numbers(column: pd.Series) -> None:
 
 
 def _usable_controls(table: pd.DataFrame, names: list[str], notes: list[str]) -> list[str]:
-    """Leave out empty columns, and text that labels rows instead of grouping them."""
+    """The `names` without empty columns and text columns that are nearly unique, such as ids."""
     empty, labels = [], []
     for name in names:
         column = table[name].dropna()
@@ -198,7 +204,10 @@ def _codes(column: pd.Series) -> np.ndarray:
 def _degrees_of_freedom(
     treatment: pd.Series, clusters: np.ndarray, cluster: str | None, notes: list[str]
 ) -> int:
-    """Clustered errors are only as good as the number of clusters in which the treatment does something."""
+    """One less than the number of clusters in which the treatment departs from its commonest value.
+
+    Only those clusters say anything about the effect. Raises InputError if there are too few.
+    """
     if (count := clusters.max() + 1) < MIN_CLUSTERS:
         raise InputError(
             f"Too few clusters: {cluster!r} has {count}, and clustered errors need {MIN_CLUSTERS}. "

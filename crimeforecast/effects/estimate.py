@@ -14,7 +14,7 @@ from scipy.special import stdtrit
 from sklearn.base import BaseEstimator
 
 from crimeforecast.config.effects import MAX_FOLDS, MAX_REPEATS, MAX_SEED
-from crimeforecast.effects.crossfit import deal, out_of_fold_residuals
+from crimeforecast.effects.crossfit import assign_folds, out_of_fold_residuals
 from crimeforecast.effects.design import NOTHING_LEFT, Design, build_design
 from crimeforecast.effects.linear import LINEAR_LEARNERS
 from crimeforecast.errors import InputError, suggest
@@ -22,12 +22,16 @@ from crimeforecast.errors import InputError, suggest
 REGRESSIONS = ("no_controls", "ols_controls")
 CROSS_FITTED = (*LINEAR_LEARNERS, "forest")
 LEARNERS = (*REGRESSIONS, *CROSS_FITTED, "best")
-WORST_RMSE = 1.1  # in standard deviations of what is predicted
+WORST_RMSE = 1.1  # a learner fails if its error is over this many standard deviations of what it predicts
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A failed learner has no estimate. The two plain regressions have in-sample errors of prediction."""
+    """One learner's estimate of the effect, with its 95% interval. A learner that `failed` has none.
+
+    The two RMSEs are the errors with which it predicts the outcome and the treatment from the controls. They
+    are out of fold, except for the two plain regressions.
+    """
 
     learner: str
     estimate: float | None = None
@@ -42,9 +46,11 @@ class Estimate:
 
 @dataclass(frozen=True)
 class EffectResult:
+    """An `Estimate` for each learner, and what they were made from. Index it by a learner's name."""
+
     estimates: list[Estimate]
-    rows: int
-    rows_missing: int
+    rows: int  # the complete rows, which were used
+    rows_missing: int  # those left out for a missing value
     clusters: int
     controls: list[str]
     dropped_controls: list[str]
@@ -77,10 +83,26 @@ def estimate_effect(
     fold_by: Literal["cluster", "row"] = "cluster",
     seed: int = 0,
 ) -> EffectResult:
-    """Estimate what one more unit of `treatment` does to `outcome`, with 95% intervals.
+    """Estimates what one more unit of `treatment` does to `outcome`, with 95% intervals.
 
-    `controls` are names or globs; the default is every other column. `own_learners` adds scikit-learn
-    regressors by name; they see standardised controls. `folds` is a number, or each complete row's fold.
+    Parameters
+    ----------
+    controls
+        Names or globs of columns. The default is every other column.
+    cluster
+        A column whose groups may have correlated errors, such as the units of a panel.
+    fixed_effects
+        Columns whose groups each get their own intercept.
+    learners
+        Those of `LEARNERS` and `own_learners` to report. The default is all.
+    own_learners
+        Further scikit-learn regressors, by name. They see standardised controls.
+    folds
+        The number of folds for cross-fitting, or each complete row's fold.
+    repeats
+        How many random splits into folds are made. Their median is reported.
+    fold_by
+        Whether folds keep whole clusters together.
     """
     own_learners = own_learners or {}
     asked = _rows_asked(_listed(learners), own_learners)
@@ -95,7 +117,7 @@ def estimate_effect(
     random = np.random.default_rng(seed)
     splits = [
         out_of_fold_residuals(
-            design.controls, design.targets, deal(units, folds, random), names, own_learners, seed
+            design.controls, design.targets, assign_folds(units, folds, random), names, own_learners, seed
         )
         for _ in range(repeats)
     ]
@@ -115,7 +137,7 @@ def estimate_effect(
 
 
 def median_rule(estimates: np.ndarray, std_errors: np.ndarray) -> tuple[float, float]:
-    """Combine repeated splits, so that their disagreement widens the standard error."""
+    """The estimate and standard error of repeated splits together. Their disagreement adds to the error."""
     middle = np.median(estimates)
     return float(middle), float(np.sqrt(np.median(std_errors**2 + (estimates - middle) ** 2)))
 
@@ -175,7 +197,7 @@ def _regressions(design: Design, outcome: str, treatment: str) -> dict[str, Esti
 
 
 def _cross_fitted(name: str, residuals: np.ndarray, design: Design, note: str | None = None) -> Estimate:
-    """`residuals` is indexed by repeat, row and target."""
+    """One learner's estimate, or its failure. `residuals` is indexed by repeat, row and target."""
     rmse, spread = _rmse(residuals), design.targets.std(axis=0)
     for role, error, limit in zip(("outcome", "treatment"), rmse, spread, strict=True):
         if not error <= WORST_RMSE * limit:
@@ -193,7 +215,7 @@ def _cross_fitted(name: str, residuals: np.ndarray, design: Design, note: str | 
 
 
 def _best(residuals: dict[str, np.ndarray], design: Design) -> Estimate:
-    """The lowest out-of-fold error for each target. In a tie, the learner listed first."""
+    """The estimate from each target's best learner. A tie goes to the one listed first."""
     names = list(residuals)
     first, second = (names[row] for row in np.argmin([_rmse(residuals[name]) for name in names], axis=0))
     paired = np.stack([residuals[first][..., 0], residuals[second][..., 1]], axis=-1)
@@ -207,6 +229,10 @@ def _rmse(residuals: np.ndarray) -> list[float]:
 def _estimate(
     name: str, residuals: np.ndarray, design: Design, parameters: int, note: str | None = None
 ) -> Estimate:
+    """The slope of the outcome's residuals on the treatment's, with a cluster-robust error.
+
+    `parameters` is the number that the small-sample correction allows for.
+    """
     rows, clusters = len(design.clusters), design.clusters.max() + 1
     correction = clusters / (clusters - 1) * (rows - 1) / (rows - parameters)
     slopes, std_errors, degrees_of_freedom = [], [], design.degrees_of_freedom

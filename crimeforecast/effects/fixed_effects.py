@@ -33,21 +33,21 @@ def absorbed_parameters(groupings: Sequence[np.ndarray]) -> int:
     """The degrees of freedom that the groupings and intercept use. Beyond two groupings, an upper bound."""
     used = 1
     for position, codes in enumerate(groupings):
-        redundant = max((_islands(codes, earlier) for earlier in groupings[:position]), default=1)
+        redundant = max((_connected_sets(codes, earlier) for earlier in groupings[:position]), default=1)
         used += int(codes.max()) + 1 - redundant
     return used
 
 
 def is_nested(codes: np.ndarray, clusters: np.ndarray) -> bool:
     """Whether each level lies within one cluster."""
-    return _islands(codes, clusters) == clusters.max() + 1
+    return _connected_sets(codes, clusters) == clusters.max() + 1
 
 
 def membership(codes: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
 
 
-def _islands(first: np.ndarray, second: np.ndarray) -> int:
+def _connected_sets(first: np.ndarray, second: np.ndarray) -> int:
     """The number of sets of levels that no row links to one another."""
     links = membership(first).T @ membership(second)
     return connected_components(sparse.block_array([[None, links], [links.T, None]]), directed=False)[0]

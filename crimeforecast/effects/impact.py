@@ -1,4 +1,13 @@
-"""Did an intervention work? The change in the treated areas, in the ring around them, and in both."""
+"""Estimates whether an intervention changed the incidents in the treated areas, and in the ring around them.
+
+The city's `Zones`, its history and the intervention's period go in, and a `Change` for each zone comes out.
+The zone "wdd" (weighted displacement difference) is the treated areas and the ring together. The steps are:
+
+- `counterfactual` predicts what each zone would have had without the intervention.
+- The same is done in earlier periods, for areas picked in the same way (`placebos`). Nothing was done
+  there, so these "self-tests" show the method's own errors.
+- `calibration` turns those errors into a correction for bias and a variance, and `change` into a verdict.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,10 +16,10 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.effects.change import Change, change_in, textbook_change
-from crimeforecast.effects.counterfactual import Counterfactual, compare, learn
-from crimeforecast.effects.pasts import LOOK_BACK_MONTHS, PastPlaces, Tally
+from crimeforecast.effects.counterfactual import Counterfactual, build_counterfactual, fit_weights
+from crimeforecast.effects.pasts import LOOK_BACK_MONTHS, DailyTally, PastPlaces
+from crimeforecast.effects.placebos import SelectionRule
 from crimeforecast.effects.self_test import Outcome, calibrate, earlier_periods
-from crimeforecast.effects.stand_ins import Picking
 from crimeforecast.effects.textbook import earlier_period, textbook_test
 from crimeforecast.effects.zones import CONTROL, RING, TREATED, Zones
 from crimeforecast.errors import InputError
@@ -18,26 +27,30 @@ from crimeforecast.incidents.history import History
 from crimeforecast.periods import MONTH, YEAR, Period
 
 ROLES = {"treated": TREATED, "ring": RING}
+# The roles that each reported zone adds up.
 ZONES = {"treated": ["treated"], "ring": ["ring"], "wdd": ["treated", "ring"]}
 HISTORY_YEARS = 10
 MIN_BASELINE_DAYS = 90
-MIN_POOL = 30
+MIN_POOL = 30  # the fewest squares from which controls are chosen
 MIN_POOL_INCIDENTS = 20
 
-Round = dict[str, Counterfactual]  # one period's, by role
+ByRole = dict[str, Counterfactual]  # one period's counterfactuals, for "treated" and for "ring"
 
 
 @dataclass(frozen=True)
 class ImpactResult:
-    changes: dict[str, Change]
+    """The change in each zone, with the self-tests and the areas that lie behind it."""
+
+    changes: dict[str, Change]  # by zone
     tests: dict[tuple[str, Period], Change]  # by zone and earlier period
     shapes: dict[str, np.ndarray]  # treated, ring, treated_control, ring_control
-    picked_on_months: int
-    baseline: Period
-    baseline_days: int
-    days: int  # of the period, that the feed covered
+    picked_on_months: int  # the look-back on which the treated areas seem to have been picked
+    baseline: Period  # the time before the intervention that is shown for comparison
+    baseline_days: int  # the days of the baseline that the feed covered
+    days: int  # the same for the intervention's period
 
     def test_rows(self) -> pd.DataFrame:
+        """Its rows of `impact_tests`."""
         shares = ["relative_change", "relative_low", "relative_high"]
         columns = ["zone", "observed", "expected", *shares, "verdict", "period_start", "period_end"]
         rows = [test.as_row() | period.as_row() for (_, period), test in self.tests.items()]
@@ -45,13 +58,17 @@ class ImpactResult:
 
 
 def estimate_impact(zones: Zones, history: History, period: Period, textbook: bool = False) -> ImpactResult:
-    """Days that the feed has not covered are left out for treated areas and controls alike."""
+    """The change in each zone during `period`. Raises InputError if there is too little to go on.
+
+    Days that the feed has not covered are left out for treated areas and controls alike. With `textbook`, the
+    result also has Wheeler and Ratcliffe's published test.
+    """
     baseline = Period(max(MONTH.shift(period.start, -LOOK_BACK_MONTHS[-1]), history.start), period.start)
     baseline_days, days = history.covered_days(baseline), history.covered_days(period)
     _check_days(history, period, days, baseline_days)
     start = max(YEAR.shift(period.start, -HISTORY_YEARS), history.start)
     known = Period(period.start, min(period.end, history.until))
-    tally = Tally(zones, history.events, Period(start, known.end))
+    tally = DailyTally(zones, history.events, Period(start, known.end))
     places = tally.places(known)
     pool, treated = places[zones.role == CONTROL], places[zones.role == TREATED]
     _check_counts(treated, pool, baseline)
@@ -59,19 +76,21 @@ def estimate_impact(zones: Zones, history: History, period: Period, textbook: bo
     if not (zones.role == RING).any():
         raise InputError("No ground of the area lies in the ring around the treated areas. Widen --ring.")
 
-    picking = Picking.of(zones, treated, tally.squares(known))
-    rounds = {known: _round(places, zones.role, untreated=pool, history_days=(known.start - start).days)}
+    rule = SelectionRule.of(zones, treated, tally.squares(known))
+    by_period = {
+        known: _counterfactuals(places, zones.role, untreated=pool, history_days=(known.start - start).days)
+    }
     for earlier in earlier_periods(history, known):
         squares = tally.squares(earlier)
-        role = picking.roles(squares)
+        role = rule.roles(squares)
         if (role == RING).any() and _is_enough(squares[role == CONTROL]):
-            rounds[earlier] = _round(
+            by_period[earlier] = _counterfactuals(
                 squares, role, untreated=squares, history_days=(earlier.start - start).days
             )
-    changes, tests = _judge(rounds, known)
+    changes, tests = _changes_and_tests(by_period, known)
 
     shapes, to_period = {}, days / baseline_days
-    for zone, comparison in rounds[known].items():
+    for zone, comparison in by_period[known].items():
         shapes[zone] = zones.shapes[np.flatnonzero(zones.role == ROLES[zone])]
         squares_used = zones.square[zones.role == CONTROL][comparison.control_rows]
         shapes[f"{zone}_control"] = zones.squares.polygons[squares_used]
@@ -86,7 +105,7 @@ def estimate_impact(zones: Zones, history: History, period: Period, textbook: bo
         changes["textbook_wdd"] = textbook_change(
             changes["wdd"].observed, *textbook_test(zones.role, places, before)
         )
-    counted = {"picked_on_months": picking.months, "baseline_days": baseline_days, "days": days}
+    counted = {"picked_on_months": rule.months, "baseline_days": baseline_days, "days": days}
     return ImpactResult(changes, tests, shapes, baseline=baseline, **counted)
 
 
@@ -124,24 +143,28 @@ def _is_enough(pool: PastPlaces) -> bool:
     )
 
 
-def _round(places: PastPlaces, role: np.ndarray, untreated: PastPlaces, history_days: int) -> Round:
+def _counterfactuals(
+    places: PastPlaces, role: np.ndarray, untreated: PastPlaces, history_days: int
+) -> ByRole:
     elsewhere = places[role == CONTROL]
     return {
-        zone: compare(places[role == code], elsewhere, untreated, history_days)
+        zone: build_counterfactual(places[role == code], elsewhere, untreated, history_days)
         for zone, code in ROLES.items()
     }
 
 
-def _judge(
-    rounds: dict[Period, Round], now: Period
+def _changes_and_tests(
+    by_period: dict[Period, ByRole], now: Period
 ) -> tuple[dict[str, Change], dict[tuple[str, Period], Change]]:
-    """The change in each zone, and in each of its tests."""
+    """The change in each zone in the period `now`, and in each of the other periods, which are self-tests."""
     expected, in_controls = {}, {}
-    for period, comparisons in rounds.items():
+    for period, comparisons in by_period.items():
         # A test must not learn from its own days.
-        others = [rounds[each] for each in rounds if each.end <= period.start or each.start >= period.end]
+        others = [
+            by_period[each] for each in by_period if each.end <= period.start or each.start >= period.end
+        ]
         for role, comparison in comparisons.items():
-            weights = learn(comparison, [other[role] for other in others])
+            weights = fit_weights(comparison, [other[role] for other in others])
             expected[period, role], in_controls[period, role] = comparison.expected(weights)
 
     changes: dict[str, Change] = {}
@@ -153,25 +176,26 @@ def _judge(
                 [expected[period, role] for role in roles],
                 shared_variance=comparisons[roles[0]].shared_variance(period.days),
             )
-            for period, comparisons in rounds.items()
+            for period, comparisons in by_period.items()
         }
         present = outcomes.pop(now)
-        controls = Outcome.of([rounds[now][roles[0]].controls], [in_controls[now, roles[0]]])
+        controls = Outcome.of([by_period[now][roles[0]].controls], [in_controls[now, roles[0]]])
         calibration = calibrate(outcomes, controls)
-        if zone == "wdd":  # so that it is the sum of the two
+        if zone == "wdd":  # its expected count is the sum of the two zones' corrected ones
             corrected = sum(changes[role].expected for role in roles)
             calibration = replace(calibration, correction=corrected / present.expected.sum())
         tried = {period: change_in(zone, outcome, calibration) for period, outcome in outcomes.items()}
         tests |= {(zone, period): test for period, test in tried.items()}
         changes[zone] = replace(
             change_in(zone, present, calibration),
-            controls=len(np.unique(np.concatenate([rounds[now][role].control_rows for role in roles]))),
+            controls=len(np.unique(np.concatenate([by_period[now][role].control_rows for role in roles]))),
             **_summary(list(tried.values()), calibration.correction),
         )
     return changes, tests
 
 
 def _summary(tests: list[Change], correction: float) -> dict:
+    """The fields of `Change` that sum up its self-tests."""
     if not tests:
         return {"tests": 0}
     observed, expected = np.array([(test.observed, test.expected) for test in tests]).T

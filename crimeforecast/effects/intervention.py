@@ -1,4 +1,8 @@
-"""What was done, where and when, and the tables that answer whether it worked."""
+"""Describes an intervention as the user gave it, and makes the tables that say whether it worked.
+
+This is the entry point of the `impact` command. It checks the user's options, calls `estimate_impact`, and
+adds notes on anything that weakens the result.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -20,22 +24,26 @@ from crimeforecast.periods import Period
 
 EARLIEST, LATEST = date(1900, 1, 1), date(2200, 1, 1)
 FEW_TESTS = 5
-ERRATIC_SHARE = 0.25  # of tests with a false verdict, where one in twenty is due
+ERRATIC_SHARE = 0.25  # warn if more of the self-tests give a false verdict; one in twenty is expected
 
 
 @dataclass(frozen=True, kw_only=True)
 class Intervention:
-    """The areas in a file or, without one, the hotspots of a list: by default, the list in force."""
+    """Where and when something was done, as the options of the `impact` command give it.
+
+    The treated places are the areas in a file or, without one, a list's hotspots: by default the list in
+    force.
+    """
 
     areas: Path | None = None
     list_id: int | None = None
     top: int | None = None  # only the list's first hotspots
     start: date | None = None  # for a list, the default is its own period
-    end: date | None = None
+    end: date | None = None  # the day after the last
     forecast: str | None = None
     name: str | None = None
     ring: Length = Length(150, "m")  # noqa: RUF009 (a Length cannot change)
-    textbook: bool = False
+    textbook: bool = False  # whether to add Wheeler and Ratcliffe's published test
 
     def __post_init__(self) -> None:
         if self.areas and (self.list_id is not None or self.top is not None):
@@ -50,7 +58,7 @@ class Intervention:
             raise InputError(f"{self.start} up to {self.end} is no period. Check --start and --end.")
 
     def of_list(self, issued: Mapping[str, Any]) -> "Intervention":
-        """With what was left open taken from a row of `hotspot_lists`."""
+        """A copy whose missing dates, forecast and name are taken from a row of `hotspot_lists`."""
         if self.start and self.start < issued["period_start"]:
             raise InputError(
                 f"List {issued['list_id']} was chosen from the incidents before {issued['period_start']}, so "
@@ -67,7 +75,11 @@ class Intervention:
     def measure(
         self, areas: np.ndarray, grid: Grid, history: History, monthly: bool
     ) -> dict[str, pd.DataFrame]:
-        """The rows of `impacts`, `impact_tests` and `impact_areas`."""
+        """The rows of `impacts`, `impact_tests` and `impact_areas`, by table.
+
+        `areas` are the treated shapes, in the grid's CRS. `monthly` says that incidents give only their
+        month.
+        """
         assert self.start and self.end
         period = Period(self.start, self.end)
         if monthly and not period.is_whole_months:
@@ -94,7 +106,7 @@ class Intervention:
 
 
 def _evenly_covered(history: History) -> History:
-    """Without the days that lack a district, on which every place's share of the city is wrong."""
+    """The history without the days on which a district is missing, since all shares are wrong then."""
     covered = history.covered.copy()
     for finding in history.findings:
         if finding.cells is not None and finding.kind != Kind.NEW_LEVEL:

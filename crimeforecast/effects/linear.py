@@ -1,4 +1,8 @@
-"""Linear learners. Each gives the coefficients of the standardised controls, for one target."""
+"""The linear learners of double machine learning: least squares, lassos, ridge and the elastic net.
+
+Each takes a `TrainingSet` and a target (0 for the outcome, 1 for the treatment), and returns the coefficients
+of the standardised controls. They work on cross-products instead of rows, which makes many fits cheap.
+"""
 
 import warnings
 from collections.abc import Callable
@@ -28,6 +32,7 @@ def lasso(training: TrainingSet, target: int) -> np.ndarray:
 
 
 def post_lasso(training: TrainingSet, target: int) -> np.ndarray:
+    """Least squares on the controls that `lasso` keeps."""
     return _refit(training.moments, target, np.flatnonzero(lasso(training, target)))
 
 
@@ -57,7 +62,10 @@ def rigorous_lasso(training: TrainingSet, target: int, post: bool) -> np.ndarray
 
 
 def cv_net(training: TrainingSet, target: int, l1_ratio: float) -> np.ndarray:
-    """Stops once the cross-validated error turns upward: the smallest penalties cost most of the time."""
+    """The elastic net, with its penalty chosen by the inner folds.
+
+    The search stops once their error turns upward, since the smallest penalties take most of the time.
+    """
     moments = training.moments
     penalties = PATH * abs(moments.xy[target]).max() / (moments.count * l1_ratio)
     paths = [np.zeros((len(moments.xx), 1)) for _ in training.inner_splits]
@@ -95,6 +103,7 @@ def _ridge_path(moments: Moments, target: int, penalties: np.ndarray) -> np.ndar
 
 
 def _refit(moments: Moments, target: int, chosen: np.ndarray) -> np.ndarray:
+    """Least squares on the `chosen` controls. The others get zero."""
     values, vectors = independent_directions(moments.xx[np.ix_(chosen, chosen)])
     coefficients = np.zeros(len(moments.xx))
     coefficients[chosen] = vectors @ (moments.xy[target, chosen] @ vectors / values)

@@ -13,7 +13,7 @@ TARGETS = 2
 
 
 def cross_products(rows: np.ndarray, inner_folds: np.ndarray) -> np.ndarray:
-    """One matrix an inner fold. The columns of `rows` are a one, the controls, and the targets."""
+    """`part.T @ part` for each inner fold's part of `rows`: a column of ones, the controls, the targets."""
     parts = (rows[inner_folds == fold] for fold in range(INNER_FOLDS))
     return np.array([part.T @ part for part in parts])
 

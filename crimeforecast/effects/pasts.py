@@ -1,4 +1,8 @@
-"""What places had before a period, and in it. All of it is as known when the period began, but `counts`."""
+"""Counts each place's incidents before and during a period, and makes the counterfactual's predictors.
+
+Incidents and the city's `Zones` go in, and `PastPlaces` come out for any period. The predictors use only
+incidents from before the period. Each is an estimate of the place's share of the city's incidents.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,33 +16,34 @@ from crimeforecast.effects.zones import RING, Zones
 from crimeforecast.incidents.history import Events
 from crimeforecast.periods import MONTH, YEAR_DAYS, Period
 
-LOOK_BACK_MONTHS = (1, 3, 6, 12, 24, 36, 60)  # on which analysts pick areas
+# The spans of past incidents on which analysts usually pick areas.
+LOOK_BACK_MONTHS = (1, 3, 6, 12, 24, 36, 60)
 HALF_LIVES_DAYS = np.array([30, 120, 365, 1460])
 SEASON_YEARS = 3
 SURROUNDINGS = (3, 9)  # the sides of two neighbourhoods, in squares
-REGION, REGION_INCIDENTS = 15, 10  # a region's side in squares, and the incidents that steady its trend
-HALF_BELIEVED = 5  # a record of this many incidents is half chance; a longer one is believed more
-FEWEST_FOR_SHARES = 20  # incidents in the city
+REGION, REGION_INCIDENTS = 15, 10  # a region's side in squares, and the pseudo-count that steadies its trend
+RELIABILITY_PRIOR = 5  # a place's own shares get half their weight when it has had this many incidents
+FEWEST_FOR_SHARES = 20  # with fewer in the whole city, the same season of earlier years is not used
 BLOCK_M = 1000  # places this close are taken to rise and fall together
 
 
 @dataclass(frozen=True, eq=False)
 class PastPlaces(Columns):
-    """Arrays hold one row a place."""
+    """Some places' incidents before and during one period. Arrays have a row for each place."""
 
-    past: np.ndarray  # counts in each look-back
-    predictors: np.ndarray  # shares of the city's incidents
-    level: np.ndarray  # a rough share, by which places are alike
-    counts: np.ndarray  # in the period
-    size: np.ndarray  # in squares
-    blocks: np.ndarray
+    past: np.ndarray  # its count in each of `LOOK_BACK_MONTHS`
+    predictors: np.ndarray  # a column for each estimate of its share of the city's incidents
+    level: np.ndarray  # a rough estimate of that share, used to find places that are about as busy
+    counts: np.ndarray  # its count in the period
+    size: np.ndarray  # its area, in squares
+    blocks: np.ndarray  # the number of the block of side `BLOCK_M` that it lies in
 
     @cached_property
     def busiest_first(self) -> np.ndarray:
         return np.argsort(-self.level, kind="stable")
 
 
-class Tally:
+class DailyTally:
     """Incidents by day, in the places of `zones` and in every square of the city."""
 
     def __init__(self, zones: Zones, events: Events, span: Period) -> None:
@@ -55,6 +60,7 @@ class Tally:
         self._places, self._squares = by_day(place, len(zones.role)), by_day(square, len(zones.squares))
 
     def counts(self, period: Period) -> np.ndarray:
+        """The incidents of each place of `zones` in a period."""
         return np.maximum(self._places @ self._during(period), 0)
 
     def places(self, period: Period) -> PastPlaces:
@@ -73,6 +79,10 @@ class Tally:
     def _describe(
         self, by_day: csr_array, period: Period, square: np.ndarray, size: np.ndarray, ring: np.ndarray
     ) -> PastPlaces:
+        """The `PastPlaces` of the places whose daily counts are the rows of `by_day`.
+
+        The other arrays give each place's square, its size in squares, and whether it is a piece of the ring.
+        """
         age = period.start.toordinal() - self._days
         same_season = (age <= SEASON_YEARS * YEAR_DAYS + 1) & (-age % YEAR_DAYS < period.days)
         decay = 0.5 ** (age.clip(0)[:, None] / HALF_LIVES_DAYS)
@@ -82,13 +92,13 @@ class Tally:
         in_squares, own = np.maximum(self._squares @ weights, 0), np.maximum(by_day @ weights, 0)
         city = np.maximum(in_squares.sum(axis=0), 1e-9)
         shares = own / city
-        _, months, year, lasting, _ = shares.T
-        record = own[:, 3].copy()
-        if ring.any():  # weights are learnt on whole squares, so its pieces are believed as if filled up
-            record[ring] += (1 - size[ring]).clip(0) * record[ring].sum() / size[ring].sum()
-        believed = record / (record + HALF_BELIEVED)
-        # A short history overstates the highest.
-        doubt = -lasting * believed * YEAR_DAYS / weights[:, 3].sum()
+        _, months, year, years, _ = shares.T
+        evidence = own[:, 3].copy()
+        if ring.any():  # weights are fitted on whole squares, so a ring's piece is judged as if it were one
+            evidence[ring] += (1 - size[ring]).clip(0) * evidence[ring].sum() / size[ring].sum()
+        reliability = evidence / (evidence + RELIABILITY_PRIOR)
+        # A short history overstates the busiest places, so this predictor is negative, and fades as it grows.
+        short_history = -years * reliability * YEAR_DAYS / weights[:, 3].sum()
 
         squares = self.zones.squares
 
@@ -101,18 +111,18 @@ class Tally:
             mean_around(in_squares[:, span] / city[span], REGION) * REGION**2 + REGION_INCIDENTS / city[1]
             for span in (1, 2, 3)
         )
-        trends = [year * lately / last_year, lasting * lately / for_years, months * last_year / for_years]
+        trends = [year * lately / last_year, years * lately / for_years, months * last_year / for_years]
         # One busy address says less about its neighbours than as many incidents at several.
         spread = np.log1p(in_squares[:, 2])
         around = [mean_around(spread / max(spread.sum(), 1e-9), side) for side in SURROUNDINGS]
-        ground = np.column_stack([*around, np.full(len(size), 1 / len(squares))]) * size[:, None]
-        records = np.column_stack([shares, *trends]) * believed[:, None]
+        surroundings = np.column_stack([*around, np.full(len(size), 1 / len(squares))]) * size[:, None]
+        own_shares = np.column_stack([shares, *trends]) * reliability[:, None]
         look_backs = [Period(MONTH.shift(period.start, -back), period.start) for back in LOOK_BACK_MONTHS]
         counted = by_day @ np.column_stack([self._during(each) for each in (*look_backs, period)])
         return PastPlaces(
             past=counted[:, :-1].clip(0),
-            predictors=np.column_stack([records, lasting * (1 - believed), doubt, ground]),
-            level=0.4 * (months + year) + 0.2 * ground.mean(axis=1),
+            predictors=np.column_stack([own_shares, years * (1 - reliability), short_history, surroundings]),
+            level=0.4 * (months + year) + 0.2 * surroundings.mean(axis=1),
             counts=counted[:, -1].clip(0),
             size=size,
             blocks=self._blocks[square],

@@ -1,4 +1,7 @@
-"""Wheeler and Ratcliffe's test as published: one control a place, one earlier period, Poisson errors."""
+"""Wheeler and Ratcliffe's weighted displacement difference test, as published, for comparison with our own.
+
+It uses one control for each place, one earlier period, and Poisson errors.
+"""
 
 import math
 from collections.abc import Sequence
@@ -16,17 +19,20 @@ from crimeforecast.periods import Period
 def weighted_displacement_difference(
     treated: Sequence[float], control: Sequence[float], ring: Sequence[float], ring_control: Sequence[float]
 ) -> tuple[float, float]:
-    """The estimate and its standard error, from four pairs: before, after."""
+    """The estimate and its standard error. Each argument is a count before and a count after."""
     counts = np.array([treated, control, ring, ring_control], dtype=float)
     return float((counts[:, 1] - counts[:, 0]) @ [1, -1, 1, -1]), math.sqrt(counts.sum())
 
 
 def textbook_test(role: np.ndarray, places: PastPlaces, before: np.ndarray) -> tuple[float, float]:
-    """`before` has each place's count in the earlier period."""
+    """Matches each treated and ring place with a control, and returns the estimate and its error.
+
+    `role` is that of `Zones`, and `before` has each place's count in the earlier period.
+    """
     pool, pairs = np.flatnonzero(role == CONTROL), []
     for zone in (TREATED, RING):
         own = np.flatnonzero(role == zone)
-        for rows in (own, pool[_nearest_twins(places.past[own], places.past[pool])]):
+        for rows in (own, pool[_nearest_controls(places.past[own], places.past[pool])]):
             pairs.append((before[rows].sum(), places.counts[rows].sum()))
     return weighted_displacement_difference(*pairs)
 
@@ -39,12 +45,15 @@ def earlier_period(history: History, baseline: Period, days: int) -> Period:
     raise InputError("The textbook test needs a baseline as long as the period. Shorten the period.")
 
 
-def _nearest_twins(pasts: np.ndarray, pool: np.ndarray) -> np.ndarray:
-    """One control for each place, none used twice while others are left. The busiest place chooses first."""
+def _nearest_controls(pasts: np.ndarray, pool: np.ndarray) -> np.ndarray:
+    """For each place, the position in `pool` of the control whose past counts are most like its own.
+
+    The busiest place chooses first, and no control is used twice while others are left.
+    """
     candidates, free = np.sqrt(pool), np.ones(len(pool), dtype=bool)
-    twins = []
+    matches = []
     for past in np.sqrt(pasts[np.argsort(-pasts[:, -1], kind="stable")]):
         free |= not free.any()
-        twins.append(np.where(free, ((candidates - past) ** 2).sum(axis=1), np.inf).argmin())
-        free[twins[-1]] = False
-    return np.array(twins)
+        matches.append(np.where(free, ((candidates - past) ** 2).sum(axis=1), np.inf).argmin())
+        free[matches[-1]] = False
+    return np.array(matches)

@@ -14,21 +14,24 @@ from crimeforecast.grid import Grid, build_grid
 
 TREATED, RING, CONTROL = range(3)
 MIN_SQUARES = 1000  # squares grow with the treated areas only while the city holds this many
-LARGEST_PLACE = 4  # in squares
+LARGEST_PLACE = 4  # an area of more than this many squares is cut along them
 SLIVER = 1e-4  # of a square: what rounding leaves where two outlines coincide
 
 
 @dataclass(frozen=True)
 class Zones:
-    """Arrays hold one entry a place."""
+    """The city divided into places, each with a role: TREATED, RING or CONTROL.
+
+    Arrays have an entry for each place, unless their comment says otherwise.
+    """
 
     squares: Grid
-    shapes: np.ndarray  # treated and ring places, which come first; controls are whole squares
+    shapes: np.ndarray  # only of the treated and ring places, which come first; controls are whole squares
     role: np.ndarray
     square: np.ndarray  # the index of the square that holds the place, or its middle
     size: np.ndarray  # in squares
     area: np.ndarray  # for treated places only: the number of the area that each is, or is a piece of
-    areas: int  # the treated areas that reach into the city
+    areas: int  # how many of the treated areas reach into the city
     ring_m: float
 
     def locate(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -46,6 +49,7 @@ class Zones:
 
 
 def divide(grid: Grid, areas: np.ndarray, ring_m: float) -> Zones:
+    """Divides the grid's area, given the treated shapes `areas` and the width of their ring in metres."""
     shapely.prepare(grid.boundary)
     areas = np.array(areas, dtype=object)
     cut = ~shapely.contains(grid.boundary, areas)
@@ -86,7 +90,7 @@ def divide(grid: Grid, areas: np.ndarray, ring_m: float) -> Zones:
 
 
 def _without_overlaps(areas: np.ndarray, squares: Grid) -> np.ndarray:
-    """Ground that two areas share stays with the first."""
+    """The areas, with any part that two of them share left to the first."""
     distinct = areas.copy()
     later, earlier = shapely.STRtree(areas).query(areas, "intersects")
     for index in np.unique(later[earlier < later]):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crimeforecast.effects.crossfit import deal
+from crimeforecast.effects.crossfit import assign_folds
 from crimeforecast.effects.estimate import LEARNERS, estimate_effect, median_rule
 from crimeforecast.effects.fixed_effects import absorb, absorbed_parameters
 from crimeforecast.errors import InputError
@@ -26,7 +26,7 @@ def test_best_pairs_the_lowest_errors():
 
 
 def test_folds_keep_clusters_whole():
-    split = deal(PANEL.cluster.to_numpy(), 5, np.random.default_rng(0))
+    split = assign_folds(PANEL.cluster.to_numpy(), 5, np.random.default_rng(0))
     folds = pd.DataFrame({"outer": split.folds, "inner": split.inner_folds}).groupby(PANEL.cluster)
     assert (folds.nunique() == 1).all(axis=None)
     assert folds.first().outer.value_counts().tolist() == [16] * 5

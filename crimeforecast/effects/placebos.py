@@ -1,11 +1,13 @@
-"""Areas picked as the treated ones were, but on an earlier date.
+"""Picks placebo areas for a self-test: in the way that the treated areas were picked, but on an earlier date.
 
-Nobody says how the treated areas were picked, so it is read from their record: the look-back on which they
-rank highest among tiles of their size, and their ranks there. On an earlier date, the tiles with those ranks
-stand in for them. Areas drawn for another reason than their counts get middling ranks and stand-ins.
+Areas that are picked for high counts tend to fall back anyway, so a fair test must pick in the same way. The
+rule is not given, and is inferred: the look-back on which the treated areas rank highest among tiles of their
+size, and their ranks there. On an earlier date, the tiles with those ranks are the placebos. Areas that were
+not picked for their counts have middling ranks, and so do their placebos.
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.ndimage import distance_transform_edt
@@ -15,13 +17,16 @@ from crimeforecast.effects.zones import CONTROL, RING, TREATED, Zones
 
 
 @dataclass(frozen=True)
-class Picking:
+class SelectionRule:
+    """The look-back and the ranks by which the treated areas seem to have been picked."""
+
     zones: Zones
     look_back: int  # a position in LOOK_BACK_MONTHS
     tilings: list[tuple[np.ndarray, np.ndarray]]  # for each size of area: each square's tile, and the ranks
 
     @classmethod
-    def of(cls, zones: Zones, treated: PastPlaces, squares: PastPlaces) -> "Picking":
+    def of(cls, zones: Zones, treated: PastPlaces, squares: PastPlaces) -> Self:
+        """Infers the rule from the counts of the `treated` places and of all the city's `squares`."""
         size = np.bincount(zones.area, treated.size)
         sides = np.maximum(np.sqrt(size).round(), 1)
         tiles = {side: zones.squares.blocks(side * zones.squares.size_m) for side in np.unique(sides)}
@@ -43,7 +48,7 @@ class Picking:
         return LOOK_BACK_MONTHS[self.look_back]
 
     def roles(self, squares: PastPlaces) -> np.ndarray:
-        """For each square, whether it stands in for the treated areas or their ring, or is a control."""
+        """Applies the rule to the counts of `squares`, and marks each as TREATED, RING or CONTROL."""
         grid = self.zones.squares
         picked = np.zeros(len(grid), dtype=bool)
         for tile, ranks in self.tilings:
@@ -56,7 +61,10 @@ class Picking:
 
 
 def _ranks(counts: np.ndarray, tiles: np.ndarray) -> np.ndarray:
-    """From 0, ascending and all different. A count that ties with tiles goes to the middle of them."""
+    """The ranks of `counts` among `tiles`, from 0 for the highest, sorted and made distinct.
+
+    A count that ties with several tiles gets the middle one's rank.
+    """
     falling = np.sort(-tiles)
     ranks = np.sort(falling.searchsorted(-counts, "left") + falling.searchsorted(-counts, "right")) // 2
     steps = np.arange(len(ranks))
