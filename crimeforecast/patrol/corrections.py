@@ -1,6 +1,7 @@
-"""Whether a plan that was made earlier still holds, and what is left of one that can no longer be remade.
+"""Decides whether a stored plan still holds, and removes the stops that no longer do.
 
-A plan may have been mailed, so it stands unless something has happened that its readers must act on.
+A plan may have been mailed or printed, so it is changed only if something has happened that its readers must
+act on. A shift that has not begun is planned again. One that is under way can only lose stops.
 """
 
 from datetime import datetime
@@ -13,7 +14,10 @@ CLOSED = {"trial": "a trial gives some of its places a day off", "pin": "a pin k
 
 
 def out_of_date(plan: Plan, orders: Orders, follows: list[str]) -> str | None:
-    """Why a plan must be made again, if it must."""
+    """Why a plan must be made again, in words for its readers, or None if it still holds.
+
+    `orders` are those now in force on its day, and `follows` is what `DayPlanner.follows` now returns.
+    """
     if closed := next(filter(None, orders.closed_by([stop["wkt"] for stop in plan.stops])), None):
         return CLOSED[closed]
     before, now = set(plan.about["follows"] or ()), set(follows)
@@ -23,12 +27,12 @@ def out_of_date(plan: Plan, orders: Orders, follows: list[str]) -> str | None:
 
 
 def cut_short(plan: Plan, now: datetime, because: str) -> Plan | None:
-    """Without any stop from `now` on; None if it has none."""
+    """The plan without its stops from `now` on, and with `because` in a note. None if it has no such stop."""
     return _without(plan, [stop["arrive"] >= now for stop in plan.stops], because)
 
 
 def without_closed_stops(plan: Plan, now: datetime, orders: Orders) -> Plan | None:
-    """Without the stops from `now` on that `orders` forbid; None if it has none."""
+    """The plan without the stops from `now` on that `orders` forbid. None if it has no such stop."""
     closed_by = orders.closed_by([stop["wkt"] for stop in plan.stops])
     closed = [by if stop["arrive"] >= now else None for stop, by in zip(plan.stops, closed_by, strict=True)]
     because = " and ".join(CLOSED[by] for by in CLOSED if by in closed)
@@ -36,10 +40,10 @@ def without_closed_stops(plan: Plan, now: datetime, orders: Orders) -> Plan | No
     return _without(plan, list(map(bool, closed)), because, *[IN_A_TRIAL] * bool(orders.trial))
 
 
-def _without(plan: Plan, struck: list[bool], because: str, *more_notes: str) -> Plan | None:
-    if not any(struck):
+def _without(plan: Plan, removed: list[bool], because: str, *more_notes: str) -> Plan | None:
+    if not any(removed):
         return None
-    kept = [stop for stop, gone in zip(plan.stops, struck, strict=True) if not gone]
+    kept = [stop for stop, gone in zip(plan.stops, removed, strict=True) if not gone]
     note = f"{'Some stops are' if kept else 'This plan is'} called off, because {because}."
     notes = [note, *more_notes, *(plan.about["notes"] if kept else [])]
     return Plan(plan.about | {"notes": list(dict.fromkeys(notes))}, kept)

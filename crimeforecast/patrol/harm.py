@@ -1,8 +1,8 @@
-"""The harm of an offence, and of the next incident at a place.
+"""Gives each offence label its harm weight, and estimates the harm of the next incident at any position.
 
-Weighting past incidents would let one murder make a hotspot for years. Instead the mix of offences is
-forecast for each place, and the weights apply to that: a place borrows each kind's share from its street,
-its street from its quarter, and its quarter from the whole area.
+Simply adding up the weights of past incidents would let one murder make a hotspot for years. Instead the mix
+of offences at each position is estimated, and the weights apply to that mix. The mix is shrunk in steps: a
+site's toward its street's, the street's toward its neighbourhood's, and that toward the whole area's.
 """
 
 from collections.abc import Sequence
@@ -23,23 +23,30 @@ from crimeforecast.incidents.offences import categories_of, classify, labels_of,
 from crimeforecast.patrol.place_types import as_shares
 
 HALF_LIFE_DAYS, OLDEST_DAYS = 730, 3650
-# A width in cells, and how many incidents of a kind the wider share counts for there. So one murder where
-# none was likely raises murder's share by about 1.1, 1.25 and 1.7 times: a little over double in all.
-QUARTER, STREET, SITE = (3.0, 10), (0.7, 4), (0.08, 1.5)
-WHOLE_CELL = (0.3, 1.5)
-BANDS_A_DECADE = 2  # offences of one category whose weights are this close are forecast together
+# Each scale is a kernel width in cells and a pseudo-count. With these, one murder where none was likely
+# raises murder's share by about 1.1, 1.25 and 1.7 times: a little over double in all.
+NEIGHBOURHOOD, STREET, SITE = (3.0, 10), (0.7, 4), (0.08, 1.5)
+WHOLE_CELL = (0.3, 1.5)  # takes the place of SITE where the hotspots are whole grid cells
+BANDS_A_DECADE = 2  # bands of harm weight to each factor of ten
 
 
 def label_weights(
     labels: Sequence[str | None], weights: Weights, corrections: Corrections = ()
 ) -> np.ndarray:
-    """The harm of one incident of each label; zero where no key of `weights` fits."""
+    """The harm of one incident of each label, or zero where no key of `weights` matches it.
+
+    `weights` are the (key, weight) pairs of the `harm` setting. `corrections` are the user's own categories
+    for some labels.
+    """
     keys = [weight_key(label, weights, corrections) for label in labels]
     return np.array([dict(weights).get(key, 0.0) if key else 0.0 for key in keys])
 
 
 def weight_key(label: str | None, weights: Weights, corrections: Corrections = ()) -> str | None:
-    """The label spelt out, else the first pattern that fits, else its category, else "*"."""
+    """The key of `weights` that applies to a label, or None.
+
+    The label itself comes first, then the first pattern that matches it, then its category, and last "*".
+    """
     spelt, category = (label or "").strip().casefold(), classify(label, corrections).category
     keys = [key for key, _ in weights]
     fitting = [
@@ -52,18 +59,22 @@ def weight_key(label: str | None, weights: Weights, corrections: Corrections = (
 
 @dataclass(frozen=True, eq=False)
 class HarmMap:
-    """Past incidents by kind. Positions are in cells."""
+    """Estimates the mean harm of an incident at a position, from the past incidents around it.
+
+    Arrays have one entry for each past incident. Positions are in cell widths.
+    """
 
     x: np.ndarray
     y: np.ndarray
-    kind: np.ndarray
-    mass: np.ndarray  # less for older incidents
-    harm: np.ndarray  # of each incident
+    kind: np.ndarray  # a code shared by offences of one category and one band of harm weight
+    mass: np.ndarray  # its count, discounted for age; negative for a retraction
+    harm: np.ndarray  # its offence's harm weight
 
     @classmethod
     def of(
         cls, rows: pd.DataFrame, as_of: date, grid: Grid, weights: Weights, corrections: Corrections
     ) -> Self:
+        """Builds the map from `rows`, the incidents known on `as_of`, which must be sorted by day."""
         age = as_of.toordinal() - rows["day"].to_numpy()
         kept = slice(np.count_nonzero(age > OLDEST_DAYS), None)
         labels, codes = labels_of(rows["offence"].array), rows["offence"].array.codes[kept]
@@ -76,18 +87,18 @@ class HarmMap:
         return cls(x, y, kind=kind[codes], mass=mass, harm=harm[codes])
 
     def __call__(self, x: np.ndarray, y: np.ndarray, whole_cells: bool = False) -> np.ndarray:
-        """The expected harm of one incident at each position, or in the cell that is centred there."""
+        """The expected harm of one incident at each position, or with `whole_cells` in the cell around it."""
         site_x, site_y, counts, kind_harm = self._sites
         every_x, every_y = np.concatenate([x, site_x]), np.concatenate([y, site_y])
         padded, shares = np.pad(counts, ((len(x), 0), (0, 0))), as_shares(counts.sum(axis=0))
-        for width, prior in (QUARTER, STREET, WHOLE_CELL if whole_cells else SITE):
+        for width, prior in (NEIGHBOURHOOD, STREET, WHOLE_CELL if whole_cells else SITE):
             seen = PointKernel(every_x, every_y, width)(padded)[: len(x)] * 2 * np.pi * width**2
             shares = as_shares(shares * (seen + prior) / (seen.sum(axis=1, keepdims=True) * shares + prior))
         return shares @ kind_harm
 
     @cached_property
     def _sites(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """x and y; sites by kinds; and each kind's mean harm."""
+        """The incidents summed by site: x, y, a matrix of sites by kinds, and each kind's mean harm."""
         column, row = ((axis * SITES_A_SIDE).astype(np.int64) for axis in (self.x, self.y))
         keys, site = np.unique((row << 32) + column, return_inverse=True)
         kinds, kind = np.unique(self.kind, return_inverse=True)

@@ -1,4 +1,8 @@
-"""What plans are made from: the list in force with its week, and what has changed since it was issued."""
+"""The current hotspot list, in the form that the planner needs.
+
+Stored rows go in: the list with its forecast by shift, each district's other good places, tonight's rates and
+the flare-ups. Out come the `Place`s that a given day's plans may choose from.
+"""
 
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta, tzinfo
@@ -12,8 +16,9 @@ from crimeforecast.patrol.clock import shift_day
 from crimeforecast.patrol.hours import Hours
 from crimeforecast.patrol.places import FLARE_UP, HOTSPOT, OTHER, Place, same_places
 
-CURRENT_DAYS = 7  # for so long `tonight` says more than the list
-DESCRIBED = (
+CURRENT_DAYS = 7  # for this many days from the as-of date, plans use the rates of `tonight` and the flare-ups
+# The columns of `plan_stops` that are copied from a place's own row.
+PLACE_COLUMNS = (
     "hotspot_id",
     "rank",
     "label",
@@ -29,11 +34,14 @@ DESCRIBED = (
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ListInForce:
-    issued: dict  # of `hotspot_lists`
+    """One forecast's current list, with all that was learnt about its places up to `as_of`."""
+
+    issued: dict  # its row of `hotspot_lists`
     as_of: date
-    hotspots: list[dict]  # with `expected` and `harm` as lists: an entry for each shift of the week
-    others: list[dict]  # of `district_places`
-    tonight: list[dict] = field(default_factory=list)
+    # A row for each; `expected` and `harm` are lists, with an entry for each shift of the week.
+    hotspots: list[dict]
+    others: list[dict]  # rows of `district_places`: the best places off the list
+    tonight: list[dict] = field(default_factory=list)  # rows of the view `tonight`
     flare_ups: list[dict] = field(default_factory=list)  # each with its `wkt`, and `words` for the officer
     shifts: Shifts
     zone: tzinfo
@@ -45,7 +53,7 @@ class ListInForce:
 
     @cached_property
     def hours(self) -> Hours:
-        """Of the hotspots, and then of the other places."""
+        """The busy hours of the places: first the hotspots, and then the `others`."""
         return Hours.of(
             np.array(
                 [
@@ -56,7 +64,11 @@ class ListInForce:
         )
 
     def places_on(self, day: date) -> list[Place]:
-        """For the coming week at their current rates, and with the places in flare-ups."""
+        """The places that may get a stop on `day`.
+
+        Within `CURRENT_DAYS` of the as-of date, hotspots have their current rates, and places in flare-ups
+        are added. After that, the list counts as it was issued.
+        """
         if not self._is_soon(day):
             return self._listed + self._others
         now = {row["hotspot_id"]: row for row in self.tonight}
@@ -74,7 +86,7 @@ class ListInForce:
         )
 
     def with_flare_ups(self, places: list[Place], day: date) -> list[Place]:
-        """Each place tells of any flare-up that it lies in, also one that draws no cars."""
+        """The places, each with the text of any flare-up that it lies in, even one that draws no cars."""
         flare_ups = self.flare_ups if self._is_soon(day) else []
         inside = same_places(_wkt(places), [row["wkt"] for row in flare_ups])
         words = np.array([row["words"] for row in flare_ups], object)
@@ -91,7 +103,7 @@ class ListInForce:
         return [
             Place(
                 kind=HOTSPOT,
-                about={name: row.get(name) for name in DESCRIBED},
+                about={name: row.get(name) for name in PLACE_COLUMNS},
                 expected=np.array(row["expected"]),
                 harm=None if row["harm"][0] is None else np.array(row["harm"]),
                 hours=hours,
@@ -109,7 +121,7 @@ class ListInForce:
 
     @cached_property
     def _usual_week(self) -> np.ndarray:
-        """Every hotspot has the same say in it, since a place off the list is not like the busiest."""
+        """The hotspots' mean shares by slot, unweighted, since other places are not like the busiest."""
         return np.mean([place.expected / (place.expected.sum() or 1) for place in self._listed], axis=0)
 
     @cached_property
@@ -118,16 +130,20 @@ class ListInForce:
         return np.sum(harm) / np.sum([place.expected for place in self._listed]) if harm else None
 
     def _off_the_list(self, kind: str, row: dict, a_day: float, hours: np.ndarray) -> Place:
-        """It has a hotspot's usual week and harm, and its own hours of the day."""
+        """A place that expects `a_day` incidents a day, but has no forecast by shift.
+
+        It gets the hotspots' mean harm, and their mean week adjusted by its own `hours` (see `Hours.own`).
+        """
         shifts = zip(self.shifts.starts, self.shifts.ends, strict=True)
         by_shift = [hours[np.arange(start, end) // 60 % 24].mean() for start, end in shifts]
         week = self._usual_week * np.tile(by_shift, 7) + 1e-12
         expected = 7 * a_day * week / week.sum()
         harm = None if self._mean_harm is None else expected * self._mean_harm
-        about = {name: row.get(name) for name in DESCRIBED} | {"rank": None}
+        about = {name: row.get(name) for name in PLACE_COLUMNS} | {"rank": None}
         return Place(kind=kind, about=about, expected=expected, harm=harm, hours=hours)
 
     def check_day(self, day: date) -> None:
+        """Raises InputError unless the list's period includes `day`."""
         if not self.covers(day):
             start, last = self.issued["period_start"], self.issued["period_end"] - timedelta(1)
             raise InputError(
@@ -139,6 +155,7 @@ class ListInForce:
         return self.issued["period_start"] <= day < self.issued["period_end"]
 
     def district_named(self, name: str) -> str:
+        """The district that a user means by `name`, as the data spells it. Raises InputError if none."""
         for spelt in (str, str.casefold):  # exactly, or else in any case
             if found := [known for known in self.districts if spelt(known) == spelt(name)]:
                 return found[0]
@@ -147,7 +164,11 @@ class ListInForce:
 
 
 def planning_time(issued: dict, as_of: date, shifts: Shifts, now: datetime) -> datetime:
-    """`now`; but a replay, or a list that is over, rehearses its as-of day from its start."""
+    """The local time from which plans are made, for the list whose row of `hotspot_lists` is `issued`.
+
+    It is normally `now`. For a replay, or a list whose period is over, it is the minute before the as-of
+    day's first shift, so that this day is planned.
+    """
     # On a list's last evening its successor does not exist yet, so it serves one day more.
     if issued["period_start"] <= next_day(now, shifts) <= issued["period_end"] and not issued["replay"]:
         return now
@@ -155,7 +176,7 @@ def planning_time(issued: dict, as_of: date, shifts: Shifts, now: datetime) -> d
 
 
 def next_day(now: datetime, shifts: Shifts) -> date:
-    """The first day whose first shift has not begun."""
+    """The first patrol day whose first shift has not begun at the local time `now`."""
     return shift_day(np.datetime64(now), shifts).item() + timedelta(1)
 
 

@@ -1,8 +1,8 @@
-"""The places that a day's plans may choose from, and what is to happen at each.
+"""The places that a day's plans may choose from, and the pins and trials that require or close them.
 
-They are the list's hotspots, places in flare-ups, each district's best other places, and pins. Pins and
-trials then require some and close others. Places are matched by shape, since a trial or a pin can outlast a
-list, or belong to another forecast's.
+The places are the list's hotspots, places in flare-ups, each district's best other places, and pins.
+`under_orders` marks each as required, closed or neither. Places are matched by their shapes (WKT in longitude
+and latitude), since a trial or a pin can outlast a list, or belong to another forecast's list.
 """
 
 import math
@@ -14,21 +14,23 @@ import shapely
 
 from crimeforecast.grid import METRES_A_DEGREE
 
-SAME_PLACE = 0.5  # of the smaller of two shapes
-SLIVER = 0.1  # of a place: a smaller part of it in a place that is kept off does not keep cars from it
+SAME_PLACE = 0.5  # two shapes are one place if they share this much of the smaller one's area
+SLIVER = 0.1  # an overlap or a difference of less than this share of a place's area is ignored
 
 HOTSPOT, FLARE_UP, OTHER, PIN = "hotspot", "flare-up", "other", "pin"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Place:
+    """Somewhere that may get a stop. `kind` is HOTSPOT, FLARE_UP, OTHER or PIN."""
+
     kind: str
     about: dict  # the columns of `plan_stops` that describe it
     expected: np.ndarray  # incidents in each shift of the week, from Monday's first
     harm: np.ndarray | None = None  # the same for harm, if the list is chosen by it
     hours: np.ndarray = field(default_factory=lambda: np.ones(24))  # as `Hours.own`
     pinned: bool = False
-    assigned: bool = False  # a trial gives it patrols on this day
+    assigned: bool = False  # whether a trial gives it patrols on this day
     closed_by: str | None = None  # "trial" or "pin"
 
     @property
@@ -42,14 +44,14 @@ class Place:
 
 @dataclass(frozen=True, kw_only=True)
 class Orders:
-    """What has been decided about one day, whatever the forecast says."""
+    """The pins and trial assignments that apply on one day, whatever the forecast says."""
 
     day: date
     pins: list[dict] = field(default_factory=list)  # rows of `pins`
     trial: list[dict] = field(default_factory=list)  # a trial's places: trial_id, wkt, patrol and ring_m
 
     def closed_by(self, wkt: list[str]) -> list[str | None]:
-        """For each shape, what keeps cars from it on this day, if anything does."""
+        """For each shape, "trial" or "pin" if one keeps cars from it on this day, and otherwise None."""
         skipped = [pin["wkt"] for pin in self.pins if pin["skip"]]
         shapes, kept_off = _in_metres(wkt, skipped)
         by_pin = _shared_area(shapes, kept_off).sum(axis=1) > SLIVER * shapely.area(shapes)
@@ -73,7 +75,10 @@ class Orders:
 
 
 def under_orders(places: list[Place], orders: Orders, slots: int) -> list[Place]:
-    """With the pins added, and each place marked as pinned, assigned or closed."""
+    """The places, marked as pinned, assigned or closed, and with a new place for each pin that matches none.
+
+    `slots` is the number of shifts in a week.
+    """
     places = list(places)
     for pin in (pin for pin in orders.pins if not pin["skip"]):
         there = np.flatnonzero(same_places([place.about["wkt"] for place in places], [pin["wkt"]]))
@@ -89,14 +94,14 @@ def under_orders(places: list[Place], orders: Orders, slots: int) -> list[Place]
 
 
 def same_places(wkt: list[str], others: list[str]) -> np.ndarray:
-    """Shapes by other shapes: whether the two mostly cover the same ground."""
+    """Whether each of `wkt` (rows) and each of `others` (columns) mostly cover the same ground."""
     first, second = _in_metres(wkt, others)
     smaller = np.minimum.outer(shapely.area(first), shapely.area(second))
     return _shared_area(first, second) >= SAME_PLACE * smaller
 
 
 def metres_in_a_degree(lat: float) -> np.ndarray:
-    """Of longitude and of latitude."""
+    """The length of a degree of longitude, and of latitude, at latitude `lat`."""
     return METRES_A_DEGREE * np.array([math.cos(math.radians(lat)), 1])
 
 

@@ -1,7 +1,8 @@
-"""Which places each car visits, and in what order, to collect most worth in its minutes.
+"""Chooses which places each car visits, and in what order, to collect the most worth in its free minutes.
 
-This is the team orienteering problem. It is solved by ruin and repair: take some stops out, put the best
-back in, and keep the change unless it is much worse. The number of rounds is fixed, so the answer is too.
+A `Problem` goes in, and a list of places for each car comes out. This is the team orienteering problem. It is
+solved by ruin and repair: take some stops out, put the best back in, and keep the change unless it is much
+worse. The number of rounds is fixed, so the answer does not depend on the machine's speed.
 """
 
 from dataclasses import dataclass
@@ -9,58 +10,62 @@ from functools import cached_property
 
 import numpy as np
 
-ROUNDS, ROUNDS_A_PLACE = 600, 30  # whichever is fewer
-TOLERANCE = 0.3  # of a mean stop's worth: what a change may lose in the first round, falling to nothing
-NOISE = 0.35  # on each place's worth during a repair, or every repair would undo its ruin
-MOST_REMOVED = 8
-TIDINESS = 1e-4  # of a mean stop's worth: enough to prefer short, even routes among equals, and no more
+ROUNDS, ROUNDS_A_PLACE = 600, 30  # the search runs 600 rounds, or 30 for each place if that is fewer
+# A change may lose this share of a mean stop's worth in the first round, and nothing in the last.
+TOLERANCE = 0.3
+NOISE = 0.35  # the most lognormal noise on worths in a repair; without it, each repair would undo its ruin
+MOST_REMOVED = 8  # stops taken out in one round
+TIE_BREAK = 1e-4  # a tiny penalty on squared duration, so that short, even routes win ties
 
-Route = list[int]
+Route = list[int]  # places in the order of their stops, as positions in `Problem.worth`
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    worth: np.ndarray  # of the shortest stop at each place
+    """The places and cars of one routing problem. "Worth" is whatever is to be maximised."""
+
+    worth: np.ndarray  # what a stop of the shortest length at each place is worth
     travel: np.ndarray  # minutes between each two places; more than `minutes` where no car may go
     cars: int
-    minutes: int  # for each car
-    stop_minutes: int  # the least
-    extra_minutes: int  # that a stop may last longer
-    extra_worth: float  # of each such minute, as a share of its stop's
+    minutes: int  # the free time of each car
+    stop_minutes: int  # the length of the shortest stop
+    extra_minutes: int  # how much longer a stop may last
+    extra_worth: float  # what each extra minute adds, as a share of its place's `worth`
     loop: bool  # whether a car must get back to its first stop
 
     @cached_property
     def _legs(self) -> np.ndarray:
-        """`travel` and one more place, no minutes from any other, that closes an open route into a ring."""
+        """`travel` with a dummy place, no minutes from any other, at which an open route starts and ends."""
         return np.pad(self.travel, (0, 1)).astype(np.int32)
 
-    def _ring(self, route: Route) -> np.ndarray:
-        """The route with what lies before its first stop and after its last."""
+    def _padded(self, route: Route) -> np.ndarray:
+        """The route, with the place that comes before its first stop and the one after its last."""
         if self.loop and route:
             return np.array([route[-1], *route, route[0]])
         return np.array([-1, *route, -1])
 
     def duration(self, route: Route) -> int:
-        ring = self._ring(route)
-        return self._legs[ring[1:-1], ring[2:]].sum().item() + self.stop_minutes * len(route)
+        """The minutes that a route takes, with every stop at its shortest."""
+        padded = self._padded(route)
+        return self._legs[padded[1:-1], padded[2:]].sum().item() + self.stop_minutes * len(route)
 
-    def lengthening(self, worths: np.ndarray) -> np.ndarray:
-        """What 0, 1, 2, ... spare minutes add to stops of these worths, the best lengthened first."""
+    def worth_of_spare_minutes(self, worths: np.ndarray) -> np.ndarray:
+        """What 0, 1, 2, ... spare minutes add to stops of these worths, if the best stops get them first."""
         by_minute = np.sort(worths)[::-1].repeat(self.extra_minutes)
         return np.concatenate([[0], by_minute.cumsum() * self.extra_worth])
 
     def insertions(self, route: Route) -> tuple[np.ndarray, np.ndarray]:
         """For each place, the fewest minutes that it would add to the route, and at which position."""
-        ring = self._ring(route)
-        reach = self._legs[ring, :-1]
-        added = reach[:-1] + reach[1:] - self._legs[ring[:-1], ring[1:], None]
+        padded = self._padded(route)
+        reach = self._legs[padded, :-1]
+        added = reach[:-1] + reach[1:] - self._legs[padded[:-1], padded[1:], None]
         return added.min(axis=0) + self.stop_minutes, added.argmin(axis=0)
 
-    def untangled(self, route: Route) -> Route:
-        """Reverse parts of the route for as long as that saves time."""
+    def two_opt(self, route: Route) -> Route:
+        """The route after the 2-opt heuristic: parts of it are reversed for as long as that saves time."""
         while len(route) > 2:
-            ring = self._ring(route)
-            starts, ends = ring[:-1], ring[1:]
+            padded = self._padded(route)
+            starts, ends = padded[:-1], padded[1:]
             now = self._legs[starts, ends]
             saved = now[:, None] + now - self._legs[starts[:, None], starts] - self._legs[ends[:, None], ends]
             saved = np.triu(saved, 2)
@@ -82,10 +87,12 @@ def best_routes(problem: Problem, random: np.random.Generator) -> list[Route]:
 
     def score(route: Route) -> float:
         duration, worths = problem.duration(route), problem.worth[route]
-        worth = worths.sum() + problem.lengthening(worths).take(problem.minutes - duration, mode="clip")
-        return worth / stop_worth - TIDINESS * (duration / problem.minutes) ** 2 - (not route)
+        worth = worths.sum() + problem.worth_of_spare_minutes(worths).take(
+            problem.minutes - duration, mode="clip"
+        )
+        return worth / stop_worth - TIE_BREAK * (duration / problem.minutes) ** 2 - (not route)
 
-    behind = 0.0  # the current routes' score, under the best's
+    behind = 0.0  # how far the current routes' score is below the best so far
     for tolerance in np.linspace(TOLERANCE, 0, min(ROUNDS, ROUNDS_A_PLACE * len(problem.worth))):
         ruined, cars = _ruined(problem, current, random)
         noisy = problem.worth * random.lognormal(0, NOISE * random.random(), len(problem.worth))
@@ -98,8 +105,8 @@ def best_routes(problem: Problem, random: np.random.Generator) -> list[Route]:
     return best
 
 
-def refilled(problem: Problem, route: Route, worth: np.ndarray) -> Route:
-    """The route with as many more places as are worth their minutes. One of no `worth` is never added."""
+def filled_route(problem: Problem, route: Route, worth: np.ndarray) -> Route:
+    """One car's route, with places added for as long as they fit. A place of zero `worth` is never added."""
     return _repaired(problem, [route], [0], worth)[0]
 
 
@@ -115,7 +122,7 @@ def _ruined(
     anchor = int(random.choice(len(problem.worth), p=problem.worth / problem.worth.sum()))
     nearest = visited[np.argsort(problem.travel[anchor, visited], kind="stable")]
     size = random.integers(1, MOST_REMOVED + 1)
-    way = random.random()
+    way = random.random()  # chooses between the nearest stops and a sample of those nearby
     gone = set((nearest if way < 0.5 else random.permutation(nearest[: 3 * size]))[:size].tolist())
     ruined = [[place for place in route if place not in gone] for route in routes]
     if way > 0.7 and anchor not in _visited(ruined):
@@ -125,25 +132,28 @@ def _ruined(
 
 
 def _repaired(problem: Problem, routes: list[Route], cars: list[int], worth: np.ndarray) -> list[Route]:
-    """Add to these cars' routes whichever stop gives most worth a minute, until none is worth its minutes."""
+    """Adds to the routes of `cars` whichever stop gains most per minute, until no stop gains anything."""
     routes, free = list(routes), np.ones(len(worth), dtype=bool)
     free[_visited(routes)] = False
-    appeal, positions = np.zeros((len(cars), len(worth))), np.zeros((len(cars), len(worth)), dtype=int)
+    gain_rate, positions = np.zeros((len(cars), len(worth))), np.zeros((len(cars), len(worth)), dtype=int)
 
-    def appraise(row: int) -> None:
+    def rate_insertions(row: int) -> None:
         route = routes[cars[row]]
         added, positions[row] = problem.insertions(route)
-        spare, longer = problem.minutes - problem.duration(route), problem.lengthening(worth[route])
+        spare, longer = (
+            problem.minutes - problem.duration(route),
+            problem.worth_of_spare_minutes(worth[route]),
+        )
         gain = worth - longer.take(spare, mode="clip") + longer.take(spare - added, mode="clip")
-        appeal[row] = gain.clip(0) / added * (added <= spare)
+        gain_rate[row] = gain.clip(0) / added * (added <= spare)
 
-    for _ in range(2):  # untangling may make room for more
+    for _ in range(2):  # 2-opt may make room for more stops
         for row, car in enumerate(cars):
-            routes[car] = problem.untangled(routes[car])
-            appraise(row)
-        while (open_appeal := appeal * free).any():
-            row, place = divmod(int(open_appeal.argmax()), len(worth))
+            routes[car] = problem.two_opt(routes[car])
+            rate_insertions(row)
+        while (free_gain_rate := gain_rate * free).any():
+            row, place = divmod(int(free_gain_rate.argmax()), len(worth))
             route, at = routes[cars[row]], positions[row, place]
             routes[cars[row]], free[place] = [*route[:at], place, *route[at:]], False
-            appraise(row)
+            rate_insertions(row)
     return routes

@@ -1,4 +1,9 @@
-"""Splits each hotspot's expected count over the week's shifts, and scores that against one list for all."""
+"""Splits each hotspot's expected count over the shifts of the week.
+
+Past incidents and a hotspot list go in. Out come each hotspot's shares by slot (a shift on a weekday), which
+plans and briefings use, and a score that says whether choosing hotspots shift by shift caught more than using
+one list for all shifts. The regression itself is in `shift_model`.
+"""
 
 import math
 from collections.abc import Sequence
@@ -17,62 +22,80 @@ from crimeforecast.grid import Grid
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.hotspots.selection import Selection
 from crimeforecast.patrol.place_types import as_shares
-from crimeforecast.patrol.shift_model import Past, learn_strengths, members, sums, week_shares
+from crimeforecast.patrol.shift_model import (
+    PastIncidents,
+    learn_coefficients,
+    membership,
+    slot_totals,
+    week_shares,
+)
 from crimeforecast.patrol.week import WeekTimes, slot_minutes
 from crimeforecast.periods import YEAR, Period
 
 YEARS = 8  # older incidents would weigh next to nothing
-# Far from the hotspots, rows only teach the area's and the offences' weeks, for which so many are plenty.
+# Rows further than NEAR_CELLS from a hotspot only inform the city's and the offences' shares, for which a
+# sample of this size is plenty.
 MOST_FAR_ROWS, NEAR_CELLS = 1_000_000, 3
-FEWEST_TIMED, LEAST_TIMED_SHARE = 30, 0.2  # with less, those that have a time cannot speak for the rest
-# This much of each hotspot's week is the whole list's. A place can double within a year, and then dropping it
-# on its quiet shift costs dearly. This more than halves the worst loss, and leaves the mean catch as it is.
-CAUTION = 0.3
-TYPICAL_INCIDENTS = 10  # of the area's own mix of offences, added to each hotspot's
-STANDS_OUT = 1.2  # times a hotspot's mean hourly rate
-POSTS_SHARE = 0.2  # of a list, taken as manned on each shift when it is scored
+# With fewer incidents that have a time of day, or a smaller share, times are not used.
+FEWEST_TIMED, LEAST_TIMED_SHARE = 30, 0.2
+# The weight of the whole list's shares in each hotspot's. A place can double within a year, and leaving it
+# out on its quiet shift then costs a lot. Shrinking more than halves the worst loss, and leaves the mean
+# catch as it is.
+SHRINKAGE = 0.3
+TYPICAL_INCIDENTS = 10  # the pseudo-count that shrinks a hotspot's mix of offences toward the area's
+STANDS_OUT = 1.2  # a slot stands out if its hourly rate is this many times the hotspot's mean
+POSTS_SHARE = 0.2  # the share of a list that `score_shifts` takes to be patrolled on each shift
 
 Basis = Literal["places_differ", "places_alike", "no_times"]
 
 
 @dataclass(frozen=True, eq=False)
 class WeekModel:
-    """Fitted to the incidents that were known on one day."""
+    """Predicts how the incidents of any hotspot are spread over the slots of the week."""
 
-    past: Past
-    timed: bool
+    past: PastIncidents
+    timed: bool  # whether enough incidents have a time of day to tell the shifts apart
 
     @classmethod
     def fit(cls, times: WeekTimes, as_of: date, grid: Grid, shifts: Shifts) -> Self:
+        """Fits the model to those of `times` that had been reported before `as_of`."""
         day = as_of.toordinal()
         times = times[(times.known < day) & (times.day >= YEAR.shift(as_of, -YEARS).toordinal())]
         timed = has_times(times)
         events = times.timed_events if timed else times.events * ~times.windows.timed
-        return cls(Past(times, events, day, grid, shifts), timed)
+        return cls(PastIncidents(times, events, day, grid, shifts), timed)
 
     @cached_property
-    def strengths(self) -> np.ndarray:
-        return learn_strengths(self.past) if self.timed else np.zeros(0)
+    def coefficients(self) -> np.ndarray:
+        return learn_coefficients(self.past) if self.timed else np.zeros(0)
 
     @property
     def basis(self) -> Basis:
-        return "places_differ" if self.strengths.any() else "places_alike" if self.timed else "no_times"
+        """Whether hotspots get their own shares, all get the city's, or there are too few times to say."""
+        return "places_differ" if self.coefficients.any() else "places_alike" if self.timed else "no_times"
 
     def shares(self, lists: Sequence[Selection]) -> list[np.ndarray]:
-        """For each list, hotspots by slots. Many lists at once cost little more than one."""
+        """For each list, the share of each hotspot's incidents (rows) in each slot (columns).
+
+        Passing many lists at once costs little more than passing one.
+        """
         keys = [b"".join(shapely.to_wkb(each.shapes)) for each in lists]
         distinct = dict(zip(keys, lists, strict=True))  # a backtest keeps its shapes for some weeks
         inside = sparse.vstack([self._inside(each.shapes) for each in distinct.values()], format="csr")
         cells = [each.cells for each in distinct.values()]
-        together = week_shares(self.past, inside, np.concatenate(cells), self.strengths)
+        together = week_shares(self.past, inside, np.concatenate(cells), self.coefficients)
         own = dict(zip(distinct, np.split(together, np.cumsum([*map(len, cells)])[:-1]), strict=True))
         return [
-            (1 - CAUTION) * own[key] + CAUTION * as_shares((each.expected + 1e-9) @ own[key])
+            (1 - SHRINKAGE) * own[key] + SHRINKAGE * as_shares((each.expected + 1e-9) @ own[key])
             for key, each in zip(keys, lists, strict=True)
         ]
 
     def mean_harm(self, shapes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Hotspots by slots, up to a factor for each hotspot: its mix of offences, each with its own week."""
+        """The mean harm of an incident at each shape (rows) in each slot (columns).
+
+        `weights` has each label's harm. Harm varies by slot because each offence has its own weekly pattern.
+        Only the ratios within a row are meant to be used.
+        """
         past = self.past
         if self.basis == "no_times":
             return np.ones((len(shapes), len(past.city)))
@@ -81,13 +104,15 @@ class WeekModel:
         return (mix * (weights[: len(everywhere)] + 1e-9)) @ past.label_weeks / (mix @ past.label_weeks)
 
     def _inside(self, shapes: np.ndarray) -> sparse.csr_array:
-        """The hours of a victim's home are nobody's business, so they shape no hotspot's own week."""
+        """Marks the incidents in each shape, except at victims' homes, whose hours are private."""
         times = self.past.times
-        return members(np.where(times.at_home, -1, containing(shapes, times.x, times.y)), len(shapes))
+        return membership(np.where(times.at_home, -1, containing(shapes, times.x, times.y)), len(shapes))
 
 
-def thinned(rows: pd.DataFrame, grid: Grid, cells: np.ndarray, most: int = MOST_FAR_ROWS) -> pd.DataFrame:
-    """Every row near the `cells`, and an even sample of the rest."""
+def sample_far_rows(
+    rows: pd.DataFrame, grid: Grid, cells: np.ndarray, most: int = MOST_FAR_ROWS
+) -> pd.DataFrame:
+    """Every incident row near the grid `cells`, and an even sample of at most `most` of the others."""
     if len(rows) <= most:
         return rows
     listed = grid.raster(np.bincount(cells, minlength=len(grid)))
@@ -97,17 +122,22 @@ def thinned(rows: pd.DataFrame, grid: Grid, cells: np.ndarray, most: int = MOST_
 
 
 def week_times(rows: pd.DataFrame, shifts: Shifts) -> WeekTimes:
-    """Where nearly every time is a default, such as midnight, only the dates are kept."""
+    """The `WeekTimes` of incident rows, by date alone if nearly all times are defaults, such as midnight."""
     times = WeekTimes.of(rows, shifts)
     return times if has_times(times) else WeekTimes.of(rows, shifts, dates_only=True)
 
 
 def has_times(times: WeekTimes) -> bool:
+    """Whether enough incidents have a believable time of day to forecast by shift."""
     return times.timed_events.sum() >= max(FEWEST_TIMED, LEAST_TIMED_SHARE * times.events.sum())
 
 
 def split(totals: np.ndarray, shares: np.ndarray, period: Period) -> tuple[np.ndarray, np.ndarray]:
-    """Hotspots by slots: each total over the period, and on one such shift. A month can have five Fridays."""
+    """Divides each hotspot's total for a period among the slots, in proportion to its `shares`.
+
+    Returns two arrays of hotspots by slots: the sum over all such shifts in the period, and the amount on a
+    single one. This allows for a period with, say, five Fridays and four Mondays.
+    """
     weekdays = (period.start.weekday() + np.arange(period.days)) % 7
     days = np.bincount(weekdays, minlength=7).repeat(shares.shape[1] // 7)
     each = totals[:, None] * shares / (shares @ days)[:, None]
@@ -115,17 +145,21 @@ def split(totals: np.ndarray, shares: np.ndarray, period: Period) -> tuple[np.nd
 
 
 def stands_out(each: np.ndarray, shifts: Shifts) -> np.ndarray:
-    """Hotspots by slots: whether an hour there is clearly worth more than the hotspot's mean hour."""
+    """Whether each hotspot's hourly rate in each slot is clearly above its mean. `each` is from `split`."""
     return each > STANDS_OUT * each.sum(axis=1, keepdims=True) * as_shares(slot_minutes(shifts))
 
 
 def score_shifts(
     times: WeekTimes, period: Period, hotspots: Selection, shares: np.ndarray
 ) -> dict[str, float]:
-    """What the best fifth of a list caught when chosen shift by shift, and when the same on every shift."""
+    """Counts the incidents of `period` that fell in the best fifth of a list.
+
+    `posts` is the number of hotspots in that fifth. `caught` is the count when they are chosen for each slot
+    by `shares`, and `same_list_caught` when the same ones serve every shift.
+    """
     during = slice(*np.searchsorted(times.day, [period.start.toordinal(), period.end.toordinal()]))
-    inside = members(containing(hotspots.shapes, times.x[during], times.y[during]), len(shares))
-    happened = sums(inside, times.timed_events[during], times.shares[during])
+    inside = membership(containing(hotspots.shapes, times.x[during], times.y[during]), len(shares))
+    happened = slot_totals(inside, times.timed_events[during], times.shares[during])
     posts = max(1, round(POSTS_SHARE * len(shares)))
     best = np.argsort(-hotspots.expected[:, None] * shares, axis=0, kind="stable")[:posts]
     return {

@@ -1,6 +1,8 @@
-"""Incidents laid out over the week's shifts.
+"""Shares each incident among the shifts of the week in which it may have happened.
 
-A "slot" is one shift on one weekday. Slots are numbered from Monday's first shift.
+Incident rows go in, and `WeekTimes` comes out, from which the shift forecast is fitted. A "slot" is one shift
+on one weekday, and slots are numbered from Monday's first shift. An incident that is known only to lie within
+a window of time is spread evenly over that window.
 """
 
 from dataclasses import dataclass
@@ -16,7 +18,9 @@ from crimeforecast.config.shifts import Shifts
 from crimeforecast.evaluation.times import WEEK_MINUTES, Windows
 from crimeforecast.incidents.homes import NO_HOME
 
-BLUR_MINUTES = 221  # twice, a bell of 90 minutes: an incident at 22:50 also says something of 23:10
+# A moving average of this length, applied twice, is close to a Gaussian with a standard deviation of 90
+# minutes. It lets an incident at 22:50 also count for a shift that starts at 23:00.
+BLUR_MINUTES = 221
 COLUMNS = (  # those that `WeekTimes.of` reads
     *("day", "reported_day", "occurred_at", "ended_at", "precision"),
     *("cell", "x", "y", "offence", "home", "evidence"),
@@ -27,8 +31,8 @@ COLUMNS = (  # those that `WeekTimes.of` reads
 class SlotShares:
     """How each incident is spread over the slots. Incidents with the same window of the week share a row."""
 
-    window: np.ndarray  # each incident's row
-    by_window: np.ndarray  # windows by slots
+    window: np.ndarray  # for each incident, its row of `by_window`
+    by_window: np.ndarray  # the share of each window (rows) that lies in each slot (columns)
 
     def __getitem__(self, incidents: np.ndarray | slice) -> "SlotShares":
         return SlotShares(self.window[incidents], self.by_window)
@@ -40,22 +44,22 @@ class SlotShares:
 
 @dataclass(frozen=True, eq=False)
 class WeekTimes(Columns):
-    """Arrays hold one entry an incident whose weekday is known."""
+    """Where and when in the week incidents happened, with one entry for each whose weekday is known."""
 
-    day: np.ndarray  # its ordinal
-    known: np.ndarray  # the later of that and the day on which it was reported
+    day: np.ndarray  # the day on which it happened, as an ordinal
+    known: np.ndarray  # the later of that day and the day on which it was reported
     at_home: np.ndarray  # whether its address may be a victim's home
     x: np.ndarray
     y: np.ndarray
     label: np.ndarray  # its offence's position in `labels_of`
     events: np.ndarray  # 1; 0 for a further row of one event; -1 for a retraction
     windows: Windows
-    shares: SlotShares  # its window, spread evenly
+    shares: SlotShares  # its window, spread evenly over the slots
     blurred: SlotShares  # the same, with the edges of the slots blurred
 
     @classmethod
     def of(cls, rows: pd.DataFrame, shifts: Shifts, *, dates_only: bool = False) -> Self:
-        """From the `COLUMNS` of `Known.rows`."""
+        """Reads the `COLUMNS` of `Known.rows`. With `dates_only`, every time of day is ignored."""
         windows = Windows.of(rows, dates_only=dates_only)
         if not windows.dated.all():
             rows, windows = rows[windows.dated], windows[windows.dated]
@@ -88,17 +92,22 @@ class WeekTimes(Columns):
 
     @cached_property
     def timed_events(self) -> np.ndarray:
-        """`events`, as far as the time of day can be believed."""
+        """`events`, discounted where the time of day is missing or is likely to be a default."""
         return self.events * self.windows.trust
 
 
 def slot_minutes(shifts: Shifts) -> np.ndarray:
+    """The length of each slot of the week, in minutes."""
     return np.tile(np.subtract(shifts.ends, shifts.starts), 7)
 
 
 @cache
 def _minutes_so_far(shifts: Shifts) -> tuple[np.ndarray, np.ndarray]:
-    """By minute of a fortnight from Monday 00:00, how many have passed in each slot: sharp, and blurred."""
+    """The cumulative minutes spent in each slot (columns), at each minute of a fortnight (rows).
+
+    The difference of two rows gives a window's minutes by slot. The fortnight starts on Monday at 00:00, and
+    lets a window run past Sunday. The second table has the slots' edges blurred.
+    """
     lengths = slot_minutes(shifts)
     sharp = np.roll(np.eye(len(lengths)).repeat(lengths, axis=0), shifts.starts[0], axis=0)
     blurred = sharp

@@ -22,7 +22,7 @@ from crimeforecast.forecasting.weekly_breakdown import weekly_breakdown
 from crimeforecast.forecasting.weekly_sheet import YEARS, weekly_sheet
 from crimeforecast.incidents.counts import count_by_day
 from crimeforecast.incidents.table import Incidents
-from crimeforecast.patrol.trials.kept import check_settings
+from crimeforecast.patrol.trials.fixed_places import check_settings
 from crimeforecast.pipeline import lists
 from crimeforecast.pipeline.engine_inputs import load_inputs
 from crimeforecast.pipeline.flare_ups import AREA, store_flare_ups

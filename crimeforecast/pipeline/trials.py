@@ -10,7 +10,7 @@ from crimeforecast.forecasting.inputs import Earlier
 from crimeforecast.forecasting.question import Question
 from crimeforecast.incidents.offences import Counted
 from crimeforecast.patrol.trials.enrolment import Cars
-from crimeforecast.patrol.trials.kept import kept_shapes
+from crimeforecast.patrol.trials.fixed_places import kept_shapes
 from crimeforecast.patrol.trials.records import first_unseen_day, plan_trial, trial_results
 from crimeforecast.patrol.trials.trial import TrialDesign
 from crimeforecast.pipeline.inputs import load_incidents, load_known

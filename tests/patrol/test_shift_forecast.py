@@ -8,13 +8,13 @@ from scipy import optimize, special
 from crimeforecast.config.shifts import Shifts
 from crimeforecast.patrol.shift_forecast import (
     WeekModel,
+    sample_far_rows,
     score_shifts,
     split,
     stands_out,
-    thinned,
     week_times,
 )
-from crimeforecast.patrol.shift_model import RIDGE, fit_strengths
+from crimeforecast.patrol.shift_model import RIDGE, fit_coefficients
 from crimeforecast.patrol.week import WeekTimes
 from crimeforecast.periods import Period
 from tests.support.patrol import AS_OF, CELLS, GRID, LISTED, rows_at, weekly
@@ -45,10 +45,10 @@ def test_places_that_differ_get_their_own_weeks_and_catch_more_for_it():
 
 def test_a_huge_area_is_thinned_only_far_from_its_hotspots():
     rows = weekly(SHOPS_AND_BARS)
-    kept = thinned(rows, GRID, CELLS[:1], most=len(rows) // 4)
+    kept = sample_far_rows(rows, GRID, CELLS[:1], most=len(rows) // 4)
     assert (kept.cell == CELLS[0]).sum() == 120
     assert (kept.cell == CELLS[-1]).sum() == pytest.approx(30, abs=15)
-    assert thinned(rows, GRID, CELLS[:1]) is rows
+    assert sample_far_rows(rows, GRID, CELLS[:1]) is rows
 
 
 @pytest.mark.parametrize("each", [4, 120])
@@ -100,18 +100,21 @@ def test_a_pile_at_a_default_time_and_a_second_victim_add_nothing():
     assert times.timed_events.sum() == pytest.approx(len(rows), rel=0.01)
 
 
-def test_strengths_are_those_that_a_general_optimiser_finds():
+def test_coefficients_are_those_that_a_general_optimiser_finds():
     random = np.random.default_rng(0)
-    clues, city = random.normal(0, 0.5, (200, 21, 3)), np.tile(np.log(random.dirichlet([9] * 21)), (200, 1))
-    happened = random.multinomial(20, special.softmax(city + clues @ [0.8, -0.3, 0.2], axis=1))
+    features, city = (
+        random.normal(0, 0.5, (200, 21, 3)),
+        np.tile(np.log(random.dirichlet([9] * 21)), (200, 1)),
+    )
+    happened = random.multinomial(20, special.softmax(city + features @ [0.8, -0.3, 0.2], axis=1))
 
     def loss(slopes):
         return RIDGE / 2 * slopes @ slopes - np.sum(
-            happened * special.log_softmax(city + clues @ slopes, axis=1)
+            happened * special.log_softmax(city + features @ slopes, axis=1)
         )
 
     best = optimize.minimize(loss, np.zeros(3), bounds=[(0, None)] * 3).x
-    assert fit_strengths(clues, city, happened) == pytest.approx(best, abs=1e-4)
+    assert fit_coefficients(features, city, happened) == pytest.approx(best, abs=1e-4)
     assert best[1] == 0
 
 

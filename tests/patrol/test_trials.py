@@ -15,11 +15,11 @@ from crimeforecast.incidents.history import Events, History
 from crimeforecast.patrol.plans import Duty, PlannedPlaces, plan_stops
 from crimeforecast.patrol.trials.analysis import Observed, analyse, delivered, notes
 from crimeforecast.patrol.trials.assignment import UNPAIRED, by_days, by_places, neighbourhoods
-from crimeforecast.patrol.trials.counting import Windows
+from crimeforecast.patrol.trials.counting import IncidentWindows
 from crimeforecast.patrol.trials.enrolment import Cars
+from crimeforecast.patrol.trials.fixed_places import kept_shapes
 from crimeforecast.patrol.trials.inference import estimate
-from crimeforecast.patrol.trials.kept import kept_shapes
-from crimeforecast.patrol.trials.power import Power, season
+from crimeforecast.patrol.trials.power import Power, seasonal_ratio
 from crimeforecast.patrol.trials.trial import TrialDesign, draw_trial, enrolled
 from crimeforecast.periods import Period
 from tests.support.trials import partly_delivered, planted, rehearse, rehearse_delivery
@@ -128,7 +128,7 @@ def test_a_day_runs_from_the_first_shift_and_a_window_is_shared_over_its_days():
             "precision": precision,
         }
         rows = pd.DataFrame(row).assign(x=250.0, y=250.0, count=1, day=pd.Timestamp(start).toordinal())
-        windows = Windows.of(rows, SHAPES, 150, PERIOD, 7 * 60)
+        windows = IncidentWindows.of(rows, SHAPES, 150, PERIOD, 7 * 60)
         assert windows[windows.dated].spread(1, 3)[0] == pytest.approx(shares)
 
 
@@ -152,7 +152,7 @@ def test_places_that_swing_by_themselves_lower_the_promise_by_places_only():
     )
 
     def promised(past, by_places):
-        return Power.of(np.full(40, 0.37), past * 1.0, by_places=by_places, sharpness=1).chance(0.2, 182)
+        return Power.of(np.full(40, 0.37), past * 1.0, by_places=by_places, attenuation=1).chance(0.2, 182)
 
     assert promised(steady, True) > 0.9 > 0.5 > promised(swinging, True) and promised(swinging, False) > 0.9
 
@@ -264,7 +264,7 @@ def test_a_winter_list_promises_more_for_a_summer_trial():
     day = ordinals(days.repeat(np.where(days.month.isin([5, 6, 7, 8, 9]), 20, 10)).to_numpy())
     past = History(Events(day, *np.ones((4, len(day)), int)), date(2020, 1, 1), np.ones(len(days), bool))
     winter, summer = Period(date(2023, 1, 1), date(2023, 4, 1)), Period(date(2023, 6, 1), date(2023, 9, 1))
-    assert season(past, summer, over=winter) == pytest.approx(2, abs=0.15)
+    assert seasonal_ratio(past, summer, over=winter) == pytest.approx(2, abs=0.15)
 
 
 def test_kept_shapes_survive_a_new_grid_but_not_an_exclusion():

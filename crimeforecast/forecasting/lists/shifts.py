@@ -50,7 +50,7 @@ def _times(question: Question, first_as_of: date, end: date, cells: np.ndarray) 
     rows = question.known.rows_since(YEAR.shift(first_as_of, -shift_forecast.YEARS), *COLUMNS)
     rows = rows.iloc[: rows["day"].searchsorted(end.toordinal())]
     return shift_forecast.week_times(
-        shift_forecast.thinned(rows, question.grid, cells), question.inputs.shifts
+        shift_forecast.sample_far_rows(rows, question.grid, cells), question.inputs.shifts
     )
 
 

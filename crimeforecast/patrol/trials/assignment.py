@@ -1,7 +1,9 @@
-"""Who gets extra patrols when. Both designs come down to pairs, with a coin to pick the patrolled half.
+"""Draws which hotspots of a trial get extra patrols on which days.
 
-By days, a pair is one neighbourhood of hotspots on the same weekday of two weeks running. By places, it is
-two neighbourhoods that expect about as many incidents, for the whole trial.
+Hotspots that lie close together form a "neighbourhood", and are always treated alike. Both designs make
+pairs, and a seeded coin picks the half of each pair that is patrolled. In a trial by days, a pair is one
+neighbourhood on the same weekday of two consecutive weeks. In a trial by places, it is two neighbourhoods
+that expect about as many incidents, for the whole trial.
 """
 
 from dataclasses import dataclass
@@ -11,15 +13,15 @@ import shapely
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-UNPAIRED = -1  # it gets its coin too, but has nothing to be compared with
+UNPAIRED = -1  # marks a hotspot's day that is randomised too, but has nothing to be compared with
 
 
 @dataclass(frozen=True, eq=False)
 class Assignment:
-    """A row a hotspot, and a column a day."""
+    """The outcome of the draw. Both arrays have a row for each hotspot and a column for each day."""
 
-    pair: np.ndarray  # numbered from 0
-    patrol: np.ndarray
+    pair: np.ndarray  # the number of its pair, from 0, or UNPAIRED
+    patrol: np.ndarray  # whether it is to get patrols
 
     def by_pair(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The sum of `values` in each pair's patrolled half, and in its other half."""
@@ -30,13 +32,16 @@ class Assignment:
 
 
 def neighbourhoods(shapes: np.ndarray, reach: float) -> np.ndarray:
-    """A number from 0 for each shape, shared by those within `reach` of each other or of a chain."""
+    """Numbers the shapes from 0, so that any two within `reach` of each other have the same number."""
     near = shapely.STRtree(shapes).query(shapes, "dwithin", distance=reach)
     return connected_components(coo_array((np.ones(near.shape[1]), tuple(near))), directed=False)[1]
 
 
 def by_days(neighbourhood: np.ndarray, days: int, seed: int) -> Assignment:
-    """Every fortnight is balanced within place and weekday, so a trial that ends early still is."""
+    """Assigns the days of each hotspot, given the number of its `neighbourhood`.
+
+    Every fortnight is balanced within place and weekday, so a trial that ends early is balanced too.
+    """
     day = np.arange(days)
     first = np.where(day % 14 < 7, day, day - 7)
     # Days of a last, odd week have no like weekday to go with, so they go with each other.
@@ -50,7 +55,10 @@ def by_days(neighbourhood: np.ndarray, days: int, seed: int) -> Assignment:
 
 
 def by_places(neighbourhood: np.ndarray, expected: np.ndarray, days: int, seed: int) -> Assignment:
-    """Neighbourhoods pair off from the busiest down. Of an odd number, the quietest is left over."""
+    """Assigns whole neighbourhoods, paired in order of their `expected` incidents.
+
+    If their number is odd, the quietest is left unpaired.
+    """
     order = np.argsort(-np.bincount(neighbourhood, expected), kind="stable")
     rank = np.argsort(order)[neighbourhood]
     patrol = _coins(seed, len(order))[rank // 2] == (rank % 2 == 0)

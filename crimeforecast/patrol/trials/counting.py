@@ -1,6 +1,11 @@
-"""Incidents by hotspot and patrol day. A day runs from its first shift's start to the next day's."""
+"""Counts the incidents in and around a trial's hotspots, by hotspot and patrol day.
+
+A patrol day runs from the start of its first shift to the start of the next day's. An incident whose window
+of time crosses patrol days is shared among them.
+"""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,27 +15,29 @@ from crimeforecast.arrays import Columns
 from crimeforecast.config.shifts import DAY_MINUTES
 from crimeforecast.periods import Period
 
-LONGEST_WINDOW_DAYS = 7  # a longer one says nothing about the day, and reaches the day that it is paired with
+LONGEST_WINDOW_DAYS = 7  # a longer window would cover both days of a pair, and so says nothing about either
 
 
 @dataclass(frozen=True, eq=False)
-class Windows(Columns):
-    """Arrays hold one entry an incident in or around a hotspot. Times are in days from the period's start."""
+class IncidentWindows(Columns):
+    """When each incident in or around a hotspot may have happened, in patrol days from a period's start."""
 
     place: np.ndarray  # the hotspot that it is in, or nearest to
-    inside: np.ndarray  # else it is in the ring
+    inside: np.ndarray  # whether it is in the hotspot; if not, it is in the ring around it
     start: np.ndarray
     end: np.ndarray
-    timed: np.ndarray  # else its window is whole calendar days
-    dated: np.ndarray  # else it gives only its month, or its window is too long
+    timed: np.ndarray  # whether it has a time of day; if not, its window is whole calendar days
+    dated: np.ndarray  # false if it gives only its month, or its window is too long
     count: np.ndarray
     row: np.ndarray  # its position in the rows that it came from
 
     @classmethod
-    def of(
-        cls, rows: pd.DataFrame, shapes: np.ndarray, ring: float, period: Period, day_start: int
-    ) -> "Windows":
-        """From `Incidents.rows`. `ring` is in the units of `shapes`, and `day_start` in minutes."""
+    def of(cls, rows: pd.DataFrame, shapes: np.ndarray, ring: float, period: Period, day_start: int) -> Self:
+        """Finds those of `Known.rows` that lie within `ring` of the `shapes`, in or shortly before `period`.
+
+        `ring` is in the units of `shapes`. `day_start` is when a patrol day begins, in minutes after
+        midnight.
+        """
         day = rows["day"].to_numpy() - period.start.toordinal()
         near = np.flatnonzero((day >= -LONGEST_WINDOW_DAYS) & (day <= period.days))
         points = shapely.points(rows["x"].to_numpy()[near], rows["y"].to_numpy()[near])
@@ -58,14 +65,14 @@ class Windows(Columns):
         )
 
     def spread(self, places: int, days: int) -> np.ndarray:
-        """A row a hotspot and a column a day. Each incident is shared evenly over its window."""
+        """Counts by hotspot (rows) and day (columns). Each incident is shared evenly over its window."""
         day, share = self._shares()
         within = (day >= 0) & (day < days)
         cell = (self.place[:, None] * days + day)[within]
         return np.bincount(cell, (share * self.count[:, None])[within], places * days).reshape(places, days)
 
     @property
-    def sharpness(self) -> float:
+    def attenuation(self) -> float:
         """The share of an incident that is credited to the day on which it truly happened, on average.
 
         The rest goes to days whose patrols were drawn by other coins, so a difference between patrol days and

@@ -10,27 +10,29 @@ incidents, so days with a visit have more of them whatever patrols do.
 """
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from crimeforecast.patrol.trials.assignment import UNPAIRED, Assignment
 from crimeforecast.patrol.trials.inference import TrialEstimate
 
-LEAST_CONTRAST = 0.05  # if the coin moved fewer of the days' patrols, the trial says nothing about them
+LEAST_CONTRAST = 0.05  # if `on - off` is smaller, the assignment changed too few patrols to show their effect
 
 
 @dataclass(frozen=True)
-class Shares:
-    """Of the patrol days, and of the other days, those on which a car came."""
+class Compliance:
+    """The share of the patrol days (`on`), and of the other days (`off`), on which a car really came."""
 
     on: float
     off: float
 
     @classmethod
-    def of(
-        cls, came: np.ndarray, counts: np.ndarray, recorded: np.ndarray, assignment: Assignment
-    ) -> "Shares":
-        """Each array has a row a hotspot and a column a day. A day with nothing `recorded` is left out."""
+    def of(cls, came: np.ndarray, counts: np.ndarray, recorded: np.ndarray, assignment: Assignment) -> Self:
+        """From arrays of hotspots by days: whether a car came, the incidents, and `Observed.recorded`.
+
+        A day with nothing recorded is left out, and so is the other half of its pair.
+        """
         on, off = assignment.by_pair(recorded)
         compared = (assignment.pair != UNPAIRED) & ((on > 0) & (off > 0))[assignment.pair]
         recorded, counts = recorded * compared, counts.clip(0) * compared * (recorded > 0)
@@ -47,14 +49,17 @@ class Shares:
         return cls(float(on), float(off))
 
     def effect(self, change: float) -> float:
-        """From the relative change on patrol days. Infinite where no effect would explain it."""
-        room = self.on - (1 + change) * self.off if np.isfinite(change) else 0
-        return max(change / room, -1.0) if room > 0 else np.inf
+        """The effect of a patrol, given the relative `change` on patrol days. Infinite if none fits."""
+        denominator = self.on - (1 + change) * self.off if np.isfinite(change) else 0
+        return max(change / denominator, -1.0) if denominator > 0 else np.inf
 
 
-def effect_of_a_patrol(assigned: TrialEstimate, shares: Shares) -> TrialEstimate | None:
-    """Its test is that of the assignment, since one has no effect just when the other has none."""
-    if shares.on - shares.off < LEAST_CONTRAST:
+def effect_of_a_patrol(assigned: TrialEstimate, compliance: Compliance) -> TrialEstimate | None:
+    """Rescales the effect of being `assigned` patrols to that of getting one. None if too few came.
+
+    The p-value and verdict stay the same, since either effect is zero exactly when the other is.
+    """
+    if compliance.on - compliance.off < LEAST_CONTRAST:
         return None
-    change, low, high = map(shares.effect, (assigned.relative_change, assigned.ci_low, assigned.ci_high))
+    change, low, high = map(compliance.effect, (assigned.relative_change, assigned.ci_low, assigned.ci_high))
     return replace(assigned, relative_change=change, ci_low=low, ci_high=high)

@@ -1,7 +1,10 @@
-"""Which hotspots a trial takes in: as many as the cars can serve on their patrol days.
+"""Chooses the hotspots of a trial: as many as the cars can visit on their patrol days.
 
-Where the cars can serve whatever the coins choose, all are taken. Elsewhere each car gets two routes, and a
-coin says which it drives on which day, so that no day asks for more than a car can give.
+A list and the available cars go in, and an `Enrolment` comes out. If the cars can visit nearly all that any
+draw assigns, every hotspot is enrolled, and each neighbourhood is randomised independently. Otherwise, in a
+trial by days, each car gets two routes ("partners"), and a coin says which it drives on which day. In a trial
+by places, hotspots are dropped until the cars can manage. Either way, no day asks for more than the cars can
+give.
 """
 
 from collections.abc import Sequence
@@ -12,35 +15,37 @@ import pandas as pd
 import shapely
 
 from crimeforecast.config.patrol import SHORTEST_STOP
-from crimeforecast.patrol.plans import LAP_MINUTES, PlannedPlaces, rounds_in, travel_minutes
-from crimeforecast.patrol.routes import Problem, Route, refilled
+from crimeforecast.patrol.plans import ROUND_MINUTES, PlannedPlaces, rounds_in, travel_minutes
+from crimeforecast.patrol.routes import Problem, Route, filled_route
 from crimeforecast.patrol.trials.assignment import neighbourhoods
 
-SERVED_ENOUGH = 0.97  # of the stops that are due
+SERVED_ENOUGH = 0.97  # the share of the assigned stops that the cars must be able to make
 SAMPLE_DAYS = 20
-FIRST_STOPS = 4  # the busiest places from which a route is tried
+FIRST_STOPS = 4  # a route is tried from each of this many of the busiest places
 
 
 @dataclass(frozen=True)
 class Cars:
-    """Those of one district, or with None of the whole area, summed over a day's shifts."""
+    """The cars of one district, or with None of the whole area. `count` is summed over a day's shifts."""
 
     district: str | None
     count: int
-    minutes: int  # each one's
+    minutes: int  # the free time of each car
 
 
 @dataclass(frozen=True, eq=False)
 class Enrolment:
+    """The hotspots that a trial takes in, and what it would take to patrol the whole list instead."""
+
     places: pd.DataFrame  # the enrolled hotspots' rows, with `neighbourhood` and `partner`
-    served: float  # the share of the due stops that the cars can make
-    minutes_needed: float  # on a mean day, with the driving
-    cars_needed: int  # on the fullest day
+    served: float  # the share of the assigned stops that the cars can make
+    minutes_needed: float  # for the whole list on a mean day, driving included
+    cars_needed: int  # for the whole list on the fullest day
 
 
 @dataclass(frozen=True, eq=False)
-class Town:
-    """A list's hotspots as the planner sees them. Arrays hold one entry a hotspot."""
+class Router:
+    """Tries routes over a list's hotspots. The arguments `chosen` and `free` are masks over the hotspots."""
 
     places: PlannedPlaces
     shapes: np.ndarray  # in metres
@@ -54,7 +59,7 @@ class Town:
         return np.isin(np.arange(len(self.shapes)), found)
 
     def problem(self, minutes: int) -> Problem:
-        """For one car. With hours to spare it drives its route again, so it serves one round's places."""
+        """The routing problem of one round of one car that has `minutes` free."""
         rounds = rounds_in(minutes)
         return Problem(
             worth=self.places.worth,
@@ -68,7 +73,10 @@ class Town:
         )
 
     def sample_days(self, chosen: np.ndarray, problem: Problem, cars: int) -> tuple[float, list[list[Route]]]:
-        """If each neighbourhood has its own coin: the share of the due stops that is made, and the routes."""
+        """Simulates days on which each neighbourhood of `chosen` is randomised independently.
+
+        Returns the share of the assigned stops that `cars` cars make, and each day's routes.
+        """
         group, random = self.neighbourhoods(chosen), np.random.default_rng(0)
         heads = random.random((SAMPLE_DAYS // 2, len(group))) < 0.5
         days: list[list[Route]] = []
@@ -77,19 +85,19 @@ class Town:
             due[chosen] = coins[group]
             for _ in range(cars):
                 if due.any():
-                    routes.append(refilled(problem, [], due))
+                    routes.append(filled_route(problem, [], due))
                     due[routes[-1]] = 0
             days.append(routes)
         made = sum(len(route) for routes in days for route in routes)
         return made / max(chosen.sum() * len(heads), 1), days
 
     def routes(self, free: np.ndarray, problem: Problem, count: int) -> list[Route]:
-        """The busiest first. No hotspot lies within the ring of one on another route."""
+        """Up to `count` routes, busiest first. No hotspot is within `ring_m` of one on another route."""
         routes: list[Route] = []
         while len(routes) < count and free.any():
             worth = self.places.worth * free
             starts = np.argsort(-worth, kind="stable")[: min(FIRST_STOPS, free.sum())]
-            tried = [refilled(problem, [int(start)], worth) for start in starts]
+            tried = [filled_route(problem, [int(start)], worth) for start in starts]
             routes.append(max(tried, key=lambda route: worth[route].sum()))
             free = free & ~self.near(np.isin(np.arange(len(free)), routes[-1]))
         return routes
@@ -98,27 +106,30 @@ class Town:
 def enrol(
     hotspots: pd.DataFrame, shapes: np.ndarray, ring_m: float, fleet: Sequence[Cars], by_days: bool
 ) -> Enrolment:
-    """`hotspots` have `expected` and `district`, and `shapes` are in metres. No `fleet` takes them all."""
-    districts, everyone = hotspots.district.fillna("").to_numpy(str), np.ones(len(shapes), bool)
+    """Chooses among `hotspots`, which have `expected` and `district`, and whose `shapes` are in metres.
+
+    Hotspots within `ring_m` of each other are treated alike. With an empty `fleet`, all are enrolled.
+    """
+    districts, every_hotspot = hotspots.district.fillna("").to_numpy(str), np.ones(len(shapes), bool)
     middles = shapely.get_coordinates(shapely.centroid(shapes))
     worth = hotspots.expected.to_numpy().clip(1e-9)
-    town = Town(PlannedPlaces(np.arange(len(shapes)), middles, worth, districts), shapes, ring_m)
-    own_coins, short = everyone & (not fleet), []
-    missed = 0.0  # hotspots' worth of due stops
+    router = Router(PlannedPlaces(np.arange(len(shapes)), middles, worth, districts), shapes, ring_m)
+    independent, too_few_cars = every_hotspot & (not fleet), []
+    missed = 0.0  # the share of its assigned stops that each hotspot misses, summed
     for cars in fleet:
-        theirs, problem = (
-            everyone if cars.district is None else districts == cars.district,
-            town.problem(cars.minutes),
+        in_district, problem = (
+            every_hotspot if cars.district is None else districts == cars.district,
+            router.problem(cars.minutes),
         )
-        if (served := town.sample_days(theirs, problem, cars.count)[0]) >= SERVED_ENOUGH:
-            own_coins |= theirs
-            missed += (1 - served) * theirs.sum()
+        if (served := router.sample_days(in_district, problem, cars.count)[0]) >= SERVED_ENOUGH:
+            independent |= in_district
+            missed += (1 - served) * in_district.sum()
         else:
-            short.append((theirs, problem, cars.count))
+            too_few_cars.append((in_district, problem, cars.count))
 
     route_of, partner_of = np.full(len(shapes), -1), np.full(len(shapes), -1)
-    for theirs, problem, count in short:
-        routes = town.routes(theirs & ~town.near(own_coins | (route_of >= 0)), problem, 2 * count)
+    for in_district, problem, count in too_few_cars:
+        routes = router.routes(in_district & ~router.near(independent | (route_of >= 0)), problem, 2 * count)
         if by_days:
             first = route_of.max() + 1
             for number, route in enumerate(routes):
@@ -128,20 +139,20 @@ def enrol(
         # Whole places are paired across routes, so a car must manage whichever half the coins choose.
         stops = [place for route in routes for place in route]
         while stops:
-            chosen = np.isin(town.places.ids, stops)
-            if (served := town.sample_days(chosen, problem, count)[0]) >= SERVED_ENOUGH:
-                own_coins |= chosen
+            chosen = np.isin(router.places.ids, stops)
+            if (served := router.sample_days(chosen, problem, count)[0]) >= SERVED_ENOUGH:
+                independent |= chosen
                 missed += (1 - served) * len(stops)
                 break
             stops = stops[: len(stops) * 9 // 10]
 
-    group = town.neighbourhoods(own_coins)
+    group = router.neighbourhoods(independent)
     before = group.max(initial=-1) + 1
-    neighbourhood, enrolled = before + route_of, own_coins | (route_of >= 0)
-    neighbourhood[own_coins] = group
+    neighbourhood, enrolled = before + route_of, independent | (route_of >= 0)
+    neighbourhood[independent] = group
     partner = pd.Series(before + partner_of, hotspots.index, "Int64").where(partner_of >= 0)
-    whole_list = town.problem(LAP_MINUTES)
-    _, days = town.sample_days(everyone, whole_list, len(shapes))
+    whole_list = router.problem(ROUND_MINUTES)
+    _, days = router.sample_days(every_hotspot, whole_list, len(shapes))
     return Enrolment(
         places=hotspots.assign(neighbourhood=neighbourhood, partner=partner)[enrolled],
         served=1 - missed / max(enrolled.sum(), 1),

@@ -12,15 +12,20 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betainc, betaincinv
 
-TOSSES = 9999
-TOSSES_AT_ONCE = 1111
-TAIL = 0.025
-FEW_INCIDENTS = 10  # with fewer on one side, the pairs cannot show what might have happened there
+PERMUTATIONS = 9999
+PERMUTATIONS_AT_ONCE = 1111
+TAIL = 0.025  # the probability on each side of the 95% interval
+# With fewer on one side the randomisation interval is too narrow, so an exact one widens it.
+FEW_INCIDENTS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrialEstimate:
-    """Changes are shares: -0.2 is a fifth fewer. A bound that the data does not give is infinite."""
+    """The effect of patrols on one outcome, with 95% intervals.
+
+    Changes are shares: -0.2 is a fifth fewer. A bound that the data does not give is infinite. The last five
+    fields are numbers of incidents.
+    """
 
     relative_change: float
     ci_low: float
@@ -38,15 +43,16 @@ def estimate(
     observed: tuple[np.ndarray, np.ndarray],
     exposure: tuple[np.ndarray, np.ndarray],
     *,
-    sharpness: float = 1.0,
+    attenuation: float = 1.0,
     unit: float = 1.0,
     seed: int = 0,
 ) -> TrialEstimate | None:
-    """Each tuple has the pairs' patrolled halves, then their others. None if there is nothing to compare.
+    """The effect of patrols, from the counts of a trial's pairs. None if no pair can be compared.
 
-    `exposure` is in proportion to what a half would have had without patrols. `sharpness` is the part of a
-    true difference that shows in `observed`, where incidents cannot be put on one day. `unit` is what one
-    incident adds, if they are weighted.
+    `observed` and `exposure` each hold two arrays with an entry for each pair: the patrolled halves, and then
+    the others. `exposure` is in proportion to what a half would have had without patrols. `attenuation` is
+    the share of a true difference that shows in `observed`; it is under 1 where incidents cannot be put on
+    one day. `unit` is what one incident adds to `observed`, if incidents are weighted.
     """
     usable = (exposure[0] > 0) & (exposure[1] > 0)
     patrolled, other = (side[usable].clip(0) for side in observed)
@@ -56,14 +62,15 @@ def estimate(
     if not len(sides):
         return None
 
-    low, high, p_value = _by_tossing(sides, seed)
+    low, high, p_value = _randomisation_test(sides, seed)
     if (incidents := sides.sum(axis=0) / unit).min() < FEW_INCIDENTS:
-        exact_low, exact_high, exact_p = _by_counts(*incidents)
+        exact_low, exact_high, exact_p = _exact_test(*incidents)
         low, high, p_value = min(low, exact_low), max(high, exact_high), max(p_value, exact_p)
-    contrasts = np.clip(np.array([_contrast(sides.sum(axis=0)), low, high]) / sharpness, -1, 1)
+    contrasts = np.clip(np.array([_contrast(sides.sum(axis=0)), low, high]) / attenuation, -1, 1)
     with np.errstate(divide="ignore"):
         changes = (1 + contrasts) / (1 - contrasts) - 1
-    # Of all incidents, the patrolled halves' part without patrols less their part with them.
+    # The incidents prevented are what the patrolled halves would have had without patrols, less what they
+    # had.
     part = share @ (patrolled + other) / (patrolled + other).sum()
     prevented = (patrolled + other).sum() * part * -2 * contrasts / (1 + (2 * part - 1) * contrasts)
     return TrialEstimate(
@@ -86,14 +93,15 @@ def _contrast(sums: np.ndarray) -> np.ndarray:
         return ((sums[..., 0] - sums[..., 1]) / sums.sum(axis=-1)).round(12)
 
 
-def _by_tossing(sides: np.ndarray, seed: int) -> tuple[float, float, float]:
-    """The interval of the contrast, and the p-value of none."""
+def _randomisation_test(sides: np.ndarray, seed: int) -> tuple[float, float, float]:
+    """The contrast's lower and upper bounds and the p-value of no effect, from random sets of the pairs."""
     random = np.random.default_rng([seed, 1])  # not the stream that made the assignment
     halves = [
-        random.integers(2, size=(TOSSES_AT_ONCE, len(sides)), dtype=bool) @ sides
-        for _ in range(TOSSES // TOSSES_AT_ONCE)
+        random.integers(2, size=(PERMUTATIONS_AT_ONCE, len(sides)), dtype=bool) @ sides
+        for _ in range(PERMUTATIONS // PERMUTATIONS_AT_ONCE)
     ]
-    # The coins as they fell turn nothing over. That counts on both sides, as does a half with no incident.
+    # The actual assignment is the empty set of pairs. It counts in both tails, as does a set with no
+    # incident.
     contrasts = np.append(_contrast(np.vstack(halves)), np.nan)
     lows, highs = (np.sort(np.nan_to_num(contrasts, nan=end)) for end in (-1, 1))
     outside = int(TAIL * len(contrasts))
@@ -101,8 +109,8 @@ def _by_tossing(sides: np.ndarray, seed: int) -> tuple[float, float, float]:
     return lows[outside], highs[-1 - outside], float(p_value)
 
 
-def _by_counts(patrolled: float, other: float) -> tuple[float, float, float]:
-    """The same for two Poisson counts, by Clopper and Pearson's exact method."""
+def _exact_test(patrolled: float, other: float) -> tuple[float, float, float]:
+    """Bounds and p-value as from `_randomisation_test`, by Clopper and Pearson's method for two counts."""
     tiny = 1e-12
     low = betaincinv(patrolled + tiny, other + 1, TAIL)
     high = betaincinv(patrolled + 1, other + tiny, 1 - TAIL)

@@ -1,4 +1,8 @@
-"""A trial as the rows that are stored before it starts, and its result from those rows alone."""
+"""Turns a trial's design into the rows that are stored before it starts, and those rows into its result.
+
+The result depends only on the stored rows, the incidents and the visits, so that no later change of
+configuration can alter how a trial is analysed.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -19,7 +23,8 @@ from crimeforecast.patrol.trials.enrolment import Cars
 from crimeforecast.patrol.trials.trial import Trial, TrialDesign, draw_trial, enrolled
 from crimeforecast.periods import Period
 
-LATEST_START = timedelta(366)  # after the data's end; lists keep their shapes from now on
+# The longest wait after the data's end, since lists keep their shapes until a trial is over.
+LATEST_START = timedelta(366)
 ANALYSIS = (
     "By assignment, once the data reaches the end. The outcome is the ratio of incidents in the hotspots "
     "with patrols to those without, over the pairs, by a two-sided randomisation test at 5%. Harm, the ring "
@@ -28,7 +33,7 @@ ANALYSIS = (
 
 
 def first_unseen_day(incidents: Incidents) -> date:
-    """The day after the stored data's last, even if that is today."""
+    """The first day on which a trial may start: the day after the last that any source has data for."""
     return max(incidents.feeds.ends.values())
 
 
@@ -41,9 +46,14 @@ def plan_trial(
     drop: float,
     fleet: Sequence[Cars],
 ) -> tuple[dict[str, Any], dict[str, pd.DataFrame], dict[str, Any]]:
-    """Its row of `trial_designs`, its other tables, and its size beside the whole list's needs.
+    """Enrols hotspots, draws their patrol days and works out the trial's power.
 
-    `hotspots` are a list's rows of `hotspot_history`.
+    `hotspots` are a list's rows of `hotspot_history`. `harm` has the weights of a secondary outcome, if any.
+    `drop` is the share by which patrols are hoped to cut incidents. `fleet` has the cars available; if it is
+    empty, every hotspot is enrolled.
+
+    Returns the trial's row of `trial_designs`, its other tables by name, and figures that compare its size
+    with what the whole list would need.
     """
     period, unseen = design.period, first_unseen_day(known.incidents)
     if period.start < unseen:
@@ -89,9 +99,10 @@ def trial_results(
     incidents: Incidents,
     visits: pd.DataFrame,
 ) -> pd.DataFrame:
-    """Its rows of `trial_results`, from its row of `trials`. Today's configuration has no say in them.
+    """A trial's rows of `trial_results`.
 
-    `visits` are its forecast's rows of `patrol_minutes`.
+    `row`, `places` and `days` are its rows of `trials`, `trial_places` and `trial_assignments`. `visits` are
+    its forecast's rows of `patrol_minutes`.
     """
     settings, grid = {name: row[name] for name in ("unit", "seed", "ring_m", "day_start")}, incidents.grid
     design = TrialDesign(period=Period.of_row(row), **settings)

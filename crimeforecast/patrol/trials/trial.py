@@ -1,4 +1,7 @@
-"""A trial as it is fixed before it starts: its places, its assignment and how it will be analysed."""
+"""Fixes a trial before it starts: checks its design, enrols hotspots and draws their patrol days.
+
+A `TrialDesign`, a hotspot list and past incidents go in. Out come the `Trial` and its `Power`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,25 +17,27 @@ from crimeforecast.errors import InputError
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.history import History
 from crimeforecast.patrol.trials.assignment import Assignment, by_days, by_places
-from crimeforecast.patrol.trials.counting import Windows
+from crimeforecast.patrol.trials.counting import IncidentWindows
 from crimeforecast.patrol.trials.enrolment import Cars, Enrolment, enrol
-from crimeforecast.patrol.trials.kept import cells_of
-from crimeforecast.patrol.trials.power import LONGEST_WEEKS, Power, season
+from crimeforecast.patrol.trials.fixed_places import cells_of
+from crimeforecast.patrol.trials.power import LONGEST_WEEKS, Power, seasonal_ratio
 from crimeforecast.periods import Period
 
 SHORTEST_DAYS = 14
-FEWEST_PAIRS = 6  # five coins fall all one way more than once in twenty
-PAST_DAYS = 728
+FEWEST_PAIRS = 6  # with five pairs, even the most extreme outcome has a two-sided p-value over 0.05
+PAST_DAYS = 728  # the span of past incidents from which power is estimated
 EMPTY_RING = 0.5  # incidents credited to every ring, so that one with none in the past can still be compared
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrialDesign:
+    """What the user chooses about a trial. Raises InputError if the period is too short or too long."""
+
     period: Period
     unit: Literal["days", "places"]  # what is randomised
     seed: int
     ring_m: float  # how far patrols are taken to reach, and crime to move
-    day_start: int  # minutes after midnight
+    day_start: int  # when a patrol day begins, in minutes after midnight
 
     def __post_init__(self) -> None:
         if not SHORTEST_DAYS <= self.period.days <= 7 * LONGEST_WEEKS + 3:
@@ -41,14 +46,16 @@ class TrialDesign:
                 "from two weeks to two years. Check --start, and --end, which is the day after the last."
             )
 
-    def windows(self, rows: pd.DataFrame, shapes: np.ndarray, grid: Grid, period: Period) -> Windows:
-        return Windows.of(rows, shapes, self.ring_m / grid.unit_m, period, self.day_start)
+    def windows(self, rows: pd.DataFrame, shapes: np.ndarray, grid: Grid, period: Period) -> IncidentWindows:
+        return IncidentWindows.of(rows, shapes, self.ring_m / grid.unit_m, period, self.day_start)
 
-    def usable(self, windows: Windows) -> np.ndarray:
+    def usable(self, windows: IncidentWindows) -> np.ndarray:
+        """Which incidents count. A trial by days leaves out those that cannot be put on a day."""
         return windows.dated | (self.unit == "places")
 
-    def sharpness(self, windows: Windows) -> float:
-        return windows.sharpness if self.unit == "days" else 1.0
+    def attenuation(self, windows: IncidentWindows) -> float:
+        """The share of a true effect that shows. Vague times matter only when days are randomised."""
+        return windows.attenuation if self.unit == "days" else 1.0
 
     def recorded(self, history: History, shapes: np.ndarray, grid: Grid, period: Period) -> np.ndarray:
         """The share of each hotspot's incidents that the data should hold, for each patrol day."""
@@ -63,6 +70,8 @@ class TrialDesign:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Trial:
+    """A design with its hotspots and their assignment. `shapes` are in the grid's CRS."""
+
     design: TrialDesign
     places: pd.DataFrame  # a row a hotspot, in the columns of `trial_places`
     shapes: np.ndarray
@@ -70,13 +79,14 @@ class Trial:
 
     @classmethod
     def restore(cls, design: TrialDesign, places: pd.DataFrame, days: pd.DataFrame, grid: Grid) -> "Trial":
-        """From the rows that were stored; the seed is not asked again."""
+        """Rebuilds a trial from its rows of `trial_places` and `trial_assignments`, without drawing again."""
         places, days = places.sort_values("hotspot_id"), days.sort_values(["hotspot_id", "day"])
         pair, patrol = (days[name].to_numpy().reshape(len(places), -1) for name in ("pair", "patrol"))
         assignment = Assignment(pair, patrol)
         return cls(design=design, places=places, shapes=grid.from_wkt(places.wkt), assignment=assignment)
 
     def day_rows(self) -> pd.DataFrame:
+        """Its rows of `trial_assignments`."""
         days = pd.date_range(self.design.period.start, periods=self.design.period.days)
         rows = pd.MultiIndex.from_product([self.places.hotspot_id, days], names=["hotspot_id", "day"])
         columns = {"pair": self.assignment.pair.ravel(), "patrol": self.assignment.patrol.ravel()}
@@ -86,7 +96,10 @@ class Trial:
 def enrolled(
     design: TrialDesign, hotspots: pd.DataFrame, grid: Grid, fleet: Sequence[Cars] = ()
 ) -> Enrolment:
-    """`hotspots` are a list's rows of `hotspot_history`. With no `fleet`, all of them are taken."""
+    """Enrols from a list's rows of `hotspot_history`, and raises InputError if too few can take part.
+
+    With no `fleet`, all the hotspots are enrolled.
+    """
     hotspots = hotspots.sort_values("hotspot_id", ignore_index=True)
     shapes = shapely.transform(grid.from_wkt(hotspots.wkt), lambda xy: xy * grid.unit_m)
     enrolment = enrol(hotspots, shapes, design.ring_m, fleet, by_days=design.unit == "days")
@@ -109,7 +122,7 @@ def enrolled(
 def draw_trial(
     design: TrialDesign, enrolment: Enrolment, rows: pd.DataFrame, history: History, grid: Grid
 ) -> tuple[Trial, Power]:
-    """`rows` are the incidents behind `history`."""
+    """Draws the assignment, and estimates its power from `rows`, the incidents behind `history`."""
     hotspots = enrolment.places.reset_index(drop=True)
     shapes, neighbourhood = grid.from_wkt(hotspots.wkt), hotspots.neighbourhood.to_numpy()
     past = Period(max(history.start, history.until - timedelta(PAST_DAYS)), history.until)
@@ -135,15 +148,18 @@ def draw_trial(
     listed = Period(hotspots.period_start[0].date(), hotspots.period_end[0].date())
     countable = (len(inside.count) + 1) / (windows.inside.sum() + 1)
     power = Power.of(
-        np.bincount(_coin_of(places), places.rate) * countable * season(history, design.period, over=listed),
+        np.bincount(_coin_of(places), places.rate)
+        * countable
+        * seasonal_ratio(history, design.period, over=listed),
         pd.DataFrame(counts).groupby(neighbourhood).sum(min_count=1).to_numpy(),
         by_places=design.unit == "places",
-        sharpness=design.sharpness(inside) * enrolment.served,
+        attenuation=design.attenuation(inside) * enrolment.served,
     )
     return Trial(design=design, places=places, shapes=shapes, assignment=assign(design, places)), power
 
 
 def assign(design: TrialDesign, places: pd.DataFrame) -> Assignment:
+    """The seeded draw for rows of `trial_places`. Of two partners, one is patrolled when the other is not."""
     neighbourhood = places.neighbourhood.to_numpy()
     if design.unit == "days":
         drawn = by_days(_coin_of(places), design.period.days, design.seed)
@@ -153,5 +169,5 @@ def assign(design: TrialDesign, places: pd.DataFrame) -> Assignment:
 
 
 def _coin_of(places: pd.DataFrame) -> np.ndarray:
-    """A number from 0, which a neighbourhood shares with its partner."""
+    """Numbers the units that are randomised independently, from 0. Partners share a number."""
     return np.unique(places[["neighbourhood", "partner"]].min(axis=1).to_numpy(int), return_inverse=True)[1]

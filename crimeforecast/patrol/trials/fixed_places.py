@@ -1,4 +1,8 @@
-"""While a trial runs, each new list has the shapes of the one that was randomised."""
+"""Keeps a running trial's places and settings fixed.
+
+While a trial runs, each new list reuses the shapes of the list that was randomised. A change of configuration
+that would break the trial is refused.
+"""
 
 from collections.abc import Mapping
 
@@ -13,7 +17,7 @@ from crimeforecast.hotspots.request import Shape
 from crimeforecast.hotspots.selection import Selection
 
 UNDO = "Undo that change, or end the trial with `crimeforecast trial end`."
-ROUNDING = 0.01  # of a hotspot's area: stored shapes are good to a millimetre
+ROUNDING = 0.01  # an overlap of less than this share of a hotspot's area is rounding in its stored shape
 
 
 def cells_of(shapes: np.ndarray, grid: Grid) -> np.ndarray:
@@ -26,7 +30,11 @@ def cells_of(shapes: np.ndarray, grid: Grid) -> np.ndarray:
 def kept_shapes(
     trial_id: int, hotspots: pd.DataFrame, grid: Grid, exclusions: Mapping[str, shapely.Geometry]
 ) -> Selection:
-    """From the list's rows of `hotspot_history`. The grid and the exclusions may have changed since."""
+    """The trial's hotspots as a `Selection` for a new list, from their rows of `hotspot_history`.
+
+    The grid and the `exclusions` (areas by name) may have changed since the trial began. Raises InputError if
+    a hotspot is now excluded or outside the boundary.
+    """
     shapes = grid.from_wkt(hotspots.wkt)
     cells, area = cells_of(shapes, grid), shapely.area(shapes)
     barred = cells < 0
@@ -44,7 +52,7 @@ def kept_shapes(
 
 
 def check_settings(trial: Mapping, config: Config) -> None:
-    """Refuses settings under which plans would no longer follow a trial that is not over."""
+    """Raises InputError if `config` would break `trial`, a row of `trials` that is not over."""
     if trial["forecast"] not in [spec.name for spec in config.forecasts]:
         change = f"has the places of the forecast {trial['forecast']!r}, which is no longer configured"
     elif trial["unit"] == "days" and trial["day_start"] != config.shifts.starts[0]:
