@@ -7,10 +7,11 @@ import shapely
 
 from crimeforecast.hotspots.fitting import SearchArea, fit_shapes, survey
 from crimeforecast.hotspots.overlay import containing
+from crimeforecast.hotspots.rectangles import in_cells
 from crimeforecast.hotspots.request import MIN_INCIDENTS, Points, Request, Selection, best_of_groups
 from crimeforecast.hotspots.sites import coarse_gap
 from crimeforecast.hotspots.weighing import weigh_again
-from crimeforecast.incidents.homes import mostly_one_home
+from crimeforecast.incidents.homes import NO_HOME, mostly_one_home
 
 __all__ = ["Points", "Request", "Selection", "select_hotspots", "top_cells"]
 
@@ -56,18 +57,41 @@ def _fit_around_homes(request: Request, discreet: Request, search: SearchArea) -
     if home is None:
         return fitted
 
-    def telling(shapes: np.ndarray) -> np.ndarray:
-        return mostly_one_home(containing(shapes, points.x, points.y), points.count, home, len(shapes))
-
-    if (lost := telling(fitted.shapes)).any():
+    inside = containing(fitted.shapes, points.x, points.y)
+    lost = mostly_one_home(inside, points.count, home, len(fitted.shapes))
+    if lost.any():
         # Twice as many as were lost, since some of the next best may be lost too.
         spare = 2 * int(np.bincount(request.groups[fitted.cells[lost]]).max())
         per_district = request.per_district and request.per_district + spare
         longer = replace(discreet, hotspots=request.hotspots + spare, per_district=per_district)
         fitted = fit_shapes(longer, survey(longer))
-    fitted = weigh_again(request, fitted)  # here a home's incidents all count
-    groups = np.where(telling(fitted.shapes), -1, request.groups[fitted.cells])
+        inside = containing(fitted.shapes, points.x, points.y)
+        lost = mostly_one_home(inside, points.count, home, len(fitted.shapes))
+    fitted = _with_repeats_at_homes(request, fitted, inside)
+    groups = np.where(lost, -1, request.groups[fitted.cells])
     return fitted[best_of_groups(fitted.worth, groups, request.quotas)]
+
+
+def _with_repeats_at_homes(request: Request, fitted: Selection, inside: np.ndarray) -> Selection:
+    """Gives each shape back what `Request.once_a_home` took from the forecast for the homes in it.
+
+    That is, for each incident at a home beyond its first, an equal share of its cell's forecast. `inside` is
+    the shape that holds each of the request's points, or -1.
+    """
+    every, cells = request.points, request.point_cells
+    assert every.home is not None
+    rows = np.flatnonzero((inside >= 0) & (every.home != NO_HOME) & (cells >= 0))
+    points, home, cells = every[rows], every.home[rows], cells[rows]
+    repeats = points.count * (1 - 1 / np.bincount(home, points.count)[home].clip(1))
+    expected = repeats * request.prior[cells] / (request.cell_counts[cells].clip(0) + 1)
+
+    def by_shape(values: np.ndarray) -> np.ndarray:
+        return np.bincount(inside[rows], values, len(fitted.shapes)).clip(0)
+
+    harm = fitted.harm
+    if request.mean_harm and harm is not None:
+        harm = harm + by_shape(expected * request.mean_harm(*in_cells(request.grid, points.x, points.y)))
+    return replace(fitted, expected=fitted.expected + by_shape(expected), harm=harm)
 
 
 def _shortfall(request: Request, cells: np.ndarray) -> list[str]:

@@ -16,6 +16,7 @@ SITES_A_SIDE = 32  # positions in the same 32nd of a cell each way are one site
 MAX_SITES = 200_000  # beyond this, sites are made larger
 COARSE_GAP = 0.6  # in cells: positions this far apart cannot tell one part of a cell from another
 COARSE_REPEATS = 2 / 3  # of the incidents: snapped ones mostly fall where others have, on other days
+NODES_A_ROW = 1_000_003  # more than any lattice has; a power of two would hash badly
 GAPS_MEASURED = 2000  # the busiest sites are enough for a median
 
 
@@ -92,11 +93,12 @@ class PointKernel:
     def __init__(self, x: np.ndarray, y: np.ndarray, width: float) -> None:
         self._spacing = width * 2**0.5
         (column, across), (row, up) = _spline(x / self._spacing), _spline(y / self._spacing)
-        centres, centre = np.unique((row << 32) + column, return_inverse=True)
-        steps = ((np.arange(3)[:, None] << 32) + np.arange(3)).ravel()
-        nodes, node = np.unique((centres + steps[:, None]).ravel(), return_inverse=True)
-        weights, own_nodes = up[:, :, None] * across[:, None, :], node.reshape(9, -1).T[centre]
-        entries = weights.ravel(), own_nodes.ravel(), np.arange(len(x) + 1) * 9
+        centre, centres = pd.factorize(row * NODES_A_ROW + column)
+        steps = (np.arange(3)[:, None] * NODES_A_ROW + np.arange(3)).ravel()
+        node, nodes = pd.factorize((centres[:, None] + steps).ravel())
+        weights = np.einsum("in,jn->nij", up, across, order="C")
+        own_nodes = node.astype(np.int32).reshape(-1, 9).take(centre, axis=0)
+        entries = weights.ravel(), own_nodes.ravel(), np.arange(len(x) + 1, dtype=np.int32) * 9
         self._spread = sparse.csr_array(entries, shape=(len(x), len(nodes)))
 
     def __call__(self, masses: np.ndarray) -> np.ndarray:
@@ -107,5 +109,5 @@ class PointKernel:
 def _spline(position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     nearest = np.rint(position)
     offset = position - nearest
-    weights = np.column_stack([(0.5 - offset) ** 2 / 2, 0.75 - offset**2, (0.5 + offset) ** 2 / 2])
+    weights = np.array([(0.5 - offset) ** 2 / 2, 0.75 - offset**2, (0.5 + offset) ** 2 / 2])
     return nearest.astype(np.int64), weights
