@@ -1,8 +1,12 @@
 import numpy as np
 import pytest
-from scipy.stats import chisquare
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import optimize, stats
 
-from crimeforecast.dispersion import dispersion
+from crimeforecast.dispersion import Spread, dispersion, fit_spread, pooled_outcomes
+
+MEANS = np.geomspace(1e-6, 1e5, 200)
 
 
 def test_it_is_the_mean_of_scipys_chi_squared_over_neighbouring_windows():
@@ -11,7 +15,7 @@ def test_it_is_the_mean_of_scipys_chi_squared_over_neighbouring_windows():
     counts = 2 * random.poisson(3 * exposure)
     weeks, exposed = (values[3:].reshape(-1, 7).sum(axis=1) for values in (counts, exposure))
     pairs = [(weeks[at : at + 2], exposed[at : at + 2]) for at in range(99)]
-    theirs = np.mean([chisquare(seen, due * seen.sum() / due.sum()).statistic for seen, due in pairs])
+    theirs = np.mean([stats.chisquare(seen, due * seen.sum() / due.sum()).statistic for seen, due in pairs])
     assert dispersion(counts, exposure, window=7).ratio == pytest.approx(theirs, rel=0.002)
 
 
@@ -28,3 +32,35 @@ def test_a_series_with_no_incidents_gets_its_neighbours_value_and_alone_is_poiss
     counts = 4 * np.random.default_rng(2).poisson(5, (3, 2000)) * np.array([[1], [1], [0]])
     assert dispersion(counts).ratio == pytest.approx([4, 4, 4], rel=0.1)
     assert dispersion(counts[2]).ratio == dispersion(counts[0, :3], window=7).ratio == 1
+
+
+@given(st.floats(1e-3, 5), st.floats(1e-3, 5))
+def test_intervals_match_scipy(clumping, relative):
+    variance = MEANS + clumping * MEANS + relative * MEANS**2
+    counts = stats.nbinom(MEANS**2 / (variance - MEANS), MEANS / variance)
+    ours = Spread(clumping, relative).intervals(MEANS)
+    assert np.array_equal([ours.lower, ours.upper], [counts.ppf(0.05), counts.ppf(0.95)])
+    assert ours.p_any.to_numpy() == pytest.approx(counts.sf(0), abs=1e-9)
+    assert ours.promised.to_numpy() == pytest.approx(counts.cdf(ours.upper) - counts.cdf(ours.lower - 1))
+
+
+def test_a_planted_spread_is_recovered():
+    random = np.random.default_rng(0)
+    means = random.gamma(0.5, 6, 100_000)
+    counts = random.negative_binomial(*Spread(0.6, 0.25).parameters(means))
+    found = fit_spread([pooled_outcomes(means, counts)], Spread())
+    assert (found.clumping, found.relative) == pytest.approx((0.6, 0.25), rel=0.05)
+
+
+def test_the_spread_maximises_scipys_likelihood():
+    random = np.random.default_rng(0)
+    means = random.gamma(1, 6, 5000) + 0.01
+    counts = random.poisson(means * random.lognormal(-0.125, 0.5, 5000) / 2) * 2
+
+    def loss(logs):
+        variance = means * (1 + np.exp(logs[0]) + np.exp(logs[1]) * means)
+        return -stats.nbinom.logpmf(counts, means**2 / (variance - means), means / variance).sum()
+
+    theirs = np.exp(optimize.minimize(loss, [0, 0], method="Nelder-Mead").x)
+    found = fit_spread([pooled_outcomes(means, counts)], Spread())
+    assert (found.clumping, found.relative) == pytest.approx(theirs, rel=0.02)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import numpy as np
-from scipy.optimize import nnls
 
+from crimeforecast.dispersion import Spread, fit_spread, pooled_outcomes
 from crimeforecast.effects.pasts import PastPlaces
 from crimeforecast.incidents.history import History
 from crimeforecast.periods import Period
@@ -37,10 +37,9 @@ class Outcome:
             np.bincount(block, observed), np.bincount(block, np.concatenate(expected)), shared_variance
         )
 
-    def variance(self, dispersion: float, drift: float) -> float:
-        """Of the total, if a block's is `dispersion * mean + drift * mean**2`."""
-        total = self.expected.sum()
-        return dispersion * total + drift * self.expected @ self.expected + self.shared_variance * total**2
+    def variance(self, spread: Spread) -> float:
+        """The variance of the total, if each block has this spread."""
+        return spread.variance(self.expected).sum() + self.shared_variance * self.expected.sum() ** 2
 
     @property
     def scatter(self) -> float:
@@ -54,17 +53,16 @@ class Outcome:
 class Calibration:
     correction: float  # multiplies what is expected
     correction_variance: float
-    dispersion: float
-    drift: float
+    spread: Spread  # of a block's count
     scale: float  # the variance of the tests' totals, over what their blocks would have it
     freedom: float  # the degrees of freedom of that
 
     def variance(self, outcome: Outcome) -> float:
         """Of the observed total less the corrected expected one, if nothing was done."""
         corrected = replace(outcome, expected=outcome.expected * self.correction)
-        chance = self.scale * corrected.variance(self.dispersion, self.drift)
+        chance = self.scale * corrected.variance(self.spread)
         # A surge at one shop or car park shows as scatter, though no earlier period had its like.
-        chance = max(chance, outcome.scatter, corrected.variance(dispersion=1, drift=0))
+        chance = max(chance, outcome.scatter, corrected.variance(Spread(0, 0)))
         return chance + self.correction_variance * outcome.expected.sum() ** 2
 
 
@@ -88,15 +86,15 @@ def calibrate(tests: dict[Period, Outcome], controls: Outcome) -> Calibration:
     outcomes = [*tests.values(), controls]
     observed = np.concatenate([outcome.observed for outcome in outcomes])
     expected = np.concatenate([outcome.expected for outcome in outcomes])
-    dispersion, drift = _noise(observed, expected)
+    spread = fit_spread([pooled_outcomes(expected, observed)], Spread())
     if not tests:
-        return Calibration(1, LIKELY_LEAN**2, dispersion, drift, scale=1, freedom=NOISE_MODEL_TESTS)
+        return Calibration(1, LIKELY_LEAN**2, spread, scale=1, freedom=NOISE_MODEL_TESTS)
 
     # Tests that overlap count for the days that they span.
     days = {day for period in tests for day in range(period.start.toordinal(), period.end.toordinal())}
     independent = len(days) / next(iter(tests)).days
     had, due = np.array([(test.observed.sum(), test.expected.sum()) for test in tests.values()]).T
-    modelled = np.array([test.variance(dispersion, drift) for test in tests.values()])
+    modelled = np.array([test.variance(spread) for test in tests.values()])
     lean_variance = modelled.sum() / due.sum() ** 2 * len(tests) / independent
     trust = LIKELY_LEAN**2 / (LIKELY_LEAN**2 + lean_variance)
     correction = 1 + trust * (had.sum() / due.sum() - 1)
@@ -104,15 +102,4 @@ def calibrate(tests: dict[Period, Outcome], controls: Outcome) -> Calibration:
     seen = np.mean((had - correction * due) ** 2 / modelled)
     # Where the tests are plainly wider than the blocks, they are believed to within their standard error.
     scale = max((independent * seen + NOISE_MODEL_TESTS) / freedom, seen / (1 + np.sqrt(2 / independent)))
-    return Calibration(
-        correction, trust * lean_variance * scale, dispersion, drift, scale=scale, freedom=freedom
-    )
-
-
-def _noise(counts: np.ndarray, means: np.ndarray) -> tuple[float, float]:
-    """`variance = dispersion * mean + drift * mean**2`, and never less than Poisson's."""
-    # Rows are weighted, or the emptiest blocks would decide.
-    weights = 1 / (1 + means)
-    terms = np.column_stack([means, means**2]) * weights[:, None]
-    excess, drift = nnls(terms, ((counts - means) ** 2 - means) * weights)[0]
-    return 1 + excess, drift
+    return Calibration(correction, trust * lean_variance * scale, spread, scale=scale, freedom=freedom)

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import betainc, ndtri, stdtrit
+from scipy.special import ndtri, stdtrit
 
 from crimeforecast.arrays import group_sums
-from crimeforecast.evaluation.intervals import Spread, fit_spread, tally
+from crimeforecast.dispersion import Spread, dispersion, fit_spread, pooled_outcomes
 from crimeforecast.evaluation.profiles import FEWEST, WELL_RECORDED
 from crimeforecast.incidents.history import History
 from crimeforecast.models.level import forecast_level
@@ -28,7 +28,6 @@ FALSE_ALARM_RATE = 0.05  # about one briefing in twenty has an alert that is onl
 NOTABLE_RATIO = 1.2  # in a large city, a smaller gap can be certain and still not worth a reader's time
 NEIGHBOURHOOD_M = 1000  # a smaller square has too few incidents in four weeks to test
 FEWEST_WINDOWS = 6  # of history, each as long as the period tested
-FORECAST_NOISE = 4 / 3  # a forecast leans on about three windows, and takes on their noise
 UNSEEN_INCIDENTS = 0.5  # added to each area's long run
 USUAL_SPREAD = Spread(clumping=0.3, relative=0.02)  # a large area's share is much steadier than a cell's
 
@@ -46,30 +45,25 @@ def find_alerts(history: History, period: Period, areas: dict[str, np.ndarray]) 
     totals = np.array([max(history.events.during(past).count.sum(), 0) for past in windows])
     exposure = np.array([history.daily_exposure(past).mean() for past in windows])
     level = forecast_level(history, period)
-    level_variance = max(level.variance, _jumpiness(totals, exposure))
+    # The level's own variance is measured on the days that it was fitted to, so it can be too small.
+    between_windows = (dispersion(totals, exposure).ratio - 1) / max(totals.mean(), 1)
+    level_variance = max(level.variance, float(between_windows))
     periods = [_by_area(history, each, areas) for each in (*windows[FEWEST_WINDOWS // 2 :], period)]
     tested = []
     for kind in areas:
         shares, counts, spread = _forecast([each[kind] for each in periods])
         means = shares * level.expected * history.recorded_share(period)
         looks = len(counts) * len(areas)
-        spread = _widened(spread.with_level(level_variance), _student_factor(len(windows), looks))
+        spread = spread.with_level(level_variance).times(_student_factor(len(windows), looks))
         columns = {"kind": kind, "area": np.arange(len(counts)), "incidents": counts, "expected": means}
         allowed = (1 + len(counts) * shares / max(shares.sum(), TINY)) / 2 / looks
-        p_value = np.minimum(two_sided_p_values(counts, means, spread) / allowed, 1)
+        p_value = np.minimum(spread.p_values(counts, means) / allowed, 1)
         direction = np.where(counts > means, "above", "below")
         tested.append(pd.DataFrame(columns).assign(direction=direction, p_value=p_value))
     rows = pd.concat(tested, ignore_index=True)
     above = (rows["incidents"] >= NOTABLE_RATIO * rows["expected"]) & (rows["incidents"] >= FEWEST)
     below = rows["incidents"] * NOTABLE_RATIO <= rows["expected"]
     return rows[(rows["p_value"] < FALSE_ALARM_RATE) & (above | below)]
-
-
-def two_sided_p_values(counts: np.ndarray, means: np.ndarray, spread: Spread) -> np.ndarray:
-    size, chance = spread.parameters(means)
-    at_most = betainc(size, counts + 1, chance)
-    at_least = np.where(counts > 0, betainc(np.maximum(counts, 1), size, 1 - chance), 1)
-    return np.minimum(2 * np.minimum(at_most, at_least), 1)
 
 
 class _Window(NamedTuple):
@@ -114,27 +108,13 @@ def _forecast(windows: list[_Window]) -> tuple[np.ndarray, np.ndarray, Spread]:
         return current * window.shares.sum() / max(current.sum(), TINY)
 
     spread = fit_spread(
-        [tally(np.hstack([shares(each) * each.total for each in past]), actual)], USUAL_SPREAD
+        [pooled_outcomes(np.hstack([shares(each) * each.total for each in past]), actual)], USUAL_SPREAD
     )
     # Shares of a known total leave one area no freedom to stray.
-    return shares(last), last.counts, _widened(spread, areas / (areas - 1))
-
-
-def _jumpiness(counts: np.ndarray, exposure: np.ndarray) -> float:
-    """The relative variance that the area's rate owes to jumps between windows, which no forecast foresees.
-
-    The level's own variance is measured on the days that it was fitted to, so it can be too small. Here each
-    window is set against the mean of its two neighbours, which takes out season and trend with no fit.
-    """
-    surprises = np.diff(np.log((counts + 1) / exposure), 2)
-    return FORECAST_NOISE * float(np.mean(surprises**2) / 6 - np.mean(1 / (counts + 1)))
+    return shares(last), last.counts, spread.times(areas / (areas - 1))
 
 
 def _student_factor(windows: int, looks: int) -> float:
     """The variance is only estimated, so it is widened as Student's t widens the normal at the cut-off."""
     tail = FALSE_ALARM_RATE / looks / 2
     return float(stdtrit(windows - FEWEST_WINDOWS // 2, tail) / ndtri(tail)) ** 2
-
-
-def _widened(spread: Spread, factor: float) -> Spread:
-    return Spread((1 + spread.clumping) * factor - 1, spread.relative * factor)

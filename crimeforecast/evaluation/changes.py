@@ -7,36 +7,25 @@ counts vary more, so both are first divided by a dispersion that is measured on 
 import numpy as np
 from scipy.special import betainc
 
+from crimeforecast.dispersion import dispersion
+
 FALSE_MARK_RATE = 0.05  # of the marks on one district's figures
 FALSE_WATCH_RATE = 0.05  # of all comparisons, each taken alone
-PRIOR_PAIRS = 8  # a series is taken to vary like its table's others until this many of its own pairs say
-FULL_EXPOSURE = 0.9  # windows with less are not learnt from
 
 
 def dispersions(counts: np.ndarray, exposure: np.ndarray, days: int) -> np.ndarray:
-    """Variance over mean of each series, from the steps between its windows of so many days.
+    """Each series' dispersion over windows of so many days, for `p_values`. Arguments are `dispersion`'s."""
+    ratio, pairs = dispersion(counts, exposure, window=days)
+    # It is only an estimate, which widens the far tails by about this much, as Student's t does the normal's.
+    return ratio * (1 + 8 / pairs)
 
-    Both arrays end in an axis of days, and the axis before that holds series that are alike.
+
+def p_values(counts: np.ndarray, earlier: np.ndarray, chance: np.ndarray, ratio: np.ndarray) -> np.ndarray:
+    """Two-sided p-values for a change from the `earlier` counts to the later `counts`.
+
+    `chance` is the later period's share of both periods' exposure, and `ratio` is from `dispersions`.
     """
-    step = min(days, 7)
-    totals, exposed = (_window_sums(values, days)[..., ::step] for values in (counts, exposure))
-    apart = days // step
-    earlier, later = totals[..., :-apart], totals[..., apart:]
-    whole = np.minimum(exposed[..., :-apart], exposed[..., apart:]) >= FULL_EXPOSURE * days
-    usable = whole & (earlier + later > 0)
-    steps = np.where(usable, (later - earlier) ** 2 / np.maximum(earlier + later, 1), 0).sum(-1) / apart
-    pairs = usable.sum(-1) / apart
-    pooled = (steps.sum(-1, keepdims=True) + 1) / (pairs.sum(-1, keepdims=True) + 1)
-    measured = np.maximum((steps + PRIOR_PAIRS * pooled) / (pairs + PRIOR_PAIRS), 1)
-    # The dispersion is only estimated, which widens the far tails by about this much.
-    return measured * (1 + 8 / (pairs + PRIOR_PAIRS))
-
-
-def p_values(
-    counts: np.ndarray, earlier: np.ndarray, chance: np.ndarray, dispersion: np.ndarray
-) -> np.ndarray:
-    """Two-sided. `chance` is the share of both periods' exposure that is the later one's."""
-    counts, earlier = counts / dispersion, earlier / dispersion
+    counts, earlier = counts / ratio, earlier / ratio
     at_least = np.where(counts > 0, betainc(np.maximum(counts, 1e-9), earlier + 1, chance), 1)
     at_most = np.where(earlier > 0, betainc(np.maximum(earlier, 1e-9), counts + 1, 1 - chance), 1)
     return np.minimum(2 * np.minimum(at_least, at_most), 1)
@@ -47,8 +36,3 @@ def beyond_noise(p: np.ndarray) -> np.ndarray:
     ordered = np.sort(p[~np.isnan(p)])
     passing = ordered <= FALSE_MARK_RATE * np.arange(1, len(ordered) + 1) / max(len(ordered), 1)
     return p <= ordered[passing].max(initial=-1)
-
-
-def _window_sums(values: np.ndarray, days: int) -> np.ndarray:
-    running = np.cumsum(values, axis=-1)
-    return running[..., days:] - running[..., :-days]

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.optimize import minimize_scalar
 from scipy.special import gammaln
 
-from crimeforecast.evaluation.intervals import Spread
+from crimeforecast.dispersion import Spread
 from crimeforecast.evaluation.metrics import MIN_EXPECTED
 from crimeforecast.models.likelihood import LOG_ALPHA_RANGE
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from crimeforecast.arrays import group_sums
-from crimeforecast.evaluation.intervals import Spread, fit_spread, tally
+from crimeforecast.dispersion import Spread, fit_spread, pooled_outcomes
 from crimeforecast.evaluation.metrics import poisson_deviance
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.hotspots.selection import Selection
@@ -41,7 +41,7 @@ class PastForecast:
     baseline_cells: dict[str, np.ndarray] = field(default_factory=dict)  # each baseline's list of that size
     issued: bool = False  # the list was really issued, so its expected counts are calibrated already
     cells_covered: np.ndarray | None = None  # `covered` for each cell, where a district was silent
-    _tallies: dict[str, np.ndarray] = field(default_factory=dict)
+    _outcomes: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def beside(cls, history: History, cells: CellForecasts, **fields: Any) -> "PastForecast":
@@ -62,7 +62,7 @@ class PastForecast:
     def as_known_on(self, as_of: date) -> "PastForecast":
         """Without the incidents that were reported later."""
         events = self.events.reported_before(as_of)
-        return self if events is self.events else replace(self, events=events, _tallies={})
+        return self if events is self.events else replace(self, events=events, _outcomes={})
 
     def expected(self, model: str) -> np.ndarray:
         covered = self.covered if self.cells_covered is None else self.cells_covered
@@ -97,11 +97,11 @@ class PastForecast:
         """Scales a forecast to the area's actual count, so that what is left is its error about places."""
         return (self.actual.sum() + 1) / (self.cells.expected[model].sum() + 1 / self.covered)
 
-    def cell_tally(self, model: str) -> np.ndarray:
-        if model not in self._tallies:
+    def cell_outcomes(self, model: str) -> np.ndarray:
+        if model not in self._outcomes:
             expected = self.expected(model) / self.covered * self.hindsight(model)
-            self._tallies[model] = tally(expected, self.actual)
-        return self._tallies[model]
+            self._outcomes[model] = pooled_outcomes(expected, self.actual)
+        return self._outcomes[model]
 
 
 def count_inside(shapes: np.ndarray, events: Events) -> np.ndarray:
@@ -115,7 +115,7 @@ def lowest_deviance(models: Sequence[str], earlier: Sequence[PastForecast]) -> s
 
 
 def cell_spread(model: str, earlier: Sequence[PastForecast]) -> Spread:
-    return fit_spread([past.cell_tally(model) for past in earlier], Spread())
+    return fit_spread([past.cell_outcomes(model) for past in earlier], Spread())
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ class ListCalibration:
         ]
         promised, caught = (np.array([pair[side].sum() for pair in pairs]) for side in (0, 1))
         scale = (caught.sum() + PRIOR_INCIDENTS) / (promised.sum() + PRIOR_INCIDENTS)
-        spread = fit_spread([tally(expected * scale, actual) for expected, actual in pairs], prior)
+        spread = fit_spread([pooled_outcomes(expected * scale, actual) for expected, actual in pairs], prior)
         noise = np.array([spread.variance(expected * scale).sum() for expected, _ in pairs])
         excess = np.sum(((caught - promised * scale) ** 2 - noise) / (promised * scale + 1) ** 2)
         return cls(scale, spread, (max(excess, 0) + PRIOR_LIST_ERROR**2) / (len(pairs) + 1))

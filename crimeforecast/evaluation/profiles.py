@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from crimeforecast.dispersion import dispersion
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.history import History
 from crimeforecast.incidents.homes import can_be_shown
@@ -46,7 +47,8 @@ def yearly_trend(
     days = recorded(history, years, cells) * [year.days for year in years]
     last, before = counts[:, -4:].sum(axis=1), counts[:, -8:-4].sum(axis=1)
     share, both = days[:, 0] / days.sum(axis=1), last + before
-    variance = _dispersion(counts, ~np.isnan(recorded(history, quarters, cells))) * both * share * (1 - share)
+    ratio = dispersion(counts, np.nan_to_num(recorded(history, quarters, cells))).ratio
+    variance = ratio * both * share * (1 - share)
     z = (last - share * both) / np.sqrt(np.maximum(variance, 1))
     return pd.DataFrame(
         {
@@ -73,14 +75,6 @@ def with_current_rate(
     return years.assign(
         trend=trend.where(last.notna()), now_a_year=np.where(last.notna(), now_a_year, np.nan)
     )
-
-
-def _dispersion(counts: np.ndarray, known: np.ndarray) -> float:
-    """Variance over mean, from the steps between quarters, which a slow trend hardly moves."""
-    earlier, later = counts[:, :-1], counts[:, 1:]
-    pairs = known[:, 1:] & known[:, :-1] & (earlier + later > 0)
-    steps = (later - earlier)[pairs] ** 2 / (earlier + later)[pairs]
-    return max(float(steps.mean()), 1) if len(steps) else 1
 
 
 def offence_mix(incidents: pd.DataFrame) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crimeforecast.evaluation.intervals import Spread
+from crimeforecast.dispersion import Spread
 from crimeforecast.evaluation.metrics import cell_metrics, ranking
 from crimeforecast.evaluation.past_forecasts import ListCalibration, PastForecast, cell_spread
 from crimeforecast.grid import Grid

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from crimeforecast.evaluation.intervals import Spread
+from crimeforecast.dispersion import Spread
 from crimeforecast.evaluation.past_forecasts import PastForecast
 from crimeforecast.evaluation.profiles import FEWEST
 from crimeforecast.forecasting.coverage_tables import coverage_tables

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from crimeforecast.evaluation.intervals import Spread, fit_spread, tally
+from crimeforecast.dispersion import Spread, fit_spread, pooled_outcomes
 from crimeforecast.evaluation.past_forecasts import CellForecasts, cell_spread
 from crimeforecast.features.table import Features
 from crimeforecast.forecasting.backtest import Backtest
@@ -71,4 +71,4 @@ def _baseline_spread(training: Training, fits: Mapping[str, Fit]) -> Spread:
     """With no backtest, a model's errors on its own training rows would flatter it. Past counts' do not."""
     expected = np.mean([fits[name].fitted for name in ("three_years", "kde")], axis=0)
     expected *= (training.weights @ training.counts + 1) / (training.weights @ expected + 1)
-    return fit_spread([tally(expected, training.counts, training.weights)], Spread())
+    return fit_spread([pooled_outcomes(expected, training.counts, training.weights)], Spread())

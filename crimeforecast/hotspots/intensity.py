@@ -14,6 +14,7 @@ from scipy import ndimage
 from crimeforecast.arrays import Columns
 from crimeforecast.hotspots.request import Request
 from crimeforecast.hotspots.sites import PointKernel, Sites
+from crimeforecast.models.mixture import mixture_weights
 
 HALF_LIVES_DAYS = np.array([60, 365, 1825])  # a current spate, the last year, a place's character
 WIDTHS = (0.08, 0.3, 1.0)  # of the kernels, in cells; the first is too narrow for the lattice of nodes
@@ -21,7 +22,6 @@ NODES_A_SIDE = 3  # of a cell: about as far apart as the second kernel is wide
 FOLDS = 4  # past periods from which the weights are learnt
 MIN_FOLD_DAYS = 182  # a week or a month has too few incidents to weigh so many maps
 EM_STEPS = 100  # a fixed number, so that the same incidents give the same weights
-EM_BLOCK = 4096  # sites
 # Added to a site's incidents before dividing by them, so that a site with few is not taken at its word.
 REPEAT_PRIOR, OTHER_PRIOR = 5, 3
 OWN_FLOOR = 0.1  # incidents credited to a site that has had only other offences
@@ -134,37 +134,20 @@ def _learn(
         maps = _draw_maps(sites, kernels, start)
         happened = (sites.own @ ((ages <= start) & (ages > end))).clip(0)
         old, new = maps.known & (happened > 0), ~maps.known & (happened > 0)
-        repeats += _blocks(maps.at_sites, happened, old)
-        novel += _blocks(maps.spread, np.ones(len(new)), new)
+        repeats.append((maps.at_sites[:, old], happened[old]))
+        novel.append((maps.spread[:, new], np.ones(new.sum())))
         # A new site counts once: from its second incident on, it is a known one.
         new_shares.append((new.sum() + 1) / (happened.sum() + 2))
     return (
         new_shares[0],
-        _mixture_weights(repeats, 1e-12),
-        _mixture_weights(novel, UNEXPLAINED / len(request.grid)),
+        _weights(repeats, 1e-12),
+        _weights(novel, UNEXPLAINED / len(request.grid)),
     )
 
 
-def _blocks(
-    densities: np.ndarray, counts: np.ndarray, chosen: np.ndarray
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The chosen sites' densities and counts, in one or more blocks that each fit the processor's cache."""
-    sites = np.flatnonzero(chosen)
-    return [
-        (densities.take(own, axis=1), counts[own])
-        for own in np.array_split(sites, len(sites) // EM_BLOCK + 1)
-    ]
-
-
-def _mixture_weights(blocks: list[tuple[np.ndarray, np.ndarray]], floor: float) -> np.ndarray:
-    """Maximum likelihood by EM. `floor` is the density of incidents that no map explains."""
-    maps = len(blocks[0][0])
-    weights = np.full(maps, 1 / maps)
-    for _ in range(EM_STEPS):
-        explained = sum(block @ (own / (weights @ block + floor)) for block, own in blocks)
-        weights = weights * explained + PSEUDO_INCIDENTS
-        weights /= weights.sum()
-    return weights
+def _weights(folds: list[tuple[np.ndarray, np.ndarray]], floor: float) -> np.ndarray:
+    densities, counts = (np.hstack(part) for part in zip(*folds, strict=True))
+    return mixture_weights(densities, counts, prior_incidents=PSEUDO_INCIDENTS, steps=EM_STEPS, floor=floor)
 
 
 def _shares(maps: np.ndarray) -> np.ndarray:

@@ -4,27 +4,29 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from crimeforecast.models.mixture import mixture_weights
+
 Forecasts = Mapping[str, np.ndarray]
 PRIOR_INCIDENTS = 1.0  # credited to every member, which keeps weights near equal on thin evidence
-STEPS = 300  # a fixed number, so that the same forecasts give the same weights
+EM_STEPS = 300  # the members' forecasts are much alike, so their weights settle slowly
 
 
 def blend_weights(
     members: Sequence[str], earlier: Sequence[tuple[Forecasts, np.ndarray]]
 ) -> dict[str, float]:
-    """Maximise the likelihood of where incidents fell, by EM. `earlier` pairs forecasts with counts."""
-    weights = np.full(len(members), 1 / len(members))
-    if earlier:
-        shares = np.hstack([_shares(members, forecasts)[:, actual > 0] for forecasts, actual in earlier])
-        shares = shares + 1e-300
-        counts = np.concatenate([actual[actual > 0] for _, actual in earlier])
-        for _ in range(STEPS):
-            credit = weights * (shares @ (counts / (weights @ shares))) + PRIOR_INCIDENTS
-            weights = credit / credit.sum()
+    """Each member's weight. `earlier` pairs each past period's forecasts with the counts that followed."""
+    shares, counts = [np.empty((len(members), 0))], [np.empty(0)]
+    for forecasts, actual in earlier:
+        shares.append(_shares(members, forecasts)[:, actual > 0])
+        counts.append(actual[actual > 0])
+    weights = mixture_weights(
+        np.hstack(shares), np.concatenate(counts), prior_incidents=PRIOR_INCIDENTS, steps=EM_STEPS
+    )
     return dict(zip(members, weights.tolist(), strict=True))
 
 
 def blend(forecasts: Forecasts, weights: Mapping[str, float], total: float) -> np.ndarray:
+    """Each cell's weighted mean share of the `total`."""
     return np.array(list(weights.values())) @ _shares(list(weights), forecasts) * total
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.special import kl_div, xlogy
 
+from crimeforecast.dispersion import dispersion
 from crimeforecast.periods import YEAR_DAYS
 
 HARMONICS = np.array([1, 2, 3])  # all that a week has, and enough for a year's summer and its holidays
@@ -17,9 +18,8 @@ LOWEST_SEASON = 0.1  # a sum of waves can go below zero
 DATES = 365
 STEP_DAYS = np.arange(10, 183)  # the lengths that are tried
 MOST_STEPS = 3
-STEP_COST = (
-    20.0  # in Poisson deviance over its dispersion: the best of all stretches gains about 12 by chance
-)
+# In Poisson deviance over the dispersion. By chance alone, the best of all stretches gains about 12.
+STEP_COST = 20.0
 
 
 def seasonal_factors(
@@ -103,11 +103,9 @@ class _Fit:
         """The fall in deviance, or 0 if one year has all of it: what happened only once is no season."""
         year = ((self.days - first_date + 30) // YEAR_DAYS).astype(int)
         gain = np.bincount(year - year[0], 2 * (kl_div(self.counts, before) - kl_div(self.counts, after)))
-        # By weeks, since a run of busy days is one accident of weather or events.
-        week = (self.days - self.days[0]) // 7
-        seen, due = np.bincount(week, self.counts), np.bincount(week, after)
-        dispersion = max(np.mean((seen - due)[due > 0] ** 2 / due[due > 0]), 1)
-        return float(gain.sum() / dispersion) if gain.sum() > gain.max() else 0.0
+        # Over four weeks, since a run of busy days is one accident of weather or events.
+        ratio = dispersion(self.counts, after, window=28).ratio
+        return float(gain.sum() / ratio) if gain.sum() > gain.max() else 0.0
 
 
 def _date(days: np.ndarray) -> np.ndarray:

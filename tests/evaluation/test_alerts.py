@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import nbinom
 
-from crimeforecast.evaluation.alerts import FALSE_ALARM_RATE, find_alerts, two_sided_p_values
-from crimeforecast.evaluation.intervals import Spread
+from crimeforecast.dispersion import Spread
+from crimeforecast.evaluation.alerts import FALSE_ALARM_RATE, find_alerts
 from crimeforecast.incidents.history import Events, History
 from crimeforecast.periods import Period
 from tests.support.alerts import AREAS, SQUARES, simulated_alerts
@@ -16,7 +16,7 @@ def test_p_values_agree_with_scipy():
     variance = 1.5 * means + 0.02 * means**2
     law = nbinom(means**2 / (variance - means), means / variance)
     expected = np.minimum(2 * np.minimum(law.cdf(counts), law.sf(counts - 1)), 1)
-    assert two_sided_p_values(counts, means, Spread(0.5, 0.02)) == pytest.approx(expected)
+    assert Spread(0.5, 0.02).p_values(counts, means) == pytest.approx(expected)
 
 
 def test_false_alarms_stay_rare_among_many_over_dispersed_areas():

@@ -3,7 +3,7 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
-from crimeforecast.evaluation.intervals import Spread
+from crimeforecast.dispersion import Spread
 from crimeforecast.models.level import forecast_level
 from crimeforecast.periods import YEAR, Duration
 from tests.support.histories import START, history_of
