@@ -10,7 +10,7 @@ __all__ = ["backtest", "forecast", "nights"]
 
 
 def __getattr__(name: str) -> Any:
-    """Loads the interface on first use, since its libraries take seconds."""
+    """Import the Python interface on first use. Its libraries take seconds to load."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from crimeforecast import api

@@ -1,4 +1,8 @@
-"""The area's grid, districts and streets, from plain tables of shapes."""
+"""Builds the area's grid, districts and streets from tables of shapes.
+
+The tables have already been read from a file or a GeoDataFrame, so the command line and the Python interface
+share this code. The results are in the grid's CRS, unless they are WKT.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +22,7 @@ from crimeforecast.sources.street_classes import MAJOR_STREETS
 from crimeforecast.sources.table import RawTable, plain_name
 from crimeforecast.sources.values import labels
 
+# Words that suggest which column names the districts, the likeliest first.
 _NAME_COLUMNS = (
     "district",
     "name",
@@ -30,19 +35,25 @@ _NAME_COLUMNS = (
     "neighbo",
     "ward",
 )
-# A boundary may grow, shrink or be redrawn. One that shares less of the smaller of the two is another place.
+# A boundary may be redrawn. If old and new share less than this of the smaller, it is another place.
 MIN_SHARED_AREA = 0.25
 _CLASS_COLUMNS = ("major", "highway", "fclass", "mtfcc", "road_mtfcc", "class")
-_MAJOR = ("true", "1", "yes", "s1100", "s1200", *MAJOR_STREETS)  # the codes are TIGER's
+_MAJOR = ("true", "1", "yes", "s1100", "s1200", *MAJOR_STREETS)  # s1100 and s1200 are TIGER codes
 
 
 @dataclass(frozen=True, eq=False)
 class Districts:
+    """The area's districts: a name and a polygon for each."""
+
     names: list[str]  # in alphabetical order
     shapes: np.ndarray  # in the grid's CRS
 
     def at(self, x: np.ndarray, y: np.ndarray, reach: float) -> pa.Array:
-        """The district that holds each point (of several, the first by name), else the nearest in reach."""
+        """The name of the district that holds each point.
+
+        Where districts overlap, it is the first by name. A point in no district gets the nearest one within
+        `reach` (in CRS units), or null.
+        """
         shapely.prepare(self.shapes)
         found = np.full(len(x), -1)
         for position, (west, south, east, north) in enumerate(shapely.bounds(self.shapes)):
@@ -56,7 +67,7 @@ class Districts:
         return pa.array(self.names).take(pa.array(found, mask=found < 0))
 
     def named(self, labels: pa.Array | pa.ChunkedArray) -> pa.Array:
-        """The district that each label spells, whatever its case and punctuation, or null."""
+        """The district that each label names, ignoring case and punctuation; null where it names none."""
         by_spelling = {plain_name(name): name for name in self.names}
         labels = pc.cast(labels, pa.string())
         distinct = pc.unique(labels).drop_null()
@@ -64,11 +75,15 @@ class Districts:
         return pa.array(names, pa.string()).take(pc.index_in(labels, distinct))
 
     def of_cells(self, grid: Grid) -> pa.Array:
+        """The name of the district that holds each cell's centre."""
         return self.at(grid.centroids[:, 0], grid.centroids[:, 1], reach=grid.size)
 
 
 def grid_of(boundary: RawTable, area: Area) -> Grid:
-    """The grid over the table's polygons, with the area's `crs`, `buffer` and `cell_size`."""
+    """The grid over the polygons of `boundary`, using the area's `crs`, `buffer` and `cell_size`.
+
+    Without a `crs`, it uses the local UTM zone. A CRS that would distort lengths there is refused.
+    """
     west, south, east, north = shapely.total_bounds(polygons_in(boundary, LON_LAT))
     lon, lat = (west + east) / 2, (south + north) / 2
     if abs(lat) > 84:
@@ -94,7 +109,10 @@ def grid_of(boundary: RawTable, area: Area) -> Grid:
 
 
 def check_same_area(grid: Grid, stored_wkt: str, stored_name: str, out: Path) -> None:
-    """An output folder holds one area's history, lists and scores."""
+    """Raise `InputError` if the grid lies elsewhere than the boundary stored in the output folder `out`.
+
+    An output folder holds one area's history, lists and scores, which another area must not overwrite.
+    """
     old, new = shapely.make_valid(shapely.from_wkt([stored_wkt, grid.to_wkt(np.array([grid.boundary]))[0]]))
     if old.intersection(new).area < MIN_SHARED_AREA * min(old.area, new.area):
         raise InputError(
@@ -104,7 +122,11 @@ def check_same_area(grid: Grid, stored_wkt: str, stored_name: str, out: Path) ->
 
 
 def districts_of(table: RawTable, grid: Grid, name_column: str | None = None) -> Districts:
-    """Those that meet the boundary. Polygons of one name are one district."""
+    """The table's districts that touch the grid's boundary.
+
+    Polygons that have the same name are joined into one district. If `name_column` is not given, it is
+    guessed.
+    """
     parts = polygons_in(table, grid.crs)
     own_names = np.array(labels(table.column(name_column or _name_column(table))).to_pylist(), object)
     names = sorted(set(own_names[shapely.intersects(parts, grid.boundary)]) - {None})
@@ -116,7 +138,7 @@ def districts_of(table: RawTable, grid: Grid, name_column: str | None = None) ->
 
 
 def streets_of(table: RawTable, grid: Grid) -> pa.Table:
-    """The `name`, `major` and `wkt` of each line that meets the boundary."""
+    """A row for each line that touches the boundary: its `name`, whether it is `major`, and its `wkt`."""
     shapes = shapes_in(table, grid.crs)
     shapely.prepare(grid.boundary)
     kept = (shapely.get_dimensions(shapes) == 1) & shapely.intersects(grid.boundary, shapes)

@@ -1,4 +1,8 @@
-"""Tables as plain arrays, and ways to count and pick millions of rows without large temporary copies."""
+"""Counts and selects among millions of rows without large temporary arrays.
+
+NumPy widens indices to 64 bits before it uses them, which would take several times the memory of a large
+city's narrow columns. These functions give NumPy's results, but work in batches.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
@@ -12,7 +16,11 @@ BATCH_ROWS = 2**17
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """Each field of a subclass is an array with one entry a row, or None."""
+    """A base class for tables of arrays.
+
+    Each field of a subclass is None or an array with one entry for each row. Indexing the table selects those
+    rows from every field.
+    """
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
         columns = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -20,12 +28,16 @@ class Columns:
 
 
 def batches(rows: int) -> Iterator[slice]:
-    """Slices that cover so many rows. Working on one at a time keeps NumPy's temporary arrays small."""
+    """Consecutive slices of `BATCH_ROWS` rows that together cover the given number of rows."""
     return (slice(start, start + BATCH_ROWS) for start in range(0, rows, BATCH_ROWS))
 
 
 def group_sums(group: np.ndarray, weights: np.ndarray | None, groups: int) -> np.ndarray:
-    """Each group's sum of weights, or without them its number of rows. A row of group -1 is in none."""
+    """The sum of `weights` in each group or, if `weights` is None, the number of rows in each group.
+
+    `group` holds each row's group, from 0; rows of group -1 are ignored. The result has at least `groups`
+    entries.
+    """
     sums = np.zeros(max(groups, int(group.max(initial=-1)) + 1) + 1, int if weights is None else float)
     for batch in batches(len(group)):
         np.add.at(sums, group[batch].astype(np.intp), 1 if weights is None else weights[batch].astype(float))
@@ -41,13 +53,13 @@ def looked_up(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 
 def positions(mask: np.ndarray) -> np.ndarray:
-    """As `np.flatnonzero`, in 32 bits."""
+    """The indices at which `mask` is true, like `np.flatnonzero`, but as 32-bit integers."""
     found = [(np.flatnonzero(mask[batch]) + batch.start).astype(np.int32) for batch in batches(len(mask))]
     return np.concatenate([np.zeros(0, np.int32), *found])
 
 
 def picked(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """`values[rows]`, to be read only. Where all values are the same, it takes no memory."""
+    """`values[rows]`, which must not be written to: if all values are equal, it is a view of a single one."""
     bits = values.view(f"u{values.itemsize}")
     if len(bits) and (
         not bits.strides[0] or all((bits[batch] == bits[0]).all() for batch in batches(len(bits)))
@@ -57,7 +69,7 @@ def picked(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def take_rows(table: pd.DataFrame, rows: np.ndarray, columns: Iterable[str]) -> pd.DataFrame:
-    """Some columns of the rows at some positions, numbered anew. Text must be categorical."""
+    """A new table of the given `columns` and the `rows` at those positions. Text must be categorical."""
 
     def column(values: pd.Series) -> np.ndarray | pd.Categorical:
         if values.dtype != "category":

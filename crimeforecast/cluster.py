@@ -1,4 +1,4 @@
-"""Sends fits to a Dask cluster."""
+"""Runs model fits on a Dask cluster, when `schedule.dask` gives a scheduler's address."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
@@ -14,7 +14,10 @@ WAIT_FOR_WORKER_SECONDS = 120
 
 @contextmanager
 def dask_runner(address: str) -> Iterator[Any]:
-    """A connected `DaskTaskRunner`, whose workers all have this release."""
+    """Connect to the scheduler at `address`, and yield Prefect's `DaskTaskRunner`.
+
+    It fails if no worker answers, or if a worker has another version of crimeforecast.
+    """
     if not find_spec("prefect_dask"):
         raise InputError("schedule.dask needs the `dask` extra. Install crimeforecast[dask].")
     from prefect_dask import DaskTaskRunner
@@ -36,7 +39,11 @@ def dask_runner(address: str) -> Iterator[Any]:
 
 
 class DaskExecutor(Executor):
-    """Connects at the first job: a run with nothing to fit needs no cluster, and a failure is the run's."""
+    """An `Executor` that sends jobs to a Dask cluster.
+
+    It connects when the first job is submitted. So a run with nothing to fit needs no cluster, and a failure
+    to connect is recorded as that run's failure.
+    """
 
     def __init__(self, address: str) -> None:
         self._address, self._connection = address, ExitStack()

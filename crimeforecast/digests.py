@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 
 def digest(*parts: object) -> str:
-    """Of arrays, bytes, configuration tables, plain values, and sequences of them."""
+    """A 32-character hash of the parts: arrays, bytes, pydantic models, plain values or sequences of them."""
     whole = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray) and part.dtype != object:

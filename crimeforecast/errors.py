@@ -1,4 +1,7 @@
-"""Expected failures. The command line prints their message, never a traceback."""
+"""The expected failures, and the warnings about data that do not stop the work.
+
+The command line prints an expected failure's message without a traceback, and exits with its `exit_status`.
+"""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,7 +9,7 @@ from typing import NamedTuple
 
 
 class CrimeForecastError(Exception):
-    """Something went wrong that the user's input did not cause."""
+    """An expected failure. It is raised directly when the user's input is not the cause."""
 
     exit_status = 1
 
@@ -18,20 +21,25 @@ class InputError(CrimeForecastError):
 
 
 class HeldError(CrimeForecastError):
-    """A delivery would damage the stored history. The run goes on without it."""
+    """A delivery would damage the stored history, so it is held back and the run goes on without it."""
 
 
 def held_because(fault: str, can_accept: bool) -> str:
+    """The message for a held delivery: its `fault` and, if the user can accept it anyway, how to."""
     advice = " If that is right, accept it with `crimeforecast ingest --reconcile`." if can_accept else ""
     return f"{fault.rstrip('.')}.{advice}"
 
 
+# Kinds of `DataWarning` that other code looks for.
 HELD, STALE, QUERY_FAILED = "held_delivery", "stale_feed", "query_failed"
 FEW_PLACED = "few_placed"
 
 
 def is_trouble(warning: dict) -> bool:
-    """Such a row of `data_warnings` leads the briefing, fails `status`, and is mailed to the operator."""
+    """Whether a row of `data_warnings` means that new incidents are not arriving.
+
+    Such a warning comes first in the briefing, makes `status` fail, and is mailed to the operator.
+    """
     kind = warning["kind"]
     return kind in (HELD, STALE, QUERY_FAILED) or (kind == "renamed_column" and warning["stage"] == "pull")
 
@@ -45,7 +53,7 @@ class DataWarning(NamedTuple):
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice, or lists them when none is near."""
+    """A sentence for an error message: the choice most like the misspelt `name`, or else all the choices."""
     by_lower_case = {choice.lower(): choice for choice in choices}
     if nearest := get_close_matches(name.lower(), by_lower_case, n=1):
         return f"Did you mean {by_lower_case[nearest[0]]!r}?"

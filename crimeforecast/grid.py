@@ -1,7 +1,8 @@
-"""Square cells that tile a boundary's bounding box from its south-west corner, clipped to the boundary.
+"""Cuts a boundary into square cells, and finds the cell that holds a point.
 
-Coordinates are in the area's CRS. A cell owns its west and south edges; a point on the boundary whose own
-cell lies outside the area goes to the neighbour that touches it.
+The squares tile the boundary's bounding box from its south-west corner, and are clipped to the boundary.
+Coordinates are in the area's CRS. A point on the line between two cells belongs to the one east or north of
+it. If that square is outside the area, the point goes to the neighbouring cell that it touches.
 """
 
 import math
@@ -23,16 +24,21 @@ METRES_A_DEGREE = 111_200  # of latitude, on average; for rough distances where 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Arrays hold one entry a cell, in order of `cell_ids`. An "index" is a position in them."""
+    """The cells of an area.
+
+    Every array has one entry for each cell, in the order of `cell_ids`. A cell's "index" is its position in
+    those arrays, and is what the computations use. Its id is what the store and users see.
+    """
 
     boundary: shapely.Geometry
     crs: str
-    size: float
+    size: float  # the side of a cell, in CRS units
     cell_ids: np.ndarray  # row * columns + column + 1, ascending
     clipped: np.ndarray  # the shape of each cell that the boundary cuts; None for a whole square
 
     @cached_property
     def unit_m(self) -> float:
+        """The length of one CRS unit, in metres."""
         return pyproj.CRS(self.crs).axis_info[0].unit_conversion_factor
 
     @property
@@ -45,7 +51,7 @@ class Grid:
 
     @cached_property
     def shape(self) -> tuple[int, int]:
-        """Rows and columns of the bounding box."""
+        """The number of rows and of columns in the bounding box."""
         return _bounding_shape(self.boundary, self.size)
 
     def __len__(self) -> int:
@@ -75,32 +81,36 @@ class Grid:
 
     @cached_property
     def centroids(self) -> np.ndarray:
-        """x and y, as two columns."""
+        """The x and y of each cell's centre, as two columns."""
         centres = self.origin + (np.column_stack([self.columns, self.rows]) + 0.5) * self.size
         centres[self.is_clipped] = shapely.get_coordinates(shapely.centroid(self.clipped[self.is_clipped]))
         return centres
 
     @cached_property
     def index_raster(self) -> np.ndarray:
-        """The index of the cell at each row and column, or -1."""
+        """The index of the cell at each row and column, with -1 outside the area."""
         raster = np.full(self.shape, -1, dtype=np.int32)
         raster[self.rows, self.columns] = np.arange(len(self))
         return raster
 
     def index_of(self, cell_ids: np.ndarray) -> np.ndarray:
+        """The index of each of these cell ids."""
         return self.index_raster.ravel()[np.asarray(cell_ids) - 1]
 
     def blocks(self, metres: float) -> np.ndarray:
-        """For each cell, the square of whole cells, about `metres` wide, that holds it, as a code from 0."""
+        """Group the cells into squares about `metres` wide, and return each cell's group number, from 0."""
         span = max(1, round(metres / self.size_m))
         return np.unique(self.rows // span * self.shape[1] + self.columns // span, return_inverse=True)[1]
 
     def tiles(self, strips: int) -> np.ndarray:
-        """Each cell's tile, when the map is cut in so many strips each way. The south-west one is 0."""
+        """Cut the bounding box into `strips` by `strips` tiles, and return each cell's tile number.
+
+        Tile 0 is in the south-west, and the numbers run from west to east.
+        """
         return self.rows * strips // self.shape[0] * strips + self.columns * strips // self.shape[1]
 
     def raster(self, values: np.ndarray) -> np.ndarray:
-        """One value a cell, laid out by row and column, with zero outside the area."""
+        """The cells' `values` as an array of rows (south first) and columns, with zero outside the area."""
         raster = np.zeros(self.shape)
         raster[self.rows, self.columns] = values
         return raster
@@ -136,9 +146,9 @@ class Grid:
         return self._transformer.transform(lon, lat, direction="INVERSE")
 
     def to_wkt(self, shapes: np.ndarray) -> np.ndarray:
-        """Shapes as the store publishes them: WKT in longitude and latitude, good to a millimetre.
+        """The shapes as the store publishes them: WKT in longitude and latitude, accurate to a millimetre.
 
-        In an area that straddles 180°, longitudes run on past it, or a shape would circle the world.
+        In an area that straddles 180°, longitudes continue above 180, or a shape would circle the world.
         """
         west, _ = self.to_lon_lat(*np.array(self.origin))
 
@@ -149,6 +159,7 @@ class Grid:
         return shapely.to_wkt(shapely.transform(shapes, degrees, interleaved=False), rounding_precision=8)
 
     def from_wkt(self, wkt: np.ndarray) -> np.ndarray:
+        """Shapes in the grid's CRS, from WKT in longitude and latitude."""
         return shapely.transform(
             shapely.from_wkt(np.asarray(wkt, object)), self.from_lon_lat, interleaved=False
         )
@@ -159,7 +170,11 @@ class Grid:
 
 
 def build_grid(boundary: shapely.Geometry, crs: str, size: float) -> Grid:
-    """Cut the boundary into ever smaller blocks, so that each cut meets only a little of its outline."""
+    """The grid of squares of side `size` over `boundary`. Both are in the units of `crs`.
+
+    The boundary is split into quarters again and again, and a quarter that is wholly inside or outside is
+    finished. That is much faster than intersecting every cell with the whole outline.
+    """
     rows, columns = _bounding_shape(boundary, size)
     if boundary.area / size**2 > MAX_CELLS or rows * columns > MAX_BOUNDING_CELLS:
         raise InputError(

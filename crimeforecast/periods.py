@@ -1,4 +1,4 @@
-"""Half-open periods of whole days, and the calendar that backtests follow."""
+"""Periods of whole days, lengths of time such as "4 weeks", and the calendar that backtests follow."""
 
 import calendar
 import re
@@ -13,13 +13,14 @@ _NUMBER_WORDS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "six": 6}
 
 @dataclass(frozen=True, order=True)
 class Period:
-    """From `start` up to, but without, `end`."""
+    """The days from `start` up to `end`. The day `end` is not included."""
 
     start: date
     end: date
 
     @classmethod
     def of_row(cls, row: Mapping) -> "Period":
+        """The period in a row's `period_start` and `period_end`."""
         return cls(row["period_start"], row["period_end"])
 
     def as_row(self) -> dict:
@@ -34,19 +35,20 @@ class Period:
         return self.start.day == self.end.day == 1
 
     def among_days_from(self, first: date) -> slice:
-        """Its days, in an array that has an entry for each day from `first` on."""
+        """The slice that selects this period from an array with one entry a day, starting on `first`."""
         return slice(*(max((day - first).days, 0) for day in (self.start, self.end)))
 
 
 @dataclass(frozen=True)
 class Duration:
-    """A number of calendar months or of days, never both."""
+    """A length of time: a number of calendar months or a number of days, never both."""
 
     months: int = 0
     days: int = 0
 
     @classmethod
     def parse(cls, text: str) -> "Duration":
+        """Read text such as "4 weeks" or "a year". Raises `ValueError` if it is not a length of time."""
         words, units = "|".join(_NUMBER_WORDS), "|".join(_UNITS)
         match = re.fullmatch(rf"(\d{{1,4}}|{words})?\s*({units})s?", text.strip().lower())
         count = match and int(_NUMBER_WORDS.get(match[1], match[1] or 1))
@@ -70,16 +72,17 @@ class Duration:
 
     @property
     def per_year(self) -> int:
-        """How many fit in a year."""
+        """How many whole periods of this length fit in a year."""
         return int(YEAR_DAYS / self.mean_days + 1e-9)
 
     def shift(self, day: date, times: int = 1) -> date:
-        """`day` moved by this duration; 31 January plus a month is the last of February."""
+        """`day` moved by this duration, `times` times. 31 January plus a month is the end of February."""
         year, month = divmod(day.year * 12 + day.month - 1 + self.months * times, 12)
         last = calendar.monthrange(year, month + 1)[1]
         return date(year, month + 1, min(day.day, last)) + timedelta(self.days * times)
 
     def starting(self, day: date) -> Period:
+        """The period of this length that starts on `day`."""
         return Period(day, self.shift(day))
 
     def before(self, end: date, count: int) -> list[Period]:
@@ -94,7 +97,10 @@ class Duration:
         return day - timedelta((day.toordinal() - 1) % self.days)
 
     def calendar_periods(self, as_of: date, count: int) -> list[Period]:
-        """The last `count` calendar periods that end by `as_of`: on 5 March 2020, a year gives 2019."""
+        """The last `count` calendar periods that have ended by `as_of`, oldest first.
+
+        On 5 March 2020, the last calendar year is 2019.
+        """
         return self.before(self.calendar_start(as_of), count)
 
 
@@ -103,5 +109,5 @@ YEAR = Duration(months=12)
 
 
 def utc_now() -> datetime:
-    """Without its zone, as the store keeps moments."""
+    """The current time in UTC, without a time zone, which is how the store keeps times."""
     return datetime.now(UTC).replace(tzinfo=None)

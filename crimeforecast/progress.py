@@ -10,6 +10,7 @@ log = logging.getLogger(__name__)
 
 
 def progress(steps: Iterable[Step], total: int, description: str) -> Iterator[Step]:
+    """Yield the `steps` unchanged, while showing how many of the `total` are done."""
     if total and sys.stderr.isatty():
         from rich.console import Console
         from rich.markup import escape

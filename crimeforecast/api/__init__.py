@@ -41,7 +41,7 @@ def forecast(
 ) -> ForecastResult:
     """Forecast the incidents in each grid cell, and fit hotspots to the street.
 
-    Models learn from the twelve months before `as_of` and race in a backtest. The best of them, most often
+    Models learn from the twelve months before `as_of` and are compared in a backtest. The best, most often
     their blend, says where; the area's recent level and season say how many. Hotspots are rectangles of one
     cell's area, placed where most is expected. Nothing dated or reported on or after `as_of` is used.
 
@@ -102,7 +102,7 @@ def forecast(
     )
     with closing(Workers(executor)) as workers:
         result = make_forecast(question, Earlier(), cache={}, workers=workers, tune=tune)
-    return ForecastResult.made(question, result, intake)
+    return ForecastResult.of_forecast(question, result, intake)
 
 
 @errors_in_keywords()

@@ -1,4 +1,8 @@
-"""From GeoDataFrames to the engine's question, by the same steps that ingest takes for files."""
+"""Turns the caller's GeoDataFrames and keywords into the input of the forecasting engine.
+
+Each frame becomes a plain table and then goes through the steps that ingest takes for a file, so Python and
+the command line give the same forecast.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -45,16 +49,16 @@ USUAL_COLUMNS = (
     "premises",
     "status",
 )
-OTHER_SPELLINGS = {"date": "date", "offence": "offense"}  # in any case
+OTHER_SPELLINGS = {"date": "date", "offence": "offense"}  # matched in any letter case
 PLACE_COLUMNS = ["class", "name", "known_on", "wkb"]
 GEOMETRY = "_geometry"
 
 
 @dataclass(frozen=True)
 class Intake:
-    """What became of the caller's tables."""
+    """How many of the caller's incident rows were used, and what was odd in the data."""
 
-    rows: dict[str, int]  # the incidents' rows: those `counted`, then the others by reason
+    rows: dict[str, int]  # the number `counted`, and the number left out for each reason
     warnings: list[DataWarning]
 
 
@@ -73,6 +77,10 @@ def question_from(
     columns: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> tuple[Question, Intake]:
+    """The engine's input for one forecast, and the account of the rows that were read.
+
+    The arguments are those of `crimeforecast.forecast`, with `periods` as in `crimeforecast.backtest`.
+    """
     read_incidents = _table if addresses is None else _any_table
     outline, rows = _table(boundary, "boundary"), read_incidents(incidents, "incidents")
     keys = _incident_keys(rows, columns or {})
@@ -81,9 +89,9 @@ def question_from(
             '`incidents` has no column \'offence\'. Name yours, as in columns={"offence": "type"}.'
         )
     west, south, east, north = shapely.total_bounds(polygons_in(outline, LON_LAT))
-    names, own = named_models(models)
+    names, own_models = named_models(models)
     place_tables = _place_tables(places)
-    drawn, settings["exclude"] = _drawn_exclusions(settings.get("exclude", ()))
+    exclusion_shapes, settings["exclude"] = _split_exclusions(settings.get("exclude", ()))
     config = configuration(
         {"timezone": get_tz((west + east) / 2, (south + north) / 2), "models": names}
         | settings
@@ -93,58 +101,63 @@ def question_from(
         demographics=demographics is not None,
     )
     [spec], [source], zone = config.forecasts, config.incidents, config.area.timezone
-    lineup, grid = Lineup.of(spec, own=own), grid_of(outline, config.area)
-    divided = (
+    lineup, grid = Lineup.of(spec, own=own_models), grid_of(outline, config.area)
+    district_shapes = (
         None
         if districts is None
         else districts_of(_table(districts, "districts"), grid, config.area.district_name)
     )
     references = _references(addresses, grid)
     finder = Finder(grid, (lambda: references) if references else None)
-    screened = take_in([(source, rows)], grid, zone, divided, finder=finder)
-    lines = (
+    screened = take_in([(source, rows)], grid, zone, district_shapes, finder=finder)
+    street_lines = (
         centrelines_of(references, grid) if streets is None else streets_of(_table(streets, "streets"), grid)
     )
     check_demographic_names(config.demographics)
-    people = [
+    demographic_tables = [
         read_demographics([_table(demographics, "demographics")], each, grid, zone)
         for each in config.demographics
     ]
-    found = [
+    place_frames = [
         read_places([table], each, grid, zone).to_pandas()
         for (_, table), each in zip(place_tables, config.places, strict=True)
     ]
-    located = places_of(
-        pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=PLACE_COLUMNS),
-        classes=sorted({name for table in found for name in table["class"]}),
+    all_places = places_of(
+        pd.concat(place_frames, ignore_index=True) if place_frames else pd.DataFrame(columns=PLACE_COLUMNS),
+        classes=sorted({name for table in place_frames for name in table["class"]}),
     )
-    dated, tally, said = screened.dated_rows(), screened.tallies[source.name], screened.warnings
-    del rows, screened  # each is a whole copy of a large city, as `dated` is
-    taken_in = incidents_of(config, grid, dated, located)
+    dated, tally, intake_warnings = screened.dated_rows(), screened.tallies[source.name], screened.warnings
+    del rows, screened  # each holds a copy of every incident, as `dated` does
+    incident_table = incidents_of(config, grid, dated, all_places)
     del dated
     inputs = assemble(
         config,
-        taken_in,
-        places=located,
-        people=[column for each in people for column in each.columns],
-        districts=divided.of_cells(grid).to_numpy(zero_copy_only=False) if divided else None,
-        streets=None if lines is None else lines.to_pandas(),
-        drawn_exclusions={name: polygons_in(table, grid.crs) for name, table in drawn.items()},
+        incident_table,
+        places=all_places,
+        people=[column for each in demographic_tables for column in each.columns],
+        districts=district_shapes.of_cells(grid).to_numpy(zero_copy_only=False) if district_shapes else None,
+        streets=None if street_lines is None else street_lines.to_pandas(),
+        drawn_exclusions={name: polygons_in(table, grid.crs) for name, table in exclusion_shapes.items()},
     )
     day = inputs.incidents.feeds.end if as_of is None else day_of(as_of, "as_of")
     question = ask(inputs, spec, day, lineup)
     reviewed = review(inputs.incidents, config.offences, date.max if as_of is None else day)
-    warnings = [*said, *(warning for each in people for warning in each.warnings), *reviewed]
+    warnings = [
+        *intake_warnings,
+        *(warning for each in demographic_tables for warning in each.warnings),
+        *reviewed,
+    ]
     return question, Intake(_row_counts(question, tally), warnings)
 
 
 def _incident_keys(table: RawTable, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys of an `[[incidents]]` table: those `given`, and columns that have the usual names."""
     if not isinstance(given, Mapping):
         raise InputError('`columns` says which column is which, as in columns={"date": "DateOccur"}.')
     names = {name.lower(): name for name in reversed(table.rows.column_names) if name != GEOMETRY}
     usual = {key: key for key in USUAL_COLUMNS if key in table.rows.column_names}
-    spelt = {key: names[name] for key, name in OTHER_SPELLINGS.items() if name in names}
-    if "date" not in (keys := spelt | usual | dict(given)):
+    respelt = {key: names[name] for key, name in OTHER_SPELLINGS.items() if name in names}
+    if "date" not in (keys := respelt | usual | dict(given)):
         raise InputError(
             '`incidents` has no column \'date\'. Name yours, as in columns={"date": "DateOccur"}. '
             + suggest("date", names.values())
@@ -153,10 +166,13 @@ def _incident_keys(table: RawTable, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _row_counts(question: Question, tally: np.ndarray) -> dict[str, int]:
-    """Each of the caller's rows is counted once: as `counted`, or under the first reason why it is not."""
+    """The number of the caller's rows that are `counted`, and that are left out for each reason.
+
+    A row that fails for several reasons is listed under the first, so the numbers add up to the rows given.
+    """
     placed = question.known.placed_rows_by_fate()
     rejected = dict(zip(map(str, REASONS[1:]), tally[1:].tolist(), strict=True))
-    # The tally has the cases as they stand today, and the forecast as they stood on its date.
+    # `tally` groups rows into cases as of today, but the forecast groups them as of its own date.
     rejected["same_case"] += int(tally[0]) - sum(placed.values())
     return {fate: rows for fate, rows in (placed | rejected).items() if rows or fate == "counted"}
 
@@ -170,7 +186,7 @@ def _references(addresses: Any, grid: Grid) -> list[Reference]:
 
 
 def _any_table(frame: Any, name: str) -> RawTable:
-    """With or without geometry."""
+    """Like `_table`, but a DataFrame without geometry is accepted too."""
     if isinstance(frame, gpd.GeoDataFrame) or not isinstance(frame, pd.DataFrame):
         return _table(frame, name)
     frame = frame.reset_index() if frame.index.name is not None and frame.index.name not in frame else frame
@@ -180,6 +196,7 @@ def _any_table(frame: Any, name: str) -> RawTable:
 
 
 def _table(frame: Any, name: str) -> RawTable:
+    """A GeoDataFrame or GeoSeries as a plain table. `name` is the argument's name, for error messages."""
     if isinstance(frame, shapely.Geometry):
         raise InputError(
             f'`{name}` has no CRS. Give geopandas.GeoSeries([shape], crs="EPSG:4326"), with its own.'
@@ -208,14 +225,18 @@ def _table(frame: Any, name: str) -> RawTable:
 
 
 def _column(values: pd.Series) -> pa.Array:
-    """Arrow refuses some kinds, and mixed ones. As text they are read like a file's."""
+    """A column as an Arrow array.
+
+    Arrow refuses some types, and mixed ones, so all but numbers and times become text and are parsed as a
+    file's would be.
+    """
     number_or_time = values.dtype.kind in "biufM" and not isinstance(values.dtype, pd.SparseDtype)
     plain = number_or_time or isinstance(values.dtype, pd.StringDtype)
     return pa.array(values if plain else values.astype(object).astype("str"), from_pandas=True)
 
 
 def _place_tables(places: Any) -> list[tuple[dict, RawTable]]:
-    """The keys of a `[[places]]` table for each."""
+    """For each frame in `places`, the keys of its `[[places]]` table and its rows."""
     by_name = {} if places is None else places if isinstance(places, Mapping) else {"place": places}
     tables = {
         name: _table(frame, "places" if frame is places else f"places[{name!r}]")
@@ -228,9 +249,9 @@ def _place_tables(places: Any) -> list[tuple[dict, RawTable]]:
     ]
 
 
-def _drawn_exclusions(exclude: Any) -> tuple[dict[str, RawTable], list]:
-    """Shapes stand where a configuration names a file."""
-    drawn: dict[str, RawTable] = {}
+def _split_exclusions(exclude: Any) -> tuple[dict[str, RawTable], list]:
+    """The frames in `exclude` by a made-up name, and the `exclude` setting with those names as paths."""
+    exclusion_shapes: dict[str, RawTable] = {}
     listed: list = []
     for each in (
         [exclude] if isinstance(exclude, str | Mapping | gpd.GeoDataFrame | gpd.GeoSeries) else exclude
@@ -240,13 +261,14 @@ def _drawn_exclusions(exclude: Any) -> tuple[dict[str, RawTable], list]:
         if isinstance(each, str | Mapping):
             listed.append(each)
         else:
-            name = f"Excluded area {len(drawn) + 1}"
-            drawn[name] = _table(each, "exclude")
+            name = f"Excluded area {len(exclusion_shapes) + 1}"
+            exclusion_shapes[name] = _table(each, "exclude")
             listed.append({"name": name, "path": name})
-    return drawn, listed
+    return exclusion_shapes, listed
 
 
 def day_of(given: date | str, keyword: str) -> date:
+    """A date, datetime or ISO text as a date. `keyword` is the argument's name, for the error message."""
     try:
         return date.fromisoformat(str(given)[:10])
     except ValueError:

@@ -1,4 +1,4 @@
-"""A forecast as one SVG picture, which needs no script and no network."""
+"""Draws a forecast's cells and hotspots as one SVG picture, which needs no script and no network."""
 
 from dataclasses import dataclass
 from html import escape
@@ -12,11 +12,13 @@ SIZE, MARGIN, LEGEND_HEIGHT = 720, 16, 28
 # The cells above each of these quantiles of the forecast get the next shade.
 SHADES = {0.75: "#fdeccb", 0.9: "#fbcf8f", 0.97: "#f4a259"}
 INK = "#9b1c1c"
-NUMBERED = 20  # more would hide each other
+NUMBERED = 20  # how many hotspots get their rank written beside them; more would overlap
 
 
 @dataclass(frozen=True, repr=False)
 class Map:
+    """An SVG picture. A notebook shows it, and `save` writes it to a file."""
+
     svg: str
 
     def save(self, path: str | Path) -> None:
@@ -44,15 +46,15 @@ def draw_map(boundary: gpd.GeoSeries, cells: gpd.GeoDataFrame, hotspots: gpd.Geo
         return f'<path d="{steps}" fill-rule="evenodd" {style}><title>{escape(title)}</title></path>'
 
     parts = [path(boundary.to_numpy(), 'fill="#f7f7f5" stroke="#777"')]
-    # A pooled cell's own figure could point to one incident, or to a home.
+    # A pooled cell has so few past incidents that its own shade could point to one of them, or to a home.
     shown = cells.expected.mask(cells.pooled, 0)
     for position, (quantile, colour) in enumerate(SHADES.items()):
         parts.append(
             path(cells.geometry[shown > cells.expected.quantile(quantile)].to_numpy(), f'fill="{colour}"')
         )
-        parts.append(_key(position, height, f'fill="{colour}"', f"Top {1 - quantile:.0%} of cells"))
+        parts.append(_legend_entry(position, height, f'fill="{colour}"', f"Top {1 - quantile:.0%} of cells"))
     outline = f'fill="{INK}" fill-opacity="0.25" stroke="{INK}"'
-    parts.append(_key(len(SHADES), height, outline, "Hotspot"))
+    parts.append(_legend_entry(len(SHADES), height, outline, "Hotspot"))
     for row in hotspots.itertuples():
         parts.append(path(row.geometry, outline, f"{row.rank}. {row.label}: {row.expected:,.1f} expected"))
     for row in hotspots.head(NUMBERED).itertuples():
@@ -66,7 +68,7 @@ def draw_map(boundary: gpd.GeoSeries, cells: gpd.GeoDataFrame, hotspots: gpd.Geo
     )
 
 
-def _key(position: int, top: float, style: str, words: str) -> str:
+def _legend_entry(position: int, top: float, style: str, words: str) -> str:
     left = MARGIN + 120 * position
     return (
         f'<rect x="{left}" y="{top:.0f}" width="12" height="12" {style}/>'

@@ -1,4 +1,4 @@
-"""What `forecast`, `backtest` and `nights` return."""
+"""The objects that `forecast`, `backtest` and `nights` return: tables, and a summary to print."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -34,12 +34,16 @@ HOTSPOTS_SHOWN = 5
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class BacktestResult:
-    """`tables` has these and the others, by the names and with the columns of the store's views."""
+    """The scores of each model on past periods.
+
+    `tables` holds `metrics`, `model_gains` and the engine's other tables, with the names and columns of the
+    store's views.
+    """
 
     metrics: pd.DataFrame
     gains: pd.DataFrame
     tables: Mapping[str, pd.DataFrame]
-    rows: Mapping[str, int]  # of the incidents given: those `counted`, then the others by reason
+    rows: Mapping[str, int]  # how many incident rows were `counted`, and how many left out for each reason
     warnings: list[str]
 
     @classmethod
@@ -50,31 +54,35 @@ class BacktestResult:
             gains=gains,
             tables=tables,
             rows=intake.rows,
-            warnings=list(dict.fromkeys(in_keywords(each.message) for each in intake.warnings)),
+            warnings=_messages(intake),
         )
 
     @property
     def comparison(self) -> dict | None:
-        """The hotspot list beside plain past counts, as in `quoted_comparison`. None if none was scored."""
+        """The row of `quoted_comparison`: the hotspot list against past counts. None if none was scored."""
         return min(self.tables["comparisons"].to_dict("records"), key=itemgetter("position"), default=None)
 
     def __repr__(self) -> str:
         gains = [*map(_gain_in_words, self.gains.to_dict("records"))] or ["No period could be scored."]
-        return "\n".join([*gains, *self._about_the_data()])
+        return "\n".join([*gains, *self._data_notes()])
 
-    def _about_the_data(self) -> list[str]:
+    def _data_notes(self) -> list[str]:
         left_out = ", ".join(
             f"{count:,} {reason.replace('_', ' ')}"
             for reason, count in self.rows.items()
             if reason != "counted"
         )
         counted = f"{self.rows['counted']:,} of {sum(self.rows.values()):,} rows count. Left out: {left_out}."
-        return [counted] * bool(left_out) + [f"Warning: {warning}" for warning in self.warnings]
+        return ([counted] if left_out else []) + [f"Warning: {warning}" for warning in self.warnings]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ForecastResult(BacktestResult):
-    """Shapes are in the grid's CRS. `expected` is incidents in the period; `lower` to `upper` holds 90%."""
+    """A forecast, with the scores of its backtest. Shapes are in the grid's CRS.
+
+    `expected` is the number of incidents expected in the period, and `lower` and `upper` bound its 90%
+    interval.
+    """
 
     hotspots: gpd.GeoDataFrame  # best first
     cells: gpd.GeoDataFrame
@@ -82,7 +90,7 @@ class ForecastResult(BacktestResult):
     figures: Mapping  # of the whole area: as_of, period_end, expected, published_model and more
 
     @classmethod
-    def made(cls, question: Question, result: Result, intake: Intake) -> "ForecastResult":
+    def of_forecast(cls, question: Question, result: Result, intake: Intake) -> "ForecastResult":
         grid, listed = question.grid, result.hotspots
         first = ["rank", "label", "expected", "lower", "upper"]
         rows = listed.rows[[*first, *listed.rows.columns.drop([*first, "wkt", "status"])]]
@@ -117,7 +125,7 @@ class ForecastResult(BacktestResult):
             *(f"{row.rank:>3}. {row.label}: {row.expected:,.1f}" for row in top.itertuples()),
             ". ".join(comparison_words(self.comparison, "the area")),
             *([figures["list_note"]] if figures["list_note"] else []),
-            *self._about_the_data(),
+            *self._data_notes(),
         ]
         return "\n".join(filter(None, lines))
 
@@ -127,7 +135,7 @@ class ForecastResult(BacktestResult):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class NightsResult:
-    """Each has a row for every `day`, best first. Shapes are in the grid's CRS."""
+    """Each replayed morning's places and flare-ups, by `day` and best first. Shapes are in the grid's CRS."""
 
     places: gpd.GeoDataFrame
     flare_ups: gpd.GeoDataFrame
@@ -143,7 +151,7 @@ class NightsResult:
             if len(found.rows):
                 flare_ups.append(found.rows.assign(shape=found.shapes))
 
-        def on_the_map(parts: list[pd.DataFrame], first: list[str]) -> gpd.GeoDataFrame:
+        def with_shapes(parts: list[pd.DataFrame], first: list[str]) -> gpd.GeoDataFrame:
             rows = pd.concat(parts or [pd.DataFrame(columns=[*first, "wkt", "shape"])], ignore_index=True)
             dates = dict.fromkeys(
                 rows.columns.intersection(["day", "since", "first_day", "last_day"]), "M8[us]"
@@ -152,15 +160,19 @@ class NightsResult:
             return gpd.GeoDataFrame(table, geometry=rows["shape"].to_numpy(), crs=question.grid.crs)
 
         return cls(
-            places=on_the_map(places, ["day", "rank", "label", "expected"]),
-            flare_ups=on_the_map(flare_ups, FLARE_UP_COLUMNS),
-            warnings=list(dict.fromkeys(in_keywords(each.message) for each in intake.warnings)),
+            places=with_shapes(places, ["day", "rank", "label", "expected"]),
+            flare_ups=with_shapes(flare_ups, FLARE_UP_COLUMNS),
+            warnings=_messages(intake),
         )
 
     def __repr__(self) -> str:
         nights, flare_ups = self.places["day"].nunique(), self.flare_ups["flare_up_id"].nunique()
         lines = [f"Nights with places: {nights:,}. Flare-ups: {flare_ups:,}."]
         return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
+
+
+def _messages(intake: Intake) -> list[str]:
+    return list(dict.fromkeys(in_keywords(warning.message) for warning in intake.warnings))
 
 
 def _gain_in_words(row: dict) -> str:

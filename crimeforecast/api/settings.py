@@ -1,4 +1,7 @@
-"""Turns keywords into the configuration that a TOML file would give, so that both are checked alike."""
+"""Turns the Python interface's keywords into a `Config`, so that they are checked as a TOML file is.
+
+It also rewords error messages, which name TOML keys and command-line options, to name those keywords.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,8 +19,9 @@ from crimeforecast.models.base import Model
 
 IN_MEMORY = "memory"  # each source must have a path; nothing opens this one
 DEMOGRAPHIC_KEYS = ("predictors", "population", "groups")
+# A keyword, and the TOML table that it stands for.
 TABLES = {"corrections": "offences", "shifts": "shifts", "coverage": "coverage"}
-# The engine's messages name a configuration's tables and the command line's options.
+# A pattern in the engine's messages, and what a Python caller should read in its place.
 AS_KEYWORDS = {
     r"(?m)^  (area|(forecast|demographics)\[1\])\.": "  ",
     r"(?m)^  incidents\[1\]\.": "  columns.",
@@ -31,6 +35,7 @@ AS_KEYWORDS = {
 
 @contextmanager
 def errors_in_keywords() -> Iterator[None]:
+    """Reword any `InputError` that is raised inside, with `in_keywords`."""
     try:
         yield
     except InputError as error:
@@ -39,6 +44,7 @@ def errors_in_keywords() -> Iterator[None]:
 
 
 def in_keywords(message: str) -> str:
+    """The message, naming Python keywords in place of TOML keys and command-line options."""
     for pattern, words in AS_KEYWORDS.items():
         message = re.sub(pattern, words, message)
     return message
@@ -47,13 +53,17 @@ def in_keywords(message: str) -> str:
 def configuration(
     settings: dict[str, Any], incidents: dict, places: list[dict], demographics: bool
 ) -> Config:
-    """`incidents` and `places` hold the keys of those sources."""
+    """The checked configuration of one call.
+
+    `settings` holds the caller's keywords. `incidents` and `places` hold the keys of those source tables, and
+    `demographics` says whether that frame was given.
+    """
     settings = {key: value for key, value in settings.items() if value is not None}
 
-    def taken(keys: Any) -> dict[str, Any]:
+    def pop_keys(keys: Any) -> dict[str, Any]:
         return {key: settings.pop(key) for key in list(settings) if key in keys}
 
-    area, people, tables = taken(Area.model_fields), taken(DEMOGRAPHIC_KEYS), taken(TABLES)
+    area, people, tables = pop_keys(Area.model_fields), pop_keys(DEMOGRAPHIC_KEYS), pop_keys(TABLES)
     if isinstance(area.get("crs"), int | CRS):
         area["crs"] = f"EPSG:{area['crs']}" if isinstance(area["crs"], int) else area["crs"].to_string()
     if unknown := settings.keys() - Forecast.model_fields.keys():
@@ -74,7 +84,7 @@ def configuration(
 def named_models(
     models: Sequence[Any] | Mapping[str, Any] | None,
 ) -> tuple[list[str] | None, dict[str, type[Model]]]:
-    """The names to list, and the caller's own models by name."""
+    """The value of the `models` setting (None for the default), and the caller's own models by name."""
     if models is None:
         return None, {}
     if isinstance(models, str) or hasattr(models, "fit"):

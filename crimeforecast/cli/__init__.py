@@ -1,4 +1,8 @@
-"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+"""The command line. Each module here adds a group of commands.
+
+A command only reads its options, calls the pipeline and prints. It imports what it needs when it runs, so
+that `--help` is instant.
+"""
 
 import gc
 import io
@@ -54,7 +58,8 @@ def _options(
 
 
 def main() -> None:
-    # Torch and scikit-learn load a million lasting objects, which the collector would scan over and over.
+    """Run the command in `sys.argv`. An expected failure prints its message and sets the exit status."""
+    # Importing torch and scikit-learn makes a million objects, which the collector would keep scanning.
     gc.set_threshold(200_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a feed may hold letters that the terminal lacks
@@ -70,4 +75,4 @@ def main() -> None:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(getattr(error, "exit_status", 1))
     finally:
-        gc.freeze()  # and once more on the way out
+        gc.freeze()  # or Python would scan them all once more as it exits

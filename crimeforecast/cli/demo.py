@@ -30,16 +30,19 @@ def demo(
 
     if patrol:
         write_practice_patrols(load_config(patrol, None), out / "practice")
-        return print_lines(f"Wrote positions.csv and with-patrols.csv in {out / 'practice'}")
+        print_lines(f"Wrote positions.csv and with-patrols.csv in {out / 'practice'}")
+        return
     config = write_demo(out)
     print(f"Simulated a city: {config.absolute()}")
     run(config, out)
     print(f"The morning page: {(out / 'reports/morning.html').absolute()}")
     print(f"The weekly sheet: {(out / 'reports/weekly.html').absolute()}", end="\n\n")
     plan(config, FIRST_FRIDAY, shift="night", cars=2, minutes=60, out=out)
-    made, trial = try_patrols(load_config(config, out), out / "with-a-trial", FIRST_FRIDAY)
+    stops_made, trial = try_patrols(load_config(config, out), out / "with-a-trial", FIRST_FRIDAY)
     page = (out / "with-a-trial/city-output/reports/trials.html").absolute()
     print_lines(
-        "", "In a copy of the city, simulated cars drove that plan, and then a trial of half a year.", *made
+        "",
+        "In a copy of the city, simulated cars drove that plan, and then a trial of half a year.",
+        *stops_made,
     )
-    return print_lines(trial.headline, *trial.delivered, f"The trial's page: {page}")
+    print_lines(trial.headline, *trial.delivered, f"The trial's page: {page}")

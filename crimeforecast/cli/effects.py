@@ -1,4 +1,4 @@
-"""Commands that estimate causal effects."""
+"""The commands that estimate causal effects: `effect` for a feature, and `impact` for a past intervention."""
 
 import sys
 from dataclasses import asdict
@@ -23,23 +23,23 @@ ForecastName = Annotated[
 ]
 
 
-def _text(metavar: str, description: str) -> Any:
+def _option(metavar: str, description: str) -> Any:
     return typer.Option(metavar=metavar, help=description)
 
 
 class _ListOptions(TyperCommand):
-    """Reads `--learner a b` as `--learner a --learner b`, which is all that the parser knows."""
+    """A command that reads `--learner a b` as `--learner a --learner b`, the only form that Click parses."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        spelt_out: list[str] = []
+        expanded: list[str] = []
         option = None
         for position, argument in enumerate(args):
             if argument.startswith("-"):
                 option = argument if argument in ("--controls", "--learner", "--fixed-effects") else None
             elif option and args[position - 1] != option:
-                spelt_out.append(option)
-            spelt_out.append(argument)
-        return super().parse_args(ctx, spelt_out)
+                expanded.append(option)
+            expanded.append(argument)
+        return super().parse_args(ctx, expanded)
 
 
 @app.command(cls=_ListOptions)
@@ -47,19 +47,21 @@ def effect(
     source: Annotated[
         Path, typer.Argument(metavar="TABLE|CONFIG", help="Any table, or an area's TOML file.")
     ],
-    outcome: Annotated[str | None, _text("COLUMN", "Table: what may be affected.")] = None,
+    outcome: Annotated[str | None, _option("COLUMN", "Table: what may be affected.")] = None,
     treatment: Annotated[
         str | None,
-        _text("NAME", "The column or feature whose effect is wanted. Area: default, its [[effects]]."),
+        _option("NAME", "The column or feature whose effect is wanted. Area: default, its [[effects]]."),
     ] = None,
     controls: Annotated[
-        list[str] | None, _text("GLOB...", "What to hold fixed. Default: all the others.")
+        list[str] | None, _option("GLOB...", "What to hold fixed. Default: all the others.")
     ] = None,
-    cluster: Annotated[str | None, _text("COLUMN", "Table: groups of rows that are not independent.")] = None,
+    cluster: Annotated[
+        str | None, _option("COLUMN", "Table: groups of rows that are not independent.")
+    ] = None,
     fixed_effects: Annotated[
-        list[str] | None, _text("COLUMN...", "Table: groups with their own level.")
+        list[str] | None, _option("COLUMN...", "Table: groups with their own level.")
     ] = None,
-    learner: Annotated[list[str] | None, _text("NAME...", "The rows to work out. Default: all.")] = None,
+    learner: Annotated[list[str] | None, _option("NAME...", "The rows to work out. Default: all.")] = None,
     folds: Annotated[
         int | None, typer.Option(min=2, max=100, help="Parts for cross-fitting. Default: 5.")
     ] = None,
@@ -73,33 +75,33 @@ def effect(
     seed: Annotated[
         int | None, typer.Option(min=0, max=2**32 - 1, help="Fixes the splits. Default: 0.")
     ] = None,
-    html: Annotated[Path | None, _text("FILE", "Table: also write a page.")] = None,
+    html: Annotated[Path | None, _option("FILE", "Table: also write a page.")] = None,
     forecast: ForecastName = None,
     past_crime: Annotated[
         bool | None, typer.Option("--past-crime", help="Area: control for earlier years.")
     ] = None,
     block_size: Annotated[
-        str | None, _text("LENGTH", 'Area: the side of a cluster. Default: "1 km".')
+        str | None, _option("LENGTH", 'Area: the side of a cluster. Default: "1 km".')
     ] = None,
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
     """Estimate what one more unit of a treatment does, by double machine learning."""
-    shared = _given(controls=controls, learners=learner, folds=folds, repeats=repeats, seed=seed)
+    for_both = _given(controls=controls, learners=learner, folds=folds, repeats=repeats, seed=seed)
     for_table = _given(
         outcome=outcome, cluster=cluster, fixed_effects=fixed_effects, fold_by=fold_by, html=html
     )
     for_area = _given(forecast=forecast, past_crime=past_crime, block_size=block_size)
     is_area = source.suffix.lower() == ".toml"
-    if misplaced := for_table if is_area else for_area | _given(out=out):
-        option = next(iter(misplaced)).replace("_", "-")
+    if wrong_options := for_table if is_area else for_area | _given(out=out):
+        option = next(iter(wrong_options)).replace("_", "-")
         raise InputError(
             f"--{option} is for {'a table' if is_area else 'a configuration'}, not {source.name}. Remove it."
         )
     if is_area:
-        _area_effect(source, out, treatment, shared | for_area, as_json)
+        _area_effect(source, out, treatment, for_both | for_area, as_json)
     elif outcome and treatment:
-        _table_effect(source, treatment, as_json, **shared, **for_table)
+        _table_effect(source, treatment, as_json, **for_both, **for_table)
     else:
         raise InputError(f"Name two columns of {source.name}, with --outcome and --treatment.")
 
@@ -107,7 +109,9 @@ def effect(
 @app.command()
 def impact(
     config: ConfigPath,
-    areas: Annotated[Path | None, _text("FILE", "The treated polygons. Default: a list's hotspots.")] = None,
+    areas: Annotated[
+        Path | None, _option("FILE", "The treated polygons. Default: a list's hotspots.")
+    ] = None,
     start: Annotated[date | None, day_option(help="The first day.")] = None,
     end: Annotated[date | None, day_option(help="The day after the last.")] = None,
     list_id: Annotated[
@@ -118,8 +122,8 @@ def impact(
         int | None, typer.Option(min=1, metavar="N", help="Only the list's first hotspots.")
     ] = None,
     forecast: ForecastName = None,
-    ring: Annotated[str, _text("LENGTH", "How far around the areas to look for displacement.")] = "150 m",
-    name: Annotated[str | None, _text("TEXT", "What to call it. Default: the file or list.")] = None,
+    ring: Annotated[str, _option("LENGTH", "How far around the areas to look for displacement.")] = "150 m",
+    name: Annotated[str | None, _option("TEXT", "What to call it. Default: the file or list.")] = None,
     textbook: Annotated[
         bool, typer.Option("--textbook", help="Add the Poisson test, which finds too many effects.")
     ] = False,
@@ -131,7 +135,7 @@ def impact(
     from crimeforecast.pipeline.effects import store_impact
 
     loaded = load_config(config, out)
-    asked = Intervention(
+    intervention = Intervention(
         areas=areas,
         list_id=list_id,
         top=top,
@@ -143,7 +147,7 @@ def impact(
         textbook=textbook,
     )
     with publishing_store(loaded, "impact") as store:
-        rows = store_impact(loaded, store, asked)
+        rows = store_impact(loaded, store, intervention)
     print_lines(*rows[0]["notes"], file=sys.stderr)
     if as_json:
         print_json(rows)
@@ -155,6 +159,7 @@ def impact(
 def _table_effect(
     path: Path, treatment: str, as_json: bool, outcome: str, html: Path | None = None, **options: Any
 ) -> None:
+    """`effect` on a table of the user's own. Nothing is stored."""
     from crimeforecast.effects.estimate import estimate_effect
     from crimeforecast.sources.study_table import read_table
 
@@ -195,6 +200,7 @@ def _table_effect(
 def _area_effect(
     path: Path, out: Path | None, treatment: str | None, options: dict[str, Any], as_json: bool
 ) -> None:
+    """`effect` on the features of an area's cells. The estimates are stored and published."""
     from crimeforecast.config.effects import Effect
     from crimeforecast.pipeline.effects import store_effect
 
@@ -224,6 +230,7 @@ def _area_effect(
 
 
 def _given(**options: Any) -> dict[str, Any]:
+    """Only the options that the user gave, so that the others keep their defaults."""
     return {name: value for name, value in options.items() if value is not None}
 
 
@@ -237,6 +244,7 @@ def _length(option: str, text: str) -> Any:
 
 
 def ring_length(text: str) -> Any:
+    """The `Length` that `--ring` gives, checked against `RING_LIMITS_M`."""
     ring = _length("--ring", text)
     if not RING_LIMITS_M[0] <= ring.metres <= RING_LIMITS_M[1]:
         raise InputError(f"--ring is {ring}. Give {RING_LIMITS_M[0]} m to {RING_LIMITS_M[1]} m.")

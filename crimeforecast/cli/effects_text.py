@@ -1,4 +1,4 @@
-"""Causal estimates as text for a terminal."""
+"""Prints the results of `effect` and `impact`: a table, and a few sentences that say what it means."""
 
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
@@ -38,6 +38,7 @@ def print_estimates(result: "EffectResult", treatment: str, outcome: str) -> Non
 
 
 def print_impact(rows: list[dict[str, Any]]) -> None:
+    """Print one intervention's rows of `impacts`. The first row is that of the treated areas."""
     from crimeforecast.report import formats
     from crimeforecast.report.text.visits import impact_words
 
@@ -49,7 +50,7 @@ def print_impact(rows: list[dict[str, Any]]) -> None:
     )
     decimals = dict.fromkeys(IMPACT_COLUMNS, 1) | {"z": 2, "p_value": 4}
     figures = [[round(row[name], places) for name, places in decimals.items()] for row in rows]
-    table = [[row["zone"], *own, row["verdict"]] for row, own in zip(rows, figures, strict=True)]
+    table = [[row["zone"], *values, row["verdict"]] for row, values in zip(rows, figures, strict=True)]
     print_rows(["zone", *decimals, "verdict"], table)
     print("wdd, the weighted displacement difference, is the treated areas and their ring together.")
     if len(rows) > 3:

@@ -1,4 +1,4 @@
-"""Commands that run the pipeline, or one stage of it, and the one that queries its result."""
+"""The commands that run the pipeline or one stage of it, and `sql`, which queries the result."""
 
 from contextlib import nullcontext
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from crimeforecast.cli.options import AsOf, ConfigPath, Out, load_config
-from crimeforecast.cli.tables import print_rows
+from crimeforecast.cli.tables import print_lines, print_rows
 from crimeforecast.errors import InputError
 
 app = typer.Typer()
@@ -34,13 +34,13 @@ def run(
     from crimeforecast.pipeline import stages
     from crimeforecast.pipeline.commands import failure_mailed
 
-    area = load_config(config, out)
+    loaded = load_config(config, out)
     options = stages.Options(
         as_of, mail=not no_mail, tune=tune, annual=annual, unattended=mail_failure, load_ahead=True
     )
-    with failure_mailed(area) if mail_failure and not no_mail else nullcontext():
-        index = stages.run(area, options)
-    _show(area.out, "run")
+    with failure_mailed(loaded) if mail_failure and not no_mail else nullcontext():
+        index = stages.run(loaded, options)
+    _print_summary(loaded.out, "run")
     print(f"Report: {index}")
 
 
@@ -60,17 +60,16 @@ def ingest(
     """Pull and read the sources, and publish the incidents."""
     from crimeforecast.pipeline.stages import run_ingest
 
-    area = load_config(config, out)
+    loaded = load_config(config, out)
     if delivery is None:
-        for line in run_ingest(area, reconcile):
-            print(line)
+        print_lines(*run_ingest(loaded, reconcile))
     elif reconcile:
         from crimeforecast.operations.decide import accept
 
-        print(*accept(area, delivery), sep="\n")
+        print_lines(*accept(loaded, delivery))
     else:
         raise InputError("--delivery names the delivery to accept, so give --reconcile too.")
-    _show(area.out, "ingest")
+    _print_summary(loaded.out, "ingest")
 
 
 @app.command()
@@ -86,9 +85,9 @@ def backtest(
     """Score every model on many past periods, against the best baseline."""
     from crimeforecast.pipeline.stages import run_backtest
 
-    area = load_config(config, out)
-    index = run_backtest(area, as_of, periods)
-    _show(area.out, "backtest")
+    loaded = load_config(config, out)
+    index = run_backtest(loaded, as_of, periods)
+    _print_summary(loaded.out, "backtest")
     print(f"Report: {index}")
 
 
@@ -114,7 +113,8 @@ def sql(
         print_rows(*store.ask(query), format)
 
 
-def _show(out: Path, summary: str) -> None:
+def _print_summary(out: Path, summary: str) -> None:
+    """Print the result of the query `summaries/{summary}`, and then the data warnings."""
     from crimeforecast.store import open_published
 
     with open_published(out) as store:
@@ -124,7 +124,6 @@ def _show(out: Path, summary: str) -> None:
             from crimeforecast.report.text.comparison import comparison_words
 
             for row in store.query_records("summaries/comparisons"):
-                every = store.records("comparisons", forecast=row["forecast"])
-                print(f"{row['forecast']}: {'. '.join(comparison_words(row, row['area'], every))}")
-        for warning in store.records("data_warnings"):
-            print(f"Warning: {warning['message']}")
+                comparisons = store.records("comparisons", forecast=row["forecast"])
+                print(f"{row['forecast']}: {'. '.join(comparison_words(row, row['area'], comparisons))}")
+        print_lines(*(f"Warning: {warning['message']}" for warning in store.records("data_warnings")))

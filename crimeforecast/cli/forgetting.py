@@ -1,4 +1,4 @@
-"""The commands that take something out of the history: `undo` for the time being, and `forget` for good."""
+"""The commands that take rows out of the history: `undo`, which is reversible, and `forget`."""
 
 from datetime import date
 from pathlib import Path
@@ -64,11 +64,11 @@ def forget(
         )
     config = load_config(config_path, out)
     request = Request(first, last, file, tuple(each.strip() for each in ids or ()), where)
-    said = (
+    lines = (
         forgetting.forget_unused(config, dry_run)
         if unused
         else forgetting.forget(config, source, request, dry_run)
     )
-    print(*said, sep="\n")
+    print(*lines, sep="\n")
     if not dry_run:
         print("Backups made before now still hold the rows. The next run brings the forecasts up to date.")

@@ -1,4 +1,4 @@
-"""Commands that schedule, watch and back up."""
+"""The commands for whoever runs the service: `serve`, `status` and `backup`."""
 
 from datetime import UTC, datetime
 from pathlib import Path
@@ -68,14 +68,14 @@ def status(
         pulled = f"{pulled or 'never'}; failed since" if feed["error"] else pulled
         rows.append([feed["source"], feed["rows_read"], feed["rows_usable"], newest, age, pulled])
     print_rows(["source", "rows", "usable", "newest row", "days old", "last pulled"], rows)
-    wrong = problems(config, found, now)
+    faults = problems(config, found, now)
     lines = [
-        f"Warning: {warning['message']}" for warning in found.warnings if warning["message"] not in wrong
+        f"Warning: {warning['message']}" for warning in found.warnings if warning["message"] not in faults
     ]
     lines += ["A run is in progress. This is what was last published."] if found.in_progress else []
-    lines += [f"Problem: {problem}" for problem in wrong] or ["The runs are in order."]
+    lines += [f"Problem: {problem}" for problem in faults] or ["The runs are in order."]
     print_lines("", *lines)
-    raise typer.Exit(1 if wrong else 0)
+    raise typer.Exit(1 if faults else 0)
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""The arguments, options and first steps that several commands share."""
+"""The arguments and options that several commands share, and their common ways to load and to store."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,13 +23,14 @@ def _day(text: str) -> date:
 
 
 def day_option(*names: str, help: str) -> Any:
+    """An option that takes a date written as year-month-day."""
     return typer.Option(*names, parser=_day, metavar="DATE", help=help)
 
 
-CORRECTED = (
+PLANS_CORRECTED = (
     "Stored plans were corrected, so hand out their pages again. A shift that is under way only loses stops."
 )
-MAIL_THEM = " The next run mails the nightly ones; `crimeforecast email` does so now."
+HOW_TO_MAIL_THEM = " The next run mails the nightly ones; `crimeforecast email` does so now."
 
 ConfigPath = Annotated[Path, typer.Argument(metavar="CONFIG", help="The area's TOML file.")]
 Out = Annotated[
@@ -42,6 +43,7 @@ ForecastName = Annotated[str | None, typer.Option(metavar="NAME", help="The fore
 
 
 def load_config(path: Path, out: Path | None) -> "Config":
+    """`config.load_config`, imported only when a command runs."""
     from crimeforecast import config
 
     return config.load_config(path, out)
@@ -49,7 +51,10 @@ def load_config(path: Path, out: Path | None) -> "Config":
 
 @contextmanager
 def publishing_store(config: "Config", name: str) -> Iterator["Store"]:
-    """For a command that changes the store all at once, and whose result plans and reports follow."""
+    """Yield the working store to the command `name`, in one transaction.
+
+    Afterwards, correct the stored plans, write the reports again, and publish.
+    """
     from crimeforecast.pipeline.commands import command, to_be_published
     from crimeforecast.pipeline.plans import correct_plans
     from crimeforecast.report.pages.all_pages import write_reports
@@ -59,5 +64,5 @@ def publishing_store(config: "Config", name: str) -> Iterator["Store"]:
             yield store
         corrected = correct_plans(config, store)
         write_reports(store, config.out)
-    if corrected:  # on stderr, which leaves --json whole
-        typer.echo(CORRECTED + MAIL_THEM * bool(config.email and config.patrol), err=True)
+    if corrected:  # on stderr, so that --json prints nothing but JSON
+        typer.echo(PLANS_CORRECTED + (HOW_TO_MAIL_THEM if config.email and config.patrol else ""), err=True)

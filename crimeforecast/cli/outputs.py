@@ -1,4 +1,4 @@
-"""Commands that mail, export and look up what is published."""
+"""The commands that pass on what is published: `email`, `export` and `lookup`."""
 
 import json
 from datetime import date
@@ -30,7 +30,7 @@ class Content(StrEnum):
 
 
 def _degrees(text: str) -> float:
-    """Maps copy a position as "38.63, -90.20"."""
+    """A latitude or longitude. It may end in a comma, since web maps copy a position as "38.63, -90.20"."""
     return float(text.removesuffix(","))
 
 
@@ -98,7 +98,7 @@ def export(
     print(*paths, sep="\n")
 
 
-# A western longitude starts with a minus sign, like an option.
+# Otherwise a negative longitude would be taken for an option.
 @app.command(context_settings={"ignore_unknown_options": True})
 def lookup(
     config_path: ConfigPath,

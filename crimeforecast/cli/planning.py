@@ -1,4 +1,4 @@
-"""The commands that plan shifts, and that pin a place to the plans."""
+"""The commands for patrols: `plan`, which plans shifts, and `pin`, which adds a stop or keeps one off."""
 
 import json
 import sys
@@ -16,10 +16,20 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-WAIT_SECONDS = 1  # long enough for another plan to be stored
-MOST_DAYS = 31
-IN_TABLE = ("car", "order", "arrive", "minutes", "travel_minutes", "rank", "label", "bounds", "note")
-IN_JSON = ("hotspot_id", "district", "expected", "harm", "lon", "lat", "kind", "happens", "flare_up")
+WAIT_SECONDS = 1  # for the store's lock: long enough for another `plan` to finish, but not a run
+MAX_DAYS = 31
+TABLE_COLUMNS = ("car", "order", "arrive", "minutes", "travel_minutes", "rank", "label", "bounds", "note")
+EXTRA_JSON_COLUMNS = (
+    "hotspot_id",
+    "district",
+    "expected",
+    "harm",
+    "lon",
+    "lat",
+    "kind",
+    "happens",
+    "flare_up",
+)
 
 
 @app.command()
@@ -30,7 +40,7 @@ def plan(
         day_option("--date", help="The day on which the shift starts. Default: the next to begin."),
     ] = None,
     days: Annotated[
-        int, typer.Option(min=1, max=MOST_DAYS, metavar="N", help="Plan so many days from that one.")
+        int, typer.Option(min=1, max=MAX_DAYS, metavar="N", help="Plan so many days from that one.")
     ] = 1,
     shift: Annotated[
         str | None, typer.Option(metavar="NAME", help="A shift of the configuration. Default: each.")
@@ -67,55 +77,59 @@ def plan(
         first = day or next_day(time_now(config, published, forecast), config.shifts)
         dates = [first, *filter(listed.covers, (first + timedelta(later) for later in range(1, days)))]
         wanted = asked_for(config, listed, shift=shift, district=district, cars=cars, minutes=minutes)
-        plans = [made for each in dates for made in plan_day(published, listed, each, wanted, nightly=False)]
+        plans = [one for each in dates for one in plan_day(published, listed, each, wanted, nightly=False)]
         writer, remarks = PlanPages(published, forecast), plain_warnings(published)
         if len(dates) < days:
             remarks.append(f"The list ends before the last of these days, so the plans stop at {dates[-1]}.")
     folders = []
     try:
-        folders = [writer.write(config.out, made.about, made.stops) for made in plans]
+        folders = [writer.write(config.out, one.about, one.stops) for one in plans]
         with open_state(config.out, wait_seconds=WAIT_SECONDS, create=False) as store:
-            for made in plans:
-                save_plan(store, made.about, made.stops)
+            for one in plans:
+                save_plan(store, one.about, one.stops)
             publish_results(config, store)
             index = write_plan_index(store, config.out)
         folders = folders if len(plans) == 1 else [index]
     except (CrimeForecastError, OSError) as error:  # a sergeant gets a plan even while a run is working
-        remarks.append(f"This plan is not stored in `plan_stops`. {error}")
+        remarks.append(
+            "This plan is not stored in `plan_stops`, so it will not be corrected or checked against visits. "
+            f"Repeat the command later to store it. {error}"
+        )
     if len(plans) == 1:
         remarks += [*plans[0].about["notes"], plans[0].about["best_shifts"]]
     remarks += [TRAVEL_NOTE, *(f"A page for each car: {folder}" for folder in folders)]
-    _print(plans, as_json)
+    _print_plans(plans, as_json)
     print_lines(*filter(None, remarks), file=sys.stderr if as_json else sys.stdout)
 
 
-def _print(plans: "list[Plan]", as_json: bool) -> None:
-    """One plan's stops, or a line for each of several plans."""
+def _print_plans(plans: "list[Plan]", as_json: bool) -> None:
+    """Print every stop as JSON; or a table of one plan's stops; or a line for each of several plans."""
     from crimeforecast.report.pages.plans import plan_heading
 
     if as_json:
         stops = [
-            {name: stop[name] for name in IN_TABLE + IN_JSON}
-            | {"day": str(made.about["day"]), "shift": made.about["shift"]}
-            for made in plans
-            for stop in made.stops
+            {name: stop[name] for name in TABLE_COLUMNS + EXTRA_JSON_COLUMNS}
+            | {"day": str(one.about["day"]), "shift": one.about["shift"]}
+            for one in plans
+            for stop in one.stops
         ]
-        return print(json.dumps(stops, default=datetime.isoformat, indent=1))
+        print(json.dumps(stops, default=datetime.isoformat, indent=1))
+        return
     if len(plans) == 1:
         print_lines(plan_heading(plans[0].about), "")
         stops = [stop | {"arrive": f"{stop['arrive']:%H:%M}"} for stop in plans[0].stops]
-        shown = [name for name in IN_TABLE if any(stop[name] is not None for stop in stops)]
+        shown = [name for name in TABLE_COLUMNS if any(stop[name] is not None for stop in stops)]
         names = [name.removesuffix("_minutes") for name in shown]
         print_rows(names, [[stop[name] for name in shown] for stop in stops])
     else:
         names = ["day", "shift", "district", "cars"]
         print_rows(
-            [*names, "stops"], [[*(made.about[name] for name in names), len(made.stops)] for made in plans]
+            [*names, "stops"], [[*(one.about[name] for name in names), len(one.stops)] for one in plans]
         )
-    return print()
+    print()
 
 
-# A position south of the equator starts with a minus, and is no option.
+# Otherwise a negative latitude would be taken for an option.
 @app.command(context_settings={"ignore_unknown_options": True})
 def pin(
     config_path: ConfigPath,
@@ -144,7 +158,7 @@ def pin(
         raise nothing_stored(config.out)
     with publishing_store(config, "pin") as store:
         if until and not remove:
-            said = add_pin(config, store, place, until=until, note=note, skip=skip, forecast=forecast)
+            lines = add_pin(config, store, place, until=until, note=note, skip=skip, forecast=forecast)
         else:
-            said = remove_pin(config, store, place, forecast)
-    print_lines(*said)
+            lines = remove_pin(config, store, place, forecast)
+    print_lines(*lines)

@@ -1,4 +1,4 @@
-"""The command that writes a first configuration."""
+"""The command `init`, which writes a first configuration."""
 
 from pathlib import Path
 from typing import Annotated
@@ -82,7 +82,7 @@ def init(
         notes = start_from_source(source or None, output, hints, force)
     else:
         raise InputError("Give one of: SOURCE with its options; --database-env with --query; --city NAME.")
-    # Beside incidents, the options that describe a file are theirs.
-    own = hints if not (city or source or database_env) else Hints(crs=crs)
-    notes += [add_visits(each, output, own) for each in visits or ()]
+    # When incidents are given too, options such as --layer describe the incidents' file, not the visits'.
+    visit_hints = hints if not (city or source or database_env) else Hints(crs=crs)
+    notes += [add_visits(each, output, visit_hints) for each in visits or ()]
     print(*notes, f"Wrote {output}. Read it, then: crimeforecast run {output}", sep="\n")

@@ -1,4 +1,7 @@
-"""Prints rows for a person or for another program."""
+"""Prints rows and lines for a person, or as CSV or JSON for another program.
+
+Text from a feed is made harmless first: it cannot control the terminal or run as a spreadsheet formula.
+"""
 
 import csv
 import json
@@ -14,6 +17,7 @@ CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def print_rows(names: Sequence[str], rows: Sequence[Sequence[object]], style: str = "table") -> None:
+    """Print `rows` under the column `names`. `style` is "table", "csv" or "json"."""
     if style == "csv":
         csv.writer(sys.stdout, lineterminator="\n").writerows(
             map(_spreadsheet_cell, row) for row in [names, *rows]
@@ -29,6 +33,7 @@ def print_json(value: object) -> None:
 
 
 def print_lines(*lines: str, file: TextIO | None = None) -> None:
+    """Print each line, with its control characters replaced by spaces."""
     for line in lines:
         print(_cell(line), file=file)
 
@@ -52,6 +57,6 @@ def _print_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> None
 
 
 def _cell(value: object) -> str:
-    """A feed's text must not steer the terminal."""
+    """A value as text without control characters, which a terminal would obey."""
     text = "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
     return CONTROL_CHARACTERS.sub(" ", text)

@@ -1,4 +1,4 @@
-"""Commands that run a randomised trial of patrols."""
+"""The `trial` commands, which start, end and analyse a randomised trial of patrols."""
 
 import secrets
 from datetime import date
@@ -18,14 +18,15 @@ TrialId = Annotated[
     int | None, typer.Option("--trial", metavar="ID", help="Which trial. Default: the newest.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one object.")]
-DESCRIBED = ("trial_id", "forecast", "unit", "period_start", "period_end", "ended_on", "ended_because")
-DELIVERY = (
+# What `trial result --json` prints from `trials`, `trial_delivery` and `trial_results`.
+TRIAL_COLUMNS = ("trial_id", "forecast", "unit", "period_start", "period_end", "ended_on", "ended_because")
+DELIVERY_COLUMNS = (
     "minutes_on_patrol_days",
     "minutes_on_other_days",
     "visited_on_patrol_days",
     "visited_on_other_days",
 )
-FIGURES = (
+RESULT_COLUMNS = (
     *("relative_change", "ci_low", "ci_high", "verdict", "p_value", "with_patrols", "without_patrols"),
     *("prevented", "prevented_low", "prevented_high"),
 )
@@ -144,14 +145,17 @@ def result(
         summary = TrialSummary.of(store, chosen, data_until=store_result(loaded, store, chosen))
     if not as_json:
         print_lines(summary.headline, *summary.findings, *summary.advice, *summary.caveats)
-        return print_lines(f"The page is {loaded.out / 'reports' / TRIALS}")
-    figures = {measure: {name: row[name] for name in FIGURES} for measure, row in summary.results.items()}
-    return print_json(
-        figures.get("incidents", dict.fromkeys(FIGURES))
+        print_lines(f"The page is {loaded.out / 'reports' / TRIALS}")
+        return
+    figures = {
+        measure: {name: row[name] for name in RESULT_COLUMNS} for measure, row in summary.results.items()
+    }
+    print_json(
+        figures.get("incidents", dict.fromkeys(RESULT_COLUMNS))
         | {measure: figures.get(measure) for measure in ("harm", "ring", "next_day", "delivered")}
-        | {name: (summary.delivery or {}).get(name) for name in DELIVERY}
+        | {name: (summary.delivery or {}).get(name) for name in DELIVERY_COLUMNS}
         | {"too_small": summary.too_small}
         | {"status": summary.status, "days": summary.days, "days_done": summary.days_done}
         | {"notes": summary.caveats}
-        | {name: chosen[name] for name in DESCRIBED}
+        | {name: chosen[name] for name in TRIAL_COLUMNS}
     )
