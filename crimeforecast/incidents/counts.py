@@ -1,4 +1,8 @@
-"""Incidents a day by category and district, with a position or not, and what the feed lacks of them."""
+"""Counts incidents by category, district and day, with how complete the feed is for each count.
+
+What was known on a date goes in, and `DailyCounts` come out, from which reports compare one period with
+another. Unlike a forecast, these counts include incidents that have no position.
+"""
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -18,43 +22,49 @@ from crimeforecast.periods import YEAR, Period
 
 COMPARABLE_SHARE = 0.5  # a period of which less is covered has no rate
 MOST_DISTRICTS = 300  # nobody reads more; the smallest are then counted only in the whole area
-# A lost position loses no incident here, and a new level is a change that readers should see.
+# The findings that mean incidents are missing. A lost position loses no incident here, and a new level is a
+# change that readers should see.
 LOSSES = (Kind.OUTAGE, Kind.SILENT_OFFENCE, Kind.THIN)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DailyCounts:
-    """Arrays of categories by districts by days. The first district is the whole area."""
+    """Counts and their completeness, as arrays indexed by category, district and day.
+
+    The first district, None, is the whole area. Methods that take a period return categories by districts.
+    """
 
     days: Period
     categories: list[str]
     districts: list[str | None]
-    monthly: bool  # the rows give only their month
+    monthly: bool  # whether the rows give only their month
     incidents: np.ndarray
     covered: np.ndarray  # the share of each day's incidents that the feed holds, once they are reported
-    exposure: np.ndarray  # and that it should hold by now
-    redrawn: np.ndarray  # districts by days: the first day of each new outline
+    exposure: np.ndarray  # the share that it should hold by now, given that some reports come late
+    redrawn: np.ndarray  # by district and day, whether the district's outline changed on that day
 
     def total(self, values: np.ndarray, period: Period) -> np.ndarray:
+        """The sum of `values`, one of these arrays, over the days of a period."""
         return values[..., period.among_days_from(self.days.start)].sum(axis=-1)
 
     def seen(self, period: Period) -> np.ndarray:
-        """Unknown, not zero, where the feed has covered none of it."""
+        """The incidents in a period, or NaN where the feed has covered none of it."""
         incidents = np.maximum(self.total(self.incidents, period), 0)
         return np.where((incidents > 0) | (self.total(self.covered, period) > 0), incidents, np.nan)
 
     def same_ground(self, earlier: Period, later: Period) -> np.ndarray:
-        """Whether each district had one outline in both."""
+        """Whether each district kept the same outline from the start of `earlier` to the end of `later`."""
         return self.total(self.redrawn, Period(earlier.start + timedelta(1), later.end)) == 0
 
     def rate(self, period: Period) -> np.ndarray:
+        """Incidents a day in a period, allowing for what is missing. NaN where too little is covered."""
         exposure = self.total(self.exposure, period)
         comparable = (self.total(self.covered, period) >= COMPARABLE_SHARE * period.days) & (exposure > 0)
         return self.seen(period) / np.where(comparable, exposure, np.nan)
 
 
 def count_by_day(known: KnownCoverage, years: int) -> DailyCounts | None:
-    """Over the years up to the last covered day. None if no day is covered."""
+    """Counts the last `years` years, up to the last covered day. None if no day is covered."""
     rows, offences, districts = known.table, known.table["offence"].array, known.table["district"].array
     own = known.known & ((rows["cell"] >= 0) | rows["x"].isna()).to_numpy()
     sources = sorted(rows["source"][own].unique())
@@ -110,7 +120,7 @@ def count_by_day(known: KnownCoverage, years: int) -> DailyCounts | None:
 
 
 def _largest(districts: pd.Categorical, cells: np.ndarray) -> pd.Index:
-    """Of the real ones. The rows of a code that means "none" count only in the whole area."""
+    """The names of the largest real districts. Rows with any other name count only in the whole area."""
     sizes = districts.value_counts()[real_districts(districts, cells)].sort_values(
         ascending=False, kind="stable"
     )
@@ -120,7 +130,10 @@ def _largest(districts: pd.Categorical, cells: np.ndarray) -> pd.Index:
 def _covered(
     findings: tuple[Finding, ...], days: Period, names: list[str | None], unused: np.ndarray
 ) -> np.ndarray:
-    """Districts by days. `unused` says when a district's name was not in use, as before a redrawing."""
+    """One category's `DailyCounts.covered`, by district and day.
+
+    `unused` marks the days on which a district's name was not in use, as before the districts were redrawn.
+    """
     covered = daily_shares([finding for finding in findings if finding.kind in LOSSES], days) * ~unused
     lost = []
     for finding in (finding for finding in findings if finding.kind == Kind.SILENT_DISTRICT):

@@ -1,4 +1,8 @@
-"""Reads a column of dispositions, which say what became of each report. An unfounded report is no crime."""
+"""Reads a column of dispositions, which say what became of each report, such as "Cleared by arrest".
+
+An unfounded report is no crime, and is left out of forecasts. `init` uses these words to recognise the
+column.
+"""
 
 import re
 
@@ -28,7 +32,7 @@ def is_unfounded(disposition: str) -> bool:
 
 
 def share_of_dispositions(rows_by_value: pd.Series) -> float:
-    """The share of a column's rows that read as dispositions, given each value's rows."""
+    """The share of a column's rows that read as dispositions. `rows_by_value` counts each value's rows."""
     fits = [
         is_unfounded(value) or _DISPOSITION.search(vocabulary().text(value)) for value in rows_by_value.index
     ]

@@ -1,4 +1,4 @@
-"""Which of the names in a source's column of districts stand for districts, and which are still in use.
+"""Decides which names in a source's column of districts are real districts, and which are still in use.
 
 Exports also have codes that mean "none", such as 0, and keep the old names of districts that were abolished.
 """
@@ -10,15 +10,18 @@ from crimeforecast.arrays import group_sums
 from crimeforecast.incidents.coverage.silent_parts import unused_days
 from crimeforecast.sources.values import BLANK_WORDS
 
-PLACED_SHARE = 0.5  # of the share that the whole feed has in the area
+PLACED_SHARE = 0.5  # a real district's share of rows with a position is over this times the whole feed's
+# A name is scattered if the next row in the same cell repeats it under this times as often as is usual, among
+# at least FEWEST_PAIRS such pairs of rows.
 AGREEING_SHARE, FEWEST_PAIRS = 1 / 3, 10
 
 
 def real_districts(district: pd.Categorical, cell: np.ndarray) -> np.ndarray:
-    """Whether each of the categories has ground of its own. Rows are oldest first, with cell -1 if unplaced.
+    """Whether each of the column's categories is a district with an area of its own.
 
-    A code for "none" gives itself away by rows that have no position, or that lie scattered among those of
-    others. In a real district, the next row in the same cell nearly always names it again.
+    `district` and `cell` have an entry for each row, oldest first, and `cell` is -1 without a position. The
+    rows of a code for "none" mostly have no position, or lie scattered among those of other districts. In a
+    real district, the next row in the same cell nearly always has the same name.
     """
     codes, names = district.codes.astype(np.intp), len(district.categories)
     placed = np.flatnonzero((cell >= 0) & (codes >= 0))
@@ -36,7 +39,10 @@ def real_districts(district: pd.Categorical, cell: np.ndarray) -> np.ndarray:
 
 
 def out_of_use(district: pd.Categorical, day: np.ndarray) -> np.ndarray:
-    """Whether each of the categories has fallen silent while others went on. Rows are oldest first."""
+    """Whether each of the column's categories has stopped appearing while the others go on.
+
+    `district` and `day` (an ordinal) have an entry for each row, oldest first.
+    """
     offset = day - day[0]
     everything, unused = np.bincount(offset).astype(float), np.zeros(len(district.categories), bool)
     for code in np.unique(district.codes[district.codes >= 0]):

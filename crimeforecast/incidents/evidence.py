@@ -1,8 +1,9 @@
-"""How much each row says about its place, where one event has many rows, such as one for each victim.
+"""Counts an event once where a source gives it many rows, such as one for each victim.
 
-Rows are one event if they have the same id and time, or the same position and true minute. The event's first
-row counts 1 and the others 0. Places are ranked and described by that `evidence`; totals and scores keep the
-`count`. Rows with only a day and no id stay separate, since nothing shows that they belong together.
+Rows are one event if they have the same id, minute and cell, or the same position and a minute that is not a
+default for "time unknown". The event's first row gets an `evidence` of 1, and the others 0. Places are ranked
+and described by `evidence`, while totals and scores use `count`. Rows with only a day and no id stay
+separate, since nothing shows that they belong together.
 """
 
 from itertools import pairwise
@@ -18,19 +19,19 @@ MINUTES_SAMPLED = 200_000  # rows enough to show every default minute
 
 
 def default_minutes(incidents_by_minute: np.ndarray) -> np.ndarray:
-    """The minutes of the day that may stand for "time unknown", from a whole feed's counts by minute.
+    """Whether each minute of the day may stand for "time unknown", given a feed's count at each minute.
 
     Midnight always may. So may a minute with twice the incidents of the same minute in nearby hours: noon,
     00:01, or midnight UTC in local time.
     """
     nearby = np.median([np.roll(incidents_by_minute, 60 * hours) for hours in (-2, -1, 1, 2)], axis=0)
-    piled = incidents_by_minute > 2 * nearby + 4 * np.sqrt(np.maximum(nearby, 1))
-    piled[0] = True
-    return piled
+    is_default = incidents_by_minute > 2 * nearby + 4 * np.sqrt(np.maximum(nearby, 1))
+    is_default[0] = True
+    return is_default
 
 
 def true_minutes(rows: pd.DataFrame) -> np.ndarray:
-    """Whether each minute of the day can be taken at its word, judged by a sample of rows of `Incidents`."""
+    """Whether each minute of the day is a real time, not a default, in a sample of `Incidents.rows`."""
     # Each time and position once, or a large event would make its own minute look like a default.
     moments = rows[["occurred_at", "x", "y"]].drop_duplicates()
     sample = _minutes(moments["occurred_at"].to_numpy()) % DAY_MINUTES
@@ -40,7 +41,10 @@ def true_minutes(rows: pd.DataFrame) -> np.ndarray:
 
 
 def may_share_an_event(rows: pd.DataFrame) -> np.ndarray:
-    """Which rows of `Incidents` need `evidence_of`. They are few, so finding them once spares each date."""
+    """Whether each of `Incidents.rows` may be part of an event with several rows or a count over 1.
+
+    Only these need `evidence_of`. They are few, so finding them once makes each date of a backtest cheap.
+    """
     found = rows["count"].to_numpy() > 1
     # Rows are in order of day, and an event lies within one. Some days at a time keep the keys small.
     day = rows["day"].to_numpy()
@@ -55,10 +59,10 @@ def may_share_an_event(rows: pd.DataFrame) -> np.ndarray:
 
 
 def evidence_of(rows: pd.DataFrame, true: np.ndarray) -> np.ndarray:
-    """Each row's evidence. `rows` are of `Incidents`, and `true` is from `true_minutes`.
+    """The evidence of each of some `Incidents.rows`: 1, 0 or -1, or its count if it is a daily total.
 
-    Evidence goes to the row that was reported first, so a later report changes no earlier one's. A retraction
-    has -1 only if it leaves nothing of its event.
+    `true` is from `true_minutes`. An event's 1 goes to the row that was reported first, so a later report
+    never changes an earlier one's. A retraction gets -1 only if it leaves nothing of its event.
     """
     from scipy import sparse
 
@@ -94,6 +98,7 @@ def _keys(rows: pd.DataFrame, true: np.ndarray) -> list[tuple[np.ndarray, np.nda
 
 
 def row_hashes(*columns: np.ndarray) -> np.ndarray:
+    """A 64-bit hash of each row's values in the `columns`."""
     hashes = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
         hashes = hashes * np.uint64(1_000_003) + pd.util.hash_array(column, categorize=False)

@@ -1,8 +1,11 @@
-"""Which rows are at an address that may be a victim's home, and which places can be shown safely.
+"""Finds the incidents at addresses that may be victims' homes, and decides which places are safe to show.
 
 A home is an address where most reports of crime are sexual, domestic, stalking or harassment, whatever a
-forecast counts. A house that is burgled, or a bar with many assaults, is none. Whatever is shown of a place
-must rest on enough evidence, and a home is one piece of evidence, however often the police were called there.
+forecast counts. A house that is burgled, or a bar with many assaults, is not one. A place may be shown only
+if it has enough incidents, and a home counts as one, however often the police were called there.
+
+The functions take arrays with an entry for each incident: `place` numbers its place, from 0 to `places` - 1,
+or is -1 for none; `count` is what it counts for; and `home` is from `Homes.among`.
 """
 
 import numpy as np
@@ -13,17 +16,17 @@ from crimeforecast.config.offences import NO_CRIMES, Corrections
 from crimeforecast.incidents.offences import classify, labels_of
 
 NO_HOME = -1
-SAME_DOOR_M = 15  # positions this close are one address, taken again from a car or a phone
-SAME_ADDRESS_M = 60  # the same, if the written address is the same too
+SAME_DOOR_M = 15  # positions this close are one address, recorded again from a car or a phone
+SAME_ADDRESS_M = 60  # so are positions this close, if their written address is the same
 
 
 class Homes:
-    """Prepared once from the rows of `Incidents`, and then asked about the rows known on any date."""
+    """Finds homes. It is prepared once from `Incidents.rows`, and then asked about the rows of any date."""
 
     def __init__(
         self, rows: pd.DataFrame, point: np.ndarray, corrections: Corrections, unit_m: float
     ) -> None:
-        """`point` numbers each row's rounded position, or is -1. That bounds the pairs to compare."""
+        """`point` is each row's from `points_of`, and `unit_m` the length of the CRS's unit in metres."""
         offences = [classify(label, corrections) for label in labels_of(rows["offence"].array)]
         self._point, self._points, self._codes = point, point.max(initial=-1) + 1, rows["offence"].array.codes
         self._private = np.array([offence.private for offence in offences])
@@ -39,12 +42,13 @@ class Homes:
         self._pairs = point[first][_same_address(metres, rows["address"].array.codes[first])]
 
     def among(self, known: np.ndarray) -> np.ndarray | None:
-        """A number for each row's home, or `NO_HOME`, judged by the `known` rows alone; None if no home.
+        """A number for each row's home, or `NO_HOME`, judged by the `known` rows. None if there is no home.
 
-        `known` is a mask over the first rows of the table, and picks only rows with a point.
+        `known` is a mask over the first rows of the table, and picks only rows that have a point.
 
-        All rows at a home belong to it: the broken door is part of the same story. Elsewhere, a sexual or
-        domestic row is still at a home, perhaps the flat above a shop, whose thefts stay the shop's.
+        Every row at a home belongs to it, whatever its offence: a broken door there may be part of the same
+        abuse. At any other address, only the sexual and domestic rows are at a home, such as a flat above a
+        shop.
         """
         from scipy import sparse
 
@@ -81,20 +85,20 @@ def _same_address(positions: np.ndarray, addresses: np.ndarray) -> np.ndarray:
 
 
 def evidence(place: np.ndarray, count: np.ndarray, home: np.ndarray, places: int) -> np.ndarray:
-    """Each place's incidents, with a home counting once. `place` numbers each row's; -1 is none."""
+    """The number of incidents in each place, with each home counting as one."""
     place_of_home, _ = _home_totals(place, count, home)
     return group_sums(place, count * (home == NO_HOME), places) + group_sums(place_of_home, None, places)
 
 
 def busiest_home(place: np.ndarray, count: np.ndarray, home: np.ndarray, places: int) -> np.ndarray:
-    """The incidents of the home that has most in each place; 0 where there is none."""
+    """For each place, the number of incidents at its busiest home, or 0 if it has no home."""
     largest = np.zeros(places)
     np.maximum.at(largest, *_home_totals(place, count, home))
     return largest
 
 
 def mostly_one_home(place: np.ndarray, count: np.ndarray, home: np.ndarray, places: int) -> np.ndarray:
-    """Whether one home has over half of each place's incidents: to show the place is to show the home."""
+    """Whether one home has over half of each place's incidents, so that showing the place would reveal it."""
     largest = busiest_home(place, count, home, places)
     return (largest > 0) & (2 * largest > group_sums(place, count, places))
 
@@ -102,7 +106,7 @@ def mostly_one_home(place: np.ndarray, count: np.ndarray, home: np.ndarray, plac
 def can_be_shown(
     place: np.ndarray, count: np.ndarray, home: np.ndarray, places: int, fewest: int
 ) -> np.ndarray:
-    """Whether each place has the `fewest` pieces of evidence, and is more than one home."""
+    """Whether each place has an `evidence` of at least `fewest`, and is not `mostly_one_home`."""
     enough = evidence(place, count, home, places).round(6) >= fewest
     return enough & ~mostly_one_home(place, count, home, places)
 

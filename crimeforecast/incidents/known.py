@@ -13,7 +13,7 @@ import pandas as pd
 from crimeforecast.arrays import group_sums, looked_up, picked, positions, take_rows
 from crimeforecast.incidents.cases import as_counted
 from crimeforecast.incidents.coverage.known import KnownCoverage
-from crimeforecast.incidents.desks.sites import Findings
+from crimeforecast.incidents.desks.sites import DeskFindings
 from crimeforecast.incidents.evidence import MINUTES_SAMPLED, evidence_of, true_minutes
 from crimeforecast.incidents.history import Events, History
 from crimeforecast.incidents.homes import NO_HOME
@@ -41,7 +41,7 @@ class Known:
         return self.offences, self.incidents.rulings, self.incidents.hints.digest
 
     @cached_property
-    def desks(self) -> Findings:
+    def desks(self) -> DeskFindings:
         return self.settled.desks if self.settled else self.incidents.desks.on(self.as_of)
 
     @cached_property

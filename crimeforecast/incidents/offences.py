@@ -1,4 +1,9 @@
-"""What kind of offence a label names, and which labels a forecast counts."""
+"""Classifies offence labels, and decides which of them a forecast counts.
+
+A label such as "AGG ASSAULT - DV" goes in, with the user's corrections from `[offences]`. Out comes an
+`Offence`: its category, and whether it is domestic or otherwise private. `Counted` then selects the labels of
+one forecast. The words behind the categories are in `vocabulary`.
+"""
 
 import json
 from collections.abc import Iterable
@@ -15,7 +20,7 @@ from crimeforecast.config.forecast import Forecast
 from crimeforecast.config.offences import Corrections, read_correction
 from crimeforecast.incidents.vocabulary import vocabulary
 
-# What the default forecast leaves out: what readers call it, and why.
+# For each reason for which the default forecast leaves a label out: its name for readers, and why.
 LEFT_OUT = {
     "police_activity": ("police activity", "it records where police already are"),
     "not_crime": ("reports of no crime", "it is no crime"),
@@ -27,7 +32,10 @@ LEFT_OUT = {
 
 
 class Mark(IntFlag):
-    """What another column says of a row. It is written after the row's label, which later steps read."""
+    """A fact about a row that comes from another column, such as a flag for domestic violence.
+
+    It is appended to the row's label as text, so that later steps need read only the label.
+    """
 
     DOMESTIC = auto()
     SEXUAL = auto()
@@ -44,11 +52,12 @@ _MARK_WORDS = {
 
 
 def with_marks(label: str | None, marks: Mark) -> str | None:
+    """The label with the words of its marks appended, or None if there is neither."""
     return " ".join(filter(None, [label, *(_MARK_WORDS[mark] for mark in marks)])) or None
 
 
 def split_marks(label: str | None) -> tuple[str, Mark]:
-    """A label's own words, and its marks."""
+    """Undoes `with_marks`: returns the label's own words, and its marks."""
     label, marks = label or "", Mark(0)
     for mark, words in reversed(_MARK_WORDS.items()):
         if label.endswith(words):
@@ -58,32 +67,39 @@ def split_marks(label: str | None) -> tuple[str, Mark]:
 
 @dataclass(frozen=True)
 class Offence:
+    """What one label means."""
+
     category: str
     domestic: bool
     private: bool  # sexual or domestic, so that its address may be a victim's home
-    stalking: bool  # or harassment, which makes an address a home only where most reports are such
+    stalking: bool  # stalking or harassment, which makes an address a home only where most reports are such
     left_out_as: str | None  # the key of `LEFT_OUT` under which the default forecast leaves it out
-    evidence: str  # for the category
+    evidence: str  # why it has this category, in words for the user
 
 
 @lru_cache(maxsize=100_000)
 def classify(label: str | None, corrections: Corrections = ()) -> Offence:
-    """A correction that spells the label out comes first, then the first that fits, then the vocabulary.
+    """What a label means, given the user's `corrections`, which are pairs of a pattern and a category.
 
-    A mark outranks all three, except for a correction that names the mark.
+    A correction that equals the label comes first, then the first whose pattern matches, then the vocabulary.
+    A mark overrides all three, unless the correction's pattern names that mark.
     """
     own, marks = split_marks(label)
     reading = vocabulary().read(own)
     category, domestic, evidence, crash = reading.category, reading.domestic, reading.evidence, reading.crash
-    fitting = [(pattern, value) for pattern, value in corrections if matches(label, pattern)]
-    if fitting:
+    matching = [(pattern, value) for pattern, value in corrections if matches(label, pattern)]
+    if matching:
         pattern, value = min(
-            fitting, key=lambda fit: (not split_marks(fit[0])[1], _plain(fit[0]) not in _forms(label))
+            matching, key=lambda fit: (not split_marks(fit[0])[1], _plain(fit[0]) not in _forms(label))
         )
-        category, said = read_correction(value)
-        domestic, evidence, crash = domestic if said is None else said, f'[offences] has "{pattern}"', False
+        category, says_domestic = read_correction(value)
+        domestic, evidence, crash = (
+            domestic if says_domestic is None else says_domestic,
+            f'[offences] has "{pattern}"',
+            False,
+        )
         # "domestic" is lifted only by a correction that says "non-domestic".
-        marks &= ~(split_marks(pattern)[1] & ~(Mark.DOMESTIC if said is None else Mark(0)))
+        marks &= ~(split_marks(pattern)[1] & ~(Mark.DOMESTIC if says_domestic is None else Mark(0)))
     domestic = domestic or Mark.DOMESTIC in marks
     if Mark.SEXUAL in marks:
         category, evidence = "sexual", "another column says so"
@@ -100,7 +116,10 @@ def classify(label: str | None, corrections: Corrections = ()) -> Offence:
 
 
 def classify_all(labels: Iterable[str | None], corrections: Corrections = ()) -> pd.DataFrame:
-    """A row a label: `label`, `category`, `domestic`, `private`, `counted` (by default) and `why`."""
+    """A table with a row for each label, for the user to check.
+
+    Its columns are `label`, `category`, `domestic`, `private`, `counted` (by default) and `why`.
+    """
     rows = []
     for label in labels:
         offence = classify(label, corrections)
@@ -112,31 +131,33 @@ def classify_all(labels: Iterable[str | None], corrections: Corrections = ()) ->
 
 
 def labels_of(offences: pd.Categorical) -> list[str | None]:
-    """The labels by code. None comes last, where the code of a missing label, -1, finds it."""
+    """The label of each code of a column. None comes last, so that a missing label's code, -1, finds it."""
     return [*offences.categories, None]
 
 
 def categories_of(offences: pd.Categorical, corrections: Corrections) -> np.ndarray:
-    """By code, as `labels_of`."""
+    """The category of each label, in the order of `labels_of`."""
     return np.array([classify(label, corrections).category for label in labels_of(offences)])
 
 
 def matches(label: str | None, pattern: str) -> bool:
-    """A pattern is a label or a glob, in any case. It need not have the label's marks."""
+    """Whether a label equals a pattern or fits it as a glob, in any case, with or without its marks."""
     pattern = _plain(pattern)
     return any(form == pattern or fnmatchcase(form, pattern) for form in _forms(label))
 
 
 @dataclass(frozen=True)
 class Counted:
-    """What a forecast counts: the labels that fit a pattern or are of a category, or else the default.
+    """Which offence labels a forecast counts: those that match `patterns` or are in `categories`.
 
-    It is all that decides this, so a list that is stored with it can be scored as it was issued.
+    With neither, it counts all but the `LEFT_OUT`. Nothing else affects the choice, so it is stored with each
+    list, which can then be scored on the offences that it was issued for.
     """
 
     patterns: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
-    domestic: bool | None = None  # unless this is given, only the default leaves domestic offences out
+    # Whether domestic offences count. If None, they do unless this is the default selection.
+    domestic: bool | None = None
     corrections: Corrections = ()
 
     @classmethod
@@ -162,6 +183,7 @@ class Counted:
         return not self.patterns and not self.categories
 
     def counts(self, label: str | None) -> bool:
+        """Whether incidents with this label are counted."""
         offence = classify(label, self.corrections)
         with_domestic = not self.is_default if self.domestic is None else self.domestic
         if offence.domestic and not with_domestic:
@@ -174,6 +196,7 @@ class Counted:
         return offence.category in self.categories or any(matches(label, glob) for glob in patterns)
 
     def labels(self, offences: pd.Categorical) -> list[str | None]:
+        """The counted labels among a column's categories."""
         return [label for label in labels_of(offences) if self.counts(label)]
 
     def mask(self, offences: pd.Categorical) -> np.ndarray:
@@ -188,12 +211,12 @@ class Counted:
 
 @lru_cache(maxsize=16)
 def _counted_labels(counted: Counted, labels: tuple[str | None, ...]) -> np.ndarray:
-    """A backtest asks the same for each of its dates."""
+    """Whether each label is counted. It is cached, since a backtest asks again for each of its dates."""
     return np.array([counted.counts(label) for label in labels])
 
 
 def _forms(label: str | None) -> tuple[str, str]:
-    """With its marks and without."""
+    """The label in lower case, with its marks and without them."""
     return _plain(label), _plain(split_marks(label)[0])
 
 

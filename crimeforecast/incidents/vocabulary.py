@@ -1,4 +1,8 @@
-"""Reads an offence label by the rules in `vocabulary.toml`, whose opening lines explain them."""
+"""Reads an offence label, such as "BURG-RESID", and says which category it is in and which words show that.
+
+The rules are data, in `vocabulary.toml`, whose opening lines explain them. `offences.classify` adds the
+user's corrections.
+"""
 
 import re
 import tomllib
@@ -15,7 +19,10 @@ NEGATIONS = (" not", " non", " except", " excluding", " other than")
 
 @dataclass(frozen=True)
 class Wording:
-    """Each phrase is padded like a label's text, so that matching is a search for a substring."""
+    """One rule. It fits a text that has one of `phrases`, one of any `together_with`, and none of `unless`.
+
+    Each phrase is padded like `Vocabulary.text`, so that matching is a search for a substring.
+    """
 
     phrases: tuple[str, ...]
     together_with: tuple[str, ...]
@@ -32,7 +39,7 @@ class Wording:
         return cls(phrases, together_with=padded("with"), unless=padded("unless"), crash="crash" in table)
 
     def find(self, text: str) -> str | None:
-        """The words of `text` that make the rule fit."""
+        """The words of `text` that make the rule fit, in quotes, or None if it does not fit."""
         found = _first(self.phrases, text)
         if not found or _first(self.unless, text):
             return None
@@ -43,6 +50,8 @@ class Wording:
 
 
 class Reading(NamedTuple):
+    """What the vocabulary alone says of a label."""
+
     category: str
     domestic: bool
     stalking: bool  # or harassment
@@ -61,7 +70,7 @@ class Vocabulary:
         self._spellings = re.compile(rf"\b(?:({')|('.join(groups)}))\b")
 
     def text(self, label: str) -> str:
-        """The label in standard words, between marks for its start and end."""
+        """The label in lower case and standard spellings, without accents, between "^" and "$"."""
         letters = unicodedata.normalize("NFKD", label[:LONGEST_LABEL])
         plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
         plain = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", plain).replace("&", " and ")
@@ -76,7 +85,7 @@ class Vocabulary:
         return Reading(category, domestic, stalking, crash, evidence)
 
     def _category(self, text: str) -> tuple[str, str, bool]:
-        """Also what shows it, and whether the rule that fits is one for crashes."""
+        """The category, the evidence for it, and whether the rule that fits is one for crashes."""
         for category, rule in self.rules:
             if words := rule.find(text):
                 return category, f"it says {words}", rule.crash
@@ -87,6 +96,7 @@ class Vocabulary:
 
 @cache
 def vocabulary() -> Vocabulary:
+    """The packaged vocabulary, which is read once."""
     return Vocabulary(tomllib.loads((files(__package__) / "vocabulary.toml").read_text(encoding="utf-8")))
 
 
@@ -95,6 +105,7 @@ def _listed(phrases: str) -> list[str]:
 
 
 def _first(phrases: tuple[str, ...], text: str) -> str | None:
+    """The words of `text` that match the first of `phrases` to occur there without a negation before it."""
     for phrase in phrases:
         start = text.find(phrase)
         if start >= 0 and not text.endswith(NEGATIONS, 0, start):

@@ -1,18 +1,18 @@
-"""What was found at desks and placeholders, as the table `default_points` and as warnings."""
+"""Tells the user which desks and placeholders were found: as the table `default_points`, and as warnings."""
 
 import pandas as pd
 
 from crimeforecast.errors import DataWarning
 from crimeforecast.grid import Grid
-from crimeforecast.incidents.desks.piles import BUSY, DESK, PLACEHOLDER
-from crimeforecast.incidents.desks.sites import Findings
+from crimeforecast.incidents.desks.busiest import BUSY, DESK, PLACEHOLDER
+from crimeforecast.incidents.desks.sites import DeskFindings
 from crimeforecast.incidents.offences import Counted
 
 PRIVATE_SHARE = 0.2  # of sensitive offences: a point with more may be a victim's home, or a refuge
 
 
-def default_points(findings: Findings, grid: Grid) -> pd.DataFrame:
-    """A row for each exact position."""
+def default_points(findings: DeskFindings, grid: Grid) -> pd.DataFrame:
+    """The rows of `default_points`: each exact position on a flagged site, its count and the evidence."""
     rows = [
         findings.rows_at(site)[["x", "y"]].assign(evidence=site.evidence)
         for site in findings.sites
@@ -25,15 +25,19 @@ def default_points(findings: Findings, grid: Grid) -> pd.DataFrame:
     return points.assign(lon=lon, lat=lat)
 
 
-def desk_warnings(findings: Findings, grid: Grid, offences: Counted) -> list[DataWarning]:
-    """Of what was only inferred. What a place, an address or the configuration shows needs no checking."""
+def desk_warnings(findings: DeskFindings, grid: Grid, offences: Counted) -> list[DataWarning]:
+    """Warnings about the sites that were inferred or are unusually busy, for the user to check.
+
+    Institutions and configured points get none, and nor does a point that may be a victim's home. `offences`
+    says which labels are sensitive.
+    """
     warnings = []
     for kind, what in ((DESK, "a police desk"), (PLACEHOLDER, "a stand-in for an unknown place"), (BUSY, "")):
-        piles = [(findings.rows_at(site), site.evidence) for site in findings.sites if site.kind == kind]
-        if not piles:
+        sites = [(findings.rows_at(site), site.evidence) for site in findings.sites if site.kind == kind]
+        if not sites:
             continue
-        piles.sort(key=lambda pile: -len(pile[0]))
-        public = [pile for pile in piles if not may_be_a_home(pile[0], offences)]
+        sites.sort(key=lambda site: -len(site[0]))
+        public = [site for site in sites if not may_be_a_home(site[0], offences)]
         if kind == BUSY:
             warnings += [_busy_warning(rows, grid) for rows, _ in public]
         elif public:
@@ -42,17 +46,18 @@ def desk_warnings(findings: Findings, grid: Grid, offences: Counted) -> list[Dat
 
 
 def may_be_a_home(rows: pd.DataFrame, offences: Counted) -> bool:
+    """Whether so many of a point's incident `rows` are of sensitive offences that it must not be named."""
     return offences.sensitive(rows["offence"].array).mean() > PRIVATE_SHARE
 
 
-def _flagged_warning(piles: list[tuple[pd.DataFrame, str]], what: str, grid: Grid) -> DataWarning:
-    (busiest, evidence), incidents = piles[0], sum(len(rows) for rows, _ in piles)
+def _flagged_warning(sites: list[tuple[pd.DataFrame, str]], what: str, grid: Grid) -> DataWarning:
+    (busiest, evidence), incidents = sites[0], sum(len(rows) for rows, _ in sites)
     opening = (
         f"{incidents:,} incidents lie on one point, {_position(busiest, grid)}, which looks like {what}:"
     )
-    if len(piles) > 1:
+    if len(sites) > 1:
         opening = (
-            f"{incidents:,} incidents lie on {len(piles)} points, each of which looks like {what}. "
+            f"{incidents:,} incidents lie on {len(sites)} points, each of which looks like {what}. "
             f"At the busiest, {_position(busiest, grid)},"
         )
     return DataWarning(
@@ -74,6 +79,6 @@ def _busy_warning(rows: pd.DataFrame, grid: Grid) -> DataWarning:
 
 
 def _position(rows: pd.DataFrame, grid: Grid) -> str:
-    """Four decimals are enough for the configuration."""
+    """The first row's latitude and longitude, written as the configuration takes them."""
     lon, lat = grid.to_lon_lat(rows["x"].to_numpy()[:1], rows["y"].to_numpy()[:1])
     return f"[{lat[0]:.4f}, {lon[0]:.4f}]"

@@ -1,4 +1,8 @@
-"""Rows grouped by the point at which they were recorded, with what their labels say, ready to be counted."""
+"""Groups incident rows by the point at which they were recorded, and reads their labels for the desk tests.
+
+A "point" is a position rounded to `SAME_POINT_M`. Each distinct address or offence label is read once, so
+that the tests need only count codes.
+"""
 
 from functools import cached_property
 
@@ -14,11 +18,16 @@ from crimeforecast.incidents.desks.premises import institution_at
 
 # One address is often geocoded a little differently from year to year.
 SAME_POINT_M = 5
+MIN_ROWS = 20  # a point with fewer rows cannot be judged by their statistics
+SHOP_SHARE = 0.15  # a point at which this share of the rows is shoplifting is a shop, not a desk
 _HOUSE_NUMBER = r"^[\d\sX-]*\d[\dX]*\s+(BLOCK\s+(OF\s+)?)?"
 
 
 def points_of(rows: pd.DataFrame, unit_m: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's point, or -1 without a `cell`; and the x and y of each point, from west to east."""
+    """Numbers the rows' points from west to east. `unit_m` is the length of the CRS's unit in metres.
+
+    Returns each row's point, or -1 if it has no `cell`, and the x and y of each point.
+    """
     located, step = rows["cell"].to_numpy() >= 0, SAME_POINT_M / unit_m
     keys = np.zeros(len(rows), np.int64)
     for batch in batches(len(rows)):
@@ -36,10 +45,13 @@ def points_of(rows: pd.DataFrame, unit_m: float) -> tuple[np.ndarray, np.ndarray
 
 
 class PointRows:
-    """Rows are named by their position in the table. Codes are -1 where a row has no value."""
+    """The rows of `Incidents`, with each one's `point` and each point's position (`centres`).
+
+    Rows are named by their position in the table. A code is -1 where a row has no value. Arrays that are
+    indexed by code have one extra last entry for that.
+    """
 
     def __init__(self, rows: pd.DataFrame, grid: Grid) -> None:
-        """`rows` are as in `Incidents`."""
         self.rows, self.grid = rows, grid
         self.district, self.offence = self.codes("district"), self.codes("offence")
         self.located = rows["cell"].to_numpy() >= 0
@@ -62,7 +74,7 @@ class PointRows:
         return looked_up(chosen, self.point[span])
 
     def near(self, shape: shapely.Geometry, metres: float) -> np.ndarray:
-        """The points within so far of a shape."""
+        """The points within `metres` of a shape."""
         reach, (west, south, east, north) = metres / self.grid.unit_m, shape.bounds
         strip = np.arange(*np.searchsorted(self.centres[:, 0], [west - reach, east + reach]))
         boxed = strip[(self.centres[strip, 1] >= south - reach) & (self.centres[strip, 1] <= north + reach)]

@@ -1,4 +1,7 @@
-"""Reads a column of premises, the kind of place of each incident, which may name a jail or a station."""
+"""Reads a column of premises, which gives the kind of place of each incident, such as "Parking lot".
+
+A value may show that a point is a jail or a station. `init` also uses these words to recognise the column.
+"""
 
 import re
 
@@ -48,7 +51,7 @@ def is_bare_name(address: str) -> bool:
 
 
 def share_of_premises(rows_by_value: pd.Series) -> float:
-    """The share of a column's rows that read as kinds of place, given each value's rows.
+    """The share of a column's rows that read as kinds of place. `rows_by_value` counts each value's rows.
 
     A column of street names can score too, but has far more distinct values than the few hundred of premises.
     """

@@ -1,4 +1,8 @@
-"""The points that must make no hotspot: desks, placeholders, police stations, jails and the like."""
+"""Decides which points are desks, placeholders or institutions, as of any date.
+
+The incident rows, known places and the user's own lists of points go in. `DeskFindings` come out, which say
+which rows to leave out of forecasts and why. A "site" is one or more points that were flagged together.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,27 +17,27 @@ from crimeforecast.arrays import looked_up
 from crimeforecast.digests import digest
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.cases import Versions
+from crimeforecast.incidents.desks.busiest import BUSY, PLACEHOLDER, BusiestPoints, is_one_point_per_cell
 from crimeforecast.incidents.desks.institutions import FEWEST_ROWS, institutions_among
-from crimeforecast.incidents.desks.piles import BUSY, MIN_ROWS, PLACEHOLDER, Piles, stands_for_cells
-from crimeforecast.incidents.desks.points import SAME_POINT_M, PointRows
+from crimeforecast.incidents.desks.points import MIN_ROWS, SAME_POINT_M, PointRows
 
-LISTED = "listed"
-NAMED_POINT_REACH_M = 25  # around a position in the configuration
-# A pile that began lately would be lost in a long history, so recent spans are judged too.
+LISTED = "listed"  # the kind of a site that is in `area.default_points`
+NAMED_POINT_REACH_M = 25  # a position in the configuration covers the points within this distance
+# A desk that began lately would be lost in a long history, so these recent spans are judged too.
 RECENT_DAYS = (365, 90)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DeskHints:
-    """What is known besides the rows. Positions are latitude and longitude."""
+    """What is known about desks besides the incident rows. Points are (latitude, longitude)."""
 
     places: pd.DataFrame | None = None  # class, name, and geometry in the grid's CRS
-    default_points: Sequence[tuple[float, float]] = ()  # always sites
-    real_points: Sequence[tuple[float, float]] = ()  # never
+    default_points: Sequence[tuple[float, float]] = ()  # always flagged
+    real_points: Sequence[tuple[float, float]] = ()  # never flagged, unless they are `default_points` too
 
     @cached_property
     def digest(self) -> str:
-        """For the keys of caches."""
+        """A hash of the hints, for the keys of caches."""
         described = None
         if self.places is not None:
             wkb = shapely.to_wkb(np.asarray(self.places["geometry"], object), hex=True)
@@ -44,17 +48,19 @@ class DeskHints:
 
 @dataclass(frozen=True, eq=False)
 class FlaggedSite:
-    """`kind` is one of `INSTITUTIONS`, or `DESK`, `PLACEHOLDER`, `LISTED` or `BUSY`."""
+    """Some points that were flagged for one reason."""
 
-    kind: str
-    evidence: str
-    points: np.ndarray  # of `PointRows`
-    name: str | None = None  # a known place's
+    kind: str  # one of `INSTITUTIONS`, or DESK, PLACEHOLDER, LISTED or BUSY
+    evidence: str  # the reason, in words for the user
+    points: np.ndarray  # as `PointRows` numbers them
+    name: str | None = None  # the name of the known place, if it is one
     named_by_rows: bool = False  # most of its rows' addresses or premises say what it is
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
+class DeskFindings:
+    """The sites that are flagged on one date, and the rows that lie on them."""
+
     sites: list[FlaggedSite]  # no two share a point
     _rows: PointRows
     _known: np.ndarray  # whether each row was known, and is located
@@ -67,9 +73,10 @@ class Findings:
         return self._rows.on_points(np.array(points)) if points else np.zeros(len(self._known), bool)
 
     def doors(self, *, placeholders: bool) -> np.ndarray:
-        """x and y of the flagged sites that are busy enough to have made a hotspot.
+        """The x and y of each flagged site's busiest point, if it has enough rows to have made a hotspot.
 
-        A placeholder may lie in a street that needs a patrol; a desk or an institution does not.
+        Placeholders and listed points are included only with `placeholders`. They may lie in a street that
+        needs a patrol, so hotspots do not have to avoid them as they do a desk or an institution.
         """
         sites = [site for site in self.sites if site.kind != BUSY]
         sites = [site for site in sites if placeholders or site.kind not in (PLACEHOLDER, LISTED)]
@@ -77,7 +84,7 @@ class Findings:
         return self._rows.centres[[point for point in busiest if self._counts[point] >= MIN_ROWS]]
 
     def rows_at(self, site: FlaggedSite) -> pd.DataFrame:
-        """The rows that were known there."""
+        """The incident rows on a site that were known on the date."""
         return self._rows.rows.iloc[self._on_sites[np.isin(self._points, site.points)]]
 
     @cached_property
@@ -91,7 +98,7 @@ class Findings:
 
 
 class Desks:
-    """Prepared once from the rows of `Incidents`, and then asked about any number of dates."""
+    """Finds the flagged sites. It is prepared once from `Incidents.rows`, and then asked about any dates."""
 
     def __init__(
         self, rows: pd.DataFrame, grid: Grid, hints: DeskHints, versions: Versions | None = None
@@ -109,24 +116,24 @@ class Desks:
         """Each row's point, as `points_of` numbers them."""
         return self._rows.point
 
-    def on(self, as_of: date) -> Findings:
-        """Judged by the rows that were dated and reported before a date."""
+    def on(self, as_of: date) -> DeskFindings:
+        """The sites that are flagged by the rows that were dated and reported before `as_of`."""
         known = self._versions.known(self._reported, as_of) & self._rows.located
         counts, sites, taken = self._rows.per_point(known), [], set[int]()
         for site in self._suspects(known, counts):
             barred = taken if site.kind == LISTED else taken | self._real
             points = [point for point in site.points if counts[point] and point not in barred]
-            # What is left of a site that was already found, or declared real, is no new one.
+            # A site is dropped if half of its rows are on points that were already found, or declared real.
             if counts[points].sum() * 2 > counts[site.points].sum():
                 sites.append(replace(site, points=np.array(points)))
                 taken.update(points)
-        return Findings(sites, self._rows, known, counts)
+        return DeskFindings(sites, self._rows, known, counts)
 
     def _suspects(self, known: np.ndarray, counts: np.ndarray) -> Iterator[FlaggedSite]:
-        """The surest first."""
+        """Every site that some test flags, from the surest test to the least sure. They may overlap."""
         if not known.any():
             return
-        if self._institutions and not stands_for_cells(self._rows, counts):
+        if self._institutions and not is_one_point_per_cell(self._rows, counts):
             shoplifting = self._rows.per_point(known & looked_up(self._rows.shoplifting, self._rows.offence))
             for place in self._institutions:
                 yield FlaggedSite(
@@ -141,22 +148,28 @@ class Desks:
         firsts = np.searchsorted(self._day, last - np.array(RECENT_DAYS, days.dtype))
         starts = sorted({0, *(first for first in firsts if known[:first].any())})
         end = np.searchsorted(self._day, days[-1], side="right")
-        found = [each for start in starts for each in Piles(self._rows, known, slice(start, end)).findings()]
+        found = [
+            each
+            for start in starts
+            for each in BusiestPoints(self._rows, known, slice(start, end)).findings()
+        ]
         for point, kind, evidence in sorted(found, key=lambda finding: finding[1] == BUSY):
-            yield FlaggedSite(kind, evidence, self._same_door(point))
+            yield FlaggedSite(kind, evidence, self._same_position(point))
 
     def _by_address(self, known: np.ndarray, counts: np.ndarray) -> Iterator[FlaggedSite]:
-        def mostly(entries: np.ndarray) -> np.ndarray:
-            # Where most rows say the same, it tells nothing of any one point.
-            entries = entries[known[entries]]
-            if len(entries) * 2 > counts.sum():
-                return entries[:0]
-            points, saying = np.unique(self._rows.point[entries], return_counts=True)
-            return points[(saying >= FEWEST_ROWS) & (saying * 2 > counts[points])]
+        """The sites at which most rows have an address or premises that name an institution, or no place."""
 
-        for point in mostly(self._rows.not_known):
+        def points_mostly_of(rows: np.ndarray) -> np.ndarray:
+            # If most of the whole feed's rows say the same, it tells nothing about any one point.
+            rows = rows[known[rows]]
+            if len(rows) * 2 > counts.sum():
+                return rows[:0]
+            points, matching = np.unique(self._rows.point[rows], return_counts=True)
+            return points[(matching >= FEWEST_ROWS) & (matching * 2 > counts[points])]
+
+        for point in points_mostly_of(self._rows.not_known):
             yield FlaggedSite(
-                PLACEHOLDER, "its address says that the place is not known", self._same_door(point)
+                PLACEHOLDER, "its address says that the place is not known", self._same_position(point)
             )
         signs = {
             "its address is that": self._rows.by_address,
@@ -164,11 +177,13 @@ class Desks:
         }
         for sign, by_kind in signs.items():
             for kind, named in by_kind.items():
-                for point in mostly(named):
-                    yield FlaggedSite(kind, f"{sign} of a {kind}", self._same_door(point), named_by_rows=True)
+                for point in points_mostly_of(named):
+                    yield FlaggedSite(
+                        kind, f"{sign} of a {kind}", self._same_position(point), named_by_rows=True
+                    )
 
-    def _same_door(self, point: int) -> np.ndarray:
-        """Rounding can part positions that all but coincide."""
+    def _same_position(self, point: int) -> np.ndarray:
+        """A point and those next to it, since rounding can separate positions that nearly coincide."""
         return self._rows.near(shapely.Point(self._rows.centres[point]), 1.5 * SAME_POINT_M)
 
     def _around(self, lat: float, lon: float) -> np.ndarray:

@@ -1,4 +1,7 @@
-"""The words by which an address, a place or an offence label gives away a desk or an institution."""
+"""Recognises institutions in addresses and in lists of places, and desk paperwork in offence labels.
+
+Text goes in, and a kind of institution or of paperwork comes out. Patterns match lower case without accents.
+"""
 
 import re
 
@@ -60,14 +63,18 @@ _MIXED_CLASS = re.compile(
 
 
 def institution_named(text: str) -> str | None:
-    """The kind of institution that an address or a name speaks of."""
+    """The kind of institution that an address or a name refers to, or None."""
     text = plain(text)
     kind = next((kind for kind, words in _IN_TEXT.items() if words.search(text)), None)
     return None if kind is None or _NOT_ITSELF.search(text) else kind
 
 
 def institution_of(class_: str, name: str | None) -> str | None:
-    """The kind of institution that a place is, as with the classes "police_stations" and "amenity=prison"."""
+    """The kind of institution that a known place is, or None.
+
+    `class_` is its class, such as "police_stations" or "amenity=prison". Its `name` is used only where the
+    class is a broad one, such as "public buildings".
+    """
     class_ = re.sub(r"[\W_]+", " ", plain(class_))
     for kind, words in _CLASSES.items():
         if re.search(rf"\b({words})s?{_BUILDING}$", class_) and not re.search("animal|vet|medical$", class_):
@@ -76,7 +83,7 @@ def institution_of(class_: str, name: str | None) -> str | None:
 
 
 def paperwork_kind(label: str) -> int:
-    """A label's position in `PAPERWORK`, or -1."""
+    """The position in `PAPERWORK` of the kind that an offence label names, or -1 for none."""
     label = plain(label).replace("_", " ")
     return next((at for at, words in enumerate(PAPERWORK.values()) if re.search(words, label)), -1)
 
