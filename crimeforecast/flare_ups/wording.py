@@ -8,7 +8,7 @@ import pandas as pd
 
 from crimeforecast.addresses.parsing import Address
 from crimeforecast.evaluation.times import PEAK_HOURS
-from crimeforecast.hotspots.whereabouts import recent_addresses
+from crimeforecast.hotspots.recorded_addresses import recent_addresses
 from crimeforecast.incidents.evidence import USUAL_DEFAULTS
 
 MOST = 0.75  # of the cases: what hours or weekdays must hold to be named

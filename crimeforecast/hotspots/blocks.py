@@ -12,12 +12,16 @@ from crimeforecast.hotspots.rectangles import in_cells
 from crimeforecast.hotspots.request import Request
 from crimeforecast.hotspots.sites import SITES_A_SIDE
 
-# With the blur that all of `nearby` gets, this ring is as wide as an even spread along a block of 150 m.
+# The share ON_RING is moved to points on a ring. With the blur that all of `nearby` gets, that is as wide as
+# an even spread along a block of 150 m.
 RING_M, RING_POINTS, ON_RING = 55, 8, 0.8
 
 
 def spread_over_blocks(request: Request, intensity: Intensity) -> Intensity:
-    """What is expected at the middle of a block moves around it. Without any, it is the same object."""
+    """The intensity, with what is expected at the middle of a block spread around it.
+
+    If no point of the request is known only by its block, it returns the same object.
+    """
     points = request.points
     if points.mid_block is None or not points.mid_block.any():
         return intensity

@@ -14,45 +14,48 @@ from crimeforecast.hotspots.rectangles import depths, rectangles
 from crimeforecast.hotspots.request import MIN_INCIDENTS, Request, cut_offs
 
 FORMS = ((1.0, 16), (0.72, 8), (0.5, 4))  # half the length, and how many directions: 4:1, 2:1 and square
-BAR = 0.95  # of the worth of the last cell that would be listed
-PIXELS = 10  # a side of a cell
-PIXEL_BLUR = 0.5 / PIXELS  # what the raster itself does to a position
+# A candidate is kept if it has this share of the worth of the last cell that would be listed.
+CUT_OFF_SHARE = 0.95
+PIXELS = 10  # along one side of a cell
+PIXEL_BLUR = 0.5 / PIXELS  # the blur, in cells, that the raster itself adds to a position
 MAX_CANDIDATES = 2_000_000  # shared evenly among the seeds; only a list of several hundred reaches it
 BATCH = 256  # cells scored at once
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
+    """Rectangles that could make the list. They may overlap. See `rectangles` for `boxes`."""
+
     boxes: np.ndarray
-    worth: np.ndarray
+    worth: np.ndarray  # the incidents, or the harm, that each is expected to hold
     cells: np.ndarray  # the index of the cell that holds each centre
     is_cell: np.ndarray  # whether it is that cell's own square
 
 
 def find_candidates(request: Request, intensity: Intensity, seeds: np.ndarray) -> Candidates:
-    """Rectangles centred in the `seeds` cells, with enough incidents on record and not excluded."""
+    """Good rectangles that are centred in the cells `seeds`, are allowed, and hold enough past incidents."""
     grid = request.grid
     patches = _Patches(intensity, grid.rows[seeds], grid.columns[seeds])
     templates, cover, core = _templates()
     batches = np.array_split(np.arange(len(seeds)), -(-len(seeds) // BATCH))
-    # The cells' own squares are candidates too, and set the bar for the others.
+    # The cells' own squares are candidates too, and set the cut-off for the others.
     squares = rectangles(grid.columns[seeds] + 0.5, grid.rows[seeds] + 0.5, np.zeros(1), np.full(1, 0.5))
     middle = slice(PIXELS, 2 * PIXELS)
     square_worth = np.concatenate([patches.worth(b)[:, middle, middle].sum(axis=(1, 2)) for b in batches])
     listable = np.flatnonzero((request.cell_counts[seeds] >= MIN_INCIDENTS) & request.open_cells[seeds])
     listable = listable[request.clear_of_doors(squares[:, listable])]
     groups = request.groups[seeds]
-    bar = BAR * cut_offs(square_worth[listable], groups[listable], request.quotas)[groups]
+    least_worth = CUT_OFF_SHARE * cut_offs(square_worth[listable], groups[listable], request.quotas)[groups]
     found = [(squares[:, listable], square_worth[listable], seeds[listable])]
     for batch in batches:
         worth = patches.worth(batch).reshape(len(batch), -1) @ cover
-        good = worth.max(axis=1) > bar[batch]
+        good = worth.max(axis=1) > least_worth[batch]
         batch, worth = batch[good], worth[good]
         worth *= patches.seen(batch).reshape(len(batch), len(core)) @ core >= MIN_INCIDENTS
         # Of each four adjacent centres, only the best is kept.
         fours = worth.reshape(len(batch), 4, len(core.T) // 4)
         best = fours.max(axis=1)
-        keep = best > bar[batch, None]
+        keep = best > least_worth[batch, None]
         if (most := MAX_CANDIDATES // len(seeds)) < best.shape[1]:
             np.put_along_axis(keep, np.argpartition(-best, most)[:, most:], False, axis=1)
         seed, four = np.nonzero(keep)
@@ -108,7 +111,11 @@ def _joined(tiles: np.ndarray) -> np.ndarray:
 
 @cache
 def _templates() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rectangles centred in cell (0, 0); how much of each pixel they cover; and which they surely do."""
+    """The rectangles that are centred in cell (0, 0), and two matrices of pixels by rectangles.
+
+    The first has the share of each pixel that each covers, and the second whether the pixel is wholly inside
+    it.
+    """
     half_length, angle = np.array(
         [(half, turn * (np.pi if half > 0.5 else np.pi / 2) / n) for half, n in FORMS for turn in range(n)]
     ).T

@@ -1,4 +1,8 @@
-"""Fit rectangles to the street: estimate the intensity, then score, pack and polish candidates."""
+"""Fits rectangles to the street: estimates the intensity, and then scores, packs and polishes candidates.
+
+A `Request` goes in, and a `Selection` comes out. To save time, only the surroundings of the cells with the
+highest forecast (the "seeds") are searched.
+"""
 
 from dataclasses import dataclass
 
@@ -16,39 +20,40 @@ from crimeforecast.hotspots.rectangles import REACH, Neighbours, depths, in_cell
 from crimeforecast.hotspots.request import MIN_INCIDENTS, Points, Request, Selection, best_of_groups
 from crimeforecast.hotspots.sites import Sites, gather_sites
 
-SEEDS_PER_HOTSPOT = 16  # cells searched: neighbours compete for one place, so most seeds give no hotspot
-LEARNING_CELLS = 8000  # the busiest cells, whose past teaches the intensity
-CLEARANCE_M = 0.002  # publishing in degrees moves an edge by less than a millimetre
+SEEDS_PER_HOTSPOT = 16  # neighbouring seeds compete for one place, so most of them give no hotspot
+LEARNING_CELLS = 8000  # the intensity's weights are fitted to this many of the busiest cells
+# The least gap between an edge and an incident; publishing in degrees moves an edge by less.
+CLEARANCE_M = 0.002
 
 
 @dataclass(frozen=True, eq=False)
 class SearchArea:
-    """The part of the area where the work is done."""
+    """The cells in which rectangles are sought, and the incidents in and around them."""
 
     seeds: np.ndarray  # indices of the cells that a rectangle may be centred in
     cells: np.ndarray  # those, and the cells that such a rectangle can reach
     sites: Sites
 
 
-def survey(request: Request) -> SearchArea:
-    """Find the cells where the forecast is high enough to matter, and gather the incidents around them."""
+def find_search_area(request: Request) -> SearchArea:
+    """Chooses as seeds the cells where the forecast is high enough to matter."""
     grid = request.grid
     prior = grid.raster(request.worth * request.open_cells)
     # A rectangle takes most from its own cell, then from the best two by two block, then from the rest.
     best_block = ndimage.maximum_filter(ndimage.uniform_filter(prior, 2, mode="constant"), 2, origin=-1)
-    promise = prior / 8 + best_block + ndimage.uniform_filter(prior, 3, mode="constant")
-    promise = promise[grid.rows, grid.columns]
+    potential = prior / 8 + best_block + ndimage.uniform_filter(prior, 3, mode="constant")
+    potential = potential[grid.rows, grid.columns]
     on_record = ndimage.correlate(grid.raster(request.cell_counts), np.ones((3, 3)), mode="constant")
     groups = np.where(on_record[grid.rows, grid.columns] >= MIN_INCIDENTS, request.groups, -1)
-    seeds = np.sort(best_of_groups(promise, groups, request.quotas * SEEDS_PER_HOTSPOT))
-    return search_around(request, seeds, promise)
+    seeds = np.sort(best_of_groups(potential, groups, request.quotas * SEEDS_PER_HOTSPOT))
+    return search_around(request, seeds, potential)
 
 
-def search_around(request: Request, seeds: np.ndarray, promise: np.ndarray) -> SearchArea:
-    """The incidents around the `seeds`, and those in the cells of most `promise`, to learn from."""
+def search_around(request: Request, seeds: np.ndarray, potential: np.ndarray) -> SearchArea:
+    """The search area of the `seeds`. Its sites also cover the cells of highest `potential`, for fitting."""
     grid = request.grid
     used = _within(grid, seeds, 3)
-    used[np.argsort(-promise, kind="stable")[:LEARNING_CELLS]] = True
+    used[np.argsort(-potential, kind="stable")[:LEARNING_CELLS]] = True
     others = request.other_points
     sites = gather_sites(
         grid,
@@ -59,14 +64,15 @@ def search_around(request: Request, seeds: np.ndarray, promise: np.ndarray) -> S
 
 
 def fit_shapes(request: Request, search: SearchArea) -> Selection:
+    """The best rectangles that are centred in the seeds, do not overlap, and keep to the request's limits."""
     grid = request.grid
     intensity = estimate_intensity(request, search.sites, search.cells)
-    worthy = spread_over_blocks(request, intensity.as_worth(request))
-    candidates = find_candidates(request, worthy, search.seeds)
+    target = spread_over_blocks(request, intensity.as_worth(request))
+    candidates = find_candidates(request, target, search.seeds)
     chosen = pack(candidates, request.groups[candidates.cells], request.quotas)
-    boxes, worth = polish(request, worthy, candidates.boxes[:, chosen])
-    # A list is scored on incidents as they are placed, so what it expects is not spread.
-    expected = worth if worthy is intensity else expected_in(intensity, boxes)
+    boxes, worth = polish(request, target, candidates.boxes[:, chosen])
+    # A list is scored on recorded positions, so its expected counts are not spread over blocks.
+    expected = worth if target is intensity else expected_in(intensity, boxes)
     harm = expected_in(intensity.as_worth(request), boxes) if request.mean_harm else None
     cells = grid.index_raster[boxes[1].astype(int), boxes[0].astype(int)].astype(np.int64)
     nearby = _usable(request, request.points, request.point_cells, _within(grid, cells, 2))
@@ -83,7 +89,7 @@ def _within(grid: Grid, cells: np.ndarray, steps: int) -> np.ndarray:
 
 
 def _usable(request: Request, points: Points, cells: np.ndarray, wanted: np.ndarray) -> Points:
-    """The points in the wanted cells. Those at an excluded place must not draw hotspots to its fence."""
+    """The points whose `cells` are `wanted`, but none in an excluded place, lest they draw shapes to it."""
     keep = (cells >= 0) & wanted[cells]
     if request.excluded is not None:
         doubtful = np.flatnonzero(keep & ~request.open_cells[cells])

@@ -1,4 +1,4 @@
-"""Which hotspot of an earlier list each new one continues, so that it can keep its id and name."""
+"""Matches a new list's hotspots with those of an earlier list, so that a place keeps its id and its name."""
 
 import numpy as np
 import shapely
@@ -15,7 +15,7 @@ def match_hotspots(
     """The index of the earlier shape that each shape continues, one to one, or -1.
 
     A pair must share a fifth of the larger one's area, or of the busier one's `incidents` (their x and y): a
-    shape that turns about a busy address keeps little of its ground, but is the same place to a reader. The
+    shape that turns about a busy address keeps little of its area, but is the same place to a reader. The
     pairs that share most are matched first; ties go to the better rank in the new list, then in the earlier.
     """
     shapes, earlier_shapes = np.asarray(shapes, object), np.asarray(earlier_shapes, object)
@@ -33,7 +33,7 @@ def match_hotspots(
 
 
 def _shared_incidents(shapes: np.ndarray, earlier: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """New by earlier shapes: the incidents in both, over those in the busier."""
+    """For each new (rows) and earlier (columns) shape, the incidents in both over those in the busier one."""
     counts = np.zeros((len(shapes) + 1, len(earlier) + 1))  # the last row and column are for those outside
     np.add.at(counts, (containing(shapes, x, y), containing(earlier, x, y)), 1)
     return (counts / np.maximum(counts.sum(axis=1, keepdims=True), counts.sum(axis=0)).clip(1))[:-1, :-1]

@@ -1,4 +1,8 @@
-"""Name each hotspot from what is in it today: its incidents' addresses, its streets and its named places."""
+"""Names each hotspot from what is in it today: its incidents' addresses, its streets and its named places.
+
+Shapes go in, and a distinct label and bounds for each come out. A label never has a house number. An earlier
+label is kept for as long as it is still true, so that readers see the same name from list to list.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,12 +19,12 @@ from crimeforecast.addresses.street_names import cut_lengths, same_street
 from crimeforecast.grid import Grid
 from crimeforecast.hotspots.bounds import REACH_M, Bounds, bounds_of, nearest_corner
 from crimeforecast.hotspots.overlay import containing
+from crimeforecast.hotspots.recorded_addresses import by_street, recent_addresses
 from crimeforecast.hotspots.streets import Streets
-from crimeforecast.hotspots.whereabouts import by_street, recent_addresses
 
 LANDMARK_CELLS = 20  # a place larger than this, such as a campus or a district, says little about where
 SET_BACK_M = 100  # a large site can lie so far from the street of its address
-LEADING_SHARE = 0.25  # of a shape's incidents, on a street that its bounds begin with
+LEADING_SHARE = 0.25  # bounds may begin with a street that has this share of the shape's incidents
 # An earlier name stays, so that it does not flicker, while its address has this share of the busiest one's.
 STILL_TRUE = 0.6
 NO_STREETS = Streets(np.array([], object), np.array([], object))
@@ -30,6 +34,8 @@ Key = TypeVar("Key")
 
 @dataclass(frozen=True)
 class Name:
+    """What a hotspot is called, and where it is in words if its streets are known."""
+
     label: str
     bounds: Bounds | None
 
@@ -54,10 +60,11 @@ def name_hotspots(
     streets: Streets = NO_STREETS,
     earlier: Sequence[str | None] = (),
 ) -> list[Name]:
-    """Distinct labels, such as "1200 block of Main St (Central Library)"; coordinates if nothing is known.
+    """A distinct name for each shape, such as "1200 block of Main St (Central Library)".
 
-    `incidents` has x, y, address, count and perhaps day; `places` has name and geometry; both are in the
-    grid's CRS. `earlier` has the label that each shape had on the last list.
+    `incidents` has x, y, address, count and perhaps day, and `places` has name and geometry, both in the
+    grid's CRS. `earlier` has the label that each shape had on the last list. A shape of which nothing is
+    known is named by its coordinates.
     """
     shapes = np.asarray(shapes, object)
     owner = containing(shapes, incidents["x"].to_numpy(float), incidents["y"].to_numpy(float))
@@ -71,14 +78,14 @@ def name_hotspots(
     for index, shape in enumerate(shapes):
         rows = own.get(index, inside.iloc[:0])
         near = list(streets.near(shape, REACH_M / grid.unit_m))
-        addresses = _borne_out(recent_addresses(rows, cuts, near), shape, streets, grid.unit_m)
+        addresses = _without_misplaced(recent_addresses(rows, cuts, near), shape, streets, grid.unit_m)
         bounds = bounds_of(shape, streets, grid.unit_m, _leading_streets(addresses))
-        addresses = _named_first(addresses, earlier[index] if len(earlier) else None, bounds)
+        addresses = _earlier_name_first(addresses, earlier[index] if len(earlier) else None, bounds)
         lon, lat = grid.to_lon_lat(*shapely.get_coordinates(shape.centroid).T)
         names = _nearest_names(landmarks[index], rows, shape)
-        named = _sure_streets(addresses, streets, near)
+        named = _confirmed_streets(addresses, streets, near)
         if len(named) < 2:
-            named += _sure_streets(recent_addresses(rows.assign(age=0), cuts, near), streets, near)
+            named += _confirmed_streets(recent_addresses(rows.assign(age=0), cuts, near), streets, near)
         corners = _corners(shape, list(by_street(addresses)), bounds, streets, grid.unit_m)
         crossing = (
             [bounds.streets[0], *corners, *named, *bounds.streets] if bounds else [*named, *corners, *near]
@@ -96,6 +103,7 @@ def name_hotspots(
 def label_hotspots(
     shapes: np.ndarray, incidents: pd.DataFrame, places: pd.DataFrame, grid: Grid
 ) -> list[str]:
+    """The labels that `name_hotspots` gives without centrelines or earlier names."""
     return [name.label for name in name_hotspots(shapes, incidents, places, grid)]
 
 
@@ -110,22 +118,22 @@ def _corners(
     return [nearest] if nearest else []
 
 
-def _strong(totals: dict[Key, float]) -> list[Key]:
+def _nearly_busiest(totals: dict[Key, float]) -> list[Key]:
     """Those addresses or streets that have nearly as many incidents as the busiest."""
     most = max(totals.values(), default=0)
     return [key for key, incidents in totals.items() if incidents >= STILL_TRUE * most]
 
 
-def _named_first(
+def _earlier_name_first(
     addresses: dict[Address, float], earlier: str | None, bounds: Bounds | None
 ) -> dict[Address, float]:
-    """The address in a shape's earlier name moves to the front while it is true, and in the bounds."""
+    """The addresses, with that of the `earlier` label first if it is still busy and is in the bounds."""
     streets = [
         street
-        for street in _strong(by_street(addresses))
+        for street in _nearly_busiest(by_street(addresses))
         if not bounds or any(same_street(street, name) for name in bounds.streets)
     ]
-    for address in _strong(addresses):
+    for address in _nearly_busiest(addresses):
         named = re.match(rf"{re.escape(str(address))}($| near | \()", earlier or "")
         if named and any(street in streets for street in address.streets):
             return {address: addresses[address]} | addresses
@@ -133,7 +141,7 @@ def _named_first(
 
 
 def _leading_streets(addresses: dict[Address, float]) -> list[str]:
-    """Those that bounds may begin with: the street of the first address, or another with many incidents."""
+    """The streets that bounds may begin with: those with many incidents, or else the first address's."""
     named = [street for address in list(addresses)[:1] for street in address.streets]
     least = LEADING_SHARE * sum(addresses.values())
     busy = [street for street, incidents in by_street(addresses).items() if incidents >= least]
@@ -142,7 +150,7 @@ def _leading_streets(addresses: dict[Address, float]) -> list[str]:
 
 def _choices(found: _Contents, earlier: str | None) -> Iterator[str]:
     """Labels from the best to the last resort."""
-    addresses = [*list(found.addresses)[:1], *_strong(found.addresses)]
+    addresses = [*list(found.addresses)[:1], *_nearly_busiest(found.addresses)]
     if addresses and earlier in _labels_for(addresses[0], found):
         yield str(earlier)
     labels = [label for address in addresses for label in _labels_for(address, found)]
@@ -154,17 +162,24 @@ def _choices(found: _Contents, earlier: str | None) -> Iterator[str]:
     yield from (f"{labels[0]} ({number})" for number in count(2))
 
 
-def _borne_out(
+def _without_misplaced(
     addresses: dict[Address, float], shape: shapely.Geometry, streets: Streets, unit_m: float
 ) -> dict[Address, float]:
-    """A geocoder can put an address far from its street. If most are far, the street has two names."""
+    """The addresses without those whose street is far from the shape, as when a geocoder has erred.
+
+    If most are far, the street more likely has two names, and all are kept.
+    """
     around = streets.near(shape, SET_BACK_M / unit_m)
     true = {a: n for a, n in addresses.items() if not any(streets.elsewhere(s, around) for s in a.streets)}
     return true if 2 * sum(true.values()) > sum(addresses.values()) else addresses
 
 
-def _sure_streets(addresses: dict[Address, float], streets: Streets, near: list[str]) -> list[str]:
-    """One row may be a slip of the pen or of the geocoder, unless a centreline bears it out."""
+def _confirmed_streets(addresses: dict[Address, float], streets: Streets, near: list[str]) -> list[str]:
+    """The streets of the addresses, without those that may be a mistake.
+
+    A street is left out if it is known to be elsewhere, or has one incident and matches none of the lines
+    `near`.
+    """
     return [
         street
         for street, incidents in by_street(addresses).items()
@@ -174,6 +189,7 @@ def _sure_streets(addresses: dict[Address, float], streets: Streets, near: list[
 
 
 def _labels_for(main: Address, found: _Contents) -> list[str]:
+    """The labels that begin with the address `main`, best first."""
     crossing = [
         s for s in dict.fromkeys(found.crossing) if not any(same_street(s, own) for own in main.streets)
     ]
@@ -205,7 +221,7 @@ def _nearest_names(places: pd.DataFrame, incidents: pd.DataFrame, shape: shapely
 
 
 def _place_name(name: str) -> str:
-    """Buildings are often named by their address, so a name with a free-standing number is read as one."""
+    """A place's name, fit for a label. A name with a number may be an address, so only its street is kept."""
     if re.search(r"(?<![\w-])\d+[a-z]?(?![\w-])|\d-\d", name, re.IGNORECASE):
         return " & ".join(parse_address(name).streets)
     name = " ".join(name.split())

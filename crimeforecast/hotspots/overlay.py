@@ -1,4 +1,4 @@
-"""What lies inside a list of shapes: points, and parts of cells. All in one CRS."""
+"""Finds which points, and which parts of cells, lie inside each of some shapes. All must be in one CRS."""
 
 import numpy as np
 import shapely
@@ -7,7 +7,7 @@ from scipy import sparse
 from crimeforecast.arrays import batches
 from crimeforecast.grid import Grid
 
-SIEVE = 1024  # squares a side of the mask that discards far-away points
+MASK_SIDE = 1024  # the squares along one side of a coarse mask that discards far-away points
 
 
 def containing(shapes: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -21,9 +21,9 @@ def containing(shapes: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     x, y, bounds = np.asarray(x, float), np.asarray(y, float), shapely.bounds(shapes)
     near = _near_any(bounds, x, y)
     near = near[np.argsort(x[near])]
-    # A hair to the north-east, at a slope that no real edge has, takes a point off any edge.
-    hair = 1e-13 * np.abs(bounds).max()
-    x, y = x[near] + hair, y[near] + hair * 0.618
+    # A tiny nudge to the north-east, at a slope that no real edge has, takes a point off any edge.
+    nudge = 1e-13 * np.abs(bounds).max()
+    x, y = x[near] + nudge, y[near] + nudge * 0.618
     shapely.prepare(shapes)
     for index in reversed(range(len(shapes))):
         west, south, east, north = bounds[index]
@@ -34,7 +34,7 @@ def containing(shapes: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def cell_shares(grid: Grid, shapes: np.ndarray) -> sparse.csr_array:
-    """Shapes by cells: the share of each cell's area that lies inside each shape."""
+    """The share of each cell's (columns) area that lies inside each shape (rows)."""
     shapes = np.asarray(shapes, object)
     shape, cell = shapely.STRtree(shapes).query(grid.polygons)[::-1]
     cells = grid.polygons[cell]
@@ -46,8 +46,8 @@ def cell_shares(grid: Grid, shapes: np.ndarray) -> sparse.csr_array:
 def _near_any(bounds: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Indices of the points in or close to any of the boxes."""
     low, high = bounds[:, :2].min(axis=0), bounds[:, 2:].max(axis=0)
-    step = (high - low) / SIEVE
-    mask = np.zeros((SIEVE + 1, SIEVE + 1), dtype=bool)
+    step = (high - low) / MASK_SIDE
+    mask = np.zeros((MASK_SIDE + 1, MASK_SIDE + 1), dtype=bool)
     for west, south, east, north in ((bounds - np.tile(low, 2)) / np.tile(step, 2)).astype(int):
         mask[west : east + 1, south : north + 1] = True
     found = [np.zeros(0, np.intp)]

@@ -1,11 +1,11 @@
-"""Choose candidates that do not overlap and are worth most together.
+"""Chooses candidate rectangles that do not overlap and are worth most together.
 
-Taking the best one left, again and again, wastes crowded ground: one long rectangle takes the cream of two
-blocks and leaves gaps that fit nothing. So each choice, and each pair of neighbours, is then lifted and its
-ground refilled in several other ways. Ties go to the earlier candidate.
+A greedy choice wastes crowded areas: one long rectangle takes the best part of two blocks, and leaves gaps
+that fit nothing. So a local search follows it. Each chosen rectangle, and each pair of neighbours, is
+removed, and its space is refilled in several other ways. Ties go to the earlier candidate.
 
-The head of the list counts extra. For the whole list's sake alone, the best corner would be cut among three
-middling hotspots, and a shift has cars for only a few.
+The top of the list counts extra. Otherwise the best corner could be split among three middling hotspots,
+though a shift has cars for only a few.
 """
 
 import numpy as np
@@ -15,28 +15,31 @@ from crimeforecast.hotspots.candidates import Candidates
 from crimeforecast.hotspots.rectangles import REACH, Neighbours, overlap
 from crimeforecast.hotspots.request import best_of_groups, cut_offs
 
-ROUNDS = 2  # the second tries the ground that the first one's moves have freed
-FIRST_CHOICES = 16  # ways to start refilling a piece of ground
-NEIGHBOURLY = 0.2  # in cells: two rectangles are lifted together if they would meet when grown by this
-# Worth above that of this best share of the list gets this bonus. A larger one gains more at the head, but
-# makes the whole list lean on exact positions, which costs catch once they are jittered.
+ROUNDS = 2  # of local search; the second tries the space that the first one's moves have freed
+FIRST_CHOICES = 16  # the number of ways in which a space is refilled
+NEIGHBOUR_GAP = 0.2  # in cells; two rectangles are removed together if they would meet when grown by this
+# The head is this best share of a list, and any worth above its last one's gets this bonus. A larger bonus
+# gains more at the head, but makes the list depend on exact positions, and so catch less if they are
+# jittered.
 HEAD_SHARE, HEAD_BONUS = 0.1, 0.25
 
 
 def pack(candidates: Candidates, groups: np.ndarray, quotas: np.ndarray) -> np.ndarray:
     """Indices of the chosen candidates, best first. `groups` gives the quota that each counts toward."""
     packing = _Packing(candidates, groups, quotas)
-    packing.favour_the_head()
-    packing.settle()
-    # On evenly dense ground nothing tiles as well as the grid, which is then the better start.
+    packing.add_head_bonus()
+    packing.local_search()
+    # Where incidents are evenly dense, nothing tiles as well as the grid, which is then the better start.
     squares = best_of_groups(candidates.worth, np.where(candidates.is_cell, groups, -1), quotas)
     if packing.worth[squares].sum() > packing.worth[packing.chosen].sum():
         packing.swap(packing.chosen.tolist(), squares.tolist())
-        packing.settle()
+        packing.local_search()
     return packing.chosen[np.argsort(-candidates.worth[packing.chosen], kind="stable")]
 
 
 class _Packing:
+    """A set of chosen candidates that do not overlap, and the moves that improve it."""
+
     def __init__(self, candidates: Candidates, groups: np.ndarray, quotas: np.ndarray) -> None:
         self.boxes = np.ascontiguousarray(candidates.boxes)  # or `take` would copy it on every call
         self.worth, self.groups, self.quotas = candidates.worth, groups, quotas
@@ -50,23 +53,23 @@ class _Packing:
     def chosen(self) -> np.ndarray:
         return np.array(list(self.blocked), dtype=np.int64)
 
-    def swap(self, lifted: list[int], placed: list[int]) -> None:
-        for index in lifted:
+    def swap(self, removed: list[int], added: list[int]) -> None:
+        for index in removed:
             self.blockers[self.blocked.pop(index)] -= 1
-        for index in placed:
+        for index in added:
             box = self.boxes[:, index]
             near = self.neighbours.around(box[0], box[1], REACH + np.hypot(box[4], box[5]))
             self.blocked[index] = near[overlap(box, self.boxes.take(near, axis=1))]
             self.blockers[self.blocked[index]] += 1
 
-    def favour_the_head(self) -> None:
+    def add_head_bonus(self) -> None:
         self._fill()
         chosen, heads = self.chosen, np.ceil(HEAD_SHARE * self.quotas).astype(int)
         head = chosen[best_of_groups(self.worth[chosen], self.groups[chosen], heads)]
         least = cut_offs(self.worth[head], self.groups[head], heads)
         self.worth = self.worth + HEAD_BONUS * (self.worth - least[self.groups]).clip(0)
 
-    def settle(self) -> None:
+    def local_search(self) -> None:
         self._fill()
         for _ in range(ROUNDS):
             before = self.chosen
@@ -75,9 +78,9 @@ class _Packing:
             free, spare = self.blockers == 0, np.zeros(len(self.quotas))
             np.maximum.at(spare, self.groups[free], self.worth[free])
             over_last, over_spare = self.worth - last[self.groups], self.worth - spare[self.groups]
-            for lifted in self._moves():
-                if all(index in self.blocked for index in lifted):
-                    self._refill(lifted, over_last, over_spare)
+            for removed in self._moves():
+                if all(index in self.blocked for index in removed):
+                    self._refill(removed, over_last, over_spare)
             self._fill()
             if self.worth[self.chosen].sum() < self.worth[before].sum():
                 self.swap(self.chosen.tolist(), before.tolist())
@@ -100,20 +103,24 @@ class _Packing:
         self.swap(np.flatnonzero(unconfirmed).tolist(), [])
 
     def _moves(self) -> list[list[int]]:
+        """The sets to try removing: each chosen rectangle alone, and each pair of neighbours."""
         chosen = self.chosen
         grown = self.boxes[:, chosen]
-        grown[4:] += NEIGHBOURLY
-        pairs = KDTree(grown[:2].T).query_pairs(2 * (REACH + NEIGHBOURLY), output_type="ndarray")
+        grown[4:] += NEIGHBOUR_GAP
+        pairs = KDTree(grown[:2].T).query_pairs(2 * (REACH + NEIGHBOUR_GAP), output_type="ndarray")
         pairs = pairs[overlap(grown[:, pairs[:, 0]], grown[:, pairs[:, 1]])]
         return chosen[:, None].tolist() + chosen[np.unique(pairs, axis=0)].tolist()
 
-    def _refill(self, lifted: list[int], gain: np.ndarray, cautious_gain: np.ndarray) -> None:
-        """Try several first choices on the lifted rectangles' ground, each followed by the best that fit."""
-        ground, times = np.unique(np.concatenate([self.blocked[i] for i in lifted]), return_counts=True)
-        free = ground[(self.blockers[ground] == times) & (gain[ground] > 0)]
-        if not len(free) or (*lifted, len(free)) in self.tried:
+    def _refill(self, removed: list[int], gain: np.ndarray, cautious_gain: np.ndarray) -> None:
+        """Replaces the `removed` rectangles with others in their space, if that gains by both measures.
+
+        Several first choices are tried, and each is followed by the best that still fit.
+        """
+        freed, overlaps = np.unique(np.concatenate([self.blocked[i] for i in removed]), return_counts=True)
+        free = freed[(self.blockers[freed] == overlaps) & (gain[freed] > 0)]
+        if not len(free) or (*removed, len(free)) in self.tried:
             return
-        self.tried.add((*lifted, len(free)))
+        self.tried.add((*removed, len(free)))
         free = free[np.argsort(-gain[free], kind="stable")]
         boxes = self.boxes.take(free, axis=1)
         picks = [_varied(boxes)[:FIRST_CHOICES]]
@@ -123,8 +130,8 @@ class _Packing:
             picks.append(np.where(more, fits.argmax(axis=1), picks[-1]))
             total = total + more * gain[free[picks[-1]]]
         best = np.unique(free[np.array(picks)[:, total.argmax()]]).tolist()
-        if all(g[best].sum() > g[lifted].sum() * (1 + 1e-6) for g in (gain, cautious_gain)):
-            self.swap(lifted, best)
+        if all(g[best].sum() > g[removed].sum() * (1 + 1e-6) for g in (gain, cautious_gain)):
+            self.swap(removed, best)
 
 
 def _varied(boxes: np.ndarray) -> np.ndarray:

@@ -1,4 +1,8 @@
-"""Slide, turn and stretch each chosen rectangle by ever smaller steps, free of the candidates' raster."""
+"""Improves each chosen rectangle by a random search: it is slid, turned and stretched in ever smaller steps.
+
+The packed candidates go in, which lie on a raster and have a few fixed forms. Rectangles that are worth at
+least as much come out. None comes to overlap another, or moves to a cell of another quota.
+"""
 
 import numpy as np
 
@@ -11,18 +15,19 @@ STEP_SIZES = np.geomspace(0.1, 0.015, 10)  # in cells, radians and log length
 TRIES = 48  # at each step size
 MOVE_CHANCE = 0.6  # of each kind of move in a try, so that some change one thing only
 TANH_SLOPE = 0.85  # with it, (1 + tanh) / 2 is within 0.01 of the normal CDF
-SHARP_WIDTH = 0.025  # in cells: keeps edges a few metres from a busy address
-MARGIN = 0.55  # in cells: what lies farther outside a rectangle cannot come to matter
+# The blur of `Intensity.sharp`, in cells; it keeps edges a few metres from a busy address.
+SHARP_WIDTH = 0.025
+MARGIN = 0.55  # in cells, the farthest that a rectangle moves; what lies farther outside it is ignored
 
 
 def polish(request: Request, intensity: Intensity, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rectangles after their moves, and the incidents expected in each."""
+    """The improved rectangles, and how much of `intensity` each holds. See `rectangles` for `boxes`."""
     boxes, expected = boxes.copy(), np.zeros(boxes.shape[1])
-    masses, rivals, steps = Neighbours(intensity.x, intensity.y), Neighbours(*boxes[:2]), _steps()
+    masses, centres, steps = Neighbours(intensity.x, intensity.y), Neighbours(*boxes[:2]), _steps()
     group_at = np.pad(request.grid.raster(request.groups + 1) - 1, 1, constant_values=-1)
     for index, start in enumerate(boxes.T.copy()):
-        around = _Surroundings(intensity, masses, start)
-        near = rivals.around(start[0], start[1], 2 * (REACH + MARGIN))
+        around = _LocalIntensity(intensity, masses, start)
+        near = centres.around(start[0], start[1], 2 * (REACH + MARGIN))
         others = boxes[:, None, near[near != index]]
         box = start
         for step in steps:
@@ -40,12 +45,13 @@ def polish(request: Request, intensity: Intensity, boxes: np.ndarray) -> tuple[n
 
 
 def expected_in(intensity: Intensity, boxes: np.ndarray) -> np.ndarray:
+    """How much of `intensity` each of the rectangles holds."""
     masses = Neighbours(intensity.x, intensity.y)
-    return np.array([_Surroundings(intensity, masses, box).expected(box) for box in boxes.T])
+    return np.array([_LocalIntensity(intensity, masses, box).expected(box) for box in boxes.T])
 
 
 def _steps() -> np.ndarray:
-    """By step size, kind of move and try. The first try stays put; the rest mix a few moves."""
+    """Seeded random moves, indexed by step size, kind of move and try. The first try is no move."""
     random, shape = np.random.default_rng(0), (len(STEP_SIZES), 4, TRIES)
     steps = random.normal(size=shape) * (random.random(shape) < MOVE_CHANCE) * STEP_SIZES[:, None, None]
     steps[..., 0] = 0
@@ -63,7 +69,7 @@ def _moved(box: np.ndarray, step: np.ndarray) -> np.ndarray:
     )
 
 
-class _Surroundings:
+class _LocalIntensity:
     """The intensity near one rectangle, measured from its centre so that single precision is enough."""
 
     def __init__(self, intensity: Intensity, masses: Neighbours, box: np.ndarray) -> None:
@@ -74,7 +80,7 @@ class _Surroundings:
         self._x, self._y = np.array([self._local.x - box[0], self._local.y - box[1]], dtype=np.float32)
 
     def worth(self, boxes: np.ndarray) -> np.ndarray:
-        """Zero for a rectangle that does not surely hold enough incidents on record."""
+        """What each rectangle holds if positions are a little off. Zero without enough past incidents."""
         end, side = self._depths(boxes)
         worth = _inside(end, side, SHARP_WIDTH) @ self._local.sharp
         worth += _inside(end, side, SOFT_WIDTH) @ self._local.soft
@@ -90,5 +96,8 @@ class _Surroundings:
 
 
 def _inside(end: np.ndarray, side: np.ndarray, width: float) -> np.ndarray:
-    """The share of a bell of this standard deviation inside a rectangle, with tanh for the normal CDF."""
+    """The share of a Gaussian of standard deviation `width` that lies inside a rectangle.
+
+    `end` and `side` are the `depths` of its centre. tanh stands in for the normal CDF, since it is faster.
+    """
     return (1 + np.tanh(end * (TANH_SLOPE / width))) * (1 + np.tanh(side * (TANH_SLOPE / width))) / 4

@@ -1,7 +1,8 @@
-"""Rectangles of one cell's area, many at a time. Lengths are in cells, from the grid's south-west corner.
+"""Geometry for many rectangles at once, each of one cell's area. It is much faster than shapely for this.
 
-A set of rectangles is an array whose first axis holds x and y of the centre, the cosine and sine of the long
-side's direction, half the length and half the width. The other axes broadcast.
+Lengths are in cells, and positions are from the grid's south-west corner. A set of rectangles (`boxes`) is an
+array whose first axis holds six values: x and y of the centre, the cosine and sine of the long side's
+direction, half the length and half the width. The other axes broadcast.
 """
 
 import numpy as np
@@ -14,6 +15,7 @@ REACH = 1.031  # from the centre to the farthest corner
 
 
 def rectangles(x: np.ndarray, y: np.ndarray, angle: np.ndarray, half_length: np.ndarray) -> np.ndarray:
+    """The `boxes` with these centres, angles in radians and half lengths. The area fixes the width."""
     half_length = np.clip(half_length, 0.25 / MAX_HALF_LENGTH, MAX_HALF_LENGTH)
     return np.array(np.broadcast_arrays(x, y, np.cos(angle), np.sin(angle), half_length, 0.25 / half_length))
 

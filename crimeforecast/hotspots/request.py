@@ -1,4 +1,8 @@
-"""What a hotspot list is chosen from, and the limits that it must keep. Positions are in the area's CRS."""
+"""The input (`Request`) and the result (`Selection`) of choosing a hotspot list.
+
+Positions are in the area's CRS unless a docstring says otherwise. A place's "worth" is what the list is
+ranked by: its expected incidents, or its expected harm.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,12 +20,14 @@ from crimeforecast.incidents.homes import NO_HOME, can_be_shown
 
 Shape = Literal["fitted", "cells"]
 DOOR_CLEARANCE_M = 10  # one door is recorded at positions a few metres apart
-DOORS_TRIED = 6  # the nearest: a civic centre has a station, a jail and courts side by side
+DOORS_TRIED = 6  # a shape is checked against this many of the nearest doors, since a civic centre has several
 MIN_INCIDENTS = 3  # a place with fewer on record is never listed; a home's incidents count as one
 
 
 @dataclass(frozen=True, eq=False)
 class Points(Columns):
+    """Past incidents, with an entry for each in every array."""
+
     x: np.ndarray
     y: np.ndarray
     age_days: np.ndarray  # the as-of date minus the incident's day: 1 or more
@@ -29,8 +35,8 @@ class Points(Columns):
     home: np.ndarray | None = None  # as `Homes` numbers them; None if no incident is at one
     mid_block: np.ndarray | None = None  # whether only its block is known, and it was put in the middle
 
-    def once_a_home(self) -> "Points":
-        """With only each home's middle incident by date, so that none can draw a shape to its door."""
+    def one_incident_per_home(self) -> "Points":
+        """The points with only each home's middle incident by date, so that no home attracts a shape."""
         if self.home is None:
             return self
         keep = self.home == NO_HOME
@@ -45,19 +51,19 @@ class Points(Columns):
 
 class MeanHarm(Protocol):
     def __call__(self, x: np.ndarray, y: np.ndarray, whole_cells: bool = False) -> np.ndarray:
-        """Of one incident at each position, or in the cell that is centred there. Positions are in cells."""
+        """The mean harm of an incident at each position, given in cells, or in the cell around it."""
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """Arrays hold one entry a hotspot, best first."""
+    """A hotspot list. Arrays have an entry for each hotspot, best first."""
 
     shapes: np.ndarray
     expected: np.ndarray  # incidents in the coming period, on the prior's scale
     cells: np.ndarray  # the index of the cell that each belongs to, which gives its district
-    shape: Shape
+    shape: Shape  # whether they are fitted rectangles or grid cells
     note: str | None = None  # for the report: why cells were used, why the list is short
-    harm: np.ndarray | None = None  # of those incidents, if the list is chosen by it
+    harm: np.ndarray | None = None  # the expected harm of those incidents, if the list is chosen by harm
 
     @property
     def worth(self) -> np.ndarray:
@@ -74,12 +80,14 @@ class Selection:
 
 @dataclass(frozen=True, eq=False)
 class Request:
+    """The forecast and past incidents from which a list is chosen, and what is asked of the list."""
+
     grid: Grid
     prior: np.ndarray  # the published model's expected count in each cell for the coming period
     points: Points  # the forecast's offences
     other_points: Points  # all other offences; may be empty
     horizon_days: float
-    hotspots: int
+    hotspots: int  # how many to choose
     shape: Shape = "fitted"
     excluded: shapely.Geometry | None = None  # no hotspot may overlap it
     districts: np.ndarray | None = None  # a whole number for each cell; -1 if unknown
@@ -89,7 +97,7 @@ class Request:
 
     @cached_property
     def worth(self) -> np.ndarray:
-        """Of each cell."""
+        """Each cell's expected incidents, or its expected harm if there is a `mean_harm`."""
         if self.mean_harm is None:
             return self.prior
         return self.prior * self.mean_harm(self.grid.columns + 0.5, self.grid.rows + 0.5, whole_cells=True)
@@ -118,11 +126,12 @@ class Request:
 
     @cached_property
     def cell_counts(self) -> np.ndarray:
+        """The number of past incidents in each cell."""
         return group_sums(self.point_cells, self.points.count, len(self.grid))
 
     @cached_property
-    def telling_cells(self) -> np.ndarray:
-        """Whether listing each cell would give a home away."""
+    def revealing_cells(self) -> np.ndarray:
+        """Whether listing each cell would reveal a victim's home."""
         points, cells = self.points, len(self.grid)
         if points.home is None:
             return np.zeros(cells, dtype=bool)
@@ -139,11 +148,11 @@ class Request:
         clear[~clear] = shapely.touches(self.excluded, self.grid.polygons[~clear])
         return clear
 
-    def once_a_home(self) -> "Request":
-        """With one incident of each home, and a forecast that is lower to match."""
+    def one_incident_per_home(self) -> "Request":
+        """The request with one incident of each home, and with its cells' forecasts lowered to match."""
         if self.points.home is None:
             return self
-        fewer = replace(self, points=self.points.once_a_home())
+        fewer = replace(self, points=self.points.one_incident_per_home())
         share = (fewer.cell_counts.clip(0) + 1) / (self.cell_counts.clip(0) + 1)
         return replace(fewer, prior=self.prior * share)
 
@@ -156,7 +165,10 @@ class Request:
         return clear & self.clear_of_doors(boxes)
 
     def clear_of_doors(self, boxes: np.ndarray) -> np.ndarray:
-        """Unlike an excluded place, a door leaves the rest of its cell open: a shop may be next to it."""
+        """Whether each rectangle stays off the `doors`.
+
+        Unlike an excluded place, a door leaves the rest of its cell open, since a shop may be next to it.
+        """
         clear = np.ones(boxes.shape[1], dtype=bool)
         if self.doors is not None and len(self.doors):
             doors = self._doors_in_cells
@@ -172,13 +184,16 @@ class Request:
 
     @cached_property
     def _near_excluded(self) -> np.ndarray:
-        """By row and column: within a rectangle's reach of an excluded place, or of ground off the grid."""
+        """By row and column, whether a rectangle there could reach an excluded place or the grid's edge."""
         safe = self.grid.raster(self.open_cells & ~self.grid.is_clipped)
         return ndimage.minimum_filter(safe, 5, mode="constant") == 0
 
 
 def best_of_groups(score: np.ndarray, groups: np.ndarray, quotas: np.ndarray) -> np.ndarray:
-    """Indices of each group's highest scores, best first. Ties go to the lower index; group -1 gets none."""
+    """The indices of the `quotas[g]` highest scores of each group g, best first.
+
+    Ties go to the lower index. Nothing is taken from group -1.
+    """
     order = np.flatnonzero(groups >= 0)
     order = order[np.lexsort((-score[order], groups[order]))]
     place = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])

@@ -1,79 +1,84 @@
-"""Choose the hotspot list: fitted rectangles where the data allows, else cells."""
+"""Chooses the hotspot list: fitted rectangles where positions are precise enough, and otherwise grid cells.
+
+A `Request` goes in and a `Selection` comes out, with a note if it differs from what was asked for. No hotspot
+may reveal a victim's home, so shapes are fitted with each home counted once.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 import shapely
 
-from crimeforecast.hotspots.fitting import SearchArea, fit_shapes, survey
+from crimeforecast.hotspots.fitting import SearchArea, find_search_area, fit_shapes
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.hotspots.rectangles import in_cells
 from crimeforecast.hotspots.request import MIN_INCIDENTS, Points, Request, Selection, best_of_groups
+from crimeforecast.hotspots.rescoring import rescore
 from crimeforecast.hotspots.sites import coarse_gap
-from crimeforecast.hotspots.weighing import weigh_again
 from crimeforecast.incidents.homes import NO_HOME, mostly_one_home
 
 __all__ = ["Points", "Request", "Selection", "select_hotspots", "top_cells"]
 
 
 def select_hotspots(request: Request) -> Selection:
+    """The best hotspots under the request's quotas and exclusions, best first."""
     notes = []
-    discreet = request.once_a_home()
-    if request.shape == "fitted" and len((search := survey(discreet)).seeds):
+    homes_once = request.one_incident_per_home()
+    if request.shape == "fitted" and len((search := find_search_area(homes_once)).seeds):
         gap = coarse_gap(search.sites)
         if gap is None:
-            fitted = _fit_around_homes(request, discreet, search)
+            fitted = _fit_around_homes(request, homes_once, search)
             return replace(fitted, note=" ".join(_shortfall(request, fitted.cells)) or None)
         notes.append(
             f"Hotspots are grid cells, because incidents are recorded at fixed points about "
             f"{gap * request.grid.size_m:,.0f} m apart: too coarse to fit shapes to the street."
         )
-    listable = request.open_cells & ~request.telling_cells & (request.cell_counts >= MIN_INCIDENTS)
+    listable = request.open_cells & ~request.revealing_cells & (request.cell_counts >= MIN_INCIDENTS)
     cells = best_of_groups(request.worth, np.where(listable, request.groups, -1), request.quotas)
     note = " ".join(notes + _shortfall(request, cells)) or None
     squares = Selection(request.grid.polygons[cells], request.prior[cells], cells, shape="cells", note=note)
-    return weigh_again(request, squares)
+    return rescore(request, squares)
 
 
 def top_cells(request: Request, score: np.ndarray, like: Selection | None = None) -> np.ndarray:
-    """Indices of the cells with the highest score, best first, under the request's exclusions and quotas.
+    """The indices of the cells with the highest `score`, best first, within the request's limits.
 
-    With `like`, there are as many as that list has, district by district. Ties go to the lower cell id.
-    A list that was kept from another size of cell is matched by area.
+    It makes the list of a baseline. With `like`, that list has the same area as `like` in each district, even
+    if `like` was made with another size of cell. Ties go to the lower cell id.
     """
     quotas = request.quotas
     if like is not None:
         cells_each = round(shapely.area(like.shapes).max(initial=0) / request.grid.size**2, 2)
         listed = np.bincount(request.groups[like.cells], minlength=len(quotas))
         quotas = np.ceil(listed * cells_each).astype(int)
-    listable = request.open_cells & ~request.telling_cells
+    listable = request.open_cells & ~request.revealing_cells
     return best_of_groups(score, np.where(listable, request.groups, -1), quotas)
 
 
-def _fit_around_homes(request: Request, discreet: Request, search: SearchArea) -> Selection:
-    """As `fit_shapes` on `discreet`; the next best replace shapes whose incidents are mostly one home's."""
-    fitted = fit_shapes(discreet, search)
+def _fit_around_homes(request: Request, homes_once: Request, search: SearchArea) -> Selection:
+    """Fits shapes to `homes_once`. The next best replace any whose incidents are mostly one home's."""
+    fitted = fit_shapes(homes_once, search)
     points, home = request.points, request.points.home
     if home is None:
         return fitted
 
     inside = containing(fitted.shapes, points.x, points.y)
-    lost = mostly_one_home(inside, points.count, home, len(fitted.shapes))
-    if lost.any():
-        # Twice as many as were lost, since some of the next best may be lost too.
-        spare = 2 * int(np.bincount(request.groups[fitted.cells[lost]]).max())
+    revealing = mostly_one_home(inside, points.count, home, len(fitted.shapes))
+    if revealing.any():
+        # Twice as many spares as are needed, since some of them may reveal a home too.
+        spare = 2 * int(np.bincount(request.groups[fitted.cells[revealing]]).max())
         per_district = request.per_district and request.per_district + spare
-        longer = replace(discreet, hotspots=request.hotspots + spare, per_district=per_district)
-        fitted = fit_shapes(longer, survey(longer))
+        longer = replace(homes_once, hotspots=request.hotspots + spare, per_district=per_district)
+        fitted = fit_shapes(longer, find_search_area(longer))
         inside = containing(fitted.shapes, points.x, points.y)
-        lost = mostly_one_home(inside, points.count, home, len(fitted.shapes))
+        revealing = mostly_one_home(inside, points.count, home, len(fitted.shapes))
     fitted = _with_repeats_at_homes(request, fitted, inside)
-    groups = np.where(lost, -1, request.groups[fitted.cells])
+    groups = np.where(revealing, -1, request.groups[fitted.cells])
     return fitted[best_of_groups(fitted.worth, groups, request.quotas)]
 
 
 def _with_repeats_at_homes(request: Request, fitted: Selection, inside: np.ndarray) -> Selection:
-    """Gives each shape back what `Request.once_a_home` took from the forecast for the homes in it.
+    """Gives each shape back what `Request.one_incident_per_home` took from the forecast for the homes in it.
 
     That is, for each incident at a home beyond its first, an equal share of its cell's forecast. `inside` is
     the shape that holds each of the request's points, or -1.

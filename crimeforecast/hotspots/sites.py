@@ -1,4 +1,8 @@
-"""Incidents gathered into sites: an address, a corner, or whatever else the source records them at."""
+"""Groups incidents into sites, and smooths values between sites with a fast kernel.
+
+A site is an address, a corner, or any other position at which the source records incidents. Points go in, and
+counts by site and age come out, from which `intensity` estimates where the next incidents will fall.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,27 +18,28 @@ from crimeforecast.hotspots.request import Points
 
 SITES_A_SIDE = 32  # positions in the same 32nd of a cell each way are one site
 MAX_SITES = 200_000  # beyond this, sites are made larger
-COARSE_GAP = 0.6  # in cells: positions this far apart cannot tell one part of a cell from another
-COARSE_REPEATS = 2 / 3  # of the incidents: snapped ones mostly fall where others have, on other days
+COARSE_GAP = 0.6  # in cells; sites this far apart cannot tell one part of a cell from another
+# Positions are snapped only if over this share of incidents is at sites with several days' worth.
+COARSE_REPEATS = 2 / 3
 NODES_A_ROW = 1_000_003  # more than any lattice has; a power of two would hash badly
 GAPS_MEASURED = 2000  # the busiest sites are enough for a median
 
 
 @dataclass(frozen=True, eq=False)
 class Sites:
-    """Positions are in cells from the grid's corner. Counts are sites by age in days."""
+    """Incident counts by site (rows) and age in days (columns). `x` and `y` are in cells."""
 
     x: np.ndarray
     y: np.ndarray
     own: sparse.csr_array  # the forecast's offences
-    other: sparse.csr_array
+    other: sparse.csr_array  # all other offences
 
     def __len__(self) -> int:
         return len(self.x)
 
     @cached_property
     def own_days(self) -> sparse.csr_array:
-        """Each day counted once: a shooting with six victims is one event, and foretells no more."""
+        """`own`, with each day at a site counted once: six victims of a shooting predict no more than one."""
         return self.own.sign()
 
     @cached_property
@@ -43,7 +48,10 @@ class Sites:
 
 
 def gather_sites(grid: Grid, own: Points, other: Points) -> Sites:
-    """The result does not depend on the order of the points: every sum is of whole numbers."""
+    """Groups the forecast's `own` points and the `other` offences' into the same sites.
+
+    The result does not depend on the order of the points, since every sum is of whole numbers.
+    """
     x, y = in_cells(grid, np.concatenate([own.x, other.x]), np.concatenate([own.y, other.y]))
     fine = 1 << 16
     east, north = (x * fine).astype(np.int64), (y * fine).astype(np.int64)
@@ -69,9 +77,10 @@ def gather_sites(grid: Grid, own: Points, other: Points) -> Sites:
 
 
 def coarse_gap(sites: Sites) -> float | None:
-    """The usual gap between positions, in cells, if they are too far apart to fit shapes to; else None.
+    """The usual gap between sites in cells, if they are too far apart to fit shapes to, or else None.
 
-    Rare offences are far apart too, but only snapped ones land on the same positions day after day.
+    Rare offences are far apart too, but only positions that were snapped to fixed points repeat day after
+    day.
     """
     counts = sites.own.sum(axis=1)
     repeated = sites.own_days.sum(axis=1) > 1
@@ -84,7 +93,7 @@ def coarse_gap(sites: Sites) -> float | None:
 
 
 class PointKernel:
-    """A bell-shaped kernel between positions, in time proportional to their number.
+    """A nearly Gaussian kernel density among fixed positions, in time proportional to their number.
 
     Each position is spread over the nine nearest nodes of a lattice by a quadratic B-spline, and read back
     the same way. The two steps make a kernel whose standard deviation is `width` and whose integral is one.
@@ -102,7 +111,7 @@ class PointKernel:
         self._spread = sparse.csr_array(entries, shape=(len(x), len(nodes)))
 
     def __call__(self, masses: np.ndarray) -> np.ndarray:
-        """The density, per cell's area, at each position."""
+        """The density per cell's area at each position, given a mass (or a row of masses) at each."""
         return self._spread @ (self._spread.T @ masses) / self._spacing**2
 
 

@@ -1,4 +1,8 @@
-"""Named centrelines: as they were given, or else traced from the addresses of incidents."""
+"""Street centrelines with their names, from which hotspots get their bounds.
+
+They come from a file or from OpenStreetMap. Where there are none, `trace_streets` estimates them from the
+addresses and positions of incidents.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,7 +17,8 @@ from crimeforecast.addresses.street_names import parts_of, same_street
 
 TRACED_YEARS = 6  # long enough to reach quiet streets, while few have been renamed
 STRETCH_M = 300  # a traced street has a vertex for about so much of its length
-FEWEST_POSITIONS = 5  # behind a vertex, so that none gives away an incident's
+# Each vertex is the mean of at least this many, so that none reveals an incident's position.
+FEWEST_POSITIONS = 5
 SHORTEST_M = 100  # positions that span less show no direction
 WIDEST_SCATTER_M = 55  # positions spread more widely across a stretch share a name but no street
 LONGEST_STEP_M = 480  # between vertices; after more, a new line begins
@@ -21,15 +26,15 @@ LONGEST_STEP_M = 480  # between vertices; after more, a new line begins
 
 @dataclass(frozen=True, eq=False)
 class Streets:
-    """A street may have several lines. They are in the grid's CRS."""
+    """Lines in the grid's CRS, each with a name. A street may have several lines."""
 
     names: np.ndarray
     lines: np.ndarray
-    traced: bool = False
+    traced: bool = False  # whether they were estimated from incidents
 
     @classmethod
     def given(cls, names: pd.Series, lines: np.ndarray) -> "Streets":
-        """Those without a name are of no use for saying where."""
+        """From centrelines that a source gives. Names are tidied, and lines without one are left out."""
         names = names.astype("str").fillna("").str.strip().str.replace(r"(?<=\w)- (?=\d)", "-", regex=True)
         spelled = {
             name: readable(name) if name.isupper() or name[:1].islower() else name for name in set(names)
@@ -38,14 +43,14 @@ class Streets:
         return cls(names.map(spelled).to_numpy(object)[named], np.asarray(lines, object)[named])
 
     def near(self, shape: shapely.Geometry, reach: float) -> dict[str, shapely.Geometry]:
-        """By name, the parts of the streets that lie within reach."""
+        """The parts of the streets that lie within `reach` of a shape, in the CRS's units, by name."""
         around = shape.buffer(reach, quad_segs=4)
         found = self._tree.query(around, "intersects")
         parts, names = shapely.intersection(self.lines[found], around), self.names[found]
         return {name: shapely.union_all(parts[names == name]) for name in sorted(set(names))}
 
     def elsewhere(self, name: str, near: Iterable[str]) -> bool:
-        """Whether a street is known, but is none of those near. Traced streets have too many gaps to tell."""
+        """Whether a street is known, but is not among `near`. Traced streets have too many gaps to tell."""
         known = not self.traced and parts_of(name).key in self._keys
         return known and not any(same_street(name, other) for other in near)
 
@@ -59,7 +64,7 @@ class Streets:
 
 
 def trace_streets(rows: pd.DataFrame, unit_m: float) -> Streets:
-    """`rows` are located rows of `Incidents`.
+    """Estimates centrelines from `Incidents.rows` that have a position. `unit_m` is the CRS's unit in metres.
 
     The positions that share a street's name are cut into stretches along their main direction, and the
     centres of the stretches are joined.

@@ -9,7 +9,7 @@ from crimeforecast.forecasting.lists.whereabouts import (
 )
 from crimeforecast.forecasting.question import Question
 from crimeforecast.hotspots.districts import border_districts
-from crimeforecast.hotspots.whereabouts import recent_addresses
+from crimeforecast.hotspots.recorded_addresses import recent_addresses
 from crimeforecast.incidents.desks.busiest import DESK
 from crimeforecast.incidents.desks.notices import may_be_a_home
 from crimeforecast.incidents.desks.words import INSTITUTIONS

@@ -21,8 +21,8 @@ from crimeforecast.forecasting.lists.whereabouts import (
 from crimeforecast.forecasting.question import Question
 from crimeforecast.forecasting.rates import CurrentRate
 from crimeforecast.forecasting.training import Trained
+from crimeforecast.hotspots.rescoring import rescore
 from crimeforecast.hotspots.selection import Selection
-from crimeforecast.hotspots.weighing import weigh_again
 
 
 def new_list(
@@ -31,9 +31,7 @@ def new_list(
     grid, level = question.grid, trained.cells.level
     baseline = strongest_baseline(scored, question.lineup.baseline)
     request = list_request(question, question.known, trained.expected)
-    selection = (
-        weigh_again(request, earlier.kept) if earlier.kept else select_for_districts(question, request)
-    )
+    selection = rescore(request, earlier.kept) if earlier.kept else select_for_districts(question, request)
     calibration = ListCalibration.learn(scored, trained.spread)
     selection = at_current_rate(selection, calibration, trained, rate).best_first()
     expected, harm = selection.expected, selection.harm

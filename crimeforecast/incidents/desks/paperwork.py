@@ -38,7 +38,9 @@ DESKS_BEFORE_LENIENT, SIMILAR_SIZE = 3, 0.25
 FALSE_DESKS = 0.1  # the number that may be expected to pass the lenient test by chance
 
 
-def find_desks(counts: np.ndarray, elsewhere: np.ndarray, is_shop: np.ndarray) -> Iterator[tuple[np.intp, str]]:
+def find_desks(
+    counts: np.ndarray, elsewhere: np.ndarray, is_shop: np.ndarray
+) -> Iterator[tuple[np.intp, str]]:
     """Each desk's row of `counts`, and the evidence in words.
 
     `counts` has a row for each point. Its first column counts the rows that are not paperwork, and the others

@@ -1,4 +1,8 @@
-"""The blocks and corners at which a shape's incidents were recorded, each under one whole spelling."""
+"""Lists the blocks and corners at which a shape's incidents were recorded, busiest first.
+
+Address texts go in. Different spellings of a street, and names that the feed has cut short, are merged, and
+house numbers are reduced to their block.
+"""
 
 from collections import Counter, defaultdict
 
@@ -11,13 +15,14 @@ from crimeforecast.arrays import group_sums
 
 # Recent incidents name a place. One year's alone are too few, and the name would change from list to list.
 HALF_LIFE_DAYS = 2 * 365
-RECENT_DAYS = 3 * 365  # older ones are heard only where there is no newer one
+RECENT_DAYS = 3 * 365  # older incidents are used only where there is no newer one
 
 
 def recent_addresses(rows: pd.DataFrame, cuts: set[int], centrelines: list[str]) -> dict[Address, float]:
-    """Blocks and corners with their incidents, weighted by age, the busiest street first.
+    """The incidents at each block or corner, weighted toward recent ones, with the busiest street first.
 
-    `rows` has address, count and age in days. `cuts` are the lengths at which the feed cuts addresses.
+    `rows` has address, count and age in days. `cuts` are the lengths at which the feed cuts addresses short.
+    `centrelines` has the names of the streets nearby, which help to complete them.
     """
     codes, texts = pd.factorize(rows["address"])
     texts = texts.tolist()
@@ -26,13 +31,13 @@ def recent_addresses(rows: pd.DataFrame, cuts: set[int], centrelines: list[str])
         cuts,
         centrelines,
     )
-    age, heard = (
+    age, used = (
         rows["age"].to_numpy(),
         np.array([*(bool(spelled[text].streets) for text in texts), False])[codes],
     )
-    if (recent := heard & (age < RECENT_DAYS)).any():
-        heard = recent
-    weights = group_sums(codes, heard * rows["count"].to_numpy() * 0.5 ** (age / HALF_LIFE_DAYS), len(texts))
+    if (recent := used & (age < RECENT_DAYS)).any():
+        used = recent
+    weights = group_sums(codes, used * rows["count"].to_numpy() * 0.5 ** (age / HALF_LIFE_DAYS), len(texts))
     totals: dict[Address, float] = defaultdict(float)
     for text, weight in zip(texts, weights.tolist(), strict=True):
         totals[spelled[text]] += weight
@@ -63,7 +68,7 @@ def _spellings(texts: Counter[str], cuts: set[int], centrelines: list[str]) -> d
         whole.update({street: texts[text] for street in address.streets if not may_be_cut(text, street)})
     # "Main St" is better than "Main", but a few rows on Broadway Ter must not rename Broadway.
     known = [*sorted(whole, key=lambda name: -whole[name] * (3 if parts_of(name).kind else 1)), *centrelines]
-    # A name that another goes on from was cut, whatever its length.
+    # A name that ends in the middle of another's word was cut short, whatever its length.
     known = [
         name
         for name in known

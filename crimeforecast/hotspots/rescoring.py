@@ -1,4 +1,4 @@
-"""The incidents to expect in shapes that are given, as when a list must keep its places."""
+"""Works out what is now expected in shapes that are already chosen, as when a list must keep its places."""
 
 from dataclasses import replace
 
@@ -11,8 +11,8 @@ from crimeforecast.hotspots.overlay import containing
 from crimeforecast.hotspots.request import Request, Selection
 
 
-def weigh_again(request: Request, kept: Selection) -> Selection:
-    """The same shapes, best first by what is now expected in them."""
+def rescore(request: Request, kept: Selection) -> Selection:
+    """The shapes of `kept`, with the incidents and harm that `request` expects in them, best first."""
     expected, worth, grid = request.prior[kept.cells], request.worth[kept.cells], request.grid
     if kept.shape == "fitted" and len(kept.cells):
         search = search_around(request, np.unique(kept.cells), request.prior)
