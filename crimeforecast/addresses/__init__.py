@@ -1,7 +1,9 @@
-"""Reads addresses, and finds their positions without sending them anywhere.
+"""Turns written addresses into positions, on this machine, so that no address is ever sent to a geocoder.
 
-`parsing` reads an address, for hotspots' names too. `references` and `own_rows` each fill a `gazetteer`, in
-which `finder` looks addresses up.
+`parsing` splits an address into its streets and house number; hotspot labels use it too. A `gazetteer` is a
+table of where house numbers and street corners are. `references` builds one from the user's files of address
+points or centrelines, and `own_rows` from the incidents that came with both an address and a position.
+`finder` looks addresses up in either, and remembers the answers.
 """
 
 WHERE_TO_GET_A_REFERENCE = (

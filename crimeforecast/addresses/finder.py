@@ -1,6 +1,7 @@
-"""The positions of written addresses, from references and from a source's own rows.
+"""Takes written addresses, and returns for each a position or the reason why it has none.
 
-Answers are kept with what they rest on, so that a later night works only on what is new.
+Reading the reference files and searching them is slow, so every answer is recorded together with the evidence
+that it came from. The caller stores the answers, and a later night looks up only what is new.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,19 +18,23 @@ from crimeforecast.addresses.references import Reference, gazetteer_of
 from crimeforecast.grid import Grid
 from crimeforecast.sources.positions import LON_LAT, project
 
-ROUNDED_SHARE = 0.8  # of a source's house numbers are whole hundreds, if it gives only blocks
-FEWEST_NUMBERS = 20  # to tell that
-FEW_DOORS = 20  # house numbers
+# A source gives only blocks if it has this many numbered addresses, and over this share are whole hundreds.
+MIN_NUMBERED_ADDRESSES, ROUNDED_SHARE = 20, 0.8
+MAX_BUILDING_RANGE = 20  # a wider range of house numbers is a stretch of street, and not one building
 
 Answer = Point | Miss  # a position is in metres, along the axes of the grid's CRS
-Question = tuple[str, bool, int]  # an address, `in_blocks`, and a hash of the own rows used, or 0
+# The address; whether its source gives only blocks; and a hash of the incident rows that were searched,
+# which is 0 when the references were searched.
+Question = tuple[str, bool, int]
 
 
 @dataclass(eq=False)
 class Finder:
-    """`read_references` is None without any. It is called only for an address that `earlier` lacks.
+    """Looks up addresses in an area, and caches the answers.
 
-    `answers` collects all that was asked, to be the next night's `earlier`.
+    `read_references` loads the reference files, and is None if there are none. `earlier` holds the answers of
+    the last run, and the references are loaded only when an address is missing from it. `answers` collects
+    every answer given in this run, to be the next run's `earlier`.
     """
 
     grid: Grid
@@ -38,9 +43,11 @@ class Finder:
     answers: dict[Question, Answer] = field(default_factory=dict)
 
     def in_references(self, text: str, in_blocks: bool) -> Answer:
+        """The position of an address according to the references. `in_blocks` is from `gives_blocks`."""
         return self.answer((text, in_blocks, 0), lambda: self._gazetteer)
 
     def answer(self, question: Question, gazetteer: Callable[[], Gazetteer], day: int = 0) -> Answer:
+        """The cached answer, or else the one that `gazetteer()` gives from what was known on `day`."""
         known = self.answers.get(question) or self.earlier.get(question)
         self.answers[question] = known or gazetteer().find(address_of(*question[:2]), day)
         return self.answers[question]
@@ -55,11 +62,14 @@ def gives_blocks(texts: Sequence[str] | pd.Index) -> bool:
     """Whether a source writes "1200 Main St" for the 1200 block, judging by its distinct addresses."""
     series = pd.Series(texts, dtype="str")
     numbered, rounded = series.str.match(r"\d+ ").sum(), series.str.match(r"(\d*00|0) ").sum()
-    return bool(numbered >= FEWEST_NUMBERS and rounded > ROUNDED_SHARE * numbered)
+    return bool(numbered >= MIN_NUMBERED_ADDRESSES and rounded > ROUNDED_SHARE * numbered)
 
 
 def address_of(text: str, in_blocks: bool) -> Address:
-    """The parsed address. A house number of 0 is the first block, or else says that none is known."""
+    """The parsed address, with a whole hundred widened to its block if the source gives only blocks.
+
+    In such a source, house number 0 means the first block. In any other, it means that the number is unknown.
+    """
     address = parse_address(text)
     if not (house := address.house) or house.low != house.high or house.low % 100:
         return address
@@ -69,20 +79,20 @@ def address_of(text: str, in_blocks: bool) -> Address:
 
 
 def is_block(text: str, in_blocks: bool) -> bool:
-    """Whether an address gives a stretch of street, and not a door or a few of them."""
+    """Whether an address gives a stretch of street, and not one building."""
     house = address_of(text, in_blocks).house
-    return bool(house and house.high - house.low > FEW_DOORS)
+    return bool(house and house.high - house.low > MAX_BUILDING_RANGE)
 
 
 def positions_of(answers: Sequence[Answer]) -> tuple[np.ndarray, np.ndarray]:
-    """Their x and y, NaN for a miss."""
+    """The x and y of each answer, as two arrays. Both are NaN for a miss."""
     points = [(np.nan, np.nan) if isinstance(answer, Miss) else answer for answer in answers]
     x, y = np.array(points, float).reshape(-1, 2).T
     return x, y
 
 
 def lon_lat_of(texts: Sequence[str | None], references: Sequence[Reference]) -> tuple[np.ndarray, np.ndarray]:
-    """The positions of addresses where no area is known yet. They are NaN where there is none."""
+    """The longitude and latitude of each address, or NaN. It needs no grid, so `init` can use it."""
     code, distinct = pd.factorize(pd.Series(texts, dtype="str"))
     crs, in_blocks = references[0].crs, gives_blocks(distinct)
     gazetteer = gazetteer_of(references, crs)

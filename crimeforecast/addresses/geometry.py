@@ -1,4 +1,7 @@
-"""The position on which several pieces of evidence agree, and where two streets meet. All are in metres."""
+"""Finds the position on which several points agree, and the point where two streets meet.
+
+Both take x and y in metres, and return None where the points do not settle the answer.
+"""
 
 from math import hypot
 
@@ -6,32 +9,39 @@ import numpy as np
 
 Point = tuple[float, float]
 
-MOST = 0.65  # two of three
-ELSEWHERE_M = 1000  # a large site can spread so far; beyond is another street of the same name
-MEETING_M = 160  # from a corner to the nearest known point of each of its streets
-BEARING_M = 350  # the points within this of the nearest one give a street's direction
-STRAIGHTNESS = 4  # how many times longer than wide those points must lie
-LEAST_SINE = 0.5  # of the angle between two streets; at a flatter one their meeting is too uncertain
+MAJORITY = 0.65  # just under two points of three
+FAR_M = 1000  # one large site can spread this far; a point beyond is on another street of the same name
+MAX_TO_CORNER_M = 160  # from a computed corner to the nearest known point of each of its streets
+BEARING_RADIUS_M = 350  # a street's direction is fitted to its points within this distance
+MIN_ELONGATION = 4  # those points must lie in a strip that is this many times longer than it is wide
+MIN_SINE = 0.5  # of the angle between two streets; below 30° the point where they meet is too uncertain
 
 
-def agreed_point(points: list[tuple[float, float, float]], reach: float, mistakes: float) -> Point | None:
-    """The centre of the points (x, y, weight) within reach of their median, if those have most of the weight.
+def agreed_point(
+    points: list[tuple[float, float, float]], radius_m: float, max_far_share: float
+) -> Point | None:
+    """The weighted mean of those points (x, y, weight) that lie within `radius_m` of the median point.
 
-    None if more than the share `mistakes` lies in another place altogether. A position that has most of the
-    weight is returned as it is, so that the rows of one address stay on one spot.
+    Returns None if they hold less than `MAJORITY` of the weight, or if more than `max_far_share` of it lies
+    over `FAR_M` away. If one exact position holds the majority, it is returned unchanged, so that the
+    incidents of one address stay on one spot.
     """
     if len(points) == 1:
         return points[0][:2]
     total = sum(weight for _, _, weight in points)
-    centre = _median(points, 0, total), _median(points, 1, total)
-    apart = [(hypot(x - centre[0], y - centre[1]), x, y, weight) for x, y, weight in points]
-    near = [point for point in apart if point[0] <= reach]
-    weight = sum(point[3] for point in near)
-    if weight < MOST * total or sum(own for far, *_, own in apart if far > ELSEWHERE_M) > mistakes * total:
+    median = _median(points, 0, total), _median(points, 1, total)
+    near_weight = far_weight = median_weight = sum_x = sum_y = 0.0
+    for x, y, weight in points:
+        distance = hypot(x - median[0], y - median[1])
+        if distance <= radius_m:
+            near_weight, sum_x, sum_y = near_weight + weight, sum_x + x * weight, sum_y + y * weight
+        if distance > FAR_M:
+            far_weight += weight
+        if distance == 0:
+            median_weight += weight
+    if near_weight < MAJORITY * total or far_weight > max_far_share * total:
         return None
-    if sum(own for far, *_, own in near if not far) >= MOST * total:
-        return centre
-    return sum(x * own for _, x, _, own in near) / weight, sum(y * own for _, _, y, own in near) / weight
+    return median if median_weight >= MAJORITY * total else (sum_x / near_weight, sum_y / near_weight)
 
 
 def _median(points: list[tuple[float, float, float]], axis: int, total: float) -> float:
@@ -44,37 +54,47 @@ def _median(points: list[tuple[float, float, float]], axis: int, total: float) -
 
 
 def meeting_point(one: np.ndarray, other: np.ndarray) -> Point | None:
-    """Where two streets cross that are known only by some points, along lines through the nearest ones."""
+    """Where two streets cross, given only some points (rows of x and y) on each.
+
+    A line is fitted to each street where it comes closest to the other, and the two lines are intersected.
+    Points are held as complex numbers, x + iy.
+    """
     if not (len(one) and len(other)):
         return None
     # Points far from the other street's extent cannot be the nearest.
     near = [
-        own[((own > far.min(0) - 2 * MEETING_M) & (own < far.max(0) + 2 * MEETING_M)).all(1)]
-        for own, far in ((one, other), (other, one))
+        street[
+            ((street > rest.min(0) - 2 * MAX_TO_CORNER_M) & (street < rest.max(0) + 2 * MAX_TO_CORNER_M)).all(
+                1
+            )
+        ]
+        for street, rest in ((one, other), (other, one))
     ]
     if not (len(near[0]) and len(near[1])):
         return None
-    a, b = (np.unique(own[:, 0] + 1j * own[:, 1]) for own in near)
+    a, b = (np.unique(street[:, 0] + 1j * street[:, 1]) for street in near)
     a, b = a[:: len(a) // 1000 + 1], b[:: len(b) // 1000 + 1]
     first, second = np.unravel_index(np.abs(a[:, None] - b).argmin(), (len(a), len(b)))
     lines = _line_at(one, a[first]), _line_at(other, b[second])
     if not (lines[0] and lines[1]):
         return None
-    (start, way), (other_start, other_way) = lines[0], lines[1]
-    sine = (way.conjugate() * other_way).imag
-    if abs(sine) < LEAST_SINE:
+    (start, direction), (other_start, other_direction) = lines[0], lines[1]
+    sine = (direction.conjugate() * other_direction).imag
+    if abs(sine) < MIN_SINE:
         return None
-    point = start + way * ((other_start - start).conjugate() * other_way).imag / sine
+    point = start + direction * ((other_start - start).conjugate() * other_direction).imag / sine
     return (
-        (point.real, point.imag) if max(abs(point - a[first]), abs(point - b[second])) <= MEETING_M else None
+        (point.real, point.imag)
+        if max(abs(point - a[first]), abs(point - b[second])) <= MAX_TO_CORNER_M
+        else None
     )
 
 
 def _line_at(points: np.ndarray, place: complex) -> tuple[complex, complex] | None:
     """A point on the street and its direction there, as complex numbers; None if the points show none."""
-    own = np.unique(points[:, 0] + 1j * points[:, 1])
-    own = own[np.abs(own - place) <= BEARING_M]
-    offsets = own - own.mean()
-    way = np.exp(0.5j * np.angle((offsets**2).sum()))
-    along, across = np.ptp((offsets / way).real), np.ptp((offsets / way).imag)
-    return (complex(own.mean()), complex(way)) if along > max(STRAIGHTNESS * across, 50) else None
+    near = np.unique(points[:, 0] + 1j * points[:, 1])
+    near = near[np.abs(near - place) <= BEARING_RADIUS_M]
+    offsets = near - near.mean()
+    direction = np.exp(0.5j * np.angle((offsets**2).sum()))
+    along, across = np.ptp((offsets / direction).real), np.ptp((offsets / direction).imag)
+    return (complex(near.mean()), complex(direction)) if along > max(MIN_ELONGATION * across, 50) else None

@@ -1,7 +1,7 @@
-"""Finds addresses among a source's own rows that have a position, using only those known by a given day.
+"""Places the rows that have only an address, using rows of the same source that also have a position.
 
-An address keeps the first position found for it until more rows at that very address are known, so its
-incidents share a spot.
+Only rows known by a given day are used, so a backtest cannot look ahead. An address keeps the first position
+found for it until more rows at that exact address are known, so that its incidents share one spot.
 """
 
 from dataclasses import dataclass
@@ -16,16 +16,19 @@ from crimeforecast.addresses.gazetteer import Gazetteer, Miss
 from crimeforecast.addresses.references import parsed_rows, spans_and_corners
 from crimeforecast.addresses.street_names import parts_of
 
-FIRST_ROWS = 5  # at an address are used: enough to outvote a slip of the geocoder
-# A position with more blocks and corners than a crossroads has is where a geocoder puts what it cannot find.
+FIRST_ROWS = 5  # only an address's first rows are used; five are enough to outvote a geocoder's mistake
+# A crossroads touches at most this many blocks and corners. A position that is given for more is a default
+# point, where a geocoder puts what it cannot find, and is not used from then on.
 MOST_PLACES = 8
 
 
 @dataclass(frozen=True, eq=False)
 class OwnRows:
-    """`rows` has `address`, a position in `texts`; `x` and `y` in metres; and the day `since` it is known.
+    """A source's rows that have both an address and a position.
 
-    `in_blocks` says that the source rounds its house numbers down to their block.
+    `texts` holds the distinct addresses. `rows` has `address`, an index into `texts`; `x` and `y` in metres;
+    and `since`, the number of the day from which the row was known. `in_blocks` says that the source rounds
+    its house numbers down to their block.
     """
 
     texts: pd.Index
@@ -33,27 +36,33 @@ class OwnRows:
     in_blocks: bool
 
     def find(self, address: np.ndarray, day: np.ndarray, finder: Finder) -> tuple[list[Answer], np.ndarray]:
-        """Answers, and for each address on its day the position of its own among them."""
+        """Looks up each `address` (an index into `texts`) from the rows known on its `day`.
+
+        Returns a list of answers, and for each given address the index of its answer in that list.
+        """
         asked, asked_as = np.unique(_keys(address, day), return_inverse=True)
         address, day = asked >> 32, asked & 0xFFFFFFFF
         rows_before = np.searchsorted(
             np.sort(_keys(self.rows["address"], self.rows["since"])), asked, "right"
         )
+        # A run of questions shares an address and the rows known at it. It is asked day by day, until found.
         starts = np.flatnonzero(np.diff(address, prepend=-1) | np.diff(rows_before, prepend=-1))
         texts, days, hashes = self.texts.take(address[starts]), day.tolist(), self._hashes(day).tolist()
         answers: list[Answer] = []
-        firsts = []
+        answered = []
         for text, (start, end) in zip(texts.tolist(), pairwise([*starts.tolist(), len(asked)]), strict=True):
-            for at in range(start, end):
-                answer = finder.answer((text, self.in_blocks, hashes[at]), lambda: self._gazetteer, days[at])
+            for question in range(start, end):
+                answer = finder.answer(
+                    (text, self.in_blocks, hashes[question]), lambda: self._gazetteer, days[question]
+                )
                 answers.append(answer)
-                firsts.append(at)
+                answered.append(question)
                 if not isinstance(answer, Miss) or answer in (Miss.NO_ADDRESS, Miss.NO_NUMBER):
                     break
-        return answers, np.searchsorted(firsts, asked_as, "right") - 1
+        return answers, np.searchsorted(answered, asked_as, "right") - 1
 
     def _hashes(self, days: np.ndarray) -> np.ndarray:
-        """Of the rows known by each day. They are odd, and so never the 0 that stands for the references."""
+        """A hash of the rows known by each day. It is odd, so never the 0 that stands for the references."""
         rows = self.rows.sort_values("since")
         texts = pd.util.hash_array(self.texts.to_numpy(object), categorize=False)[rows["address"]]
         hashes = pd.util.hash_pandas_object(rows.assign(address=texts), index=False).to_numpy()
@@ -78,7 +87,7 @@ class OwnRows:
 
 
 def first_rows(address: np.ndarray, day: np.ndarray) -> np.ndarray:
-    """The positions of each address's `FIRST_ROWS`, and of any more on the last one's day."""
+    """The indices of each address's earliest `FIRST_ROWS` rows, and of any others on the last one's day."""
     keys = _keys(address, day)
     ordered = np.sort(keys)
     starts = np.searchsorted(ordered, np.arange(address.max(initial=-1) + 2, dtype=np.int64) << 32)

@@ -1,4 +1,7 @@
-"""The words that a source writes in place of an address that it does not know or will not give."""
+"""Recognises what a source writes, such as "UNKNOWN" or "redacted", in place of an address.
+
+Without this, such a word would be taken for the name of a street.
+"""
 
 import re
 import unicodedata
@@ -14,7 +17,7 @@ _NOT_KNOWN = re.compile(
 
 
 def plain(text: str) -> str:
-    """In lower case, without accents."""
+    """The text in lower-case ASCII, without accents and with single spaces."""
     return " ".join(unicodedata.normalize("NFKD", text.casefold()).encode("ascii", "ignore").decode().split())
 
 

@@ -1,7 +1,8 @@
-"""Works out which columns of a reference hold its streets, house numbers and ranges.
+"""Takes a reference file's table, and works out its kind and which columns hold its addresses.
 
-Names suggest the columns, since no value tells the left side of a street from the right. Values decide among
-them: a whole name beats its parts, and a column of mostly empty or equal values is no street.
+This spares the user from naming them. Column names suggest the candidates, since no value tells the left side
+of a street from the right. Values then decide: a column of full street names beats one with only a part of
+each, and a column of mostly empty or equal values holds no streets.
 """
 
 import re
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crimeforecast.addresses.parsing import parse_address
-from crimeforecast.addresses.street_names import DIRECTIONS, KINDS, parts_of
+from crimeforecast.addresses.street_names import DIRECTIONS, STREET_TYPES, parts_of
 from crimeforecast.config.sources import AddressReference
 from crimeforecast.errors import InputError
 from crimeforecast.sources.table import RawTable, plain_name
@@ -33,12 +34,12 @@ _STREET = re.compile(
 _NOT_STREET = re.compile(r"id$|city|town|muni|county|state$|zip|post(al|code|comm)|owner|mail|class|alias")
 _X = ("lon", "longitude", "lng", "long", "x", "pointx", "xcoord", "xcoordinate", "easting")
 _Y = ("lat", "latitude", "lat", "lat", "y", "pointy", "ycoord", "ycoordinate", "northing")
-_BOTH = ("geopoint2d", "point", "location", "coordinates")
+_COMBINED_POSITION = ("geopoint2d", "point", "location", "coordinates")
 
 
 @dataclass(frozen=True)
 class ReferenceColumns:
-    """As the keys of `[[addresses]]`."""
+    """A reference's kind (`POINTS`, `CROSSINGS` or `CENTRELINES`), and its columns by `[[addresses]]` key."""
 
     kind: str
     street: tuple[str, ...]
@@ -49,13 +50,16 @@ class ReferenceColumns:
 
 
 def position_columns(table: RawTable, given: AddressReference) -> tuple[str | None, str | None]:
-    """Both are None for a table with geometry."""
+    """The columns of x and y. Both are None for a table with geometry, and y is None if x holds both."""
     if given.x or given.y or table.geometry:
         return given.x, given.y
-    own = {plain_name(name): name for name in table.rows.column_names}
-    pairs = [(own[x], own[y]) for x, y in zip(_X, _Y, strict=True) if x in own and y in own]
-    for pair in [*pairs, *((own[name], None) for name in _BOTH if name in own)]:
-        return pair
+    columns = {plain_name(name): name for name in table.rows.column_names}
+    for x, y in zip(_X, _Y, strict=True):
+        if x in columns and y in columns:
+            return columns[x], columns[y]
+    for name in _COMBINED_POSITION:
+        if name in columns:
+            return columns[name], None
     raise InputError(
         f"{table.origin} has no geometry and no columns of coordinates, so it cannot place addresses. "
         "Give a GIS file, or name the columns with `x` and `y` under [[addresses]]."
@@ -63,7 +67,7 @@ def position_columns(table: RawTable, given: AddressReference) -> tuple[str | No
 
 
 def find_columns(table: RawTable, given: AddressReference, lines: bool) -> ReferenceColumns:
-    """The columns of a table of points, or of `lines`. Those that `given` names stand."""
+    """The address columns of a table of points, or of `lines`. Columns that `given` names are kept."""
     names = [name for name in table.rows.column_names if name != table.geometry]
     samples = {name: text_sample(table.rows[name], 200) for name in names}
     likely = _street_columns(table, samples)
@@ -78,7 +82,7 @@ def find_columns(table: RawTable, given: AddressReference, lines: bool) -> Refer
         return ReferenceColumns(CENTRELINES, street, ranges=given.ranges or _ranges(samples), alias=alias)
     number = given.number or next((name for name in names if _is_number(name, samples[name])), None)
     if given.cross_street or number:
-        unnumbered = [name for name in likely if _share(samples[name], "house") < 0.5]
+        unnumbered = [name for name in likely if _share(samples[name], POINTS) < 0.5]
         if unnumbered or given.street or given.cross_street:
             street = given.street or _with_parts((unnumbered or likely)[0], samples)
             if given.cross_street:
@@ -86,8 +90,8 @@ def find_columns(table: RawTable, given: AddressReference, lines: bool) -> Refer
             return ReferenceColumns(POINTS, street, number)
     for name in given.street[:1] if given.street else likely:
         values = text_sample(table.column(name), 200)
-        for kind, part in ((POINTS, "house"), (CROSSINGS, "crossing")):
-            if _share(values, part) > 0.5:
+        for kind in (POINTS, CROSSINGS):
+            if _share(values, kind) > 0.5:
                 return ReferenceColumns(kind, given.street or (name,))
     if len(likely) > 1 and (other := _second_street(likely[0], likely[1:], samples)):
         return ReferenceColumns(CROSSINGS, (likely[0],), cross_street=other)
@@ -98,31 +102,35 @@ def find_columns(table: RawTable, given: AddressReference, lines: bool) -> Refer
 
 
 def _street_columns(table: RawTable, samples: dict[str, list[str]]) -> list[str]:
-    """Those that can hold street names, the most complete first."""
+    """The columns that can hold street names, those with the fullest names first."""
     scores = {}
     for name, values in samples.items():
-        worded = [value for value in values if re.search(r"[^\W\d]{2}", value) and not _is_part(value)]
+        worded = [
+            value for value in values if re.search(r"[^\W\d]{2}", value) and not _is_type_or_direction(value)
+        ]
         if len(worded) <= len(values) / 2 or _NOT_STREET.search(plain_name(name)):
             continue
-        streets = [own for value in worded for own in parse_address(value).streets[:1]]
-        with_kind = sum(bool(parts_of(own).kind) for own in streets) / len(values)
-        directed = sum(bool(parts_of(own).direction) for own in streets) / len(values)
+        streets = [street for value in worded for street in parse_address(value).streets[:1]]
+        with_type = sum(bool(parts_of(street).kind) for street in streets) / len(values)
+        directed = sum(bool(parts_of(street).direction) for street in streets) / len(values)
         named, varied = bool(_STREET.search(plain_name(name))), len(set(streets)) > 1
         filled = 1 - table.rows[name].null_count / len(table.rows)
         # A centreline also names the streets at its ends.
         at_end = bool(re.match(r"(from|to|f|t|x|cross)_?(st|road|rd)", name.lower()))
-        if named or with_kind > 0.5:
-            scores[name] = round(filled * (named + varied + 2 * with_kind + directed / 2 - at_end), 1)
+        if named or with_type > 0.5:
+            scores[name] = round(filled * (named + varied + 2 * with_type + directed / 2 - at_end), 1)
     return sorted(scores, key=lambda name: -scores[name])
 
 
-def _is_part(value: str) -> bool:
-    return value.lower().rstrip(".") in KINDS or value.lower().rstrip(".") in DIRECTIONS
+def _is_type_or_direction(value: str) -> bool:
+    return value.lower().rstrip(".") in STREET_TYPES or value.lower().rstrip(".") in DIRECTIONS
 
 
 def _with_parts(name: str, samples: dict[str, list[str]]) -> tuple[str, ...]:
-    """The column, with those of the directions and kind that its own values lack."""
-    own = [parts_of(value) for value in samples[name]]
+    """The columns that make up a full street name, in order: `name`, and any of its direction and type."""
+    streets = [parts_of(value) for value in samples[name]]
+    has_types = np.mean([bool(street.kind) for street in streets]) > 0.5
+    directed_share = np.mean([bool(street.direction) for street in streets])
 
     def holding(words: dict[str, str]) -> list[str]:
         return [
@@ -134,36 +142,35 @@ def _with_parts(name: str, samples: dict[str, list[str]]) -> tuple[str, ...]:
             and np.mean([value.lower().rstrip(".") in words for value in values]) > 0.6
         ]
 
-    if (
-        np.mean([bool(parts.kind) for parts in own]) > 0.5
-        and np.mean([bool(p.direction) for p in own]) > 0.03
-    ):
+    if has_types and directed_share > 0.03:
         return (name,)
-    kinds = holding(KINDS) if np.mean([bool(parts.kind) for parts in own]) <= 0.5 else []
-    directions = holding(DIRECTIONS) if np.mean([bool(parts.direction) for parts in own]) < 0.15 else []
-    before = [other for other in [*directions, *kinds] if "pre" in other.lower()]
+    types = [] if has_types else holding(STREET_TYPES)
+    directions = holding(DIRECTIONS) if directed_share < 0.15 else []
+    before = [other for other in [*directions, *types] if "pre" in other.lower()]
     after = [other for other in directions if re.search("suf|pos|quad", other.lower())]
     # A bare "direction" beside whole names is that of the traffic.
-    before += [other for other in directions if kinds and other not in before + after]
+    before += [other for other in directions if types and other not in before + after]
     first_direction = [other for other in before if other in directions][:1]
-    first_kind = [other for other in before if other in kinds][:1]
-    last_kind = [other for other in kinds if other not in before][:1]
-    return (*first_direction, *first_kind, name, *last_kind, *after[:1])
+    first_type = [other for other in before if other in types][:1]
+    last_type = [other for other in types if other not in before][:1]
+    return (*first_direction, *first_type, name, *last_type, *after[:1])
 
 
 def _is_number(name: str, values: list[str]) -> bool:
-    return bool(_NUMBER.match(plain_name(name))) and 2 * sum(own[0].isdigit() for own in values) > len(values)
+    return bool(_NUMBER.match(plain_name(name))) and 2 * sum(value[0].isdigit() for value in values) > len(
+        values
+    )
 
 
-def _share(values: list[str], part: str) -> float:
-    """Of the values, those that are a "house" or a "crossing"."""
+def _share(values: list[str], kind: str) -> float:
+    """The share of the values that have a house number (for `POINTS`) or two streets (for `CROSSINGS`)."""
     addresses = [parse_address(value) for value in values]
-    found = [bool(own.house) if part == "house" else len(own.streets) == 2 for own in addresses]
+    found = [bool(address.house) if kind == POINTS else len(address.streets) == 2 for address in addresses]
     return sum(found) / max(len(found), 1)
 
 
 def _second_street(first: str, others: list[str], samples: dict[str, list[str]]) -> str | None:
-    """A column of other streets than the first's, and not of the same ones spelled another way."""
+    """The first of `others` that holds a crossing's second street, and not the first spelled another way."""
     keys = [parts_of(value).key for value in samples[first]]
     for name in others:
         same = [parts_of(value).key == key for value, key in zip(samples[name], keys, strict=False)]
@@ -173,8 +180,15 @@ def _second_street(first: str, others: list[str], samples: dict[str, list[str]])
 
 
 def _ranges(samples: dict[str, list[str]]) -> tuple[str, str, str, str] | None:
-    """Left from, left to, right from and right to. One pair can serve both sides."""
-    numeric = [name for name, own in samples.items() if own and np.mean([v[-1].isdigit() for v in own]) > 0.5]
+    """The columns of house numbers: left from, left to, right from, right to.
+
+    One pair can serve both sides.
+    """
+    numeric = [
+        name
+        for name, values in samples.items()
+        if values and np.mean([v[-1].isdigit() for v in values]) > 0.5
+    ]
     rest = {name: _RANGE_WORDS.sub("", plain_name(name)) for name in numeric}
 
     def column(side: str, end: str) -> str | None:

@@ -1,4 +1,7 @@
-"""Reads a table of address points, crossings or centrelines into the spans and corners of a gazetteer."""
+"""Reads a reference (a table of address points, crossings or centrelines) into spans and corners.
+
+Those are the one form that a `Gazetteer` searches, whatever kind of file they came from.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
+from crimeforecast.addresses.centrelines import spans_of_side, straight_pieces
 from crimeforecast.addresses.gazetteer import Gazetteer
 from crimeforecast.addresses.parsing import parse_address
 from crimeforecast.addresses.reference_columns import (
@@ -35,21 +39,21 @@ from crimeforecast.sources.positions import (
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text, identifiers, without_blank_words
 
-SET_BACK_M = 10  # from a centreline to its side, so that a street along a border gives each district its own
+SET_BACK_M = 10  # houses stand this far from the centreline, so each side of a border street has its district
 STRAIGHT_M = 5  # bends smaller than this are straightened
 NEAR_AREA_M = 100  # the far side of a street along the boundary is still the area's street
 
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """`spans` and `corners` are as a `Gazetteer` takes them, in the metres of `crs`."""
+    """One reference file, read. `spans` and `corners` are as a `Gazetteer` takes them, in metres of `crs`."""
 
     origin: str
     columns: ReferenceColumns
     crs: str
     spans: pd.DataFrame
     corners: pd.DataFrame
-    table: RawTable | None = None  # centrelines, with their whole `name`
+    table: RawTable | None = None  # only for centrelines: the rows, with the full street name in `name`
 
     @property
     def kind(self) -> str:
@@ -58,10 +62,12 @@ class Reference:
     @property
     def description(self) -> str:
         """What was understood, as in "address points, from number and street"."""
-        own = self.columns
-        named = [*filter(None, [own.number, *own.street, own.cross_street]), *(own.ranges or ())]
-        lacking = ", which place only crossings" if self.kind == CENTRELINES and not own.ranges else ""
-        return f"{self.kind}{lacking and ' without ranges'}, from {', '.join(dict.fromkeys(named))}{lacking}"
+        columns = self.columns
+        named = [columns.number, *columns.street, columns.cross_street, *(columns.ranges or ())]
+        listed = ", ".join(dict.fromkeys(filter(None, named)))
+        if self.kind == CENTRELINES and not columns.ranges:
+            return f"{self.kind} without ranges, from {listed}, which place only crossings"
+        return f"{self.kind}, from {listed}"
 
     def require_inside(self, grid: Grid) -> None:
         if not (grid.locate(*grid.from_lon_lat(*self.lon_lat())) >= 0).any():
@@ -74,7 +80,10 @@ class Reference:
 
 
 def read_reference(table: RawTable, given: AddressReference | None = None) -> Reference:
-    """Raises `InputError` if the table is none of the three kinds."""
+    """Reads a table as a reference. `given` is its `[[addresses]]` entry, which may name its columns and CRS.
+
+    Raises `InputError` if the table holds neither address points, crossings nor centrelines.
+    """
     given = given or AddressReference.model_validate({"path": table.origin})
     if not len(table.rows):
         raise InputError(f"{table.origin} has no rows, so it cannot place addresses.")
@@ -110,37 +119,45 @@ def read_reference(table: RawTable, given: AddressReference | None = None) -> Re
 
 
 def gazetteer_of(references: Sequence[Reference], crs: str, grid: Grid | None = None) -> Gazetteer:
-    """Of all the references, in the metres of a projected CRS. With a grid, its area's streets come first."""
+    """One gazetteer of all the references, in metres along the axes of the projected `crs`.
+
+    With a grid, an address that exists both inside and outside its boundary is placed inside.
+    """
     unit_m = parse_crs(crs, "area.crs").axis_info[0].unit_conversion_factor
     area = grid and grid.boundary.buffer(NEAR_AREA_M / unit_m)
     shapely.prepare(area)
 
-    def moved(rows: pd.DataFrame, own_crs: str, ends: Sequence[str]) -> pd.DataFrame:
+    def projected(rows: pd.DataFrame, rows_crs: str, ends: Sequence[str]) -> pd.DataFrame:
         rows = rows.assign(inside=area is None, since=0, until=np.inf)
         for end in ends:
-            x, y = project(rows[f"x{end}"].to_numpy(float), rows[f"y{end}"].to_numpy(float), own_crs, crs)
+            x, y = project(rows[f"x{end}"].to_numpy(float), rows[f"y{end}"].to_numpy(float), rows_crs, crs)
             rows[f"x{end}"], rows[f"y{end}"] = x * unit_m, y * unit_m
             if area is not None:
                 rows["inside"] |= shapely.intersects_xy(area, x, y)
         return rows
 
-    spans = [moved(own.spans, own.crs, "01") for own in references]
-    corners = [moved(own.corners, own.crs, [""]) for own in references]
+    spans = [projected(reference.spans, reference.crs, "01") for reference in references]
+    corners = [projected(reference.corners, reference.crs, [""]) for reference in references]
     return Gazetteer(pd.concat(spans), pd.concat(corners), complete=True)
 
 
 def centrelines_of(references: Sequence[Reference], grid: Grid) -> pa.Table | None:
     """The area's streets, as `streets_of` gives them, if any of the references has lines."""
-    tables = [streets_of(own.table, grid) for own in references if own.table]
+    tables = [streets_of(reference.table, grid) for reference in references if reference.table]
     if not tables:
         return None
-    streets = pa.concat_tables(own.set_column(0, "name", own["name"].cast(pa.string())) for own in tables)
+    streets = pa.concat_tables(
+        table.set_column(0, "name", table["name"].cast(pa.string())) for table in tables
+    )
     # TIGER repeats a line for each of its names and ranges.
     return streets.filter(~streets["wkt"].to_pandas().duplicated().to_numpy())
 
 
 def joined_text(table: RawTable, columns: str | Sequence[str]) -> pa.ChunkedArray:
-    """The columns' values with spaces between them; null where all are blank. One column stays as it is."""
+    """Each row's values in the columns, joined by spaces; null if all are blank.
+
+    One column is left as it is.
+    """
     if isinstance(columns, str) or len(columns) == 1:
         return table.column(columns if isinstance(columns, str) else columns[0])
     parts = [without_blank_words(identifiers(table.column(name))).fill_null("") for name in columns]
@@ -179,21 +196,19 @@ def _from_points(
 def parsed_rows(texts: pd.Series) -> pd.DataFrame:
     """For each text, the `street` and `other` of a crossing, or the `street`, `low` and `high` of a house."""
     code, distinct = pd.factorize(texts)
-    none = (None, None, np.nan, np.nan)
-    rows = [
-        (*own.streets, np.nan, np.nan)
-        if len(own.streets) == 2 and not own.house
-        else (own.house.street, None, own.house.low, own.house.high)
-        if own.house
-        else none
-        for own in map(parse_address, distinct.tolist())
-    ]
-    table = pd.DataFrame([*rows, none], columns=["street", "other", "low", "high"])
+    nothing = (None, None, np.nan, np.nan)
+    rows: list[tuple] = []
+    for address in map(parse_address, distinct.tolist()):
+        if house := address.house:
+            rows.append((house.street, None, house.low, house.high))
+        else:
+            rows.append((*address.streets, np.nan, np.nan) if len(address.streets) == 2 else nothing)
+    table = pd.DataFrame([*rows, nothing], columns=["street", "other", "low", "high"])
     return table.take(code).set_index(texts.index)
 
 
 def spans_and_corners(points: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """From rows as `parsed_rows` gives them, with `x` and `y`. A number of 0 stands for none."""
+    """Splits rows from `parsed_rows`, with `x` and `y` added, into both. House number 0 is left out."""
     houses, corners = points[points["high"] > 0], points[points["other"].notna()]
     side = np.where(houses["low"] == houses["high"], houses["low"] % 2, -1)
     spans = houses.assign(side=side, x0=houses["x"], y0=houses["y"], x1=houses["x"], y1=houses["y"])
@@ -203,19 +218,22 @@ def spans_and_corners(points: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]
 def _from_lines(
     table: RawTable, columns: ReferenceColumns, names: pa.ChunkedArray, shapes: np.ndarray
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Lines without ranges still give corners, and tell that their street exists."""
+    """The spans and corners of centrelines.
+
+    Lines without house numbers still give corners and street names.
+    """
     shapes[shapely.get_dimensions(shapes) != 1] = None
     streets = names.to_pandas()
     if columns.alias:
         streets = pd.concat([streets, as_text(table.column(columns.alias)).to_pandas()])
     streets = streets.dropna().rename("street")
 
-    pieces = _pieces(shapely.simplify(shapes, STRAIGHT_M))
+    pieces = straight_pieces(shapely.simplify(shapes, STRAIGHT_M))
     sides = [pieces.assign(low=np.nan, high=np.nan, side=-1).drop_duplicates("row")]
     if columns.ranges:
         left_from, left_to, right_from, right_to = (_house_numbers(table, name) for name in columns.ranges)
-        sides.append(_side_of(pieces, left_from, left_to, SET_BACK_M))
-        sides.append(_side_of(pieces, right_from, right_to, -SET_BACK_M))
+        sides.append(spans_of_side(pieces, left_from, left_to, SET_BACK_M))
+        sides.append(spans_of_side(pieces, right_from, right_to, -SET_BACK_M))
     spans = pd.concat(sides).join(streets, on="row", how="inner").drop(columns=["row", "start", "end"])
 
     # Streets meet where their lines share a vertex, which a bridge does not.
@@ -225,39 +243,3 @@ def _from_lines(
     nodes = nodes.drop(columns="row").drop_duplicates()
     corners = nodes.merge(nodes.rename(columns={"street": "other"}), on=["x", "y"])
     return spans, corners[corners["street"] < corners["other"]]
-
-
-def _pieces(lines: np.ndarray) -> pd.DataFrame:
-    """The straight pieces of each `row`, with the shares of its length at which they `start` and `end`."""
-    parts, row_of_part = shapely.get_parts(lines, return_index=True)
-    vertices, part = shapely.get_coordinates(parts, return_index=True)
-    ends = np.hstack([vertices[:-1], vertices[1:]])[part[:-1] == part[1:]]
-    row = row_of_part[part[:-1][part[:-1] == part[1:]]]
-    pieces = pd.DataFrame(ends, columns=["x0", "y0", "x1", "y1"]).assign(row=row)
-    length = np.hypot(pieces["x1"] - pieces["x0"], pieces["y1"] - pieces["y0"])
-    reached, whole = length.groupby(row).cumsum(), length.groupby(row).transform("sum")
-    return pieces.assign(start=(reached - length) / whole, end=reached / whole)[length > 0]
-
-
-def _side_of(pieces: pd.DataFrame, first: np.ndarray, last: np.ndarray, leftward_m: float) -> pd.DataFrame:
-    """The spans of one side of the lines, whose numbers run from `first` to `last`."""
-    pieces = pieces[np.fmax(first, last)[pieces["row"]] > 0].dropna()
-    first, last = first[pieces["row"]], last[pieces["row"]]
-    first, last = np.where(np.isnan(first), last, first), np.where(last > 0, last, first)
-    # Half a number is added at each end, so that no house stands in the junction or on both sides of it.
-    margin = np.where(last >= first, 0.5, -0.5)
-    at = [
-        first - margin + pieces[share].to_numpy() * (last - first + 2 * margin) for share in ("start", "end")
-    ]
-    start, end = (pieces[f"x{end}"].to_numpy() + 1j * pieces[f"y{end}"].to_numpy() for end in "01")
-    aside = 1j * leftward_m * (end - start) / np.abs(end - start)
-    start, end = np.where(margin > 0, [start, end], [end, start]) + aside
-    return pieces.assign(
-        low=np.minimum(*at),
-        high=np.maximum(*at),
-        side=np.where((first - last) % 2 == 0, first % 2, -1),
-        x0=start.real,
-        y0=start.imag,
-        x1=end.real,
-        y1=end.imag,
-    )

@@ -1,4 +1,8 @@
-"""One street under its several spellings, and names that a feed has cut short."""
+"""Reduces the spellings of a street's name to one form, so that they can be compared.
+
+It also recognises names that a source has cut short at a fixed width. Both the address search and the labels
+of hotspots use it.
+"""
 
 import re
 from collections.abc import Collection, Iterable
@@ -13,21 +17,21 @@ from crimeforecast.addresses.placeholders import plain
 
 
 def _by_spelling(groups: str) -> dict[str, str]:
-    """From "st/street ave/av", the first word of its group for each word."""
+    """Maps each word to the first of its group. In "st/street ave/av", "street" maps to "st"."""
     return {word: words.split("/")[0] for words in groups.split() for word in words.split("/")}
 
 
-# The usual short form of each kind of street, and its other spellings, with those of dispatch systems.
-KINDS = _by_spelling(
+# Each spelling of a street type, including those of dispatch systems, mapped to its usual short form.
+STREET_TYPES = _by_spelling(
     "st/street/str/strt ave/av/avenue/aven/avn rd/road blvd/boulevard/blv/bl/bv/bd/boul dr/drive/drv "
     "ln/lane/la ct/court/crt pl/place way/wy/wa ter/terrace/terr/te pkwy/parkway/pky/pkway/pkw/pw/py "
     "cir/circle/circ/crcl/ci plz/plaza/pz sq/square cres/crescent hwy/highway/hy/hw trl/trail aly/alley/al "
     "expy/expressway/expwy/exwy/ex fwy/freeway/frwy tpke/turnpike pike/pke loop/lp cswy/causeway "
     "byp/bypass tr cr"
 )
-WITHOUT_KIND = "broadway"  # a whole name in itself
-# Short forms that stand for several kinds.
-EITHER_KIND = {"tr": ("ter", "trl"), "cr": ("cir", "cres", "ct")}
+STREET_WITHOUT_TYPE = "broadway"  # a whole name in itself
+# Short forms that stand for several types.
+AMBIGUOUS_TYPES = {"tr": ("ter", "trl"), "cr": ("cir", "cres", "ct")}
 _COMPASS = {"n", "s", "e", "w", "ne", "nw", "se", "sw"}
 DIRECTIONS = _by_spelling(
     "n/north/no s/south/so e/east w/west ne/northeast nw/northwest se/southeast sw/southwest"
@@ -36,8 +40,10 @@ _ORDINALS = (
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
     "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
 )
-_SAME_WORD = (
-    {word: short for word, short in KINDS.items() if len(word) > 2 or word == "av"}  # "La Salle" is no lane
+_STANDARD_WORD = (
+    {
+        word: short for word, short in STREET_TYPES.items() if len(word) > 2 or word == "av"
+    }  # "La Salle" is no lane
     | DIRECTIONS
     | {word: str(number) for number, word in enumerate(_ORDINALS.split(), 1)}
     | _by_spelling(
@@ -47,7 +53,19 @@ _SAME_WORD = (
     )
     | {"mlk": "martin luther king", "jfk": "john f kennedy"}
 )
-_UNSAID = {"nb", "sb", "eb", "wb", "northbound", "southbound", "eastbound", "westbound", "the", "jr", "and"}
+_IGNORED_WORDS = {
+    "nb",
+    "sb",
+    "eb",
+    "wb",
+    "northbound",
+    "southbound",
+    "eastbound",
+    "westbound",
+    "the",
+    "jr",
+    "and",
+}
 # A numbered road, as in "State Hwy 55", "NC 55 Hwy" or "IH35". Two letters before a number are a state's.
 _NUMBERED = re.compile(
     r"(?:(?P<us>us|u s)|(?P<i>i|ih|interstate)|(?P<county>county|co|cr)|(?P<state>state|st|[a-z]{2}(?<!rt)))?"
@@ -56,32 +74,33 @@ _NUMBERED = re.compile(
 _ROUTE = re.compile(r"^(i|us|sr|fm|state|county|hwy|highway|route|rte|interstate)\b.*\d|\b(expy|fwy)$", re.I)
 TYPO_LIKENESS = 0.85  # about one wrong letter in seven
 
-# Where a feed cuts its texts, far more have that length than one letter more or less.
+# A source cuts its addresses at a width if this many have that length, it is at least this long, and it is
+# this many times as common as a length of one letter more or less.
 MIN_CUT_OFF, MIN_WIDTH, SPIKE = 50, 15, 1.5
 
 
-class Parts(NamedTuple):
-    """Of "N Saint Louis Ave": "Saint Louis", "st louis", "ave" and "n"."""
+class StreetName(NamedTuple):
+    """The parts of a street's name. The examples are for "N Saint Louis Ave"."""
 
-    short: str
-    key: str
-    kind: str | None
-    direction: str
+    short: str  # "Saint Louis": as written, without type and direction
+    key: str  # "st louis": the same in standard words, for comparing
+    kind: str | None  # "ave": the street type; for a numbered road, its network, such as "us"
+    direction: str  # "n"
 
 
 @lru_cache(maxsize=200_000)
-def parts_of(name: str) -> Parts:
+def parts_of(name: str) -> StreetName:
     words = name.replace(".", "").split()
     short = words[:-1] if len(words) > 2 and words[-1].lower() in _COMPASS else words
-    short = short[:-1] if len(short) > 1 and short[-1].lower() in KINDS else short
+    short = short[:-1] if len(short) > 1 and short[-1].lower() in STREET_TYPES else short
     short = short[1:] if len(short) > 1 and short[0].lower() in _COMPASS else short
 
     tokens, kind, before, after = _tokens(name), None, "", ""
     # In "Avenue N" and "E St" the letter is the name.
     if len(tokens) > 1 and tokens[-1] in _COMPASS and tokens[:-1] != ["ave"]:
         after = tokens.pop()
-    if len(tokens) > 1 and tokens[-1] in KINDS:
-        kind = KINDS[tokens.pop()]
+    if len(tokens) > 1 and tokens[-1] in STREET_TYPES:
+        kind = STREET_TYPES[tokens.pop()]
     if len(tokens) > 1 and tokens[0] in _COMPASS:
         before = tokens.pop(0)
     if len(tokens) > 1 and tokens[-1] == kind:  # "Russell Street St"
@@ -89,8 +108,8 @@ def parts_of(name: str) -> Parts:
     key = " ".join(tokens)
     if (road := _NUMBERED.fullmatch(key)) and (not key.isdigit() or kind == "hwy"):
         key = f"route {road['number']}"
-        kind = next((keeper for keeper in ("us", "i", "county", "state") if road[keeper]), None)
-    return Parts(" ".join(short), key, kind, f"{before} {after}".strip())
+        kind = next((network for network in ("us", "i", "county", "state") if road[network]), None)
+    return StreetName(" ".join(short), key, kind, f"{before} {after}".strip())
 
 
 def _tokens(name: str) -> list[str]:
@@ -101,8 +120,8 @@ def _tokens(name: str) -> list[str]:
     text = re.sub(r"\b([ns])\.([ew])\b", r"\1\2", text)
     text = re.sub(r"\b0*(\d+)(?:st|rd| ?nd| ?n?th)\b|\b0+(?=\d)", r"\1", text)
     words = re.findall(r"[^\W_]+", re.sub(r"strasse\b", "str", text))
-    said = [word for word in words if word not in _UNSAID] or words
-    return " ".join(_SAME_WORD.get(word, word) for word in said).split()
+    kept = [word for word in words if word not in _IGNORED_WORDS] or words
+    return " ".join(_STANDARD_WORD.get(word, word) for word in kept).split()
 
 
 def same_street(one: str, other: str) -> bool:
@@ -115,7 +134,7 @@ def same_street(one: str, other: str) -> bool:
 
 
 def is_route(name: str) -> bool:
-    """A motorway, or a road by its number: seldom what an officer calls the place."""
+    """Whether it names a motorway or numbered road, which is seldom what an officer calls a place."""
     return bool(_ROUTE.search(name))
 
 
@@ -128,7 +147,7 @@ def cut_lengths(texts: Iterable[str]) -> set[int]:
 
 
 def completed(start: str, whole_names: Collection[str]) -> str | None:
-    """The first name that begins so, with or without its compass point."""
+    """The first of `whole_names` that begins with `start`, with or without its compass point; or None."""
     start = start.lower()
     if start in _COMPASS:
         return None

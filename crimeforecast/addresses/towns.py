@@ -1,7 +1,8 @@
-"""Tells which of a source's addresses are in another town, though the area has the same street and number.
+"""Finds the addresses that are in another town, even though the area has the same street and number.
 
-No list of towns is needed, and a neighbourhood or a note may stand where a town would. What gives another
-town away is that most of the addresses that name it are not found in the area.
+It goes by the words after the street. No list of towns is used, since those words may as well be a
+neighbourhood or a note. They name another town if most of the addresses that have them are not found in the
+area.
 """
 
 from collections.abc import Sequence
@@ -15,8 +16,9 @@ from crimeforecast.addresses.parsing import parse_address
 def in_other_towns(texts: Sequence[str], found: np.ndarray) -> np.ndarray:
     """For each distinct address, whether it names another town. `found` says if it was found in the area.
 
-    Such a town has under half the share found of the town with the most found, with one address to spare for
-    chance. Those that name no town count as one town, which is never another.
+    The home town is the one with the most addresses found. Another town is one whose share of addresses found
+    is under half the home town's, even if one more had been found. Addresses that name no town form one
+    group, which is never taken for another town.
     """
     addresses = [parse_address(text) for text in texts]
     town, towns = pd.factorize(np.array([address.town for address in addresses], object))
