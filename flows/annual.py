@@ -1,4 +1,4 @@
-"""The annual flow."""
+"""The flow that runs once a year. It is the nightly job, with the work that is too slow for every night."""
 
 from prefect import flow
 from prefect.client.schemas.objects import State

@@ -1,4 +1,4 @@
-"""The areas that one `serve` looks after."""
+"""Loads the configurations given to `serve`, and gives each area its output folder and Prefect name."""
 
 import hashlib
 import logging
@@ -14,15 +14,21 @@ log = logging.getLogger(__name__)
 
 
 def load_areas(paths: Sequence[Path], out: Path | None) -> list[Config]:
-    """A configuration that is wrong is left out, so that after a restart it stops no other area."""
+    """The configurations at `paths`. One with a mistake is logged and left out, so that the others still run.
+
+    `out` is the output folder of a single area, or the folder that holds one for each of several. Raises
+    `InputError` if no area is usable, or if two would share a folder.
+    """
     # Adding or removing an area must not move another to an empty folder, without its history.
     several = len(paths) > 1
     if out and several and (out / STATE_FILE).exists():
         raise InputError(
             f"{out} is one area's output folder. For several, give --out the folder above theirs."
         )
-    is_above = out and not (out / STATE_FILE).exists() and (out / paths[0].stem / STATE_FILE).exists()
-    if out and is_above and not several:
+    holds_area_folder = (
+        out and not (out / STATE_FILE).exists() and (out / paths[0].stem / STATE_FILE).exists()
+    )
+    if out and holds_area_folder and not several:
         out /= paths[0].stem
     areas: dict[Path, Config] = {}
     mistakes = []
@@ -46,6 +52,6 @@ def load_areas(paths: Sequence[Path], out: Path | None) -> list[Config]:
 
 
 def prefect_name(config: Config) -> str:
-    """In the few characters that an artifact's key allows. Two areas may share a name, but not a folder."""
+    """The area's name in the characters that Prefect's keys allow, made unique by a hash of its folder."""
     words = re.findall(r"[a-z0-9]+", config.area.name.lower())
     return "-".join([*words, hashlib.sha256(bytes(config.out)).hexdigest()[:6]])

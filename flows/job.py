@@ -1,4 +1,8 @@
-"""What the nightly and annual flows share: a task for each stage, and the rules for a scheduled run."""
+"""Runs one area's pipeline inside a Prefect flow, with a task for each stage, and returns the flow's state.
+
+The nightly and annual flows both use it. It retries the stages that are safe to repeat, mails the operator on
+failure, and skips a run that a later one has made needless.
+"""
 
 import json
 import logging
@@ -32,7 +36,11 @@ WAIT_FOR_OTHER_RUN_SECONDS = 12 * 3600
 
 
 def run_job(config_path: str, out: str | None, annual: bool) -> State:
-    """Call it inside a flow."""
+    """Runs the nightly or `annual` job for a configuration, with output in `out`. It must be called in a
+    flow.
+
+    An expected failure is returned as a `Failed` state with a message for the user, and is not raised.
+    """
     try:
         config = load_config(config_path, out)
     except InputError as error:
@@ -54,7 +62,7 @@ def run_job(config_path: str, out: str | None, annual: bool) -> State:
 
 
 def mail_crash(flow: object, flow_run: FlowRun, state: State) -> None:
-    """A process that is killed cannot say so itself; whatever started it calls this."""
+    """Prefect's hook for a run whose process was killed, and so could not mail the operator itself."""
     from crimeforecast.report.mail.sending import mail_failure
 
     config = load_config(flow_run.parameters["config"], flow_run.parameters.get("out"))
@@ -62,7 +70,10 @@ def mail_crash(flow: object, flow_run: FlowRun, state: State) -> None:
 
 
 def _run(config: Config, annual: bool, due: datetime, executor: Executor | None) -> bool:
-    """Prefect fires every run that was missed. The first does the work of all, and the rest return False."""
+    """Runs the stages and returns True, or returns False if another run has started since this one was `due`.
+
+    After downtime Prefect starts every run that was missed, and the first does the work of all.
+    """
     from crimeforecast.pipeline import stages
 
     stage = partial(_as_task, config.schedule or Schedule())
@@ -84,7 +95,7 @@ def _run_on_worker(config_path: str, out: str, annual: bool, due: datetime) -> b
 
 
 def _as_task(schedule: Schedule, stage: str, forecast: str | None, work: Callable[[], Any]) -> Any:
-    """Called, not submitted, so it runs in this thread and on the run's own connection."""
+    """Runs `work` as a task. It is called and not submitted, so it keeps this thread's store connection."""
 
     @task(
         name=stage,
@@ -103,6 +114,7 @@ def _as_task(schedule: Schedule, stage: str, forecast: str | None, work: Callabl
 
 
 def _create_artifacts(config: Config) -> None:
+    """Shows the run's summary tables in Prefect's pages."""
     with open_state(config.out) as store:
         for name, query in ARTIFACTS.items():
             if rows := store.query_records(query):

@@ -1,4 +1,8 @@
-"""A Prefect server in a thread of this process, so that it never outlives it."""
+"""Starts a Prefect server for `serve`, so that a user need not install and run one.
+
+The server runs in a thread of this process, so it never outlives it, and listens only on the loopback
+address.
+"""
 
 import logging
 import os
@@ -24,7 +28,7 @@ LOGIN_FILE = "crimeforecast-login"
 
 @contextmanager
 def local_server(port: int) -> Iterator[None]:
-    """Prefect's clients in here, and the processes that they start, use this server."""
+    """Runs a server on `port`. Prefect's clients use it inside the `with` block, as do child processes."""
     try:
         listener = socket.create_server((HOST, port))
     except OSError as error:
@@ -65,7 +69,12 @@ def local_server(port: int) -> Iterator[None]:
 
 
 def _login(file: Path) -> str:
-    """Whoever can reach the server can run code as this user, and loopback is open to every local account."""
+    """The server's "user:password", which is made on first use and kept in a file that only this user can
+    read.
+
+    A login is needed because every local account can reach the loopback address, and whoever reaches the
+    server can run code as this user.
+    """
     file.parent.mkdir(parents=True, exist_ok=True)
     file.touch(0o600)
     if not file.read_text().strip():

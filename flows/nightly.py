@@ -1,4 +1,4 @@
-"""The nightly flow."""
+"""The flow that runs every night. It takes the paths of a configuration and of its output folder."""
 
 from prefect import flow
 from prefect.client.schemas.objects import State

@@ -27,7 +27,11 @@ log = logging.getLogger(__name__)
 
 
 def serve_areas(areas: Sequence[Config], port: int, at_once: int, run_now: bool) -> None:
-    """Each run is a process of its own, so that none can take another down."""
+    """Schedules the areas' flows and runs them, at most `at_once` at a time, until it is interrupted.
+
+    A local server is started on `port` unless PREFECT_API_URL names one. `run_now` starts a nightly run for
+    each area at once. Each run is a process of its own, so one that crashes stops no other.
+    """
     with nullcontext() if get_current_settings().api.url else local_server(port):
         with get_client(sync_client=True) as client:
             if error := client.api_healthcheck():
@@ -61,15 +65,18 @@ def _deploy(runner: Runner, config: Config, run_now: bool) -> None:
     log.info(
         "%s: nightly at %s, annual on %s, in %s", config.area.name, schedule.nightly, schedule.annual, zone
     )
-    if owed := _owed(config, run_now):
-        name, due = owed
+    if overdue := _run_to_start(config, run_now):
+        name, due = overdue
         log.info("%s: starting the %s run that was due at %s UTC", config.area.name, name, f"{due:%F %R}")
         with get_client(sync_client=True) as client:
             client.create_flow_run_from_deployment(deployments[name], state=Scheduled(scheduled_time=due))
 
 
-def _owed(config: Config, run_now: bool) -> tuple[str, datetime] | None:
-    """A server that was down scheduled nothing, so the area's own store says what was missed."""
+def _run_to_start(config: Config, run_now: bool) -> tuple[str, datetime] | None:
+    """The flow to start at once and when it was due, or None.
+
+    Prefect schedules nothing while its server is down, so missed runs are found from the area's own store.
+    """
     now = datetime.now(UTC)
     try:
         runs = read_status(config.out).runs if (config.out / STATE_FILE).exists() else []

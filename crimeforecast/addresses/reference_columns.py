@@ -12,7 +12,7 @@ import numpy as np
 
 from crimeforecast.addresses.parsing import parse_address
 from crimeforecast.addresses.street_names import DIRECTIONS, STREET_TYPES, parts_of
-from crimeforecast.config.sources import AddressReference
+from crimeforecast.config.addresses import AddressReference
 from crimeforecast.errors import InputError
 from crimeforecast.sources.table import RawTable, plain_name
 from crimeforecast.sources.values import text_sample

@@ -22,7 +22,7 @@ from crimeforecast.addresses.reference_columns import (
     position_columns,
 )
 from crimeforecast.area import streets_of
-from crimeforecast.config.sources import AddressReference
+from crimeforecast.config.addresses import AddressReference
 from crimeforecast.errors import InputError
 from crimeforecast.grid import Grid
 from crimeforecast.sources.geometry import shapes_in

@@ -57,7 +57,7 @@ class StreetIndex:
             (street, _letters(name)) for street, name in zip(self.street_of_name.tolist(), names, strict=True)
         }
         first = np.full(len(numbers), np.inf)
-        np.minimum.street(first, self.street_of_name, since)
+        np.minimum.at(first, self.street_of_name, since)
         self._since = first.tolist()
         self._by_key: dict[str, list[int]] = defaultdict(list)
         self._by_key_with_type: dict[str, list[int]] = defaultdict(list)

@@ -1,4 +1,9 @@
-"""One TOML file an area, read and checked."""
+"""Reads an area's TOML file, and returns it as a `Config` that cannot change.
+
+Everything is checked here, before any work starts, and all mistakes are reported together with their keys.
+Each table of the file has a module in this package. The `description` of each field is its entry in the
+manual's reference, which docs/reference/generate.py writes.
+"""
 
 import tomllib
 from collections import Counter
@@ -8,6 +13,7 @@ from typing import Self
 from pydantic import Field, PrivateAttr, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
+from crimeforecast.config.addresses import AddressReference
 from crimeforecast.config.area import Area
 from crimeforecast.config.coverage import Ruling
 from crimeforecast.config.effects import Effect
@@ -19,7 +25,6 @@ from crimeforecast.config.patrol import Patrol
 from crimeforecast.config.schedule import Schedule
 from crimeforecast.config.shifts import Shifts, ShiftsValue
 from crimeforecast.config.sources import (
-    AddressReference,
     DemographicSource,
     IncidentSource,
     PlaceSource,
@@ -31,6 +36,8 @@ from crimeforecast.errors import InputError, suggest
 
 
 class Config(Table):
+    """An area's whole configuration."""
+
     area: Area = Field(description="Where forecasts are made, and on what grid.")
     incidents: tuple[IncidentSource, ...] = Field(min_length=1, description="Where the incidents come from.")
     addresses: tuple[AddressReference, ...] = Field(
@@ -85,7 +92,9 @@ class Config(Table):
     def _safe_exports(self) -> Self:
         area, names = self.area, [forecast.name for forecast in self.forecasts]
         excluded = [place.path for forecast in self.forecasts for place in forecast.exclude]
-        files = [own.path for own in (*self.sources, *self.visits)] + [own.path for own in self.addresses]
+        files = [source.path for source in (*self.sources, *self.visits)] + [
+            source.path for source in self.addresses
+        ]
         inputs = [area.boundary, area.districts, area.streets, *excluded, *files]
         taken = [path.resolve() for path in inputs if isinstance(path, Path)]
         for export in self.exports:
@@ -110,10 +119,11 @@ class Config(Table):
 
     @property
     def sources(self) -> tuple[Source, ...]:
+        """The sources of incidents, places and census figures. Those of visits are not among them."""
         return (*self.incidents, *self.places, *self.demographics)
 
     def forecast(self, name: str | None) -> Forecast:
-        """Without a name, the only one."""
+        """The forecast with that name or, given None, the only one. Raises `InputError` if there is none."""
         by_name = {forecast.name: forecast for forecast in self.forecasts}
         if name is None:
             if len(by_name) == 1:
@@ -145,6 +155,10 @@ def load_config(path: str | Path, out: str | Path | None = None) -> Config:
 
 
 def checked(tables: dict, origin: str, folder: Path = Path()) -> Config:
+    """A `Config` from parsed TOML. Raises `InputError` with every mistake, under the heading `origin`.
+
+    Relative paths are taken from `folder`.
+    """
     try:
         return Config.model_validate(tables, context={"folder": folder})
     except ValidationError as error:
@@ -152,6 +166,7 @@ def checked(tables: dict, origin: str, folder: Path = Path()) -> Config:
 
 
 def _problems(errors: list[ErrorDetails]) -> list[str]:
+    """A line for each of Pydantic's errors, naming the key as in `forecast[2].horizon`."""
     lines = []
     for error in errors:
         # A list whose only entry is wrong is also reported as empty, which would mislead.

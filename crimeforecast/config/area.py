@@ -11,6 +11,7 @@ from crimeforecast.errors import suggest
 
 
 def known_zone(name: str) -> str:
+    """Returns the name of a time zone unchanged, or raises `ValueError` with the nearest known names."""
     try:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):

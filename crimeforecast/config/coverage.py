@@ -1,29 +1,28 @@
-"""`[[coverage]]`: what the user knows about some days, in place of what the counts suggest."""
+"""`[[coverage]]`: the user's own word on whether the data is complete on some days.
+
+The program otherwise judges gaps and falls from the counts alone. These entries override that judgement.
+"""
 
 from datetime import date, timedelta
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from crimeforecast.config.values import Name, Strings, Table
+from crimeforecast.config.values import NameOrNumber, Strings, Table
 from crimeforecast.periods import Period
 
 
 class Ruling(Table):
+    """One `[[coverage]]` entry."""
+
     treat_as: Literal["missing", "complete", "new_level"] = Field(
         description="Whether these days' rows are `missing`, are `complete` as they stand, or begin a "
         "`new_level` to which earlier counts are scaled."
     )
     first_day: date = Field(description="The first day that this is true of.")
     last_day: date | None = Field(None, description="The last such day; without it, it still holds.")
-    district: Name | None = Field(None, description="The one district that this is true of.")
+    district: NameOrNumber | None = Field(None, description="The one district that this is true of.")
     offences: Strings | None = Field(None, description="Globs of the only offence labels that it is true of.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _numbered_district(cls, given: object) -> object:
-        numbered = isinstance(given, dict) and isinstance(given.get("district"), int)
-        return given | {"district": str(given["district"])} if numbered else given  # type: ignore[operator, index]
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
@@ -36,6 +35,6 @@ class Ruling(Table):
         return self
 
     def period(self, as_of: date) -> Period:
-        """Its days before a date; there may be none."""
+        """The entry's days before `as_of`. The period is empty if there are none."""
         end = self.last_day + timedelta(1) if self.last_day and self.last_day < as_of else as_of
         return Period(min(self.first_day, end), end)

@@ -7,10 +7,16 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
-from crimeforecast.config.values import RelativePath, Table, VariableName
+from crimeforecast.config.values import (
+    LOOPBACK_HOSTS,
+    NameOrNumber,
+    RelativePath,
+    Table,
+    VariableName,
+    as_list,
+)
 
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
-_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
 _MAILBOX = rf"({_ATOM}(?:\.{_ATOM})*)@([A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*)"
 
@@ -32,18 +38,13 @@ def _host(name: str) -> str:
     return name
 
 
-def _one_or_many(given: object) -> object:
-    return given if isinstance(given, list | tuple) else [given]
-
-
 Mailbox = Annotated[Address, PlainValidator(_address), PlainSerializer(str)]
-Mailboxes = Annotated[tuple[Mailbox, ...], BeforeValidator(_one_or_many)]
-# Districts are often numbers.
-Names = Annotated[tuple[Annotated[str, BeforeValidator(str)], ...], BeforeValidator(_one_or_many)]
+Mailboxes = Annotated[tuple[Mailbox, ...], BeforeValidator(as_list)]
+Names = Annotated[tuple[NameOrNumber, ...], BeforeValidator(as_list)]
 
 
 class Recipients(Table):
-    """Without `forecast` they get every forecast; without `district`, the whole area's briefing."""
+    """Readers of briefings. By default they get the whole area's briefing for every forecast."""
 
     to: Mailboxes = Field(min_length=1, description="Their addresses.")
     forecast: Names = Field((), description="The forecasts that they get; by default all.")
@@ -53,7 +54,7 @@ class Recipients(Table):
 
 
 class MorningReaders(Table):
-    """They get the morning page as mail, every day, and nothing else unless they are named for it too."""
+    """Readers who get the morning page by mail every day. This gives them no briefings."""
 
     to: Mailboxes = Field(min_length=1, description="Their addresses.")
     district: Names = Field(
@@ -63,13 +64,13 @@ class MorningReaders(Table):
 
 def _token_url(url: str) -> str:
     parts = urlsplit(url)
-    if not (parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in _THIS_MACHINE)):
+    if not (parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in LOOPBACK_HOSTS)):
         raise ValueError("the secret would cross the network in the clear. Give an https:// address.")
     return url
 
 
 class OAuth(Table):
-    """Login by OAuth client credentials, as Microsoft 365 wants."""
+    """Login with OAuth client credentials, which Microsoft 365 requires."""
 
     tenant: str | None = Field(
         None,
@@ -134,7 +135,7 @@ class Email(Table):
             raise ValueError(
                 "nobody would get mail. Add `to`, `operator`, [[email.recipients]] or [[email.morning]]."
             )
-        if (self.username or self.oauth) and self.security == "none" and self.host not in _THIS_MACHINE:
+        if (self.username or self.oauth) and self.security == "none" and self.host not in LOOPBACK_HOSTS:
             raise ValueError(
                 'with security = "none" the login would cross the network in the clear. '
                 'Choose "starttls" or "tls", or remove `username` and `oauth`.'
@@ -143,6 +144,7 @@ class Email(Table):
 
     @property
     def secret_variable(self) -> str:
+        """The environment variable with the secret for logging in: the client secret or the password."""
         return self.oauth.secret_env if self.oauth else self.password_env
 
     @property
@@ -151,9 +153,10 @@ class Email(Table):
 
     @property
     def audiences(self) -> tuple[Recipients, ...]:
+        """Every group of readers of briefings, with those in `to` as the first."""
         return (Recipients.model_construct(to=self.to), *self.recipients)
 
     @property
     def operators(self) -> tuple[Address, ...]:
-        """A failed run must reach somebody."""
+        """Who is told of trouble. It is never empty, since a failed run must reach somebody."""
         return self.operator or self.to or (self.sender,)

@@ -127,13 +127,15 @@ class Forecast(Table):
         return self
 
     def list_start(self, day: date) -> date:
-        """When a list that is due on a day begins."""
+        """The first day of a list that falls due on `day`: the latest `starts` day, or else `day` itself."""
         return self.starts.latest(day) if self.starts else day
 
     @property
     def reissue_every(self) -> Duration:
+        """How long a list stays in force: `reissue`, or its default."""
         return self.reissue or min(self.horizon, MONTH, key=lambda duration: duration.mean_days)
 
     @property
     def backtest_count(self) -> int:
+        """How many past periods are scored: `backtest_periods`, or its default."""
         return max(3, self.horizon.per_year) if self.backtest_periods is None else self.backtest_periods

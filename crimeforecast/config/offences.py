@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator
 from crimeforecast.config.values import Strings
 from crimeforecast.errors import suggest
 
-# Each with the words that readers see.
+# Each category's name in the configuration and the store, with the words that reports use for it.
 CATEGORIES = {
     "homicide": "homicide",
     "sexual": "sexual offences",
@@ -30,7 +30,7 @@ _DOMESTIC = {"domestic": True, "non-domestic": False}
 
 
 def read_correction(value: str) -> tuple[str, bool | None]:
-    """The category in "assault" or "domestic assault", and whether it is domestic, if that is said."""
+    """Splits a value such as "domestic assault" into its category and True, False or None for domestic."""
     first, _, rest = value.partition(" ")
     return (rest, _DOMESTIC[first]) if first in _DOMESTIC and rest else (value, None)
 

@@ -10,7 +10,7 @@ from crimeforecast.config.values import Table
 from crimeforecast.errors import InputError, suggest
 
 SHORTEST_STOP, LONGEST_STOP = 10, 16  # minutes
-MOST_CARS = 50  # in one plan; more would take seconds
+MOST_CARS = 50  # in one plan; with more, planning would be slow
 
 _Count = Annotated[int, Field(ge=0, le=MOST_CARS, strict=True)]
 Cars = _Count | dict[str, _Count]
@@ -27,6 +27,7 @@ class Patrol(Table):
     to: Mailboxes = Field((), description="Who gets every district's plans, besides each district's readers.")
 
     def cars_on(self, shift: str, district: str | None) -> int:
+        """The number of cars to plan for on a shift in a district, or in the whole area given None."""
         by_name = {name.casefold(): cars for name, cars in self.districts.items()}
         cars = by_name.get((district or "").casefold(), self.cars)
         if isinstance(cars, int):
@@ -34,7 +35,7 @@ class Patrol(Table):
         return sum(count for name, count in cars.items() if name.casefold() == shift.casefold())
 
     def check(self, shifts: Shifts, forecasts: list[str]) -> None:
-        """Raises `ValueError` if it does not fit the rest of the configuration."""
+        """Raises `ValueError` unless the table agrees with the shifts and the names of the forecasts."""
         try:
             for cars in (self.cars, *self.districts.values()):
                 for shift in range(len(shifts)) if isinstance(cars, int) else map(shifts.index, cars):
@@ -50,6 +51,7 @@ class Patrol(Table):
 
 
 def check_duty(cars: int, minutes: int, shift_minutes: int) -> None:
+    """Raises `InputError` unless a plan can be made for the cars, each free for `minutes` of a shift."""
     if not 1 <= cars <= MOST_CARS:
         raise InputError(f"A plan needs 1 to {MOST_CARS} cars, not {cars}.")
     if minutes < SHORTEST_STOP:

@@ -29,7 +29,11 @@ class Recurrence:
         return f"{self.at.minute} {self.at.hour} {day} {month} *"
 
     def latest(self, now: datetime, zone: str) -> datetime:
-        """When it last came round. As in Prefect, a skipped time moves on and a repeated one counts once."""
+        """Its last occurrence up to `now`, in UTC.
+
+        As in Prefect, a time that the change to summer time skips comes an hour later, and one that the
+        change back repeats counts once.
+        """
         days = (now.astimezone(ZoneInfo(zone)).date() - timedelta(back) for back in count())
         moments = (
             datetime.combine(day, self.at, ZoneInfo(zone)).astimezone(UTC)
@@ -61,7 +65,7 @@ class Schedule(Table):
     annual: Annotated[Recurrence, PlainValidator(_yearly), PlainSerializer(str)] = Field(
         default=_yearly("01-15 05:00"), description="The month, day and time of the longer yearly job."
     )
-    # a day can have 25
+    # The default allows for the 25-hour day at the end of summer time.
     overdue_hours: float = Field(
         default=26, gt=0, le=24 * 400, description="`status` fails when no run has started for this long."
     )

@@ -36,7 +36,7 @@ CENSUS_COLUMNS: dict[str, Any] = {
 
 
 def column_words(name: str) -> str:
-    """ "DateOccur" and "DATE_OCCUR" are both "date occur". Accents go, and "Case #" is "case no"."""
+    """A column's name as lower-case words: "DateOccur" gives "date occur", and "Case #" gives "case no"."""
     letters = unicodedata.normalize("NFKD", re.sub("#|[Nn][°º]", " no ", name))
     plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z][a-z]|[0-9])", " ", plain)
@@ -44,7 +44,7 @@ def column_words(name: str) -> str:
 
 
 def public_url(url: str) -> str:
-    """A web address that is safe to store and show. The messages never repeat it."""
+    """Returns a web address if it is safe to store and show, or raises `ValueError` without quoting it."""
     url = url.strip()
     try:
         parts = urlsplit(url)
@@ -63,6 +63,7 @@ def public_url(url: str) -> str:
 
 
 def known_encoding(name: str) -> str:
+    """Python's own name for an encoding. Raises `ValueError` if it has none."""
     try:
         "a".encode(name)
     except LookupError:
@@ -78,6 +79,8 @@ def database_origin(variable: str) -> str:
 
 
 class Source(Table):
+    """The keys that every source has: where its rows are, and how they are read."""
+
     name: Name = Field(description="What reports call the source.")
     path: RelativePath | None = Field(None, description="A file or a glob.")
     url: Annotated[str, AfterValidator(public_url)] | None = Field(
@@ -123,7 +126,7 @@ class Source(Table):
 
     @property
     def depends_on_today(self) -> bool:
-        """Whether `where` picks other rows tomorrow."""
+        """Whether `where` refers to the current date, and so may select other rows tomorrow."""
         return bool(re.search(r"current_|now\(|today\(", self.where or "", re.IGNORECASE))
 
     def named_columns(self) -> list[str]:
@@ -193,30 +196,8 @@ class IncidentSource(Source):
 
     @staticmethod
     def may_mark(column: str) -> bool:
-        """Whether a column that no key names is read too, as it could mark rows as sexual or domestic."""
+        """Whether a column that no key names is read anyway, in case it flags sexual or domestic offences."""
         return not _TIME_OR_PLACE.search(column_words(column))
-
-
-class AddressReference(Table):
-    """A file from which addresses get their positions. Columns that no key names are worked out."""
-
-    path: RelativePath = Field(
-        description="A file, or a glob, of address points, crossings, or centrelines with ranges."
-    )
-    layer: str | None = Field(None, description="The layer, sheet or zipped file to read.")
-    crs: str | None = Field(None, description="The CRS of the coordinates, if the file does not state it.")
-    x: str | None = Field(None, description="The column of longitude or easting, in a file without geometry.")
-    y: str | None = Field(None, description="The column of latitude or northing.")
-    street: Strings | None = Field(
-        None,
-        description="The column of street names, whole addresses or crossings; or the columns that make up "
-        'a name, as in ["PreDir", "Name", "Type"].',
-    )
-    number: str | None = Field(None, description="The column of house numbers, for address points.")
-    cross_street: str | None = Field(None, description="The column of the second street, for crossings.")
-    ranges: tuple[str, str, str, str] | None = Field(
-        None, description="A centreline's columns of house numbers: left from, left to, right from, right to."
-    )
 
 
 class PlaceSource(Source):
@@ -251,7 +232,7 @@ class PlaceSource(Source):
 class Census(Table):
     """A release of the American Community Survey's five-year estimates, by its last year."""
 
-    # block groups begin in 2013
+    # The API has block groups only from 2013.
     year: int = Field(ge=2013, le=2100, description="The last of the American Community Survey's five years.")
 
 

@@ -10,13 +10,13 @@ from pydantic import PlainSerializer, PlainValidator
 from crimeforecast.periods import MONTH
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-LAST_DAY = 28  # that every month has
+LAST_DAY = 28  # the last day that every month has
 
 
 @dataclass(frozen=True)
 class Starts:
     weekday: int | None = None  # Monday is 0
-    day: int = 1  # of the month, without a weekday
+    day: int = 1  # of the month; used only if there is no weekday
 
     @classmethod
     def parse(cls, given: object) -> "Starts":

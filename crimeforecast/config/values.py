@@ -1,4 +1,8 @@
-"""The kinds of value that configuration keys take."""
+"""The base class of every configuration table, and the types of value that keys share.
+
+Each type takes a value as people write it, such as "150 m" or one string in place of a list, and raises
+`ValueError` with an example if it is wrong.
+"""
 
 import re
 from contextlib import suppress
@@ -23,6 +27,7 @@ from crimeforecast.periods import Duration
 
 CLOCK = r"(\d\d?):(\d\d)(?::00)?"  # a bare TOML time has seconds
 FOOT_M = 0.3048
+LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")  # a secret may go to these unencrypted
 _METRES_IN = {"m": 1.0, "km": 1000.0, "ft": FOOT_M, "mi": 5280 * FOOT_M}
 
 
@@ -46,6 +51,8 @@ class Table(BaseModel):
 
 @dataclass(frozen=True)
 class Length:
+    """A distance in the unit in which the user gave it, so that it can be shown that way again."""
+
     amount: float
     unit: str
 
@@ -66,17 +73,20 @@ class Length:
         return self.amount * _METRES_IN[self.unit]
 
     def in_crs_units(self, unit_m: float) -> float:
-        """In a CRS measured in feet, `ft` is that CRS's own foot."""
+        """The length in a CRS whose unit is `unit_m` metres.
+
+        In a CRS of feet, `ft` is that CRS's own foot.
+        """
         if self.unit == "ft" and abs(unit_m - FOOT_M) < 1e-4:
             return self.amount
         return self.metres / unit_m
 
 
-def _beside_configuration(path: Path, info: ValidationInfo) -> Path:
+def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", "."), path.expanduser())
 
 
-def plain_name(name: str) -> str:
+def valid_name(name: str) -> str:
     if not name.strip() or not name.isprintable() or len(name) > 100:
         raise ValueError("a name is 1 to 100 characters on one line.")
     return name
@@ -90,7 +100,8 @@ def time_of_day(given: object) -> time:
 
 
 def variable_name(name: str) -> str:
-    # Few secrets pass for this, so one pasted here by mistake is refused, and is not quoted back.
+    """Returns the name of an environment variable unchanged, or raises `ValueError` without quoting it."""
+    # Few secrets match this pattern, so one that is pasted here by mistake is refused.
     if not re.fullmatch(r"(?![0-9A-F]{16})[A-Z][A-Z0-9_]*", name):
         raise ValueError(
             'give the name of an environment variable, in capitals, as in "CITY_TOKEN", not the secret.'
@@ -98,16 +109,22 @@ def variable_name(name: str) -> str:
     return name
 
 
-def _as_list(given: object) -> object:
-    return [given] if isinstance(given, str) else given
+def as_list(given: object) -> object:
+    """Lets a single value stand for a list of one."""
+    return [given] if isinstance(given, str | int | float) else given
 
 
-Name = Annotated[str, AfterValidator(plain_name)]
+def _number_as_text(given: object) -> object:
+    return str(given) if isinstance(given, int | float) else given
+
+
+Name = Annotated[str, AfterValidator(valid_name)]
+NameOrNumber = Annotated[Name, BeforeValidator(_number_as_text)]  # districts are often numbers
 VariableName = Annotated[str, AfterValidator(variable_name)]
-RelativePath = Annotated[Path, AfterValidator(_beside_configuration)]
-Strings = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+RelativePath = Annotated[Path, AfterValidator(_from_config_folder)]
+Strings = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 LengthValue = Annotated[Length, PlainValidator(Length.parse), PlainSerializer(str)]
-Lengths = Annotated[tuple[LengthValue, ...], BeforeValidator(_as_list)]
+Lengths = Annotated[tuple[LengthValue, ...], BeforeValidator(as_list)]
 DurationValue = Annotated[
     Duration, PlainValidator(lambda given: Duration.parse(str(given))), PlainSerializer(str)
 ]

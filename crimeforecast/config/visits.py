@@ -8,6 +8,7 @@ from crimeforecast.config.area import LatLon
 from crimeforecast.config.sources import Source
 from crimeforecast.config.values import Strings
 
+# The columns of the sheet that comes with a plan, on which officers fill in their stops.
 SHEET_COLUMNS = ["date", "shift", "car", "planned", "arrived", "minutes", "latitude", "longitude"]
 
 
@@ -38,6 +39,7 @@ class VisitSource(Source):
 
     @property
     def kind(self) -> Literal["positions", "log", "sheet"]:
+        """Whether rows are a car's positions, stops in a dispatch log, or stops on a filled-in sheet."""
         return "log" if self.end_date else "positions" if self.date else "sheet"
 
     def named_columns(self) -> list[str]:

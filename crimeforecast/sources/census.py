@@ -1,5 +1,10 @@
-"""The American Community Survey's five-year estimates by block group, with TIGERweb's outlines."""
+"""Takes a year and a box in degrees, and returns the US block groups there with their census figures.
 
+The figures are the American Community Survey's five-year estimates, and the outlines are from TIGERweb. They
+serve as predictors, and for the audit of who lives in hotspots.
+"""
+
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -29,16 +34,21 @@ VARIABLES = {
 
 
 def block_groups(year: int, bounds: Bounds, key_variable: str | None = None) -> RawTable:
-    """Those that touch the bounds, with a column for each of `VARIABLES` and `land_square_miles`."""
+    """The block groups that touch the bounds, with a column for each of `VARIABLES` and `land_square_miles`.
+
+    `year` is the last of the survey's five. `key_variable` names the environment variable with the API key,
+    if that is not `KEY_VARIABLE`.
+    """
     url = f"{service_url('CENSUS')}/data/{year}/acs/acs5"
-    key = Token.from_environment(key_variable or KEY_VARIABLE, url, parameter="key")
+    key_variable = key_variable or KEY_VARIABLE
+    key = Token.from_environment(key_variable, url, parameter="key")
     outlines = _outlines(year, bounds)
     geoids = outlines.column("GEOID").to_pylist()
     client = Client(key, follow_redirects=False)
     estimates: dict[str, dict[str, str | None]] = {}
     for county in sorted({geoid[:5] for geoid in geoids}):
-        estimates |= _estimates(client, url, county)
-    # A few block groups were renumbered between censuses; many strangers mean outlines of another vintage.
+        estimates |= _estimates(client, url, county, key_variable)
+    # A few block groups were renumbered between censuses; many unmatched ones mean the wrong outlines.
     if sum(geoid in estimates for geoid in geoids) < 0.9 * len(geoids):
         raise PortalError(f"TIGERweb's block groups do not match those of the {year} survey.")
     columns = {
@@ -71,17 +81,18 @@ def _outlines(year: int, bounds: Bounds) -> RawTable:
     return RawTable(rows, origin="TIGERweb")
 
 
-def _estimates(client: Client, url: str, county: str) -> dict[str, dict[str, str | None]]:
+def _estimates(client: Client, url: str, county: str, key_variable: str) -> dict[str, dict[str, str | None]]:
     geography = {"for": "block group:*", "in": f"state:{county[:2]} county:{county[2:]}"}
-    header, *rows = client.json(url, {"get": ",".join(VARIABLES.values()), **geography}, check=_key_accepted)
+    check = partial(_raise_if_refused, key_variable)
+    header, *rows = client.json(url, {"get": ",".join(VARIABLES.values()), **geography}, check=check)
     records = [dict(zip(header, row, strict=True)) for row in rows]
     return {county + record["tract"] + record["block group"]: record for record in records}
 
 
-def _key_accepted(reply: requests.Response, body: Any) -> None:
+def _raise_if_refused(key_variable: str, reply: requests.Response, body: Any) -> None:
     if reply.is_redirect or "X-DataWebAPI-KeyError" in reply.headers:
         raise InputError(
-            f"The Census API refused the key in {KEY_VARIABLE}. "
+            f"The Census API refused the key in {key_variable}. "
             "Get and activate one at https://api.census.gov/data/key_signup.html."
         )
     if reply.status_code in (204, 404):
@@ -89,5 +100,5 @@ def _key_accepted(reply: requests.Response, body: Any) -> None:
 
 
 def _value(text: str | None) -> float | None:
-    """No estimate here is negative; the API marks a missing one with a number like -666666666."""
+    """An estimate, or None where the API marks it as missing with a negative number such as -666666666."""
     return None if text is None or float(text) < 0 else float(text)

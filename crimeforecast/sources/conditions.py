@@ -1,4 +1,7 @@
-"""Evaluates a source's `where`."""
+"""Takes a table and a source's `where`, which is a condition in DuckDB's SQL, and says which rows meet it.
+
+The condition runs in an empty in-memory database that can reach no file or network.
+"""
 
 import re
 
@@ -15,6 +18,10 @@ from crimeforecast.sources.values import as_text, is_text, numbers, text_sample
 
 
 def mentions(where: str | None, column: str) -> bool:
+    """Whether the condition may use the column.
+
+    It can wrongly say yes, which only keeps a needless column.
+    """
     return plain_name(column) in plain_name(where or "")
 
 
@@ -25,7 +32,7 @@ def satisfied(
     date_format: str | None = None,
     ignore_zone: bool = False,
 ) -> np.ndarray:
-    """Which rows meet the condition.
+    """A mask of the rows that meet the condition. The other arguments say how dates are read.
 
     Text that holds numbers or dates is compared as such, or else 12/31/2015 would come after 01/01/2019.
     An operation that only makes sense for text, such as LIKE, gets the text.
@@ -74,6 +81,7 @@ def _used_as_text(where: str, name: str) -> bool:
 def _typed(
     table: RawTable, name: str, timezone: str, date_format: str | None, ignore_zone: bool
 ) -> pa.ChunkedArray | pa.Array:
+    """The column as times or numbers if nearly all of its text is such, or else as it is."""
     column = table.column(name)
     if not is_text(column):
         return column

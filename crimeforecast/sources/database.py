@@ -1,4 +1,8 @@
-"""A query on a records database, read through SQLAlchemy and never written to."""
+"""Runs the user's SELECT on a records database, and returns its rows as a `Feed` of text.
+
+It connects through SQLAlchemy, read-only and with time limits, since this is often the department's live
+system. The URL holds a password, so it comes from the environment and is kept out of every message.
+"""
 
 import json
 import os
@@ -64,13 +68,16 @@ class Database(Feed):
         return self._one(self._select("count(*)").where(*self._conditions(window)))
 
     def stamp(self) -> str | None:
-        """Text such as 12/31/2019 allows no window, but PostgreSQL can still say that nothing is new."""
+        """A checksum of all rows, for a PostgreSQL query with no date column; otherwise None.
+
+        Such a query cannot be limited to recent rows, so this saves reading it whole when nothing is new.
+        """
         if self._engine.name != "postgresql" or self._has_dates:
             return None
         return self._one(self._select("concat(count(*), ' ', sum(hashtextextended(source::text, 0)))"))
 
     def page(self, window: Window | None, cursor: Any) -> Page:
-        """One page, from one statement: it needs no key to sort by, and sees the rows of one moment."""
+        """All rows as one page. A single statement needs no key to sort by, and sees one consistent state."""
         schema = pa.schema(dict.fromkeys(self.columns, pa.string()))
         batches, total = [], 0
         with self._connection() as connection:
@@ -108,7 +115,7 @@ class Database(Feed):
 
     @contextmanager
     def _connection(self) -> Iterator[sql.Connection]:
-        """Read-only, and rolled back at the end. Errors keep the driver's words, less any secret."""
+        """A read-only connection, rolled back at the end. Errors quote the driver, without any secret."""
         connected = False
         try:
             with self._engine.connect() as connection:
@@ -160,8 +167,8 @@ def _engine(url: sql.URL, variable: str) -> sql.Engine:
                 f"Begin the URL in {variable} with {kind}+pymysql://, and install that driver: "
                 'pip install "crimeforecast[mysql]"'
             ) from None
-        own = _EXTRAS.get(error.name or "")
-        package = f'"crimeforecast[{own}]"' if own else error.name
+        extra = _EXTRAS.get(error.name or "")
+        package = f'"crimeforecast[{extra}]"' if extra else error.name
         raise InputError(
             f"The URL in {variable} needs the driver {error.name}. Install it: pip install {package}"
         ) from None
@@ -186,6 +193,7 @@ def _limit_time(connection: sql.Connection) -> None:
 
 
 def _subquery(query: str, dialect: str) -> sql.Subquery:
+    """The query as a subquery called `source`. Raises `InputError` unless it is a single SELECT."""
     quoted_or_comment = _MYSQL_QUOTED_OR_COMMENT if dialect in _MYSQL else _QUOTED_OR_COMMENT
     code = quoted_or_comment.sub(lambda found: " " * len(found[0]), query)
     statement, _, rest = code.partition(";")
@@ -205,7 +213,7 @@ def _without_secrets(text: str, url: sql.URL) -> str:
 
 
 def _text(value: Any) -> str | None:
-    """As a CSV file would have it, so that a column's type never depends on what one pull holds."""
+    """The value as a CSV file would have it, so that a column's type never depends on what one pull holds."""
     if value is None or type(value) is str:
         return value
     if isinstance(value, float) and value.is_integer():

@@ -1,4 +1,7 @@
-"""Recognises how one date, time of day or month is spelled."""
+"""Takes the text of one date, time of day or month, and works out how it is written.
+
+Users need then give no format. `dates.py` uses the formats found here to parse whole columns quickly.
+"""
 
 import math
 import re
@@ -25,7 +28,8 @@ _DIGITS_ONLY = {
     rf"{_YEAR}{_MONTH}{_DAY}\d{{4}}": "%Y%m%d%H%M",
     rf"{_YEAR}{_MONTH}{_DAY}\d{{6}}": "%Y%m%d%H%M%S",
 }
-# Y is four digits, n one or two, b a month's name, and a a weekday's.
+# Maps the shapes of a date's words to their `strptime` letters. In a shape, Y is four digits, n is one or
+# two, b is a month's name, and a is a weekday's. So "3 Jan 2024" is "nbY", and is read as %d %b %Y.
 _FIELDS = {
     "Ynn": "Ymd", "Ybn": "Ybd", "nbY": "dbY", "nbn": "dby", "bnY": "bdY", "anbY": "adbY", "abnY": "abdY",
     "Yn": "Ym", "nY": "mY", "bY": "bY", "Yb": "Yb",
@@ -49,7 +53,7 @@ def format_of(text: str, day_first: bool = False) -> str | None:
 
 
 def count_spelled_dates(texts: list[str]) -> int:
-    """Bare digits do not count, since they may be any number."""
+    """How many of the texts look like dates. Bare digits do not count, since they may be any number."""
     return sum(bool(format_of(text)) and not text.isdigit() for text in texts)
 
 
@@ -59,7 +63,7 @@ def _day_format(text: str, day_first: bool) -> str | None:
     pieces = re.split(r"([-/., ]+)", text)
     words = pieces[::2]
     both = "dm" if day_first else "md"
-    fields = (_FIELDS | {"nnY": both + "Y", "nnn": both + "y"}).get("".join(map(_kind, words)))
+    fields = (_FIELDS | {"nnY": both + "Y", "nnn": both + "y"}).get("".join(map(_shape_of, words)))
     if not fields:
         return None
     pieces[::2] = [
@@ -69,7 +73,7 @@ def _day_format(text: str, day_first: bool) -> str | None:
     return "".join(pieces)
 
 
-def _kind(word: str) -> str:
+def _shape_of(word: str) -> str:
     if word.isdigit():
         return {1: "n", 2: "n", 4: "Y"}.get(len(word), "?")
     if re.fullmatch(r"(mon|tue|wed|thu|fri|sat|sun)([a-z]*day)?", word.lower()):
@@ -78,7 +82,7 @@ def _kind(word: str) -> str:
 
 
 def month_number(text: str) -> float:
-    """From digits or an English name; NaN for anything else."""
+    """The number of a month, from digits or from its English name; NaN for any other text."""
     if re.fullmatch(r"\d\d?(\.0+)?", text):
         return float(text)
     named = (number for number, name in enumerate(_MONTHS, 1) if name.startswith(text.lower()))
@@ -118,5 +122,6 @@ def _valid_seconds(hour: int, minute: int, second: int) -> float:
 
 @cache
 def in_united_states(timezone: str) -> bool:
+    """Whether the time zone is one of the United States', where the month is written before the day."""
     zones = (resources.files("tzdata") / "zoneinfo" / "zone.tab").read_text(encoding="utf-8")
     return timezone.startswith("US/") or timezone in re.findall(r"^US\t\S+\t(\S+)", zones, re.MULTILINE)

@@ -1,4 +1,8 @@
-"""What every remote source offers: rows a page at a time, perhaps within a range of dates."""
+"""`Feed`, the interface of every remote source: rows a page at a time, perhaps within a range of dates.
+
+Portals and databases differ in how they page and filter. Behind this interface, one piece of code can pull
+any of them, check the rows against the server's count, and resume a pull that broke off.
+"""
 
 import hashlib
 import json
@@ -25,7 +29,7 @@ Bounds = tuple[float, float, float, float]  # west, south, east, north
 
 @dataclass(frozen=True)
 class Scope:
-    """What an address may leave open."""
+    """What a feed may need to know besides its address."""
 
     bounds: Bounds | None = None  # the area's, for a portal that serves a whole country
     layer: str | None = None  # of a downloaded file that holds several tables
@@ -34,26 +38,29 @@ class Scope:
 
 @dataclass(frozen=True)
 class Window:
-    """The rows whose `column` is from `start` up to, but without, `end`, on the server's own clock."""
+    """A range of dates: the rows whose `column` is from `start` to before `end`, on the server's clock."""
 
     column: str
     start: date
     end: date | None = None
 
     def condition(self, column: str, literal: Callable[[date], str]) -> str:
-        """As SQL, given the dialect's spelling of the column and of a date."""
+        """The window as SQL. `column` is the name as the server quotes it, and `literal` writes a date."""
         after = f"{column} >= {literal(self.start)}"
         return f"{after} AND {column} < {literal(self.end)}" if self.end else after
 
 
 @dataclass(frozen=True)
 class Page:
+    """The rows of one reply."""
+
     table: RawTable
     following: Any = None  # the cursor of the next page, as plain JSON; None on the last
     keys: Sequence[object] | None = None  # the server's own unique key for each row
 
     @cached_property
     def digest(self) -> str:
+        """A hash of the rows and keys, which shows when a page comes twice or has changed."""
         stream = pa.BufferOutputStream()
         with pa.ipc.new_stream(stream, self.table.rows.schema) as writer:
             writer.write_table(self.table.rows)
@@ -61,18 +68,20 @@ class Page:
 
 
 class Feed(ABC):
+    """A remote table. A `window` of None always means all of its rows."""
+
     columns: list[str] | None = None  # if they are known before any row is read
 
     @abstractmethod
     def page(self, window: Window | None, cursor: Any) -> Page:
-        """The first page has the cursor None."""
+        """The page at `cursor`, which is None for the first page and then each page's `following`."""
 
     def count(self, window: Window | None) -> int | None:
-        """The server's own count, if it gives one."""
+        """The server's own count of the rows in the window, or None if it gives none."""
         return None
 
     def stamp(self) -> str | None:
-        """The server's mark of the content, which changes whenever that does."""
+        """A version mark, such as an ETag, that changes whenever the content does; or None."""
         return None
 
     def can_filter(self, column: str) -> bool:
@@ -80,7 +89,7 @@ class Feed(ABC):
         return False
 
     def sample(self, rows: int) -> Iterator[Page]:
-        """Pages that hold about so many rows."""
+        """Pages that hold about `rows` rows in all."""
         for _, page in walk(self, None):
             yield page
             rows -= len(page.table.rows)
@@ -105,7 +114,7 @@ class OffsetFeed(Feed):
 
 
 class WholeFeed(Feed):
-    """A source that comes whole."""
+    """A feed with a single page, which `fetch` returns."""
 
     def __init__(self, fetch: Callable[[], RawTable]) -> None:
         self._fetch = fetch
@@ -115,7 +124,10 @@ class WholeFeed(Feed):
 
 
 def walk(feed: Feed, window: Window | None, cursor: Any = None) -> Iterator[tuple[Any, Page]]:
-    """Each page with its own cursor."""
+    """Yields each page from `cursor` on, with the cursor that fetched it.
+
+    Raises `PortalError` if the server repeats itself, or sends more than the limits allow.
+    """
     seen, rows = set(), 0
     for _ in range(MAX_PAGES):
         page = feed.page(window, cursor)
@@ -144,7 +156,10 @@ def text_table(
     columns: Sequence[str],
     shapes: Sequence[shapely.Geometry | None] | None = None,
 ) -> RawTable:
-    """Records as text, like a CSV file, so that a column's type never depends on what one page holds."""
+    """Records as a table of text with those `columns`, and any `shapes` in degrees as its geometry.
+
+    All values become text, as in a CSV file, so that a column's type never depends on what one page holds.
+    """
     arrays = {name: pa.array([_text(record.get(name)) for record in records], "str") for name in columns}
     if shapes is None:
         return RawTable(pa.table(arrays))

@@ -1,4 +1,7 @@
-"""A table's shapes, in the CRS that the caller works in."""
+"""Takes a table with a geometry column, and returns its shapes, repaired and in the CRS that is asked for.
+
+Boundaries, districts, streets and census areas are all read through it.
+"""
 
 import numpy as np
 import shapely
@@ -9,7 +12,7 @@ from crimeforecast.sources.table import RawTable
 
 
 def polygons_in(table: RawTable, crs: str, own_crs: str | None = None) -> np.ndarray:
-    """A shape a row, None where it is no polygon."""
+    """As `shapes_in`, but with None for a shape that has no area. Raises `InputError` if none has any."""
     shapes = shapes_in(table, crs, own_crs)
     shapes[~(shapely.area(shapes) > 0)] = None
     if shapely.is_missing(shapes).all():
@@ -20,7 +23,7 @@ def polygons_in(table: RawTable, crs: str, own_crs: str | None = None) -> np.nda
 
 
 def shapes_in(table: RawTable, crs: str, own_crs: str | None = None) -> np.ndarray:
-    """A valid shape a row, or None. `own_crs` overrides the CRS that the table states."""
+    """Each row's shape in `crs`, made valid; None if it has none. `own_crs` overrides the table's CRS."""
     if not table.geometry:
         raise InputError(
             f"{table.origin} has no geometry. Give a GeoJSON, GeoPackage, shapefile or column of WKT."

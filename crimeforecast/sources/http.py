@@ -1,4 +1,8 @@
-"""The one HTTP client: it names itself, paces and bounds its requests, and keeps tokens to their own host."""
+"""The one HTTP client, through which every portal and web service is called.
+
+It identifies the program, paces its requests, limits their time and size, and retries passing failures. A
+token is sent only to its own site, and appears in no log or error.
+"""
 
 import json
 import logging
@@ -14,6 +18,7 @@ import requests
 import urllib3
 
 from crimeforecast import __version__
+from crimeforecast.config.values import LOOPBACK_HOSTS
 from crimeforecast.errors import CrimeForecastError, InputError
 
 log = logging.getLogger(__name__)
@@ -39,11 +44,12 @@ SERVICES = {
 
 
 def service_url(service: str) -> str:
+    """The address of one of `SERVICES`, unless the variable CRIMEFORECAST_<SERVICE>_URL gives another."""
     return os.environ.get(f"CRIMEFORECAST_{service}_URL", SERVICES[service]).rstrip("/")
 
 
 def site(url: str) -> str:
-    """Scheme, host and port."""
+    """The start of an address: its scheme, host and port."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.lower()}"
 
@@ -75,17 +81,18 @@ class Token:
 
     @classmethod
     def from_environment(cls, variable: str, url: str, **carrier: str) -> "Token":
+        """The token in `variable`, for the site of `url`. `carrier` gives its `header` or `parameter`."""
         value = os.environ.get(variable, "").strip()
         if not (value and value.isascii() and value.isprintable()):
             raise InputError(f"Set the environment variable {variable} to the token for {site(url)}.")
         parts = urlsplit(url)
-        if parts.scheme != "https" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+        if parts.scheme != "https" and parts.hostname not in LOOPBACK_HOSTS:
             raise InputError(f"{variable} is not sent to {site(url)} unencrypted. Use an https:// address.")
         return cls(value, site(url), **carrier)
 
 
 class Client:
-    """Failures are raised with the site and the server's own words, never with a query string."""
+    """A session with an optional token. Its errors quote the site and the server, but no query string."""
 
     def __init__(self, token: Token | None = None, follow_redirects: bool = True) -> None:
         self._token = token
@@ -102,7 +109,10 @@ class Client:
         form: Mapping[str, str] | None = None,
         check: Callable[[requests.Response, Any], None] | None = None,
     ) -> Any:
-        """GET, or POST a `form`. `check` sees each reply and its JSON (or None) first, and may raise."""
+        """The parsed JSON of a GET, or of a POST of `form`.
+
+        `check` is first given each reply and its JSON (or None), and may raise a more exact error.
+        """
 
         def read(reply: requests.Response) -> Any:
             content = b"".join(chunks(reply, MAX_REPLY_BYTES))
@@ -126,7 +136,7 @@ class Client:
         form: Mapping[str, str] | None,
         read: Callable[[requests.Response], T],
     ) -> T:
-        """What `read` makes of the reply.
+        """Sends the request and returns `read(reply)`. It tries again after a `BusyError`, from either.
 
         urllib3's own retries would miss errors inside HTTP 200 and bodies that break off, and log the URL.
         """
@@ -202,7 +212,10 @@ class Client:
 
 
 def chunks(reply: requests.Response, max_bytes: int) -> Iterator[bytes]:
-    """The body, unpacked, refused as soon as it is known to be too large."""
+    """Yields the reply's body, decompressed.
+
+    Raises `PortalError` once it passes `max_bytes` or takes too long.
+    """
     declared = reply.headers.get("Content-Length", "")
     too_large = PortalError(f"{site(reply.url)} sends more than the limit of {max_bytes / 1e6:,.0f} MB.")
     if declared.isdecimal() and int(declared) > max_bytes:
@@ -236,6 +249,7 @@ def failure(reply: requests.Response, code: int, words: str, wait: float | None 
 
 
 def retry_after(reply: requests.Response) -> float | None:
+    """The seconds that the reply's Retry-After header asks for, or None."""
     with suppress(urllib3.exceptions.InvalidHeader):
         return urllib3.Retry().parse_retry_after(reply.headers.get("Retry-After", ""))
     return None
@@ -243,7 +257,7 @@ def retry_after(reply: requests.Response) -> float | None:
 
 @contextmanager
 def expected_shape(origin: str) -> Iterator[None]:
-    """Around code that picks a reply apart: a reply of another shape is the service's failure."""
+    """Turns an error from code that takes a reply apart into a `PortalError` that blames `origin`."""
     try:
         yield
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:

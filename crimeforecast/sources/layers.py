@@ -1,4 +1,4 @@
-"""Geographic files, which GDAL reads."""
+"""Reads one layer of a GIS file, such as a GeoPackage, shapefile or GeoJSON, into a table through GDAL."""
 
 import re
 import warnings
@@ -9,6 +9,7 @@ from crimeforecast.sources.table import RawTable
 
 
 def read_layer(path: Path, layer: str | None) -> RawTable:
+    """The layer's rows, geometry and CRS. `layer` may be None if the file has only one with geometry."""
     import pyogrio
 
     if path.suffix.lower() in (".gpkg", ".kml"):
@@ -30,7 +31,7 @@ def read_layer(path: Path, layer: str | None) -> RawTable:
 
 
 def _require_all_features(path: Path, rows: int) -> None:
-    """GDAL passes over a GeoJSON feature with a wrong `type` without a word."""
+    """Refuses a GeoJSON file with features of a wrong `type`, which GDAL would silently skip."""
     text = path.read_bytes()
     features = min(text.count(b'"geometry"'), text.count(b'"properties"') - text.count(b'"crs"'))
     if features > rows and len(re.findall(rb'"type"\s*:\s*"Feature"', text)) < features:
@@ -40,6 +41,7 @@ def _require_all_features(path: Path, rows: int) -> None:
 
 
 def require_layer(path: Path, layer: str | None, names: list[str]) -> None:
+    """Raises `InputError`, listing the file's layers or sheets, unless `layer` is among those `names`."""
     if layer not in names:
         raise InputError(
             f"{path.name} has several layers or sheets, or not the one named. Name one with `layer` "

@@ -1,4 +1,7 @@
-"""Places, streets and boundaries from OpenStreetMap, through Overpass."""
+"""Fetches places, streets and boundaries from OpenStreetMap's Overpass API, as tables with geometry.
+
+A user who has no GIS files can thus still have a boundary, maps and predictors.
+"""
 
 import json
 import re
@@ -38,7 +41,7 @@ CLASS_TAGS = {name: [f"{key}={name}"] for key, names in _CLASSES_BY_KEY.items() 
         "sport=swimming",
     ],
 }
-# Pulled apart from the configured places, so that they are no model's predictors.
+# These are pulled separately from the configured places, so that they do not become predictors.
 INSTITUTION_CLASSES = ("amenity=police", "prison", "courthouse", "hospital")
 
 
@@ -60,10 +63,15 @@ def places(bounds: Bounds, classes: Sequence[str] | None) -> RawTable:
 
 
 def tags_by_class(classes: Sequence[str] | None) -> dict[str, list[tuple[str, str]]]:
+    """The (key, value) tags of each class, by default of all `CLASS_TAGS`.
+
+    An unknown one is an `InputError`.
+    """
     return {name: _tags_of(name) for name in classes or CLASS_TAGS}
 
 
 def streets(bounds: Bounds) -> RawTable:
+    """The streets in the bounds, with their `name` and whether they are `major`."""
     kinds = "|".join(MAJOR_STREETS + MINOR_STREETS)
     return street_table(_elements(f'way["highway"~"^({kinds})$"]{_box(bounds)};'))
 
@@ -75,15 +83,18 @@ def street_table(ways: list[dict[str, Any]]) -> RawTable:
 
 
 def boundary(name: str, within: Bounds | None = None, land: bool = False) -> RawTable:
-    """By "Raleigh", by "Raleigh, North Carolina" within a larger area, or by "relation/179052"."""
+    """An administrative boundary, named as "Raleigh", "Raleigh, North Carolina" or "relation/179052".
+
+    `within` keeps only the part inside a box, and `land` cuts the sea out.
+    """
     if number := re.fullmatch(r"relation/(\d+)", name):
         query = f"relation({number[1]});"
     else:
-        own, *larger = (
+        smallest, *larger = (
             f'["boundary"="administrative"]["name"={_literal(part.strip())}]' for part in name.split(",")
         )
         query = "".join(f"area{tags}->.a{index};" for index, tags in enumerate(larger))
-        query += f"relation{own}{''.join(f'(area.a{index})' for index in range(len(larger)))};"
+        query += f"relation{smallest}{''.join(f'(area.a{index})' for index in range(len(larger)))};"
     areas = [(element, shape) for element in _elements(query) if (shape := _shape(element)) and shape.area]
     if not areas:
         raise InputError(
@@ -135,10 +146,12 @@ def _box(bounds: Bounds) -> str:
 
 def _elements(selection: str) -> list[dict[str, Any]]:
     query = f"[out:json][timeout:180];{selection}out geom;"
-    return Client().json(service_url("OVERPASS"), form={"data": query}, check=_is_whole)["elements"]
+    return Client().json(service_url("OVERPASS"), form={"data": query}, check=_raise_if_incomplete)[
+        "elements"
+    ]
 
 
-def _is_whole(reply: requests.Response, body: Any) -> None:
+def _raise_if_incomplete(reply: requests.Response, body: Any) -> None:
     if reply.status_code in (429, 504):
         raise failure(reply, reply.status_code, "Overpass is busy", retry_after(reply) or BUSY_WAIT_SECONDS)
     if isinstance(body, dict) and "runtime error" in body.get("remark", ""):

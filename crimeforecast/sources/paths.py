@@ -1,4 +1,7 @@
-"""Which files a configured path means, and whether they have changed."""
+"""Expands a configured path or glob into files, and hashes their content.
+
+The hash lets a run skip a source whose files have not changed.
+"""
 
 import glob
 import hashlib
@@ -26,14 +29,14 @@ def matching_files(path: Path) -> list[Path]:
 
 
 def without_side_tables(files: list[Path]) -> list[Path]:
-    """data.police.uk puts each month's outcomes and searches beside its crimes."""
+    """The files, less the tables of outcomes and searches that data.police.uk puts beside its crimes."""
     if any(file.stem.endswith("-street") for file in files):
         return [file for file in files if not _POLICE_UK_SIDE_TABLE.fullmatch(file.stem)]
     return files
 
 
 def content_digest(path: Path) -> str:
-    """Changes when the content of any of the path's files does, but not when one is only renamed."""
+    """A hash of the content of the path's files, with a shapefile's other parts. Names do not enter it."""
     digest = hashlib.sha256()
     for file in matching_files(path):
         parts = [file]

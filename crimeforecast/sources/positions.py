@@ -1,4 +1,7 @@
-"""Where a table's rows are: from two columns, one column, or its geometry."""
+"""Reads each row's position from two columns, from one column that holds both, or from the geometry.
+
+It also holds the conversions between coordinate systems that the rest of the program uses.
+"""
 
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -32,13 +35,19 @@ _BARE_PAIR = (
 
 @dataclass(frozen=True)
 class Positions:
+    """The coordinates of a table's rows, as the source gives them."""
+
     x: np.ndarray  # NaN where a row has none
     y: np.ndarray
     crs: str | None  # None for projected coordinates whose CRS nothing states
-    either_order: bool = False  # a bare pair of numbers, taken as latitude first
+    either_order: bool = False  # the source gives unlabelled pairs, which were read as latitude first
 
 
 def parse_crs(crs: str, label: str) -> pyproj.CRS:
+    """The CRS with that code or definition.
+
+    If it is unknown, raises an `InputError` that begins with `label`.
+    """
     try:
         return pyproj.CRS(crs)
     except pyproj.exceptions.CRSError:
@@ -46,7 +55,11 @@ def parse_crs(crs: str, label: str) -> pyproj.CRS:
 
 
 def read_positions(table: RawTable, x: str | None, y: str | None, crs: str | None) -> Positions:
-    """`x` alone, or the same name twice, is a column that holds both coordinates."""
+    """Each row's position from the columns `x` and `y` or, with neither, from the table's geometry.
+
+    `x` alone, or the same name twice, is a column that holds both coordinates. `crs` overrides what the table
+    states. A line or an area stands for a point on it.
+    """
     either_order = False
     if x and y and x != y:
         east, north = numbers(table, x), numbers(table, y)
@@ -78,10 +91,12 @@ def _refuse_thousands_points(table: RawTable, *names: str) -> None:
 
 
 def in_degrees(x: np.ndarray, y: np.ndarray) -> bool:
+    """Whether at least half of the known coordinates are small enough to be degrees."""
     return bool(((np.abs(x) <= 180) & (np.abs(y) <= 180)).sum() >= np.isfinite(x).sum() / 2)
 
 
 def _split_pairs(table: RawTable, name: str) -> tuple[np.ndarray, np.ndarray, bool]:
+    """The x and y in a column that holds both, and whether their order had to be assumed."""
     text = with_plain_minus(as_text(table.column(name)))
     x, y = np.full(len(text), np.nan), np.full(len(text), np.nan)
     either_order = False
@@ -107,7 +122,7 @@ def read_shapes(table: RawTable) -> np.ndarray:
 
 
 def project(x: np.ndarray, y: np.ndarray, source: str, target: str) -> tuple[np.ndarray, np.ndarray]:
-    """Coordinates in another CRS; infinite where they have no place in it."""
+    """Converts coordinates from the CRS `source` to `target`. Those that cannot be converted are infinite."""
     if pyproj.CRS(source) == pyproj.CRS(target) or not len(x):
         return x, y
     transformer = pyproj.Transformer.from_crs(source, target, always_xy=True)
@@ -120,11 +135,12 @@ def project(x: np.ndarray, y: np.ndarray, source: str, target: str) -> tuple[np.
 
 
 def unbroken(lon: np.ndarray) -> np.ndarray:
-    """Longitudes that lie on both sides of 180°, running on past it."""
+    """The longitudes, made continuous if they straddle 180° by adding 360 to the negative ones."""
     known = lon[np.isfinite(lon)]
     straddles = (known > 170).any() and (known < -170).any() and (np.abs(known) > 170).mean() > 0.5
     return np.where(lon < 0, lon + 360, lon) if straddles else lon
 
 
 def utm_zone(lon: float, lat: float) -> str:
+    """The EPSG code of the UTM zone that holds a point."""
     return f"EPSG:{(32601 if lat >= 0 else 32701) + int((lon + 180) // 6) % 60}"

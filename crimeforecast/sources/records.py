@@ -1,4 +1,7 @@
-"""JSON that is a list of records: bare, one a line, or under a key."""
+"""Reads a JSON file of records into a table of text.
+
+The records may be a plain list, one on each line, or a list under a key, as in a saved reply from an API.
+"""
 
 import json
 import re
@@ -45,7 +48,10 @@ def _are_records(value: object) -> TypeGuard[list[dict[str, Any]]]:
 
 
 def _under_a_key(document: dict[str, Any], layer: str | None, origin: str) -> list[dict[str, Any]] | None:
-    """The named list, or else the longest. Short ones beside it describe the columns or link to pages."""
+    """The list that `layer` names, or else the one that is by far the largest.
+
+    Short lists beside the records usually describe the columns, or link to other pages.
+    """
     lists = dict(_lists(document))
     if layer is None and lists:
         longest = max(lists.values(), key=lambda records: len(records) * len(records[0]))

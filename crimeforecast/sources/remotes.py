@@ -1,4 +1,7 @@
-"""Which feeds a configuration needs, and when each is due."""
+"""Takes a configuration, and lists what must be pulled from the network for it, and how often.
+
+Besides the sources that it names, that can be the boundary, streets and institutions from OpenStreetMap.
+"""
 
 import hashlib
 import math
@@ -22,26 +25,35 @@ from crimeforecast.sources.portals import open_feed, police_uk, portal_of
 from crimeforecast.sources.positions import LON_LAT
 from crimeforecast.sources.table import RawTable
 
-SLOW_CYCLE = timedelta(days=30)
+SLOW_CYCLE = timedelta(days=30)  # between pulls of what seldom changes: streets, places and census files
 
 
 @dataclass(frozen=True)
 class Remote:
-    origin: str
+    """One thing to pull, which several sources may share."""
+
+    origin: str  # the address, or the service's name, as messages show it
     connect: Callable[[], Feed]
-    request: object = None  # what else decides which rows come
-    cycle: timedelta = timedelta(0)
-    names: tuple[str, ...] = ()
+    request: object = None  # whatever else decides which rows come, such as a query or the area's bounds
+    cycle: timedelta = timedelta(0)  # the least time between pulls; 0 means every run
+    names: tuple[str, ...] = ()  # of the sources, or the area's layers, that read its rows
     sources: tuple[Source, ...] = ()
-    without_it: str | None = None  # what follows if it has never been pulled; None if that stops the run
+    without_it: str | None = None  # the warning if no pull has ever succeeded; with None, that stops the run
 
     @property
     def key(self) -> str:
-        """Not the source's name, so that neither renaming it nor mistyping its address loses history."""
+        """Identifies the pulled rows in the store by where they are from, and not by the source's name.
+
+        So neither renaming a source nor mistyping its address loses its history.
+        """
         return hashlib.sha256(repr((self.origin, self.request)).encode()).hexdigest()[:16]
 
     def is_due(self, age: timedelta, asked: bool) -> bool:
-        """The boundary is pulled once, since one that moved would renumber the cells."""
+        """Whether to pull again, `age` after the last pull. `asked` says that a refresh of everything is
+        wanted.
+
+        The boundary is never pulled again, since one that moved would renumber the cells.
+        """
         return age >= self.cycle or (asked and BOUNDARY not in self.names)
 
     def open(self) -> Feed:
@@ -50,7 +62,11 @@ class Remote:
 
 
 def remotes(config: Config, pulled: Callable[[str], RawTable]) -> Iterator[Remote]:
-    """The boundary comes first, and `pulled` must give its rows, by its key, before the others follow."""
+    """Yields everything that the configuration needs to have pulled.
+
+    A boundary from OpenStreetMap comes first, since the others need its extent. The caller must pull it
+    before taking the next, and `pulled(key)` must then return its rows.
+    """
     boundary = config.area.boundary
     if isinstance(boundary, NamedBoundary):
         lookup = partial(WholeFeed, partial(osm.boundary, boundary.osm, boundary.within, boundary.land))
@@ -111,7 +127,7 @@ def _remote(source: Source, bounds: Callable[[], Bounds]) -> Remote:
 
 
 def _bounds(outline: RawTable, config: Config) -> Bounds:
-    """Around the area and its buffer, rounded outwards so that a small edit needs no new pull."""
+    """The box around the area and its buffer, rounded outwards so that a small edit needs no new pull."""
     west, south, east, north = shapely.total_bounds(polygons_in(outline, LON_LAT))
     margin = config.area.buffer.metres / METRES_A_DEGREE / math.cos(math.radians(max(abs(south), abs(north))))
     return (

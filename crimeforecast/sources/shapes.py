@@ -1,4 +1,4 @@
-"""Geometry from the coordinates that services send."""
+"""Builds Shapely geometry from the lists of coordinates that ArcGIS and other services send."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ SHORE_DEGREES = 0.001  # about 100 m of water is kept, for piers and for points 
 
 
 def point(x: Any, y: Any) -> shapely.Point | None:
-    """None for the many spellings of a missing position."""
+    """The point, or None if x or y is not a finite number, or both are 0."""
     try:
         x, y = float(x), float(y)
     except (TypeError, ValueError):
@@ -31,7 +31,11 @@ def enclosed_area(paths: Sequence[Sequence[Sequence[float]]]) -> shapely.Geometr
 
 
 def without_sea(area: shapely.Geometry, coast: Sequence[Sequence[Sequence[float]]]) -> shapely.Geometry:
-    """In degrees. OpenStreetMap draws the coast with the land on its left."""
+    """The area less the sea, given the paths of the `coast`, all in degrees.
+
+    The coast cuts the area's box into faces. OpenStreetMap draws it with land on its left, which tells which
+    faces are land.
+    """
     paths = [np.array(path) for path in coast if len(path) > 1]
     if not paths:
         return area

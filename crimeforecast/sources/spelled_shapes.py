@@ -1,4 +1,4 @@
-"""Areas and lines that a table spells out as WKT, as portals' CSV files do."""
+"""Turns a text column of polygons or lines in WKT, as portals' CSV files have, into the table's geometry."""
 
 import re
 from dataclasses import replace
@@ -15,10 +15,10 @@ WKT_SHAPE = re.compile(r"\s*(SRID=(?P<srid>\d+);)?(MULTI)?(POLYGON|LINESTRING) ?
 
 
 def with_spelled_shapes(table: RawTable) -> RawTable:
-    """The first such column becomes the geometry of a table that has none."""
+    """The table with its first such column as its geometry. A table that has geometry is left as it is."""
     if table.geometry:
         return table
-    for at, (name, column) in enumerate(zip(table.rows.column_names, table.rows.columns, strict=True)):
+    for index, (name, column) in enumerate(zip(table.rows.column_names, table.rows.columns, strict=True)):
         head = column.slice(0, 20).drop_null().to_pylist() if is_text(column) else []
         if found := next(filter(None, map(WKT_SHAPE.match, head)), None):
             texts = [text.rpartition(";")[2] if text else None for text in as_text(column).to_pylist()]
@@ -29,6 +29,6 @@ def with_spelled_shapes(table: RawTable) -> RawTable:
                         f"{table.origin}, column {name!r}: the shape in row {row + 1} is broken off. "
                         "Spreadsheets cut long cells, so use the file as it was downloaded."
                     )
-            rows = table.rows.set_column(at, name, pa.array(shapely.to_wkb(shapes), pa.binary()))
+            rows = table.rows.set_column(index, name, pa.array(shapely.to_wkb(shapes), pa.binary()))
             return replace(table, rows=rows, geometry=name, crs=found["srid"] and f"EPSG:{found['srid']}")
     return table

@@ -1,4 +1,7 @@
-"""Reads any table for an estimate. A text file has only text, so each column becomes numbers if it can."""
+"""Reads a user's own table, of any kind of file, into a DataFrame for a causal estimate.
+
+Text files have no types, so each column becomes numbers if its values allow.
+"""
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -16,7 +19,11 @@ TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
 def read_table(path: Path, values: Sequence[str], groupings: Sequence[str]) -> pd.DataFrame:
-    """`values` are names or globs of the columns to use; `groupings` name those that label groups of rows."""
+    """The file's rows. Columns that are not asked for are present but empty.
+
+    `values` are the names or globs of the columns of values. `groupings` name the columns that label groups
+    of rows, which stay text where numbers would merge two labels.
+    """
     raw = read_file(path)
     columns = {}
     for name in (name for name in raw.rows.column_names if name != raw.geometry):

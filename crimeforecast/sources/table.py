@@ -1,4 +1,7 @@
-"""A source's rows as they came, before any column is given a meaning."""
+"""`RawTable`, in which every reader returns a source's rows before any column is given a meaning.
+
+Columns are found by name whatever their letter case and punctuation, since those vary between exports.
+"""
 
 import re
 from dataclasses import dataclass, replace
@@ -20,15 +23,16 @@ class RawTable:
     crs: str | None = None  # that of the geometry, if the source states it
     origin: str = ""  # what messages call the source
     encoding: str | None = None  # that of a text file
-    share: float = 1  # of the source's rows, where these are a sample
+    share: float = 1  # the share of the source's rows that it holds; under 1 for a sample
 
     def column(self, name: str) -> pa.ChunkedArray:
+        """The column with that name, as `find_column` matches it."""
         return self.rows[find_column(name, self.rows.column_names, self.origin)]
 
     def optional_column(self, *names: str) -> pa.ChunkedArray:
         """The first of these columns that the table has, or else nulls."""
-        own = {plain_name(name): name for name in self.rows.column_names}
-        found = [own[plain_name(name)] for name in names if plain_name(name) in own]
+        by_plain_name = {plain_name(name): name for name in self.rows.column_names}
+        found = [by_plain_name[plain_name(name)] for name in names if plain_name(name) in by_plain_name]
         return self.rows[found[0]] if found else pa.chunked_array([pa.nulls(len(self.rows), pa.string())])
 
 
@@ -42,7 +46,7 @@ def joined(tables: list[RawTable], origin: str) -> RawTable:
 
 
 def runs_of(rows: int, share: float, length: int = 32) -> np.ndarray:
-    """The positions of about that share of some rows, in evenly spaced runs from the first to the last.
+    """The indices of a sample of about `share` of so many `rows`, in evenly spaced runs of `length`.
 
     A run keeps together the rows of a case, which mostly lie side by side.
     """

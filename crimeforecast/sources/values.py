@@ -1,4 +1,8 @@
-"""A column's values as numbers or labels, however they are spelled."""
+"""Takes a column of any type, and returns its values as text, labels or numbers.
+
+Spreadsheets and locales write one value in many ways, such as 1234.5, "1,234.5" and "1.234,5". The functions
+here give the same result for each, or raise `InputError` where the meaning is ambiguous.
+"""
 
 import json
 import re
@@ -13,7 +17,7 @@ from crimeforecast.sources.table import RawTable
 
 _GROUPED = r"^-?[1-9]\d{{0,2}}(\{0}\d{{3}})+(\{1}\d*)?$"
 _COMMA_GROUPS, _POINT_GROUPS = _GROUPED.format(",", "."), _GROUPED.format(".", ",")
-_DRESSED_INTEGER = r"^(\d+\.0+|\d{1,3}(,\d{3})+|\d\.\d+[eE]\+?\d+)$"
+_FORMATTED_INTEGER = r"^(\d+\.0+|\d{1,3}(,\d{3})+|\d\.\d+[eE]\+?\d+)$"
 _ONE_COMMA_GROUP = r"^-?[1-9]\d{0,2},\d{3}$"
 _NULLS = ("null", "(null)", "<null>", "\\n", "na", "n/a", "#n/a", "nan", "nat", "none")
 BLANK_WORDS = (*_NULLS, "unknown", "redacted", "-")
@@ -24,7 +28,7 @@ def is_text(column: pa.ChunkedArray) -> bool:
 
 
 def spread_sample(column: pa.ChunkedArray | pa.Array, size: int = 500) -> pa.ChunkedArray:
-    """Values from all along a column, without nulls."""
+    """Up to `size` values that are not null, evenly spaced along the column."""
     filled = column.drop_null()
     if len(filled) <= size:
         return filled if isinstance(filled, pa.ChunkedArray) else pa.chunked_array([filled])
@@ -33,6 +37,7 @@ def spread_sample(column: pa.ChunkedArray | pa.Array, size: int = 500) -> pa.Chu
 
 
 def text_sample(column: pa.ChunkedArray | pa.Array, size: int = 500) -> list[str]:
+    """The values of `spread_sample` as trimmed text, without the empty ones."""
     return as_text(spread_sample(column, size)).drop_null().to_pylist()
 
 
@@ -73,10 +78,10 @@ def one_spelling(names: pa.DictionaryArray) -> pa.DictionaryArray:
 def identifiers(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Text in which a whole number is bare digits, however a spreadsheet has formatted it."""
     text = as_text(column)
-    if not any(re.match(_DRESSED_INTEGER, value) for value in text_sample(text)):
+    if not any(re.match(_FORMATTED_INTEGER, value) for value in text_sample(text)):
         return text
-    dressed = pc.match_substring_regex(text, _DRESSED_INTEGER)
-    values = plain_numbers(pc.if_else(dressed, pc.replace_substring(text, ",", ""), None))
+    formatted = pc.match_substring_regex(text, _FORMATTED_INTEGER)
+    values = plain_numbers(pc.if_else(formatted, pc.replace_substring(text, ",", ""), None))
     whole = (values == np.round(values)) & (values < 1e15)
     return pc.if_else(whole, pa.array(np.where(whole, values, 0).astype(np.int64)).cast(pa.string()), text)
 
@@ -87,7 +92,7 @@ def without_blank_words(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def plain_numbers(column: pa.ChunkedArray) -> np.ndarray:
-    """NaN where a value is not a finite number in a computer's usual spelling."""
+    """The column as floats; NaN where a value is not a finite number in a plain form like -1234.5."""
     try:
         parsed = column.cast(pa.float64(), safe=False)
     except pa.ArrowException:
@@ -102,29 +107,31 @@ def numbers(table: RawTable, name: str) -> np.ndarray:
     """A column as floats, NaN where there is no number. Decimal commas and digit groups are understood."""
     column = table.column(name)
     values = plain_numbers(column)
-    odd = np.isnan(values) & column.is_valid().to_numpy()
-    if not is_text(column) or not odd.any():
+    unparsed = np.isnan(values) & column.is_valid().to_numpy()
+    if not is_text(column) or not unparsed.any():
         return values
-    text = _tidy_signs(column.filter(odd))
-    if _has_decimal_comma(text, values[~odd], f"{table.origin}, column {name!r}"):
+    text = _tidy_signs(column.filter(unparsed))
+    if _has_decimal_comma(text, values[~unparsed], f"{table.origin}, column {name!r}"):
         # Here a point groups digits, also in values that passed for plain numbers.
-        odd |= pc.match_substring_regex(column, _POINT_GROUPS).fill_null(False).to_numpy()
-        text = pc.replace_substring(_ungroup(_tidy_signs(column.filter(odd)), _POINT_GROUPS, "."), ",", ".")
+        unparsed |= pc.match_substring_regex(column, _POINT_GROUPS).fill_null(False).to_numpy()
+        text = pc.replace_substring(
+            _ungroup(_tidy_signs(column.filter(unparsed)), _POINT_GROUPS, "."), ",", "."
+        )
     else:
         text = _ungroup(text, _COMMA_GROUPS, ",")
-    values[odd] = plain_numbers(text)
+    values[unparsed] = plain_numbers(text)
     return values
 
 
 def _tidy_signs(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Brackets, a closing minus, and the W or S after degrees all mean a negative number."""
+    """Drops spaces and currency signs, and writes (5), 5- and 5.0W or 5.0S with a leading minus."""
     text = pc.replace_substring_regex(with_plain_minus(pc.utf8_normalize(text, "NFKC")), "[ '’$€£°]", "")
     text = pc.replace_substring_regex(text, r"^(\d+[.,]\d+)[NE]$", r"\1")
     return pc.replace_substring_regex(text, r"^\(([\d.,]+)\)$|^([\d.,]+)-$|^(\d+[.,]\d+)[WS]$", r"-\1\2\3")
 
 
 def with_plain_minus(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Word processors and some spreadsheets write a minus sign or a dash, at times with an unseen mark."""
+    """Replaces Unicode minus signs and dashes, and any invisible marks beside them, with a hyphen."""
     return pc.replace_substring_regex(text, r"\p{Cf}*[−\p{Pd}]\p{Cf}*", "-")
 
 
@@ -133,18 +140,20 @@ def _ungroup(text: pa.ChunkedArray, pattern: str, mark: str) -> pa.ChunkedArray:
 
 
 def _has_decimal_comma(text: pa.ChunkedArray, plain: np.ndarray, label: str) -> bool:
+    """Whether commas in `text` mark decimals. `plain` holds the column's values that parsed as they stood."""
+
     def matching(pattern: str) -> np.ndarray:
         return pc.match_substring_regex(text, pattern).to_numpy()
 
-    either = matching(_ONE_COMMA_GROUP)
+    ambiguous = matching(_ONE_COMMA_GROUP)
     # A value such as 90.214W is here only for its sign: its one point marks decimals.
     grouped = matching(_POINT_GROUPS) & ~matching(r"^-?\d+\.\d+$")
-    comma = ((matching(r"^-?\d*,\d+([eE].*)?$") | grouped) & ~either).sum()
-    point = (matching(_COMMA_GROUPS) & ~either).sum()
+    comma = ((matching(r"^-?\d*,\d+([eE].*)?$") | grouped) & ~ambiguous).sum()
+    point = (matching(_COMMA_GROUPS) & ~ambiguous).sum()
     # 1,234 among plain numbers has thousands: with a decimal comma, other lengths would occur too.
-    if either.any() and not (comma or point or np.isfinite(plain).any()):
+    if ambiguous.any() and not (comma or point or np.isfinite(plain).any()):
         raise InputError(
-            f"{label}: in {text.filter(either)[0].as_py()!r} the comma could mark decimals or thousands. "
+            f"{label}: in {text.filter(ambiguous)[0].as_py()!r} the comma could mark decimals or thousands. "
             "Save the numbers without thousands separators, and with a decimal point."
         )
     return comma > point

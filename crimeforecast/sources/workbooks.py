@@ -1,4 +1,7 @@
-"""Excel workbooks, new and old."""
+"""Reads an Excel workbook (.xlsx or .xls) into a table of text, as if it had been saved as CSV.
+
+`layer` names a sheet. Without it, the largest is read, with any others that have the same columns.
+"""
 
 import io
 import re
@@ -44,8 +47,12 @@ def read_xls(path: Path, layer: str | None) -> pa.Table:
     cells = {}
     for name in _wanted_sheets(path, layer, book.sheet_names()):
         sheet = book.sheet_by_name(name)
-        columns = [[_cell_text(cell, book.datemode) for cell in sheet.col(at)] for at in range(sheet.ncols)]
-        cells[name] = pa.table({str(at): pa.array(texts, pa.string()) for at, texts in enumerate(columns)})
+        columns = [
+            [_cell_text(cell, book.datemode) for cell in sheet.col(index)] for index in range(sheet.ncols)
+        ]
+        cells[name] = pa.table(
+            {str(index): pa.array(texts, pa.string()) for index, texts in enumerate(columns)}
+        )
     return _joined(cells, path)
 
 

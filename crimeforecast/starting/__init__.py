@@ -1,4 +1,9 @@
-"""Writes a first configuration, a boundary if there is none, and a page that shows what was understood."""
+"""The work of `crimeforecast init`, which spares a new user from writing a configuration by hand.
+
+It takes a file, a portal's address or a database query. It writes a commented configuration, a boundary if
+none is given, and a page that shows how the rows were read. `sample` reads some of the rows, `survey` works
+out what their columns hold, and `config_text` and `check_page` write the results.
+"""
 
 import json
 import os
@@ -20,10 +25,10 @@ from crimeforecast.sources.positions import LON_LAT, unbroken, utm_zone
 from crimeforecast.sources.presets import preset
 from crimeforecast.starting.area_name import area_name
 from crimeforecast.starting.check_page import write_check_page
+from crimeforecast.starting.config_text import config_text, toml_value
 from crimeforecast.starting.notes import notes
 from crimeforecast.starting.outline import outline, regions
 from crimeforecast.starting.sample import Hints, read_all, sample_of
-from crimeforecast.starting.starter import starter_text, toml_value
 from crimeforecast.starting.survey import Survey, survey
 from crimeforecast.starting.visits import visits_table
 
@@ -31,6 +36,11 @@ __all__ = ["Hints", "add_visits", "start_from_preset", "start_from_source"]
 
 
 def start_from_preset(city: str, output: Path, boundary: Path | None, force: bool) -> list[str]:
+    """Writes the built-in configuration of a `city` to `output`, with `boundary` in place of its own if
+    given.
+
+    `force` allows an existing file to be replaced. There is nothing to tell the user, so the list is empty.
+    """
     text = preset(city)
     if boundary:
         polygons_in(read_file(boundary), LON_LAT)
@@ -41,52 +51,58 @@ def start_from_preset(city: str, output: Path, boundary: Path | None, force: boo
 
 
 def start_from_source(source: str | None, output: Path, hints: Hints, force: bool) -> list[str]:
-    """Without a `source`, the hints name a database. Returns what was found, in lines for the user."""
-    drawn = output.with_name(f"{output.stem}-boundary.geojson")
-    _refuse_existing([output] if hints.boundary else [output, drawn], force)
+    """Writes a configuration for a source of incidents to `output`, and returns lines that say what was
+    found.
+
+    `source` is a path or a web address, or None if the hints name a database. `force` allows existing files
+    to be replaced.
+    """
+    outline_path = output.with_name(f"{output.stem}-boundary.geojson")
+    _refuse_existing([output] if hints.boundary else [output, outline_path], force)
     _check_options(hints)
-    given = read_file(hints.boundary) if hints.boundary else None
-    shape = given and shapely.union_all(polygons_in(given, LON_LAT))
+    boundary_table = read_file(hints.boundary) if hints.boundary else None
+    shape = boundary_table and shapely.union_all(polygons_in(boundary_table, LON_LAT))
     references = [read_reference(read_all(path)) for path in hints.addresses]
-    extents = [outline(unbroken(lon), lat)[0] for lon, lat in (own.lon_lat() for own in references)]
+    extents = [
+        outline(unbroken(lon), lat)[0] for lon, lat in (reference.lon_lat() for reference in references)
+    ]
     area = shape or (shapely.union_all(extents) if extents else None)
     table, origin = sample_of(source, hints, area.bounds if area else None)
     found = survey(table, hints.crs, hints.timezone, hints.date_format, area, references)
 
     files = {}
-    if given and shape:
+    if boundary_table and shape:
         if shape.bounds[2] > 180:
             found = replace(found, lon=found.lon % 360)
         if not shapely.intersects_xy(shape, found.lon, found.lat).any():
             raise InputError(
-                f"No incident in {table.origin} is inside {given.origin}. Check --crs and --boundary."
+                f"No incident in {table.origin} is inside {boundary_table.origin}. "
+                "Check --crs and --boundary."
             )
-        area_m2 = shapely.union_all(polygons_in(given, utm_zone(*shape.centroid.coords[0]))).area
+        area_m2 = shapely.union_all(polygons_in(boundary_table, utm_zone(*shape.centroid.coords[0]))).area
     else:
         _require_one_region(found, table.origin)
         shape, area_m2 = outline(found.lon, found.lat)
         feature = {"type": "Feature", "properties": {}, "geometry": shapely.geometry.mapping(shape)}
-        files[drawn] = json.dumps({"type": "FeatureCollection", "features": [feature]})
+        files[outline_path] = json.dumps({"type": "FeatureCollection", "features": [feature]})
     inputs = [path for path in (origin.get("path"), hints.boundary) if isinstance(path, Path)]
     folders = [path.resolve().parent for path in inputs]
     folders = [folder for folder in folders if folder not in (Path.home(), output.resolve().parent)]
-    name = area_name(table, given, [output, *inputs[::-1], *folders[::-1]])
-    files[output] = starter_text(
+    name = area_name(table, boundary_table, [output, *inputs[::-1], *folders[::-1]])
+    files[output] = config_text(
         name,
-        {
-            key: _relative(value, output) if isinstance(value, Path) else value
-            for key, value in origin.items()
-        },
-        _relative(hints.boundary or drawn, output),
+        _with_relative_paths(origin, output),
+        _relative(hints.boundary or outline_path, output),
         area_m2,
         found,
-        drawn=not given,
+        is_outline=not boundary_table,
         references={
-            _relative(path, output): own.kind for path, own in zip(hints.addresses, references, strict=True)
+            _relative(path, output): reference.kind
+            for path, reference in zip(hints.addresses, references, strict=True)
         },
     )
     _write(files, force)
-    page = write_check_page(load_config(output), table, given or read_file(drawn), references)
+    page = write_check_page(load_config(output), table, boundary_table or read_file(outline_path), references)
     return [
         *notes(found, table, name, shape, complete="url" not in origin),
         f"To check how the rows were read, open {page}",
@@ -94,29 +110,30 @@ def start_from_source(source: str | None, output: Path, hints: Hints, force: boo
 
 
 def add_visits(source: str, output: Path, hints: Hints) -> str:
-    """Add a `[[visits]]` table to a configuration. Returns what was found, for the user."""
+    """Appends a `[[visits]]` table for `source` to the configuration `output`, and says what was found."""
     _check_options(hints)
     config = load_config(output)
     table, origin = sample_of(source, hints, None)
     if any(
-        each.url == source or (each.path and each.path.resolve() == Path(source).resolve())
-        for each in config.visits
+        existing.url == source or (existing.path and existing.path.resolve() == Path(source).resolve())
+        for existing in config.visits
     ):
         raise InputError(f"{output} already reads visits from {source}. Edit that [[visits]] table instead.")
-    boundary, taken = config.area.boundary, {each.name.lower() for each in (*config.sources, *config.visits)}
+    boundary, taken = (
+        config.area.boundary,
+        {existing.name.lower() for existing in (*config.sources, *config.visits)},
+    )
     area = (
         shapely.union_all(polygons_in(read_file(boundary), LON_LAT)) if isinstance(boundary, Path) else None
     )
     name = next(name for name in chain(["visits"], map("visits_{}".format, count(2))) if name not in taken)
-    keys = {
-        key: _relative(value, output) if isinstance(value, Path) else value for key, value in origin.items()
-    }
-    text, said = visits_table(
+    keys = _with_relative_paths(origin, output)
+    text, summary = visits_table(
         table, {"name": name} | keys, area, config.area.timezone, crs=hints.crs, date_format=hints.date_format
     )
     with output.open("a", encoding="utf-8") as file:
         file.write(text)
-    return said
+    return summary
 
 
 def _check_options(hints: Hints) -> None:
@@ -141,10 +158,16 @@ def _require_one_region(found: Survey, origin: str) -> None:
 
 
 def _relative(path: Path, output: Path) -> str:
-    """Relative to the configuration if they are near each other, so that they can be moved together."""
+    """The path for the configuration to give: relative if the two are near, so they can move together."""
     path, folder = path.parent.resolve() / path.name, output.resolve().parent
     near = any(path.is_relative_to(above) for above in (folder, *folder.parents[:-1][:1]))
     return Path(os.path.relpath(path, folder) if near else path).as_posix()
+
+
+def _with_relative_paths(keys: dict[str, object], output: Path) -> dict[str, object]:
+    return {
+        key: _relative(value, output) if isinstance(value, Path) else value for key, value in keys.items()
+    }
 
 
 def _refuse_existing(paths: list[Path], force: bool) -> None:

@@ -1,6 +1,7 @@
-"""The page on which an analyst sees how a sample of rows was read, beside the lines that would correct it.
+"""Takes a new configuration and a sample of rows, and writes a page that shows how the rows were read.
 
-The rows go through the same intake as a run's. The page shows cases and house numbers, so it is internal.
+Beside each result stands the line of configuration that would correct it. The rows go through the same intake
+as a run's. The page shows cases and house numbers, so it is internal.
 """
 
 from collections.abc import Iterator, Sequence
@@ -27,9 +28,9 @@ from crimeforecast.report import formats
 from crimeforecast.report.pages.render import render
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text
-from crimeforecast.starting.names import named
+from crimeforecast.starting.config_text import toml_value
+from crimeforecast.starting.names import columns_named
 from crimeforecast.starting.scoring import in_the_past
-from crimeforecast.starting.starter import toml_value
 from crimeforecast.store.internal_pages import write_internal_page
 
 PAGE = "init.html"
@@ -68,6 +69,7 @@ _READ_COLUMNS = (
 def write_check_page(
     config: Config, table: RawTable, boundary: RawTable, references: Sequence[Reference]
 ) -> Path:
+    """Writes the page for the rows in `table` under the output folder, and returns its path."""
     source, grid = config.incidents[0], grid_of(boundary, config.area)
     finder = Finder(grid, (lambda: references) if references else None)
     [(_, read)] = take_in([(source, table)], grid, config.area.timezone, finder=finder, quiet=True).parts
@@ -89,7 +91,7 @@ def write_check_page(
         rejected=rows["reason"].value_counts().to_dict(),
         outcomes=rows["reason"].iloc[shown].fillna("").tolist(),
         readings=list(_readings(source, table, rows, shown)),
-        unused={name: _written(table, [name], shown) for name in named(table) if name not in used},
+        unused={name: _written(table, [name], shown) for name in columns_named(table) if name not in used},
         hours=_hours(usable),
         months=_months(usable, table.share),
         labels=_labels(usable),
@@ -100,26 +102,27 @@ def write_check_page(
 
 
 def _rows_to_show(rows: pd.DataFrame) -> list[int]:
-    """Usable ones from early to late, and last one of those rejected for the commonest reason."""
+    """The indices of a few usable rows from early to late, then of one rejected for the commonest reason."""
     by_time = rows[rows["reason"].isna()].sort_values("occurred_at", kind="stable").index
     rejected = rows.index[rows["reason"].isin(rows["reason"].mode()[:1])][:1]
-    at = (np.linspace(0.1, 0.99, SHOWN_ROWS - len(rejected)) * len(by_time)).astype(int)
-    return [*dict.fromkeys(by_time[at] if len(by_time) else []), *rejected]
+    indices = (np.linspace(0.1, 0.99, SHOWN_ROWS - len(rejected)) * len(by_time)).astype(int)
+    return [*dict.fromkeys(by_time[indices] if len(by_time) else []), *rejected]
 
 
 def _written(table: RawTable, columns: Sequence[str], shown: list[int]) -> list[str]:
     values = [as_text(table.column(name).take(shown)).to_pylist() for name in columns]
-    return [" ".join((own[at] or "")[:120] for own in values).strip() for at in range(len(shown))]
+    return [" ".join((column[row] or "")[:120] for column in values).strip() for row in range(len(shown))]
 
 
 def _readings(
     source: IncidentSource, table: RawTable, rows: pd.DataFrame, shown: list[int]
 ) -> Iterator[dict]:
+    """For each key, its lines of configuration and the shown rows' values, as written and as read."""
     for meaning, keys in _MEANINGS.items():
         given = {key: [value] if isinstance(value := getattr(source, key), str) else value for key in keys}
         given = {key: list(names) for key, names in given.items() if names}
         written = _written(table, [name for names in given.values() for name in names], shown)
-        read = [_as_read(keys[0], text, rows.iloc[at]) for text, at in zip(written, shown, strict=True)]
+        read = [_as_read(keys[0], text, rows.iloc[row]) for text, row in zip(written, shown, strict=True)]
         lines = [f"{key} = {toml_value(names)}" for key, names in given.items()]
         lines += [f"crs = {toml_value(source.crs)}"] if "x" in keys and source.crs else []
         found = bool(given) or "x" in keys
@@ -132,7 +135,7 @@ def _readings(
 
 
 def _as_read(key: str, written: str, row: pd.Series) -> str:
-    """Empty where a value is taken as it stands."""
+    """What the intake made of a row's value for a key. It is empty where the value is taken as it stands."""
     if column := {"date": "occurred_at", "end_date": "ended_at", "reported": "reported_at"}.get(key):
         if pd.isna(time := row[column]):
             return "none"
@@ -143,7 +146,7 @@ def _as_read(key: str, written: str, row: pd.Series) -> str:
     if key == "x":
         return "none" if pd.isna(row["lat"]) else f"{row['lat']:.5f}, {row['lon']:.5f}"
     if key == "offence":
-        return _verdict(row["offence"] if pd.notna(row["offence"]) else None)
+        return _treatment(row["offence"] if pd.notna(row["offence"]) else None)
     if key == "address":
         return str(parse_address(written)) or "none"
     if key == "premises":
@@ -151,7 +154,7 @@ def _as_read(key: str, written: str, row: pd.Series) -> str:
     return "unfounded" if key == "status" and is_unfounded(written) else ""
 
 
-def _verdict(label: str | None) -> str:
+def _treatment(label: str | None) -> str:
     offence = classify(label)
     if offence.left_out_as:
         return f"left out: {LEFT_OUT[offence.left_out_as][0]}"
@@ -165,7 +168,10 @@ def _hours(usable: pd.DataFrame) -> list[float]:
 
 
 def _months(usable: pd.DataFrame, share: float) -> dict[str, Any]:
-    """Rows by month, scaled up from a sample. A few stray dates are counted apart, and stretch no axis."""
+    """Rows by month, scaled up from the sample.
+
+    Outlying dates are only counted, so as not to stretch the axis.
+    """
     months = usable["occurred_at"][in_the_past(usable["occurred_at"].to_numpy())].dt.to_period("M")
     if months.empty:
         return {}
@@ -183,7 +189,10 @@ def _months(usable: pd.DataFrame, share: float) -> dict[str, Any]:
 
 
 def _labels(usable: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    """The labels of unknown kind, the others that count and those left out, each with its commonest."""
+    """The offence labels in three groups: of unknown kind, counted, and left out.
+
+    The commonest come first.
+    """
     shares = usable["offence"].astype(object).value_counts() / max(1, len(usable))
     groups: dict[str, list] = {"unknown": [], "counted": [], "left_out": []}
     for label, share in shares.items():
@@ -191,10 +200,10 @@ def _labels(usable: pd.DataFrame) -> dict[str, dict[str, Any]]:
         group = (
             "left_out" if offence.left_out_as else "unknown" if offence.category == "unknown" else "counted"
         )
-        # The line turns the verdict round, which is the correction most often needed.
+        # The suggested line does the opposite of what is done now, which is the usual correction.
         other = {"unknown": "theft", "counted": "not_crime", "left_out": "other_crime"}[group]
         other = f"non-domestic {offence.category}" if offence.left_out_as == "domestic" else other
-        groups[group].append((label, share, _verdict(label), f"{toml_value(label)} = {toml_value(other)}"))
+        groups[group].append((label, share, _treatment(label), f"{toml_value(label)} = {toml_value(other)}"))
     return {
         name: {
             "share": sum(row[1] for row in rows),

@@ -1,4 +1,8 @@
-"""Finds the CRS of projected coordinates from the area in which they must lie, and checks a given one."""
+"""Finds the CRS of projected coordinates, given the area in which they must lie, and checks a given CRS.
+
+Police exports often have state plane or national grid coordinates and do not say which. Every CRS that is
+used near the area is tried.
+"""
 
 import numpy as np
 import pyproj
@@ -11,7 +15,7 @@ from crimeforecast.errors import InputError
 from crimeforecast.sources.positions import LON_LAT, parse_crs, project
 
 MIN_INSIDE_SHARE = 0.2  # a county's file may be given with one town's boundary
-RIVAL_SHARE = 0.9  # of what the best CRS puts inside
+RIVAL_SHARE = 0.9  # a CRS fits as well as the best if it puts this share as many points inside
 # One projection on different datums moves a point by less than this; different projections, by more.
 SAME_PLACE_M = 400
 OLD_DATUM_M = 5  # current datums agree with WGS 84 to less than this
@@ -22,7 +26,8 @@ _EARTH = pyproj.Geod(ellps="WGS84")
 def fitting_crs(x: np.ndarray, y: np.ndarray, area: shapely.Geometry, label: str) -> str | None:
     """The CRS that puts the most points inside an area, which is in degrees. None if none fits.
 
-    Raises `InputError` if really different ones fit as well. `label` names the coordinates in it.
+    Raises `InputError` if several fit equally well but put the points in different places. `label` is what
+    that message calls the coordinates.
     """
     points = np.unique((x + 1j * y)[np.isfinite(x)])
     points = points[:: len(points) // 500 + 1]
@@ -32,7 +37,7 @@ def fitting_crs(x: np.ndarray, y: np.ndarray, area: shapely.Geometry, label: str
     for info in _used_near(area):
         code = f"{info.auth_name}:{info.code}"
         try:
-            # The projection alone is quick to set up, and leaves the datum out of account.
+            # The projection alone is quick to set up, and ignoring the datum matters little here.
             unproject = pyproj.Proj(code)
         except pyproj.exceptions.ProjError:
             continue
@@ -43,7 +48,7 @@ def fitting_crs(x: np.ndarray, y: np.ndarray, area: shapely.Geometry, label: str
         return None
 
     def preference(code: str) -> tuple:
-        """A current datum, an EPSG code, and the plainest name: "NAD83" before "NAD83(HARN)"."""
+        """Prefers a current datum, an EPSG code, then the shortest name: "NAD83" before "NAD83(HARN)"."""
         shift = _metres(
             centres[code], np.ravel(project(np.array(middle[:1]), np.array(middle[1:]), code, LON_LAT))
         )
@@ -81,7 +86,10 @@ def require_area_of_use(crs: str, lon: np.ndarray, lat: np.ndarray, origin: str)
 
 
 def _used_near(area: shapely.Geometry) -> list[CRSInfo]:
-    """But for those of the whole world, of which only the web's Mercator is used for incidents."""
+    """The projected CRSs made for the area's surroundings.
+
+    Of the worldwide ones, only Web Mercator counts.
+    """
     lon, lat = (area.centroid.x + 180) % 360 - 180, area.centroid.y
     near = AreaOfInterest(max(lon - 1, -180), lat - 1, min(lon + 1, 180), lat + 1)
     return [

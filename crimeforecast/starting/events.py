@@ -1,8 +1,11 @@
-"""What the name of a column of dates or times says that they are of."""
+"""Takes the name of a column of dates or times, and says which event in a case's life it records.
+
+An export may have a dozen dates, and only the names tell the offence's from the report's or the last edit's.
+"""
 
 from enum import IntEnum
 
-from crimeforecast.starting.names import says
+from crimeforecast.starting.names import name_matches
 
 _HAPPENED = (
     r"occ|ocorr|ocurr|start|begin|\b(from|fr|first)\b|event|incident|offen[cs]e|crime|commit|hecho|\b[tf]ato?"
@@ -23,14 +26,14 @@ _LAST_OCCURRENCE = "last.*occ|occ.*last"
 
 
 class Event(IntEnum):
-    """In order of how well it dates an incident."""
+    """What a date can record, from the best date for an incident to the worst."""
 
     HAPPENED = 0
-    UNSAID = 1
+    UNSTATED = 1  # the name, such as "Date", does not say
     REPORTED = 2
     CREATED = 3
     RESPONSE = 4
-    BOOKKEEPING = 5
+    BOOKKEEPING = 5  # an edit, an arrest, a birth or anything else that does not date the offence
 
 
 def event_of(name: str) -> Event:
@@ -42,8 +45,9 @@ def event_of(name: str) -> Event:
         _CREATED: Event.CREATED,
         _HAPPENED: Event.HAPPENED,
     }
-    return next((event for pattern, event in events.items() if says(name, pattern)), Event.UNSAID)
+    return next((event for pattern, event in events.items() if name_matches(name, pattern)), Event.UNSTATED)
 
 
 def is_an_end(name: str) -> bool:
-    return says(name, f"{_ENDED}|{_LAST_OCCURRENCE}")
+    """Whether the name marks the end of a span of time, as "Date To" and "Last Occurrence" do."""
+    return name_matches(name, f"{_ENDED}|{_LAST_OCCURRENCE}")

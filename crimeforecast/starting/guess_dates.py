@@ -1,4 +1,8 @@
-"""Works out which columns say when an incident happened, ended and was reported."""
+"""Takes a table of incidents, and finds the columns that say when each happened, ended and was reported.
+
+Every column that could hold dates is read. The values decide where they can, since an offence comes before
+its report whatever the columns are called, and the names break ties.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -11,27 +15,29 @@ from crimeforecast.sources.dates import DayOrMonthError, Times, day_comes_first,
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text, is_text, spread_sample, text_sample
 from crimeforecast.starting.events import Event, event_of, is_an_end
-from crimeforecast.starting.guess_clock import clocks_for, highest_number
-from crimeforecast.starting.names import most_alike, named, says
+from crimeforecast.starting.guess_clock import highest_number, time_columns_for
+from crimeforecast.starting.names import columns_named, most_similar, name_matches
 from crimeforecast.starting.rhythm import is_more_local, timed_share
-from crimeforecast.starting.scoring import judged_rows, tied
+from crimeforecast.starting.scoring import near_best, scored_rows
 
 _DATE = r"date|\bdat\b|dt\b|time|month|fecha|datum|\bdata\b|occur|reported|\bwhen\b|\bday\b"
 _PERIOD = r"\b(week|quarter|period|fiscal)"
-_FILE_OPENED = r"\b(inicio|apertura)\b"  # where it follows the offence, this is the start of its case file
-_CLOCK_MARGIN = 0.15  # a heap of times at midnight, for those that are not known, costs about this
+_FILE_OPENED = r"\b(inicio|apertura)\b"  # "start" in Spanish, which after the offence means its case file's
+_CLOCK_MARGIN = 0.15  # a true column of times scores about this much lower if it gives midnight for unknown
 DAY = np.timedelta64(1, "D")
 
 
 @dataclass(frozen=True, eq=False)
 class DateGuess:
+    """The columns of one date, their parsed `times`, and the keys of `[[incidents]]` that go with them."""
+
     columns: list[str]
     times: Times
     date_format: str | None = None
     end_columns: list[str] | None = None
     reported_columns: list[str] | None = None
     ignore_zone: bool = False
-    converted: bool = False  # from a zone that the times state
+    converted: bool = False  # whether the times state a zone, and were moved from it to local time
 
     @property
     def name(self) -> str:
@@ -43,22 +49,26 @@ class DateGuess:
 
 
 def guess_dates(table: RawTable, timezone: str, date_format: str | None) -> DateGuess:
-    """When it happened if nearly every row says so, else the earliest that the police knew of it."""
+    """The date of each incident: when it happened if nearly every row says so, else the earliest known date.
+
+    `date_format` is the user's, if any. Raises `InputError` if there are no dates, or if the best column
+    could have either the day or the month first.
+    """
     found: list[DateGuess] = []
-    doubts: dict[str, DayOrMonthError] = {}
+    ambiguous: dict[str, DayOrMonthError] = {}
     for columns in _candidates(table):
         try:
             times = read_times(table, columns, date_format, timezone)
         except DayOrMonthError as doubt:
-            doubts[columns[0]] = doubt
+            ambiguous[columns[0]] = doubt
             continue
         if (times.values > np.datetime64("1980")).mean() > 0.1:
             order = date_format or _day_and_month_order(table, columns[0], timezone)
             found.append(DateGuess(columns, times, order))
     days = [guess.name for guess in found if len(guess.columns) == 1 and _holds_days(guess.times)]
     found = [_with_clock(guess, table, timezone, days) for guess in found]
-    best = _start([guess for guess in found if guess.filled > 0.3 * len(table.rows)])
-    for name, error in doubts.items():
+    best = _incident_date([guess for guess in found if guess.filled > 0.3 * len(table.rows)])
+    for name, error in ambiguous.items():
         if best is None or best.times.precision == "month" or event_of(name) < event_of(best.name):
             raise error
     if best is None:
@@ -72,7 +82,7 @@ def guess_dates(table: RawTable, timezone: str, date_format: str | None) -> Date
         guess.columns
         for guess in sorted(later, key=lambda guess: -guess.filled)
         if not is_an_end(guess.name)
-        and (event_of(guess.name) == Event.REPORTED or says(guess.name, _FILE_OPENED))
+        and (event_of(guess.name) == Event.REPORTED or name_matches(guess.name, _FILE_OPENED))
         and event_of(best.name) < Event.REPORTED
         and guess.filled > best.filled / 2
     ]
@@ -94,45 +104,45 @@ def guess_dates(table: RawTable, timezone: str, date_format: str | None) -> Date
 
 
 def _holds_days(times: Times) -> bool:
-    """A spreadsheet may give all the values of a column of times one date."""
+    """Whether it has more than one day. A spreadsheet may give a whole column of clock times one date."""
     days = times.values[~np.isnat(times.values)].astype("datetime64[D]")
     return times.precision != "month" and bool((days != days[0]).any())
 
 
 def _hours_confirm(guess: DateGuess, table: RawTable, timezone: str, days: list[str]) -> bool:
-    """Whether another column gives the same hours, as it would on the local clock."""
+    """Whether a separate column of times agrees with the hours as converted to local time."""
     hours = guess.times.values.astype("datetime64[h]")
-    for clock in clocks_for(table, guess.columns, days):
+    for clock in time_columns_for(table, guess.columns, days):
         other = read_times(table, [guess.name, *clock], guess.date_format, timezone)
         if (other.values.astype("datetime64[h]") == hours).sum() > 0.9 * guess.filled:
             return True
     return False
 
 
-def _start(found: list[DateGuess]) -> DateGuess | None:
-    """Scored by the rows that it dates. Of those that tie, the earliest, and then the best named."""
+def _incident_date(found: list[DateGuess]) -> DateGuess | None:
+    """The candidate that dates the most rows. Of those that tie, the earliest, and then the best named."""
     if not found:
         return None
-    judged = judged_rows(max(found, key=lambda guess: guess.filled).times.values)
+    judged = scored_rows(max(found, key=lambda guess: guess.filled).times.values)
 
     def score(guess: DateGuess) -> float:
         name, dated = guess.name, ~np.isnat(guess.times.values[judged])
-        is_no_start = is_an_end(name) or says(name, _PERIOD) or event_of(name) == Event.BOOKKEEPING
+        is_no_start = is_an_end(name) or name_matches(name, _PERIOD) or event_of(name) == Event.BOOKKEEPING
         return dated.mean() * (0.1 if is_no_start else 0.5 if guess.times.precision == "month" else 1)
 
-    starts = tied({guess: score(guess) for guess in found}, margin=0.02)
+    starts = near_best({guess: score(guess) for guess in found}, margin=0.02)
     return min(
         starts,
         key=lambda guess: (
-            any(_precedes(other, guess) or _reads_better(other, guess) for other in starts),
+            any(_precedes(other, guess) or _is_better_copy(other, guess) for other in starts),
             event_of(guess.name),
             guess.times.precision != "time",
         ),
     )
 
 
-def _reads_better(one: DateGuess, other: DateGuess) -> bool:
-    """Whether they are the same moments, but `other` is in another zone or was cut from `one`."""
+def _is_better_copy(one: DateGuess, other: DateGuess) -> bool:
+    """Whether both hold the same moments, but `other` is in another zone or has lost its minutes."""
     hours = _gaps(one, other) * 24
     if one.times.precision != "time" or not len(hours) or len(np.unique(np.floor(hours))) > 2:
         return False
@@ -143,7 +153,7 @@ def _reads_better(one: DateGuess, other: DateGuess) -> bool:
 
 
 def _gaps(later: DateGuess, earlier: DateGuess) -> np.ndarray:
-    """In days, for the rows that have both, as finely as both are known."""
+    """The days from `earlier` to `later` in the rows that have both; whole days unless both have times."""
     unit = "us" if later.times.precision == earlier.times.precision == "time" else "D"
     last, first = (guess.times.values.astype(f"datetime64[{unit}]") for guess in (later, earlier))
     gaps = (last - first) / DAY
@@ -151,7 +161,7 @@ def _gaps(later: DateGuess, earlier: DateGuess) -> np.ndarray:
 
 
 def _precedes(one: DateGuess, other: DateGuess) -> bool:
-    """Whatever they are called, nothing is reported or attended before it has happened."""
+    """Whether `one` nearly always comes before `other`, as an offence does before its report."""
     gaps = _gaps(other, one)
     # The same times, in another zone or without their minutes, are not earlier ones.
     varies = len(np.unique(np.floor(gaps * 24))) > 2
@@ -164,44 +174,44 @@ def _follows(guess: DateGuess, start: DateGuess) -> bool:
 
 
 def _ends_the_offence(guess: DateGuess, start: DateGuess) -> bool:
-    """Most offences are over, or found, within days; the end of a call or of paperwork is no such end."""
-    named_so = is_an_end(guess.name) and max(event_of(guess.name), event_of(start.name)) <= Event.UNSAID
+    """Whether `guess` is the end of the offence: it is named so, and mostly within days of `start`."""
+    named_so = is_an_end(guess.name) and max(event_of(guess.name), event_of(start.name)) <= Event.UNSTATED
     return named_so and np.median(_gaps(guess, start)) <= 3
 
 
 def _candidates(table: RawTable) -> list[list[str]]:
     """Columns named or spelled as dates, and sets of year, month and day."""
     candidates = []
-    for name in named(table):
+    for name in columns_named(table):
         sample = text_sample(table.rows[name], 20)
         spelled = count_spelled_dates(sample)
-        if spelled > len(sample) / 2 or (says(name, _DATE) and not _are_clock_times(sample)):
+        if spelled > len(sample) / 2 or (name_matches(name, _DATE) and not _are_clock_times(sample)):
             candidates.append([name])
-    for year in named(table, r"\b(year|yr|ano|anio|annee|jahr)\b"):
+    for year in columns_named(table, r"\b(year|yr|ano|anio|annee|jahr)\b"):
         parts = [year]
         for pattern in (r"\b(month|mon|mes|mois|monat)\b", r"\b(day|dia|jour|tag)\b"):
-            partners = named(table, pattern, but_not=r"week|of year|semana")
+            partners = columns_named(table, pattern, but_not=r"week|of year|semana")
             if len(parts) == 2:  # a column called `day` may hold weekdays
                 partners = [name for name in partners if highest_number(table, name) > 0]
             if not partners:
                 break
-            parts.append(most_alike(year, partners))
+            parts.append(most_similar(year, partners))
         if len(parts) > 1:
             candidates.append(parts)
     return candidates
 
 
 def _are_clock_times(sample: list[str]) -> bool:
-    """Such as 235959, which would also pass for a spreadsheet's day number."""
+    """Whether they are times such as 235959, which would also pass for a spreadsheet's day numbers."""
     short = [int(text) for text in sample if text.isdigit() and len(text) <= 6]
     return bool(short) and max(short) - min(short) > 20_000
 
 
 def _with_clock(guess: DateGuess, table: RawTable, timezone: str, days: list[str]) -> DateGuess:
-    """Scored by the rows that get a time of day. The column alone wins a tie, then the likeliest clock."""
+    """The guess, with a separate column of times added if that gives clearly more rows a time of day."""
     scores = {guess: timed_share(guess.times.values)}
     if guess.times.precision != "month":
-        for clock in clocks_for(table, guess.columns, days):
+        for clock in time_columns_for(table, guess.columns, days):
             if max(scores.values()) > 1 - _CLOCK_MARGIN:
                 break
             columns = [*guess.columns, *clock]
@@ -209,11 +219,11 @@ def _with_clock(guess: DateGuess, table: RawTable, timezone: str, days: list[str
                 guess, columns=columns, times=read_times(table, columns, guess.date_format, timezone)
             )
             scores[timed] = timed_share(timed.times.values)
-    return tied(scores, _CLOCK_MARGIN)[0]
+    return near_best(scores, _CLOCK_MARGIN)[0]
 
 
 def _day_and_month_order(table: RawTable, name: str, timezone: str) -> str | None:
-    """A format that records the order, so that a later, shorter file is read the same way."""
+    """A format that records whether day or month comes first, so a later, shorter file is read the same."""
     if not is_text(table.rows[name]):
         return None
     text = as_text(table.rows[name])

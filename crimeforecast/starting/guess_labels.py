@@ -1,4 +1,8 @@
-"""Scores the columns that could hold the offence, premises, status, address, district and count."""
+"""Takes a table's columns, and picks those of the offence, premises, status, address, district and count.
+
+Each of those keys has a function here that scores a column's values from 0 to 1, and a `ColumnRule` with the
+names that such a column usually has. `scoring.py` explains how the two are combined.
+"""
 
 import math
 import re
@@ -14,9 +18,9 @@ from crimeforecast.incidents.dispositions import is_unfounded, share_of_disposit
 from crimeforecast.incidents.offences import classify
 from crimeforecast.incidents.reading.offence_column import NO
 from crimeforecast.sources.values import numbers
-from crimeforecast.starting.scoring import Column, Key
+from crimeforecast.starting.scoring import Column, ColumnRule
 
-MOST_KINDS = 500  # of premises, dispositions or districts
+MAX_DISTINCT = 500  # a column of premises, dispositions or districts has no more values than this
 _GRADE = re.compile(
     r"(?i)felony|misdemeanou?r|violation|(part|group) ?.{1,5}|(non.?)?index"
     r"|(crimes? against )?(non.?)?(violent|property|persons?|society|other)( crimes?| offen[cs]es?)?"
@@ -31,10 +35,10 @@ _STREET = re.compile(
 )
 
 
-def _offence(column: Column) -> float:
-    """What the vocabulary understands, if that tells crimes apart, as "Felony" and "Arrest made" do not."""
+def _offence_score(column: Column) -> float:
+    """High for labels that the vocabulary knows and that name a crime, which "Felony" does not."""
 
-    def worth(label: str) -> float:
+    def value_score(label: str) -> float:
         if not _WORD.search(label):
             is_nibrs_code = len(label) == 3 and classify(label).category != "unknown"
             return 1 if is_nibrs_code else 0.2
@@ -51,9 +55,9 @@ def _offence(column: Column) -> float:
     if column.share(_STREET) > 0.4 or column.share(_POSITION) > 0.4:
         return 0
     if column.share(_WORD) < 0.5:
-        # Codes are taken only for want of words, and serial numbers never.
-        return 0 if _is_mostly_unique(column, 5) else column.score(worth) / 2
-    score = column.score(worth) * (1 if column.score(names_a_crime) > 0.05 else 0.5)
+        # A column of codes is chosen only if none has words, and one of serial numbers never is.
+        return 0 if _is_mostly_unique(column, 5) else column.score(value_score) / 2
+    score = column.score(value_score) * (1 if column.score(names_a_crime) > 0.05 else 0.5)
     return score / 2 if _is_mostly_unique(column, 60) else score  # a narrative
 
 
@@ -61,8 +65,12 @@ def _is_mostly_unique(column: Column, fewest: int) -> bool:
     return len(column.shares) > fewest and len(column.rows) > 0.7 * column.rows.sum()
 
 
-def _kinds(share_of: Callable[[pd.Series], float], matters: Callable[[str], object]) -> Callable:
-    """Scores a column of a few kinds. One that would change the forecast beats one that would not."""
+def _category_scorer(share_of: Callable[[pd.Series], float], matters: Callable[[str], object]) -> Callable:
+    """A function that scores a column of premises or dispositions.
+
+    `share_of` gives the share of its values that are of that kind. Half of the score is for having a value
+    that `matters` to the forecast, such as a jail or "Unfounded".
+    """
 
     def score(column: Column) -> float:
         share = share_of(column.shares * 1000)
@@ -70,7 +78,7 @@ def _kinds(share_of: Callable[[pd.Series], float], matters: Callable[[str], obje
         if (
             not share
             or column.shares.index.map(_STREET.search).notna().sum() > 5
-            or len(column.rows) > MOST_KINDS
+            or len(column.rows) > MAX_DISTINCT
         ):
             return 0
         return share * column.filled / 2 + (share > 0.3 and any(map(matters, column.rows.index))) / 2
@@ -78,36 +86,36 @@ def _kinds(share_of: Callable[[pd.Series], float], matters: Callable[[str], obje
     return score
 
 
-def _address(column: Column) -> float:
-    """A house, block or crossing, over a street alone, over other words."""
+def _address_score(column: Column) -> float:
+    """Highest for houses, blocks and crossings, lower for streets alone, and lowest for other words."""
 
-    def worth(text: str) -> float:
+    def value_score(text: str) -> float:
         if not _WORD.search(text) or _POSITION.search(text.partition("\n")[0]):
             return 0
         address = parse_address(text)
         is_exact = bool(address.house) or len(address.streets) == 2
         return (1 if is_exact else 0.8) if _STREET.search(text) else 0.5 if is_exact else 0.3
 
-    return column.score(worth) if len(column.shares) > 5 or column.share(_STREET) > 0.5 else 0
+    return column.score(value_score) if len(column.shares) > 5 or column.share(_STREET) > 0.5 else 0
 
 
-def _house_number(column: Column) -> float:
+def _house_number_score(column: Column) -> float:
     return column.share(r"(?i)^\d[\dx]{0,5}(-\d+| ?[a-z]| block)?$") if column.filled > 0.3 else 0
 
 
-def _district(column: Column) -> float:
-    """Values cannot tell a police district from a ward or a postcode, so the margin leaves it to names."""
-    if not 0 < len(column.rows) <= MOST_KINDS:
+def _district_score(column: Column) -> float:
+    """About equal for any column of a few values, since only names tell a district from a postcode."""
+    if not 0 < len(column.rows) <= MAX_DISTINCT:
         return 0
     return column.filled * (0.45 if len(column.rows) > 60 else 0.99 + 0.01 * column.share(_WORD))
 
 
-def _domestic(column: Column) -> float:
-    """Yes and no, or a mark on some rows and a blank on the others."""
+def _domestic_score(column: Column) -> float:
+    """1 for a flag: yes and no, or a mark on some rows and a blank on the others."""
     return 0 < len(column.rows) <= 10 and (column.filled < 0.5 or column.share(NO) > 0)
 
 
-def _count(column: Column) -> float:
+def _count_score(column: Column) -> float:
     values = numbers(column.table, column.name)
     return float((values == np.round(values)).mean())
 
@@ -115,8 +123,8 @@ def _count(column: Column) -> float:
 _CRIME = (
     r"offen[cs]e|\boff\b|ofns|crime|\bcrm\b|nibr|\bibr|ucr|\b(csi|mci)\b|delit|delikt|infra[cç]|罪名|案[類类]"
 )
-OFFENCE = Key(
-    _offence,
+OFFENCE = ColumnRule(
+    _offence_score,
     names=(
         r"^(primary type|offen[cs]e|crime|ofns desc|text general code|delito)$",
         rf"({_CRIME}|incident).*categ|^category$",
@@ -127,22 +135,22 @@ OFFENCE = Key(
     ),
     never=r"\b(date|time|loc|location|place|prem\w*|weapon\w*|outcome|status|count|dispo\w*|clear\w*|mo|unit"
     r"|victim|suspect|race|sex|gender|address|street|agency|lugar|arma)\b|^flag",
-    least_named=0.05,
+    min_if_named=0.05,
 )
-PREMISES = Key(
-    _kinds(share_of_premises, institution_at),
+PREMISES = ColumnRule(
+    _category_scorer(share_of_premises, institution_at),
     names=(r"prem|(loc|location|place) ?(type|desc|cat)|type of (loc|place)|lugar", r"loc|place|scene"),
     never=r"victim|suspect|arrestee|offen[cs]e (desc|type)|^description$",
-    least_unnamed=0.3,
+    min_otherwise=0.3,
 )
-STATUS = Key(
-    _kinds(share_of_dispositions, is_unfounded),
+STATUS = ColumnRule(
+    _category_scorer(share_of_dispositions, is_unfounded),
     names=(r"dispo|resolution|unfound", r"status|outcome|clear|\bclsd|estado"),
     never=r"victim|suspect|arrestee|vehicle|property|attempt",
-    least_unnamed=0.3,
+    min_otherwise=0.3,
 )
-ADDRESS = Key(
-    _address,
+ADDRESS = ColumnRule(
+    _address_score,
     names=(
         r"(?<!census )block(?! group)|\bblk|hundred|hndrdth",
         r"addr|direcci|endereco|adresse|住所|地址|地點",
@@ -151,20 +159,20 @@ ADDRESS = Key(
     ),
     never=r"mail|\bpct\b|type|categ|victim|suspect|arrestee|complainant|home|resid|owner|officer|narrative"
     r"|station",
-    least_unnamed=0.55,
+    min_otherwise=0.55,
 )
-HOUSE_NUMBER = Key(
-    _house_number,
+HOUSE_NUMBER = ColumnRule(
+    _house_number_score,
     names=(
         r"^(house|street|addr\w*|civic|block|blk) ?(no|nr|num|number|nbr)?$|^(street|hundred) block$",
         r"address$|^(numero|altura|hausnummer|huisnummer)( logradouro)?$",
     ),
     never=ADDRESS.never,
-    least_named=0.9,
-    least_unnamed=math.inf,
+    min_if_named=0.9,
+    min_otherwise=math.inf,
 )
-DISTRICT = Key(
-    _district,
+DISTRICT = ColumnRule(
+    _district_score,
     names=(
         r"^(police |pd )?(district|dist|precinct|division)( name)?$",
         r"district|precinct|division|\b(dist|pct)\b|^(area name|patrol area|distrito|comisaria|delegacia)",
@@ -173,23 +181,23 @@ DISTRICT = Key(
         r"neighbo|\b(hood|nhood|suburb|barrio|bairro|quartier|ward)\b|community area",
     ),
     never=r"council|school|census|voting|congress|senate|fire|business|transit|time|victim|suspect",
-    least_unnamed=math.inf,
+    min_otherwise=math.inf,
     margin=0.5,
 )
-DOMESTIC = Key(
-    _domestic,
+DOMESTIC = ColumnRule(
+    _domestic_score,
     names=(r"domest|\b(dv|fv|ipv|vif)\b|\b(dom|fam|family) ?viol|intimate partner|intrafamil|conjugal",),
     never=r"\b(non|not)\b",
-    least_unnamed=math.inf,
+    min_otherwise=math.inf,
 )
-COUNT = Key(
-    _count,
+COUNT = ColumnRule(
+    _count_score,
     names=(r"^((crime|incident|total) )?count$|^(total incidents|cantidad)$",),
-    least_named=0.99,
-    least_unnamed=math.inf,
+    min_if_named=0.99,
+    min_otherwise=math.inf,
 )
 # In the order in which they take their columns.
-_KEYS = {
+_RULES = {
     "domestic": DOMESTIC,
     "offence": OFFENCE,
     "premises": PREMISES,
@@ -201,7 +209,7 @@ _KEYS = {
 
 
 def address_columns(columns: list[Column], address: str) -> list[str]:
-    """The column of addresses, after that of house numbers if it has only the streets."""
+    """The columns that make up an address: `address`, after that of house numbers if it has only streets."""
     streets = next(column for column in columns if column.name == address)
     has_numbers = streets.score(lambda text: bool(parse_address(text).house)) > 0.2
     number = None if has_numbers else HOUSE_NUMBER.choose(columns)
@@ -209,10 +217,10 @@ def address_columns(columns: list[Column], address: str) -> list[str]:
 
 
 def guess_labels(columns: list[Column]) -> dict[str, str]:
-    """The columns for those keys of an incident source, where there seem to be any."""
+    """The chosen column's name for each `[[incidents]]` key that has one. No column serves two keys."""
     guesses = {}
-    for name, key in _KEYS.items():
-        if found := key.choose(columns):
-            guesses[name] = found.name
+    for key, rule in _RULES.items():
+        if found := rule.choose(columns):
+            guesses[key] = found.name
             columns = [column for column in columns if column is not found]
     return guesses

@@ -1,4 +1,8 @@
-"""Works out which columns hold the position, from their names and values."""
+"""Takes a table, and finds the columns that hold each row's position, and their CRS.
+
+The candidates are the file's geometry, pairs of columns named like x and y, single columns that hold both,
+and neighbouring columns of degrees under any name. The one that places the most rows is chosen.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,8 +27,8 @@ from crimeforecast.sources.positions import (
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import is_text, plain_numbers, spread_sample, text_sample
 from crimeforecast.starting.crs import fitting_crs
-from crimeforecast.starting.names import most_alike, named, says
-from crimeforecast.starting.scoring import tied
+from crimeforecast.starting.names import columns_named, most_similar, name_matches
+from crimeforecast.starting.scoring import near_best
 
 _AXES = (
     (r"\b(lon|long|lng)\b|longitud|(lon|long|lng)$|[經経经]度", r"\blat\b|latitud|lat$|[緯纬]度"),
@@ -34,11 +38,13 @@ _AXES = (
     ),
 )
 _NOT_THE_SCENE = r"victim|suspect|home|resid|arrest|recover|station|centroid"
-_MARGIN = 0.01
+_MARGIN = 0.01  # shares of rows placed that are this close are a tie, which the earlier candidate wins
 
 
 @dataclass(frozen=True, eq=False)
 class PositionGuess:
+    """The keys `x`, `y` and `crs` of a source, and the positions that they give."""
+
     x: str | None
     y: str | None
     crs: str | None  # None where the file states it
@@ -49,34 +55,34 @@ class PositionGuess:
 
 
 def guess_position(table: RawTable, crs: str | None, area: shapely.Geometry | None) -> PositionGuess | None:
-    """Scored by the rows that it places. None if no columns hold coordinates.
+    """The position that places the most rows, or None if no columns hold coordinates.
 
     Where no CRS is stated or given, it is the one that puts the rows in the `area`, which is in degrees.
     """
     projected = crs if crs and not parse_crs(crs, "--crs").is_geographic else None
     scores: dict[PositionGuess, float] = {}
-    unknown: dict[PositionGuess, float] = {}
+    without_crs: dict[PositionGuess, float] = {}
     for x, y in _position_columns(table):
         positions = read_positions(table, x, y, None)
         if not (placed := np.isfinite(positions.x).mean()):
             continue
-        score = placed * (0.01 if says(x or "", _NOT_THE_SCENE) else 1)
+        score = placed * (0.01 if name_matches(x or "", _NOT_THE_SCENE) else 1)
         if in_degrees(positions.x, positions.y):
-            own = (crs if not projected else None) or (LON_LAT if x or not table.crs else None)
+            crs_key = (crs if not projected else None) or (LON_LAT if x or not table.crs else None)
         elif not x and table.crs and not projected and parse_crs(table.crs, table.origin).is_projected:
-            own = None
-        elif not (own := projected):
-            unknown[PositionGuess(x, y, None, positions)] = score
+            crs_key = None
+        elif not (crs_key := projected):
+            without_crs[PositionGuess(x, y, None, positions)] = score
             continue
-        scores[PositionGuess(x, y, own, replace(positions, crs=own or table.crs))] = score
-    for guess, score in unknown.items():
+        scores[PositionGuess(x, y, crs_key, replace(positions, crs=crs_key or table.crs))] = score
+    for guess, score in without_crs.items():
         if area and (not scores or score > max(scores.values()) + _MARGIN):
             label = f"{table.origin}: the coordinates in {guess}"
-            if own := fitting_crs(guess.positions.x, guess.positions.y, area, label):
-                scores[replace(guess, crs=own, positions=replace(guess.positions, crs=own))] = score
-    if unknown and not scores:
+            if crs_key := fitting_crs(guess.positions.x, guess.positions.y, area, label):
+                scores[replace(guess, crs=crs_key, positions=replace(guess.positions, crs=crs_key))] = score
+    if without_crs and not scores:
         raise InputError(
-            f"{table.origin}: the coordinates in {next(iter(unknown))} are projected, and "
+            f"{table.origin}: the coordinates in {next(iter(without_crs))} are projected, and "
             + (
                 "no known CRS puts them in the area. Check --boundary and --addresses, or give --crs."
                 if area
@@ -84,21 +90,21 @@ def guess_position(table: RawTable, crs: str | None, area: shapely.Geometry | No
                 "name it with --crs, as the publisher's metadata does."
             )
         )
-    return next(iter(tied(scores, _MARGIN)), None)
+    return next(iter(near_best(scores, _MARGIN)), None)
 
 
 def _position_columns(table: RawTable) -> Iterator[tuple[str | None, str | None]]:
     if table.geometry:
         yield None, None
     for east, north in _AXES:
-        for x in named(table, east, but_not=north):
-            if partners := named(table, north, but_not=east):
-                yield x, most_alike(x, partners)
+        for x in columns_named(table, east, but_not=north):
+            if partners := columns_named(table, north, but_not=east):
+                yield x, most_similar(x, partners)
     for name in table.rows.column_names:
         column = table.rows[name]
         if is_text(column) or pa.types.is_nested(column.type):
             sample = RawTable(pa.table({name: spread_sample(column, 100)}))
-            with suppress(InputError):  # about the spelling of numbers that are no position
+            with suppress(InputError):  # a column of other numbers may be refused for its decimal marks
                 if np.isfinite(read_positions(sample, name, None, None).x).sum() > len(sample.rows) / 4:
                     yield name, None
     yield from _unnamed_degrees(table)
@@ -107,7 +113,7 @@ def _position_columns(table: RawTable) -> Iterator[tuple[str | None, str | None]
 def _unnamed_degrees(table: RawTable) -> Iterator[tuple[str, str]]:
     """Neighbouring columns of degrees, under any names, if they are on land one way round only."""
     middles = {}
-    for name in named(table):
+    for name in columns_named(table):
         values = plain_numbers(pa.chunked_array([text_sample(table.rows[name], 50)], pa.string()))
         values = values[np.abs(values) > 1]
         if (
@@ -123,22 +129,28 @@ def _unnamed_degrees(table: RawTable) -> Iterator[tuple[str, str]]:
 
 
 def zone_on_land(lon: np.ndarray, lat: np.ndarray) -> str | None:
-    """That of the point nearest to the middle, which may itself lie in a bay or between two towns."""
+    """The time zone of the points, or None if they are at sea.
+
+    It is that of the point nearest to their middle, since the middle itself may lie in a bay.
+    """
     known = np.isfinite(lon + lat)
     if not known.any():
         return None
     lon, lat = unbroken(lon[known]), lat[known]
-    at = np.argmin(np.hypot(lon - np.median(lon), lat - np.median(lat)))
+    index = np.argmin(np.hypot(lon - np.median(lon), lat - np.median(lat)))
     zone = (
-        tzfpy.get_tz((lon[at] + 180) % 360 - 180, lat[at])
-        if abs(lon[at]) < 190 and -60 < lat[at] < 84
+        tzfpy.get_tz((lon[index] + 180) % 360 - 180, lat[index])
+        if abs(lon[index]) < 190 and -60 < lat[index] < 84
         else ""
     )
     return zone if zone and not zone.startswith("Etc/") else None
 
 
 def why_no_position(table: RawTable, address: str | None) -> str:
-    """Where the names are right, it is the values that need mending. `address` names a column."""
+    """The error message for a table without usable positions.
+
+    `address` is its column of addresses, if any.
+    """
     if address:
         return (
             f"{table.origin} has addresses, in {address!r}, but no usable coordinates. If it has some, "

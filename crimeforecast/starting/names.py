@@ -1,4 +1,8 @@
-"""Finds a table's columns by the words in their names."""
+"""Finds a table's columns by the words in their names.
+
+Patterns are regular expressions. They are matched against a name as `column_words` gives it, so that
+"DateOccur" and "DATE_OCCUR" are both "date occur".
+"""
 
 import re
 from difflib import SequenceMatcher
@@ -11,30 +15,32 @@ from crimeforecast.sources.table import RawTable
 _BYTES = (pa.binary(), pa.large_binary())
 
 
-def says(name: str, pattern: str) -> bool:
+def name_matches(name: str, pattern: str) -> bool:
     return bool(re.search(pattern, column_words(name)))
 
 
-def named(table: RawTable, pattern: str = "", but_not: str = "^$") -> list[str]:
-    """Geometry and other bytes are left out."""
+def columns_named(table: RawTable, pattern: str = "", but_not: str = "^$") -> list[str]:
+    """The columns whose names match `pattern` and not `but_not`. Geometry and other bytes are left out."""
     return [
         column.name
         for column in table.rows.schema
-        if says(column.name, pattern)
-        and not says(column.name, but_not)
+        if name_matches(column.name, pattern)
+        and not name_matches(column.name, but_not)
         and column.type not in _BYTES
         and column.name != table.geometry
     ]
 
 
-def first_fit(name: str, patterns: tuple[str, ...]) -> int:
-    """The position of the first pattern that the name fits, or one past the last."""
-    return next((at for at, pattern in enumerate(patterns) if says(name, pattern)), len(patterns))
+def first_match(name: str, patterns: tuple[str, ...]) -> int:
+    """The index of the first pattern that the name matches, or the number of patterns if it matches none."""
+    return next(
+        (index for index, pattern in enumerate(patterns) if name_matches(name, pattern)), len(patterns)
+    )
 
 
-def likeness(name: str, other: str) -> float:
+def similarity(name: str, other: str) -> float:
     return SequenceMatcher(None, column_words(name), column_words(other)).ratio()
 
 
-def most_alike(name: str, others: list[str]) -> str:
-    return max(others, key=lambda other: likeness(name, other))
+def most_similar(name: str, others: list[str]) -> str:
+    return max(others, key=lambda other: similarity(name, other))

@@ -1,4 +1,4 @@
-"""What `init` tells the user that it found."""
+"""Turns a survey into the lines that `init` prints, so that the user can check each guess."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ MIN_DAYS = 28
 def notes(
     found: Survey, table: RawTable, name: str, boundary: shapely.Geometry, complete: bool
 ) -> Iterator[str]:
-    """`complete` says that the rows span all of the source's dates."""
+    """The lines, for an area called `name`. `complete` says that `table` spans all of the source's dates."""
     dates, cases, position, rows = found.dates, found.cases, found.position, len(table.rows)
     looked = f"{rows:,} rows" + (f" of about {round(rows / table.share, -3):,.0f}" if table.share < 1 else "")
     inside = shapely.intersects_xy(boundary, found.lon, found.lat).sum()

@@ -1,4 +1,8 @@
-"""A first boundary, drawn around the incidents."""
+"""Takes the incidents' longitudes and latitudes, and draws a boundary around them.
+
+This lets a user start without an official boundary. Outliers, which are mostly a geocoder's mistakes, are
+left outside, since they would stretch the grid over empty land.
+"""
 
 import numpy as np
 import shapely
@@ -9,11 +13,11 @@ from crimeforecast.sources.positions import LON_LAT, project, unbroken, utm_zone
 MARGIN_M = 300
 # Points with an empty square of this size between them are in different regions.
 REGION_DEGREES = 0.5
-# A smaller share of the positions, far away, are a geocoder's mistakes.
+# If under this share of the positions lie outside the main region, they are a geocoder's mistakes.
 MIN_REGION_SHARE = 0.1
-STRAY_SHARE = 0.005
-# A busy patch with so many positions is a real outpost, such as an airport, and no default point.
-MIN_OUTPOST_POSITIONS = 5
+OUTLIER_SHARE = 0.005  # of the positions may be dropped for lying in small groups apart from the rest
+# A busy group with this many positions is a real outlying site, such as an airport, and is kept.
+MIN_SITE_POSITIONS = 5
 
 
 def regions(lon: np.ndarray, lat: np.ndarray) -> list[tuple[float, float]]:
@@ -28,7 +32,7 @@ def regions(lon: np.ndarray, lat: np.ndarray) -> list[tuple[float, float]]:
 
 
 def _distinct(lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each position once, with its rows, so that a pile on a far default point is a stray like any other."""
+    """The distinct positions and the rows at each. A default point with many rows is thus one outlier."""
     distinct, rows = np.unique(lon.round(5) + 1j * lat.round(5), return_counts=True)
     return distinct.real, distinct.imag, rows
 
@@ -42,11 +46,11 @@ def _patches(points: np.ndarray, side: float) -> np.ndarray:
 
 
 def outline(lon: np.ndarray, lat: np.ndarray) -> tuple[shapely.Polygon, float]:
-    """The hull of the points less strays, with a margin; and its area in square metres."""
+    """A polygon in degrees around the points, without outliers and with a margin; and its area in m²."""
     zone = utm_zone(float(np.median(lon)), float(np.median(lat)))
     lon, lat, rows = _distinct(lon, lat)
     points = np.column_stack(project(lon, lat, LON_LAT, zone))
-    corners = shapely.multipoints(np.unique(_without_strays(points, rows).round(-2), axis=0))
+    corners = shapely.multipoints(np.unique(_without_outliers(points, rows).round(-2), axis=0))
     # Only many points can show that a bay in the outline is really empty.
     hull = shapely.concave_hull(corners, ratio=0.25 if len(points) >= 10_000 else 1).buffer(
         MARGIN_M, quad_segs=4
@@ -56,7 +60,7 @@ def outline(lon: np.ndarray, lat: np.ndarray) -> tuple[shapely.Polygon, float]:
     return shapely.set_precision(degrees, 1e-6), hull.area
 
 
-def _without_strays(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _without_outliers(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Drop far points, then the smallest patches that stand apart."""
     distance = np.hypot(*(points - np.median(points, axis=0)).T)
     radius = max(np.quantile(distance, 0.9, method="lower"), 1000)
@@ -65,6 +69,6 @@ def _without_strays(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     patch = _patches(points, max(radius / 10, 500))
     sizes = np.bincount(patch)
     smallest_first = np.argsort(sizes, kind="stable")
-    strays = smallest_first[np.cumsum(sizes[smallest_first]) <= STRAY_SHARE * len(points)]
-    outposts = (sizes >= MIN_OUTPOST_POSITIONS) & (np.bincount(patch, rows) > STRAY_SHARE * rows.sum())
-    return points[outposts[patch] | ~np.isin(patch, strays)]
+    outliers = smallest_first[np.cumsum(sizes[smallest_first]) <= OUTLIER_SHARE * len(points)]
+    is_site = (sizes >= MIN_SITE_POSITIONS) & (np.bincount(patch, rows) > OUTLIER_SHARE * rows.sum())
+    return points[is_site[patch] | ~np.isin(patch, outliers)]

@@ -1,4 +1,7 @@
-"""Reads enough of a file, a portal or a database to work out its columns."""
+"""Reads a sample of the rows of a file, a portal or a database.
+
+A sample is enough to work out the columns, and keeps `init` quick on a source of any size.
+"""
 
 import re
 from dataclasses import dataclass, replace
@@ -19,7 +22,7 @@ SAMPLE_ROWS = 100_000
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user can say about a source that it may not say itself."""
+    """The options of `init`, with which the user says what cannot be worked out from a source."""
 
     crs: str | None = None
     boundary: Path | None = None
@@ -34,7 +37,10 @@ class Hints:
 
 
 def sample_of(source: str | None, hints: Hints, bounds: Bounds | None) -> tuple[RawTable, dict[str, object]]:
-    """Rows from all along the source, and the keys that will name it. Without `source`, it is a database."""
+    """Rows from all along the source, and the configuration keys that name it, such as `path` or `url`.
+
+    `source` is None for a database. `bounds` is the area's box in degrees, which some portals need.
+    """
     table, keys = _read(source, hints, bounds)
     if len(table.rows) > SAMPLE_ROWS:
         kept = runs_of(len(table.rows), SAMPLE_ROWS / len(table.rows))
@@ -45,7 +51,7 @@ def sample_of(source: str | None, hints: Hints, bounds: Bounds | None) -> tuple[
 def read_all(
     path: Path, layer: str | None = None, encoding: str | None = None, most_bytes: int | None = None
 ) -> RawTable:
-    """A file, or the files of a glob, as one table."""
+    """A file, or the files of a glob, as one table. With `most_bytes`, large text files are only sampled."""
     tables = read_files(matching_files(path), layer, lambda name: True, encoding, most_bytes)
     try:
         return joined(tables, path.name)

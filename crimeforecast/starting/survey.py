@@ -1,4 +1,8 @@
-"""Looks at a table of incidents, and works out all that a first configuration needs."""
+"""Takes a table of incidents, and works out all that a first configuration needs.
+
+The position comes first, since it gives the time zone in which the dates are read. The other keys then choose
+among the columns that are left.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,6 +27,8 @@ from crimeforecast.starting.scoring import columns_of, in_the_past
 
 @dataclass(frozen=True)
 class Survey:
+    """What was worked out about a table of incidents."""
+
     position: PositionGuess | None  # None where rows have only addresses
     dates: DateGuess
     columns: dict[str, str]  # by key: id, offence, domestic, premises, status, district, count
@@ -31,7 +37,7 @@ class Survey:
     timezone: str
     lon: np.ndarray  # of the rows that have a position; past 180° where they straddle it
     lat: np.ndarray
-    days: int  # from the first date to the last, less strays
+    days: int  # from the first date to the last, ignoring outliers
     offences: pd.Series  # rows by label, most first
     placed_offences: pd.Series  # the same, of the rows that have a position
 
@@ -44,7 +50,11 @@ def survey(
     area: shapely.Geometry | None = None,
     references: Sequence[Reference] = (),
 ) -> Survey:
-    """`area` is where the incidents should lie, in degrees. It is always given with `references`."""
+    """The columns, time zone and extent of a table. Raises `InputError` if it has no position or date.
+
+    `crs`, `timezone` and `date_format` are the user's, if given. `area` is where the incidents should lie, in
+    degrees. It must be given with `references`, which place rows that have only an address.
+    """
     if not len(table.rows):
         raise InputError(f"{table.origin} has no rows below its header. Export it again.")
     if position := guess_position(table, crs, area):

@@ -1,4 +1,8 @@
-"""Works out a `[[visits]]` table from a file of positions, a dispatch log or a filled-in sheet."""
+"""Takes a table of cars' positions, a dispatch log or a filled-in sheet, and writes its `[[visits]]` keys.
+
+A table with two times that lie a stop's length apart is a dispatch log. Any other holds positions, and its
+`unit` is the column by which the rows fall into tracks that a car could have driven.
+"""
 
 import re
 from dataclasses import dataclass
@@ -16,20 +20,20 @@ from crimeforecast.sources.dates import read_times
 from crimeforecast.sources.positions import LON_LAT, project, utm_zone
 from crimeforecast.sources.table import RawTable, plain_name
 from crimeforecast.sources.values import labels, text_sample
+from crimeforecast.starting.config_text import toml_value
 from crimeforecast.starting.guess_labels import ADDRESS, address_columns
 from crimeforecast.starting.guess_position import PositionGuess, guess_position
-from crimeforecast.starting.names import first_fit, named, says
-from crimeforecast.starting.scoring import Column, Key, columns_of
-from crimeforecast.starting.starter import toml_value
+from crimeforecast.starting.names import columns_named, first_match, name_matches
+from crimeforecast.starting.scoring import Column, ColumnRule, columns_of
 
 _TIME = r"date|time|\bts\b|stamp|\bwhen\b|\bday\b"
 _CLOCK = re.compile(r"\d\d?:\d\d(:[\d.]+)? ?([AaPp][Mm])?|\d{1,4}")
 _ARRIVAL = (r"arriv|scene|\bonsite\b|\bfix\b|\bgps\b", r"start|begin|\b(from|in|on|came)\b")
 _DEPARTURE = (r"depart|\bleft\b|leave|clear", r"\bend|finish|clos|\b(to|out|off|until|stop)\b")
-_SECOND_HAND = r"gmt|utc|receiv|insert|creat|upload|updat|server"
+_SERVER_TIME = r"gmt|utc|receiv|insert|creat|upload|updat|server"
 _UNIT = (r"\bunit|call ?sign|assgnmt", r"vehicle|\bcar\b|radio|device|asset", r"alias|label|\bname\b|\bid\b")
 _STATUS = r"status|stcode|call ?(id|no|num)|\b(type|nature|activity)\b"
-FASTEST_M_S, NOISE_M = 60, 100
+FASTEST_M_S, NOISE_M = 60, 100  # a car's top speed, and the error of a GPS position
 STOP_MINUTES = (3, 120)  # the median stop of a log lies between these
 
 
@@ -52,11 +56,14 @@ def visits_table(
     crs: str | None = None,
     date_format: str | None = None,
 ) -> tuple[str, str]:
-    """The table as TOML, and what was found, in words. `keys` name the source, and `area` is in degrees."""
+    """The `[[visits]]` table as TOML, and a summary for the user.
+
+    `keys` are those that name the source. `area` is where the positions should lie, in degrees.
+    """
     if {plain_name(name) for name in table.rows.column_names} >= set(SHEET_COLUMNS):
         return _toml(keys), f"{table.origin} is a plan's sheet, and needs no keys."
     times, columns = _times(table, timezone, date_format), columns_of(table)
-    start, end = _stay(times) or (min(times, key=_preference), None)
+    start, end = _arrival_and_departure(times) or (min(times, key=_preference), None)
     position = guess_position(table, crs, area)
     streets = ADDRESS.choose(columns) if end else None
     address = streets and address_columns(columns, streets.name)
@@ -66,11 +73,13 @@ def visits_table(
             f"stop. Its columns: {', '.join(table.rows.column_names[:40])}."
         )
     if position and not end:
-        key = Key(partial(_track_share, start, _metres(position)), _UNIT, least_named=0.5, least_unnamed=0.9)
+        unit_rule = ColumnRule(
+            partial(_track_share, start, _metres(position)), _UNIT, min_if_named=0.5, min_otherwise=0.9
+        )
     else:
-        key = Key(lambda column: column.filled, _UNIT[:2], least_unnamed=2)
+        unit_rule = ColumnRule(lambda column: column.filled, _UNIT[:2], min_otherwise=np.inf)
     used = {*start.columns, *(end.columns if end else ()), *((position.x, position.y) if position else ())}
-    unit = key.choose([column for column in columns if column.name not in used])
+    unit = unit_rule.choose([column for column in columns if column.name not in used])
     if not unit and not end:
         raise InputError(f"No column of {table.origin} tells one car's positions from another's. Export one.")
     found = {
@@ -82,13 +91,15 @@ def visits_table(
     found |= {"x": position.x, "y": position.y, "crs": position.crs} if position else {}
     found |= {"address": address}
     text = _toml(keys | found)
-    said = f"{table.origin} is {'a dispatch log' if end else 'a file of positions'}: "
-    said += ", ".join(f"{key} = {toml_value(value)}" for key, value in found.items() if value) + "."
-    for status in named(table, _STATUS)[:1]:
+    summary = f"{table.origin} is {'a dispatch log' if end else 'a file of positions'}: "
+    summary += (
+        ", ".join(f"{unit_rule} = {toml_value(value)}" for unit_rule, value in found.items() if value) + "."
+    )
+    for status in columns_named(table, _STATUS)[:1]:
         example = toml_value(f'''coalesce("{status}", '') <> 'on a call\'''')
         text += f"# where = {example}  # keep only patrol\n"
-        said += f" If {status!r} tells patrol from calls, say how in `where`."
-    return text, said
+        summary += f" If {status!r} tells patrol from calls, say how in `where`."
+    return text, summary
 
 
 def _toml(keys: dict[str, object]) -> str:
@@ -99,16 +110,17 @@ def _toml(keys: dict[str, object]) -> str:
 
 def _times(table: RawTable, timezone: str, date_format: str | None) -> list[_Time]:
     """Each column, or day and clock, that gives most rows a time of day."""
-    samples = {name: text_sample(table.rows[name], 20) for name in named(table)}
+    samples = {name: text_sample(table.rows[name], 20) for name in columns_named(table)}
     clocks = [
         name
         for name, texts in samples.items()
-        if texts and all(_CLOCK.fullmatch(text) and (":" in text or says(name, "time")) for text in texts)
+        if texts
+        and all(_CLOCK.fullmatch(text) and (":" in text or name_matches(name, "time")) for text in texts)
     ]
     dated = [
         name
         for name, texts in samples.items()
-        if name not in clocks and (count_spelled_dates(texts) > len(texts) / 2 or says(name, _TIME))
+        if name not in clocks and (count_spelled_dates(texts) > len(texts) / 2 or name_matches(name, _TIME))
     ]
 
     def read(columns: list[str]) -> _Time | None:
@@ -129,35 +141,37 @@ def _times(table: RawTable, timezone: str, date_format: str | None) -> list[_Tim
 
 
 def _preference(time: _Time) -> tuple:
-    alike = len(
+    """A sort key that puts first the car's own time of arrival, with a day and clock that are named alike."""
+    shared_words = len(
         set(re.findall("[a-z]+", time.columns[0].lower())) & set(re.findall("[a-z]+", time.name.lower()))
     )
-    return says(time.name, _SECOND_HAND), first_fit(time.name, _ARRIVAL), -alike
+    return name_matches(time.name, _SERVER_TIME), first_match(time.name, _ARRIVAL), -shared_words
 
 
-def _stay(times: list[_Time]) -> tuple[_Time, _Time] | None:
+def _arrival_and_departure(times: list[_Time]) -> tuple[_Time, _Time] | None:
     """A log's arrival and departure: two times that lie a stop's length apart."""
-    stays = {}
+    ranks = {}
     for start, end in permutations(times, 2):
         minutes = pd.Series(end.minutes - start.minutes).dropna()
-        is_late_copy = says(end.name, _SECOND_HAND)
+        is_server_time = name_matches(end.name, _SERVER_TIME)
         if (
             STOP_MINUTES[0] <= minutes.median() <= STOP_MINUTES[1]
             and (minutes >= 0).mean() > 0.8
-            and not is_late_copy
+            and not is_server_time
         ):
-            stays[start, end] = (
-                first_fit(end.name, _DEPARTURE),
+            ranks[start, end] = (
+                first_match(end.name, _DEPARTURE),
                 _preference(start),
                 _preference(end)[2],
                 minutes.median(),
             )
-    return min(stays, key=stays.__getitem__, default=None)
+    return min(ranks, key=ranks.__getitem__, default=None)
 
 
 def _metres(position: PositionGuess) -> np.ndarray:
-    own = position.positions
-    lon, lat = project(own.x, own.y, own.crs or LON_LAT, LON_LAT)
+    """The positions in metres, as complex numbers x + iy; NaN where there is none."""
+    positions = position.positions
+    lon, lat = project(positions.x, positions.y, positions.crs or LON_LAT, LON_LAT)
     x, y = project(lon, lat, LON_LAT, utm_zone(float(np.nanmedian(lon)), float(np.nanmedian(lat))))
     return np.where(np.isfinite(x + y), x, np.nan) + 1j * np.nan_to_num(y, posinf=0, neginf=0)
 

@@ -149,6 +149,13 @@ def test_census_joins_two_counties_and_reads_sentinels_as_missing(services, new_
     )
 
 
+def test_a_refused_census_key_is_called_by_the_variable_that_holds_it(services, monkeypatch):
+    monkeypatch.setenv("COUNTY_CENSUS_KEY", "bad")
+    services.answer = census_services(TOWN)
+    with pytest.raises(InputError, match="refused the key in COUNTY_CENSUS_KEY"):
+        census.block_groups(2023, TOWN.bounds, "COUNTY_CENSUS_KEY")
+
+
 @pytest.mark.parametrize("key", ["", "bad"])
 def test_census_needs_a_good_key(key, services, new_store, tmp_path, monkeypatch):
     monkeypatch.setenv(census.KEY_VARIABLE, key)

@@ -23,11 +23,13 @@ SAMPLE_ROWS = 20_000
 
 
 def portal_of(url: str) -> ModuleType:
+    """The module of the portal that an address belongs to; `download` if it is no known portal's."""
     address = unquote(urlsplit(url)._replace(fragment="").geturl())
     return next(portal for portal in PORTALS if portal.ADDRESS.search(address))
 
 
 def open_feed(url: str, token_env: str | None, scope: Scope) -> Feed:
+    """Connects to the dataset at `url`. `token_env` names the environment variable with its token, if any."""
     portal = portal_of(url)
     token = Token.from_environment(token_env, url, **portal.TOKEN) if token_env else None
     return portal.connect(url, Client(token), scope)
@@ -40,7 +42,10 @@ def sample_url(
     layer: str | None = None,
     encoding: str | None = None,
 ) -> RawTable:
-    """Enough rows to work out the columns and to draw the area's outline; of a file, all of them."""
+    """Enough of a dataset's rows to work out its columns and outline its area. A file is read whole.
+
+    The other arguments are as for `open_feed` and `Scope`.
+    """
     try:
         url = public_url(url)
     except ValueError as error:

@@ -1,4 +1,7 @@
-"""A layer of an ArcGIS FeatureServer or MapServer."""
+"""Reads a layer of an ArcGIS FeatureServer or MapServer as a `Feed`.
+
+A layer that supports paging is read by offset, and any other by ranges of object ids.
+"""
 
 import re
 from fnmatch import fnmatchcase
@@ -24,11 +27,14 @@ _DATE_LITERALS = {
     "esriFieldTypeDateOnly": "DATE '{}'",
     "esriFieldTypeString": "'{}'",
 }
-_PASSING = re.compile(r"unable to (complete operation|perform query)", re.IGNORECASE)
+_MAYBE_BUSY = re.compile(r"unable to (complete operation|perform query)", re.IGNORECASE)
 
 
 class _MaybeBusyError(BusyError, RefusedError):
-    """Busy servers answer so at random, as all do to a query that they cannot run. Only repeating tells."""
+    """An answer that may mean a busy server or a bad query.
+
+    It is retried, and is a refusal if it persists.
+    """
 
 
 def connect(url: str, client: Client, scope: Scope) -> Feed:
@@ -52,36 +58,41 @@ def connect(url: str, client: Client, scope: Scope) -> Feed:
 
 
 def layers_of(service: str, client: Client) -> dict[int, str]:
+    """The names of a service's layers and tables, by number."""
     about = ask(client, service)
     return {layer["id"]: layer["name"] for layer in about.get("layers", []) + about.get("tables", [])}
 
 
 def open_layer(url: str, client: Client, **filters: str) -> "Layer":
-    """`filters` are further parameters for every query."""
+    """The feed of the layer at `url`. `filters` are further parameters for every query."""
     about = ask(client, url)
     paged = about.get("advancedQueryCapabilities", {}).get("supportsPagination")
     return (PagedLayer if paged else Layer)(url, client, about, filters)
 
 
 def ask(client: Client, url: str, **parameters: Any) -> Any:
-    return client.json(url, {**parameters, "f": "json"}, check=_no_hidden_error)
+    """The JSON reply of an ArcGIS address.
+
+    ArcGIS reports errors inside HTTP 200, and those are raised too.
+    """
+    return client.json(url, {**parameters, "f": "json"}, check=_raise_error_in_body)
 
 
-def _no_hidden_error(reply: requests.Response, body: Any) -> None:
+def _raise_error_in_body(reply: requests.Response, body: Any) -> None:
     if isinstance(body, dict) and isinstance(error := body.get("error"), dict):
         words = " ".join(map(str, [error.get("message", ""), *(error.get("details") or [])]))
         wait = re.search(r"(\d+) sec", words)
         code = int(error.get("code") or 500)
         problem = failure(reply, code, words, int(wait[1]) if wait else retry_after(reply))
-        raise _MaybeBusyError(str(problem)) if code == 400 and _PASSING.search(words) else problem
+        raise _MaybeBusyError(str(problem)) if code == 400 and _MAYBE_BUSY.search(words) else problem
 
 
 class Layer(Feed):
-    """Read by ranges of object ids, which works where an offset would be ignored."""
+    """A layer that is read by ranges of object ids, which works even on servers that ignore an offset."""
 
     def __init__(self, url: str, client: Client, about: dict[str, Any], filters: dict[str, str]) -> None:
         self._url, self._client, self._filters = url, client, filters
-        # Such a layer's dates are the clock's as it was entered, and it answers only clients that know so.
+        # Such a layer's dates are local times as entered, and it answers only clients that accept that.
         self._zone = "" if about.get("datesInUnknownTimezone") else "+00"
         if not self._zone:
             self._filters = filters | {"timeReferenceUnknownClient": "true"}
@@ -117,7 +128,7 @@ class Layer(Feed):
             between = f"{self._key} >= {int(ids[0])} AND {self._key} <= {int(ids[:size][-1])}"
             reply = self._features(f"{where} AND {between}" if window else between)
             sent = sorted(feature["attributes"][self._key] for feature in reply["features"])
-            # A reply that was cut will do if it has no gaps.
+            # The server may send fewer rows than were asked for. They make a page if they have no gaps.
             if sent and sent == ids[: len(sent)].tolist():
                 size = len(sent)
             if len(sent) >= len(ids[:size]) or not reply.get("exceededTransferLimit"):
@@ -163,7 +174,7 @@ class PagedLayer(Layer, OffsetFeed):
 
 
 def _time_text(epoch_ms: Any, zone: str) -> Any:
-    """As Hub's own CSV files write it."""
+    """A time in milliseconds since 1970 as text, in the form of ArcGIS Hub's CSV files."""
     if not isinstance(epoch_ms, int | float):
         return epoch_ms
     return f"{np.datetime64(int(epoch_ms // 1000), 's')}{zone}".replace("T", " ")

@@ -1,4 +1,4 @@
-"""A table behind Carto's SQL API."""
+"""Reads a table behind Carto's SQL API as a `Feed`, in pages ordered by `cartodb_id`."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from crimeforecast.sources.http import Client, failure, retry_after
 ADDRESS = re.compile(r"^([^?]*/api/v[12]/sql)/?(?:\?|$)")
 TOKEN = {"parameter": "api_key"}
 PAGE_ROWS = 20_000
-_OWN_COLUMNS = ("cartodb_id", "the_geom", "the_geom_webmercator")
+_CARTO_COLUMNS = ("cartodb_id", "the_geom", "the_geom_webmercator")
 
 
 def connect(url: str, client: Client, scope: Scope) -> Feed:
@@ -26,7 +26,7 @@ def connect(url: str, client: Client, scope: Scope) -> Feed:
     return CartoTable(next(ADDRESS.finditer(url))[1], table[1], client)
 
 
-def _no_hidden_error(reply: requests.Response, body: Any) -> None:
+def _raise_error_in_body(reply: requests.Response, body: Any) -> None:
     if reply.status_code == 200 and isinstance(body, dict) and "error" in body:
         raise failure(reply, 500, str(body["error"]), retry_after(reply))
 
@@ -35,7 +35,7 @@ class CartoTable(Feed):
     def __init__(self, api: str, table: str, client: Client) -> None:
         self._api, self._table, self._client = api, table, client
         fields = self._select("*", [], " LIMIT 0")["fields"]
-        self.columns: list[str] = [name for name in fields if name not in _OWN_COLUMNS]
+        self.columns: list[str] = [name for name in fields if name not in _CARTO_COLUMNS]
         self._has_shapes = "the_geom" in fields
 
     def can_filter(self, column: str) -> bool:
@@ -68,7 +68,7 @@ class CartoTable(Feed):
     def _select(self, columns: str, conditions: list[str], rest: str = "") -> Any:
         where = " WHERE " + " AND ".join(conditions) if conditions else ""
         sql = f"SELECT {columns} FROM {self._table}{where}{rest}"
-        return self._client.json(self._api, {"q": sql}, check=_no_hidden_error)
+        return self._client.json(self._api, {"q": sql}, check=_raise_error_in_body)
 
 
 def _conditions(window: Window | None) -> list[str]:

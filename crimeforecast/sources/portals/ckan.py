@@ -1,4 +1,4 @@
-"""A CKAN resource: its datastore table or, lacking one, its file."""
+"""Reads a CKAN resource as a `Feed`: its datastore table if it has one, or else its file."""
 
 import re
 from functools import cached_property
@@ -41,10 +41,10 @@ def connect(url: str, client: Client, scope: Scope) -> Feed:
 
 
 def _ask(client: Client, action: str, **parameters: Any) -> Any:
-    return client.json(action, parameters, check=_no_hidden_error)["result"]
+    return client.json(action, parameters, check=_raise_error_in_body)["result"]
 
 
-def _no_hidden_error(reply: requests.Response, body: Any) -> None:
+def _raise_error_in_body(reply: requests.Response, body: Any) -> None:
     if reply.status_code == 200 and isinstance(body, dict) and not body.get("success"):
         raise failure(reply, 500, str(body.get("error")), retry_after(reply))
 

@@ -1,4 +1,7 @@
-"""A plain file on the web."""
+"""Reads a plain file on the web as a `Feed` of one page.
+
+It is used for any address that is no known portal's.
+"""
 
 import mimetypes
 import re
@@ -31,7 +34,10 @@ class Download(Feed):
         self._url, self._client, self._scope = url, client, scope
 
     def stamp(self) -> str | None:
-        """From a GET that is closed unread, since not every server answers HEAD."""
+        """The file's ETag, date and length.
+
+        They come from a GET that is closed unread, since HEAD may fail.
+        """
         return self._client.request(self._url, None, None, _stamp)
 
     def page(self, window: Window | None, cursor: Any) -> Page:

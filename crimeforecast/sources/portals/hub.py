@@ -1,4 +1,4 @@
-"""A page of ArcGIS Hub or ArcGIS Online, which stands for a layer."""
+"""Takes the address of a page on ArcGIS Hub or ArcGIS Online, and opens the ArcGIS layer behind it."""
 
 import re
 from urllib.parse import quote, unquote, urlsplit

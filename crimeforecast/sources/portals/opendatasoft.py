@@ -1,4 +1,4 @@
-"""An Opendatasoft dataset, through version 2.1 of the Explore API."""
+"""Reads an Opendatasoft dataset as a `Feed`, through version 2.1 of the Explore API."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ def connect(url: str, client: Client, scope: Scope) -> Feed:
 
 
 class OpendatasoftDataset(Feed):
-    """Only exports are free of the 10,000-row cap, and only without an offset. So a page is a date range."""
+    """Each page is the export of a range of dates, since any request with an offset stops at 10,000 rows."""
 
     def __init__(self, url: str, client: Client) -> None:
         self._url, self._client = url, client
@@ -40,7 +40,10 @@ class OpendatasoftDataset(Feed):
         return self._count(_conditions(window))
 
     def page(self, window: Window | None, cursor: list[Any] | None) -> Page:
-        """The cursor lists what is to come: None for undated rows, or [first day, day after] as ordinals."""
+        """The cursor lists the ranges that are still to come. A range with too many rows is halved.
+
+        Each is [first day, day after the last] as ordinals, or None for the rows that have no date.
+        """
         conditions = _conditions(window)
         if cursor is None and (not self._dates or self._count(conditions) <= PAGE_ROWS):
             return self._export(conditions)

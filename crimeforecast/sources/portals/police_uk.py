@@ -1,4 +1,8 @@
-"""Street-level crime from data.police.uk: one month and one polygon a call. Dates are months."""
+"""Reads street-level crime from data.police.uk as a `Feed`. Its dates give only the month.
+
+The API takes one month and one polygon a call, and refuses over 10,000 crimes, so a busy box is halved until
+each part is accepted.
+"""
 
 import re
 from typing import Any
@@ -67,7 +71,7 @@ class StreetCrimes(Feed):
         return Page(text_table(records, _COLUMNS), months[-1] if months else None, keys)
 
     def _crimes(self, month: str, box: Bounds) -> list[dict[str, Any]]:
-        """Asked for with a margin and trimmed here, so that a point on an edge is in exactly one box."""
+        """A month's crimes in a box. They are fetched with a margin and trimmed, so none is in two boxes."""
         west, south, east, north = box
         left, right = west - _MARGIN_DEGREES, east + _MARGIN_DEGREES
         bottom, top = south - _MARGIN_DEGREES, north + _MARGIN_DEGREES

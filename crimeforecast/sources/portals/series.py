@@ -8,7 +8,7 @@ from crimeforecast.sources.feed import Feed, Page, Window
 
 
 class LayerSeries(Feed):
-    """It has the columns that all its parts have. The cursor is a part's position, and that part's cursor."""
+    """The parts in turn, with the columns that all of them have. A cursor is [part's index, its cursor]."""
 
     def __init__(self, parts: list[Feed]) -> None:
         self._parts = parts
@@ -23,17 +23,18 @@ class LayerSeries(Feed):
         return sum(part.count(window) or 0 for part in self._parts)
 
     def page(self, window: Window | None, cursor: Any) -> Page:
-        at, own_cursor = cursor or (0, None)
-        page = self._own(at, self._parts[at].page(window, own_cursor))
+        index, part_cursor = cursor or (0, None)
+        page = self._as_series_page(index, self._parts[index].page(window, part_cursor))
         if page.following is not None:
-            return replace(page, following=[at, page.following])
-        return replace(page, following=[at + 1, None] if at + 1 < len(self._parts) else None)
+            return replace(page, following=[index, page.following])
+        return replace(page, following=[index + 1, None] if index + 1 < len(self._parts) else None)
 
     def sample(self, rows: int) -> Iterator[Page]:
-        for at, part in enumerate(self._parts):
-            yield from (self._own(at, page) for page in part.sample(rows // len(self._parts)))
+        for index, part in enumerate(self._parts):
+            yield from (self._as_series_page(index, page) for page in part.sample(rows // len(self._parts)))
 
-    def _own(self, at: int, page: Page) -> Page:
+    def _as_series_page(self, index: int, page: Page) -> Page:
+        """A part's page with only the shared columns, and with keys that are unique across the parts."""
         table = page.table
         rows = table.rows.select([*(self.columns or ()), *filter(None, [table.geometry])])
-        return Page(replace(table, rows=rows), page.following, [f"{at}/{key}" for key in page.keys or ()])
+        return Page(replace(table, rows=rows), page.following, [f"{index}/{key}" for key in page.keys or ()])

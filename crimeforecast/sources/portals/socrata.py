@@ -1,4 +1,4 @@
-"""A Socrata dataset, through SODA 2.1."""
+"""Reads a Socrata dataset as a `Feed`, through version 2.1 of its SODA API."""
 
 import re
 from typing import Any

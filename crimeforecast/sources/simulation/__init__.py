@@ -1,4 +1,8 @@
-"""A simulated city, written as the files and the configuration that a real one would have."""
+"""Takes a seed and a size, and writes a made-up city as the files and configuration that a real one would
+have.
+
+The demo, the tests and the benchmarks use it, so that none of them needs real incidents.
+"""
 
 import json
 from datetime import date

@@ -1,4 +1,8 @@
-"""The simulated city of the demo and the tutorial: with shifts that differ, and files to practise on."""
+"""Writes the simulated city of the demo and the tutorial, and the CSV files that the tutorial practises on.
+
+It adds to the plain simulated city what they need to show: hotspots that are busy on different shifts, and
+runs of burglaries that make flare-ups.
+"""
 
 import json
 from datetime import date
@@ -12,7 +16,7 @@ from crimeforecast.sources.simulation import write_simulated_city
 
 FIRST_FRIDAY = date(2025, 1, 3)  # of the demo's list
 SECOND_EXPORT = "2024-07-01"  # the tutorial's trial starts here
-# Incidents near such a place come so many hours later than others of their kind.
+# The hours by which incidents near each class of place are moved, so that shifts have different hotspots.
 HOURS_LATER = {"bar": 3, "convenience_store": -3, "transit_stop": -5, "school": -7}
 NEAR_DEGREES = 0.001  # about 100 m
 PLACE = ["address", "lon", "lat"]
@@ -26,7 +30,7 @@ night = "23:00"
 
 
 def write_demo(out: Path) -> Path:
-    """Returns the path of the city's configuration."""
+    """Writes the folders `simulated-city` and `practice` in `out`, and returns the configuration's path."""
     config = write_simulated_city(out / "simulated-city")
     config.write_text(config.read_text(encoding="utf-8") + SHIFTS, encoding="utf-8")
     rows = pd.read_parquet(config.with_name("incidents.parquet"))

@@ -20,12 +20,14 @@ PLACE_REACH_M = 120
 
 @dataclass(frozen=True)
 class SimulatedOffence:
+    """One kind of offence: its share of all incidents, and when and where it is likeliest."""
+
     name: str
     share: float
     peak_hour: float
     summer: float  # the rise in July, as a share of the mean
     weekend: float  # the rate on Fridays and Saturdays over that on other days
-    pull: dict[str, float]  # what one place of a class adds to the risk at its own door
+    added_risk: dict[str, float]  # what one place of a class adds to the risk at its own address
     window_hours: float = 0  # the mean time for which the victim was away
 
 
@@ -39,8 +41,8 @@ OFFENCES = (
 )
 
 
-def draw_incidents(rng: np.random.Generator, town: Town, years: int, a_year: int, end: date) -> pa.Table:
-    """Exactly `a_year` incidents in each of the years that lead up to `end`, in order of time."""
+def draw_incidents(rng: np.random.Generator, town: Town, years: int, per_year: int, end: date) -> pa.Table:
+    """Exactly `per_year` incidents in each of the years that lead up to `end`, in order of time."""
     addresses = len(town.address_xy)
     lasting_risk = (
         np.sqrt(town.footfall)
@@ -48,14 +50,14 @@ def draw_incidents(rng: np.random.Generator, town: Town, years: int, a_year: int
         * rng.lognormal(0, 0.5, len(town.streets))[town.address_street]
         * rng.gamma(0.5, 2, addresses)
     )
-    risks = [lasting_risk * (1 + pull) for pull in _pull_of_places(town)]
+    risks = [lasting_risk * (1 + added_risk) for added_risk in _risk_from_places(town)]
     drift = rng.normal(0, 0.4, len(town.streets))
     drawn = []
     for year in YEAR.before(end, years):
         # Streets heat up and cool down over the years, so that lists change.
         drift = 0.7 * drift + rng.normal(0, 0.3, len(town.streets))
         heat = np.exp(drift)[town.address_street]
-        for kind, count in enumerate(rng.multinomial(a_year, [offence.share for offence in OFFENCES])):
+        for kind, count in enumerate(rng.multinomial(per_year, [offence.share for offence in OFFENCES])):
             risk = risks[kind] * heat
             address = np.repeat(np.arange(addresses), rng.multinomial(count, risk / risk.sum()))
             minute = _minutes(rng, OFFENCES[kind], year, count)
@@ -65,7 +67,7 @@ def draw_incidents(rng: np.random.Generator, town: Town, years: int, a_year: int
     return _table(rng, town, *columns[:, np.argsort(columns[0], kind="stable")])
 
 
-def _pull_of_places(town: Town) -> list[np.ndarray]:
+def _risk_from_places(town: Town) -> list[np.ndarray]:
     """For each offence, the risk that places add at each address."""
     points = shapely.points(town.address_xy)
     place, address = shapely.STRtree(points).query(points[town.place_address], "dwithin", PLACE_REACH_M)
@@ -73,7 +75,7 @@ def _pull_of_places(town: Town) -> list[np.ndarray]:
     return [
         np.bincount(
             address,
-            nearness * np.array([offence.pull.get(name, 0) for name in town.place_classes])[place],
+            nearness * np.array([offence.added_risk.get(name, 0) for name in town.place_classes])[place],
             len(points),
         )
         for offence in OFFENCES

@@ -1,10 +1,14 @@
-"""A made-up department, for the demo and the tutorial: its stops, its pings, and their effect."""
+"""Makes up a department's patrols for the demo and the tutorial: the stops, GPS positions and crimes
+prevented.
+
+They give a patrol trial something to measure.
+"""
 
 import numpy as np
 import pandas as pd
 import shapely
 
-MADE, UNASKED = 0.8, 0.05  # the share of the stops that is made: of those due, and of those on days off
+MADE, UNASKED = 0.8, 0.05  # the chance of a stop at a hotspot on a day for patrol, and on any other day
 PREVENTED = 0.4  # of a hotspot's incidents, on a day with a stop
 PING = pd.Timedelta(seconds=30)
 DRIVE_PINGS, DRIVE_DEGREES, NOISE_DEGREES = 4, 0.002, 0.00006  # about 200 m from ping to ping, and 6 m
@@ -12,9 +16,10 @@ STOPS_A_CAR, MINUTES_APART = 5, 20
 
 
 def stops_made(trial_days: pd.DataFrame, planned: pd.DataFrame, day_start: pd.Timedelta) -> pd.DataFrame:
-    """With `unit`, `arrive`, `minutes`, `wkt` and `day`. A day with a plan keeps to that, less a few stops.
+    """A row for each stop, with `unit`, `arrive`, `minutes`, `wkt` and `day`. Plans are mostly followed.
 
-    `trial_days` has `day`, `patrol` and `wkt`, and `planned` has rows of `plan_stops`.
+    `trial_days` has `day`, `patrol` and `wkt`, and `planned` has rows of `plan_stops`. `day_start` is the
+    time after midnight at which a patrol day begins.
     """
     random = np.random.default_rng(0)
     stops = trial_days[random.random(len(trial_days)) < np.where(trial_days.patrol, MADE, UNASKED)]
@@ -31,7 +36,7 @@ def stops_made(trial_days: pd.DataFrame, planned: pd.DataFrame, day_start: pd.Ti
 
 
 def pings_of(stops: pd.DataFrame) -> pd.DataFrame:
-    """Each stop, with the drive to it and away."""
+    """GPS positions (`unit`, `time`, `lon`, `lat`) for each stop, and for the drive to it and away."""
     parked = (pd.to_timedelta(stops.minutes, unit="min") // PING).to_numpy()
     stop = np.arange(len(stops)).repeat(parked + 2 * DRIVE_PINGS)
     step = pd.Series(stop).groupby(stop).cumcount().to_numpy() - DRIVE_PINGS
@@ -47,6 +52,7 @@ def pings_of(stops: pd.DataFrame) -> pd.DataFrame:
 
 
 def not_prevented(incidents: pd.DataFrame, stops: pd.DataFrame, day_start: pd.Timedelta) -> pd.DataFrame:
+    """The incidents, less a random `PREVENTED` share of those in a hotspot on a day when it had a stop."""
     shapes, points = stops.wkt.unique(), shapely.points(incidents[["lon", "lat"]].to_numpy())
     row, shape = shapely.STRtree(shapely.from_wkt(shapes)).query(points, "intersects")
     day = (pd.to_datetime(incidents.occurred.iloc[row]) - day_start).dt.floor("D")

@@ -35,6 +35,8 @@ PLACE_CLASSES = {
 
 @dataclass(frozen=True)
 class Town:
+    """The town's map, in metres from its centre, as parallel arrays."""
+
     outline: shapely.Polygon
     # One entry a neighbourhood.
     neighbourhoods: np.ndarray
@@ -89,6 +91,7 @@ def lay_out_town(rng: np.random.Generator, width_m: float) -> Town:
 
 
 def to_lon_lat(xy: np.ndarray) -> np.ndarray:
+    """Rows of x and y in metres as longitude and latitude, warped so that streets are not straight."""
     x, y = xy.T
     east = x + 70 * np.sin(y / 620 + 1) + 35 * np.sin((x + y) / 410)
     north = y + 70 * np.sin(x / 700 + 2) + 35 * np.sin((x - y) / 450)

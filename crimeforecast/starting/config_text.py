@@ -1,4 +1,8 @@
-"""Writes a survey of a table as a commented configuration."""
+"""Takes the survey of a table, and returns the text of a commented configuration.
+
+The comments explain each chosen key and show the commonest options, so that the file can be edited without
+the manual.
+"""
 
 import json
 from collections.abc import Iterator
@@ -22,18 +26,19 @@ _COMMENTS = {
 _ONE_PER_EXAMPLE = '# one_per = "case_number"  # counts a case once, where each victim or charge has a row'
 
 
-def starter_text(
+def config_text(
     name: str,
     origin: dict[str, object],
     boundary: str,
     area_m2: float,
     found: Survey,
-    drawn: bool,
+    is_outline: bool,
     references: dict[str, str],
 ) -> str:
-    """`origin` holds the keys that name the source, and `references` the kind of each file of addresses.
+    """The configuration for an area called `name`, as TOML.
 
-    `drawn` marks a boundary drawn around the incidents.
+    `origin` holds the keys that name the source. `boundary` is a path, and `is_outline` says that it was
+    drawn around the incidents. `references` gives the kind of each file of addresses, by path.
     """
     position = found.position
     keys = {
@@ -58,7 +63,9 @@ def starter_text(
         _line("name", name),
         _line("timezone", found.timezone),
         _line(
-            "boundary", boundary, "the incidents' outline; the official boundary is better" if drawn else ""
+            "boundary",
+            boundary,
+            "the incidents' outline; the official boundary is better" if is_outline else "",
         ),
         _line("cell_size", f"{cell_m} m"),
         '# districts = "districts.geojson"',
@@ -84,7 +91,10 @@ def starter_text(
 
 
 def toml_value(value: object) -> str:
-    """JSON's strings, numbers and lists are TOML's too, but for one control character."""
+    """A value as TOML; a list of one becomes its item.
+
+    JSON is valid TOML, once the DEL character is escaped.
+    """
     single = value[0] if isinstance(value, list) and len(value) == 1 else value
     return json.dumps(single, ensure_ascii=False).replace("\x7f", "\\u007f")
 
