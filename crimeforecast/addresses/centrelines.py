@@ -23,7 +23,9 @@ def straight_pieces(lines: np.ndarray) -> pd.DataFrame:
     return pieces.assign(start=(reached - length) / whole, end=reached / whole)[length > 0]
 
 
-def spans_of_side(pieces: pd.DataFrame, first: np.ndarray, last: np.ndarray, leftward_m: float) -> pd.DataFrame:
+def spans_of_side(
+    pieces: pd.DataFrame, first: np.ndarray, last: np.ndarray, leftward_m: float
+) -> pd.DataFrame:
     """The spans of one side of the lines, moved `leftward_m` metres to the left of them.
 
     `first` and `last` give, for each line, the house numbers at its start and its end on that side.
