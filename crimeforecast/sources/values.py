@@ -59,7 +59,7 @@ def labels(column: pa.ChunkedArray) -> pa.DictionaryArray:
     """Text in one Unicode form with single spaces, so that labels that look the same are the same."""
     encoded = (column if is_text(column) else as_text(column)).dictionary_encode().combine_chunks()
     names = pc.utf8_normalize(encoded.dictionary.cast(pa.string()), "NFKC")
-    names = pc.replace_substring_regex(names, r"[\s\p{Cc}]+", " ")
+    names = pc.replace_substring_regex(names, r"[ \p{Cc}]{2,}|\p{Cc}", " ")  # tabs are control characters
     merged = identifiers(names).dictionary_encode()
     return merged.take(encoded.indices)
 

@@ -73,7 +73,7 @@ def open_state(out: Path, wait_seconds: float = 5, create: bool = True) -> Itera
         with ExitStack() as closing:
             closing.callback(_drop_if_empty, _log_of(path))
             connection = closing.enter_context(_connect(path))
-            store = Store(connection)
+            store = Store(connection, work_folder(out))
             if restored:
                 if not (out / PUBLISHED_FILE).exists():
                     store.set_fingerprint(RESTORED_ELSEWHERE, "yes")

@@ -29,7 +29,7 @@ def create_closed(file: Path) -> None:
 
 
 def work_folder(out: Path) -> Path:
-    """For files that DuckDB creates, which it leaves open to all."""
+    """A closed folder for drafts and caches. DuckDB leaves the files that it creates open to all."""
     folder = out / ".work"
     # Not mkdir(0o700): on Windows, the published store would then stay its owner's alone when moved out.
     folder.mkdir(exist_ok=True)

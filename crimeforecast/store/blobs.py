@@ -31,9 +31,11 @@ def get_blobs(store: Store, blob_ids: Sequence[int]) -> list[pa.Buffer]:
         return []
     ids = {"ids": list(map(int, blob_ids)), "first": int(min(blob_ids)), "last": int(max(blob_ids))}
     rows = store.relation("log/blobs", **ids).to_arrow_table()
-    rows = rows.sort_by([("blob_id", "ascending"), ("position", "ascending")])
-    pieces, owners = rows["piece"].cast(pa.large_binary()).combine_chunks(), rows["blob_id"].to_numpy()
-    _, offsets, content = pieces.buffers()
+    owners, pieces = rows["blob_id"].to_numpy(), rows["piece"].cast(pa.large_binary())
+    order = np.lexsort((rows["position"].to_numpy(), owners))
+    if (np.diff(order) != 1).any():  # they mostly come as they were written, and moving them takes time
+        owners, pieces = owners[order], pieces.take(order)
+    _, offsets, content = pieces.combine_chunks().buffers()
     starts = np.flatnonzero(np.diff(owners, prepend=-1))
     edges = np.frombuffer(offsets, np.int64)[np.append(starts, len(owners))].tolist()
     found = {int(owners[start]): content[edges[at] : edges[at + 1]] for at, start in enumerate(starts)}

@@ -40,8 +40,9 @@ def attach(connection: duckdb.DuckDBPyConnection, path: Path, name: str, options
 class Store:
     """Table and column names come from our own code; every value is bound."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, work_folder: Path | None = None) -> None:
         self.connection = connection
+        self.work_folder = work_folder  # for files that can be made again; without it, none are kept
         self.loaded: dict[object, Any] = {}  # what several stages need, and is slow to load
 
     def execute(self, name: str, /, **parameters: Any) -> duckdb.DuckDBPyConnection:

@@ -15,6 +15,7 @@ import pyarrow.parquet
 from crimeforecast.sources.table import RawTable
 from crimeforecast.store.blobs import drop_unused_blobs, get_blobs, put_blob
 from crimeforecast.store.database import Row, Store
+from crimeforecast.store.log_readings import drop_readings
 
 Wanted = Callable[[str], bool]
 ERASED = 0  # the digest of a row that `forget` has emptied
@@ -100,7 +101,7 @@ class LogRows:
 
     def discard_from(self, first_row: int) -> None:
         """No delivery may refer to these rows."""
-        self.store.delete("private.log_readings", history=self.history)
+        drop_readings(self.store, self.history)
         self.store.execute("log/drop_chunks_from", history=self.history, first_row=first_row)
         self.drop_unused_layouts()
         drop_unused_blobs(self.store)
@@ -168,7 +169,7 @@ class LogRows:
             content = as_parquet(rows.take(pa.array(np.arange(len(rows)), mask=gone)))
             self.store.delete("private.log_chunks", history=self.history, first_row=chunk.first_row)
             self.append(chunk.layout, chunk.first_row, content, np.where(gone, np.uint64(ERASED), digests))
-        self.store.delete("private.log_readings", history=self.history)
+        drop_readings(self.store, self.history)
         drop_unused_blobs(self.store)
 
     def _chunks(self) -> list[Row]:

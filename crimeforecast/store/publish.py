@@ -1,4 +1,9 @@
-"""Writes the store that users query, and swaps it in with one rename."""
+"""Writes the store that users query, and swaps it in with one rename.
+
+A large city's incidents take long to copy row by row. So the work folder keeps a template: a database that
+has the incidents, and no rows in any other table. Publishing adds the new incidents to the template, copies
+its file, and fills in the other tables.
+"""
 
 import os
 import shutil
@@ -10,6 +15,8 @@ import duckdb
 from crimeforecast.store import PENDING_FILE, PUBLISHED_FILE, newest_published, remove_database
 from crimeforecast.store.access import make_read_only, work_folder
 from crimeforecast.store.database import Store, attach
+from crimeforecast.store.fingerprints import fingerprint
+from crimeforecast.store.incident_rows import extend_copy
 from crimeforecast.store.tables import Declaration, lasting
 from crimeforecast.store.views import make_views
 
@@ -25,13 +32,16 @@ def publish(store: Store, out: Path, readers: str | None = None) -> None:
         _discard(store, draft)
         if not (last.exists() and _refresh_logs(store, last, draft)):
             _discard(store, draft)
-            _copy_main_schema(store, draft)
+            shutil.copyfile(_updated_template(store, draft), draft)
+            _attach(store, draft)
+            tables = lasting("run", "input", "kept", "log")
+            _copy(store, [table for table in tables if table.name != "incident_rows"])
         store.connection.execute("CHECKPOINT draft; DETACH draft")
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
+        _flush(draft)
         # A client that opened it for writing would lock out all the others.
         make_read_only(draft, readers)
         _swap(draft, out)
+        store.set_fingerprint("published", _revision(store, "state"))
     finally:
         _discard(store, draft)
 
@@ -40,7 +50,29 @@ def _attach(store: Store, path: Path) -> None:
     attach(store.connection, path, "draft", "STORAGE_VERSION 'v1.0.0'")
 
 
-def _copy_main_schema(store: Store, draft: Path) -> None:
+def _updated_template(store: Store, draft: Path) -> Path:
+    """Its name is of this version of the program, whose tables and views it has. `draft` is a free name."""
+    template = draft.with_name(f"template-{fingerprint()}.duckdb")
+    if not (template.exists() and _extend_template(store, template, draft)):
+        _discard(store, draft)
+        for old in draft.parent.glob("template-*.duckdb"):
+            remove_database(old)
+        _create_template(store, draft)
+    store.connection.execute("CHECKPOINT draft; DETACH draft")
+    _flush(draft)
+    return draft.replace(template)
+
+
+def _extend_template(store: Store, template: Path, draft: Path) -> bool:
+    template.replace(draft)  # so that a run that is killed now leaves no template that is half written
+    try:
+        _attach(store, draft)
+        return extend_copy(store, "draft.incident_rows")
+    except duckdb.Error:
+        return False  # a damaged file is made anew
+
+
+def _create_template(store: Store, draft: Path) -> None:
     _attach(store, draft)
     store.connection.execute("COPY FROM DATABASE state TO draft (SCHEMA); DROP SCHEMA draft.private CASCADE")
     store.connection.execute("USE draft")
@@ -48,20 +80,31 @@ def _copy_main_schema(store: Store, draft: Path) -> None:
         make_views(store.connection, private=False)
     finally:
         store.connection.execute("USE state")
-    _copy(store, lasting("run", "input", "kept", "log"))
+    store.connection.execute("INSERT INTO draft.incident_rows FROM incident_rows")
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
 
 
 def _refresh_logs(store: Store, target: Path, draft: Path) -> bool:
     """Start from the published file if it holds the same results, which saves copying them row by row."""
+    if store.fingerprint("published") != _revision(store, "state"):
+        return False
     shutil.copyfile(target, draft)
     try:
         _attach(store, draft)
-        if store.records("draft.store_version") != store.records("state.store_version"):
+        if _revision(store, "draft") != _revision(store, "state"):
             return False
     except duckdb.Error:
         return False  # a damaged file is replaced like an old one
     _copy(store, lasting("log"))
     return True
+
+
+def _revision(store: Store, database: str) -> str:
+    return str(store.records(f"{database}.store_version"))
 
 
 def _copy(store: Store, tables: list[Declaration]) -> None:

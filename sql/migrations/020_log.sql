@@ -36,7 +36,7 @@ CREATE TABLE private.log_changes (
 );
 CREATE TABLE private.log_readings (
     history TEXT NOT NULL, layout INTEGER NOT NULL, purpose TEXT NOT NULL, version TEXT NOT NULL,
-    content BIGINT NOT NULL  -- a blob id
+    content BIGINT NOT NULL  -- the name of a file in the work folder
 );
 CREATE TABLE private.log_blobs (
     blob_id BIGINT NOT NULL, position INTEGER NOT NULL, piece BLOB USING COMPRESSION uncompressed

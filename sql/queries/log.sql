@@ -23,9 +23,7 @@ SELECT blob_id, position, piece FROM private.log_blobs
 WHERE blob_id BETWEEN $first AND $last AND list_contains($ids, blob_id)
 
 -- name: drop_unused_blobs
-DELETE FROM private.log_blobs WHERE blob_id NOT IN (
-    SELECT unnest([digests, content]) FROM private.log_chunks UNION SELECT content FROM private.log_readings
-)
+DELETE FROM private.log_blobs WHERE blob_id NOT IN (SELECT unnest([digests, content]) FROM private.log_chunks)
 
 -- name: drop_chunks_from
 DELETE FROM private.log_chunks WHERE history = $history AND first_row >= $first_row
@@ -40,7 +38,7 @@ WHERE history = $history AND layout = $layout AND purpose = $purpose AND version
 
 -- name: readings
 SELECT content FROM private.log_readings WHERE history = $history AND layout = $layout AND purpose = $purpose
-ORDER BY content
+ORDER BY rowid
 
 -- name: erasures
 -- An order outlives a new name for the source, and a new address.

@@ -38,10 +38,10 @@ DELIVERIES = MISHAPS | {
 
 
 @contextmanager
-def new_store():
+def new_store(work_folder=None):
     with duckdb.connect() as connection:
         migrate(connection)
-        yield Store(connection)
+        yield Store(connection, work_folder)
 
 
 @pytest.fixture(scope="module")
@@ -155,9 +155,11 @@ def test_a_history_read_in_batches_equals_one_read_whole(tmp_path, monkeypatch):
         for module in (reading, files):
             monkeypatch.setattr(module, "BATCH_ROWS", batch_rows)
         (folder := tmp_path / str(batch_rows)).mkdir()
-        with new_store() as store:
+        with new_store(folder) as store:
             town = Department("file", folder, store)
             for delivery in (written[:-3].drop(200), written[:-3], written[-3:]):
+                for lost in sorted(folder.glob("*.arrow"))[::2]:
+                    lost.unlink()
                 assert not town.deliver(delivery)
             assert bool(store.records("private.log_readings")) == (batch_rows == 100)
             results.append(store.connection.sql("FROM incident_rows ORDER BY ALL").df())

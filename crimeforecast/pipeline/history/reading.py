@@ -20,7 +20,7 @@ from crimeforecast.store.database import Store
 from crimeforecast.store.feed_columns import renamed_columns
 from crimeforecast.store.feeds import Mirror
 from crimeforecast.store.fingerprints import fingerprint
-from crimeforecast.store.log_readings import Readings
+from crimeforecast.store.log_readings import Readings, joined
 from crimeforecast.store.log_rows import Chunk, Wanted
 from crimeforecast.store.sources import is_used
 from crimeforecast.workers import in_threads
@@ -93,21 +93,23 @@ class History:
             source, names = self.settings(layout), self._new_names(layout)
             extra = {self.log.rows.layouts()[layout]["geometry"], *names}
             wanted = partial(_is_wanted, None if all_columns else source, extra)
-            stamp = fingerprint(version, settings_of(source))
-            readings = Readings(self.log.rows, layout, purpose or "", stamp)
-            pieces = readings.load(own) if purpose else []
+            stamp, store = fingerprint(version, settings_of(source)), self.log.store
+            readings = None
+            if purpose and store.work_folder:
+                readings = Readings(store, self.log.history, layout, purpose, stamp)
+            batches, missing = readings.load(own) if readings else ([], own)
             are_few = len(own) < FEW_ROWS and 2 * len(own) < len(self.sample(layout).rows)
-            if not (pieces or are_few) and len(own) <= BATCH_ROWS:
+            if not (batches or are_few) and len(own) <= BATCH_ROWS:
                 yield own, parse(_with_aliases(self.log.rows.table(layout, own, wanted), names), source)
                 continue
-            if len(missing := readings.missing(own)):
+            if len(missing):
                 sample = self.sample(layout) if are_few else self.log.rows.sample(layout, own)
                 work = partial(_parse_batch, parse, source, wanted, sample, names)
-                for piece in in_threads(work, _batches(self.log.rows.chunks(missing))):
-                    pieces.append(piece)
-                    if purpose and not are_few:
-                        readings.add(piece)
-            yield own, readings.joined(pieces)
+                chunks = _batches(self.log.rows.chunks(missing))
+                batches += (
+                    readings.made(work, chunks) if readings and not are_few else in_threads(work, chunks)
+                )
+            yield own, joined(batches)
 
     def _renamed(self, layout: int, table: RawTable) -> RawTable:
         return _with_aliases(table, self._new_names(layout))
