@@ -51,8 +51,8 @@ class SteadyFeed(Feed):
             mixed / 1e6,
         ]
         rows = pa.table([pa.array(column).cast(pa.string()) for column in values], self.columns)
-        following = offset + PAGE_ROWS if offset + PAGE_ROWS < self.count(window) else None
-        return Page(RawTable(rows), following, ids.tolist())
+        next_cursor = offset + PAGE_ROWS if offset + PAGE_ROWS < self.count(window) else None
+        return Page(RawTable(rows), next_cursor, ids.tolist())
 
     def _ids(self, window: Window | None) -> range:
         days = (window.start, window.end) if window else (None, None)

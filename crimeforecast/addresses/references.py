@@ -33,7 +33,7 @@ from crimeforecast.sources.positions import (
     project,
     read_positions,
     read_shapes,
-    unbroken,
+    unwrap_longitudes,
     utm_zone,
 )
 from crimeforecast.sources.table import RawTable
@@ -168,7 +168,7 @@ def _local_crs(lon: np.ndarray, lat: np.ndarray, origin: str = "The reference") 
     known = np.isfinite(lon + lat)
     if not known.any():
         raise InputError(f"{origin} has no positions. Check its `x`, `y` and `crs` under [[addresses]].")
-    return utm_zone(float(np.median(unbroken(lon[known]))), float(np.median(lat[known])))
+    return utm_zone(float(np.median(unwrap_longitudes(lon[known]))), float(np.median(lat[known])))
 
 
 def _house_numbers(table: RawTable, name: str) -> np.ndarray:

@@ -195,7 +195,7 @@ class IncidentSource(Source):
     )
 
     @staticmethod
-    def may_mark(column: str) -> bool:
+    def may_flag_offences(column: str) -> bool:
         """Whether a column that no key names is read anyway, in case it flags sexual or domestic offences."""
         return not _TIME_OR_PLACE.search(column_words(column))
 

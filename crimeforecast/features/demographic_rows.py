@@ -12,7 +12,7 @@ from crimeforecast.config.sources import DemographicSource, column_words
 from crimeforecast.errors import DataWarning, InputError
 from crimeforecast.features.demographics import Overlay, overlay
 from crimeforecast.grid import Grid
-from crimeforecast.sources.conditions import satisfied
+from crimeforecast.sources.conditions import rows_meeting
 from crimeforecast.sources.geometry import polygons_in
 from crimeforecast.sources.table import RawTable, plain_name
 from crimeforecast.sources.values import numbers
@@ -110,7 +110,7 @@ def _groups_like(values: np.ndarray, groups: dict[str, np.ndarray], everyone: np
 
 def _wanted_polygons(table: RawTable, source: DemographicSource, grid: Grid, timezone: str) -> np.ndarray:
     polygons = polygons_in(table, grid.crs, source.crs)
-    polygons[~satisfied(table, source.where, timezone)] = None
+    polygons[~rows_meeting(table, source.where, timezone)] = None
     return polygons
 
 

@@ -17,7 +17,7 @@ from crimeforecast.incidents.deliveries.layouts import COLUMN_KEYS
 from crimeforecast.pipeline.history.judging import ids_last
 from crimeforecast.pipeline.history.reading import History
 from crimeforecast.row_states import State, is_in
-from crimeforecast.sources.conditions import mentions, satisfied
+from crimeforecast.sources.conditions import mentions, rows_meeting
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.paths import content_digest
 from crimeforecast.sources.table import RawTable
@@ -167,7 +167,7 @@ def _meeting(history: History, where: str, numbers: np.ndarray) -> np.ndarray:
                         name, column if column.null_count < len(rows) else pa.nulls(len(rows))
                     )
             zone, table = history.area.timezone, replace(table, rows=rows)
-            return pa.table({"met": satisfied(table, where, zone, source.date_format, source.ignore_zone)})
+            return pa.table({"met": rows_meeting(table, where, zone, source.date_format, source.ignore_zone)})
 
         for _, rows in history.parsed(own, meets, all_columns=True):
             met[own] = rows["met"].to_numpy()

@@ -1,6 +1,7 @@
-"""A source that is too large to read every night, as batches that each say cheaply whether they have changed.
+"""Splits a large source of car positions into batches, each with a stamp that changes when its rows do.
 
-A batch is a file, a piece of a large text file, or a day or month of a portal or database.
+Such a source is too large to read whole every night, so only batches with a new stamp are loaded. A batch is
+a file, a piece of a large text file, or a day or month of a portal or database.
 """
 
 import hashlib
@@ -14,28 +15,33 @@ from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 
+from crimeforecast.sources.delimited import TEXT_SUFFIXES
 from crimeforecast.sources.feed import Feed, Window, walk
+from crimeforecast.sources.headers import HEAD_ROWS
 from crimeforecast.sources.http import PortalError, RefusedError, expected_shape
 from crimeforecast.sources.table import RawTable
 
 PIECE_BYTES = 2**26  # about a million positions
-EDGE_BYTES = 4096
-HEAD_LINES = 100  # enough to hold the header, below any title
-_TEXT = (".csv", ".tsv", ".txt", ".tab", ".psv")
+EDGE_BYTES = 4096  # a piece's stamp is its length, and a hash of this many bytes at each end
 
 
 @dataclass(frozen=True)
 class Batch:
+    """A part of a source. `name` identifies it from night to night, and `load` reads its rows."""
+
     name: str
     stamp: str
     load: Callable[[], RawTable]
-    settled: bool = True  # whether the same stamp means the same rows
+    settled: bool = True  # False if the rows can change while the stamp does not
 
 
 def file_batches(path: Path, name: str, read: Callable[[Path], RawTable]) -> Iterator[Batch]:
-    """Of a text file that grows, only the last piece changes."""
+    """A file as one batch or, if it is large and text, as pieces, so that appending changes only the last.
+
+    `name` is what the batches are called, and `read` reads a file into a table.
+    """
     status = path.stat()
-    if status.st_size > PIECE_BYTES and path.suffix.lower() in _TEXT:
+    if status.st_size > PIECE_BYTES and path.suffix.lower() in TEXT_SUFFIXES:
         with path.open("rb") as file:
             if b"\0" not in file.read(EDGE_BYTES):  # UTF-16 cannot be cut at a byte
                 start = 0
@@ -54,11 +60,11 @@ def file_batches(path: Path, name: str, read: Callable[[Path], RawTable]) -> Ite
 
 
 def _read_piece(path: Path, start: int, end: int, read: Callable[[Path], RawTable]) -> RawTable:
-    """Read as a file of its own, below the first lines of the whole."""
+    """The rows between two byte offsets. They are read from a copy that has the file's header above them."""
     with path.open("rb") as file, TemporaryDirectory() as folder:
         copy, skipped = Path(folder, path.name), 0
         if start:
-            copy.write_bytes(b"".join(islice(file, HEAD_LINES)))
+            copy.write_bytes(b"".join(islice(file, HEAD_ROWS)))
             skipped = len(read(copy).rows)
         file.seek(start)
         with copy.open("ab") as piece:
@@ -68,7 +74,10 @@ def _read_piece(path: Path, start: int, end: int, read: Callable[[Path], RawTabl
 
 
 def has_windows(feed: Feed, column: str, today: date) -> bool:
-    """Whether the server can pick rows by date. Text such as 12/31/2024 is in no order that it can use."""
+    """Whether the server can select rows by the dates in `column`.
+
+    It cannot if they are text like 12/31/2024.
+    """
     try:
         total = feed.can_filter(column) and feed.count(None)
         dated = total and feed.count(Window(column, date(2000, 1, 1), today + timedelta(2)))
@@ -78,6 +87,7 @@ def has_windows(feed: Feed, column: str, today: date) -> bool:
 
 
 def whole_feed(feed: Feed, origin: str) -> Batch:
+    """All of a feed's rows as one batch. `origin` is what messages call the feed."""
     stamp = feed.stamp()
     return Batch("all", stamp or "", partial(_read_window, feed, None, 0, origin), settled=bool(stamp))
 

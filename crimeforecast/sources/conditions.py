@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crimeforecast.errors import InputError, suggest
-from crimeforecast.sources.date_formats import count_spelled_dates
+from crimeforecast.sources.date_formats import count_date_like
 from crimeforecast.sources.dates import read_times
 from crimeforecast.sources.table import RawTable, plain_name
 from crimeforecast.sources.values import as_text, is_text, numbers, text_sample
@@ -25,7 +25,7 @@ def mentions(where: str | None, column: str) -> bool:
     return plain_name(column) in plain_name(where or "")
 
 
-def satisfied(
+def rows_meeting(
     table: RawTable,
     where: str | None,
     timezone: str,
@@ -87,7 +87,7 @@ def _typed(
         return column
     text = as_text(column)
     sample = text_sample(text)
-    if sample and count_spelled_dates(sample) > 0.9 * len(sample):
+    if sample and count_date_like(sample) > 0.9 * len(sample):
         times = read_times(table, [name], date_format, timezone, ignore_zone)
         return text if times.month_only else pa.array(times.values)
     # Codes such as 041A keep a column text.

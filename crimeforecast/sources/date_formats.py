@@ -52,7 +52,7 @@ def format_of(text: str, day_first: bool = False) -> str | None:
     return day + stamp["gap"] + clock + half + zone
 
 
-def count_spelled_dates(texts: list[str]) -> int:
+def count_date_like(texts: list[str]) -> int:
     """How many of the texts look like dates. Bare digits do not count, since they may be any number."""
     return sum(bool(format_of(text)) and not text.isdigit() for text in texts)
 

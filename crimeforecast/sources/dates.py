@@ -1,4 +1,8 @@
-"""Dates and times, however a source spells them, as the area's local clock time."""
+"""Takes a table's columns of dates and times, in any common form, and returns them on the area's clock.
+
+They may be typed, text, spreadsheet day numbers or seconds since 1970. Where a form is ambiguous, as 01/02
+is, the whole column decides, and failing that the user is asked.
+"""
 
 import re
 from collections import Counter
@@ -28,8 +32,8 @@ NO_TIME = np.datetime64("NaT", "us")
 _EARLIEST, _LATEST = np.datetime64("1800", "us"), np.datetime64("2200", "us")
 _HOUR = np.timedelta64(1, "h")
 _SPREADSHEET_DAY_ZERO = 25569  # 1970-01-01
-# So many real times are never all before 13:00 by chance, nor so many days all the first of a month.
-MIN_TELLING_ROWS = 20
+# The rows needed to conclude something from all of them, as that all are before 13:00 or on a month's first.
+MIN_ROWS_TO_JUDGE = 20
 _SAMPLE_ROWS = 50_000
 
 
@@ -39,13 +43,15 @@ class DayOrMonthError(InputError):
 
 @dataclass(frozen=True)
 class Times:
+    """The parsed date and time of each row."""
+
     values: np.ndarray  # datetime64[us], NaT where a row has no usable date
     in_utc: np.ndarray  # the rows that stated a zone, and are not yet on the local clock
-    month_only: bool = False  # as they are spelled
+    month_only: bool = False  # whether the source writes only a year and month
 
     @cached_property
     def precision(self) -> str:
-        """What the values really tell: "time", "day" or "month"."""
+        """How exact the values really are: "time", "day" or "month"."""
         if self.month_only:
             return "month"
         if (self.values > _days(self.values)).any():
@@ -61,45 +67,48 @@ def read_times(
     ignore_zone: bool = False,
     part_of_a_day: bool = False,
 ) -> Times:
-    """Read one column, a date and a time, or a year, month and optionally day, hour and minute.
+    """Each row's local time, from one column, a date and a time, or a year, month, day, hour and minute.
 
-    With `part_of_a_day`, rows that all lie before 13:00 are a morning's, and no 12-hour clock.
+    In the last form, the columns after the month are optional. `date_format` is tried before any other. Times
+    that state a zone are moved to `timezone`, unless `ignore_zone` says that they are really local.
+    `part_of_a_day` says that the rows may cover only a morning, so that a lack of times after 13:00 does not
+    mean that AM and PM were lost.
     """
-    checked = (lambda times: times) if part_of_a_day else _without_half_clock
+    check_clock = (lambda times: times) if part_of_a_day else _days_only_if_am_pm_lost
     first, *rest = (table.column(name) for name in columns)
     if rest and _holds_years(first):
         times, rest = _from_parts(first, *rest[:2]), rest[2:]
     else:
         times = _from_column(first, date_format, timezone, f"{table.origin}, column {columns[0]!r}")
-        times = _to_local(checked(times), "UTC" if ignore_zone else timezone)
+        times = _to_local(check_clock(times), "UTC" if ignore_zone else timezone)
     if rest:
         # A row without a time keeps its day.
         seconds = np.nan_to_num(_each_distinct(rest[0], clock_seconds))
         if rest[1:]:
             seconds += 60 * np.nan_to_num(_each_distinct(rest[1], _whole_numbers))
         times = replace(times, values=_days(times.values) + seconds.astype("timedelta64[s]"))
-        times = checked(times)
+        times = check_clock(times)
     return replace(times, values=_plausible(times.values))
 
 
-def _without_half_clock(times: Times) -> Times:
-    """Times of a 12-hour clock that lost their AM and PM tell only the day."""
+def _days_only_if_am_pm_lost(times: Times) -> Times:
+    """Drops the time of day if it seems to be from a 12-hour clock without AM and PM."""
     sample = times.values[:: len(times.values) // _SAMPLE_ROWS + 1]
     hours = sample[sample > _days(sample)].astype("datetime64[h]").astype(int) % 24
     by_hour = np.bincount(hours, minlength=24)
     # A night shift's rows are no such clock: they leave the late morning empty too.
-    all_round = np.count_nonzero(by_hour[:13]) >= 9 and by_hour[9:13].sum() > len(hours) / 10
-    if len(hours) >= MIN_TELLING_ROWS and all_round and by_hour[13:].sum() <= len(hours) / 200:
+    fills_the_dial = np.count_nonzero(by_hour[:13]) >= 9 and by_hour[9:13].sum() > len(hours) / 10
+    if len(hours) >= MIN_ROWS_TO_JUDGE and fills_the_dial and by_hour[13:].sum() <= len(hours) / 200:
         return replace(times, values=_days(times.values))
     return times
 
 
 def all_on_first_of_month(values: np.ndarray) -> bool:
-    """Over several months, so that one day's export is not taken for a month's."""
+    """Whether the dates stand for months: all are the first of one, and not all of the same one."""
     sample = values[:: len(values) // _SAMPLE_ROWS + 1]
     sample = sample[~np.isnat(sample)]
     months = sample.astype("datetime64[M]")
-    return len(sample) >= MIN_TELLING_ROWS and len(np.unique(months)) > 1 and (sample == months).all()
+    return len(sample) >= MIN_ROWS_TO_JUDGE and len(np.unique(months)) > 1 and (sample == months).all()
 
 
 def _days(values: np.ndarray) -> np.ndarray:
@@ -122,7 +131,7 @@ def _to_local(times: Times, timezone: str) -> Times:
     # Or as local midnight, by a clock that ignores summer time, and so an hour before or after it.
     day = _days(local + _HOUR)
     off_by_an_hour = np.abs(local - day) == _HOUR
-    if len(utc) >= MIN_TELLING_ROWS and (off_by_an_hour | (local == day) | np.isnat(utc)).all():
+    if len(utc) >= MIN_ROWS_TO_JUDGE and (off_by_an_hour | (local == day) | np.isnat(utc)).all():
         local = day
     values = times.values.copy()
     values[times.in_utc] = local
@@ -139,6 +148,7 @@ def _whole_numbers(texts: list[str]) -> list[float]:
 
 
 def _each_distinct(column: pa.ChunkedArray, parse: Callable[[list[str]], list[float]]) -> np.ndarray:
+    """A number for each row, from applying `parse` once to the column's distinct texts."""
     encoded = as_text(column).combine_chunks().dictionary_encode()
     parsed = np.array([*parse(encoded.dictionary.to_pylist()), np.nan])
     return parsed[encoded.indices.fill_null(-1).to_numpy()]
@@ -236,6 +246,11 @@ def _matches(text: pa.ChunkedArray | pa.Array, pattern: str) -> int:
 
 
 def day_comes_first(text: pa.ChunkedArray, timezone: str, label: str) -> bool:
+    """Whether dates such as 01/02/2024 have the day first, judging by those with a number over 12.
+
+    If none tells, the month comes first in the United States. Elsewhere this raises `DayOrMonthError`, whose
+    message calls the column `label`.
+    """
     sample = spread_sample(text)
     evidence = _order_evidence(sample)
     if max(evidence.values()) < 20:

@@ -1,4 +1,8 @@
-"""Tables in text files and spreadsheets, where the header need not be the first row."""
+"""Reads a CSV or other delimited text file into a table of text, or a sample of it.
+
+The encoding, the separator and the header's row are worked out from the file, since exports vary in all
+three. Arrow's parser is used for speed, and Python's for the files that Arrow cannot read.
+"""
 
 import codecs
 import csv
@@ -18,15 +22,15 @@ import pyarrow.csv
 from charset_normalizer import from_bytes
 
 from crimeforecast.errors import InputError
-from crimeforecast.sources.spelled_shapes import WKT_SHAPE
+from crimeforecast.sources.headers import HEAD_ROWS, column_names, empty_rows, header_row, without_empty_rows
 from crimeforecast.sources.table import RawTable
-from crimeforecast.sources.values import as_text
+from crimeforecast.sources.wkt_columns import WKT_SHAPE
 
-HEAD_ROWS = 100
-PIECE_BYTES = 1 << 14  # of a sample: a few dozen rows
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".psv")
+PIECE_BYTES = 1 << 14  # a sample is made of pieces this long, which hold a few dozen rows each
 # Chinese and Japanese words are runs of such bytes. An accented letter in Windows-1252 stands nearly alone.
 _ASIAN_WORD = re.compile(rb"[\x80-\xff]{4}")
-Wanted = Callable[[str], bool]
+Wanted = Callable[[str], bool]  # says, given its name, whether a column is needed
 
 csv.field_size_limit(10**8)  # one cell may spell out a whole city's boundary
 
@@ -40,10 +44,11 @@ class TextFile:
     separator: str
     head: list[list[str]]  # its first rows
     top: int  # the header's position among them
-    suits_arrow: bool  # whose parser is the quick one, but takes no space before a quote
+    suits_arrow: bool  # False if a space comes before a quote, which Arrow's parser does not accept
 
     @classmethod
     def at(cls, path: Path, encoding: str | None) -> "TextFile":
+        """Inspects the file at `path`. Its encoding is detected unless one is given."""
         encoding = encoding or _encoding(path)
         with path.open(encoding=encoding, errors="replace", newline="") as file:
             lines = file.read(1 << 20).lstrip("\ufeff").splitlines(keepends=True)[: 5 * HEAD_ROWS]
@@ -57,12 +62,12 @@ class TextFile:
 
     @cached_property
     def shapes(self) -> set[str]:
-        """The columns that spell out areas or lines."""
+        """The columns that hold areas or lines as WKT."""
         cells = (pair for row in self.head for pair in zip(self.names, row, strict=False))
         return {name for name, cell in cells if WKT_SHAPE.match(cell)}
 
     def arrow_options(self, columns: list[str], block_bytes: int) -> tuple:
-        """For Arrow's parser, to read these columns as text."""
+        """The options with which Arrow's parser reads these columns as text."""
         return (
             pyarrow.csv.ReadOptions(
                 column_names=self.names,
@@ -80,7 +85,7 @@ class TextFile:
         )
 
     def has_open_quote(self, rows: pa.Table) -> bool:
-        """Left open in the last column, a quote swallows the rows below it, and Arrow does not notice."""
+        """Whether an unclosed quote in the last column has swallowed later rows, unnoticed by Arrow."""
         last, mark, width = rows[self.names[-1]], re.escape(self.separator), len(self.names)
         if (pc.max(pc.binary_length(last)).as_py() or 0) <= 2 * width:
             return False
@@ -88,7 +93,7 @@ class TextFile:
         return bool(pc.any(pc.match_substring_regex(last, rf"\n([^\n{mark}]*{mark}){{{width - 1}}}")).as_py())
 
     def uneven_batches(self, skip: int = 0) -> Iterator[pa.RecordBatch]:
-        """By Python's parser, which also takes short rows. The first `skip` rows are left out."""
+        """The rows after the first `skip`, read by Python's parser, which also accepts short rows."""
         schema = pa.schema(dict.fromkeys(self.names, pa.string()))
         with self.path.open(encoding=self.encoding, newline="") as file:
             rows = _padded_rows(file, self.separator, len(self.names), self.top + 1, self.path.name)
@@ -107,56 +112,18 @@ def read_delimited(
     text = TextFile.at(path, encoding)
     names, encoding = text.names, text.encoding
     if pieces:
-        sample = _read_pieces(pieces, encoding, text.separator, names, text.head, text.top)
+        sample = _read_pieces(pieces, text)
         share = len(pieces) * PIECE_BYTES / path.stat().st_size
         return RawTable(without_empty_rows(sample), origin=path.name, encoding=encoding, share=share)
     chosen = [name for name in names if wanted(name) or name in text.shapes] or names
-    rows = _read_even(text, chosen) if text.suits_arrow else None
+    rows = _read_with_arrow(text, chosen) if text.suits_arrow else None
     if rows is None:
         rows = pa.Table.from_batches(text.uneven_batches(), pa.schema(dict.fromkeys(names, pa.string())))
     return RawTable(without_empty_rows(rows), origin=path.name, encoding=encoding)
 
 
-def header_row(head: list[list[str]], origin: str) -> int:
-    """The first row with the most names: a title has fewer cells, and data holds numbers and repeats."""
-    uses = Counter(cell for row in set(map(tuple, head)) for cell in enumerate(row))
-
-    def names_in(row: list[str]) -> int:
-        names = {cell for at, cell in enumerate(row) if uses[at, cell] == 1 and re.match(r"\W*[^\W\d]", cell)}
-        # R and pandas leave the column of row names without a name.
-        return len(names) + (len(names) > 1 and len(names) == len(row) - 1 and not row[0].strip())
-
-    words = [names_in(row) for row in head[:30]]
-    if not any(words):
-        raise InputError(
-            f"{origin} is empty or has no row of column names. Export it again, with its header."
-        )
-    return words.index(max(words))
-
-
-def column_names(cells: list[str]) -> list[str]:
-    names: list[str] = []
-    for number, cell in enumerate(cells, 1):
-        name = " ".join(cell.lstrip("\ufeff").split()) or f"column_{number}"
-        names.append(f"{name}_{number}" if name.lower() in map(str.lower, names) else name)
-    return names
-
-
-def without_empty_rows(rows: pa.Table) -> pa.Table:
-    empty = _empty_rows(rows)
-    return rows.filter(pc.invert(empty)) if pc.any(empty).as_py() else rows
-
-
-def _empty_rows(rows: pa.Table) -> pa.ChunkedArray:
-    empty = as_text(rows[0]).is_null()
-    for column in rows.columns[1:]:
-        if pc.any(empty).as_py():
-            empty = pc.and_(empty, as_text(column).is_null())
-    return empty
-
-
 def _encoding(path: Path) -> str:
-    """Judged from the first stretch of the file that is not plain ASCII."""
+    """The file's encoding, judged from its first stretch that is not plain ASCII."""
     with path.open("rb") as file:
         blocks = iter(lambda: file.read(1 << 20) + file.readline(1 << 20), b"")
         sample = next((block for block in blocks if not block.isascii()), b"")
@@ -181,6 +148,10 @@ def _head(lines: list[str], separator: str) -> list[list[str]]:
 
 
 def _regularity(head: list[list[str]]) -> tuple[int, int]:
+    """How many rows have the commonest number of cells, and that number.
+
+    The true separator scores highest.
+    """
     widths = Counter(len(row) for row in head if len(row) > 1)
     return max(((rows, width) for width, rows in widths.items()), default=(0, 0))
 
@@ -201,9 +172,9 @@ def _pieces(path: Path, total: int) -> list[bytes]:
     return pieces
 
 
-def _read_pieces(
-    pieces: list[bytes], encoding: str, separator: str, names: list[str], head: list[list[str]], top: int
-) -> pa.Table:
+def _read_pieces(pieces: list[bytes], file: TextFile) -> pa.Table:
+    """The whole rows in the pieces. Those that a piece's start or end has cut are dropped."""
+    encoding, separator, names, head, top = file.encoding, file.separator, file.names, file.head, file.top
     widths = {len(row) for row in head[top:-1] if len(row) > 1}
 
     def parsed(text: str) -> list[list[str]]:
@@ -227,8 +198,8 @@ def _read_pieces(
     )
 
 
-def _read_even(text: TextFile, chosen: list[str]) -> pa.Table | None:
-    """None if some row does not suit the header."""
+def _read_with_arrow(text: TextFile, chosen: list[str]) -> pa.Table | None:
+    """The `chosen` columns and the last one, or None if some row does not fit the header."""
     columns = [name for name in text.names if name in chosen or name == text.names[-1]]
     try:
         with pa.OSFile(str(text.path)) as file:
@@ -237,9 +208,9 @@ def _read_even(text: TextFile, chosen: list[str]) -> pa.Table | None:
         return None
     if text.has_open_quote(rows):
         return None
-    if len(columns) < len(text.names) and pc.any(_empty_rows(rows)).as_py():
+    if len(columns) < len(text.names) and pc.any(empty_rows(rows)).as_py():
         # Only the other columns can tell an empty row from an incident with nothing known.
-        return _read_even(text, text.names)
+        return _read_with_arrow(text, text.names)
     return rows
 
 

@@ -28,7 +28,7 @@ Bounds = tuple[float, float, float, float]  # west, south, east, north
 
 
 @dataclass(frozen=True)
-class Scope:
+class FeedOptions:
     """What a feed may need to know besides its address."""
 
     bounds: Bounds | None = None  # the area's, for a portal that serves a whole country
@@ -55,7 +55,7 @@ class Page:
     """The rows of one reply."""
 
     table: RawTable
-    following: Any = None  # the cursor of the next page, as plain JSON; None on the last
+    next_cursor: Any = None  # the cursor of the next page, as plain JSON; None on the last
     keys: Sequence[object] | None = None  # the server's own unique key for each row
 
     @cached_property
@@ -74,7 +74,7 @@ class Feed(ABC):
 
     @abstractmethod
     def page(self, window: Window | None, cursor: Any) -> Page:
-        """The page at `cursor`, which is None for the first page and then each page's `following`."""
+        """The page at `cursor`, which is None for the first page and then each page's `next_cursor`."""
 
     def count(self, window: Window | None) -> int | None:
         """The server's own count of the rows in the window, or None if it gives none."""
@@ -138,11 +138,11 @@ def walk(feed: Feed, window: Window | None, cursor: Any = None) -> Iterator[tupl
         rows += len(page.table.rows)
         check_row_limit(rows)
         yield cursor, page
-        if page.following is None:
+        if page.next_cursor is None:
             return
-        if page.following == cursor:
+        if page.next_cursor == cursor:
             raise PortalError("The server promises more rows but sends none.")
-        cursor = page.following
+        cursor = page.next_cursor
     raise PortalError(f"The feed has more than the limit of {MAX_PAGES:,} pages.")
 
 

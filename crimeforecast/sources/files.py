@@ -1,4 +1,8 @@
-"""Reads a file of any supported kind into a plain table."""
+"""Takes the path of a file of any supported kind, and returns its rows as a `RawTable`.
+
+It picks the reader by the file's suffix, unpacks archives within a size limit, and turns every failure into
+an `InputError` that names the file.
+"""
 
 import csv
 import gzip
@@ -20,19 +24,18 @@ import pyarrow as pa
 import shapely
 
 from crimeforecast.errors import InputError
-from crimeforecast.sources.delimited import TextFile, Wanted, read_delimited
+from crimeforecast.sources.delimited import TEXT_SUFFIXES, TextFile, Wanted, read_delimited
 from crimeforecast.sources.geometry import polygons_in
 from crimeforecast.sources.layers import read_layer
 from crimeforecast.sources.paths import without_side_tables
 from crimeforecast.sources.records import read_records
-from crimeforecast.sources.spelled_shapes import with_spelled_shapes
 from crimeforecast.sources.streaming import BATCH_BYTES, BATCH_ROWS, parquet_batches, text_batches
 from crimeforecast.sources.table import RawTable, joined, runs_of
+from crimeforecast.sources.wkt_columns import with_wkt_geometry
 from crimeforecast.sources.workbooks import read_xls, read_xlsx
 
 MAX_UNPACKED_BYTES = 8 * 10**9
 MAX_ARCHIVE_FILES = 10_000
-_TEXT = (".csv", ".tsv", ".txt", ".tab", ".psv")
 _LAYERS = (".geojson", ".gpkg", ".shp", ".fgb", ".kml", ".dbf")
 _PARQUET = (".parquet", ".geoparquet", ".pq")
 _JSON = (".json", ".jsonl", ".ndjson")
@@ -51,19 +54,23 @@ def read_file(
 
     `encoding` is that of a text file. With `sample_bytes`, larger text and Parquet files give a sample.
     """
-    with _explained(path):
-        return with_spelled_shapes(_read(path, layer, wanted, encoding, sample_bytes))
+    with _as_input_error(path):
+        return with_wkt_geometry(_read(path, layer, wanted, encoding, sample_bytes))
 
 
 def read_batches(path: Path, layer: str | None, encoding: str | None) -> Iterator[RawTable]:
-    """All of a file's rows and columns, in one table at least. Text and Parquet are never in memory whole."""
-    with _explained(path), TemporaryDirectory() as folder:
+    """Yields all of a file's rows in one or more tables. Large text and Parquet files are streamed."""
+    with _as_input_error(path), TemporaryDirectory() as folder:
         file, suffix = path, path.suffix.lower()
         if suffix in (".zip", ".gz") and not layer and path.stat().st_size > BATCH_BYTES:
-            unpacked = (_unzip if suffix == ".zip" else _gunzip)(path, Path(folder))
+            unpacked = _unpack(path, Path(folder))
             file = unpacked[0] if len(unpacked) == 1 else path
         is_large = file.stat().st_size > BATCH_BYTES
-        if is_large and file.suffix.lower() in _TEXT and not (text := TextFile.at(file, encoding)).shapes:
+        if (
+            is_large
+            and file.suffix.lower() in TEXT_SUFFIXES
+            and not (text := TextFile.at(file, encoding)).shapes
+        ):
             yield from (RawTable(rows, origin=path.name) for rows in text_batches(text))
         elif is_large and file.suffix.lower() in _PARQUET:
             layout = _read_parquet(file, lambda name: True, sample_bytes=1)
@@ -76,7 +83,7 @@ def read_batches(path: Path, layer: str | None, encoding: str | None) -> Iterato
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _as_input_error(path: Path) -> Iterator[None]:
     """Whatever keeps a file from being read becomes an `InputError`."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
@@ -101,7 +108,7 @@ def _explained(path: Path) -> Iterator[None]:
 def read_files(
     files: list[Path], layer: str | None, wanted: Wanted, encoding: str | None, sample_bytes: int | None
 ) -> list[RawTable]:
-    """A table a file. They share `sample_bytes` by their sizes."""
+    """A table for each file, as from `read_file`. `sample_bytes` is divided among them by their sizes."""
     sizes = np.array([file.stat().st_size for file in files]) + 1
     return [
         read_file(
@@ -121,7 +128,7 @@ def _read(
     path: Path, layer: str | None, wanted: Wanted, encoding: str | None, sample_bytes: int | None
 ) -> RawTable:
     suffix = path.suffix.lower()
-    if suffix in _TEXT:
+    if suffix in TEXT_SUFFIXES:
         return read_delimited(path, wanted, encoding, sample_bytes)
     if suffix in _PARQUET:
         return _read_parquet(path, wanted, sample_bytes)
@@ -138,8 +145,7 @@ def _read(
         return RawTable(read_xls(path, layer), origin=path.name)
     if suffix in (".zip", ".gz"):
         with TemporaryDirectory() as folder:
-            unpack = _unzip if suffix == ".zip" else _gunzip
-            return _read_unpacked(unpack(path, Path(folder)), path, layer, wanted, encoding, sample_bytes)
+            return _read_unpacked(_unpack(path, Path(folder)), path, layer, wanted, encoding, sample_bytes)
     raise InputError(f"{path.name} is of no kind that can be read. Save it as {_KINDS}.")
 
 
@@ -179,6 +185,10 @@ def _check_archive(archive: ZipFile, path: Path) -> None:
         raise _too_large(path)
 
 
+def _unpack(path: Path, folder: Path) -> list[Path]:
+    return _unzip(path, folder) if path.suffix.lower() == ".zip" else _gunzip(path, folder)
+
+
 def _unzip(path: Path, folder: Path) -> list[Path]:
     with ZipFile(path) as archive:
         _check_archive(archive, path)
@@ -207,7 +217,7 @@ def _read_unpacked(
     sample_bytes: int | None,
 ) -> RawTable:
     """The files with the same columns, as one table. Notes, lists of codes and side files are passed over."""
-    kinds = {*_TEXT, *_LAYERS, *_JSON, ".parquet", ".xlsx", ".xls"}
+    kinds = {*TEXT_SUFFIXES, *_LAYERS, *_JSON, ".parquet", ".xlsx", ".xls"}
     readable = [file for file in files if file.suffix.lower() in kinds]
     files = [file for file in readable if file.suffix.lower() not in (".txt", ".dbf")] or readable
     named = [file for file in files if layer and any(fnmatch(name, layer) for name in (file.name, file.stem))]
@@ -220,8 +230,8 @@ def _read_unpacked(
     tables, *others = sorted(alike.values(), key=lambda group: -sum(len(table.rows) for table in group))
     whole = joined(tables, archive.name)
     rows = whole.rows
-    # A month with a column more is no list of codes, however small it is.
-    rivals = [
+    # Only a small, unrelated table may be skipped. One month's file with an extra column must not be.
+    conflicting = [
         table
         for group in others
         for table in group
@@ -230,8 +240,8 @@ def _read_unpacked(
         or _pattern(table) == _pattern(tables[0])
         or len({*table.rows.column_names} & {*rows.column_names}) > 2
     ]
-    if rivals or (layer and not named and len(files) > 1):
-        patterns = dict.fromkeys(_pattern(table) for table in (*tables, *rivals))
+    if conflicting or (layer and not named and len(files) > 1):
+        patterns = dict.fromkeys(_pattern(table) for table in (*tables, *conflicting))
         raise InputError(
             f"{archive.name} holds different tables: {', '.join(list(patterns)[:10])}. Name one with `layer` "
             "(to `init`, --layer), where * stands for anything, or unpack it."

@@ -7,7 +7,14 @@ import numpy as np
 import shapely
 
 from crimeforecast.errors import InputError
-from crimeforecast.sources.positions import LON_LAT, in_degrees, parse_crs, project, read_shapes, unbroken
+from crimeforecast.sources.positions import (
+    LON_LAT,
+    in_degrees,
+    parse_crs,
+    project,
+    read_shapes,
+    unwrap_longitudes,
+)
 from crimeforecast.sources.table import RawTable
 
 
@@ -39,7 +46,7 @@ def shapes_in(table: RawTable, crs: str, own_crs: str | None = None) -> np.ndarr
     parse_crs(source := source or LON_LAT, table.origin)
     shapes = shapely.transform(shapes, lambda x, y: project(x, y, source, crs), interleaved=False)
     if crs == LON_LAT:
-        shapes = shapely.transform(shapes, lambda lon, lat: (unbroken(lon), lat), interleaved=False)
+        shapes = shapely.transform(shapes, lambda lon, lat: (unwrap_longitudes(lon), lat), interleaved=False)
     shapes[~np.isfinite(shapely.bounds(shapes)).all(axis=1)] = None
     broken = ~shapely.is_valid(shapes)
     shapes[broken] = shapely.make_valid(shapes[broken], method="structure")

@@ -134,7 +134,7 @@ def project(x: np.ndarray, y: np.ndarray, source: str, target: str) -> tuple[np.
     return x, y
 
 
-def unbroken(lon: np.ndarray) -> np.ndarray:
+def unwrap_longitudes(lon: np.ndarray) -> np.ndarray:
     """The longitudes, made continuous if they straddle 180° by adding 360 to the negative ones."""
     known = lon[np.isfinite(lon)]
     straddles = (known > 170).any() and (known < -170).any() and (np.abs(known) > 170).mean() > 0.5

@@ -17,7 +17,7 @@ from crimeforecast.config.area import NamedBoundary
 from crimeforecast.config.sources import DemographicSource, PlaceSource, Source
 from crimeforecast.grid import METRES_A_DEGREE
 from crimeforecast.sources import BOUNDARY, INSTITUTIONS, STREETS, census, osm
-from crimeforecast.sources.feed import Bounds, Feed, Scope, WholeFeed
+from crimeforecast.sources.feed import Bounds, Feed, FeedOptions, WholeFeed
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.geometry import polygons_in
 from crimeforecast.sources.http import expected_shape
@@ -25,7 +25,7 @@ from crimeforecast.sources.portals import open_feed, police_uk, portal_of
 from crimeforecast.sources.positions import LON_LAT
 from crimeforecast.sources.table import RawTable
 
-SLOW_CYCLE = timedelta(days=30)  # between pulls of what seldom changes: streets, places and census files
+SLOW_INTERVAL = timedelta(days=30)  # between pulls of what seldom changes: streets, places and census files
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,12 @@ class Remote:
     origin: str  # the address, or the service's name, as messages show it
     connect: Callable[[], Feed]
     request: object = None  # whatever else decides which rows come, such as a query or the area's bounds
-    cycle: timedelta = timedelta(0)  # the least time between pulls; 0 means every run
+    min_interval: timedelta = timedelta(0)  # the least time between pulls; 0 means every run
     names: tuple[str, ...] = ()  # of the sources, or the area's layers, that read its rows
     sources: tuple[Source, ...] = ()
-    without_it: str | None = None  # the warning if no pull has ever succeeded; with None, that stops the run
+    warning_if_missing: str | None = (
+        None  # the warning if no pull has ever succeeded; with None, that stops the run
+    )
 
     @property
     def key(self) -> str:
@@ -54,7 +56,7 @@ class Remote:
 
         The boundary is never pulled again, since one that moved would renumber the cells.
         """
-        return age >= self.cycle or (asked and BOUNDARY not in self.names)
+        return age >= self.min_interval or (asked and BOUNDARY not in self.names)
 
     def open(self) -> Feed:
         with expected_shape(self.origin):
@@ -72,7 +74,7 @@ def remotes(config: Config, pulled: Callable[[str], RawTable]) -> Iterator[Remot
         lookup = partial(WholeFeed, partial(osm.boundary, boundary.osm, boundary.within, boundary.land))
         is_cut = boundary.within or boundary.land
         request = (boundary.osm, boundary.within, boundary.land) if is_cut else boundary.osm
-        yield (remote := Remote(osm.ORIGIN, lookup, request, cycle=timedelta.max, names=(BOUNDARY,)))
+        yield (remote := Remote(osm.ORIGIN, lookup, request, min_interval=timedelta.max, names=(BOUNDARY,)))
         outline = partial(pulled, remote.key)
     else:
         outline = partial(read_file, boundary)
@@ -90,18 +92,25 @@ def _remotes(config: Config, bounds: Callable[[], Bounds]) -> list[Remote]:
         )
     uses_osm = isinstance(config.area.boundary, NamedBoundary) or any(source.osm for source in config.places)
     if uses_osm:
-        without_it = "Until it succeeds, police stations, jails, courts and hospitals may be listed."
+        warning_if_missing = "Until it succeeds, police stations, jails, courts and hospitals may be listed."
         fetch = partial(osm.places, bounds(), osm.INSTITUTION_CLASSES)
-        remotes[INSTITUTIONS] = _from_osm(fetch, ("institutions", bounds()), without_it, INSTITUTIONS)
+        remotes[INSTITUTIONS] = _from_osm(fetch, ("institutions", bounds()), warning_if_missing, INSTITUTIONS)
     if uses_osm and not config.area.streets:
         fetch = partial(osm.streets, bounds())
         remotes[STREETS] = _from_osm(fetch, ("streets", bounds()), "The maps have no streets.", STREETS)
     return list(remotes.values())
 
 
-def _from_osm(fetch: Callable[[], RawTable], request: object, without_it: str, *names: str) -> Remote:
+def _from_osm(fetch: Callable[[], RawTable], request: object, warning_if_missing: str, *names: str) -> Remote:
     feed = partial(WholeFeed, fetch)
-    return Remote(osm.ORIGIN, feed, request, cycle=SLOW_CYCLE, names=names, without_it=without_it)
+    return Remote(
+        osm.ORIGIN,
+        feed,
+        request,
+        min_interval=SLOW_INTERVAL,
+        names=names,
+        warning_if_missing=warning_if_missing,
+    )
 
 
 def _remote(source: Source, bounds: Callable[[], Bounds]) -> Remote:
@@ -118,12 +127,14 @@ def _remote(source: Source, bounds: Callable[[], Bounds]) -> Remote:
 
         return Remote(source.feed, partial(Database, source.database_env, source.query), source.query)
     assert source.url
-    scope = Scope(bounds() if portal_of(source.url) is police_uk else None, source.layer, source.encoding)
-    cycle = SLOW_CYCLE if isinstance(source, DemographicSource) else timedelta(0)
-    connect = partial(open_feed, source.url, source.token_env, scope)
+    options = FeedOptions(
+        bounds() if portal_of(source.url) is police_uk else None, source.layer, source.encoding
+    )
+    min_interval = SLOW_INTERVAL if isinstance(source, DemographicSource) else timedelta(0)
+    connect = partial(open_feed, source.url, source.token_env, options)
     # An encoding is part of the request only where one is given, so that other feeds are not pulled anew.
-    request = (scope.bounds, scope.layer, *filter(None, [scope.encoding]))
-    return Remote(source.url, connect, request=request, cycle=cycle)
+    request = (options.bounds, options.layer, *filter(None, [options.encoding]))
+    return Remote(source.url, connect, request=request, min_interval=min_interval)
 
 
 def _bounds(outline: RawTable, config: Config) -> Bounds:

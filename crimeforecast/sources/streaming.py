@@ -1,4 +1,4 @@
-"""Large text and Parquet files a batch at a time, so that memory does not grow with the file."""
+"""Reads large text and Parquet files in batches of rows, so that memory does not grow with the file."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,7 +7,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.csv
 
-from crimeforecast.sources.delimited import TextFile, without_empty_rows
+from crimeforecast.sources.delimited import TextFile
+from crimeforecast.sources.headers import without_empty_rows
 
 BATCH_ROWS = 100_000
 BATCH_BYTES = 1 << 24  # of text
@@ -16,7 +17,7 @@ _BLOCKS_IN_A_BATCH = 8
 
 
 def text_batches(text: TextFile) -> Iterator[pa.Table]:
-    """From the first batch that Arrow's parser cannot take, Python's goes on."""
+    """Yields the file's rows. Arrow's fast parser reads them, and Python's takes over if Arrow's fails."""
     done = 0
     with suppress(pa.ArrowInvalid), pa.OSFile(str(text.path)) as file:
         if text.suits_arrow:

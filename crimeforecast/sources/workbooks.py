@@ -13,7 +13,7 @@ from zipfile import ZipFile
 import pyarrow as pa
 
 from crimeforecast.errors import InputError
-from crimeforecast.sources.delimited import HEAD_ROWS, column_names, header_row, without_empty_rows
+from crimeforecast.sources.headers import HEAD_ROWS, column_names, header_row, without_empty_rows
 from crimeforecast.sources.layers import require_layer
 
 if TYPE_CHECKING:

@@ -21,7 +21,7 @@ from crimeforecast.config.sources import known_encoding
 from crimeforecast.errors import InputError
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.geometry import polygons_in
-from crimeforecast.sources.positions import LON_LAT, unbroken, utm_zone
+from crimeforecast.sources.positions import LON_LAT, unwrap_longitudes, utm_zone
 from crimeforecast.sources.presets import preset
 from crimeforecast.starting.area_name import area_name
 from crimeforecast.starting.check_page import write_check_page
@@ -64,7 +64,8 @@ def start_from_source(source: str | None, output: Path, hints: Hints, force: boo
     shape = boundary_table and shapely.union_all(polygons_in(boundary_table, LON_LAT))
     references = [read_reference(read_all(path)) for path in hints.addresses]
     extents = [
-        outline(unbroken(lon), lat)[0] for lon, lat in (reference.lon_lat() for reference in references)
+        outline(unwrap_longitudes(lon), lat)[0]
+        for lon, lat in (reference.lon_lat() for reference in references)
     ]
     area = shape or (shapely.union_all(extents) if extents else None)
     table, origin = sample_of(source, hints, area.bounds if area else None)

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from crimeforecast.errors import InputError
-from crimeforecast.sources.date_formats import YEAR_LAST, count_spelled_dates, format_of
+from crimeforecast.sources.date_formats import YEAR_LAST, count_date_like, format_of
 from crimeforecast.sources.dates import DayOrMonthError, Times, day_comes_first, read_times
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text, is_text, spread_sample, text_sample
@@ -184,7 +184,7 @@ def _candidates(table: RawTable) -> list[list[str]]:
     candidates = []
     for name in columns_named(table):
         sample = text_sample(table.rows[name], 20)
-        spelled = count_spelled_dates(sample)
+        spelled = count_date_like(sample)
         if spelled > len(sample) / 2 or (name_matches(name, _DATE) and not _are_clock_times(sample)):
             candidates.append([name])
     for year in columns_named(table, r"\b(year|yr|ano|anio|annee|jahr)\b"):

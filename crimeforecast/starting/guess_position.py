@@ -22,7 +22,7 @@ from crimeforecast.sources.positions import (
     in_degrees,
     parse_crs,
     read_positions,
-    unbroken,
+    unwrap_longitudes,
 )
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import is_text, plain_numbers, spread_sample, text_sample
@@ -136,7 +136,7 @@ def zone_on_land(lon: np.ndarray, lat: np.ndarray) -> str | None:
     known = np.isfinite(lon + lat)
     if not known.any():
         return None
-    lon, lat = unbroken(lon[known]), lat[known]
+    lon, lat = unwrap_longitudes(lon[known]), lat[known]
     index = np.argmin(np.hypot(lon - np.median(lon), lat - np.median(lat)))
     zone = (
         tzfpy.get_tz((lon[index] + 180) % 360 - 180, lat[index])

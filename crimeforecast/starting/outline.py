@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
-from crimeforecast.sources.positions import LON_LAT, project, unbroken, utm_zone
+from crimeforecast.sources.positions import LON_LAT, project, unwrap_longitudes, utm_zone
 
 MARGIN_M = 300
 # Points with an empty square of this size between them are in different regions.
@@ -56,7 +56,7 @@ def outline(lon: np.ndarray, lat: np.ndarray) -> tuple[shapely.Polygon, float]:
         MARGIN_M, quad_segs=4
     )
     degrees = shapely.transform(hull, lambda x, y: project(x, y, zone, LON_LAT), interleaved=False)
-    degrees = shapely.transform(degrees, lambda lon, lat: (unbroken(lon), lat), interleaved=False)
+    degrees = shapely.transform(degrees, lambda lon, lat: (unwrap_longitudes(lon), lat), interleaved=False)
     return shapely.set_precision(degrees, 1e-6), hull.area
 
 

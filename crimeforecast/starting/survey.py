@@ -15,7 +15,7 @@ from crimeforecast.addresses.finder import lon_lat_of
 from crimeforecast.addresses.references import Reference, joined_text
 from crimeforecast.errors import InputError
 from crimeforecast.incidents.reading.offence_column import offence_labels
-from crimeforecast.sources.positions import LON_LAT, project, unbroken
+from crimeforecast.sources.positions import LON_LAT, project, unwrap_longitudes
 from crimeforecast.sources.table import RawTable
 from crimeforecast.starting.crs import require_area_of_use
 from crimeforecast.starting.guess_cases import CaseGuess, guess_cases
@@ -93,7 +93,7 @@ def survey(
         address=address,
         cases=cases,
         timezone=timezone,
-        lon=unbroken(lon[located]),
+        lon=unwrap_longitudes(lon[located]),
         lat=lat[located],
         days=round((last - first) / 0.96) + (30 if dates.times.precision == "month" else 1),
         offences=offences.value_counts(),

@@ -15,7 +15,7 @@ import shapely
 
 from crimeforecast.config.visits import SHEET_COLUMNS
 from crimeforecast.errors import InputError
-from crimeforecast.sources.date_formats import count_spelled_dates
+from crimeforecast.sources.date_formats import count_date_like
 from crimeforecast.sources.dates import read_times
 from crimeforecast.sources.positions import LON_LAT, project, utm_zone
 from crimeforecast.sources.table import RawTable, plain_name
@@ -120,7 +120,7 @@ def _times(table: RawTable, timezone: str, date_format: str | None) -> list[_Tim
     dated = [
         name
         for name, texts in samples.items()
-        if name not in clocks and (count_spelled_dates(texts) > len(texts) / 2 or name_matches(name, _TIME))
+        if name not in clocks and (count_date_like(texts) > len(texts) / 2 or name_matches(name, _TIME))
     ]
 
     def read(columns: list[str]) -> _Time | None:

@@ -13,8 +13,8 @@ from crimeforecast.store.feeds import Mirror
 
 def is_used(source: Source, column: str) -> bool:
     named = {plain_name(name) for name in (*source.named_columns(), "name")}
-    may_mark = isinstance(source, IncidentSource) and source.may_mark(column)
-    return may_mark or plain_name(column) in named or mentions(source.where, column)
+    may_flag_offences = isinstance(source, IncidentSource) and source.may_flag_offences(column)
+    return may_flag_offences or plain_name(column) in named or mentions(source.where, column)
 
 
 def pulled_table(store: Store, name: str, wanted: Callable[[str], bool] = lambda column: True) -> RawTable:

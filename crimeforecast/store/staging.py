@@ -78,7 +78,7 @@ def _collect(
     for cursor, page in pages:
         with mirror.store.transaction():
             mirror.staged.append(page.table.rows, [str(key) for key in page.keys or ()])
-            if resumable and page.following is not None and len(page.table.rows):
+            if resumable and page.next_cursor is not None and len(page.table.rows):
                 mirror.note(bookmark=json.dumps([cursor, page.digest]))
         if (rows := mirror.staged.count()) >= logged + LOG_EVERY_ROWS:
             log.info("Pulled %s rows%s", f"{rows:,}", f" of {expected:,}" if expected else "")

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import pytest
 
 from crimeforecast.sources.batches import feed_batches, has_windows, whole_feed
-from crimeforecast.sources.feed import Scope
+from crimeforecast.sources.feed import FeedOptions
 from crimeforecast.sources.portals import open_feed
 from tests.support.feeds import START
 from tests.support.portals import KINDS, PoliceUk
@@ -24,9 +24,9 @@ def test_only_a_day_with_late_rows_changes(kind, serve):
     url = serve(portal).url + portal.path
 
     def batches(stamps):
-        return list(feed_batches(open_feed(url, None, Scope()), "logged", url, DAYS, stamps, date.min))
+        return list(feed_batches(open_feed(url, None, FeedOptions()), "logged", url, DAYS, stamps, date.min))
 
-    if not has_windows(feed := open_feed(url, None, Scope()), "logged", DAYS[-1]):
+    if not has_windows(feed := open_feed(url, None, FeedOptions()), "logged", DAYS[-1]):
         assert kind.__name__ not in ("Socrata", "ArcGis") and len(whole_feed(feed, url).load().rows) == 135
         return
     first = batches({})

@@ -11,7 +11,7 @@ from crimeforecast.config import load_config
 from crimeforecast.errors import InputError
 from crimeforecast.pipeline.ingest import ingest
 from crimeforecast.pipeline.pull import pull
-from crimeforecast.sources.feed import Scope, walk
+from crimeforecast.sources.feed import FeedOptions, walk
 from crimeforecast.sources.portals import open_feed
 from crimeforecast.sources.presets import preset, preset_names
 from tests.support.map_services import Overpass
@@ -127,10 +127,10 @@ def test_a_new_years_layer_is_found_by_its_name(serve):
 
     service.path = "/arcgis/rest/services/MPD/FeatureServer"
     url = serve(service).url + service.path
-    feed = open_feed(url, None, Scope(layer=re.search('layer = "(.*)"', preset("washington"))[1]))
+    feed = open_feed(url, None, FeedOptions(layer=re.search('layer = "(.*)"', preset("washington"))[1]))
     pages = [page for _, page in walk(feed, None)]
     years = [year for page in pages for year in page.table.column("year").to_pylist()]
     assert years == ["2025"] * 150 + ["2031"] * 150
     assert len({key for page in pages for key in page.keys}) == feed.count(None) == 300
     with pytest.raises(InputError, match=r"No layer .* /58 \(Crime Incidents - 2031\)"):
-        open_feed(url, None, Scope(layer="Arrests*"))
+        open_feed(url, None, FeedOptions(layer="Arrests*"))

@@ -8,7 +8,7 @@ import pytest
 
 from crimeforecast.errors import InputError
 from crimeforecast.sources import files
-from crimeforecast.sources.conditions import satisfied
+from crimeforecast.sources.conditions import rows_meeting
 from crimeforecast.sources.dates import read_times
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.positions import read_positions
@@ -166,10 +166,10 @@ def test_where_compares_dates_and_numbers_as_such(where):
         code=["0486", "041A"],
         stamp=["2020-01-01T05:00:00Z", None],
     )
-    assert list(satisfied(rows, where, "America/Chicago")) == [True, False]
+    assert list(rows_meeting(rows, where, "America/Chicago")) == [True, False]
 
 
 @pytest.mark.parametrize("where", ["nothing = 1", "beat", "beat = 1; SELECT 1"])
 def test_a_bad_where_is_refused(where):
     with pytest.raises(InputError, match="where"):
-        satisfied(table(beat=["9"]), where, "UTC")
+        rows_meeting(table(beat=["9"]), where, "UTC")

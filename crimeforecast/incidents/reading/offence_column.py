@@ -67,7 +67,7 @@ def offence_labels(
     taken = {find_column(name, table.rows.column_names, table.origin) for name in (offence, domestic) if name}
     elsewhere = np.zeros(len(names), np.uint8)
     for name in table.rows.column_names:
-        if name not in taken and name != table.geometry and IncidentSource.may_mark(name):
+        if name not in taken and name != table.geometry and IncidentSource.may_flag_offences(name):
             elsewhere |= _marks_in(column_words(name), table.rows[name])
     if elsewhere.any():
         marks |= elsewhere & ~_by_value(names, _needless_marks)

@@ -10,7 +10,7 @@ from crimeforecast.config.sources import IncidentSource, PlaceSource
 from crimeforecast.config.visits import VisitSource
 from crimeforecast.errors import InputError
 from crimeforecast.grid import Grid
-from crimeforecast.sources.conditions import satisfied
+from crimeforecast.sources.conditions import rows_meeting
 from crimeforecast.sources.dates import Times, read_times
 from crimeforecast.sources.positions import LON_LAT, Positions, in_degrees, parse_crs, project, read_positions
 from crimeforecast.sources.table import RawTable
@@ -33,7 +33,7 @@ class Placed:
 
 
 def wanted_rows(table: RawTable, source: Located, timezone: str) -> np.ndarray:
-    return satisfied(table, source.where, timezone, source.date_format, source.ignore_zone)
+    return rows_meeting(table, source.where, timezone, source.date_format, source.ignore_zone)
 
 
 def times_of(

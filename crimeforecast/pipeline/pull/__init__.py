@@ -57,7 +57,7 @@ def _update(config: Config, store: Store, remote: "Remote", whole: bool, accept:
         notices = Refresh(config, mirror, remote.open(), remote.sources).run(whole, accept)
     except CrimeForecastError as error:
         mirror.note(error=str(error))
-        outcome = remote.without_it
+        outcome = remote.warning_if_missing
         if last_success:
             outcome = f"The rows stored on {last_success:%Y-%m-%d} are used."
         if not outcome:

@@ -20,7 +20,7 @@ from crimeforecast.patrol.visits.reading import Reader
 from crimeforecast.periods import utc_now
 from crimeforecast.sources.batches import Batch, feed_batches, file_batches, has_windows, whole_feed
 from crimeforecast.sources.conditions import mentions
-from crimeforecast.sources.feed import Feed, Scope
+from crimeforecast.sources.feed import Feed, FeedOptions
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.http import expected_shape
 from crimeforecast.sources.paths import matching_files
@@ -125,4 +125,6 @@ def _open(source: VisitSource) -> Feed:
         return Database(source.database_env, source.query)
     from crimeforecast.sources.portals import open_feed
 
-    return open_feed(str(source.url), source.token_env, Scope(layer=source.layer, encoding=source.encoding))
+    return open_feed(
+        str(source.url), source.token_env, FeedOptions(layer=source.layer, encoding=source.encoding)
+    )

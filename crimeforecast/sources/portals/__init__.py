@@ -1,7 +1,7 @@
 """Open-data portals, recognised from the address that a person copies from the browser.
 
 A portal is a module with `ADDRESS`, a pattern that its addresses match; `TOKEN`, how it takes a token;
-and `connect(url, client, scope)`, which gives a `Feed`.
+and `connect(url, client, options)`, which gives a `Feed`.
 """
 
 from dataclasses import replace
@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from crimeforecast.config.sources import public_url
 from crimeforecast.errors import InputError
-from crimeforecast.sources.feed import Bounds, Feed, Scope
+from crimeforecast.sources.feed import Bounds, Feed, FeedOptions
 from crimeforecast.sources.http import Client, Token, expected_shape
 from crimeforecast.sources.portals import arcgis, carto, ckan, download, hub, opendatasoft, police_uk, socrata
 from crimeforecast.sources.table import RawTable
@@ -28,11 +28,11 @@ def portal_of(url: str) -> ModuleType:
     return next(portal for portal in PORTALS if portal.ADDRESS.search(address))
 
 
-def open_feed(url: str, token_env: str | None, scope: Scope) -> Feed:
+def open_feed(url: str, token_env: str | None, options: FeedOptions) -> Feed:
     """Connects to the dataset at `url`. `token_env` names the environment variable with its token, if any."""
     portal = portal_of(url)
     token = Token.from_environment(token_env, url, **portal.TOKEN) if token_env else None
-    return portal.connect(url, Client(token), scope)
+    return portal.connect(url, Client(token), options)
 
 
 def sample_url(
@@ -44,7 +44,7 @@ def sample_url(
 ) -> RawTable:
     """Enough of a dataset's rows to work out its columns and outline its area. A file is read whole.
 
-    The other arguments are as for `open_feed` and `Scope`.
+    The other arguments are as for `open_feed` and `FeedOptions`.
     """
     try:
         url = public_url(url)
@@ -53,7 +53,7 @@ def sample_url(
     with expected_shape(url):
         tables = [
             page.table
-            for page in open_feed(url, token_env, Scope(bounds, layer, encoding)).sample(SAMPLE_ROWS)
+            for page in open_feed(url, token_env, FeedOptions(bounds, layer, encoding)).sample(SAMPLE_ROWS)
         ]
     rows = pa.concat_tables(table.rows for table in tables)
     if not len(rows):

@@ -13,7 +13,7 @@ import shapely
 
 from crimeforecast.errors import InputError
 from crimeforecast.sources import shapes
-from crimeforecast.sources.feed import Feed, OffsetFeed, Page, Scope, Window, text_table
+from crimeforecast.sources.feed import Feed, FeedOptions, OffsetFeed, Page, Window, text_table
 from crimeforecast.sources.http import BusyError, Client, PortalError, RefusedError, failure, retry_after
 from crimeforecast.sources.portals.series import LayerSeries
 
@@ -37,7 +37,7 @@ class _MaybeBusyError(BusyError, RefusedError):
     """
 
 
-def connect(url: str, client: Client, scope: Scope) -> Feed:
+def connect(url: str, client: Client, options: FeedOptions) -> Feed:
     match = ADDRESS.search(url)
     if not match:
         raise InputError(f"{url} is no FeatureServer or MapServer. Give the address of the data's own layer.")
@@ -45,11 +45,13 @@ def connect(url: str, client: Client, scope: Scope) -> Feed:
     if number is None:
         layers = layers_of(service, client)
         listed = "; ".join(f"/{number} ({name})" for number, name in layers.items())
-        if scope.layer:
-            glob = scope.layer.casefold()
+        if options.layer:
+            glob = options.layer.casefold()
             chosen = sorted(number for number, name in layers.items() if fnmatchcase(name.casefold(), glob))
             if not chosen:
-                raise InputError(f"No layer of {service} matches layer = {scope.layer!r}. It has: {listed}.")
+                raise InputError(
+                    f"No layer of {service} matches layer = {options.layer!r}. It has: {listed}."
+                )
             return LayerSeries([open_layer(f"{service}/{number}", client) for number in chosen])
         if len(layers) != 1:
             raise InputError(f"{service} has {len(layers)} layers. End the address with one of: {listed}.")
@@ -149,14 +151,14 @@ class Layer(Feed):
     def _features(self, where: str, **parameters: Any) -> Any:
         return self._query(where, outFields="*", outSR=4326, **parameters)
 
-    def _page(self, features: list[dict[str, Any]], following: int | None) -> Page:
+    def _page(self, features: list[dict[str, Any]], next_cursor: int | None) -> Page:
         records = [feature["attributes"] for feature in features]
         for name in (name for name, kind in self._types.items() if kind == "esriFieldTypeDate"):
             for record in records:
                 record[name] = _time_text(record.get(name), self._zone)
         found = [_shape(feature.get("geometry") or {}) for feature in features] if self._has_shapes else None
         keys = [record[self._key] for record in records]
-        return Page(text_table(records, list(self._types), found), following, keys)
+        return Page(text_table(records, list(self._types), found), next_cursor, keys)
 
 
 class PagedLayer(Layer, OffsetFeed):

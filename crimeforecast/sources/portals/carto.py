@@ -9,7 +9,7 @@ import requests
 import shapely
 
 from crimeforecast.errors import InputError
-from crimeforecast.sources.feed import SAMPLE_PARTS, Feed, Page, Scope, Window, quoted, text_table
+from crimeforecast.sources.feed import SAMPLE_PARTS, Feed, FeedOptions, Page, Window, quoted, text_table
 from crimeforecast.sources.http import Client, failure, retry_after
 
 ADDRESS = re.compile(r"^([^?]*/api/v[12]/sql)/?(?:\?|$)")
@@ -18,7 +18,7 @@ PAGE_ROWS = 20_000
 _CARTO_COLUMNS = ("cartodb_id", "the_geom", "the_geom_webmercator")
 
 
-def connect(url: str, client: Client, scope: Scope) -> Feed:
+def connect(url: str, client: Client, options: FeedOptions) -> Feed:
     [query, *_] = parse_qs(urlsplit(url).query).get("q", [""])
     table = re.search(r'\bFROM\s+("\w+"|[\w.]+)', query, re.IGNORECASE)
     if not table:

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import requests
 
 from crimeforecast.errors import InputError
-from crimeforecast.sources.feed import Feed, OffsetFeed, Page, Scope, Window, quoted, text_table
+from crimeforecast.sources.feed import Feed, FeedOptions, OffsetFeed, Page, Window, quoted, text_table
 from crimeforecast.sources.http import Client, RefusedError, failure, retry_after
 from crimeforecast.sources.portals import download
 
@@ -21,7 +21,7 @@ TOKEN = {"header": "Authorization"}
 PAGE_ROWS = 32_000
 
 
-def connect(url: str, client: Client, scope: Scope) -> Feed:
+def connect(url: str, client: Client, options: FeedOptions) -> Feed:
     found = next(ADDRESS.finditer(unquote(url)))
     api = f"{found['root']}/api/3/action"
     if found["table"]:
@@ -37,7 +37,7 @@ def connect(url: str, client: Client, scope: Scope) -> Feed:
         raise InputError(f"{url} does not name one table. Give each that you want as a source:{listed}")
     if chosen[0].get("datastore_active"):
         return Datastore(api, chosen[0]["id"], client)
-    return download.connect(chosen[0]["url"], client, scope)
+    return download.connect(chosen[0]["url"], client, options)
 
 
 def _ask(client: Client, action: str, **parameters: Any) -> Any:
@@ -73,8 +73,8 @@ class Datastore(OffsetFeed):
         else:
             records = self._search(limit=size, offset=offset, sort="_id")["records"]
         # A site caps pages as it likes, so only an empty one is the end.
-        following = offset + len(records) if records else None
-        return Page(text_table(records, self.columns), following, [record["_id"] for record in records])
+        next_cursor = offset + len(records) if records else None
+        return Page(text_table(records, self.columns), next_cursor, [record["_id"] for record in records])
 
     @cached_property
     def _allows_sql(self) -> bool:

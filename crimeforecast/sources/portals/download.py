@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import requests
 
 from crimeforecast.errors import InputError
-from crimeforecast.sources.feed import Feed, Page, Scope, Window
+from crimeforecast.sources.feed import Feed, FeedOptions, Page, Window
 from crimeforecast.sources.files import read_file
 from crimeforecast.sources.http import Client, chunks, raise_for_status
 from crimeforecast.sources.table import RawTable
@@ -25,13 +25,13 @@ MAX_DOWNLOAD_BYTES = 5 * 10**9
 _SUFFIXES = re.compile(r"\.(csv|tsv|txt|xlsx?|parquet|geojson|json|jsonl|gpkg|kml|zip|fgb)(\.gz)?$", re.I)
 
 
-def connect(url: str, client: Client, scope: Scope) -> Feed:
-    return Download(url, client, scope)
+def connect(url: str, client: Client, options: FeedOptions) -> Feed:
+    return Download(url, client, options)
 
 
 class Download(Feed):
-    def __init__(self, url: str, client: Client, scope: Scope) -> None:
-        self._url, self._client, self._scope = url, client, scope
+    def __init__(self, url: str, client: Client, options: FeedOptions) -> None:
+        self._url, self._client, self._options = url, client, options
 
     def stamp(self) -> str | None:
         """The file's ETag, date and length.
@@ -50,7 +50,7 @@ class Download(Feed):
             with path.open("wb") as file:
                 file.writelines(chunks(reply, MAX_DOWNLOAD_BYTES))
             try:
-                return read_file(path, self._scope.layer, encoding=self._scope.encoding)
+                return read_file(path, self._options.layer, encoding=self._options.encoding)
             except InputError as error:
                 message = str(error).replace(str(path), path.name).replace(path.name, self._url)
                 raise InputError(message) from None

@@ -4,7 +4,7 @@ import re
 from urllib.parse import quote, unquote, urlsplit
 
 from crimeforecast.errors import InputError
-from crimeforecast.sources.feed import Feed, Scope
+from crimeforecast.sources.feed import Feed, FeedOptions
 from crimeforecast.sources.http import Client, service_url
 from crimeforecast.sources.portals import arcgis
 
@@ -18,7 +18,7 @@ ADDRESS = re.compile(
 TOKEN = arcgis.TOKEN
 
 
-def connect(url: str, client: Client, scope: Scope) -> Feed:
+def connect(url: str, client: Client, options: FeedOptions) -> Feed:
     found = next(ADDRESS.finditer(unquote(url)))
     if found["slug"]:
         address = _address_of_slug(found["slug"], urlsplit(url).hostname or "", client)
@@ -32,7 +32,7 @@ def connect(url: str, client: Client, scope: Scope) -> Feed:
     chosen = re.search(r"[?&](?:sub)?layer=(\d+)", url)
     if (layer := chosen[1] if chosen else found["layer"]) and (match := arcgis.ADDRESS.search(address)):
         address = f"{match[1]}/{layer}"
-    return arcgis.connect(address, client, scope)
+    return arcgis.connect(address, client, options)
 
 
 def _address_of_slug(slug: str, host: str, client: Client) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any
 import shapely
 
 from crimeforecast.sources import shapes
-from crimeforecast.sources.feed import Feed, Page, Scope, Window, text_table
+from crimeforecast.sources.feed import Feed, FeedOptions, Page, Window, text_table
 from crimeforecast.sources.http import Client, site
 
 ADDRESS = re.compile(r"/(?:explore/(?:embed/)?dataset|explore/assets|catalog/datasets)/([\w@%-]+)")
@@ -16,7 +16,7 @@ TOKEN = {"parameter": "apikey"}
 PAGE_ROWS = 100_000
 
 
-def connect(url: str, client: Client, scope: Scope) -> Feed:
+def connect(url: str, client: Client, options: FeedOptions) -> Feed:
     return OpendatasoftDataset(
         f"{site(url)}/api/explore/v2.1/catalog/datasets/{next(ADDRESS.finditer(url))[1]}", client
     )
@@ -66,10 +66,10 @@ class OpendatasoftDataset(Feed):
     def _count(self, conditions: list[str]) -> int:
         return self._client.json(f"{self._url}/records", {"limit": 0, **_where(conditions)})["total_count"]
 
-    def _export(self, conditions: list[str], following: Any = None, limit: int = -1) -> Page:
+    def _export(self, conditions: list[str], next_cursor: Any = None, limit: int = -1) -> Page:
         records = self._client.json(f"{self._url}/exports/json", {"limit": limit, **_where(conditions)})
         found = [_shape(record.get(self._shape) or {}) for record in records] if self._shape else None
-        return Page(text_table(records, list(self._types), found), following)
+        return Page(text_table(records, list(self._types), found), next_cursor)
 
 
 def _name(column: str) -> str:

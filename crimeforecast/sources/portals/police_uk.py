@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, urlsplit
 import requests
 
 from crimeforecast.errors import InputError
-from crimeforecast.sources.feed import Bounds, Feed, Page, Scope, Window, text_table
+from crimeforecast.sources.feed import Bounds, Feed, FeedOptions, Page, Window, text_table
 from crimeforecast.sources.http import Client, PortalError, site
 
 ADDRESS = re.compile(r"^https?://data\.police\.uk(?!/data/(?:archive|fetch)/.)|/api/crimes-street/")
@@ -25,10 +25,10 @@ class TooManyCrimesError(PortalError):
     """The polygon holds over 10,000 crimes."""
 
 
-def connect(url: str, client: Client, scope: Scope) -> Feed:
+def connect(url: str, client: Client, options: FeedOptions) -> Feed:
     category = re.search(r"/crimes-street/([\w-]+)", url)
     return StreetCrimes(
-        site(url), category[1] if category else "all-crime", scope.bounds or _bounds_in(url), client
+        site(url), category[1] if category else "all-crime", options.bounds or _bounds_in(url), client
     )
 
 

@@ -25,9 +25,9 @@ class LayerSeries(Feed):
     def page(self, window: Window | None, cursor: Any) -> Page:
         index, part_cursor = cursor or (0, None)
         page = self._as_series_page(index, self._parts[index].page(window, part_cursor))
-        if page.following is not None:
-            return replace(page, following=[index, page.following])
-        return replace(page, following=[index + 1, None] if index + 1 < len(self._parts) else None)
+        if page.next_cursor is not None:
+            return replace(page, next_cursor=[index, page.next_cursor])
+        return replace(page, next_cursor=[index + 1, None] if index + 1 < len(self._parts) else None)
 
     def sample(self, rows: int) -> Iterator[Page]:
         for index, part in enumerate(self._parts):
@@ -37,4 +37,6 @@ class LayerSeries(Feed):
         """A part's page with only the shared columns, and with keys that are unique across the parts."""
         table = page.table
         rows = table.rows.select([*(self.columns or ()), *filter(None, [table.geometry])])
-        return Page(replace(table, rows=rows), page.following, [f"{index}/{key}" for key in page.keys or ()])
+        return Page(
+            replace(table, rows=rows), page.next_cursor, [f"{index}/{key}" for key in page.keys or ()]
+        )

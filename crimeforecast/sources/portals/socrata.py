@@ -7,7 +7,7 @@ import shapely
 
 from crimeforecast.errors import InputError
 from crimeforecast.sources import shapes
-from crimeforecast.sources.feed import Feed, OffsetFeed, Page, Scope, Window, text_table
+from crimeforecast.sources.feed import Feed, FeedOptions, OffsetFeed, Page, Window, text_table
 from crimeforecast.sources.http import Client, site
 
 _ID = r"([a-z0-9]{4}-[a-z0-9]{4})"
@@ -20,7 +20,7 @@ PAGE_ROWS = 50_000
 _SHAPE_TYPES = ("point", "location", "multipoint", "line", "multiline", "polygon", "multipolygon")
 
 
-def connect(url: str, client: Client, scope: Scope) -> Feed:
+def connect(url: str, client: Client, options: FeedOptions) -> Feed:
     found = next(ADDRESS.finditer(url))
     return SocrataDataset(site(url), found[1] or found[2], client)
 

@@ -14,7 +14,7 @@ from crimeforecast.sources.values import as_text, is_text
 WKT_SHAPE = re.compile(r"\s*(SRID=(?P<srid>\d+);)?(MULTI)?(POLYGON|LINESTRING) ?Z?M? ?\(", re.IGNORECASE)
 
 
-def with_spelled_shapes(table: RawTable) -> RawTable:
+def with_wkt_geometry(table: RawTable) -> RawTable:
     """The table with its first such column as its geometry. A table that has geometry is left as it is."""
     if table.geometry:
         return table
