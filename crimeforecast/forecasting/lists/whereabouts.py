@@ -11,7 +11,7 @@ import shapely
 from crimeforecast.addresses.parsing import parse_address
 from crimeforecast.arrays import positions
 from crimeforecast.forecasting.question import Question
-from crimeforecast.hotspots.districts import VOTING_DAYS, district_shares, home_districts
+from crimeforecast.hotspots.districts import RECENT_DAYS, district_shares, home_districts
 from crimeforecast.hotspots.labels import name_hotspots
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.hotspots.request import MIN_INCIDENTS, Request, best_of_groups
@@ -41,7 +41,7 @@ def describe(
 
 def shares_by_district(question: Question, shapes: np.ndarray) -> pd.DataFrame:
     known = question.known
-    recent = known.newest_day - timedelta(VOTING_DAYS), "day", "x", "y", "district", "count"
+    recent = known.newest_day - timedelta(RECENT_DAYS), "day", "x", "y", "district", "count"
     return district_shares(
         shapes, known.rows_since(*recent), known.usable_rows_since(*recent), question.districts
     )
