@@ -96,7 +96,7 @@ def named_models(
         if isinstance(model, str):
             names.append(model)
             continue
-        from crimeforecast.models.outside import as_model
+        from crimeforecast.models.plug_ins import as_model
 
         if name in (BLEND, *BUILT_IN, "hotspots", "baseline_list"):
             raise InputError(f"{name!r} is a built-in name. Give your model another.")

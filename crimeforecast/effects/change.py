@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-from crimeforecast.effects.self_test import Calibration, Outcome
+from crimeforecast.effects.calibration import Calibration, Outcome
 
 ROOT_OFFSET = 3 / 8  # Anscombe's: the root of a count plus this has nearly constant variance
 
@@ -55,7 +55,7 @@ def change_in(zone: str, outcome: Outcome, calibration: Calibration) -> Change:
     observed, expected = float(outcome.observed.sum()), float(outcome.expected.sum() * calibration.correction)
     root, expected_root = math.sqrt(observed + ROOT_OFFSET), math.sqrt(expected + ROOT_OFFSET)
     root_error = math.sqrt(max(calibration.variance(outcome) / max(expected, ROOT_OFFSET), 1)) / 2
-    critical = float(stdtrit(calibration.freedom, 0.975))
+    critical = float(stdtrit(calibration.degrees_of_freedom, 0.975))
 
     def change_at(value: float) -> float:
         return max(max(value, 0) ** 2 - ROOT_OFFSET, 0) - expected
@@ -70,7 +70,7 @@ def change_in(zone: str, outcome: Outcome, calibration: Calibration) -> Change:
         ci_low=change_at(root - critical * root_error),
         ci_high=change_at(root + critical * root_error),
         z=z,
-        p_value=float(2 * stdtr(calibration.freedom, -abs(z))),
+        p_value=float(2 * stdtr(calibration.degrees_of_freedom, -abs(z))),
         verdict="unclear" if abs(z) <= critical else "fell" if z < 0 else "rose",
         detectable_drop=-change_at(detectable_root) / expected
         if detectable_root > math.sqrt(ROOT_OFFSET)

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import nnls
 
-from crimeforecast.effects.pasts import PastPlaces
+from crimeforecast.effects.predictors import PlaceCounts
 
 # The fewest squares in each period's regression, and among a zone's controls.
 FEWEST_TO_LEARN_FROM, FEWEST_CONTROLS = 300, 100
@@ -31,8 +31,8 @@ class Counterfactual:
     """The places of one zone in one period, and what they are compared with."""
 
     period_total: float  # the city's incidents, judging by those outside the areas and their ring
-    own: PastPlaces
-    controls: PastPlaces
+    own: PlaceCounts
+    controls: PlaceCounts
     control_rows: np.ndarray  # the controls' positions among the squares outside the areas and their ring
     history_days: int  # the length of the history before the period
     # This period's rows of the regression, reduced to the R of their QR decomposition. The first is from the
@@ -62,7 +62,7 @@ class Counterfactual:
 
 
 def build_counterfactual(
-    own: PastPlaces, elsewhere: PastPlaces, untreated: PastPlaces, history_days: int
+    own: PlaceCounts, elsewhere: PlaceCounts, untreated: PlaceCounts, history_days: int
 ) -> Counterfactual:
     """Chooses controls for the places `own`, and prepares the period's rows of the regression.
 
@@ -71,7 +71,7 @@ def build_counterfactual(
     period_total = elsewhere.counts.sum() / elsewhere.level.sum()
     control_rows = _similar_squares(own, elsewhere, FEWEST_CONTROLS)
 
-    def reduced_rows(squares: PastPlaces) -> np.ndarray:
+    def reduced_rows(squares: PlaceCounts) -> np.ndarray:
         examples = squares[_similar_squares(own, squares, FEWEST_TO_LEARN_FROM)]
         rough = examples.level * period_total
         rows = np.column_stack([examples.predictors * period_total, examples.counts])
@@ -101,7 +101,7 @@ def fit_weights(comparison: Counterfactual, others: list[Counterfactual]) -> np.
     return nnls(rows[:, :-1], rows[:, -1], maxiter=1000)[0]
 
 
-def _similar_squares(own: PastPlaces, squares: PastPlaces, fewest: int) -> np.ndarray:
+def _similar_squares(own: PlaceCounts, squares: PlaceCounts, fewest: int) -> np.ndarray:
     """The squares whose ranks lie around those of the places that hold most of the zone's incidents."""
     order = squares.busiest_first
     ranks = np.searchsorted(-squares.level[order], -own.level / np.maximum(own.size, 0.5))

@@ -15,11 +15,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from crimeforecast.effects.calibration import Outcome, calibrate, earlier_periods
 from crimeforecast.effects.change import Change, change_in, textbook_change
 from crimeforecast.effects.counterfactual import Counterfactual, build_counterfactual, fit_weights
-from crimeforecast.effects.pasts import LOOK_BACK_MONTHS, DailyTally, PastPlaces
 from crimeforecast.effects.placebos import SelectionRule
-from crimeforecast.effects.self_test import Outcome, calibrate, earlier_periods
+from crimeforecast.effects.predictors import LOOK_BACK_MONTHS, DailyTally, PlaceCounts
 from crimeforecast.effects.textbook import earlier_period, textbook_test
 from crimeforecast.effects.zones import CONTROL, RING, TREATED, Zones
 from crimeforecast.errors import InputError
@@ -122,7 +122,7 @@ def _check_days(history: History, period: Period, days: int, baseline_days: int)
         )
 
 
-def _check_counts(treated: PastPlaces, pool: PastPlaces, baseline: Period) -> None:
+def _check_counts(treated: PlaceCounts, pool: PlaceCounts, baseline: Period) -> None:
     if not _is_enough(pool):
         raise InputError(
             "Too little is left to compare with: outside the treated areas and their ring lie "
@@ -137,14 +137,14 @@ def _check_counts(treated: PastPlaces, pool: PastPlaces, baseline: Period) -> No
         )
 
 
-def _is_enough(pool: PastPlaces) -> bool:
+def _is_enough(pool: PlaceCounts) -> bool:
     return (
         len(pool.counts) >= MIN_POOL and min(pool.counts.sum(), pool.past[:, -1].sum()) >= MIN_POOL_INCIDENTS
     )
 
 
 def _counterfactuals(
-    places: PastPlaces, role: np.ndarray, untreated: PastPlaces, history_days: int
+    places: PlaceCounts, role: np.ndarray, untreated: PlaceCounts, history_days: int
 ) -> ByRole:
     elsewhere = places[role == CONTROL]
     return {

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from crimeforecast.effects.pasts import LOOK_BACK_MONTHS, PastPlaces
+from crimeforecast.effects.predictors import LOOK_BACK_MONTHS, PlaceCounts
 from crimeforecast.effects.zones import CONTROL, RING, TREATED, Zones
 
 
@@ -25,7 +25,7 @@ class SelectionRule:
     tilings: list[tuple[np.ndarray, np.ndarray]]  # for each size of area: each square's tile, and the ranks
 
     @classmethod
-    def of(cls, zones: Zones, treated: PastPlaces, squares: PastPlaces) -> Self:
+    def of(cls, zones: Zones, treated: PlaceCounts, squares: PlaceCounts) -> Self:
         """Infers the rule from the counts of the `treated` places and of all the city's `squares`."""
         size = np.bincount(zones.area, treated.size)
         sides = np.maximum(np.sqrt(size).round(), 1)
@@ -47,7 +47,7 @@ class SelectionRule:
     def months(self) -> int:
         return LOOK_BACK_MONTHS[self.look_back]
 
-    def roles(self, squares: PastPlaces) -> np.ndarray:
+    def roles(self, squares: PlaceCounts) -> np.ndarray:
         """Applies the rule to the counts of `squares`, and marks each as TREATED, RING or CONTROL."""
         grid = self.zones.squares
         picked = np.zeros(len(grid), dtype=bool)

@@ -9,7 +9,7 @@ from datetime import timedelta
 
 import numpy as np
 
-from crimeforecast.effects.pasts import PastPlaces
+from crimeforecast.effects.predictors import PlaceCounts
 from crimeforecast.effects.zones import CONTROL, RING, TREATED
 from crimeforecast.errors import InputError
 from crimeforecast.incidents.history import History
@@ -24,7 +24,7 @@ def weighted_displacement_difference(
     return float((counts[:, 1] - counts[:, 0]) @ [1, -1, 1, -1]), math.sqrt(counts.sum())
 
 
-def textbook_test(role: np.ndarray, places: PastPlaces, before: np.ndarray) -> tuple[float, float]:
+def textbook_test(role: np.ndarray, places: PlaceCounts, before: np.ndarray) -> tuple[float, float]:
     """Matches each treated and ring place with a control, and returns the estimate and its error.
 
     `role` is that of `Zones`, and `before` has each place's count in the earlier period.

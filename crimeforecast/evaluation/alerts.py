@@ -19,23 +19,24 @@ from crimeforecast.arrays import group_sums
 from crimeforecast.dispersion import Spread, dispersion, fit_spread, pooled_outcomes
 from crimeforecast.evaluation.profiles import FEWEST, WELL_RECORDED
 from crimeforecast.incidents.history import History
+from crimeforecast.models.credibility import Credibility
 from crimeforecast.models.level import forecast_level
 from crimeforecast.models.recent import LONG_RUN, TINY, Evidence, Recent
-from crimeforecast.models.trust import Trust
 from crimeforecast.periods import Duration, Period
 
 FALSE_ALARM_RATE = 0.05  # about one briefing in twenty has an alert that is only chance
-NOTABLE_RATIO = 1.2  # in a large city, a smaller gap can be certain and still not worth a reader's time
+NOTABLE_RATIO = 1.2  # a smaller gap is not flagged: in a large city it can be certain and still not matter
 NEIGHBOURHOOD_M = 1000  # a smaller square has too few incidents in four weeks to test
-FEWEST_WINDOWS = 6  # of history, each as long as the period tested
+FEWEST_WINDOWS = 6  # the history must hold this many spans as long as the period that is tested
 UNSEEN_INCIDENTS = 0.5  # added to each area's long run
 USUAL_SPREAD = Spread(clumping=0.3, relative=0.02)  # a large area's share is much steadier than a cell's
 
 
 def find_alerts(history: History, period: Period, areas: dict[str, np.ndarray]) -> pd.DataFrame | None:
-    """The areas to flag, or None if history is too short to tell what is unusual.
+    """The areas whose count in `period` is unusual, or None if the history is too short to tell.
 
-    For each kind of area, `areas` gives each cell's area as an index, or -1 for none.
+    For each kind of area, `areas` gives each cell's area as an index, or -1 for none. The kind "area" is the
+    whole area. The result has kind, area, incidents, expected, direction and an adjusted p_value.
     """
     window = Duration(days=period.days)
     windows = window.before(period.start, (period.start - history.start) // timedelta(period.days))
@@ -53,10 +54,10 @@ def find_alerts(history: History, period: Period, areas: dict[str, np.ndarray]) 
     for kind in areas:
         shares, counts, spread = _forecast([each[kind] for each in periods])
         means = shares * level.expected * history.recorded_share(period)
-        looks = len(counts) * len(areas)
-        spread = spread.with_level(level_variance).times(_student_factor(len(windows), looks))
+        tests = len(counts) * len(areas)
+        spread = spread.with_level(level_variance).times(_student_factor(len(windows), tests))
         columns = {"kind": kind, "area": np.arange(len(counts)), "incidents": counts, "expected": means}
-        allowed = (1 + len(counts) * shares / max(shares.sum(), TINY)) / 2 / looks
+        allowed = (1 + len(counts) * shares / max(shares.sum(), TINY)) / 2 / tests
         p_value = np.minimum(spread.p_values(counts, means) / allowed, 1)
         direction = np.where(counts > means, "above", "below")
         tested.append(pd.DataFrame(columns).assign(direction=direction, p_value=p_value))
@@ -82,7 +83,7 @@ def _by_area(history: History, period: Period, areas: dict[str, np.ndarray]) -> 
     windows = {}
     for kind, area in areas.items():
         size = area.max() + 1
-        # Ground with no past is rare, and not impossible.
+        # An area with no past incidents is given a small share, not none.
         unseen = UNSEEN_INCIDENTS / np.bincount(area + 1)[area + 1] / max(recent.by_cell[LONG_RUN].sum(), 1)
         shares = (recent.long_run_shares + unseen) * recorded / (1 + unseen.sum())
         own_shares, own_counts = (group_sums(area, values, size) for values in (shares, counts))
@@ -99,22 +100,22 @@ def _forecast(windows: list[_Window]) -> tuple[np.ndarray, np.ndarray, Spread]:
     areas = len(last.counts)
     if areas == 1:
         return np.ones(1), last.counts, Spread(1e-3, 0)
-    seen, due = (np.hstack([getattr(each.evidence, name) for each in past]) for name in ("seen", "due"))
     expected, actual = np.hstack([(each.shares * each.total, each.counts) for each in past])
-    trust = Trust.fit(seen, due, expected, actual)
+    evidence = Evidence.joined([each.evidence for each in past])
+    credibility = Credibility.fit(evidence.observed, evidence.predicted, expected, actual)
 
     def shares(window: _Window) -> np.ndarray:
-        current = window.shares * trust.factors(window.evidence.seen, window.evidence.due)
+        current = window.shares * credibility.factors(window.evidence.observed, window.evidence.predicted)
         return current * window.shares.sum() / max(current.sum(), TINY)
 
     spread = fit_spread(
         [pooled_outcomes(np.hstack([shares(each) * each.total for each in past]), actual)], USUAL_SPREAD
     )
-    # Shares of a known total leave one area no freedom to stray.
+    # The total is fixed, which takes one degree of freedom from the areas.
     return shares(last), last.counts, spread.times(areas / (areas - 1))
 
 
-def _student_factor(windows: int, looks: int) -> float:
+def _student_factor(windows: int, tests: int) -> float:
     """The variance is only estimated, so it is widened as Student's t widens the normal at the cut-off."""
-    tail = FALSE_ALARM_RATE / looks / 2
+    tail = FALSE_ALARM_RATE / tests / 2
     return float(stdtrit(windows - FEWEST_WINDOWS // 2, tail) / ndtri(tail)) ** 2

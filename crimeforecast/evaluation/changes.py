@@ -9,8 +9,8 @@ from scipy.special import betainc
 
 from crimeforecast.dispersion import dispersion
 
-FALSE_MARK_RATE = 0.05  # of the marks on one district's figures
-FALSE_WATCH_RATE = 0.05  # of all comparisons, each taken alone
+FALSE_MARK_RATE = 0.05  # the false discovery rate among the changes marked in one district's figures
+FALSE_WATCH_RATE = 0.05  # the p-value below which a change, taken alone, is worth watching
 
 
 def dispersions(counts: np.ndarray, exposure: np.ndarray, days: int) -> np.ndarray:
@@ -31,8 +31,8 @@ def p_values(counts: np.ndarray, earlier: np.ndarray, chance: np.ndarray, ratio:
     return np.minimum(2 * np.minimum(at_least, at_most), 1)
 
 
-def beyond_noise(p: np.ndarray) -> np.ndarray:
-    """Which to mark, so that about one mark in twenty is false at most (Benjamini and Hochberg, 1995)."""
+def significant_changes(p: np.ndarray) -> np.ndarray:
+    """Which p-values to mark, at a false discovery rate of 5% (Benjamini and Hochberg, 1995)."""
     ordered = np.sort(p[~np.isnan(p)])
     passing = ordered <= FALSE_MARK_RATE * np.arange(1, len(ordered) + 1) / max(len(ordered), 1)
     return p <= ordered[passing].max(initial=-1)

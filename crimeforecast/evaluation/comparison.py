@@ -1,4 +1,7 @@
-"""How many more incidents fell in one list of places than in another, and whether that is beyond chance."""
+"""Says how many more incidents fell in one list of places than in another, and whether that is beyond chance.
+
+`tally` counts one period, and `compare` turns any number of tallies into a gain, an interval and a verdict.
+"""
 
 import math
 from collections.abc import Mapping
@@ -10,22 +13,23 @@ from scipy.special import ndtri
 
 from crimeforecast.incidents.history import Events
 
-ONE_SIDED = 0.95  # of a 90% interval
-PRIOR_PERIODS = 4  # the gain is taken to vary by chance alone, with the weight of so many periods
-VAGUE = 2.5  # an interval that spans such a factor, as from 4 incidents against 3, says nothing
+ONE_SIDED = 0.95  # the upper quantile of a 90% interval
+PRIOR_PERIODS = 4  # the weight, in periods, of the prior that the gain varies by counting noise alone
+VAGUE = 2.5  # an interval whose ends differ by over this factor, as from 4 incidents against 3, says nothing
 
 
 def tally(events: Events, ours: np.ndarray, theirs: np.ndarray) -> dict[str, float]:
-    """Of one period. Each side says which of its `events` fell in that list.
+    """The incidents of one period in each list. `ours` and `theirs` mark the `events` that each holds.
 
-    Rows of one cell and day are often one event with several victims, so chance moves them together.
+    `disputed` is the variance of the difference: about the number of incidents that only one list holds. Rows
+    of one cell and day are often one event with several victims, so they count as one draw.
     """
-    lead = events.count * (ours.astype(int) - theirs)
-    occasions = np.unique((events.day + 1j * events.cell)[lead != 0], return_inverse=True)[1]
+    difference = events.count * (ours.astype(int) - theirs)
+    cell_days = np.unique((events.day + 1j * events.cell)[difference != 0], return_inverse=True)[1]
     return {
         "caught": events.count[ours].sum(),
         "baseline_caught": events.count[theirs].sum(),
-        "disputed": np.sum(np.bincount(occasions, lead[lead != 0]) ** 2),
+        "disputed": np.sum(np.bincount(cell_days, difference[difference != 0]) ** 2),
     }
 
 

@@ -1,4 +1,8 @@
-"""How well NB2 and Poisson distributions around a forecast describe the counts that followed."""
+"""Measures how well NB2 and Poisson distributions around a forecast describe the counts that followed.
+
+Forecasts and outcomes go in. Out come the best NB2 `alpha`, both losses, and a table of observed against
+expected frequencies, for the models page.
+"""
 
 import numpy as np
 import pandas as pd
@@ -10,11 +14,14 @@ from crimeforecast.evaluation.metrics import MIN_EXPECTED
 from crimeforecast.models.likelihood import LOG_ALPHA_RANGE
 
 LAST_COUNT = 10  # the calibration table's final row holds everything above this
-POOL_WIDTH = 0.005  # of the log forecast
+POOL_WIDTH = 0.005  # rows are pooled if their log forecasts are about this close
 
 
 class CountFit:
-    """Rows with one outcome and all but equal forecasts are pooled, so a large grid costs little more."""
+    """Forecasts and their outcomes. `weights` says how many rows each stands for.
+
+    Rows with the same outcome and nearly the same forecast are pooled, so that a large grid is quick.
+    """
 
     def __init__(self, expected: np.ndarray, actual: np.ndarray, weights: np.ndarray) -> None:
         mean = np.maximum(expected, MIN_EXPECTED)
@@ -25,13 +32,15 @@ class CountFit:
         self.actual = actual[first]
 
     def best_alpha(self) -> float:
+        """The NB2 `alpha` of greatest likelihood, with the forecasts held fixed."""
+
         def loss(log_alpha: float) -> float:
             return -Spread(0, np.exp(log_alpha)).log_chances(self.actual, self.mean) @ self.rows
 
         return float(np.exp(minimize_scalar(loss, bounds=LOG_ALPHA_RANGE, options={"xatol": 1e-7}).x))
 
     def losses(self, alpha: float) -> dict[str, float]:
-        """Mean negative log-likelihoods."""
+        """The mean negative log-likelihood under each distribution: `nb2_loss` and `poisson_loss`."""
         return {
             f"{family}_loss": -float(np.average(logs, weights=self.rows))
             for family, logs in self._log_chances(self.actual, alpha).items()

@@ -16,13 +16,14 @@ from crimeforecast.models.base import Model, Training
 # Calls a top-level function on each tuple of arguments, perhaps in other processes, and keeps their order.
 MapJobs = Callable[[Callable[..., Any], list[tuple]], list]
 
-FOLDS = 10  # as in the Raleigh study
+FOLDS = 10
 
 
 def cross_validate(training: Training, models: dict[str, type[Model]], map_jobs: MapJobs) -> pd.DataFrame:
-    """A row for each model and candidate: `model`, `settings`, `rmse`, `rmse_sd`, `r2` and `chosen`.
+    """Tries each of the models' candidate settings. `map_jobs` runs the folds.
 
-    The lowest RMSE is chosen; of equals, the candidate listed first.
+    The result has a row for each model and candidate: `model`, `settings`, `rmse`, `rmse_sd`, `r2` and
+    `chosen`. The lowest RMSE is chosen, and a tie goes to the candidate listed first.
     """
     rows = np.random.default_rng(0).permutation(len(training.counts))
     shuffled = _rows(replace(training, features=training.features[list(training.predictors)]), rows)

@@ -1,4 +1,7 @@
-"""How each model fitted its training rows, and how it did on a period that it had not seen."""
+"""Tables that show how each model fitted its training rows, and how it did on a period that it had not seen.
+
+Each model's forecasts and outcomes go in. The rows that come out are stored, and drawn on the models page.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +21,7 @@ EVERY_RANK_TO, LATER_RANKS = 1000, 200  # enough to draw a curve, without a row 
 class Scored:
     """A model's forecasts beside what happened.
 
-    `in` is the training rows. `out` is a later period, with a row a cell in grid order.
+    If `sample` is "in", the rows are its training rows. If it is "out", they are the cells in a later period.
     """
 
     model: str
@@ -34,7 +37,7 @@ class Scored:
 
 
 def diagnostics(scored: Sequence[Scored], area_m2: np.ndarray) -> dict[str, pd.DataFrame]:
-    """Rows for the store, by table name."""
+    """The rows of the diagnostic tables, by table name. `area_m2` has each cell's area."""
     parts: dict[str, list[pd.DataFrame]] = {}
     alphas: dict[str, tuple[float, str]] = {}
     for one in sorted(scored, key=lambda one: one.sample != "in"):
@@ -54,7 +57,7 @@ def diagnostics(scored: Sequence[Scored], area_m2: np.ndarray) -> dict[str, pd.D
 
 
 def predictor_means(features: pd.DataFrame, listed: np.ndarray) -> pd.DataFrame:
-    """Each predictor's mean over the cells in hotspots and over the rest; NaN where there are none."""
+    """Each predictor's mean over the cells that are `listed` and over the rest. NaN if there are none."""
     values = features.to_numpy(float)
     means = {
         side: values.mean(axis=0, where=cells[:, None]) if cells.any() else np.nan
@@ -70,7 +73,7 @@ def _errors(one: Scored) -> dict[str, object]:
 
 
 def _thinned_curves(one: Scored, area_m2: np.ndarray) -> pd.DataFrame:
-    """Every rank that a list might stop at, then evenly spaced ones to the last cell."""
+    """The `ranking_curves` at every rank that a list might stop at, and then at evenly spaced ones."""
     cells = len(area_m2)
     first = np.arange(min(EVERY_RANK_TO, cells))
     later = np.linspace(first[-1], cells - 1, LATER_RANKS).round().astype(int)

@@ -1,6 +1,7 @@
-"""Who lives where patrols would be sent. People are taken to be spread evenly within a cell.
+"""Measures who lives where patrols would be sent, for the audit by race and ethnicity.
 
-`groups` has a column for each group and a row for each cell; other arrays have one entry a cell.
+`groups` has the residents of each group (columns) in each cell (rows). Other arrays have an entry for each
+cell, and each result has one for each group. People are taken to be spread evenly within a cell.
 """
 
 import numpy as np
@@ -24,7 +25,7 @@ def share_at_incidents(groups: pd.DataFrame, population: np.ndarray, incidents: 
 def forecast_over_actual(
     groups: pd.DataFrame, population: np.ndarray, expected: np.ndarray, actual: np.ndarray
 ) -> pd.Series:
-    """Above 1, more was forecast than happened. Each cell counts by the group's share of its people."""
+    """Forecast over actual incidents, with each cell weighted by the group's share of its people."""
     weights = _cell_shares(groups, population).T
     happened = weights @ actual
     return weights @ expected / happened.where(happened >= FEWEST_INCIDENTS)

@@ -1,11 +1,12 @@
-"""How well a forecast of cells did against what then happened.
+"""Measures of how well a forecast for each cell did against what then happened.
 
-Cells are ranked by forecast, highest first; of two equal cells the one with the lower index comes first.
-For the top r cells:
+The arguments `expected`, `actual` and `area_m2` have an entry for each cell, and `weights` says how many rows
+each stands for. Cells are ranked by forecast, highest first, and ties go to the lower index. For the top r:
 
-- PAI is their share of the incidents over their share of the area.
-- PEI is that PAI over the PAI of the r cells that turned out highest. Clipped cells can take it past 1.
-- RRI is forecast over actual incidents in them.
+- PAI (predictive accuracy index) is their share of the incidents over their share of the area.
+- PEI (predictive efficiency index) is that PAI over the PAI of the r cells that turned out highest. Cells
+  that the boundary clips can take it past 1.
+- RRI (recapture rate index) is forecast over actual incidents in them.
 """
 
 from collections.abc import Iterable
@@ -58,7 +59,7 @@ def ranking(values: np.ndarray) -> np.ndarray:
 
 
 def best_cells(actual: np.ndarray, top: int) -> np.ndarray:
-    """The start of `ranking`. Most cells had no incident, and those need no sorting."""
+    """The first `top` cells of `ranking(actual)`, found without sorting the many that had no incident."""
     busy = np.flatnonzero(actual > 0)
     return np.concatenate([busy[ranking(actual[busy])], np.flatnonzero(actual <= 0)])[:top]
 
@@ -77,7 +78,7 @@ def r2(expected: np.ndarray, actual: np.ndarray, weights: np.ndarray | None = No
 
 
 def poisson_deviance(expected: np.ndarray, actual: np.ndarray, weights: np.ndarray | None = None) -> float:
-    """The mean a cell."""
+    """The mean Poisson deviance of a cell. Lower is better."""
     mean = np.maximum(expected, MIN_EXPECTED)
     deviance = mean - actual
     seen = np.flatnonzero(actual > 0)

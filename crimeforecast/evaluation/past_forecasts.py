@@ -1,4 +1,8 @@
-"""A past forecast beside what then happened, and what a series of them teaches about the next one."""
+"""Pairs a past forecast with what then happened, and learns from a series of them how to treat the next one.
+
+The backtest makes a `PastForecast` for each period. From those come the choice of model, the width of the
+intervals, and the correction of a list's expected counts.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -17,8 +21,8 @@ from crimeforecast.incidents.history import Events, History
 from crimeforecast.models.level import Level
 from crimeforecast.periods import Period
 
-PRIOR_INCIDENTS = 100.0  # expected counts are taken as right until about this many incidents say otherwise
-PRIOR_LIST_ERROR = 0.06  # in a list's share of the area's incidents; counts as one period of evidence
+PRIOR_INCIDENTS = 100.0  # the pseudo-count that shrinks a list's correction toward none
+PRIOR_LIST_ERROR = 0.06  # the prior relative error of a list's total, with the weight of one period
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,25 +31,27 @@ class CellForecasts:
 
     period: Period
     level: Level
-    expected: dict[str, np.ndarray]
-    weights: dict[str, float]  # of the blend
+    expected: dict[str, np.ndarray]  # each cell's count, by model
+    weights: dict[str, float]  # each model's weight in the blend
 
 
 @dataclass(eq=False)
 class PastForecast:
+    """One past period's forecasts and list, with the incidents (`events`) that then happened."""
+
     cells: CellForecasts
     events: Events
     covered: float  # the share of the period's incidents that the data should hold
     published: str = ""  # the model that would have been published
     selection: Selection | None = None  # the list that would have been issued
     baseline_cells: dict[str, np.ndarray] = field(default_factory=dict)  # each baseline's list of that size
-    issued: bool = False  # the list was really issued, so its expected counts are calibrated already
+    issued: bool = False  # whether the list was really issued, and so is calibrated already
     cells_covered: np.ndarray | None = None  # `covered` for each cell, where a district was silent
     _outcomes: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def beside(cls, history: History, cells: CellForecasts, **fields: Any) -> "PastForecast":
-        """A forecast with what `history` holds of its period."""
+        """Pairs forecasts with what `history` holds of their period. `fields` sets any further fields."""
         shares = history.recorded_shares(cells.period)
         return cls(
             cells=cells,
@@ -60,24 +66,28 @@ class PastForecast:
         return self.cells.period
 
     def as_known_on(self, as_of: date) -> "PastForecast":
-        """Without the incidents that were reported later."""
+        """A copy without the incidents that were reported on or after `as_of`."""
         events = self.events.reported_before(as_of)
         return self if events is self.events else replace(self, events=events, _outcomes={})
 
     def expected(self, model: str) -> np.ndarray:
+        """A model's forecast for each cell, reduced to the share that the data should hold."""
         covered = self.covered if self.cells_covered is None else self.cells_covered
         return self.cells.expected[model] * covered
 
     @cached_property
     def actual(self) -> np.ndarray:
+        """The incidents in each cell."""
         return self.events.per_cell(len(next(iter(self.cells.expected.values()))))
 
     @cached_property
     def deviance(self) -> dict[str, float]:
+        """Each model's Poisson deviance."""
         return {model: poisson_deviance(self.expected(model), self.actual) for model in self.cells.expected}
 
     @cached_property
     def hotspot_of_events(self) -> np.ndarray:
+        """For each of `events`, the position in the list of the hotspot that holds it, or -1."""
         assert self.selection is not None
         return containing(self.selection.shapes, self.events.x, self.events.y)
 
@@ -93,13 +103,14 @@ class PastForecast:
         assert self.selection is not None
         return np.maximum(count_inside(self.selection.shapes, self.events), 0)
 
-    def hindsight(self, model: str) -> float:
-        """Scales a forecast to the area's actual count, so that what is left is its error about places."""
+    def level_correction(self, model: str) -> float:
+        """The factor that scales a model's forecast to the actual total, leaving only errors of place."""
         return (self.actual.sum() + 1) / (self.cells.expected[model].sum() + 1 / self.covered)
 
     def cell_outcomes(self, model: str) -> np.ndarray:
+        """A model's forecasts, scaled to the actual total, and their outcomes, for `fit_spread`."""
         if model not in self._outcomes:
-            expected = self.expected(model) / self.covered * self.hindsight(model)
+            expected = self.expected(model) / self.covered * self.level_correction(model)
             self._outcomes[model] = pooled_outcomes(expected, self.actual)
         return self._outcomes[model]
 
@@ -110,37 +121,47 @@ def count_inside(shapes: np.ndarray, events: Events) -> np.ndarray:
 
 
 def lowest_deviance(models: Sequence[str], earlier: Sequence[PastForecast]) -> str:
-    """Ties, and a choice with nothing to go on, go to the first."""
+    """The model with the lowest total deviance. A tie, or a lack of `earlier` periods, gives the first."""
     return min(models, key=lambda model: sum(past.deviance[model] for past in earlier))
 
 
 def cell_spread(model: str, earlier: Sequence[PastForecast]) -> Spread:
+    """How far cells' counts varied around a model's forecasts in the `earlier` periods."""
     return fit_spread([past.cell_outcomes(model) for past in earlier], Spread())
 
 
 @dataclass(frozen=True)
 class ListCalibration:
-    """Places picked as the highest were partly lucky. Earlier lists show how far they fall short."""
+    """The correction and the uncertainty of hotspots' expected counts, learnt from earlier lists.
 
-    scale: float
-    spread: Spread
-    list_variance: float  # relative, and shared by all hotspots of a list
+    Places that are picked as the highest were partly lucky, so they tend to fall short of their forecasts.
+    """
+
+    scale: float  # multiplies each hotspot's expected count
+    spread: Spread  # of one hotspot's count
+    list_variance: float  # the relative variance of the error that all hotspots of a list share
 
     @classmethod
     def learn(cls, earlier: Sequence[PastForecast], prior: Spread) -> "ListCalibration":
+        """Fits it to the `earlier` lists. With few of them, the spread stays near `prior`."""
         pairs = [
-            (past.hotspot_expected / past.covered * past.hindsight(past.published), past.hotspot_actual)
+            (
+                past.hotspot_expected / past.covered * past.level_correction(past.published),
+                past.hotspot_actual,
+            )
             for past in earlier
             if past.selection
         ]
-        promised, caught = (np.array([pair[side].sum() for pair in pairs]) for side in (0, 1))
-        scale = (caught.sum() + PRIOR_INCIDENTS) / (promised.sum() + PRIOR_INCIDENTS)
+        forecast_totals, caught = (np.array([pair[side].sum() for pair in pairs]) for side in (0, 1))
+        scale = (caught.sum() + PRIOR_INCIDENTS) / (forecast_totals.sum() + PRIOR_INCIDENTS)
         spread = fit_spread([pooled_outcomes(expected * scale, actual) for expected, actual in pairs], prior)
         noise = np.array([spread.variance(expected * scale).sum() for expected, _ in pairs])
-        excess = np.sum(((caught - promised * scale) ** 2 - noise) / (promised * scale + 1) ** 2)
+        excess = np.sum(
+            ((caught - forecast_totals * scale) ** 2 - noise) / (forecast_totals * scale + 1) ** 2
+        )
         return cls(scale, spread, (max(excess, 0) + PRIOR_LIST_ERROR**2) / (len(pairs) + 1))
 
     def total_spread(self, expected: np.ndarray, level_variance: float) -> Spread:
-        """Of the sum over a list's hotspots."""
+        """The spread of a list's total, given each hotspot's `expected` count and `Level.variance`."""
         relative = self.spread.relative * np.sum(expected**2) / max(expected.sum() ** 2, 1e-9)
         return Spread(self.spread.clumping, relative + self.list_variance).with_level(level_variance)

@@ -1,4 +1,8 @@
-"""What a hotspot's card says of its trend, its offences and its surroundings. Hotspots are given by index."""
+"""Works out what a hotspot's card says of its trend, its offences and its surroundings.
+
+Incidents and shapes go in, and rows for the store come out. Hotspots are numbered by position, from 0. No
+figure is given that rests on so few incidents that it could reveal one, or a home.
+"""
 
 import numpy as np
 import pandas as pd
@@ -12,15 +16,15 @@ from crimeforecast.periods import Duration, Period
 
 FEWEST = 5  # a place with fewer incidents gets no breakdown; a home's incidents count as one
 QUARTER, QUARTERS = Duration(months=3), 12
-WELL_COVERED = 0.95  # a period with more days missing than this allows is unknown
-WELL_RECORDED = 0.8  # and so is one that lacks more of its incidents for any other reason
+WELL_COVERED = 0.95  # a period's count is unknown if the feed covered a smaller share of its days
+WELL_RECORDED = 0.8  # or if, for any reason, the data holds a smaller share of its incidents
 MOST_OFFENCES, MOST_CLASSES = 5, 3  # as many as a card has room for
 FEWEST_OF_AN_OFFENCE = 3  # to name a rarer one would show single incidents
 CONCENTRATED = 1.5  # times the area's density; places that are less dense say nothing of a hotspot
 
 
 def quarterly_counts(incidents: pd.DataFrame, hotspots: int, quarters: list[Period]) -> np.ndarray:
-    """Hotspots by quarters, from incidents (hotspot, occurred_at, count) that lie within the quarters."""
+    """Counts by hotspot (rows) and quarter. `incidents` has hotspot, occurred_at and count, within them."""
     starts = np.array([quarter.start for quarter in quarters], dtype="datetime64[s]")
     quarter = np.searchsorted(starts, incidents["occurred_at"].to_numpy("datetime64[s]"), side="right") - 1
     counts = np.zeros((hotspots, len(quarters)))
@@ -29,7 +33,7 @@ def quarterly_counts(incidents: pd.DataFrame, hotspots: int, quarters: list[Peri
 
 
 def recorded(history: History, periods: list[Period], cells: np.ndarray) -> np.ndarray:
-    """Cells by periods: the share of their incidents that the data should hold, or NaN if too little."""
+    """The share of incidents that the data should hold, by cell (rows) and period. NaN if too little."""
     columns = []
     for period in periods:
         shares = history.recorded_shares(period)
@@ -42,7 +46,10 @@ def recorded(history: History, periods: list[Period], cells: np.ndarray) -> np.n
 def yearly_trend(
     counts: np.ndarray, quarters: list[Period], history: History, cells: np.ndarray
 ) -> pd.DataFrame:
-    """The last four quarters beside the four before. A change counts if it is twice its standard error."""
+    """Each hotspot's `last_year`, `year_before` and `trend`, from its `quarterly_counts` and its cell.
+
+    The trend is rising or falling only if the change is over twice its standard error.
+    """
     years = [Period(quarters[-4].start, quarters[-1].end), Period(quarters[-8].start, quarters[-5].end)]
     days = recorded(history, years, cells) * [year.days for year in years]
     last, before = counts[:, -4:].sum(axis=1), counts[:, -8:-4].sum(axis=1)
@@ -62,10 +69,11 @@ def yearly_trend(
 def with_current_rate(
     years: pd.DataFrame, now_a_year: np.ndarray, this_week: np.ndarray, change: np.ndarray
 ) -> pd.DataFrame:
-    """A clear `change` since the last year is the trend. One between the years stands only while it lasts.
+    """Updates the rows of `yearly_trend` by each hotspot's current rate.
 
-    It is undone once the yearly rate for the coming quarter, or for `this_week`, is nearer the earlier
-    year's.
+    `now_a_year` and `this_week` are its rates for the coming quarter and week, both in incidents a year. If
+    either is nearer the earlier year's count than the last year's, the trend is over, and becomes steady. A
+    recent `change` of 1 or -1 (see `current_rate.changes`) overrides all that.
     """
     last, before = years["last_year"], years["year_before"]
     undone = np.any(
@@ -78,7 +86,10 @@ def with_current_rate(
 
 
 def offence_mix(incidents: pd.DataFrame) -> pd.DataFrame:
-    """Each hotspot's commonest offences, ties by the alphabet. The rest are pooled, without a name."""
+    """Each hotspot's commonest offences, from incidents with hotspot, offence, count and home.
+
+    Ties go by the alphabet. The rest are pooled in a row without a name.
+    """
     groups = incidents.groupby(["hotspot", "offence"], dropna=False)
     rows = groups["count"].sum().rename("incidents").reset_index()
     group = groups.ngroup().to_numpy()
@@ -124,7 +135,10 @@ def points_within(shapes: np.ndarray, x: np.ndarray, y: np.ndarray) -> tuple[np.
 def densities(
     shapes: np.ndarray, around: np.ndarray, incidents: np.ndarray, history: History, grid: Grid
 ) -> pd.DataFrame:
-    """How far each hotspot, and the ring of `around` outside it, exceed the whole area's density."""
+    """The density of incidents in each hotspot, and in the ring around it, over the whole area's.
+
+    `around` is from `surroundings`, and `incidents` has each hotspot's count in `history`.
+    """
     events = history.events
     average = max(events.evidence.sum(), 1) / grid.boundary.area
     shape, event = points_within(around, events.x, events.y)

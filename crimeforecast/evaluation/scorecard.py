@@ -1,4 +1,7 @@
-"""The tables that say how a series of past forecasts did."""
+"""Makes the tables that say what past forecasts' top places caught, and how well their intervals held.
+
+A `PastForecast` goes in, and rows for the store come out.
+"""
 
 from collections.abc import Sequence
 
@@ -18,7 +21,10 @@ HOTSPOTS, BASELINE_LIST = "hotspots", "baseline_list"
 
 
 def metrics(past: PastForecast, grid: Grid, lengths: Sequence[int], baseline: str) -> pd.DataFrame:
-    """Every model's top cells, the list that would have been published, and the baseline's list."""
+    """One period's metrics for every model's top cells, for the hotspot list, and for `baseline`'s list.
+
+    `lengths` are the numbers of top cells to score besides `USUAL_TOPS`.
+    """
     assert past.selection is not None
     tops = [top for top in (*USUAL_TOPS, *lengths) if top <= len(grid)]
     tables = [
@@ -36,7 +42,11 @@ def metrics(past: PastForecast, grid: Grid, lengths: Sequence[int], baseline: st
 
 
 def calibration(past: PastForecast, earlier: Sequence[PastForecast]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Interval coverage, and sums for `reliability`, of the intervals that would have been published."""
+    """Checks the intervals that would have been published for a period, given the `earlier` ones.
+
+    Returns the share of cells, of hotspots and of the area's total that fell inside, and sums for
+    `reliability`.
+    """
     assert past.selection is not None
     level, spread = past.cells.level, cell_spread(past.published, earlier)
     lists, expected = ListCalibration.learn(earlier, spread), past.expected(past.published)
@@ -61,6 +71,7 @@ def calibration(past: PastForecast, earlier: Sequence[PastForecast]) -> tuple[pd
 
 
 def reliability(sums: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """The forecast chance of any incident beside the share of cells that had one, in `CHANCE_BINS`."""
     pooled = pd.concat(sums).groupby(level=0).sum()
     return pooled.assign(p_any=pooled.p_any / pooled.cells, observed=pooled.observed / pooled.cells)
 

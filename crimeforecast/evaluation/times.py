@@ -1,8 +1,8 @@
-"""When in the week incidents happen, for hotspots' cards and for the forecast by shift alike.
+"""Spreads incidents over the hours of the week, for hotspots' cards and for the forecast by shift.
 
-An incident known only to lie between two times is spread evenly between them. One with a date but no time
-counts for its weekday and for no hour, and one at a default time, such as midnight, counts for that hour only
-as far as the time can be believed.
+Incident rows go in, and their `Windows` of time come out. An incident that is known only to lie between two
+times is spread evenly between them. One with a date but no time counts for its weekday and for no hour. One
+at a default time, such as midnight, counts for that hour only by the chance that the time is real.
 """
 
 from dataclasses import dataclass
@@ -18,10 +18,11 @@ from crimeforecast.incidents.evidence import default_minutes
 
 WEEK_HOURS = 168
 WEEK_MINUTES = 7 * DAY_MINUTES
-EXACT_MINUTES = 60  # a shorter window is a time
-CITY_TRUST = 5  # incidents' worth of the whole area's habit, in judging one cell's default times
-PEAK_HOURS = 6  # a peak that one shift can cover
-PEAK_CHANCE = 0.1  # the 24 windows overlap, so the real chance is about half of this
+EXACT_MINUTES = 60  # a shorter window counts as an exact time
+AREA_PRIOR = 5  # the pseudo-count that shrinks a cell's share of real default times toward the area's
+PEAK_HOURS = 6  # the length of a peak, chosen so that one shift can cover it
+# The p-value below which a peak is shown. The 24 windows overlap, so the true rate is about half.
+PEAK_CHANCE = 0.1
 A_MONDAY = np.datetime64("1900-01-01")
 
 
@@ -37,7 +38,7 @@ class Windows(Columns):
 
     @classmethod
     def of(cls, rows: pd.DataFrame, *, dates_only: bool = False) -> "Windows":
-        """From occurred_at, ended_at, precision and cell."""
+        """From rows with occurred_at, ended_at, precision and cell. `dates_only` ignores times of day."""
         start, end = (_minutes_since_monday(rows[name]) for name in ("occurred_at", "ended_at"))
         length = np.fmax(end - start, 0).clip(max=WEEK_MINUTES + 1).astype(np.int32)
         dated = (rows["precision"] != "month").to_numpy() & (length <= WEEK_MINUTES)
@@ -45,7 +46,7 @@ class Windows(Columns):
         return cls((start % WEEK_MINUTES).astype(np.int32), length, dated, timed, rows["cell"].to_numpy())
 
     def spans(self, whole_days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each one's first minute and length. Those of `whole_days` have all of their first and last day."""
+        """Each window's first minute and length, widened to whole days where `whole_days` is true."""
         midnight = self.start // DAY_MINUTES * DAY_MINUTES
         days = (self.start + self.length) // DAY_MINUTES * DAY_MINUTES + DAY_MINUTES - midnight
         length = np.where(whole_days, days, self.length)
@@ -57,26 +58,27 @@ class Windows(Columns):
         return ~self.timed | (self._at_default & (self.length % DAY_MINUTES == 0))
 
     @cached_property
-    def trust(self) -> np.ndarray:
-        """How far each one's time of day can be believed, from 0 to 1.
+    def real_time_chance(self) -> np.ndarray:
+        """The chance that each incident's time of day is real, from 0 to 1.
 
-        In each cell, a default minute keeps as many as the same minute has an hour before and after. Dropping
-        them all would leave a hole at midnight where times are rounded to the hour.
+        In each cell, a default minute is taken to have as many real incidents as the same minute has an hour
+        before and after. Dropping them all would leave a hole at midnight where times are rounded to the
+        hour.
         """
-        trust, minute = (~self.only_dates).astype(float), self.start % DAY_MINUTES
+        real_time_chance, minute = (~self.only_dates).astype(float), self.start % DAY_MINUTES
         exact = self.timed & (self.length < EXACT_MINUTES)
         real, cells = exact & ~self._at_default, self.cell.max(initial=0) + 1
         real_in_cell = np.bincount(self.cell[real], minlength=cells)
         for default in np.unique(minute[self._at_default]):
-            piled = exact & (minute == default)
+            at_default = exact & (minute == default)
             beside = real & np.isin(minute, (default + np.array([-60, 60])) % DAY_MINUTES)
-            seen, usual = (np.bincount(self.cell[rows], minlength=cells) for rows in (piled, beside))
+            seen, usual = (np.bincount(self.cell[rows], minlength=cells) for rows in (at_default, beside))
             everywhere = usual.sum() / 2 / max(seen.sum(), 1)
-            by_cell = (usual / 2 + CITY_TRUST * everywhere) / (seen + CITY_TRUST)
-            # The area's habit cannot vouch for a cell that is reported by date alone.
+            by_cell = (usual / 2 + AREA_PRIOR * everywhere) / (seen + AREA_PRIOR)
+            # A cell whose incidents are nearly all at default times gets no help from the area's share.
             by_cell = np.minimum(by_cell, (real_in_cell + 1) / seen.clip(1))
-            trust[piled] = by_cell[self.cell[piled]].clip(max=1)
-        return trust
+            real_time_chance[at_default] = by_cell[self.cell[at_default]].clip(max=1)
+        return real_time_chance
 
     @cached_property
     def _at_default(self) -> np.ndarray:
@@ -86,23 +88,29 @@ class Windows(Columns):
 
 @dataclass(frozen=True)
 class Week:
-    """Net incidents, a row a hotspot. Monday comes first."""
+    """Incidents, less retractions, with a row for each hotspot. Columns start on Monday."""
 
     hours: np.ndarray  # 168 columns
     weekdays: np.ndarray  # 7 columns
 
 
 def weekly_pattern(windows: Windows, incidents: pd.DataFrame, hotspots: int) -> Week:
-    """`incidents` has hotspot and count. Its index is their position in the whole area's `windows`."""
+    """The incidents of each of `hotspots` hotspots, by hour of the week and by weekday.
+
+    `incidents` has the columns hotspot (from 0) and count. Its index gives their positions in `windows`,
+    which covers the whole area so that default times can be recognised.
+    """
     at, hotspot, count = incidents.index, incidents["hotspot"].to_numpy(), incidents["count"].to_numpy(float)
     own = windows[at.to_numpy()]
     spans = own.spans(windows.only_dates[at])
     by_day = _spread(hotspot, hotspots, *spans, count * own.dated).reshape(-1, 7, 24).sum(axis=2)
-    return Week(_spread(hotspot, hotspots, *own.spans(~own.timed), count * windows.trust[at]), by_day)
+    return Week(
+        _spread(hotspot, hotspots, *own.spans(~own.timed), count * windows.real_time_chance[at]), by_day
+    )
 
 
 def busiest_hours(hours: np.ndarray) -> pd.DataFrame:
-    """Each hotspot's busiest six hours of the day; missing unless chance is an unlikely explanation."""
+    """From `Week.hours`, each hotspot's busiest six hours of the day. NaN if they may be chance."""
     by_hour = hours.reshape(-1, 7, 24).sum(axis=1)
     windows = np.sum([np.roll(by_hour, -later, axis=1) for later in range(PEAK_HOURS)], axis=0).round(6)
     start, inside, total = windows.argmax(axis=1), windows.max(axis=1), by_hour.sum(axis=1)

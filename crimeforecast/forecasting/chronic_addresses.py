@@ -109,7 +109,7 @@ def _trend(daily: np.ndarray, exposure: np.ndarray) -> dict[str, object]:
     p = changes.p_values(seen[:, -1], seen[:, :-1].sum(axis=1), chance, dispersion)
     p[np.minimum(now, then) < COMPARABLE_SHARE * QUARTER_DAYS] = np.nan
     direction = np.where(seen[:, -1] > chance * seen.sum(axis=1), "rising", "falling")
-    trend = np.where(changes.beyond_noise(p), direction, "steady").astype(object)
+    trend = np.where(changes.significant_changes(p), direction, "steady").astype(object)
     trend[np.isnan(p)] = None
     quarters = seen.astype(int).astype(object)
     quarters[exposed < COMPARABLE_SHARE * QUARTER_DAYS] = None

@@ -16,9 +16,9 @@ from crimeforecast.forecasting.backtest.keys import Arrays, Cache
 from crimeforecast.forecasting.question import Question
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.models import current_rate
+from crimeforecast.models.credibility import Credibility
 from crimeforecast.models.current_rate import QUARTER_DAYS, WEEK_DAYS
 from crimeforecast.models.recent import Evidence, Recent
-from crimeforecast.models.trust import Trust
 from crimeforecast.periods import MONTH, Period
 
 
@@ -44,7 +44,7 @@ class CurrentRate:
         `days_ahead` is a week, a quarter, or `list_days`.
         """
         evidence = self._evidence(shapes, cells, standing)
-        factor = Trust(self._learnt[str(days_ahead)]).factors(evidence.seen, evidence.due)
+        factor = Credibility(self._learnt[str(days_ahead)]).factors(evidence.observed, evidence.predicted)
         return Rates(evidence.standing, factor, current_rate.changes(evidence, factor))
 
     @property
@@ -87,7 +87,11 @@ class CurrentRate:
         if key not in self.cache:
             history = history.before(end)
             mornings = current_rate.past_mornings(history, grid, end)
-            trust = {days: current_rate.learn_trust(mornings, history, grid, end, days) for days in spans}
+            credibility = {
+                days: current_rate.learn_credibility(mornings, history, grid, end, days) for days in spans
+            }
             record = current_rate.replayed_catch(mornings, history, grid, end)
-            self.cache[key] = {str(days): each.weights for days, each in trust.items()} | {"record": record}
+            self.cache[key] = {str(days): each.weights for days, each in credibility.items()} | {
+                "record": record
+            }
         return self.cache[key]

@@ -61,7 +61,7 @@ def recent_days(counts: DailyCounts) -> pd.DataFrame:
     p, marked = table.pop("p").to_numpy(), np.zeros(len(table), bool)
     # Each reader looks at one district's figures, so that is the family in which false marks are kept rare.
     for own in table.groupby("district", dropna=False).indices.values():
-        marked[own] = changes.beyond_noise(p[own])
+        marked[own] = changes.significant_changes(p[own])
     above = table["incidents"] > table["usual"]
     marked &= ~above | (table["incidents"] >= FEWEST)  # fewer may be the rows of a single event
     verdict = np.where(marked, np.where(above, "above", "below"), "usual")

@@ -33,7 +33,7 @@ def weekly_sheet(counts: DailyCounts) -> pd.DataFrame:
     marked = np.zeros(p.shape, dtype=bool)
     # Each reader looks at one district's figures, so that is the family in which false marks are kept rare.
     for rows in sheet.groupby("district", dropna=False).indices.values():
-        marked[rows] = changes.beyond_noise(p[rows])
+        marked[rows] = changes.significant_changes(p[rows])
     for column, comparison in enumerate(COMPARISONS):
         fell = sheet[f"change_on_{comparison}"] < 0
         verdict = pd.Series(np.where(marked[:, column], np.where(fell, "down", "up"), "steady"), sheet.index)

@@ -67,13 +67,13 @@ def fit_shapes(request: Request, search: SearchArea) -> Selection:
     """The best rectangles that are centred in the seeds, do not overlap, and keep to the request's limits."""
     grid = request.grid
     intensity = estimate_intensity(request, search.sites, search.cells)
-    target = spread_over_blocks(request, intensity.as_worth(request))
+    target = spread_over_blocks(request, intensity.weighted_by_harm(request))
     candidates = find_candidates(request, target, search.seeds)
     chosen = pack(candidates, request.groups[candidates.cells], request.quotas)
     boxes, worth = polish(request, target, candidates.boxes[:, chosen])
     # A list is scored on recorded positions, so its expected counts are not spread over blocks.
     expected = worth if target is intensity else expected_in(intensity, boxes)
-    harm = expected_in(intensity.as_worth(request), boxes) if request.mean_harm else None
+    harm = expected_in(intensity.weighted_by_harm(request), boxes) if request.mean_harm else None
     cells = grid.index_raster[boxes[1].astype(int), boxes[0].astype(int)].astype(np.int64)
     nearby = _usable(request, request.points, request.point_cells, _within(grid, cells, 2))
     boxes, on_record = _clear_edges(grid, boxes, nearby)

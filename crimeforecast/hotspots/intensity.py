@@ -1,9 +1,9 @@
-"""Where, within and between cells, the coming period's incidents will fall.
+"""Estimates where, within and between cells, the coming period's incidents will fall.
 
-An incident happens either at a site that has had one before, or somewhere new. Each case is a mixture of
-simple maps drawn from the past. The mixing weights are learnt from the area's own last few periods, each
-predicted from what came before it, so they choose the decay and the bandwidth. The result is then bent
-toward the published forecast.
+Past incidents by site and the cell forecast go in, and an `Intensity` comes out. An incident happens either
+at a site that has had one before, or somewhere new. Each case is a mixture of simple maps made from the past.
+The mixing weights are fitted to the area's last few periods, each predicted from what came before it, so the
+data chooses the decay and the bandwidth. The result is then scaled toward the cell forecast.
 """
 
 from dataclasses import dataclass, replace
@@ -16,22 +16,25 @@ from crimeforecast.hotspots.request import Request
 from crimeforecast.hotspots.sites import PointKernel, Sites
 from crimeforecast.models.mixture import mixture_weights
 
-HALF_LIVES_DAYS = np.array([60, 365, 1825])  # a current spate, the last year, a place's character
+# For a current run of incidents, the last year, and the long term.
+HALF_LIVES_DAYS = np.array([60, 365, 1825])
 WIDTHS = (0.08, 0.3, 1.0)  # of the kernels, in cells; the first is too narrow for the lattice of nodes
 NODES_A_SIDE = 3  # of a cell: about as far apart as the second kernel is wide
 FOLDS = 4  # past periods from which the weights are learnt
 MIN_FOLD_DAYS = 182  # a week or a month has too few incidents to weigh so many maps
 EM_STEPS = 100  # a fixed number, so that the same incidents give the same weights
-# Added to a site's incidents before dividing by them, so that a site with few is not taken at its word.
+# Pseudo-counts that shrink a site's share of repeats, and the offence's share of its incidents.
 REPEAT_PRIOR, OTHER_PRIOR = 5, 3
 OWN_FLOOR = 0.1  # incidents credited to a site that has had only other offences
-UNEXPLAINED = 0.02  # of an even map's density, so that one lone new site cannot set the weights
+# The mixture's floor, as a share of an even map, so that one lone new site cannot set the weights.
+UNEXPLAINED = 0.02
 PSEUDO_INCIDENTS = 3  # credited to every map, so that a thin history gives an even mixture
-THIN_MAP = 10  # incidents spread evenly over a map, so that one drawn from a handful cannot pile up on them
+# This many incidents are spread evenly over each map, so that one made from a handful is not too sharp.
+THIN_MAP = 10
 PRIOR_POWER = 0.5  # 0 would ignore the forecast; 1 would match it cell by cell
-PRIOR_WIDTH = 0.7  # in cells
+PRIOR_WIDTH = 0.7  # the blur, in cells, with which the intensity is compared with the forecast
 SOFT_WIDTH = 0.17  # in cells: the error of a recorded position, and the spread of `nearby`
-MISPLACED = 0.5  # the share of incidents at known sites that shapes must catch despite that error
+MISPLACED = 0.5  # the share of `exact` that is treated as if its position had that error
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +45,10 @@ class Intensity(Columns):
     y: np.ndarray
     exact: np.ndarray  # expected at this very position
     nearby: np.ndarray  # expected around it
-    seen: np.ndarray  # incidents on record
+    seen: np.ndarray  # past incidents at this position
 
-    def as_worth(self, request: Request) -> "Intensity":
-        """With harm in place of incidents, if the request asks for that."""
+    def weighted_by_harm(self, request: Request) -> "Intensity":
+        """The expected harm at each position if the request has a `mean_harm`, and otherwise itself."""
         if request.mean_harm is None:
             return self
         each = request.mean_harm(self.x, self.y)
@@ -53,22 +56,24 @@ class Intensity(Columns):
 
     @property
     def sharp(self) -> np.ndarray:
+        """The part that a shape holds if it covers the position itself."""
         return self.exact * (1 - MISPLACED)
 
     @property
     def soft(self) -> np.ndarray:
+        """The rest, which is taken to be spread around the position by `SOFT_WIDTH`."""
         return self.exact * MISPLACED + self.nearby
 
 
 def estimate_intensity(request: Request, sites: Sites, cells: np.ndarray) -> Intensity:
-    """The intensity inside `cells`, where it adds up to about the forecast."""
+    """The intensity inside the grid `cells`, where it adds up to about the request's forecast."""
     grid, offsets = request.grid, (np.arange(NODES_A_SIDE) + 0.5) / NODES_A_SIDE
     x = np.concatenate([sites.x, (grid.columns[cells, None] + np.tile(offsets, NODES_A_SIDE)).ravel()])
     y = np.concatenate([sites.y, (grid.rows[cells, None] + offsets.repeat(NODES_A_SIDE)).ravel()])
     nodes = len(x) - len(sites)
     kernels = [PointKernel(sites.x, sites.y, width) for width in WIDTHS]
     new_share, site_weights, spread_weights = _learn(request, sites, kernels)
-    maps = _draw_maps(sites, kernels, 0)
+    maps = _simple_maps(sites, kernels, 0)
     by_width = new_share * spread_weights.reshape(len(WIDTHS), -1) @ maps.sources
     between = [
         PointKernel(x, y, width)(np.pad(masses, (0, nodes)))[len(sites) :]
@@ -83,7 +88,7 @@ def estimate_intensity(request: Request, sites: Sites, cells: np.ndarray) -> Int
 
 @dataclass(frozen=True, eq=False)
 class _Maps:
-    """What the past says about each site on one day. Arrays are maps by sites."""
+    """The maps of the mixture on one day. Arrays have a row for each map and a column for each site."""
 
     known: np.ndarray  # whether the site has had an incident of any kind
     at_sites: np.ndarray  # each map's share of incidents at known sites
@@ -91,7 +96,7 @@ class _Maps:
     spread: np.ndarray  # the density that this gives, for each width and source
 
 
-def _draw_maps(sites: Sites, kernels: list[PointKernel], days_ago: float) -> _Maps:
+def _simple_maps(sites: Sites, kernels: list[PointKernel], days_ago: float) -> _Maps:
     age = np.arange(sites.own.shape[1]) - days_ago
     decay = (age > 0)[:, None] * 0.5 ** (age.clip(0)[:, None] / np.append(HALF_LIVES_DAYS, np.inf))
     latest, recent, lasting, ever = (sites.own_days @ decay).clip(0).T
@@ -131,7 +136,7 @@ def _learn(
     repeats, novel, new_shares = [], [], []
     for fold in range(FOLDS):
         start, end = (fold + 1) * fold_days, fold * fold_days
-        maps = _draw_maps(sites, kernels, start)
+        maps = _simple_maps(sites, kernels, start)
         happened = (sites.own @ ((ages <= start) & (ages > end))).clip(0)
         old, new = maps.known & (happened > 0), ~maps.known & (happened > 0)
         repeats.append((maps.at_sites[:, old], happened[old]))

@@ -21,6 +21,6 @@ def rescore(request: Request, kept: Selection) -> Selection:
         inside = containing(kept.shapes, x, y)
         expected, worth = (
             group_sums(inside, masses.exact + masses.nearby, len(kept.cells))
-            for masses in (intensity, intensity.as_worth(request))
+            for masses in (intensity, intensity.weighted_by_harm(request))
         )
     return replace(kept, expected=expected, harm=worth if request.mean_harm else None).best_first()

@@ -1,4 +1,9 @@
-"""One file a model, behind the interface in `base`. To add one, add its line to `BUILT_IN`."""
+"""The forecasting models, one to a file, and the lookup of a model by its name.
+
+Each implements `base.Model`, and is fitted to a table from `training`. To add one, add its line to
+`BUILT_IN`. Beside them, `level` forecasts the whole area's total, and `current_rate` updates a forecast by
+recent weeks.
+"""
 
 from functools import cache
 from importlib import import_module
@@ -27,11 +32,11 @@ ENTRY_POINTS = "crimeforecast.models"
 
 @cache
 def model_class(name: str) -> type[Model]:
-    """A built-in model, or one that an installed package offers."""
+    """The class of a built-in model, or of one that an installed package offers under `name`."""
     if name in BUILT_IN:
         module, class_name = BUILT_IN[name].split(".")
         return getattr(import_module(f"{__name__}.{module}"), class_name)
-    from crimeforecast.models.outside import as_model
+    from crimeforecast.models.plug_ins import as_model
 
     try:
         offered = offered_models()[name].load()
@@ -41,4 +46,5 @@ def model_class(name: str) -> type[Model]:
 
 
 def offered_models() -> dict[str, EntryPoint]:
+    """The entry points of the models that installed packages offer, by name."""
     return {entry.name: entry for entry in entry_points(group=ENTRY_POINTS)}

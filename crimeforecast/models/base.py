@@ -1,4 +1,4 @@
-"""What every model is given, and what it must answer."""
+"""The interface of a model: the `Training` table that it is given, and the methods that it must have."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -25,14 +25,17 @@ class Training:
 
 
 class Model(ABC):
-    """Fits on a `Training` and predicts the count in an ordinary period. Reads and writes nothing."""
+    """Fits on a `Training`, and predicts each cell's count in an ordinary period: one fully covered horizon.
+
+    It reads and writes nothing. The class attributes tell the engine how to run it.
+    """
 
     scaled_to_city: ClassVar[bool] = False  # its forecast is a map of shares, scaled to the whole area's
     baseline: ClassVar[bool] = False  # it repeats past counts, with no allowance for the season
     slow: ClassVar[bool] = False  # unless it is listed, only the annual job scores it
-    own_process: ClassVar[bool] = False  # it holds the interpreter, so it is fitted beside the others
+    own_process: ClassVar[bool] = False  # it holds the GIL, so it is fitted in a process of its own
     needs_terrain: ClassVar[bool] = False  # it reads `Training.terrain`, whatever the features
-    libraries: ClassVar[tuple[str, ...]] = ()  # slow to load, so only `fit` imports them
+    libraries: ClassVar[tuple[str, ...]] = ()  # slow imports that only `fit` makes, which can be loaded ahead
     version: ClassVar[str] = ""  # of an outside model's code and settings, so no stale backtest is reused
 
     def __init__(self, settings: Settings | None = None) -> None:
@@ -40,7 +43,7 @@ class Model(ABC):
 
     @classmethod
     def candidates(cls, predictors: int) -> list[Settings]:
-        """The settings that tuning tries. With none, the model is not tuned."""
+        """The settings that tuning tries, given the number of predictors. With none, it is not tuned."""
         return []
 
     @abstractmethod
@@ -48,7 +51,7 @@ class Model(ABC):
 
     @abstractmethod
     def predict(self, features: pd.DataFrame) -> np.ndarray:
-        """Finite expected counts, none below zero."""
+        """The expected count for each row of `features`. All are finite, and none is below zero."""
 
     def describe(self, features: pd.DataFrame) -> dict[str, pd.DataFrame]:
         """What was learnt, as rows for the store, by table name. `features` is indexed by cell id."""

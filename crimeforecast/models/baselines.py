@@ -1,4 +1,4 @@
-"""What analysts do without a model: repeat past counts. Nothing is learnt."""
+"""The baselines: what analysts do without a model, which is to repeat past counts. Nothing is fitted."""
 
 from typing import ClassVar, Self
 
@@ -9,6 +9,8 @@ from crimeforecast.models.base import Model, Training
 
 
 class PastRate(Model):
+    """Forecasts the yearly rate in one `column` of the features, scaled to the horizon."""
+
     baseline = True
     column: ClassVar[str]
 

@@ -26,7 +26,7 @@ def blend_weights(
 
 
 def blend(forecasts: Forecasts, weights: Mapping[str, float], total: float) -> np.ndarray:
-    """Each cell's weighted mean share of the `total`."""
+    """Each cell's forecast: the weighted mean of the members' shares, times the area's `total`."""
     return np.array(list(weights.values())) @ _shares(list(weights), forecasts) * total
 
 

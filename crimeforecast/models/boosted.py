@@ -1,6 +1,6 @@
-"""Boosted Poisson trees that correct a smoothed past rate.
+"""Gradient-boosted Poisson trees that correct a smoothed past rate.
 
-With that rate as an offset the trees learn only its errors, which sparse counts can afford.
+That rate is the offset, so the trees learn only its errors, which takes far fewer incidents.
 """
 
 from functools import cache
@@ -13,12 +13,13 @@ from threadpoolctl import ThreadpoolController
 from crimeforecast.models.base import Model, Training
 
 BINS = 63  # a correction needs no finer steps, and fewer bins fit faster
-OWN_SHARE, KERNEL_SHARE = 0.85, 0.15  # of the offset; the kernel gives an empty cell beside busy ones a rate
-FLOOR_SHARE = 0.02  # of the mean rate, since no correction can lift an offset of zero
+# The offset's weights on a cell's own rate and on the kernel's, which gives an empty cell some rate.
+OWN_SHARE, KERNEL_SHARE = 0.85, 0.15
+FLOOR_SHARE = 0.02  # the offset's floor, as a share of the mean rate, since no correction can lift a zero
 # Few small trees, learnt slowly: deeper ones would fit single incidents.
 TREES = {"learning_rate": 0.08, "max_iter": 50, "max_leaf_nodes": 8, "min_samples_leaf": 50}
-LEAF_PRIOR = 100  # in incidents: a leaf with fewer barely moves
-SPLIT_SHARE = 0.4  # of the predictors at each split, since many are near copies of each other
+LEAF_PRIOR = 100  # the L2 penalty; a leaf with fewer incidents than this barely moves
+SPLIT_SHARE = 0.4  # the share of predictors tried at each split, since many are near copies of each other
 _thread_pools = cache(ThreadpoolController)  # found once scikit-learn has loaded its own
 
 
@@ -70,7 +71,7 @@ class Boosted(Model):
 
 
 def _cuts(column: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Bins of equal weight. scikit-learn finds the same, but sorts the column anew for each of them."""
+    """The edges of bins of equal weight. scikit-learn finds the same, but sorts the column for each edge."""
     values = np.unique(column)
     if len(values) <= BINS:
         return (values[1:] + values[:-1]) / 2

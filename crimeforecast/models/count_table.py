@@ -1,4 +1,7 @@
-"""Checks on the plain tables that the NB2 models accept from Python."""
+"""Checks the tables that users pass to the NB2 models from Python, and turns them into arrays.
+
+Anything that cannot be fitted raises an InputError that names the column or argument.
+"""
 
 from collections.abc import Sequence
 

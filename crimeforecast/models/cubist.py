@@ -37,8 +37,9 @@ class Cubist(Model):
         self.predictors = _informative_predictors(training)
         names = ["y", *(f"x{position}" for position in range(len(self.predictors))), "case weight"]
         self.names = ("y.\n" + "".join(f"{name}: continuous.\n" for name in names)).encode()
-        # Thinned rows are not weighted back up. At a short horizon nearly all of them are zero, and the
-        # least absolute error then comes from one rule that forecasts zero everywhere, which ranks nothing.
+        # The sampled quiet rows get no extra weight. At a short horizon nearly all rows are zero, and the
+        # least absolute error would then come from one rule that forecasts zero everywhere, which ranks
+        # nothing.
         rates = training.counts / training.exposure
         rows = _as_text(rates, self._columns(training.features), training.exposure)
         neighbours = int(self.settings.get("neighbours", 0))
@@ -135,14 +136,18 @@ def _build(names: bytes, rows: bytes, committees: int, neighbours: int) -> bytes
 
 
 def _with_fixed_reach(text: bytes, columns: np.ndarray) -> bytes:
-    """Neighbours count up to the mean distance between rows, which the library takes from unseeded pairs."""
+    """The model's text with a repeatable limit on how far away a neighbour may be.
+
+    The limit is the mean distance between rows, which the library estimates from pairs that it draws
+    unseeded.
+    """
     first, second = np.random.default_rng(0).integers(columns.shape[1], size=(2, 20_000))
     gaps = np.abs(columns[:, first] - columns[:, second]) / (5 * (columns.std(axis=1, keepdims=True) + 1e-6))
     return re.sub(rb'maxd="[^"]*"', b'maxd="%.1f"' % np.minimum(gaps, 1).sum(axis=0).mean(), text)
 
 
 def _informative_predictors(training: Training) -> list[str]:
-    """Those that are not zero in enough rows with incidents to fill a rule. The rest only slow the search."""
+    """The predictors that are non-zero in enough rows with incidents to fill a rule."""
     with_incidents = training.features.loc[training.counts > 0, list(training.predictors)]
     enough = (with_incidents != 0).sum() >= min(RULE_ROWS, len(with_incidents) // 100)
     return list(enough.index[enough]) or list(training.predictors)

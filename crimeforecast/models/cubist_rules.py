@@ -14,7 +14,7 @@ EXTRAPOLATION = 0.05  # a rule may forecast this share of its training range bey
 
 @dataclass
 class Rule:
-    """Predictors are given by their position in the table."""
+    """One rule: its conditions and its linear model. Predictors are given by their position in the table."""
 
     committee: int  # from 1
     number: int  # within the committee, from 1
@@ -79,6 +79,7 @@ class RuleModel:
         return cls(rules, committee, default)
 
     def predict(self, columns: np.ndarray) -> np.ndarray:
+        """The forecast for each row. `columns` is as for `Rule.matches`."""
         totals, applying = np.zeros((2, self.members, columns.shape[1]))
         for rule in self.rules:
             rows = rule.matches(columns)

@@ -1,4 +1,4 @@
-"""What drives a model's forecast, for any kind of model.
+"""Measures which groups of predictors drive a forecast, for any kind of model.
 
 In the cells with most past incidents, each group of predictors in turn is set to its mean over the area, and
 the model forecasts again. A group drives the forecast as far as the forecast then falls.
@@ -17,7 +17,10 @@ OWN_PAST = (*OWN_RATES, *BAND_COUNTS, "last_year_rate", "three_year_rate", "deca
 
 
 def busiest_cells(features: pd.DataFrame) -> np.ndarray:
-    """Their positions in the table. They are at most a twentieth of it, or its mean would be their own."""
+    """The positions of the rows with most past incidents.
+
+    They are at most a twentieth of the table, so that its mean is not simply their own.
+    """
     count = min(CELLS, max(len(features) // 20, 1))
     return np.argsort(-features["decayed_rate"].to_numpy(), kind="stable")[:count]
 
@@ -25,7 +28,10 @@ def busiest_cells(features: pd.DataFrame) -> np.ndarray:
 def shares_left(
     model: Model, features: pd.DataFrame, terrain: Mapping[str, Sequence[str]]
 ) -> dict[str, float]:
-    """By group, in words: the share of the busiest cells' forecast that is left with it at its mean."""
+    """For each group of predictors, the share of the busiest cells' forecast that is left at its mean.
+
+    Keys are the groups' names for readers. `terrain` has the columns of each group of places.
+    """
     groups: dict[str, list[str]] = {}
     for name in features.columns.difference(BAND_YEARS):
         groups.setdefault(_group(name, terrain), []).append(name)

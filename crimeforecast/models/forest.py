@@ -15,16 +15,16 @@ from crimeforecast.models.base import Model, Settings, Training
 
 TREES = 100  # more would only take longer
 SPLIT_SHARE, NODE_SIZE = 0.3, 5  # untuned: about a third of the predictors and five rows, as is usual
-DRAWS_A_ROW = 0.6  # on average, for each tree
+DRAWS_A_ROW = 0.6  # each tree's bootstrap sample, as a share of the rows
 # Splits that explain less of the variance than this only pick single incidents out of quiet cells.
 MIN_GAIN = 2e-5
 
 
 class Forest(Model):
-    """Bags scikit-learn's trees itself.
+    """Bags scikit-learn's decision trees, without using its `RandomForestRegressor`.
 
-    Its `RandomForestRegressor` draws rows in proportion to their weights, so in a table whose quiet rows
-    were thinned and weighted up, each tree would see few of the incidents.
+    That class draws rows in proportion to their weights. Here the quiet rows are a sample with large weights,
+    so each of its trees would see few of the incidents.
     """
 
     slow = True
@@ -32,7 +32,7 @@ class Forest(Model):
 
     @classmethod
     def candidates(cls, predictors: int) -> list[Settings]:
-        choices = sorted({_some_of(predictors, share) for share in (0.15, 0.3, 0.5)})
+        choices = sorted({_rounded_share(predictors, share) for share in (0.15, 0.3, 0.5)})
         return [{"split_predictors": count, "node_size": size} for count in choices for size in (5, 20)]
 
     def fit(self, training: Training) -> Self:
@@ -42,11 +42,15 @@ class Forest(Model):
         table = np.asfortranarray(training.features[self.predictors].to_numpy(np.float32))
         rates, weights = training.counts / training.exposure, training.weights * training.exposure
         variance = np.average((rates - np.average(rates, weights=weights)) ** 2, weights=weights)
-        split_predictors = self.settings.get("split_predictors", _some_of(len(self.predictors), SPLIT_SHARE))
+        split_predictors = self.settings.get(
+            "split_predictors", _rounded_share(len(self.predictors), SPLIT_SHARE)
+        )
         rows_a_year = max(1, round(1 / training.horizon_years))
 
         def grow(seed: int) -> DecisionTreeRegressor:
-            rows = np.random.default_rng(seed).integers(len(rates), size=_some_of(len(rates), DRAWS_A_ROW))
+            rows = np.random.default_rng(seed).integers(
+                len(rates), size=_rounded_share(len(rates), DRAWS_A_ROW)
+            )
             return DecisionTreeRegressor(
                 max_features=min(int(split_predictors), len(self.predictors)),
                 min_samples_split=int(self.settings.get("node_size", NODE_SIZE)) * rows_a_year + 1,
@@ -71,5 +75,5 @@ class Forest(Model):
         return {"variable_importance": pd.DataFrame(importance)}
 
 
-def _some_of(count: int, share: float) -> int:
+def _rounded_share(count: int, share: float) -> int:
     return max(1, round(count * share))

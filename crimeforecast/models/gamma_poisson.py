@@ -16,14 +16,15 @@ from crimeforecast.features.rates import BAND_AGES, BAND_COUNTS, BAND_YEARS, OWN
 from crimeforecast.models.base import Model, Training
 from crimeforecast.models.likelihood import minimise, nb2_log_likelihood, tensor
 
-HALF_LIVES_YEARS = np.array([0.04, 0.5, 3.0])  # near-repeats, this year's trouble, a place's character
+HALF_LIVES_YEARS = np.array([0.04, 0.5, 3.0])  # for near-repeats, the last year, and the long term
 DECAY = 0.5 ** (BAND_AGES[:, None] / HALF_LIVES_YEARS)
-# Where each parameter starts and how far it is expected to stray: the log weight of each half-life, the log
-# shape and its slope in the prior, the log growth from history to forecast, log alpha, and the intercept.
-START = np.array([-1.5, -1.0, -0.7, 0.0, 0.3, 0.0, -2.0, 0.0])
-LEEWAY = np.array([1.5, 1.0, 1.0, 1.0, 0.2, 0.3, 1.5, 3.0])
-RATE_LEEWAY, PLACE_LEEWAY = 0.3, 0.03  # of a standardised predictor's coefficient
-RATE_KNEE = 0.05  # of a typical rate: well below it, so that rates enter as logarithms even in quiet cells
+# The normal prior of these parameters: the log weight of each half-life, the log shape and its slope in `log
+# m`, the log growth from history to forecast, log alpha, and the intercept.
+PRIOR_MEAN = np.array([-1.5, -1.0, -0.7, 0.0, 0.3, 0.0, -2.0, 0.0])
+PRIOR_SD = np.array([1.5, 1.0, 1.0, 1.0, 0.2, 0.3, 1.5, 3.0])
+RATE_PRIOR_SD, PLACE_PRIOR_SD = 0.3, 0.03  # of a standardised predictor's coefficient
+# The share of a typical rate above which arcsinh acts as a logarithm; low, to cover quiet cells.
+RATE_KNEE = 0.05
 TOLERANCE = 3e-4  # the likelihood is flat near its top, and a closer fit would only take longer
 
 
@@ -53,16 +54,16 @@ class GammaPoisson(Model):
         counts, weights, log_exposure = map(
             tensor, (training.counts, training.weights, np.log(training.exposure))
         )
-        self.start = np.concatenate([START, np.zeros(len(self.predictors))])
-        leeway = np.concatenate([LEEWAY, np.where(self.is_rate, RATE_LEEWAY, PLACE_LEEWAY)])
-        start, spread = tensor(self.start), tensor(leeway)
+        self.start = np.concatenate([PRIOR_MEAN, np.zeros(len(self.predictors))])
+        prior_sd = np.concatenate([PRIOR_SD, np.where(self.is_rate, RATE_PRIOR_SD, PLACE_PRIOR_SD)])
+        start, spread = tensor(self.start), tensor(prior_sd)
 
         def loss(parameters: torch.Tensor) -> torch.Tensor:
             log_mean, alpha = self._forecast(torch, parameters, *inputs)
             fit = nb2_log_likelihood(counts, log_mean + log_exposure, alpha) @ weights
             return (((parameters - start) / spread).square().sum() / 2 - fit) / incidents
 
-        reach = 8 * leeway  # far beyond the prior, and short of overflow
+        reach = 8 * prior_sd  # far beyond the prior, and short of overflow
         lower, upper = self.start - reach - 1, self.start + reach + 1
         self.parameters = minimise(loss, self.start, lower, upper, TOLERANCE)
         return self
@@ -71,7 +72,7 @@ class GammaPoisson(Model):
         return np.exp(self._forecast(np, self.parameters, *self._inputs(features))[0])
 
     def _design(self, features: pd.DataFrame) -> np.ndarray:
-        """Rates and counts enter as logarithms. Nothing is extrapolated past what training held."""
+        """The standardised predictors, on a nearly logarithmic scale and clipped to their training range."""
         values = np.clip(features[self.predictors].to_numpy(), self.low, self.high)
         knee = np.where(self.is_rate, RATE_KNEE, 1.0) * self.typical
         return (np.arcsinh(values / knee) - self.centre) / self.scale
@@ -83,8 +84,10 @@ class GammaPoisson(Model):
     def _forecast(self, maths: ModuleType, parameters: Any, design: Any, history: Any, years: Any) -> tuple:
         """The log of each row's expected count, and its NB2 alpha. `maths` is torch to fit, else NumPy."""
         age_weights = maths.exp(parameters[: len(HALF_LIVES_YEARS)])
-        log_shape, slope, log_growth, log_alpha, intercept = parameters[len(HALF_LIVES_YEARS) : len(START)]
-        log_relative = (intercept + design @ parameters[len(START) :]).clip(-20, 20)
+        log_shape, slope, log_growth, log_alpha, intercept = parameters[
+            len(HALF_LIVES_YEARS) : len(PRIOR_MEAN)
+        ]
+        log_relative = (intercept + design @ parameters[len(PRIOR_MEAN) :]).clip(-20, 20)
         shape = maths.exp((log_shape + slope * log_relative).clip(-20, 20))
         evidence = shape + history @ age_weights
         exposure = shape * maths.exp(-log_relative) / self.mean_rate + years @ age_weights

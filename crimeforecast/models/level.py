@@ -1,8 +1,9 @@
-"""The whole area's count in a coming period: a season, a recent level with a damped trend, and its error.
+"""Forecasts the whole area's count in a coming period, and how uncertain that is.
 
-Candidate levels are exponentially weighted means of seasonally adjusted days. Each is replayed from every
-earlier day, and weighted by its errors at this horizon. The errors of the result give the uncertainty.
-A day counts for as much as the feed holds of it, so gaps and reports still to come do not lower the level.
+The area's daily totals go in, and a `Level` comes out: the season times a recent rate. Candidate rates are
+exponentially weighted means of the seasonally adjusted days, some with a damped trend. Each is backtested
+("replayed") from every earlier day, and weighted by its errors at this horizon. The errors of the result give
+the uncertainty. Each day has an exposure, so gaps and reports still to come do not lower the level.
 """
 
 from dataclasses import dataclass
@@ -15,23 +16,28 @@ from crimeforecast.models.season import seasonal_factors
 from crimeforecast.periods import Period
 
 HALF_LIVES_DAYS = np.array([7, 14, 30, 60, 120, 240, 480])  # each about twice the last, from a week up
-SHORTEST_HALF_LIFE = 1 / 8  # of the horizon; a shorter memory says nothing of its end
+SHORTEST_HALF_LIFE = 1 / 8  # as a share of the horizon; a shorter one says nothing about the horizon's end
 MEMORY_DAYS = 3653  # ten years show the season well enough
 TREND_LIMITS = (0.8, 1.25)  # a steeper trend is not carried on
-MOST_REPLAYS = 50  # with more, a hair's difference in error would give one candidate all the weight
-WARM_UP_DAYS, LONGEST_WARM_UP = 27, 180  # a replay needs these days before it, and its horizon up to these
+# Weights count at most this many; with more, a tiny gap in error would give one candidate all.
+MOST_REPLAYS = 50
+# A replay needs this many days of history, plus its horizon up to the second number.
+WARM_UP_DAYS, LONGEST_WARM_UP = 27, 180
 # Cities drift by about a tenth from one year to the next. This counts as two periods of evidence.
 PRIOR_ERROR, PRIOR_PERIODS = 0.1, 2.0
 
 
 @dataclass(frozen=True)
 class Level:
-    expected: float
+    """The forecast for the whole area in one period."""
+
+    expected: float  # incidents
     variance: float  # of the true level relative to `expected`, without Poisson noise
     season: float  # the period's mean seasonal factor
 
 
 def forecast_level(history: History, period: Period) -> Level:
+    """Forecasts the area's total in `period`, from what `history` held before its start."""
     known = history.before(period.start)
     end = (known.until - known.start).days
     offsets = np.arange(max(end - MEMORY_DAYS, 0), end)
@@ -77,7 +83,10 @@ def _candidate_levels(counts: np.ndarray, exposure: np.ndarray, horizon_days: in
 def _replays(
     counts: np.ndarray, exposure: np.ndarray, lag: int, days: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each day from which such a forecast can be scored, with the count and exposure that followed."""
+    """The days from which a forecast of `days` days, `lag` days ahead, can be scored.
+
+    Returns those days, and the count and exposure of each one's period.
+    """
     origins = np.arange(min(days, LONGEST_WARM_UP) + WARM_UP_DAYS, len(counts) - lag - days)
     actual, exposed = (
         total[origins + lag + days] - total[origins + lag]

@@ -87,7 +87,7 @@ def minimise(
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
-    """Sums split among threads round differently, and a result must not depend on the machine's cores."""
+    """Runs torch and BLAS on one thread, so that rounding does not depend on the machine's cores."""
     import torch
 
     threads = torch.get_num_threads()

@@ -30,6 +30,8 @@ MIN_RECALIBRATED_SLOPE = 0.05  # above zero, so that cells keep their order
 
 @dataclass(frozen=True)
 class NB2Fit:
+    """A fitted regression. Its methods take a table that has the columns that it was fitted on."""
+
     intercept: float
     coefficients: pd.Series  # by column name
     alpha: float
@@ -150,8 +152,8 @@ class SafePredictors:
         return pd.DataFrame(matrix, columns=self.columns, copy=False)
 
 
-def restrained_mean(log_mean: np.ndarray, highest_seen: float) -> np.ndarray:
-    """exp(log_mean), flattened past the highest count seen in training. Cells keep their order."""
+def capped_mean(log_mean: np.ndarray, highest_seen: float) -> np.ndarray:
+    """exp(log_mean), but flattened above `highest_seen`, so that it stays under twice that. Order is kept."""
     log_highest = np.log(max(highest_seen, 1))
     excess = np.maximum(log_mean - log_highest, 0)
     return np.exp(np.minimum(log_mean, log_highest)) * (1 + excess / (1 + excess))
@@ -193,7 +195,7 @@ class NB2(Model):
 
     def predict(self, features: pd.DataFrame) -> np.ndarray:
         log_mean = self.regression.log_mean(self.safe(features))
-        return restrained_mean(self.recalibration(log_mean), self.highest_seen)
+        return capped_mean(self.recalibration(log_mean), self.highest_seen)
 
     def describe(self, features: pd.DataFrame) -> dict[str, pd.DataFrame]:
         fit, safe = self.regression, self.safe

@@ -1,13 +1,16 @@
-"""What a place's last months and weeks say about it on a given morning, as evidence for `Trust`.
+"""Counts a place's incidents of the last months and weeks, beside the counts that were predicted for it.
 
-Incidents fade with age. A place is compared with its usual share of the whole area's incidents of the same
-days, so a season, a citywide surge, a gap in the feed and reports still to come all cancel.
+The history up to one morning goes in, and `Evidence` comes out, by which `credibility` moves a forecast.
+Counts are decayed exponentially with age. A place's prediction is its usual share of the whole area's
+incidents on the same days, so seasons, citywide surges, gaps in the feed and late reports all cancel.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from datetime import date, timedelta
 from functools import cached_property
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -17,30 +20,41 @@ from crimeforecast.incidents.history import Events, History
 from crimeforecast.periods import Period
 
 HALF_LIVES_DAYS = np.array([365, 90, 14])
-LONG_RUN, MONTHS, WEEKS = range(3)
-AGES_DAYS = (0, 4, 8, 16, 32, 64, 128, 256, 512, 1095)  # a gap in a district is allowed for band by band
+LONG_RUN, MONTHS, WEEKS = range(3)  # positions in HALF_LIVES_DAYS
+# The edges of the bands of age in which a district's gaps are allowed for.
+AGES_DAYS = (0, 4, 8, 16, 32, 64, 128, 256, 512, 1095)
 NEAR_CELLS, AROUND_CELLS = 1.0, 3.0  # the standard deviations of the two neighbourhoods
 REACH = 2.5  # of a neighbourhood, in standard deviations
-NEIGHBOURS_PART = 0.15  # of a long-run rate, so that a place with no past is not taken for impossible
-OWN = [0, -1]  # the rows of `Evidence` that are of the place itself
+NEIGHBOURS_WEIGHT = 0.15  # the weight of its neighbours in a place's long-run rate, so that no rate is zero
+OWN = [0, -1]  # the rows of `Evidence` that count the place itself
 TINY = 1e-9
 
-_FADED = 0.5 ** (np.arange(AGES_DAYS[-1] + 1) / HALF_LIVES_DAYS[:, None])
+_DECAY = 0.5 ** (np.arange(AGES_DAYS[-1] + 1) / HALF_LIVES_DAYS[:, None])
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Arrays are by place, after any first axis."""
+    """Recent decayed counts at some places, and what their usual shares predicted.
 
-    standing: np.ndarray  # the share of the area's incidents that the standing forecast gives it
-    seen: (
-        np.ndarray
-    )  # its own months first, and its own weeks last; between them, any weeks around and near it
-    due: np.ndarray
+    `observed` and `predicted` have a column for each place, and a row for each kind of count. The first row
+    is the place's own months and the last its own weeks. Any between them are the weeks around it and near
+    it.
+    """
+
+    standing: np.ndarray  # each place's usual share of the area's incidents, before this evidence moves it
+    observed: np.ndarray
+    predicted: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The places of all the `parts`, one after another."""
+        return cls(*(np.hstack([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
 
 @dataclass(frozen=True, eq=False)
 class Recent:
+    """The last three years of `history` as they were known on the morning of `day`."""
+
     history: History
     cells: int  # how many the area has
     day: date  # only what had happened, and had been reported, before it is used
@@ -52,15 +66,15 @@ class Recent:
 
     @cached_property
     def by_cell(self) -> np.ndarray:
-        """Faded counts, half-lives by cells."""
+        """Decayed counts, with a row for each half-life and a column for each cell."""
         return self.totals(self.events.cell, self.cells)
 
     def totals(self, place: np.ndarray, places: int) -> np.ndarray:
-        """Faded counts, half-lives by places. `place` numbers each of `events`; -1 is none."""
+        """Decayed counts by half-life (rows) and place. `place` has each event's place, or -1 for none."""
         return np.array([group_sums(place, weights, places) for weights in self._weights]).clip(0)
 
     def exposure(self, cells: np.ndarray) -> np.ndarray:
-        """Half-lives by `cells`: the faded count that each would have if its share of the area's were 1."""
+        """By half-life (rows), the decayed count that each of `cells` would have with a share of 1."""
         exposure = self._exposure
         return exposure[:, cells] if exposure.shape[1] > 1 else exposure.repeat(len(cells), axis=1)
 
@@ -72,38 +86,41 @@ class Recent:
         cells: np.ndarray,
         standing: np.ndarray | None = None,
     ) -> Evidence:
-        """Of places of about a cell's area: their `totals`, their centres in the grid's CRS, and their cells.
+        """The evidence for places of about one cell's area.
 
-        Without a `standing` share, each has its long-run share.
+        `own` is their `totals`, `centres` their positions in the grid's CRS, and `cells` their cells.
+        `standing` is each one's forecast share of the area's incidents, by default its long-run share.
         """
         exposure = self.exposure(cells)
         near, around = (self._neighbourhoods(grid, centres, width) for width in (NEAR_CELLS, AROUND_CELLS))
         if standing is None:
             near_a_cell = near[0] / (2 * np.pi * NEAR_CELLS**2)
-            long_run = (1 - NEIGHBOURS_PART) * own[LONG_RUN] + NEIGHBOURS_PART * near_a_cell
+            long_run = (1 - NEIGHBOURS_WEIGHT) * own[LONG_RUN] + NEIGHBOURS_WEIGHT * near_a_cell
             standing = long_run / exposure[LONG_RUN]
-        seen = [own[MONTHS], around[1], near[1], own[WEEKS]]
-        due = [standing * exposure[MONTHS], around[2], near[2], standing * exposure[WEEKS]]
-        return Evidence(standing, np.array(seen) + TINY, np.array(due) + TINY)
+        observed = [own[MONTHS], around[1], near[1], own[WEEKS]]
+        predicted = [standing * exposure[MONTHS], around[2], near[2], standing * exposure[WEEKS]]
+        return Evidence(standing, np.array(observed) + TINY, np.array(predicted) + TINY)
 
     def area_evidence(self, area: np.ndarray) -> Evidence:
-        """Of areas that are made of whole cells, and too large to learn from their neighbours.
+        """The evidence for areas of whole cells, which are too large to learn from their neighbours.
 
-        `area` numbers each cell's; -1 is none.
+        `area` has each cell's area, from 0, or -1 for none.
         """
         areas, shares = area.max() + 1, self.long_run_shares
-        seen = [group_sums(area, self.by_cell[row], areas) for row in (MONTHS, WEEKS)]
-        due = [group_sums(area, shares * self._exposure[row], areas) for row in (MONTHS, WEEKS)]
-        return Evidence(group_sums(area, shares, areas), np.array(seen) + TINY, np.array(due) + TINY)
+        observed = [group_sums(area, self.by_cell[row], areas) for row in (MONTHS, WEEKS)]
+        predicted = [group_sums(area, shares * self._exposure[row], areas) for row in (MONTHS, WEEKS)]
+        return Evidence(
+            group_sums(area, shares, areas), np.array(observed) + TINY, np.array(predicted) + TINY
+        )
 
     @cached_property
     def long_run_shares(self) -> np.ndarray:
-        """By cell."""
+        """Each cell's share of the area's incidents, at the longest half-life."""
         return self.by_cell[LONG_RUN] / self._exposure[LONG_RUN]
 
     @cached_property
     def _weights(self) -> np.ndarray:
-        return _FADED.take(self.day.toordinal() - self.events.day, axis=1) * self.events.evidence
+        return _DECAY.take(self.day.toordinal() - self.events.day, axis=1) * self.events.evidence
 
     @cached_property
     def _exposure(self) -> np.ndarray:
@@ -119,16 +136,19 @@ class Recent:
         return exposure.clip(TINY)
 
     def _neighbourhoods(self, grid: Grid, centres: np.ndarray, width: float) -> np.ndarray:
-        """The long run's count, the weeks', and the weeks' due, in a bell that is 1 at each centre."""
+        """Sums around each centre, under a Gaussian kernel with a peak of 1.
+
+        The three rows are the long-run count, the count of the last weeks, and the count predicted for those.
+        """
         steps = np.arange(-int(REACH * width + 0.5), int(REACH * width + 0.5) + 1)
-        indices, bells = [], []
+        indices, kernels = [], []
         for position, size in zip(((centres - grid.origin) / grid.size).T[::-1], grid.shape, strict=True):
             index = np.floor(position).astype(int)[:, None] + steps
-            bell = np.exp(-0.5 * ((index + 0.5 - position[:, None]) / width) ** 2)
+            kernel = np.exp(-0.5 * ((index + 0.5 - position[:, None]) / width) ** 2)
             indices.append(index.clip(0, size - 1))
-            bells.append(bell * (index == indices[-1]))
+            kernels.append(kernel * (index == indices[-1]))
         cells = grid.index_raster[indices[0][:, :, None], indices[1][:, None, :]]
-        bell = bells[0][:, :, None] * bells[1][:, None, :] * (cells >= 0)
-        due = self.long_run_shares * self._exposure[WEEKS]
-        counts = self.by_cell[LONG_RUN], self.by_cell[WEEKS], due
-        return np.array([np.einsum("pij,pij->p", each[cells], bell) for each in counts])
+        kernel = kernels[0][:, :, None] * kernels[1][:, None, :] * (cells >= 0)
+        predicted = self.long_run_shares * self._exposure[WEEKS]
+        counts = self.by_cell[LONG_RUN], self.by_cell[WEEKS], predicted
+        return np.array([np.einsum("pij,pij->p", each[cells], kernel) for each in counts])

@@ -21,7 +21,7 @@ from crimeforecast.errors import InputError
 from crimeforecast.models.base import Model, Training
 from crimeforecast.models.count_table import counts_and_weights, numeric_columns
 from crimeforecast.models.likelihood import single_threaded
-from crimeforecast.models.nb2 import NB2Fit, fit_nb2, restrained_mean
+from crimeforecast.models.nb2 import NB2Fit, capped_mean, fit_nb2
 
 SIGNIFICANCE = 0.05  # the usual level; below it, a group's loadings are worth showing
 
@@ -35,12 +35,13 @@ class RiskTerrainFit(NB2Fit):
 
     @property
     def effects(self) -> pd.Series:
+        """Each group's effect: the log rate ratio of its whole score."""
         totals = {group: self.coefficients[list(columns)].sum() for group, columns in self.groups.items()}
         return pd.Series(totals, dtype=float)
 
     @property
     def loadings(self) -> pd.Series:
-        """By measure. NaN throughout a group with no effect, whose loadings would be noise."""
+        """Each measure's share of its group's score. NaN in a group with no effect, where it is noise."""
         effects = self.effects.where(self.has_effect)
         return self.coefficients / [effects[group] for group, names in self.groups.items() for _ in names]
 
@@ -53,7 +54,10 @@ def fit_risk_terrain(
     exposure: ArrayLike | None = None,
     weights: ArrayLike | None = None,
 ) -> RiskTerrainFit:
-    """Fit by maximum likelihood. `groups` names each group's columns, which should be on like scales."""
+    """Fits the model to `counts` by maximum likelihood. `exposure` and `weights` are as for `fit_nb2`.
+
+    `groups` names each group's columns of `table`, which should be on similar scales.
+    """
     columns = [name for names in groups.values() for name in names]
     if len(set(columns)) < len(columns) or not all(len(names) for names in groups.values()):
         raise InputError("groups must give each group at least one column, and name no column twice.")
@@ -104,7 +108,7 @@ class RiskTerrain(Model):
         return self
 
     def predict(self, features: pd.DataFrame) -> np.ndarray:
-        return restrained_mean(self.terrain.log_mean(self._measures(features)), self.highest_seen)
+        return capped_mean(self.terrain.log_mean(self._measures(features)), self.highest_seen)
 
     def describe(self, features: pd.DataFrame) -> dict[str, pd.DataFrame]:
         fit = self.terrain

@@ -1,4 +1,8 @@
-"""The rolling year: twelve months of targets, each with the features known at its own start."""
+"""Builds the table on which models are trained: a row for each cell and period of the last twelve months.
+
+Each row pairs the period's count with the features that were known at its start. A large grid's quiet cells
+are sampled, and weighted to stand for the rest. Gaps in the feed lower a row's exposure, not its count.
+"""
 
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -16,13 +20,16 @@ MAX_ROWS = 50_000  # most rows of a large grid are quiet cells, and a sample of 
 MAX_ROWS_SHORT_HORIZON = 30_000  # these are refitted for dozens of backtest periods
 MIN_HISTORY_DAYS = 28  # each weekday four times
 HORIZON_SHARE = 0.9  # a year's file that lacks a few weeks still gives a year's forecast
-FEATURE_DAYS = 182  # of a short history: kept back, or the first targets would have no past to go by
-MIN_COVERED_SHARE = 0.2  # a period with less says too little of its map
-MIN_DISTRICT_SHARE = 0.05  # with less of a period covered, stray rows would count many times over
-PRIOR_INCIDENTS = 30.0  # a period's level is believed only once it has about this many
+# Up to this much of the oldest history gives features only, so that the first targets have a past.
+FEATURE_DAYS = 182
+MIN_COVERED_SHARE = 0.2  # a period of which less is covered is left out
+# A cell with less of a period covered is left out, or its stray rows would dominate.
+MIN_DISTRICT_SHARE = 0.05
+PRIOR_INCIDENTS = 30.0  # the pseudo-count that shrinks a period's total toward the usual one
 
 
 def days_needed(horizon: Duration) -> int:
+    """The fewest covered days of history from which a forecast of this horizon is made."""
     return max(MIN_HISTORY_DAYS, round(HORIZON_SHARE * horizon.mean_days))
 
 
@@ -47,7 +54,7 @@ def training_periods(history: History, horizon: Duration, as_of: date) -> list[P
 
 @dataclass(frozen=True, eq=False)
 class _Sample:
-    """Some of a period's cells. It rests on nothing that a later report can change."""
+    """A sample of one period's cells, with their features. No later report can change it."""
 
     table: pd.DataFrame
     cells: np.ndarray  # indices in the grid
@@ -55,14 +62,18 @@ class _Sample:
 
 
 class TrainingSets:
-    """Builds one forecast's training sets. Neighbouring dates share most periods, so those are kept."""
+    """Builds one forecast's training tables. Nearby dates share most periods, so samples are cached."""
 
     def __init__(self, builder: FeatureBuilder) -> None:
         self.builder, self.horizon = builder, builder.spec.horizon
         self._samples: dict[tuple, _Sample] = {}
 
     def on(self, known: Known, features: Features) -> Training:
-        """`features` are those of the as-of date, and set the columns. One that a period lacks is zero."""
+        """The training table for `known.as_of`.
+
+        `features` are those of that date, and set the columns. A column that an earlier period lacks is zero
+        there.
+        """
         history = known.history
         periods = training_periods(history, self.horizon, known.as_of)
         keys = {(period, _signature(known, period.end)): period for period in periods}
@@ -93,7 +104,7 @@ class TrainingSets:
         )
 
     def _exposure(self, history: History, periods: list[Period], counts: list[np.ndarray]) -> np.ndarray:
-        """Each period's, for the whole area, as a share of an ordinary period's."""
+        """The whole area's exposure in each period, where a fully covered, average period has 1."""
         covered = np.array([history.daily_exposure(period).sum() for period in periods])
         # A whole calendar period is an ordinary one, whatever its number of days.
         covered /= [self.horizon.starting(period.start).days for period in periods]
@@ -109,7 +120,7 @@ class TrainingSets:
         usual = (table.decayed_rate + table.kernel_rate).to_numpy() / 2 * period.days / YEAR_DAYS
 
         # A third of the mean is added, so that quiet cells are drawn often enough to stand for the rest.
-        chance = _chances(usual + usual.mean() / 3 + counts + 1e-9, rows / self.horizon.per_year)
+        chance = _sampling_chances(usual + usual.mean() / 3 + counts + 1e-9, rows / self.horizon.per_year)
         kept = np.random.default_rng(period.start.toordinal()).random(len(table)) < chance
         return _Sample(table[kept], np.flatnonzero(kept), 1 / chance[kept])
 
@@ -124,11 +135,11 @@ def _relative_exposure(history: History, period: Period, cells: np.ndarray) -> n
 
 
 def _signature(known: Known, end: date) -> tuple:
-    """Differs where a later date's judgement of the days before `end` does."""
+    """A cache key that changes if what is known about the days before `end` changes."""
     return tuple(history.signature(end) for history in (known.history, known.others))
 
 
-def _chances(importance: np.ndarray, rows: float) -> np.ndarray:
+def _sampling_chances(importance: np.ndarray, rows: float) -> np.ndarray:
     """Each cell's chance of being kept: in proportion to its importance, up to 1, and about `rows` in all."""
     if len(importance) <= rows:
         return np.ones(len(importance))

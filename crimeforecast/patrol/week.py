@@ -93,7 +93,7 @@ class WeekTimes(Columns):
     @cached_property
     def timed_events(self) -> np.ndarray:
         """`events`, discounted where the time of day is missing or is likely to be a default."""
-        return self.events * self.windows.trust
+        return self.events * self.windows.real_time_chance
 
 
 def slot_minutes(shifts: Shifts) -> np.ndarray:

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import shapely
 
+from crimeforecast.effects.calibration import Outcome, calibrate
 from crimeforecast.effects.impact import estimate_impact
 from crimeforecast.effects.intervention import Intervention
-from crimeforecast.effects.self_test import Outcome, calibrate
 from crimeforecast.effects.textbook import weighted_displacement_difference
 from crimeforecast.effects.zones import CONTROL, RING, TREATED, divide
 from crimeforecast.errors import InputError

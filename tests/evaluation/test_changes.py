@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom, false_discovery_control
 
-from crimeforecast.evaluation.changes import beyond_noise, dispersions, p_values
+from crimeforecast.evaluation.changes import dispersions, p_values, significant_changes
 
 
 def test_p_values_agree_with_the_binomial():
@@ -14,7 +14,10 @@ def test_p_values_agree_with_the_binomial():
 
 def test_marks_agree_with_scipy():
     p = np.random.default_rng(0).random(60) ** 4
-    assert beyond_noise(np.append(p, np.nan)).tolist() == [*(false_discovery_control(p) <= 0.05), False]
+    assert significant_changes(np.append(p, np.nan)).tolist() == [
+        *(false_discovery_control(p) <= 0.05),
+        False,
+    ]
 
 
 def test_a_planted_dispersion_is_recovered():

@@ -10,9 +10,15 @@ from scipy.stats import multinomial
 from crimeforecast.grid import build_grid
 from crimeforecast.incidents.coverage.findings import Finding, Kind
 from crimeforecast.incidents.history import Events, History
-from crimeforecast.models.current_rate import WEEK_DAYS, changes, learn_trust, past_mornings, replayed_catch
+from crimeforecast.models.credibility import Credibility
+from crimeforecast.models.current_rate import (
+    WEEK_DAYS,
+    changes,
+    learn_credibility,
+    past_mornings,
+    replayed_catch,
+)
 from crimeforecast.models.recent import Recent
-from crimeforecast.models.trust import Trust
 from crimeforecast.periods import Period
 
 END, DAYS = date(2024, 10, 1), 900
@@ -37,13 +43,13 @@ def steady(seed=0):
 
 
 def trust_of(history):
-    return learn_trust(past_mornings(history, GRID, END), history, GRID, END, WEEK_DAYS)
+    return learn_credibility(past_mornings(history, GRID, END), history, GRID, END, WEEK_DAYS)
 
 
 def factors_of(history, trust, cells):
     recent, cells = Recent(history, len(GRID), END), np.array(cells)
     evidence = recent.evidence(GRID, recent.by_cell[:, cells], GRID.centroids[cells], cells)
-    factor = trust.factors(evidence.seen, evidence.due)
+    factor = trust.factors(evidence.observed, evidence.predicted)
     return factor, changes(evidence, factor)
 
 
@@ -54,17 +60,17 @@ def steady_trust():
 
 def test_the_loss_is_multinomial_and_its_slope_is_right():
     rng = np.random.default_rng(0)
-    seen, due, expected = rng.gamma(2, 2, (3, 40)), rng.gamma(2, 2, (3, 40)), rng.gamma(2, 1, 40)
+    observed, predicted, expected = rng.gamma(2, 2, (3, 40)), rng.gamma(2, 2, (3, 40)), rng.gamma(2, 1, 40)
     actual, logs = rng.poisson(expected), rng.normal(-3, 1, 6)
 
     def trust(logs):
-        return Trust(np.exp(logs).reshape(3, 2))
+        return Credibility(np.exp(logs).reshape(3, 2))
 
     def loss(logs):
-        rates = expected * trust(logs).factors(seen, due)
+        rates = expected * trust(logs).factors(observed, predicted)
         return -multinomial.logpmf(actual, actual.sum(), rates / rates.sum())
 
-    slope = trust(logs).loss_and_slope(seen, due, expected, actual)[1]
+    slope = trust(logs).loss_and_slope(observed, predicted, expected, actual)[1]
     assert slope.ravel() == pytest.approx(approx_fprime(logs, loss, 1e-6), abs=1e-3)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from crimeforecast.evaluation.baseline_gains import strongest_baseline
 from crimeforecast.evaluation.past_forecasts import ListCalibration, PastForecast
-from crimeforecast.evaluation.races import strongest_baseline
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.lists.identities import identities
 from crimeforecast.forecasting.lists.request import baseline_cells, list_request

@@ -1,4 +1,7 @@
-"""Past lists against those that plain past counts gave for the same periods."""
+"""Compares past hotspot lists with those that the baselines, plain past counts, gave for the same periods.
+
+The backtest's `PastForecast`s go in. Out come the incidents that each side's lists held, and the gain.
+"""
 
 from collections.abc import Sequence
 
@@ -15,7 +18,7 @@ SHORTER_LISTS = (5, 10, 25, 50, 100, 200, 500)  # lengths that a department migh
 
 
 def strongest_baseline(periods: Sequence[PastForecast], usual: str) -> str:
-    """The one whose lists held most, so that a weak rival flatters no list. A tie goes to the `usual` one."""
+    """The baseline whose lists held most incidents, so that no list is flattered. `usual` wins a tie."""
     return max((usual, *BASELINES), key=baseline_catches(periods).__getitem__)
 
 
@@ -25,7 +28,7 @@ def baseline_catches(periods: Sequence[PastForecast]) -> dict[str, float]:
 
 
 def list_tallies(periods: Sequence[PastForecast], baseline: str, top: int | None = None) -> pd.DataFrame:
-    """A row a period, for the whole list or its first `top` places."""
+    """The `tally` of each period's list against `baseline`'s, for whole lists or their first `top` places."""
     return pd.DataFrame(
         {
             **past.period.as_row(),
@@ -40,14 +43,17 @@ def list_tallies(periods: Sequence[PastForecast], baseline: str, top: int | None
 
 
 def by_length(periods: Sequence[PastForecast], baseline: str, length: int) -> list[dict]:
-    """What the first few places of each list held, and the whole of it."""
+    """The incidents that both sides' lists held, cut to each of `SHORTER_LISTS` and to full `length`."""
     tops = {top: top for top in SHORTER_LISTS if top < length} | {length: None}
     columns = ["incidents", "caught", "baseline_caught"]
     return [{"top": top, **list_tallies(periods, baseline, cut)[columns].sum()} for top, cut in tops.items()]
 
 
 def gains(periods: Sequence[PastForecast], baseline: str, top: int) -> pd.DataFrame:
-    """The list against `baseline`'s, and each model's `top` cells against the best baseline's."""
+    """Rows from `compare`, for the hotspot list and for each model.
+
+    The list is compared with `baseline`'s list, and each model's `top` cells with the best baseline's.
+    """
     tops = {
         model: [_in_cells(past, ranking(past.cells.expected[model])[:top]) for past in periods]
         for model in periods[0].cells.expected

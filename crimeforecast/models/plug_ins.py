@@ -1,4 +1,7 @@
-"""Other people's models: any scikit-learn regressor, or a subclass of `Model`."""
+"""Adapts a user's own model, a scikit-learn regressor or a subclass of `Model`, to run like a built-in one.
+
+Each gets a `version` from its code and settings, so that cached backtests are dropped when it changes.
+"""
 
 import sys
 from functools import cache
@@ -16,8 +19,9 @@ from crimeforecast.digests import digest
 from crimeforecast.errors import InputError
 from crimeforecast.models.base import Model, Training
 
-# A regressor may forecast nothing, or less, and one incident there would then count endlessly against it.
-FLOOR_SHARE = 0.01  # of the mean cell's count
+# Forecasts are raised to this share of the mean cell's count. A regressor may forecast zero or less, and one
+# incident there would give it an infinite loss.
+FLOOR_SHARE = 0.01
 
 
 class Regressor(Model):
@@ -37,7 +41,7 @@ class Regressor(Model):
         if has_fit_parameter(last, "sample_weight"):
             self.fitted.fit(table, rates, **{f"{step}__sample_weight" if step else "sample_weight": weights})
         else:
-            # Quiet rows were thinned and weighted up, so without weights each is drawn as often as it counts.
+            # The estimator takes no weights, so each row is repeated in proportion to its weight.
             rows = np.searchsorted(np.cumsum(weights), np.arange(len(weights)) + 0.5).clip(
                 max=len(weights) - 1
             )
@@ -49,7 +53,10 @@ class Regressor(Model):
 
 
 def as_model(name: str, given: Any) -> type[Model]:
-    """From a subclass of `Model`, a regressor, or a class or function that makes a regressor."""
+    """A `Model` class from `given`: a subclass of `Model`, a regressor, or something that makes a regressor.
+
+    `name` is used in the InputError that is raised if it is none of these.
+    """
     if isinstance(given, type) and issubclass(given, Model):
         return type(given.__name__, (given,), {"version": _code_version(given)})
     estimator = (
@@ -75,7 +82,7 @@ def as_model(name: str, given: Any) -> type[Model]:
 
 
 def _code_version(part: object) -> str:
-    """The release of the package that defines it, and its module's code, which can change without one."""
+    """A hash of the release and the source of the package that defines `part`."""
     module = part.__module__
     file = getattr(sys.modules.get(module), "__file__", None)
     releases = [version(name) for name in _distributions().get(module.partition(".")[0], ())]

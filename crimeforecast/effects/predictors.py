@@ -1,6 +1,6 @@
 """Counts each place's incidents before and during a period, and makes the counterfactual's predictors.
 
-Incidents and the city's `Zones` go in, and `PastPlaces` come out for any period. The predictors use only
+Incidents and the city's `Zones` go in, and `PlaceCounts` come out for any period. The predictors use only
 incidents from before the period. Each is an estimate of the place's share of the city's incidents.
 """
 
@@ -28,7 +28,7 @@ BLOCK_M = 1000  # places this close are taken to rise and fall together
 
 
 @dataclass(frozen=True, eq=False)
-class PastPlaces(Columns):
+class PlaceCounts(Columns):
     """Some places' incidents before and during one period. Arrays have a row for each place."""
 
     past: np.ndarray  # its count in each of `LOOK_BACK_MONTHS`
@@ -63,12 +63,12 @@ class DailyTally:
         """The incidents of each place of `zones` in a period."""
         return np.maximum(self._places @ self._during(period), 0)
 
-    def places(self, period: Period) -> PastPlaces:
+    def places(self, period: Period) -> PlaceCounts:
         return self._describe(
             self._places, period, self.zones.square, self.zones.size, ring=self.zones.role == RING
         )
 
-    def squares(self, period: Period) -> PastPlaces:
+    def squares(self, period: Period) -> PlaceCounts:
         squares = self.zones.squares
         size, ring = squares.area_m2 / squares.size_m**2, np.zeros(len(squares), bool)
         return self._describe(self._squares, period, np.arange(len(squares)), size, ring=ring)
@@ -78,8 +78,8 @@ class DailyTally:
 
     def _describe(
         self, by_day: csr_array, period: Period, square: np.ndarray, size: np.ndarray, ring: np.ndarray
-    ) -> PastPlaces:
-        """The `PastPlaces` of the places whose daily counts are the rows of `by_day`.
+    ) -> PlaceCounts:
+        """The `PlaceCounts` of the places whose daily counts are the rows of `by_day`.
 
         The other arrays give each place's square, its size in squares, and whether it is a piece of the ring.
         """
@@ -119,7 +119,7 @@ class DailyTally:
         own_shares = np.column_stack([shares, *trends]) * reliability[:, None]
         look_backs = [Period(MONTH.shift(period.start, -back), period.start) for back in LOOK_BACK_MONTHS]
         counted = by_day @ np.column_stack([self._during(each) for each in (*look_backs, period)])
-        return PastPlaces(
+        return PlaceCounts(
             past=counted[:, :-1].clip(0),
             predictors=np.column_stack([own_shares, years * (1 - reliability), short_history, surroundings]),
             level=0.4 * (months + year) + 0.2 * surroundings.mean(axis=1),
