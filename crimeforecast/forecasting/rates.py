@@ -1,6 +1,6 @@
 """The current rate of a forecast's offences in given shapes, on the morning of its as-of date.
 
-Trust is learnt from what was known on the first of the month, so that most nights find it in the cache.
+Credibility is learnt from what was known on the first of the month, so that most nights find it in the cache.
 """
 
 from dataclasses import dataclass, replace
@@ -87,11 +87,10 @@ class CurrentRate:
         if key not in self.cache:
             history = history.before(end)
             mornings = current_rate.past_mornings(history, grid, end)
-            credibility = {
-                days: current_rate.learn_credibility(mornings, history, grid, end, days) for days in spans
+            weights = {
+                str(days): current_rate.learn_credibility(mornings, history, grid, end, days).weights
+                for days in spans
             }
             record = current_rate.replayed_catch(mornings, history, grid, end)
-            self.cache[key] = {str(days): each.weights for days, each in credibility.items()} | {
-                "record": record
-            }
+            self.cache[key] = weights | {"record": record}
         return self.cache[key]

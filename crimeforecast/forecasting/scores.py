@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from crimeforecast.evaluation import races, scorecard
+from crimeforecast.evaluation import baseline_gains, scorecard
 from crimeforecast.evaluation.diagnostics import Scored, diagnostics, predictor_means
 from crimeforecast.evaluation.past_forecasts import PastForecast
 from crimeforecast.forecasting.backtest import Backtest
@@ -43,7 +43,7 @@ def score_tables(
     question: Question, backtest: Backtest, test: PastForecast | None
 ) -> dict[str, pd.DataFrame]:
     scored = backtest.scored
-    baseline = races.strongest_baseline(scored, question.lineup.baseline)
+    baseline = baseline_gains.strongest_baseline(scored, question.lineup.baseline)
     newest = test or next(reversed(scored), None)
     # Models are scored on as many cells as the list has places, which quotas by district may set.
     length = (newest and newest.selection and len(newest.selection.shapes)) or question.spec.hotspots
@@ -51,11 +51,11 @@ def score_tables(
     for kind, periods in (("test", [test] if test else []), ("backtest", scored)):
         if not periods:
             continue
-        tallies = races.list_tallies(periods, baseline)
+        tallies = baseline_gains.list_tallies(periods, baseline)
         ends = tallies["period_end"].clip(upper=question.inputs.incidents.feeds.end)
         compared += comparisons.comparison(kind, tallies.assign(period_end=ends))
-        lengths += [row | {"kind": kind} for row in races.by_length(periods, baseline, length)]
-    catches = races.baseline_catches(scored) if scored else {}
+        lengths += [row | {"kind": kind} for row in baseline_gains.by_length(periods, baseline, length)]
+    catches = baseline_gains.baseline_catches(scored) if scored else {}
     metrics, coverage, chances = [], [], []
     for position, past in enumerate([*scored, test] if test else scored):
         kind = "test" if past is test else "backtest"
@@ -68,7 +68,7 @@ def score_tables(
         "metrics": pd.concat(metrics, ignore_index=True) if metrics else pd.DataFrame(),
         "interval_coverage": pd.concat(coverage, ignore_index=True) if metrics else pd.DataFrame(),
         "reliability": scorecard.reliability(chances) if metrics else pd.DataFrame(),
-        "model_gains": races.gains(scored, baseline, top=length) if scored else pd.DataFrame(),
+        "model_gains": baseline_gains.gains(scored, baseline, top=length) if scored else pd.DataFrame(),
         "baseline_catches": pd.DataFrame(catches.items(), columns=["baseline", "caught"]),
         "comparisons": pd.DataFrame(compared, columns=None if compared else ["kind"]),
         "list_lengths": pd.DataFrame(lengths, columns=None if lengths else ["kind"]),
