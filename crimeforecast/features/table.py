@@ -46,8 +46,15 @@ class Layout:
 
     def place_counts(self, as_of: date) -> pd.DataFrame:
         """Without the classes that first appear later, since even an empty column can sway a model."""
-        later = set(self.places.table["class"].unique()) - set(self.places_before(as_of)["class"].unique())
-        return self.places.counts(self.grid, as_of).drop(columns=list(later), errors="ignore")
+        counts = self.places.counts(self.grid, as_of)
+        later = [name for name, first in self._first_days.items() if first >= as_of]
+        return counts.drop(columns=later, errors="ignore") if later else counts
+
+    @cached_property
+    def _first_days(self) -> dict[str, date]:
+        """When each class of places first appears, if all of its places are dated."""
+        days = self.places.table.groupby("class")["known_on"]
+        return {name: own.min().date() for name, own in days if own.notna().all()}
 
 
 class FeatureBuilder:
@@ -80,10 +87,9 @@ class FeatureBuilder:
             if others.events.day.size:
                 blocks.append(rates.other_offence_rates(rates.Bands(others, as_of, len(grid)), smoother))
         columns = _merged(blocks)
-        table = pd.DataFrame(
-            {name: np.asarray(values, float) for name, values in (columns | extras).items()},
-            index=grid.cell_ids,
-        )
+        every = columns | extras
+        values = np.array([np.asarray(column) for column in every.values()], float)
+        table = pd.DataFrame(values.T, grid.cell_ids, list(every), copy=False)
         return Features(table, tuple(columns), terrain)
 
     @cached_property

@@ -19,6 +19,8 @@ from crimeforecast.forecasting.backtest import Backtest, run_backtest
 from crimeforecast.forecasting.backtest.keys import Cache
 from crimeforecast.forecasting.backtest.tables import cached_tables
 from crimeforecast.forecasting.briefing import briefing_tables
+from crimeforecast.forecasting.briefing.context import Context
+from crimeforecast.forecasting.briefing.district_places import start_district_places
 from crimeforecast.forecasting.gap_warnings import gap_warnings
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.lists.comparisons import track_record
@@ -41,6 +43,7 @@ StepRunner = Callable[[str, Callable[[], Any]], Any]
 class Result:
     summary: dict  # the whole area's figures
     hotspots: HotspotList
+    rate: CurrentRate  # for ranking tonight's places
     tables: Mapping[str, pd.DataFrame]  # cells, intervals, backtest, diagnostics and briefing, by view name
     searches: pd.DataFrame | None  # of the models' settings, today's included
     warnings: tuple[DataWarning, ...]
@@ -86,10 +89,12 @@ def make_forecast(
         shown = step("long backtest", partial(replay, question, _long_count(question), quick=False))
 
     def evaluate() -> dict[str, pd.DataFrame]:
+        finish_places = start_district_places(question, trained, hotspots, workers)
         test = scores.replayed_period(question, trained, hotspots.selection)
         latest = test or next(reversed(shown.scored), None)
         score = partial(_past_scores, question, shown, test)
         scored = score() if test else cached_tables(question, shown, cache, score)
+        context = Context(question, rate)
         return (
             cells.cell_tables(question, trained)
             | scored
@@ -98,12 +103,14 @@ def make_forecast(
             | shift_tables(question, hotspots)
             | harm_tables(question, shown)
             | scores.diagnostic_tables(question, trained, hotspots.selection, latest)
-            | briefing_tables(question, trained, backtest, hotspots, earlier, rate)
+            | briefing_tables(context, trained, backtest, hotspots, earlier)
+            | finish_places(context, backtest.scored)
         )
 
     return Result(
         summary=cells.summarise(question, trained, backtest.scored),
         hotspots=hotspots,
+        rate=rate,
         tables=step("evaluate", evaluate),
         searches=searches,
         warnings=tuple(gap_warnings(question)),

@@ -3,6 +3,7 @@
 What is published of a flare-up is no finer than a block, a grid cell and six hours.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
@@ -13,7 +14,7 @@ import shapely
 from crimeforecast.config.offences import CATEGORIES
 from crimeforecast.digests import digest
 from crimeforecast.flare_ups import record
-from crimeforecast.flare_ups.cases import recent_cases
+from crimeforecast.flare_ups.cases import Cases, recent_cases
 from crimeforecast.flare_ups.identity import Shown, identities
 from crimeforecast.flare_ups.scan import RECENT_DAYS, USUAL_DAYS, Scanner
 from crimeforecast.flare_ups.wording import blocks_of, busiest_times, name_of
@@ -25,6 +26,7 @@ from crimeforecast.incidents.cases import as_counted
 from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Counted
 from crimeforecast.periods import Duration, Period
+from crimeforecast.workers import Job, Workers
 
 MEMORY = timedelta(RECENT_DAYS)  # an older flare-up can share no case with today's
 RECORD_KEPT = Duration(months=3)
@@ -44,30 +46,42 @@ class FlareUps:
     record: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
-def find_flare_ups(question: Question, shown: Shown, cache: Cache) -> FlareUps:
-    """Only the area, the desks and the districts' gaps are taken from `question`."""
-    known, grid, incidents = question.known, question.grid, question.inputs.incidents
+def start_flare_ups(question: Question, cache: Cache, workers: Workers) -> Callable[[Shown], FlareUps]:
+    """Finds the morning's flare-ups. Call the result with those of earlier mornings, to get the tables.
+
+    Until then a worker can replay past mornings, which tell whether flare-ups go on. Only the area, the desks
+    and the districts' gaps are taken from `question`.
+    """
+    known = question.known
     past = Period(max(known.as_of - timedelta(USUAL_DAYS), known.history.start), known.history.until)
     exposure = known.history.recorded_shares(past) / max(known.history.recorded_share(past), 1e-9)
     cases = recent_cases(known, USUAL_DAYS, exposure.clip(max=1))
     until = _data_until(known, cases.row)
     if until is None:
-        return FlareUps()
+        return lambda shown: FlareUps()
+    replayed = _start_replay(known, cache, workers)
     found = Scanner(cases).on(until.toordinal(), lag=(known.as_of - until).days)
-    past_record = record.judge(_replayed(known, cache))
-    if not found:
-        return FlareUps(until, record=past_record)
+    runs = [(cases[each.cases], each.usual) for each in found]
+    return lambda shown: _tables(question, until, runs, record.judge(replayed()), shown)
 
+
+def _tables(
+    question: Question, until: date, runs: list[tuple[Cases, float]], past_record: pd.DataFrame, shown: Shown
+) -> FlareUps:
+    """`runs` has each flare-up's cases, and how many would be usual."""
+    if not runs:
+        return FlareUps(until, record=past_record)
+    known, grid = question.known, question.grid
     default = Counted(corrections=known.offences.corrections)
-    members = [as_counted(incidents.rows.take(cases.row[each.cases]), default) for each in found]
+    members = [as_counted(known.incidents.rows.take(cases.row), default) for cases, _ in runs]
     shapes = np.array([_outline(own["cell"].to_numpy(), grid) for own in members])
     described = []
-    for each, own, shape in zip(found, members, shapes, strict=True):
-        category = list(CATEGORIES)[cases.category[each.cases[0]]]
+    for (cases, usual), own, shape in zip(runs, members, shapes, strict=True):
+        category = list(CATEGORIES)[cases.category[0]]
         draws_cars, outlook = record.outlook(category, past_record)
         described.append(
             _describe(question, own, shape, category)
-            | {"usual": each.usual, "draws_cars": draws_cars, "outlook": outlook}
+            | {"usual": usual, "draws_cars": draws_cars, "outlook": outlook}
         )
     rows = pd.DataFrame(described).astype({"peak_start_hour": "Int64", "peak_end_hour": "Int64"})
     lon, lat = grid.to_lon_lat(*shapely.get_coordinates(shapely.centroid(shapes)).T)
@@ -88,14 +102,21 @@ def _data_until(known: Known, rows: np.ndarray) -> date | None:
     return until if feed.covered.any() and known.as_of - until <= MEMORY else None
 
 
-def _replayed(known: Known, cache: Cache) -> np.ndarray:
-    """From what was known when the quarter began, so that most nights find it in the cache."""
+def _start_replay(known: Known, cache: Cache, workers: Workers) -> Job[np.ndarray]:
+    """Replays from what was known when the quarter began, so that most nights find it in the cache."""
     end, grid = RECORD_KEPT.calendar_start(known.as_of), known.incidents.grid
     then = Known(known.incidents, Counted(corrections=known.offences.corrections), end)
     key = digest("flare-ups", end, then.settings, grid.boundary.wkb, grid.size, known.incidents.checksum(end))
-    if key not in cache:
-        cache[key] = {"totals": record.replay_flare_ups(recent_cases(then, RECORD_DAYS), end.toordinal())}
-    return cache[key]["totals"]
+    if key in cache:
+        return lambda: cache[key]["totals"]
+    cases = recent_cases(then, RECORD_DAYS)
+    job = workers.fit(record.replay_flare_ups, cases, end.toordinal(), elsewhere=False)
+
+    def finish() -> np.ndarray:
+        cache[key] = {"totals": job()}
+        return cache[key]["totals"]
+
+    return finish
 
 
 def _outline(cells: np.ndarray, grid: Grid) -> shapely.Geometry:

@@ -9,7 +9,7 @@ import pandas as pd
 from crimeforecast.flare_ups.identity import Shown
 from crimeforecast.forecasting.backtest.keys import Cache
 from crimeforecast.forecasting.engine import issue_list, tuned
-from crimeforecast.forecasting.flare_ups import MEMORY, FlareUps, find_flare_ups
+from crimeforecast.forecasting.flare_ups import MEMORY, FlareUps, start_flare_ups
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.lists.new import still_stands
 from crimeforecast.forecasting.question import Question, ask
@@ -32,7 +32,7 @@ def replay_nights(
                 question, earlier, question.spec.list_start(day), cache=cache, workers=workers
             )
             earlier = _after_list(earlier, hotspots)
-        flare_ups = find_flare_ups(question, shown, cache)
+        flare_ups = start_flare_ups(question, cache, workers)(shown)
         shown = _after_morning(shown, flare_ups.rows, question)
         yield tonight(question, hotspots, flare_ups, CurrentRate(question, cache)), flare_ups
 

@@ -33,8 +33,8 @@ def default_minutes(incidents_by_minute: np.ndarray) -> np.ndarray:
 def true_minutes(rows: pd.DataFrame) -> np.ndarray:
     """Whether each minute of the day is a real time, not a default, in a sample of `Incidents.rows`."""
     # Each time and position once, or a large event would make its own minute look like a default.
-    moments = rows[["occurred_at", "x", "y"]].drop_duplicates()
-    sample = _minutes(moments["occurred_at"].to_numpy()) % DAY_MINUTES
+    times, x, y = (rows[name].to_numpy() for name in ("occurred_at", "x", "y"))
+    sample = _minutes(times)[~pd.Index(row_hashes(times, x, y)).duplicated()] % DAY_MINUTES
     true = ~default_minutes(np.bincount(sample, minlength=DAY_MINUTES))
     true[USUAL_DEFAULTS] = False
     return true
@@ -43,7 +43,7 @@ def true_minutes(rows: pd.DataFrame) -> np.ndarray:
 def may_share_an_event(rows: pd.DataFrame) -> np.ndarray:
     """Whether each of `Incidents.rows` may be part of an event with several rows or a count over 1.
 
-    Only these need `evidence_of`. They are few, so finding them once makes each date of a backtest cheap.
+    Only these need `SharedEvents`. They are few, so finding them once makes each date of a backtest cheap.
     """
     found = rows["count"].to_numpy() > 1
     # Rows are in order of day, and an event lies within one. Some days at a time keep the keys small.
@@ -53,44 +53,61 @@ def may_share_an_event(rows: pd.DataFrame) -> np.ndarray:
         minute, cell = _minutes(rows["occurred_at"].to_numpy()[start:end]), rows["cell"].to_numpy()[start:end]
         # Both rules need the same minute and cell, which is quicker to look for.
         alike = start + np.flatnonzero(pd.Index(minute << 32 | cell.clip(0)).duplicated(keep=False))
-        for applies, key in _keys(rows.iloc[alike], np.ones(DAY_MINUTES, bool)):
+        for applies, key in _keys(rows.iloc[alike]):
             found[alike[applies]] |= pd.Index(key[applies]).duplicated(keep=False)
     return found
 
 
+class SharedEvents:
+    """Prepared once from some `Incidents.rows`, and then asked about those that count on any date."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self._count = rows["count"].to_numpy()
+        self._minute = _minutes(rows["occurred_at"].to_numpy()) % DAY_MINUTES
+        # Rows with the same number are one event by that rule. It is -1 where the rule does not apply.
+        self._by_id, self._by_position = (
+            np.where(applies, pd.factorize(key)[0], -1) for applies, key in _keys(rows)
+        )
+        self._turn = np.lexsort((-self._count, rows["reported_day"].to_numpy())).argsort()
+
+    def evidence(self, chosen: np.ndarray, true: np.ndarray) -> np.ndarray:
+        """The evidence of the rows at the `chosen` positions: 1, 0 or -1, or the count of a daily total.
+
+        `true` is from `true_minutes`. An event's 1 goes to the row that was reported first, so a later report
+        never changes an earlier one's. A retraction gets -1 only if it leaves nothing of its event.
+        """
+        from scipy import sparse
+
+        rows, count, by_id = len(self._count), self._count[chosen], self._by_id[chosen]
+        timed = (self._by_position[chosen] >= 0) & true[self._minute[chosen]]
+        event = np.where(timed, self._by_position[chosen], rows + chosen)
+        if (has_id := by_id >= 0).any():
+            pairs = event[has_id], 2 * rows + by_id[has_id]
+            graph = sparse.coo_array((np.ones(has_id.sum()), pairs), shape=(3 * rows,) * 2)
+            event = sparse.csgraph.connected_components(graph, directed=False)[1][event].astype(np.int64)
+
+        order = np.argsort(event * rows + self._turn[chosen])
+        total = np.cumsum(count[order])
+        starts = np.diff(event[order], prepend=-1) > 0
+        so_far = total - (total - count[order])[starts][np.cumsum(starts) - 1]  # within each event
+        evidence = np.empty_like(count)
+        evidence[order] = np.sign(so_far) - np.sign(so_far - count[order])
+        # A lone row that counts several incidents of a day is a total, whatever its id.
+        return np.where(timed | (np.bincount(event)[event] > 1), evidence, count)
+
+
 def evidence_of(rows: pd.DataFrame, true: np.ndarray) -> np.ndarray:
-    """The evidence of each of some `Incidents.rows`: 1, 0 or -1, or its count if it is a daily total.
-
-    `true` is from `true_minutes`. An event's 1 goes to the row that was reported first, so a later report
-    never changes an earlier one's. A retraction gets -1 only if it leaves nothing of its event.
-    """
-    from scipy import sparse
-
-    number, (by_id, by_position), links = np.arange(len(rows)), _keys(rows, true), []
-    for applies, key in (by_id, by_position):
-        _, first, group = np.unique(key[applies], return_index=True, return_inverse=True)
-        links.append([number[applies], number[applies][first[group]]])
-    pairs = np.hstack(links)
-    graph = sparse.coo_array((np.ones(pairs.shape[1]), pairs), shape=(len(rows),) * 2)
-    event = sparse.csgraph.connected_components(graph, directed=False)[1]
-
-    count = rows["count"].to_numpy()
-    order = np.lexsort((-count, rows["reported_day"].to_numpy()))
-    after = pd.Series(count[order]).groupby(event[order]).cumsum().to_numpy()
-    evidence = np.empty_like(count)
-    evidence[order] = np.sign(after) - np.sign(after - count[order])
-    # A lone row that counts several incidents of a day is a total, whatever its id.
-    is_event = by_position[0] | (np.bincount(event)[event] > 1)
-    return np.where(is_event, evidence, count)
+    """`SharedEvents.evidence` of all the `rows`."""
+    return SharedEvents(rows).evidence(np.arange(len(rows)), true)
 
 
-def _keys(rows: pd.DataFrame, true: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+def _keys(rows: pd.DataFrame) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each of the two rules, the rows to which it applies and a hash that those of one event share.
 
     An id joins rows only within a cell, so one that is a mere filler, such as 0, cannot join a whole town.
     """
     minute, cell, ids = _minutes(rows["occurred_at"].to_numpy()), rows["cell"].to_numpy(), rows["id_hash"]
-    timed = (rows["precision"] == "time").to_numpy() & true[minute % DAY_MINUTES]
+    timed = (rows["precision"] == "time").to_numpy()
     return [
         ((cell >= 0) & (ids.to_numpy() != 0), row_hashes(minute, cell, ids.to_numpy())),
         ((cell >= 0) & timed, row_hashes(minute, rows["x"].to_numpy(), rows["y"].to_numpy())),

@@ -14,7 +14,7 @@ from crimeforecast.arrays import group_sums, looked_up, picked, positions, take_
 from crimeforecast.incidents.cases import as_counted
 from crimeforecast.incidents.coverage.known import KnownCoverage
 from crimeforecast.incidents.desks.sites import DeskFindings
-from crimeforecast.incidents.evidence import MINUTES_SAMPLED, evidence_of, true_minutes
+from crimeforecast.incidents.evidence import MINUTES_SAMPLED, true_minutes
 from crimeforecast.incidents.history import Events, History
 from crimeforecast.incidents.homes import NO_HOME
 from crimeforecast.incidents.offences import Counted, labels_of
@@ -74,9 +74,10 @@ class Known:
     @property
     def events(self) -> Events:
         """Of the offences, also on days that are not covered. Each use copies them."""
-        events = self._events(positions(self._counted))
+        rows = positions(self._counted)
+        events = self._events(rows)
         homes = self.incidents.homes(self.offences.corrections).among(self._usable)
-        if homes is None or (homes := homes[self._counted]).max(initial=NO_HOME) == NO_HOME:
+        if homes is None or (homes := looked_up(homes, rows)).max(initial=NO_HOME) == NO_HOME:
             return events
         return replace(events, home=homes)
 
@@ -197,12 +198,13 @@ class Known:
     def _events(self, rows: np.ndarray) -> Events:
         """Of the rows at some positions, in order."""
         events = Events(**{name: picked(self._column(name), rows) for name in _EVENT_COLUMNS}, row=rows)
-        place = np.searchsorted(rows, self.incidents.sharing)
-        inside = place < len(rows)
-        sharing = place[inside][rows[place[inside]] == self.incidents.sharing[inside]]
-        if len(sharing):
+        sharing = self.incidents.sharing
+        near = np.flatnonzero((sharing >= rows[0]) & (sharing <= rows[-1])) if len(rows) else rows
+        place = np.searchsorted(rows, sharing[near])
+        found = rows[place] == sharing[near]
+        if found.any():
             once = events.count.copy()
-            once[sharing] = evidence_of(self._rows.iloc[rows[sharing]], self._true_minutes)
+            once[place[found]] = self.incidents.shared_events.evidence(near[found], self._true_minutes)
             events = replace(events, once=once)
         reported = looked_up(self._column("reported_day"), rows)
         return replace(events, reported=reported) if (reported > events.day).any() else events

@@ -15,7 +15,7 @@ from crimeforecast.incidents.cases import Versions, merge_cases, with_every_labe
 from crimeforecast.incidents.coverage.feeds import Feeds, ordinals
 from crimeforecast.incidents.coverage.judgement import check_rulings
 from crimeforecast.incidents.desks.sites import DeskHints, Desks
-from crimeforecast.incidents.evidence import may_share_an_event
+from crimeforecast.incidents.evidence import SharedEvents, may_share_an_event
 from crimeforecast.incidents.homes import Homes
 
 LABELS = ("source", "offence", "address", "district", "precision")
@@ -92,6 +92,11 @@ class Incidents:
     def sharing(self) -> np.ndarray:
         """The positions of the rows that may be part of an event with several."""
         return positions(may_share_an_event(self.rows))
+
+    @cached_property
+    def shared_events(self) -> SharedEvents:
+        """Of the rows that `sharing` lists, in that order."""
+        return SharedEvents(self.rows.iloc[self.sharing])
 
     def homes(self, corrections: Corrections) -> Homes:
         if corrections not in self._homes:

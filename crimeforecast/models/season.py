@@ -6,7 +6,7 @@ such as a college town's summer, which waves would blur into the months beside i
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.special import kl_div, xlogy
+from scipy.special import kl_div
 
 from crimeforecast.dispersion import dispersion
 from crimeforecast.periods import YEAR_DAYS
@@ -89,11 +89,11 @@ class _Fit:
         """With the stretch of dates whose counts differ most from `due`; and its first date."""
         seen, owed = (np.bincount(self.date, values, DATES) for values in (self.counts, due))
         owed *= seen.sum() / owed.sum()
-        first = np.arange(DATES)[:, None]
-        totals = (np.cumsum([0, *values, *values]) for values in (seen, owed))
-        seen_in, owed_in = (total[first + STEP_DAYS] - total[first] + 0.5 for total in totals)
+        ends = np.arange(DATES)[:, None] + STEP_DAYS
+        totals = (np.cumsum(np.concatenate([[0], values, values])) for values in (seen, owed))
+        seen_in, owed_in = (total.take(ends) - total[:DATES, None] + 0.5 for total in totals)
         seen_out, owed_out = seen.sum() + 1 - seen_in, seen.sum() + 1 - owed_in
-        likelihood = xlogy(seen_in, seen_in / owed_in) + xlogy(seen_out, seen_out / owed_out)
+        likelihood = seen_in * np.log(seen_in / owed_in) + seen_out * np.log(seen_out / owed_out)
         best = np.unravel_index(likelihood.argmax(), likelihood.shape)
         inside = (np.arange(DATES) - best[0]) % DATES < STEP_DAYS[best[1]]
         steps = steps * np.where(inside, (seen_in / owed_in)[best], (seen_out / owed_out)[best])

@@ -15,7 +15,6 @@ from crimeforecast.forecasting.inputs import Inputs
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.forecasting.lists.basis import settings_of
 from crimeforecast.forecasting.question import MAX_DAYS_AHEAD, Question, ask, default_as_of
-from crimeforecast.forecasting.rates import CurrentRate
 from crimeforecast.forecasting.recent_days import recent_days
 from crimeforecast.forecasting.tonight import tonight
 from crimeforecast.forecasting.weekly_breakdown import weekly_breakdown
@@ -25,7 +24,7 @@ from crimeforecast.incidents.table import Incidents
 from crimeforecast.patrol.trials.fixed_places import check_settings
 from crimeforecast.pipeline import lists
 from crimeforecast.pipeline.engine_inputs import load_inputs
-from crimeforecast.pipeline.flare_ups import AREA, store_flare_ups
+from crimeforecast.pipeline.flare_ups import AREA, start_storing_flare_ups
 from crimeforecast.pipeline.scores import score_lists
 from crimeforecast.pipeline.trials import with_trial
 from crimeforecast.store.cache import StoredCache
@@ -57,9 +56,10 @@ def store_forecasts(
     if inputs.districts is None:
         districts = questions[0].districts.tolist()
         store.execute("forecast/set_cell_districts", cell_ids=questions[0].grid.cell_ids, districts=districts)
+    finish_flare_ups = start_storing_flare_ups(store, questions[0], workers)
     _store_counts(store, questions[0])
     score_lists(config, store, questions[0].known)
-    flare_ups = stage("flare-ups", None, partial(store_flare_ups, store, questions[0]))
+    in_force = []
     for question in questions:
         name, settings = question.spec.name, settings_of(config, question, store.read("districts"))
         lists.withdraw_if_unsound(store, question, settings)
@@ -73,10 +73,13 @@ def store_forecasts(
             long_backtest=annual,
             step=lambda step, work, name=name: stage(step, name, work),
         )
-        places = tonight(question, result.hotspots, flare_ups, CurrentRate(question, cache))
-        store.append("tonight", places.drop(columns="shape"), forecast=name)
         cache.drop_unused()
         _save(store, name, result, lists.put_in_force(store, question, result.hotspots, settings))
+        in_force.append((question, result.hotspots, result.rate))
+    flare_ups = stage("flare-ups", None, finish_flare_ups)
+    for question, hotspots, rate in in_force:
+        places = tonight(question, hotspots, flare_ups, rate)
+        store.append("tonight", places.drop(columns="shape"), forecast=question.spec.name)
     score_lists(config, store, questions[0].known, in_force=True)
 
 

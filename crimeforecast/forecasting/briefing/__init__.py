@@ -7,30 +7,21 @@ from crimeforecast.forecasting.briefing.audit import exposure_audit
 from crimeforecast.forecasting.briefing.beside_list import beside_list_tables
 from crimeforecast.forecasting.briefing.cards import card_tables
 from crimeforecast.forecasting.briefing.context import Context, recent_forecast, tested_forecast
-from crimeforecast.forecasting.briefing.district_places import district_places
 from crimeforecast.forecasting.briefing.headlines import headlines
 from crimeforecast.forecasting.briefing.off_forecast import alert_tables
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
-from crimeforecast.forecasting.question import Question
-from crimeforecast.forecasting.rates import CurrentRate
 from crimeforecast.forecasting.training import Trained
 
 
 def briefing_tables(
-    question: Question,
-    trained: Trained,
-    backtest: Backtest,
-    hotspots: HotspotList,
-    earlier: Earlier,
-    rate: CurrentRate,
+    context: Context, trained: Trained, backtest: Backtest, hotspots: HotspotList, earlier: Earlier
 ) -> dict[str, pd.DataFrame]:
-    context = Context(question, rate)
+    question = context.question
     tested = tested_forecast(question, trained.published, backtest.scored)
     return {
         "briefing_headlines": headlines(question, trained.expected, hotspots, earlier),
         "exposure_audit": exposure_audit(context, hotspots, tested or recent_forecast(context)),
         **beside_list_tables(question, hotspots),
-        **district_places(context, trained, backtest.scored, hotspots),
         **card_tables(context, hotspots),
         **alert_tables(context),
     }

@@ -39,8 +39,9 @@ def block_behind(context: Context, cells: np.ndarray, period: Period, excess: fl
 def block_names(addresses: pd.Categorical) -> np.ndarray:
     """Each row's block or crossing, or "" if it gives neither."""
     names = np.full(len(addresses.categories) + 1, "", dtype=object)
-    for code in np.unique(addresses.codes[addresses.codes >= 0]):
-        address = parse_address(addresses.categories[code])
+    codes = pd.unique(addresses.codes[addresses.codes >= 0])
+    for code, text in zip(codes.tolist(), addresses.categories[codes].tolist(), strict=True):
+        address = parse_address(text)
         if address.block is not None or len(address.streets) == 2:
             names[code] = str(address)
     return names[addresses.codes]

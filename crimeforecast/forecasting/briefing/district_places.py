@@ -4,7 +4,7 @@ They are chosen and described as hotspots are, under the same floors of evidence
 are on no list, and are never scored.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,24 +20,36 @@ from crimeforecast.forecasting.inputs import HotspotList
 from crimeforecast.forecasting.lists.new import at_current_rate
 from crimeforecast.forecasting.lists.request import list_request
 from crimeforecast.forecasting.lists.whereabouts import describe, districts_of
+from crimeforecast.forecasting.question import Question
 from crimeforecast.forecasting.training import Trained
-from crimeforecast.hotspots.selection import select_hotspots
+from crimeforecast.hotspots.selection import Selection, select_hotspots
+from crimeforecast.workers import Workers
 
 PLACES = 10  # a little more than a car visits in two hours
 
 
-def district_places(
-    context: Context, trained: Trained, scored: Sequence[PastForecast], hotspots: HotspotList
-) -> dict[str, pd.DataFrame]:
-    question, listed = context.question, hotspots.rows["district"].value_counts()
+def start_district_places(
+    question: Question, trained: Trained, hotspots: HotspotList, workers: Workers
+) -> Callable[[Context, Sequence[PastForecast]], dict[str, pd.DataFrame]]:
+    """A worker fits the shapes. Call the result with the backtest's periods, to get the table."""
+    listed = hotspots.rows["district"].value_counts()
     names = sorted(set(question.districts) - {None})
     short = pd.Index([name for name in names if listed.get(name, 0) < PLACES], dtype=object)
     if short.empty:
-        return {}
+        return lambda context, scored: {}
     request = list_request(question, question.known, trained.expected)
     excluded = shapely.union_all([request.excluded, *hotspots.selection.shapes])
     groups = short.get_indexer(question.districts)
-    selection = select_hotspots(replace(request, districts=groups, per_district=PLACES, excluded=excluded))
+    request = replace(request, districts=groups, per_district=PLACES, excluded=excluded)
+    selection = workers.fit(select_hotspots, request, elsewhere=False)
+    return lambda context, scored: _table(context, trained, scored, selection(), short)
+
+
+def _table(
+    context: Context, trained: Trained, scored: Sequence[PastForecast], selection: Selection, short: pd.Index
+) -> dict[str, pd.DataFrame]:
+    """`short` names the districts that need more places."""
+    question = context.question
     calibration = ListCalibration.learn(scored, trained.spread)
     selection = at_current_rate(selection, calibration, trained, context.rate).best_first()
     # A place on a border goes with its incidents, which may be a well-served district's.
