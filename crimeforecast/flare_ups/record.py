@@ -1,8 +1,13 @@
-"""Whether flare-ups of each category have gone on in this area, from a replay of its past mornings."""
+"""Whether flare-ups of each category have gone on in this area, which decides whether new ones draw cars.
+
+The area's cases go in, and its past mornings are replayed. Out comes each category's lift: the cases near its
+flare-ups in the following week, over the number that is usual there. A quiet area has few past flare-ups, so
+the lift is shrunk toward a prior under which flare-ups do go on. Cars are withheld only on evidence.
+"""
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammainc
+from scipy.special import gammaincc
 
 from crimeforecast.config.offences import CATEGORIES
 from crimeforecast.flare_ups.cases import Cases
@@ -12,12 +17,17 @@ PAST_WEEKS = 104
 WARM_UP_DAYS = 182  # of cases, before which no ground has a usual rate
 ENOUGH_FLARE_UPS, ENOUGH_USUAL = 30, 15  # with both, a category's replay stops
 MOST_CASES_READ = 10_000_000  # a large area learns as much from fewer mornings
-TOO_FEW = 5  # flare-ups for a verdict
-NOTABLE_LIFT, CHANCE = 1.25, 0.1
+# The gamma prior of a lift, as if 2 cases had come where 1 was usual. Real lifts mostly lie from 1 to 5.
+PRIOR_INCIDENTS, PRIOR_USUAL = 2, 1
+NOTABLE_LIFT = 1.25  # a lower one is not worth a car
+CONFIDENCE = 0.95  # that the lift is above 1, before a page says that flare-ups go on
 
 
 def replay_flare_ups(cases: Cases, end: int) -> np.ndarray:
-    """By category: flare-ups on weekly mornings before `end`, their next week's cases, and the usual."""
+    """Replays a morning a week, back from the day `end`, which is an ordinal.
+
+    Returns a row for each category: its flare-ups, their cases in the next week, and the usual number.
+    """
     scanner, totals = Scanner(cases), np.zeros((len(CATEGORIES), 3))
     first = max(cases.day.min(initial=end) + WARM_UP_DAYS, end - PAST_WEEKS * WEEK_DAYS)
     read = 0
@@ -36,13 +46,18 @@ def replay_flare_ups(cases: Cases, end: int) -> np.ndarray:
 
 
 def judge(totals: np.ndarray) -> pd.DataFrame:
-    """The rows of `flare_up_record`. `goes_on` is missing where there have been too few to tell."""
+    """The rows of `flare_up_record`, from the result of `replay_flare_ups`.
+
+    `goes_on` is false if the shrunk lift is low, true if it is surely above 1, and otherwise missing.
+    """
     flare_ups, incidents, usual = totals.T
     lift = incidents / np.where(usual > 0, usual, np.nan)
-    goes_on = (lift >= NOTABLE_LIFT) & (gammainc(incidents.clip(1), usual) < CHANCE)
+    shape, rate = incidents + PRIOR_INCIDENTS, usual + PRIOR_USUAL  # of the lift's gamma posterior
+    goes_on = shape / rate >= NOTABLE_LIFT
+    unsure = goes_on & (gammaincc(shape, rate) < CONFIDENCE)
     rows = pd.DataFrame({"category": list(CATEGORIES), "flare_ups": flare_ups, "incidents": incidents})
     rows = rows.astype({"flare_ups": int, "incidents": int}).assign(usual=usual, lift=lift)
-    rows["goes_on"] = pd.Series(goes_on, dtype="boolean").mask(flare_ups < TOO_FEW)
+    rows["goes_on"] = pd.Series(goes_on, dtype="boolean").mask(unsure)
     return rows[flare_ups > 0]
 
 

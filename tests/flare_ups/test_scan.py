@@ -145,7 +145,7 @@ def test_a_late_report_is_news_when_it_comes():
 
 
 def test_only_flare_ups_that_have_gone_on_draw_cars():
-    places = np.random.default_rng(2).uniform(200, 3500, (2, 20))
+    places = 200 + (730 * np.arange(40).reshape(2, 20)) % 3300  # each far from the one before
     runs = [
         spree("BURGLARY", 14 * n + np.array([18, 17, 16, 15, 12, 10]), x) for n, x in enumerate(places[0])
     ]
@@ -156,6 +156,23 @@ def test_only_flare_ups_that_have_gone_on_draw_cars():
     assert burglary[0] and "tend to go on" in burglary[1]
     assert not robbery[0] and "have not" in robbery[1]
     assert "too few" in fraud[1]
+
+
+@pytest.mark.parametrize(
+    ("flare_ups", "incidents", "usual", "draws_cars", "words"),
+    [
+        (10, 1, 0.3, True, "too few"),
+        (10, 0, 0.3, True, "too few"),
+        (1, 1, 0.05, True, "too few"),
+        (10, 5, 0.3, True, "tend to go on"),
+        (16, 0, 0.9, False, "have not"),
+        (300, 440, 400.0, False, "have not"),
+    ],
+)
+def test_a_thin_record_is_no_verdict(flare_ups, incidents, usual, draws_cars, words):
+    table = record.judge(np.tile([flare_ups, incidents, usual], (len(record.CATEGORIES), 1)))
+    draws, sentence = record.outlook("burglary", table)
+    assert draws == draws_cars and words in sentence
 
 
 def test_a_flare_up_keeps_its_id_only_with_its_kind_ground_and_days():
