@@ -145,7 +145,7 @@ def test_a_late_report_is_news_when_it_comes():
 
 
 def test_only_flare_ups_that_have_gone_on_draw_cars():
-    places = 200 + (730 * np.arange(40).reshape(2, 20)) % 3300  # each far from the one before
+    places = 200 + (730 * np.arange(80).reshape(2, 40)) % 3300  # each far from the one before
     runs = [
         spree("BURGLARY", 14 * n + np.array([18, 17, 16, 15, 12, 10]), x) for n, x in enumerate(places[0])
     ]
