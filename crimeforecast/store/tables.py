@@ -18,11 +18,11 @@ from typing import Any
 SQL = resources.files("crimeforecast") / "sql"
 
 LIFETIMES = {
-    "run": "made anew with each forecast",
-    "input": "made anew when a source changes",
-    "kept": "kept from run to run",
-    "log": "brought up to date by every run",  # even by one whose results are the same
-    "view": "drawn from other tables",
+    "run": "it is rebuilt with each forecast",
+    "input": "it is rebuilt when a source changes",
+    "kept": "its rows are kept from run to run",
+    "log": "every run brings it up to date",  # even by one whose results are the same
+    "view": "it is a view of other tables",
 }
 
 

@@ -21,33 +21,70 @@ from crimeforecast.store.tables import LIFETIMES, Declaration, tables
 
 NOTICE = "<!-- Made by `make reference`. Change the declarations, not this page. -->"
 MAIN_VIEWS = {
-    "hotspots": "The list in force",
-    "tonight": "Tonight's places, ranked by their current rate",
-    "flare_ups": "Runs of incidents that their ground does not explain",
-    "latest_forecast": "The forecast for every cell",
+    "hotspots": "The current list of hotspots, with their expected incidents",
+    "tonight": "The places that matter most today, ranked by their current rate",
+    "flare_ups": "Recent clusters of incidents, where so many are not usual",
+    "latest_forecast": "The forecast for every grid cell",
     "incidents": "Every usable incident",
     "hotspot_incidents": "The incidents inside each hotspot",
     "weekly_sheet": "Recent counts by category and district",
-    "track_record": "How each issued list did",
+    "track_record": "What each issued list caught, beside plain past counts",
     "plan_stops": "The stops of every patrol plan",
     "visits": "The stops that cars really made",
     "deliveries": "What each source sent, and what became of it",
-    "data_warnings": "What is odd in the data",
+    "data_warnings": "The current warnings about the data",
 }
-# Other subjects follow these, by name.
-FIRST_SUBJECTS = ["lists", "forecasts", "scores", "briefing", "incidents", "area"]
+# The heading for each file of `sql/tables`, in the page's order. None may be a table's name, or a link to
+# that table would lead to the heading.
+SUBJECTS = {
+    "lists": "Hotspot lists",
+    "forecasts": "Forecasts for grid cells",
+    "scores": "Accuracy",
+    "briefing": "The briefing and its cards",
+    "whereabouts": "Districts, streets and institutions",
+    "morning": "The morning page",
+    "flare_ups": "Flare-ups and tonight's places",
+    "weekly_sheet": "The weekly sheet",
+    "patrol": "Shifts, harm and patrol plans",
+    "visits": "Visits by cars",
+    "trials": "Randomised trials",
+    "effects": "Causal estimates and interventions",
+    "incidents": "Incidents and their sources",
+    "offences": "Offence labels",
+    "deliveries": "What the sources sent",
+    "coverage": "Gaps and late reports",
+    "area": "The area and its grid",
+    "models": "Models",
+    "runs": "Runs, warnings and mail",
+}
+TABLES_OPENING = """# Tables and views
+
+This page explains every table, view and column of `forecasts.duckdb`. [Ask in SQL](../sql.md) shows how to
+query it, and the [glossary](../glossary.md) explains the terms. Tables and views are queried in the same way.
+A table's *key* is the set of columns that identifies one of its rows.
+
+## Start here
+
+These twelve answer most questions. The rest are mainly the details behind the reports.
+
+| View | What it holds |
+|---|---|"""
+KEYS_OPENING = """# Configuration keys
+
+This page lists every setting, or *key*, of the configuration file. Each goes under the heading of its table,
+such as `[area]`. A table in double brackets may be repeated. [Choose what to forecast](../configuration.md)
+has an example."""
 
 
 def tables_page() -> str:
     published = [table for table in tables().values() if table.published]
-    subjects = dict.fromkeys(FIRST_SUBJECTS + [table.subject for table in published])
-    lines = [NOTICE, "# Tables and views", "", "All of `forecasts.duckdb`. See [SQL](../sql.md) to open it."]
-    lines += ["", "## Start here", "", "These answer most questions.", "", "| View | Holds |", "|---|---|"]
+    subjects = sorted({table.subject for table in published}, key=list(SUBJECTS).index)
+    lines = [NOTICE, TABLES_OPENING]
     lines += [f"| [`{name}`](#{name}) | {holds} |" for name, holds in MAIN_VIEWS.items()]
     with duckdb.connect() as connection:
         migrate(connection)
         for subject in subjects:
-            lines += ["", f"## {subject.replace('_', ' ').capitalize()}"]
+            lines += ["", f"## {SUBJECTS[subject]}"]
             for table in (table for table in published if table.subject == subject):
                 lines += _described(table, connection.table(table.name).columns)
     return "\n".join(lines) + "\n"
@@ -65,7 +102,7 @@ def _described(table: Declaration, columns: list[str]) -> list[str]:
 
 
 def keys_page() -> str:
-    lines = [NOTICE, "# Configuration keys", "", "See [Configuration](../configuration.md) for an example."]
+    lines = [NOTICE, KEYS_OPENING]
     for name, table in config_tables(Config):
         lines += ["", f"## {name}", "", "| Key | Default | Meaning |", "|---|---|---|"]
         for key, field in table.model_fields.items():
