@@ -1,4 +1,8 @@
-"""Incidents in order of date, with the days on which the feed could have reported them."""
+"""The incidents that a forecast counts (`Events`), together with how complete the feed was (`History`).
+
+`Known.history` makes these, and features, models and scores all read them. A count means nothing without its
+exposure, so `History` also says what share of each day's incidents the data should hold.
+"""
 
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -15,25 +19,27 @@ from crimeforecast.periods import Period
 
 @dataclass(frozen=True, eq=False)
 class Events(Columns):
-    """One entry an incident, oldest first."""
+    """Incidents as arrays, with one entry for each, oldest first."""
 
     day: np.ndarray  # as `date.toordinal` gives it
     cell: np.ndarray  # index in the grid
     x: np.ndarray
     y: np.ndarray
-    count: np.ndarray  # -1 retracts
+    count: np.ndarray  # usually 1; negative for a retraction
     reported: np.ndarray | None = None  # the day on which the police learnt of it, if any source says
     home: np.ndarray | None = None  # as `Homes` numbers them; None if no incident is at one
-    once: np.ndarray | None = None  # as `evidence_of` gives it; None if that is `count` throughout
+    once: np.ndarray | None = None  # each row's `evidence`, or None if that equals `count` throughout
     row: np.ndarray | None = None  # its position in `Incidents.rows`
 
     def reported_before(self, as_of: date) -> "Events":
+        """The events that had been reported before `as_of`."""
         if self.reported is None or (known := self.reported < as_of.toordinal()).all():
             return self
         return self[known]
 
     @property
     def homes(self) -> np.ndarray:
+        """`home`, as an array even where no incident is at one."""
         return np.full(len(self.day), NO_HOME, np.int32) if self.home is None else self.home
 
     @property
@@ -45,7 +51,7 @@ class Events(Columns):
         return self[self._rows_before(period.start) : self._rows_before(period.end)]
 
     def per_cell(self, cells: int) -> np.ndarray:
-        """Net counts. A retraction whose report is elsewhere cannot take a cell below zero."""
+        """The count in each of `cells` cells, less retractions, and never below zero."""
         return np.maximum(np.bincount(self.cell, self.count, cells), 0.0)
 
     def _rows_before(self, day: date) -> int:
@@ -54,17 +60,21 @@ class Events(Columns):
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """Holds no event from a day that is not covered. A covered day may still lack some of its incidents."""
+    """Events, and the days that the feed covered. It holds no event from a day that is not covered.
+
+    A covered day may still lack some incidents. The `recorded` methods give the share that it should hold.
+    The `exposure` methods also allow for lasting changes of level, so that old counts compare with today's.
+    """
 
     events: Events
     start: date  # the first covered day
     covered: np.ndarray  # one entry a day from `start`; days past its end are not covered
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[Finding, ...] = ()  # the gaps and changes of level that `coverage` found
     delays: Delays | None = None  # None if no source says when an incident was reported
 
     @classmethod
     def of(cls, events: Events, start: date, covered: np.ndarray) -> "History":
-        """From any events, and the days from `start` that are covered."""
+        """The history of `events` on the days that `covered` marks, counting from `start`."""
         first = int(covered.argmax())
         start, covered = start + timedelta(first), covered[first:]
         events = events.during(Period(start, start + timedelta(len(covered))))
@@ -73,7 +83,7 @@ class History:
         )
 
     def before(self, as_of: date) -> "History":
-        """What had happened, and had been reported, before a day."""
+        """The history as it stood on `as_of`: what had happened and been reported before that day."""
         period = Period(self.start, max(as_of, self.start))
         return replace(
             self,
@@ -97,25 +107,26 @@ class History:
         return float(self.daily_recorded_shares(period).mean())
 
     def daily_recorded_shares(self, period: Period, cell: int | None = None) -> np.ndarray:
-        """The same for each day, in the whole area or in one cell."""
+        """The `recorded_share` of each day of a period, in the whole area or in one cell."""
         return self._known(period) * daily_shares(self._losses, period, cell)
 
     def recorded_shares(self, period: Period) -> np.ndarray:
-        """The same for each cell; one entry stands for all where they do not differ."""
+        """The `recorded_share` of each cell, or a single entry for all if they do not differ."""
         return cell_shares(self._losses, period, self._known(period))
 
     def daily_exposure(self, period: Period) -> np.ndarray:
-        """For each day, the incidents in `events` for each one that a whole day has at the newest level."""
+        """For each day, its expected count in `events` over that of a complete day at the newest level."""
         return self._known(period) * daily_shares(self.findings, period)
 
     def cell_exposure(self, period: Period) -> np.ndarray:
-        """Its mean for each cell, or one entry for all, without the late reports, which change daily."""
+        """Each cell's mean `daily_exposure`, or a single entry for all. Late reports are not allowed for."""
         return cell_shares(self.findings, period, self._covered(period))
 
-    def days_closed_up(self, events: Events) -> np.ndarray:
-        """Each event's day, moved later by its district's silences since, as if those days had not been.
+    def days_without_gaps(self, events: Events) -> np.ndarray:
+        """Each event's day, moved later by the length of every later gap in its district.
 
-        For what weighs incidents by age and knows no exposure: a silent district's past must not fade faster.
+        It is for code that weights incidents by age and has no exposure, so that a gap does not age a
+        district.
         """
         days = events.day.copy()
         for finding in self.findings:
@@ -126,7 +137,7 @@ class History:
         return days
 
     def signature(self, end: date) -> tuple:
-        """Differs where the judgement of the days before `end`, or the events known by then, do."""
+        """A cache key that changes if the events or the coverage of the days before `end` change."""
         days = Period(self.start, max(end, self.start))
         events = self.events.during(days)
         known = True if events.reported is None else events.reported < end.toordinal()
@@ -163,6 +174,7 @@ class History:
         return self.start + timedelta(int(np.flatnonzero(self.covered).max(initial=-1)) + 1)
 
     def daily_totals(self) -> np.ndarray:
+        """The whole area's count on each day from `start`, less retractions, and never below zero."""
         days = np.arange(len(self.covered), dtype=self.events.day.dtype) + self.start.toordinal()
         starts, totals = np.searchsorted(self.events.day, days), np.zeros(len(days))
         has_any = np.diff(starts, append=len(self.events.day)) > 0

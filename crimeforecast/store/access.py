@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def close_to_others(path: Path, group_may_read: bool = False) -> None:
+    """Removes other accounts' permissions from a file or folder, if it exists. It does nothing on Windows."""
     allowed = 0o740 if group_may_read else 0o700
     if os.name == "posix" and path.exists() and (mode := path.stat().st_mode & 0o777) & ~allowed:
         try:
@@ -23,7 +24,10 @@ def close_to_others(path: Path, group_may_read: bool = False) -> None:
 
 
 def create_closed(file: Path) -> None:
-    """Before anything is in it: whoever has opened a file can go on reading it."""
+    """Creates an empty file that only this account can open.
+
+    It must be closed before it is filled, since whoever has opened a file can go on reading it.
+    """
     file.touch(0o600)
     close_to_others(file)
 
@@ -38,7 +42,7 @@ def work_folder(out: Path) -> Path:
 
 
 def make_read_only(file: Path, group: str | None) -> None:
-    """For its owner, and for `group` if there is one."""
+    """Makes a file readable only by its owner and any `group`, and writable by nobody."""
     if group:
         try:
             shutil.chown(file, group=group)

@@ -15,7 +15,7 @@ PIECE_BYTES = 1000
 
 
 def put_blob(store: Store, content: pa.Buffer) -> int:
-    """Returns its id."""
+    """Stores some bytes, and returns the id by which to get them."""
     ends = np.append(np.arange(0, len(content), PIECE_BYTES), len(content)).astype(np.int32)
     pieces = pa.Array.from_buffers(pa.binary(), len(ends) - 1, [None, pa.py_buffer(ends), content])
     [(blob_id,)] = store.execute("log/next_blob_id").fetchall()
@@ -26,7 +26,7 @@ def put_blob(store: Store, content: pa.Buffer) -> int:
 
 
 def get_blobs(store: Store, blob_ids: Sequence[int]) -> list[pa.Buffer]:
-    """In the order of the ids."""
+    """The bytes of each of the blobs, in the order of the ids."""
     if not len(blob_ids):
         return []
     ids = {"ids": list(map(int, blob_ids)), "first": int(min(blob_ids)), "last": int(max(blob_ids))}

@@ -1,4 +1,4 @@
-"""Arrays computed for past periods, found again by a digest of their inputs."""
+"""Caches arrays that were computed for past periods in the store, under a hash of their inputs."""
 
 import io
 from collections import UserDict
@@ -11,7 +11,10 @@ Arrays = dict[str, np.ndarray]
 
 
 class StoredCache(UserDict):
-    """`program` names the code and libraries at work. What others have left is not found."""
+    """One forecast's cache: a dict from a key to named arrays, which is written through to the store.
+
+    `program` identifies the code and libraries in use. Entries that any other version made are deleted.
+    """
 
     def __init__(self, store: Store, forecast: str, program: str) -> None:
         self._store, self._forecast, self._program = store, forecast, program
@@ -32,7 +35,10 @@ class StoredCache(UserDict):
         self._store.insert("private.cache", fingerprint=key, content=self.data[key], **origin)
 
     def drop_unused(self) -> None:
-        """As many unused results stay as are in use, the newest first: a feed's lag comes and goes."""
+        """Deletes the oldest entries that this run has not read, but keeps as many as it has read.
+
+        The spare ones are needed again when a feed's lag comes and goes.
+        """
         unused = [key for key in self.data if key not in self._used]
         for key in unused[: max(len(unused) - len(self._used), 0)]:
             del self.data[key]

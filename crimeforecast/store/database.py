@@ -23,7 +23,10 @@ MEMORY_LIMIT = "500 MB"
 
 @cache
 def named_sql(name: str) -> str:
-    """`runs/start` follows `-- name: start` in `queries/runs.sql`. A long one is `queries/runs/start.sql`."""
+    """The text of a query. `runs/start` follows the line `-- name: start` in `queries/runs.sql`.
+
+    A long one has a file of its own, `queries/runs/start.sql`.
+    """
     if (own_file := SQL / "queries" / f"{name}.sql").is_file():
         return own_file.read_text(encoding="utf-8")
     subject, query = name.split("/")
@@ -33,12 +36,16 @@ def named_sql(name: str) -> str:
 
 
 def attach(connection: duckdb.DuckDBPyConnection, path: Path, name: str, options: str) -> None:
+    """Attaches another database file under `name`, with the `options` of DuckDB's ATTACH."""
     quoted = str(path).replace("'", "''")  # ATTACH takes no bound parameter
     connection.execute(f"ATTACH '{quoted}' AS {name} (TYPE duckdb, {options})")
 
 
 class Store:
-    """Table and column names come from our own code; every value is bound."""
+    """An open store. A "named query" is one that `named_sql` finds.
+
+    Table and column names go into SQL as text, so they must come from our own code. Every value is bound.
+    """
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, work_folder: Path | None = None) -> None:
         self.connection = connection
@@ -50,6 +57,7 @@ class Store:
         return self.connection.execute(named_sql(name), parameters)
 
     def query(self, name: str, /, **parameters: Any) -> "pd.DataFrame":
+        """Runs a named query, and returns its rows as a DataFrame."""
         return self.execute(name, **parameters).df()
 
     def relation(self, name: str, /, **parameters: Any) -> duckdb.DuckDBPyRelation:
@@ -87,10 +95,12 @@ class Store:
             self.connection.execute(f"INSERT INTO {table} BY NAME SELECT *{columns} FROM new_rows", constants)
 
     def insert(self, table: str, /, **row: Any) -> None:
+        """Inserts one row, given as keywords."""
         columns = ", ".join(f'${name} AS "{name}"' for name in row)
         self.connection.execute(f"INSERT INTO {table} BY NAME SELECT {columns}", row)
 
     def delete(self, table: str, /, **equal: Any) -> None:
+        """Deletes the rows whose columns equal the given values, or with none given, all rows."""
         self.connection.execute(f"DELETE FROM {table} WHERE {_all_equal(equal)}", equal)
 
     def replace(self, table: str, rows: "pd.DataFrame | pa.Table", /, **equal: Any) -> None:
@@ -99,6 +109,7 @@ class Store:
         self.append(table, rows, **equal)
 
     def warn(self, stage: str, warning: DataWarning) -> None:
+        """Adds a warning to `data_warnings`, under the name of the stage that found it."""
         self.insert("data_warnings", stage=stage, **warning._asdict())
 
     def clear_forecasts(self) -> None:
@@ -116,12 +127,12 @@ class Store:
         self.insert("private.fingerprints", name=name, fingerprint=fingerprint)
 
     def pulled_version(self, source: str) -> str | None:
-        """Changes whenever a remote source's stored rows do. None if it has never been pulled."""
+        """A hash that changes whenever a remote source's stored rows do, or None if it was never pulled."""
         rows = self.execute("feeds/version", source=source).fetchall()
         return rows[0][0] if rows else None
 
     def empty_buffers(self) -> None:
-        """Give back the memory in which DuckDB keeps what it has read, before a long spell of other work."""
+        """Frees the memory in which DuckDB caches what it has read, before a long spell of other work."""
         # On a connection of its own, where a refusal cannot end this one's transaction.
         with self.connection.cursor() as other:
             with suppress(duckdb.Error):

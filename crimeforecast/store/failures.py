@@ -10,7 +10,7 @@ from crimeforecast.store import MACHINE_ERRORS, explain
 
 
 def describe_failure(config: Config, error: BaseException) -> str:
-    """An unforeseen error can quote anything, so secrets are struck out."""
+    """A message for any error. Configured secrets are replaced, since an unforeseen error can quote one."""
     from crimeforecast.sources.census import KEY_VARIABLE
 
     if isinstance(error, CrimeForecastError):

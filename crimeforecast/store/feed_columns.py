@@ -1,4 +1,4 @@
-"""What is done when a publisher renames a column."""
+"""Copes with renamed columns: refuses a pull that lacks a column in use, and matches old names to new."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,10 @@ from crimeforecast.sources.values import as_text, is_text
 
 
 def check_columns(sources: Sequence[Source], columns: list[str], before: list[str]) -> None:
-    """Every column that the configuration uses must still be there."""
+    """Raises MissingColumnError unless a feed's new `columns` have all that its `sources` use.
+
+    `before` has the columns that it had last time.
+    """
     present = {plain_name(name) for name in columns}
     gained = [name for name in columns if name not in before]
     for name in _used(sources, before):
@@ -28,7 +31,7 @@ def check_columns(sources: Sequence[Source], columns: list[str], before: list[st
 
 
 def renamed_columns(older: pa.Table, newer: pa.Table) -> dict[str, str]:
-    """The new name of each column of the older rows that was renamed. A column is known by its values."""
+    """The new name of each renamed column of the `older` rows, recognised by sharing most of its values."""
 
     def values(rows: pa.Table, name: str) -> pa.Array:
         return as_text(rows[name]).drop_null().unique() if is_text(rows[name]) else rows[name].unique()

@@ -1,7 +1,7 @@
-"""What is known of each source that is kept, and the tables in which a pull collects.
+"""Keeps the store's copy of each source (its "mirror"), and the table in which a pull collects its pages.
 
 Dated rows go on from there into the log. Others, such as a boundary, have no history and stay in a table.
-These tables are made as the rows arrive, so their SQL is written here, with every name quoted.
+These tables have the source's own columns, so their SQL is written here, with every name quoted.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -26,7 +26,7 @@ _ESCAPE = "_feed_"
 
 
 def _stored_name(name: str) -> str:
-    """A feed's own RowID would hide DuckDB's."""
+    """A column's name in the store. A feed's own "RowID" is renamed, since it would hide DuckDB's."""
     return _ESCAPE + name if name.lower() == "rowid" else name
 
 
@@ -43,7 +43,7 @@ class Rows:
         self.sql_name = f"private.{name}"
 
     def types(self) -> dict[str, str]:
-        """By column; empty if there is no table."""
+        """The SQL type of each column. It is empty if the table does not exist."""
         columns = self._connection.execute(
             "SELECT column_name, data_type FROM duckdb_columns() WHERE schema_name = 'private' "
             "AND database_name = current_database() AND table_name = ? ORDER BY column_index",
@@ -52,7 +52,7 @@ class Rows:
         return {name.removeprefix(_ESCAPE): kind for name, kind in columns.fetchall() if name != _KEY}
 
     def read(self, columns: Sequence[str] = (), limit: int | None = None, offset: int = 0) -> pa.Table:
-        """All columns, if none is named."""
+        """The named columns, or all if none is named."""
         listed = ", ".join(f"{_column(name)} AS {quoted(name)}" for name in columns or self.types())
         query = f"SELECT {listed} FROM {self.sql_name} LIMIT ? OFFSET ?"
         return self._connection.sql(query, params=[limit, offset]).to_arrow_table()
@@ -65,15 +65,17 @@ class Rows:
         return self._one("count(*)")
 
     def repeated_keys(self) -> int:
+        """How many rows have a key that an earlier row has too."""
         return self._one(f"count({_KEY}) - count(DISTINCT {_KEY})")
 
     def digest(self) -> str:
-        """Changes with the columns and the rows, but not with their order."""
+        """A hash that changes with the columns and the rows, but not with their order."""
         columns = sorted(self.types())
         listed = ", ".join(map(_column, columns))
         return repr((columns, self._one(f"sum(hash({listed}))")))
 
     def append(self, rows: pa.Table, keys: list[str]) -> None:
+        """Adds a page of rows. `keys` has the server's id for each, or is empty if it gives none."""
         rows = rows.rename_columns([_stored_name(name) for name in rows.column_names])
         rows = rows.append_column(
             _KEY, pa.array(keys, pa.string()) if keys else pa.nulls(len(rows), pa.string())
@@ -95,7 +97,10 @@ class Rows:
 
 
 class Mirror:
-    """A source's stored rows, those of a pull under way, and what is known of both."""
+    """The store's copy of one source.
+
+    `log` has its dated rows, `undated` its rows if it has no dates, and `staged` those of a pull under way.
+    """
 
     def __init__(self, store: Store, key: str) -> None:
         self.store, self.key = store, key
@@ -105,14 +110,18 @@ class Mirror:
 
     @classmethod
     def of(cls, store: Store, source: str) -> "Mirror":
-        """That of a remote source, or of `BOUNDARY` or `STREETS`."""
+        """The mirror of a remote source, or of `BOUNDARY` or `STREETS`. It must have been pulled."""
         if store.pulled_version(source) is None:
             raise CrimeForecastError(f"{source} has not been pulled yet. Use `crimeforecast ingest` first.")
         return cls(store, store.records("private.source_mirrors", source=source)[0]["mirror"])
 
     @classmethod
     def of_files(cls, store: Store, source: Source, configured: Sequence[str], stamp: str = "") -> "Mirror":
-        """Known by the source's name. A renamed source finds it by the name or the content of its file."""
+        """The mirror of a source of files, found by the source's name, or else created.
+
+        A renamed source takes over a mirror whose source is no longer among the `configured` names, if that
+        has the same file name or the same content (`stamp`).
+        """
         assert source.path
         kept = [row for row in store.records("private.mirrors") if row["file_source"]]
         own = [row for row in kept if row["file_source"] == source.name] or [
@@ -148,7 +157,7 @@ class Mirror:
         return next(iter(self.store.records("private.mirrors", mirror=self.key)), {})
 
     def note_version(self, content: object, rows: int) -> None:
-        """`content` changes whenever the stored rows do."""
+        """Records the number of rows, and a hash of `content`, which must change whenever they do."""
         self.note(version=digest(content), rows=rows)
 
     def discard_staged(self) -> None:
@@ -157,6 +166,7 @@ class Mirror:
             self.note(bookmark=None)
 
     def note(self, **changes: Any) -> None:
+        """Updates columns of its row of `private.mirrors`, which is created if need be."""
         self.store.execute("feeds/add_mirror", mirror=self.key)
         assignments = ", ".join(f"{name} = ${name}" for name in changes)
         self.store.connection.execute(
@@ -166,6 +176,7 @@ class Mirror:
 
 
 def unused_mirrors(store: Store, file_sources: list[str]) -> list[Mirror]:
+    """The mirrors that belong to no remote source, and to none of the named sources of files."""
     used = {row["mirror"] for row in store.records("private.source_mirrors")}
     rows = store.records("private.mirrors")
     return [

@@ -1,4 +1,7 @@
-"""Digests of stored work. The program is an input too, so an upgrade never reuses older results."""
+"""Hashes the inputs of stored work, so that a later run can tell whether to do it again.
+
+The program's own code and numerical libraries count as inputs, so an upgrade never reuses older results.
+"""
 
 from functools import cache
 from importlib.metadata import version
@@ -11,6 +14,7 @@ NUMERICAL_LIBRARIES = ("numpy", "scipy", "pandas", "shapely", "pyproj", "scikit-
 
 
 def fingerprint(*parts: object) -> str:
+    """A hash of the `parts` and of this version of the program."""
     return digest(_program(), *parts)
 
 

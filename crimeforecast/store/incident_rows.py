@@ -63,5 +63,8 @@ def _digests(connection: duckdb.DuckDBPyConnection, table: str) -> Counter[int]:
 def _run(
     connection: duckdb.DuckDBPyConnection, query: str, part: "pa.Table", **values: object
 ) -> list[tuple]:
-    """DuckDB finds `part` here by name. A registered table would stay in memory until the commit."""
+    """Runs a query that reads the table `part`, which DuckDB finds here by its name.
+
+    A registered table would stay in memory until the commit.
+    """
     return connection.execute(query, values).fetchall()

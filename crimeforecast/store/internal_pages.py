@@ -24,6 +24,6 @@ def write_internal_page(out: Path, name: str, html: str) -> Path:
 
 
 def remove_internal_pages(out: Path) -> None:
-    """For `forget`: any of them may show an erased case."""
+    """Deletes all the pages. `forget` does this, since any of them may show an erased case."""
     if (out / FOLDER).exists():
         shutil.rmtree(out / FOLDER)

@@ -1,4 +1,7 @@
-"""The map's layers as tables: the boundary, cells, districts and places."""
+"""Saves and loads the map's layers: the boundary, the grid's cells, districts and places.
+
+Users get shapes as WKT in degrees. The exact shapes in the area's CRS are kept in private tables.
+"""
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +14,7 @@ from crimeforecast.store.database import Store
 
 
 def save_area(store: Store, area: Area, grid: Grid, districts: Districts | None) -> None:
+    """Replaces the stored boundary, cells and districts."""
     store.delete("area")
     store.insert(
         "area",
@@ -57,13 +61,18 @@ def load_grid(store: Store) -> Grid:
 
 
 def load_districts(store: Store) -> Districts | None:
+    """The districts' outlines, or None if the area has none."""
     rows = sorted(store.records("private.district_shapes"), key=lambda row: row["position"])
     shapes = shapely.from_wkb([row["wkb"] for row in rows])
     return Districts([row["district"] for row in rows], shapes) if rows else None
 
 
 def add_places(store: Store, grid: Grid, source: str, rows: pa.Table, first_position: int) -> int:
-    """Returns how many are inside the area. The others are kept only for their nearness."""
+    """Stores a source's places from `read_places`, and returns how many are inside the area.
+
+    Those outside are kept only privately, for the features of nearby cells. Rows are numbered from
+    `first_position`.
+    """
     shapely.prepare(grid.boundary)
     shapes = shapely.from_wkb(rows["wkb"].to_numpy())
     inside = shapely.intersects(grid.boundary, shapes)

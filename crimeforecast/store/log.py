@@ -1,7 +1,8 @@
-"""A source's deliveries: which rows each one held, and what it made of them.
+"""Stores a source's deliveries: which rows each one held, and how it changed their states.
 
-The history is no table of its own. It is the state that each row of the log is left in by the accepted
-deliveries, taken in order. So leaving one delivery out gives the history as if it had never come.
+A delivery is what a source hands over on one night. The source's history is not stored as a table: it is the
+state that the accepted deliveries, taken in order, leave each row in. So leaving one delivery out gives the
+history as if it had never come. The rows themselves are in `log_rows`.
 """
 
 from datetime import date
@@ -20,12 +21,14 @@ _NO_LIMIT = 2**31 - 1
 
 
 class Log:
+    """The deliveries of one source, whose key in the store is `history`. Rows are known by their numbers."""
+
     def __init__(self, store: Store, history: str) -> None:
         self.store, self.history = store, history
         self.rows = LogRows(store, history)
 
     def deliveries(self) -> list[Row]:
-        """Their rows of `delivery_log`, oldest first."""
+        """The source's rows of `delivery_log`, oldest first."""
         rows = self.store.records("delivery_log", history=self.history)
         return sorted(rows, key=lambda row: row["delivery_id"])
 
@@ -39,7 +42,12 @@ class Log:
         since: date | None = None,
         reason: str | None = None,
     ) -> int:
-        """Each file is row numbers in rising order. The delivery is held until it has been judged."""
+        """Records a delivery, which is held until it has been judged, and returns its id.
+
+        `files` has the row numbers of each of its files, in rising order. `stamp` identifies the files'
+        content, `since` is the first day that a partial pull asked for, and `reason` says why it could not be
+        read.
+        """
         about = {"source": source, "origin": origin, "stamp": stamp, "since": since, "reason": reason}
         [(delivery_id,)] = self.store.execute(
             "log/add_delivery", history=self.history, now=utc_now(), rows=sum(map(len, files)), **about
@@ -52,6 +60,7 @@ class Log:
         return delivery_id
 
     def note(self, delivery_id: int, **changes: Any) -> None:
+        """Updates columns of a delivery's row of `delivery_log`."""
         assignments = ", ".join(f"{name} = ${name}" for name in changes)
         self.store.connection.execute(
             f"UPDATE delivery_log SET {assignments} WHERE delivery_id = $id", {**changes, "id": delivery_id}
@@ -65,12 +74,13 @@ class Log:
         ]
 
     def changes(self, delivery_id: int) -> tuple[np.ndarray, np.ndarray]:
-        """The rows to which a delivery gave a new state when last accepted, in order; and the states."""
+        """The numbers of the rows whose state a delivery changed when last accepted, and their new states."""
         runs = self.store.read("private.log_changes", delivery_id=delivery_id).sort_values("first_row")
         first, rows = runs["first_row"].to_numpy(), runs["rows"].to_numpy()
         return _numbers(first, rows), np.repeat(runs["state"].to_numpy(), rows)
 
     def set_changes(self, delivery_id: int, numbers: np.ndarray, states: np.ndarray) -> None:
+        """Replaces what `changes` returns for a delivery."""
         self.store.delete("private.log_changes", delivery_id=delivery_id)
         for state in State:
             runs = _runs(numbers[states == state])
@@ -94,7 +104,7 @@ class Log:
         return deliveries[numbers]
 
     def not_erased(self, chosen: np.ndarray) -> np.ndarray:
-        """The numbers of the rows in a mask."""
+        """The numbers of the rows that the mask `chosen` picks, without those that `forget` has erased."""
         chosen = chosen.copy()
         chosen[self.rows.erased()] = False
         return np.flatnonzero(chosen)
@@ -104,7 +114,10 @@ class Log:
         return self.not_erased(is_in(self.states(), State.CURRENT, State.KEPT))
 
     def discard(self, after: int = 0, first_row: int = 0) -> None:
-        """Take back a delivery that proved unreadable while it was being logged; or, for `forget`, all."""
+        """Deletes the deliveries with an id above `after`, and the rows from `first_row` on. By default, all.
+
+        It is for `forget`, and for a delivery that proves unreadable while it is being logged.
+        """
         for delivery in (own for own in self.deliveries() if own["delivery_id"] > after):
             for table in ("private.log_sent", "private.log_changes", "delivery_log"):
                 self.store.delete(table, delivery_id=delivery["delivery_id"])
@@ -112,7 +125,7 @@ class Log:
 
 
 def _runs(numbers: np.ndarray) -> pa.Table:
-    """Rising row numbers as runs without a break. A whole file is mostly a few of them."""
+    """Rising row numbers as runs of consecutive ones. A whole file usually needs only a few."""
     starts = np.flatnonzero(np.diff(numbers, prepend=-2) != 1)
     return pa.table({"first_row": numbers[starts], "rows": np.diff(starts, append=len(numbers))})
 

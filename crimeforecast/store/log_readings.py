@@ -20,7 +20,10 @@ _TABLE = "private.log_readings"
 
 
 class Readings:
-    """The parsed batches of one layout, for one purpose. A batch's column `row` has the log's row numbers."""
+    """The cached batches of one layout, parsed for one purpose. Those of another `version` are dropped.
+
+    A batch's column `row` has the log's row numbers.
+    """
 
     def __init__(self, store: Store, history: str, layout: int, purpose: str, version: str) -> None:
         self._store, self._version = store, version
@@ -68,7 +71,7 @@ def drop_readings(store: Store, history: str) -> None:
 
 
 def joined(batches: list[pa.Table]) -> pa.Table:
-    """One table in the order of the rows' numbers, without them. The list is emptied to save memory."""
+    """The batches as one table, sorted by `row` and without it. The list is emptied, to save memory."""
     rows = pa.concat_tables(batches, promote_options="permissive")
     batches.clear()
     numbers, rows = rows["row"].to_numpy(), rows.drop_columns("row")
@@ -85,7 +88,7 @@ def _path(store: Store, file_id: int) -> Path:
 
 
 def _delete_unused_files(store: Store) -> None:
-    """Also those of a run that failed."""
+    """Deletes the files that the store does not name, including those that a failed run left."""
     if store.work_folder:
         used = {_path(store, row["content"]) for row in store.records(_TABLE)}
         for file in set(store.work_folder.glob("*.arrow")) - used:

@@ -25,9 +25,9 @@ _CHUNKS_AT_ONCE = 32
 
 
 def row_digests(rows: pa.Table) -> np.ndarray:
-    """Equal for rows with the same values under the same column names, in whatever order the columns are.
+    """A hash of each row, from its values and column names, whatever the order of the columns.
 
-    Should a new DuckDB hash otherwise, each row is stored once more, as a new version of itself.
+    If a new DuckDB hashes differently, each row is only stored once more, as a new version of itself.
     """
     names = sorted(rows.column_names)
     numbered = rows.select(names).rename_columns([f"c{number}" for number in range(len(names))])
@@ -38,7 +38,7 @@ def row_digests(rows: pa.Table) -> np.ndarray:
 
 
 def plain(rows: pa.Table) -> pa.Table:
-    """Without dictionaries, which would keep an erased row's values, and with every column nullable."""
+    """The table with every column nullable and none dictionary-encoded, which would keep erased values."""
     columns = [
         own.cast(own.type.value_type) if pa.types.is_dictionary(own.type) else own for own in rows.columns
     ]
@@ -55,7 +55,7 @@ def as_parquet(rows: pa.Table) -> pa.Buffer:
 
 @dataclass(frozen=True)
 class Chunk:
-    """Some rows of one chunk, not yet unpacked, so that another thread can do that."""
+    """The rows `numbers` of one stored chunk. It is still packed, so that another thread can `read` it."""
 
     layout: int
     first_row: int
@@ -70,7 +70,7 @@ class Chunk:
 
 
 class LogRows:
-    """Arguments called `numbers` are row numbers in rising order."""
+    """The logged rows of one source. Arguments called `numbers` are row numbers in rising order."""
 
     def __init__(self, store: Store, history: str) -> None:
         self.store, self.history = store, history
@@ -79,17 +79,19 @@ class LogRows:
         return sum(chunk["rows"] for chunk in self._chunks())
 
     def layouts(self) -> dict[int, dict]:
-        """Each one's row of `private.log_layouts`, newest first."""
+        """Each layout's row of `private.log_layouts`, by its number, newest first."""
         rows = self.store.records("private.log_layouts", history=self.history)
         return {row["layout"]: row for row in sorted(rows, key=lambda row: -row["layout"])}
 
     def add_layout(self, table: RawTable, settings: str) -> int:
+        """Records a new layout like `table`, with the source's settings as JSON, and returns its number."""
         layout = max(self.layouts(), default=-1) + 1
         about = {"origin": table.origin, "geometry": table.geometry, "crs": table.crs, "settings": settings}
         self.store.insert("private.log_layouts", history=self.history, layout=layout, **about)
         return layout
 
     def append(self, layout: int, first_row: int, content: pa.Buffer, digests: np.ndarray) -> None:
+        """Stores a chunk, given as `as_parquet` and `row_digests` of its rows."""
         blobs = {
             "content": put_blob(self.store, content),
             "digests": put_blob(self.store, pa.py_buffer(digests)),
@@ -100,7 +102,7 @@ class LogRows:
         )
 
     def discard_from(self, first_row: int) -> None:
-        """No delivery may refer to these rows."""
+        """Deletes the rows from `first_row` on. No delivery may refer to them."""
         drop_readings(self.store, self.history)
         self.store.execute("log/drop_chunks_from", history=self.history, first_row=first_row)
         self.drop_unused_layouts()
@@ -111,7 +113,7 @@ class LogRows:
 
     def digests(self, numbers: np.ndarray) -> np.ndarray:
         found = np.empty(len(numbers), np.uint64)
-        chunks, done = list(self._spread(numbers)), 0
+        chunks, done = list(self._by_chunk(numbers)), 0
         for start in range(0, len(chunks), _CHUNKS_AT_ONCE):
             some = chunks[start : start + _CHUNKS_AT_ONCE]
             blobs = get_blobs(self.store, [chunk["digests"] for chunk, _ in some])
@@ -121,24 +123,25 @@ class LogRows:
         return found
 
     def erased(self) -> list[int]:
+        """The numbers of the rows that `forget` has emptied."""
         return [chunk["first_row"] + at for chunk in self._chunks() for at in chunk["erased"]]
 
     def by_layout(self, numbers: np.ndarray) -> dict[int, np.ndarray]:
-        """The numbers of each layout that has any, newest layout first."""
+        """Splits `numbers` by their rows' layouts, newest layout first."""
         found: dict[int, list[np.ndarray]] = {}
-        for chunk, own in self._spread(numbers):
+        for chunk, own in self._by_chunk(numbers):
             found.setdefault(chunk["layout"], []).append(own)
         if len(found) == 1:
             return dict.fromkeys(found, numbers)
         return {layout: np.concatenate(found[layout]) for layout in sorted(found, reverse=True)}
 
     def chunks(self, numbers: np.ndarray) -> Iterator[Chunk]:
-        for chunk, own in self._spread(numbers):
+        for chunk, own in self._by_chunk(numbers):
             [content] = get_blobs(self.store, [chunk["content"]])
             yield Chunk(chunk["layout"], chunk["first_row"], chunk["rows"], own, content)
 
     def table(self, layout: int, numbers: np.ndarray, wanted: Wanted = lambda name: True) -> RawTable:
-        """Rows of one layout."""
+        """Some rows of one layout, with the `wanted` columns and any geometry."""
         about = self.layouts()[layout]
         parts = [
             chunk.read(lambda name: wanted(name) or name == about["geometry"])
@@ -153,7 +156,7 @@ class LogRows:
             chunks = [chunk for chunk in self._chunks() if chunk["layout"] == layout]
             runs = [range(chunk["first_row"], chunk["first_row"] + chunk["rows"]) for chunk in chunks]
         else:
-            runs = [own for _, own in self._spread(numbers)]
+            runs = [own for _, own in self._by_chunk(numbers)]
         usual = np.mean([len(run) for run in runs])
         runs = [run for run in runs if len(run) >= usual]  # not a night's few rows
         picked = [runs[at] for at in np.unique(np.linspace(0, len(runs) - 1, SAMPLE_CHUNKS).astype(int))]
@@ -175,7 +178,7 @@ class LogRows:
     def _chunks(self) -> list[Row]:
         return self.store.query_records("log/chunks", history=self.history)
 
-    def _spread(self, numbers: np.ndarray) -> Iterator[tuple[Row, np.ndarray]]:
+    def _by_chunk(self, numbers: np.ndarray) -> Iterator[tuple[Row, np.ndarray]]:
         """Each chunk that holds any of the rows, with those numbers."""
         chunks = self._chunks()
         parts = np.split(numbers, np.searchsorted(numbers, [chunk["first_row"] for chunk in chunks[1:]]))

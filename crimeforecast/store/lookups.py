@@ -5,10 +5,12 @@ from crimeforecast.store.database import Row, Store
 
 
 def list_in_force_id(store: Store, forecast: str) -> int | None:
+    """The id of a forecast's current list, or None if it has none."""
     return next((row["list_id"] for row in store.records("forecast_summary", forecast=forecast)), None)
 
 
 def issued_list(store: Store, list_id: int | None) -> Row:
+    """A list's row of `hotspot_lists`. Raises InputError if there is no such list with hotspots."""
     lists = {row["list_id"]: row for row in store.records("hotspot_lists")}
     if not store.records("hotspot_history", list_id=list_id):
         newest = ", ".join(map(str, sorted(lists)[-10:]))
@@ -18,7 +20,7 @@ def issued_list(store: Store, list_id: int | None) -> Row:
 
 
 def chosen_trial(store: Store, trial_id: int | None, forecast: str | None) -> Row:
-    """By default, the newest."""
+    """The newest row of `trials` with this id and forecast (None fits any), or else an InputError."""
     trials = store.records("trials")
     fitting = [
         row for row in trials if trial_id in (None, row["trial_id"]) and forecast in (None, row["forecast"])

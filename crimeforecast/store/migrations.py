@@ -14,6 +14,7 @@ LOG_VERSION = 20  # SQL alone cannot move the older histories into the log
 
 
 def migrations() -> dict[int, str]:
+    """The SQL of each migration, by the format version that it leads to."""
     files = (SQL / "migrations").iterdir()
     return {int(file.name[:3]): file.read_text(encoding="utf-8") for file in sorted(files, key=str)}
 
@@ -37,7 +38,7 @@ def stored_version(connection: duckdb.DuckDBPyConnection) -> int:
 
 
 def migrate(connection: duckdb.DuckDBPyConnection, until: float = math.inf) -> None:
-    """Apply all that are pending, or none."""
+    """Applies the pending migrations up to the version `until`, in one transaction."""
     version = stored_version(connection)
     pending = {number: sql for number, sql in migrations().items() if version < number <= until}
     if not pending:

@@ -1,4 +1,4 @@
-"""A query's millions of rows as a narrow DataFrame, without ever holding them in a second form.
+"""Reads a query's millions of rows into a compact DataFrame, without ever holding a second copy.
 
 The rows arrive a batch at a time and go straight into arrays of their final size. Text becomes categorical,
 and a column with no value at all takes no memory.
@@ -13,7 +13,7 @@ from crimeforecast.arrays import BATCH_ROWS
 
 
 def narrow_frame(query: duckdb.DuckDBPyRelation) -> pd.DataFrame:
-    """Columns of whole numbers must hold no NULL."""
+    """The query's rows. Columns of whole numbers must hold no NULL."""
     [(size,)] = query.count("*").fetchall()
     texts = [name for name, kind in zip(query.columns, query.types, strict=True) if kind == "VARCHAR"]
     # Text travels as its hash, which is several times quicker to fetch and to look up.

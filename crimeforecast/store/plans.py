@@ -1,4 +1,4 @@
-"""Keeps patrol plans."""
+"""Saves patrol plans and their stops, and reads the stops back."""
 
 import json
 
@@ -8,12 +8,12 @@ KEY = ("forecast", "day", "shift", "district", "nightly")
 
 
 def newest_plan_id(store: Store) -> int:
-    """0 if there is none. It rises whenever a plan is made or corrected."""
+    """The highest plan id, or 0 if there is none. It rises whenever a plan is made or corrected."""
     return store.execute("patrol/newest_plan_id").fetchall()[0][0]
 
 
 def save_plan(store: Store, about: Row, stops: list[Row]) -> None:
-    """In place of an earlier plan for the same shift."""
+    """Saves a plan's row of `plans` (`about`) and its stops, in place of any plan with the same `KEY`."""
     with store.transaction():
         plan_id = newest_plan_id(store) + 1
         for earlier in store.records("plans", **{name: about[name] for name in KEY}):

@@ -26,7 +26,10 @@ class PublishedFileHeldError(OSError):
 
 
 def publish(store: Store, out: Path, readers: str | None = None) -> None:
-    """`readers` is a group that may query it."""
+    """Copies the working store's results to the published file in `out`, which the group `readers` may query.
+
+    Raises PublishedFileHeldError if a client keeps the file from being replaced.
+    """
     last, draft = newest_published(out), work_folder(out) / f"{PUBLISHED_FILE}.draft"
     try:
         _discard(store, draft)
@@ -51,7 +54,10 @@ def _attach(store: Store, path: Path) -> None:
 
 
 def _updated_template(store: Store, draft: Path) -> Path:
-    """Its name is of this version of the program, whose tables and views it has. `draft` is a free name."""
+    """Brings the template up to date, and returns its path. `draft` is a path that is free to use.
+
+    The template's name identifies the program's version, since it has that version's tables and views.
+    """
     template = draft.with_name(f"template-{fingerprint()}.duckdb")
     if not (template.exists() and _extend_template(store, template, draft)):
         _discard(store, draft)
@@ -89,7 +95,10 @@ def _flush(path: Path) -> None:
 
 
 def _refresh_logs(store: Store, target: Path, draft: Path) -> bool:
-    """Start from the published file if it holds the same results, which saves copying them row by row."""
+    """If the published `target` has today's results, copies it to `draft` and updates only its log tables.
+
+    Returns whether it did so.
+    """
     if store.fingerprint("published") != _revision(store, "state"):
         return False
     shutil.copyfile(target, draft)

@@ -1,4 +1,4 @@
-"""A source's tables, from its files or its mirror, and its entry in `sources`."""
+"""Reads a source's raw tables, from its files or from its mirror, and records the source in `sources`."""
 
 from collections.abc import Callable, Iterator
 
@@ -12,6 +12,7 @@ from crimeforecast.store.feeds import Mirror
 
 
 def is_used(source: Source, column: str) -> bool:
+    """Whether a source's settings may need a column. The others need not be read."""
     named = {plain_name(name) for name in (*source.named_columns(), "name")}
     may_flag_offences = isinstance(source, IncidentSource) and source.may_flag_offences(column)
     return may_flag_offences or plain_name(column) in named or mentions(source.where, column)
@@ -23,7 +24,10 @@ def pulled_table(store: Store, name: str, wanted: Callable[[str], bool] = lambda
 
 
 def tables_of(source: Source, store: Store) -> Iterator[RawTable]:
-    """A table a file, last name first: where exports overlap, the newer one holds the corrections."""
+    """A source's raw tables: one for each file, or one for a remote source.
+
+    The file with the last name comes first, since where exports overlap the newer one holds the corrections.
+    """
 
     def wanted(column: str) -> bool:
         return is_used(source, column)
@@ -43,11 +47,13 @@ def tables_of(source: Source, store: Store) -> Iterator[RawTable]:
 
 
 def require_columns(source: Source, table: RawTable) -> None:
+    """Raises MissingColumnError if the table lacks a column that the source's settings name."""
     for name in source.named_columns():
         find_column(name, table.rows.column_names, table.origin)
 
 
 def record_source(store: Store, source: Source, kind: str, read: int, usable: int) -> None:
+    """Adds a source's row to `sources`, with how many of its rows were `read` and how many are `usable`."""
     public = "OpenStreetMap contributors" if kind == "places" else "US Census Bureau"
     credit = source.credit or (None if source.path or source.feed else public)
     store.insert(

@@ -1,4 +1,7 @@
-"""Collects a feed's pages beside its mirror, and checks that they are all there, once each."""
+"""Pulls a feed's pages into a staging table, and checks that every row came, and came once.
+
+Nothing reaches the source's history until the whole pull has passed that check.
+"""
 
 import json
 import logging
@@ -21,9 +24,10 @@ ZONE_MARGIN = timedelta(days=2)
 
 
 def stage(mirror: Mirror, feed: Feed, window: Window | None, resumable: bool) -> RawTable:
-    """Fill `mirror.staged`. Returns the last page, for its geometry column and CRS.
+    """Fills `mirror.staged` with the feed's rows in a `window` of dates, or with all of them.
 
-    A `resumable` pull that breaks off keeps its pages, and the next one goes on from there.
+    Returns the last page, for its geometry column and CRS. A `resumable` pull that breaks off keeps its
+    pages, and the next one goes on from there.
     """
     expected = feed.count(window)
     check_row_limit(expected or 0)
@@ -47,7 +51,10 @@ def stage(mirror: Mirror, feed: Feed, window: Window | None, resumable: bool) ->
 
 
 def stage_window(mirror: Mirror, feed: Feed, window: Window, served: int | None) -> RawTable | None:
-    """Like `stage`. None if the server cannot filter after all, or the window holds every row."""
+    """Like `stage`, but returns None if a pull of everything is needed instead.
+
+    That is so if the server refuses the filter, finds nothing in it, or counts all its `served` rows in it.
+    """
     asked = replace(window, start=window.start - ZONE_MARGIN)
     try:
         if feed.count(asked) in ((0,) if served is None else (0, served)):
@@ -58,7 +65,10 @@ def stage_window(mirror: Mirror, feed: Feed, window: Window, served: int | None)
 
 
 def _remaining_pages(mirror: Mirror, feed: Feed) -> Iterator[tuple[Any, Page]] | None:
-    """None unless the last stored page still reads the same; a reload may have reordered the rows."""
+    """The pages that a broken pull has yet to fetch, or None if it must start again.
+
+    It must unless its last stored page still reads the same, since a reload may have reordered the rows.
+    """
     if not (saved := mirror.state["bookmark"]):
         return None
     cursor, digest = json.loads(saved)
@@ -87,7 +97,10 @@ def _collect(
 
 
 def _problem(mirror: Mirror, expected: int | None, final: int | None) -> str | None:
-    """Rows may be added during a pull. One deleted meanwhile shifts the pages, and another is skipped."""
+    """What is wrong with the staged rows, or None. The server counted `expected` before and `final` after.
+
+    Rows may be added during a pull. But a deleted one shifts the pages, so that another is skipped.
+    """
     rows = mirror.staged.count()
     if repeated := mirror.staged.repeated_keys():
         return f"The server sent {repeated:,} rows twice."

@@ -46,6 +46,7 @@ UPDATE runs SET message = 'Nothing was forgotten.' WHERE command = 'forget' AND 
 
 
 def fill_log(store: Store) -> None:
+    """Moves every stored history into the log. It runs inside the migrations' transaction."""
     for state in store.records("private.mirrors"):
         mirror = Mirror(store, state["mirror"])
         names = [row["source"] for row in store.records("private.source_mirrors", mirror=mirror.key)]
@@ -61,6 +62,7 @@ def fill_log(store: Store) -> None:
 
 
 def _move(mirror: Mirror, name: str, parts: Iterable[Part]) -> None:
+    """Logs the `parts` of one source's history as one accepted delivery."""
     log, about, states = mirror.log, mirror.state, np.zeros(0, np.int8)
     files: list[np.ndarray] = []
     for settings, like, batches in parts:

@@ -82,7 +82,7 @@ def test_a_busy_address_that_closes_is_no_gap():
 
 def test_a_silent_districts_past_does_not_age_during_its_silence():
     history = known_of(ROWS[(ROWS.district != "1") | (ROWS.age > 119)]).history
-    ages = END.toordinal() - history.days_closed_up(history.events)
+    ages = END.toordinal() - history.days_without_gaps(history.events)
     recent = pd.Series(DISTRICTS[history.events.cell[ages <= 119]]).value_counts()
     assert ages.min() == 1
     assert recent["1"] == pytest.approx(recent["2"], rel=0.35)

@@ -26,7 +26,7 @@ def list_request(question: Question, known: Known, prior: np.ndarray) -> Request
 
     def points(history: History) -> Points:
         events = history.events.during(Period(YEAR.shift(as_of, -POINT_YEARS), as_of))
-        age_days = as_of.toordinal() - history.days_closed_up(events)
+        age_days = as_of.toordinal() - history.days_without_gaps(events)
         return Points(
             events.x,
             events.y,

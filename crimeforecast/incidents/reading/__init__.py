@@ -1,5 +1,6 @@
-"""The one intake, for files, feeds and GeoDataFrames alike: from a source's own columns to incidents.
+"""Turns a source's own columns into incident rows, for files, feeds and GeoDataFrames alike.
 
-`intake.take_in` has the order of the steps. `tidy` reads each row by itself, and `screening` compares rows.
-`intake.review` then says what looks wrong with the incidents that were known on a date.
+`intake.take_in` runs the steps in order: `tidy` reads each row by itself, `by_address` places those without a
+position, and `screening` compares rows to reject duplicates. `intake.review` then says what looks wrong with
+the incidents that were known on a date.
 """

@@ -1,7 +1,8 @@
 """Gives a position to the tidied rows that have only an address.
 
-The references are asked first, and then the rows of the same source that were known by the row's own day.
-A placed row gets `placed_by`, and any other the reason why it is `unplaced`.
+The address is looked up in the reference files first, and then among the same source's rows that have a
+position and were known by the row's own day. A placed row gets `placed_by`, and any other gets the reason why
+it is `unplaced`.
 """
 
 from collections import defaultdict
@@ -31,7 +32,10 @@ PLACED_BY, MISSES = ("reference", "own_rows"), list(Miss)
 
 @dataclass(frozen=True)
 class _Found:
-    """For each row that lacked a position. -1 is none of `PLACED_BY`, or none of `MISSES`."""
+    """The result for each row that lacked a position.
+
+    `placed_by` is a position in `PLACED_BY`, and `miss` one in `MISSES`. Either is -1 for none.
+    """
 
     x: np.ndarray
     y: np.ndarray
@@ -48,10 +52,10 @@ class _Found:
         )
         return cls(x, y, np.full(rows, -1), miss, np.zeros(rows, bool))
 
-    def take_up(
+    def record(
         self, rows: np.ndarray, answers: list[Answer], chosen: np.ndarray, placed_by: str, unit_m: float
     ) -> None:
-        """Each of the rows gets its `chosen` answer. Of two misses, the one that says more stands."""
+        """Gives each of `rows` the answer that `chosen` points to. Of two misses, the more specific stays."""
         x, y = (metres / unit_m for metres in positions_of(answers))
         miss = np.array([MISSES.index(own) if isinstance(own, Miss) else -1 for own in answers], int)[chosen]
         self.x[rows], self.y[rows] = x[chosen], y[chosen]
@@ -72,7 +76,11 @@ class _Found:
 def place_by_address(
     tidied: Sequence[tuple[str, pa.Table]], finder: Finder, districts: Districts | None = None
 ) -> list[tuple[str, pa.Table]]:
-    """The same tables, each with its source's name. All of a source's rows must be among them."""
+    """The tables from `tidy`, each with its source's name, with positions filled in from addresses.
+
+    All of a source's rows must be among them. Raises InputError if a source has no positions and none is
+    found.
+    """
     parts = [part.drop_columns(["withheld"] if "withheld" in part.column_names else []) for _, part in tidied]
     by_source = defaultdict(list)
     for number, (name, part) in enumerate(tidied):
@@ -102,10 +110,10 @@ def _find(name: str, parts: list[pa.Table], finder: Finder) -> _Found:
 
     either = lacking | located
     withheld = withheld_by_offence(labels_of_parts(parts, "offence")[either], day[either], located[either])
-    said = [
+    marked = [
         part["withheld"] if "withheld" in part.column_names else np.zeros(len(part), bool) for part in parts
     ]
-    withheld |= np.concatenate(said)[lacking]
+    withheld |= np.concatenate(marked)[lacking]
     found.miss[withheld] = MISSES.index(Miss.WITHHELD)
     asked, in_blocks = np.flatnonzero(~withheld & (code >= 0)), gives_blocks(address.categories)
 
@@ -114,7 +122,7 @@ def _find(name: str, parts: list[pa.Table], finder: Finder) -> _Found:
         chosen, distinct = pd.factorize(code[asked])
         texts = address.categories[distinct].tolist()
         answers = [finder.in_references(text, in_blocks) for text in texts]
-        found.take_up(asked, answers, chosen, "reference", unit_m)
+        found.record(asked, answers, chosen, "reference", unit_m)
         blocks = np.array([is_block(text, in_blocks) for text in texts], bool)
         found.mid_block[asked] = blocks[chosen] & (found.placed_by[asked] >= 0)
         asked = asked[found.placed_by[asked] < 0]
@@ -123,27 +131,27 @@ def _find(name: str, parts: list[pa.Table], finder: Finder) -> _Found:
         x, y = (_numbers(parts, axis, known) for axis in "xy")
         rows = {"address": address.codes[known], "x": x * unit_m, "y": y * unit_m, "since": day[known]}
         own_rows = OwnRows(address.categories, pd.DataFrame(rows), in_blocks)
-        found.take_up(asked, *own_rows.find(code[asked], day[lacking][asked], finder), "own_rows", unit_m)
+        found.record(asked, *own_rows.find(code[asked], day[lacking][asked], finder), "own_rows", unit_m)
         found.x[asked], found.y[asked] = (
-            _as_given(found.x[asked], x, unit_m),
-            _as_given(found.y[asked], y, unit_m),
+            _snapped_to_given(found.x[asked], x, unit_m),
+            _snapped_to_given(found.y[asked], y, unit_m),
         )
     elif len(asked) and not finder.read_references:
         found.miss[asked] = MISSES.index(Miss.UNKNOWN_STREET)
     found.drop_other_towns(all_asked, address[np.flatnonzero(lacking)[all_asked]], finder.grid)
     if len(asked) >= 20 and not (found.placed_by >= 0).any() and not located.any():
-        raise InputError(_refusal(name, bool(finder.read_references)))
+        raise InputError(_nothing_placed_message(name, bool(finder.read_references)))
     return found
 
 
-def _as_given(found: np.ndarray, given: np.ndarray, unit_m: float) -> np.ndarray:
-    """Undoes the rounding of a trip through metres, since piles are known by their exact position."""
+def _snapped_to_given(found: np.ndarray, given: np.ndarray, unit_m: float) -> np.ndarray:
+    """Undoes the rounding of a conversion to metres and back, since desks are known by exact positions."""
     distinct = np.unique(given)
     at = np.minimum(np.searchsorted(distinct * unit_m / unit_m, found), len(distinct) - 1)
     return np.where(distinct[at] * unit_m / unit_m == found, distinct[at], found)
 
 
-def _refusal(name: str, has_references: bool) -> str:
+def _nothing_placed_message(name: str, has_references: bool) -> str:
     if has_references:
         return (
             f"{name}: none of its addresses is found in [[addresses]]. Check that `address` is the column of "
@@ -157,7 +165,7 @@ def _refusal(name: str, has_references: bool) -> str:
 
 
 def labels_of_parts(parts: list[pa.Table], name: str) -> pd.Categorical:
-    """A column of all the parts, which is blank in those that lack it."""
+    """One text column of all the tables, joined. It is blank for the rows of a table that lacks it."""
     kind = pa.dictionary(pa.int32(), pa.string())
     columns = [
         part[name].cast(kind) if name in part.column_names else pa.chunked_array([pa.nulls(len(part), kind)])

@@ -1,4 +1,4 @@
-"""From the sources' plain tables to screened rows, and the warnings about them.
+"""Runs the steps that turn the sources' raw tables into screened rows, and gathers the warnings about them.
 
 The command line and the Python interface both come through here, so they count and warn alike.
 """
@@ -34,10 +34,11 @@ def take_in(
     finder: Finder | None = None,
     quiet: bool = False,
 ) -> Screened:
-    """Every row of the tables, usable or rejected for one reason. Of repeats, the earlier table's wins.
+    """Every row of the tables, either usable or rejected for one reason.
 
-    Only one raw table is needed at a time, so `tables` may be a generator. `finder` has the references
-    for rows with only an address. `quiet` logs no tally.
+    Of duplicates, the earlier table's row stays. Only one raw table is needed at a time, so `tables` may be a
+    generator. `districts` are outlines that give each row its district. `finder` has the reference files for
+    rows with only an address. `quiet` logs no tally.
     """
     tidied = [(source.name, tidy(table, source, grid, timezone, districts)) for source, table in tables]
     return combine(tidied, grid, districts, finder=finder, quiet=quiet)
@@ -51,12 +52,12 @@ def combine(
     finder: Finder | None = None,
     quiet: bool = False,
 ) -> Screened:
-    """The half of `take_in` that compares rows. Ingest starts here, as it tidies each row only once."""
+    """The steps of `take_in` after `tidy`. `ingest` starts here, since it caches the tidied rows."""
     screened = screen(place_by_address(tidied, finder or Finder(grid), districts), grid, quiet=quiet)
     return with_placing_warnings(screened)
 
 
 def review(incidents: Incidents, corrections: Corrections, as_of: date = date.max) -> list[DataWarning]:
-    """Warnings of changes in a feed and of piles on one point, from the rows known before `as_of`."""
+    """Warnings of changes in a feed and of suspected desks, from the rows known before `as_of`."""
     desks = desk_warnings(incidents.desks.on(as_of), incidents.grid, Counted(corrections=corrections))
     return [*check_feeds(incidents.rows, incidents.known(as_of)), *desks]

@@ -1,4 +1,7 @@
-"""Which rows lack a position because their source withholds it. Their address must not give it back."""
+"""Finds the rows whose position the source withholds on purpose, which must not be placed from their address.
+
+A source shows this by a word such as "REDACTED", or by leaving out the positions of certain offences.
+"""
 
 import numpy as np
 import pandas as pd
@@ -11,13 +14,14 @@ from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import is_text
 
 _WITHHELD = r"(?i)redact|withh|confiden|mask|suppress|priva|protect|restrict|hidden|^\s*[*x]{3,}"
-RECENT_DAYS = 30  # a source gives positions if it gave any in so many days
-RECENT_POSITIONS = 20  # an offence is judged by the latest days on which it should have had about so many
-KEPT_SHARE = 1 / 3  # a withheld offence has under this share of those
+RECENT_DAYS = 30  # a source counts as giving positions if it gave any in this many days
+# An offence is judged on its latest days, enough for this many positions at the usual share.
+RECENT_POSITIONS = 20
+KEPT_SHARE = 1 / 3  # its positions are withheld if it has under this share of those
 
 
 def said_withheld(table: RawTable, source: IncidentSource, unplaced: np.ndarray) -> np.ndarray:
-    """Of the `unplaced` rows, those with a word such as "REDACTED" in place of their coordinates."""
+    """Whether each row is `unplaced` and has a word such as "REDACTED" in place of its coordinates."""
     said = np.zeros(len(unplaced), bool)
     if source.x and is_text(column := table.column(source.x)):
         texts = column.filter(unplaced).cast(pa.string())
@@ -39,11 +43,11 @@ def withheld_by_offence(offence: pd.Categorical, day: np.ndarray, located: np.nd
     daily = totals.groupby("day")[["located_sum", "count_all"]].sum()
     usual_share = totals["day"].map(daily["located_sum"] / daily["count_all"])
     # Running totals over each offence's days: its positions, and those that it would have at the usual share.
-    had = np.append(0, totals["located_sum"].to_numpy(float).cumsum())
-    due = np.append(0, (totals["count_all"] * usual_share).cumsum())
+    given = np.append(0, totals["located_sum"].to_numpy(float).cumsum())
+    usual = np.append(0, (totals["count_all"] * usual_share).cumsum())
     first_of_label, end = np.searchsorted(totals["label"], totals["label"]), np.arange(len(totals)) + 1
-    start = np.maximum(np.searchsorted(due, due[end] - RECENT_POSITIONS, "right") - 1, first_of_label)
-    mostly_without = had[end] - had[start] < KEPT_SHARE * (due[end] - due[start]) - 1e-6
+    start = np.maximum(np.searchsorted(usual, usual[end] - RECENT_POSITIONS, "right") - 1, first_of_label)
+    mostly_without = given[end] - given[start] < KEPT_SHARE * (usual[end] - usual[start]) - 1e-6
 
     private = np.array([classify(name).private for name in [*offence.categories, None]])
     last_given = daily.index.to_series().where(daily["located_sum"] > 0).ffill()

@@ -1,8 +1,8 @@
-"""From a source's columns to one label a row: its offence, followed by the marks that other columns give it.
+"""Makes each row's offence label: the source's own, followed by any marks that its other columns give it.
 
 A broad column may say "ASSAULT" where only a description, a flag or the victim's relationship shows that the
-assault was domestic. So every column is asked, whichever one is the `offence`, and the row's label becomes
-"ASSAULT (marked domestic)". All later steps read only labels. Each distinct value is judged once.
+assault was domestic. So every column is searched, and the row's label becomes "ASSAULT (marked domestic)".
+All later steps read only labels. Each distinct value is judged once.
 """
 
 import re
@@ -47,11 +47,13 @@ _UNMISTAKABLE = (
 )
 _DENIED = re.compile(r"(?i)\b(no|non|not|without|denie[sd]|negative|prior|history)\b(\W+\w+){1,5}$")
 
-COMMONEST_VALUES = 100  # these show what a column is about
-OFFENCE_SHARE = 0.25  # of its rows name an offence in a column of offences; few streets or people do
+COMMONEST_VALUES = 100  # a column is judged by this many of its values
+# A column holds offences if this share of its rows name one, as few streets or people do.
+OFFENCE_SHARE = 0.25
 # A column with more distinct values, or longer ones, is free text, where "wife" may be only the caller.
 MOST_OFFENCES, OWN_VALUE_SHARE, MOST_WORDS = 20_000, 0.7, 10
-FEW_OFFENCES = 500  # so many can all differ in a small delivery
+# Up to this many distinct values are never free text, since a small delivery's may all differ.
+FEW_OFFENCES = 500
 
 
 def offence_labels(
@@ -70,12 +72,12 @@ def offence_labels(
         if name not in taken and name != table.geometry and IncidentSource.may_flag_offences(name):
             elsewhere |= _marks_in(column_words(name), table.rows[name])
     if elsewhere.any():
-        marks |= elsewhere & ~_by_value(names, _needless_marks)
+        marks |= elsewhere & ~_by_value(names, _redundant_marks)
     return _marked(names, marks) if marks.any() else names
 
 
 def _is_flagged(value: str) -> bool:
-    """In the column that the user names as `domestic`, both "Y" and "Intimate partner" are."""
+    """Whether a value of the `domestic` column means yes, as both "Y" and "Intimate partner" do."""
     return value.lower() not in BLANK_WORDS and not re.match(NO, value)
 
 
@@ -88,19 +90,24 @@ def _marks_in(name: str, column: pa.ChunkedArray) -> np.ndarray | np.uint8:
         return np.uint8(0)
     values = labels(column)
     if flag:
-        return _by_value(values, lambda value: flag if _YES.match(value) else _read(value) | _partner(value))
+        return _by_value(
+            values,
+            lambda value: (
+                flag if _YES.match(value) else _marks_of_label(value) | _marks_of_relationship(value)
+            ),
+        )
     if re.search(_RELATIONSHIP_NAME, name):
-        return _by_value(values, _partner)
+        return _by_value(values, _marks_of_relationship)
     if _holds_offences(values, codes_too=bool(re.search(_NIBRS_NAME, name))):
-        return _by_value(values, _read)
+        return _by_value(values, _marks_of_label)
     found = pc.struct_field(pc.extract_regex(values.dictionary, _UNMISTAKABLE), "words")
     if pc.any(pc.match_substring_regex(values.dictionary, r"(?i)^(foreign|import|international)")).as_py():
         return np.uint8(0)  # here "Domestic" is where something was made
-    return _by_value(found.dictionary_encode().take(values.indices), _said_outright)
+    return _by_value(found.dictionary_encode().take(values.indices), _marks_of_phrase)
 
 
 def _has_words(column: pa.ChunkedArray) -> bool:
-    """False for numbers, and for serial numbers and times, which would be slow to tell apart."""
+    """Whether a column is text other than serial numbers or times, which would be slow to search."""
     if not is_text(column) and not pa.types.is_dictionary(column.type):
         return False
     sample = set(text_sample(column, 200))
@@ -109,7 +116,10 @@ def _has_words(column: pa.ChunkedArray) -> bool:
 
 
 def _holds_offences(values: pa.DictionaryArray, *, codes_too: bool) -> bool:
-    """Beats are often numbered like NIBRS codes, so codes count only under a name that suggests them."""
+    """Whether a column's values are offence labels.
+
+    Beats are often numbered like NIBRS codes, so short codes count only with `codes_too`.
+    """
     rows = np.bincount(values.indices.drop_null(), minlength=len(values.dictionary))
     is_free_text = len(rows) > min(MOST_OFFENCES, max(FEW_OFFENCES, OWN_VALUE_SHARE * rows.sum()))
     if is_free_text or not len(rows):
@@ -125,27 +135,30 @@ def _holds_offences(values: pa.DictionaryArray, *, codes_too: bool) -> bool:
     return bool(np.average(is_offence, weights=weights) >= OFFENCE_SHARE)
 
 
-def _read(value: str) -> int:
+def _marks_of_label(value: str) -> int:
     offence = classify(value)
     said = (offence.domestic, offence.category == "sexual", offence.stalking)
     return sum(mark for mark, is_said in zip(_FLAG_NAMES, said, strict=True) if is_said)
 
 
-def _partner(relationship: str) -> int:
+def _marks_of_relationship(relationship: str) -> int:
     is_close = classify(relationship).domestic or _RELATIVE.search(vocabulary().text(relationship))
     return Mark.DOMESTIC if is_close and not re.match(NO, relationship) else 0
 
 
-def _said_outright(words: str) -> int:
-    """`words` run from the start of a text to the end of its unmistakable phrase."""
+def _marks_of_phrase(words: str) -> int:
+    """The mark for a match of `_UNMISTAKABLE`, or 0 if it is denied. `words` is the text up to its end."""
     if _DENIED.search(words):
         return 0
     return Mark.SEXUAL if re.search(r"(?i)\bsex(ual)?.\w+$", words) else Mark.DOMESTIC
 
 
-def _needless_marks(label: str) -> int:
-    """Those that a label has in its own words. Prostitution stays police activity under "Sex offences"."""
-    return _read(label) | Mark.SEXUAL * (classify(label).category == "police_activity")
+def _redundant_marks(label: str) -> int:
+    """The marks not to add to a label: those that it implies, and "sexual" for police activity.
+
+    So prostitution stays police activity, even if another column files it under "Sex offences".
+    """
+    return _marks_of_label(label) | Mark.SEXUAL * (classify(label).category == "police_activity")
 
 
 def _by_value(values: pa.DictionaryArray, marks_of: Callable[[str], int]) -> np.ndarray:

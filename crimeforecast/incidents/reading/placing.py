@@ -1,4 +1,8 @@
-"""Puts a table's rows in time and on the grid, and explains it when they miss."""
+"""Reads a table's dates and coordinates by its source's settings, and places its rows on the grid.
+
+A few bad values are the data's fault, and come out as missing. If most are bad, the settings are wrong, and
+an InputError says which to change.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,14 +20,14 @@ from crimeforecast.sources.positions import LON_LAT, Positions, in_degrees, pars
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text, without_blank_words
 
-FAR_M = 100_000
+FAR_M = 100_000  # coordinates are refused if all are this far from the boundary
 
 Located = IncidentSource | PlaceSource | VisitSource
 
 
 @dataclass(frozen=True)
 class Placed:
-    """A value a row. Coordinates are NaN where there is no position, and infinite where it is impossible."""
+    """Each row's position, in the grid's CRS and in degrees: NaN if missing, infinite if impossible."""
 
     x: np.ndarray
     y: np.ndarray
@@ -33,13 +37,14 @@ class Placed:
 
 
 def wanted_rows(table: RawTable, source: Located, timezone: str) -> np.ndarray:
+    """Whether each row meets the source's `where` condition."""
     return rows_meeting(table, source.where, timezone, source.date_format, source.ignore_zone)
 
 
 def times_of(
     table: RawTable, source: Located, columns: Sequence[str], timezone: str, part_of_a_day: bool = False
 ) -> Times:
-    """A few unreadable dates are the data's fault; if most are, the configuration is wrong."""
+    """The local times in `columns` (a date, perhaps a time). Raises InputError if most are unreadable."""
     times = read_times(table, columns, source.date_format, timezone, source.ignore_zone, part_of_a_day)
     unread = as_text(table.column(columns[0]).filter(np.isnat(times.values))).drop_null()
     if not np.isnat(times.values).all():
@@ -53,6 +58,7 @@ def times_of(
 
 
 def place_rows(table: RawTable, source: Located, grid: Grid) -> Placed:
+    """Each row's position and cell. Raises InputError if the coordinates do not fit the settings."""
     positions = _checked(read_positions(table, source.x, source.y, source.crs), table.origin, grid)
     east, north, repeat = _distinct(positions.x, positions.y)
     x, y = project(east, north, str(positions.crs), grid.crs)
@@ -79,7 +85,7 @@ def _distinct(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.
 
 
 def _checked(positions: Positions, origin: str, grid: Grid) -> Positions:
-    """Refuse coordinates that cannot be meant as they are configured."""
+    """The positions, swapped if a guessed order was wrong. Raises InputError if they miss the area."""
     located = np.flatnonzero(np.isfinite(positions.x))
     if not len(located):
         return replace(positions, crs=LON_LAT)

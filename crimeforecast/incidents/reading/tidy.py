@@ -1,4 +1,4 @@
-"""Gives a plain table's columns their meaning: each row dated and placed, or rejected for one reason.
+"""Reads a raw table by its source's settings: each row is dated and placed, or rejected for one reason.
 
 No row is compared with another here, so a large table can be tidied in batches. Only how a column is spelt
 (its date format, its precision, the order of its coordinates) is judged from the batch as a whole.
@@ -77,7 +77,7 @@ def tidy(
 
 
 def as_one_table(rows: pa.Table) -> pa.Table:
-    """Batches that were tidied apart, with one spelling of each label and the finest precision of any."""
+    """Makes batches that were tidied separately agree: one spelling of each label, and one precision."""
     if rows["precision"].num_chunks == 1:
         return rows
     for at, field in enumerate(rows.schema):
@@ -95,7 +95,7 @@ def as_one_table(rows: pa.Table) -> pa.Table:
 
 
 def _own_positions(table: RawTable, source: IncidentSource, grid: Grid) -> Placed:
-    """A table may have only addresses, from which `by_address` places its rows."""
+    """The positions that the table itself gives. All are missing if it has only addresses."""
     if source.x or source.y or table.geometry or not source.address:
         return place_rows(table, source, grid)
     nowhere = np.full(len(table.rows), np.nan)

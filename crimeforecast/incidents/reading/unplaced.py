@@ -1,4 +1,4 @@
-"""Warns of a source that relies on its addresses, too few of which could be placed."""
+"""Warns when a source relies on its addresses, and too few of them could be placed."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ RELIABLE_SHARE = 0.85  # the least that gives a reliable map (Ratcliffe, 2004)
 
 
 def with_placing_warnings(screened: Screened) -> Screened:
-    """They come first, and replace the advice to check such a source's coordinates."""
+    """Adds these warnings first, in place of the advice to check such a source's coordinates."""
     placing = {
         name
         for name, part in screened.parts
@@ -36,7 +36,7 @@ def with_placing_warnings(screened: Screened) -> Screened:
 
 
 def _too_few(source: str, parts: list[pa.Table]) -> str | None:
-    """Rows whose position is withheld on purpose, or is in another town, are no misses."""
+    """The warning for one source, or None. Rows that are withheld or in another town are not counted."""
     reason, miss = labels_of_parts(parts, "reason"), labels_of_parts(parts, "unplaced")
     wanted = ~reason.isin(["filtered", "no_date", "duplicate"]) & ~miss.isin(
         [str(Miss.WITHHELD), str(Miss.OTHER_TOWN)]

@@ -1,8 +1,7 @@
-"""Joins the log in the store to the rules in `incidents.deliveries`.
+"""Keeps each source's history: logs what it delivers, and applies the rules in `incidents.deliveries`.
 
-reading     a source's rows from the log, parsed once
-receiving   a new delivery's rows into the log
-known_rows  which of those the log has already
-judging     deliveries accepted, held, reconciled or undone
-files       the deliveries of a source of files; those of a feed come through `pipeline.pull`
+- `files` takes in the deliveries of a source of files. Those of a feed come through `pipeline.pull`.
+- `receiving` writes a delivery's rows to the log, and `known_rows` finds those that it has already.
+- `judging` accepts, holds, reconciles or undoes a delivery, and `summary` tells the user what that did.
+- `reading` parses a source's rows from the log.
 """

@@ -1,4 +1,7 @@
-"""Takes in what the sources of files deliver. A run whose files have not changed imports nothing slow."""
+"""Logs a new delivery for each source whose files have changed, and warns of those that are held.
+
+Slow imports are inside the functions, since most runs find no change.
+"""
 
 import json
 import logging
@@ -20,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def receive_files(config: Config, store: Store, reconcile: bool) -> None:
-    """Files are read again when they or their settings change."""
+    """Reads each source's files if they or their settings have changed. `reconcile` accepts held ones."""
     for source in config.incidents:
         if source.path:
             content = f"{content_digest(source.path)} {source.layer}"
@@ -31,14 +34,14 @@ def receive_files(config: Config, store: Store, reconcile: bool) -> None:
 
 
 def history_version(store: Store, source: IncidentSource) -> str | None:
-    """Changes whenever the source's history does."""
+    """A hash that changes whenever the source's history does, or None if it has none."""
     if source.remote:
         return store.pulled_version(source.name)
     return next((row["version"] for row in store.records("private.mirrors", file_source=source.name)), None)
 
 
 def note_held_files(config: Config, store: Store) -> None:
-    """What was said of each source's newest delivery is a warning until the next one comes."""
+    """Stores as warnings the notices of each source's newest delivery of files, or why it is held."""
     before = {row["message"] for row in store.records("private.input_warnings", step="deliveries")}
     store.delete("private.input_warnings", step="deliveries")
     configured = [source.name for source in config.incidents if source.path]

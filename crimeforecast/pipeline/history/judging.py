@@ -1,4 +1,8 @@
-"""Accepts, holds, reconciles and undoes deliveries. Each is done by judging anew from some delivery on."""
+"""Accepts, holds, reconciles and undoes deliveries, and records the results in the log.
+
+All four work in the same way: one delivery is marked, and then it and all later ones are compared again with
+the history before them. The rules of that comparison are in `incidents.deliveries`.
+"""
 
 import json
 import re
@@ -55,12 +59,13 @@ def judge_from(history: History, delivery_id: int, hold_accepted: bool = True) -
 
 
 def undo(history: History, delivery_id: int) -> None:
+    """Makes the history what it would be if this delivery had never come."""
     history.log.note(delivery_id, outcome=UNDONE, reconciled=False, reason=None, notices=None)
     judge_from(history, delivery_id)
 
 
 def accept(history: History, deliveries: Sequence[Row]) -> None:
-    """As if the user had reconciled each on the night on which it came."""
+    """Accepts held or undone deliveries, as if the user had reconciled each on the night on which it came."""
     for delivery in deliveries:
         history.log.note(delivery["delivery_id"], outcome=HELD, reconciled=True)
     judge_from(history, deliveries[0]["delivery_id"], hold_accepted=False)
@@ -91,18 +96,24 @@ def awaiting_acceptance(deliveries: Sequence[Row]) -> list[Row]:
 
 
 def ids_last(history: History) -> bool:
-    """Unless most of the deliveries that could show it have given ids out anew."""
+    """Whether the source's ids are stable. They are unless at least half of its deliveries reused some.
+
+    Only the deliveries that could show it are counted.
+    """
     shown = [own["reuses_ids"] for own in history.log.deliveries() if own["reuses_ids"] is not None]
     return 2 * sum(shown) < len(shown) or not shown
 
 
 def note_version(history: History) -> None:
-    """After `forget` has emptied rows."""
+    """Works out the history's version again without judging any delivery, after `forget` has emptied rows."""
     judge_from(history, 2**31 - 1)
 
 
 def _facts(history: History, numbers: np.ndarray, is_first: bool) -> pd.DataFrame:
-    """Empty if a feed's first answer cannot be read. It is kept, as it may have taken hours to pull."""
+    """The rows' facts, or an empty table if a feed's first pull cannot be read.
+
+    That pull is kept all the same, since it may have taken hours, and the settings may be at fault.
+    """
     try:
         return history.facts(numbers) if len(numbers) else pd.DataFrame()
     except InputError:
@@ -124,14 +135,17 @@ def _verdict(history: History, delivery: Row, rows: pd.DataFrame, states: np.nda
 
 
 def _positions(file: np.ndarray, numbers: np.ndarray, size: int) -> np.ndarray:
-    """Of a file's rows among `numbers`, which lack those that were erased."""
+    """The positions of a file's rows among `numbers`. Its erased rows are not there, and are left out."""
     sent = np.zeros(size, bool)
     sent[file] = True
     return np.flatnonzero(sent[numbers])
 
 
 def _was_undone(history: History, delivery: Row, changes: tuple, every: Sequence[Row]) -> str | None:
-    """A pull has no file to be known by, but would do just what the undone one did."""
+    """The reason to hold a delivery that repeats an undone one, or None.
+
+    A file is recognised by its stamp, and a pull by making exactly the same `changes`.
+    """
     for undone in every:
         if undone["outcome"] == UNDONE and undone["delivery_id"] < delivery["delivery_id"]:
             same_effect = len(changes[0]) and all(
@@ -143,6 +157,7 @@ def _was_undone(history: History, delivery: Row, changes: tuple, every: Sequence
 
 
 def _same_fault(one: Row, other: Row) -> bool:
+    """Whether two deliveries were held for the same reason, apart from the numbers in it."""
     return re.sub(r"[\d,]+", "", one["reason"]) == re.sub(r"[\d,]+", "", other["reason"])
 
 

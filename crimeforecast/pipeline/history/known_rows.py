@@ -7,7 +7,7 @@ from crimeforecast.store.log import UNDONE, Log
 
 
 class KnownRows:
-    """For one delivery, a batch at a time. Identical rows are matched one to one."""
+    """Matches one delivery's rows with the log's, a batch at a time. Identical rows pair one to one."""
 
     def __init__(self, log: Log, states: np.ndarray) -> None:
         # A version that was replaced is seldom sent again. What was just held, or undone, often is.
@@ -19,7 +19,8 @@ class KnownRows:
         digests = log.rows.digests(numbers)
         order = np.argsort(digests)
         self._digests, self._numbers = digests[order], numbers[order]
-        self._taken = np.zeros(len(order), np.int32)  # at the first of some identical rows, how many of them
+        # At the first of each run of identical rows, how many are matched.
+        self._taken = np.zeros(len(order), np.int32)
 
         # Among identical rows, those of the history come first.
         tied = np.flatnonzero(self._digests[1:] == self._digests[:-1])
@@ -29,7 +30,7 @@ class KnownRows:
         self._numbers[tied] = own[np.lexsort((own, ~is_current, self._digests[tied]))]
 
     def look_up(self, digests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each row: where its digest stands among the known, and how many like it came before it here.
+        """For each row, the position of its digest among the known, and how many like it precede it here.
 
         This is the slow half of finding rows, and any thread may do it.
         """

@@ -1,4 +1,4 @@
-"""From the view `deliveries`, before and after a command, to sentences on what it did to the history."""
+"""Says what a command did to the history, by comparing the view `deliveries` before and after it."""
 
 from crimeforecast.store.database import Row
 from crimeforecast.store.log import ACCEPTED, UNDONE

@@ -1,4 +1,8 @@
-"""Brings the stored inputs up to date, redoing only the steps whose own inputs have changed."""
+"""Brings the stored inputs up to date: the grid, incidents, places, demographics and streets.
+
+Each step has a fingerprint of its own inputs, and is redone only if that has changed. Each `store_...`
+function of this package is one step: it rewrites its tables, and returns its warnings.
+"""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -22,9 +26,10 @@ log = logging.getLogger(__name__)
 def ingest(
     config: Config, store: Store, as_of: date | None = None, reconcile: bool = False, read_files: bool = True
 ) -> None:
-    """Run inside the caller's transaction. Checks on the data see only rows dated before `as_of`.
+    """Updates the store from the configured sources. It must run inside the caller's transaction.
 
-    `reconcile` accepts files that are held. Without `read_files`, incidents come from the log as it stands.
+    Checks on the data see only rows dated before `as_of`. `reconcile` accepts files that are held. Without
+    `read_files`, incidents come from the log as it stands.
     """
     area = config.area
     settings = area.model_dump(exclude={"boundary", "districts", "streets", "default_points", "real_points"})
@@ -65,14 +70,19 @@ def ingest(
 
 
 def mark_history_changed(store: Store) -> None:
-    """For a change that no file or setting shows."""
+    """Makes the next `ingest` redo the incidents, after a change that no file or setting shows."""
     store.set_fingerprint("history", uuid4().hex)
 
 
 def _redo(versions: dict[str, str], config: Config, store: Store, as_of: date | None) -> None:
-    """The imports are here since a run with nothing new needs none of them."""
+    """Runs each step whose fingerprint in `versions` is not the stored one.
+
+    The steps are imported here, since a run with nothing new needs none of them.
+    """
     if not (
-        due := {name: now for name, now in versions.items() if store.fingerprint(f"ingest/{name}") != now}
+        outdated := {
+            name: now for name, now in versions.items() if store.fingerprint(f"ingest/{name}") != now
+        }
     ):
         return
     from crimeforecast.pipeline.addresses import renew_references
@@ -91,7 +101,7 @@ def _redo(versions: dict[str, str], config: Config, store: Store, as_of: date | 
         "offences": store_offences,
         "checks": partial(store_checks, as_of=as_of),
     }
-    for name, version in due.items():
+    for name, version in outdated.items():
         store.delete("private.input_warnings", step=name)
         for source, kind, message in steps[name](config, store):
             log.warning("%s", message)

@@ -1,4 +1,4 @@
-"""What is read from the stored rows: offences, checks on each feed, default points and classes of place."""
+"""The steps of `ingest` that examine the stored rows: labels, feed checks, desks and classes of place."""
 
 from datetime import date
 

@@ -46,9 +46,8 @@ def store_incidents(config: Config, store: Store) -> list[DataWarning]:
 def _tidied(store: Store, history: History, parse: Parser) -> Iterator[pa.Table]:
     """A table for each layout of the history."""
     states = history.log.states()
-    purpose = (
-        "incidents" if history.source.path else f"incidents of {history.source.name}"
-    )  # a feed may be shared
+    # Several sources may share one feed's log.
+    purpose = "incidents" if history.source.path else f"incidents of {history.source.name}"
     version = (store.fingerprint("ingest/area"), history.source.depends_on_today and date.today())
     numbers = history.log.not_erased(is_in(states, State.CURRENT, State.KEPT, State.REPEAT))
     for own, rows in history.parsed(numbers, parse, purpose, version=version):
@@ -60,9 +59,9 @@ def _tidied(store: Store, history: History, parse: Parser) -> Iterator[pa.Table]
 
 
 def _store_withdrawn(store: Store, history: History) -> None:
-    """With no address or position, since a source may take a row back to protect someone."""
+    """Fills `withdrawn_rows`, with no address or position: a row may be withdrawn to protect someone."""
 
-    def particulars(table: RawTable, source: Dated) -> pa.Table:
+    def withdrawn_columns(table: RawTable, source: Dated) -> pa.Table:
         facts = read_facts(table, source, history.area.timezone)
         offence = labels(table.optional_column(*named_columns(source, "offence"))).cast(pa.string())
         columns = {"id": ids_of(table, source), "occurred_at": facts["time"], "offence": offence}
@@ -71,6 +70,6 @@ def _store_withdrawn(store: Store, history: History) -> None:
 
     log = history.log
     numbers = log.not_erased(is_in(log.states(), State.WITHDRAWN, State.REMOVED))
-    for own, rows in history.parsed(numbers, particulars):
+    for own, rows in history.parsed(numbers, withdrawn_columns):
         rows = rows.append_column("delivery_id", [log.withdrawn_by(own)]).filter(rows["wanted"])
         store.append("withdrawn_rows", rows.drop_columns("wanted"), source=history.source.name)
