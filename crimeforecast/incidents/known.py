@@ -1,6 +1,8 @@
-"""What was known of some offences on a date. Every forecast, live or in a backtest, starts from this.
+"""Selects what was known of some offences on a date. Every forecast, live or in a backtest, starts from this.
 
-It holds masks over the one table of `Incidents`, and copies only the few columns of its own `Events`.
+`Incidents`, the offences to count and a date go in, and the main result is `Known.history`. Nothing reported
+on or after the date affects it. To save memory, `Known` holds masks over the one table of `Incidents`, and
+copies only the few columns of its own `Events`.
 """
 
 from dataclasses import dataclass, replace
@@ -21,27 +23,28 @@ from crimeforecast.incidents.offences import Counted, labels_of
 from crimeforecast.incidents.table import Incidents
 from crimeforecast.periods import Period
 
-NEXT_DOOR_M = 200_000  # a position farther from the area than this is a mask, such as 0, 0
+NEXT_DOOR_M = 200_000  # a position farther from the area than this is a placeholder, such as 0, 0
 _EVENT_COLUMNS = ("day", "cell", "x", "y", "count")
 
 
 @dataclass(frozen=True, eq=False)
 class Known:
-    """Judged by the rows that were known on `as_of` alone. Each part is worked out when first asked for."""
+    """The incidents that were known on `as_of`. Each property is worked out when it is first used."""
 
     incidents: Incidents
     offences: Counted
     as_of: date
-    # A few weeks earlier. Its desks and closed findings stand, which spares a backtest most judging.
+    # The same for a few weeks earlier. Its desks and finished gaps are reused, which speeds up a backtest.
     settled: "Known | None" = None
 
     @property
     def settings(self) -> object:
-        """All that decides the judgement besides the rows, for the keys of caches."""
+        """Everything besides the rows that affects the results, for the keys of caches."""
         return self.offences, self.incidents.rulings, self.incidents.hints.digest
 
     @cached_property
     def desks(self) -> DeskFindings:
+        """The points that are left out as desks, placeholders or institutions."""
         return self.settled.desks if self.settled else self.incidents.desks.on(self.as_of)
 
     @cached_property
@@ -51,7 +54,10 @@ class Known:
         return np.unique(flagged.to_numpy(), axis=0)
 
     def events_during(self, period: Period, desk_points: np.ndarray) -> Events:
-        """What a list is scored on. It leaves out the desks of its own day, not those found since."""
+        """The counted incidents of a period, on which a list is scored.
+
+        `desk_points` are those of the day on which the list was issued. Desks found since are not left out.
+        """
         span = slice(*map(self.incidents.rows_before, (period.start, period.end)))
         rows = span.start + positions(self._chosen[span] & (self._column("cell")[span] >= 0))
         if len(desk_points):
@@ -73,7 +79,7 @@ class Known:
 
     @property
     def events(self) -> Events:
-        """Of the offences, also on days that are not covered. Each use copies them."""
+        """The counted incidents, even on days that are not covered. Each use makes a new copy."""
         rows = positions(self._counted)
         events = self._events(rows)
         homes = self.incidents.homes(self.offences.corrections).among(self._usable)
@@ -83,6 +89,7 @@ class Known:
 
     @cached_property
     def history(self) -> History:
+        """The counted incidents on covered days, with what is known of the feed's gaps."""
         sources, before = self._sources(self._counted), self.settled and self.settled.history
         is_closed = before and all(finding.period.end < before.until for finding in before.findings)
         if before and is_closed and not self.incidents.rulings:
@@ -91,7 +98,7 @@ class Known:
 
     @cached_property
     def others(self) -> History:
-        """Of the other offences that count by default."""
+        """The history of the other offences that count by default, which are used as predictors."""
         default = Counted(corrections=self.offences.corrections).mask(self._rows["offence"].array)
         mask = self._usable & ~self._counted & default
         # These only hint at where trouble is, so they borrow the districts' gaps and are judged no further.
@@ -117,7 +124,7 @@ class Known:
 
     @property
     def rows(self) -> pd.DataFrame:
-        """All that `rows_since` can give."""
+        """`rows_since` for all days and all columns."""
         return self.rows_since(date.min)
 
     def usable_rows_since(self, start: date, *columns: str) -> pd.DataFrame:
@@ -127,12 +134,16 @@ class Known:
 
     @cached_property
     def newest_day(self) -> date:
-        """Of the rows that have a true position in the area; `as_of` if there are none."""
+        """The day of the newest row that has a true position in the area, or `as_of` if there is none."""
         days = self._column("day")[::-1]
         return date.fromordinal(days[self._usable[::-1].argmax()]) if self._usable.any() else self.as_of
 
     def rows_by_label(self, start: date) -> tuple[dict[str | None, int], dict[str | None, int]]:
-        """Each label's rows, but for a neighbouring area's; and those with a true position."""
+        """Two counts of each offence label's rows from `start` on.
+
+        The first has all rows except those placed in a neighbouring area, and the second those with a true
+        position.
+        """
         span, grid = slice(self.incidents.rows_before(start), None), self.incidents.grid
         east, north = (self._column(axis)[span] for axis in "xy")
         metres = (
@@ -148,7 +159,7 @@ class Known:
         return dict(zip(labels, every, strict=True)), dict(zip(labels, placed, strict=True))
 
     def placed_rows_by_fate(self) -> dict[str, int]:
-        """The rows with a position in the area: those behind `history`, and the others by their reason."""
+        """The number of rows with a position in the area that are counted, or left out for each reason."""
         incidents = self.incidents
         placed = incidents.rows["cell"].to_numpy() >= 0
         later = incidents.known(date.max) & (incidents.rows["reported_day"] >= self.as_of.toordinal())

@@ -1,7 +1,7 @@
-"""From a history's daily counts to a factor for each day, by its weekday and its time of year.
+"""Estimates a seasonal factor for each day, by weekday and time of year, from a history of daily counts.
 
-The factors are smooth waves, times a step for each stretch of dates that begins and ends abruptly every year,
-such as a college town's summer, which waves would blur into the months beside it.
+The factors are sums of sine waves, times a step for each stretch of dates that begins and ends abruptly every
+year, such as a college town's summer, which waves would blur into the months beside it.
 """
 
 import numpy as np
@@ -13,12 +13,14 @@ from crimeforecast.periods import YEAR_DAYS
 
 HARMONICS = np.array([1, 2, 3])  # all that a week has, and enough for a year's summer and its holidays
 DAYS_FOR_WEEK, DAYS_FOR_YEAR = 28, 330  # a few weeks show the week, and only most of a year the season
-NOISE_MARGIN = 6  # chance gives a wave a power of 4 in these units, and daily counts are not independent
+# A wave needs this power, in units of the noise. Chance gives 4, and days are not independent.
+NOISE_MARGIN = 6
 LOWEST_SEASON = 0.1  # a sum of waves can go below zero
 DATES = 365
 STEP_DAYS = np.arange(10, 183)  # the lengths that are tried
 MOST_STEPS = 3
-# In Poisson deviance over the dispersion. By chance alone, the best of all stretches gains about 12.
+# The fall in Poisson deviance, over the dispersion, that a step must bring. By chance alone, the best of all
+# stretches gains about 12.
 STEP_COST = 20.0
 
 
@@ -42,10 +44,15 @@ def seasonal_factors(
 
 
 class _Fit:
-    """Arrays hold one entry a day. `due` is its count if there were no season, and `steps` has one a date."""
+    """Fits waves and steps to daily counts. `unseasonal` is each day's expected count without any season.
 
-    def __init__(self, days: np.ndarray, counts: np.ndarray, due: np.ndarray, covered: np.ndarray) -> None:
-        self.counts, self.due, self.covered, self.date = counts, due, covered, _date(days)
+    `steps` always has a factor for each of the 365 dates.
+    """
+
+    def __init__(
+        self, days: np.ndarray, counts: np.ndarray, unseasonal: np.ndarray, covered: np.ndarray
+    ) -> None:
+        self.counts, self.unseasonal, self.covered, self.date = counts, unseasonal, covered, _date(days)
         self.days = days
         self.lengths = [7, YEAR_DAYS] if len(days) >= DAYS_FOR_YEAR else [7]
         self.basis = self.design(days)
@@ -57,11 +64,11 @@ class _Fit:
         return np.hstack([np.cos(angles), np.sin(angles)])
 
     def amplitudes(self, steps: np.ndarray) -> np.ndarray:
-        """Of the waves, each shrunk by how much of it could be noise."""
+        """The amplitudes of the waves, each shrunk by how much of it could be noise."""
         # A day of which little is recorded says little, and so does one of a quiet stretch.
         weight = np.sqrt(np.minimum(self.covered, 1) * steps[self.date])
         basis = self.basis * weight[:, None]
-        excess = (self.counts / (self.due * steps[self.date]) - 1) * weight
+        excess = (self.counts / (self.unseasonal * steps[self.date]) - 1) * weight
         amplitudes = np.linalg.lstsq(basis, excess)[0]
         noise = NOISE_MARGIN * np.var(excess - basis @ amplitudes) / len(excess)
         power = (amplitudes.reshape(2, -1) ** 2).sum(0)
@@ -69,7 +76,9 @@ class _Fit:
 
     def expected(self, steps: np.ndarray) -> np.ndarray:
         return (
-            self.due * steps[self.date] * np.maximum(1 + self.basis @ self.amplitudes(steps), LOWEST_SEASON)
+            self.unseasonal
+            * steps[self.date]
+            * np.maximum(1 + self.basis @ self.amplitudes(steps), LOWEST_SEASON)
         )
 
     def steps(self) -> np.ndarray:
@@ -78,25 +87,28 @@ class _Fit:
         for _ in range(MOST_STEPS):
             before = self.expected(steps)
             # Waves can hide where a long stretch begins, and a short one shows only beside them.
-            tried = [self._with_step(steps, due) for due in (self.due * steps[self.date], before)]
+            tried = [
+                self._with_step(steps, unseasonal)
+                for unseasonal in (self.unseasonal * steps[self.date], before)
+            ]
             gains = [self._gain(before, self.expected(candidate), first) for candidate, first in tried]
             if max(gains) < STEP_COST:
                 break
             steps = tried[int(np.argmax(gains))][0]
         return steps
 
-    def _with_step(self, steps: np.ndarray, due: np.ndarray) -> tuple[np.ndarray, int]:
-        """With the stretch of dates whose counts differ most from `due`; and its first date."""
-        seen, owed = (np.bincount(self.date, values, DATES) for values in (self.counts, due))
-        owed *= seen.sum() / owed.sum()
+    def _with_step(self, steps: np.ndarray, unseasonal: np.ndarray) -> tuple[np.ndarray, int]:
+        """`steps` with one more, for the dates whose counts differ most from expected, and its first date."""
+        seen, predicted = (np.bincount(self.date, values, DATES) for values in (self.counts, unseasonal))
+        predicted *= seen.sum() / predicted.sum()
         ends = np.arange(DATES)[:, None] + STEP_DAYS
-        totals = (np.cumsum(np.concatenate([[0], values, values])) for values in (seen, owed))
-        seen_in, owed_in = (total.take(ends) - total[:DATES, None] + 0.5 for total in totals)
-        seen_out, owed_out = seen.sum() + 1 - seen_in, seen.sum() + 1 - owed_in
-        likelihood = seen_in * np.log(seen_in / owed_in) + seen_out * np.log(seen_out / owed_out)
+        totals = (np.cumsum(np.concatenate([[0], values, values])) for values in (seen, predicted))
+        seen_in, predicted_in = (total.take(ends) - total[:DATES, None] + 0.5 for total in totals)
+        seen_out, predicted_out = seen.sum() + 1 - seen_in, seen.sum() + 1 - predicted_in
+        likelihood = seen_in * np.log(seen_in / predicted_in) + seen_out * np.log(seen_out / predicted_out)
         best = np.unravel_index(likelihood.argmax(), likelihood.shape)
         inside = (np.arange(DATES) - best[0]) % DATES < STEP_DAYS[best[1]]
-        steps = steps * np.where(inside, (seen_in / owed_in)[best], (seen_out / owed_out)[best])
+        steps = steps * np.where(inside, (seen_in / predicted_in)[best], (seen_out / predicted_out)[best])
         return steps / steps.mean(), int(best[0])
 
     def _gain(self, before: np.ndarray, after: np.ndarray, first_date: int) -> float:
