@@ -1,4 +1,4 @@
-"""The store as the pages read it."""
+"""A store that remembers what it has read, for writing many pages from the same tables."""
 
 from typing import Any
 
@@ -6,9 +6,9 @@ from crimeforecast.store.database import Row, Store
 
 
 class CachedStore(Store):
-    """Asks for any records only once, since a query for every district costs more than its page.
+    """Reads each table and runs each query only once, and filters rows in memory.
 
-    It does not see what is written afterwards.
+    A query for each district would take longer than the district's page. It does not see later writes.
     """
 
     def __init__(self, store: Store) -> None:

@@ -1,4 +1,7 @@
-"""Numbers and dates as readers expect them. A missing value is a dash. Each function is a template filter."""
+"""Formats numbers, dates and lists for readers. A missing value becomes a dash.
+
+The functions in `FILTERS` are also available in templates, as filters of the same names.
+"""
 
 import math
 from datetime import date, timedelta
@@ -10,21 +13,21 @@ MISSING = "–"
 
 
 def number(value: Any, decimals: int = 0) -> str:
-    """1234.56 is "1,235"; a negative number gets a real minus sign."""
+    """A number with thousands separators and a typographic minus sign: 1234.56 is "1,235"."""
     if pd.isna(value):
         return MISSING
     return f"{value:z,.{decimals}f}".replace("-", "−")
 
 
 def significant(value: Any, digits: int = 3) -> str:
-    """At least `digits` significant digits, for a column whose values differ widely in size."""
+    """A number with at least `digits` significant digits, for values that differ widely in size."""
     if pd.isna(value) or not value or math.isinf(value):
         return number(value)
     return number(value, min(8, max(0, digits - 1 - math.floor(math.log10(abs(value))))))
 
 
 def amount(value: Any) -> str:
-    """An expected count, no more exact than it deserves: 2,467, 12, 4.3, 0.25."""
+    """An expected count, to two significant digits or the nearest whole number: 2,467, 12, 4.3, 0.25."""
     return significant(value, 2)
 
 
@@ -44,11 +47,12 @@ def change(value: Any, decimals: int = 0) -> str:
 
 
 def small_count_hidden(count: Any) -> str:
-    """For one place's incidents, so that no page shows a single one."""
+    """A count, with 1 to 4 shown as a range so that no page reveals a single incident at a place."""
     return "1–4" if count and 0 < count < 5 else number(count)
 
 
 def counted(count: Any, singular: str, plural: str | None = None) -> str:
+    """A count with its noun: "1 stop", "2 stops"."""
     return f"{number(count)} {singular if count == 1 else plural or singular + 's'}"
 
 
@@ -66,6 +70,7 @@ def last_day(end: Any) -> str:
 
 
 def last_month(end: date) -> str:
+    """The last month of a period that stops before `end`."""
     return f"{end - timedelta(1):%b %Y}"
 
 
@@ -96,7 +101,10 @@ def sentence_case(text: str) -> str:
 
 
 def readable_label(text: str) -> str:
-    """A feed's label in sentence case, unless it is short enough to be initials. A slug becomes words."""
+    """An offence label from a feed in sentence case: "AUTO THEFT" and "auto-theft" become "Auto theft".
+
+    A label of up to four capitals, such as "DUI", is taken for initials and kept.
+    """
     if text.islower() and " " not in text:
         text = words(text.replace("-", " "))
     return text.capitalize() if text.isupper() and len(text) > 4 else sentence_case(text)

@@ -8,7 +8,7 @@ from crimeforecast.store.database import Row
 
 
 def grouped(rows: Iterable[Row], *columns: str) -> dict[Any, list[Row]]:
-    """Rows by their value in one column, or their values in several, in the order given."""
+    """The rows by their value in one column, or by a tuple of their values in several. Order is kept."""
     key = itemgetter(*columns)
     groups: dict[Any, list[Row]] = {}
     for row in rows:

@@ -1,4 +1,4 @@
-"""What is forecast at one point, and which hotspot is nearest to it."""
+"""Answers `lookup`: what is forecast at a latitude and longitude, and which hotspot is nearest."""
 
 import numpy as np
 import pyproj
@@ -16,7 +16,10 @@ ON_EDGE_DEGREES = 2e-8  # stored shapes are rounded to this
 
 
 def lookup(store: Store, lat: float, lon: float, forecast: str | None = None) -> list[Row]:
-    """For each forecast, the row of the point's cell, with its `nearest_hotspot` and any `warnings`."""
+    """For each forecast, the row of the cell that holds the point, with `nearest_hotspot` and `warnings`.
+
+    Raises `InputError` if the point is outside the area.
+    """
     summaries = published_forecasts(store, forecast)
     [area] = store.records("area")
     cell_id = _cell_at(store, lat, lon)
@@ -33,6 +36,7 @@ def lookup(store: Store, lat: float, lon: float, forecast: str | None = None) ->
 
 
 def describe(answer: Row) -> str:
+    """One of `lookup`'s rows as a few lines of text."""
     labels = [f" [{label}]" for label in ("simulated", "replay") if answer[label]]
     district = f", {district_title(answer['district'])}" if answer["district"] else ""
     lines = [
@@ -65,7 +69,7 @@ def _range(row: Row) -> str:
 
 
 def _cell_at(store: Store, lat: float, lon: float) -> int | None:
-    """On an edge, the cell to the north or east, as for incidents."""
+    """The id of the cell that holds a point, or None. On an edge it is the cell to the north or east."""
     if not (abs(lat) <= 90 and abs(lon) <= 180):
         return None
     near = store.query_records("export/cells_near", lat=lat, lon=lon)
@@ -77,6 +81,7 @@ def _cell_at(store: Store, lat: float, lon: float) -> int | None:
 
 
 def _advice(store: Store, area: Row, lat: float, lon: float) -> str:
+    """A hint for a point outside the area: the coordinates may be swapped, or lack a minus sign."""
     for other_lat, other_lon in ((lon, lat), (lat, -lon), (-lat, lon)):
         if _cell_at(store, other_lat, other_lon):
             return f"Did you mean {other_lat} {other_lon}? Latitude comes first; south and west are negative."
@@ -85,19 +90,19 @@ def _advice(store: Store, area: Row, lat: float, lon: float) -> str:
 
 
 def _nearest(hotspots: list[Row], lat: float, lon: float) -> Row | None:
-    """By distance to its edge; a tie goes to the better rank."""
+    """The hotspot whose edge is nearest, with its distance and direction. A tie goes to the better rank."""
     if not hotspots:
         return None
     metres_from_point = pyproj.Proj(proj="aeqd", lat_0=lat, lon_0=lon, ellps="WGS84")
     shapes = shapely.from_wkt([hotspot["wkt"] for hotspot in hotspots])
-    ways = shapely.shortest_line(
+    lines = shapely.shortest_line(
         shapely.Point(0, 0), shapely.transform(shapes, metres_from_point, interleaved=False)
     )
-    nearest = int(shapely.length(ways).argmin())
-    east, north = ways[nearest].coords[-1]
-    inside = ways[nearest].length == 0
+    nearest = int(shapely.length(lines).argmin())
+    east, north = lines[nearest].coords[-1]
+    inside = lines[nearest].length == 0
     return hotspots[nearest] | {
         "inside": inside,
-        "distance_m": round(ways[nearest].length, 1),
+        "distance_m": round(lines[nearest].length, 1),
         "direction": None if inside else COMPASS[round(np.degrees(np.arctan2(east, north)) / 45) % 8],
     }

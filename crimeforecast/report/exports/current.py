@@ -1,4 +1,4 @@
-"""Keeps each `[[export]]` file current."""
+"""Rewrites the files that `[[export]]` tables name, so that a GIS that reads them stays up to date."""
 
 from crimeforecast.config import Config
 from crimeforecast.config.output import Export
@@ -7,7 +7,10 @@ from crimeforecast.store.database import Store
 
 
 def refresh_exports(config: Config, store: Store) -> None:
-    """Try them all before raising. A replay is no forecast, so it must not reach a live map."""
+    """Rewrite each file if the store has changed or the file was touched. Raise only after trying all.
+
+    Nothing is written after a replay, whose past forecast must not reach a live map.
+    """
     if store.records("forecast_summary", replay=True):
         return
     failures = []
@@ -28,5 +31,6 @@ def refresh_exports(config: Config, store: Store) -> None:
 
 
 def _state(store: Store, wanted: Export) -> str:
+    """A fingerprint that changes when the store, the `[[export]]` table or the file does."""
     written = wanted.path.exists() and wanted.path.stat().st_mtime_ns
     return repr((store.records("store_version"), wanted, written))

@@ -1,4 +1,4 @@
-"""Hotspots and cell forecasts for GIS tools and spreadsheets, in longitude and latitude; scores as CSV."""
+"""Writes hotspots and cell forecasts as GIS files or CSV, in longitude and latitude, and scores as CSV."""
 
 import logging
 import os
@@ -38,9 +38,10 @@ def export(
     forecast: str | None = None,
     on: date | None = None,
 ) -> list[Path]:
-    """Write `contents` (hotspots, cells, metrics) in `formats`, by default all in all, and return the files.
+    """Write `contents` (hotspots, cells, metrics) in `formats` to `folder`, and return the files.
 
-    With `on`, write only the list that was in force that day.
+    Empty `contents` or `formats` means all of them. With `on`, write only the list that was in force that
+    day.
     """
     if on and set(contents) - {"hotspots"}:
         raise InputError("--on gives past hotspot lists only. Past cell forecasts and metrics are not kept.")
@@ -56,7 +57,7 @@ def export(
         first = min(row["period_start"] for row in store.records("hotspot_lists", **_only(forecast)))
         raise InputError(f"No list was in force on {on}. The first was issued on {first}.")
     folder.mkdir(parents=True, exist_ok=True)
-    # No file replaces an earlier one until all are whole.
+    # The files are moved into place only when all have been written.
     with _drafts_in(folder) as drafts:
         for name, rows in tables:
             for suffix in formats or WRITERS:
@@ -66,7 +67,7 @@ def export(
 
 
 def refresh(store: Store, wanted: Export) -> None:
-    """Replace one `[[export]]` file in one step, so that its readers find the old or the new, whole."""
+    """Replace one `[[export]]` file atomically, so that a reader never finds it half written."""
     content = "metrics" if wanted.what in SCORE_TABLES else wanted.what
     tables = [
         rows
@@ -84,7 +85,10 @@ def refresh(store: Store, wanted: Export) -> None:
 
 
 def published_forecasts(store: Store, name: str | None) -> list[dict]:
-    """The summary of the named forecast, or of each."""
+    """The `forecast_summary` row of the named forecast, or of every forecast if `name` is None.
+
+    Raises `InputError` if it is not published.
+    """
     summaries = {row["forecast"]: row for row in store.records("forecast_summary")}
     if not summaries:
         raise InputError("No forecast is published yet. Use `crimeforecast run` first, or check --out.")
@@ -95,7 +99,10 @@ def published_forecasts(store: Store, name: str | None) -> list[dict]:
 
 @contextmanager
 def _drafts_in(folder: Path) -> Iterator[Path]:
-    """A passing subfolder. On Windows, a file made in a `TemporaryDirectory` stays its owner's alone."""
+    """A temporary subfolder.
+
+    `TemporaryDirectory` will not do: on Windows, only its owner could read the files moved out of it.
+    """
     drafts = folder / f".export-{uuid4().hex}"
     drafts.mkdir()
     try:
@@ -111,6 +118,7 @@ def _only(forecast: str | None) -> dict[str, str]:
 def _tables(
     store: Store, summary: dict, contents: Collection[str], on: date | None
 ) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The name, without a suffix, and the rows of each file for one forecast."""
     forecast = summary["forecast"]
     name = slug(forecast)
 
@@ -144,6 +152,7 @@ def _write_csv(rows: pd.DataFrame, path: Path) -> None:
 
 
 def _short_enough(wkt: str) -> str:
+    """The shape, simplified until its WKT fits in one cell of Excel."""
     tolerance = 1e-6  # degrees, about 10 cm
     while len(wkt) > EXCEL_CELL_LIMIT:
         wkt = shapely.to_wkt(shapely.from_wkt(wkt).simplify(tolerance, preserve_topology=False), 8)

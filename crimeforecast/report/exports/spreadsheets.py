@@ -4,5 +4,8 @@ import re
 
 
 def escape_formulas(text: str) -> str:
-    """An apostrophe stops a formula, also in a spreadsheet that splits at semicolons or tabs."""
+    """The text with an apostrophe before anything that a spreadsheet would run as a formula.
+
+    That includes what follows a semicolon, tab or line break, where some spreadsheets start a new cell.
+    """
     return re.sub(r"(^|[;\t\r\n])(?=[\s\"]*[=+@-])", r"\1'", text)

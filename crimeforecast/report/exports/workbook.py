@@ -32,11 +32,12 @@ COLOURS = {"up": "#b8400f", "down": "#1d5a8a"}
 
 
 def workbook(store: Store, by_district: dict[str | None, Sheet]) -> bytes:
-    file, sheets, area, frame = BytesIO(), list(by_district.values()), by_district[None], site(store)
-    # The file gets passed on alone, so it must carry its own cautions.
+    """The contents of `weekly.xlsx`. `by_district` is what `weekly_sheet.sheets` returns."""
+    file, sheets, area, header = BytesIO(), list(by_district.values()), by_district[None], site(store)
+    # The file is passed on without the pages, so it must carry the warnings itself.
     remarks = (
-        ["Simulated city."] * frame.area["simulated"]
-        + ["Replay."] * bool(frame.replay)
+        ["Simulated city."] * header.area["simulated"]
+        + (["Replay."] if header.replay else [])
         + plain_warnings(store)
     )
     # A label from the data that looks like a formula or a link stays text.
@@ -110,14 +111,14 @@ def _write_labels(book: xlsxwriter.Workbook, store: Store, by_district: dict[str
             row["place"],
             row["title"],
             row["span"],
-            own["label"],
-            own["incidents"],
-            own["before"],
-            own["last_year"],
+            label["label"],
+            label["incidents"],
+            label["before"],
+            label["last_year"],
         ]
         for sheet in by_district.values()
         for row in chain.from_iterable(sheet.spans.values())
-        for own in labels.get(tuple(row[name] for name in KEY_COLUMNS), [])
+        for label in labels.get(tuple(row[name] for name in KEY_COLUMNS), [])
     ]
     for line, cells in enumerate(lines, 1):
         page.write_row(line, 0, cells)
@@ -138,7 +139,7 @@ def _write_patrols(book: xlsxwriter.Workbook, weeks: list[PatrolWeek]) -> None:
 
 
 def _columns(row: Row) -> dict[str, str]:
-    """The heading of each of a span's figures, by its column in the store."""
+    """The columns of `weekly_sheet` that the row's span has, each with its heading."""
     columns = {"incidents": row["span"].capitalize(), "estimate": "Estimate when complete"}
     for comparison, title in (("before", "Period before"), ("last_year", "Last year")):
         if row[f"{comparison}_start"]:

@@ -1,1 +1,1 @@
-"""What is mailed, to whom, and how it reaches the mail server. Start at `sending.py`."""
+"""Decides what is mailed to whom, writes it, and hands it to the mail server. Start at `sending.py`."""

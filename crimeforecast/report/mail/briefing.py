@@ -1,11 +1,13 @@
-"""A briefing as mail. The templates cut long text short, to stay under the size at which Gmail clips."""
+"""Writes a briefing's mail: its opening, the top hotspots, a map, and the whole page as an attachment.
 
-from dataclasses import dataclass
-from email.message import EmailMessage, MIMEPart
-from typing import Any, cast
+The templates shorten long text, to stay under the size at which Gmail clips a message.
+"""
+
+from typing import Any
 
 from crimeforecast.report.cached_store import CachedStore
 from crimeforecast.report.formats import amount, counted, hours, percent, words
+from crimeforecast.report.mail.letter import ID_DOMAIN, Letter, subject_tags
 from crimeforecast.report.maps.base_map import BaseMap
 from crimeforecast.report.maps.image import map_png
 from crimeforecast.report.names import page_name
@@ -18,56 +20,36 @@ from crimeforecast.report.text.opening import briefing_opening
 from crimeforecast.store.database import Store
 
 MOST_HOTSPOTS, MOST_GROUPS = 15, 12
-MAP_ID = "map@crimeforecast.invalid"
-
-
-@dataclass(frozen=True)
-class Letter:
-    """A briefing as mail, before it is addressed."""
-
-    subject: str
-    text: str
-    html: str
-    map: bytes
-    report_name: str
-    report: str
-
-    def fill(self, message: EmailMessage) -> None:
-        message.set_content(self.text, cte="quoted-printable")
-        message.add_alternative(self.html, subtype="html", cte="quoted-printable")
-        html = cast(MIMEPart, message.get_body(["html"]))
-        html.add_related(
-            self.map, "image", "png", cid=f"<{MAP_ID}>", filename="map.png", disposition="inline"
-        )
-        # As bytes, so that the page arrives exactly as it is kept.
-        message.add_attachment(
-            self.report.encode(), "text", "html", filename=self.report_name, params={"charset": "utf-8"}
-        )
 
 
 def standalone_briefing(store: Store, forecast: str, district: str | None) -> str:
-    """The page that would be attached, without keeping it."""
+    """The page that a dry run attaches. Unlike a page that is sent, it is not archived."""
     return Briefings(BaseMap(CachedStore(store)), forecast).kept_page(district)
 
 
 def write_letter(
     store: Store, forecast: str, district: str | None, report: str, correction: str | None = None
 ) -> Letter:
+    """The mail of a forecast's briefing for a district, or for the whole area if that is None.
+
+    `report` is the page to attach. `correction` is a sentence that says which earlier list this one replaces.
+    """
     store = CachedStore(store)
-    opening, frame = briefing_opening(store, forecast, district), site(store, forecast)
+    opening, header = briefing_opening(store, forecast, district), site(store, forecast)
     hotspots = shown_hotspots(store, forecast, district)
     profiles = {row["hotspot_id"]: row for row in store.records("hotspot_profiles", forecast=forecast)}
     [summary] = store.records("forecast_summary", forecast=forecast)
-    labels = (
-        ["Correction"] * bool(correction)
-        + ["Simulated"] * frame.area["simulated"]
-        + ["Replay"] * summary["replay"]
-    )
-    # Offences that are always masked are no news, and would dull the subject's warning.
-    labels += ["Data warning"] * any(warning != summary["unplaced"] for warning in opening.warnings)
-    place = opening.place if district is None else f"{frame.area['name']}, {opening.place}"
+    # The note on offences that never have a position is in every briefing, so it does not tag the subject.
+    warned = any(warning != summary["unplaced"] for warning in opening.warnings)
+    tags = {
+        "Correction": correction,
+        "Simulated": header.area["simulated"],
+        "Replay": summary["replay"],
+        "Data warning": warned,
+    }
+    place = opening.place if district is None else f"{header.area['name']}, {opening.place}"
     context = {
-        "site": frame,
+        "site": header,
         "opening": opening,
         "correction": correction,
         "place": place,
@@ -79,22 +61,20 @@ def write_letter(
         "others": max(len(hotspots) - MOST_HOTSPOTS, 0),
         "small_print": [
             *opening.notes,
-            *["A count should fall within its range nine times in ten."] * bool(hotspots),
+            *(["A count should fall within its range nine times in ten."] if hotspots else []),
             *([] if district else _residents(store.records("exposure_audit", forecast=forecast))),
         ],
-        "map_id": MAP_ID,
+        "map_id": f"map@{ID_DOMAIN}",
         "sheet": sheets(store, district=district).get(district),
         "sheet_key": MAIL_KEY,
     }
     listed = counted(opening.figures["hotspots"], "hotspot")
     return Letter(
-        subject="".join(f"[{label}] " for label in labels)
-        + f"{place}: {opening.subject}, {listed} for {opening.period}",
+        subject=f"{subject_tags(tags)}{place}: {opening.subject}, {listed} for {opening.period}",
         text=render("mail.txt.j2", **context),
         html=render("mail.html.j2", **context),
-        map=map_png(store, forecast, district, numbered=MOST_HOTSPOTS),
-        report_name=page_name("briefing", forecast, district),
-        report=report,
+        images={"map": map_png(store, forecast, district, numbered=MOST_HOTSPOTS)},
+        attachments={page_name("briefing", forecast, district): report},
     )
 
 

@@ -1,7 +1,7 @@
-"""The record of what was sent, which keeps anything from being sent twice.
+"""Records every attempt to send, so that nothing is sent twice.
 
-Each attempt goes first to a journal beside the store and then to `mail_log`. Restoring an older backup
-rewinds the table but not the journal.
+An attempt is written first to a journal file beside the store, and then to the table `mail_log`. Restoring an
+older backup takes the table back in time, but not the journal.
 """
 
 import json
@@ -19,6 +19,7 @@ def _journal(out: Path) -> Path:
 
 
 def write_journal(out: Path, attempt: Row) -> None:
+    """Append an attempt, a row of `mail_log`, to the journal in the output folder `out`."""
     _journal(out).parent.mkdir(parents=True, exist_ok=True)
     create_closed(_journal(out))
     with _journal(out).open("a", encoding="ascii") as file:
@@ -29,13 +30,13 @@ def write_journal(out: Path, attempt: Row) -> None:
 
 
 def record(store: Store, out: Path, attempt: Row) -> None:
-    """Log an attempt, or a later outcome of one."""
+    """Write an attempt, or a later outcome of the same attempt, to the journal and to `mail_log`."""
     write_journal(out, attempt)
     _store(store, attempt)
 
 
 def catch_up(store: Store, out: Path) -> None:
-    """Bring into `mail_log` what only the journal knows."""
+    """Copy into `mail_log` the attempts and outcomes that only the journal has."""
     stored = {(row["message_id"], str(row["attempted_at"])): row for row in store.records("mail_log")}
     for key, attempt in _journalled(out).items():
         if key not in stored or stored[key]["outcome"] == "unknown" != attempt["outcome"]:
@@ -43,7 +44,7 @@ def catch_up(store: Store, out: Path) -> None:
 
 
 def has_a_gap(store: Store, out: Path) -> bool:
-    """Whether the store has come from another folder without its journal, so that later mail is unknown."""
+    """Whether the store came from another folder without its journal, so later mail is unknown."""
     if any(attempt.get("forecast") for attempt in _journalled(out).values()):
         return False
     mailed = any(row["forecast"] for row in store.records("mail_log"))
@@ -51,7 +52,7 @@ def has_a_gap(store: Store, out: Path) -> bool:
 
 
 def close_gap(store: Store, out: Path) -> None:
-    """Start this folder's journal from what the store knows."""
+    """Start this folder's journal from `mail_log`."""
     for attempt in store.records("mail_log"):
         write_journal(out, attempt)
     store.set_fingerprint(RESTORED_ELSEWHERE, "")

@@ -9,7 +9,7 @@ from crimeforecast.config.email import Email, OAuth
 from crimeforecast.errors import InputError
 
 OTHER_WAYS = "Add [email.oauth], or send through a relay that needs no login: see docs/mail.md."
-# Microsoft 365's words. It may say them at the login, or only when it is given a message.
+# Microsoft 365's error messages. They may come at the login, or only when a message is sent.
 PASSWORDS_OFF = re.compile(r"5\.7\.30 |basic authentication is (disabled|not supported)", re.IGNORECASE)
 LOGINS_OFF = re.compile(r"SmtpClientAuthentication is disabled", re.IGNORECASE)
 POLICY = re.compile(r"did not meet the criteria|security defaults", re.IGNORECASE)
@@ -21,6 +21,8 @@ class TokenError(OSError):
 
 
 class Login:
+    """The credentials for the SMTP server. The secret is read from an environment variable."""
+
     def __init__(self, settings: Email) -> None:
         self.settings = settings
         self._user = settings.username or (settings.sender.addr_spec if settings.oauth else None)
@@ -48,7 +50,7 @@ class Login:
         return text
 
     def advice(self, error: OSError) -> str | None:
-        """What to do about an error, if it is the login's."""
+        """What the user should do about an error. None if it has nothing to do with logging in."""
         said, oauth = str(error), self.settings.oauth
         if isinstance(error, TokenError):
             return f"Check [email.oauth], and that {self.settings.secret_variable} has not expired."
@@ -71,7 +73,7 @@ class Login:
         return f"Check email.username and {self.settings.password_env}."
 
     def _current_token(self, oauth: OAuth) -> str:
-        """By the client credentials grant (RFC 6749, section 4.4)."""
+        """An access token, fetched when needed by the client credentials grant (RFC 6749, section 4.4)."""
         import requests
 
         if time.monotonic() < self._token_ends:

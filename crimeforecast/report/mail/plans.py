@@ -1,18 +1,15 @@
-"""Each district's plans for a day, as one message for each of its readers."""
+"""Mails each district's plans for a day: one message for each reader, with the cars' pages attached."""
 
-import hashlib
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from email.headerregistry import Address
-from email.message import EmailMessage
 from functools import cache
 from zoneinfo import ZoneInfo
 
 from crimeforecast.config import Config
 from crimeforecast.report.formats import day
-from crimeforecast.report.mail.due import ID_DOMAIN
+from crimeforecast.report.mail.letter import ID_DOMAIN, DailyLetter, Letter, id_hash, subject_tags
 from crimeforecast.report.names import district_title
 from crimeforecast.report.pages.plans import TRAVEL_NOTE, PlanPages, plan_heading, plan_name
 from crimeforecast.report.pages.render import render
@@ -23,25 +20,12 @@ from crimeforecast.store.plans import stops_of
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class PlanLetter:
-    recipient: Address
-    message_id: str
-    subject: str
-    day: date
-    district: str | None
-    text: str
-    pages: dict[str, str]
+def plan_letters(config: Config, store: Store, *, skip_outcomes: tuple[str, ...]) -> Iterator[DailyLetter]:
+    """The mail for today's and tomorrow's plans whose shifts are not over.
 
-    def fill(self, message: EmailMessage) -> None:
-        message.set_content(self.text, cte="quoted-printable")
-        for name, page in self.pages.items():
-            kind = name.rpartition(".")[2]  # html or csv
-            message.add_attachment(page.encode(), "text", kind, filename=name, params={"charset": "utf-8"})
-
-
-def plan_letters(config: Config, store: Store, *, settled: tuple[str, ...]) -> Iterator[PlanLetter]:
-    """For the days that are not over. A message whose last outcome is one of `settled` is left out."""
+    A message that is in `mail_log` with one of `skip_outcomes` is left out. A plan that has changed since it
+    was mailed makes a new message, marked as a correction.
+    """
     now = datetime.now(ZoneInfo(config.area.timezone)).replace(tzinfo=None)
     days: dict[tuple[date, str | None], list[Row]] = {}
     for plan in store.query_records("patrol/to_mail", now=now, latest=now.date() + timedelta(1)):
@@ -49,29 +33,25 @@ def plan_letters(config: Config, store: Store, *, settled: tuple[str, ...]) -> I
     writers = cache(lambda forecast: PlanPages(store, forecast))
     for (planned, district), plans in days.items():
         stops = stops_of(store, plans)
-        edition = [list(map(_as_told, each)) for each in stops]
+        edition = [list(map(_essentials, each)) for each in stops]
         if not (readers := _readers(config, plans[0]["forecast"], district)):
             log.warning(
                 "Nobody gets the plans of %s. Add [[email.recipients]] for it, or patrol.to.", district
             )
-        had = store.records("mail_log", forecast=None, as_of=planned, district=district)
+        earlier = store.records("mail_log", forecast=None, as_of=planned, district=district)
         to_come = [(plan, each) for plan, each in zip(plans, stops, strict=True) if plan["ends"] > now]
         for reader in readers:
             about = f"{config.area.name} {planned} {district} {edition} {reader.addr_spec.lower()}"
-            theirs = [row for row in had if row["recipient"].lower() == reader.addr_spec.lower()]
-            message_id, replaces = _message_id(hashlib.sha256(about.encode()).hexdigest()[:32], theirs)
-            if any(row["message_id"] == message_id and row["outcome"] in settled for row in theirs):
+            theirs = [row for row in earlier if row["recipient"].lower() == reader.addr_spec.lower()]
+            message_id, replaces = _message_id(id_hash(about), theirs)
+            if any(row["message_id"] == message_id and row["outcome"] in skip_outcomes for row in theirs):
                 continue
             writer = writers(plans[0]["forecast"])
-            labels = "[Correction] " * replaces + "[Simulated] " * config.area.simulated
+            tags = subject_tags({"Correction": replaces, "Simulated": config.area.simulated})
             place = config.area.name + (f", {district_title(district)}" if district else "")
             title = writer.site.title(plans[0]["forecast"])
-            yield PlanLetter(
-                recipient=reader,
-                message_id=message_id,
-                subject=f"{labels}{place}: {title}, patrol plans for {planned:%A} {day(planned)}",
-                day=planned,
-                district=district,
+            letter = Letter(
+                subject=f"{tags}{place}: {title}, patrol plans for {planned:%A} {day(planned)}",
                 text=render(
                     "plan_mail.txt.j2",
                     plans=[(plan_heading(plan), plan, each) for plan, each in to_come],
@@ -79,30 +59,32 @@ def plan_letters(config: Config, store: Store, *, settled: tuple[str, ...]) -> I
                     warnings=troubles(store),
                     travel_note=TRAVEL_NOTE,
                 ),
-                pages={
+                attachments={
                     f"{planned}-{plan_name(plan)}-{name}": page
                     for plan, each in to_come
                     for name, page in writer.pages(plan, each).items()
                 },
             )
+            yield DailyLetter(letter, reader, message_id, planned, district)
 
 
 def _message_id(digest: str, attempts: list[Row]) -> tuple[str, bool]:
-    """From one reader's `attempts` of that day and district; and whether it replaces another message.
+    """The Message-ID for the plans with this `digest`, and whether that message corrects an earlier one.
 
-    Plans can change and change back. They then need a new id, since mail systems drop a repeated one.
+    `attempts` are the reader's rows of `mail_log` for that day and district. Plans that change and then
+    change back need a new id, since mail systems drop a message whose id they have seen.
     """
     stem, attempts = f"<plan.{digest}", sorted(attempts, key=lambda row: row["attempted_at"])
     sent = [row["message_id"] for row in attempts if row["outcome"] != "failed"]
-    had = [each for each in dict.fromkeys(sent) if each.startswith("<plan.")]
-    if had and had[-1].startswith(stem):
-        return had[-1], len(had) > 1
-    repeats = sum(each.startswith(stem) for each in had)
-    return f"{stem}{f'.{repeats}' * bool(repeats)}@{ID_DOMAIN}>", bool(had)
+    earlier = [each for each in dict.fromkeys(sent) if each.startswith("<plan.")]
+    if earlier and earlier[-1].startswith(stem):
+        return earlier[-1], len(earlier) > 1
+    repeats = sum(each.startswith(stem) for each in earlier)
+    return f"{stem}{f'.{repeats}' * bool(repeats)}@{ID_DOMAIN}>", bool(earlier)
 
 
-def _as_told(stop: Row) -> tuple:
-    """A change in any of this needs a correction."""
+def _essentials(stop: Row) -> tuple:
+    """The parts of a stop whose change must be mailed as a correction."""
     return stop["car"], stop["wkt"], str(stop["arrive"]), *filter(None, [stop["note"]])
 
 

@@ -1,79 +1,83 @@
-"""Mails each briefing to those who have not had it yet, and tells the operator of trouble."""
+"""Sends all the mail that is due: briefings, the morning mail, plans, and notices to the operator.
 
-import hashlib
+Every attempt is recorded (see `journal.py`), so a rerun sends only what has not gone out.
+"""
+
 import logging
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
-from email import policy
+from datetime import UTC
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import make_msgid
 from functools import cache, partial
 from itertools import chain, product
 from pathlib import Path
-from typing import Any
-from zoneinfo import ZoneInfo
 
 from crimeforecast.config import Config
 from crimeforecast.config.email import Email
 from crimeforecast.errors import HELD, STALE, CrimeForecastError, InputError
+from crimeforecast.periods import utc_now
 from crimeforecast.report.mail import journal
-from crimeforecast.report.mail.due import ID_DOMAIN, Mailing, all_mailings, still_due
+from crimeforecast.report.mail.due import Mailing, all_mailings, still_due
+from crimeforecast.report.mail.letter import ID_DOMAIN, DailyLetter, Letter, id_hash
 from crimeforecast.report.mail.server import DeliveryError, MailServer, ServerUnusableError
 from crimeforecast.report.names import page_name, slug
 from crimeforecast.store.database import Row, Store
 
 log = logging.getLogger(__name__)
 
-Outgoing = tuple[Address, EmailMessage, Row]  # with its row of `mail_log`, but for the outcome
+Outgoing = tuple[Address, EmailMessage, Row]  # the Row is for `mail_log`, and has no outcome yet
 
 RESTORED = "the store was restored, and the old folder may have sent it"
 TROUBLE_SUBJECTS = {STALE: "{} has gone stale", HELD: "a delivery of {} is held"}
-NEXT = {
+NEXT_STEPS = {
     "failed": "The next run tries again, as does `crimeforecast email`.",
     "unknown": "It may still arrive; if not, use `crimeforecast email --retry-unknown`.",
 }
 
 
 def send_mail(config: Config, store: Store, dry_run: bool = False, retry_unknown: bool = False) -> list[Path]:
-    """Send what is due; if any of it fails, raise after trying the rest. Call it outside a transaction.
+    """Send what is due. If any of it fails, raise after trying the rest. Call it outside a transaction.
 
-    A dry run sends and logs nothing. It writes every message, due or not, and returns the files.
+    With `retry_unknown`, messages that the server never confirmed are sent again. A dry run sends and logs
+    nothing: it writes every message, due or not, as a file, and returns the files.
     """
     if config.email is None:
         return []
     if not dry_run and store.records("forecast_summary", replay=True):
         log.info("A replay is not mailed")
         return []
-    mailings, mistakes = all_mailings(config, config.email, store)
+    mailings, errors = all_mailings(config, config.email, store)
     drafts, failures = [], []
     if dry_run:
         drafts = [
             path for mailing in mailings for path in _write_drafts(config.email, store, config.out, mailing)
         ]
-        for recipient, message, attempt in _daily(config, store, settled=()):
+        for recipient, message, attempt in _daily(config, store, skip_outcomes=()):
             kind = "morning" if attempt["message_id"].startswith("<morning.") else "plans"
             name = f"{kind}-{attempt['as_of']}-{slug(attempt['district'] or 'all')}"
             drafts.append(_write_draft(config.out, name, recipient, message))
     else:
         due = _due(config, config.email, store, mailings, retry_unknown)
-        daily = _daily(config, store, settled=("sent",) if retry_unknown else ("sent", "unknown"))
+        daily = _daily(config, store, skip_outcomes=("sent",) if retry_unknown else ("sent", "unknown"))
         _mail_troubles(config, config.email, store)
         failures = _send(
             config.email, store, config.out, chain(_briefings(config.email, store, config.out, due), daily)
         )
     if failures:
         heading = "The forecast is published, but some mail did not go out:"
-        raise CrimeForecastError("\n  ".join([heading, *failures, *mistakes]))
-    if mistakes:
-        raise InputError("\n  ".join([f"{config.path} names a briefing that does not exist:", *mistakes]))
+        raise CrimeForecastError("\n  ".join([heading, *failures, *errors]))
+    if errors:
+        raise InputError("\n  ".join([f"{config.path} names a briefing that does not exist:", *errors]))
     return drafts
 
 
 def mail_failure(config: Config, message: str) -> None:
-    """Tell the operator that a run failed. Opens no store, and raises nothing to hide that failure."""
+    """Tell the operators that a run failed.
+
+    It opens no store, and raises nothing that would hide the failure.
+    """
     if config.email is None:
         return
     for operator in config.email.operators:
@@ -90,13 +94,13 @@ def mail_failure(config: Config, message: str) -> None:
 
 
 def _mail_troubles(config: Config, settings: Email, store: Store) -> None:
-    """Once for each, however long it lasts. A mail that could not be sent is tried on the next run."""
+    """Tell the operators of each trouble once, however long it lasts. A failed mail is tried next run."""
     if not (troubles := store.records("private.troubles")):
         return
     told = {row["message_id"] for row in store.records("mail_log") if row["outcome"] != "failed"}
     for trouble, operator in product(troubles, settings.operators):
-        digest = hashlib.sha256(repr([config.area.name, trouble, operator.addr_spec]).encode()).hexdigest()
-        if (message_id := f"<{digest[:32]}@{ID_DOMAIN}>") not in told:
+        message_id = f"<{id_hash(repr([config.area.name, trouble, operator.addr_spec]))}@{ID_DOMAIN}>"
+        if message_id not in told:
             source, kind = trouble["source"], trouble["kind"]
             attempt = _tell_operator(
                 config,
@@ -114,16 +118,17 @@ def _mail_troubles(config: Config, settings: Email, store: Store) -> None:
 def _tell_operator(
     config: Config, settings: Email, operator: Address, *, subject: str, text: str, message_id: str
 ) -> Row:
-    """Returns the attempt, for the log."""
-    notice = _addressed(settings, operator, f"{config.area.name}: {subject}", message_id)
-    attempt = _attempt(operator, message_id, notice)
+    """Send one notice, and return its row for `mail_log`."""
+    full_subject = f"{config.area.name}: {subject}"
+    attempt = _attempt(operator, message_id, None) | {"subject": full_subject}
     try:
         server = MailServer(settings)
-        notice.set_content(
+        body = (
             f"{server.login.without_secrets(text)[:4000]}\n\n"
             f"Configuration: {config.path}\nOutput folder: {config.out}\n\n"
             "Nothing stored is lost. `crimeforecast status` shows the latest runs.\n"
         )
+        notice = Letter(subject=full_subject, text=body).message(settings.sender, operator, message_id)
         return attempt | {"outcome": "sent", "detail": server.deliver(notice, operator, lambda: None)}
     except (DeliveryError, InputError) as error:
         log.error("Could not tell %s that %s: %s", operator.addr_spec, subject, error)
@@ -133,7 +138,11 @@ def _tell_operator(
 def _due(
     config: Config, settings: Email, store: Store, mailings: list[Mailing], retry: bool
 ) -> list[Mailing]:
-    today = datetime.now(ZoneInfo(config.area.timezone)).date()
+    """The mailings of lists that are still in force, each with only the readers who have not had it.
+
+    If the store was restored without its journal, whatever is due is recorded as possibly sent already.
+    """
+    today = config.area.today
     current, over = [], set()
     for mailing in mailings:
         if mailing.issued["period_end"] <= today:
@@ -142,14 +151,14 @@ def _due(
             current.append(mailing)
     for forecast in sorted(over):
         log.warning("The %s list's period is over, so it is not mailed", forecast)
-    gap = journal.has_a_gap(store, config.out)
+    has_gap = journal.has_a_gap(store, config.out)
     journal.catch_up(store, config.out)
-    if gap:
+    if has_gap:
         for mailing in current:
             for reader in still_due(settings, store, mailing, retry_unknown=False).readers:
-                attempt = _attempt(reader.address, reader.message_id, None) | _about(mailing)
+                attempt = _attempt(reader.address, reader.message_id, None) | _briefing_columns(mailing)
                 journal.record(store, config.out, attempt | {"outcome": "unknown", "detail": RESTORED})
-        for _, _, attempt in _daily(config, store, settled=("sent", "unknown")):
+        for _, _, attempt in _daily(config, store, skip_outcomes=("sent", "unknown")):
             journal.record(store, config.out, attempt | {"outcome": "unknown", "detail": RESTORED})
         journal.close_gap(store, config.out)
     due = [still_due(settings, store, mailing, retry) for mailing in current]
@@ -158,7 +167,7 @@ def _due(
 
 def _briefings(settings: Email, store: Store, out: Path, mailings: list[Mailing]) -> Iterator[Outgoing]:
     for mailing in mailings:
-        # Drawing takes time to import, and most runs mail nothing.
+        # These are slow to import, and most runs mail no briefing.
         from crimeforecast.report.mail.briefing import write_letter
         from crimeforecast.report.pages.archive import keep_briefing
 
@@ -166,39 +175,36 @@ def _briefings(settings: Email, store: Store, out: Path, mailings: list[Mailing]
         kept = keep_briefing(store, out, forecast, mailing.district)
         letters = cache(partial(write_letter, store, forecast, mailing.district, kept.html))
         for reader in mailing.readers:
-            letter = letters(reader.correction)
-            message = _addressed(settings, reader.address, letter.subject, reader.message_id)
-            letter.fill(message)
-            attempt = _attempt(reader.address, reader.message_id, message) | _about(mailing)
+            message = letters(reader.correction).message(settings.sender, reader.address, reader.message_id)
+            attempt = _attempt(reader.address, reader.message_id, message) | _briefing_columns(mailing)
             yield reader.address, message, attempt | {"report": kept.path}
 
 
-def _daily(config: Config, store: Store, settled: tuple[str, ...]) -> Iterator[Outgoing]:
-    """The morning mail and the plans. A message whose outcome is one of `settled` is left out."""
+def _daily(config: Config, store: Store, skip_outcomes: tuple[str, ...]) -> Iterator[Outgoing]:
+    """The morning mail and the plans. A message logged with one of `skip_outcomes` is left out."""
     assert config.email
-    letters: list[Iterable[Any]] = []
+    letters: list[Iterable[DailyLetter]] = []
     if config.email.morning:
         from crimeforecast.report.mail.morning import morning_letters
 
-        letters.append(morning_letters(config, store, settled=settled))
+        letters.append(morning_letters(config, store, skip_outcomes=skip_outcomes))
     if config.patrol:
         from crimeforecast.report.mail.plans import plan_letters
 
-        letters.append(plan_letters(config, store, settled=settled))
-    for letter in chain(*letters):
-        message = _addressed(config.email, letter.recipient, letter.subject, letter.message_id)
-        letter.fill(message)
-        attempt = _attempt(letter.recipient, letter.message_id, message)
-        yield letter.recipient, message, attempt | {"as_of": letter.day, "district": letter.district}
+        letters.append(plan_letters(config, store, skip_outcomes=skip_outcomes))
+    for letter, recipient, message_id, day, district in chain(*letters):
+        message = letter.message(config.email.sender, recipient, message_id)
+        attempt = _attempt(recipient, message_id, message)
+        yield recipient, message, attempt | {"as_of": day, "district": district}
 
 
 def _send(settings: Email, store: Store, out: Path, outgoing: Iterable[Outgoing]) -> list[str]:
-    """Return a line for each failure."""
+    """Send and record each message. Returns a line for each reason why some failed."""
     server, unusable = None, None
     failed: dict[str, list[str]] = {}
     for recipient, message, attempt in outgoing:
         server = server or MailServer(settings)
-        # Exchange knows a repeat only if its Date is the same, as well as its Message-ID.
+        # Exchange recognises a duplicate only if its Date is the same, as well as its Message-ID.
         earlier = store.records("mail_log", message_id=attempt["message_id"])
         first_attempt = min(row["attempted_at"] for row in [attempt, *earlier])
         message.replace_header("Date", first_attempt.replace(tzinfo=UTC))
@@ -211,7 +217,7 @@ def _send(settings: Email, store: Store, out: Path, outgoing: Iterable[Outgoing]
         except DeliveryError as error:
             unusable = error if isinstance(error, ServerUnusableError) else None
             journal.record(store, out, attempt | {"outcome": error.outcome, "detail": str(error)})
-            reason = f"{str(error).rstrip('.')}. {NEXT[error.outcome]}"
+            reason = f"{str(error).rstrip('.')}. {NEXT_STEPS[error.outcome]}"
             failed.setdefault(reason, []).append(recipient.addr_spec)
         else:
             journal.record(store, out, attempt | {"outcome": "sent", "detail": reply})
@@ -228,8 +234,7 @@ def _write_drafts(settings: Email, store: Store, out: Path, mailing: Mailing) ->
     letter = write_letter(store, forecast, district, standalone_briefing(store, forecast, district))
     paths = []
     for reader in mailing.readers:
-        message = _addressed(settings, reader.address, letter.subject, reader.message_id)
-        letter.fill(message)
+        message = letter.message(settings.sender, reader.address, reader.message_id)
         name = page_name("briefing", forecast, district).removesuffix(".html")
         paths.append(_write_draft(out, name, reader.address, message))
     return paths
@@ -242,28 +247,16 @@ def _write_draft(out: Path, name: str, recipient: Address, message: EmailMessage
     return path
 
 
-def _addressed(settings: Email, recipient: Address, subject: str, message_id: str) -> EmailMessage:
-    message = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
-    message["From"], message["To"] = settings.sender, recipient
-    # A district's name comes from a feed. "=?" would start an encoded word, which can hide a line break.
-    printable = "".join(letter if letter.isprintable() else " " for letter in subject)
-    message["Subject"] = re.sub(" +", " ", printable.replace("=?", "= ?"))[:200]
-    message["Date"] = datetime.now(UTC)
-    message["Message-ID"] = message_id
-    message["Auto-Submitted"] = "auto-generated"  # no out-of-office replies (RFC 3834)
-    return message
-
-
 def _attempt(recipient: Address, message_id: str, message: EmailMessage | None) -> Row:
     return {
-        "attempted_at": datetime.now(UTC).replace(tzinfo=None),
+        "attempted_at": utc_now(),
         "recipient": recipient.addr_spec,
         "subject": str(message["Subject"]) if message else None,
         "message_id": message_id,
     }
 
 
-def _about(mailing: Mailing) -> Row:
+def _briefing_columns(mailing: Mailing) -> Row:
     return {key: mailing.summary[key] for key in ("forecast", "list_id", "as_of")} | {
         "district": mailing.district
     }

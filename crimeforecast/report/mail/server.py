@@ -1,4 +1,4 @@
-"""Hands one message to the SMTP server, on a connection of its own, so that one failure spoils no other."""
+"""Hands messages to the SMTP server. Each has its own connection, so one failure affects no other."""
 
 import logging
 import re
@@ -28,7 +28,7 @@ class DeliveryError(Exception):
 
 
 class ServerUnusableError(DeliveryError):
-    """No message would get through. Trying each could lock the account."""
+    """No message would get through, so no more are tried: repeated logins could lock the account."""
 
 
 class ServerBusyError(ServerUnusableError):
@@ -53,7 +53,10 @@ class MailServer:
             ) from None
 
     def deliver(self, message: EmailMessage, recipient: Address, committing: Callable[[], None]) -> str:
-        """Return the server's reply. `committing` is called just before the step that cannot be undone."""
+        """Send a message and return the server's reply, or raise a `DeliveryError`.
+
+        `committing` is called just before the last step, after which the message may be delivered.
+        """
         for _ in range(BUSY_WAITS):
             try:
                 return self._hand_over(message, recipient, committing)
@@ -102,7 +105,7 @@ class MailServer:
                 advice = self._advice(error)
                 raise ServerUnusableError(f"{host}:{port}: {self._describe(error)}. {advice}") from None
             yield smtp
-            with suppress(OSError):  # the message is delivered, whatever becomes of the farewell
+            with suppress(OSError):  # the message is delivered even if QUIT fails
                 smtp.quit()
 
     def _refusal(self, error: OSError) -> DeliveryError:

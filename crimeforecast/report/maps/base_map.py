@@ -1,7 +1,7 @@
-"""What maps are drawn on: the boundary, districts, streets and places.
+"""The background of every map: the area's boundary, districts, streets and places, read from the store.
 
-Everything is in "sheet" coordinates: metres right and down from the grid's north-west corner. The sheet is
-the area's own CRS, so one value a cell is an image that needs no warping.
+Shapes are in map coordinates: metres to the right of and down from the grid's north-west corner. The axes are
+those of the area's CRS, so an array with one value a cell can be shown as an image without warping.
 """
 
 from dataclasses import dataclass
@@ -20,10 +20,12 @@ MAJOR_TRACED_M = 3500  # a traced street has no class, but a long one is usually
 
 @dataclass(frozen=True)
 class DrawnStreets:
+    """The streets to draw. Each array has one entry for each line."""
+
     lines: np.ndarray
     names: np.ndarray  # "" where there is none
     major: np.ndarray
-    traced: bool  # from incident addresses, for want of stored streets
+    traced: bool  # whether they were inferred from incident addresses, as no street file is stored
 
     @cached_property
     def tree(self) -> shapely.STRtree:
@@ -31,6 +33,8 @@ class DrawnStreets:
 
 
 class BaseMap:
+    """The background layers of one area. Each is read from the store when first used."""
+
     def __init__(self, store: Store) -> None:
         self.store = store
         [self.area] = store.records("area")
@@ -39,10 +43,11 @@ class BaseMap:
         self._to_crs = pyproj.Transformer.from_crs(4326, self.area["crs"], always_xy=True)
 
     def from_wkt(self, wkt: Any) -> np.ndarray:
+        """Shapes in map coordinates, from WKT in longitude and latitude."""
         return shapely.transform(shapely.from_wkt(np.asarray(wkt, object)), self._from_lon_lat)
 
     def raster(self, cell_ids: Any, values: Any) -> np.ndarray:
-        """One value a cell as an image, north row first, with NaN elsewhere."""
+        """The cells' `values` as an image, with the north row first and NaN outside the area."""
         raster = np.full(self.shape, np.nan)
         raster.ravel()[np.asarray(cell_ids, int) - 1] = values
         return raster[::-1]
@@ -53,7 +58,7 @@ class BaseMap:
 
     @cached_property
     def silhouette(self) -> shapely.Geometry:
-        """The boundary as it looks in a thumbnail."""
+        """The boundary, simplified for a thumbnail."""
         detail = self.boundary.envelope.length / 300
         return (
             self.boundary.simplify(detail / 4)
@@ -63,7 +68,7 @@ class BaseMap:
 
     @cached_property
     def districts(self) -> dict[str, shapely.Geometry]:
-        """Their polygons or, where only the incidents name districts, the outline of their cells."""
+        """Each district's shape: its stored polygons or, without those, the outline of its cells."""
         if len(stored := self.store.read("districts")):
             outlines = pd.Series(self._outlines(stored["wkt"]), stored["district"])
             return {str(name): shapely.union_all(parts) for name, parts in outlines.groupby(level=0)}
@@ -89,7 +94,7 @@ class BaseMap:
 
     @cached_property
     def places(self) -> pd.DataFrame:
-        """class, x and y. Names are left out, since many are addresses."""
+        """The `class`, `x` and `y` of each place. Names are left out, since many are addresses."""
         places = self.store.query("report/places")
         points = self._from_lon_lat(places[["lon", "lat"]].to_numpy(float))
         return places[["class"]].assign(x=points[:, 0], y=points[:, 1])
@@ -100,14 +105,7 @@ class BaseMap:
 
     @cached_property
     def streets_credit(self) -> str:
-        if self.streets.traced:
-            return (
-                "Streets are traced from incident addresses: rough, and with gaps."
-                if len(self.streets.lines)
-                else ""
-            )
-        [(from_file,)] = self.store.execute("report/streets_from_file").fetchall()
-        return "" if from_file else "Streets © OpenStreetMap contributors."
+        return streets_credit(self.store, self.streets.traced) if len(self.streets.lines) else ""
 
     def _from_lon_lat(self, points: np.ndarray) -> np.ndarray:
         return self._from_crs(np.column_stack(self._to_crs.transform(points[:, 0], points[:, 1])))
@@ -134,3 +132,11 @@ class BaseMap:
         return DrawnStreets(
             shapely.simplify(lines, 6), names, shapely.length(lines) > MAJOR_TRACED_M, traced=True
         )
+
+
+def streets_credit(store: Store, traced: bool) -> str:
+    """The line under a map that says where its streets come from. The user's own file needs none."""
+    if traced:
+        return "Streets are traced from incident addresses: rough, and with gaps."
+    [(from_file,)] = store.execute("report/streets_from_file").fetchall()
+    return "" if from_file else "Streets © OpenStreetMap contributors."

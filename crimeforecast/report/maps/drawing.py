@@ -1,4 +1,4 @@
-"""Frames on the sheet, and shapes as SVG path data."""
+"""The rectangle that a map shows, and the conversion of shapes to SVG path data."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import shapely
 
 @dataclass(frozen=True)
 class Frame:
-    """The part of the sheet that a map shows, in metres."""
+    """The rectangle that a map shows, in map coordinates (see `base_map.py`)."""
 
     left: float
     top: float
@@ -19,7 +19,7 @@ class Frame:
 
     @classmethod
     def around(cls, shape: shapely.Geometry, margin: float, aspects: tuple[float, float]) -> "Frame":
-        """Widened as little as keeps its width over its height within `aspects`."""
+        """The smallest frame with `margin` around `shape` whose width / height is within `aspects`."""
         left, top, right, bottom = shape.bounds
         width, height = right - left + 2 * margin, bottom - top + 2 * margin
         width, height = max(width, height * aspects[0]), max(height, width / aspects[1])
@@ -36,7 +36,7 @@ class Frame:
         return shapely.box(*self.bounds)
 
     def cells(self, cell_m: float, shape: tuple[int, int]) -> tuple[slice, slice]:
-        """The rows and columns of the grid that it touches."""
+        """The rows and columns that the frame touches, in a grid of this cell size and shape."""
         left, top, right, bottom = (edge / cell_m for edge in self.bounds)
         return (
             slice(max(0, math.floor(top)), min(shape[0], math.ceil(bottom))),
@@ -62,13 +62,16 @@ def outlines(shapes: Any) -> np.ndarray:
 
 
 def path(shapes: Any) -> str:
-    """Lines and rings as SVG path data in whole units: "M", a start, "l", and steps. map.js reads it too."""
+    """Lines and polygon outlines as SVG path data, rounded to whole units.
+
+    Each line is "M", its start, "l", and its relative steps. map.js parses exactly this form.
+    """
     points, line = shapely.get_coordinates(outlines(shapes), return_index=True)
     return _steps(points, line)
 
 
 def dots(points: np.ndarray) -> str:
-    """Points as path data, for a stroke with round caps."""
+    """Points as path data of no length, which a stroke with round caps draws as dots."""
     return "".join(f"M{x} {y}l0 0" for x, y in np.unique(np.round(points).astype(int), axis=0).tolist())
 
 

@@ -1,4 +1,4 @@
-"""The map as a PNG with its legend, for mail programs, which show neither scripts nor SVG."""
+"""Draws a briefing's map and legend as a PNG, for mail programs, which show neither scripts nor SVG."""
 
 import io
 from typing import Any
@@ -14,16 +14,20 @@ from crimeforecast.report.pages.charts import plain
 from crimeforecast.store.database import Store
 
 WIDTH = 1120  # twice the width of a mail's column, for dense screens
-DRAWN = 2 * WIDTH  # Pillow draws jagged lines; shrinking the picture smooths them
+DRAWN_WIDTH = 2 * WIDTH  # Pillow draws jagged lines; shrinking the picture smooths them
 LEGEND_HEIGHT = 300
 INK, MUTED, ACCENT = "#1c1c1e", "#5e6166", "#d9480f"
 
 
 def map_png(store: Store, forecast: str, district: str | None = None, numbered: int | None = None) -> bytes:
+    """The map of a district, or of the whole area if None.
+
+    Only the first `numbered` hotspots get a number.
+    """
     overview = ForecastMap(BaseMap(store), forecast).overview(district)
-    height = round(DRAWN * overview.frame.height / overview.frame.width)
-    picture = Image.new("RGB", (DRAWN, height + LEGEND_HEIGHT), "white")
-    picture.paste(_ground(overview, height))
+    height = round(DRAWN_WIDTH * overview.frame.height / overview.frame.width)
+    picture = Image.new("RGB", (DRAWN_WIDTH, height + LEGEND_HEIGHT), "white")
+    picture.paste(_background(overview, height))
     draw = ImageDraw.Draw(picture)
     for ring in _rings(overview, overview.shapes):
         draw.polygon(ring, ACCENT)
@@ -31,10 +35,10 @@ def map_png(store: Store, forecast: str, district: str | None = None, numbered: 
     for ring in _rings(overview, overview.below_shapes):
         draw.line(ring, INK, 7, joint="curve")
     for letter, *position in overview.district_labels if overview.below else ():
-        x, y = overview.frame.pixels(position, DRAWN)
+        x, y = overview.frame.pixels(position, DRAWN_WIDTH)
         draw.text((x, y), letter, INK, ImageFont.load_default(60), "mm", stroke_width=1)
     unit, badges = overview.numbers(numbered)
-    scale = DRAWN * unit / overview.frame.width
+    scale = DRAWN_WIDTH * unit / overview.frame.width
     numbers = [(rank, *np.multiply(places, scale)) for rank, *places in badges]
     for _, _, *line in numbers:
         draw.line(line, INK, 3)
@@ -49,17 +53,18 @@ def map_png(store: Store, forecast: str, district: str | None = None, numbered: 
 
 
 def _rings(overview: Overview, shapes: Any) -> list[list[float]]:
+    """The pixel coordinates of each outline, as the flat lists that Pillow takes."""
     return [
-        overview.frame.pixels(shapely.get_coordinates(line), DRAWN).ravel().tolist()
+        overview.frame.pixels(shapely.get_coordinates(line), DRAWN_WIDTH).ravel().tolist()
         for line in outlines(shapes)
     ]
 
 
-def _ground(overview: Overview, height: int) -> Image.Image:
+def _background(overview: Overview, height: int) -> Image.Image:
     cells = overview.source.shading.image(*overview.cells).convert("RGB")
     corners = overview.raster_frame.pixels(np.reshape(overview.frame.bounds, (2, 2)), cells.width)
     image = cells.transform(
-        (DRAWN, height), Image.Transform.EXTENT, corners.ravel().tolist(), fillcolor="white"
+        (DRAWN_WIDTH, height), Image.Transform.EXTENT, corners.ravel().tolist(), fillcolor="white"
     )
     draw = ImageDraw.Draw(image, "RGBA")
     for lines, opacity, width in (
@@ -91,7 +96,7 @@ def _legend(draw: ImageDraw.ImageDraw, overview: Overview, top: int) -> None:
     draw.rectangle((1180, top + 80, 1220, top + 120), ACCENT)
     draw.text((1240, top + 100), "Hotspot", INK, font, "lm")
     metres, label = overview.frame.scale_bar()
-    right, length = DRAWN - 40, metres * DRAWN / overview.frame.width
+    right, length = DRAWN_WIDTH - 40, metres * DRAWN_WIDTH / overview.frame.width
     draw.line(
         [right - length, top + 95, right - length, top + 118, right, top + 118, right, top + 95], INK, 4
     )

@@ -1,4 +1,7 @@
-"""Finds room for each hotspot's number on a still map."""
+"""Places each hotspot's rank on a static map, near the hotspot and clear of other numbers.
+
+Lengths are in "units", which are the pixels of the map at its usual size.
+"""
 
 from collections.abc import Sequence
 from functools import cache
@@ -9,21 +12,23 @@ import shapely
 
 from crimeforecast.report.maps.drawing import Frame
 
-STEP = 3  # between the positions that are tried
+STEP = 3  # the spacing of the positions that are tried
 DIGIT, HEIGHT, PADDING = 6, 13, 5  # of a number's badge
-REACH = 50  # in steps. A number with no room so near is left out, which takes several hundred hotspots
-SWEEPS = 3  # of trading spots, after which little changes
+REACH = 50  # in steps; a number with no room this near is left out, which takes hundreds of hotspots
+SWEEPS = 3  # passes of swapping positions to uncross lines; more would change little
 
 
 class Numbers(NamedTuple):
-    unit: float  # in metres
-    badges: list[list[int]]  # in units: a rank, its badge's width, its hotspot's x and y, and its own
+    """Where the ranks go."""
+
+    unit: float  # the length of a unit, in metres
+    badges: list[list[int]]  # for each: the rank, the badge's width, the hotspot's x and y, and the badge's
 
 
 def place_numbers(
     frame: Frame, pins: list[dict], *, unit: float, avoid: Sequence[shapely.Geometry]
 ) -> Numbers:
-    """Each pin's rank goes to the nearest spot where it covers no other, and nothing to `avoid`."""
+    """Put each pin's rank at the nearest spot where it covers no other rank and no shape in `avoid`."""
     if not pins:
         return Numbers(unit, [])
     width, ranks = frame.width / unit, [pin["rank"] for pin in pins]
@@ -38,9 +43,9 @@ def place_numbers(
 def _spots(
     centres: np.ndarray, badges: np.ndarray, *, width: float, height: float, avoid: np.ndarray
 ) -> np.ndarray:
-    """NaN where there is no room."""
+    """The x and y of each badge, or NaN where there is no room."""
     half = np.array([badges.max(), HEIGHT]) / 2
-    # With a margin of spots that are never free, so that no offset leaves the array.
+    # The array has a margin of spots that are never free, so that no offset leaves it.
     free = np.zeros((int(width / STEP) + 2 * REACH + 1, int(height / STEP) + 2 * REACH + 1), bool)
 
     def within(low: np.ndarray, high: np.ndarray) -> tuple[slice, slice]:
@@ -51,7 +56,7 @@ def _spots(
     for box in avoid:
         free[within(box[:2] - half, box[2:] + half)] = False
     spots = np.full(centres.shape, np.nan)
-    for index in np.argsort(-badges, kind="stable"):  # so that each keeps clear of no wider one than itself
+    for index in np.argsort(-badges, kind="stable"):  # the widest first
         tried = (centres[index].clip(0, [width, height]) // STEP).astype(int) + _offsets()
         if (room := free[tried[:, 0] + REACH, tried[:, 1] + REACH]).any():
             spot = spots[index] = tried[room.argmax()] * STEP
@@ -64,7 +69,7 @@ def _spots(
 
 
 def _uncrossed(centres: np.ndarray, spots: np.ndarray) -> np.ndarray:
-    """Two lines that cross get shorter when their numbers trade spots."""
+    """The spots, swapped among the numbers to shorten their lines to the hotspots and so uncross them."""
     start, end = centres @ [1, 1j], spots @ [1, 1j]
     for own in [*range(len(start))] * SWEEPS:
         now = abs(start[own] - end[own]) + abs(start - end)
@@ -75,6 +80,6 @@ def _uncrossed(centres: np.ndarray, spots: np.ndarray) -> np.ndarray:
 
 @cache
 def _offsets() -> np.ndarray:
-    """Nearest first, and above before below."""
+    """Every offset within `REACH`, nearest first, and those above before those below."""
     offsets = np.mgrid[-REACH : REACH + 1, -REACH : REACH + 1].reshape(2, -1).T
     return offsets[np.lexsort((offsets[:, 1], np.hypot(*offsets.T)))]

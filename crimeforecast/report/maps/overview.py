@@ -1,4 +1,7 @@
-"""The map of a whole area or one district: what is on it, whether drawn as SVG, by Leaflet or as a PNG."""
+"""Chooses what is on a briefing's main map, for the whole area or one district.
+
+The same `Overview` is drawn three ways: as a static SVG, by Leaflet in the browser, and as a PNG for mail.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,19 +19,19 @@ from crimeforecast.report.maps.street_labels import Label, StreetLabels
 from crimeforecast.report.names import district_title
 from crimeforecast.report.text.district_lists import places_below, shown_hotspots
 
-PINS = 10  # on the whole area's interactive map, hotspots numbered before the reader zooms in
-STILL_SIZE = 620  # a still picture's longer side, in the units that its text is measured in
-ENLARGED = 1.5
-SHORT_LIST = 8  # rows that print on one sheet with their map, and need no scrolling on a phone
-SHORT_STILL_SIZE = 550  # that map is printed smaller, so its text is larger
+PINS = 10  # how many hotspots the whole area's interactive map numbers before the reader zooms in
+STATIC_SIZE = 620  # the static map's longer side, in pixels at its usual size
+ENLARGED = 1.5  # how much larger the numbers are on a map that shows only the first few
+SHORT_LIST = 8  # a list of up to this many hotspots prints on one sheet with its map
+SHORT_STATIC_SIZE = 550  # that map is printed smaller, so its text must be larger
 STREET_NAMES = 22
-HALF_LETTER = 3.2  # of a district's name, in a still picture's units
+HALF_LETTER_WIDTH = 3.2  # in a district's name, in pixels
 MAX_STREET_POINTS = 40_000  # beyond this, side streets are drawn only around hotspots
 MAX_PLACE_DOTS = 3_000  # beyond this, a class gets one dot for each cell that holds any
 
 
 class ForecastMap:
-    """One forecast's shading and hotspots on the sheet."""
+    """One forecast's shading and hotspots in map coordinates, which all its briefings share."""
 
     def __init__(self, base_map: BaseMap, forecast: str) -> None:
         self.base_map, self.forecast = base_map, forecast
@@ -50,6 +53,8 @@ class ForecastMap:
 
 @dataclass(frozen=True)
 class Overview:
+    """The layers of one briefing's map. Shapes are in map coordinates (see `base_map.py`)."""
+
     source: ForecastMap
     district: str | None
     hotspots: list[dict[str, Any]]
@@ -66,6 +71,7 @@ class Overview:
 
     @cached_property
     def focus(self) -> shapely.Geometry:
+        """The shape that the map is about: the district, or the whole area."""
         return self.base_map.districts.get(self.district or "", self.base_map.boundary)
 
     @cached_property
@@ -75,7 +81,7 @@ class Overview:
 
     @cached_property
     def surroundings(self) -> Frame:
-        """A screen of another shape shows more than the frame."""
+        """A larger frame, since a screen of another shape shows more than `frame`."""
         return Frame.around(self.frame.box, margin=self.frame.width / 3, aspects=(1, 1))
 
     @cached_property
@@ -84,6 +90,7 @@ class Overview:
 
     @property
     def raster_frame(self) -> Frame:
+        """The frame that the image of the shaded `cells` covers."""
         (rows, columns), size = self.cells, self.base_map.cell_m
         return Frame(
             columns.start * size,
@@ -103,7 +110,7 @@ class Overview:
 
     @cached_property
     def streets(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        """The lines and their names, of the minor and the major ones."""
+        """The lines in view and their names, under "minor" and "major"."""
         return {"minor": self._streets(major=False), "major": self._streets(major=True)}
 
     def _streets(self, major: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -118,7 +125,7 @@ class Overview:
 
     @cached_property
     def pins(self) -> list[dict[str, Any]]:
-        """Each hotspot's centre."""
+        """Each hotspot's id, rank and centre."""
         centres = shapely.get_coordinates(shapely.centroid(self.shapes))
         return [
             {
@@ -136,19 +143,19 @@ class Overview:
 
     @property
     def unit(self) -> float:
-        """The metres that a still picture's text takes for a pixel."""
+        """The metres in one pixel of the static map, by which its text is sized."""
         return max(self.frame.width, self.frame.height) / (
-            SHORT_STILL_SIZE if self.short_list else STILL_SIZE
+            SHORT_STATIC_SIZE if self.short_list else STATIC_SIZE
         )
 
     def numbers(self, most: int | None = None) -> Numbers:
-        """For a still picture. The first few are drawn larger, since they are for a small screen."""
+        """Where the ranks go on the static map. With `most`, only the first ones, drawn larger."""
         unit = self.unit * (1 if most is None else ENLARGED)
         names = [
             shapely.box(
-                x - HALF_LETTER * len(name) * self.unit,
+                x - HALF_LETTER_WIDTH * len(name) * self.unit,
                 y - 9 * self.unit,
-                x + HALF_LETTER * len(name) * self.unit,
+                x + HALF_LETTER_WIDTH * len(name) * self.unit,
                 y,
             )
             for name, x, y in self.district_labels
@@ -161,7 +168,7 @@ class Overview:
 
     @cached_property
     def street_labels(self) -> list[Label]:
-        """For the printed map, in its units: streets beside the hotspots, then the longest of the others."""
+        """Labels for the printed map: streets at the top hotspots, then main roads, then the longest."""
         width = round(self.frame.width / self.unit)
 
         def in_units(shapes: Any) -> Any:
@@ -169,7 +176,7 @@ class Overview:
 
         taken = [shapely.Point(x, y) for *_, x, y in self.all_numbers.badges]
         for name, x, y in self.district_labels:
-            half = HALF_LETTER * len(name) * self.unit
+            half = HALF_LETTER_WIDTH * len(name) * self.unit
             taken.append(in_units(shapely.LineString([(x - half, y), (x + half, y)])))
         labels = StreetLabels(width, round(self.frame.height / self.unit), [*taken, *in_units(self.shapes)])
         lines, names = (np.concatenate(both) for both in zip(*self.streets.values(), strict=True))
@@ -181,7 +188,7 @@ class Overview:
 
     @cached_property
     def district_labels(self) -> list[tuple[str, int, int]]:
-        """On a district's own map, the letters of its places below the list take their place."""
+        """The text, x and y of each district's name. A district's own map has its places' letters."""
         if self.district is not None:
             return [
                 (place["letter"], round(shape.centroid.x), round(shape.bounds[1] - self.frame.height / 50))
@@ -202,7 +209,7 @@ class Overview:
                 text = district_title(name) if len(self.base_map.districts) <= 10 else name
                 if not any(
                     abs(y - other_y) < 12 * self.unit
-                    and abs(x - other_x) < HALF_LETTER * len(text + other) * self.unit
+                    and abs(x - other_x) < HALF_LETTER_WIDTH * len(text + other) * self.unit
                     for other, other_x, other_y in labels
                 ):
                     labels.append((text, round(x), round(y)))
@@ -222,7 +229,7 @@ class Overview:
         }
 
     def script_data(self, demographics: list[Shading]) -> dict[str, Any]:
-        """What map.js needs beyond the still picture, whose image and lines it reads."""
+        """What map.js needs besides the static map, whose image and lines it reuses."""
         return {
             "frame": self.frame.bounds,
             "raster": self.raster_frame.bounds,

@@ -1,4 +1,4 @@
-"""One value a cell, sorted into a few shades of one colour."""
+"""Sorts one value for each cell into a few shades of one colour, for a map and its legend."""
 
 import base64
 import io
@@ -19,6 +19,8 @@ EVEN_QUANTILES = (0.2, 0.4, 0.6, 0.8)
 
 @dataclass(frozen=True)
 class Shading:
+    """A shaded layer: its `name` in the menu, the `title` of its legend, and each cell's shade."""
+
     name: str
     title: str
     classes: np.ndarray  # an index into `colours` for each cell, north row first
@@ -37,7 +39,10 @@ class Shading:
 
 
 def forecast_shading(base_map: BaseMap, forecast: str, period: str) -> Shading:
-    cells = base_map.store.query("export/cells", forecast=forecast, cell_id=None)  # shows no single incident
+    """The shading of a forecast's expected counts. `period` is its period in words, for the title."""
+    cells = base_map.store.query(
+        "export/cells", forecast=forecast, cell_id=None
+    )  # sparse cells are pooled here
     raster = base_map.raster(cells["cell_id"], cells["expected"])
     breaks = _round_breaks(raster, FORECAST_QUANTILES, digits=1)
     title = f"Expected incidents in each {base_map.cell_m:.0f} m square, {period}"
@@ -45,6 +50,7 @@ def forecast_shading(base_map: BaseMap, forecast: str, period: str) -> Shading:
 
 
 def demographic_shadings(base_map: BaseMap) -> list[Shading]:
+    """A shading for each demographic figure that is mapped."""
     shadings = []
     for (role, name), cells in base_map.store.query("report/shaded_demographics").groupby(["role", "name"]):
         raster = base_map.raster(cells["cell_id"], cells["value"])
@@ -58,6 +64,7 @@ def demographic_shadings(base_map: BaseMap) -> list[Shading]:
 
 
 def _round_breaks(raster: np.ndarray, quantiles: tuple[float, ...], digits: int) -> list[float]:
+    """The values at which the shade changes: quantiles, rounded to `digits` significant digits."""
     values = raster[np.isfinite(raster)]
     if not len(values):
         return []
@@ -75,4 +82,5 @@ def _classes(raster: np.ndarray, breaks: list[float]) -> np.ndarray:
 
 
 def _spread(shades: tuple[str, ...], breaks: list[float]) -> list[str]:
+    """One of `shades` for each class, evenly spaced from the lightest to the darkest."""
     return [shades[round(index)] for index in np.linspace(0, len(shades) - 1, len(breaks) + 1)]

@@ -1,4 +1,4 @@
-"""Small street maps of a car's route or a flare-up. Only what is in view is drawn, for speed."""
+"""Small street maps of a car's route or of a flare-up. Only what is in view is projected, for speed."""
 
 import math
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 from crimeforecast.patrol.places import metres_in_a_degree
+from crimeforecast.report.maps.base_map import streets_credit
 from crimeforecast.report.maps.drawing import Frame, path
 from crimeforecast.report.maps.street_labels import Label, StreetLabels
 from crimeforecast.store.database import Row, Store
@@ -15,12 +16,12 @@ WIDTH = 400
 MARGIN_M, MARGIN_SHARE = 120, 0.08
 PIN_RADIUS, PIN_OFFSET = 9, 19
 MOST_LABELS = 14
-MINOR_STREETS_M = 9000  # in a wider view they would only make it grey
+MINOR_STREETS_M = 9000  # minor streets are left out of a wider view, where they would merge into grey
 
 
 @dataclass(frozen=True, kw_only=True)
 class SmallMap:
-    """In the picture's pixels."""
+    """A map's layers, in pixels. `small_map.html.j2` draws it as SVG, and `small_image.py` as a PNG."""
 
     width: int
     height: int
@@ -31,29 +32,26 @@ class SmallMap:
 
     @property
     def layers(self) -> dict[str, str]:
-        """As SVG path data."""
+        """Each layer as SVG path data."""
         return {name: path(shapes) for name, shapes in self.lines.items()}
 
 
 class StreetMaps:
+    """Draws small maps over one forecast's streets, which are read once."""
+
     def __init__(self, store: Store, forecast: str) -> None:
         streets = store.execute("patrol/streets", forecast=forecast).fetchall()
         self._names, major, wkt, traced = np.array(streets, object).reshape(-1, 4).T
         self._major, self._lines = major.astype(bool), shapely.from_wkt(wkt)
         self._tree = shapely.STRtree(self._lines)
-        [(from_file,)] = store.execute("report/streets_from_file").fetchall()
-        self.credit = (
-            "Streets are traced from incident addresses: rough, and with gaps."
-            if traced.any()
-            else "Streets © OpenStreetMap contributors." * (bool(streets) and not from_file)
-        )
+        self.credit = streets_credit(store, bool(traced.any())) if streets else ""
 
     def draw(self, places: list[Row], heights: tuple[int, int], route: int = 0) -> SmallMap:
-        """Of places with a `wkt` and a `label`, within the least and most `heights`.
+        """A map of `places`, which have a `wkt` and a `label`. `heights` is its least and greatest height.
 
-        With `route`, the places are numbered, and the first so many are joined.
+        If `route` is above 0, the places are numbered, and a line joins the first `route` of them.
         """
-        shapes, told = (
+        shapes, place_labels = (
             shapely.from_wkt([place["wkt"] for place in places]),
             " ".join(place["label"] for place in places),
         )
@@ -63,13 +61,13 @@ class StreetMaps:
         frame = Frame.around(whole, margin, aspects=(WIDTH / heights[1], WIDTH / heights[0]))
         height = round(WIDTH * frame.height / frame.width)
 
-        def placed(shapes: np.ndarray) -> np.ndarray:
+        def to_pixels(shapes: np.ndarray) -> np.ndarray:
             scaled = shapely.transform(shapes, lambda points: frame.pixels(points * metres, WIDTH))
             return shapely.simplify(shapely.clip_by_rect(scaled, -4, -4, WIDTH + 4, height + 4), 0.5)
 
         near = np.sort(self._tree.query(shapely.transform(frame.box, lambda points: points / metres)))
         near = near[self._major[near] | (frame.width < MINOR_STREETS_M)]
-        lines, major, shapes = placed(self._lines[near]), self._major[near], placed(shapes)
+        lines, major, shapes = to_pixels(self._lines[near]), self._major[near], to_pixels(shapes)
         layers = {"shapes": shapes, "minor": lines[~major], "major": lines[major], "outlines": shapes}
         pins = np.zeros((0, 2))
         if route:
@@ -84,14 +82,14 @@ class StreetMaps:
             width=WIDTH,
             height=height,
             lines=layers,
-            labels=_labels(street_labels, lines, self._names[near], major, shapes, told),
+            labels=_labels(street_labels, lines, self._names[near], major, shapes, place_labels),
             numbers=pins.round().astype(int).tolist(),
             scale=(round(scale_m * WIDTH / frame.width), scale),
         )
 
 
 def _pins(points: np.ndarray) -> np.ndarray:
-    """Each beside its place, on the side where it is farthest from the others and their pins."""
+    """Where each place's number goes: beside it, on the side farthest from other places and numbers."""
     turns = np.exp(2j * np.pi * (np.arange(12) / 12 - 1 / 4))
     offsets = np.concatenate([PIN_OFFSET * turns, 2 * PIN_OFFSET * turns])
     taken = list(points @ [1, 1j])
@@ -108,24 +106,24 @@ def _labels(
     names: np.ndarray,
     major: np.ndarray,
     shapes: np.ndarray,
-    told: str,
+    place_labels: str,
 ) -> list[Label]:
-    """First the streets that are `told` of, then others through the shapes, main roads, and the nearest."""
+    """Label the streets that `place_labels` mentions, then others through the shapes, then main roads."""
     named = np.flatnonzero((names != "") & ~shapely.is_empty(lines))
     outline = shapely.union_all(shapely.buffer(shapes, 2, quad_segs=1))
-    away = shapely.distance(lines[named], outline)
+    distance = shapely.distance(lines[named], outline)
     inside = np.zeros(len(named))
-    inside[away == 0] = shapely.length(shapely.intersection(lines[named[away == 0]], outline))
-    is_told = np.array([name.casefold() in told.casefold() for name in names[named]], bool)
-    served = set(names[named[is_told | (away == 0)]])
-    chosen = list(dict.fromkeys(names[named[np.lexsort((away, ~major[named], -inside, ~is_told))]]))[
+    inside[distance == 0] = shapely.length(shapely.intersection(lines[named[distance == 0]], outline))
+    is_mentioned = np.array([name.casefold() in place_labels.casefold() for name in names[named]], bool)
+    wanted = set(names[named[is_mentioned | (distance == 0)]])
+    chosen = list(dict.fromkeys(names[named[np.lexsort((distance, ~major[named], -inside, ~is_mentioned))]]))[
         : 2 * MOST_LABELS
     ]
     others = []
     for name in chosen:
         pieces = shapely.get_parts(shapely.line_merge(shapely.union_all(lines[names == name])))
         pieces = pieces[np.argsort(shapely.distance(pieces, outline), kind="stable")]
-        if name in served:
+        if name in wanted:
             street_labels.write(name, list(pieces[:3]))
         else:
             others += [(name, piece) for piece in pieces]

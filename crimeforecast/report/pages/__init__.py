@@ -1,1 +1,1 @@
-"""The HTML pages, and the code that puts them on disk. Start at `whole_report.py`."""
+"""The HTML pages, and the code that writes them to disk. Start at `all_pages.py`."""

@@ -1,4 +1,4 @@
-"""Writes `reports/`: the current pages, the kept ones, and the index that links them."""
+"""Writes everything in `reports/` from the store: the current pages, the archive and the index."""
 
 import logging
 from pathlib import Path
@@ -43,39 +43,47 @@ log = logging.getLogger(__name__)
 
 
 def write_reports(store: Store, out: Path, year_end: bool = False) -> Path:
-    """Returns the index. With `year_end`, a copy of every page is kept for good."""
-    shown = CachedStore(store)
-    pages, sections = {DATA: data_page(shown)}, []
-    if effects := effects_page(shown):
+    """Write all pages under the output folder `out`, and return the index.
+
+    With `year_end`, a copy of every page also goes to the archive.
+    """
+    cached = CachedStore(store)
+    pages, sections = {DATA: data_page(cached)}, []
+    if effects := effects_page(cached):
         pages[EFFECTS] = effects
-    if trials := trials_page(shown):
+    if trials := trials_page(cached):
         pages[TRIALS] = trials
-    if forecasts := sorted(summary["forecast"] for summary in shown.records("forecast_summary")):
-        pages[PUBLIC], base_map = public_page(shown), BaseMap(shown)
+    if forecasts := sorted(summary["forecast"] for summary in cached.records("forecast_summary")):
+        pages[PUBLIC], base_map = public_page(cached), BaseMap(cached)
     for forecast in forecasts:
-        briefings, parts = Briefings(base_map, forecast), [None, *districts(shown, forecast)]
-        pages |= {page_name("briefing", forecast, part): briefings.page(part) for part in parts}
-        pages[page_name("accuracy", forecast)] = accuracy_page(shown, forecast)
-        pages[page_name("models", forecast)] = model_page(shown, forecast)
-        archive.keep_issued(store, briefings, parts)
-        links = {"links": briefings.site.links, "districts": district_links(shown, forecast)}
+        briefings, audiences = Briefings(base_map, forecast), [None, *districts(cached, forecast)]
+        pages |= {
+            page_name("briefing", forecast, district): briefings.page(district) for district in audiences
+        }
+        pages[page_name("accuracy", forecast)] = accuracy_page(cached, forecast)
+        pages[page_name("models", forecast)] = model_page(cached, forecast)
+        archive.keep_issued(store, briefings, audiences)
+        links = {"links": briefings.site.links, "districts": district_links(cached, forecast)}
         sections.append(briefings.context(None) | links)
-    by_district = sheets(shown)
-    mornings = Mornings(shown) if forecasts else None
+    by_district = sheets(cached)
+    mornings = Mornings(cached) if forecasts else None
     if year_end and mornings:
-        weekly = {WEEKLY: weekly_page(shown, by_district, workbook=None)} if by_district else {}
+        weekly = {WEEKLY: weekly_page(cached, by_district, workbook=None)} if by_district else {}
         daily = morning_pages(mornings, link_plans=False) | {
-            INDEX: _index(shown, sections, [], mornings, kept=True)
+            INDEX: _index(cached, sections, [], mornings, kept=True)
         }
         archive.keep_year_end(store, pages | weekly | daily)
     archive.restore(store, out)
-    files: dict[str, str | bytes] = {**pages, INDEX: _index(shown, sections, _earlier(store), mornings)}
+    files: dict[str, str | bytes] = {
+        **pages,
+        INDEX: _index(cached, sections, _archive_folders(store), mornings),
+    }
     if mornings:
         write_plans(store, out)
         write_analysts_page(mornings, out)
         files |= morning_pages(mornings, link_plans=True)
     if by_district:
-        files |= {WEEKLY: weekly_page(shown, by_district, WORKBOOK), WORKBOOK: workbook(shown, by_district)}
+        files |= {WEEKLY: weekly_page(cached, by_district, WORKBOOK), WORKBOOK: workbook(cached, by_district)}
     _replace_current(store, out / "reports", files)
     log.info("Wrote %d report pages", len(files))
     return out / "reports" / INDEX
@@ -103,7 +111,7 @@ def _index(
     )
 
 
-def _earlier(store: Store) -> list[dict[str, Any]]:
+def _archive_folders(store: Store) -> list[dict[str, Any]]:
     """A row for each folder of the archive, newest first, with links by label."""
     lists = {issued["list_id"]: issued for issued in store.records("hotspot_lists")}
     folders: dict[str, dict[str, Any]] = {}
@@ -120,7 +128,11 @@ def _earlier(store: Store) -> list[dict[str, Any]]:
 
 
 def _replace_current(store: Store, folder: Path, pages: dict[str, str | bytes]) -> None:
-    """A name is recorded before its file exists and until it is gone, so a crash leaves no page unknown."""
+    """Write the pages, and delete those of earlier runs that are no longer made.
+
+    The store lists a name before its file is written and until it is deleted, so a crash leaves no stray
+    page.
+    """
     known = {row["name"] for row in store.records("private.current_pages")}
     store.append("private.current_pages", pa.table({"name": sorted(pages.keys() - known)}))
     write_pages(folder, pages.items())

@@ -1,4 +1,4 @@
-"""The accuracy page of each forecast, and the page on data and provenance."""
+"""Two pages for the analyst: each forecast's accuracy, and what was read and dropped from the data."""
 
 import json
 import re
@@ -18,7 +18,7 @@ from crimeforecast.report.text.district_lists import kept_off_note
 from crimeforecast.report.text.opening import accuracy_fact
 from crimeforecast.store.database import Store
 
-# Pages are passed around. A URL can hold a key, and the table of sources gives it without one.
+# Settings that the data page leaves out, since pages get passed around and a URL can hold an API key.
 PRIVATE_KEYS = ("email", "url")
 INSTITUTIONS = ("police station", "jail", "court", "hospital")
 REASONS = {
@@ -118,7 +118,7 @@ def _flattened(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _shown(value: Any) -> str:
-    """A file by its name alone, and a condition without the house numbers that it may quote."""
+    """A setting's value as text, without the folder of a path or any house number in a quoted address."""
     text = str(value).lower() if isinstance(value, bool) else str(value)
     if PurePath(text).is_absolute():
         return PurePath(text).name

@@ -1,4 +1,8 @@
-"""Reports that are kept for good. The working store holds them; `reports/archive/` is a copy of that."""
+"""The archive: a permanent copy of each issued briefing, and of all pages at a year's end.
+
+The pages are kept, compressed, in the working store. `reports/archive/` is written from there, so a backup of
+the store holds the archive too.
+"""
 
 import gzip
 import json
@@ -21,9 +25,10 @@ from crimeforecast.report.text.trial_rota import trial_suffix
 from crimeforecast.store.database import Store
 
 TABLE = "private.kept_reports"
-STANDING = re.compile(r'(?<=<b id="standing">)[^<]*')  # the one sentence that is brought up to date on disk
-STANDINGS = "standings of the kept lists"  # a fingerprint
-GZIP_LEVEL = 2  # the usual 6 would take a fifth of the time that all the reports take
+# Says whether the list is still in force: the only text that is updated on disk.
+STATUS_SENTENCE = re.compile(r'(?<=<b id="standing">)[^<]*')
+STATUS_FINGERPRINT = "standings of the kept lists"
+GZIP_LEVEL = 2  # at the usual 6, compression would take a fifth of the time spent on reports
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class KeptReport:
 
 
 def keep_briefing(store: Store, out: Path, forecast: str, district: str | None) -> KeptReport:
-    """Today's briefing, standing alone. For one list and as-of date it is made once, and never changes."""
+    """Archive today's briefing and return it. There is one for each list and as-of date, made once."""
     [summary] = store.records("forecast_summary", forecast=forecast)
     path = _briefing_path(store, summary, district)
     if not store.records(TABLE, path=path):
@@ -43,61 +48,61 @@ def keep_briefing(store: Store, out: Path, forecast: str, district: str | None) 
 
 
 def keep_issued(store: Store, briefings: Briefings, districts: list[str | None]) -> None:
-    """Keep those of the list in force that have not been kept yet."""
+    """Archive the briefings of the list in force, for the `districts` that have none yet."""
     issued = briefings.summary["list_id"]
     done = {kept["district"] for kept in kept_reports(store) if kept["list_id"] == issued}
     _keep_briefings(briefings, [district for district in districts if district not in done])
 
 
 def keep_year_end(store: Store, pages: dict[str, str]) -> None:
-    """Keep a whole set of pages, once for each as-of date and newest list."""
+    """Archive a whole set of pages, once for each as-of date and newest list."""
     newest = max(store.records("forecast_summary"), key=lambda summary: summary["list_id"])
     folder = f"archive/{newest['as_of']}-year-end-{newest['list_id']}"
     if not store.records(TABLE, path=f"{folder}/index.html"):
-        content = _packed(marked_as_kept(page, newest["as_of"]) for page in pages.values())
+        content = _compressed(marked_as_kept(page, newest["as_of"]) for page in pages.values())
         rows = pa.table({"path": [f"{folder}/{name}" for name in pages], "content": content})
         store.append(TABLE, rows, kind="year_end", as_of=newest["as_of"], replay=newest["replay"])
 
 
 def kept_reports(store: Store) -> list[dict[str, Any]]:
-    """Newest first, without their content."""
+    """A row for each archived page, newest first, without its content."""
     return store.records("private.kept_report_list")
 
 
 def restore(store: Store, out: Path) -> None:
-    """Write every kept report whose file is missing, or whose list has since been replaced or withdrawn."""
-    standings, written = _standings(store), json.loads(store.fingerprint(STANDINGS) or "{}")
+    """Write each archived page whose file is missing, or whose list has been replaced or withdrawn."""
+    statuses, written = _statuses(store), json.loads(store.fingerprint(STATUS_FINGERPRINT) or "{}")
 
     def due() -> Iterator[tuple[str, str]]:
         for kept in kept_reports(store):
-            standing, path = standings.get(str(kept["list_id"])), kept["path"]
-            if standing != written.get(str(kept["list_id"])) or not (out / "reports" / path).exists():
+            status, path = statuses.get(str(kept["list_id"])), kept["path"]
+            if status != written.get(str(kept["list_id"])) or not (out / "reports" / path).exists():
                 page = _kept_page(store, path)
-                yield path, STANDING.sub(standing, page, count=1) if standing else page
+                yield path, STATUS_SENTENCE.sub(status, page, count=1) if status else page
 
     write_pages(out / "reports", due())
-    if standings != written:
-        store.set_fingerprint(STANDINGS, json.dumps(standings))
+    if statuses != written:
+        store.set_fingerprint(STATUS_FINGERPRINT, json.dumps(statuses))
 
 
-def _standings(store: Store) -> dict[str, str]:
-    """Whether each list is in force, as a sentence, by its id."""
-    lists, standings = store.records("hotspot_lists"), {}
+def _statuses(store: Store) -> dict[str, str]:
+    """A sentence on whether each list is in force, by list id."""
+    lists, statuses = store.records("hotspot_lists"), {}
     in_force = {summary["list_id"] for summary in store.records("forecast_summary")}
     replaced_on = {issued["previous_list_id"]: issued["period_start"] for issued in lists}
     for issued in lists:
         if issued["withdrawn_on"]:
-            said = f"Its list was withdrawn on {day(issued['withdrawn_on'])}, and must not be used."
+            sentence = f"Its list was withdrawn on {day(issued['withdrawn_on'])}, and must not be used."
         elif issued["replay"]:
-            said = "Its list is a replay, and was never in force."
+            sentence = "Its list is a replay, and was never in force."
         elif issued["list_id"] in in_force:
-            said = f"Its list is in force, up to {last_day(issued['period_end'])} at the latest."
+            sentence = f"Its list is in force, up to {last_day(issued['period_end'])} at the latest."
         elif next_day := replaced_on.get(issued["list_id"]):
-            said = f"Its list is no longer in force: the next one began on {day(next_day)}."
+            sentence = f"Its list is no longer in force: the next one began on {day(next_day)}."
         else:
-            said = "Its list is no longer in force."
-        standings[str(issued["list_id"])] = said
-    return standings
+            sentence = "Its list is no longer in force."
+        statuses[str(issued["list_id"])] = sentence
+    return statuses
 
 
 def _keep_briefings(briefings: Briefings, districts: list[str | None]) -> None:
@@ -106,7 +111,7 @@ def _keep_briefings(briefings: Briefings, districts: list[str | None]) -> None:
         {
             "path": [_briefing_path(store, summary, district) for district in districts],
             "district": pa.array(districts, pa.string()),
-            "content": _packed([briefings.kept_page(district) for district in districts]),
+            "content": _compressed([briefings.kept_page(district) for district in districts]),
         }
     )
     constants = {name: summary[name] for name in ("forecast", "list_id", "as_of", "replay")}
@@ -119,7 +124,7 @@ def _briefing_path(store: Store, summary: dict[str, Any], district: str | None) 
     return f"archive/{summary['as_of']}-list-{summary['list_id']}{trials}/{name}"
 
 
-def _packed(pages: Any) -> list[bytes]:
+def _compressed(pages: Any) -> list[bytes]:
     return [gzip.compress(page.encode(), GZIP_LEVEL, mtime=0) for page in pages]
 
 

@@ -1,4 +1,4 @@
-"""The briefings of one forecast: one for the whole area, and one for each district."""
+"""The briefing pages of one forecast: one for the whole area, and one for each district."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -15,35 +15,39 @@ from crimeforecast.report.text.opening import briefing_opening
 
 
 class Briefings:
-    """What the briefings have in common is read and drawn once."""
+    """Renders the briefings, and reads and draws what they share only once.
+
+    In each method, a `district` of None means the whole area.
+    """
 
     def __init__(self, base_map: BaseMap, forecast: str) -> None:
         self.store, self.forecast = base_map.store, forecast
         self.site = site(self.store, forecast)
         self.map = ForecastMap(base_map, forecast)
         [self.summary] = self.store.records("forecast_summary", forecast=forecast)
-        self._bodies: dict[str | None, dict[str, Any]] = {}
+        self._contexts: dict[str | None, dict[str, Any]] = {}
 
     def page(self, district: str | None) -> str:
         districts = district_links(self.store, self.forecast)
         return render("briefing.html.j2", site=self.site, districts=districts, **self.context(district))
 
     def kept_page(self, district: str | None) -> str:
-        """It stands alone, in the archive or attached to a mail."""
-        alone = replace(self.site, links={})
-        page = render("briefing.html.j2", site=alone, districts={}, **self.context(district))
+        """The briefing without links to other pages, for the archive or to attach to a mail."""
+        without_links = replace(self.site, links={})
+        page = render("briefing.html.j2", site=without_links, districts={}, **self.context(district))
         return marked_as_kept(page, self.summary["as_of"])
 
     def context(self, district: str | None) -> dict[str, Any]:
-        if district not in self._bodies:
+        """The variables of the briefing's template."""
+        if district not in self._contexts:
             overview = self.map.overview(district)
-            self._bodies[district] = self._shared | {
+            self._contexts[district] = self._shared | {
                 "district": district,
                 "opening": briefing_opening(self.store, self.forecast, district),
                 "map": overview,
                 "map_data": overview.script_data(self._demographics),
             }
-        return self._bodies[district]
+        return self._contexts[district]
 
     @cached_property
     def _demographics(self) -> list[Shading]:

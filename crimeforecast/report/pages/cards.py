@@ -1,4 +1,4 @@
-"""A card for each hotspot: where it is, what to expect, when, what kind, and why it is listed."""
+"""The card that a briefing shows for each hotspot: where it is, what to expect, when, and why."""
 
 from collections import defaultdict
 from typing import Any
@@ -14,11 +14,12 @@ from crimeforecast.report.pages.shifts import Weeks
 from crimeforecast.report.text.visits import card_words
 from crimeforecast.store.database import Row
 
+# Each is a view, hotspot_NAME.
 DETAILS = ("profiles", "tenure", "trend", "offences", "places", "patrols")
 
 
 def cards(source: ForecastMap, weeks: Weeks, forecast: str, first_list: bool) -> dict[int, Markup]:
-    """The cards by hotspot id. The whole area's briefing and the districts' share them."""
+    """Each card's HTML, by hotspot id. They are rendered once, and shared by all the forecast's briefings."""
     details: dict[int, dict[str, list[Row]]] = defaultdict(lambda: {name: [] for name in DETAILS})
     for name in DETAILS:
         for row in source.base_map.store.records(f"hotspot_{name}", forecast=forecast):

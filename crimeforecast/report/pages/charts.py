@@ -20,6 +20,7 @@ STYLES = 6  # .s0 to .s5 in the style sheet; lines differ in dash as well as in 
 
 
 def plain(value: float) -> str:
+    """An axis label: the number with no more decimals than it needs."""
     return f"{round(value, 8):z,.10g}".replace("-", "−")
 
 
@@ -36,7 +37,7 @@ def gain(value: float) -> str:
 
 
 def line(series: Series, title: str, **options: Any) -> Markup:
-    """One line a series. x values may be dates. The options are those of `_plot`."""
+    """A line for each series. The x values may be dates. The options are those of `_plot`."""
     return _plot(series, title, joined=True, **options)
 
 
@@ -53,7 +54,7 @@ def bars(
 ) -> Markup:
     """A horizontal bar for each (label, value). With `highlight`, the bars of other labels are grey.
 
-    Charts with the same `reach`, above all their values, share a scale.
+    The axis extends at least to `reach`, so several charts can be given the same scale.
     """
 
     def mark(axis: _Axis, value: float, _reach: float) -> str:
@@ -76,7 +77,7 @@ def intervals(
     """A dot on a line for each (label, estimate, lower, upper), against a reference line."""
 
     def mark(axis: _Axis, estimate: float, lower: float, upper: float) -> str:
-        return f'{_span(axis, lower, upper)}<circle cx="{axis.at(estimate)}%" cy="11" r="4.5"/>'
+        return f'{_interval_line(axis, lower, upper)}<circle cx="{axis.at(estimate)}%" cy="11" r="4.5"/>'
 
     return _rows(rows, title, mark, text, reference, highlight, tick)
 
@@ -92,7 +93,7 @@ def boxes(
 
     def mark(axis: _Axis, median: float, low: float, first: float, third: float, high: float) -> str:
         return (
-            f'{_span(axis, low, high)}<rect class="box" x="{axis.at(first)}%" '
+            f'{_interval_line(axis, low, high)}<rect class="box" x="{axis.at(first)}%" '
             f'width="{axis.at(third) - axis.at(first):.2f}%" y="4" height="14"/>'
             f'<line x1="{axis.at(median)}%" x2="{axis.at(median)}%" y1="3" y2="19"/>'
         )
@@ -105,11 +106,14 @@ def boxes(
 
 @dataclass(frozen=True)
 class _Axis:
+    """An axis from `low` to `high`, with a label for each tick."""
+
     low: float
     high: float
     ticks: dict[float, str]
 
     def at(self, value: float) -> float:
+        """A value's position along the axis, in percent."""
         return round(100 * (value - self.low) / (self.high - self.low), 2)
 
 
@@ -136,7 +140,7 @@ def _date_axis(days: Sequence[float]) -> _Axis:
     return _Axis(min(days) - margin, max(days) + margin, {day.toordinal(): label(day) for day in shown})
 
 
-def _known(*values: Any) -> bool:
+def _finite(*values: Any) -> bool:
     return all(value is not None and math.isfinite(value) for value in values)
 
 
@@ -156,7 +160,7 @@ def _plot(
     dated = any(isinstance(x, date) for points in pairs.values() for x, _ in points)
     if dated:
         pairs = {name: [(x.toordinal(), y) for x, y in points] for name, points in pairs.items()}
-    pairs = {name: [point for point in points if _known(*point)] for name, points in pairs.items()}
+    pairs = {name: [point for point in points if _finite(*point)] for name, points in pairs.items()}
     xs = [x for points in pairs.values() for x, _ in points]
     if not xs:
         return Markup("")
@@ -203,10 +207,10 @@ def _marks(points: list[tuple[float, float]], joined: bool) -> str:
     return stretched + (dots if few else "")
 
 
-def _span(axis: _Axis, lower: float, upper: float) -> str:
+def _interval_line(axis: _Axis, lower: float, upper: float) -> str:
     return (
         f'<line x1="{axis.at(lower)}%" x2="{axis.at(upper)}%" y1="11" y2="11"/>'
-        if _known(lower, upper)
+        if _finite(lower, upper)
         else ""
     )
 
@@ -221,10 +225,10 @@ def _rows(
     tick: Format | None,
 ) -> Markup:
     """A label, a mark and the first value as text, for each row, on one shared axis."""
-    known = [row for row in rows if _known(row[1])]
+    known = [row for row in rows if _finite(row[1])]
     if not known:
         return Markup("")
-    values = [reference, *(value for row in known for value in row[1:] if _known(value))]
+    values = [reference, *(value for row in known for value in row[1:] if _finite(value))]
     axis = _number_axis(values, tick or plain)
     if not tick and max(values) > min(values):
         axis = _Axis(min(values), max(values), {})

@@ -1,4 +1,4 @@
-"""The page of causal estimates: from the store, or from one table."""
+"""The page of causal estimates, for an area's stored estimates or for one table of the user's."""
 
 from functools import partial
 from operator import itemgetter
@@ -15,7 +15,7 @@ ZONES = ("treated", "ring", "wdd", "textbook_wdd")
 
 
 def effects_page(store: Store) -> str | None:
-    """None if nothing is stored."""
+    """The page of the stored effects and impacts. None if there are none."""
     effects = grouped(store.records("effects"), "forecast", "treatment", "past_crime")
     impacts = grouped(store.records("impacts"), "impact_id")
     if not effects and not impacts:
@@ -37,6 +37,6 @@ def effects_page(store: Store) -> str | None:
 
 
 def table_effect_page(name: str, estimates: list[Row], **described: Any) -> str:
-    """`described` has the other names that the template uses."""
-    frame = Site({"name": name, "simulated": False}, None, {})
-    return render("effects/table.html.j2", site=frame, estimates=estimates, **described)
+    """The page for `effect TABLE --html`. `described` holds the template's other variables."""
+    header = Site({"name": name, "simulated": False}, None, {})
+    return render("effects/table.html.j2", site=header, estimates=estimates, **described)

@@ -1,4 +1,4 @@
-"""Whether a forecast works, in the three sentences that open its accuracy and models pages."""
+"""The three sentences that open a forecast's accuracy and models pages."""
 
 from crimeforecast.report.formats import counted, percent
 from crimeforecast.store.database import Row, Store
@@ -18,7 +18,7 @@ MODELS = {
 
 
 def model_summary(store: Store, forecast: str) -> list[str]:
-    """What was published and why, where its gain comes from, and whether its ranges hold."""
+    """Sentences on which model was published and why, where its gain comes from, and its intervals."""
     [summary] = store.records("forecast_summary", forecast=forecast)
     [issued] = store.records("hotspot_lists", list_id=summary["list_id"])
     model, reason = summary["published_model"], summary["published_reason"]
@@ -27,13 +27,14 @@ def model_summary(store: Store, forecast: str) -> list[str]:
     return [
         f"The published forecast is {MODELS.get(model, f'the model {model}')}, because "
         f"{reason[0].lower()}{reason[1:]}",
-        # The best of the past counts has no row, since the others are compared with it.
+        # The best baseline has no row, since gains are measured against it.
         _source_of_gain(gains.get("hotspots"), gains.get(model, 0), issued["shape"] == "fitted"),
         _ranges([row for row in ranges if row["unit"] == "hotspots"]),
     ]
 
 
 def _source_of_gain(of_list: float | None, on_grid: float, fitted: bool) -> str:
+    """`of_list` is the gain of the hotspot list, and `on_grid` that of the model's top grid cells."""
     if of_list is None:
         return "No past period could be tested, so it is not known what it gains on past counts."
     tested = f"In tests on past periods, the list held {_against(of_list)} places picked by past counts"
@@ -55,6 +56,7 @@ def _against(gain: float) -> str:
 
 
 def _ranges(rows: list[Row]) -> str:
+    """A sentence on whether past counts fell inside their 90% intervals as often as they should."""
     if not rows:
         return "Its likely ranges have not been tested yet."
     row = max(rows, key=lambda row: row["units"])

@@ -1,4 +1,4 @@
-"""The page that shows what each model learnt and how it did: the outputs of the two studies."""
+"""The models page: what each model learnt and how it scored, in the manner of the published studies."""
 
 import json
 from operator import itemgetter
@@ -18,7 +18,7 @@ from crimeforecast.store.database import Row, Store
 PREDICTORS_CHARTED = 15
 CURVE_POINTS = 100
 GEOCODING_YEARS = 15
-# The models worth a line when there are more than a chart can tell apart, after the published one.
+# A chart has room for few lines. It shows the published model, and then these in order.
 PREFERRED = ("three_years", "forest", "cubist", "risk_terrain", "nb2", "last_year")
 
 
@@ -68,25 +68,20 @@ def model_page(store: Store, forecast_name: str) -> str:
         boxes=_boxes(rows("cubist_coefficient_boxes", scale="per_sd")),
         rules=grouped(rows("cubist_rules"), "committee"),
         cell_rules=rules,
-        top_cell=next(
-            iter(
-                store.query_records(
-                    "models/top_cell",
-                    forecast=forecast_name,
-                    cell_id=rules[0]["cell_id"],
-                    metres_a_degree=METRES_A_DEGREE,
-                )
-            ),
-            None,
-        )
-        if rules
-        else None,
+        top_cell=_top_cell(store, forecast_name, rules[0]["cell_id"]) if rules else None,
         geocoding=_recent_years(store.records("geocoding_by_year"), summary["as_of"].year),
     )
 
 
+def _top_cell(store: Store, forecast: str, cell_id: int) -> Row | None:
+    rows = store.query_records(
+        "models/top_cell", forecast=forecast, cell_id=cell_id, metres_a_degree=METRES_A_DEGREE
+    )
+    return rows[0] if rows else None
+
+
 def _curves(by_model: dict[str, list[Row]], last_top: int) -> dict[str, Series]:
-    """The capture curve over the whole area, and the others over the ranks that a list might reach."""
+    """The series of the ranking charts: capture over the whole area; PAI, PEI and RRI up to `last_top`."""
     curves: dict[str, dict[str, tuple[list, list]]] = {"capture": {}, "pai": {}, "pei": {}, "rri": {}}
     for model, rows in list(by_model.items())[:STYLES]:
         whole = [row for row in rows if row["top"] > 1000 or row["top"] % 20 == 0 or row is rows[-1]]
@@ -114,7 +109,7 @@ def _boxes(boxes: list[Row]) -> list[tuple]:
 
 
 def _by_contrast(means: list[Row]) -> list[Row]:
-    """The predictors that set the hotspots apart most come first."""
+    """The predictors, by how many standard deviations the hotspots' mean is from the other cells'."""
 
     def contrast(row: Row) -> float:
         known = row["sd"] and row["inside"] is not None and row["outside"] is not None

@@ -1,4 +1,4 @@
-"""The morning page of the area and of each district, and the analyst's own page of the cases behind it."""
+"""The morning page of the area and of each district, and the analyst's private page of the cases."""
 
 from dataclasses import replace
 from itertools import groupby
@@ -17,20 +17,22 @@ def morning_name(district: str | None) -> str:
 
 
 def morning_pages(mornings: Mornings, *, link_plans: bool) -> dict[str, str]:
-    """By file name. A copy that is kept for good cannot link to plans, whose pages are soon deleted."""
+    """The pages by file name. An archived copy must not `link_plans`, whose pages are soon deleted."""
     names = districts(mornings.store, mornings.summary["forecast"])
-    every = [mornings.of(district) for district in (None, *names)]
-    others = {morning_name(each.district): (each.place, len(each.in_full + each.in_brief)) for each in every}
+    all_mornings = [mornings.of(district) for district in (None, *names)]
+    others = {
+        morning_name(each.district): (each.place, len(each.in_full + each.in_brief)) for each in all_mornings
+    }
     return {
         morning_name(each.district): render(
             "morning.html.j2", site=mornings.site, morning=each, others=others, link_plans=link_plans
         )
-        for each in every
+        for each in all_mornings
     }
 
 
 def write_analysts_page(mornings: Mornings, out: Path) -> Path:
-    """`internal/morning.html`. It shows single cases and addresses, so no other page links to it."""
+    """Write `internal/morning.html`. It shows single cases and addresses, so no page links to it."""
     store = mornings.store
     cases = store.query_records("morning/cases")
     by_flare_up = {key: list(rows) for key, rows in groupby(cases, lambda case: case["flare_up_id"])}

@@ -1,4 +1,4 @@
-"""The names of the pages, and what the head of every page says."""
+"""The file names of the pages, and the header and menu that every page shares."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +14,7 @@ WEEKLY, WORKBOOK = "weekly.html", "weekly.xlsx"
 
 
 def districts(store: Store, forecast: str) -> list[str]:
-    """Those that get a briefing."""
+    """The districts that get a briefing, in reading order."""
     names = [row["district"] for row in store.records("briefing_headlines", forecast=forecast)]
     return natural_sort(name for name in names if name is not None)
 
@@ -28,10 +28,10 @@ def district_links(store: Store, forecast: str) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Site:
-    """What `base.html.j2` needs as `site`."""
+    """The header, menu and credits of a page, which `base.html.j2` takes as `site`."""
 
     area: dict[str, Any]
-    replay: dict[str, Any] | None  # the summary of a forecast that was replayed
+    replay: dict[str, Any] | None  # if the forecast is a replay, its row of `forecast_summary`
     links: dict[str, str]  # the navigation: a file name for each label
     titles: dict[str, str | None] = field(default_factory=dict)  # as configured, by forecast
     credits: list[str] = field(default_factory=list)
@@ -41,16 +41,16 @@ class Site:
         return {page_name(kind, forecast): self.title(forecast) for forecast in sorted(self.titles)}
 
     def title(self, forecast: str) -> str:
-        """What readers know a forecast by, even one that is no longer made."""
+        """A forecast's configured title, or else its name in words."""
         return self.titles.get(forecast) or sentence_case(words(forecast))
 
 
 def site(store: Store, forecast: str | None = None) -> Site:
-    """For a page about one forecast, or about the whole area."""
-    every = store.records("forecast_summary")
-    summaries = [summary for summary in every if forecast in (None, summary["forecast"])]
-    links = {"Overview": INDEX} | ({"Morning": MORNING} if every else {})
-    # Every page has the same menu. From one about the whole area, it leads to the first forecast.
+    """The `Site` for a page about one forecast or, if that is None, about the whole area."""
+    all_summaries = store.records("forecast_summary")
+    summaries = [summary for summary in all_summaries if forecast in (None, summary["forecast"])]
+    links = {"Overview": INDEX} | ({"Morning": MORNING} if all_summaries else {})
+    # On a page about the whole area, the menu links to the first forecast's pages.
     linked = min((summary["forecast"] for summary in summaries), default=None)
     if linked:
         links["Briefing"] = page_name("briefing", linked)
@@ -63,13 +63,13 @@ def site(store: Store, forecast: str | None = None) -> Site:
     if store.records("effects") or store.records("impacts"):
         links["Effects"] = EFFECTS
     links["Data"] = DATA
-    if every:
+    if all_summaries:
         links["Public page"] = PUBLIC
     [area] = store.records("area") or [{"name": "", "simulated": False}]
     return Site(
         area=area,
         replay=next((summary for summary in summaries if summary["replay"]), None),
         links=links,
-        titles={summary["forecast"]: summary["title"] for summary in every},
+        titles={summary["forecast"]: summary["title"] for summary in all_summaries},
         credits=sorted({source["credit"] for source in store.records("sources") if source["credit"]}),
     )

@@ -1,4 +1,4 @@
-"""`plans/`: a page for each car, which reads on a phone and prints on one sheet, and an index of them."""
+"""Writes `plans/`: a page for each car, which reads on a phone and prints on one sheet, and an index."""
 
 import shutil
 from dataclasses import replace
@@ -21,26 +21,26 @@ FOLDER = "plans"
 TRAVEL_NOTE = (
     "Travel times are estimates from straight-line distance, at town speeds. Calls always come first."
 )
-KEPT_DAYS = 35  # `plan_stops` keeps every plan; their pages are of no use for long
+KEPT_DAYS = 35  # older pages of nightly plans are deleted; the view `plan_stops` keeps every plan
 MAP_HEIGHTS = (240, 340)
-WRITTEN = "newest plan with pages"  # a fingerprint
+WRITTEN_FINGERPRINT = "newest plan with pages"
 
 
 class PlanPages:
-    """What the pages of one forecast's plans share is read once."""
+    """Renders and writes the pages of one forecast's plans, and reads what they share only once."""
 
     def __init__(self, store: Store, forecast: str) -> None:
         self.site = replace(site(store, forecast), links={})
         self._map = StreetMaps(store, forecast)
 
     def pages(self, plan: Row, stops: list[Row]) -> dict[str, str]:
-        """By file name: a page for each car, and the sheet on which to note the stops that were made."""
+        """A plan's files by name: a page for each car, and a CSV sheet for noting the stops made."""
         routes = groupby(stops, lambda stop: stop["car"])
         pages = {car_page(car): self._page(plan, list(route)) for car, route in routes}
         return pages | {sheet.FILE_NAME: sheet.blank_sheet(plan, stops)} if stops else {}
 
     def write(self, out: Path, plan: Row, stops: list[Row]) -> Path:
-        """Returns the plan's folder."""
+        """Write a plan's pages under the output folder `out`, and return the plan's folder."""
         folder, pages = out / FOLDER / plan_folder(plan), self.pages(plan, stops)
         write_pages(folder, pages.items())
         for page in (*folder.glob("car-*.html"), *folder.glob(sheet.FILE_NAME)):
@@ -49,7 +49,7 @@ class PlanPages:
         return folder
 
     def _page(self, plan: Row, stops: list[Row]) -> str:
-        """A car with hours to spare drives its route again, so each place is a row, with a time a round."""
+        """One car's page. A car with time to spare repeats its route, so a place may have several times."""
         visits: dict[str, list[Row]] = {}
         for stop in stops:
             visits.setdefault(stop["wkt"], []).append(stop)
@@ -87,7 +87,7 @@ def plan_name(plan: Row) -> str:
 
 
 def plan_folder(plan: Row) -> str:
-    """Within `plans/`."""
+    """A plan's folder, relative to `plans/`."""
     return f"{plan['day']}/{'nightly/' * plan['nightly']}{plan_name(plan)}"
 
 
@@ -96,7 +96,7 @@ def car_page(car: int) -> str:
 
 
 def current_plans(store: Store) -> list[Row]:
-    """Each with its `stops`, and with `pages`: for each car, a path within `plans/`."""
+    """The current plans, each with its `stops` and its `pages`: each car's path relative to `plans/`."""
     plans = store.query_records("patrol/current")
     return [
         plan
@@ -106,14 +106,17 @@ def current_plans(store: Store) -> list[Row]:
 
 
 def write_plans(store: Store, out: Path) -> None:
-    """The pages of every current plan that is new, corrected or missing, and the index."""
-    plans, written = current_plans(store), store.fingerprint(WRITTEN)
+    """Write the index, and the pages of each current plan that is new, corrected or missing.
+
+    Nightly plans' pages that are more than `KEPT_DAYS` old are deleted.
+    """
+    plans, written = current_plans(store), store.fingerprint(WRITTEN_FINGERPRINT)
     writers = cache(lambda forecast: PlanPages(store, forecast))
     for plan in plans:
         is_missing = not all((out / FOLDER / page).exists() for page in plan["pages"].values())
         if plan["plan_id"] > int(written or 0) or is_missing:
             writers(plan["forecast"]).write(out, plan, plan["stops"])
-    store.set_fingerprint(WRITTEN, str(newest_plan_id(store)))
+    store.set_fingerprint(WRITTEN_FINGERPRINT, str(newest_plan_id(store)))
     write_plan_index(store, out)
     if nightly := [plan["day"] for plan in plans if plan["nightly"]]:
         for folder in (out / FOLDER).glob("????-??-??/nightly"):
@@ -124,7 +127,7 @@ def write_plans(store: Store, out: Path) -> None:
 
 
 def write_plan_index(store: Store, out: Path) -> Path:
-    """A section for each day, with a row for each district."""
+    """Write the index of the current plans, by day and district, and return its path."""
     days = []
     for planned, rows in groupby(current_plans(store), lambda plan: plan["day"]):
         plans = list(rows)
@@ -134,6 +137,6 @@ def write_plan_index(store: Store, out: Path) -> Path:
             district_title(name) if name else "Whole area": own for name, own in by_district.items() if own
         }
         days.append((planned, titled))
-    frame = replace(site(store), links={"Overview": f"../reports/{INDEX}"})
-    write_pages(out / FOLDER, [(INDEX, render("plans.html.j2", site=frame, days=days))])
+    header = replace(site(store), links={"Overview": f"../reports/{INDEX}"})
+    write_pages(out / FOLDER, [(INDEX, render("plans.html.j2", site=header, days=days))])
     return out / FOLDER / INDEX

@@ -1,4 +1,4 @@
-"""What each predictor's name means."""
+"""Explains predictors' names, such as `rate_0_4w`, for the models and effects pages."""
 
 import re
 from collections.abc import Collection
@@ -33,7 +33,7 @@ PATTERNS = {
 
 
 def meaning(name: str, demographics: Collection[str]) -> str:
-    """Any name that is not a measure of ours, or one of the `demographics`, is a class of places."""
+    """A predictor's description. A name that is neither ours nor in `demographics` is a class of places."""
     if name in demographics:
         return "A figure about the cell's residents, from the demographic file"
     if name in FIXED:
@@ -45,7 +45,7 @@ def meaning(name: str, demographics: Collection[str]) -> str:
 
 
 def one_more(name: str, demographics: Collection[str]) -> str:
-    """What it is for a predictor to be higher by 1, as the subject of a sentence."""
+    """An increase of 1 in a predictor, worded as the subject of a sentence."""
     meant = meaning(name, demographics)
     if meant == PLACES.format(words(name)):
         return f"One more place of the kind “{words(name)}” in a cell"

@@ -17,7 +17,7 @@ def public_page(store: Store) -> str:
         "public.html.j2",
         site=replace(site(store), links={}),
         trials=finished_trials(store),
-        forecasts=[_account(store, summary) for summary in summaries],
+        forecasts=[_forecast_section(store, summary) for summary in summaries],
         classes=store.query("report/place_classes")["class"].tolist(),
         demographics=store.query("report/demographic_predictors")["name"].tolist(),
         sources=store.query_records("report/source_rows"),
@@ -25,7 +25,7 @@ def public_page(store: Store) -> str:
     )
 
 
-def _account(store: Store, summary: Row) -> dict[str, Any]:
+def _forecast_section(store: Store, summary: Row) -> dict[str, Any]:
     forecast = summary["forecast"]
     [issued] = store.records("hotspot_lists", list_id=summary["list_id"])
     has_others = bool(store.records("predictor_means", forecast=forecast, feature="rate_other"))
@@ -34,7 +34,7 @@ def _account(store: Store, summary: Row) -> dict[str, Any]:
         "summary": summary,
         "figures": store.records("briefing_headlines", forecast=forecast, district=None)[0],
         "counts_only": issued["model"] in BASELINES,
-        # What is left out of the count may still help the forecast, which the page says in its own words.
+        # Reworded, because an offence that is not forecast may still be used as a predictor.
         "counted": counted_note(summary)
         .replace("Counted:", "It forecasts:")
         .replace(" Left out: nothing.", "")

@@ -16,12 +16,12 @@ from crimeforecast.report.pages import charts
 
 
 def render(template: str, /, **context: Any) -> str:
-    """Templates named `*.txt.j2` give plain text; all others give HTML."""
+    """The named template, filled. Templates named `*.txt.j2` give plain text, and all others HTML."""
     return _environment().get_template(template).render(context)
 
 
 def marked_as_kept(page: str, as_of: date) -> str:
-    """A page for a folder of the archive, saying so at its top."""
+    """The page with a notice at its top that it is an archived copy."""
     return page.replace("<main>", f"<main>{render('kept.html.j2', as_of=as_of)}", 1)
 
 
@@ -38,7 +38,7 @@ def _picked(rows: list[dict[str, Any]], *keys: str) -> list[list[Any]]:
 
 
 def _script_hash(script: str) -> str:
-    """How a Content-Security-Policy names the one script that may run."""
+    """The hash by which a Content-Security-Policy allows one inline script."""
     return "sha256-" + base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
 
 

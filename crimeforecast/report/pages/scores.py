@@ -1,4 +1,4 @@
-"""The stored metrics of one forecast, arranged for tables: by period, and totalled over the periods."""
+"""Arranges one forecast's stored metrics for the accuracy page: by period, and over all periods."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,12 +15,12 @@ AVERAGED = ["area_share", "pai", "pei", "auc", "rmse", "r2", "poisson_deviance"]
 
 @dataclass(frozen=True)
 class Scores:
-    """Of the backtest, or of a replay's test period."""
+    """The scores of one `kind`: the backtest, or a replay's test period."""
 
     kind: str
     span: str
     periods: int
-    top: int | None
+    top: int | None  # how many top cells each model is scored on
     totals: list[Row]  # a row a model, best first
     by_period: list[Row]
 
@@ -42,6 +42,7 @@ def scores(store: Store, forecast: str) -> list[Scores]:
 
 
 def model_title(model: str, published: str) -> str:
+    """A model's name, marked if it is the published one or a baseline."""
     role = " (published)" if model == published else " (baseline)" if model in BASELINES else ""
     return LISTS.get(model, model + role)
 
@@ -49,7 +50,7 @@ def model_title(model: str, published: str) -> str:
 def _arranged(kind: str, rows: pd.DataFrame, published: str) -> Scores:
     models = rows.assign(expected=rows["rri"] * rows["caught"]).groupby("model")
     totals = models[["caught", "incidents", "expected"]].sum(min_count=1).join(models[AVERAGED].mean())
-    # A mean of ratios would be carried off by the periods in which little happened.
+    # A ratio of sums, since a mean of ratios would be dominated by periods with few incidents.
     totals = totals.assign(rri=totals["expected"] / totals["caught"]).reset_index()
     totals = totals.assign(is_model=~totals["model"].isin(LISTS)).sort_values(
         ["is_model", "caught", "model"], ascending=[True, False, True]

@@ -9,7 +9,7 @@ from crimeforecast.store.database import Store
 
 
 def trials_page(store: Store) -> str | None:
-    """None if no trial is stored."""
+    """The page of all trials, newest first. None if there is none."""
     trials = sorted(store.records("trials"), key=itemgetter("trial_id"), reverse=True)
     if not trials:
         return None

@@ -1,11 +1,12 @@
-"""For the data page: the streets and crossings that most often could not be placed."""
+"""The streets and crossings that most often could not be given a position, for the data page."""
 
 from collections import Counter
 
 from crimeforecast.addresses.parsing import parse_address
 from crimeforecast.store.database import Row, Store
 
-LISTED, FEWEST_ROWS = 15, 5  # a rarer text could be one incident's, or a person's name
+LISTED = 15
+FEWEST_ROWS = 5  # rarer text could identify one incident, or be a person's name
 MISSES = {
     "no_number": "No house number, block or second street",
     "unknown_street": "No such street is known",
@@ -17,7 +18,7 @@ MISSES = {
 
 
 def commonest_misses(store: Store) -> list[Row]:
-    """Each has `streets`, `why` and `rows`. None has a house number or a block."""
+    """Rows of `streets`, `why` and `rows`, commonest first. House numbers and blocks are removed."""
     rows: Counter[tuple[str, str]] = Counter()
     for miss in store.query_records("report/unplaced_addresses"):
         rows[" & ".join(parse_address(miss["address"]).streets), MISSES[miss["unplaced"]]] += miss["rows"]

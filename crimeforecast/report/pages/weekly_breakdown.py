@@ -1,4 +1,4 @@
-"""What is behind the weekly sheet's figures, in words and rows: a category's labels, and the blocks."""
+"""Explains the weekly sheet's changes: which offence labels and which blocks account for them."""
 
 from crimeforecast.config.offences import ALL_CRIME
 from crimeforecast.report.formats import number, readable_label
@@ -10,26 +10,31 @@ NO_LABEL = "Not broken down"
 
 
 class Breakdown:
-    """Each method takes rows of `weekly_sheet`."""
+    """Looks up the labels and blocks behind the rows of `weekly_sheet` that its methods are given."""
 
     def __init__(self, store: Store) -> None:
         self._labels = grouped(store.records("weekly_labels"), "district", "category", "span")
         self._blocks = grouped(store.records("weekly_blocks"), "district", "category", "span", "comparison")
 
     def labels(self, spans: tuple[Row, ...]) -> list[tuple[str, list[int]]]:
-        """One category's commonest labels, each with its count now and before, for each of its `spans`."""
+        """A category's commonest labels, each with its count now and before for every span in turn.
+
+        `spans` holds the category's row for each span.
+        """
         counts: dict[str, list[int]] = {}
         for at, row in enumerate(spans):
-            for own in self._labels.get(_key(row), []):
-                pair = own["incidents"], own["before" if row["before_start"] else "last_year"]
-                counts.setdefault(own["label"] or NO_LABEL, [0] * 2 * len(spans))[2 * at : 2 * at + 2] = pair
+            for label in self._labels.get(_key(row), []):
+                pair = label["incidents"], label["before" if row["before_start"] else "last_year"]
+                counts.setdefault(label["label"] or NO_LABEL, [0] * 2 * len(spans))[2 * at : 2 * at + 2] = (
+                    pair
+                )
         ordered = sorted(counts.items(), key=lambda label: (-sum(label[1][:-2]), -sum(label[1]), label[0]))
         shown, rest = ordered[:LABELS_SHOWN], [figures for _, figures in ordered[LABELS_SHOWN:]]
         others = [(f"{len(rest)} more", [sum(column) for column in zip(*rest, strict=True)])]
         return shown + others if len(rest) > 1 else ordered
 
     def reason(self, row: Row, comparison: str) -> str:
-        """The labels and blocks that account for most of one change."""
+        """Sentences on the labels and blocks behind a row's change on "before" or "last_year"."""
         change = (row["incidents"] or 0) - (row[comparison] or 0)
         if not change or row[f"verdict_on_{comparison}"] is None:
             return ""

@@ -1,4 +1,7 @@
-"""The weekly sheet in words and as a page. The mail and the workbook show the same rows."""
+"""The weekly sheet: recent counts by category against earlier periods, for the area and each district.
+
+`sheets` arranges the rows of `weekly_sheet`. The page here, the mail and the workbook all show those.
+"""
 
 from dataclasses import dataclass
 from datetime import date
@@ -35,7 +38,7 @@ MAIL_KEY = (
     "them on up to one change in twenty."
 )
 MOST_NAMED = 3
-FEWEST_FOR_A_SHARE = 10  # from 1 to 2 is no "+100%" worth reading
+FEWEST_FOR_A_SHARE = 10  # a change from a lower count gets no percentage: 1 to 2 would be "+100%"
 _TITLES = {ALL_CRIME: "all crime"} | {
     name: title for name, title in CATEGORIES.items() if name not in NO_CRIMES
 }
@@ -62,6 +65,7 @@ class Sheet:
 
     @property
     def standing_out(self) -> str:
+        """A few sentences on the changes that are beyond noise, and those worth watching."""
         marked, watched = self.changes(watched=False), self.changes(watched=True)
         if not any(row["verdict_on_before"] for row in next(iter(self.spans.values()))) and not marked:
             return "There is too little to compare it with."
@@ -76,9 +80,10 @@ class Sheet:
         return " ".join(sentences)
 
     def changes(self, *, watched: bool) -> list[tuple[Row, str]]:
-        """Those that are marked, or else only worth watching: each a row, and what it is compared with.
+        """The changes that are beyond noise or, with `watched`, the other ones that are worth watching.
 
-        Rises come first, and each category comes once, for its shortest span.
+        Each is a row and the period that it is compared with: "before" or "last_year". Rises come first, and
+        a category appears once, for its shortest span.
         """
         rows = [row for rows in self.spans.values() for row in rows if row["style"] != "apart"]
         found: dict[str, tuple[Row, str]] = {}
@@ -104,7 +109,7 @@ class Sheet:
 
 
 def sheets(store: Store, **only: str | None) -> dict[str | None, Sheet]:
-    """By district; None, the whole area, comes first."""
+    """Each district's sheet, after the whole area's, whose key is None. `only` filters the rows."""
     rows = store.records("weekly_sheet", **only)
     rows.sort(key=lambda row: (list(SPANS).index(row["span"]), list(_TITLES).index(row["category"])))
     names = {row["district"] for row in rows}
@@ -119,6 +124,7 @@ def sheets(store: Store, **only: str | None) -> dict[str | None, Sheet]:
 
 
 def weekly_page(store: Store, by_district: dict[str | None, Sheet], workbook: str | None) -> str:
+    """The page's HTML. `workbook` is the name of the Excel file to link to, if there is one."""
     area, *districts = by_district.values()
     totals = {
         span: [row for sheet in districts for row in sheet.spans[span] if row["category"] == ALL_CRIME]
@@ -145,7 +151,7 @@ def weekly_page(store: Store, by_district: dict[str | None, Sheet], workbook: st
 
 
 def watch_key(store: Store) -> str:
-    """What the weaker mark means, with how many of them chance alone would give on this sheet."""
+    """A note on what △ and ▽ mean, and how many of them chance alone would put on this sheet."""
     pairs = list(product(store.records("weekly_sheet"), COMPARISONS))
     compared = sum(row[f"verdict_on_{comparison}"] is not None for row, comparison in pairs)
     watched = sum(bool(row[f"watch_on_{comparison}"]) for row, comparison in pairs)
@@ -163,6 +169,7 @@ def all_alerts(store: Store) -> list[tuple[str, str]]:
 
 
 def _shown(row: Row) -> Row:
+    """A row of `weekly_sheet` with the title, style and marks that it is shown with."""
     category = row["category"]
     return row | {
         "title": sentence_case(_TITLES[category]),
@@ -174,6 +181,7 @@ def _shown(row: Row) -> Row:
 
 
 def _likely(seen: int | None, estimate: float | None) -> float | None:
+    """The estimate of the complete count, where it differs from the count so far."""
     return None if seen is None or estimate == seen else estimate
 
 
@@ -182,12 +190,12 @@ def _marked(row: Row, comparison: str) -> str:
     share, mark = row[f"change_on_{comparison}"], MARKS.get(row[f"verdict_on_{comparison}"], "")
     if row[f"watch_on_{comparison}"]:
         mark = WATCH_MARKS[_direction(row, comparison)]
-    telling = share is not None and (mark or row[comparison] >= FEWEST_FOR_A_SHARE)
-    return f"{change(share) if telling else ''}{mark}".strip()
+    show_share = share is not None and (mark or row[comparison] >= FEWEST_FOR_A_SHARE)
+    return f"{change(share) if show_share else ''}{mark}".strip()
 
 
 def _direction(row: Row, comparison: str) -> str:
-    """From none at all there is no share, and it can only be up."""
+    """Whether the change is "up" or "down". A rise from zero has no percentage, and is "up"."""
     return "down" if (row[f"change_on_{comparison}"] or 0) < 0 else "up"
 
 

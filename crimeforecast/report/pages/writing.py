@@ -1,4 +1,4 @@
-"""Puts pages on disk so that, wherever the program is stopped, each is whole and its links work."""
+"""Writes pages so that, wherever the program is stopped, each is complete and its links work."""
 
 import os
 from collections.abc import Iterable

@@ -1,14 +1,17 @@
-"""The areas that have lately been well off their forecast, in words."""
+"""Sentences about the areas whose recent counts are well above or below their forecast."""
 
 from crimeforecast.report.formats import amount, number, period
 from crimeforecast.report.names import district_title
 from crimeforecast.store.database import Row, Store
 
 
-def alerts(store: Store, forecast: str, district: str | None = None, *, once: bool = False) -> list[str]:
-    """A district hears of itself, its neighbourhoods and the whole area. Rises come first.
+def alerts(
+    store: Store, forecast: str, district: str | None = None, *, once_per_block: bool = False
+) -> list[str]:
+    """A sentence for each alert of a forecast, rises first.
 
-    With `once`, a surge on one block is told of the largest area that it shows in, and of no other.
+    With a `district`, only the alerts about it, its neighbourhoods and the whole area. With `once_per_block`,
+    a surge on one block is mentioned only for the largest area in which it shows.
     """
     rows = store.records("alerts", forecast=forecast)
     rows = [row for row in rows if district in (None, row["district"]) or row["kind"] == "area"]
@@ -17,7 +20,7 @@ def alerts(store: Store, forecast: str, district: str | None = None, *, once: bo
     return [
         _alert(row)
         for at, row in enumerate(rows)
-        if not (once and row["block"] and row["block"] in blocks[:at])
+        if not (once_per_block and row["block"] and row["block"] in blocks[:at])
     ]
 
 

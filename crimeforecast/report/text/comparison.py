@@ -1,4 +1,7 @@
-"""The list beside plain past counts, in the words that every page, mail and summary uses."""
+"""Sentences that compare the hotspot list with places picked by past counts alone.
+
+Every page, mail and summary uses these, so that one comparison has one wording and one verdict.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,20 +16,22 @@ VERDICTS = {
     "no clear difference": "No clear difference from past counts",
     None: "Not yet judged against past counts",  # in a store that an older release left, until its next run
 }
-LAST_CLEAR_POSITION = 3  # in `comparisons`, those with too little to go on come after the three kinds
+LAST_CLEAR_POSITION = 3  # rows of `comparisons` with a higher `position` rest on too little data
 
 
 def comparison_words(
-    quoted: Mapping[str, Any] | None, area: str, every: Sequence[Mapping[str, Any]] = ()
+    quoted: Mapping[str, Any] | None, area: str, comparisons: Sequence[Mapping[str, Any]] = ()
 ) -> tuple[str, str]:
-    """The verdict, and the figures behind it, from the `quoted` row and `every` row of `comparisons`.
+    """A short verdict, and a sentence with the figures behind it.
 
-    While the issued lists give too little to go on, a test is quoted, with their own result beside it.
+    `quoted` is the forecast's row of `quoted_comparison`, or None, and `comparisons` are its rows of that
+    view. Until the issued lists have enough data, a backtest is quoted, and their own result is added after
+    it.
     """
     if quoted is None:
         return "Not known yet", "No list has been checked against what then happened."
     verdict, figures = VERDICTS[quoted["verdict"]], _figures(quoted, area)
-    for issued in (row for row in every if row["kind"] == "track_record" != quoted["kind"]):
+    for issued in (row for row in comparisons if row["kind"] == "track_record" != quoted["kind"]):
         if quoted["verdict"] in ("better", "worse"):
             verdict = f"{quoted['verdict'].capitalize()} in tests, and not yet clear in use"
         figures += f" In use, {_figures(issued, area)}"

@@ -1,4 +1,4 @@
-"""The warnings about the data, whole for analysts and in brief for those who only use the list."""
+"""The rows of `data_warnings` as text: in full for analysts, and shortened for other readers."""
 
 import re
 from itertools import filterfalse
@@ -6,28 +6,33 @@ from itertools import filterfalse
 from crimeforecast.errors import FEW_PLACED, is_trouble
 from crimeforecast.store.database import Row, Store
 
-# These are about the set-up, and change nothing in how a list is to be read.
+# Kinds that concern the configuration, and do not affect how the list should be read.
 FOR_ANALYSTS = ("default_point", "no_places", "partial_demographics", "visits_not_read", "visits_unusable")
-# A later sentence that names a command, a table of the configuration or one of its keys.
+# Matches a sentence meant for the operator: one that names a command, or a table or key of the configuration.
 INSTRUCTION = re.compile(r"`|\[[a-z]|\barea\.\w")
 
 
 def data_warnings(store: Store) -> list[str]:
-    """Each message once, naming its source. Trouble comes first, and then a map that lacks many incidents."""
+    """Every warning in full, once, with its source's name.
+
+    Those about incidents that are not arriving come first, and then those about incidents with no position.
+    """
     return _messages(store.records("data_warnings"))
 
 
 def plain_warnings(store: Store) -> list[str]:
-    """Those that bear on the list, without the instructions for whoever runs the program."""
-    return _plain([row for row in store.records("data_warnings") if row["kind"] not in FOR_ANALYSTS])
+    """The warnings that affect the list, without the instructions for the operator."""
+    return _without_instructions(
+        [row for row in store.records("data_warnings") if row["kind"] not in FOR_ANALYSTS]
+    )
 
 
 def troubles(store: Store) -> list[str]:
-    """Only those that say that new incidents are missing, for a reader who would see the rest every day."""
-    return _plain(list(filter(is_trouble, store.records("data_warnings"))))
+    """Only the warnings that new incidents are not arriving. Daily pages would repeat the rest every day."""
+    return _without_instructions(list(filter(is_trouble, store.records("data_warnings"))))
 
 
-def _plain(rows: list[Row]) -> list[str]:
+def _without_instructions(rows: list[Row]) -> list[str]:
     sentences = (re.split(r"(?<=\.) (?=[A-Z`\[])", message) for message in _messages(rows))
     return [" ".join([first, *filterfalse(INSTRUCTION.search, rest)]) for first, *rest in sentences]
 

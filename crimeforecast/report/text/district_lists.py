@@ -1,4 +1,8 @@
-"""A district's hotspots, with those on its border; its places below the list; and what is kept off it."""
+"""The places that a briefing shows beside or in place of its own hotspots.
+
+Those are the hotspots on a district's border, the best places of a district that has no hotspot, and the
+places, such as police stations, that are kept off the list.
+"""
 
 from collections import Counter
 
@@ -18,7 +22,10 @@ MOST_NAMED = 15  # of one kind
 
 
 def shown_hotspots(store: Store, forecast: str, district: str | None) -> list[Row]:
-    """By rank. `neighbour` is the district that one belongs to, if that is another."""
+    """The hotspots on the briefing of a district (or of the whole area, if None), by rank.
+
+    A district also sees those on its border. For them, `neighbour` names the district that they belong to.
+    """
     if district is None:
         rows = store.records("hotspots", forecast=forecast)
     else:
@@ -30,7 +37,10 @@ def shown_hotspots(store: Store, forecast: str, district: str | None) -> list[Ro
 
 
 def places_below(store: Store, forecast: str, district: str | None) -> list[Row]:
-    """The best of a district with no hotspot. They have a `letter`, since a number would pass for a rank."""
+    """The best places of a district that has no hotspot; empty if it has one.
+
+    Each gets a `letter`, since a number would be mistaken for a rank.
+    """
     if store.records("hotspots", forecast=forecast, district=district):
         return []
     rows = store.records("district_places", forecast=forecast, district=district)
@@ -39,6 +49,7 @@ def places_below(store: Store, forecast: str, district: str | None) -> list[Row]
 
 
 def kept_off_note(store: Store, forecast: str, district: str | None) -> str | None:
+    """A paragraph that names the places kept off the list, by kind. None if there are none."""
     rows = [
         row for row in store.records("kept_off", forecast=forecast) if district in (None, row["district"])
     ]

@@ -1,4 +1,4 @@
-"""How the list on one reader's page differs from the last: what is new, gone, renamed or elsewhere."""
+"""How a briefing's hotspots differ from the previous list's: which are new, dropped, renamed or moved."""
 
 from dataclasses import dataclass
 
@@ -9,12 +9,15 @@ from crimeforecast.store.database import Row, Store
 
 @dataclass(frozen=True)
 class Changes:
-    """Rows of `hotspot_changes`, of the whole area or of one district's own hotspots."""
+    """The rows of `hotspot_changes` for the whole area or one district, sorted into three groups.
+
+    A hotspot that has moved to another district is dropped in the one and new in the other.
+    """
 
     new: list[Row]
     staying: list[Row]
     dropped: list[Row]
-    ranks: dict[str, int]  # by name, on the whole list in force
+    ranks: dict[str, int]  # each hotspot's rank on the current list of the whole area, by its label
 
     @classmethod
     def of(cls, store: Store, forecast: str, district: str | None) -> "Changes":
@@ -34,7 +37,7 @@ class Changes:
 
     @property
     def summary(self) -> tuple[str, str]:
-        """A few words, and the sentences behind them."""
+        """A few words, such as "2 new, 1 dropped", and sentences that explain them."""
         renamed = sum(row["label"] != row["previous_label"] for row in self.staying)
         names = f", {renamed} under a new name" if renamed else ""
         if not self.new and not self.dropped:
@@ -54,11 +57,12 @@ class Changes:
 
     @property
     def former_names(self) -> dict[int, str]:
-        """By hotspot id, where a place that stays has been renamed."""
+        """The previous label of each hotspot that stays under a new one, by hotspot id."""
         renamed = (row for row in self.staying if row["label"] != row["previous_label"])
         return {row["hotspot_id"]: row["previous_label"] for row in renamed}
 
     def what_became_of(self, dropped: Row) -> str:
+        """A phrase for a row of `dropped`: its old rank, and where it or its name has gone."""
         was = f"was ranked {dropped['previous_rank']}"
         if dropped["rank"]:
             where = district_title(dropped["district"]) if dropped["district"] else "no district"

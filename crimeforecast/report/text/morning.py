@@ -1,7 +1,7 @@
-"""What the morning page and the morning mail say, for the area or one district.
+"""What the morning page and the morning mail say, for the whole area or one district.
 
-Everything is plain text, not yet escaped. A flare-up is told by blocks, days and spans of hours, and never by
-a point or a single time.
+A flare-up is described by blocks, days and ranges of hours. It is never given a point or an exact time, which
+could identify an incident.
 """
 
 from dataclasses import dataclass, replace
@@ -30,39 +30,41 @@ from crimeforecast.report.text.places import flare_up_facts, usual_count
 from crimeforecast.report.text.visits import stops_made_words
 from crimeforecast.store.database import Row, Store
 
-MOST_IN_FULL, MOST_NAMED = 3, 3  # to be read in a minute
+MOST_IN_FULL, MOST_NAMED = 3, 3  # so that the page can be read in a minute
 MAP_HEIGHTS = (130, 170)
 OUTLOOKS = {True: "Here this kind tends to go on.", False: "Here this kind has not clearly gone on."}
-OLDEST_DAYS = 21  # the morning of older files tells of nothing that anybody can still act on
+MAX_AGE_DAYS = 21  # a morning whose data is older than this has nothing to act on, and is not mailed
 DEFINITION = "A flare-up is a few incidents of one kind, closer in place and time than is usual there."
-FEW_OUTSTANDING = 0.95  # with this share of the reports in, the rest are not worth a mention
+ALL_REPORTED = 0.95  # once this share of the reports is in, late ones are not mentioned
 
 
 @dataclass(frozen=True, kw_only=True)
 class FlareUpText:
-    """One flare-up."""
+    """What a morning says about one flare-up."""
 
     flare_up_id: int
-    news: str | None  # "New" or "More"
+    news: str | None  # "New"; "More" if it has grown; None if it only continues
     offence: str
     where: str
     incidents: int
     facts: list[str]
-    outlook: list[str]
+    outlook: list[str]  # whether such flare-ups tend to go on, and whether a stop is planned
     map: SmallMap
 
 
 @dataclass(frozen=True, kw_only=True)
 class Morning:
+    """The contents of one morning page or mail."""
+
     day: date
     district: str | None
     place: str
     headline: str
     troubles: list[str]
-    recent_counts: list[str]  # the newest day and week against the usual
-    in_full: list[FlareUpText]  # told in full
-    in_brief: list[FlareUpText]  # the other flare-ups, in a line each
-    hotspot_trends: list[str]
+    recent_counts: list[str]  # the latest day and week, against their usual counts
+    in_full: list[FlareUpText]  # the flare-ups that are shown with their facts and map
+    in_brief: list[FlareUpText]  # the other flare-ups, which get a line each
+    hotspot_trends: list[str]  # the hotspots that are quieter or busier than forecast
     stops_heading: str
     stops_made: list[str]
     plans_heading: str
@@ -72,26 +74,28 @@ class Morning:
 
 
 class Mornings:
-    """What the area's and the districts' mornings share is read once."""
+    """Builds the `Morning` of the area or of any district, and reads what they share only once."""
 
     def __init__(self, store: Store) -> None:
         self.store, self.site = store, site(store)
         self.summary = min(store.records("forecast_summary"), key=lambda row: row["forecast"])
         self.day: date = self.summary["as_of"]
         today = datetime.now(ZoneInfo(self.site.area["timezone"])).date()
-        self.is_current = not self.site.replay and (today - self.day).days <= OLDEST_DAYS
-        # Files may lag some days behind the patrols. Old ones rehearse their as-of day.
+        self.is_current = not self.site.replay and (today - self.day).days <= MAX_AGE_DAYS
+        # The data may be a few days behind, but patrols are for today. Old data uses its as-of day.
         self._patrol_day = max(today, self.day) if self.is_current else self.day
         self._flare_ups = store.query_records("morning/flare_ups")
         self._texts: dict[int, FlareUpText] = {}
 
     def of(self, district: str | None) -> Morning:
-        def own(rows: list[Row]) -> list[Row]:
+        def in_district(rows: list[Row]) -> list[Row]:
             return [row for row in rows if district in (None, row["district"])]
 
-        # What the reader has not been told yet comes first; then the best.
-        flare_ups = sorted(own(self._flare_ups), key=lambda row: row["status"] != "new" and not row["grown"])
-        plans, days = own(self._plans), self.store.records("recent_days", district=district)
+        # New and growing flare-ups come first. Otherwise they keep the query's order.
+        flare_ups = sorted(
+            in_district(self._flare_ups), key=lambda row: row["status"] != "new" and not row["grown"]
+        )
+        plans, days = in_district(self._plans), self.store.records("recent_days", district=district)
         texts = [self._flare_up_text(row, in_area=district is None) for row in flare_ups]
         shown = max(min(sum(bool(text.news) for text in texts), MOST_IN_FULL), 1)
         return Morning(
@@ -103,7 +107,7 @@ class Mornings:
             recent_counts=self._recent_counts(days),
             in_full=texts[:shown],
             in_brief=texts[shown:],
-            hotspot_trends=_hotspot_trends(own(self.store.records("tonight"))),
+            hotspot_trends=_hotspot_trends(in_district(self.store.records("tonight"))),
             stops_heading=self._stops_heading(),
             stops_made=self._stops_made(district),
             plans_heading=self._plans_heading(),
@@ -118,7 +122,7 @@ class Mornings:
         new = sum(row["status"] == "new" for row in flare_ups)
         old = len(flare_ups) - new
         if new:
-            return counted(new, "new flare-up") + f", and {old} continuing" * bool(old)
+            return counted(new, "new flare-up") + (f", and {old} continuing" if old else "")
         if old:
             grown = sum(row["grown"] for row in flare_ups)
             return f"More incidents in {counted(grown, 'flare-up')}" if grown else "No new flare-up"
@@ -147,7 +151,7 @@ class Mornings:
             lines.append(
                 f"{sentence_case(CATEGORIES[row['category']])}, {names[row['days']]}: {_against_usual(row)}."
             )
-        if reported < FEW_OUTSTANDING and totals[1]["usual"] is not None:
+        if reported < ALL_REPORTED and totals[1]["usual"] is not None:
             lines.append("More reports will come in. The usual counts only those that would be in by now.")
         elif any(row["verdict"] == "below" for row in rows):
             lines.append("A low count may only mean that some reports are not in yet.")
@@ -176,15 +180,17 @@ class Mornings:
         there = same_places([wkt for _, wkt in stops], [flare_up["wkt"]])
         if shifts := list(dict.fromkeys(shift for (shift, _), [at] in zip(stops, there, strict=True) if at)):
             return [f"A stop is planned on the {join_with_and(shifts)} shift{'s' * (len(shifts) > 1)}."]
-        own = [plan for plan in plans if plan["district"] in (None, flare_up["district"])]
+        in_district = [plan for plan in plans if plan["district"] in (None, flare_up["district"])]
         ranked = self.store.records("tonight", flare_up_id=flare_up["flare_up_id"])
-        if any(plan["forecast"] == row["forecast"] and plan["stops"] for plan in own for row in ranked):
+        if any(
+            plan["forecast"] == row["forecast"] and plan["stops"] for plan in in_district for row in ranked
+        ):
             return [
                 "No stop is planned"
-                + ", as other places come first" * (not any(plan["follows"] for plan in own))
+                + (", as other places come first" if not any(plan["follows"] for plan in in_district) else "")
                 + "."
             ]
-        return ["No stop is planned."] * bool(own)
+        return ["No stop is planned."] if in_district else []
 
     @cached_property
     def _maps(self) -> StreetMaps:
@@ -192,9 +198,9 @@ class Mornings:
 
     @cached_property
     def _plans(self) -> list[Row]:
-        """Today's, or else those of the next day that has any."""
+        """Today's plans or, if there are none, those of the next day that has any."""
         plans = [plan for plan in current_plans(self.store) if plan["day"] >= self._patrol_day]
-        # One that was asked for comes after the nightly plan of its shift, and takes its place.
+        # A plan from the `plan` command comes after the nightly plan of its shift, and so replaces it here.
         first = (plan for plan in plans if plan["day"] == plans[0]["day"])
         return list({(plan["forecast"], plan["district"], plan["shift"]): plan for plan in first}.values())
 
@@ -234,13 +240,15 @@ def _hotspot_trends(tonight: list[Row]) -> list[str]:
 
 def _plan_notes(plans: list[Row], district: str | None) -> list[str]:
     notes = []
-    if district is None and (theirs := [plan for plan in plans if plan["district"] and plan["stops"]]):
+    if district is None and (
+        district_plans := [plan for plan in plans if plan["district"] and plan["stops"]]
+    ):
         stops, districts = (
-            [stop for plan in theirs for stop in plan["stops"]],
-            {plan["district"] for plan in theirs},
+            [stop for plan in district_plans for stop in plan["stops"]],
+            {plan["district"] for plan in district_plans},
         )
         flaring = sum(bool(stop["flare_up"]) for stop in stops)
-        among = f", {number(flaring)} of them in flare-ups" * bool(flaring)
+        among = f", {number(flaring)} of them in flare-ups" if flaring else ""
         notes.append(f"{counted(len(stops), 'stop')} in {counted(len(districts), 'district')}{among}.")
     if pinned := [stop["label"] for plan in plans for stop in plan["stops"] if stop["pinned"]]:
         notes.append(f"Pinned: {first_few(list(dict.fromkeys(pinned)), MOST_NAMED)}.")

@@ -1,4 +1,7 @@
-"""What a briefing says first, in plain words. Pages and mail both use these sentences."""
+"""The opening of a briefing: its headline, where the hotspots are, what to expect and what has changed.
+
+The briefing's page and its mail both show these sentences.
+"""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -24,10 +27,12 @@ from crimeforecast.report.text.list_changes import Changes
 from crimeforecast.report.text.trial_rota import Rota, rota
 from crimeforecast.store.database import Row, Store
 
-ALL_REPORTED = 0.98  # from this share on, late reports are not worth a sentence
+ALL_REPORTED = 0.98  # once this share of the reports is in, late ones are not mentioned
 
 
 class Fact(NamedTuple):
+    """One of the three boxes under a briefing's headline: its heading, a few large words, and a sentence."""
+
     topic: str
     claim: str
     detail: str
@@ -35,18 +40,18 @@ class Fact(NamedTuple):
 
 @dataclass(frozen=True)
 class Opening:
-    """Plain text, not yet escaped, in the order in which it is read."""
+    """The sentences that open one briefing, in reading order."""
 
     warnings: list[str]
     place: str  # "St. Louis", or "District 4"
     subject: str  # "Assault"
     period: str  # "2019"
     headline: str
-    where: str
+    where: str  # the first hotspots by name
     rota: Rota
     alerts: list[str]
     facts: list[Fact]
-    progress: str | None
+    progress: str | None  # the incidents in the hotspots so far in this period
     notes: list[str]  # how the list was ranked, what is counted, and what is never listed
     figures: Row  # the row of `briefing_headlines` behind the sentences
     changes: Changes
@@ -58,13 +63,14 @@ def _district_filter(district: str | None) -> dict[str, str]:
 
 
 def briefing_opening(store: Store, forecast: str, district: str | None = None) -> Opening:
-    frame = site(store, forecast)
+    """The opening of a forecast's briefing for a district, or for the whole area if that is None."""
+    header = site(store, forecast)
     [summary] = store.records("forecast_summary", forecast=forecast)
     [figures] = store.records("briefing_headlines", forecast=forecast, district=district)
     [issued] = store.records("hotspot_lists", list_id=summary["list_id"])
     hotspots, area = (
         store.records("hotspots", forecast=forecast, **_district_filter(district)),
-        frame.area["name"],
+        header.area["name"],
     )
     place = area if district is None else district_title(district)
     excluded = ", ".join(sorted({row["name"] for row in store.records("exclusions", forecast=forecast)}))
@@ -80,15 +86,19 @@ def briefing_opening(store: Store, forecast: str, district: str | None = None) -
     return Opening(
         warnings=[*plain_warnings(store), *filter(None, [summary["unplaced"]])],
         place=place,
-        subject=frame.title(forecast),
+        subject=header.title(forecast),
         period=period(figures["period_start"], figures["period_end"]),
         headline=_headline(figures, place),
         where=_where(hotspots, on_border=len(shown) - len(hotspots))
         if hotspots
-        else _where_else(store, forecast, district, area),
+        else _where_without_hotspots(store, forecast, district, area),
         rota=rota(store, forecast, shown),
-        alerts=alerts(store, forecast, district, once=True),
-        facts=[_expect(figures, place), _change(figures, changes), accuracy_fact(store, forecast)],
+        alerts=alerts(store, forecast, district, once_per_block=True),
+        facts=[
+            _expected_fact(figures, place),
+            _change_fact(figures, changes),
+            accuracy_fact(store, forecast),
+        ],
         progress=_progress(store, issued, area) if shown else None,
         notes=[note for note in notes if note],
         figures=figures,
@@ -97,13 +107,14 @@ def briefing_opening(store: Store, forecast: str, district: str | None = None) -
 
 
 def accuracy_fact(store: Store, forecast: str) -> Fact:
+    """How the forecast's list compares with places picked by past counts."""
     quoted = next(iter(store.records("quoted_comparison", forecast=forecast)), None)
-    every = store.records("comparisons", forecast=forecast)
-    return Fact("How well it works", *comparison_words(quoted, store.records("area")[0]["name"], every))
+    comparisons = store.records("comparisons", forecast=forecast)
+    return Fact("How well it works", *comparison_words(quoted, store.records("area")[0]["name"], comparisons))
 
 
 def counted_note(summary: Row) -> str:
-    """Without the advice that is meant for whoever keeps the configuration."""
+    """The sentence on which offences are counted, without its advice on changing the configuration."""
     return (summary["counted"] or "").removesuffix(CORRECTING)
 
 
@@ -111,12 +122,12 @@ def _headline(figures: Row, place: str) -> str:
     if not figures["hotspots"]:
         return f"No hotspot is listed in {place}"
     return (
-        f"Expect {_about(figures['expected'])} in {counted(figures['hotspots'], 'hotspot')} "
+        f"Expect {_about_incidents(figures['expected'])} in {counted(figures['hotspots'], 'hotspot')} "
         f"covering {percent(figures['area_share'])} of {place}"
     )
 
 
-def _about(expected: float) -> str:
+def _about_incidents(expected: float) -> str:
     return "less than one incident" if expected < 0.95 else f"about {counted(round(expected), 'incident')}"
 
 
@@ -131,7 +142,7 @@ def _where(hotspots: list[Row], on_border: int) -> str:
     return sentence
 
 
-def _where_else(store: Store, forecast: str, district: str | None, area: str) -> str:
+def _where_without_hotspots(store: Store, forecast: str, district: str | None, area: str) -> str:
     sentences = []
     if below := places_below(store, forecast, district):
         sentences.append(f"Its own best place is {below[0]['label']}, which is below the {area} list.")
@@ -140,7 +151,7 @@ def _where_else(store: Store, forecast: str, district: str | None, area: str) ->
     return " ".join(sentences) or "The map still shows where incidents are most likely."
 
 
-def _expect(figures: Row, place: str) -> Fact:
+def _expected_fact(figures: Row, place: str) -> Fact:
     if not figures["hotspots"]:
         detail = "No one place there has made the list."
     elif figures["lower"] is None:
@@ -149,10 +160,12 @@ def _expect(figures: Row, place: str) -> Fact:
     else:
         interval = f"{number(figures['lower'])} to {number(figures['upper'])}"
         detail = f"The hotspots should see {interval} of them, nine times in ten."
-    return Fact(f"Expected in all of {place}", sentence_case(_about(figures["area_expected"])), detail)
+    return Fact(
+        f"Expected in all of {place}", sentence_case(_about_incidents(figures["area_expected"])), detail
+    )
 
 
-def _change(figures: Row, changes: Changes) -> Fact:
+def _change_fact(figures: Row, changes: Changes) -> Fact:
     if figures["first_list"]:
         return Fact("What changed", "First list", "The next will show which places are new or dropped.")
     return Fact("What changed", *changes.summary)
@@ -165,5 +178,9 @@ def _progress(store: Store, issued: Row, area: str) -> str | None:
             return (
                 f"Up to {last_day(score['scored_until'])}, {number(score['caught'])} of "
                 f"{counted(score['incidents'], 'incident')} in {area} fell in the whole list's hotspots."
-            ) + (reported < ALL_REPORTED) * f" Reports are still to come: about {percent(reported)} are in."
+            ) + (
+                f" Reports are still to come: about {percent(reported)} are in."
+                if reported < ALL_REPORTED
+                else ""
+            )
     return None

@@ -1,4 +1,7 @@
-"""What happens at a place or in a flare-up, and when, for an officer or the morning's reader."""
+"""Short descriptions of a hotspot or flare-up: what happens there and when.
+
+They go on a car's page and on the morning page.
+"""
 
 import calendar
 
@@ -9,7 +12,7 @@ MOST_OFFENCES, MOST_STREETS = 2, 2
 
 
 def what_happens(place: Row) -> str | None:
-    """From its commonest `offences` and its peak hours; None if neither is known."""
+    """A place's commonest offences and its busiest hours. None if neither is known."""
     offences = " · ".join(map(readable_label, (place["offences"] or [])[:MOST_OFFENCES]))
     peak = place["peak_start_hour"]
     busiest = "" if peak is None else f"Busiest {hours(peak, place['peak_end_hour'])}"
@@ -17,7 +20,7 @@ def what_happens(place: Row) -> str | None:
 
 
 def flare_up_facts(flare_up: Row) -> list[str]:
-    """Sentences on a row of `flare_ups`: how many and on which days, at which times, and on which blocks."""
+    """Sentences about a row of `flare_ups`: how many incidents, on which days, when and on which blocks."""
     usual = usual_count(flare_up["usual"]) if flare_up["usual"] >= 0.1 else "under 0.1"
     facts = [f"{_count(flare_up)}, where {usual} is usual.", *_times(flare_up)]
     if others := _other_blocks(flare_up):
@@ -26,7 +29,7 @@ def flare_up_facts(flare_up: Row) -> list[str]:
 
 
 def flare_up_in_brief(flare_up: Row) -> str:
-    """For a car's page."""
+    """A row of `flare_ups` in a sentence or two, for a car's page."""
     return " ".join([f"{readable_label(flare_up['offence'])}: {_count(flare_up)}.", *_times(flare_up)])
 
 
@@ -38,12 +41,12 @@ def _count(flare_up: Row) -> str:
 
 
 def usual_count(value: float) -> str:
-    """To a tenth, and from ten up as a whole number."""
+    """A usual count, to one decimal place if it is under ten."""
     return number(value, 1 if value < 9.95 else 0)
 
 
 def _other_blocks(flare_up: Row) -> list[str]:
-    """Those that its label does not name. A street's blocks are given as one range."""
+    """The flare-up's blocks on streets that its label does not name, as one range for each street."""
     streets: dict[str, list[str]] = {}
     for name in flare_up["blocks"]:
         block, _, street = name.rpartition(" block of ")
@@ -51,15 +54,12 @@ def _other_blocks(flare_up: Row) -> list[str]:
     names = []
     for street, blocks in streets.items():
         blocks.sort(key=lambda block: int(block) if block.isdigit() else 0)
-        span = (
-            f"{blocks[0]} to {blocks[-1]} blocks of "
-            if blocks[1:]
-            else f"{blocks[0]} block of "
-            if blocks
-            else ""
-        )
-        if not flare_up["label"].endswith(street):
-            names.append(span + street)
+        if flare_up["label"].endswith(street):
+            continue
+        if len(blocks) > 1:
+            names.append(f"{blocks[0]} to {blocks[-1]} blocks of {street}")
+        else:
+            names.append(f"{blocks[0]} block of {street}" if blocks else street)
     return names
 
 

@@ -1,4 +1,7 @@
-"""Whether a trial's patrols were made, in plain words. It says nothing of crime until there is a result."""
+"""Sentences on whether a trial's patrols were really made, according to the visits.
+
+They say nothing about crime until the trial has a result.
+"""
 
 from crimeforecast.report.formats import amount, number, percent
 from crimeforecast.store.database import Row
@@ -9,7 +12,11 @@ NO_VISITS = "Nothing is known of whether cars went, since no visits are stored f
 def delivery_words(
     trial: Row, delivery: Row | None, results: dict[str, Row], sides: tuple[str, str]
 ) -> list[str]:
-    """`delivery` is its row of `trial_delivery`, and `results` has its rows of `trial_results` by measure."""
+    """The minutes of patrol on each side of the trial and, with a result, the effect of a patrol made.
+
+    `delivery` is the trial's row of `trial_delivery`, or None without visits. `results` holds its rows of
+    `trial_results` by measure, and `sides` names the treated and untreated sides.
+    """
     if delivery is None:
         return [NO_VISITS]
     known = [
@@ -20,22 +27,28 @@ def delivery_words(
     ]
     if trial["unit"] == "places":
         known = [each.replace("of them", "of days") for each in known]
-    said = [
+    sentences = [
         f"A hotspot had {'; and '.join(known)}. "
         f"That is from the {number(delivery['visit_days'])} hotspot-days whose visits are known."
     ]
-    if came := results.get("delivered"):
-        found = "shows no clear change" if came["verdict"] == "unclear" else "changed that day's incidents"
-        said.append(
-            f"A patrol that really came {found}: {change_words(came)}. That is the same comparison, "
+    if delivered := results.get("delivered"):
+        found = (
+            "shows no clear change" if delivered["verdict"] == "unclear" else "changed that day's incidents"
+        )
+        sentences.append(
+            f"A patrol that really came {found}: {change_words(delivered)}. That is the same comparison, "
             "scaled up for the days on which cars did not keep to it."
         )
     elif results and results["incidents"]["p_value"] is not None:
-        said.append("Cars came about as often on both sides, so the trial cannot tell what a patrol does.")
-    return said
+        sentences.append(
+            "Cars came about as often on both sides, so the trial cannot tell what a patrol does."
+        )
+    return sentences
 
 
 def change_words(row: Row, less: str = "fewer") -> str:
+    """A row of `trial_results` as "12% fewer (95% interval: 20% fewer to 3% more)"."""
+
     def words(change: float | None) -> str:
         if change is None:
             return "many times more"

@@ -1,28 +1,31 @@
-"""What a trial can find and what it takes, in plain words, before it starts."""
+"""Sentences on a trial's design: the drop in crime that it could detect, and the cars that it needs."""
 
 from crimeforecast.report.formats import counted, number, percent, period, sentence_case
 from crimeforecast.store.database import Row
 
-BY_PLACES = "By places that chance can be 20 points out, since a few large places decide."
-LOW_POWER = 0.5  # a chance of finding the planned drop
+ROUGH_BY_PLACES = "By places that chance can be 20 points out, since a few large places decide."
+LOW_POWER = 0.5  # below this, a trial is more likely to miss the planned drop than to find it
 
 
 def design_words(trial: Row) -> list[str]:
-    """What it could detect, and what it takes. The row is as `start_trial` returns it."""
+    """What `trial start` prints. `trial` is the row that `start_trial` returns."""
     drop, places = percent(trial["planned_drop"], 0), counted(trial["neighbourhoods"], "separate place")
-    taken = counted(trial["listed"], "hotspot")
+    enrolled = counted(trial["listed"], "hotspot")
     if trial["hotspots"] < trial["listed"]:
-        taken = f"{number(trial['hotspots'])} of the {taken}"
+        enrolled = f"{number(trial['hotspots'])} of the {enrolled}"
     return [
-        *[f"This trial is too small for a drop of {drop}: it would more likely miss one than find it."]
-        * (trial["power"] < LOW_POWER),
-        f"{taken} of list {trial['list_id']}, in {places}, randomised by {trial['unit']}, "
+        *(
+            [f"This trial is too small for a drop of {drop}: it would more likely miss one than find it."]
+            if trial["power"] < LOW_POWER
+            else []
+        ),
+        f"{enrolled} of list {trial['list_id']}, in {places}, randomised by {trial['unit']}, "
         f"{period(trial['period_start'], trial['period_end'])}.",
         _cars(trial),
         detectable(trial),
         f"It has a {percent(min(trial['power'], 0.99), 0)} chance of finding a drop of {drop}, if the "
         f"patrols are made. {size_needed(trial)}",
-        *[BY_PLACES] * (trial["unit"] == "places"),
+        *([ROUGH_BY_PLACES] if trial["unit"] == "places" else []),
     ]
 
 
@@ -41,6 +44,7 @@ def _cars(trial: Row) -> str:
 
 
 def size_needed(trial: Row) -> str:
+    """A sentence on how long the trial must run to have 80% power for its planned drop."""
     if trial["weeks_needed"]:
         return f"To find it four times in five would take {counted(trial['weeks_needed'], 'week')}."
     more = "cars, hotspots" if trial["cars"] else "hotspots"
@@ -48,6 +52,7 @@ def size_needed(trial: Row) -> str:
 
 
 def detectable(trial: Row) -> str:
+    """A sentence on the smallest drop for which the trial has 80% power."""
     if trial["detectable_drop"] is None:
         return "There are too few incidents for any drop to be found reliably."
     return f"A drop of {percent(trial['detectable_drop'], 0)} would be found four times in five."

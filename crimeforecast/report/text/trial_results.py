@@ -1,4 +1,4 @@
-"""A trial in plain words, for the terminal and for its page."""
+"""Sentences on a trial's progress and result, for the terminal and for the trials page."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -14,19 +14,20 @@ WELL_POWERED = 0.8
 
 
 def early_end(trial: Row) -> str:
+    """A sentence on when and why a trial was ended early."""
     reason = trial["ended_because"] or ""
-    reason += "." * reason[-1:].isalnum()
+    reason += "." if reason[-1:].isalnum() else ""
     return f"Trial {trial['trial_id']} was ended early, on {day(trial['ended_on'])}. {reason}".strip()
 
 
 @dataclass(frozen=True)
 class TrialSummary:
-    """Where a trial stands. Plain text, not yet escaped."""
+    """A trial's stored rows, with properties that put its progress and result into words."""
 
-    trial: Row  # of `trials`
-    results: dict[str, Row]  # by measure; empty before the end
+    trial: Row  # its row of `trials`
+    results: dict[str, Row]  # its rows of `trial_results`, by measure; empty before the end
     data_until: date
-    delivery: Row | None  # of `trial_delivery`; None with no visits
+    delivery: Row | None  # its row of `trial_delivery`; None if no visits are stored
 
     @classmethod
     def of(cls, store: Store, trial: Row, data_until: date) -> "TrialSummary":
@@ -59,13 +60,14 @@ class TrialSummary:
 
     @property
     def sides(self) -> tuple[str, str]:
+        """The words for the treated and the untreated side."""
         if self.trial["unit"] == "days":
             return "on patrol days", "on the other days"
         return "in the treated places", "in the places paired with them"
 
     @property
     def too_small(self) -> bool:
-        """Whether it found nothing, and was not likely to find the drop that it was planned for."""
+        """Whether the result is unclear, and the trial had too little power for its planned drop."""
         found, trial = self.results.get("incidents"), self.trial
         if not found or found["verdict"] != "unclear":
             return False
@@ -76,7 +78,7 @@ class TrialSummary:
 
     @property
     def poorly_delivered(self) -> bool:
-        """Whether the coins decided fewer than half of the days' patrols."""
+        """Whether stops were made on under 50 percentage points more of the patrol days than the others."""
         if (
             not self.delivery
             or self.delivery["visited_on_patrol_days"] is None
@@ -121,63 +123,63 @@ class TrialSummary:
         found = self.results["incidents"]
         if found["p_value"] is None:
             return ["There were no incidents to compare on days that the data covers.", *self.delivered]
-        said = [
+        text = [
             f"There were {number(found['with_patrols'])} incidents {self.sides[0]}, and "
             f"{number(found['without_patrols'])} {self.sides[1]}. Like for like, that is "
             f"{change_words(found)}."
         ]
         if found["verdict"] == "fell":
-            said.append(
+            text.append(
                 f"About {counted(round(found['prevented']), 'incident was', 'incidents were')} prevented, "
                 f"and very likely {number(found['prevented_low'])} to {number(found['prevented_high'])}."
             )
         elif found["verdict"] == "rose":
-            said.append(
+            text.append(
                 "That is more than chance explains. More officers can mean more reports of the same crime."
             )
         else:
-            said.append(
+            text.append(
                 "Chance alone could explain that, so the trial shows neither that it works nor that it fails."
             )
         secondary = [
             _SECONDARY[name](self.results[name], found) for name in _SECONDARY if name in self.results
         ]
-        return said + self.delivered + secondary
+        return text + self.delivered + secondary
 
     @property
     def delivered(self) -> list[str]:
-        """Whether the cars went and, once there is a result, what a patrol did that came."""
+        """Sentences on whether the cars went and, with a result, on the effect of a patrol that was made."""
         return delivery_words(self.trial, self.delivery, self.results, self.sides)
 
     @property
     def advice(self) -> list[str]:
-        """What to do next, after a result that settles nothing."""
+        """What to do next after an unclear result."""
         if "incidents" not in self.results or self.results["incidents"]["verdict"] != "unclear":
             return []
-        said = []
+        text = []
         if self.too_small:
             drop = percent(self.trial["planned_drop"], 0)
-            said.append(
+            text.append(
                 f"Do not conclude that it fails. Run a larger trial, to find a drop of {drop}. "
                 f"{size_needed(self.trial)} `trial start --dry-run` tells what a design can find."
             )
         if self.poorly_delivered:
-            said.append(
+            text.append(
                 "Next time enrol only what the cars can serve, with --cars and --minutes, and tell each "
                 "shift what it missed."
             )
         elif not self.delivery and self.trial["unit"] == "days":
-            said.append(
+            text.append(
                 "Add [[visits]] for those days, to tell patrols that failed from patrols that never came."
             )
-        return said
+        return text
 
     @property
     def caveats(self) -> list[str]:
-        said = [early_end(self.trial)] if self.trial["ended_on"] else []
-        if said and self.results:
-            said.append("A shorter trial sees less, and one stopped because of how it was going can mislead.")
-        return said + (self.results["incidents"]["notes"] if self.results else [])
+        text = [early_end(self.trial)] if self.trial["ended_on"] else []
+        if text and self.results:
+            text.append("A shorter trial sees less, and one stopped because of how it was going can mislead.")
+        return text + (self.results["incidents"]["notes"] if self.results else [])
 
     @property
     def detectable(self) -> str:
@@ -191,27 +193,27 @@ def finished_trials(store: Store) -> list[TrialSummary]:
 
 
 def _harm(row: Row, _incidents: Row) -> str:
-    said = {"fell": "Harm fell", "rose": "Harm rose", "unclear": "Harm shows no clear change"}[row["verdict"]]
-    return f"{said}: {change_words(row, 'less')}."
+    text = {"fell": "Harm fell", "rose": "Harm rose", "unclear": "Harm shows no clear change"}[row["verdict"]]
+    return f"{text}: {change_words(row, 'less')}."
 
 
 def _ring(row: Row, incidents: Row) -> str:
     fell = incidents["verdict"] == "fell"
-    said = {
-        "fell": "The streets around had fewer" + fell * ", as if the benefit spread",
-        "rose": "The streets around had more" + fell * ", as if crime moved there",
+    text = {
+        "fell": "The streets around had fewer" + (", as if the benefit spread" if fell else ""),
+        "rose": "The streets around had more" + (", as if crime moved there" if fell else ""),
         "unclear": "The streets around show no clear change",
     }[row["verdict"]]
-    return f"{said}: {change_words(row)}."
+    return f"{text}: {change_words(row)}."
 
 
 def _next_day(row: Row, _incidents: Row) -> str:
-    said = {
+    text = {
         "fell": "The day after a patrol had fewer",
         "rose": "The day after a patrol had more",
         "unclear": "The day after a patrol shows no clear change",
     }[row["verdict"]]
-    return f"{said}: {change_words(row)}."
+    return f"{text}: {change_words(row)}."
 
 
 _SECONDARY = {"harm": _harm, "ring": _ring, "next_day": _next_day}

@@ -1,13 +1,13 @@
-"""What the visits show, in plain words: for the morning page, the cards and the weekly sheet.
+"""Sentences on the stops that cars made, for the morning page, hotspot cards and the weekly sheet.
 
-All of it is by place and day. Nothing here names a unit.
+They describe places and days. None names a unit, so no page can be used to follow an officer.
 """
 
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 
-from crimeforecast.report.formats import counted, number, period, sentence_case
+from crimeforecast.report.formats import counted, first_few, number, period, sentence_case
 from crimeforecast.report.names import district_title, natural_sort
 from crimeforecast.store.database import Row, Store
 
@@ -15,7 +15,7 @@ MOST_NAMED = 5
 
 
 def stops_made_words(store: Store, forecast: str, day: date, district: str | None = None) -> list[str]:
-    """One patrol day's stops against its plans. Empty without `[[visits]]`, or without a plan."""
+    """Sentences on how many of a day's planned stops were made. Empty without `[[visits]]` or a plan."""
     stops = store.query_records("visits/made_on", forecast=forecast, day=day)
     stops = [stop for stop in stops if district in (None, stop["district"])]
     if not stops:
@@ -25,34 +25,34 @@ def stops_made_words(store: Store, forecast: str, day: date, district: str | Non
         return [f"It is not known whether the {planned} {'was' if len(stops) == 1 else 'were'} made."]
     minutes = sum(stop["minutes"] or 0 for stop in stops)
     due = sum(stop["planned_minutes"] for stop in stops if stop["outcome"] != "unknown")
-    said = [
+    text = [
         f"{number(outcomes['made'])} of {planned} {'was' if outcomes['made'] == 1 else 'were'} made, for "
         f"{counted(round(minutes), 'minute')} against {number(due)} planned."
     ]
     if outcomes["unknown"]:
-        said.append(f"Of {number(outcomes['unknown'])} nothing is known yet.")
+        text.append(f"Of {number(outcomes['unknown'])} nothing is known yet.")
     if missed := [stop["label"] for stop in stops if stop["outcome"] == "missed"]:
-        said.append(f"Missed: {_named(list(dict.fromkeys(missed)))}.")
-    return said
+        text.append(f"Missed: {first_few(list(dict.fromkeys(missed)), MOST_NAMED)}.")
+    return text
 
 
 def card_words(patrols: Row) -> str:
-    """From a hotspot's row of `hotspot_patrols`."""
+    """The recent stops at a hotspot, for its card. `patrols` is its row of `hotspot_patrols`."""
     when = period(patrols["period_start"], patrols["period_end"])
     if not patrols["known_days"]:
         return f"Nothing is known of {when}."
-    said = sentence_case(f"{_stops(patrols['visits'], patrols['minutes'])} from {when}")
+    text = sentence_case(f"{_stops(patrols['visits'], patrols['minutes'])} from {when}")
     if patrols["known_days"] < 7:
-        said += f", on the {counted(patrols['known_days'], 'day')} known"
+        text += f", on the {counted(patrols['known_days'], 'day')} known"
     if patrols["known_days_28"] > patrols["known_days"]:
         longer = _stops(patrols["visits_28"], patrols["minutes_28"])
-        said += f"; {longer} in the last {patrols['known_days_28']} known days"
+        text += f"; {longer} in the last {patrols['known_days_28']} known days"
     remark = {"none": " It is one of the busier places.", "too_much": " That is far more than its share."}
-    return f"{said}.{remark.get(patrols['attention'], '')}"
+    return f"{text}.{remark.get(patrols['attention'], '')}"
 
 
 def impact_words(treated: Row) -> str:
-    """From the treated areas' row of `impacts`."""
+    """The minutes of stops before and during an intervention, from its "treated" row of `impacts`."""
     before, after = treated["minutes_before"], treated["minutes_after"]
     if before is None and after is None:
         return "Nothing is known of whether cars went, since no visits cover these areas and days."
@@ -62,7 +62,7 @@ def impact_words(treated: Row) -> str:
 
 @dataclass(frozen=True)
 class PatrolWeek:
-    """One forecast's part of the weekly sheet."""
+    """The week's stops at one forecast's hotspots, for the weekly sheet."""
 
     forecast: str
     hotspots: list[Row]  # of `hotspot_patrols`, by rank
@@ -77,20 +77,21 @@ class PatrolWeek:
         if not days:
             return [f"Nothing is known of patrols at these hotspots from {self.period}."]
         total = _sums("", self.hotspots)
-        said = [f"From {self.period}, the hotspots had {_stops(total['visits'], total['minutes'])}."]
+        text = [f"From {self.period}, the hotspots had {_stops(total['visits'], total['minutes'])}."]
         if days < 7:
-            said.append(f"That is for the {counted(days, 'day')} known.")
+            text.append(f"That is for the {counted(days, 'day')} known.")
         if none := [row["label"] for row in self.hotspots if row["attention"] == "none"]:
-            said.append(f"Busy places with no stop: {_named(none)}.")
+            text.append(f"Busy places with no stop: {first_few(none, MOST_NAMED)}.")
         if much := [row for row in self.hotspots if row["attention"] == "too_much"]:
             daily = [
                 f"{row['label']} ({number(row['minutes'] / row['known_days'])} minutes a day)" for row in much
             ]
-            said.append(f"Far more than their share: {_named(daily)}.")
-        return said
+            text.append(f"Far more than their share: {first_few(daily, MOST_NAMED)}.")
+        return text
 
     @property
     def districts(self) -> list[Row]:
+        """The totals of each district's hotspots."""
         names = natural_sort({row["district"] for row in self.hotspots} - {None})
         return [
             _sums(district_title(name), [row for row in self.hotspots if row["district"] == name])
@@ -98,15 +99,14 @@ class PatrolWeek:
         ]
 
 
-def patrol_weeks(store: Store, district: str | None = None) -> list[PatrolWeek]:
+def patrol_weeks(store: Store) -> list[PatrolWeek]:
     rows = sorted(store.records("hotspot_patrols"), key=lambda row: (row["forecast"], row["rank"]))
-    rows = [row for row in rows if district in (None, row["district"])]
     forecasts = dict.fromkeys(row["forecast"] for row in rows)
     return [PatrolWeek(name, [row for row in rows if row["forecast"] == name]) for name in forecasts]
 
 
 def _sums(label: str, hotspots: list[Row]) -> Row:
-    """A sum is None if nothing is known of any of them."""
+    """The hotspots' total stops and minutes. A total is None if it is unknown for every hotspot."""
     sums: Row = {"label": label, "hotspots": len(hotspots)}
     for name in ("visits", "minutes", "minutes_28"):
         known = [row[name] for row in hotspots if row[name] is not None]
@@ -116,8 +116,3 @@ def _sums(label: str, hotspots: list[Row]) -> Row:
 
 def _stops(visits: int, minutes: float) -> str:
     return f"{counted(visits, 'stop')} ({counted(round(minutes), 'minute')})" if visits else "no stop"
-
-
-def _named(labels: list[str]) -> str:
-    more = len(labels) - MOST_NAMED
-    return "; ".join(labels[:MOST_NAMED]) + f"; and {more} more" * (more > 0)
