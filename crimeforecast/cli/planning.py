@@ -61,7 +61,7 @@ def plan(
     from crimeforecast.patrol.list_in_force import next_day
     from crimeforecast.pipeline.commands import finish_publishing, publish_results
     from crimeforecast.pipeline.plan_inputs import list_in_force, time_now
-    from crimeforecast.pipeline.plans import asked_for, plan_day
+    from crimeforecast.pipeline.plans import plan_day, plan_requests
     from crimeforecast.report.pages.plans import TRAVEL_NOTE, PlanPages, write_plan_index
     from crimeforecast.report.text.data_warnings import plain_warnings
     from crimeforecast.store import open_published, open_state
@@ -76,7 +76,7 @@ def plan(
             listed.check_day(day)
         first = day or next_day(time_now(config, published, forecast), config.shifts)
         dates = [first, *filter(listed.covers, (first + timedelta(later) for later in range(1, days)))]
-        wanted = asked_for(config, listed, shift=shift, district=district, cars=cars, minutes=minutes)
+        wanted = plan_requests(config, listed, shift=shift, district=district, cars=cars, minutes=minutes)
         plans = [one for each in dates for one in plan_day(published, listed, each, wanted, nightly=False)]
         writer, remarks = PlanPages(published, forecast), plain_warnings(published)
         if len(dates) < days:

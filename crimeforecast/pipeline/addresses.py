@@ -1,4 +1,7 @@
-"""Finds addresses with an area's references and stored rows, and keeps the answers from night to night."""
+"""Connects the address finder to an area's reference files and store.
+
+Looking an address up is slow, so the answers are stored and reused on later nights.
+"""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -26,6 +29,7 @@ ANSWERS = "private.placed_addresses"
 
 
 def read_references(config: Config) -> list[Reference]:
+    """Read every file that the `[[addresses]]` tables name."""
     return [
         read_reference(read_file(path, given.layer), given)
         for given in config.addresses
@@ -34,7 +38,7 @@ def read_references(config: Config) -> list[Reference]:
 
 
 def renew_references(config: Config, store: Store) -> list[DataWarning]:
-    """When the references or the grid have changed: checks the files, and drops the stored answers."""
+    """Check the reference files, and drop the stored answers. Called when they or the grid change."""
     store.delete(ANSWERS)
     for reference in read_references(config):
         reference.require_inside(load_grid(store))
@@ -43,14 +47,15 @@ def renew_references(config: Config, store: Store) -> list[DataWarning]:
 
 
 def finder_of(config: Config, grid: Grid) -> Finder:
+    """A finder with no stored answers. It reads the reference files only if it needs them."""
     return Finder(grid, partial(read_references, config) if config.addresses else None)
 
 
 @contextmanager
 def remembering_finder(config: Config, store: Store, grid: Grid) -> Iterator[Finder]:
-    """A finder that starts from the stored answers, and leaves in the store only those that it was asked for.
+    """Yield a finder that starts with the stored answers, and store its answers afterwards.
 
-    So the address of a forgotten row goes with it.
+    Answers that it was not asked for this time are deleted, so that a forgotten row's address is too.
     """
     finder = finder_of(config, grid)
     rows = store.read(ANSWERS)
@@ -76,9 +81,9 @@ def _rows(answers: dict[Question, Answer]) -> pd.DataFrame:
 def locate_addresses(
     config: Config, store: Store, texts: Sequence[str | None]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The x and y of addresses in the grid's CRS, NaN where there is none. Nothing is stored.
+    """The x and y of each address in the grid's CRS, or NaN if it is not found. Nothing is stored.
 
-    They are looked for in the references, and then among all stored incidents that came with a position.
+    An address is looked up in the references, and then among the stored incidents that came with a position.
     """
     grid = load_grid(store)
     code, distinct = pd.factorize(pd.Series(texts, dtype="str"))

@@ -1,4 +1,8 @@
-"""Today's history, read as an earlier list read it: with its sources' settings, inside its boundary."""
+"""Rebuilds the incidents with the settings that an earlier list was issued under.
+
+A list is scored on the incidents that it was meant to forecast, even if the sources' settings or the boundary
+have changed since.
+"""
 
 from dataclasses import replace
 
@@ -19,8 +23,8 @@ from crimeforecast.pipeline.history.reading import history_of
 from crimeforecast.sources.table import RawTable
 from crimeforecast.store.database import Store
 
-# The keys that decide which rows count, when and where.
-DECIDING = {
+# The keys of `[[incidents]]` that decide which rows count, and their dates and positions.
+DECIDING_KEYS = {
     *("where", "query", "one_per", "count", "offence", "domestic", "status"),
     *("date", "date_format", "ignore_zone", "x", "y", "crs", "address"),
 }
@@ -29,7 +33,12 @@ DECIDING = {
 def incidents_as_issued(
     config: Config, store: Store, today: Incidents, reading: dict, boundary: str
 ) -> Incidents:
-    """Raises `InputError` if those settings can no longer be applied."""
+    """The stored history, read with a list's own settings and boundary.
+
+    `reading` holds its sources and time zone, and `boundary` is its key in `private.list_boundaries`. If
+    neither has changed, the result is `today`, the current incidents. Raises `InputError` if a source is no
+    longer read.
+    """
     [area], grid = store.records("private.list_boundaries", boundary=boundary), today.grid
     sources = [IncidentSource.model_validate(keys) for keys in reading["incidents"]]
     zone = reading["timezone"]
@@ -41,19 +50,20 @@ def incidents_as_issued(
     if area["wkb"] != grid.boundary.wkb:
         grid = build_grid(shapely.from_wkb(area["wkb"]), area["crs"], area["cell_size"])
     elif (len(sources), zone) == (len(current), config.area.timezone) and all(
-        old.model_dump(include=DECIDING) == current[old.name].model_dump(include=DECIDING) for old in sources
+        old.model_dump(include=DECIDING_KEYS) == current[old.name].model_dump(include=DECIDING_KEYS)
+        for old in sources
     ):
         return today
     tidied = []
     for old in sources:
         history = history_of(config, store, current[old.name])
 
-        def as_it_was(table: RawTable, today: Dated, old: IncidentSource = old) -> pa.Table:
+        def tidy_as_then(table: RawTable, today: Dated, old: IncidentSource = old) -> pa.Table:
             source = fitted_settings(Layout(table, today), old, [table], zone)
             assert isinstance(source, IncidentSource)
             return tidy(table, source, grid, zone)
 
-        parts = history.parsed(history.log.current(), as_it_was, all_columns=True)
+        parts = history.parsed(history.log.current(), tidy_as_then, all_columns=True)
         tidied += [(old.name, as_one_table(part)) for _, part in parts]
     rows = combine(tidied, grid, finder=finder_of(config, grid), quiet=True).dated_rows()
     return replace(Incidents.of(rows, grid, today.today, today.hints), rulings=today.rulings)

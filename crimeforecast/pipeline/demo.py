@@ -1,4 +1,4 @@
-"""Lets half a year pass in a simulated town, whose made-up department follows its plans and its trial."""
+"""Simulates patrols for the demo and tutorial: cars follow the plans and a trial, and prevent some crime."""
 
 import shutil
 from datetime import date, timedelta
@@ -34,7 +34,7 @@ y = "lat"
 
 
 def write_practice_patrols(config: Config, practice: Path) -> None:
-    """For the tutorial: the positions of the later months, and their incidents less those prevented."""
+    """Write the tutorial's files: the cars' positions, and the incidents that were not prevented."""
     if not (export := practice / "july-to-december.csv").is_file():
         raise InputError(f"There is no {export}. Use `crimeforecast demo` first, or give its --out.")
     with open_published(config.out) as store:
@@ -44,9 +44,10 @@ def write_practice_patrols(config: Config, practice: Path) -> None:
 
 
 def try_patrols(config: Config, folder: Path, planned: date) -> tuple[list[str], TrialSummary]:
-    """In a copy of the demo's city and store, run a trial from the day after the `planned` one to its result.
+    """Run a half-year trial in a copy of the demo's city and store, which it makes in `folder`.
 
-    Returns what became of that day's plan, and the trial.
+    The trial starts the day after `planned`, for which a plan is stored. Returns sentences on how many of
+    that plan's stops were made, and the trial's summary.
     """
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(config.path.parent, folder, dirs_exist_ok=True)
@@ -76,6 +77,7 @@ def try_patrols(config: Config, folder: Path, planned: date) -> tuple[list[str],
 
 
 def _patrolled(config: Config, store: Store, incidents: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The positions of cars that follow the stored plans and trial, and the `incidents` not prevented."""
     days = store.read("trial_days", called_off=False).merge(store.read("trial_places"))
     if days.empty:
         raise InputError(f"{config.path.name} has no trial to patrol. Use `crimeforecast trial start` first.")

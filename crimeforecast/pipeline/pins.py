@@ -1,7 +1,7 @@
-"""Pins: a stop that somebody adds to the plans, or keeps off them, until a date.
+"""Adds and removes pins. A pin puts a stop on the plans, or keeps one off them, until a date.
 
-A pin takes the shape of the hotspot or grid cell that holds its place, and an address becomes its block, so
-that no page or mail points to a door.
+It takes the shape of the hotspot or grid cell that holds its place, and an address is reduced to its block,
+so that no page or mail points to one home.
 """
 
 import re
@@ -21,31 +21,38 @@ from crimeforecast.report.names import district_title
 from crimeforecast.store.database import Row, Store
 from crimeforecast.store.layers import load_grid
 
-LONGEST_NOTE = 300  # letters; a car's page must keep to one sheet
-PLACE = ("label", "district", "lon", "lat", "wkt")
+MAX_NOTE_LENGTH = 300  # so that a car's page still fits on one sheet
+PLACE_COLUMNS = ("label", "district", "lon", "lat", "wkt")
 POSITION = re.compile(r"\(?([-+]?\d+\.\d+)\s*[,; ]\s*([-+]?\d+\.\d+)\)?")
 NUMBERED = re.compile(r"(?:(rank|hotspot|flare[- _]?up)[ :#-]*)?(\d+)", re.IGNORECASE)
-FORMS = 'Give a hotspot or flare-up by its name, or as "rank 3" or "flare-up 12"; an address; or LAT,LON.'
+HOW_TO_NAME_A_PLACE = (
+    'Give a hotspot or flare-up by its name, or as "rank 3" or "flare-up 12"; an address; or LAT,LON.'
+)
 
 
 def add_pin(
     config: Config, store: Store, text: str, *, until: date, note: str, skip: bool, forecast: str | None
 ) -> list[str]:
-    """In place of any pin at the same place. Returns what to tell the user."""
+    """Store a pin at the place that `text` names, replacing any pin there. Returns lines for the user.
+
+    `until` is its last day. With `skip`, it keeps stops off the place.
+    """
     listed, note = list_in_force(config, store, forecast), " ".join(note.split())
     today = _today(config, store, listed)
     if until < today:
         raise InputError(f"--until {until} has passed. Give the pin's last day: {today} or later.")
-    if len(note) > LONGEST_NOTE:
-        raise InputError(f"The note has {len(note)} letters, and a car's page has room for {LONGEST_NOTE}.")
+    if len(note) > MAX_NOTE_LENGTH:
+        raise InputError(
+            f"The note has {len(note)} letters, and a car's page has room for {MAX_NOTE_LENGTH}."
+        )
     place = _find(config, store, listed, text)
     in_trial = _check_against_trials(store, place, today, until, skip)
-    said = _remove(store, place, today)
+    lines = _remove(store, place, today)
     [(pin_id,)] = store.execute("patrol/next_pin_id").fetchall()
     row = {"pin_id": pin_id, "since": today, "until": until, "skip": skip, "note": note or None}
     store.insert("pins", pinned_at=utc_now(), **row, **place)
     where = place["label"] + (f", {district_title(place['district'])}," if place["district"] else "")
-    said.append(
+    lines.append(
         f"Pin {pin_id}: {where} {'gets no stop' if skip else 'gets a stop'} in plans up to and on {until}."
     )
     if (
@@ -53,32 +60,36 @@ def add_pin(
         and not skip
         and not any(config.patrol.cars_on(s, place["district"]) for s in config.shifts.names)
     ):
-        said.append("[patrol] gives its district no car, so only `crimeforecast plan` will send one.")
-    return said + in_trial
+        lines.append("[patrol] gives its district no car, so only `crimeforecast plan` will send one.")
+    return lines + in_trial
 
 
 def remove_pin(config: Config, store: Store, text: str, forecast: str | None) -> list[str]:
-    """`text` may also be "pin 3", or a pin's label."""
+    """Remove the pin that `text` names, as a place, as "pin 3" or by its label.
+
+    Returns lines for the user.
+    """
     listed = list_in_force(config, store, forecast)
     today = _today(config, store, listed)
-    standing = _standing(store, today)
-    named = [pin for pin in standing if text.casefold() in (f"pin {pin['pin_id']}", pin["label"].casefold())]
-    if not (said := _remove(store, named[0] if named else _find(config, store, listed, text), today)):
-        pins = "; ".join(f"pin {pin['pin_id']}, {pin['label']}" for pin in standing) or "none"
+    active = _active_pins(store, today)
+    named = [pin for pin in active if text.casefold() in (f"pin {pin['pin_id']}", pin["label"].casefold())]
+    if not (lines := _remove(store, named[0] if named else _find(config, store, listed, text), today)):
+        pins = "; ".join(f"pin {pin['pin_id']}, {pin['label']}" for pin in active) or "none"
         raise InputError(f"There is no pin at {text!r}. The pins are: {pins}.")
-    return said
+    return lines
 
 
 def _today(config: Config, store: Store, listed: ListInForce) -> date:
+    """The patrol day that is under way."""
     return next_day(time_now(config, store, listed.issued["forecast"]), config.shifts) - timedelta(1)
 
 
-def _standing(store: Store, today: date) -> list[Row]:
+def _active_pins(store: Store, today: date) -> list[Row]:
     return [pin for pin in store.records("pins", removed_at=None) if pin["until"] >= today]
 
 
 def _remove(store: Store, place: Row, today: date) -> list[str]:
-    there = [pin for pin in _standing(store, today) if pin["wkt"] == place["wkt"]]
+    there = [pin for pin in _active_pins(store, today) if pin["wkt"] == place["wkt"]]
     for pin in there:
         store.execute("patrol/remove_pin", pin_id=pin["pin_id"], now=utc_now())
     return [
@@ -89,7 +100,10 @@ def _remove(store: Store, place: Row, today: date) -> list[str]:
 
 
 def _check_against_trials(store: Store, place: Row, today: date, until: date, skip: bool) -> list[str]:
-    """Refuses a stop on a trial's day off. Returns a warning if cars are kept from a patrol day."""
+    """Raise `InputError` for a stop that a trial forbids.
+
+    Return a warning if a skip costs a trial patrols.
+    """
     for (day,) in store.execute("patrol/trial_days", first=today, last=until).fetchall():
         orders = orders_on(store, day)
         trial = orders.trial[0]
@@ -106,13 +120,13 @@ def _check_against_trials(store: Store, place: Row, today: date, until: date, sk
 
 
 def _find(config: Config, store: Store, listed: ListInForce, text: str) -> Row:
-    """The columns of `pins` that say where it is."""
+    """The place that `text` names, as a row of `PLACE_COLUMNS`."""
     text = " ".join(text.split())
     places = listed.hotspots + listed.flare_ups + listed.tonight + listed.others
     if found := _numbered(listed, text) or [
         row for row in places if row["label"].casefold() == text.casefold()
     ]:
-        return {name: found[0][name] for name in PLACE}
+        return {name: found[0][name] for name in PLACE_COLUMNS}
     grid, block = load_grid(store), None
     if position := POSITION.fullmatch(text):
         x, y = grid.from_lon_lat(np.array([float(position[2])]), np.array([float(position[1])]))
@@ -121,7 +135,7 @@ def _find(config: Config, store: Store, listed: ListInForce, text: str) -> Row:
         if np.isnan(x[0]):
             raise InputError(
                 f"{text!r} is no hotspot or flare-up, and no incident or [[addresses]] has that address. "
-                + FORMS
+                + HOW_TO_NAME_A_PLACE
             )
     [index] = grid.locate(x, y)
     if index < 0:
@@ -130,17 +144,21 @@ def _find(config: Config, store: Store, listed: ListInForce, text: str) -> Row:
         )
     for row in listed.hotspots + listed.tonight:
         if shapely.intersects_xy(shapely.from_wkt(row["wkt"]), *grid.to_lon_lat(x[0], y[0])):
-            return {name: row[name] for name in PLACE} | {"label": block or row["label"]}
+            return {name: row[name] for name in PLACE_COLUMNS} | {"label": block or row["label"]}
     [cell] = store.records("cells", cell_id=int(grid.cell_ids[index]))
     [(cell["district"],)] = store.execute(
         "patrol/nearest_district", lon=cell["lon"], lat=cell["lat"]
     ).fetchall()
     cell["label"] = block or _streets_at(store, listed, cell)
-    return {name: cell[name] for name in PLACE}
+    return {name: cell[name] for name in PLACE_COLUMNS}
 
 
 def _numbered(listed: ListInForce, text: str) -> list[Row]:
-    """A bare number is a hotspot's rank or id, if it can be only one hotspot's."""
+    """The places that text such as "rank 3", "hotspot 7" or "flare-up 12" names; empty for any other text.
+
+    A bare number may be any of the three. A hotspot is preferred, and one that could be two hotspots is
+    refused.
+    """
     if not (match := NUMBERED.fullmatch(text)):
         return []
     kind, number = (match[1] or "").lower()[:4], int(match[2])
@@ -156,12 +174,12 @@ def _numbered(listed: ListInForce, text: str) -> list[Row]:
         choices = " or ".join(f'"{name}" for {row["label"]}' for name, row in found.items())
         raise InputError(f"{text} is one hotspot's rank and another's id. Give {choices}.")
     if not found:
-        raise InputError(f"No hotspot on the list, and no flare-up, is {text!r}. {FORMS}")
+        raise InputError(f"No hotspot on the list, and no flare-up, is {text!r}. {HOW_TO_NAME_A_PLACE}")
     return list(found.values())
 
 
 def _streets_at(store: Store, listed: ListInForce, cell: Row) -> str:
-    """The two nearest of the streets that cross a cell, or else its position."""
+    """A label for a cell: the two streets that cross it nearest its centre, or else its position."""
     streets = store.execute("patrol/streets", forecast=listed.issued["forecast"]).fetchall()
     names, _, wkt, _ = np.array(streets, object).reshape(-1, 4).T
     lines, square = shapely.from_wkt(wkt), shapely.from_wkt(cell["wkt"])

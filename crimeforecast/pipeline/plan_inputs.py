@@ -1,4 +1,4 @@
-"""Reads what patrol plans are made from."""
+"""Reads from the store what patrol plans are made from: the current list, pins, trials and missed stops."""
 
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
@@ -14,7 +14,10 @@ from crimeforecast.store.database import Store
 
 
 def list_in_force(config: Config, store: Store, forecast: str | None) -> ListInForce:
-    """Of the named forecast; by default the one that `[patrol]` names, or the only one."""
+    """A forecast's current list, ready for planning. Raises `InputError` if there is none to plan for.
+
+    If `forecast` is None, it is the one that `[patrol]` names, or the only one.
+    """
     summaries = {row["forecast"]: row for row in store.records("forecast_summary")}
     forecast = forecast or (config.patrol.forecast if config.patrol else None)
     forecast = forecast or (min(summaries) if len(summaries) == 1 else "")
@@ -45,6 +48,7 @@ def list_in_force(config: Config, store: Store, forecast: str | None) -> ListInF
 
 
 def day_planner(store: Store, listed: ListInForce, day: date) -> DayPlanner:
+    """The planner for one day, which knows that day's pins and trial, and the stops lately missed."""
     missed = store.execute("patrol/missed", forecast=listed.issued["forecast"], day=day).fetchall()
     return DayPlanner(
         listed, orders_on(store, day), {hotspot_id or wkt: share for hotspot_id, wkt, share in missed}
@@ -52,12 +56,13 @@ def day_planner(store: Store, listed: ListInForce, day: date) -> DayPlanner:
 
 
 def orders_on(store: Store, day: date) -> Orders:
+    """The pins and the trial's places that apply on a day."""
     pins, trial = (store.query_records(f"patrol/{name}", day=day) for name in ("pins", "trial_places"))
     return Orders(day=day, pins=pins, trial=trial)
 
 
 def time_now(config: Config, store: Store, forecast: str) -> datetime:
-    """The time on the wall clock from which a forecast's plans are still to come."""
+    """The local time from which a forecast's plans are made. For a replay, it is on the as-of day."""
     now = datetime.now(ZoneInfo(config.area.timezone)).replace(tzinfo=None)
     for summary in store.records("forecast_summary", forecast=forecast):
         [issued] = store.records("hotspot_lists", list_id=summary["list_id"])

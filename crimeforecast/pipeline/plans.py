@@ -1,4 +1,7 @@
-"""Makes patrol plans, and corrects those that are out of date."""
+"""Makes and stores patrol plans, and corrects stored plans that have become wrong.
+
+`patrol/` does the planning. This module decides which plans are needed, and reads and writes the store.
+"""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -19,8 +22,8 @@ from crimeforecast.store.plans import save_plan, stops_of
 log = logging.getLogger(__name__)
 
 
-class Wanted(NamedTuple):
-    """One plan that is asked for."""
+class PlanRequest(NamedTuple):
+    """What one plan is for. `shift` is the shift's position in the day, and `minutes` are each car's."""
 
     shift: int
     district: str | None
@@ -29,7 +32,10 @@ class Wanted(NamedTuple):
 
 
 def update_plans(config: Config, store: Store) -> None:
-    """The stage of a run. Plans that are made already stand if they can, since they may have been mailed."""
+    """The stage of a run: correct the stored plans, and make the next day's that `[patrol]` asks for.
+
+    A plan that exists is not made again, since it may have been mailed.
+    """
     correct_plans(config, store)
     if not config.patrol:
         return
@@ -51,14 +57,14 @@ def update_plans(config: Config, store: Store) -> None:
     }
     wanted = [
         each
-        for each in asked_for(config, listed)
+        for each in plan_requests(config, listed)
         if (config.shifts.names[each.shift], each.district) not in made
     ]
     for plan in plan_day(store, listed, day, wanted, nightly=True):
         save_plan(store, plan.about, plan.stops)
 
 
-def asked_for(
+def plan_requests(
     config: Config,
     listed: ListInForce,
     *,
@@ -66,23 +72,23 @@ def asked_for(
     district: str | None = None,
     cars: int | None = None,
     minutes: int | None = None,
-) -> list[Wanted]:
-    """A day's plans, in the order of the shifts. What is not given is as in `[patrol]`, or else every one.
+) -> list[PlanRequest]:
+    """The plans to make for a day, in the order of the shifts.
 
-    Given `cars` are for the whole area, unless a `district` is given too.
+    Without `shift` or `district` there is one for each, and without `cars` or `minutes` those come from
+    `[patrol]`. But if `cars` is given without a `district`, they patrol the whole area.
     """
     shifts = range(len(config.shifts)) if shift is None else [config.shifts.index(shift)]
     named = None if district is None else listed.district_named(district)
+    patrol = config.patrol
+    minutes = patrol.minutes if patrol and minutes is None else minutes
     if cars is not None and minutes is not None:
-        return [Wanted(each, named, cars, minutes) for each in shifts]
-    if not (patrol := config.patrol):
+        return [PlanRequest(each, named, cars, minutes) for each in shifts]
+    if not patrol or minutes is None:
         raise InputError("Give --cars and --minutes, or add a [patrol] table to the configuration.")
-    minutes = patrol.minutes if minutes is None else minutes
-    if cars is not None:
-        return [Wanted(each, named, cars, minutes) for each in shifts]
     districts: list[str | None] = [named] if named else [*listed.districts] or [None]
     wanted = [
-        Wanted(each, part, patrol.cars_on(config.shifts.names[each], part), minutes)
+        PlanRequest(each, part, patrol.cars_on(config.shifts.names[each], part), minutes)
         for each, part in product(shifts, districts)
     ]
     if (shift or district) and not any(each.cars for each in wanted):
@@ -91,19 +97,22 @@ def asked_for(
 
 
 def plan_day(
-    store: Store, listed: ListInForce, day: date, wanted: Sequence[Wanted], *, nightly: bool
+    store: Store, listed: ListInForce, day: date, wanted: Sequence[PlanRequest], *, nightly: bool
 ) -> Iterator[Plan]:
-    """`wanted` is in the order of the shifts. Nothing is stored."""
+    """Yield the plan for each request in `wanted`, which is in the order of the shifts. Nothing is stored."""
     planner = day_planner(store, listed, day)
     visited: set[str] = set()
     for each in wanted:
-        plan = _planned(store, planner, each, nightly, visited)
+        plan = _make_plan(store, planner, each, nightly, visited)
         visited |= {stop["wkt"] for stop in plan.stops}
         yield plan
 
 
 def correct_plans(config: Config, store: Store) -> int:
-    """Bring every stored plan whose shift is not over into line. Returns how many have changed."""
+    """Correct the stored plans whose shifts are not over, and return how many changed.
+
+    A plan for a shift that has not begun is made again if need be. One that is under way only loses stops.
+    """
     changed = 0
     for (forecast,) in store.execute("patrol/planned_forecasts").fetchall():
         now = time_now(config, store, forecast)
@@ -117,8 +126,8 @@ def correct_plans(config: Config, store: Store) -> int:
             can_remake = planner_of and row["starts"] > now and row["shift"] in config.shifts.names
             plan = Plan(row, stops)
             if planner_of and can_remake:
-                corrected = _remade(config, store, plan, planner_of(row["day"]), now)
-            elif _withdrawn(store, row):
+                corrected = _replan(config, store, plan, planner_of(row["day"]), now)
+            elif _list_is_withdrawn(store, row):
                 corrected = corrections.cut_short(plan, now, corrections.WITHDRAWN)
             else:
                 corrected = corrections.without_closed_stops(plan, now, orders_on(store, row["day"]))
@@ -130,14 +139,14 @@ def correct_plans(config: Config, store: Store) -> int:
     return changed
 
 
-def _remade(config: Config, store: Store, plan: Plan, planner: DayPlanner, now: datetime) -> Plan | None:
-    """None if it stands."""
+def _replan(config: Config, store: Store, plan: Plan, planner: DayPlanner, now: datetime) -> Plan | None:
+    """The plan made again, or None if nothing calls for a change."""
     row = plan.about
     cars, minutes = row["cars"], row["minutes"]
     if row["nightly"] and config.patrol:
-        planned_by_it = config.patrol.forecast in (None, row["forecast"])
+        is_planned_forecast = config.patrol.forecast in (None, row["forecast"])
         cars, minutes = (
-            config.patrol.cars_on(row["shift"], row["district"]) * planned_by_it,
+            config.patrol.cars_on(row["shift"], row["district"]) * is_planned_forecast,
             config.patrol.minutes,
         )
     if not cars:
@@ -146,24 +155,26 @@ def _remade(config: Config, store: Store, plan: Plan, planner: DayPlanner, now: 
     because = corrections.out_of_date(plan, planner.orders, planner.follows(row["district"]))
     if (cars, minutes) != (row["cars"], row["minutes"]):
         because = "its cars or minutes have changed"
-    if _withdrawn(store, row):
+    if _list_is_withdrawn(store, row):
         because = corrections.WITHDRAWN
-    # A plan that was asked for may have been handed out, and no mail would say that it has changed.
-    unknown = (
+    # Only nightly plans are remade for a new flare-up: no mail would tell the holder of any other.
+    new_flare_ups = (
         set(planner.flare_ups(row["district"])) - set(row["flare_up_ids"] or ()) if row["nightly"] else set()
     )
-    if not (because or unknown):
+    if not (because or new_flare_ups):
         return None
-    wanted = Wanted(config.shifts.index(row["shift"]), row["district"], cars, minutes)
-    made = _planned(store, planner, wanted, row["nightly"], visited=set())
-    if not (because or any(stop["flare_up_id"] in unknown for stop in made.stops)):
+    wanted = PlanRequest(config.shifts.index(row["shift"]), row["district"], cars, minutes)
+    made = _make_plan(store, planner, wanted, row["nightly"], visited=set())
+    if not (because or any(stop["flare_up_id"] in new_flare_ups for stop in made.stops)):
         return None
     because = because or "a new flare-up gets a stop"
     notes = [f"This plan replaces an earlier one, because {because}.", *made.about["notes"]]
     return Plan(made.about | {"notes": notes}, made.stops)
 
 
-def _planned(store: Store, planner: DayPlanner, wanted: Wanted, nightly: bool, visited: set[str]) -> Plan:
+def _make_plan(
+    store: Store, planner: DayPlanner, wanted: PlanRequest, nightly: bool, visited: set[str]
+) -> Plan:
     day = planner.orders.day
     if planner.orders.trial:
         starts, _ = planner.listed.shifts.span(day, wanted.shift)
@@ -175,5 +186,5 @@ def _planned(store: Store, planner: DayPlanner, wanted: Wanted, nightly: bool, v
     return Plan(plan.about | {"nightly": nightly}, plan.stops)
 
 
-def _withdrawn(store: Store, plan: Row) -> bool:
+def _list_is_withdrawn(store: Store, plan: Row) -> bool:
     return not store.records("hotspot_lists", list_id=plan["list_id"], withdrawn_on=None)

@@ -1,4 +1,7 @@
-"""Starts and ends trials, keeps their places on the list, and stores their results."""
+"""Starts and ends randomised trials, keeps their hotspots on the list meanwhile, and stores their results.
+
+`patrol/trials/` does the randomising and the statistics. This module reads and writes the store.
+"""
 
 from dataclasses import replace
 from datetime import date
@@ -29,7 +32,12 @@ def start_trial(
     minutes: int | None,
     commit: bool,
 ) -> Row:
-    """Returns its row of `trial_designs`, with its size and what the whole list would need."""
+    """Randomise a trial over a forecast's current list, and store it if `commit` is set.
+
+    `drop` is the fall in incidents, as a share, that it should detect. `cars` and `minutes` are what a day
+    can give, by default as in `[patrol]`. Returns its row of `trial_designs`, with the figures for
+    `design_words`.
+    """
     spec, period = config.forecast(forecast), design.period
     list_id = list_in_force_id(store, spec.name)
     hotspots = store.read("hotspot_history", list_id=list_id)
@@ -54,7 +62,7 @@ def start_trial(
 
 
 def _fleet(config: Config, districts: list[str], cars: int | None, minutes: int | None) -> list[Cars]:
-    """What a day can give: as asked, or else as `[patrol]` has it. Empty if neither says."""
+    """The cars that a day can give: as asked, or else as in `[patrol]`. Empty if neither says."""
     patrol, shifts = config.patrol, config.shifts
     if not patrol and cars is None and minutes is None:
         return []
@@ -72,7 +80,7 @@ def _fleet(config: Config, districts: list[str], cars: int | None, minutes: int 
 
 
 def with_trial(store: Store, question: Question, earlier: Earlier) -> Earlier:
-    """Until a trial is over, a new list keeps its shapes and ids."""
+    """`earlier`, changed so that a list issued during a trial keeps the trial's shapes and ids."""
     trials = store.query_records("trials/kept_list", forecast=question.spec.name, as_of=question.as_of)
     if earlier.in_force or not trials:
         return earlier
@@ -82,7 +90,10 @@ def with_trial(store: Store, question: Question, earlier: Earlier) -> Earlier:
 
 
 def end_trial(config: Config, store: Store, trial: Row, reason: str | None) -> date:
-    """Never before the data's end, or the last day could be picked for its result."""
+    """End a trial early, and return the day from which it no longer applies.
+
+    That day is never before the end of the data, or it could be chosen to favour a result.
+    """
     incidents = load_incidents(config, store)
     live = any(source.remote for source in config.incidents)
     as_of = [row["as_of"] for row in store.records("forecast_summary", replay=False)]
@@ -94,7 +105,7 @@ def end_trial(config: Config, store: Store, trial: Row, reason: str | None) -> d
 
 
 def store_result(config: Config, store: Store, trial: Row) -> date:
-    """Only if the data reaches the trial's end. Returns the data's end."""
+    """Work out and store a trial's result, if the data reaches its end. Returns the end of the data."""
     key, incidents = {"trial_id": trial["trial_id"]}, load_incidents(config, store)
     if trial["period_start"] < trial["runs_until"] <= incidents.feeds.end:
         places, days = store.read("trial_places", **key), store.read("trial_assignments", **key)

@@ -1,4 +1,7 @@
-"""Finds the sources that have gone stale, and notes when each trouble began."""
+"""Warns of sources that have gone stale, and records when each trouble (see `errors.is_trouble`) began.
+
+The time makes it possible to tell the operator of a trouble only once.
+"""
 
 from crimeforecast.config import Config
 from crimeforecast.errors import STALE, DataWarning, is_trouble
@@ -7,12 +10,15 @@ from crimeforecast.store.database import Store
 
 
 def note_attendance(store: Store, *, unattended: bool, replay: bool) -> None:
-    """How the last full run was started, so that an `ingest` after it judges staleness in the same way."""
+    """Record how this run was started, so that a later `ingest` judges staleness in the same way."""
     store.set_fingerprint("started", "as a replay" if replay else "unattended" if unattended else "by hand")
 
 
 def note_trouble(config: Config, store: Store) -> None:
-    """Files go stale only in an area that runs by itself. Otherwise they may be a study of past years."""
+    """Store a warning for each stale source, and bring `private.troubles` up to date.
+
+    Files can be stale only in an area that runs unattended. Otherwise they may be a study of past years.
+    """
     started = store.fingerprint("started")
     unattended = started == "unattended" or (config.schedule and started != "as a replay")
     store.delete("data_warnings", stage="feeds")
@@ -20,7 +26,7 @@ def note_trouble(config: Config, store: Store) -> None:
         from crimeforecast.pipeline.inputs import load_incidents
 
         limits = {source.name: source.stale_after for source in watched}
-        # Files keep their own as-of date, so when they are a period behind, a new list is already over.
+        # Files give the as-of date. If that is a whole period ago, a new list is already over.
         only_files = not any(source.feed for source in watched)
         horizons = [spec.horizon for spec in config.forecasts if only_files]
         for name, message in load_incidents(config, store).feeds.stale(limits, horizons).items():

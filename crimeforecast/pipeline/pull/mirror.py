@@ -1,4 +1,8 @@
-"""One pull of one feed: which dates to ask for, and how the answer reaches the stored rows."""
+"""Pulls one feed: works out which dates to ask for, fetches them, and stores what came.
+
+The rows are first staged beside the stored copy, the "mirror". Rows with dates then go to the log as a
+delivery. A table without dates, such as places, simply replaces the stored one.
+"""
 
 import json
 from collections.abc import Sequence
@@ -27,13 +31,19 @@ from crimeforecast.store.staging import stage, stage_window
 
 @dataclass(frozen=True)
 class Refresh:
+    """One pull of `feed` into `mirror`, for the `sources` that share that feed."""
+
     config: Config
     mirror: Mirror
     feed: Feed
     sources: Sequence[Source]
 
     def run(self, whole: bool = False, accept: bool = False) -> dict[str, str]:
-        """Changes the stored rows all at once or not at all. Returns what users should know, by kind."""
+        """Pull the feed, and return any warnings for users, by kind.
+
+        With `whole`, all of it is read, not just recent dates. A delivery that looks wrong raises
+        `HeldError`, unless `accept` is set. The stored rows change all at once or not at all.
+        """
         mirror, feed, state = self.mirror, self.feed, self.mirror.state
         is_first = state["version"] is None
         if feed.columns is not None:
@@ -43,8 +53,8 @@ class Refresh:
             return {}
         history = self._history()
         with expected_shape(state["origin"]):
-            lately = None if is_first or whole or not history else self._stage_lately(history)
-            layout, window, served = lately or (stage(mirror, feed, None, is_first and not whole), None, None)
+            recent = None if is_first or whole or not history else self._stage_recent(history)
+            layout, window, served = recent or (stage(mirror, feed, None, is_first and not whole), None, None)
         try:
             with mirror.store.transaction():
                 columns = [name for name in mirror.staged.types() if name != layout.geometry]
@@ -53,14 +63,16 @@ class Refresh:
                 if not has_rows and any(isinstance(source, IncidentSource) for source in self.sources):
                     raise PortalError("The feed answered with no rows.")
                 delivery = (
-                    self._log(history, layout, window, accept) if history and has_rows else self._swap(accept)
+                    self._add_to_log(history, layout, window, accept)
+                    if history and has_rows
+                    else self._replace_undated(accept)
                 )
                 if delivery["outcome"] != HELD:
                     mirror.note(served=served or mirror.staged.count(), feed_columns=columns, stamp=stamp)
                     mirror.note(
                         geometry=layout.geometry,
                         crs=layout.crs,
-                        clock=history and self._clock(history.source),
+                        clock=history and self._date_columns(history.source),
                     )
         finally:
             mirror.discard_staged()
@@ -69,18 +81,21 @@ class Refresh:
         return json.loads(delivery["notices"] or "{}")
 
     def _history(self) -> History | None:
-        """Rows without dates have none."""
+        """The feed's log of dated rows. None if its sources have no `date`."""
         source = next((each for each in self.sources if isinstance(each, Dated) and each.date), None)
         if source and len(self.sources) > 1:  # each may want other rows
             source = source.model_copy(update={"where": None})
         return History(self.mirror, source, self.config.area) if source else None
 
-    def _stage_lately(self, history: History) -> tuple[RawTable, Window, int | None] | None:
-        """The shortest stretch that explains the feed's count of rows. None if all must be read."""
+    def _stage_recent(self, history: History) -> tuple[RawTable, Window, int | None] | None:
+        """Stage the shortest run of recent dates that accounts for the feed's total count of rows.
+
+        Returns the rows' layout, those dates and that count; or None if the whole feed must be read.
+        """
         mirror, feed, state = self.mirror, self.feed, self.mirror.state
         if set(feed.columns or ()) != set(state["feed_columns"]) or not state["clock"]:
             return None
-        column, current = self._clock(history.source)[0], history.log.current()
+        column, current = self._date_columns(history.source)[0], history.log.current()
         if not (feed.can_filter(column) and len(current) and _sorts_by_date(history, current, column)):
             return None
         served, before = feed.count(None), state["served"] or state["rows"]
@@ -94,13 +109,13 @@ class Refresh:
                 return layout, Window(column, start), served
         return None
 
-    def _log(self, history: History, layout: RawTable, window: Window | None, accept: bool) -> dict:
+    def _add_to_log(self, history: History, layout: RawTable, window: Window | None, accept: bool) -> dict:
         origin = self.mirror.state["origin"]
         tables = (replace(layout, rows=rows, origin=origin) for rows in self.mirror.staged.batches())
         self.mirror.undated.drop()  # the source has only now been given a `date`
         return receive(history, [tables], origin, since=window.start if window else None, reconciled=accept)
 
-    def _swap(self, accept: bool) -> dict:
+    def _replace_undated(self, accept: bool) -> dict:
         mirror, before = self.mirror, self.mirror.state["rows"] or 0
         if before and not mirror.staged.count():
             raise HeldError("The feed answered with no rows.")
@@ -110,15 +125,15 @@ class Refresh:
         mirror.note_version((mirror.key, mirror.undated.digest()), mirror.undated.count())
         return {"outcome": ACCEPTED, "notices": None}
 
-    def _clock(self, source: Dated) -> list[str]:
-        """The columns that date a row, in the feed's spelling."""
+    def _date_columns(self, source: Dated) -> list[str]:
+        """The columns that hold a row's date, as the feed spells them."""
         state = self.mirror.state
         names = [source.lookback_column] if source.lookback_column else source.date or ()
         return [find_column(name, state["feed_columns"], state["origin"]) for name in names]
 
 
 def _sorts_by_date(history: History, numbers: np.ndarray, column: str) -> bool:
-    """Whether the newest stored rows have ISO dates in a column. A little junk is allowed."""
+    """Whether a column of the newest stored rows holds ISO dates, which a portal can filter as text."""
     sample = history.sample(next(iter(history.log.rows.by_layout(numbers))))
     is_iso = pc.match_substring_regex(as_text(sample.optional_column(column)), r"^\d{4}-\d\d")
     return (pc.mean(is_iso).as_py() or 0) > 0.99
