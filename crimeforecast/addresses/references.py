@@ -94,7 +94,7 @@ def read_reference(table: RawTable, given: AddressReference | None = None) -> Re
     names = as_text(joined_text(table, columns.street))
     if columns.kind == CENTRELINES:
         shapes = shapes_in(table, LON_LAT, given.crs)
-        crs = _local_crs(*shapely.get_coordinates(shapes).T)
+        crs = _local_crs(*shapely.get_coordinates(shapes).T, origin=table.origin)
         shapes = shapely.transform(shapes, lambda x, y: project(x, y, LON_LAT, crs), interleaved=False)
         spans, corners = _from_lines(table, columns, names, shapes)
         kept = [name for name in table.rows.column_names if name.lower() != "name"]
@@ -164,7 +164,7 @@ def joined_text(table: RawTable, columns: str | Sequence[str]) -> pa.ChunkedArra
     return as_text(pc.replace_substring_regex(pc.binary_join_element_wise(*parts, " "), " {2,}", " "))
 
 
-def _local_crs(lon: np.ndarray, lat: np.ndarray, origin: str = "The reference") -> str:
+def _local_crs(lon: np.ndarray, lat: np.ndarray, origin: str) -> str:
     known = np.isfinite(lon + lat)
     if not known.any():
         raise InputError(f"{origin} has no positions. Check its `x`, `y` and `crs` under [[addresses]].")

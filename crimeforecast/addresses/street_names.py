@@ -90,6 +90,7 @@ class StreetName(NamedTuple):
 
 @lru_cache(maxsize=200_000)
 def parts_of(name: str) -> StreetName:
+    """Splits a street's name into the parts by which two spellings are compared."""
     words = name.replace(".", "").split()
     short = words[:-1] if len(words) > 2 and words[-1].lower() in _COMPASS else words
     short = short[:-1] if len(short) > 1 and short[-1].lower() in STREET_TYPES else short

@@ -77,7 +77,8 @@ def init(
     if visits and not (city or source or database_env):
         notes = []
     elif city and not source and hints == Hints(boundary=boundary):
-        notes = start_from_preset(city, output, boundary, force)
+        start_from_preset(city, output, boundary, force)
+        notes = []
     elif not city and bool(source) != bool(database_env) and bool(database_env) == bool(query):
         notes = start_from_source(source or None, output, hints, force)
     else:

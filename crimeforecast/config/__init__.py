@@ -1,6 +1,6 @@
 """Reads an area's TOML file, and returns it as a `Config` that cannot change.
 
-Everything is checked here, before any work starts, and all mistakes are reported together with their keys.
+Everything is checked here, before any work starts, and mistakes are reported together with their keys.
 Each table of the file has a module in this package. The `description` of each field is its entry in the
 manual's reference, which docs/reference/generate.py writes.
 """

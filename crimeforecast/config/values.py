@@ -93,6 +93,7 @@ def valid_name(name: str) -> str:
 
 
 def time_of_day(given: object) -> time:
+    """Parses a time such as "03:30", or a bare TOML time. Raises `ValueError` for anything else."""
     if match := re.fullmatch(CLOCK, str(given).strip()):
         with suppress(ValueError):
             return time(int(match[1]), int(match[2]))

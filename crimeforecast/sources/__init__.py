@@ -1,6 +1,6 @@
 """Reads files, open-data portals and databases, and returns their rows as a `RawTable`.
 
-This is the only package that knows file formats and web services, so their quirks go no further. `files`
+The quirks of file formats and web services are dealt with here, so that they go no further. `files`
 reads local files. `remotes` lists what a configuration needs from elsewhere, and each of those is a `feed`.
 `dates`, `positions` and `values` then parse a table's columns.
 """

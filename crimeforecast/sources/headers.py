@@ -53,6 +53,7 @@ def without_empty_rows(rows: pa.Table) -> pa.Table:
 
 
 def empty_rows(rows: pa.Table) -> pa.ChunkedArray:
+    """A mask of the rows in which every cell is null or only spaces."""
     empty = as_text(rows[0]).is_null()
     for column in rows.columns[1:]:
         if pc.any(empty).as_py():

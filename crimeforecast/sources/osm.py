@@ -73,10 +73,7 @@ def tags_by_class(classes: Sequence[str] | None) -> dict[str, list[tuple[str, st
 def streets(bounds: Bounds) -> RawTable:
     """The streets in the bounds, with their `name` and whether they are `major`."""
     kinds = "|".join(MAJOR_STREETS + MINOR_STREETS)
-    return street_table(_elements(f'way["highway"~"^({kinds})$"]{_box(bounds)};'))
-
-
-def street_table(ways: list[dict[str, Any]]) -> RawTable:
+    ways = _elements(f'way["highway"~"^({kinds})$"]{_box(bounds)};')
     table = text_table([way["tags"] for way in ways], ["name"], [shapes.lines([_path(way)]) for way in ways])
     major = pa.array([way["tags"]["highway"] in MAJOR_STREETS for way in ways], pa.bool_())
     return RawTable(table.rows.append_column("major", major), table.geometry, table.crs)

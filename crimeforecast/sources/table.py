@@ -11,6 +11,8 @@ import pyarrow as pa
 
 from crimeforecast.errors import InputError, suggest
 
+RUN_ROWS = 32  # consecutive rows in each run of a sample
+
 
 class MissingColumnError(InputError):
     """The configuration names a column that the source does not have."""
@@ -45,13 +47,13 @@ def joined(tables: list[RawTable], origin: str) -> RawTable:
     return replace(tables[0], rows=rows, origin=origin, encoding=encoding, share=share)
 
 
-def runs_of(rows: int, share: float, length: int = 32) -> np.ndarray:
-    """The indices of a sample of about `share` of so many `rows`, in evenly spaced runs of `length`.
+def runs_of(rows: int, share: float) -> np.ndarray:
+    """The indices of a sample of about `share` of so many `rows`, in evenly spaced runs.
 
     A run keeps together the rows of a case, which mostly lie side by side.
     """
-    starts = np.linspace(0, max(0, rows - length), max(2, round(rows * share / length))).astype(int)
-    return np.unique(np.minimum(starts[:, None] + np.arange(length), rows - 1))
+    starts = np.linspace(0, max(0, rows - RUN_ROWS), max(2, round(rows * share / RUN_ROWS))).astype(int)
+    return np.unique(np.minimum(starts[:, None] + np.arange(RUN_ROWS), rows - 1))
 
 
 def plain_name(name: str) -> str:

@@ -24,6 +24,7 @@ BLANK_WORDS = (*_NULLS, "unknown", "redacted", "-")
 
 
 def is_text(column: pa.ChunkedArray) -> bool:
+    """Whether the column has any of Arrow's string types."""
     return column.type in (pa.string(), pa.large_string(), pa.string_view())
 
 

@@ -35,11 +35,11 @@ from crimeforecast.starting.visits import visits_table
 __all__ = ["Hints", "add_visits", "start_from_preset", "start_from_source"]
 
 
-def start_from_preset(city: str, output: Path, boundary: Path | None, force: bool) -> list[str]:
+def start_from_preset(city: str, output: Path, boundary: Path | None, force: bool) -> None:
     """Writes the built-in configuration of a `city` to `output`, with `boundary` in place of its own if
     given.
 
-    `force` allows an existing file to be replaced. There is nothing to tell the user, so the list is empty.
+    `force` allows an existing file to be replaced.
     """
     text = preset(city)
     if boundary:
@@ -47,7 +47,6 @@ def start_from_preset(city: str, output: Path, boundary: Path | None, force: boo
         line = f"boundary = {toml_value(_relative(boundary, output))}"
         text = re.sub(r"(?m)^boundary = .*", lambda _: line, text, count=1)
     _write({output: text}, force)
-    return []
 
 
 def start_from_source(source: str | None, output: Path, hints: Hints, force: bool) -> list[str]:

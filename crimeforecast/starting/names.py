@@ -39,6 +39,7 @@ def first_match(name: str, patterns: tuple[str, ...]) -> int:
 
 
 def similarity(name: str, other: str) -> float:
+    """How alike two column names are, from 0 to 1."""
     return SequenceMatcher(None, column_words(name), column_words(other)).ratio()
 
 
