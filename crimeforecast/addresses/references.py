@@ -94,7 +94,8 @@ def read_reference(table: RawTable, given: AddressReference | None = None) -> Re
     names = as_text(joined_text(table, columns.street))
     if columns.kind == CENTRELINES:
         shapes = shapes_in(table, LON_LAT, given.crs)
-        crs = _local_crs(*shapely.get_coordinates(shapes).T, origin=table.origin)
+        lon, lat = shapely.get_coordinates(shapes).T
+        crs = _local_crs(lon, lat, table.origin)
         shapes = shapely.transform(shapes, lambda x, y: project(x, y, LON_LAT, crs), interleaved=False)
         spans, corners = _from_lines(table, columns, names, shapes)
         kept = [name for name in table.rows.column_names if name.lower() != "name"]
