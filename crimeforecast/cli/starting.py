@@ -75,7 +75,7 @@ def init(
         query=query,
     )
     if visits and not (city or source or database_env):
-        notes = []
+        notes: list[str] = []
     elif city and not source and hints == Hints(boundary=boundary):
         start_from_preset(city, output, boundary, force)
         notes = []
