@@ -26,6 +26,7 @@ ADDRESSES = {
         "/Public-Safety/Crimes-2001-to-Present/ijzp-q8t2/about_data",
         "/dataset/Crimes/ijzp-q8t2",
         "/d/ijzp-q8t2",
+        "/Safety/Crimes/ijzp-q8t2/explore/query/SELECT%0A%20%60id%60%0A/page/filter",
         "/resource/ijzp-q8t2.json?$limit=5",
         "/api/views/ijzp-q8t2/rows.csv?accessType=DOWNLOAD",
     ],
@@ -49,6 +50,31 @@ ADDRESSES = {
 @pytest.mark.parametrize(("kind", "path"), [(kind, path) for kind in ADDRESSES for path in ADDRESSES[kind]])
 def test_the_kind_is_recognised(kind, path):
     assert portal_of(f"https://data.example{path}").__name__.endswith(kind)
+
+
+FILTERED = [
+    "/rest/services/Crime/FeatureServer/0/query?outFields=*&where=agency%3D%27PD%27",
+    "/rest/services/Crime/FeatureServer/0/query?where=1%3D1+AND+year%3E2020",
+    "/datasets/ral::crime/explore?filters=eyJ5ZWFyIjpbMjAyNF19&location=35.8%2C-78.6",
+    "/resource/ijzp-q8t2.json?%24where=year%3E2020",
+    "/resource/ijzp-q8t2.json?$limit=5&primary_type=THEFT",
+    "/Safety/Crimes/ijzp-q8t2/explore/query/SELECT%0A%20%60id%60%0AWHERE%20%60year%60%3D2024/page/filter",
+    f"/datastore/dump/{RESOURCE}?filters=%7B%22district%22%3A%22B2%22%7D",
+    "/api/v2/sql?q=SELECT+*+FROM+incidents+where+dc_dist='12'",
+    "/explore/dataset/crimes/table/?refine.agency=PD",
+]
+
+
+@pytest.mark.parametrize("path", FILTERED)
+def test_an_address_with_a_filter_is_refused_rather_than_read_whole(path, serve):
+    with pytest.raises(InputError, match=r"has a filter.*`where`"):
+        sample_url(serve(Socrata(incidents(days=5))).url + path)
+
+
+@pytest.mark.parametrize(("kind", "path"), [(kind, path) for kind in ADDRESSES for path in ADDRESSES[kind]])
+def test_an_address_of_a_whole_dataset_is_not_taken_for_a_filter(kind, path, monkeypatch):
+    monkeypatch.setattr(getattr(portals, kind), "connect", lambda *_: "connected")
+    assert portals.open_feed(f"https://data.example{path}", None, None) == "connected"
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind is not PoliceUk])

@@ -1,12 +1,14 @@
 """Open-data portals, recognised from the address that a person copies from the browser.
 
-A portal is a module with `ADDRESS`, a pattern that its addresses match; `TOKEN`, how it takes a token;
-and `connect(url, client, options)`, which gives a `Feed`.
+A portal is a module with `ADDRESS`, a pattern that its addresses match; `FILTER`, a pattern for the part of
+an address that picks only some rows; `TOKEN`, how it takes a token; and `connect(url, client, options)`,
+which gives a `Feed`.
 """
 
+import re
 from dataclasses import replace
 from types import ModuleType
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, unquote_plus, urlsplit
 
 import pyarrow as pa
 
@@ -31,6 +33,12 @@ def portal_of(url: str) -> ModuleType:
 def open_feed(url: str, token_env: str | None, options: FeedOptions) -> Feed:
     """Connects to the dataset at `url`. `token_env` names the environment variable with its token, if any."""
     portal = portal_of(url)
+    # A feed reads the whole dataset, so rows that the user meant to leave out would be counted.
+    if portal.FILTER and re.search(portal.FILTER, unquote_plus(url), re.IGNORECASE | re.DOTALL):
+        raise InputError(
+            f"{url} has a filter, which cannot be applied. Give the address of the whole dataset, "
+            "and choose its rows with the source's `where` in the configuration."
+        )
     token = Token.from_environment(token_env, url, **portal.TOKEN) if token_env else None
     return portal.connect(url, Client(token), options)
 

@@ -18,6 +18,7 @@ from crimeforecast.sources.http import BusyError, Client, PortalError, RefusedEr
 from crimeforecast.sources.portals.series import LayerSeries
 
 ADDRESS = re.compile(r"^([^?#]*/(?:FeatureServer|MapServer))(?:/(\d+))?(?:[/?#]|$)", re.IGNORECASE)
+FILTER = r"[?&](where=(?!1\W*=\W*1(&|$)|&|$)|(objectIds|geometry|time)=[^&])"
 TOKEN = {"parameter": "token"}
 PAGE_ROWS = 5000
 

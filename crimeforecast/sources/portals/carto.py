@@ -13,6 +13,7 @@ from crimeforecast.sources.feed import SAMPLE_PARTS, Feed, FeedOptions, Page, Wi
 from crimeforecast.sources.http import Client, failure, retry_after
 
 ADDRESS = re.compile(r"^([^?]*/api/v[12]/sql)/?(?:\?|$)")
+FILTER = r"\bWHERE\b"
 TOKEN = {"parameter": "api_key"}
 PAGE_ROWS = 20_000
 _CARTO_COLUMNS = ("cartodb_id", "the_geom", "the_geom_webmercator")

@@ -17,6 +17,7 @@ ADDRESS = re.compile(
     rf"^(?P<root>[^?#]*?)/(?:dataset/(?P<dataset>[\w-]+)(?:/resource/(?P<resource>{_UUID}))?/?(?:[?#]|$)"
     rf"|(?:datastore/dump/|api/(?:3/)?action/datastore_search\?(?:.*&)?resource_id=)(?P<table>{_UUID}))"
 )
+FILTER = r"[?&](filters|q)=[^&]"
 TOKEN = {"header": "Authorization"}
 PAGE_ROWS = 32_000
 

@@ -20,6 +20,7 @@ from crimeforecast.sources.http import Client, chunks, raise_for_status
 from crimeforecast.sources.table import RawTable
 
 ADDRESS = re.compile("")
+FILTER = None  # the whole address is sent, so the server applies any filter
 TOKEN = {"header": "Authorization"}
 MAX_DOWNLOAD_BYTES = 5 * 10**9
 _SUFFIXES = re.compile(r"\.(csv|tsv|txt|xlsx?|parquet|geojson|json|jsonl|gpkg|kml|zip|fgb)(\.gz)?$", re.I)

@@ -15,6 +15,7 @@ ADDRESS = re.compile(
     r"(?:/(?:about|explore|data|api|geoservice))?/?(?:\?|#|$)"
 )
 # The page's site is not the layer's, so a token is never sent on; a private layer needs its own address.
+FILTER = r"[?&](filters=[^&]|where=(?!1\W*=\W*1(&|$)|&|$))"
 TOKEN = arcgis.TOKEN
 
 

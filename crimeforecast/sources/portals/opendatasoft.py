@@ -12,6 +12,7 @@ from crimeforecast.sources.feed import Feed, FeedOptions, Page, Window, text_tab
 from crimeforecast.sources.http import Client, site
 
 ADDRESS = re.compile(r"/(?:explore/(?:embed/)?dataset|explore/assets|catalog/datasets)/([\w@%-]+)")
+FILTER = r"[?&](refine|exclude|geofilter|where|q)(\.[^=&]*)?=[^&]"
 TOKEN = {"parameter": "apikey"}
 PAGE_ROWS = 100_000
 

@@ -15,6 +15,7 @@ from crimeforecast.sources.feed import Bounds, Feed, FeedOptions, Page, Window, 
 from crimeforecast.sources.http import Client, PortalError, site
 
 ADDRESS = re.compile(r"^https?://data\.police\.uk(?!/data/(?:archive|fetch)/.)|/api/crimes-street/")
+FILTER = None  # its parameters only say where the area is
 TOKEN = {"header": "Authorization"}  # none is needed
 _COLUMNS = ["id", "persistent_id", "month", "category", "latitude", "longitude", "street", "location_type"]
 _MARGIN_DEGREES = 0.0005

@@ -13,8 +13,10 @@ from crimeforecast.sources.http import Client, site
 _ID = r"([a-z0-9]{4}-[a-z0-9]{4})"
 ADDRESS = re.compile(
     rf"^https?://[^/]+/(?:(?:d|resource|api/views|api/v3/views)/{_ID}(?:[./?#]|$)"
-    rf"|(?:[^/?]+/){{2,3}}{_ID}(?:/(?:about_data|about|data|data_preview|explore.*))?/?(?:[?#]|$))"
+    rf"|(?:[^/?]+/){{2,3}}{_ID}(?:/(?:about_data|about|data|data_preview|explore.*))?/?(?:[?#]|$))",
+    re.DOTALL,  # the explore page's address holds a query of several lines
 )
+FILTER = r"[?&]\$(where|q)=[^&]|\bSELECT\b.*\b(WHERE|SEARCH)\b|/resource/.*[?&]\w+=[^&]"
 TOKEN = {"header": "X-App-Token"}
 PAGE_ROWS = 50_000
 _SHAPE_TYPES = ("point", "location", "multipoint", "line", "multiline", "polygon", "multipolygon")
