@@ -1,1 +1,4 @@
-"""Grid, places, demographics and history as one row a cell, as known on a date."""
+"""Builds the models' predictors: a row for each cell, from past incidents, places and demographics.
+
+Every feature is built for an as-of date, and uses nothing dated on or after it. Start at `table.py`.
+"""

@@ -1,4 +1,8 @@
-"""Each cell's demographics from plain tables: predictors for the models, and people for the audit."""
+"""Reads census areas into values for each cell: predictors for the models, and people for the audit.
+
+Race and ethnicity may feed the audit but never a model, so a predictor that names them or closely follows
+them is refused.
+"""
 
 import re
 from collections import Counter
@@ -26,11 +30,11 @@ _RACE = re.compile(
     r"|\b(pct|perc|percent|prop|pop|nh|non)?(races?|wht|aian|nhpi|afam|blk(?! ?(gr|id)))\b"
     r"|\bb 0[23]00\d\b"  # the American Community Survey's tables of race and origin
 )
-# A predictor is a group under another name if their ranks agree more than this, by three standard errors.
-SAME_RANKS, FEWEST_AREAS = 0.9, 10
-# Groups that are plainly no race, and that poverty, say, may follow closely.
+# A predictor is a proxy for a group if their rank correlation is three standard errors above this.
+PROXY_CORRELATION, FEWEST_AREAS = 0.9, 10
+# Groups that are plainly not races. A predictor such as poverty may follow them closely.
 _OTHER_GROUP = re.compile(r"\b(renter|owner|tenant|homeowner|student|child|children|senior|elderly|poor)s?\b")
-# Below this share of the area, the cells without a value are worth a warning.
+# There is a warning if the census areas cover less than this share of the area.
 MIN_COVER = 0.8
 
 
@@ -46,6 +50,7 @@ class CellDemographics:
 def read_demographics(
     tables: Sequence[RawTable], source: DemographicSource, grid: Grid, timezone: str
 ) -> CellDemographics:
+    """The values of one `[[demographics]]` source in each cell. `tables` are its files' rows."""
     polygons = np.concatenate([_wanted_polygons(table, source, grid, timezone) for table in tables])
     pieces = overlay(polygons, grid)
     _check_cover(source.name, pieces, grid)
@@ -61,7 +66,7 @@ def read_demographics(
 
 
 def check_demographic_names(sources: Sequence[DemographicSource]) -> None:
-    """Each name is given once, and no predictor stands for race."""
+    """Raise `InputError` if a name is given twice, or a predictor's name or column suggests race."""
     names = Counter(
         name
         for source in sources
@@ -89,8 +94,11 @@ def _race_refusal(source: DemographicSource, predictor: str, fault: str) -> Inpu
     )
 
 
-def _groups_like(values: np.ndarray, groups: dict[str, np.ndarray], everyone: np.ndarray) -> Iterator[str]:
-    """The groups whose count, share or remaining share the areas' values all but repeat."""
+def _proxied_groups(values: np.ndarray, groups: dict[str, np.ndarray], everyone: np.ndarray) -> Iterator[str]:
+    """The names of the groups whose share or count of people is almost perfectly correlated with `values`.
+
+    All arrays have one entry for each census area, and `everyone` is its population.
+    """
     for name, people in groups.items():
         if _OTHER_GROUP.search(column_words(name)) and not _RACE.search(column_words(name)):
             continue
@@ -100,10 +108,10 @@ def _groups_like(values: np.ndarray, groups: dict[str, np.ndarray], everyone: np
             continue
         r = areas.corr("spearman").fillna(0)
         own, count = r["own"]["everyone"], r["count"]["everyone"]
-        # Any two counts agree where areas differ in size, so the counts are compared with that taken out.
-        beyond_size = (r["own"]["count"] - own * count) / np.sqrt(max((1 - own**2) * (1 - count**2), 1e-9))
-        if max(abs(r["own"]["share"]), abs(beyond_size)) > np.tanh(
-            np.arctanh(SAME_RANKS) + 3 / np.sqrt(len(areas) - 3)
+        # A partial correlation, given the population: any two counts are correlated if areas differ in size.
+        partial = (r["own"]["count"] - own * count) / np.sqrt(max((1 - own**2) * (1 - count**2), 1e-9))
+        if max(abs(r["own"]["share"]), abs(partial)) > np.tanh(
+            np.arctanh(PROXY_CORRELATION) + 3 / np.sqrt(len(areas) - 3)
         ):
             yield name
 
@@ -145,7 +153,7 @@ def _cell_values(
         else:
             numerator, denominator = map(column, given)
             values = numerator / np.where(denominator > 0, denominator, np.nan)
-        if group := next(_groups_like(values, groups, sizes), None):
+        if group := next(_proxied_groups(values, groups, sizes), None):
             raise _race_refusal(source, name, f"has values that all but repeat the group {group!r}")
         yield "predictor", name, pieces.mean(values)
     if source.population:

@@ -1,4 +1,4 @@
-"""Spreads the values of census areas over the cells, by area."""
+"""Spreads the values of census areas over the grid's cells, in proportion to the area that they share."""
 
 from dataclasses import dataclass
 
@@ -10,12 +10,12 @@ from crimeforecast.grid import Grid
 
 @dataclass(frozen=True)
 class Overlay:
-    """One entry a piece: the part of a polygon that lies in a cell. Areas are in the CRS's unit."""
+    """The pieces into which the cells cut some polygons. Each array has an entry for each piece."""
 
-    cells: int
-    polygon: np.ndarray
-    cell: np.ndarray
-    area: np.ndarray
+    cells: int  # the number of cells in the grid
+    polygon: np.ndarray  # the index of the piece's polygon
+    cell: np.ndarray  # the index of its cell
+    area: np.ndarray  # in square CRS units
     share_of_polygon: np.ndarray
 
     def mean(self, values: np.ndarray) -> np.ndarray:
@@ -24,7 +24,7 @@ class Overlay:
             return self._sum(values, self.area) / self._sum(np.isfinite(values), self.area)
 
     def total(self, values: np.ndarray) -> np.ndarray:
-        """Each cell's share of counts such as people, taken as spread evenly in each polygon."""
+        """Each cell's part of counts such as people, assuming an even spread within each polygon."""
         known = self._sum(np.isfinite(values), self.area) > 0
         return np.where(known, self._sum(values, self.share_of_polygon), np.nan)
 
@@ -38,13 +38,16 @@ class Overlay:
 
 
 def overlay(polygons: np.ndarray, grid: Grid) -> Overlay:
-    """Only the pairs in which neither shape holds the other are really intersected."""
+    """Cut the polygons by the grid's cells.
+
+    Intersection is slow, so it is skipped where a polygon lies wholly in a cell, or a cell in a polygon.
+    """
     polygon, cell = shapely.STRtree(grid.polygons).query(polygons)
     boxes, cell_boxes = shapely.bounds(polygons)[polygon], shapely.bounds(grid.polygons)[cell]
     shared = np.minimum(boxes[:, 2:], cell_boxes[:, 2:]) - np.maximum(boxes[:, :2], cell_boxes[:, :2])
-    hair = 1e-6 * grid.size
-    meets = (shared > hair).all(axis=1)
-    in_box = (boxes[:, 2:] - boxes[:, :2] - shared < hair).all(axis=1)[meets]
+    tolerance = 1e-6 * grid.size
+    meets = (shared > tolerance).all(axis=1)
+    in_box = (boxes[:, 2:] - boxes[:, :2] - shared < tolerance).all(axis=1)[meets]
     polygon, cell = polygon[meets], cell[meets]
 
     whole = shapely.area(polygons)[polygon]

@@ -1,4 +1,4 @@
-"""Places from plain tables: points and areas, each of a class and perhaps a date."""
+"""Reads the tables of a `[[places]]` source: points and areas, each with a class and perhaps a date."""
 
 from collections.abc import Sequence
 
@@ -15,12 +15,12 @@ from crimeforecast.sources.geometry import shapes_in
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import labels
 
-# A place just outside the area still counts for nearness.
+# Places this far outside the area are kept, since they are near the cells at its edge.
 MARGIN_M = 1000
 
 
 def read_places(tables: Sequence[RawTable], source: PlaceSource, grid: Grid, timezone: str) -> pa.Table:
-    """The `class`, `name`, `known_on` and `wkb` (in the grid's CRS) of those in or near the area."""
+    """The `class`, `name`, `known_on` and `wkb` (in the grid's CRS) of each place in or near the area."""
     return _without_overlap([_usable_places(table, source, grid, timezone) for table in tables])
 
 
@@ -71,7 +71,7 @@ def _classes(table: RawTable, source: PlaceSource) -> pa.Array:
 
 
 def _without_overlap(parts: list[pa.Table]) -> pa.Table:
-    """A place in several files of a glob counts as often as in the file that has it most."""
+    """The files' places together. One in several files counts as often as in the file with most of it."""
     if len(parts) == 1:
         return parts[0]
     frames = [part.to_pandas() for part in parts]

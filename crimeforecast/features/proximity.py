@@ -1,7 +1,8 @@
-"""How near each cell lies to groups of places, including those across the street or outside the boundary.
+"""Risk terrain features: how near each cell is to each group of places, such as bars.
 
-A group has a 0/1 column for each distance, from the cell's centroid to the nearest place or its outline,
-and a column of places a square kilometre for each bandwidth, the standard deviation of a Gaussian kernel.
+A group has a 0/1 column for each configured distance, measured from the cell's centre to the nearest place or
+its outline. It also has a kernel density, in places a square kilometre, for each bandwidth (the standard
+deviation of a Gaussian kernel). Places outside the boundary count too.
 """
 
 import math
@@ -20,7 +21,7 @@ from crimeforecast.grid import Grid
 
 Groups = Mapping[str, tuple[str, ...]]
 
-KERNEL_REACH = 4  # bandwidths
+KERNEL_REACH = 4  # the kernel is cut off at this many bandwidths
 
 
 def place_groups(classes: pd.Series, terrain: Terrain) -> dict[str, tuple[str, ...]]:
@@ -35,7 +36,7 @@ def place_groups(classes: pd.Series, terrain: Terrain) -> dict[str, tuple[str, .
 
 
 def check_groups(classes: pd.Series, terrain: Terrain) -> None:
-    """Refuse a configured class that no place has, on any date."""
+    """Raise `InputError` if a configured group names a class that no place has, on any date."""
     known = sorted(classes.dropna().unique())
     for group, members in (terrain.groups or {}).items():
         for name in members:
@@ -47,7 +48,10 @@ def check_groups(classes: pd.Series, terrain: Terrain) -> None:
 def nearness(
     grid: Grid, places: pd.DataFrame, terrain: Terrain
 ) -> tuple[pd.DataFrame, dict[str, tuple[str, ...]]]:
-    """A row a cell, and each group's columns. `places` has `class`, `geometry`, `x` and `y`."""
+    """The features, with a row for each cell; and the names of each group's columns.
+
+    `places` has `class`, `geometry`, `x` and `y`.
+    """
     groups = place_groups(places["class"], terrain)
     bands = _band_names(terrain)
     distances = [length.in_crs_units(grid.unit_m) for length in terrain.distances]
@@ -72,9 +76,10 @@ def nearness(
 
 
 def density_columns(groups: Groups) -> tuple[str, ...]:
-    """The one column of each group that is worth giving a general-purpose model, from `nearness`'s groups.
+    """One column for each group, for the general-purpose models. `groups` is from `nearness`.
 
-    It is the narrowest density, or else the widest distance. The rest add time and little else.
+    It is the group's narrowest density or, without one, its widest distance. More would add time but little
+    accuracy.
     """
     return tuple(
         next((name for name in columns if name.startswith(f"{group}_density_")), columns[-1])
@@ -121,7 +126,10 @@ def _covered_cells(grid: Grid, places: pd.DataFrame, groups: Groups) -> dict[str
 
 
 def _density(grid: Grid, places: pd.DataFrame, bandwidth: Length) -> np.ndarray:
-    """Share each place, an area as one point, among the four nearest cell centres, and blur the raster."""
+    """The kernel density of the places at each cell, per square kilometre.
+
+    Each place, taken as a point, is shared among the four nearest cell centres, and that raster is blurred.
+    """
     sigma = bandwidth.in_crs_units(grid.unit_m) / grid.size
     margin = math.ceil(KERNEL_REACH * sigma) + 1
     height, width = (side + 2 * margin for side in grid.shape)
@@ -134,7 +142,7 @@ def _density(grid: Grid, places: pd.DataFrame, bandwidth: Length) -> np.ndarray:
         np.concatenate([(1 - east) * (1 - north), east * (1 - north), (1 - east) * north, east * north]),
         minlength=height * width,
     ).reshape(height, width)
-    # The sharing has already spread each place by a variance of a sixth of a cell.
+    # The sharing has already added a variance of 1/6, in square cells.
     rest = math.sqrt(max(sigma**2 - 1 / 6, 0))
     blurred = ndimage.gaussian_filter(raster.astype(np.float32), rest, mode="constant", truncate=KERNEL_REACH)
     return blurred[grid.rows + margin, grid.columns + margin] * np.float32(1e6 / grid.size_m**2)

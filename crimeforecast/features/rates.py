@@ -1,4 +1,8 @@
-"""Yearly rates of past incidents, in each cell and around it, as known on a date."""
+"""Features from past incidents: rates a year in each cell and around it, as known on a date.
+
+Incidents are first counted in bands of age. Every rate is then a weighted sum of those counts over the same
+sum of their exposure, so days that a feed did not cover do not lower it.
+"""
 
 from datetime import date, timedelta
 from itertools import pairwise
@@ -21,18 +25,21 @@ BAND_YEARS = [f"band_years_{band}" for band in range(len(BAND_AGES))]
 STUDY_LAGS = {"rate_0_6m": (0, 0.5), "rate_6_12m": (0.5, 1), "rate_12_24m": (1, 2), "rate_24_36m": (2, 3)}
 OWN_RATES = (*STUDY_LAGS, "rate_0_4w", "rate_0_36m", "rate_decayed")
 HALF_LIFE_YEARS = 2.0  # a place keeps its character for years
-# For what is going on now: a few weeks nearby, and longer in one cell, which has fewer incidents to show it.
+# The half-lives of the "recent" rates. A single cell has fewer incidents, so it needs a longer one.
 RECENT_NEARBY_YEARS, RECENT_OTHER_YEARS = 0.1, 0.25
-LEAST_LAND = 0.05  # of a kernel's weight, or one incident on a sliver of land would be a very high rate
-# Standard deviations, in cells on purpose: `cell_size` is the scale at which a user patrols, and "near" means
-# the next places of that size. In metres, the narrow kernels would vanish inside a large cell.
+# A floor on the share of a kernel that lies in the area, or one incident on a sliver would be a high rate.
+MIN_LAND_SHARE = 0.05
+# The kernels' standard deviations. They are in cells because `cell_size` is the scale at which a user
+# patrols. In metres, the narrow kernels would vanish inside a large cell.
 BLURS = {"near": 0.8, "around": 2.5, "wide": 8.0}
 
 
 class Bands:
-    """Counts by age and cell, and the years of exposure behind them: a column a cell, or one for all.
+    """The incidents before `as_of`, counted by band of age and by cell.
 
-    An event with many rows counts once, unless `every_row` asks for the plain counts.
+    `net` holds the counts, less any retractions, with a row for each band and a column for each cell. `years`
+    holds their exposure, with a single column if it is the same in all cells. An event with many rows counts
+    once, unless `every_row` is set.
     """
 
     def __init__(self, history: History, as_of: date, cells: int, *, every_row: bool = False) -> None:
@@ -48,13 +55,15 @@ class Bands:
         self.years = np.diff(BAND_EDGES)[:, None] * exposure
 
     def mean_rate(self, weights: np.ndarray) -> np.ndarray:
+        """Each cell's incidents a year, with the bands weighted by `weights`."""
         return np.maximum(weights @ self.net, 0) / np.maximum(weights @ self.years, 1e-9)
 
     def decayed_rate(self, half_life_years: float = HALF_LIFE_YEARS) -> np.ndarray:
+        """Each cell's incidents a year, with older bands given exponentially less weight."""
         return self.mean_rate(0.5 ** (BAND_AGES / half_life_years))
 
     def rate(self, from_years: float, to_years: float) -> np.ndarray:
-        """The rate between two ages. Days not covered are filled in at the cell's usual rate."""
+        """Each cell's incidents a year between two ages. Days not covered are filled in at `decayed_rate`."""
         inside, years = (from_years < BAND_AGES) & (to_years > BAND_AGES), to_years - from_years
         counts, known = np.maximum(self.net[inside].sum(0), 0), self.years[inside].sum(0)
         if np.allclose(known, years, rtol=0, atol=1e-9):
@@ -63,7 +72,10 @@ class Bands:
 
 
 class CellSmoother:
-    """Averages a value over the cells nearby, allowing for the edge of the area."""
+    """Takes Gaussian-weighted averages over nearby cells, corrected for the edge of the area.
+
+    `blur` is a key of `BLURS`. `size` is each cell's area, as a share of a whole square.
+    """
 
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
@@ -74,12 +86,12 @@ class CellSmoother:
         }
 
     def including_cell(self, values: np.ndarray, blur: str) -> np.ndarray:
-        return self._blur(values, blur) / np.maximum(self._land[blur], LEAST_LAND) * self.size
+        return self._blur(values, blur) / np.maximum(self._land[blur], MIN_LAND_SHARE) * self.size
 
     def excluding_cell(self, values: np.ndarray, blur: str) -> np.ndarray:
         own = self._own_share[blur]
         others = np.maximum(self._blur(values, blur) - own * values, 0)
-        return others / np.maximum(self._land[blur] - own * self.size, LEAST_LAND)
+        return others / np.maximum(self._land[blur] - own * self.size, MIN_LAND_SHARE)
 
     def _blur(self, values: np.ndarray, blur: str) -> np.ndarray:
         blurred = gaussian_filter(self.grid.raster(values), BLURS[blur], mode="constant")
@@ -87,6 +99,7 @@ class CellSmoother:
 
 
 def own_rates(bands: Bands) -> dict[str, np.ndarray]:
+    """The predictors that come from a cell's own incidents, by name."""
     return {name: bands.rate(*ages) for name, ages in STUDY_LAGS.items()} | {
         "rate_0_4w": bands.rate(0, BAND_EDGES[2]),
         "rate_0_36m": bands.rate(0, 3),
@@ -95,7 +108,7 @@ def own_rates(bands: Bands) -> dict[str, np.ndarray]:
 
 
 def surrounding_rates(bands: Bands, smoother: CellSmoother) -> dict[str, np.ndarray]:
-    """Leaves each cell's own incidents out, so that a model can weigh the two apart."""
+    """The rates around each cell. They leave out its own incidents, so a model can weigh the two apart."""
     decayed, recent = bands.decayed_rate(), bands.decayed_rate(RECENT_NEARBY_YEARS)
     rates = {f"rate_{blur}": smoother.excluding_cell(decayed, blur) for blur in BLURS}
     return rates | {
@@ -104,6 +117,7 @@ def surrounding_rates(bands: Bands, smoother: CellSmoother) -> dict[str, np.ndar
 
 
 def other_offence_rates(bands: Bands, smoother: CellSmoother) -> dict[str, np.ndarray]:
+    """The predictors from the `bands` of the offences that are not being forecast."""
     decayed = bands.decayed_rate()
     return {
         "rate_other": decayed,
@@ -113,7 +127,10 @@ def other_offence_rates(bands: Bands, smoother: CellSmoother) -> dict[str, np.nd
 
 
 def model_inputs(bands: Bands, plain: Bands, smoother: CellSmoother) -> dict[str, np.ndarray]:
-    """Columns that particular models read by name. The baselines repeat the `plain` counts of rows."""
+    """Columns that are not general predictors, but that particular models read by name.
+
+    `plain` counts every row, as an analyst would, and is used for the baselines.
+    """
     three_years = bands.rate(0, 3)
     return {
         "last_year_rate": plain.rate(0, 1),

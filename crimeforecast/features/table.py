@@ -1,4 +1,4 @@
-"""One row a cell, as known on a date."""
+"""Puts all features together in one table, with a row for each cell, as known on a date."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,19 +19,22 @@ from crimeforecast.incidents.known import Known
 
 @dataclass(frozen=True, eq=False)
 class Features:
+    """The features on one date."""
+
     table: pd.DataFrame  # indexed by cell id; holds the predictors, and columns that particular models read
-    predictors: tuple[str, ...]
-    terrain: Mapping[str, tuple[str, ...]]
+    predictors: tuple[str, ...]  # the columns that a general-purpose model learns from
+    terrain: Mapping[str, tuple[str, ...]]  # the risk terrain columns of each group of places
 
     @property
     def published(self) -> pd.DataFrame:
+        """The columns that users see in `cell_features`."""
         measures = [name for names in self.terrain.values() for name in names]
         return self.table[list(dict.fromkeys([*self.predictors, *measures]))]
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """The area without its incidents."""
+    """What is known of the area apart from its incidents: its grid, places and demographics."""
 
     grid: Grid
     places: Places
@@ -42,10 +45,11 @@ class Layout:
         return rates.CellSmoother(self.grid)
 
     def places_before(self, as_of: date) -> pd.DataFrame:
+        """The rows of the places that are undated or dated before `as_of`."""
         return self.places.table[~(self.places.table.known_on >= pd.Timestamp(as_of))]
 
     def place_counts(self, as_of: date) -> pd.DataFrame:
-        """Without the classes that first appear later, since even an empty column can sway a model."""
+        """`Places.counts` without classes that first appear later: even a column of zeros sways a model."""
         counts = self.places.counts(self.grid, as_of)
         later = [name for name, first in self._first_days.items() if first >= as_of]
         return counts.drop(columns=later, errors="ignore") if later else counts
@@ -61,11 +65,12 @@ class FeatureBuilder:
     """Builds the features of one forecast for any date, from what is dated before it."""
 
     def __init__(self, layout: Layout, spec: Forecast, *, with_terrain: bool = False) -> None:
-        """`with_terrain` adds nearness to places even to the study's features, for a model that needs it."""
+        """`with_terrain` adds the risk terrain columns even to the study's features."""
         self.layout, self.spec, self.with_terrain = layout, spec, with_terrain
         self._nearness: dict[date | None, tuple[pd.DataFrame, dict[str, tuple[str, ...]]]] = {}
 
     def on(self, as_of: date, known: Known) -> Features:
+        """The features on `as_of`, which may be earlier than `known.as_of`."""
         history, others = known.history.before(as_of), known.others.before(as_of)
         grid, smoother = self.layout.grid, self.layout.smoother
         bands = rates.Bands(history, as_of, len(grid))
@@ -103,7 +108,7 @@ class FeatureBuilder:
         return dict(known.fillna(known.median()).items())
 
     def _nearness_on(self, as_of: date) -> tuple[pd.DataFrame, dict[str, tuple[str, ...]]]:
-        """Measured once, or once a month where places are dated, since it is slow and changes slowly."""
+        """The risk terrain columns. They are slow, so are made once, or monthly if places are dated."""
         month = as_of.replace(day=1)
         key = month if self.layout.places.table.known_on.notna().any() else None
         if key not in self._nearness:

@@ -1,4 +1,4 @@
-"""Puts ingested tables together as the engine's inputs, for the store and the Python interface alike."""
+"""Builds the engine's `Inputs` from ingested tables, whether they come from the store or from Python."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,12 @@ def assemble(
     streets: pd.DataFrame | None,
     drawn_exclusions: dict[str, np.ndarray],
 ) -> Inputs:
-    """`people` has a role, a name and a value for each cell; `streets` has `name` and `wkt`."""
+    """The engine's inputs for an area.
+
+    Each entry of `people` is a role ("predictor", "population" or "group"), a name and a value for each cell.
+    `districts` names each cell's district, if polygons give them. `streets` has `name` and `wkt`.
+    `drawn_exclusions` holds the polygons of each `path` in `exclude`.
+    """
     grid = incidents.grid
 
     def by_cell(wanted: str) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""The forecast of the cells and of the whole area, as tables."""
+"""Turns the trained forecast into tables: the whole area's total, and each cell's figures."""
 
 from collections.abc import Sequence
 
@@ -17,13 +17,13 @@ from crimeforecast.incidents.offences import classify
 from crimeforecast.periods import YEAR, Period
 
 RECENT_YEARS = 3  # as far back as a briefing looks
-YEARS_COUNTED = {"last_year": 1, "three_years": 3}  # by the models that are plain counts
+YEARS_COUNTED = {"last_year": 1, "three_years": 3}  # the years that each of the plain-count models sums
 
 
 def summarise(question: Question, trained: Trained, scored: Sequence[PastForecast]) -> dict:
     """The whole area's figures, in the columns of `forecast_summary`."""
     level, total = trained.cells.level, trained.expected.sum(keepdims=True)
-    # A model that is not scaled to the area's level is as unsure of it as the two disagree.
+    # If the model's total differs from the forecast of the area's level, the gap widens the interval.
     disagreement = float(np.log((total[0] + 1) / (level.expected + 1)) ** 2)
     bounds = Spread(trained.spread.clumping, level.variance + disagreement).intervals(total)
     known = question.known
@@ -46,7 +46,7 @@ def summarise(question: Question, trained: Trained, scored: Sequence[PastForecas
 
 
 def cell_tables(question: Question, trained: Trained) -> dict[str, pd.DataFrame]:
-    """The forecast, what it was made from, and what each model learnt."""
+    """Each cell's features and forecasts, the coverage findings, and what each model learnt, by table."""
     grid, cells = question.grid, trained.cells
     period = {name: np.datetime64(day) for name, day in cells.period.as_row().items()}
     bounds = trained.spread.with_level(cells.level.variance).intervals(trained.expected)
@@ -77,9 +77,10 @@ def cell_tables(question: Question, trained: Trained) -> dict[str, pd.DataFrame]
 
 
 def _pooled(question: Question, model: str) -> np.ndarray:
-    """The cells whose own forecast is not shown. A plain count would show one incident, and any model a home.
+    """A mask of the cells that are shown with a shared average in place of their own forecast.
 
-    Empty cells are pooled too, or to be pooled would itself be the sign.
+    Their own figure could reveal a single incident (if the model is a plain count) or a home. Empty cells are
+    pooled too, or being pooled would itself reveal an incident.
     """
     from scipy.ndimage import maximum_filter
 
@@ -105,6 +106,7 @@ def _long(wide: pd.DataFrame, name: str, value: str) -> pd.DataFrame:
 
 
 def _reason(question: Question, scored: Sequence[PastForecast]) -> str:
+    """A sentence on why this model is the published one."""
     if question.spec.publish != "auto":
         return "The configuration names it."
     if not scored:

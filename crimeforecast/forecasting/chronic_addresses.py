@@ -1,7 +1,7 @@
-"""The addresses with most incidents in the last year, with their offences and trend, for the analyst alone.
+"""Lists the addresses with most incidents in the last year, with their offences and trend.
 
-Every offence that counts by default is taken, whatever the forecasts are. Desks are left out, and an event
-with many rows counts once. These rows name single addresses, so they are never published.
+It counts every offence that counts by default, whatever is forecast. Desks are left out, and an event with
+many rows counts once. The rows name single addresses, so only the analyst's private page shows them.
 """
 
 from datetime import timedelta
@@ -19,10 +19,10 @@ from crimeforecast.incidents.offences import Counted
 
 QUARTER_DAYS, QUARTERS = 91, 4
 YEAR_DAYS = QUARTERS * QUARTER_DAYS
-MOST, MOST_IN_A_DISTRICT = 25, 5  # the area's busiest, and each district's besides
-SPARE = 3  # times as many are looked at, since counting events once changes their order
+MOST, MOST_IN_A_DISTRICT = 25, 5  # addresses listed for the area, and for each district
+SPARE = 3  # this many times more are candidates, since counting each event once changes the order
 MOST_OFFENCES = 4
-NOISE_DAYS = 7  # over longer windows, a lasting change would itself pass for noise
+NOISE_DAYS = 7  # the window for estimating dispersion; in longer ones a real change would inflate it
 COLUMNS = (
     *("day", "reported_day", "occurred_at", "precision", "cell", "x", "y", "address"),
     *("offence", "other_offences", "count", "id_hash"),
@@ -73,7 +73,10 @@ def chronic_addresses(known: Known, cell_districts: np.ndarray, counts: DailyCou
 
 
 def _places(rows: pd.DataFrame) -> np.ndarray:
-    """A number for each written address in each cell, since it may be a whole street; or for each point."""
+    """A number for each row's place: its address within its cell or, with no address, its point.
+
+    The cell matters because an address may name a whole street.
+    """
     addresses = rows["address"].array
     spelling = pd.factorize(addresses.categories.astype(str).str.casefold().str.split().str.join(" "))[0]
     written = np.append(spelling, -1)[addresses.codes]
@@ -82,7 +85,7 @@ def _places(rows: pd.DataFrame) -> np.ndarray:
 
 
 def _busiest(rows: pd.DataFrame, spare: int) -> pd.DataFrame:
-    """By place, the busiest first: its `incidents` and `district`."""
+    """The `incidents` and `district` of the busiest places, in order: `spare` times as many as are listed."""
     table = rows.groupby("place").agg(incidents=("count", "sum"), district=("district", "first"))
     table = table[table["incidents"] >= FEWEST].sort_values("incidents", ascending=False, kind="stable")
     in_district = table.groupby("district", dropna=False, observed=True).cumcount()
@@ -101,7 +104,10 @@ def _offences(rows: pd.DataFrame, places: pd.Index) -> dict[str, pd.Series]:
 
 
 def _trend(daily: np.ndarray, exposure: np.ndarray) -> dict[str, object]:
-    """The last quarter against the three before. Both arrays are places by days."""
+    """Each place's counts by quarter, and whether the last differs from the three before.
+
+    Both arrays have a row for each place and a column for each day.
+    """
     seen, exposed = (days.reshape(-1, QUARTERS, QUARTER_DAYS).sum(axis=2) for days in (daily, exposure))
     now, then = exposed[:, -1], exposed[:, :-1].sum(axis=1)
     chance = now / np.maximum(now + then, 1e-9)

@@ -1,4 +1,4 @@
-"""What was concluded about the data behind a forecast, as tables."""
+"""Turns the findings on a feed's gaps and late reports into tables, for the data page."""
 
 import numpy as np
 import pandas as pd
@@ -37,7 +37,7 @@ def coverage_tables(question: Question) -> dict[str, pd.DataFrame]:
 
 
 def _report_delays(question: Question) -> pd.DataFrame:
-    """Of the forecast's offences together, and of each category among them."""
+    """The share of incidents reported within a day, week and month: overall, and by category."""
     known, coverage = question.known, question.known.coverage
     if known.history.delays is None:
         return pd.DataFrame()

@@ -1,4 +1,4 @@
-"""Each cell's district, where no polygons say."""
+"""Infers each cell's district from the incidents' `district` column, when there are no district polygons."""
 
 import numpy as np
 import pandas as pd
@@ -9,14 +9,16 @@ from crimeforecast.incidents.districts import out_of_use, real_districts
 from crimeforecast.incidents.known import Known
 from crimeforecast.periods import YEAR
 
-HALF_LIFE_DAYS = 30  # of a row's say: districts get redrawn
-TYPO_SHARE = 0.03  # a code with less of a usual district's say is a stray one
+HALF_LIFE_DAYS = 30  # of a row's vote; it is short because districts get redrawn
+TYPO_SHARE = 0.03  # a name with less than this share of a typical district's votes is a typing error
 
 
 def districts_from_rows(known: Known) -> np.ndarray:
-    """By the last year's rows in each cell, or in the nearest with any. Ties go to the first name.
+    """Each cell's district name, or None for all if the rows name no districts.
 
-    A name that has gone out of use has no say, unless its ground has fallen silent with it.
+    The last year's rows in a cell vote, and a tie goes to the first name. A cell with no rows follows the
+    nearest that has some. A name that has gone out of use gets no vote, unless its district has stopped
+    reporting altogether.
     """
     grid, coverage = known.incidents.grid, known.coverage
     names, first = (
@@ -35,12 +37,12 @@ def districts_from_rows(known: Known) -> np.ndarray:
     rows = rows[rows["district"].isin(current) & (rows["cell"] >= 0)].astype({"district": "str"})
     if rows.empty:
         return names
-    rows["say"] = (1e6 * 0.5 ** ((rows["day"].max() - rows["day"]) / HALF_LIFE_DAYS)).round()
-    sizes = rows.groupby("district")["say"].sum()
+    rows["vote"] = (1e6 * 0.5 ** ((rows["day"].max() - rows["day"]) / HALF_LIFE_DAYS)).round()
+    sizes = rows.groupby("district")["vote"].sum()
     usual = (sizes**2).sum() / sizes.sum()
     rows = rows[rows["district"].isin([*sizes.index[sizes >= TYPO_SHARE * usual], *silent])]
-    votes = rows.groupby(["cell", "district"], as_index=False)["say"].sum()
-    winners = votes.sort_values(["say", "district"], ascending=[False, True]).drop_duplicates("cell")
+    votes = rows.groupby(["cell", "district"], as_index=False)["vote"].sum()
+    winners = votes.sort_values(["vote", "district"], ascending=[False, True]).drop_duplicates("cell")
     names[winners["cell"]] = winners["district"]
     nearest = distance_transform_edt(
         grid.raster(pd.notna(names)) == 0, return_distances=False, return_indices=True

@@ -41,15 +41,17 @@ StepRunner = Callable[[str, Callable[[], Any]], Any]
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Result:
-    summary: dict  # the whole area's figures
+    """Everything that one forecast produces."""
+
+    summary: dict  # the whole area's figures, as in `forecast_summary`
     hotspots: HotspotList
     rate: CurrentRate  # for ranking tonight's places
     tables: Mapping[str, pd.DataFrame]  # cells, intervals, backtest, diagnostics and briefing, by view name
-    searches: pd.DataFrame | None  # of the models' settings, today's included
+    searches: pd.DataFrame | None  # the results of tuning, today's included
     warnings: tuple[DataWarning, ...]
 
 
-# The matrices are small, so the linear algebra's threads would only spin, on cores that the workers need.
+# The matrices are small, so more BLAS threads would gain nothing and take cores from the workers.
 ONE_THREAD = threadpool_limits.wrap(limits=1, user_api="blas")
 
 
@@ -64,7 +66,12 @@ def make_forecast(
     long_backtest: bool = False,
     step: StepRunner = lambda name, work: work(),
 ) -> Result:
-    """A `long_backtest` scores more periods than the forecast is built on, and changes no forecast."""
+    """Backtest and train the models, choose the hotspots, and work out every table of results.
+
+    `earlier` is what earlier runs have left; if its list is still in force, no new one is chosen. With
+    `tune`, the models' settings are searched first. A `long_backtest` scores more periods, and does not
+    change the forecast.
+    """
     check_weights(question)
     spec, known = question.spec, question.known
     replay = partial(run_backtest, cache=cache, workers=workers)
@@ -118,7 +125,7 @@ def make_forecast(
 
 
 def tuned(question: Question, searches: pd.DataFrame | None, workers: Workers) -> pd.DataFrame | None:
-    """The earlier searches of the models' settings, with today's."""
+    """Search the models' settings, and return the earlier `searches` with today's added."""
     known, builder = question.known, question.builder
     training = TrainingSets(builder).on(known, builder.on(known.as_of, known))
     return tuning.tune(question.lineup.fitted, training, known.as_of, searches, workers.map)
@@ -128,9 +135,10 @@ def tuned(question: Question, searches: pd.DataFrame | None, workers: Workers) -
 def issue_list(
     question: Question, earlier: Earlier, start: date, *, cache: Cache, workers: Workers
 ) -> HotspotList:
-    """A new list from `start`, without the rest of a forecast.
+    """A new hotspot list whose period begins on `start`, without the other results of a forecast.
 
-    A list that is made late still begins on its day, so it must not see what has happened since.
+    It uses only what was known on `start`, even if it is made later, unless there was too little history
+    then.
     """
     then = replace(question, known=replace(question.known, as_of=start))
     if shortage(question.spec, then.known.history, start):

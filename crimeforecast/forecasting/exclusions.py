@@ -1,4 +1,4 @@
-"""The ground that a forecast's `exclude` keeps off its lists."""
+"""Turns an entry of a forecast's `exclude` into the shape that is kept off its hotspot list."""
 
 from datetime import date
 
@@ -11,6 +11,7 @@ from crimeforecast.forecasting.inputs import Inputs
 
 
 def excluded_shape(spec: Forecast, exclusion: Exclusion, inputs: Inputs, as_of: date) -> shapely.Geometry:
+    """The shape in the grid's CRS: from a file, from places of a class or name, or around a point."""
     layout, key = inputs.layout, f"Forecast {spec.name!r}: exclude {exclusion.name!r}"
     grid = layout.grid
     if exclusion.path:
@@ -28,7 +29,7 @@ def excluded_shape(spec: Forecast, exclusion: Exclusion, inputs: Inputs, as_of: 
         shapes = places.geometry[matches].to_numpy()
     else:
         shapes = shapely.points(*grid.from_lon_lat(np.array([exclusion.lon]), np.array([exclusion.lat])))
-    # A building's incidents are often recorded on the street outside; a drawn area means what it says.
+    # A building's incidents are often recorded on the street, so places get a radius. Drawn areas do not.
     drawn = exclusion.path and "radius" not in exclusion.model_fields_set
     radius = exclusion.radius.in_crs_units(grid.unit_m)
     shape = shapely.union_all(shapes if drawn else shapely.buffer(shapes, radius))

@@ -1,6 +1,7 @@
-"""The area's flare-ups on the morning of the as-of date, as tables. They are the same whatever is forecast.
+"""Runs the scan for flare-ups on the morning of the as-of date, and describes those that it finds.
 
-What is published of a flare-up is no finer than a block, a grid cell and six hours.
+They are the same whatever is forecast. What is published of one is no finer than a block, a grid cell and six
+hours.
 """
 
 from collections.abc import Callable
@@ -29,7 +30,7 @@ from crimeforecast.periods import Duration, Period
 from crimeforecast.workers import Job, Workers
 
 MEMORY = timedelta(RECENT_DAYS)  # an older flare-up can share no case with today's
-RECORD_KEPT = Duration(months=3)
+RECORD_KEPT = Duration(months=3)  # how often past mornings are replayed, to see whether flare-ups go on
 RECORD_DAYS = 4 * 365  # two years of mornings, the first of which has two years behind it
 NO_LABEL = "incidents"
 CASE_COLUMNS = ["flare_up_id", "source", "offence", "occurred_at", "x", "y"]
@@ -37,7 +38,10 @@ CASE_COLUMNS = ["flare_up_id", "source", "offence", "occurred_at", "x", "y"]
 
 @dataclass(frozen=True, eq=False)
 class FlareUps:
-    """Without `data_until` none could be sought: the feed is weeks behind, or gives only months."""
+    """One morning's flare-ups.
+
+    `data_until` is None if no scan was possible, because the feed is weeks behind or gives only months.
+    """
 
     data_until: date | None = None
     rows: pd.DataFrame = field(default_factory=pd.DataFrame)  # best first, as in `flare_up_history`
@@ -120,13 +124,9 @@ def _start_replay(known: Known, cache: Cache, workers: Workers) -> Job[np.ndarra
 
 
 def _outline(cells: np.ndarray, grid: Grid) -> shapely.Geometry:
-    """The convex hull of whole cells, which says nothing of where in a cell a case was."""
-    corners = np.column_stack([grid.columns[cells], grid.rows[cells]])[:, None] + [
-        [0, 0],
-        [0, 1],
-        [1, 0],
-        [1, 1],
-    ]
+    """The convex hull of the cases' whole cells, so that it does not show where in a cell a case was."""
+    south_west = np.column_stack([grid.columns[cells], grid.rows[cells]])
+    corners = south_west[:, None] + [[0, 0], [0, 1], [1, 0], [1, 1]]
     return shapely.multipoints(corners.reshape(-1, 2) * grid.size + grid.origin).convex_hull
 
 
@@ -147,6 +147,6 @@ def _describe(question: Question, cases: pd.DataFrame, shape: shapely.Geometry, 
 
 
 def name_by_places(question: Question, shape: shapely.Geometry) -> str:
-    """After a named place in the shape, or else the position of its centre."""
+    """A label for a shape with no addresses: a named place in it, or else its centre's position."""
     places = question.inputs.layout.places_before(question.as_of)
     return label_hotspots(np.array([shape]), question.inputs.incidents.rows[:0], places, question.grid)[0]

@@ -1,4 +1,4 @@
-"""Warnings about what a forecast could not see."""
+"""Warnings about what a forecast could not see: gaps in the data, and offences that match nothing."""
 
 from collections.abc import Iterator
 from datetime import date, timedelta
@@ -12,7 +12,7 @@ from crimeforecast.incidents.offences import matches
 from crimeforecast.periods import YEAR
 
 NOTABLE_GAP_DAYS = 7
-NEW_LEVEL_YEARS = 2  # for so long, the year before that readers compare with is of the old level
+NEW_LEVEL_YEARS = 2  # a change of level is warned of this long, while it still distorts yearly comparisons
 
 
 def gap_warnings(question: Question) -> Iterator[DataWarning]:
@@ -42,8 +42,8 @@ def gap_warnings(question: Question) -> Iterator[DataWarning]:
 
 
 def _matters(finding: Finding, until: date) -> bool:
-    """Whether a reader should hear of it first thing. The data page has them all."""
-    # Outages are told together, and a falling geocoding rate is told of its source.
+    """Whether a finding deserves a warning. The data page lists all of them anyway."""
+    # Outages share one warning, and a falling geocoding rate has its own from ingest.
     if finding.kind == Kind.OUTAGE or (finding.kind == Kind.GEOCODING and finding.share):
         return False
     if finding.kind == Kind.NEW_LEVEL:

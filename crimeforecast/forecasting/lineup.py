@@ -11,17 +11,23 @@ from crimeforecast.models.base import Model
 
 @dataclass(frozen=True, kw_only=True)
 class Lineup:
-    listed: tuple[str, ...]  # in order of preference, ending with the baselines
-    members: tuple[str, ...]  # of the blend; empty without one
+    """The names of a forecast's models, by their part in it."""
+
+    listed: tuple[str, ...]  # those that may be published, in order of preference, ending with the baselines
+    members: tuple[str, ...]  # those in the blend; empty if there is none
     extra: tuple[str, ...]  # scored for comparison only, so that they never change what is published
-    baseline: str  # the past counts that a hotspot list is set beside, unless a backtest finds stronger ones
-    outside: Mapping[str, type[Model]]  # those of them that are not built in
+    baseline: str  # what a hotspot list is compared with, unless the backtest finds a stronger baseline
+    outside: Mapping[str, type[Model]]  # the classes of the models that are not built in
 
     @classmethod
     def of(
         cls, spec: Forecast, *, slow_models: bool = False, own: Mapping[str, type[Model]] | None = None
     ) -> "Lineup":
-        """`own` holds the caller's models, by the names that `spec` gives them."""
+        """The lineup that `spec` asks for. Raises `InputError` for an unknown model.
+
+        `slow_models` adds the slow built-in ones for comparison. `own` holds a Python caller's models by
+        name.
+        """
         own, asked = own or {}, spec.models or DEFAULT_MODELS
         chosen = () if spec.publish == "auto" else (spec.publish,)
         for key, names in (("models", asked), ("publish", chosen)):
@@ -49,10 +55,11 @@ class Lineup:
 
     @property
     def fitted(self) -> dict[str, type[Model]]:
+        """The class of each model that must be fitted: all but the blend."""
         names = (name for name in (*self.listed, *self.extra) if name != BLEND)
         return {name: self.outside.get(name) or model_class(name) for name in names}
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """Changes when the models do, an outside one's code or settings included."""
+        """A value for cache keys, which changes with the models, or with a plug-in's code or settings."""
         return self.listed, self.extra, [model.version for model in self.outside.values()]

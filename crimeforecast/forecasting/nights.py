@@ -1,4 +1,4 @@
-"""Replays a run of mornings through the steps that `run` takes, each from what was known on its day."""
+"""Replays a series of mornings for `crimeforecast.nights`, each from what was known on its day."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -22,7 +22,10 @@ from crimeforecast.workers import Workers
 def replay_nights(
     first: Question, days: Period, workers: Workers, *, tune: bool = False
 ) -> Iterator[tuple[pd.DataFrame, FlareUps]]:
-    """Each morning's `tonight` and flare-ups. Lists are issued as if the service began on the first."""
+    """Yield each day's rows of `tonight`, and its flare-ups.
+
+    `first` is the question for the first of the `days`. Lists are issued as if the service began then.
+    """
     cache: Cache = {}
     shown, earlier, hotspots = Shown(), Earlier(searches=tuned(first, None, workers) if tune else None), None
     for day in (days.start + timedelta(offset) for offset in range(days.days)):

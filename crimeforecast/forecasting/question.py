@@ -1,4 +1,7 @@
-"""One forecast of one area as of one date, checked before any model is fitted."""
+"""The engine's input: one forecast of one area as of one date.
+
+`ask` builds it, and checks that there is enough data before any model is fitted.
+"""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -29,18 +32,20 @@ from crimeforecast.incidents.table import Incidents
 from crimeforecast.models.training import days_needed, training_periods
 from crimeforecast.periods import MONTH, YEAR, Period
 
-MAX_DAYS_AHEAD = 31  # a later as-of date is a slip
+MAX_DAYS_AHEAD = 31  # an as-of date further past the end of the data is taken for a mistake
 MIN_INCIDENTS = 10  # with fewer, even the area's total is a guess
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Question:
+    """What is to be forecast, and all the data that may be used for it."""
+
     inputs: Inputs
-    spec: Forecast
+    spec: Forecast  # its `[[forecast]]` table
     lineup: Lineup
-    known: Known
+    known: Known  # the incidents as they were known on the as-of date
     districts: np.ndarray  # each cell's district name, or None
-    exclusions: dict[str, shapely.Geometry]
+    exclusions: dict[str, shapely.Geometry]  # the shapes kept off the list, by name
 
     @property
     def as_of(self) -> date:
@@ -52,6 +57,7 @@ class Question:
 
     @property
     def replay(self) -> bool:
+        """Whether the as-of date is before the end of the data, so that it is not a real forecast."""
         return self.as_of < self.inputs.incidents.feeds.end
 
     @property
@@ -65,6 +71,7 @@ class Question:
 
     @cached_property
     def streets(self) -> Streets:
+        """The stored streets or, without any, streets traced from the incidents' addresses."""
         if self.inputs.streets:
             return self.inputs.streets
         start = self.known.newest_day - timedelta(365 * TRACED_YEARS)
@@ -74,7 +81,7 @@ class Question:
 
 
 def ask(inputs: Inputs, spec: Forecast, as_of: date, lineup: Lineup) -> Question:
-    """Raises `InputError` if the inputs cannot answer it."""
+    """The `Question` for a forecast as of a date. Raises `InputError` if the inputs cannot support it."""
     known = Known(inputs.incidents, Counted.of(spec, inputs.corrections), as_of)
     check_groups(inputs.layout.places.table["class"], spec.terrain)
     _check_incidents(spec, known)
@@ -93,7 +100,10 @@ def ask(inputs: Inputs, spec: Forecast, as_of: date, lineup: Lineup) -> Question
 
 
 def default_as_of(config: Config, incidents: Incidents) -> date:
-    """Today for a live feed. For files, the day after they end, or a list's first day if that has come."""
+    """The as-of date when none is given: today for a live feed, and for files the day after they end.
+
+    If the files are recent and a list was due to start since they ended, it is that list's first day.
+    """
     today, end = incidents.today, incidents.feeds.end
     if any(source.remote for source in config.incidents):
         return today

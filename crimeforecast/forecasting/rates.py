@@ -1,6 +1,7 @@
-"""The current rate of a forecast's offences in given shapes, on the morning of its as-of date.
+"""The current rate in given shapes: their standing forecast, adjusted by recent incidents.
 
-Credibility is learnt from what was known on the first of the month, so that most nights find it in the cache.
+How much weight recent incidents get is learnt from what was known on the first of the month, so most nights
+find it in the cache.
 """
 
 from dataclasses import dataclass, replace
@@ -24,24 +25,27 @@ from crimeforecast.periods import MONTH, Period
 
 @dataclass(frozen=True, eq=False)
 class Rates:
-    """Arrays are by shape."""
+    """The current rates of some shapes. Each array has an entry for each shape."""
 
     standing: np.ndarray  # its share of the area's incidents, by the standing forecast
-    factor: np.ndarray  # the current rate over that
+    factor: np.ndarray  # the current rate, as a multiple of the standing forecast
     change: np.ndarray  # 1 where it has clearly risen, -1 where it has clearly fallen, else 0
 
 
 @dataclass(frozen=True, eq=False)
 class CurrentRate:
+    """Gives current rates for one forecast, on the morning of its as-of date."""
+
     question: Question
     cache: Cache
 
     def of(
         self, shapes: np.ndarray, cells: np.ndarray, days_ahead: int, standing: np.ndarray | None = None
     ) -> Rates:
-        """Of shapes of about a cell's area that do not overlap. By default the long run is what stands.
+        """The rates in `shapes`, which do not overlap and are each about a cell in area.
 
-        `days_ahead` is a week, a quarter, or `list_days`.
+        `cells` holds each one's cell index. `days_ahead` is a week, a quarter or `list_days`. `standing` is
+        each one's forecast share of the area's incidents; by default, its long-run share.
         """
         evidence = self._evidence(shapes, cells, standing)
         factor = Credibility(self._learnt[str(days_ahead)]).factors(evidence.observed, evidence.predicted)

@@ -1,7 +1,7 @@
-"""The newest day and week against the usual, by category and district, for the morning page.
+"""Compares the newest day and week with their usual counts, by category and district, for the morning page.
 
-The usual is the rate of the eight weeks before, on that day of the week. It is cut to what the feed should
-hold by now, so that neither reports still to come nor a gap in the feed read as a quiet day.
+The usual count comes from the eight weeks before, adjusted for the day of the week. It is reduced to what the
+feed should hold by now, so that late reports and gaps are not mistaken for a quiet day.
 """
 
 from datetime import timedelta
@@ -18,7 +18,7 @@ from crimeforecast.periods import Period
 SPANS = (1, 7)  # days
 USUAL_DAYS, FEWEST_DAYS = 56, 14  # the days before a span that give its usual, and how many must be covered
 WEEKDAY_DAYS = 364
-WEEKDAY_PRIOR = 50  # incidents' worth of a plainer week, added to each weekday's
+WEEKDAY_PRIOR = 50  # pseudo-incidents that shrink each weekday's factor, so that sparse series stay smooth
 
 
 def recent_days(counts: DailyCounts) -> pd.DataFrame:
@@ -59,7 +59,7 @@ def recent_days(counts: DailyCounts) -> pd.DataFrame:
         spans.append(rows[(rows["category"] == ALL_CRIME) | (rows["incidents"] > 0) | (rows["usual"] > 0)])
     table = pd.concat(spans, ignore_index=True)
     p, marked = table.pop("p").to_numpy(), np.zeros(len(table), bool)
-    # Each reader looks at one district's figures, so that is the family in which false marks are kept rare.
+    # A reader sees one district's figures, so the correction for multiple tests is made within each.
     for own in table.groupby("district", dropna=False).indices.values():
         marked[own] = changes.significant_changes(p[own])
     above = table["incidents"] > table["usual"]
@@ -69,7 +69,10 @@ def recent_days(counts: DailyCounts) -> pd.DataFrame:
 
 
 def _weekday_factors(incidents: np.ndarray, exposure: np.ndarray) -> np.ndarray:
-    """For each series and day, its weekday's rate over the mean. A district leans on the whole area."""
+    """For each series and day, its weekday's rate over the mean rate.
+
+    The whole area's factors are shrunk towards 1, and a district's towards the whole area's.
+    """
     weekday = np.eye(7)[np.arange(incidents.shape[-1]) % 7]
     seen, exposed = incidents @ weekday, exposure @ weekday
     even = exposed * seen.sum(-1, keepdims=True) / np.maximum(exposed.sum(-1, keepdims=True), 1e-9)

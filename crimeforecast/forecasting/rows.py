@@ -1,4 +1,7 @@
-"""Turns ingested rows into places and incidents. Apart from `assembly`, whose imports slow an ingest."""
+"""Builds `Places` and `Incidents` from ingested rows.
+
+It is separate from `assembly.py` because ingest needs it, and should not wait for that module's imports.
+"""
 
 import pandas as pd
 import shapely
@@ -11,7 +14,7 @@ from crimeforecast.incidents.table import Incidents
 
 
 def places_of(rows: pd.DataFrame, classes: list[str]) -> Places:
-    """From `class`, `name`, `known_on` and `wkb`."""
+    """`Places` from rows with `class`, `name`, `known_on` and `wkb`."""
     shapes = shapely.from_wkb(rows["wkb"].to_numpy())
     points = shapely.point_on_surface(shapes)
     table = rows.drop(columns="wkb").astype({"class": "str", "name": "str", "known_on": "datetime64[us]"})
@@ -21,7 +24,10 @@ def places_of(rows: pd.DataFrame, classes: list[str]) -> Places:
 def incidents_of(
     config: Config, grid: Grid, rows: pd.DataFrame, places: Places, institutions: pd.DataFrame | None = None
 ) -> Incidents:
-    """`institutions` (class, name and wkb) only help to find desks, and are no predictors."""
+    """`Incidents` from the dated rows of all sources, with the configuration's coverage rules applied.
+
+    `places` and `institutions` (rows of `class`, `name` and `wkb`) are used here only to find desks.
+    """
     area = config.area
     lasting = places.table[places.table["known_on"].isna()]  # a dated place is an event, such as a pothole
     if institutions is not None and len(institutions):

@@ -1,4 +1,4 @@
-"""How past forecasts did, and a replay's own period."""
+"""Builds the score tables: how the forecasts did in the backtest and, for a replay, in its own period."""
 
 from dataclasses import replace
 
@@ -22,7 +22,7 @@ LISTED_SHARE = 0.25  # a cell with this much of its area in hotspots counts as o
 
 
 def replayed_period(question: Question, trained: Trained, selection: Selection) -> PastForecast | None:
-    """A replay's own period, as far as the data goes."""
+    """A replay's forecast with what then happened. None for a real forecast, or with no later data."""
     if not question.replay:
         return None
     hindsight = replace(question.known, as_of=question.inputs.incidents.feeds.end).history
@@ -42,6 +42,7 @@ def replayed_period(question: Question, trained: Trained, selection: Selection) 
 def score_tables(
     question: Question, backtest: Backtest, test: PastForecast | None
 ) -> dict[str, pd.DataFrame]:
+    """The tables of metrics, interval coverage and gains, by name. `test` is from `replayed_period`."""
     scored = backtest.scored
     baseline = baseline_gains.strongest_baseline(scored, question.lineup.baseline)
     newest = test or next(reversed(scored), None)
@@ -98,7 +99,10 @@ def diagnostic_tables(
 
 
 def _drivers(trained: Trained) -> pd.DataFrame:
-    """Of the published model. In a blend, each member counts by its part of the busiest cells' forecast."""
+    """The rows of `forecast_drivers` for the published model.
+
+    In a blend, each member is weighted by its part of the forecast for the busiest cells.
+    """
     cells, fits = busiest_cells(trained.features.table), trained.fits
     members = trained.cells.weights if trained.published == BLEND else {trained.published: 1.0}
     parts = [

@@ -1,7 +1,7 @@
-"""Tonight's places: every hotspot of the list, and places in flare-ups, ranked by the current rate.
+"""Ranks tonight's places by their current rate: every hotspot on the list, and places in flare-ups.
 
-The list itself holds still. A flare-up adds places only if its offences are the forecast's, and unless
-flare-ups of its category have been seen not to go on.
+The list itself does not change. A flare-up adds places only if its offences are the forecast's, and only if
+flare-ups of its category have not been seen to die out.
 """
 
 from datetime import timedelta
@@ -21,7 +21,7 @@ from crimeforecast.models.current_rate import WEEK_DAYS
 from crimeforecast.models.level import forecast_level
 from crimeforecast.periods import Period
 
-MOST_PLACES = 3  # in one flare-up
+MAX_PLACES_A_FLARE_UP = 3
 LISTED_COLUMNS = ["label", "bounds", "hotspot_id", "district", "cell_id"]
 TRENDS = np.array(["steady", "rising", "falling"])  # by `Rates.change`
 
@@ -37,10 +37,10 @@ def tonight(
     rows = listed[LISTED_COLUMNS].assign(shape=shapes, flare_up=-1, harm=listed["harm"] / listed["expected"])
     rows = rows.assign(**vars(rate.of(shapes, hotspots.selection.cells, WEEK_DAYS, share)))
 
-    drawing = _drawing_cars(question, flare_ups)
-    for at, cases in reversed(drawing.items()):
+    to_patrol = _cases_to_patrol(question, flare_ups)
+    for at, cases in reversed(to_patrol.items()):
         rows.loc[_holding(shapes, cases).any(axis=1), "flare_up"] = at
-    added = _added_places(question, flare_ups, drawing, shapes)
+    added = _added_places(question, flare_ups, to_patrol, shapes)
     if len(added):
         cells = grid.index_of(added["cell_id"])
         added = added.assign(**vars(rate.of(added["shape"].to_numpy(), cells, WEEK_DAYS)))
@@ -67,39 +67,42 @@ def tonight(
     ).drop(columns=["flare_up", "standing", "factor", "change"])
 
 
-def _drawing_cars(question: Question, flare_ups: FlareUps) -> dict[int, pd.DataFrame]:
-    """The cases that the forecast counts, for each flare-up that draws cars and is mostly of them."""
-    drawing = {}
+def _cases_to_patrol(question: Question, flare_ups: FlareUps) -> dict[int, pd.DataFrame]:
+    """The cases that the forecast counts, by the position of their flare-up.
+
+    Only flare-ups that should get patrols, and whose cases are mostly the forecast's offences, are included.
+    """
+    to_patrol = {}
     for at, flare_up in enumerate(flare_ups.rows.itertuples()):
         cases = flare_ups.cases[flare_ups.cases["flare_up_id"] == flare_up.flare_up_id]
         counted = question.known.offences.mask(cases["offence"].array)
         if flare_up.draws_cars and counted.mean() > 0.5:
-            drawing[at] = cases[counted]
-    return drawing
+            to_patrol[at] = cases[counted]
+    return to_patrol
 
 
 def _holding(shapes: np.ndarray, cases: pd.DataFrame) -> np.ndarray:
-    """Shapes by cases: whether each lies in each."""
+    """Whether each shape (a row) holds each case (a column)."""
     return shapely.intersects_xy(shapes[:, None], cases["x"].to_numpy(), cases["y"].to_numpy())
 
 
 def _added_places(
-    question: Question, flare_ups: FlareUps, drawing: dict[int, pd.DataFrame], listed: np.ndarray
+    question: Question, flare_ups: FlareUps, to_patrol: dict[int, pd.DataFrame], listed: np.ndarray
 ) -> pd.DataFrame:
-    """Squares of one cell over the cases that no hotspot holds, clear of hotspots, exclusions and desks.
+    """Cell-sized squares over the cases that no hotspot holds, avoiding hotspots, exclusions and desks.
 
-    They lie on a lattice of half cells, so that none is centred on a door.
+    Their corners lie on a lattice of half cells, so that none is centred on an address.
     """
     grid, places = question.grid, []
     doors = shapely.points(np.reshape(question.known.desks.doors(placeholders=False), (-1, 2)))
     barred = [*listed, *question.exclusions.values(), *shapely.buffer(doors, DOOR_CLEARANCE_M / grid.unit_m)]
-    for at, cases in drawing.items():
+    for at, cases in to_patrol.items():
         cases = cases[~_holding(np.array(barred, object), cases).any(axis=0)]
         halves = (cases[["x", "y"]].to_numpy() - grid.origin) // (grid.size / 2)
         corners = np.unique((halves[:, None] - [[0, 0], [0, 1], [1, 0], [1, 1]]).reshape(-1, 2), axis=0)
         corners = corners * grid.size / 2 + grid.origin
         squares = shapely.box(*corners.T, *(corners + grid.size).T)
-        for _ in range(MOST_PLACES):
+        for _ in range(MAX_PLACES_A_FLARE_UP):
             inner = shapely.buffer(squares, -1e-4 * grid.size)  # to share an edge is no overlap
             clear = ~shapely.intersects(inner[:, None], np.array(barred, object)).any(axis=1)
             held = _holding(squares, cases) & clear[:, None]
@@ -116,6 +119,7 @@ def _added_places(
 
 
 def _why(flare_up: dict | None, change: int, factor: float) -> str:
+    """The sentence in the column `why`."""
     if flare_up:
         first, kind = flare_up["first_day"], flare_up["offence"]
         return f"In a flare-up of {kind}: {flare_up['incidents']} since {first.day} {first:%B}."

@@ -10,7 +10,7 @@ from crimeforecast.dispersion import Spread, fit_spread, pooled_outcomes
 from crimeforecast.evaluation.past_forecasts import CellForecasts, cell_spread
 from crimeforecast.features.table import Features
 from crimeforecast.forecasting.backtest import Backtest
-from crimeforecast.forecasting.choosing import blend_memory, blended, published_model
+from crimeforecast.forecasting.model_choice import blend_memory, blended, published_model
 from crimeforecast.forecasting.question import Question
 from crimeforecast.forecasting.tuning import tuned_settings
 from crimeforecast.models.base import Training
@@ -22,22 +22,29 @@ from crimeforecast.workers import Workers
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Trained:
+    """The fitted models and their forecasts of the coming period."""
+
     features: Features
     training: Training
     fits: dict[str, Fit]
     cells: CellForecasts
-    published: str
+    published: str  # the name of the model whose forecast is published
     spread: Spread  # of a cell's count, without the level's uncertainty
 
     @property
     def expected(self) -> np.ndarray:
+        """The published model's expected count in each cell."""
         return self.cells.expected[self.published]
 
 
 def start_fits(
     question: Question, searches: pd.DataFrame | None, workers: Workers
 ) -> Callable[[Backtest], Trained]:
-    """The fits run while the caller backtests. Call the result with that backtest, to blend and choose."""
+    """Start fitting the models, and return a function that waits for them.
+
+    The caller runs the backtest meanwhile and passes it to that function, which blends the models and chooses
+    the one to publish. `searches` holds the results of tuning.
+    """
     known, models = question.known, question.lineup.fitted
     features, tuned = question.builder.on(known.as_of, known), tuned_settings(searches, known.as_of)
     training = TrainingSets(question.builder).on(known, features)
@@ -68,7 +75,10 @@ def start_fits(
 
 
 def _baseline_spread(training: Training, fits: Mapping[str, Fit]) -> Spread:
-    """With no backtest, a model's errors on its own training rows would flatter it. Past counts' do not."""
+    """The spread of counts when there is no backtest, taken from the baselines' errors.
+
+    A fitted model's errors on its own training rows would be too small.
+    """
     expected = np.mean([fits[name].fitted for name in ("three_years", "kde")], axis=0)
     expected *= (training.weights @ training.counts + 1) / (training.weights @ expected + 1)
     return fit_spread([pooled_outcomes(expected, training.counts, training.weights)], Spread())

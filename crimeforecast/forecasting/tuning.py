@@ -20,7 +20,10 @@ def tune(
     searches: pd.DataFrame | None,
     map_jobs: MapJobs,
 ) -> pd.DataFrame | None:
-    """The `searches` so far, with today's for each model that has settings, unless it is among them."""
+    """Cross-validate each tunable model's settings, and return the `searches` with those results added.
+
+    A model that was already searched on this date, with the same training data, is skipped.
+    """
     tunable = {name: model for name, model in models.items() if model.candidates(len(training.predictors))}
     if not tunable:
         log.warning("Nothing to tune: none of the listed models has settings to search")
@@ -43,7 +46,7 @@ def tune(
 
 
 def tuned_settings(searches: pd.DataFrame | None, as_of: date) -> dict[str, Settings]:
-    """Each model's newest settings that were tuned by `as_of`. Later ones have seen what it forecasts."""
+    """Each model's newest settings tuned on or before `as_of`. Later ones have seen the future."""
     if searches is None:
         return {}
     chosen = searches[searches.chosen & (searches.tuned_on <= pd.Timestamp(as_of))].sort_values("tuned_on")

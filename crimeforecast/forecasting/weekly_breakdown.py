@@ -1,7 +1,4 @@
-"""What is behind the weekly sheet's figures: each category's labels, and the blocks that changed most.
-
-In go the sheet and the known incidents. Out come the tables `weekly_labels` and `weekly_blocks`.
-"""
+"""Breaks the weekly sheet's figures down by offence label, and finds the blocks that changed most."""
 
 import numpy as np
 import pandas as pd
@@ -22,7 +19,7 @@ COLUMNS = ["offence", "district", "count", "address", "precision", "occurred_at"
 
 
 def weekly_breakdown(known: Known, sheet: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Rows for the store, by table name."""
+    """The tables `weekly_labels` and `weekly_blocks`, for the rows of the weekly `sheet`."""
     if sheet.empty:
         return {}
     homes = known.incidents.homes(known.offences.corrections).among(known.coverage.usable)
@@ -42,7 +39,10 @@ def weekly_breakdown(known: Known, sheet: pd.DataFrame) -> dict[str, pd.DataFram
 
 
 def _rows_during(known: Known, figures: pd.Series, prefix: str, homes: np.ndarray | None) -> pd.DataFrame:
-    """Those that the sheet counts, with their `category`, their `label`, and whether a block may be named."""
+    """The rows that the sheet counts in one period, with `category`, `label` and `nameable`.
+
+    A row is `nameable` if its block may be named: it has a true position and is not at a home.
+    """
     table = known.coverage.table
     first, end = (
         known.incidents.rows_before(figures[f"{prefix}_{edge}"].date()) for edge in ("start", "end")
@@ -61,7 +61,7 @@ def _rows_during(known: Known, figures: pd.Series, prefix: str, homes: np.ndarra
 
 
 def _events_on_blocks(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows of one position and time of day are one event."""
+    """The nameable rows with their `block`. Rows of one position and time count once."""
     timed = (rows["precision"] == "time") & (rows["occurred_at"] > rows["occurred_at"].dt.normalize())
     rows = rows[rows["nameable"] & ~(timed & rows.duplicated(["category", "occurred_at", "x", "y", "count"]))]
     rows = rows.assign(block=block_names(rows["address"].array))

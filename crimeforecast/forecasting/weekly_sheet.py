@@ -1,7 +1,7 @@
-"""The weekly sheet: recent counts by category and district, beside the period before and last year.
+"""Builds the weekly sheet: recent counts by category and district, against the period before and last year.
 
-Rows with no position count too. Counts are given as they stand; changes allow for reports still to come and
-for what the feed has missed.
+Rows with no position count too. The counts are as recorded, but the changes allow for reports still to come
+and for gaps in the feed.
 """
 
 from collections.abc import Iterator
@@ -15,9 +15,9 @@ from crimeforecast.evaluation import changes
 from crimeforecast.incidents.counts import DailyCounts
 from crimeforecast.periods import MONTH, YEAR, Duration, Period
 
-YEARS = 3  # two hold every count, and the third shows how they vary
-NOISE_DAYS = 28  # the longest window that three years hold enough of
-NEGLIGIBLE = 0.005  # of a count: an allowance that moves no percentage is only clutter
+YEARS = 3  # of daily counts: two for the comparisons, and a third to estimate dispersion
+NOISE_DAYS = 28  # the longest window for estimating dispersion; three years hold too few longer ones
+NEGLIGIBLE = 0.005  # an estimate within this share of the recorded count is not shown separately
 COMPARISONS = ("before", "last_year")
 
 
@@ -31,7 +31,7 @@ def weekly_sheet(counts: DailyCounts) -> pd.DataFrame:
     sheet = sheet[used | (total & sheet.groupby("district", dropna=False)["any"].transform("any"))]
     p = sheet[[f"p_{comparison}" for comparison in COMPARISONS]].to_numpy()
     marked = np.zeros(p.shape, dtype=bool)
-    # Each reader looks at one district's figures, so that is the family in which false marks are kept rare.
+    # A reader sees one district's figures, so the correction for multiple tests is made within each.
     for rows in sheet.groupby("district", dropna=False).indices.values():
         marked[rows] = changes.significant_changes(p[rows])
     for column, comparison in enumerate(COMPARISONS):
@@ -54,14 +54,14 @@ def _spans(end: date, monthly: bool) -> Iterator[tuple[str, Period, dict[str, Pe
 
 
 def _estimate(seen: np.ndarray, complete: np.ndarray) -> np.ndarray:
-    """In whole incidents, so that a reader can work out each change from the figures beside it."""
+    """The estimated `complete` count, rounded so that a reader can check each change from the figures."""
     return np.where(np.abs(complete - seen) < NEGLIGIBLE * seen, seen, complete.round())
 
 
 def _span_rows(counts: DailyCounts, name: str, now: Period, others: dict[str, Period]) -> pd.DataFrame:
     seen, rate, exposure = counts.seen(now), counts.rate(now), counts.total(counts.exposure, now)
     window = min(now.days, NOISE_DAYS)
-    # A district is likened to the other districts, and the whole area, which swings more, only to itself.
+    # The districts' dispersions are estimated together. The whole area varies more, so has its own.
     dispersion = np.hstack(
         [
             changes.dispersions(counts.incidents[:, part], counts.exposure[:, part], window)

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 
-from crimeforecast.forecasting.lists.whereabouts import districts_of, select_for_districts
+from crimeforecast.forecasting.lists.labels_and_districts import districts_of, select_for_districts
 from tests.support.streets import GRID, address, points, request
 
 

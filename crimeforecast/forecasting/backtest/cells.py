@@ -1,4 +1,4 @@
-"""Each model's forecast of the cells on past dates."""
+"""Fits the models and forecasts every cell on each of a backtest's dates, reusing cached results."""
 
 from collections.abc import Iterator
 from dataclasses import astuple, replace
@@ -18,18 +18,19 @@ from crimeforecast.periods import MONTH, Duration
 from crimeforecast.progress import progress
 from crimeforecast.workers import JOBS_WORTH_SHARING, MAX_LOCAL_PROCESSES, Job, Workers, started_ahead
 
-# A model trained on a year barely moves in a few weeks, so horizons under a month share a fit this long.
+# A model trained on a year barely changes in a few weeks, so horizons under a month reuse a fit this long.
 REFIT = Duration(days=84)
-REJUDGE = Duration(days=28)  # and the judgement of desks, districts and offences this long
-DATES_HELD = 4  # what was known on a date takes much memory, so dates further ahead are judged again
+REJUDGE = Duration(days=28)  # they reuse the findings on desks, districts and offences this long
+DATES_HELD = 4  # how many dates' `Known` stay in memory; each is large, so others are built again
 
 
 def cell_forecasts(
     question: Question, dates: list[date], keys: CacheKeys, cache: Cache, workers: Workers
 ) -> Iterator[tuple[Known, Arrays]]:
-    """Each model's forecast and the level, for each date on which enough was known.
+    """For each date that has enough history: what was known, and each model's forecast of the cells.
 
-    Settings are untuned, since tuning has seen these periods.
+    The arrays are keyed by model, with "level" and "desks" besides. Models use their default settings, since
+    tuned ones have seen these periods.
     """
     spec, models, builder = question.spec, question.lineup.fitted, question.builder
     training_sets = TrainingSets(builder)
@@ -78,8 +79,9 @@ def cell_forecasts(
 
 
 def _fit_date(question: Question, as_of: date) -> date:
+    """The date of the fit that a forecast as of `as_of` uses."""
     shared, spec, history = REFIT.calendar_start(as_of), question.spec, question.known.history
-    # In its first year a history grows too fast for an old fit to stand in.
+    # In its first year, a history grows too fast for an older fit to be reused.
     young = (shared - history.start).days < 365 or shortage(spec, history, shared)
     return as_of if spec.horizon.mean_days >= MONTH.mean_days or young else shared
 

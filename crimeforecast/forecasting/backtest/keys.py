@@ -1,4 +1,4 @@
-"""Names for a backtest's results that change when, and only when, their inputs do."""
+"""Cache keys for a backtest's results. A key changes when, and only when, the result's inputs do."""
 
 from collections.abc import MutableMapping
 from datetime import date
@@ -34,7 +34,7 @@ class CacheKeys:
         self._by_date: dict[date, str] = {}
 
     def forecasts(self, as_of: date) -> str:
-        """Stands for all that a forecast as of that date could know."""
+        """The key of the cell forecasts on a date: a hash of the settings and all data known by then."""
         if as_of not in self._by_date:
             places = self._place_hashes[~(self._places.known_on >= pd.Timestamp(as_of)).to_numpy()]
             self._by_date[as_of] = digest(
@@ -43,4 +43,5 @@ class CacheKeys:
         return self._by_date[as_of]
 
     def hotspots(self, as_of: date, prior: np.ndarray) -> str:
+        """The key of the hotspots chosen on a date from the cell forecast `prior`."""
         return digest(self.forecasts(as_of), self._limits, prior)

@@ -1,4 +1,4 @@
-"""The lists of past dates, fitted by the workers while the next dates are forecast."""
+"""Chooses the hotspots of a backtest's dates. Workers do that while the next dates are being forecast."""
 
 from collections import deque
 from datetime import date
@@ -18,7 +18,7 @@ from crimeforecast.workers import MAX_LOCAL_PROCESSES, Job, Workers
 
 
 class PastLists:
-    """Dates with the same `turn` share shapes: those fitted on the first of them."""
+    """The hotspot lists of a backtest. Periods with the same `shape_date` share the first one's shapes."""
 
     def __init__(
         self, question: Question, keys: CacheKeys, cache: Cache, workers: Workers, *, elsewhere: bool
@@ -26,23 +26,24 @@ class PastLists:
         self._question, self._keys, self._cache = question, keys, cache
         self._workers, self._elsewhere = workers, elsewhere
         self._jobs: deque[tuple[str, Job[Arrays]]] = deque()
-        self._turns: dict[date, tuple[str, np.ndarray]] = {}
+        self._started: dict[date, tuple[str, np.ndarray]] = {}
 
-    def start(self, turn: date, known: Known, prior: np.ndarray) -> None:
-        if turn in self._turns:
+    def start(self, shape_date: date, known: Known, prior: np.ndarray) -> None:
+        """Start choosing hotspots from the cell forecast `prior`, unless that is done or under way."""
+        if shape_date in self._started:
             return
         key = self._keys.hotspots(known.as_of, prior)
-        self._turns[turn] = key, prior
+        self._started[shape_date] = key, prior
         if key not in self._cache:
             request = list_request(self._question, known, prior)
             self._jobs.append((key, self._workers.fit(_select, request, elsewhere=self._elsewhere)))
         # Each job holds its incidents, so only a few may be under way.
         self._wait(MAX_LOCAL_PROCESSES if self._elsewhere else int(self._workers.fits_ahead))
 
-    def selection(self, turn: date, prior: np.ndarray) -> Selection:
-        """The turn's shapes, whose expected counts follow the forecast of the cells under them."""
+    def selection(self, shape_date: date, prior: np.ndarray) -> Selection:
+        """The hotspots, with their expected counts rescaled to the cell forecast `prior`."""
         self._wait(0)
-        key, first_prior = self._turns[turn]
+        key, first_prior = self._started[shape_date]
         arrays = self._cache[key]
         shapes = shapely.from_wkb(arrays["wkb"].astype(object))
         expected = arrays["expected"]

@@ -1,4 +1,4 @@
-"""Keeps a backtest's score tables for the nights on which none of its periods has changed."""
+"""Caches a backtest's score tables, for the nights on which none of its periods has changed."""
 
 import io
 from collections.abc import Callable
@@ -17,7 +17,10 @@ Tables = dict[str, pd.DataFrame]
 
 
 def cached_tables(question: Question, backtest: Backtest, cache: Cache, work: Callable[[], Tables]) -> Tables:
-    """`work` may use the periods, and the incidents up to the end of the last."""
+    """The result of `work`, from the cache if possible.
+
+    `work` must depend only on the backtest and on the incidents up to the end of its last period.
+    """
     if not backtest.scored:
         return work()
     incidents, history = question.inputs.incidents, question.known.history

@@ -1,14 +1,14 @@
-"""What a briefing says, worked out from the forecast and its list."""
+"""Works out the figures that a briefing shows, from the forecast and its hotspot list."""
 
 import pandas as pd
 
 from crimeforecast.forecasting.backtest import Backtest
+from crimeforecast.forecasting.briefing.alerts import alert_tables
 from crimeforecast.forecasting.briefing.audit import exposure_audit
 from crimeforecast.forecasting.briefing.beside_list import beside_list_tables
 from crimeforecast.forecasting.briefing.cards import card_tables
 from crimeforecast.forecasting.briefing.context import Context, recent_forecast, tested_forecast
 from crimeforecast.forecasting.briefing.headlines import headlines
-from crimeforecast.forecasting.briefing.off_forecast import alert_tables
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.training import Trained
 
@@ -16,6 +16,7 @@ from crimeforecast.forecasting.training import Trained
 def briefing_tables(
     context: Context, trained: Trained, backtest: Backtest, hotspots: HotspotList, earlier: Earlier
 ) -> dict[str, pd.DataFrame]:
+    """The rows for the store, by table name."""
     question = context.question
     tested = tested_forecast(question, trained.published, backtest.scored)
     return {

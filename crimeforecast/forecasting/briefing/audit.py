@@ -1,4 +1,4 @@
-"""The exposure audit: who lives where the list sends patrols."""
+"""The exposure audit: each demographic group's share of the residents where the list sends patrols."""
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from crimeforecast.hotspots.overlay import cell_shares
 
 
 def exposure_audit(context: Context, hotspots: HotspotList, tested: OutOfSample | None) -> pd.DataFrame:
+    """A row for each group. With `tested`, it also says if the group's cells were over-forecast."""
     inputs, grid = context.question.inputs, context.question.grid
     groups, population = inputs.groups, inputs.population
     if groups.empty:

@@ -1,10 +1,10 @@
-"""What a briefing shows beside its list: places kept off it, and neighbours' hotspots."""
+"""Tables for what a briefing shows beside its list: places kept off it, border hotspots, and streets."""
 
 import pandas as pd
 
 from crimeforecast.evaluation.profiles import FEWEST
 from crimeforecast.forecasting.inputs import HotspotList
-from crimeforecast.forecasting.lists.whereabouts import (
+from crimeforecast.forecasting.lists.labels_and_districts import (
     shares_by_district,
 )
 from crimeforecast.forecasting.question import Question
@@ -28,6 +28,7 @@ def beside_list_tables(question: Question, hotspots: HotspotList) -> dict[str, p
 
 
 def _kept_off(question: Question) -> pd.DataFrame:
+    """The police stations, jails and the like that cannot be hotspots, with their last year's incidents."""
     findings, since, found = question.known.desks, YEAR.shift(question.as_of, -1).toordinal(), []
     for site in findings.sites:
         if site.kind not in (*INSTITUTIONS, DESK):
@@ -50,6 +51,7 @@ def _kept_off(question: Question) -> pd.DataFrame:
 
 
 def _border_hotspots(question: Question, hotspots: HotspotList) -> pd.DataFrame:
+    """The hotspots that also appear on a neighbouring district's briefing."""
     shapes, homes = hotspots.selection.shapes, hotspots.rows["district"].to_numpy(object, na_value=None)
     shares = shares_by_district(question, shapes)
     borders = border_districts(shapes, shares, homes, question.districts, question.grid)

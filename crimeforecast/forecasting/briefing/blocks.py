@@ -1,4 +1,4 @@
-"""Whether one block accounts for a surge, as when a row of cars is broken into in one night."""
+"""Finds the one block, if any, that accounts for a surge, as when a row of cars is broken into."""
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,14 @@ from crimeforecast.hotspots.labels import label_hotspots
 from crimeforecast.incidents.homes import NO_HOME
 from crimeforecast.periods import YEAR, Period
 
-MOST = 0.5  # of the incidents beyond the forecast
+MIN_SHARE_OF_EXCESS = 0.5
 
 
 def block_behind(context: Context, cells: np.ndarray, period: Period, excess: float) -> dict[str, object]:
-    """The `block` and its `block_incidents`, if it is that far above its own last year.
+    """The `block`, and its `block_incidents`, that explains most of a surge. Empty if there is none.
 
-    Rows at a home are left out, so none is pointed to.
+    The surge is `excess` incidents above the forecast, in the masked `cells` during `period`. A block is
+    compared with its own last year. Incidents at homes are left out, so that none is pointed to.
     """
     year, rows = Period(YEAR.shift(period.start, -1), period.start), context.rows
     rows = rows[cells[rows["cell"]] & (rows["home"] == NO_HOME) & (rows["day"] >= year.start.toordinal())]
@@ -30,7 +31,7 @@ def block_behind(context: Context, cells: np.ndarray, period: Period, excess: fl
     seen = (rows["evidence"] * recent).groupby(place, sort=False).sum()
     beyond = seen - (rows["evidence"] * ~recent).groupby(place, sort=False).sum() * (now / max(before, 1))
     top = beyond.idxmax()
-    if beyond[top] <= MOST * excess or seen[top] < FEWEST:
+    if beyond[top] <= MIN_SHARE_OF_EXCESS * excess or seen[top] < FEWEST:
         return {}
     name = top if isinstance(top, str) else _cell_name(context, top, rows[(place == top) & recent])
     return {"block": name, "block_incidents": int(seen[top])}

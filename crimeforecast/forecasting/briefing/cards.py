@@ -1,4 +1,4 @@
-"""What each hotspot's card shows: its trend, times, offences and surroundings."""
+"""The figures on each hotspot's card: its trend, busiest times, offences and surroundings."""
 
 import numpy as np
 import pandas as pd
@@ -67,7 +67,10 @@ def card_tables(context: Context, hotspots: HotspotList) -> dict[str, pd.DataFra
 
 
 def shown_incidents(context: Context, shapes: np.ndarray) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
-    """The incidents of the shapes that may be described; each shape's total; and whether it may be."""
+    """The incidents that cards may describe; each shape's total; and a mask of the shapes described.
+
+    A shape is not described if it has too few incidents, or if most are at one home.
+    """
     incidents = _incidents_inside(context.rows, shapes)
     hotspot, count, home = (incidents[name].to_numpy() for name in ("hotspot", "count", "home"))
     totals = np.maximum(np.bincount(hotspot, count, len(shapes)), 0)
@@ -77,7 +80,7 @@ def shown_incidents(context: Context, shapes: np.ndarray) -> tuple[pd.DataFrame,
 
 
 def _trends(context: Context, hotspots: HotspotList, counts: np.ndarray) -> pd.DataFrame:
-    """Each hotspot's last two years, its current rate for a year at the last one's level, and the verdict."""
+    """For each hotspot: its last two years' counts, its current rate a year, and whether it has changed."""
     history, selection = context.history, hotspots.selection
     years = profiles.yearly_trend(counts, context.quarters, history, selection.cells)
     total = history.events.during(context.last_year).evidence.sum()
@@ -91,7 +94,10 @@ def _trends(context: Context, hotspots: HotspotList, counts: np.ndarray) -> pd.D
 
 
 def _incidents_inside(rows: pd.DataFrame, shapes: np.ndarray) -> pd.DataFrame:
-    """`count` has an event with many rows once, and `events` also has all the events of one home once."""
+    """The rows that lie in the shapes, each with the index of its `hotspot`.
+
+    In `count`, an event with many rows counts once. In `events`, all the events at one home also count once.
+    """
     rows = rows.assign(hotspot=containing(shapes, rows["x"].to_numpy(), rows["y"].to_numpy()))
     rows = rows[(rows["hotspot"] >= 0) & (rows["evidence"] != 0)].astype({"offence": "str"})
     rows["count"] = rows["evidence"]

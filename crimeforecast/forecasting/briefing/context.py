@@ -1,4 +1,4 @@
-"""What the parts of a briefing share: the years looked back on, and past forecasts of them."""
+"""The data that the parts of a briefing share: the last three years' incidents, and past forecasts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,12 +22,14 @@ RECENT_DAYS = 28
 
 @dataclass(frozen=True, eq=False)
 class Context:
+    """One forecast's incidents of the last three years, read once for all of a briefing's tables."""
+
     question: Question
     rate: CurrentRate
 
     @cached_property
     def quarters(self) -> list[Period]:
-        """The three years that a briefing looks back on."""
+        """The quarters of those years, oldest first. They end where the data does."""
         return profiles.QUARTER.before(self.question.known.history.until, profiles.QUARTERS)
 
     @property
@@ -40,7 +42,7 @@ class Context:
 
     @property
     def last_weeks(self) -> Period:
-        """The last four that are covered."""
+        """The last four weeks that the data covers."""
         return Period(self.years.end - timedelta(RECENT_DAYS), self.years.end)
 
     @cached_property
@@ -56,7 +58,7 @@ class Context:
     def rows(self) -> pd.DataFrame:
         """The forecast's incidents of those years."""
         rows = self.question.known.rows_since(self.years.start)
-        # A row that gives only its month may have been dealt a day in the years, though it began before.
+        # A row that gives only its month may be assigned a day in these years, though it began earlier.
         inside = rows["occurred_at"] >= pd.Timestamp(self.years.start)
         return rows if inside.all() else rows[inside].reset_index(drop=True)
 
@@ -68,7 +70,7 @@ class Context:
 
 @dataclass(frozen=True, eq=False)
 class OutOfSample:
-    """A forecast of a past period that had not seen it, beside what happened. Arrays are by cell."""
+    """A forecast of a past period, made without seeing it, and what happened. Arrays are by cell."""
 
     period: Period
     expected: np.ndarray
@@ -76,7 +78,7 @@ class OutOfSample:
 
 
 def recent_forecast(context: Context) -> OutOfSample | None:
-    """The last weeks by the long run before them, for an area that is too new to have a backtest."""
+    """A simple forecast of the last four weeks from past rates, for an area too new for a backtest."""
     history, recent = context.question.known.history, context.last_weeks
     if history.covered_days(Period(history.start, recent.start)) < YEAR_DAYS / 4:
         return None
@@ -88,7 +90,7 @@ def recent_forecast(context: Context) -> OutOfSample | None:
 
 
 def tested_forecast(question: Question, model: str, scored: Sequence[PastForecast]) -> OutOfSample | None:
-    """The sum over the last unbroken run of backtest periods, up to a year of them."""
+    """A model's forecasts and outcomes, summed over up to a year of consecutive backtest periods."""
     run = list(scored[-question.spec.horizon.per_year :])
     if not run:
         return None

@@ -1,7 +1,7 @@
-"""The best other places of each district that has too few hotspots to fill a car's route.
+"""Finds extra places to patrol in each district that has too few hotspots to fill a car's route.
 
-They are chosen and described as hotspots are, under the same floors of evidence, but anew each night. They
-are on no list, and are never scored.
+They are chosen and described as hotspots are, and need as many incidents, but are chosen again every night.
+They are on no list, and are never scored.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,9 +17,9 @@ from crimeforecast.evaluation.times import busiest_hours, weekly_pattern
 from crimeforecast.forecasting.briefing.cards import shown_incidents
 from crimeforecast.forecasting.briefing.context import Context
 from crimeforecast.forecasting.inputs import HotspotList
+from crimeforecast.forecasting.lists.labels_and_districts import describe, districts_of
 from crimeforecast.forecasting.lists.new import at_current_rate
 from crimeforecast.forecasting.lists.request import list_request
-from crimeforecast.forecasting.lists.whereabouts import describe, districts_of
 from crimeforecast.forecasting.question import Question
 from crimeforecast.forecasting.training import Trained
 from crimeforecast.hotspots.selection import Selection, select_hotspots
@@ -67,7 +67,7 @@ def _table(
 
 
 def _what_happens(context: Context, shapes: np.ndarray) -> pd.DataFrame:
-    """A row a shape, with as much of its offences and hours as a card would give."""
+    """A row for each shape, with its commonest offences and its hours, where a card could show them."""
     incidents, _, _ = shown_incidents(context, shapes)
     named = offence_mix(incidents).dropna(subset="offence").groupby("hotspot")["offence"].agg(list)
     hours = weekly_pattern(context.windows, incidents.assign(count=incidents["events"]), len(shapes)).hours

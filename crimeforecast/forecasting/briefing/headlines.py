@@ -10,6 +10,7 @@ from crimeforecast.forecasting.question import Question
 def headlines(
     question: Question, expected: np.ndarray, hotspots: HotspotList, earlier: Earlier
 ) -> pd.DataFrame:
+    """The rows of `briefing_headlines`. `expected` is the published forecast of each cell."""
     listed, figures = hotspots.rows, hotspots.figures
     previous = listed[:0] if earlier.previous is None else earlier.previous
     whole = {key: figures[key] for key in ("area_share", "expected", "lower", "upper", "area_expected")}
@@ -32,7 +33,7 @@ def headlines(
 
 
 def _changes(listed: pd.DataFrame, previous: pd.DataFrame) -> dict[str, int]:
-    """Between one page's own hotspots on two lists, so a move to another district counts in both."""
+    """How many hotspots are new, staying and dropped. One that changes district counts in both."""
     staying = int(listed.hotspot_id.isin(previous.hotspot_id).sum())
     new, dropped = len(listed) - staying, len(previous) - staying
     return {"hotspots": len(listed), "new": new, "staying": staying, "dropped": dropped}

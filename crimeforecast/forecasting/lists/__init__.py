@@ -1,1 +1,1 @@
-"""The list of hotspots: how a new one is chosen and named, whether it stands, and what it caught."""
+"""The hotspot list: choosing and naming a new one, checking that it may stay in force, and scoring it."""

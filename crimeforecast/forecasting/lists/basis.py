@@ -1,4 +1,7 @@
-"""The settings and the data that a list was made from, to tell later whether it can stand."""
+"""Records the settings and data that a list was made from, and checks later that they still hold.
+
+A list is replaced if its settings change, and withdrawn if the data behind it turns out to be wrong.
+"""
 
 import json
 from dataclasses import replace
@@ -13,16 +16,19 @@ from crimeforecast.forecasting.question import Question
 from crimeforecast.incidents.known import Known
 from crimeforecast.periods import YEAR, Period
 
-# The area is cut in squares, since a file that has lost a district has lost its name too.
+# Counts are kept by tile, not by district: a file that has lost a district has lost its name too.
 PARTS_A_SIDE = 5
-# These are the same rows counted twice, so chance moves nothing.
-# Late reports and corrections move a few percent.
+# The changes that withdraw a list: over the whole area, and in one tile. The same days are counted twice, so
+# there is no sampling noise, and late reports and corrections change only a few percent.
 CHANGED_SHARE, CHANGED_INCIDENTS = 0.2, 10
 PART_CHANGED_SHARE, PART_OF_ALL = 0.6, 0.03
 
 
 def settings_of(config: Config, question: Question, districts: pd.DataFrame) -> str:
-    """A list lasts no longer than this digest. Moving files, or a new key left at its default, keeps it."""
+    """A hash of the settings that a list depends on. If it changes, a new list is issued.
+
+    It does not change when files are moved, or when a release adds a key that is left at its default.
+    """
     unrelated = {"path", "credit", "token_env", "lookback", "stale_after", "reissue", "exclude", "title"}
     tables = [
         table.model_dump(mode="json", exclude=unrelated, exclude_defaults=True)
@@ -38,7 +44,7 @@ def settings_of(config: Config, question: Question, districts: pd.DataFrame) -> 
 
 
 def basis_of(known: Known) -> dict:
-    """The incidents of the year before the list, by part of the area."""
+    """The period and the counts by tile of the year before a list, to be stored with it."""
     history = known.history
     year = Period(max(YEAR.shift(known.as_of, -1), history.start), history.until)
     return {
@@ -49,7 +55,10 @@ def basis_of(known: Known) -> dict:
 
 
 def fault_in(basis: dict, known: Known, issued_on: date, desks: np.ndarray) -> str | None:
-    """How those same days differ in today's data, if that is too much for the list to stand."""
+    """A sentence on how today's data differs from a list's `basis`; None if it differs little.
+
+    `desks` are the points that were left out when the list was issued.
+    """
     year = Period(date.fromisoformat(basis["start"]), date.fromisoformat(basis["end"]))
     then, now = np.array(basis["counts"]), _counts(replace(known, as_of=issued_on), year, desks)
     change, larger = np.abs(now - then), np.maximum(now, then)

@@ -1,4 +1,7 @@
-"""The hotspot list beside plain past counts. Pages, mail and summaries only display these rows."""
+"""Builds the rows of `comparisons`: the hotspot list against places picked by past counts.
+
+Pages, mail and summaries only display these rows, so they always agree.
+"""
 
 from datetime import timedelta
 
@@ -6,12 +9,15 @@ import pandas as pd
 
 from crimeforecast.evaluation.comparison import compare, is_vague
 
-KINDS = ("track_record", "test", "backtest")  # readers are given the first that has enough to go on
+KINDS = ("track_record", "test", "backtest")  # readers are shown the first of these that has enough data
 RECORD_SPAN = timedelta(366)
 
 
 def comparison(kind: str, periods: pd.DataFrame) -> list[dict]:
-    """Its row of `comparisons`, unless nothing happened. `periods` has a tally for each, as `list_scores`."""
+    """A list of one row of `comparisons`, or an empty one if there were no incidents.
+
+    `periods` has a row for each period, with the columns of `list_scores`.
+    """
     if periods.empty or (incidents := periods["incidents"].sum()) <= 0:
         return []
     result = compare(periods)
@@ -31,7 +37,7 @@ def comparison(kind: str, periods: pd.DataFrame) -> list[dict]:
 
 
 def track_record(scores: pd.DataFrame | None) -> pd.DataFrame:
-    """Of the newest matured list and those before it, without overlap, back to a year before its end."""
+    """The comparison over the last year's finished lists, skipping any that overlap a newer one."""
     if scores is None:
         return pd.DataFrame()
     pooled: list = []

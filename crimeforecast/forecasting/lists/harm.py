@@ -1,4 +1,4 @@
-"""What each counted offence weighs, and how much harm past lists caught."""
+"""For a list that is ranked by harm: each offence's weight, and the harm that past lists caught."""
 
 from datetime import date
 
@@ -20,12 +20,13 @@ BASELINE_YEARS = 3
 
 
 def harm_weights(question: Question) -> np.ndarray:
-    """By the code of each offence."""
+    """Each offence's weight, indexed by its code in the incidents' `offence` column."""
     labels = labels_of(question.known.rows_since(question.as_of, "offence")["offence"].array)
     return label_weights(labels, question.spec.harm or (), question.inputs.corrections)
 
 
 def check_weights(question: Question) -> None:
+    """Raise `InputError` if `harm` is set but gives no incident a weight."""
     if not (weights := question.spec.harm):
         return
     offences = question.known.rows_since(date.min, "offence")["offence"]
@@ -36,6 +37,7 @@ def check_weights(question: Question) -> None:
 
 
 def harm_tables(question: Question, backtest: Backtest) -> dict[str, pd.DataFrame]:
+    """The tables `harm_weights` and `harm_scores`. Empty if the list is not ranked by harm."""
     if not question.spec.harm:
         return {}
     rows = question.known.rows_since(date.min, "day", "reported_at", "cell", "x", "y", "offence", "count")
@@ -55,7 +57,7 @@ def harm_tables(question: Question, backtest: Backtest) -> dict[str, pd.DataFram
 
 
 def _scores(question: Question, rows: pd.DataFrame, backtest: Backtest) -> pd.DataFrame:
-    """The rival has as many cells: those with most harm in the years before."""
+    """The harm in each past list, and in a baseline of as many cells with most harm in the years before."""
 
     def during(period: Period) -> pd.DataFrame:
         return rows.iloc[slice(*rows["day"].searchsorted([period.start.toordinal(), period.end.toordinal()]))]
@@ -67,9 +69,9 @@ def _scores(question: Question, rows: pd.DataFrame, backtest: Backtest) -> pd.Da
         before = during(Period(YEAR.shift(as_of, -BASELINE_YEARS), as_of))
         before = before[~(before["reported_at"] >= pd.Timestamp(as_of))]
         by_cell = np.bincount(before["cell"], before["harm"], len(question.grid))
-        rivals = top_cells(limits, by_cell, like=past.selection)
+        baseline = top_cells(limits, by_cell, like=past.selection)
         caught = containing(past.selection.shapes, happened["x"].to_numpy(), happened["y"].to_numpy()) >= 0
-        harm, theirs = happened["harm"], happened["cell"].isin(rivals)
-        sums = {"harm": harm.sum(), "caught": harm[caught].sum(), "baseline_caught": harm[theirs].sum()}
+        harm, in_baseline = happened["harm"], happened["cell"].isin(baseline)
+        sums = {"harm": harm.sum(), "caught": harm[caught].sum(), "baseline_caught": harm[in_baseline].sum()}
         scores.append(past.period.as_row() | sums)
     return pd.DataFrame(scores)

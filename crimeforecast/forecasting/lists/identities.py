@@ -1,15 +1,15 @@
-"""Gives each shape of a new list its id, name and status, so that a reader can follow a place over lists."""
+"""Gives each shape of a new list its id, name and status, so that a place can be followed across lists."""
 
 import numpy as np
 import pandas as pd
 
 from crimeforecast.forecasting.inputs import Earlier
-from crimeforecast.forecasting.lists.whereabouts import describe
+from crimeforecast.forecasting.lists.labels_and_districts import describe
 from crimeforecast.forecasting.question import Question
 from crimeforecast.hotspots.identity import match_hotspots
 from crimeforecast.periods import YEAR, Period
 
-RECENT_YEARS = 3  # of the incidents by which two shapes are known to be one place
+RECENT_YEARS = 3  # two shapes are matched by the incidents of these years that they share
 
 
 def identities(question: Question, shapes: np.ndarray, earlier: Earlier) -> pd.DataFrame:
@@ -31,7 +31,7 @@ def identities(question: Question, shapes: np.ndarray, earlier: Earlier) -> pd.D
             ids[found], labels[found], status[found] = old.hotspot_id, old.label, state
     described = describe(question, shapes, labels.tolist())
     if previous is not None:
-        # A reader who saw a name both dropped and new would take neither to be true.
+        # A new hotspot with a dropped one's name takes its id, so that no name is both dropped and new.
         gone = previous[~previous.hotspot_id.isin(ids)]
         namesakes = described.label.map(dict(zip(gone.label, gone.hotspot_id, strict=True))).to_numpy(float)
         same = ~np.isnan(namesakes) & (status == "new")

@@ -1,4 +1,4 @@
-"""A new list: its shapes, their expected counts at the current rate, and their ids and names."""
+"""Makes a new hotspot list: its shapes, their expected counts and intervals, and their ids and names."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,12 +12,12 @@ from crimeforecast.evaluation.baseline_gains import strongest_baseline
 from crimeforecast.evaluation.past_forecasts import ListCalibration, PastForecast
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.lists.identities import identities
-from crimeforecast.forecasting.lists.request import baseline_cells, list_request
-from crimeforecast.forecasting.lists.whereabouts import (
+from crimeforecast.forecasting.lists.labels_and_districts import (
     desks_inside,
     districts_of,
     select_for_districts,
 )
+from crimeforecast.forecasting.lists.request import baseline_cells, list_request
 from crimeforecast.forecasting.question import Question
 from crimeforecast.forecasting.rates import CurrentRate
 from crimeforecast.forecasting.training import Trained
@@ -28,6 +28,7 @@ from crimeforecast.hotspots.selection import Selection
 def new_list(
     question: Question, trained: Trained, scored: Sequence[PastForecast], earlier: Earlier, rate: CurrentRate
 ) -> HotspotList:
+    """The list for the question's period. `scored` are the backtest's periods, which calibrate it."""
     grid, level = question.grid, trained.cells.level
     baseline = strongest_baseline(scored, question.lineup.baseline)
     request = list_request(question, question.known, trained.expected)
@@ -45,13 +46,13 @@ def new_list(
         area_m2=shapely.area(selection.shapes) * grid.unit_m**2,
         **identities(question, selection.shapes, earlier),
     )
-    rivals = baseline_cells(request, trained.cells, selection)[baseline]
+    baseline_indices = baseline_cells(request, trained.cells, selection)[baseline]
     total = calibration.total_spread(expected, level.variance).intervals(expected.sum(keepdims=True))
     return HotspotList(
         period=question.period,
         selection=selection,
         rows=rows,
-        baseline=grid.polygons[rivals],
+        baseline=grid.polygons[baseline_indices],
         baseline_model=baseline,
         figures={
             "model": trained.published,
@@ -59,7 +60,7 @@ def new_list(
             "note": selection.note,
             "desks": desks_inside(question, selection.shapes),
             "area_share": float(rows.area_m2.sum() / grid.area_m2.sum()),
-            "baseline_area_share": float(grid.area_m2[rivals].sum() / grid.area_m2.sum()),
+            "baseline_area_share": float(grid.area_m2[baseline_indices].sum() / grid.area_m2.sum()),
             "expected": float(expected.sum()),
             "lower": int(total["lower"][0]),
             "upper": int(total["upper"][0]),
@@ -71,7 +72,7 @@ def new_list(
 def at_current_rate(
     selection: Selection, calibration: ListCalibration, trained: Trained, rate: CurrentRate
 ) -> Selection:
-    """With the expected counts and harm that earlier lists' errors and the last months make likely."""
+    """The selection with its counts and harm corrected for past lists' bias and for recent incidents."""
     share = selection.expected * calibration.scale / max(trained.expected.sum(), 1e-9)
     scale: np.ndarray | float = calibration.scale
     if rate.question.spec.features != "study":  # the study ranks by its model alone

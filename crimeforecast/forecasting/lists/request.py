@@ -1,4 +1,4 @@
-"""What a list of hotspots is chosen from, and the lists that plain past counts would give in its place."""
+"""Gathers what `hotspots/` needs to choose a list, and picks the baselines' cells to compare it with."""
 
 from datetime import timedelta
 
@@ -20,7 +20,10 @@ POINT_YEARS = 10  # older incidents say nothing of today's streets
 
 
 def list_request(question: Question, known: Known, prior: np.ndarray) -> Request:
-    """For the period that starts on `known.as_of`. `prior` is the published model's count in each cell."""
+    """The input for choosing the hotspots of the period that starts on `known.as_of`.
+
+    `prior` is the published model's expected count in each cell.
+    """
     spec, as_of = question.spec, known.as_of
     mid_block = question.inputs.incidents.rows["mid_block"].to_numpy()
 
@@ -61,4 +64,5 @@ def list_request(question: Question, known: Known, prior: np.ndarray) -> Request
 
 
 def baseline_cells(request: Request, cells: CellForecasts, selection: Selection) -> dict[str, np.ndarray]:
+    """For each baseline, the indices of its top cells, under the same limits as `selection`."""
     return {name: top_cells(request, cells.expected[name], like=selection) for name in BASELINES}

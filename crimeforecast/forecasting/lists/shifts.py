@@ -1,4 +1,4 @@
-"""The list by shift, and how that did in past periods."""
+"""Splits each hotspot's forecast by weekday and shift, and scores that split on past periods."""
 
 from datetime import date, time, timedelta
 
@@ -16,6 +16,7 @@ from crimeforecast.periods import YEAR
 
 
 def shift_tables(question: Question, hotspots: HotspotList) -> dict[str, pd.DataFrame]:
+    """The tables `shifts` and `hotspot_shifts`."""
     shifts = question.inputs.shifts
     times = _times(question, question.as_of, question.as_of, hotspots.selection.cells)
     model = WeekModel.fit(times, question.as_of, question.grid, shifts)
@@ -55,7 +56,10 @@ def _times(question: Question, first_as_of: date, end: date, cells: np.ndarray) 
 
 
 def shift_scores(question: Question, backtest: Backtest) -> pd.DataFrame:
-    """A week's pattern barely moves in a year, so the lists of up to a year share the first one's model."""
+    """The rows of `shift_scores`, one for each backtest period.
+
+    The weekly pattern barely changes in a year, so up to a year of periods share one fitted model.
+    """
     waiting = [
         (past.period, past.selection)
         for past in backtest.scored

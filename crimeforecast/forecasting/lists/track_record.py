@@ -1,4 +1,4 @@
-"""What an issued list has caught so far."""
+"""Scores an issued list on the incidents that have happened in its period so far."""
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,10 @@ from crimeforecast.periods import YEAR, Period
 def score_list(
     known: Known, period: Period, shapes: np.ndarray, baseline: np.ndarray, desk_points: np.ndarray
 ) -> tuple[dict, np.ndarray]:
-    """Its row of `list_scores`, and what each hotspot has caught."""
+    """The list's row of `list_scores`, and the number of incidents in each of its `shapes`.
+
+    `baseline` holds the shapes that past counts picked. `desk_points` are those left out when it was issued.
+    """
     so_far = Period(period.start, min(period.end, max(known.history.until, period.start)))
     events = known.events_during(so_far, desk_points)
     caught = count_inside(shapes, events)
@@ -32,6 +35,7 @@ def score_list(
 
 
 def positions_inside(ids: np.ndarray, shapes: np.ndarray, events: Events) -> pd.DataFrame:
+    """The distinct `x` and `y` of the events in each shape, with its `hotspot_id` from `ids`."""
     inside = containing(shapes, events.x, events.y)
     held = inside >= 0
     positions = pd.DataFrame({"hotspot_id": ids[inside[held]], "x": events.x[held], "y": events.y[held]})

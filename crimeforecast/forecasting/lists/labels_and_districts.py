@@ -1,4 +1,4 @@
-"""Puts shapes into words and districts, by what is known on the day."""
+"""Names hotspots and assigns them to districts, using the incidents known on the as-of date."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -40,6 +40,7 @@ def describe(
 
 
 def shares_by_district(question: Question, shapes: np.ndarray) -> pd.DataFrame:
+    """How each shape's recent incidents divide among the districts (see `district_shares`)."""
     known = question.known
     recent = known.newest_day - timedelta(RECENT_DAYS), "day", "x", "y", "district", "count"
     return district_shares(
@@ -48,11 +49,12 @@ def shares_by_district(question: Question, shapes: np.ndarray) -> pd.DataFrame:
 
 
 def districts_of(question: Question, selection: Selection) -> np.ndarray:
+    """The name of the district that each hotspot belongs to."""
     return home_districts(shares_by_district(question, selection.shapes), question.districts[selection.cells])
 
 
 def select_for_districts(question: Question, request: Request) -> Selection:
-    """As `select_hotspots`, but a district's quota is filled with hotspots whose incidents are its own."""
+    """Like `select_hotspots`, but for quotas a hotspot's district is that of its incidents."""
     selection = select_hotspots(request)
     cells_own = question.districts[selection.cells]
     if not request.by_district or (districts_of(question, selection) == cells_own).all():
@@ -65,14 +67,15 @@ def select_for_districts(question: Question, request: Request) -> Selection:
 
 
 def desks_inside(question: Question, shapes: np.ndarray) -> int:
-    """If there are more than when a list was issued, a desk that was found since may have made a hotspot."""
+    """How many desks lie in the shapes. A rise since a list was issued means that one was missed then."""
     return int((containing(shapes, *question.known.desks.doors(placeholders=True).T) >= 0).sum())
 
 
 def _naming_rows(rows: pd.DataFrame, shapes: np.ndarray) -> pd.DataFrame:
-    """An event helps to name a place once. So does a home, and only if several share its block.
+    """The rows from which the shapes are named, each with a `count` that is its weight.
 
-    Outside the shapes only each address's newest row is kept, which shows how the feed spells.
+    An event counts once. So does a home, and only if several share its block. Outside the shapes, only each
+    address's newest row is kept, to show how the feed spells it.
     """
     addresses, at_home = rows["address"].array, rows["home"].to_numpy() != NO_HOME
     homes = rows["home"][at_home & (addresses.codes >= 0)].drop_duplicates(keep="last").index.to_numpy()

@@ -1,4 +1,4 @@
-"""An alert for each area whose recent count is far off its forecast."""
+"""Alerts: the area, districts and neighbourhoods whose last four weeks are far from their forecast."""
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ MONTHLY_SHARE = 0.05  # with more rows than this dated by month alone, weeks can
 
 
 def alert_tables(context: Context) -> dict[str, pd.DataFrame]:
+    """The tables `alerts` and `alert_checks`. Empty if the data does not allow the test."""
     question, grid = context.question, context.question.grid
     period = context.last_weeks
     if (context.rows["precision"] == "month").mean() > MONTHLY_SHARE and not period.is_whole_months:
@@ -52,13 +53,14 @@ def alert_tables(context: Context) -> dict[str, pd.DataFrame]:
 
 
 def _points_to_a_home(events: Events) -> bool:
+    """Whether an alert about these events would reveal reports at one home."""
     place, homes = np.zeros(len(events.day), dtype=int), events.homes
     shown = can_be_shown(place, events.evidence, homes, 1, profiles.FEWEST)[0]
     return bool((homes != NO_HOME).any() and not shown)
 
 
 def _neighbourhood(context: Context, cells: np.ndarray) -> dict[str, str]:
-    """Named after its busiest block of the last three years, sensitive offences aside."""
+    """The `name` and `wkt` of a group of cells. It is named after its busiest block of three years."""
     grid, rows = context.question.grid, context.question.known.usable_rows_since(context.years.start)
     shape = np.array([shapely.simplify(shapely.union_all(grid.polygons[cells]), 0)])
     rows = rows[cells[rows["cell"]]]

@@ -1,4 +1,4 @@
-"""The choices that earlier periods make for a later one: the blend's weights, and the model to publish."""
+"""Uses earlier periods' results to weight the blend, and to choose the model to publish."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from crimeforecast.periods import Period
 
 
 def blend_memory(question: Question) -> int:
-    """How many periods a blend is weighted on: the last quarter's, or else the last one."""
+    """How many periods the blend is weighted on: a quarter's worth, or at least one. 0 with no blend."""
     return max(1, question.spec.horizon.per_year // 4) if question.lineup.members else 0
 
 
@@ -24,7 +24,7 @@ def blended(
     expected: dict[str, np.ndarray],
     recent: Sequence[PastForecast],
 ) -> CellForecasts:
-    """The fitted models' forecasts, and their blend if it is listed."""
+    """The models' `expected` counts and, if it is listed, their blend, weighted on the `recent` periods."""
     if not question.lineup.members:
         return CellForecasts(period, level, expected, weights={})
     weights = blend_weights(question.lineup.members, [(past.cells.expected, past.actual) for past in recent])
@@ -32,5 +32,6 @@ def blended(
 
 
 def published_model(question: Question, earlier: Sequence[PastForecast]) -> str:
+    """The model that `publish` names or, for "auto", the one with the lowest deviance in `earlier`."""
     asked = question.spec.publish
     return lowest_deviance(question.lineup.listed, earlier) if asked == "auto" else asked
