@@ -3,6 +3,8 @@
 import json
 import sys
 from datetime import date, datetime, timedelta
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,11 +14,12 @@ from crimeforecast.cli.tables import print_lines, print_rows
 from crimeforecast.errors import CrimeForecastError, InputError
 
 if TYPE_CHECKING:
+    from crimeforecast.config import Config
     from crimeforecast.patrol.shift_plan import Plan
 
 app = typer.Typer()
 
-WAIT_SECONDS = 1  # for the store's lock: long enough for another `plan` to finish, but not a run
+WAIT_FOR_RUN_SECONDS = 3600
 MAX_DAYS = 31
 TABLE_COLUMNS = ("car", "order", "arrive", "minutes", "travel_minutes", "rank", "label", "bounds", "note")
 EXTRA_JSON_COLUMNS = (
@@ -59,13 +62,12 @@ def plan(
 ) -> None:
     """Turn cars and free minutes into timed stops, with a page for each car."""
     from crimeforecast.patrol.list_in_force import next_day
-    from crimeforecast.pipeline.commands import finish_publishing, publish_results
+    from crimeforecast.pipeline.commands import finish_publishing
     from crimeforecast.pipeline.plan_inputs import list_in_force, time_now
     from crimeforecast.pipeline.plans import plan_day, plan_requests
-    from crimeforecast.report.pages.plans import TRAVEL_NOTE, PlanPages, write_plan_index
+    from crimeforecast.report.pages.plans import TRAVEL_NOTE, PlanPages
     from crimeforecast.report.text.data_warnings import plain_warnings
-    from crimeforecast.store import open_published, open_state
-    from crimeforecast.store.plans import save_plan
+    from crimeforecast.store import StoreBusyError, open_published
 
     config = load_config(config_path, out)
     finish_publishing(config)
@@ -81,25 +83,42 @@ def plan(
         writer, remarks = PlanPages(published, forecast), plain_warnings(published)
         if len(dates) < days:
             remarks.append(f"The list ends before the last of these days, so the plans stop at {dates[-1]}.")
-    folders = []
+    if len(plans) == 1:
+        remarks += [*plans[0].about["notes"], plans[0].about["best_shifts"]]
+    # A sergeant gets the plan at once, even while a run is working. Only storing it has to wait.
+    remark = partial(print_lines, file=sys.stderr if as_json else sys.stdout)
+    _print_plans(plans, as_json)
+    remark(*filter(None, remarks), TRAVEL_NOTE)
     try:
         folders = [writer.write(config.out, one.about, one.stops) for one in plans]
-        with open_state(config.out, wait_seconds=WAIT_SECONDS, create=False) as store:
-            for one in plans:
-                save_plan(store, one.about, one.stops)
-            publish_results(config, store)
-            index = write_plan_index(store, config.out)
-        folders = folders if len(plans) == 1 else [index]
-    except (CrimeForecastError, OSError) as error:  # a sergeant gets a plan even while a run is working
-        remarks.append(
+        if len(plans) == 1:
+            remark(f"A page for each car: {folders[0]}")
+        try:
+            index = _store_plans(config, plans, wait_seconds=0)
+        except StoreBusyError:
+            remark("Another command is working. Waiting for it to end, to store the plan.")
+            index = _store_plans(config, plans, WAIT_FOR_RUN_SECONDS)
+        if len(plans) > 1:
+            remark(f"A page for each car: {index}")
+    except (CrimeForecastError, OSError) as error:
+        remark(
             "This plan is not stored in `plan_stops`, so it will not be corrected or checked against visits. "
             f"Repeat the command later to store it. {error}"
         )
-    if len(plans) == 1:
-        remarks += [*plans[0].about["notes"], plans[0].about["best_shifts"]]
-    remarks += [TRAVEL_NOTE, *(f"A page for each car: {folder}" for folder in folders)]
-    _print_plans(plans, as_json)
-    print_lines(*filter(None, remarks), file=sys.stderr if as_json else sys.stdout)
+
+
+def _store_plans(config: "Config", plans: "list[Plan]", wait_seconds: float) -> Path:
+    """Store and publish the plans, and return the path of the page that lists all plans."""
+    from crimeforecast.pipeline.commands import publish_results
+    from crimeforecast.report.pages.plans import write_plan_index
+    from crimeforecast.store import open_state
+    from crimeforecast.store.plans import save_plan
+
+    with open_state(config.out, wait_seconds=wait_seconds, create=False) as store:
+        for one in plans:
+            save_plan(store, one.about, one.stops)
+        publish_results(config, store)
+        return write_plan_index(store, config.out)
 
 
 def _print_plans(plans: "list[Plan]", as_json: bool) -> None:

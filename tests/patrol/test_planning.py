@@ -3,15 +3,16 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
+from queue import Queue
 from zoneinfo import ZoneInfo
 
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from crimeforecast.cli import app
+from crimeforecast.cli import app, planning
 from crimeforecast.errors import InputError
-from crimeforecast.store import locked, open_state
+from crimeforecast.store import locked, open_published, open_state
 from tests.support.operations import YESTERDAY
 from tests.support.outputs import City
 from tests.support.pages import MARKUP, Page, add_markup
@@ -133,10 +134,18 @@ def test_other_shifts_need_a_new_run(city):
         plan(city)
 
 
-def test_a_run_at_work_does_not_keep_a_plan_from_its_sergeant(city):
-    with ThreadPoolExecutor() as other, locked(city.out):
-        assert "not stored in `plan_stops`" in other.submit(plan, city).result()
-    assert len(list(city.out.glob("plans/*/*/car-*.html"))) == 2
+def test_a_plan_made_during_a_run_is_given_at_once_and_stored_afterwards(city, monkeypatch):
+    printed = Queue()
+    monkeypatch.setattr(planning, "print_lines", lambda *lines, **_: printed.put(" ".join(lines)))
+    with ThreadPoolExecutor() as other:
+        with locked(city.out):
+            command = other.submit(plan, city)
+            while "Waiting" not in printed.get(timeout=60):
+                pass
+            assert len(list(city.out.glob("plans/*/*/car-*.html"))) == 2
+        command.result()
+    with open_published(city.out) as store:
+        assert len(store.records("plans", nightly=False)) == 1
 
 
 @pytest.mark.parametrize(
