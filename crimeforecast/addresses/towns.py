@@ -13,15 +13,15 @@ import pandas as pd
 from crimeforecast.addresses.parsing import parse_address
 
 
-def in_other_towns(texts: Sequence[str], found: np.ndarray) -> np.ndarray:
+def in_other_towns(texts: Sequence[str], found: np.ndarray, named: Sequence[str] | None = None) -> np.ndarray:
     """For each distinct address, whether it names another town. `found` says if it was found in the area.
 
     The home town is the one with the most addresses found. Another town is one whose share of addresses found
     is under half the home town's, even if one more had been found. Addresses that name no town form one
-    group, which is never taken for another town.
+    group, which is never taken for another town. `named` gives each address's town, if it is not in the text.
     """
     addresses = [parse_address(text) for text in texts]
-    town, towns = pd.factorize(np.array([address.town for address in addresses], object))
+    town, towns = pd.factorize(np.array(named or [address.town for address in addresses], object))
     findable = np.array([bool(address.house) or len(address.streets) == 2 for address in addresses], bool)
     if not found.any():
         return np.zeros(len(found), bool)

@@ -15,6 +15,7 @@ _COMMENTS = {
     "end_date": "the latest that it can have happened",
     "reported": "when the police learnt of it",
     "one_per": "rows that agree in these are one case, and count once",
+    "where": "leaves out other towns, whose addresses could be mistaken for this one's",
     "query": "one SELECT; it is only read",
     "ignore_zone": "the times are marked as UTC, but their daily rhythm shows that they are local",
     "domestic": "marks domestic cases, whose addresses are protected",
@@ -23,6 +24,7 @@ _COMMENTS = {
     "premises": "the kind of place, which shows jails, stations and hospitals",
     "status": "reports that it calls unfounded are left out",
 }
+_WHERE_EXAMPLE = "# where = \"agency = 'City PD'\"  # a DuckDB condition on the source's own columns"
 _ONE_PER_EXAMPLE = '# one_per = "case_number"  # counts a case once, where each victim or charge has a row'
 
 
@@ -53,6 +55,7 @@ def config_text(
         **found.columns,
         "address": found.address,
         "one_per": found.cases.one_per,
+        "where": found.condition,
     }
     cell_m = _cell_size_m(area_m2)
     lines = [
@@ -72,7 +75,7 @@ def config_text(
         "",
         "[[incidents]]",
         *(_line(key, value, _COMMENTS.get(key, "")) for key, value in keys.items() if value),
-        "# where = \"agency = 'City PD'\"  # a DuckDB condition on the source's own columns",
+        *([] if found.condition else [_WHERE_EXAMPLE]),
         *([] if found.cases.one_per else [_ONE_PER_EXAMPLE]),
         *(f"\n[[addresses]]\n{_line('path', path, kind)}" for path, kind in references.items()),
         "",

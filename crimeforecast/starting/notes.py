@@ -42,6 +42,8 @@ def notes(
             f"Some rows share their {number}time and place. `one_per` counts each case once, "
             f"which merges {cases.merged_rows:,} of the {rows:,} rows."
         )
+    if found.condition:
+        yield f"Some rows are of other towns. `where` leaves them out: {found.condition}"
     if dates.ignore_zone:
         yield "Its times are marked as UTC, but have the daily rhythm of local times, and are read so."
     elif dates.converted:

@@ -22,6 +22,7 @@ from crimeforecast.starting.guess_cases import CaseGuess, guess_cases
 from crimeforecast.starting.guess_dates import DateGuess, guess_dates
 from crimeforecast.starting.guess_labels import address_columns, guess_labels
 from crimeforecast.starting.guess_position import PositionGuess, guess_position, why_no_position, zone_on_land
+from crimeforecast.starting.guess_towns import leave_out_other_towns
 from crimeforecast.starting.scoring import columns_of, in_the_past
 
 
@@ -34,6 +35,7 @@ class Survey:
     columns: dict[str, str]  # by key: id, offence, domestic, premises, status, district, count
     address: list[str]  # a column, or those of the house number and the street
     cases: CaseGuess
+    condition: str | None  # a `where` that leaves out the rows of other towns
     timezone: str
     lon: np.ndarray  # of the rows that have a position; past 180° where they straddle it
     lat: np.ndarray
@@ -77,9 +79,11 @@ def survey(
     free = [column for column in columns_of(table, dates.times.values) if column.name not in taken]
     columns = guess_labels(free)
     address = address_columns(free, columns.pop("address")) if "address" in columns else []
+    free = [column for column in free if column.name not in (*columns.values(), *address)]
+    condition = None
     if not position:
         lon, lat = _from_addresses(table, address, references)
-    free = [column for column in free if column.name not in (*columns.values(), *address)]
+        condition = leave_out_other_towns(table, free, address, shapely.intersects_xy(area, lon, lat))
     cases = guess_cases(table, free, dates, where or address, columns.get("count"))
 
     days = dates.times.values[in_the_past(dates.times.values)].astype("datetime64[D]").astype(int)
@@ -92,6 +96,7 @@ def survey(
         columns={"id": cases.id, **columns} if cases.id else columns,
         address=address,
         cases=cases,
+        condition=condition,
         timezone=timezone,
         lon=unwrap_longitudes(lon[located]),
         lat=lat[located],

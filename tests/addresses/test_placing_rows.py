@@ -77,6 +77,20 @@ def test_another_towns_addresses_are_not_put_on_our_streets_of_the_same_name(tow
     assert not ingested(town, ONLY_ADDRESSES + REFERENCE, WARNINGS + " WHERE kind = 'few_placed'")
 
 
+def test_init_leaves_out_other_towns_that_are_named_in_a_column_of_their_own(town):
+    ours = reports().drop(columns=["lon", "lat"]).assign(City="Springfield")
+    ours.loc[ours.index[:3], "City"] = [None, "SPRINGFIELD", "Old Town"]
+    streets = [f"10 {name} Rd" for name in ("Alder", "Birch", "Cedar", "Elm", "Fir", "Gum")] + ["120 Main St"]
+    theirs = ours.head(7).assign(id=list("ABCDEFG"), address=streets, City=["O'Fallon"] * 6 + ["O'FALLON "])
+    pd.concat([ours, theirs]).to_csv(town / "county.csv", index=False)
+    config, reference = str(town / "county.toml"), str(town / "lines.gpkg")
+    for words in (["init", str(town / "county.csv"), "--addresses", reference, "-o"], ["ingest"]):
+        result = CliRunner().invoke(app, [*words, config])
+        assert result.exit_code == 0, result.output
+    with open_state(town / "county-output") as store:
+        assert set(store.read("rejected_incidents", reason="filtered").id) == set(theirs.id)
+
+
 def test_without_a_reference_the_refusal_says_where_to_get_one(town):
     with pytest.raises(InputError, match=r"--addresses.*ADDRFEAT"):
         placed(town, reports(), ONLY_ADDRESSES)
