@@ -20,8 +20,8 @@ MIN_EXPECTED = 1e-4
 
 def cell_metrics(
     expected: np.ndarray, actual: np.ndarray, area_m2: np.ndarray, tops: Iterable[int]
-) -> pd.DataFrame:
-    """Rows of `metric`, `top` and `value`; `top` is NA for a metric of all cells.
+) -> list[tuple[str, int | None, float]]:
+    """Rows of `metric`, `top` and `value`; `top` is None for a metric of all cells.
 
     An undefined value, such as PAI in a period without incidents, has no row. A top larger than the grid
     takes every cell.
@@ -41,10 +41,7 @@ def cell_metrics(
         ("r2", None, r2(expected, actual)),
         ("poisson_deviance", None, poisson_deviance(expected, actual)),
     ]
-    metrics, row_tops, values = zip(*(row for row in rows if np.isfinite(row[2])), strict=True)
-    return pd.DataFrame(
-        {"metric": metrics, "top": pd.array(row_tops, dtype="Int32"), "value": np.array(values, dtype=float)}
-    )
+    return [row for row in rows if np.isfinite(row[2])]
 
 
 def ranking_curves(expected: np.ndarray, actual: np.ndarray, area_m2: np.ndarray) -> pd.DataFrame:

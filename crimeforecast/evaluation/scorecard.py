@@ -10,7 +10,7 @@ import pandas as pd
 import shapely
 
 from crimeforecast.dispersion import Spread
-from crimeforecast.evaluation.metrics import cell_metrics, ranking
+from crimeforecast.evaluation.metrics import best_cells, cell_metrics
 from crimeforecast.evaluation.past_forecasts import ListCalibration, PastForecast, cell_spread
 from crimeforecast.grid import Grid
 
@@ -27,9 +27,10 @@ def metrics(past: PastForecast, grid: Grid, lengths: Sequence[int], baseline: st
     """
     assert past.selection is not None
     tops = [top for top in (*USUAL_TOPS, *lengths) if top <= len(grid)]
-    tables = [
-        cell_metrics(past.expected(model), past.actual, grid.area_m2, tops).assign(model=model)
+    rows = [
+        (*row, model)
         for model in past.cells.expected
+        for row in cell_metrics(past.expected(model), past.actual, grid.area_m2, tops)
     ]
     cells, shapes = past.baseline_cells[baseline], past.selection.shapes
     area_m2 = shapely.area(shapes) * grid.unit_m**2
@@ -37,8 +38,9 @@ def metrics(past: PastForecast, grid: Grid, lengths: Sequence[int], baseline: st
         (HOTSPOTS, past.hotspot_actual, area_m2, past.hotspot_expected),
         (BASELINE_LIST, past.actual[cells], grid.area_m2[cells], past.expected(baseline)[cells]),
     ]
-    tables += [_list_metrics(past.actual, grid, *figures).assign(model=name) for name, *figures in lists]
-    return pd.concat(tables).assign(**past.period.as_row())
+    rows += [(*row, name) for name, *figures in lists for row in _list_metrics(past.actual, grid, *figures)]
+    table = pd.DataFrame(rows, columns=["metric", "top", "value", "model"])
+    return table.assign(top=table["top"].astype("Int32"), **past.period.as_row())
 
 
 def calibration(past: PastForecast, earlier: Sequence[PastForecast]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -78,8 +80,8 @@ def reliability(sums: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 def _list_metrics(
     actual: np.ndarray, grid: Grid, caught: np.ndarray, area_m2: np.ndarray, expected: np.ndarray
-) -> pd.DataFrame:
-    best, total = ranking(actual)[: len(caught)], caught.sum()
+) -> list[tuple[str, int | None, float]]:
+    best, total = best_cells(actual, len(caught)), caught.sum()
     with np.errstate(divide="ignore", invalid="ignore"):
         area_share = area_m2.sum() / grid.area_m2.sum()
         values = {
@@ -89,6 +91,5 @@ def _list_metrics(
             "pei": total / area_m2.sum() / (actual[best].sum() / grid.area_m2[best].sum()),
             "rri": expected.sum() / total,
         }
-    rows: list[tuple] = [(name, len(caught), value) for name, value in values.items() if np.isfinite(value)]
-    rows.append(("incidents", None, actual.sum()))
-    return pd.DataFrame(rows, columns=["metric", "top", "value"]).astype({"top": "Int32"})
+    rows = [(name, len(caught), value) for name, value in values.items() if np.isfinite(value)]
+    return [*rows, ("incidents", None, actual.sum())]

@@ -46,10 +46,10 @@ class Bands:
         edges = [as_of, *(as_of - timedelta(days) for days in BAND_DAYS)]
         edges += [MONTH.shift(as_of, -months) for months in BAND_MONTHS]
         periods = [Period(start, end) for end, start in pairwise(edges)]
-        events = [history.events.during(period) for period in periods]
-        counts = [
-            np.bincount(band.cell, band.count if every_row else band.evidence, cells) for band in events
-        ]
+        events = history.events
+        rows = events.day.searchsorted(np.array([day.toordinal() for day in edges], events.day.dtype))
+        cell, weight = events.cell, events.count if every_row else events.evidence
+        counts = [np.bincount(cell[first:end], weight[first:end], cells) for end, first in pairwise(rows)]
         self.net = np.array(counts, dtype=float)
         exposure = np.broadcast_arrays(*(history.cell_exposure(period) for period in periods))
         self.years = np.diff(BAND_EDGES)[:, None] * exposure

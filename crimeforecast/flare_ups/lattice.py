@@ -24,11 +24,19 @@ def circles_around(keys: np.ndarray, radius: int) -> tuple[np.ndarray, np.ndarra
     Centres are half a radius apart.
     """
     spacing, steps = radius // 2, np.arange(-2, 4)
-    east, north = (steps * spacing - (axis % ROW % spacing)[:, None] for axis in (keys, keys // ROW))
-    point, row, column = np.nonzero(north[:, :, None] ** 2 + east[:, None, :] ** 2 <= radius * (radius + 1))
-    centre = keys[point] + north[point, row] * ROW + east[point, column]
+    east, north = (steps[:, None] * spacing - axis % ROW % spacing for axis in (keys, keys // ROW))
+    north, east = north[:, None], east[None]
+    inside = np.flatnonzero(north**2 + east**2 <= radius * (radius + 1))
+    centre = (keys + north * ROW + east).take(inside)
     order = np.argsort(centre)
-    return centre[order], point[order]
+    return centre[order], inside[order] % len(keys)
+
+
+def count_nearby(keys: np.ndarray, counted: np.ndarray, radius: int) -> np.ndarray:
+    """For each point, a quick upper bound on the `counted` points that can share a circle with it."""
+    row, column = keys // ROW % ROW, keys % ROW
+    squares = keys // KIND * KIND + row // (2 * radius) * ROW + column // (2 * radius)
+    return count_within(np.sort(squares[counted]), squares, 1)
 
 
 def count_within(keys: np.ndarray, centres: np.ndarray, radius: int) -> np.ndarray:

@@ -15,7 +15,14 @@ from scipy.special import betainc
 
 from crimeforecast.config.offences import CATEGORIES
 from crimeforecast.flare_ups.cases import Cases
-from crimeforecast.flare_ups.lattice import KIND, circles_around, count_of_kind, count_within, keys_of
+from crimeforecast.flare_ups.lattice import (
+    KIND,
+    circles_around,
+    count_nearby,
+    count_of_kind,
+    count_within,
+    keys_of,
+)
 
 RADII = (2, 4, 6, 8)  # in steps of 25 m: from one address to two or three blocks each way
 # Spans end on a circle's newest case, so that a flare-up holds still on a day with no news.
@@ -49,13 +56,18 @@ class _Past:
     months: np.ndarray
     a_day: np.ndarray  # by category, in those months; a case that is also sought by its label counts twice
 
-    def shares(self, centres: np.ndarray, radius: int, exposure: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each circle's usual share of its kind, and the incidents on which that rests."""
+    def long_run_shares(
+        self, centres: np.ndarray, radius: int, exposure: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each circle's share of its kind over the years, and the incidents on which that rests."""
         # One incident more, so that ground with no past is rare and not impossible.
         seen = count_within(self.years, centres, radius) + 1
-        share = seen / (count_of_kind(self.years, centres) + 1) / exposure.clip(LEAST_EXPOSURE)
+        return seen / (count_of_kind(self.years, centres) + 1) / exposure, seen
+
+    def raised_if_busier(self, share: np.ndarray, centres: np.ndarray, radius: int) -> np.ndarray:
+        """Each circle's usual share: its long-run `share`, or more if the last months were busier."""
         lately, total = count_within(self.months, centres, radius), count_of_kind(self.months, centres)
-        return np.maximum(share, (lately + LATELY_PRIOR) / (total + LATELY_PRIOR / share)), seen
+        return np.maximum(share, (lately + LATELY_PRIOR) / (total + LATELY_PRIOR / share))
 
 
 class Scanner:
@@ -118,16 +130,27 @@ class Scanner:
         totals = within[kind, oldest.clip(max=RECENT_DAYS)] - within[kind, newest - 1]
 
         exposure = np.minimum.reduceat(self.cases.exposure[case[member]], starts[:-1])
-        share, seen = past.shares(centres, radius, exposure)
-        due, size = share * totals, 1 / (1 / seen + DRIFT)
         category = self.cases.category[case]
         a_day = np.maximum(past.a_day, np.bincount(category, minlength=len(CATEGORIES)) / RECENT_DAYS)
         a_day = a_day[category[member[starts[:-1]]]]
         looks = SPANS_DAYS[:, None] / WEEK_DAYS * radius / BLOCKS_RADIUS * np.maximum(a_day / CASES_A_DAY, 1)
-        chance = betainc(cases.clip(1), size, due / (due + size)) * looks
-        passing = (chance < CHANCE) & (cases >= FEWEST_CASES[:, None]) & (exposure >= LEAST_EXPOSURE)
+        passing = (cases >= FEWEST_CASES[:, None]) & (exposure >= LEAST_EXPOSURE)
+        share, seen, chance = np.zeros(len(centres)), np.ones(len(centres)), np.ones(cases.shape)
 
-        for span, at in zip(*np.nonzero(passing), strict=True):
+        def still_passing() -> np.ndarray:
+            span, at = np.nonzero(passing)
+            due, size = share[at] * totals[span, at], 1 / (1 / seen[at] + DRIFT)
+            chance[span, at] = betainc(cases[span, at], size, due / (due + size)) * looks[span, at]
+            return passing & (chance < CHANCE)
+
+        # Counting the past is slow, so each test is made only of the circles that passed the one before.
+        left = passing.any(axis=0)
+        share[left], seen[left] = past.long_run_shares(centres[left], radius, exposure[left])
+        passing = still_passing()
+        left = passing.any(axis=0)
+        share[left] = past.raised_if_busier(share[left], centres[left], radius)
+
+        for span, at in zip(*np.nonzero(still_passing()), strict=True):
             inside = member[starts[at] : starts[at + 1]]
             inside = inside[age[inside] <= oldest[span, at]]
             if fresh[inside].any():
@@ -163,7 +186,11 @@ def _busy_circles(
 
     With them, each pair of such a circle and a case in it, as indices in order of circle.
     """
-    centre, member = circles_around(keys, radius)
+    # Most cases are far from any fresh one, or from all others, and need no circles.
+    near = np.flatnonzero(count_nearby(keys, fresh, radius))
+    near = near[count_nearby(keys[near], np.ones(len(near), bool), radius) >= FEWEST_CASES[0]]
+    centre, member = circles_around(keys[near], radius)
+    member = near[member]
     circle = np.cumsum(np.diff(centre, prepend=centre[:1]) > 0)
     kept = ((np.bincount(circle) >= FEWEST_CASES[0]) & (np.bincount(circle, fresh[member]) > 0))[circle]
     centres, among_kept = np.unique(centre[kept], return_inverse=True)

@@ -77,12 +77,11 @@ class _Patches:
         self._keys, slots = np.unique(wanted, return_inverse=True)
         self._slots = slots.reshape(wanted.shape)
         x, y = intensity.x * PIXELS, intensity.y * PIXELS
-        self._seen = self._tiles(np.floor(x), np.floor(y), intensity.seen)
+        [self._seen] = self._tiles(np.floor(x), np.floor(y), intensity.seen)
         # Each mass is shared between the four nearest pixels.
         column, row = np.floor([x - 0.5, y - 0.5])[:, None] + np.indices((2, 2)).reshape(2, 4, 1)
         share = (1 - np.abs(x - 0.5 - column)) * (1 - np.abs(y - 0.5 - row))
-        self._sharp = self._tiles(column, row, share * intensity.sharp)
-        self._soft = self._tiles(column, row, share * intensity.soft)
+        self._sharp, self._soft = self._tiles(column, row, share * intensity.sharp, share * intensity.soft)
         gap = (np.arange(PIXELS, 4 * PIXELS)[:, None] - np.arange(5 * PIXELS)) / PIXELS
         blur = np.exp(-0.5 * gap**2 / (SOFT_WIDTH**2 - PIXEL_BLUR**2))
         self._blur = (blur / blur.sum(axis=1, keepdims=True)).astype(np.float32)
@@ -95,13 +94,14 @@ class _Patches:
     def seen(self, seeds: np.ndarray) -> np.ndarray:
         return _joined(self._seen[self._slots[seeds, 1:4, 1:4]])
 
-    def _tiles(self, column: np.ndarray, row: np.ndarray, mass: np.ndarray) -> np.ndarray:
+    def _tiles(self, column: np.ndarray, row: np.ndarray, *masses: np.ndarray) -> list[np.ndarray]:
         column, row = column.astype(np.int64).ravel(), row.astype(np.int64).ravel()
         key = (row // PIXELS << 32) + column // PIXELS
         slot = self._keys.searchsorted(key).clip(max=len(self._keys) - 1)
         pixel = (slot * PIXELS + row % PIXELS) * PIXELS + column % PIXELS
-        tiles = np.bincount(pixel, mass.ravel() * (self._keys[slot] == key), len(self._keys) * PIXELS**2)
-        return tiles.astype(np.float32).reshape(-1, PIXELS, PIXELS)
+        is_stored, pixels = self._keys[slot] == key, len(self._keys) * PIXELS**2
+        tiles = (np.bincount(pixel, mass.ravel() * is_stored, pixels) for mass in masses)
+        return [each.astype(np.float32).reshape(-1, PIXELS, PIXELS) for each in tiles]
 
 
 def _joined(tiles: np.ndarray) -> np.ndarray:

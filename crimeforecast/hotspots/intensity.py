@@ -79,7 +79,7 @@ def estimate_intensity(request: Request, sites: Sites, cells: np.ndarray) -> Int
         PointKernel(x, y, width)(np.pad(masses, (0, nodes)))[len(sites) :]
         for width, masses in zip(WIDTHS[1:], by_width[1:], strict=True)
     ]
-    exact = np.pad((1 - new_share) * site_weights @ maps.at_sites, (0, nodes))
+    exact = np.pad((1 - new_share) * site_weights @ maps.shares_at(slice(None)), (0, nodes))
     nearby = np.concatenate([by_width[0], np.sum(between, axis=0) / NODES_A_SIDE**2])
     scale = _toward_prior(request, cells, x, y, exact + nearby)
     seen = np.pad(sites.own.sum(axis=1).clip(0), (0, nodes))
@@ -91,40 +91,46 @@ class _Maps:
     """The maps of the mixture on one day. Arrays have a row for each map and a column for each site."""
 
     known: np.ndarray  # whether the site has had an incident of any kind
-    at_sites: np.ndarray  # each map's share of incidents at known sites
+    at_sites: list[np.ndarray]  # how each map would divide incidents among the known sites, up to a factor
     sources: np.ndarray  # shares to be spread by the kernels
-    spread: np.ndarray  # the density that this gives, for each width and source
+    spread: list[np.ndarray]  # the density that this gives, for each width and source
+
+    def shares_at(self, sites: np.ndarray | slice) -> np.ndarray:
+        """Each of the `at_sites` maps' share of incidents at some sites."""
+        return np.array([own[sites] / max(own.sum(), 1e-300) for own in self.at_sites])
 
 
 def _simple_maps(sites: Sites, kernels: list[PointKernel], days_ago: float) -> _Maps:
     age = np.arange(sites.own.shape[1]) - days_ago
     decay = (age > 0)[:, None] * 0.5 ** (age.clip(0)[:, None] / np.append(HALF_LIVES_DAYS, np.inf))
-    latest, recent, lasting, ever = (sites.own_days @ decay).clip(0).T
-    recent_other, other = (sites.other_days @ decay[:, 1:3]).clip(0).T
-    own, known = np.array([latest, recent, lasting]), (ever > 0) | (other > 0)
-    own_record = np.vstack(
-        [
-            own,
-            own * (ever - 1).clip(0) / (ever + REPEAT_PRIOR),  # repeats say more than scattered incidents
-            (sites.own @ decay[:, 1] - recent).clip(0),  # second and later incidents of one day
-            np.sqrt(other * lasting),
-            # How busy it is now, times the offence's part there.
-            recent_other * (lasting + OWN_FLOOR) / (other + OTHER_PRIOR),
-        ]
-    )
-    own_record += THIN_MAP * known / max(known.sum(), 1)
+    latest, recent, lasting, ever = np.maximum((sites.own_days @ decay).T, 0, order="C")
+    recent_other, other = np.maximum((sites.other_days @ decay[:, 1:3]).T, 0, order="C")
+    own, known = [latest, recent, lasting], (ever > 0) | (other > 0)
+    repeats, root_ever, root_other = (ever - 1).clip(0), np.sqrt(ever.clip(1)), np.sqrt(other)
+    own_record = [
+        *own,
+        *(
+            each * repeats / (ever + REPEAT_PRIOR) for each in own
+        ),  # repeats say more than scattered incidents
+        (sites.own @ decay[:, 1] - recent).clip(0),  # second and later incidents of one day
+        np.sqrt(other * lasting),
+        # How busy it is now, times the offence's part there.
+        recent_other * (lasting + OWN_FLOOR) / (other + OTHER_PRIOR),
+    ]
+    even = THIN_MAP * known / max(known.sum(), 1)
     # One busy address says less about its neighbours than as many incidents at different addresses.
-    sources = _shares(np.vstack([own[1:] / np.sqrt(ever.clip(1)), np.sqrt(other)]))
-    spread, neighbourhood = [], [known]
+    sources = _shares(np.array([recent / root_ever, lasting / root_ever, root_other]))
+    spread, at_sites = [], [*(each + even for each in own_record), known]
+    masses = np.column_stack([*sources, known])
     for smooth in kernels:
-        near_recent, near_lasting, near_other, near_sites = smooth(np.vstack([sources, known]).T).T
+        near_recent, near_lasting, near_other, near_sites = smooth(masses).T
         spread += [near_recent, near_lasting, near_other]
         # The incidents around a site, shared among the sites there evenly, and by their other offences.
-        neighbourhood += [
+        at_sites += [
             near_lasting * known / near_sites.clip(1e-9),
-            near_lasting * np.sqrt(other) / near_other.clip(1e-12),
+            near_lasting * root_other / near_other.clip(1e-12),
         ]
-    return _Maps(known, _shares(np.vstack([own_record, *neighbourhood])), sources, np.array(spread))
+    return _Maps(known, at_sites, sources, spread)
 
 
 def _learn(
@@ -138,11 +144,11 @@ def _learn(
         start, end = (fold + 1) * fold_days, fold * fold_days
         maps = _simple_maps(sites, kernels, start)
         happened = (sites.own @ ((ages <= start) & (ages > end))).clip(0)
-        old, new = maps.known & (happened > 0), ~maps.known & (happened > 0)
-        repeats.append((maps.at_sites[:, old], happened[old]))
-        novel.append((maps.spread[:, new], np.ones(new.sum())))
+        old, new = (np.flatnonzero(which & (happened > 0)) for which in (maps.known, ~maps.known))
+        repeats.append((maps.shares_at(old), happened[old]))
+        novel.append((np.array([density[new] for density in maps.spread]), np.ones(len(new))))
         # A new site counts once: from its second incident on, it is a known one.
-        new_shares.append((new.sum() + 1) / (happened.sum() + 2))
+        new_shares.append((len(new) + 1) / (happened.sum() + 2))
     return (
         new_shares[0],
         _weights(repeats, 1e-12),

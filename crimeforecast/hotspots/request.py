@@ -170,13 +170,19 @@ class Request:
         Unlike an excluded place, a door leaves the rest of its cell open, since a shop may be next to it.
         """
         clear = np.ones(boxes.shape[1], dtype=bool)
-        if self.doors is not None and len(self.doors):
+        if self.doors is not None and len(self.doors) and self._door_within_reach(boxes):
             doors = self._doors_in_cells
             distance, door = doors.query(boxes[:2].T, DOORS_TRIED, distance_upper_bound=2 * REACH)
             box, nth = np.nonzero(np.isfinite(distance))
             inside = np.minimum(*depths(boxes[:, box], *doors.data[door[box, nth]].T))
             clear[box[inside > -DOOR_CLEARANCE_M / self.grid.size_m]] = False
         return clear
+
+    def _door_within_reach(self, boxes: np.ndarray) -> bool:
+        """A quick test, since the many tries for one hotspot lie close together and mostly far from doors."""
+        doors, centres = self._doors_in_cells.data, boxes[:2]
+        low, high = centres.min(axis=1, initial=np.inf), centres.max(axis=1, initial=-np.inf)
+        return bool(((doors > low - 2 * REACH) & (doors < high + 2 * REACH)).all(axis=1).any())
 
     @cached_property
     def _doors_in_cells(self) -> KDTree:

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.spatial import KDTree
 
+from crimeforecast.arrays import batches
 from crimeforecast.grid import Grid
 from crimeforecast.hotspots.rectangles import in_cells
 from crimeforecast.hotspots.request import Points
@@ -52,28 +53,38 @@ def gather_sites(grid: Grid, own: Points, other: Points) -> Sites:
 
     The result does not depend on the order of the points, since every sum is of whole numbers.
     """
-    x, y = in_cells(grid, np.concatenate([own.x, other.x]), np.concatenate([own.y, other.y]))
-    fine = 1 << 16
-    east, north = (x * fine).astype(np.int64), (y * fine).astype(np.int64)
-    step = fine // SITES_A_SIDE
-    site, keys = pd.factorize((north // step << 32) + east // step, sort=True, size_hint=MAX_SITES)
+    fine, step = 1 << 16, (1 << 16) // SITES_A_SIDE
+    # Most incidents repeat a position, so the rest of the work is done once for each distinct one.
+    position, positions = pd.factorize(_whole_positions(grid, (own, other), fine), size_hint=MAX_SITES)
+    north, east = np.divmod(positions, grid.shape[1] * fine + 1)
+    keys, site = np.unique((north // step << 32) + east // step, return_inverse=True)
     while len(keys) > MAX_SITES and step < fine // 4:
         step *= 2
         keys, merged = np.unique((keys >> 33 << 32) + (keys & 0xFFFFFFFF) // 2, return_inverse=True)
         site = merged[site]
-    rows = np.bincount(site)
+    rows = np.bincount(position)
+    x, y = (np.bincount(site, rows * axis) / np.bincount(site, rows) / fine for axis in (east, north))
+    site = site.astype(np.int32)[position]
     days = int(max(own.age_days.max(initial=0), other.age_days.max(initial=0))) + 1
 
     def by_age(points: Points, site: np.ndarray) -> sparse.csr_array:
-        entries = points.count.astype(float), (site, points.age_days.astype(np.int64))
+        # Points come oldest first. The other way round, each site's ages need no sorting.
+        entries = points.count[::-1].astype(float), (site[::-1], points.age_days[::-1].astype(np.int32))
         return sparse.coo_array(entries, shape=(len(keys), days)).tocsr()
 
-    return Sites(
-        np.bincount(site, east) / rows / fine,
-        np.bincount(site, north) / rows / fine,
-        by_age(own, site[: len(own.x)]),
-        by_age(other, site[len(own.x) :]),
-    )
+    return Sites(x, y, by_age(own, site[: len(own.x)]), by_age(other, site[len(own.x) :]))
+
+
+def _whole_positions(grid: Grid, parts: tuple[Points, ...], fine: int) -> np.ndarray:
+    """Each point's position as one number, on a lattice with `fine` steps to a cell, counted row by row."""
+    found = [np.zeros(0, np.int64)]
+    for points in parts:
+        for batch in batches(len(points.x)):
+            x, y = in_cells(grid, points.x[batch], points.y[batch])
+            found.append(
+                (y * fine).astype(np.int64) * (grid.shape[1] * fine + 1) + (x * fine).astype(np.int64)
+            )
+    return np.concatenate(found)
 
 
 def coarse_gap(sites: Sites) -> float | None:

@@ -8,10 +8,7 @@ from tests.support.studies import PUBLISHED, paper_year
 
 
 def metric_values(*arguments):
-    return {
-        row.metric if pd.isna(row.top) else (row.metric, row.top): row.value
-        for row in cell_metrics(*arguments).itertuples()
-    }
+    return {name if top is None else (name, top): value for name, top, value in cell_metrics(*arguments)}
 
 
 @pytest.mark.parametrize(("year", "model"), PUBLISHED)
