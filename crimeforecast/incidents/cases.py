@@ -82,6 +82,21 @@ def merge_cases(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def with_duplicates_retracted(
+    rows: pd.DataFrame, case_keys: np.ndarray, replaced_at: np.ndarray
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The rows and their case keys, with a retraction added for each duplicate that has a `replaced_at`.
+
+    Such a row counted until another source reported the same incident. Its retraction is reported at that
+    time and shares its case, so that `merge_cases` counts the row on earlier dates only.
+    """
+    at, keys = np.flatnonzero(~np.isnat(replaced_at)), case_keys.copy()
+    keys[at] = np.where(keys[at] == 0, at + 1, keys[at])  # other keys are digests, so these are free
+    duplicates = rows.take(at)
+    retractions = duplicates.assign(count=-duplicates["count"], reported_at=replaced_at[at])
+    return pd.concat([rows, retractions], ignore_index=True), np.append(keys, keys[at])
+
+
 def _standing_rows(ranked: pd.DataFrame) -> pd.DataFrame:
     """The `rank` of the row that stands for each offence of a case, from `since` to `until`."""
     offence, rank = ["case_key", "gravity"], pd.Series(np.arange(len(ranked)), dtype=float)

@@ -11,7 +11,7 @@ from crimeforecast.arrays import batches, looked_up, positions, take_rows
 from crimeforecast.config.coverage import Ruling
 from crimeforecast.config.offences import Corrections
 from crimeforecast.grid import Grid
-from crimeforecast.incidents.cases import Versions, merge_cases, with_every_label
+from crimeforecast.incidents.cases import Versions, merge_cases, with_duplicates_retracted, with_every_label
 from crimeforecast.incidents.coverage.feeds import Feeds, ordinals
 from crimeforecast.incidents.coverage.judgement import check_rulings
 from crimeforecast.incidents.desks.sites import DeskHints, Desks
@@ -64,7 +64,11 @@ class Incidents:
         )
         rows, versions = pd.DataFrame(columns, copy=False).reset_index(drop=True), Versions.none()
         if "case_key" in table:
-            rows, versions = _with_cases_merged(rows, table["case_key"].to_numpy(), today)
+            keys = table["case_key"].to_numpy()
+            if "replaced_at" in table and table["replaced_at"].notna().any():
+                replaced_at = table["replaced_at"].to_numpy("datetime64[us]")
+                rows, keys = with_duplicates_retracted(rows, keys, replaced_at)
+            rows, versions = _with_cases_merged(rows, keys, today)
         hashes = _hashes(rows)
         rows["offence"] = with_every_label(rows["offence"].array, rows["other_offences"].array)
         day = _days(rows, hashes, versions, today)

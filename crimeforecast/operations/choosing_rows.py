@@ -1,4 +1,8 @@
-"""From what the user asks `forget` for to rows of the log. Nothing is changed here."""
+"""Finds the rows of the log that a `forget` command means. Nothing is changed here.
+
+In goes the user's `Request`; out comes a `Choice` of row numbers. Rows picked by id or by a condition are
+widened to their whole cases, with all old versions.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,10 +14,10 @@ import pandas as pd
 import pyarrow as pa
 
 from crimeforecast.errors import InputError
-from crimeforecast.incidents.deliveries.erasure import marks_of, share_time_or_id
 from crimeforecast.incidents.deliveries.facts import Dated, among, named_columns, text_digests
-from crimeforecast.incidents.deliveries.forgetting import case_numbers, orders_sparing, whole_cases
+from crimeforecast.incidents.deliveries.forgetting import case_numbers, erasures_to_keep, whole_cases
 from crimeforecast.incidents.deliveries.layouts import COLUMN_KEYS
+from crimeforecast.incidents.deliveries.marks import marks_of, share_time_or_id
 from crimeforecast.pipeline.history.judging import ids_last
 from crimeforecast.pipeline.history.reading import History
 from crimeforecast.row_states import State, is_in
@@ -28,7 +32,7 @@ from crimeforecast.store.sources import require_columns
 
 @dataclass(frozen=True)
 class Request:
-    """The rows that meet all that is given; with nothing given, every row."""
+    """The options of `forget`. They mean the rows that meet all of them; with none given, every row."""
 
     first: date | None = None
     last: date | None = None
@@ -38,28 +42,28 @@ class Request:
 
     @property
     def erases(self) -> bool:
-        """Rows that are singled out must stay away when the source sends them again."""
+        """Whether the rows must also be kept out when the source sends them again."""
         return bool(self.ids or self.where)
 
 
 @dataclass(frozen=True)
 class Choice:
+    """The rows to take out. The fields from `cases` on are filled only if the request `erases`."""
+
     numbers: np.ndarray  # of the log's rows, with old versions and held rows
-    in_history: int  # how many of them are current
-    cases: Sequence[str] = ()  # a line for each, if they are erased
-    orders: pd.DataFrame | None = None  # by which to know them again
-    deliveries: Sequence[int] = ()  # those to undo
+    in_history: int  # how many of them are in the history now
+    deliveries: Sequence[int] = ()  # the ids of those to undo
+    cases: Sequence[str] = ()  # a line to print for each
+    marks: pd.DataFrame | None = None  # of the rows, as `marks_of` gives them
+    erasures: pd.DataFrame | None = None  # what to store, so as to know the rows again
 
 
 def choose(history: History, request: Request) -> Choice:
     """Raises `InputError` if the request means no row, or is ambiguous."""
     states = history.log.states()
     current = is_in(states, State.CURRENT, State.KEPT)
-    if (
-        request == Request(file=request.file)
-        and request.file
-        and (choice := _delivered(history, request.file, current))
-    ):
+    only_a_file = request == Request(file=request.file)
+    if request.file and only_a_file and (choice := _delivered(history, request.file, current)):
         return choice
     numbers = history.log.not_erased(np.ones(len(states), bool))
     if len(numbers):
@@ -67,32 +71,45 @@ def choose(history: History, request: Request) -> Choice:
         facts["live"] = is_in(states[numbers], State.CURRENT, State.KEPT, State.WITHDRAWN, State.REMOVED)
         named = _named(history, request, numbers, facts)
     if not len(numbers) or not named.any():
-        hint = " Text must match exactly; ILIKE '%elm st%' ignores case and finds a part." * bool(
-            request.where
+        hint = " Text must match exactly; ILIKE '%elm st%' ignores case and finds a part."
+        raise InputError(
+            f"No stored row is like that, so nothing was forgotten.{hint if request.where else ''}"
         )
-        raise InputError(f"No stored row is like that, so nothing was forgotten.{hint}")
     if not request.erases:
         return Choice(numbers[named], int(current[numbers[named]].sum()))
 
-    # Twice, since a row's other version may have another time or id, and so lead to further rows.
-    near = share_time_or_id(facts, facts[share_time_or_id(facts, facts[named])])
-    if named_columns(history.source, "one_per") not in ([], named_columns(history.source, "id")):
-        years = facts["time"].dt.year
-        near |= years.isin(years[named].unique()).to_numpy()
-    numbers, lasting = numbers[near], ids_last(history)
+    near, lasting = _could_share_a_case(history.source, facts, named), ids_last(history)
+    numbers, named = numbers[near], named[near]
     marks = history.marks(numbers).assign(live=facts["live"].to_numpy()[near])
     if request.ids and not request.where:
-        _refuse_several_cases(marks[named[near]], lasting)
-    chosen = whole_cases(marks, named[near], lasting)
-    orders = orders_sparing(marks, chosen, lasting)
-    shown = marks[(chosen & marks["live"]) | named[near]]
-    # With row numbers, each old version has another id, and would be listed as one more case.
-    shown = shown[shown["live"] | ~(shown["look"].isin(shown["look"][shown["live"]]))]
-    return Choice(numbers[chosen], int(current[numbers[chosen]].sum()), _lines(shown, lasting), orders)
+        _refuse_several_cases(marks[named], lasting)
+    chosen = whole_cases(marks, named, lasting)
+    newest_day = pd.Timestamp(history.mirror.state["newest_row"] or history.area.today)
+    # With row numbers for ids, each old version has another id, and would be listed as one more case.
+    shown = marks[(chosen & marks["live"]) | named]
+    looks = _looks(shown)
+    shown = shown[shown["live"] | ~among(looks, looks[shown["live"]])]
+    return Choice(
+        numbers[chosen],
+        int(current[numbers[chosen]].sum()),
+        cases=_lines(shown, lasting),
+        marks=marks[chosen],
+        erasures=erasures_to_keep(marks, chosen, lasting, newest_day),
+    )
+
+
+def _could_share_a_case(source: Dated, facts: pd.DataFrame, named: np.ndarray) -> np.ndarray:
+    """A mask of the few rows that are worth a close comparison with the `named` ones."""
+    # Twice, since a row's other version may have another time or id, and so lead to further rows.
+    near = share_time_or_id(facts, facts[share_time_or_id(facts, facts[named])])
+    if named_columns(source, "one_per") not in ([], named_columns(source, "id")):
+        years = facts["time"].dt.year
+        near |= years.isin(years[named].unique()).to_numpy()
+    return near
 
 
 def _delivered(history: History, file: Path, current: np.ndarray) -> Choice | None:
-    """A file that was a delivery is undone, which also brings back what it withdrew."""
+    """If the file was a delivery: undo it, and take the rows that no accepted delivery sent besides."""
     stamp, log = f"{content_digest(file)} {history.source.layer}", history.log
     own = [row["delivery_id"] for row in log.deliveries() if row["stamp"] == stamp]
     brought, shared = np.zeros((2, len(current)), bool)
@@ -109,6 +126,7 @@ def _delivered(history: History, file: Path, current: np.ndarray) -> Choice | No
 
 
 def _named(history: History, request: Request, numbers: np.ndarray, facts: pd.DataFrame) -> np.ndarray:
+    """A mask of the rows that meet every part of the request."""
     named, source = np.ones(len(facts), bool), history.source
     if request.first or request.last:
         days = facts["time"].to_numpy().astype("datetime64[D]")
@@ -121,20 +139,26 @@ def _named(history: History, request: Request, numbers: np.ndarray, facts: pd.Da
         theirs = marks_of(table, source, history.area.timezone).to_pandas()
         named &= share_time_or_id(facts, theirs)
         if named.any():
-            named[named] = among(*map(_identity, (history.marks(numbers[named]), theirs)))
+            named[named] = among(
+                *(_looks(own) ^ own["id"].to_numpy() for own in (history.marks(numbers[named]), theirs))
+            )
     if request.where:
         named &= _meeting(history, request.where, numbers)
     if request.ids:
-        named &= _bearing(request.ids, facts, named)
+        named &= _with_ids(request.ids, facts, named)
     return named
 
 
-def _identity(marks: pd.DataFrame) -> np.ndarray:
-    return marks["id_and_look"].where(marks["has_id"], marks["look"] ^ marks["look_by_address"]).to_numpy()
+def _looks(marks: pd.DataFrame) -> np.ndarray:
+    """A number for each row, which rows with the same time, place and offence share."""
+    return (marks["time_position_offence"] ^ marks["place"]).to_numpy()
 
 
-def _bearing(ids: Sequence[str], facts: pd.DataFrame, among_rows: np.ndarray) -> np.ndarray:
-    """An old version may have had an id that was since given to another row, so the live rows come first."""
+def _with_ids(ids: Sequence[str], facts: pd.DataFrame, among_rows: np.ndarray) -> np.ndarray:
+    """A mask of those of `among_rows` that have one of the ids.
+
+    An old version counts only if no live row has the id, since row numbers pass from one row to another.
+    """
     if not facts["id"].any():
         raise InputError("This source has no `id`. Give it one, or choose the rows with --where.")
     found = np.zeros(len(facts), bool)
@@ -149,7 +173,10 @@ def _bearing(ids: Sequence[str], facts: pd.DataFrame, among_rows: np.ndarray) ->
 
 
 def _meeting(history: History, where: str, numbers: np.ndarray) -> np.ndarray:
-    """A column may be called by any name that it has had. Rows from before it existed have it empty."""
+    """A mask of the rows that meet an SQL condition.
+
+    A column may be called by any name that it has had. Rows from before it existed have it empty.
+    """
     layouts = list(history.log.rows.layouts())
     names = {name: None for layout in layouts for name in history.sample(layout).rows.column_names}
     for source in (history.source, *map(history.settings, layouts)):
@@ -175,7 +202,10 @@ def _meeting(history: History, where: str, numbers: np.ndarray) -> np.ndarray:
 
 
 def _aliases(history: History, layout: int, layouts: list[int]) -> dict[str, str]:
-    """For the names that columns have elsewhere, the layout's own: by their values, or by their keys."""
+    """From a column's name in other layouts to its name in this one.
+
+    Two columns are taken for the same if they hold the same values, or if the same key has named them.
+    """
     own, rows = history.settings(layout), history.sample(layout).rows
     aliases: dict[str, str] = {}
     for other in layouts:

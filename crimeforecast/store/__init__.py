@@ -24,6 +24,8 @@ PUBLISHED_FILE = "forecasts.duckdb"
 # The newest results, for as long as a client keeps them from replacing `PUBLISHED_FILE`.
 PENDING_FILE = "forecasts-pending.duckdb"
 MAIL_JOURNAL_FILE = "mail/journal.jsonl"
+# While this file exists, the working store may still hold the bytes of rows that `forget` has deleted.
+FORGETTING_FILE = ".forgetting"
 # Old clients and BI tools can open this format. Extensions would download, which fails offline.
 DUCKDB_SETTINGS: dict = {"storage_compatibility_version": "v1.0.0", "autoinstall_known_extensions": False}
 RESTORED_ELSEWHERE = "restored into a new folder"  # a fingerprint, until the mail has taken note
@@ -71,6 +73,7 @@ def open_state(out: Path, wait_seconds: float = 5, create: bool = True) -> Itera
         close_to_others(out / MAIL_JOURNAL_FILE)
         close_to_others(out / PUBLISHED_FILE, group_may_read=True)  # publishing decides about the group
         with ExitStack() as closing:
+            closing.callback(_compact_after_forgetting, out)
             closing.callback(_drop_if_empty, _log_of(path))
             connection = closing.enter_context(_connect(path))
             store = Store(connection, work_folder(out))
@@ -123,17 +126,22 @@ def nothing_stored(out: Path) -> InputError:
     return InputError(f"Nothing is stored in {out} yet. Use `crimeforecast run` first, or check --out.")
 
 
-def compact(out: Path) -> None:
-    """Write the working store anew. DuckDB only marks deleted rows, and leaves their bytes in the file."""
+def _compact_after_forgetting(out: Path) -> None:
+    """Write the working store anew, since DuckDB leaves the bytes of deleted rows in the file.
+
+    This runs whenever the store is closed, so the next command finishes a `forget` that was killed.
+    """
     path, draft = out / STATE_FILE, work_folder(out) / f"{STATE_FILE}.draft"
-    with locked(out):
-        remove_database(draft)
-        with _connect(draft) as connection:
-            attach(connection, path, "old", "READ_ONLY")
-            [(new,)] = connection.execute("SELECT current_database()").fetchall()
-            connection.execute(f'COPY FROM DATABASE old TO "{new}"; DETACH old; CHECKPOINT')
-        close_to_others(draft)
-        draft.replace(path)
+    if not (out / FORGETTING_FILE).exists() or _log_of(path).exists():  # with a log, it did not close cleanly
+        return
+    remove_database(draft)
+    with _connect(draft) as connection:
+        attach(connection, path, "old", "READ_ONLY")
+        [(new,)] = connection.execute("SELECT current_database()").fetchall()
+        connection.execute(f'COPY FROM DATABASE old TO "{new}"; DETACH old; CHECKPOINT')
+    close_to_others(draft)
+    draft.replace(path)
+    (out / FORGETTING_FILE).unlink()
 
 
 def mark_as_backup(copy: Path) -> None:

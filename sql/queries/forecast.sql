@@ -22,9 +22,10 @@ DELETE FROM private.cache WHERE program <> $program
 SELECT source, offence, address, district, precision, occurred_at, ended_at, reported_at, x, y,
        coalesce(count, 1) AS count, other_offences, premises, coalesce(cell_id, 0) AS cell_id, if(id IS NULL, 0, hash(id) >> 32)::UINTEGER AS id_hash,
        mid_block IS TRUE AS mid_block,
-       if(reason = 'outside_area', 0, coalesce(case_key, 0)) AS case_key
+       if(reason = 'outside_area', 0, coalesce(case_key, 0)) AS case_key, replaced_at
 FROM incident_rows
 WHERE reason IS NULL OR reason IN ('no_position', 'outside_area') OR (reason = 'same_case' AND case_key IS NOT NULL)
+   OR replaced_at IS NOT NULL
 
 -- name: newest_row
 SELECT max(occurred_at)::DATE FROM incident_rows

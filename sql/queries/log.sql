@@ -41,8 +41,8 @@ SELECT content FROM private.log_readings WHERE history = $history AND layout = $
 ORDER BY rowid
 
 -- name: erasures
--- An order outlives a new name for the source, and a new address.
-SELECT mark, coalesce(erased_row, mark // 2)::BIGINT AS erased_row, first_year, coalesce(last_year, 9999) AS last_year
+-- An erasure outlives a new name for the source, and a new URL.
+SELECT mark, erased_row, first_day, last_day
 FROM private.erasures WHERE source = $source OR mirror = $history
 
 -- name: newest_of_files
@@ -54,17 +54,3 @@ QUALIFY delivery_id = max(delivery_id) OVER (PARTITION BY history)
 -- name: set_settings
 UPDATE private.log_layouts SET settings = $settings
 WHERE history = $history AND layout = $layout AND settings::TEXT <> $settings
-
--- name: flare_up_incidents
-SELECT occurred_at::DATE AS day, category, lon, lat, sum(count) AS incidents
-FROM incidents JOIN offences ON offence = label
-WHERE occurred_at >= (SELECT min(first_day) FROM flare_up_history)
-GROUP BY ALL
-
--- name: hotspot_incidents
-SELECT list_id, hotspot_id, years, count(*)
-FROM hotspot_incidents
-JOIN (SELECT forecast, list_id FROM forecast_summary) USING (forecast)
-JOIN (SELECT list_id, period_start FROM hotspot_lists WHERE withdrawn_on IS NULL) USING (list_id)
-JOIN (VALUES (1), (3)) AS spans (years) ON occurred_at < period_start AND occurred_at >= period_start - to_years(years)
-GROUP BY ALL

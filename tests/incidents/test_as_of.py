@@ -11,6 +11,9 @@ import shapely
 import crimeforecast
 from crimeforecast.api.frames import question_from
 from crimeforecast.incidents.cases import merge_cases
+from crimeforecast.pipeline.inputs import load_incidents
+from crimeforecast.store import open_state
+from tests.support.departments import Department, command, reports
 
 CRS, AS_OF = "EPSG:32615", date(2023, 9, 1)
 BOUNDARY = gpd.GeoSeries([shapely.box(500_000, 4_000_000, 502_000, 4_002_000)], crs=CRS)
@@ -77,6 +80,37 @@ def test_the_rows_known_on_any_date_are_those_that_an_export_of_that_date_gives(
     for as_of in (date(2023, 1, 1), date(2023, 8, 1)):
         then = rows[rows.reported < pd.Timestamp(as_of)]
         pd.testing.assert_frame_equal(known(rows, as_of), known(then, as_of))
+
+
+@pytest.mark.parametrize("keys", ["", 'one_per = "id"\n'])
+def test_a_duplicate_counts_until_the_first_source_reports_its_incident(tmp_path, keys):
+    rows, random = reports(400, days=100), np.random.default_rng(0)
+    rows = pd.concat([rows, rows[::9].assign(id=rows.id + "b")], ignore_index=True)  # with look-alikes
+    first, second = (
+        rows.assign(told=rows.date + pd.to_timedelta(random.integers(0, 30, len(rows)), "D")) for _ in "12"
+    )
+    as_of = date(2020, 3, 20)
+
+    def known(name, first, second):
+        (tmp_path / name).mkdir()
+        town = Department("file", tmp_path / name)
+        town.keys += 'reported = "told"\nid = "id"\n' + keys
+        town.tables = f'[[incidents]]\nname = "second"\npath = "second.csv"\n{town.keys}'
+        town.publish(first)
+        second.to_csv(town.folder / "second.csv", index=False)
+        command(town, "ingest")
+        with open_state(town.config.out) as store:
+            incidents = load_incidents(town.config, store)
+        return [
+            sorted(
+                incidents.rows[incidents.known(day)][["occurred_at", "x", "count"]].itertuples(index=False)
+            )
+            for day in (as_of, date.max)
+        ]
+
+    then, today = known("today", first, second)
+    assert then == known("then", *(own[own.told < pd.Timestamp(as_of)] for own in (first, second)))[0]
+    assert len(today) == len(rows)
 
 
 def test_each_version_of_a_case_is_what_merging_the_rows_known_by_then_gives():

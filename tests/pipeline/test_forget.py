@@ -1,5 +1,8 @@
 """`forget` takes exactly the cases that were meant, with all their versions, and they stay away."""
 
+import gzip
+import subprocess
+import sys
 from datetime import timedelta
 
 import numpy as np
@@ -35,10 +38,13 @@ def times(town):
 
 
 def traces(town, word):
-    """In the bytes of any file, or in the log's packed rows."""
+    """In the bytes of any file, or in the log's packed rows and the kept reports."""
     with read_store(town.config.out / STATE_FILE) as store:
         log = Log(store, store.records("private.mirrors")[0]["mirror"])
         logged = "".join(str(chunk.read().to_pydict()) for chunk in log.rows.chunks(np.arange(len(log.rows))))
+        logged += "".join(
+            gzip.decompress(row["content"]).decode() for row in store.records("private.kept_reports")
+        )
     files = [file.read_bytes() for file in town.config.out.rglob("*") if file.is_file()]
     return word in logged or any(word.encode() in file for file in files)
 
@@ -166,3 +172,78 @@ def test_without_ids_an_erased_row_stays_out_when_it_is_geocoded_anew(town):
     table.loc[table.index[6], ["lon", "lat"]] = np.nan
     deliver(town, table)
     assert len(times(town)) == len(table) - 2 and not traces(town, SEALED)
+
+
+def test_without_ids_an_erased_row_stays_out_when_its_time_is_corrected_but_no_other_does(town):
+    town.keys = town.keys.replace('id = "id"\n', "")
+    table = ALL.drop(columns="id")
+    table.loc[860, "address"] = SEALED
+    table.loc[865] = table.loc[870].drop("date").to_dict() | {"date": table.date[865]}  # a repeat victim
+    deliver(town, table)
+    for row in (860, 870):
+        command(town, "forget", "--where", f"date = '{table.date[row]}'")
+    table.loc[[860, 865, 870], "date"] += pd.to_timedelta([-50, 2, 3], "h")
+    deliver(town, table)
+    assert times(town) == sorted(table.date.drop([860, 870])) and not traces(town, SEALED)
+
+    # The source has deleted it. The next crime there counts, as does a late report in a file of new ones.
+    tomorrow, late = (table.loc[[860]].assign(date=table.date.max() + timedelta(days)) for days in (1, -9))
+    deliver(town, pd.concat([table.drop(860), tomorrow]), late)
+    assert len(times(town)) == len(table)
+
+
+def test_the_next_command_finishes_a_forget_that_was_killed(town):
+    table = ALL.copy()
+    table.loc[800, "address"] = SEALED
+    deliver(town, table)
+    killed = (
+        "import os, sys; from crimeforecast.cli import app; from crimeforecast.pipeline import commands;"
+        "commands.publish = lambda *_: os._exit(9); app(sys.argv[1:])"
+    )
+    words = ["forget", town.config.path, "--out", town.config.out, "--id", "C800"]
+    assert subprocess.run([sys.executable, "-c", killed, *words]).returncode == 9
+    assert traces(town, SEALED)
+    with pytest.raises(InputError, match="No stored row"):
+        command(town, "forget", "--id", "C800")
+    assert not traces(town, SEALED) and len(times(town)) == len(table) - 1
+
+
+def test_a_place_that_only_erased_rows_gave_leaves_lists_plans_pins_reports_and_visits(town):
+    table = ALL[ALL.lon > -90.293].copy()  # nothing else happens in the far west
+    table.loc[table.index[500::12], ["address", "lon", "lat"]] = "7741 QUUX ST", -90.298, 38.615
+    table.loc[table.index[-30], "address"] = "5 ZYGOTE ROAD"  # amid other incidents
+    town.tables = '[[forecast]]\nname = "all"\nhotspots = 3\nmodels = ["kde"]\nbacktest_periods = 0\n'
+    town.tables += 'horizon = "1 month"\n[[visits]]\nname = "log"\npath = "log.csv"\ndate = "came"\n'
+    town.tables += 'end_date = "left"\naddress = "address"\nx = "lon"\ny = "lat"\n'
+    town.area += "real_points = [[38.615, -90.298]]\n"
+    day = table.date.max().date() + timedelta(2)
+    log = pd.DataFrame({"came": [f"{day} 10:00"], "left": f"{day} 10:15", "lon": -90.298, "lat": 38.615})
+    log.assign(address="7741 Quux Street").to_csv(town.folder / "log.csv", index=False)
+    town.publish(table)
+    command(town, "run")
+    [(other, lon, lat)] = published(town, "SELECT label, lon, lat FROM hotspots WHERE rank = 2")
+    busy = log.assign(lon=lon, lat=lat, address="5 Zygote Road")
+    later = busy.assign(came=f"{day} 12:00", left=f"{day} 12:15", address="6 Zygote Road")
+    pd.concat([log.assign(address="7741 Quux St"), busy, later]).to_csv(town.folder / "log.csv", index=False)
+    command(town, "ingest")
+    command(town, "pin", "7741 Quux St", "--until", day + timedelta(9))
+    command(town, "pin", other, "--until", day + timedelta(9), "--note", "Call at 5 Zygote Road")
+    command(town, "plan", "--date", day, "--cars", 1, "--minutes", 60)
+    assert traces(town, "7700 block of Quux St") and len(published(town, "FROM visits")) == 3
+
+    command(town, "forget", "--where", "address = '5 ZYGOTE ROAD'")
+    assert published(town, "SELECT note FROM pins WHERE pin_id = 2") == [("Call at (name erased)",)]
+    assert len(published(town, "FROM visits")) == 2 and not traces(town, "Zygote")
+    command(town, "ingest", "--reconcile")  # which reads the log again
+    assert len(published(town, "FROM visits")) == 2
+
+    assert "Pin 1 is deleted" in command(town, "forget", "--where", "address = '7741 QUUX ST'").output
+    for _ in ("at once", "after the next run"):
+        assert not traces(town, "Quux")
+        assert not published(town, "FROM hotspot_history WHERE list_id = 1 AND rank = 1")
+        assert published(town, "SELECT label FROM pins") == [(other,)]
+        command(town, "run")
+    assert published(town, "SELECT count(*) FROM hotspot_history WHERE list_id = 1") == [(2,)]
+
+    town.tables = town.tables.replace('name = "log"', 'name = "renamed"')
+    assert "Forgot the visits of log." in command(town, "forget", "--unused").output

@@ -1,7 +1,8 @@
-"""Which rows of the log belong to the cases that a user asks `forget` to erase.
+"""From the rows that a user names to `forget`, to all the rows of the log that must go with them.
 
-The tables here have a row for each row of the log that could be concerned: its marks, as
-`erasure` gives them, and whether it is `live`, which is to say in the history or withdrawn from it.
+A case may have several rows, and each row older versions. The tables here hold the marks of the rows that
+could be concerned, with a column `live`: whether the row is in the history or withdrawn from it, as opposed
+to an old version or a row of a held delivery.
 """
 
 import numpy as np
@@ -9,60 +10,73 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from crimeforecast.incidents.deliveries.erasure import CASE_KINDS, KINDS, erased, orders_for
-from crimeforecast.incidents.deliveries.facts import keys_of
+from crimeforecast.incidents.deliveries.erasure import erasures_of
+from crimeforecast.incidents.deliveries.facts import among, keys_of
+from crimeforecast.incidents.deliveries.marks import KINDS, NAMES
 
 
-def case_numbers(rows: pd.DataFrame, ids_last: bool) -> np.ndarray:
-    """The same number for the rows of one case.
+def case_numbers(marks: pd.DataFrame, ids_last: bool) -> np.ndarray:
+    """A number for each row, which is the same for the rows of one case.
 
-    An id alone may be a row number or come round again, so the rows must also be close in time or place.
+    An id may be a row number, or come round again next year, so rows must also be close in time or place.
     """
-    rows = rows.assign(date=rows["time"].dt.normalize())
-    has_id, is_distinctive = rows["has_id"].to_numpy(), (rows["id_alone"].to_numpy() > 0) & ids_last
+    rows = marks.assign(year=marks["day"].dt.year, month=marks["day"].dt.month)
+    has_case_number = (rows["id_alone"].to_numpy() > 0) & ids_last
+    # Rows that have the same key, other than 0, in any of these are linked.
     links = [
         rows["id_and_time"].to_numpy(),
         rows["one_per"].to_numpy(),
-        keys_of(rows, ["id", "date", "place"]) * (has_id & rows["placed"].to_numpy()),
-        keys_of(rows, ["id", "year", "place"]) * is_distinctive,
-        keys_of(rows.assign(month=rows["time"].dt.month), ["id", "year", "month"]) * is_distinctive,
+        keys_of(rows, ["id", "day", "place"]) * (rows["has_id"] & rows["placed"]).to_numpy(),
+        keys_of(rows, ["id", "year", "place"]) * has_case_number,
+        keys_of(rows, ["id", "year", "month"]) * has_case_number,
     ]
-    ends = []
+    edges = []
     for keys in links:
         at = np.flatnonzero(keys)
-        ends.append([at, pd.Series(at).groupby(keys[at]).transform("first").to_numpy()])
-    one, other = np.concatenate(ends, axis=1)
+        edges.append([at, pd.Series(at).groupby(keys[at]).transform("first").to_numpy()])
+    one, other = np.concatenate(edges, axis=1)
     graph = coo_array((np.ones(len(one)), (one, other)), shape=(len(rows), len(rows)))
     return connected_components(graph, directed=False)[1]
 
 
 def whole_cases(marks: pd.DataFrame, named: np.ndarray, ids_last: bool) -> np.ndarray:
-    """The `named` rows, the other live rows of their cases, and every version of those."""
+    """A mask of the `named` rows, the other live rows of their cases, and every version of those."""
     live, chosen = marks["live"].to_numpy(), named.copy()
     cases = case_numbers(marks[live], ids_last)
     chosen[live] = np.isin(cases, cases[named[live]])
-    # An old version leads to an older one.
-    while (rest := ~live & ~chosen).any():
-        orders = orders_for(marks[chosen], ids_last)
-        more = erased(marks[rest], orders, marks[live & ~chosen], ids_last, one_each=False)
-        if not more.any():
-            break
-        chosen[rest] = more
+    # Each version that is found may lead to an older one.
+    while (found := _versions(marks, chosen, ids_last)).any():
+        chosen |= found
     return chosen
 
 
-def orders_sparing(marks: pd.DataFrame, chosen: np.ndarray, ids_last: bool) -> pd.DataFrame:
-    """The marks to keep of the chosen rows, without those that would reach a case that stays."""
+def erasures_to_keep(
+    marks: pd.DataFrame, chosen: np.ndarray, ids_last: bool, newest_day: pd.Timestamp
+) -> pd.DataFrame:
+    """The erasures of the `chosen` rows, without those that could later drop a row that stays.
+
+    Those are the case numbers, and the marks of old versions, that a row which stays has in the same year.
+    """
     live = marks["live"].to_numpy()
-    spared = marks.loc[live & ~chosen, list(KINDS)].to_numpy().ravel()
-    current, old = (orders_for(marks[chosen & own], ids_last) for own in (live, ~live))
-    years = marks.loc[live & ~chosen, ["id_alone", "year"]].rename(
-        columns={"id_alone": "mark", "year": "first_year"}
-    )
-    same_year = current.set_index(["mark", "first_year"]).index.isin(pd.MultiIndex.from_frame(years))
-    shared = current["kind"].isin(CASE_KINDS) & np.where(
-        current["kind"] == "id_alone", same_year, current["mark"].isin(spared)
-    )
-    return (
-        pd.concat([current[~shared], old[~old["mark"].isin(spared)]]).drop(columns="kind").drop_duplicates()
-    )
+    staying = marks[live & ~chosen].melt("day", NAMES, value_name="mark")
+    in_use = pd.MultiIndex.from_arrays([staying["mark"], staying["day"].dt.year])
+    current, old = (erasures_of(marks[chosen & own], ids_last, newest_day) for own in (live, ~live))
+    case_kinds = [kind.name for kind in KINDS if kind.needs_lasting_ids]
+    erasures = pd.concat([current.assign(weak=current["kind"].isin(case_kinds)), old.assign(weak=True)])
+    shared = pd.MultiIndex.from_arrays([erasures["mark"], erasures["first_day"].dt.year]).isin(in_use)
+    return erasures[~(erasures["weak"] & shared)].drop(columns=["kind", "weak"]).drop_duplicates()
+
+
+def _versions(marks: pd.DataFrame, chosen: np.ndarray, ids_last: bool) -> np.ndarray:
+    """A mask of the old rows that share a stronger mark with a chosen row than with any row that stays."""
+    live, year = marks["live"].to_numpy(), marks["day"].dt.year
+    telling = erasures_of(marks[chosen], ids_last, marks["day"].max())["mark"].to_numpy()
+    unsettled, found = ~live & ~chosen, np.zeros(len(marks), bool)
+    for kind in KINDS:
+        if kind.name == "all_but_time" or (kind.needs_lasting_ids and not ids_last):
+            continue
+        own = marks[kind.name].to_numpy()
+        keys = keys_of(pd.DataFrame({"mark": own, "year": year}), ["mark", "year"])
+        unsettled &= ~(among(keys, keys[live & ~chosen]) & (own > 0))
+        found |= unsettled & among(keys, keys[chosen]) & among(own, telling)
+    return found

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.incidents.deliveries.facts import LOOK, among, keys_of
-from crimeforecast.incidents.reading.repeats import overlapping
+from crimeforecast.incidents.reading.repeats import repeated_rows
 
 # A file plainly holds itself twice if it has so many distinct rows, and this share of them come in pairs.
 MIN_DISTINCT_ROWS, PAIRED_SHARE = 20, 0.9
@@ -47,5 +47,5 @@ def in_newer_files(rows: pd.DataFrame, files: list[np.ndarray]) -> np.ndarray:
                 cell_id=np.where(own["x"].isna(), own["place"], block),
                 x=own["place"],
             )
-            repeats[at] = overlapping(compared)
+            repeats[at] = repeated_rows(compared) >= 0
     return repeats

@@ -18,7 +18,7 @@ from crimeforecast.errors import DataWarning, InputError
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.cases import merge_cases
 from crimeforecast.incidents.coverage.feeds import ordinals
-from crimeforecast.incidents.reading.repeats import overlapping
+from crimeforecast.incidents.reading.repeats import repeated_rows
 from crimeforecast.incidents.reading.retractions import retracted_cases
 from crimeforecast.incidents.reading.tidy import REASONS
 from crimeforecast.incidents.table import LABELS, TIMES, reported_days
@@ -34,7 +34,7 @@ _ADVICE = {
     "outside_area": "Check `crs` and area.boundary.",
     "no_count": "`count` must be a column of whole numbers.",
 }
-_DATED_COLUMNS = (*LABELS, *TIMES, "x", "y", "count", "cell_id", "premises", "mid_block")
+_DATED_COLUMNS = (*LABELS, *TIMES, "x", "y", "count", "cell_id", "premises", "mid_block", "replaced_at")
 _COMPARED_TEXTS = ("id", "offence", "precision", "district", "address")
 _INCIDENTS = (REASONS.index(None), REASONS.index("no_position"))
 _WARN_ABOVE = {"no_date": 0.02, "no_position": 0.2, "outside_area": 0.2, "no_count": 0.02}
@@ -57,6 +57,7 @@ def _dated_rows(rows: pa.Table) -> pd.DataFrame:
     reason = rows["reason"].cast(pa.string()).fill_null("")
     keys = pc.if_else(pc.equal(reason, "outside_area"), 0, _case_keys(rows))
     wanted = pc.is_in(reason, pa.array(["", "no_position", "outside_area", "same_case"]))
+    wanted = pc.or_(wanted, RawTable(rows).optional_column("replaced_at").is_valid())
     ids = RawTable(rows).optional_column("id")
     hashes = (
         pd.util.hash_array(ids.fill_null("").to_numpy(), categorize=False).astype(np.uint32)
@@ -71,9 +72,7 @@ def screen(tidied: Sequence[tuple[str, pa.Table]], grid: Grid, *, quiet: bool = 
     monthly = _monthly_sources(tidied)
     parts = [_as_monthly(part) if name in monthly else part for name, part in tidied]
     reasons = [part["reason"].to_numpy().copy() for part in parts]
-    # Apart, so that a row that lost its position never displaces one that has it.
-    for among in (None, "no_position"):
-        _reject_overlap(parts, reasons, grid, among)
+    parts = _reject_duplicates(parts, reasons, grid)
     parts = _join_retractions(parts, reasons, [name for name, _ in tidied])
     parts = _merge_cases(parts, reasons)
 
@@ -132,10 +131,28 @@ def _reject(reasons: list[np.ndarray], rows: pd.DataFrame, reason: str) -> None:
         reasons[part][own] = REASONS.index(reason)
 
 
-def _reject_overlap(parts: list[pa.Table], reasons: list[np.ndarray], grid: Grid, among: str | None) -> None:
-    """Of the rows that have the reason `among`."""
-    if len(parts) == 1:
-        return
+def _reject_duplicates(parts: list[pa.Table], reasons: list[np.ndarray], grid: Grid) -> list[pa.Table]:
+    """Rejects the rows that repeat a row of an earlier part, and returns the parts.
+
+    A duplicate that was reported before the row which it repeats was the only row of its incident until then.
+    It gets that time as `replaced_at`, so that `Incidents` can count it on earlier dates.
+    """
+    # Apart, so that a row that lost its position never displaces one that has it.
+    found = [_duplicates(parts, reasons, grid, among) for among in (None, "no_position") if len(parts) > 1]
+    if not (found := [rows for rows in found if len(rows)]):
+        return parts
+    rows, parts = pd.concat(found), list(parts)
+    _reject(reasons, rows, "duplicate")
+    for number, own in rows.dropna(subset="replaced_at").groupby("part"):
+        times = own.set_index("row")["replaced_at"].reindex(range(len(parts[number])))
+        parts[number] = parts[number].append_column("replaced_at", pa.array(times, pa.timestamp("us")))
+    return parts
+
+
+def _duplicates(
+    parts: list[pa.Table], reasons: list[np.ndarray], grid: Grid, among: str | None
+) -> pd.DataFrame:
+    """The `part`, `row` and `replaced_at` of each duplicate among the rows that have the reason `among`."""
     usable = [np.flatnonzero(reason == REASONS.index(among)) for reason in reasons]
     times = [
         part["occurred_at"].to_numpy()[rows].view(np.int64) if len(rows) else rows
@@ -144,13 +161,22 @@ def _reject_overlap(parts: list[pa.Table], reasons: list[np.ndarray], grid: Grid
     # Only a time that two parts share can be a repeat, and most parts share few.
     distinct = pd.Series(np.concatenate([pd.unique(own) for own in times]))
     shared = pd.Index(distinct[distinct.duplicated()].unique())
-    if len(shared):
-        rows = _frame(
-            parts, [rows[shared.get_indexer(own) >= 0] for rows, own in zip(usable, times, strict=True)]
-        )
-        rows[["x", "y"]] = (rows[["x", "y"]] * grid.unit_m).round()
-        rows = rows.assign(offence=rows["offence"].str.upper(), timed=rows["precision"] == "time")
-        _reject(reasons, rows[overlapping(rows)], "duplicate")
+    if not len(shared):
+        return pd.DataFrame()
+    rows = _frame(
+        parts, [rows[shared.get_indexer(own) >= 0] for rows, own in zip(usable, times, strict=True)]
+    )
+    rows[["x", "y"]] = (rows[["x", "y"]] * grid.unit_m).round()
+    day = ordinals(rows["occurred_at"].to_numpy())
+    rows = rows.assign(
+        offence=rows["offence"].str.upper(),
+        timed=rows["precision"] == "time",
+        known_day=reported_days(rows["reported_at"].to_numpy(), day, date.today()),
+    ).sort_values(["part", "known_day"])
+    repeated = repeated_rows(rows)
+    repeats, originals = rows[repeated >= 0], rows.iloc[repeated[repeated >= 0]]
+    came_first = repeats["known_day"].to_numpy() < originals["known_day"].to_numpy()
+    return repeats[["part", "row"]].assign(replaced_at=originals["reported_at"].where(came_first).to_numpy())
 
 
 def _case_keys(part: pa.Table) -> np.ndarray:

@@ -13,6 +13,7 @@ from crimeforecast.config.visits import VisitSource
 from crimeforecast.errors import InputError
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.reading.placing import projected, times_of, wanted_rows
+from crimeforecast.patrol.visits.addresses import address_digest
 from crimeforecast.patrol.visits.clock import DAY_S, HOUR_S, seconds_of
 from crimeforecast.patrol.visits.fences import Fences
 from crimeforecast.patrol.visits.merging import LONGEST_STOP_S
@@ -78,11 +79,11 @@ class Reader:
         usable = np.isfinite(xy) & (ended >= started) & (ended - started <= LONGEST_STOP_S)
         stops = pd.DataFrame({"started": started, "ended": ended, "xy": xy})
         stops["unit"] = self._units(table).to_pylist() if source.unit else None
-        return Found(
-            self._at_places(stops[wanted & usable]),
-            _hours(started[np.isfinite(started)]),
-            int((wanted & ~usable).sum()),
-        )
+        stops = self._at_places(stops[wanted & usable])
+        if source.address and len(stops):
+            addresses = as_text(joined_text(table, source.address)).take(stops.index.to_numpy())
+            stops["address_digest"] = pd.array(list(map(address_digest, addresses.to_pylist())), "Int64")
+        return Found(stops, _hours(started[np.isfinite(started)]), int((wanted & ~usable).sum()))
 
     def _sheet(self, table: RawTable) -> Found:
         """A car that has filled in no row is unknown. If it has, its blank rows are stops not made."""

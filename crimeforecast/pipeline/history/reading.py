@@ -11,9 +11,9 @@ import pyarrow as pa
 from crimeforecast.config import Config
 from crimeforecast.config.area import Area
 from crimeforecast.config.sources import IncidentSource
-from crimeforecast.incidents.deliveries.erasure import marks_of
 from crimeforecast.incidents.deliveries.facts import Dated, read_facts
 from crimeforecast.incidents.deliveries.layouts import Layout, fitted_settings, settings_of, with_settings
+from crimeforecast.incidents.deliveries.marks import marks_of
 from crimeforecast.sources.conditions import mentions
 from crimeforecast.sources.table import RawTable
 from crimeforecast.store.database import Store

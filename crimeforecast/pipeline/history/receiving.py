@@ -11,6 +11,7 @@ import pyarrow as pa
 from crimeforecast.errors import InputError
 from crimeforecast.incidents.deliveries import erasure
 from crimeforecast.incidents.deliveries.layouts import same_layout, settings_of
+from crimeforecast.incidents.deliveries.marks import marks_of
 from crimeforecast.pipeline.history.judging import ids_last, judge_from
 from crimeforecast.pipeline.history.known_rows import KnownRows
 from crimeforecast.pipeline.history.reading import History
@@ -79,7 +80,7 @@ class _Writer:
         self._history, self._rows, self._states = history, history.log.rows, history.log.states()
         self._known, self._next_row = KnownRows(history.log, self._states), len(self._states)
         names = {"source": history.source.name, "history": history.mirror.key}
-        self._orders = history.log.store.query("log/erasures", **names)
+        self._erasures = history.log.store.query("log/erasures", **names)
         self._new_samples: dict[int, RawTable] = {}  # of the layouts that begin with this delivery
         self._sent: list[list[np.ndarray]] = []  # for each file, the row numbers of each batch
         self._suspects: list[
@@ -131,29 +132,30 @@ class _Writer:
         return self._new_samples.get(layout) or self._history.sample(layout)
 
     def _without_suspects(self, batch: _Batch) -> _Batch:
-        if not len(self._orders):
+        if not len(self._erasures):
             return batch
         rows = pa.concat_tables([batch.table.rows, self._sample(batch.layout).rows])
-        marks = erasure.marks_of(
-            replace(batch.table, rows=rows), self._history.source, self._history.area.timezone
-        )
+        marks = marks_of(replace(batch.table, rows=rows), self._history.source, self._history.area.timezone)
         marks = marks.slice(0, len(batch.digests)).to_pandas()
-        if (suspected := erasure.suspected(marks, self._orders)).any():
+        if (suspected := erasure.suspected(marks, self._erasures)).any():
             self._suspects.append((batch.only(suspected), marks[suspected]))
         return batch.only(~suspected)
 
     def _innocent_suspects(self) -> Iterator[_Batch]:
         marks = pd.concat([own for _, own in self._suspects], ignore_index=True)
-        innocent = ~erasure.erased(marks, self._orders, self._rivals(marks), ids_last(self._history))
+        delivered = len(marks) + sum(len(numbers) for file in self._sent for numbers in file)
+        innocent = ~erasure.erased(
+            marks, self._erasures, self._absent(marks), ids_last=ids_last(self._history), delivered=delivered
+        )
         ends = np.cumsum([len(own) for _, own in self._suspects])
         for (batch, _), chosen in zip(self._suspects, np.split(innocent, ends[:-1]), strict=True):
             yield batch.only(chosen)
 
-    def _rivals(self, suspects: pd.DataFrame) -> pd.DataFrame:
-        """The marks of the stored rows that did not come unchanged, and share a time or id with a suspect."""
+    def _absent(self, suspects: pd.DataFrame) -> pd.DataFrame:
+        """The marks of the stored rows that did not come unchanged, and that a suspect could replace."""
         absent = is_in(self._states, State.CURRENT, State.KEPT, State.REPEAT)
         for numbers in (numbers for file in self._sent for numbers in file):
             absent[numbers[numbers < len(absent)]] = False
         if len(numbers := self._history.log.not_erased(absent)):
-            numbers = numbers[erasure.share_time_or_id(self._history.facts(numbers), suspects)]
+            numbers = numbers[erasure.could_be_versions(self._history.facts(numbers), suspects)]
         return self._history.marks(numbers) if len(numbers) else suspects[:0]

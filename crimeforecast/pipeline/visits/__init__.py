@@ -1,4 +1,9 @@
-"""The stage that learns whether the cars went. Positions pass through it, and only stops are stored."""
+"""The stage that finds out whether the cars went. It reads positions, logs and sheets, and stores only stops.
+
+readers   for each source, its rows in batches and the `Reader` that finds their stops
+updating  reads the batches that are new, and stores their stops
+areas     the minutes of patrol in the areas that `impact` measures
+"""
 
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -18,14 +23,23 @@ TABLES = ("visits", "patrol_minutes", "stops_made")
 
 
 def store_visits(config: Config, store: Store, reconcile: bool = False) -> None:
-    """Run inside the caller's transaction, after the night's list is issued. `reconcile` reads all again."""
+    """Read what is new in each source of visits, or with `reconcile` all of it, and remake `TABLES`.
+
+    Run it inside the caller's transaction, after the night's list is issued.
+    """
     store.delete("data_warnings", stage="visits")
+    if config.visits:
+        for reader in readers(config, store, store.query("visits/fences", early=EARLY_MINUTES)):
+            for warning in update(config, store, reader, reconcile):
+                store.warn("visits", warning)
+    summarise_visits(config, store)
+
+
+def summarise_visits(config: Config, store: Store) -> None:
+    """Make `TABLES` from the stored stops. With no source of visits they are left empty."""
     tables = dict.fromkeys(TABLES, pd.DataFrame())
     if config.visits:
         fences = store.query("visits/fences", early=EARLY_MINUTES)
-        for reader in readers(config, store, fences):
-            for warning in update(config, store, reader, reconcile):
-                store.warn("visits", warning)
         now = datetime.now(ZoneInfo(config.area.timezone)).replace(tzinfo=None)
         delivery = _delivery(config, store)
         made = delivery.stops_made(store.query("visits/planned", now=now), now)

@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Iterator
 
+import pandas as pd
+
 from crimeforecast.config import Config
 from crimeforecast.digests import digest
 from crimeforecast.errors import CrimeForecastError, DataWarning, InputError
@@ -91,7 +93,20 @@ def _read(store: Store, reader: Reader, batch: Batch, settings: str) -> None:
         **read,
     )
     store.append("private.visit_hours", found.hours, read_id=read_id)
-    store.append("private.visit_stops", found.stops, read_id=read_id)
+    store.append("private.visit_stops", _not_erased(store, found.stops), read_id=read_id)
     for (replaced,) in store.execute("visits/replaced", read_id=read_id, settled=batch.settled).fetchall():
-        for table in ("reads", "hours", "stops"):
-            store.delete(f"private.visit_{table}", read_id=replaced)
+        delete_read(store, replaced)
+
+
+def delete_read(store: Store, read_id: int) -> None:
+    """Delete all that one reading of a batch gave."""
+    for table in ("reads", "hours", "stops"):
+        store.delete(f"private.visit_{table}", read_id=read_id)
+
+
+def _not_erased(store: Store, stops: pd.DataFrame) -> pd.DataFrame:
+    """Without the stops that a dispatch log gives for an address, from before `forget` erased it."""
+    if "address_digest" not in stops:
+        return stops
+    erased_at = store.read("private.erased_addresses").groupby("address_digest")["erased_at"].max()
+    return stops[~(stops["started"] < stops["address_digest"].map(erased_at).astype(float))]

@@ -7,7 +7,7 @@ the store holds the archive too.
 import gzip
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -67,6 +67,19 @@ def keep_year_end(store: Store, pages: dict[str, str]) -> None:
 def kept_reports(store: Store) -> list[dict[str, Any]]:
     """A row for each archived page, newest first, without its content."""
     return store.records("private.kept_report_list")
+
+
+def revise_kept_reports(store: Store, revised: Callable[[str], str | None]) -> int:
+    """For `forget`: put `revised(page)` in each page's place, or none. Returns how many changed."""
+    changed = 0
+    for kept in kept_reports(store):
+        page = _kept_page(store, kept["path"])
+        if (new := revised(page)) != page:
+            changed += 1
+            store.delete(TABLE, path=kept["path"])
+            if new is not None:
+                store.insert(TABLE, **kept, content=_packed([new])[0])
+    return changed
 
 
 def restore(store: Store, out: Path) -> None:
