@@ -24,6 +24,7 @@ BLANKED = "(name erased)"
 # The tables that keep a place's shape for good, beside its label.
 PLACE_TABLES = ("hotspot_history", "plan_visits", "pins")
 PAGE_FOLDERS = ("reports", "plans")
+POSITION = re.compile(r"[-\d., ]+")  # the label of a place that has no name
 NOTHING = r"\A(?!)"  # a pattern that never matches
 
 
@@ -44,6 +45,8 @@ def erase_places(store: Store, out: Path, addresses: set[str], positions: pd.Dat
     remaining = {address for (address,) in store.execute("forget/addresses").fetchall()}
     labels, said = _delete_empty_places(store, positions)
     names = _pattern(_names_only_of(store, addresses - remaining, remaining))
+    # A label such as "Main St" is also on many pages that never showed the deleted place.
+    labels = {label for label in labels if names.search(label) or POSITION.fullmatch(label)}
     if _blank_in_tables(store, names) + _rewrite_pages(store, out, names, _pattern(labels)):
         said.append("Places that only these rows named are gone from lists, plans, pins and reports.")
     if addresses - remaining:
@@ -77,7 +80,7 @@ def _delete_empty_places(store: Store, erased: pd.DataFrame) -> tuple[set[str], 
     for origin in store.records("private.list_origins"):
         points = [point for point in json.loads(origin["desks"] or "[]") if tuple(point) not in gone]
         store.execute("forget/set_default_points", list_id=origin["list_id"], points=json.dumps(points))
-    return labels - {None, BLANKED}, said
+    return labels - {None}, said
 
 
 def _hold_any(shapes: np.ndarray, positions: pd.DataFrame) -> np.ndarray:

@@ -128,7 +128,21 @@ def test_a_place_counts_only_while_it_is_in_force():
 def covered(rows):
     """The days that are known, by number, given the rows in each hour of each day."""
     hours = np.datetime64("2024-07-01T00") + np.flatnonzero(rows)
-    return set(Coverage.of(hours, rows.ravel()[np.flatnonzero(rows)]).days(0).day - 1)
+    days = Coverage.of(hours, rows.ravel()[np.flatnonzero(rows)]).days(0)
+    return set((days - np.datetime64("2024-07-01")).days)
+
+
+@pytest.mark.parametrize("cars", [1, 2, 3])
+@pytest.mark.parametrize("weekends", [True, False])
+def test_the_short_days_of_a_few_cars_are_known_but_not_their_missing_days(cars, weekends):
+    random, positions = np.random.default_rng(cars), np.zeros((75, 24), int)
+    for day in (day for day in range(75) if weekends or day % 7 < 5):
+        for start, length in random.integers([6, 2], [14, 10], (cars, 2)):
+            positions[day, start : start + length] += 120
+    assert covered(positions) >= set(range(1, 74))
+    positions[29:32] = 0
+    assert set(range(1, 74)) - covered(positions) >= {29, 30, 31}
+    assert len(covered(positions)) >= 69
 
 
 def test_an_outage_is_unknown_but_a_quiet_day_in_a_small_log_is_not():

@@ -210,8 +210,8 @@ def test_the_next_command_finishes_a_forget_that_was_killed(town):
 
 def test_a_place_that_only_erased_rows_gave_leaves_lists_plans_pins_reports_and_visits(town):
     table = ALL[ALL.lon > -90.293].copy()  # nothing else happens in the far west
-    table.loc[table.index[500::12], ["address", "lon", "lat"]] = "7741 QUUX ST", -90.298, 38.615
-    table.loc[table.index[-30], "address"] = "5 ZYGOTE ROAD"  # amid other incidents
+    table.loc[table.index[::4], ["address", "lon", "lat"]] = "7741 QUUX ST", -90.298, 38.615
+    table.loc[table.index[1], "address"] = "5 ZYGOTE ROAD"  # amid other incidents
     town.tables = '[[forecast]]\nname = "all"\nhotspots = 3\nmodels = ["kde"]\nbacktest_periods = 0\n'
     town.tables += 'horizon = "1 month"\n[[visits]]\nname = "log"\npath = "log.csv"\ndate = "came"\n'
     town.tables += 'end_date = "left"\naddress = "address"\nx = "lon"\ny = "lat"\n'
@@ -229,7 +229,8 @@ def test_a_place_that_only_erased_rows_gave_leaves_lists_plans_pins_reports_and_
     command(town, "pin", "7741 Quux St", "--until", day + timedelta(9))
     command(town, "pin", other, "--until", day + timedelta(9), "--note", "Call at 5 Zygote Road")
     command(town, "plan", "--date", day, "--cars", 1, "--minutes", 60)
-    assert traces(town, "7700 block of Quux St") and len(published(town, "FROM visits")) == 3
+    assert traces(town, "7700 block of Quux St")
+    assert len(published(town, "FROM visits")) == 3
 
     command(town, "forget", "--where", "address = '5 ZYGOTE ROAD'")
     assert published(town, "SELECT note FROM pins WHERE pin_id = 2") == [("Call at (name erased)",)]
