@@ -39,14 +39,17 @@ class Coverage:
         # Silence i lasts from heard[i] to heard[i + 1]. Its length leaves out the days off.
         working = _working_days(counts).repeat(24)
         lengths = np.diff(working.cumsum()[heard]) - 1
-        expected_rows = np.diff((np.tile(counts.mean(axis=0), len(counts)) * working).cumsum()[heard])
+        weights = counts.sum(axis=0) / counts.sum()
+        # How many rows it should have had, at the rate of all the other days.
+        days = np.diff((np.tile(weights, len(counts)) * working).cumsum()[heard])
+        expected_rows = days * counts.sum() / (working.sum() / 24 - days)
         usual = _usual_silence(lengths, heard[:-1] // 24)
         known = np.zeros(counts.size, bool)
         known[heard[0] : heard[-1] + 1] = True
         for outage in np.flatnonzero((lengths > OUTAGE_RATIO * usual) & (expected_rows > OUTAGE_ROWS)):
             # Its two ends would have been silent anyway, such as the nights around a missing day.
             known[heard[outage] + 1 + usual // 2 : heard[outage + 1] - usual // 2] = False
-        return cls(first_day, known, counts.sum(axis=0) / counts.sum())
+        return cls(first_day, known, weights)
 
     def at(self, times: np.ndarray) -> np.ndarray:
         """Whether each of the times is covered."""

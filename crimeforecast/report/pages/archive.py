@@ -78,7 +78,7 @@ def revise_kept_reports(store: Store, revised: Callable[[str], str | None]) -> i
             changed += 1
             store.delete(TABLE, path=kept["path"])
             if new is not None:
-                store.insert(TABLE, **kept, content=_packed([new])[0])
+                store.insert(TABLE, **kept, content=_compressed([new])[0])
     return changed
 
 
