@@ -153,6 +153,16 @@ class Store:
             raise
         self.connection.commit()
 
+    @contextmanager
+    def in_any_order(self) -> Iterator[None]:
+        """Let DuckDB insert rows in the order in which its threads read them, which is quicker."""
+        self.connection.execute("SET preserve_insertion_order = false")
+        try:
+            yield
+        finally:
+            with suppress(duckdb.Error):  # a transaction that has failed refuses this too
+                self.connection.execute("RESET preserve_insertion_order")
+
     def _select(self, table: str, equal: Row) -> duckdb.DuckDBPyConnection:
         return self.connection.execute(f"SELECT * FROM {table} WHERE {_all_equal(equal)}", equal)
 

@@ -31,8 +31,10 @@ def write_incident_rows(store: Store, parts: Sequence[tuple[str, "pa.Table"]]) -
             differences.subtract(dict(_run(connection, _DIGESTS.format(_PART), rows, source=name)))
         chosen, weeks = _IN_WEEKS, {"weeks": [week for week, difference in differences.items() if difference]}
         connection.execute(f"DELETE FROM incident_rows WHERE {chosen}", weeks)
-    for name, rows in parts:
-        _run(connection, f"INSERT INTO incident_rows FROM {_PART} WHERE {chosen}", rows, source=name, **weeks)
+    with store.in_any_order():
+        for name, rows in parts:
+            insert = f"INSERT INTO incident_rows FROM {_PART} WHERE {chosen}"
+            _run(connection, insert, rows, source=name, **weeks)
 
 
 def extend_copy(store: Store, copy: str) -> bool:

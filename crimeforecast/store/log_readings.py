@@ -39,7 +39,7 @@ class Readings:
             if not (path := _path(self._store, file_id)).exists():
                 self._store.delete(_TABLE, content=file_id)
                 continue
-            with pa.OSFile(str(path)) as file:
+            with pa.memory_map(str(path)) as file:
                 batch = pa.ipc.open_stream(file).read_all()
             own = np.minimum(batch["row"].to_numpy(), len(wanted) - 1)
             if (chosen := wanted[own]).any():

@@ -86,7 +86,8 @@ def _create_template(store: Store, draft: Path) -> None:
         make_views(store.connection, private=False)
     finally:
         store.connection.execute("USE state")
-    store.connection.execute("INSERT INTO draft.incident_rows FROM incident_rows")
+    with store.in_any_order():
+        store.connection.execute("INSERT INTO draft.incident_rows FROM incident_rows")
 
 
 def _flush(path: Path) -> None:

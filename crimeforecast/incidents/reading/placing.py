@@ -76,7 +76,7 @@ def projected(table: RawTable, source: Located, grid: Grid) -> tuple[np.ndarray,
 def _distinct(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | slice]:
     """The distinct points and each row's among them, if points repeat enough to be worth finding."""
     sample = x[:: len(x) // 100_000 + 1]
-    if len(np.unique(sample)) > 0.9 * len(sample):
+    if len(np.unique(sample)) > len(sample) / 2:
         return x, y, slice(None)
     pairs = pa.py_buffer(np.column_stack([x, y]))
     encoded = pa.FixedSizeBinaryArray.from_buffers(pa.binary(16), len(x), [None, pairs]).dictionary_encode()
