@@ -29,7 +29,7 @@ from crimeforecast.sources.geometry import polygons_in
 from crimeforecast.sources.layers import read_layer
 from crimeforecast.sources.paths import without_side_tables
 from crimeforecast.sources.records import read_records
-from crimeforecast.sources.streaming import BATCH_BYTES, BATCH_ROWS, parquet_batches, text_batches
+from crimeforecast.sources.streaming import BATCH_BYTES, BATCH_ROWS, parquet_batches, text_batches, without_views
 from crimeforecast.sources.table import RawTable, joined, runs_of
 from crimeforecast.sources.wkt_columns import with_wkt_geometry
 from crimeforecast.sources.workbooks import read_xls, read_xlsx
@@ -159,11 +159,11 @@ def _read_parquet(path: Path, wanted: Wanted, sample_bytes: int | None) -> RawTa
         unpacked_bytes = 10 * file.metadata.num_rows * file.metadata.num_columns  # roughly, as text
         share = min(1, sample_bytes / max(1, unpacked_bytes)) if sample_bytes else 1
         if share < 1:
-            batches = file.iter_batches(columns=names)
-            rows = pa.Table.from_batches(batch.take(runs_of(len(batch), share)) for batch in batches)
+            batches = map(without_views, file.iter_batches(columns=names))
+            rows = pa.concat_tables(batch.take(runs_of(len(batch), share)) for batch in batches)
             share = len(rows) / file.metadata.num_rows
         else:
-            rows = file.read(names)
+            rows = without_views(file.read(names))
     if not geometry:
         return RawTable(rows, origin=path.name, share=share)
     if geo["columns"][geometry]["encoding"] != "WKB":

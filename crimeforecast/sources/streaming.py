@@ -38,4 +38,10 @@ def parquet_batches(path: Path) -> Iterator[pa.Table]:
     from pyarrow.parquet import ParquetFile
 
     with ParquetFile(path) as file:
-        yield from map(pa.table, file.iter_batches(BATCH_ROWS))
+        yield from map(without_views, file.iter_batches(BATCH_ROWS))
+
+
+def without_views(rows: pa.Table | pa.RecordBatch) -> pa.Table:
+    """The rows with plain text and bytes in place of Arrow's "view" types, which it cannot filter."""
+    plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+    return pa.table(rows).cast(pa.schema(own.with_type(plain.get(own.type, own.type)) for own in rows.schema))

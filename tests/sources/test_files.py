@@ -4,6 +4,7 @@ from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet
 import pytest
 
 from crimeforecast.errors import InputError
@@ -173,3 +174,12 @@ def test_where_compares_dates_and_numbers_as_such(where):
 def test_a_bad_where_is_refused(where):
     with pytest.raises(InputError, match="where"):
         rows_meeting(table(beat=["9"]), where, "UTC")
+
+
+def test_parquet_with_arrows_view_types_reads_like_any_other(tmp_path):
+    texts = ["Theft", None, "Burglary"] * 1000
+    pyarrow.parquet.write_table(
+        pa.table({"a": pa.array(texts, pa.string_view())}), tmp_path / "views.parquet"
+    )
+    assert read_file(tmp_path / "views.parquet").rows["a"].to_pylist() == texts
+    assert 0 < len(read_file(tmp_path / "views.parquet", sample_bytes=10_000).rows) < len(texts)
