@@ -29,7 +29,13 @@ from crimeforecast.sources.geometry import polygons_in
 from crimeforecast.sources.layers import read_layer
 from crimeforecast.sources.paths import without_side_tables
 from crimeforecast.sources.records import read_records
-from crimeforecast.sources.streaming import BATCH_BYTES, BATCH_ROWS, parquet_batches, text_batches, without_views
+from crimeforecast.sources.streaming import (
+    BATCH_BYTES,
+    BATCH_ROWS,
+    parquet_batches,
+    text_batches,
+    without_views,
+)
 from crimeforecast.sources.table import RawTable, joined, runs_of
 from crimeforecast.sources.wkt_columns import with_wkt_geometry
 from crimeforecast.sources.workbooks import read_xls, read_xlsx
