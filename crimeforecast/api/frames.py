@@ -12,15 +12,14 @@ from typing import Any
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import shapely
 from tzfpy import get_tz
 
 from crimeforecast.addresses.finder import Finder
 from crimeforecast.addresses.references import Reference, centrelines_of, read_reference
 from crimeforecast.api.settings import configuration, named_models
+from crimeforecast.api.tables import GEOMETRY, any_table, geo_table
 from crimeforecast.area import districts_of, grid_of, streets_of
-from crimeforecast.arrays import batches
 from crimeforecast.errors import DataWarning, InputError, suggest
 from crimeforecast.features.demographic_rows import check_demographic_names, read_demographics
 from crimeforecast.features.place_rows import read_places
@@ -51,7 +50,6 @@ USUAL_COLUMNS = (
 )
 OTHER_SPELLINGS = {"date": "date", "offence": "offense"}  # matched in any letter case
 PLACE_COLUMNS = ["class", "name", "known_on", "wkb"]
-GEOMETRY = "_geometry"
 
 
 @dataclass(frozen=True)
@@ -81,8 +79,8 @@ def question_from(
 
     The arguments are those of `crimeforecast.forecast`, with `periods` as in `crimeforecast.backtest`.
     """
-    read_incidents = _table if addresses is None else _any_table
-    outline, rows = _table(boundary, "boundary"), read_incidents(incidents, "incidents")
+    read_incidents = geo_table if addresses is None else any_table
+    outline, rows = geo_table(boundary, "boundary"), read_incidents(incidents, "incidents")
     keys = _incident_keys(rows, columns or {})
     if "offence" not in keys and any(settings.get(key) for key in ("offences", "categories", "harm")):
         raise InputError(
@@ -105,17 +103,19 @@ def question_from(
     district_shapes = (
         None
         if districts is None
-        else districts_of(_table(districts, "districts"), grid, config.area.district_name)
+        else districts_of(geo_table(districts, "districts"), grid, config.area.district_name)
     )
     references = _references(addresses, grid)
     finder = Finder(grid, (lambda: references) if references else None)
     screened = take_in([(source, rows)], grid, zone, district_shapes, finder=finder)
     street_lines = (
-        centrelines_of(references, grid) if streets is None else streets_of(_table(streets, "streets"), grid)
+        centrelines_of(references, grid)
+        if streets is None
+        else streets_of(geo_table(streets, "streets"), grid)
     )
     check_demographic_names(config.demographics)
     demographic_tables = [
-        read_demographics([_table(demographics, "demographics")], each, grid, zone)
+        read_demographics([geo_table(demographics, "demographics")], each, grid, zone)
         for each in config.demographics
     ]
     place_frames = [
@@ -179,67 +179,17 @@ def _row_counts(question: Question, tally: np.ndarray) -> dict[str, int]:
 
 def _references(addresses: Any, grid: Grid) -> list[Reference]:
     frames = [] if addresses is None else addresses if isinstance(addresses, list | tuple) else [addresses]
-    references = [read_reference(_any_table(frame, "addresses")) for frame in frames]
+    references = [read_reference(any_table(frame, "addresses")) for frame in frames]
     for reference in references:
         reference.require_inside(grid)
     return references
-
-
-def _any_table(frame: Any, name: str) -> RawTable:
-    """Like `_table`, but a DataFrame without geometry is accepted too."""
-    if isinstance(frame, gpd.GeoDataFrame) or not isinstance(frame, pd.DataFrame):
-        return _table(frame, name)
-    frame = frame.reset_index() if frame.index.name is not None and frame.index.name not in frame else frame
-    return RawTable(
-        pa.table({str(key): _column(values) for key, values in frame.items()}), origin=f"`{name}`"
-    )
-
-
-def _table(frame: Any, name: str) -> RawTable:
-    """A GeoDataFrame or GeoSeries as a plain table. `name` is the argument's name, for error messages."""
-    if isinstance(frame, shapely.Geometry):
-        raise InputError(
-            f'`{name}` has no CRS. Give geopandas.GeoSeries([shape], crs="EPSG:4326"), with its own.'
-        )
-    if not isinstance(frame, gpd.GeoDataFrame | gpd.GeoSeries):
-        raise InputError(
-            f"`{name}` is a {type(frame).__name__}. Give a GeoDataFrame, as in geopandas.GeoDataFrame(table, "
-            'geometry=geopandas.points_from_xy(table.lon, table.lat), crs="EPSG:4326").'
-            + (" If it has only addresses, give a reference as `addresses`." if name == "incidents" else "")
-        )
-    if isinstance(frame, gpd.GeoDataFrame) and frame.active_geometry_name not in frame:
-        raise InputError(f"`{name}` has no active geometry column. Say which with .set_geometry().")
-    if frame.empty or frame.crs is None:
-        raise InputError(
-            f"`{name}` " + ("has no rows." if frame.empty else "has no CRS. Say which with .set_crs().")
-        )
-    if frame.index.name is not None and isinstance(frame, gpd.GeoDataFrame) and frame.index.name not in frame:
-        frame = frame.reset_index()  # time series are often indexed by their date
-    others = frame.drop(columns=frame.geometry.name).items() if isinstance(frame, gpd.GeoDataFrame) else ()
-    columns = {str(key): _column(values) for key, values in others}
-    geometry = np.asarray(frame.geometry)
-    shapes = pa.chunked_array(
-        [pa.array(shapely.to_wkb(geometry[batch]), pa.binary()) for batch in batches(len(frame))]
-    )
-    return RawTable(pa.table(columns | {GEOMETRY: shapes}), GEOMETRY, frame.crs.to_string(), f"`{name}`")
-
-
-def _column(values: pd.Series) -> pa.Array:
-    """A column as an Arrow array.
-
-    Arrow refuses some types, and mixed ones, so all but numbers and times become text and are parsed as a
-    file's would be.
-    """
-    number_or_time = values.dtype.kind in "biufM" and not isinstance(values.dtype, pd.SparseDtype)
-    plain = number_or_time or isinstance(values.dtype, pd.StringDtype)
-    return pa.array(values if plain else values.astype(object).astype("str"), from_pandas=True)
 
 
 def _place_tables(places: Any) -> list[tuple[dict, RawTable]]:
     """For each frame in `places`, the keys of its `[[places]]` table and its rows."""
     by_name = {} if places is None else places if isinstance(places, Mapping) else {"place": places}
     tables = {
-        name: _table(frame, "places" if frame is places else f"places[{name!r}]")
+        name: geo_table(frame, "places" if frame is places else f"places[{name!r}]")
         for name, frame in by_name.items()
     }
     wanted = ("date",) if isinstance(places, Mapping) else ("date", "class")
@@ -262,7 +212,7 @@ def _split_exclusions(exclude: Any) -> tuple[dict[str, RawTable], list]:
             listed.append(each)
         else:
             name = f"Excluded area {len(exclusion_shapes) + 1}"
-            exclusion_shapes[name] = _table(each, "exclude")
+            exclusion_shapes[name] = geo_table(each, "exclude")
             listed.append({"name": name, "path": name})
     return exclusion_shapes, listed
 

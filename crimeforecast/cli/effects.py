@@ -47,38 +47,41 @@ def effect(
     source: Annotated[
         Path, typer.Argument(metavar="TABLE|CONFIG", help="Any table, or an area's TOML file.")
     ],
-    outcome: Annotated[str | None, _option("COLUMN", "Table: what may be affected.")] = None,
+    outcome: Annotated[
+        str | None, _option("COLUMN", "Table: the column that the treatment may affect.")
+    ] = None,
     treatment: Annotated[
         str | None,
-        _option("NAME", "The column or feature whose effect is wanted. Area: default, its [[effects]]."),
+        _option("NAME", "The column or feature whose effect is wanted. An area's default: its [[effects]]."),
     ] = None,
     controls: Annotated[
-        list[str] | None, _option("GLOB...", "What to hold fixed. Default: all the others.")
+        list[str] | None, _option("GLOB...", "The columns to control for. Default: all the others.")
     ] = None,
     cluster: Annotated[
-        str | None, _option("COLUMN", "Table: groups of rows that are not independent.")
+        str | None, _option("COLUMN", "Table: the column that groups rows which are not independent.")
     ] = None,
     fixed_effects: Annotated[
-        list[str] | None, _option("COLUMN...", "Table: groups with their own level.")
+        list[str] | None, _option("COLUMN...", "Table: columns whose groups each get their own intercept.")
     ] = None,
-    learner: Annotated[list[str] | None, _option("NAME...", "The rows to work out. Default: all.")] = None,
+    learner: Annotated[list[str] | None, _option("NAME...", "The learners to fit. Default: all.")] = None,
     folds: Annotated[
-        int | None, typer.Option(min=2, max=100, help="Parts for cross-fitting. Default: 5.")
+        int | None, typer.Option(min=2, max=100, help="The number of folds for cross-fitting. Default: 5.")
     ] = None,
     repeats: Annotated[
-        int | None, typer.Option(min=1, max=100, help="Splits to combine. Default: 1.")
+        int | None,
+        typer.Option(min=1, max=100, help="How many random splits into folds to combine. Default: 1."),
     ] = None,
     fold_by: Annotated[
         Literal["cluster", "row"] | None,
         typer.Option(help="Table: whether folds keep clusters whole. Default: cluster."),
     ] = None,
     seed: Annotated[
-        int | None, typer.Option(min=0, max=2**32 - 1, help="Fixes the splits. Default: 0.")
+        int | None, typer.Option(min=0, max=2**32 - 1, help="The random seed of the splits. Default: 0.")
     ] = None,
-    html: Annotated[Path | None, _option("FILE", "Table: also write a page.")] = None,
+    html: Annotated[Path | None, _option("FILE", "Table: also write the result as a page.")] = None,
     forecast: ForecastName = None,
     past_crime: Annotated[
-        bool | None, typer.Option("--past-crime", help="Area: control for earlier years.")
+        bool | None, typer.Option("--past-crime", help="Area: control for earlier years' incidents.")
     ] = None,
     block_size: Annotated[
         str | None, _option("LENGTH", 'Area: the side of a cluster. Default: "1 km".')
@@ -112,14 +115,14 @@ def impact(
     areas: Annotated[
         Path | None, _option("FILE", "The treated polygons. Default: a list's hotspots.")
     ] = None,
-    start: Annotated[date | None, day_option(help="The first day.")] = None,
-    end: Annotated[date | None, day_option(help="The day after the last.")] = None,
+    start: Annotated[date | None, day_option(help="The intervention's first day.")] = None,
+    end: Annotated[date | None, day_option(help="The day after its last.")] = None,
     list_id: Annotated[
         int | None,
         typer.Option("--list", metavar="ID", help="A list in hotspot_lists. Default: the one in force."),
     ] = None,
     top: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Only the list's first hotspots.")
+        int | None, typer.Option(min=1, metavar="N", help="Take only the list's first N hotspots.")
     ] = None,
     forecast: ForecastName = None,
     ring: Annotated[str, _option("LENGTH", "How far around the areas to look for displacement.")] = "150 m",

@@ -22,7 +22,10 @@ def run(
     tune: Annotated[
         bool, typer.Option("--tune", help="Search the forest's and Cubist's settings first.")
     ] = False,
-    annual: Annotated[bool, typer.Option("--annual", help="Do the longer yearly job.")] = False,
+    annual: Annotated[
+        bool,
+        typer.Option("--annual", help="Do the annual job: read each feed whole, tune, and backtest longer."),
+    ] = False,
     mail_failure: Annotated[
         bool,
         typer.Option(
@@ -79,7 +82,9 @@ def backtest(
     as_of: AsOf = None,
     periods: Annotated[
         int | None,
-        typer.Option(min=1, max=520, help="How many to score. Default: ten, or a year's worth if more."),
+        typer.Option(
+            min=1, max=520, help="How many past periods to score. Default: ten, or a year's worth if more."
+        ),
     ] = None,
 ) -> None:
     """Score every model on many past periods, against the best baseline."""

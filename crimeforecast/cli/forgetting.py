@@ -18,7 +18,7 @@ def undo(
     out: Out = None,
     delivery: Annotated[
         int | None,
-        typer.Option(metavar="ID", help="As in the view `deliveries`. Default: the last accepted."),
+        typer.Option(metavar="ID", help="Its id in the view `deliveries`. Default: the last accepted."),
     ] = None,
 ) -> None:
     """Make the history what it would be had a delivery never come, and publish it."""
@@ -32,7 +32,9 @@ def undo(
 def forget(
     config_path: ConfigPath,
     out: Out = None,
-    source: Annotated[str | None, typer.Option(metavar="NAME", help="Needed if there are several.")] = None,
+    source: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The source, if there are several.")
+    ] = None,
     first: Annotated[date | None, day_option("--from", help="Rows from this day on.")] = None,
     last: Annotated[date | None, day_option("--to", help="Rows up to and on this day.")] = None,
     file: Annotated[

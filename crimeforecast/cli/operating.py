@@ -15,7 +15,7 @@ app = typer.Typer()
 
 @app.command()
 def serve(
-    configs: Annotated[list[Path], typer.Argument(metavar="CONFIG...", help="One TOML file an area.")],
+    configs: Annotated[list[Path], typer.Argument(metavar="CONFIG...", help="A TOML file for each area.")],
     out: Annotated[
         Path | None,
         typer.Option(
@@ -24,7 +24,7 @@ def serve(
     ] = None,
     now: Annotated[bool, typer.Option("--now", help="Also run each area at once.")] = False,
     at_once: Annotated[int, typer.Option(min=1, help="The most runs at a time.")] = 4,
-    port: Annotated[int, typer.Option(min=1, max=65535, help="Of the local Prefect server.")] = 4200,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The local Prefect server's port.")] = 4200,
 ) -> None:
     """Run the nightly and annual flows on their schedules, until stopped."""
     from crimeforecast.flows.areas import load_areas

@@ -75,7 +75,9 @@ def export(
         list[Content] | None, typer.Option(help="What to write. Repeatable. Default: all.")
     ] = None,
     forecast: OneForecast = None,
-    on: Annotated[date | None, day_option(help="The hotspot list in force on this day.")] = None,
+    on: Annotated[
+        date | None, day_option(help="Write only the hotspot list that was in force on this day.")
+    ] = None,
     to: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Where to write. Default: exports in the output folder."),

@@ -43,7 +43,7 @@ def plan(
         day_option("--date", help="The day on which the shift starts. Default: the next to begin."),
     ] = None,
     days: Annotated[
-        int, typer.Option(min=1, max=MAX_DAYS, metavar="N", help="Plan so many days from that one.")
+        int, typer.Option(min=1, max=MAX_DAYS, metavar="N", help="Plan N days, starting on that one.")
     ] = 1,
     shift: Annotated[
         str | None, typer.Option(metavar="NAME", help="A shift of the configuration. Default: each.")
@@ -159,10 +159,12 @@ def pin(
             help='A hotspot or flare-up, by name or as "rank 3" or "flare-up 12"; an address; or LAT,LON.',
         ),
     ],
-    until: Annotated[date | None, day_option(help="The last day on which it holds.")] = None,
-    note: Annotated[str, typer.Option(metavar="TEXT", help="For the officer, on the car's page.")] = "",
+    until: Annotated[date | None, day_option(help="The pin's last day.")] = None,
+    note: Annotated[
+        str, typer.Option(metavar="TEXT", help="A note for the officer, shown on the car's page.")
+    ] = "",
     skip: Annotated[bool, typer.Option("--skip", help="Keep the place off the plans instead.")] = False,
-    remove: Annotated[bool, typer.Option("--remove", help="Take away the pin that is there.")] = False,
+    remove: Annotated[bool, typer.Option("--remove", help="Remove the pin at that place.")] = False,
     forecast: ForecastName = None,
     out: Out = None,
 ) -> None:

@@ -35,27 +35,37 @@ RESULT_COLUMNS = (
 @trial.command()
 def start(
     config: ConfigPath,
-    start: Annotated[date, day_option(help="The first day.")],
-    end: Annotated[date, day_option(help="The day after the last.")],
+    start: Annotated[date, day_option(help="The trial's first day.")],
+    end: Annotated[date, day_option(help="The day after its last.")],
     by: Annotated[
         Literal["days", "places"],
-        typer.Option(help="Randomise each hotspot's days, or whole places for a lasting measure."),
+        typer.Option(
+            help="Randomise each hotspot's days or, for a lasting measure such as lights, whole places."
+        ),
     ] = "days",
     cars: Annotated[
-        int | None, typer.Option(metavar="N", help="The cars that a day can give. Default: [patrol]'s.")
+        int | None,
+        typer.Option(metavar="N", help="How many cars are free each day. Default: as in [patrol]."),
     ] = None,
     minutes: Annotated[
-        int | None, typer.Option(metavar="M", help="Each car's free minutes a day. Default: [patrol]'s.")
+        int | None, typer.Option(metavar="M", help="Each car's free minutes a day. Default: as in [patrol].")
     ] = None,
     drop: Annotated[
         int,
-        typer.Option(min=1, max=99, metavar="PERCENT", help="Say how long it would need to find this drop."),
+        typer.Option(
+            min=1, max=99, metavar="PERCENT", help="The drop in incidents that it should be able to detect."
+        ),
     ] = 20,
     ring: Annotated[
-        str, typer.Option(metavar="LENGTH", help="How far patrols reach. Hotspots this close go together.")
+        str,
+        typer.Option(
+            metavar="LENGTH",
+            help="How far a patrol's effect reaches. Closer hotspots are randomised together.",
+        ),
     ] = "150 m",
     seed: Annotated[
-        int | None, typer.Option(min=0, max=2**32 - 1, help="Fixes the coin tosses. Default: a random one.")
+        int | None,
+        typer.Option(min=0, max=2**32 - 1, help="The seed of the randomisation. Default: a random one."),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what it could detect, and stop.")] = False,
     forecast: ForecastName = None,

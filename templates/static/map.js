@@ -1,4 +1,4 @@
-// Turns the still map into an interactive one. Positions are metres right and down on a flat sheet.
+// Turns the static map into an interactive one. Positions are metres right and down from the grid's north-west corner.
 // Text from the data is only ever set as text, never as HTML.
 (() => {
   "use strict";
@@ -45,7 +45,7 @@
   // The wheel scrolls the page until the reader has chosen the map.
   map.on("focus", () => map.scrollWheelZoom.enable()).on("blur", () => map.scrollWheelZoom.disable());
 
-  // The ground is read from the still map, so that the page holds it once.
+  // The background is read from the static map, so that the page holds it once.
   const lines = {};
   const draw = (layer) => {
     lines[layer] = parse(find(`.still .${layer}`).getAttribute("d"));

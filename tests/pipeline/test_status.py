@@ -7,6 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from crimeforecast.cli import app
+from crimeforecast.cli.forecasting import _print_summary
 from crimeforecast.config import load_config
 from crimeforecast.errors import CrimeForecastError, InputError
 from crimeforecast.operations.status import Status, missed_run, problems, read_status
@@ -52,6 +53,13 @@ def test_status_shows_runs_feeds_and_warnings(config):
     assert "2024-12-31" in lines["police"]
     assert "never; failed since" in lines["calls"]
     assert lines["Warning:"] == "Warning: police is  [2Jdown"
+
+
+def test_a_warning_printed_after_a_run_cannot_control_the_terminal(config, capsys):
+    with command(config, "ingest") as store:
+        store.insert("data_warnings", stage="pull", kind="down", message="police is \x1b[2Jdown")
+    _print_summary(config.out, "ingest")
+    assert "Warning: police is  [2Jdown" in capsys.readouterr().out.splitlines()
 
 
 def test_status_sees_a_failure_that_published_nothing(config):

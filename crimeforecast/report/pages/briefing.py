@@ -10,7 +10,7 @@ from crimeforecast.report.maps.shading import Shading, demographic_shadings
 from crimeforecast.report.pages.cards import cards
 from crimeforecast.report.pages.navigation import district_links, site
 from crimeforecast.report.pages.render import marked_as_kept, render
-from crimeforecast.report.pages.shifts import Weeks
+from crimeforecast.report.pages.shifts import HotspotWeeks
 from crimeforecast.report.text.opening import briefing_opening
 
 
@@ -57,7 +57,7 @@ class Briefings:
     def _shared(self) -> dict[str, Any]:
         store, forecast = self.store, self.forecast
         [issued] = store.records("hotspot_lists", list_id=self.summary["list_id"])
-        weeks = Weeks(store, forecast)
+        weeks = HotspotWeeks(store, forecast)
         return {
             "summary": self.summary,
             "issued": issued,

@@ -10,7 +10,7 @@ from crimeforecast.report.maps.close_up import close_up
 from crimeforecast.report.maps.overview import ForecastMap
 from crimeforecast.report.names import district_title
 from crimeforecast.report.pages.render import render
-from crimeforecast.report.pages.shifts import Weeks
+from crimeforecast.report.pages.shifts import HotspotWeeks
 from crimeforecast.report.text.visits import card_words
 from crimeforecast.store.database import Row
 
@@ -18,7 +18,7 @@ from crimeforecast.store.database import Row
 DETAILS = ("profiles", "tenure", "trend", "offences", "places", "patrols")
 
 
-def cards(source: ForecastMap, weeks: Weeks, forecast: str, first_list: bool) -> dict[int, Markup]:
+def cards(source: ForecastMap, weeks: HotspotWeeks, forecast: str, first_list: bool) -> dict[int, Markup]:
     """Each card's HTML, by hotspot id. They are rendered once, and shared by all the forecast's briefings."""
     details: dict[int, dict[str, list[Row]]] = defaultdict(lambda: {name: [] for name in DETAILS})
     for name in DETAILS:

@@ -46,49 +46,33 @@ def scatter(series: Series, title: str, **options: Any) -> Markup:
 
 
 def bars(
-    rows: Iterable[Sequence[Any]],
-    title: str,
-    text: Format = formats.significant,
-    highlight: Any = None,
-    reach: float = 0,
+    rows: Iterable[Sequence[Any]], title: str, text: Format = formats.significant, highlight: Any = None
 ) -> Markup:
-    """A horizontal bar for each (label, value). With `highlight`, the bars of other labels are grey.
+    """A horizontal bar for each (label, value). With `highlight`, the bars of other labels are grey."""
 
-    The axis extends at least to `reach`, so several charts can be given the same scale.
-    """
-
-    def mark(axis: _Axis, value: float, _reach: float) -> str:
+    def mark(axis: _Axis, value: float) -> str:
         left, right = sorted([axis.at(0), axis.at(value)])
         return f'<rect x="{left}%" width="{right - left:.2f}%" y="4" height="14"/>'
 
-    return _rows(
-        [(*row, reach) for row in rows], title, mark, text, reference=0, highlight=highlight, tick=None
-    )
+    return _rows(rows, title, mark, text, highlight, tick=None)
 
 
 def intervals(
     rows: Iterable[Sequence[Any]],
     title: str,
     text: Format = formats.significant,
-    reference: float = 0,
     highlight: Any = None,
     tick: Format = plain,
 ) -> Markup:
-    """A dot on a line for each (label, estimate, lower, upper), against a reference line."""
+    """A dot on a line for each (label, estimate, lower, upper), with a vertical line at zero."""
 
     def mark(axis: _Axis, estimate: float, lower: float, upper: float) -> str:
         return f'{_interval_line(axis, lower, upper)}<circle cx="{axis.at(estimate)}%" cy="11" r="4.5"/>'
 
-    return _rows(rows, title, mark, text, reference, highlight, tick)
+    return _rows(rows, title, mark, text, highlight, tick)
 
 
-def boxes(
-    rows: Iterable[Sequence[Any]],
-    title: str,
-    text: Format = formats.significant,
-    reference: float = 0,
-    tick: Format = plain,
-) -> Markup:
+def boxes(rows: Iterable[Sequence[Any]], title: str, text: Format = formats.significant) -> Markup:
     """A box plot for each (label, low whisker, first quartile, median, third quartile, high whisker)."""
 
     def mark(axis: _Axis, median: float, low: float, first: float, third: float, high: float) -> str:
@@ -101,7 +85,7 @@ def boxes(
     median_first = [
         (label, median, low, first, third, high) for label, low, first, median, third, high in rows
     ]
-    return _rows(median_first, title, mark, text, reference, None, tick)
+    return _rows(median_first, title, mark, text, highlight=None, tick=plain)
 
 
 @dataclass(frozen=True)
@@ -220,7 +204,6 @@ def _rows(
     title: str,
     mark: Callable[..., str],
     text: Format,
-    reference: float,
     highlight: Any,
     tick: Format | None,
 ) -> Markup:
@@ -228,11 +211,11 @@ def _rows(
     known = [row for row in rows if _finite(row[1])]
     if not known:
         return Markup("")
-    values = [reference, *(value for row in known for value in row[1:] if _finite(value))]
+    values = [0, *(value for row in known for value in row[1:] if _finite(value))]
     axis = _number_axis(values, tick or plain)
     if not tick and max(values) > min(values):
         axis = _Axis(min(values), max(values), {})
-    base = f'<line class="base" x1="{axis.at(reference)}%" x2="{axis.at(reference)}%" y1="-1" y2="23"/>'
+    base = f'<line class="base" x1="{axis.at(0)}%" x2="{axis.at(0)}%" y1="-1" y2="23"/>'
     parts = [
         f'<span>{escape(label)}</span><svg class="{"s0" if highlight in (None, label) else "s1"}">'
         f"{base}{mark(axis, *numbers)}</svg><b>{escape(text(numbers[0]))}</b>"
@@ -242,8 +225,7 @@ def _rows(
         labels = "".join(
             f'<text x="{axis.at(value)}%" y="15" text-anchor="middle">{escape(label)}</text>'
             for value, label in axis.ticks.items()
-            if len(axis.ticks) < 5
-            or round((value - reference) * (len(axis.ticks) - 1) / (axis.high - axis.low)) % 2 == 0
+            if len(axis.ticks) < 5 or round(value * (len(axis.ticks) - 1) / (axis.high - axis.low)) % 2 == 0
         )
         parts.append(f"<span></span><svg>{labels}</svg><b></b>")
     return Markup(f'<div class="chart rows" role="group" aria-label="{escape(title)}">{"".join(parts)}</div>')

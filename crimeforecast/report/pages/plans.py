@@ -75,6 +75,7 @@ class PlanPages:
 
 
 def plan_heading(plan: Row) -> str:
+    """A plan's district, day, shift and hours, as one line."""
     where = f"{district_title(plan['district'])}, " if plan["district"] else ""
     return (
         f"{where}{plan['day']:%A} {day(plan['day'])}, {plan['shift']} shift "

@@ -19,7 +19,7 @@ CAVEATS: dict[str | None, str] = {
 }
 
 
-class Weeks:
+class HotspotWeeks:
     """What each hotspot expects on each shift of the week: incidents, or harm if the list is ranked by harm.
 
     Arrays have a row for each hotspot and a column for each shift of the week, from Monday's first.

@@ -125,8 +125,8 @@ class TrialSummary:
             return ["There were no incidents to compare on days that the data covers.", *self.delivered]
         text = [
             f"There were {number(found['with_patrols'])} incidents {self.sides[0]}, and "
-            f"{number(found['without_patrols'])} {self.sides[1]}. Like for like, that is "
-            f"{change_words(found)}."
+            f"{number(found['without_patrols'])} {self.sides[1]}. "
+            f"Allowing for how busy each side usually is, that is {change_words(found)}."
         ]
         if found["verdict"] == "fell":
             text.append(
