@@ -94,7 +94,7 @@ def _remove(store: Store, place: Row, today: date) -> list[str]:
         store.execute("patrol/remove_pin", pin_id=pin["pin_id"], now=utc_now())
     return [
         f"Pin {pin['pin_id']} at {pin['label']} is removed."
-        + f" Its note was: {pin['note']}" * bool(pin["note"])
+        + (f" Its note was: {pin['note']}" if pin["note"] else "")
         for pin in there
     ]
 
@@ -140,7 +140,7 @@ def _find(config: Config, store: Store, listed: ListInForce, text: str) -> Row:
     [index] = grid.locate(x, y)
     if index < 0:
         raise InputError(
-            f"{text} is outside {config.area.name}." + " Give the latitude first." * bool(position)
+            f"{text} is outside {config.area.name}." + (" Give the latitude first." if position else "")
         )
     for row in listed.hotspots + listed.tonight:
         if shapely.intersects_xy(shapely.from_wkt(row["wkt"]), *grid.to_lon_lat(x[0], y[0])):

@@ -1,4 +1,4 @@
-"""The pull stage: brings the private mirror of each remote source up to date."""
+"""The pull stage: brings the store's private copy (the "mirror") of each remote source up to date."""
 
 import logging
 from functools import partial
@@ -17,10 +17,11 @@ log = logging.getLogger(__name__)
 
 
 def pull(config: Config, store: Store, reconcile: bool = False, whole: bool = False) -> None:
-    """Run outside any transaction. `whole` re-reads all history, and places, streets and the census.
+    """Pull every portal, database and other remote source that is due. Call it outside a transaction.
 
-    `reconcile` does too, and accepts a delivery that would be held. A feed that fails keeps its stored rows
-    and leaves a data warning; with nothing stored, it raises.
+    With `whole`, all history is read again, as are places, streets and the census. `reconcile` does that too,
+    and accepts a delivery that would be held. A feed that fails keeps its stored rows and leaves a data
+    warning. If nothing of it is stored and a forecast needs it, the error is raised.
     """
     pulled = []
     if isinstance(config.area.boundary, NamedBoundary) or any(source.remote for source in config.sources):
@@ -35,14 +36,14 @@ def pull(config: Config, store: Store, reconcile: bool = False, whole: bool = Fa
         for remote, notices in pulled:
             for name in remote.names:
                 store.insert("private.source_mirrors", source=name, mirror=remote.key)
-                for kind, said in notices.items():
-                    store.warn("pull", DataWarning(name, kind, f"{name}: {said}"))
+                for kind, message in notices.items():
+                    store.warn("pull", DataWarning(name, kind, f"{name}: {message}"))
         store.delete("feeds")
         store.execute("feeds/list_feeds")
 
 
 def _update(config: Config, store: Store, remote: "Remote", whole: bool, accept: bool) -> dict[str, str]:
-    """Returns what users should know, by kind."""
+    """Pull one remote source if it is due. Returns the warnings for users, by kind."""
     from crimeforecast.pipeline.pull.mirror import Refresh
     from crimeforecast.sources.table import MissingColumnError
     from crimeforecast.store.feeds import Mirror

@@ -36,7 +36,7 @@ def workbook(store: Store, by_district: dict[str | None, Sheet]) -> bytes:
     file, sheets, area, header = BytesIO(), list(by_district.values()), by_district[None], site(store)
     # The file is passed on without the pages, so it must carry the warnings itself.
     remarks = (
-        ["Simulated city."] * header.area["simulated"]
+        (["Simulated city."] if header.area["simulated"] else [])
         + (["Replay."] if header.replay else [])
         + plain_warnings(store)
     )

@@ -44,8 +44,8 @@ class Mailing:
     def digest(self, address: Address, edition_day: object) -> str:
         """The hash in a reader's Message-ID, which changes when they need a new mail.
 
-        It uses the list's shapes and dates, not its id, which a store restored from a backup may give out
-        again.
+        It uses the list's shapes and dates, not its id, which a restored store may give out again. A new
+        `edition_day` makes a new mail of the same list.
         """
         forecast, end = self.summary["forecast"], self.issued["period_end"]
         edition = [self.area, forecast, self.district, end, edition_day, self.shapes]
@@ -65,16 +65,16 @@ def all_mailings(config: Config, settings: Email, store: Store) -> tuple[list[Ma
             if audience.forecast
             else forecasts
         )
-        parts = (
+        chosen_districts = (
             _matching(audience.district, districts, "recipients.district", errors)
             if audience.district
             else [None]
         )
         for forecast in filter(summaries.__contains__, chosen):
-            for district in parts:
+            for district in chosen_districts:
                 for address in audience.to:
                     addresses[forecast, district].setdefault(address.addr_spec.lower(), address)
-    morning_readers(settings, store, errors)
+    morning_readers(settings, store, errors)  # only to check its districts' names
     mailings = []
     for (forecast, district), chosen_addresses in addresses.items():
         summary = summaries[forecast]
@@ -93,10 +93,10 @@ def all_mailings(config: Config, settings: Email, store: Store) -> tuple[list[Ma
 
 def morning_readers(settings: Email, store: Store, errors: list[str]) -> list[tuple[str | None, Address]]:
     """Each pair of district and address that gets the morning mail. Unknown names go to `errors`."""
-    parts = {row["district"] for row in store.records("briefing_headlines")}
+    districts = {row["district"] for row in store.records("briefing_headlines")}
     readers: dict[tuple, tuple[str | None, Address]] = {}
-    for group in settings.morning if parts else ():
-        named = _matching(group.district, sorted(parts - {None}), "morning.district", errors)
+    for group in settings.morning if districts else ():
+        named = _matching(group.district, sorted(districts - {None}), "morning.district", errors)
         chosen = named if group.district else [None]
         readers |= {(part, to.addr_spec.lower()): (part, to) for part in chosen for to in group.to}
     return list(readers.values())

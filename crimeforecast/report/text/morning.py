@@ -182,14 +182,10 @@ class Mornings:
             return [f"A stop is planned on the {join_with_and(shifts)} shift{'s' * (len(shifts) > 1)}."]
         in_district = [plan for plan in plans if plan["district"] in (None, flare_up["district"])]
         ranked = self.store.records("tonight", flare_up_id=flare_up["flare_up_id"])
-        if any(
-            plan["forecast"] == row["forecast"] and plan["stops"] for plan in in_district for row in ranked
-        ):
-            return [
-                "No stop is planned"
-                + (", as other places come first" if not any(plan["follows"] for plan in in_district) else "")
-                + "."
-            ]
+        planned_for = {plan["forecast"] for plan in in_district if plan["stops"]}
+        was_a_candidate = any(row["forecast"] in planned_for for row in ranked)
+        if was_a_candidate and not any(plan["follows"] for plan in in_district):
+            return ["No stop is planned, as other places come first."]
         return ["No stop is planned."] if in_district else []
 
     @cached_property
@@ -240,13 +236,10 @@ def _hotspot_trends(tonight: list[Row]) -> list[str]:
 
 def _plan_notes(plans: list[Row], district: str | None) -> list[str]:
     notes = []
-    if district is None and (
-        district_plans := [plan for plan in plans if plan["district"] and plan["stops"]]
-    ):
-        stops, districts = (
-            [stop for plan in district_plans for stop in plan["stops"]],
-            {plan["district"] for plan in district_plans},
-        )
+    district_plans = [plan for plan in plans if plan["district"] and plan["stops"]]
+    if district is None and district_plans:
+        stops = [stop for plan in district_plans for stop in plan["stops"]]
+        districts = {plan["district"] for plan in district_plans}
         flaring = sum(bool(stop["flare_up"]) for stop in stops)
         among = f", {number(flaring)} of them in flare-ups" if flaring else ""
         notes.append(f"{counted(len(stops), 'stop')} in {counted(len(districts), 'district')}{among}.")
