@@ -36,6 +36,10 @@ class Grid:
     cell_ids: np.ndarray  # row * columns + column + 1, ascending
     clipped: np.ndarray  # the shape of each cell that the boundary cuts; None for a whole square
 
+    def __getstate__(self) -> dict[str, object]:
+        """What is sent to a worker process. The cells' shapes are far quicker to make again than to send."""
+        return {name: value for name, value in vars(self).copy().items() if name != "polygons"}
+
     @cached_property
     def unit_m(self) -> float:
         """The length of one CRS unit, in metres."""

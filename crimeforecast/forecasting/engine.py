@@ -13,11 +13,10 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from crimeforecast.errors import DataWarning
-from crimeforecast.evaluation.past_forecasts import PastForecast
 from crimeforecast.forecasting import cells, scores, tuning
-from crimeforecast.forecasting.backtest import Backtest, run_backtest
+from crimeforecast.forecasting.backtest import run_backtest
 from crimeforecast.forecasting.backtest.keys import Cache
-from crimeforecast.forecasting.backtest.tables import cached_tables
+from crimeforecast.forecasting.backtest.tables import start_score_tables
 from crimeforecast.forecasting.briefing import briefing_tables
 from crimeforecast.forecasting.briefing.context import Context
 from crimeforecast.forecasting.briefing.district_places import start_district_places
@@ -26,7 +25,7 @@ from crimeforecast.forecasting.inputs import Earlier, HotspotList
 from crimeforecast.forecasting.lists.comparisons import track_record
 from crimeforecast.forecasting.lists.harm import check_weights, harm_tables
 from crimeforecast.forecasting.lists.new import new_list
-from crimeforecast.forecasting.lists.shifts import shift_scores, shift_tables
+from crimeforecast.forecasting.lists.shifts import shift_tables
 from crimeforecast.forecasting.question import Question, shortage
 from crimeforecast.forecasting.rates import CurrentRate
 from crimeforecast.forecasting.training import start_fits
@@ -65,12 +64,14 @@ def make_forecast(
     tune: bool = False,
     long_backtest: bool = False,
     step: StepRunner = lambda name, work: work(),
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Result:
     """Backtest and train the models, choose the hotspots, and work out every table of results.
 
     `earlier` is what earlier runs have left; if its list is still in force, no new one is chosen. With
     `tune`, the models' settings are searched first. A `long_backtest` scores more periods, and does not
-    change the forecast.
+    change the forecast. `meanwhile` is the caller's own work, which is done while the backtest waits for the
+    workers.
     """
     check_weights(question)
     spec, known = question.spec, question.known
@@ -79,9 +80,14 @@ def make_forecast(
     if tune:
         searches = step("tune", partial(tuned, question, searches, workers))
     finish_training = start_fits(question, searches, workers)
-    backtest = step("backtest", partial(replay, question, spec.backtest_count, quick=True))
+    backtest = step(
+        "backtest", partial(replay, question, spec.backtest_count, quick=True, meanwhile=meanwhile)
+    )
     trained = step("train", partial(finish_training, backtest))
-
+    shown = backtest
+    if long_backtest:
+        shown = step("long backtest", partial(replay, question, _long_count(question), quick=False))
+    finish_scores = start_score_tables(question, shown, cache, workers)
     rate = CurrentRate(question, cache)
 
     def choose_list() -> HotspotList:
@@ -91,17 +97,12 @@ def make_forecast(
         return issue_list(question, earlier, start, cache=cache, workers=workers)
 
     hotspots = step("score", lambda: earlier.in_force or choose_list())
-    shown = backtest
-    if long_backtest:
-        shown = step("long backtest", partial(replay, question, _long_count(question), quick=False))
 
     def evaluate() -> dict[str, pd.DataFrame]:
         finish_places = start_district_places(question, trained, hotspots, workers)
         test = scores.replayed_period(question, trained, hotspots.selection)
         latest = test or next(reversed(shown.scored), None)
-        score = partial(_past_scores, question, shown, test)
-        scored = score() if test else cached_tables(question, shown, cache, score)
-        context = Context(question, rate)
+        scored, context = finish_scores(test), Context(question, rate)
         return (
             cells.cell_tables(question, trained)
             | scored
@@ -155,13 +156,7 @@ def backtest_tables(
     """Every model's scores over past periods: by default ten, or a year's worth if that is more."""
     count = periods or _long_count(question)
     backtest = run_backtest(question, count, cache=cache, workers=workers, quick=False)
-    return _past_scores(question, backtest, None) | harm_tables(question, backtest)
-
-
-def _past_scores(
-    question: Question, backtest: Backtest, test: PastForecast | None
-) -> dict[str, pd.DataFrame]:
-    return scores.score_tables(question, backtest, test) | {"shift_scores": shift_scores(question, backtest)}
+    return start_score_tables(question, backtest, cache, workers)(None) | harm_tables(question, backtest)
 
 
 def _long_count(question: Question) -> int:

@@ -40,6 +40,8 @@ class HotspotList:
     rows: pd.DataFrame  # a row a hotspot, best first, in the columns of `hotspot_history`
     baseline: np.ndarray  # the shapes that plain past counts would have listed
     baseline_model: str = ""  # the baseline that chose those shapes; set only on a new list
+    desks: np.ndarray | None = None  # x and y of the desks that were left out; set only on a new list
+    basis: dict | None = None  # as `basis_of` gives it; set only on a new list
     figures: dict  # of the list as a whole, in the columns of `hotspot_lists`
 
 

@@ -1,5 +1,6 @@
 """The forecast stage: loads the engine's inputs, calls it, and saves its result."""
 
+import functools
 from collections.abc import Callable
 from datetime import date
 from functools import partial
@@ -11,6 +12,7 @@ from crimeforecast.config import Config
 from crimeforecast.errors import InputError
 from crimeforecast.forecasting.chronic_addresses import chronic_addresses
 from crimeforecast.forecasting.engine import Result, backtest_tables, make_forecast
+from crimeforecast.forecasting.flare_ups import FlareUps
 from crimeforecast.forecasting.inputs import Inputs
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.forecasting.lists.basis import settings_of
@@ -56,9 +58,15 @@ def store_forecasts(
     if inputs.districts is None:
         districts = questions[0].districts.tolist()
         store.execute("forecast/set_cell_districts", cell_ids=questions[0].grid.cell_ids, districts=districts)
-    finish_flare_ups = start_storing_flare_ups(store, questions[0], workers)
-    _store_counts(store, questions[0])
     score_lists(config, store, questions[0].known)
+
+    @functools.cache
+    def start_area() -> Callable[[], FlareUps]:
+        """What belongs to no forecast. It is done once, while the first backtest waits for the workers."""
+        finish_flare_ups = start_storing_flare_ups(store, questions[0], workers)
+        _store_counts(store, questions[0])
+        return finish_flare_ups
+
     in_force = []
     for question in questions:
         name, settings = question.spec.name, settings_of(config, question, store.read("districts"))
@@ -72,11 +80,12 @@ def store_forecasts(
             tune=tune or annual,
             long_backtest=annual,
             step=lambda step, work, name=name: stage(step, name, work),
+            meanwhile=start_area,
         )
         cache.drop_unused()
         _save(store, name, result, lists.put_in_force(store, question, result.hotspots, settings))
         in_force.append((question, result.hotspots, result.rate))
-    flare_ups = stage("flare-ups", None, finish_flare_ups)
+    flare_ups = stage("flare-ups", None, start_area())
     for question, hotspots, rate in in_force:
         places = tonight(question, hotspots, flare_ups, rate)
         store.append("tonight", places.drop(columns="shape"), forecast=question.spec.name)

@@ -2,14 +2,13 @@
 
 import json
 import logging
-from dataclasses import replace
 from hashlib import md5
 
 import numpy as np
 import pandas as pd
 
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
-from crimeforecast.forecasting.lists.basis import basis_of, fault_in
+from crimeforecast.forecasting.lists.basis import fault_in
 from crimeforecast.forecasting.lists.new import still_stands
 from crimeforecast.forecasting.question import Question
 from crimeforecast.grid import Grid
@@ -72,12 +71,11 @@ def put_in_force(store: Store, question: Question, hotspots: HotspotList, settin
         **key,
         **period,
     )
-    start, grid, boundary = hotspots.period.start, question.grid, question.grid.boundary.wkb
-    known = question.known if start == question.as_of else replace(question.known, as_of=start)
+    grid, boundary = question.grid, question.grid.boundary.wkb
     area = {"boundary": md5(boundary).hexdigest()}
     store.delete("private.list_boundaries", **area)
     store.insert("private.list_boundaries", crs=grid.crs, cell_size=grid.size, wkb=boundary, **area)
-    origin = {"desks": json.dumps(known.desk_points.tolist()), "basis": json.dumps(basis_of(known))}
+    origin = {"desks": json.dumps(np.asarray(hotspots.desks).tolist()), "basis": json.dumps(hotspots.basis)}
     store.insert("private.list_origins", list_id=list_id, **area, **origin)
     return list_id
 

@@ -3,6 +3,7 @@
 Its results weight the blend, choose the model to publish, set the intervals, and fill the accuracy page.
 """
 
+from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
 from datetime import date, timedelta
 from typing import Any
@@ -43,11 +44,20 @@ class Backtest:
         return [*self.warm_up, *self.scored]
 
 
-def run_backtest(question: Question, count: int, *, cache: Cache, workers: Workers, quick: bool) -> Backtest:
+def run_backtest(
+    question: Question,
+    count: int,
+    *,
+    cache: Cache,
+    workers: Workers,
+    quick: bool,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> Backtest:
     """Forecast the last `count` periods. If `quick`, periods within `SHAPES_KEPT` share their shapes.
 
     If the feed runs some weeks behind, each period gets the forecast made that many weeks before it, as a
     real one would. The fits themselves never depend on the lag, so they stay cached when it changes.
+    `meanwhile` is any other work, to be done while the workers fit the last lists.
     """
     spec, history, keys = question.spec, question.known.history, CacheKeys(question)
     lag = timedelta(min((question.as_of - history.until).days, MAX_LAG_DAYS) // 7 * 7)
@@ -83,6 +93,7 @@ def run_backtest(question: Question, count: int, *, cache: Cache, workers: Worke
         if shape_dates[known.as_of] in wanted:
             lists.start(shape_dates[known.as_of], known, past.cells.expected[past.published])
         del known  # or it would still take its memory while the next date is judged
+    meanwhile()
 
     backtest = Backtest(warm_up=[], scored=[], lag=lag)
     limits = list_request(question, question.known, np.zeros(len(question.grid)))

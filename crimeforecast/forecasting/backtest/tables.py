@@ -1,4 +1,4 @@
-"""Caches a backtest's score tables, for the nights on which none of its periods has changed."""
+"""A backtest's score tables. They are cached, for the nights on which none of its periods has changed."""
 
 import io
 from collections.abc import Callable
@@ -8,21 +8,45 @@ import pandas as pd
 import shapely
 
 from crimeforecast.digests import digest
+from crimeforecast.evaluation.past_forecasts import PastForecast
 from crimeforecast.forecasting.backtest import Backtest
-from crimeforecast.forecasting.backtest.keys import Cache
+from crimeforecast.forecasting.backtest.keys import Arrays, Cache
+from crimeforecast.forecasting.lists.shifts import start_shift_scores
 from crimeforecast.forecasting.question import Question
+from crimeforecast.forecasting.scores import score_tables
 from crimeforecast.periods import Period
+from crimeforecast.workers import Workers
 
 Tables = dict[str, pd.DataFrame]
 
 
-def cached_tables(question: Question, backtest: Backtest, cache: Cache, work: Callable[[], Tables]) -> Tables:
-    """The result of `work`, from the cache if possible.
+def start_score_tables(
+    question: Question, backtest: Backtest, cache: Cache, workers: Workers
+) -> Callable[[PastForecast | None], Tables]:
+    """A worker scores the shifts. To get the tables, call the result with a replay's own period, or None."""
+    key = _key(question, backtest) if backtest.scored and not question.replay else None
+    if key and key in cache:
+        return lambda test: _unpacked(cache[key])
+    shift_scores = start_shift_scores(question, backtest, workers)
 
-    `work` must depend only on the backtest and on the incidents up to the end of its last period.
-    """
-    if not backtest.scored:
-        return work()
+    def finish(test: PastForecast | None) -> Tables:
+        tables = score_tables(question, backtest, test) | {"shift_scores": shift_scores()}
+        if not key:
+            return tables
+        cache[key] = {
+            name: np.frombuffer(rows.to_parquet(index=False), np.uint8) for name, rows in tables.items()
+        }
+        return _unpacked(cache[key])
+
+    return finish
+
+
+def _unpacked(arrays: Arrays) -> Tables:
+    return {name: pd.read_parquet(io.BytesIO(content.tobytes())) for name, content in arrays.items()}
+
+
+def _key(question: Question, backtest: Backtest) -> str:
+    """A digest of the backtest, and of the incidents up to the end of its last period."""
     incidents, history = question.inputs.incidents, question.known.history
     dated = history.events.during(Period(history.start, backtest.scored[-1].period.end)).row
     periods = [
@@ -33,9 +57,4 @@ def cached_tables(question: Question, backtest: Backtest, cache: Cache, work: Ca
         for past in backtest.periods
     ]
     settings = question.spec, question.inputs.shifts, question.known.settings, backtest.lag
-    key = digest(settings, periods, int(incidents.hashes[dated].sum()))
-    if key not in cache:
-        cache[key] = {
-            name: np.frombuffer(rows.to_parquet(index=False), np.uint8) for name, rows in work().items()
-        }
-    return {name: pd.read_parquet(io.BytesIO(content.tobytes())) for name, content in cache[key].items()}
+    return digest(settings, periods, int(incidents.hashes[dated].sum()))

@@ -11,6 +11,7 @@ import shapely
 from crimeforecast.evaluation.baseline_gains import strongest_baseline
 from crimeforecast.evaluation.past_forecasts import ListCalibration, PastForecast
 from crimeforecast.forecasting.inputs import Earlier, HotspotList
+from crimeforecast.forecasting.lists.basis import basis_of
 from crimeforecast.forecasting.lists.identities import identities
 from crimeforecast.forecasting.lists.labels_and_districts import (
     desks_inside,
@@ -54,6 +55,8 @@ def new_list(
         rows=rows,
         baseline=grid.polygons[baseline_indices],
         baseline_model=baseline,
+        desks=question.known.desk_points,
+        basis=basis_of(question.known),
         figures={
             "model": trained.published,
             "shape": selection.shape,

@@ -5,14 +5,18 @@ from datetime import date, time, timedelta
 import numpy as np
 import pandas as pd
 
+from crimeforecast.config.shifts import Shifts
 from crimeforecast.forecasting.backtest import Backtest
 from crimeforecast.forecasting.inputs import HotspotList
 from crimeforecast.forecasting.lists.harm import harm_weights
 from crimeforecast.forecasting.question import Question
+from crimeforecast.grid import Grid
+from crimeforecast.hotspots.selection import Selection
 from crimeforecast.patrol import shift_forecast
 from crimeforecast.patrol.shift_forecast import WeekModel, split
 from crimeforecast.patrol.week import COLUMNS, WeekTimes, slot_minutes
-from crimeforecast.periods import YEAR
+from crimeforecast.periods import YEAR, Period
+from crimeforecast.workers import Job, Workers
 
 
 def shift_tables(question: Question, hotspots: HotspotList) -> dict[str, pd.DataFrame]:
@@ -55,26 +59,32 @@ def _times(question: Question, first_as_of: date, end: date, cells: np.ndarray) 
     )
 
 
-def shift_scores(question: Question, backtest: Backtest) -> pd.DataFrame:
-    """The rows of `shift_scores`, one for each backtest period.
-
-    The weekly pattern barely changes in a year, so up to a year of periods share one fitted model.
-    """
-    waiting = [
+def start_shift_scores(question: Question, backtest: Backtest, workers: Workers) -> Job[pd.DataFrame]:
+    """Has a worker make the rows of `shift_scores`, one for each backtest period."""
+    lists = [
         (past.period, past.selection)
         for past in backtest.scored
         if past.selection and len(past.selection.cells)
     ]
-    if not waiting:
-        return pd.DataFrame()
-    cells = np.concatenate([selection.cells for _, selection in waiting])
-    times = _times(question, waiting[0][0].start - backtest.lag, waiting[-1][0].end, cells)
+    if not lists:
+        return pd.DataFrame
+    cells = np.concatenate([selection.cells for _, selection in lists])
+    times = _times(question, lists[0][0].start - backtest.lag, lists[-1][0].end, cells)
+    return workers.fit(
+        _scores, lists, times, backtest.lag, question.grid, question.inputs.shifts, elsewhere=False
+    )
+
+
+def _scores(
+    waiting: list[tuple[Period, Selection]], times: WeekTimes, lag: timedelta, grid: Grid, shifts: Shifts
+) -> pd.DataFrame:
+    """The weekly pattern barely changes in a year, so up to a year of periods share one fitted model."""
     rows = []
     while waiting and shift_forecast.has_times(times):
         first = waiting[0][0].start
         together = [pair for pair in waiting if pair[0].start < first + timedelta(365)]
         waiting = waiting[len(together) :]
-        model = WeekModel.fit(times, first - backtest.lag, question.grid, question.inputs.shifts)
+        model = WeekModel.fit(times, first - lag, grid, shifts)
         weeks = model.shares([selection for _, selection in together])
         rows += [
             period.as_row() | shift_forecast.score_shifts(times, period, selection, shares)
