@@ -20,7 +20,6 @@ from crimeforecast.effects.predictors import PlaceCounts
 FEWEST_TO_LEARN_FROM, FEWEST_CONTROLS = 300, 100
 # Rows are weighted for a variance of mean + this * mean**2, so that no busy square sets the weights.
 OVERDISPERSION = 0.02
-LONG_HISTORY_DAYS = 1500  # histories longer than this count as equally long
 CITY_WEIGHT = 200  # the pseudo-count that shrinks the controls' change toward the whole city's
 # The relative error that noise in the weights gives a zone's total over this many days.
 FIT_ERROR, FIT_DAYS = 0.03, 92
@@ -34,7 +33,6 @@ class Counterfactual:
     own: PlaceCounts
     controls: PlaceCounts
     control_rows: np.ndarray  # the controls' positions among the squares outside the areas and their ring
-    history_days: int  # the length of the history before the period
     # This period's rows of the regression, reduced to the R of their QR decomposition. The first is from the
     # squares outside the areas and their ring, and the second from all squares where nothing was done.
     fit_elsewhere: np.ndarray
@@ -61,9 +59,7 @@ class Counterfactual:
         return own * change, controls * change
 
 
-def build_counterfactual(
-    own: PlaceCounts, elsewhere: PlaceCounts, untreated: PlaceCounts, history_days: int
-) -> Counterfactual:
+def build_counterfactual(own: PlaceCounts, elsewhere: PlaceCounts, untreated: PlaceCounts) -> Counterfactual:
     """Chooses controls for the places `own`, and prepares the period's rows of the regression.
 
     `elsewhere` has the squares outside the areas and their ring, and `untreated` all where nothing was done.
@@ -82,22 +78,14 @@ def build_counterfactual(
         own=own,
         controls=elsewhere[control_rows],
         control_rows=control_rows,
-        history_days=history_days,
         fit_elsewhere=reduced_rows(elsewhere),
         fit_untreated=reduced_rows(untreated),
     )
 
 
 def fit_weights(comparison: Counterfactual, others: list[Counterfactual]) -> np.ndarray:
-    """The weight of each predictor for one period, by non-negative least squares over it and `others`.
-
-    The right weights depend on the length of the history, so periods with a similar length count for more.
-    """
-    blocks = [comparison.fit_elsewhere]
-    for other in others:
-        shorter, longer = sorted(min(each.history_days, LONG_HISTORY_DAYS) for each in (comparison, other))
-        blocks.append(other.fit_untreated * shorter / longer)
-    rows = np.vstack(blocks)
+    """The weight of each predictor for one period, by non-negative least squares over it and `others`."""
+    rows = np.vstack([comparison.fit_elsewhere, *(other.fit_untreated for other in others)])
     return nnls(rows[:, :-1], rows[:, -1], maxiter=1000)[0]
 
 

@@ -77,16 +77,12 @@ def estimate_impact(zones: Zones, history: History, period: Period, textbook: bo
         raise InputError("No ground of the area lies in the ring around the treated areas. Widen --ring.")
 
     rule = SelectionRule.of(zones, treated, tally.squares(known))
-    by_period = {
-        known: _counterfactuals(places, zones.role, untreated=pool, history_days=(known.start - start).days)
-    }
+    by_period = {known: _counterfactuals(places, zones.role, untreated=pool)}
     for earlier in earlier_periods(history, known):
         squares = tally.squares(earlier)
         role = rule.roles(squares)
         if (role == RING).any() and _is_enough(squares[role == CONTROL]):
-            by_period[earlier] = _counterfactuals(
-                squares, role, untreated=squares, history_days=(earlier.start - start).days
-            )
+            by_period[earlier] = _counterfactuals(squares, role, untreated=squares)
     changes, tests = _changes_and_tests(by_period, known)
 
     shapes, to_period = {}, days / baseline_days
@@ -143,13 +139,10 @@ def _is_enough(pool: PlaceCounts) -> bool:
     )
 
 
-def _counterfactuals(
-    places: PlaceCounts, role: np.ndarray, untreated: PlaceCounts, history_days: int
-) -> ByRole:
+def _counterfactuals(places: PlaceCounts, role: np.ndarray, untreated: PlaceCounts) -> ByRole:
     elsewhere = places[role == CONTROL]
     return {
-        zone: build_counterfactual(places[role == code], elsewhere, untreated, history_days)
-        for zone, code in ROLES.items()
+        zone: build_counterfactual(places[role == code], elsewhere, untreated) for zone, code in ROLES.items()
     }
 
 

@@ -111,7 +111,7 @@ class DailyTally:
             mean_around(in_squares[:, span] / city[span], REGION) * REGION**2 + REGION_INCIDENTS / city[1]
             for span in (1, 2, 3)
         )
-        trends = [year * lately / last_year, years * lately / for_years, months * last_year / for_years]
+        trends = [years * lately / for_years, months * last_year / for_years]
         # One busy address says less about its neighbours than as many incidents at several.
         spread = np.log1p(in_squares[:, 2])
         around = [mean_around(spread / max(spread.sum(), 1e-9), side) for side in SURROUNDINGS]

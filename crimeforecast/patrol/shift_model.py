@@ -36,7 +36,6 @@ NEWTON_STEPS = 4
 # pseudo-count with which it is shrunk toward the city's shares.
 FEATURES = (
     ("own", "week", 8),
-    ("own", "week", 50),
     ("own", "going out", 30),
     ("own", "days off", 30),
     ("own", "day", 60),

@@ -93,7 +93,7 @@ def test_the_way_of_picking_is_read_from_the_areas_and_their_fall_is_no_effect(c
     assert yearly(tests) == pytest.approx(treated.observed, rel=0.1)
 
 
-def test_a_district_drawn_by_hand_gets_stand_ins_of_its_size_and_a_planted_drop_is_measured(city):
+def test_a_district_drawn_by_hand_gets_placebos_of_its_size_and_a_planted_drop_is_measured(city):
     events, _ = city
     area = shapely.Point(2000, 3000).buffer(600)
     inside = shapely.contains_xy(area, events.x, events.y) & (events.day >= PERIOD.start.toordinal())
