@@ -1,4 +1,8 @@
-"""What happened in an area, as one table. The store and the Python interface both give it this form."""
+"""Holds all of an area's incidents in memory, as the one table from which every forecast and report is made.
+
+Screened rows go in, from the store or from the Python interface. `Incidents` comes out: sorted by day, with
+the rows of each case merged, and with a hash of each row. `known` then selects from it for any date.
+"""
 
 from dataclasses import dataclass, replace
 from datetime import date
@@ -83,8 +87,8 @@ class Incidents:
         rows = pd.concat([rows, days], axis=1)
         return cls(rows, looked_up(hashes, order), versions, today, grid, hints or DeskHints())
 
-    def ruled(self, rulings: tuple[Ruling, ...]) -> "Incidents":
-        """With what the user says of coverage. Raises `InputError` if that names what the rows do not."""
+    def with_rulings(self, rulings: tuple[Ruling, ...]) -> "Incidents":
+        """A copy with the user's `[[coverage]]` entries. Raises InputError if they name unknown values."""
         check_rulings(rulings, *(list(self.rows[name].array.categories) for name in ("district", "offence")))
         return replace(self, rulings=rulings)
 
@@ -103,6 +107,7 @@ class Incidents:
         return SharedEvents(self.rows.iloc[self.sharing])
 
     def homes(self, corrections: Corrections) -> Homes:
+        """The finder of victims' homes, given the user's corrections to offence labels."""
         if corrections not in self._homes:
             self._homes[corrections] = Homes(self.rows, self.desks.point, corrections, self.grid.unit_m)
         return self._homes[corrections]
@@ -113,9 +118,10 @@ class Incidents:
 
     @cached_property
     def feeds(self) -> Feeds:
-        """Rows with no position show that a feed runs; those from outside the area do not.
+        """The days on which each source has delivered, from which coverage is judged.
 
-        A case shows it once, from its first report on, whatever has become of it since.
+        Rows with no position count, and those from outside the area do not. A case counts once, from its
+        first report on, whatever has become of it since.
         """
         own = ((self.rows["cell"] >= 0) | self.rows["x"].isna()).to_numpy(copy=True)
         own[self.versions.row[~self.versions.first]] = False
@@ -125,15 +131,16 @@ class Incidents:
         return Feeds.of(rows.assign(reported_day=pd.Series(reported, copy=False)), self.today, own)
 
     def known(self, as_of: date) -> np.ndarray:
-        """Whether each row had happened and been reported before a date, and stood for its case then."""
+        """Whether each row had been reported before `as_of`, and was then its case's current version."""
         return self.versions.known(self.rows["reported_day"].to_numpy(), as_of)
 
     def rows_before(self, as_of: date) -> int:
+        """The number of rows that are dated before `as_of`. They come first in `rows`."""
         days = self.rows["day"].to_numpy()
         return int(np.searchsorted(days, days.dtype.type(as_of.toordinal())))
 
     def checksum(self, as_of: date) -> int:
-        """Of the rows that were known on a date."""
+        """A hash of the rows that were known on a date, for the keys of caches."""
         known = self.known(as_of)
         # Ids are not hashed, as some feeds renumber every night. They matter only where they join rows.
         joined = self.sharing[known[self.sharing]]
@@ -141,7 +148,10 @@ class Incidents:
 
 
 def reported_days(reported_at: np.ndarray, day: np.ndarray, today: date) -> np.ndarray:
-    """A report date that is blank, before the incident or in the future is taken as the incident's own."""
+    """The ordinal of the day on which each incident was reported, given the `day` on which it happened.
+
+    A report date that is blank, before the incident or after `today` is replaced by the incident's own.
+    """
     believable = reported_at < np.datetime64(today) + 1
     if not believable.any():
         return day
@@ -168,7 +178,7 @@ def _with_cases_merged(rows: pd.DataFrame, keys: np.ndarray, today: date) -> tup
 
 
 def _hashes(rows: pd.DataFrame) -> np.ndarray:
-    """Of each row. A missing value adds nothing, so an empty column costs no time."""
+    """A 64-bit hash of each row. A missing value adds nothing, so an empty column costs no time."""
     hashes = np.zeros(len(rows), np.uint64)
     for position, name in enumerate((*LABELS, *TIMES, "x", "y", "count", "other_offences", "premises")):
         values, weight = rows[name].array, np.uint64(2 * position + 1)
@@ -189,7 +199,7 @@ def _hashes(rows: pd.DataFrame) -> np.ndarray:
 
 
 def _days(rows: pd.DataFrame, hashes: np.ndarray, versions: Versions, today: date) -> np.ndarray:
-    """Rows that give only their month are dealt out over its days, so that no day gets a whole month."""
+    """Each row's day. Rows that give only their month are spread over its days."""
     days = ordinals(rows["occurred_at"].to_numpy())
     at = np.flatnonzero(rows["precision"] == "month")
     if len(at):

@@ -19,7 +19,7 @@ from crimeforecast.incidents.deliveries.forgetting import case_numbers, erasures
 from crimeforecast.incidents.deliveries.layouts import COLUMN_KEYS
 from crimeforecast.incidents.deliveries.marks import marks_of, share_time_or_id
 from crimeforecast.pipeline.history.judging import ids_last
-from crimeforecast.pipeline.history.reading import History
+from crimeforecast.pipeline.history.reading import SourceHistory
 from crimeforecast.row_states import State, is_in
 from crimeforecast.sources.conditions import mentions, rows_meeting
 from crimeforecast.sources.files import read_file
@@ -58,7 +58,7 @@ class Choice:
     erasures: pd.DataFrame | None = None  # what to store, so as to know the rows again
 
 
-def choose(history: History, request: Request) -> Choice:
+def choose(history: SourceHistory, request: Request) -> Choice:
     """Raises `InputError` if the request means no row, or is ambiguous."""
     states = history.log.states()
     current = is_in(states, State.CURRENT, State.KEPT)
@@ -78,12 +78,12 @@ def choose(history: History, request: Request) -> Choice:
     if not request.erases:
         return Choice(numbers[named], int(current[numbers[named]].sum()))
 
-    near, lasting = _could_share_a_case(history.source, facts, named), ids_last(history)
+    near, tables_with_lifetime = _could_share_a_case(history.source, facts, named), ids_last(history)
     numbers, named = numbers[near], named[near]
     marks = history.marks(numbers).assign(live=facts["live"].to_numpy()[near])
     if request.ids and not request.where:
-        _refuse_several_cases(marks[named], lasting)
-    chosen = whole_cases(marks, named, lasting)
+        _refuse_several_cases(marks[named], tables_with_lifetime)
+    chosen = whole_cases(marks, named, tables_with_lifetime)
     newest_day = pd.Timestamp(history.mirror.state["newest_row"] or history.area.today)
     # With row numbers for ids, each old version has another id, and would be listed as one more case.
     shown = marks[(chosen & marks["live"]) | named]
@@ -92,9 +92,9 @@ def choose(history: History, request: Request) -> Choice:
     return Choice(
         numbers[chosen],
         int(current[numbers[chosen]].sum()),
-        cases=_lines(shown, lasting),
+        cases=_lines(shown, tables_with_lifetime),
         marks=marks[chosen],
-        erasures=erasures_to_keep(marks, chosen, lasting, newest_day),
+        erasures=erasures_to_keep(marks, chosen, tables_with_lifetime, newest_day),
     )
 
 
@@ -108,7 +108,7 @@ def _could_share_a_case(source: Dated, facts: pd.DataFrame, named: np.ndarray) -
     return near
 
 
-def _delivered(history: History, file: Path, current: np.ndarray) -> Choice | None:
+def _delivered(history: SourceHistory, file: Path, current: np.ndarray) -> Choice | None:
     """If the file was a delivery: undo it, and take the rows that no accepted delivery sent besides."""
     stamp, log = f"{content_digest(file)} {history.source.layer}", history.log
     own = [row["delivery_id"] for row in log.deliveries() if row["stamp"] == stamp]
@@ -125,7 +125,7 @@ def _delivered(history: History, file: Path, current: np.ndarray) -> Choice | No
     return Choice(numbers, int(current[numbers].sum()), deliveries=own)
 
 
-def _named(history: History, request: Request, numbers: np.ndarray, facts: pd.DataFrame) -> np.ndarray:
+def _named(history: SourceHistory, request: Request, numbers: np.ndarray, facts: pd.DataFrame) -> np.ndarray:
     """A mask of the rows that meet every part of the request."""
     named, source = np.ones(len(facts), bool), history.source
     if request.first or request.last:
@@ -172,7 +172,7 @@ def _with_ids(ids: Sequence[str], facts: pd.DataFrame, among_rows: np.ndarray) -
     return found
 
 
-def _meeting(history: History, where: str, numbers: np.ndarray) -> np.ndarray:
+def _meeting(history: SourceHistory, where: str, numbers: np.ndarray) -> np.ndarray:
     """A mask of the rows that meet an SQL condition.
 
     A column may be called by any name that it has had. Rows from before it existed have it empty.
@@ -201,7 +201,7 @@ def _meeting(history: History, where: str, numbers: np.ndarray) -> np.ndarray:
     return met[numbers]
 
 
-def _aliases(history: History, layout: int, layouts: list[int]) -> dict[str, str]:
+def _aliases(history: SourceHistory, layout: int, layouts: list[int]) -> dict[str, str]:
     """From a column's name in other layouts to its name in this one.
 
     Two columns are taken for the same if they hold the same values, or if the same key has named them.
@@ -218,20 +218,22 @@ def _aliases(history: History, layout: int, layouts: list[int]) -> dict[str, str
     return aliases
 
 
-def _refuse_several_cases(marks: pd.DataFrame, lasting: bool) -> None:
+def _refuse_several_cases(marks: pd.DataFrame, tables_with_lifetime: bool) -> None:
     for text, rows in marks.groupby("id_text"):
-        if len(cases := _lines(rows, lasting)) > 1:
+        if len(cases := _lines(rows, tables_with_lifetime)) > 1:
             raise InputError(
                 f"The id {text!r} names {len(cases)} cases, so nothing was erased. Choose one with --from "
                 "and --to, or with --where.\n" + "\n".join(cases[:20])
             )
 
 
-def _lines(marks: pd.DataFrame, lasting: bool) -> list[str]:
+def _lines(marks: pd.DataFrame, tables_with_lifetime: bool) -> list[str]:
     """A line for each case: its id, time and offences."""
     lines = []
     for _, rows in (
-        marks.assign(case=case_numbers(marks, lasting)).sort_values("time").groupby("case", sort=False)
+        marks.assign(case=case_numbers(marks, tables_with_lifetime))
+        .sort_values("time")
+        .groupby("case", sort=False)
     ):
         first = rows.iloc[0]
         words = [

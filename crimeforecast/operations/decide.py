@@ -6,7 +6,7 @@ from crimeforecast.config import Config
 from crimeforecast.errors import InputError
 from crimeforecast.pipeline.commands import command
 from crimeforecast.pipeline.history import judging
-from crimeforecast.pipeline.history.reading import History, history_of
+from crimeforecast.pipeline.history.reading import SourceHistory, history_of
 from crimeforecast.pipeline.stages import ingest_alone
 from crimeforecast.store import STATE_FILE, nothing_stored
 from crimeforecast.store.database import Row
@@ -16,7 +16,7 @@ from crimeforecast.store.log import ACCEPTED, UNDONE
 def undo(config: Config, delivery_id: int | None = None) -> list[str]:
     """By default, the newest accepted delivery that changed anything. Returns what to tell the user."""
 
-    def change(history: History, delivery: Row) -> None:
+    def change(history: SourceHistory, delivery: Row) -> None:
         if delivery["outcome"] == UNDONE:
             raise InputError(f"Delivery {delivery['delivery_id']} is undone already.")
         judging.undo(history, delivery["delivery_id"])
@@ -32,7 +32,7 @@ def undo(config: Config, delivery_id: int | None = None) -> list[str]:
 def accept(config: Config, delivery_id: int) -> list[str]:
     """Whether it was held or undone. Returns what to tell the user."""
 
-    def change(history: History, delivery: Row) -> None:
+    def change(history: SourceHistory, delivery: Row) -> None:
         if not delivery["rows"]:
             raise InputError(f"Delivery {delivery_id} has no readable rows, so there is nothing to accept.")
         judging.accept(history, [delivery])
@@ -41,7 +41,7 @@ def accept(config: Config, delivery_id: int) -> list[str]:
 
 
 def _decide(
-    config: Config, name: str, delivery_id: int | None, change: Callable[[History, Row], None]
+    config: Config, name: str, delivery_id: int | None, change: Callable[[SourceHistory, Row], None]
 ) -> list[str]:
     if not (config.out / STATE_FILE).exists():
         raise nothing_stored(config.out)

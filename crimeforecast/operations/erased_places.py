@@ -18,7 +18,7 @@ from crimeforecast.addresses.parsing import parse_address
 from crimeforecast.patrol.visits.addresses import address_digest
 from crimeforecast.report.pages import archive
 from crimeforecast.store.database import Store
-from crimeforecast.store.tables import lasting
+from crimeforecast.store.tables import tables_with_lifetime
 
 BLANKED = "(name erased)"
 # The tables that keep a place's shape for good, beside its label.
@@ -118,7 +118,10 @@ def _blank_in_tables(store: Store, names: re.Pattern) -> int:
     def blanked(value: str | list) -> str | list:
         return list(map(blanked, value)) if isinstance(value, list) else names.sub(BLANKED, value)
 
-    tables, changed = [table.name for table in lasting("run", "kept", "log") if table.published], 0
+    tables, changed = (
+        [table.name for table in tables_with_lifetime("run", "kept", "log") if table.published],
+        0,
+    )
     for table, column in store.execute("forget/text_columns", tables=tables).fetchall():
         values = f'SELECT DISTINCT "{column}" FROM {table} WHERE "{column}" IS NOT NULL'
         update = f'UPDATE {table} SET "{column}" = ? WHERE "{column}" = ?'

@@ -16,7 +16,7 @@ from crimeforecast.operations.erased_places import erase_places, positions_of
 from crimeforecast.operations.withdrawing import Evidence, withdraw
 from crimeforecast.pipeline.commands import command, finish_publishing, to_be_published
 from crimeforecast.pipeline.history.judging import note_version, undo
-from crimeforecast.pipeline.history.reading import History, history_of
+from crimeforecast.pipeline.history.reading import SourceHistory, history_of
 from crimeforecast.pipeline.ingest import mark_history_changed
 from crimeforecast.pipeline.stages import ingest_alone, pull_and_ingest, run_report
 from crimeforecast.pipeline.visits import summarise_visits
@@ -26,7 +26,7 @@ from crimeforecast.store import FORGETTING_FILE, STATE_FILE, locked, nothing_sto
 from crimeforecast.store.database import Row, Store
 from crimeforecast.store.feeds import Mirror, unused_mirrors
 from crimeforecast.store.internal_pages import remove_internal_pages
-from crimeforecast.store.tables import lasting
+from crimeforecast.store.tables import tables_with_lifetime
 
 
 def forget(config: Config, source_name: str | None, request: Request, dry_run: bool = False) -> list[str]:
@@ -88,7 +88,7 @@ def _forgetting(config: Config, store: Store) -> Iterator[None]:
     (config.out / FORGETTING_FILE).touch()
     with to_be_published(config, store):
         # The next run makes all of these anew, and they could show a single row until then.
-        for table in lasting("run"):
+        for table in tables_with_lifetime("run"):
             if not table.published:
                 store.delete(table.name)
         store.delete("private.cache")
@@ -140,7 +140,7 @@ def _others(choice: Choice) -> str:
     return f", and {others:,} old versions, withdrawn or held rows" if others else ""
 
 
-def _take_out(history: History, request: Request, choice: Choice) -> None:
+def _take_out(history: SourceHistory, request: Request, choice: Choice) -> None:
     """Empty the chosen rows in the log."""
     mirror, store = history.mirror, history.log.store
     for delivery_id in choice.deliveries:
@@ -149,7 +149,7 @@ def _take_out(history: History, request: Request, choice: Choice) -> None:
         history.log.discard()
     else:
         history.log.rows.erase(choice.numbers)
-    note_version(History(mirror, history.source, history.area))
+    note_version(SourceHistory(mirror, history.source, history.area))
     if choice.erasures is not None:
         store.append("private.erasures", choice.erasures, source=history.source.name, mirror=mirror.key)
     elif not choice.deliveries:

@@ -39,7 +39,10 @@ class StoreBusyError(CrimeForecastError):
 
 @contextmanager
 def locked(out: Path, wait_seconds: float = 5) -> Iterator[None]:
-    """Have the output folder alone. A thread may nest this, and the lock ends with its process."""
+    """Holds the output folder's lock, or raises StoreBusyError after `wait_seconds`.
+
+    A thread may nest this, and the lock ends with its process.
+    """
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give --out a folder.")
     out.mkdir(parents=True, exist_ok=True)
@@ -53,7 +56,10 @@ def locked(out: Path, wait_seconds: float = 5) -> Iterator[None]:
 
 @contextmanager
 def open_state(out: Path, wait_seconds: float = 5, create: bool = True) -> Iterator[Store]:
-    """Lock the output folder and open its working store, creating or migrating it as needed."""
+    """Locks the output folder and opens its working store, migrating it if need be.
+
+    A missing store is created or, without `create`, raises InputError.
+    """
     path = out / STATE_FILE
     if not path.exists():
         _refuse_lost_state(out)
@@ -68,13 +74,13 @@ def open_state(out: Path, wait_seconds: float = 5, create: bool = True) -> Itera
             [(restored,)] = Store(connection).execute("runs/is_backup").fetchall()
         if restored:
             # Left by a killed run on the store that this one replaces. DuckDB would replay it all the same.
-            _log_of(path).unlink(missing_ok=True)
+            _wal_of(path).unlink(missing_ok=True)
         close_to_others(path)
         close_to_others(out / MAIL_JOURNAL_FILE)
         close_to_others(out / PUBLISHED_FILE, group_may_read=True)  # publishing decides about the group
         with ExitStack() as closing:
             closing.callback(_compact_after_forgetting, out)
-            closing.callback(_drop_if_empty, _log_of(path))
+            closing.callback(_drop_if_empty, _wal_of(path))
             connection = closing.enter_context(_connect(path))
             store = Store(connection, work_folder(out))
             if restored:
@@ -86,7 +92,7 @@ def open_state(out: Path, wait_seconds: float = 5, create: bool = True) -> Itera
             connection.execute("SET memory_limit = ?", [MEMORY_LIMIT])
             connection.execute("SET threads = least(current_setting('threads'), 4)")
             connection.execute("SET temp_directory = ?", [str(work_folder(out) / "spilt")])
-            create_closed(_log_of(path))
+            create_closed(_wal_of(path))
             migrate(connection)
             yield store
 
@@ -106,6 +112,7 @@ def open_published(out: Path) -> Iterator[Store]:
 
 
 def newest_published(out: Path) -> Path:
+    """The file with the newest results: the pending one if there is one, else the published one."""
     return out / (PENDING_FILE if (out / PENDING_FILE).exists() else PUBLISHED_FILE)
 
 
@@ -123,6 +130,7 @@ def read_store(path: Path) -> Iterator[Store]:
 
 
 def nothing_stored(out: Path) -> InputError:
+    """The error to raise when a command needs a store, and the folder has none."""
     return InputError(f"Nothing is stored in {out} yet. Use `crimeforecast run` first, or check --out.")
 
 
@@ -132,7 +140,7 @@ def _compact_after_forgetting(out: Path) -> None:
     This runs whenever the store is closed, so the next command finishes a `forget` that was killed.
     """
     path, draft = out / STATE_FILE, work_folder(out) / f"{STATE_FILE}.draft"
-    if not (out / FORGETTING_FILE).exists() or _log_of(path).exists():  # with a log, it did not close cleanly
+    if not (out / FORGETTING_FILE).exists() or _wal_of(path).exists():  # with a log, it did not close cleanly
         return
     remove_database(draft)
     with _connect(draft) as connection:
@@ -145,12 +153,14 @@ def _compact_after_forgetting(out: Path) -> None:
 
 
 def mark_as_backup(copy: Path) -> None:
+    """Marks a copy of the working store, so that `open_state` can tell when it has been restored."""
     with _connect(copy) as connection:
         connection.execute("CREATE TABLE private.backup_mark (unused BOOLEAN); CHECKPOINT")
 
 
 def remove_database(path: Path) -> None:
-    for file in (path, _log_of(path)):
+    """Deletes a database file and its write-ahead log, if they exist."""
+    for file in (path, _wal_of(path)):
         if file.exists():
             file.chmod(0o600)  # Windows will not delete a read-only file
             file.unlink()
@@ -166,28 +176,28 @@ def _connect(path: Path, read_only: bool = False) -> Iterator[duckdb.DuckDBPyCon
 
 
 def explain(error: duckdb.Error, out: Path) -> str:
-    """One of `MACHINE_ERRORS`, for the person who must put it right."""
-    said = " ".join(str(error).split())
-    if "No space left" in said or "not enough space" in said or "quota" in said:
+    """A message that says what went wrong and what to do, for one of the `MACHINE_ERRORS`."""
+    message = " ".join(str(error).split())
+    if "No space left" in message or "not enough space" in message or "quota" in message:
         return f"The disk that holds {out} is full. Free some space and run again; nothing stored is lost."
-    if "Could not set lock" in said or "used by another process" in said:
-        return f"Another program holds a store in {out} open. Close it, and try again. {said[:400]}"
-    if "Permission denied" in said:
+    if "Could not set lock" in message or "used by another process" in message:
+        return f"Another program holds a store in {out} open. Close it, and try again. {message[:400]}"
+    if "Permission denied" in message:
         return (
             f"This account may not open the stores in {out}. Use the one that runs crimeforecast; or, to "
             f"query {PUBLISHED_FILE}, have a group of yours named in output.sql_readers."
         )
-    if "replaying WAL" in said:
-        return f"If you have just restored a backup in {out}, delete {STATE_FILE}.wal there. {said[:400]}"
-    if "not a valid DuckDB" in said or "Corrupt" in said or "Could not read enough bytes" in said:
+    if "replaying WAL" in message:
+        return f"If you have just restored a backup in {out}, delete {STATE_FILE}.wal there. {message[:400]}"
+    if "not a valid DuckDB" in message or "Corrupt" in message or "Could not read enough bytes" in message:
         return (
             f"A store in {out} is damaged. A run replaces {PUBLISHED_FILE}; "
-            f"{STATE_FILE} must come from a backup. {said[:400]}"
+            f"{STATE_FILE} must come from a backup. {message[:400]}"
         )
-    return f"DuckDB could not go on in {out}. {said[:400]}"
+    return f"DuckDB could not go on in {out}. {message[:400]}"
 
 
-def _log_of(path: Path) -> Path:
+def _wal_of(path: Path) -> Path:
     return path.with_name(f"{path.name}.wal")
 
 
@@ -197,7 +207,7 @@ def _drop_if_empty(file: Path) -> None:
 
 
 def _create(path: Path) -> None:
-    """Under another name first: DuckDB would never open a file whose header was cut short."""
+    """Creates an empty store under another name first, since DuckDB cannot open a half-written one."""
     draft = work_folder(path.parent) / f"{path.name}.draft"
     remove_database(draft)
     with _connect(draft) as connection:
@@ -209,7 +219,7 @@ def _create(path: Path) -> None:
 
 
 def _refuse_lost_state(out: Path) -> None:
-    """An empty working store would be published over the only copy of the history."""
+    """Raises InputError if only the published store is left, which a run would overwrite with nothing."""
     if (out / PUBLISHED_FILE).exists():
         with open_published(out):
             pass  # one from a newer release has its own message

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from crimeforecast.errors import DataWarning, InputError
-from crimeforecast.store.tables import SQL, lasting
+from crimeforecast.store.tables import SQL, tables_with_lifetime
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -114,7 +114,7 @@ class Store:
 
     def clear_forecasts(self) -> None:
         """Empty the tables that are made anew with each forecast."""
-        for table in lasting("run"):
+        for table in tables_with_lifetime("run"):
             self.delete(table.name)
 
     def fingerprint(self, name: str) -> str | None:

@@ -37,7 +37,7 @@ def row_digests(rows: pa.Table) -> np.ndarray:
         return connection.execute(query, ["\t".join(names)]).fetchnumpy()["digest"]
 
 
-def plain(rows: pa.Table) -> pa.Table:
+def without_dictionaries(rows: pa.Table) -> pa.Table:
     """The table with every column nullable and none dictionary-encoded, which would keep erased values."""
     columns = [
         own.cast(own.type.value_type) if pa.types.is_dictionary(own.type) else own for own in rows.columns

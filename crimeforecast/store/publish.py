@@ -17,7 +17,7 @@ from crimeforecast.store.access import make_read_only, work_folder
 from crimeforecast.store.database import Store, attach
 from crimeforecast.store.fingerprints import fingerprint
 from crimeforecast.store.incident_rows import extend_copy
-from crimeforecast.store.tables import Declaration, lasting
+from crimeforecast.store.tables import Declaration, tables_with_lifetime
 from crimeforecast.store.views import make_views
 
 
@@ -37,7 +37,7 @@ def publish(store: Store, out: Path, readers: str | None = None) -> None:
             _discard(store, draft)
             shutil.copyfile(_updated_template(store, draft), draft)
             _attach(store, draft)
-            tables = lasting("run", "input", "kept", "log")
+            tables = tables_with_lifetime("run", "input", "kept", "log")
             _copy(store, [table for table in tables if table.name != "incident_rows"])
         store.connection.execute("CHECKPOINT draft; DETACH draft")
         _flush(draft)
@@ -109,7 +109,7 @@ def _refresh_logs(store: Store, target: Path, draft: Path) -> bool:
             return False
     except duckdb.Error:
         return False  # a damaged file is replaced like an old one
-    _copy(store, lasting("log"))
+    _copy(store, tables_with_lifetime("log"))
     return True
 
 

@@ -28,6 +28,8 @@ LIFETIMES = {
 
 @dataclass(frozen=True)
 class Declaration:
+    """One table or view, as `sql/tables` declares it. `subject` is the name of its file there."""
+
     name: str
     subject: str
     lifetime: str
@@ -42,11 +44,13 @@ class Declaration:
 
     @property
     def meanings(self) -> dict[str, str]:
+        """The meaning of each column: its own, and those that it takes from `like` or the shared ones."""
         return (tables()[self.like].meanings if self.like else _shared_meanings()) | self.columns
 
 
 @cache
 def tables() -> dict[str, Declaration]:
+    """Every declared table and view, by name."""
     found = {}
     for file in sorted((SQL / "tables").iterdir(), key=str):
         for lifetime, declared in tomllib.loads(file.read_text(encoding="utf-8")).items():
@@ -64,7 +68,8 @@ def tables() -> dict[str, Declaration]:
     return found
 
 
-def lasting(*lifetimes: str) -> list[Declaration]:
+def tables_with_lifetime(*lifetimes: str) -> list[Declaration]:
+    """The tables that have one of these `LIFETIMES`."""
     return [table for table in tables().values() if table.lifetime in lifetimes]
 
 

@@ -17,7 +17,7 @@ from crimeforecast.sources.table import RawTable
 from crimeforecast.store.database import Row, Store
 from crimeforecast.store.feeds import Mirror
 from crimeforecast.store.log import ACCEPTED
-from crimeforecast.store.log_rows import as_parquet, plain, row_digests
+from crimeforecast.store.log_rows import as_parquet, row_digests, without_dictionaries
 
 # A layout's settings as JSON, its geometry and CRS, and its rows in batches, each with their state.
 Part = tuple[str, RawTable, Iterable[tuple[pa.Table, State]]]
@@ -68,7 +68,7 @@ def _move(mirror: Mirror, name: str, parts: Iterable[Part]) -> None:
     for settings, like, batches in parts:
         layout, first = log.rows.add_layout(like, settings), len(states)
         for rows, state in batches:
-            if len(rows := plain(rows)):
+            if len(rows := without_dictionaries(rows)):
                 log.rows.append(layout, len(states), as_parquet(rows), row_digests(rows))
                 states = np.append(states, np.full(len(rows), state, np.int8))
         files.insert(0, np.arange(first, len(states))[states[first:] != State.UNUSED])

@@ -16,7 +16,7 @@ from crimeforecast.config.area import Area
 from crimeforecast.config.sources import IncidentSource
 from crimeforecast.errors import InputError
 from crimeforecast.pipeline.history import judging, reading
-from crimeforecast.pipeline.history.reading import History
+from crimeforecast.pipeline.history.reading import SourceHistory
 from crimeforecast.pipeline.history.receiving import receive
 from crimeforecast.sources import files
 from crimeforecast.sources.table import RawTable
@@ -53,7 +53,7 @@ def store():
 def new_history(store):
     mirror = Mirror(store, f"history_{len(store.records('private.mirrors'))}")
     mirror.note(origin="memory")
-    return History(mirror, SOURCE, Area.model_construct(timezone="UTC"))
+    return SourceHistory(mirror, SOURCE, Area.model_construct(timezone="UTC"))
 
 
 def send(history, rows):

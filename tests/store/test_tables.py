@@ -8,7 +8,7 @@ import pytest
 
 from crimeforecast.store import open_published, open_state
 from crimeforecast.store.migrations import migrate
-from crimeforecast.store.tables import LIFETIMES, SQL, lasting, tables
+from crimeforecast.store.tables import LIFETIMES, SQL, tables, tables_with_lifetime
 from tests.support.old_client import rows_by_old_client
 from tests.support.towns import Town
 
@@ -81,7 +81,9 @@ def test_duckdb_1_2_reads_every_table_and_view(out):
 
 def test_clearing_empties_what_a_run_makes_and_nothing_else(out):
     with open_state(out) as store:
-        before = {table.name: len(store.read(table.name)) for table in lasting("kept", "input", "log")}
+        before = {
+            table.name: len(store.read(table.name)) for table in tables_with_lifetime("kept", "input", "log")
+        }
         store.connection.begin()
         store.clear_forecasts()
         assert not any(len(store.read(name)) for name in ("forecasts", "metrics", "hotspots"))

@@ -51,4 +51,4 @@ def known_of(rows, *patterns, as_of=END, rulings=()):
     usual |= {"ended_at": pd.NaT, "reported_at": pd.NaT}
     table = rows.assign(**{name: value for name, value in usual.items() if name not in rows})
     incidents = Incidents.of(table.reset_index(drop=True), GRID, END + timedelta(1000))
-    return Known(incidents.ruled(tuple(Ruling(**keys) for keys in rulings)), Counted(patterns), as_of)
+    return Known(incidents.with_rulings(tuple(Ruling(**keys) for keys in rulings)), Counted(patterns), as_of)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from crimeforecast.sources.simulation import write_simulated_city
-from crimeforecast.store.tables import lasting
+from crimeforecast.store.tables import tables_with_lifetime
 
 ENVIRONMENT = {"OMP_NUM_THREADS": "1"}
 PATIENCE_SECONDS = 300
@@ -113,7 +113,7 @@ def results(out):
         return {
             table: sorted(map(repr, connection.execute(f"SELECT {columns} FROM {table}").fetchall()))
             for (table,) in tables
-            if table not in [log.name for log in lasting("log")]
+            if table not in [log.name for log in tables_with_lifetime("log")]
         }
 
 

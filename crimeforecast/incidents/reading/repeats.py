@@ -1,4 +1,4 @@
-"""Finds the rows that would count an incident twice."""
+"""Finds the rows that two sources, or two files of one source, both hold, so that they count only once."""
 
 import numpy as np
 import pandas as pd

@@ -1,6 +1,7 @@
-"""Which of the tidied rows of all sources count, and what to say of the rest.
+"""Compares the tidied rows of all sources, and rejects those that would count an incident twice.
 
-This is all of the intake that compares rows. Each comparison first picks the few rows that it could concern.
+Tables from `tidy` go in. They come out with duplicates and further rows of a case marked, with a tally of the
+reasons, and with warnings. For speed, each comparison first picks the few rows that it could concern.
 """
 
 import logging
@@ -42,18 +43,20 @@ _WARN_ABOVE = {"no_date": 0.02, "no_position": 0.2, "outside_area": 0.2, "no_cou
 
 @dataclass(frozen=True)
 class Screened:
+    """Every source's rows, each either usable or with the reason why it is rejected."""
+
     parts: list[tuple[str, pa.Table]]  # a source's name, and rows in the columns of `incident_rows`
-    tallies: dict[str, np.ndarray]  # each source's rows for each of `REASONS`
+    tallies: dict[str, np.ndarray]  # by source, the number of rows with each of `REASONS`
     warnings: list[DataWarning]
 
     def dated_rows(self) -> pd.DataFrame:
-        """Those that are neither filtered out nor repeats, in the columns that `Incidents.of` takes."""
+        """The rows that are neither filtered out nor duplicates, in the columns that `Incidents.of` takes."""
         parts = [_dated_rows(rows).assign(source=name) for name, rows in self.parts if len(rows)]
         return pd.concat(parts, ignore_index=True).reindex(columns=[*_DATED_COLUMNS, "case_key", "id_hash"])
 
 
 def _dated_rows(rows: pa.Table) -> pd.DataFrame:
-    """As the query `forecast/incidents` selects them from the store."""
+    """The same rows and columns that the query `forecast/incidents` selects from the store."""
     reason = rows["reason"].cast(pa.string()).fill_null("")
     keys = pc.if_else(pc.equal(reason, "outside_area"), 0, _case_keys(rows))
     wanted = pc.is_in(reason, pa.array(["", "no_position", "outside_area", "same_case"]))
@@ -68,7 +71,10 @@ def _dated_rows(rows: pa.Table) -> pd.DataFrame:
 
 
 def screen(tidied: Sequence[tuple[str, pa.Table]], grid: Grid, *, quiet: bool = False) -> Screened:
-    """Reject the repeats among tables from `tidy`, each with its source's name. The earlier table wins."""
+    """Screens tables from `tidy`, each with its source's name. Of duplicates, the earlier table's stays.
+
+    Raises InputError if no row is usable. `quiet` logs no tally.
+    """
     monthly = _monthly_sources(tidied)
     parts = [_as_monthly(part) if name in monthly else part for name, part in tidied]
     reasons = [part["reason"].to_numpy().copy() for part in parts]
@@ -85,7 +91,7 @@ def screen(tidied: Sequence[tuple[str, pa.Table]], grid: Grid, *, quiet: bool = 
     warnings: list[DataWarning] = []
     for name, tally in tallies.items():
         by_reason = dict(zip(REASONS, tally, strict=True))
-        warnings += _review(name, by_reason)
+        warnings += _warnings_from_tally(name, by_reason)
         if not quiet:
             _log_tally(name, by_reason)
     if not any(tally[0] for tally in tallies.values()):
@@ -96,7 +102,7 @@ def screen(tidied: Sequence[tuple[str, pa.Table]], grid: Grid, *, quiet: bool = 
 
 
 def _monthly_sources(tidied: Sequence[tuple[str, pa.Table]]) -> set[str]:
-    """One month's file, all dated on its first day, could be one day's. Several such files cannot."""
+    """The sources that give only months: they have several files, and every row is on the 1st of a month."""
     times = defaultdict(list)
     for name, part in tidied:
         if len(part):
@@ -248,7 +254,8 @@ def _log_tally(name: str, tally: dict[str | None, int]) -> None:
     log.info("%s: %s rows read, %s usable%s", name, f"{read:,}", f"{usable:,}", rejected and f"; {rejected}")
 
 
-def _review(name: str, tally: dict[str | None, int]) -> Iterator[DataWarning]:
+def _warnings_from_tally(name: str, tally: dict[str | None, int]) -> Iterator[DataWarning]:
+    """Warnings about a source with many rejected rows. Raises InputError if none of many is usable."""
     read, usable, rejected = sum(tally.values()), tally[None], _rejected(tally)
     wanted = read - tally["filtered"]
     if not read:

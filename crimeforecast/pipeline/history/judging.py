@@ -13,14 +13,14 @@ import pandas as pd
 
 from crimeforecast.errors import InputError
 from crimeforecast.incidents.deliveries.comparison import Verdict, compare
-from crimeforecast.pipeline.history.reading import History
+from crimeforecast.pipeline.history.reading import SourceHistory
 from crimeforecast.row_states import State, is_in
 from crimeforecast.sources.dates import NO_TIME
 from crimeforecast.store.database import Row
 from crimeforecast.store.log import ACCEPTED, HELD, UNDONE
 
 
-def judge_from(history: History, delivery_id: int, hold_accepted: bool = True) -> None:
+def judge_from(history: SourceHistory, delivery_id: int, hold_accepted: bool = True) -> None:
     """Judge this delivery and all after it, in order, against the history as it was before them.
 
     Without `hold_accepted`, one that was accepted stays so.
@@ -58,13 +58,13 @@ def judge_from(history: History, delivery_id: int, hold_accepted: bool = True) -
     _note_version(history, numbers, states, rows)
 
 
-def undo(history: History, delivery_id: int) -> None:
+def undo(history: SourceHistory, delivery_id: int) -> None:
     """Makes the history what it would be if this delivery had never come."""
     history.log.note(delivery_id, outcome=UNDONE, reconciled=False, reason=None, notices=None)
     judge_from(history, delivery_id)
 
 
-def accept(history: History, deliveries: Sequence[Row]) -> None:
+def accept(history: SourceHistory, deliveries: Sequence[Row]) -> None:
     """Accepts held or undone deliveries, as if the user had reconciled each on the night on which it came."""
     for delivery in deliveries:
         history.log.note(delivery["delivery_id"], outcome=HELD, reconciled=True)
@@ -95,7 +95,7 @@ def awaiting_acceptance(deliveries: Sequence[Row]) -> list[Row]:
     return chosen
 
 
-def ids_last(history: History) -> bool:
+def ids_last(history: SourceHistory) -> bool:
     """Whether the source's ids are stable. They are unless at least half of its deliveries reused some.
 
     Only the deliveries that could show it are counted.
@@ -104,12 +104,12 @@ def ids_last(history: History) -> bool:
     return 2 * sum(shown) < len(shown) or not shown
 
 
-def note_version(history: History) -> None:
+def note_version(history: SourceHistory) -> None:
     """Works out the history's version again without judging any delivery, after `forget` has emptied rows."""
     judge_from(history, 2**31 - 1)
 
 
-def _facts(history: History, numbers: np.ndarray, is_first: bool) -> pd.DataFrame:
+def _facts(history: SourceHistory, numbers: np.ndarray, is_first: bool) -> pd.DataFrame:
     """The rows' facts, or an empty table if a feed's first pull cannot be read.
 
     That pull is kept all the same, since it may have taken hours, and the settings may be at fault.
@@ -122,7 +122,9 @@ def _facts(history: History, numbers: np.ndarray, is_first: bool) -> pd.DataFram
         raise
 
 
-def _verdict(history: History, delivery: Row, rows: pd.DataFrame, states: np.ndarray, files: list) -> Verdict:
+def _verdict(
+    history: SourceHistory, delivery: Row, rows: pd.DataFrame, states: np.ndarray, files: list
+) -> Verdict:
     if not any(map(len, files)):
         if delivery["rows"]:  # all that it sent has been forgotten
             return Verdict(states)
@@ -141,7 +143,7 @@ def _positions(file: np.ndarray, numbers: np.ndarray, size: int) -> np.ndarray:
     return np.flatnonzero(sent[numbers])
 
 
-def _was_undone(history: History, delivery: Row, changes: tuple, every: Sequence[Row]) -> str | None:
+def _was_undone(history: SourceHistory, delivery: Row, changes: tuple, every: Sequence[Row]) -> str | None:
     """The reason to hold a delivery that repeats an undone one, or None.
 
     A file is recognised by its stamp, and a pull by making exactly the same `changes`.
@@ -161,7 +163,9 @@ def _same_fault(one: Row, other: Row) -> bool:
     return re.sub(r"[\d,]+", "", one["reason"]) == re.sub(r"[\d,]+", "", other["reason"])
 
 
-def _note_version(history: History, numbers: np.ndarray, states: np.ndarray, rows: pd.DataFrame) -> None:
+def _note_version(
+    history: SourceHistory, numbers: np.ndarray, states: np.ndarray, rows: pd.DataFrame
+) -> None:
     """The version depends on the rows alone, so a delivery that changes nothing leads to no new forecast."""
     digests, current = history.log.rows.digests(numbers), is_in(states, State.CURRENT, State.KEPT)
     kinds = (current, states == State.REPEAT, is_in(states, State.WITHDRAWN, State.REMOVED))

@@ -1,4 +1,9 @@
-"""A source's rows from the log, read by its settings. A large history's rows are parsed once, in batches."""
+"""Reads a source's rows back from the log, and parses them by the source's settings.
+
+The log keeps rows as the source sent them. Rows with the same columns and spellings share a "layout", and
+each layout is parsed by the settings that fit it. A large history is parsed in batches, which are cached, so
+that a night parses only the new rows.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -32,15 +37,18 @@ FEW_ROWS = 100
 Parser = Callable[[RawTable, Dated], pa.Table]
 
 
-class History:
-    """Arguments called `numbers` are row numbers of the log, in rising order."""
+class SourceHistory:
+    """One source's log, with the settings by which to read it.
+
+    Arguments called `numbers` are row numbers of the log, in rising order.
+    """
 
     def __init__(self, mirror: Mirror, source: Dated, area: Area) -> None:
         self.mirror, self.log, self.source, self.area = mirror, mirror.log, source, area
         self._samples: dict[int, RawTable] = {}
 
     def settings(self, layout: int) -> Dated:
-        """Today's, as far as they fit the layout's columns."""
+        """The settings by which to read a layout: today's where they fit its columns, else its old ones."""
         stored = with_settings(self.source, self.log.rows.layouts()[layout]["settings"])
         if stored == self.source:
             return stored
@@ -53,7 +61,7 @@ class History:
         )
 
     def save_settings(self) -> None:
-        """Once they have proved to work, so that they are what a later change falls back on."""
+        """Stores each layout's settings. Call it once they have worked, so later changes can fall back."""
         for layout in self.log.rows.layouts():
             settings = settings_of(self.settings(layout))
             self.log.store.execute(
@@ -66,7 +74,7 @@ class History:
         return self._samples[layout]
 
     def facts(self, numbers: np.ndarray) -> pd.DataFrame:
-        """As `read_facts` gives them, in the order of `numbers`."""
+        """What `read_facts` gives for these rows, in the order of `numbers`."""
         zone = self.area.timezone
         return _in_order(self.parsed(numbers, partial(read_facts, timezone=zone), "facts", version=zone))
 
@@ -130,11 +138,11 @@ class History:
         return list(self.log.rows.by_layout(np.sort(np.concatenate(self.log.sent(filled[-1])))))
 
 
-def history_of(config: Config, store: Store, source: IncidentSource, stamp: str = "") -> History:
-    """`stamp` is that of a source's files, by which their history is found again under a new name."""
+def history_of(config: Config, store: Store, source: IncidentSource, stamp: str = "") -> SourceHistory:
+    """The history of a source. `stamp` identifies its files' content, by which a renamed source finds it."""
     names = [each.name for each in config.incidents]
     mirror = Mirror.of_files(store, source, names, stamp) if source.path else Mirror.of(store, source.name)
-    return History(mirror, source, config.area)
+    return SourceHistory(mirror, source, config.area)
 
 
 def _is_wanted(source: Dated | None, extra: set[str], column: str) -> bool:

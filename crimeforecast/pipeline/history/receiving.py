@@ -1,4 +1,8 @@
-"""Writes a new delivery's rows to the log, a batch at a time. A row that it has already is only noted."""
+"""Writes a new delivery to the log, a batch at a time, and has it judged.
+
+A row that the log already has is not stored again: only its number is recorded. A row that `forget` has
+erased is kept out, and never reaches the disk.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -14,16 +18,16 @@ from crimeforecast.incidents.deliveries.layouts import same_layout, settings_of
 from crimeforecast.incidents.deliveries.marks import marks_of
 from crimeforecast.pipeline.history.judging import ids_last, judge_from
 from crimeforecast.pipeline.history.known_rows import KnownRows
-from crimeforecast.pipeline.history.reading import History
+from crimeforecast.pipeline.history.reading import SourceHistory
 from crimeforecast.row_states import State, is_in
 from crimeforecast.sources.table import RawTable
 from crimeforecast.store.database import Row
-from crimeforecast.store.log_rows import SAMPLE_ROWS, as_parquet, plain, row_digests
+from crimeforecast.store.log_rows import SAMPLE_ROWS, as_parquet, row_digests, without_dictionaries
 from crimeforecast.workers import in_threads
 
 
 def receive(
-    history: History,
+    history: SourceHistory,
     files: Iterable[Iterable[RawTable]],
     origin: str,
     *,
@@ -76,23 +80,22 @@ class _Batch:
 
 
 class _Writer:
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: SourceHistory) -> None:
         self._history, self._rows, self._states = history, history.log.rows, history.log.states()
         self._known, self._next_row = KnownRows(history.log, self._states), len(self._states)
         names = {"source": history.source.name, "history": history.mirror.key}
         self._erasures = history.log.store.query("log/erasures", **names)
         self._new_samples: dict[int, RawTable] = {}  # of the layouts that begin with this delivery
         self._sent: list[list[np.ndarray]] = []  # for each file, the row numbers of each batch
-        self._suspects: list[
-            tuple[_Batch, pd.DataFrame]
-        ] = []  # rows that may be erased ones, with their marks
+        # Rows that may be erased ones, with their marks.
+        self._suspects: list[tuple[_Batch, pd.DataFrame]] = []
 
     def write(self, files: Iterable[Iterable[RawTable]]) -> list[np.ndarray]:
         """Returns the row numbers of each file."""
         self._append(map(self._without_suspects, self._new_rows(files)))
-        # Suspects must not reach the disk until the whole delivery shows which of them are innocent.
+        # Suspects must not reach the disk until the whole delivery shows which were not erased.
         if self._suspects:
-            self._append(self._innocent_suspects())
+            self._append(self._suspects_not_erased())
         return [np.sort(np.concatenate([np.zeros(0, int), *own])) for own in self._sent]
 
     def _append(self, batches: Iterator[_Batch]) -> None:
@@ -104,7 +107,7 @@ class _Writer:
 
     def _new_rows(self, files: Iterable[Iterable[RawTable]]) -> Iterator[_Batch]:
         def looked_up(table: RawTable) -> tuple:
-            table = replace(table, rows=plain(table.rows))
+            table = replace(table, rows=without_dictionaries(table.rows))
             digests = row_digests(table.rows)
             return table, digests, self._known.look_up(digests)
 
@@ -141,14 +144,14 @@ class _Writer:
             self._suspects.append((batch.only(suspected), marks[suspected]))
         return batch.only(~suspected)
 
-    def _innocent_suspects(self) -> Iterator[_Batch]:
+    def _suspects_not_erased(self) -> Iterator[_Batch]:
         marks = pd.concat([own for _, own in self._suspects], ignore_index=True)
         delivered = len(marks) + sum(len(numbers) for file in self._sent for numbers in file)
-        innocent = ~erasure.erased(
+        not_erased = ~erasure.erased(
             marks, self._erasures, self._absent(marks), ids_last=ids_last(self._history), delivered=delivered
         )
         ends = np.cumsum([len(own) for _, own in self._suspects])
-        for (batch, _), chosen in zip(self._suspects, np.split(innocent, ends[:-1]), strict=True):
+        for (batch, _), chosen in zip(self._suspects, np.split(not_erased, ends[:-1]), strict=True):
             yield batch.only(chosen)
 
     def _absent(self, suspects: pd.DataFrame) -> pd.DataFrame:

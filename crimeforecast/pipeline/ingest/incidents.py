@@ -13,7 +13,7 @@ from crimeforecast.incidents.deliveries.facts import Dated, ids_of, named_column
 from crimeforecast.incidents.reading.intake import combine
 from crimeforecast.incidents.reading.tidy import REASONS, as_one_table, tidy
 from crimeforecast.pipeline.addresses import remembering_finder
-from crimeforecast.pipeline.history.reading import History, Parser, history_of
+from crimeforecast.pipeline.history.reading import Parser, SourceHistory, history_of
 from crimeforecast.row_states import State, is_in
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import labels
@@ -43,7 +43,7 @@ def store_incidents(config: Config, store: Store) -> list[DataWarning]:
     return screened.warnings
 
 
-def _tidied(store: Store, history: History, parse: Parser) -> Iterator[pa.Table]:
+def _tidied(store: Store, history: SourceHistory, parse: Parser) -> Iterator[pa.Table]:
     """A table for each layout of the history."""
     states = history.log.states()
     # Several sources may share one feed's log.
@@ -58,7 +58,7 @@ def _tidied(store: Store, history: History, parse: Parser) -> Iterator[pa.Table]
         yield as_one_table(rows)
 
 
-def _store_withdrawn(store: Store, history: History) -> None:
+def _store_withdrawn(store: Store, history: SourceHistory) -> None:
     """Fills `withdrawn_rows`, with no address or position: a row may be withdrawn to protect someone."""
 
     def withdrawn_columns(table: RawTable, source: Dated) -> pa.Table:

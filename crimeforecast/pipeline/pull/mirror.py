@@ -17,7 +17,7 @@ from crimeforecast.errors import HeldError, held_because
 from crimeforecast.incidents.deliveries.facts import Dated, read_facts
 from crimeforecast.incidents.deliveries.faults import lost_undated_rows
 from crimeforecast.incidents.deliveries.lookback import Lookback
-from crimeforecast.pipeline.history.reading import History
+from crimeforecast.pipeline.history.reading import SourceHistory
 from crimeforecast.pipeline.history.receiving import receive
 from crimeforecast.sources.feed import Feed, Window
 from crimeforecast.sources.http import PortalError, expected_shape
@@ -80,14 +80,14 @@ class Refresh:
             raise HeldError(held_because(delivery["reason"], can_accept=delivery["rows"] > 0))
         return json.loads(delivery["notices"] or "{}")
 
-    def _history(self) -> History | None:
+    def _history(self) -> SourceHistory | None:
         """The feed's log of dated rows. None if its sources have no `date`."""
         source = next((each for each in self.sources if isinstance(each, Dated) and each.date), None)
         if source and len(self.sources) > 1:  # each may want other rows
             source = source.model_copy(update={"where": None})
-        return History(self.mirror, source, self.config.area) if source else None
+        return SourceHistory(self.mirror, source, self.config.area) if source else None
 
-    def _stage_recent(self, history: History) -> tuple[RawTable, Window, int | None] | None:
+    def _stage_recent(self, history: SourceHistory) -> tuple[RawTable, Window, int | None] | None:
         """Stage the shortest run of recent dates that accounts for the feed's total count of rows.
 
         Returns the rows' layout, those dates and that count; or None if the whole feed must be read.
@@ -109,7 +109,9 @@ class Refresh:
                 return layout, Window(column, start), served
         return None
 
-    def _add_to_log(self, history: History, layout: RawTable, window: Window | None, accept: bool) -> dict:
+    def _add_to_log(
+        self, history: SourceHistory, layout: RawTable, window: Window | None, accept: bool
+    ) -> dict:
         origin = self.mirror.state["origin"]
         tables = (replace(layout, rows=rows, origin=origin) for rows in self.mirror.staged.batches())
         self.mirror.undated.drop()  # the source has only now been given a `date`
@@ -132,7 +134,7 @@ class Refresh:
         return [find_column(name, state["feed_columns"], state["origin"]) for name in names]
 
 
-def _sorts_by_date(history: History, numbers: np.ndarray, column: str) -> bool:
+def _sorts_by_date(history: SourceHistory, numbers: np.ndarray, column: str) -> bool:
     """Whether a column of the newest stored rows holds ISO dates, which a portal can filter as text."""
     sample = history.sample(next(iter(history.log.rows.by_layout(numbers))))
     is_iso = pc.match_substring_regex(as_text(sample.optional_column(column)), r"^\d{4}-\d\d")
