@@ -63,10 +63,12 @@ _AFTER_STREET = re.compile(
     rf"(?P<town> (?!(?!st |la )(?:{_TYPES}|{_NOT_A_NAME})\b)[^\W\d]{{2}}[^\d&@/]*?)"
     r"(?P<zip> \d{5}(?:-\d{4})?)?$"
 )
-_STATE = re.compile(
-    r"(?<=\w) (a[klrz]|c[aot]|d[ce]|fl|ga|hi|i[adln]|k[sy]|la|m[adeinost]|n[cdehjmvy]|o[hkr]|pa"
-    r"|ri|s[cd]|t[nx]|ut|v[at]|w[aivy])$"
+_STATES = (
+    "a[klrz]|c[aot]|d[ce]|fl|ga|hi|i[adln]|k[sy]|la|m[adeinost]|n[cdehjmvy]|o[hkr]|pa"
+    "|ri|s[cd]|t[nx]|ut|v[at]|w[aivy]"
 )
+_STATE = re.compile(rf"(?<=\w) ({_STATES})$")
+_STATE_AND_ZIP = re.compile(rf"[ ,]({_STATES}|\d{{5}}(-\d{{4}})?)$")
 _TEMPLATE_NUMBER = 700  # replaces the house number while parsing, so that a street is parsed only once
 _ORDINAL = r"\d+(?:st|nd|rd|th)"
 # A number that is part of a street's name: "77th", "Highway 40", "County Road 12", "Calle 45", "A40".
@@ -104,6 +106,7 @@ class Address:
     block: int | None = None
     house: House | None = field(default=None, compare=False, repr=False)
     town: str = field(default="", compare=False, repr=False)  # or whatever else follows the street
+    has_state: bool = field(default=False, compare=False, repr=False)  # or a ZIP code, after the town
 
     def __str__(self) -> str:
         streets = " & ".join(self.streets)
@@ -122,7 +125,9 @@ def parse_address(text: str) -> Address:
         ):
             low, high, block = _numbers(first.lower(), "", said_block=template.house.high > _TEMPLATE_NUMBER)
             house = House(template.house.street, low, high)
-            return Address(template.streets, template.block and block, house, template.town)
+            return Address(
+                template.streets, template.block and block, house, template.town, template.has_state
+            )
     return _parse(text)
 
 
@@ -137,7 +142,8 @@ def _parse(text: str) -> Address:
     parts = [part for part in parts if re.search(r"[^\W\d]", part)]
     if not parts:
         return Address(())
-    trailing = _TRAILING_NUMBER.match(text.strip())
+    whole = text.strip()
+    trailing = _TRAILING_NUMBER.match(whole)
     # A building's name may come before the street, and the town after it.
     text = next((part for part in parts[:2] if re.search(rf"\w ({_TYPES})\b", part)), parts[0])
     following = parts[parts.index(text) + 1 :]
@@ -149,6 +155,7 @@ def _parse(text: str) -> Address:
     if (name := _NAME_FIRST.match(text)) and not re.search(rf"\b({_TYPES}|and|at)\b", name[0]):
         text = text[name.end() :]
     text, town = _without_town(text, following[0] if following else "")
+    has_state = bool(town and _STATE_AND_ZIP.search(whole))
     numbers, block = None, None
     # In "42 St & 8 Ave" the leading number is the street's name.
     if (number := _LEADING_NUMBER.match(text)) and not re.match(
@@ -163,7 +170,7 @@ def _parse(text: str) -> Address:
     # "And" may be part of a name, as in "100 Lewis and Clark Blvd".
     street = _street(re.split(r"[@/]| - ", text)[0], True) if len(streets) > 1 else "".join(streets)
     house = House(street, *numbers) if numbers and street else None
-    return Address(tuple(streets), block if len(streets) == 1 else None, house, town)
+    return Address(tuple(streets), block if len(streets) == 1 else None, house, town, has_state)
 
 
 def _without_town(text: str, after_comma: str) -> tuple[str, str]:

@@ -1,8 +1,8 @@
 """Finds the addresses that are in another town, even though the area has the same street and number.
 
-It goes by the words after the street. No list of towns is used, since those words may as well be a
-neighbourhood or a note. They name another town if most of the addresses that have them are not found in the
-area.
+It goes by the town that each address names. No list of towns is used, since a source may as well name a
+neighbourhood or a postal town that lies inside the area. A town is judged by how many of its streets are
+found in the area: nearly all of a neighbourhood's are, and only a few of another town's.
 """
 
 from collections.abc import Sequence
@@ -10,21 +10,48 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from crimeforecast.addresses.parsing import parse_address
+from crimeforecast.addresses.parsing import Address, parse_address
+from crimeforecast.addresses.street_names import parts_of
+
+# So many of another town's streets may well share their names with ours: Main, First and Oak.
+SHARED_STREETS = 3
 
 
-def in_other_towns(texts: Sequence[str], found: np.ndarray, named: Sequence[str] | None = None) -> np.ndarray:
-    """For each distinct address, whether it names another town. `found` says if it was found in the area.
+def in_other_towns(texts: Sequence[str], towns: Sequence[str], found: np.ndarray) -> np.ndarray:
+    """For each distinct address, whether it is in another town. `found` says if it was found in the area.
 
-    The home town is the one with the most addresses found. Another town is one whose share of addresses found
-    is under half the home town's, even if one more had been found. Addresses that name no town form one
-    group, which is never taken for another town. `named` gives each address's town, if it is not in the text.
+    `towns` has each address's value in the source's column of towns, or "". Without one, the words after the
+    street are taken. The home town is the one with the most addresses found. Another town is one whose share
+    of streets found is under half the home town's. An address that names no town is never in another.
+
+    With few streets that share proves nothing. Then a name that is surely a town's is taken for another town.
+    Other words, which may be a shop's name or a note, are not.
     """
     addresses = [parse_address(text) for text in texts]
-    town, towns = pd.factorize(np.array(named or [address.town for address in addresses], object))
-    findable = np.array([bool(address.house) or len(address.streets) == 2 for address in addresses], bool)
-    if not found.any():
+    names = [town or address.town for town, address in zip(towns, addresses, strict=True)]
+    if not (found.any() and any(names)):
         return np.zeros(len(found), bool)
-    tried, hits = np.bincount(town, findable), np.bincount(town, found)
-    usual_share = hits.max() / tried[hits.argmax()]
-    return ((hits + 1 < usual_share / 2 * tried) & (towns != ""))[town]
+    rows = pd.DataFrame(
+        {
+            "town": [parts_of(name).key if name else "" for name in names],
+            "streets": [_street_keys(address) for address in addresses],
+            "found": found,
+            "is_a_town": [bool(town) or own.has_state for town, own in zip(towns, addresses, strict=True)],
+        }
+    )
+    findable = np.array([bool(address.house) or len(address.streets) == 2 for address in addresses], bool)
+    home = rows.groupby("town")["found"].sum().idxmax()
+    streets = rows[findable | found].groupby(["town", "streets"], sort=False)["found"].mean()
+    by_town = streets.groupby("town").agg(["sum", "size"])
+    hits, tried = by_town["sum"], by_town["size"]
+    # In a source that names its own town, whatever stands in that place is a town too.
+    is_a_town = rows.groupby("town")["is_a_town"].any().reindex(by_town.index) | (home != "")
+    share = (hits / (tried + SHARED_STREETS)).where(is_a_town, (hits + 1) / tried)
+    others = share.index[share < hits[home] / tried[home] / 2].difference([home, ""])
+    return rows["town"].isin(others).to_numpy()
+
+
+def _street_keys(address: Address) -> str:
+    """Its streets in one spelling, without a town that the parser has left on the name."""
+    names = (street.lower().removesuffix(f" {address.town}") for street in address.streets)
+    return " & ".join(parts_of(name).key for name in names)

@@ -40,6 +40,7 @@ USUAL_COLUMNS = (
     "offence",
     "domestic",
     "address",
+    "town",
     "district",
     "id",
     "count",
@@ -48,7 +49,7 @@ USUAL_COLUMNS = (
     "premises",
     "status",
 )
-OTHER_SPELLINGS = {"date": "date", "offence": "offense"}  # matched in any letter case
+OTHER_SPELLINGS = {"date": "date", "offence": "offense", "town": "city"}  # matched in any letter case
 PLACE_COLUMNS = ["class", "name", "known_on", "wkb"]
 
 

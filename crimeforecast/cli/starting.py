@@ -36,6 +36,13 @@ def init(
     timezone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="The time zone. Default: that of the incidents.")
     ] = None,
+    ignore_zone: Annotated[
+        bool | None,
+        typer.Option(
+            "--ignore-zone/--no-ignore-zone",
+            help="Whether times that are marked as UTC are really local. Default: what they show.",
+        ),
+    ] = None,
     layer: Annotated[str | None, typer.Option(metavar="NAME", help="A layer, sheet or zipped file.")] = None,
     encoding: Annotated[
         str | None, typer.Option(metavar="NAME", help="A text file's encoding, if it is not recognised.")
@@ -68,6 +75,7 @@ def init(
         addresses=tuple(addresses or ()),
         date_format=date_format,
         timezone=timezone,
+        ignore_zone=ignore_zone,
         layer=layer,
         encoding=encoding,
         token_env=token_env,

@@ -20,6 +20,7 @@ _TIME_OR_PLACE = re.compile(
 _COLUMN_KEYS = {
     *("date", "end_date", "x", "y", "id", "offence", "count", "address", "district", "one_per", "class_"),
     *("domestic", "premises", "status", "reported", "lookback_column", "predictors", "population", "groups"),
+    "town",
 }
 
 # The study's four variables, and the groups for the exposure audit, in the columns that a census pull gives.
@@ -173,6 +174,9 @@ class IncidentSource(Source):
         None,
         description="The column, or the columns as in [number, street], that name hotspots and place rows "
         "with no position; house numbers are never shown.",
+    )
+    town: str | None = Field(
+        None, description="The column of each address's town, so that another town's is not placed in yours."
     )
     district: str | None = Field(None, description="The column of districts or beats.")
     date_format: str | None = Field(

@@ -23,9 +23,11 @@ from crimeforecast.sources.files import read_file
 from crimeforecast.sources.geometry import polygons_in
 from crimeforecast.sources.positions import LON_LAT, unwrap_longitudes, utm_zone
 from crimeforecast.sources.presets import preset
+from crimeforecast.sources.table import RawTable
 from crimeforecast.starting.area_name import area_name
 from crimeforecast.starting.check_page import write_check_page
 from crimeforecast.starting.config_text import config_text, toml_value
+from crimeforecast.starting.guess_cases import beyond_the_sample
 from crimeforecast.starting.notes import notes
 from crimeforecast.starting.outline import outline, regions
 from crimeforecast.starting.sample import Hints, read_all, sample_of
@@ -68,7 +70,8 @@ def start_from_source(source: str | None, output: Path, hints: Hints, force: boo
     ]
     area = shape or (shapely.union_all(extents) if extents else None)
     table, origin = sample_of(source, hints, area.bounds if area else None)
-    found = survey(table, hints.crs, hints.timezone, hints.date_format, area, references)
+    found = survey(table, hints.crs, hints.timezone, hints.date_format, area, references, hints.ignore_zone)
+    found = _with_all_cases(found, table, origin.get("path"), hints)
 
     files = {}
     if boundary_table and shape:
@@ -146,6 +149,19 @@ def _check_options(hints: Hints) -> None:
                 check(value)
         except ValueError as error:
             raise InputError(f"{option}: {error}") from None
+
+
+def _with_all_cases(found: Survey, sample: RawTable, path: object, hints: Hints) -> Survey:
+    """The survey, allowing for cases with several rows that the sample does not show."""
+    if not isinstance(path, Path):
+        return replace(found, cases=beyond_the_sample(found.cases, found.dates, found.timezone, None))
+    if sample.share == 1:
+        return found
+
+    def read(columns: list[str]) -> RawTable:
+        return read_all(path, hints.layer, hints.encoding, columns=columns)
+
+    return replace(found, cases=beyond_the_sample(found.cases, found.dates, found.timezone, read))
 
 
 def _require_one_region(found: Survey, origin: str) -> None:

@@ -43,6 +43,7 @@ _MEANINGS = {
     "Reported": ("reported",),
     "Position": ("x", "y"),
     "Address": ("address",),
+    "Town": ("town",),
     "Offence": ("offence",),
     "Domestic": ("domestic",),
     "Premises": ("premises",),

@@ -15,12 +15,12 @@ _COMMENTS = {
     "end_date": "the latest that it can have happened",
     "reported": "when the police learnt of it",
     "one_per": "rows that agree in these are one case, and count once",
-    "where": "leaves out other towns, whose addresses could be mistaken for this one's",
     "query": "one SELECT; it is only read",
-    "ignore_zone": "the times are marked as UTC, but their daily rhythm shows that they are local",
+    "ignore_zone": "the times are marked as UTC, but are really local",
     "domestic": "marks domestic cases, whose addresses are protected",
     "count": "how many incidents a row stands for; -1 retracts one",
     "address": "labels hotspots, without house numbers, and places rows that have no position",
+    "town": "keeps another town's addresses from being placed on this one's streets",
     "premises": "the kind of place, which shows jails, stations and hospitals",
     "status": "reports that it calls unfounded are left out",
 }
@@ -55,7 +55,6 @@ def config_text(
         **found.columns,
         "address": found.address,
         "one_per": found.cases.one_per,
-        "where": found.condition,
     }
     cell_m = _cell_size_m(area_m2)
     lines = [
@@ -75,7 +74,7 @@ def config_text(
         "",
         "[[incidents]]",
         *(_line(key, value, _COMMENTS.get(key, "")) for key, value in keys.items() if value),
-        *([] if found.condition else [_WHERE_EXAMPLE]),
+        _WHERE_EXAMPLE,
         *([] if found.cases.one_per else [_ONE_PER_EXAMPLE]),
         *(f"\n[[addresses]]\n{_line('path', path, kind)}" for path, kind in references.items()),
         "",

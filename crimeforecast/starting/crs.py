@@ -4,6 +4,9 @@ Police exports often have state plane or national grid coordinates and do not sa
 used near the area is tried.
 """
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import pyproj
 import shapely
@@ -23,9 +26,10 @@ BEYOND_ITS_AREA_DEGREES = 4  # a country may use one UTM zone for its neighbouri
 _EARTH = pyproj.Geod(ellps="WGS84")
 
 
-def fitting_crs(x: np.ndarray, y: np.ndarray, area: shapely.Geometry, label: str) -> str | None:
-    """The CRS that puts the most points inside an area, which is in degrees. None if none fits.
+def fitting_crs(x: np.ndarray, y: np.ndarray, area: shapely.Geometry, label: str) -> list[str]:
+    """The CRS that puts the most points inside an area, which is in degrees. The list is empty if none fits.
 
+    A current datum is preferred. After it come the CRSs that have the same projection on an old datum.
     Raises `InputError` if several fit equally well but put the points in different places. `label` is what
     that message calls the coordinates.
     """
@@ -45,27 +49,30 @@ def fitting_crs(x: np.ndarray, y: np.ndarray, area: shapely.Geometry, label: str
         if share >= MIN_INSIDE_SHARE:
             inside[code], centres[code], infos[code] = share, unproject(*middle, inverse=True), info
     if not inside:
-        return None
+        return []
+
+    fitting = [code for code in inside if inside[code] >= RIVAL_SHARE * max(inside.values())]
+    x, y = np.array(middle[:1]), np.array(middle[1:])
+    on_old_datum = {
+        code: metres_between(centres[code], np.ravel(project(x, y, code, LON_LAT)).tolist()) > OLD_DATUM_M
+        for code in fitting
+    }
 
     def preference(code: str) -> tuple:
         """Prefers a current datum, an EPSG code, then the shortest name: "NAD83" before "NAD83(HARN)"."""
-        shift = _metres(
-            centres[code], np.ravel(project(np.array(middle[:1]), np.array(middle[1:]), code, LON_LAT))
-        )
-        return shift > OLD_DATUM_M, infos[code].auth_name != "EPSG", len(infos[code].name), -inside[code]
+        return on_old_datum[code], infos[code].auth_name != "EPSG", len(infos[code].name), -inside[code]
 
+    fitting.sort(key=preference)
     answers: list[str] = []
-    for code in sorted(
-        (code for code in inside if inside[code] >= RIVAL_SHARE * max(inside.values())), key=preference
-    ):
-        if all(_metres(centres[code], centres[other]) > SAME_PLACE_M for other in answers):
+    for code in fitting:
+        if all(metres_between(centres[code], centres[other]) > SAME_PLACE_M for other in answers):
             answers.append(code)
     if len(answers) > 1:
         choices = "; ".join(f"{code} ({infos[code].name})" for code in answers[:6])
         raise InputError(
             f"{label} fit the area in several projections: {choices}. Give the right one with --crs."
         )
-    return answers[0]
+    return [*answers, *(code for code in fitting if on_old_datum[code] and code != answers[0])]
 
 
 def require_area_of_use(crs: str, lon: np.ndarray, lat: np.ndarray, origin: str) -> None:
@@ -100,5 +107,6 @@ def _used_near(area: shapely.Geometry) -> list[CRSInfo]:
     ]
 
 
-def _metres(one: tuple | np.ndarray, other: tuple | np.ndarray) -> float:
+def metres_between(one: Sequence, other: Sequence) -> Any:
+    """The distance between two pairs of longitude and latitude, which may be numbers or arrays."""
     return _EARTH.inv(*one, *other)[2]

@@ -3,13 +3,16 @@
 Many exports have a row for each victim or charge. Without `one_per`, such a case would count several times.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cache
 
+import duckdb
 import numpy as np
 import pandas as pd
 
 from crimeforecast.sources.date_formats import count_date_like
+from crimeforecast.sources.dates import read_times
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import identifiers, numbers, plain_numbers, without_blank_words
 from crimeforecast.starting.guess_dates import DateGuess
@@ -43,6 +46,9 @@ class CaseGuess:
     id: str | None = None
     one_per: list[str] | None = None
     merged_rows: int = 0
+    # The columns that may hold case numbers, the likeliest first, and those that place a row.
+    numbers: list[str] = field(default_factory=list, compare=False)
+    where: list[str] = field(default_factory=list, compare=False)
 
 
 def guess_cases(
@@ -73,7 +79,9 @@ def guess_cases(
     key = ColumnRule(score, _NAMES, _NEVER, min_if_named=0.2, min_otherwise=0.98)
     candidates = list(key.candidates(columns))
     chosen = key.choose(candidates)
-    best = CaseGuess(chosen.name if chosen else None)
+    case_numbers = [column.name for column in candidates if not _is_row_number(column)]
+    case_numbers.sort(key=lambda name: first_match(name, _NAMES) != 1)  # a case's number before a row's id
+    best = CaseGuess(chosen.name if chosen else None, numbers=case_numbers, where=where)
     counted = (numbers(table, count) > 0 if count else True) & (events[when] >= 0).all(axis=1)
     for name in (column.name for column in candidates):
         rows = events.assign(**{name: codes(name)})[counted & (codes(name) >= 0)]
@@ -81,14 +89,57 @@ def guess_cases(
         moves = placed.duplicated([name, *when]).sum() > placed.duplicated().sum()
         one_per = [name, *when, *(where if moves else [])]
         if (merged := int(rows.duplicated(one_per).sum())) > best.merged_rows:
-            best = CaseGuess(best.id, one_per, merged)
-    if where and not best.one_per and all(map(_is_row_number, candidates)):
+            best = replace(best, one_per=one_per, merged_rows=merged)
+    if where and not best.one_per and not case_numbers:
         rows = events[counted & (events[where] >= 0).all(axis=1)]
-        # Times on the hour or half hour are often guesses, and may coincide.
-        to_the_minute = times[rows.index].astype("datetime64[m]").astype(np.int64) % 30 > 0
-        if rows[to_the_minute].duplicated().sum() > max(2, MIN_REPEATED_SHARE * len(rows)):
-            return CaseGuess(best.id, [*when, *where], int(rows.duplicated().sum()))
+        repeats = rows.index[rows.duplicated()]
+        if _are_many(times[repeats], len(rows)):
+            return replace(best, one_per=[*when, *where], merged_rows=len(repeats))
     return best
+
+
+def beyond_the_sample(
+    cases: CaseGuess, dates: DateGuess, timezone: str, read: Callable[[list[str]], RawTable] | None
+) -> CaseGuess:
+    """The guess from a sample, with `one_per` added if cases may have several rows in the rest of the source.
+
+    A sample seldom holds two rows of a case unless they lie side by side. `read` returns some columns of all
+    the rows, and is None for a portal or a database, which would take too long. There `one_per` is simply
+    set: it merges only rows with the same number, time and place, so it does no harm where there are none.
+    """
+    event = [*dates.columns, *cases.where]
+    if cases.one_per:
+        return cases
+    if cases.numbers:
+        table = read(cases.numbers) if read else None
+        repeating = (name for name in cases.numbers if table is None or len(_repeats(table, [name]).rows))
+        return next((replace(cases, one_per=[name, *event]) for name in repeating), cases)
+    if read and cases.where:
+        table = read(event)
+        repeats = _repeats(table, event)
+        times = read_times(repeats, dates.columns, dates.date_format, timezone, part_of_a_day=True).values
+        if dates.times.precision == "time" and _are_many(times, len(table.rows)):
+            merged = np.ceil(len(times) / len(table.rows) * len(dates.times.values))
+            return replace(cases, one_per=event, merged_rows=int(merged))
+    return cases
+
+
+def _are_many(repeated_times: np.ndarray, rows: int) -> bool:
+    """Whether too many of so many `rows` repeat another's time and position for that to be chance."""
+    # Times on the hour or half hour are often guesses, and may coincide.
+    minutes = repeated_times[~np.isnat(repeated_times)].astype("datetime64[m]").astype(np.int64)
+    return bool((minutes % 30 > 0).sum() > max(2, MIN_REPEATED_SHARE * rows))
+
+
+def _repeats(table: RawTable, columns: list[str]) -> RawTable:
+    """The rows whose `columns` are all filled, and the same as in another row, but for the first of them."""
+    rows = table.rows.select(list(dict.fromkeys(columns))).drop_null()
+    with duckdb.cursor() as connection:
+        renamed = rows.rename_columns([f"c{number}" for number in range(rows.num_columns)])
+        hashes = connection.from_arrow(renamed).select("hash(*COLUMNS(*))").to_arrow_table()[0].to_numpy()
+    ordered = np.sort(hashes)
+    shared = np.flatnonzero(pd.Index(hashes).isin(ordered[1:][ordered[1:] == ordered[:-1]]))
+    return replace(table, rows=rows.take(shared[pd.Index(hashes[shared]).duplicated()]))
 
 
 def _is_row_number(column: Column) -> bool:

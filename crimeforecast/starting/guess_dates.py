@@ -48,11 +48,13 @@ class DateGuess:
         return int((~np.isnat(self.times.values)).sum())
 
 
-def guess_dates(table: RawTable, timezone: str, date_format: str | None) -> DateGuess:
+def guess_dates(
+    table: RawTable, timezone: str, date_format: str | None, ignore_zone: bool | None = None
+) -> DateGuess:
     """The date of each incident: when it happened if nearly every row says so, else the earliest known date.
 
-    `date_format` is the user's, if any. Raises `InputError` if there are no dates, or if the best column
-    could have either the day or the month first.
+    `date_format` and `ignore_zone` are the user's, if given. Raises `InputError` if there are no dates, if
+    the best column could have either the day or the month first, or if its zone is in doubt.
     """
     found: list[DateGuess] = []
     ambiguous: dict[str, DayOrMonthError] = {}
@@ -88,11 +90,8 @@ def guess_dates(table: RawTable, timezone: str, date_format: str | None) -> Date
     ]
     written = read_times(table, best.columns, best.date_format, timezone, ignore_zone=True)
     has_zone = not np.array_equal(written.values, best.times.values, equal_nan=True)
-    ignore_zone = (
-        has_zone
-        and is_more_local(written.values, best.times.values)
-        and not _hours_confirm(best, table, timezone, days)
-    )
+    if ignore_zone is None:
+        ignore_zone = has_zone and _is_local_as_written(best, written, table, timezone, days)
     return replace(
         best,
         times=written if ignore_zone else best.times,
@@ -109,14 +108,37 @@ def _holds_days(times: Times) -> bool:
     return times.precision != "month" and bool((days != days[0]).any())
 
 
-def _hours_confirm(guess: DateGuess, table: RawTable, timezone: str, days: list[str]) -> bool:
-    """Whether a separate column of times agrees with the hours as converted to local time."""
-    hours = guess.times.values.astype("datetime64[h]")
-    for clock in time_columns_for(table, guess.columns, days):
-        other = read_times(table, [guess.name, *clock], guess.date_format, timezone)
-        if (other.values.astype("datetime64[h]") == hours).sum() > 0.9 * guess.filled:
-            return True
-    return False
+def _is_local_as_written(
+    guess: DateGuess, written: Times, table: RawTable, timezone: str, days: list[str]
+) -> bool:
+    """Whether times that are marked as UTC are really local. Raises `InputError` if they may well be.
+
+    `guess` has them converted to local time, and `written` has them as they stand.
+    """
+    differ = (written.values != guess.times.values) & ~np.isnat(written.values)
+    clocks = [
+        _hours(read_times(table, [guess.name, *clock], guess.date_format, timezone))[differ]
+        for clock in time_columns_for(table, guess.columns, days)
+    ]
+
+    def has_column_of_hours(times: Times) -> bool:
+        return any((clock == _hours(times)[differ]).mean() > 0.9 for clock in clocks)
+
+    if has_column_of_hours(guess.times):
+        return False
+    # A column with the hours as written is only a sign, since it may have been cut from the times in UTC.
+    is_local = is_more_local(written.values, guess.times.values, has_column_of_hours(written))
+    if is_local is None:
+        raise InputError(
+            f"{table.origin}: the times in {guess.name!r} are marked as UTC, but their hours look more like "
+            "local ones. Look up an incident whose time you know. Give --ignore-zone if the file has its "
+            "local time, and --no-ignore-zone if it has UTC."
+        )
+    return is_local
+
+
+def _hours(times: Times) -> np.ndarray:
+    return times.values.astype("datetime64[h]")
 
 
 def _incident_date(found: list[DateGuess]) -> DateGuess | None:
@@ -149,7 +171,7 @@ def _is_better_copy(one: DateGuess, other: DateGuess) -> bool:
     if ((hours >= 0) & (hours < 1)).all():
         return len(other.columns) > 2 and bool(hours.any() or other.times.precision != "time")
     same_moments = other.times.precision == "time" and bool((np.abs(hours) >= 1).all())
-    return same_moments and is_more_local(one.times.values, other.times.values)
+    return same_moments and bool(is_more_local(one.times.values, other.times.values))
 
 
 def _gaps(later: DateGuess, earlier: DateGuess) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Takes a table's columns, and picks those of the offence, premises, status, address, district and count.
+"""Takes a table's columns, and picks those of the offence, premises, status, address and other labels.
 
 Each of those keys has a function here that scores a column's values from 0 to 1, and a `ColumnRule` with the
 names that such a column usually has. `scoring.py` explains how the two are combined.
@@ -184,6 +184,14 @@ DISTRICT = ColumnRule(
     min_otherwise=math.inf,
     margin=0.5,
 )
+TOWN = ColumnRule(
+    lambda column: column.filled * column.share(_WORD),
+    names=(
+        r"^(\w+ )?(city|town|township|municipality|ciudad|municipio|cidade|ville|commune)( name| of \w+)?$",
+    ),
+    never=ADDRESS.never,
+    min_otherwise=math.inf,
+)
 DOMESTIC = ColumnRule(
     _domestic_score,
     names=(r"domest|\b(dv|fv|ipv|vif)\b|\b(dom|fam|family) ?viol|intimate partner|intrafamil|conjugal",),
@@ -204,6 +212,7 @@ _RULES = {
     "status": STATUS,
     "district": DISTRICT,
     "address": ADDRESS,
+    "town": TOWN,
     "count": COUNT,
 }
 
@@ -223,4 +232,6 @@ def guess_labels(columns: list[Column]) -> dict[str, str]:
         if found := rule.choose(columns):
             guesses[key] = found.name
             columns = [column for column in columns if column is not found]
+    if "address" not in guesses:
+        guesses.pop("town", None)  # it serves only to place addresses
     return guesses

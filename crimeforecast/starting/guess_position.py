@@ -49,6 +49,7 @@ class PositionGuess:
     y: str | None
     crs: str | None  # None where the file states it
     positions: Positions
+    old_datums: tuple[str, ...] = ()  # if `crs` was worked out, the other CRSs of the same projection
 
     def __str__(self) -> str:
         return " and ".join(repr(name) for name in (self.x, self.y) if name) or "the geometry"
@@ -78,8 +79,9 @@ def guess_position(table: RawTable, crs: str | None, area: shapely.Geometry | No
     for guess, score in without_crs.items():
         if area and (not scores or score > max(scores.values()) + _MARGIN):
             label = f"{table.origin}: the coordinates in {guess}"
-            if crs_key := fitting_crs(guess.positions.x, guess.positions.y, area, label):
-                scores[replace(guess, crs=crs_key, positions=replace(guess.positions, crs=crs_key))] = score
+            if codes := fitting_crs(guess.positions.x, guess.positions.y, area, label):
+                positions = replace(guess.positions, crs=codes[0])
+                scores[replace(guess, crs=codes[0], positions=positions, old_datums=tuple(codes[1:]))] = score
     if without_crs and not scores:
         raise InputError(
             f"{table.origin}: the coordinates in {next(iter(without_crs))} are projected, and "

@@ -36,16 +36,16 @@ def notes(
         if columns:
             yield f"  {key}: {' + '.join(columns)}"
     yield from (f"  {key}: {column}" for key, column in found.columns.items())
-    if cases.one_per:
+    if cases.one_per and not cases.merged_rows:
+        yield "`one_per` counts a case once, in case other rows share their case number, time and place."
+    elif cases.one_per:
         number = "" if cases.one_per[0] in dates.columns else f"{cases.one_per[0]}, "
         yield (
             f"Some rows share their {number}time and place. `one_per` counts each case once, "
             f"which merges {cases.merged_rows:,} of the {rows:,} rows."
         )
-    if found.condition:
-        yield f"Some rows are of other towns. `where` leaves them out: {found.condition}"
     if dates.ignore_zone:
-        yield "Its times are marked as UTC, but have the daily rhythm of local times, and are read so."
+        yield "Its times are marked as UTC, but are taken to be local."
     elif dates.converted:
         yield "Its times state a zone, and are moved to local time. If they are local, set ignore_zone."
     if dates.times.precision == "month":

@@ -4,6 +4,7 @@ A sample is enough to work out the columns, and keeps `init` quick on a source o
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -29,6 +30,7 @@ class Hints:
     addresses: tuple[Path, ...] = ()
     date_format: str | None = None
     timezone: str | None = None
+    ignore_zone: bool | None = None
     layer: str | None = None
     encoding: str | None = None
     token_env: str | None = None
@@ -49,10 +51,19 @@ def sample_of(source: str | None, hints: Hints, bounds: Bounds | None) -> tuple[
 
 
 def read_all(
-    path: Path, layer: str | None = None, encoding: str | None = None, most_bytes: int | None = None
+    path: Path,
+    layer: str | None = None,
+    encoding: str | None = None,
+    most_bytes: int | None = None,
+    columns: Sequence[str] = (),
 ) -> RawTable:
-    """A file, or the files of a glob, as one table. With `most_bytes`, large text files are only sampled."""
-    tables = read_files(matching_files(path), layer, lambda name: True, encoding, most_bytes)
+    """A file, or the files of a glob, as one table.
+
+    With `most_bytes`, large text files are only sampled. With `columns`, the others may be left out.
+    """
+    tables = read_files(
+        matching_files(path), layer, lambda name: not columns or name in columns, encoding, most_bytes
+    )
     try:
         return joined(tables, path.name)
     except pa.ArrowException as error:

@@ -18,11 +18,11 @@ from crimeforecast.incidents.reading.offence_column import offence_labels
 from crimeforecast.sources.positions import LON_LAT, project, unwrap_longitudes
 from crimeforecast.sources.table import RawTable
 from crimeforecast.starting.crs import require_area_of_use
+from crimeforecast.starting.datum import require_fitting_datum
 from crimeforecast.starting.guess_cases import CaseGuess, guess_cases
 from crimeforecast.starting.guess_dates import DateGuess, guess_dates
 from crimeforecast.starting.guess_labels import address_columns, guess_labels
 from crimeforecast.starting.guess_position import PositionGuess, guess_position, why_no_position, zone_on_land
-from crimeforecast.starting.guess_towns import leave_out_other_towns
 from crimeforecast.starting.scoring import columns_of, in_the_past
 
 
@@ -32,10 +32,9 @@ class Survey:
 
     position: PositionGuess | None  # None where rows have only addresses
     dates: DateGuess
-    columns: dict[str, str]  # by key: id, offence, domestic, premises, status, district, count
+    columns: dict[str, str]  # by key: id, offence, domestic, premises, status, district, town, count
     address: list[str]  # a column, or those of the house number and the street
     cases: CaseGuess
-    condition: str | None  # a `where` that leaves out the rows of other towns
     timezone: str
     lon: np.ndarray  # of the rows that have a position; past 180° where they straddle it
     lat: np.ndarray
@@ -51,11 +50,12 @@ def survey(
     date_format: str | None,
     area: shapely.Geometry | None = None,
     references: Sequence[Reference] = (),
+    ignore_zone: bool | None = None,
 ) -> Survey:
     """The columns, time zone and extent of a table. Raises `InputError` if it has no position or date.
 
-    `crs`, `timezone` and `date_format` are the user's, if given. `area` is where the incidents should lie, in
-    degrees. It must be given with `references`, which place rows that have only an address.
+    `crs`, `timezone`, `date_format` and `ignore_zone` are the user's, if given. `area` is where the incidents
+    should lie, in degrees. It must be given with `references`, which place rows that have only an address.
     """
     if not len(table.rows):
         raise InputError(f"{table.origin} has no rows below its header. Export it again.")
@@ -73,17 +73,25 @@ def survey(
             f"{table.origin}: the incidents seem to lie at sea or at a pole. Check --crs and the values; if "
             "they are right, give --timezone."
         )
-    dates = guess_dates(table, timezone, date_format)
+    dates = guess_dates(table, timezone, date_format, ignore_zone)
     where = [name for name in (position.x, position.y) if name] if position else []
     taken = {*where, *dates.columns, *(dates.end_columns or ()), *(dates.reported_columns or ())}
     free = [column for column in columns_of(table, dates.times.values) if column.name not in taken]
     columns = guess_labels(free)
     address = address_columns(free, columns.pop("address")) if "address" in columns else []
     free = [column for column in free if column.name not in (*columns.values(), *address)]
-    condition = None
     if not position:
         lon, lat = _from_addresses(table, address, references)
-        condition = leave_out_other_towns(table, free, address, shapely.intersects_xy(area, lon, lat))
+    elif position.old_datums and area:
+        texts = joined_text(table, address).to_pylist() if address and references else None
+        require_fitting_datum(
+            position.positions.x,
+            position.positions.y,
+            [str(position.crs), *position.old_datums],
+            area,
+            lon_lat_of(texts, references) if texts else None,
+            f"{table.origin}: the coordinates in {position}",
+        )
     cases = guess_cases(table, free, dates, where or address, columns.get("count"))
 
     days = dates.times.values[in_the_past(dates.times.values)].astype("datetime64[D]").astype(int)
@@ -96,7 +104,6 @@ def survey(
         columns={"id": cases.id, **columns} if cases.id else columns,
         address=address,
         cases=cases,
-        condition=condition,
         timezone=timezone,
         lon=unwrap_longitudes(lon[located]),
         lat=lat[located],

@@ -15,7 +15,7 @@ from crimeforecast.pipeline.inputs import load_incidents
 from crimeforecast.report.pages.unplaced_addresses import commonest_misses
 from crimeforecast.store import open_state
 from tests.support.inputs import AREA, EAST, NORTH, SOUTH, WEST, ingested
-from tests.support.street_grid import address_points, centrelines, position, reports
+from tests.support.street_grid import STREETS, address_points, centrelines, position, reports
 
 ONLY_ADDRESSES = """[[incidents]]
 name = "reports"
@@ -66,10 +66,10 @@ def test_a_file_with_only_addresses_is_placed_and_its_centrelines_are_the_street
 
 
 def test_another_towns_addresses_are_not_put_on_our_streets_of_the_same_name(town):
-    ours = [f"{number} Main St, Springfield, MO" for number in range(102, 140, 2)]
+    ours = [f"{number} Main St" for number in range(102, 140, 2)]
     ours += ["104 Dalton St, Old Town", "106 Dalton St, rear lot", "108 Dalton St", "9 Nowhere Rd"]
     theirs = [f"10 {name} Rd, Shelbyville" for name in ("Alder", "Birch", "Cedar", "Elm", "Fir", "Gum")]
-    theirs += ["120 Main St, Shelbyville, MO", "122 MAIN ST SHELBYVILLE MO 63469"]
+    theirs += ["120 Main St, Shelbyville", "122 MAIN ST SHELBYVILLE"]
     rows = rows_of(*((day, address, None) for day, address in enumerate(ours + theirs)))
     found = placed(town, rows, ONLY_ADDRESSES + REFERENCE)
     assert found.how.tolist() == ["reference"] * 22 + ["unknown_street"] + ["other_town"] * 8
@@ -77,18 +77,38 @@ def test_another_towns_addresses_are_not_put_on_our_streets_of_the_same_name(tow
     assert not ingested(town, ONLY_ADDRESSES + REFERENCE, WARNINGS + " WHERE kind = 'few_placed'")
 
 
-def test_init_leaves_out_other_towns_that_are_named_in_a_column_of_their_own(town):
-    ours = reports().drop(columns=["lon", "lat"]).assign(City="Springfield")
-    ours.loc[ours.index[:3], "City"] = [None, "SPRINGFIELD", "Old Town"]
-    streets = [f"10 {name} Rd" for name in ("Alder", "Birch", "Cedar", "Elm", "Fir", "Gum")] + ["120 Main St"]
-    theirs = ours.head(7).assign(id=list("ABCDEFG"), address=streets, City=["O'Fallon"] * 6 + ["O'FALLON "])
-    pd.concat([ours, theirs]).to_csv(town / "county.csv", index=False)
+@pytest.mark.parametrize(
+    ("home", "other"),
+    [(", Springfield", ", Shelbyville"), ("", ", Shelbyville, MO"), ("", " SHELBYVILLE MO 63469")],
+)
+def test_a_single_address_of_another_town_is_not_placed(town, home, other):
+    ours = [f"{number} Main St{home}" for number in range(102, 140, 2)]
+    ours += [f"104 {street}, Old Town" for street in STREETS]
+    rows = rows_of(*((day, address, None) for day, address in enumerate([*ours, f"120 Main St{other}"])))
+    assert placed(town, rows, ONLY_ADDRESSES + REFERENCE).how.tolist() == ["reference"] * 24 + ["other_town"]
+
+
+def test_a_column_of_towns_is_found_and_a_town_that_turns_up_later_is_not_placed(town):
+    ours = reports().drop(columns=["lon", "lat"]).assign(City="St. Louis")
+    ours.loc[:3, "City"] = [None, "ST LOUIS", "Saint Louis", "NULL"]
+    ours.loc[100:140, "City"] = "Old Town"
+    ours.to_csv(town / "county.csv", index=False)
     config, reference = str(town / "county.toml"), str(town / "lines.gpkg")
-    for words in (["init", str(town / "county.csv"), "--addresses", reference, "-o"], ["ingest"]):
-        result = CliRunner().invoke(app, [*words, config])
-        assert result.exit_code == 0, result.output
+    result = CliRunner().invoke(
+        app, ["init", str(town / "county.csv"), "--addresses", reference, "-o", config]
+    )
+    assert "town: City" in result.output
+    pd.concat([ours, ours.tail(1).assign(id="A", City="O'Fallon")]).to_csv(town / "county.csv", index=False)
+    assert CliRunner().invoke(app, ["ingest", config]).exit_code == 0
     with open_state(town / "county-output") as store:
-        assert set(store.read("rejected_incidents", reason="filtered").id) == set(theirs.id)
+        assert store.read("incident_rows").set_index("id").unplaced.dropna().to_dict() == {"A": "other_town"}
+
+
+def test_rows_with_a_position_show_which_towns_lie_in_the_area(town):
+    rows = reports().assign(city=["Springfield", "Old Town"] * 299 + ["Shelbyville", "Old Town"])
+    rows.loc[597:, ["lon", "lat"]] = np.nan
+    found = placed(town, rows, WITH_POSITIONS + 'town = "city"\n' + REFERENCE)
+    assert found.how.tolist()[-3:] == ["reference", "other_town", "reference"]
 
 
 def test_without_a_reference_the_refusal_says_where_to_get_one(town):

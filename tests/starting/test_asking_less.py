@@ -17,6 +17,7 @@ from crimeforecast.starting import Hints, sample, start_from_source
 from crimeforecast.starting.crs import fitting_crs
 from crimeforecast.store import open_state
 from tests.support.inputs import EAST, NORTH, SOUTH, WEST, incidents
+from tests.support.street_grid import centrelines, reports
 
 
 def started(folder, rows, file="rows.csv", output="city.toml", **hints):
@@ -53,16 +54,16 @@ def town(lon, lat, crs):
         (-90.25, 38.63, "ESRI:102696", "ESRI:102696"),
         (-93.27, 44.97, "EPSG:3857", "EPSG:3857"),
         (-1.15, 52.95, "EPSG:27700", "EPSG:27700"),
-        (-3.7, 40.42, "EPSG:23030", "EPSG:25830"),  # a boundary cannot tell the old datum from the current
+        (-3.7, 40.42, "EPSG:23030", "EPSG:25830"),  # a current datum comes first
     ],
 )
 def test_the_crs_is_the_one_that_puts_the_rows_inside(lon, lat, true, found):
-    assert fitting_crs(*town(lon, lat, true), "rows") == found
+    assert fitting_crs(*town(lon, lat, true), "rows")[0] == found
 
 
 def test_the_crs_is_asked_for_where_different_ones_fit_or_none_does():
     x, y, area = town(-123.1, 49.25, "EPSG:26910")
-    assert fitting_crs(x + 3e5, y + 2e6, area, "rows") is None
+    assert fitting_crs(x + 3e5, y + 2e6, area, "rows") == []
     with pytest.raises(InputError, match=r"several projections: .*EPSG:\d+.*--crs"):
         fitting_crs(*town(-93.27, 44.97, "ESRI:103734")[:2], shapely.box(-96, 43.5, -91, 47), "rows")
 
@@ -77,6 +78,27 @@ def test_projected_rows_need_only_a_boundary_and_a_crs_of_elsewhere_is_refused(t
     config, said = started(tmp_path, projected, boundary=boundary(tmp_path))
     assert "GEOX and GEOY, in EPSG:26915" in said
     assert sorted(usable(config)["lon"]) == pytest.approx(sorted(rows["lon"]), abs=1e-6)
+
+
+def in_utm(rows, crs):
+    x, y = project(rows["lon"].to_numpy(), rows["lat"].to_numpy(), LON_LAT, crs)
+    return rows.drop(columns=["lon", "lat"]).assign(x=x, y=y)
+
+
+@pytest.mark.parametrize("evidence", ["boundary", "addresses"])
+def test_an_old_datum_is_noticed_at_the_boundary_or_by_the_addresses(tmp_path, evidence):
+    if evidence == "boundary":
+        random = np.random.default_rng(0)
+        rows = incidents(600).assign(
+            lon=random.uniform(WEST, EAST, 600), lat=random.uniform(SOUTH, NORTH, 600)
+        )
+        hints = {"boundary": boundary(tmp_path)}
+    else:
+        centrelines().to_file(tmp_path / "lines.gpkg")
+        rows, hints = reports(100), {"boundary": boundary(tmp_path), "addresses": (tmp_path / "lines.gpkg",)}
+    with pytest.raises(InputError, match=r"old datum.*EPSG:26915.*EPSG:26715 \(NAD27.*--crs"):
+        started(tmp_path, in_utm(rows, "EPSG:26715"), **hints)
+    assert started(tmp_path, in_utm(rows, "EPSG:26915"), **hints)[0].incidents[0].crs == "EPSG:26915"
 
 
 @pytest.mark.parametrize(
@@ -138,6 +160,25 @@ def test_a_sample_shows_the_latest_rows_and_the_repeats_of_a_sorted_file(tmp_pat
     config, said = started(tmp_path, rows)
     assert re.search(r"Looked at [\d,]+ rows of about 15,000", said)
     assert (config.incidents[0].offence, config.incidents[0].one_per) == ("desc", ("case_no", "date"))
+
+
+@pytest.mark.parametrize(
+    ("numbered", "repeats", "one_per"),
+    [
+        (True, 3, ("case_no", "date", "lon", "lat")),
+        (False, 400, ("date", "lon", "lat")),
+        (True, 0, None),
+        (False, 3, None),
+    ],
+)
+def test_rows_of_one_case_are_found_however_far_apart_in_a_large_file(
+    tmp_path, monkeypatch, numbered, repeats, one_per
+):
+    monkeypatch.setattr(sample, "SAMPLE_BYTES", 50_000)
+    rows = incidents(8000, 1500).rename(columns={"id": "case_no"})
+    rows = pd.concat([rows, rows.sample(repeats, random_state=0).assign(offence="ROBBERY")])
+    config, _ = started(tmp_path, rows if numbered else rows.drop(columns="case_no"))
+    assert config.incidents[0].one_per == one_per
 
 
 def test_the_page_is_closed_and_its_lines_correct_what_it_shows(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 from crimeforecast.errors import InputError
 from crimeforecast.sources.table import RawTable
-from crimeforecast.starting.guess_cases import CaseGuess
+from crimeforecast.starting.guess_cases import CaseGuess, beyond_the_sample
 from crimeforecast.starting.rhythm import is_more_local
 from crimeforecast.starting.survey import survey
 
@@ -84,11 +84,12 @@ def kinds_of_column():
 COLUMNS = kinds_of_column()
 
 
-def surveyed(rows):
+def surveyed(rows, **given):
     random = np.random.default_rng(2)
     position = {"lon": random.uniform(-90.3, -90.2, len(rows)), "lat": random.uniform(38.6, 38.7, len(rows))}
     rows = rows if "lon" in rows else rows.assign(**position)
-    return survey(RawTable(pa.Table.from_pandas(rows.astype(str), preserve_index=False)), None, None, None)
+    table = RawTable(pa.Table.from_pandas(rows.astype(str), preserve_index=False))
+    return survey(table, None, None, None, **given)
 
 
 # Each column is `name=kind of values`, and then `>key` if that key should name it.
@@ -200,6 +201,12 @@ def test_without_a_case_number_many_rows_of_one_minute_and_position_are_one_case
     assert surveyed(rows.assign(case_no=range(500, 980))).cases == CaseGuess("case_no")
 
 
+def test_a_portal_with_case_numbers_counts_each_case_once_whatever_its_sample_shows():
+    found = surveyed(cases(id=COLUMNS["serial"], case_number=COLUMNS["case"]))
+    guess = beyond_the_sample(found.cases, found.dates, found.timezone, read=None)
+    assert (found.cases.one_per, guess.one_per) == (None, ["case_number", "date", "lon", "lat"])
+
+
 @pytest.mark.parametrize("hours", [-8, -5, 8, 10])
 def test_the_daily_rhythm_tells_local_times_from_utc(hours):
     local = moments(3000).to_numpy()
@@ -230,6 +237,32 @@ def test_only_times_that_are_wrongly_marked_as_utc_keep_their_clock():
         dates = surveyed(pd.DataFrame({"date": marked.dt.strftime("%Y-%m-%dT%H:%M:%SZ")})).dates
         assert dates.ignore_zone == wrongly
         assert (dates.times.values == local).mean() > 0.99
+
+
+def in_london(times, **columns):
+    marked = times.dt.strftime("%Y-%m-%dT%H:%M:%SZ")
+    return pd.DataFrame({"date": marked, "lon": -0.1, "lat": np.linspace(51.4, 51.5, len(times)), **columns})
+
+
+def with_guessed(times, minute):
+    return times.where(times.index % 30 > 0, times.dt.normalize() + pd.Timedelta(minutes=minute))
+
+
+def test_times_guessed_as_a_minute_past_midnight_show_a_shift_of_one_hour():
+    local = with_guessed(moments(2000), minute=1)
+    utc = local.dt.tz_localize("Europe/London", nonexistent="shift_forward", ambiguous=True).dt.tz_convert(
+        "UTC"
+    )
+    assert [surveyed(in_london(times)).dates.ignore_zone for times in (local, utc)] == [True, False]
+
+
+def test_one_sign_of_local_times_near_utc_is_asked_about_and_two_settle_it():
+    plain, heaped = moments(2000), with_guessed(moments(2000), minute=0)
+    for rows in (in_london(heaped), in_london(plain, hour=plain.dt.hour)):
+        with pytest.raises(InputError, match=r"marked as UTC.*--ignore-zone"):
+            surveyed(rows)
+    assert [surveyed(rows, ignore_zone=said).dates.ignore_zone for said in (True, False)] == [True, False]
+    assert surveyed(in_london(heaped, hour=heaped.dt.hour)).dates.ignore_zone
 
 
 def test_a_column_of_hours_confirms_utc_whatever_the_rhythm():

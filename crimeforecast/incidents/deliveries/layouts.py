@@ -19,7 +19,7 @@ COLUMN_KEYS: dict[str, tuple[str, ...]] = {
     "date": ("date_format", "ignore_zone"),
     "x": ("y", "crs"),
     **dict.fromkeys(("end_date", "reported", "lookback_column", "id", "offence", "count", "one_per"), ()),
-    **dict.fromkeys(("domestic", "premises", "status", "address", "district"), ()),
+    **dict.fromkeys(("domestic", "premises", "status", "address", "town", "district"), ()),
 }
 _READING_KEYS = {"where", *COLUMN_KEYS, *(key for keys in COLUMN_KEYS.values() for key in keys)}
 

@@ -18,6 +18,7 @@ from crimeforecast.addresses import WHERE_TO_GET_A_REFERENCE
 from crimeforecast.addresses.finder import Answer, Finder, gives_blocks, is_block, positions_of
 from crimeforecast.addresses.gazetteer import Miss
 from crimeforecast.addresses.own_rows import OwnRows, first_rows
+from crimeforecast.addresses.parsing import parse_address
 from crimeforecast.addresses.towns import in_other_towns
 from crimeforecast.area import Districts
 from crimeforecast.errors import InputError
@@ -25,8 +26,9 @@ from crimeforecast.grid import Grid
 from crimeforecast.incidents.coverage.feeds import ordinals
 from crimeforecast.incidents.reading.masking import withheld_by_offence
 from crimeforecast.incidents.reading.tidy import REASONS
+from crimeforecast.sources.values import BLANK_WORDS
 
-NO_POSITION = REASONS.index("no_position")
+NO_POSITION, OUTSIDE_AREA = REASONS.index("no_position"), REASONS.index("outside_area")
 PLACED_BY, MISSES = ("reference", "own_rows"), list(Miss)
 
 
@@ -62,13 +64,14 @@ class _Found:
         self.placed_by[rows] = np.where(miss < 0, PLACED_BY.index(placed_by), -1)
         self.miss[rows] = np.where(miss < 0, -1, np.maximum(miss, self.miss[rows]))
 
-    def drop_other_towns(self, rows: np.ndarray, address: pd.Categorical, grid: Grid) -> None:
-        """Takes back what was found in the area for those of the rows whose `address` is in another town."""
-        chosen, distinct = pd.factorize(address.codes)
-        inside = self.placed_by[rows] >= 0
-        inside[inside] = grid.locate(self.x[rows[inside]], self.y[rows[inside]]) >= 0
-        other = in_other_towns(address.categories[distinct].tolist(), np.bincount(chosen, inside) > 0)
-        rows = rows[other[chosen] & (inside | (self.placed_by[rows] < 0))]
+    def inside(self, grid: Grid) -> np.ndarray:
+        """Whether each row was placed in the area."""
+        inside = self.placed_by >= 0
+        inside[inside] = grid.locate(self.x[inside], self.y[inside]) >= 0
+        return inside
+
+    def take_back(self, rows: np.ndarray) -> None:
+        """Leaves the rows unplaced, as being in another town."""
         self.x[rows], self.y[rows], self.placed_by[rows], self.mid_block[rows] = np.nan, np.nan, -1, False
         self.miss[rows] = MISSES.index(Miss.OTHER_TOWN)
 
@@ -81,7 +84,7 @@ def place_by_address(
     All of a source's rows must be among them. Raises InputError if a source has no positions and none is
     found.
     """
-    parts = [part.drop_columns(["withheld"] if "withheld" in part.column_names else []) for _, part in tidied]
+    parts = [part.drop_columns(list({"withheld", "town"} & set(part.column_names))) for _, part in tidied]
     by_source = defaultdict(list)
     for number, (name, part) in enumerate(tidied):
         if "address" in part.column_names:
@@ -138,10 +141,34 @@ def _find(name: str, parts: list[pa.Table], finder: Finder) -> _Found:
         )
     elif len(asked) and not finder.read_references:
         found.miss[asked] = MISSES.index(Miss.UNKNOWN_STREET)
-    found.drop_other_towns(all_asked, address[np.flatnonzero(lacking)[all_asked]], finder.grid)
+    inside = found.inside(finder.grid)[all_asked]
+    elsewhere = _in_other_towns(parts, address, np.flatnonzero(lacking)[all_asked], inside, reason)
+    # A row that was placed outside the area keeps that position.
+    found.take_back(all_asked[elsewhere & (inside | (found.placed_by[all_asked] < 0))])
     if len(asked) >= 20 and not (found.placed_by >= 0).any() and not located.any():
         raise InputError(_nothing_placed_message(name, bool(finder.read_references)))
     return found
+
+
+def _in_other_towns(
+    parts: list[pa.Table], address: pd.Categorical, asked: np.ndarray, found: np.ndarray, reason: np.ndarray
+) -> np.ndarray:
+    """Whether each of the rows `asked` is in another town. `found` says if it was placed in the area.
+
+    Rows that came with a position also show which towns lie in the area.
+    """
+    town = labels_of_parts(parts, "town")
+    towns = ["", *("" if name.lower() in BLANK_WORDS else name for name in town.categories)]
+    keys = address.codes.astype(np.int64) * len(towns) + town.codes + 1
+    if not len(town.categories) and not any(
+        parse_address(text).town for text in address.categories[pd.unique(address.codes[asked])]
+    ):
+        return np.zeros(len(asked), bool)
+    inside, outside = (pd.unique(keys[(reason == own) & (keys >= 0)]) for own in (0, OUTSIDE_AREA))
+    chosen, distinct = pd.factorize(np.concatenate([keys[asked], inside, outside]))
+    hits = np.bincount(chosen, np.concatenate([found, np.ones(len(inside)), np.zeros(len(outside))])) > 0
+    texts = address.categories[distinct // len(towns)].tolist()
+    return in_other_towns(texts, [towns[at] for at in distinct % len(towns)], hits)[chosen[: len(asked)]]
 
 
 def _snapped_to_given(found: np.ndarray, given: np.ndarray, unit_m: float) -> np.ndarray:
@@ -204,7 +231,7 @@ def _filled(
         values["district"] = districts.at(np.where(cell < 0, np.nan, x), y, reach=grid.size)
     values = {name: column.take(point) for name, column in values.items()}
     faults = [cell[point] < 0, part["count"].filter(rows).is_null().to_numpy()]
-    values["reason"] = pa.array(np.select(faults, [REASONS.index("outside_area"), REASONS.index("no_count")]))
+    values["reason"] = pa.array(np.select(faults, [OUTSIDE_AREA, REASONS.index("no_count")]))
     for name, column in values.items() if placed.any() else ():
         whole = pc.replace_with_mask(
             part[name].combine_chunks(), pa.array(rows), column.cast(part[name].type)

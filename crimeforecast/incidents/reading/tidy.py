@@ -37,6 +37,7 @@ def tidy(
         placing = thread.submit(_own_positions, table, source, grid)
         times = times_of(table, source, source.date, timezone)
         named = {"district": source.district, "premises": source.premises}
+        named["town"] = source.town if source.address else None
         columns = {key: one_spelling(labels(table.column(name))) for key, name in named.items() if name}
         if source.address:
             columns["address"] = one_spelling(labels(joined_text(table, source.address)))
