@@ -17,6 +17,7 @@ import pandas as pd
 from scipy.special import betainc, digamma, gammaln, nbdtrik
 
 PRIOR_PAIRS = 8  # a series is taken to vary like the others until it has about this many pairs of its own
+OFFSETS = 4  # at which pairs of windows start, within the length of one
 LEAST_SHARE = 0.25  # of a pair's exposure; a window with less makes the statistic erratic
 TAIL = 0.05  # on each side of a 90% interval
 PRIOR_SD = 1.0  # of the logarithm of each part of a spread
@@ -42,14 +43,15 @@ def dispersion(counts: np.ndarray, exposure: np.ndarray | float = 1.0, *, window
     the length of what is to be tested, since longer totals are more dispersed.
     """
     exposure = np.broadcast_to(exposure, counts.shape)
-    totals = _window_sums(np.where(exposure > 0, counts, 0), window).clip(0)
-    exposed = _window_sums(exposure, window)
-    both = totals[..., 1:] + totals[..., :-1]
-    share = exposed[..., 1:] / np.maximum(exposed[..., 1:] + exposed[..., :-1], 1e-12)
+    # Pairs overlap, or the estimate would jump about as the windows move on by a day.
+    step = -(-window // OFFSETS)
+    earlier, later = _neighbouring_totals(np.where(exposure > 0, counts, 0), window, step)
+    exposed_earlier, exposed_later = _neighbouring_totals(exposure, window, step)
+    both, share = earlier + later, exposed_later / np.maximum(exposed_earlier + exposed_later, 1e-12)
     usable = (both > 0) & (np.minimum(share, 1 - share) >= LEAST_SHARE)
     variance = np.where(usable, both * share * (1 - share), np.inf)
-    chi_squared = ((totals[..., 1:] - both * share) ** 2 / variance).sum(axis=-1)
-    pairs = usable.sum(axis=-1)
+    chi_squared = ((later - both * share) ** 2 / variance).sum(axis=-1) * step / window
+    pairs = usable.sum(axis=-1) * step / window
 
     alike = -1 if counts.ndim > 1 else None
     common = (chi_squared.sum(alike, keepdims=True) + 1) / (pairs.sum(alike, keepdims=True) + 1)
@@ -165,7 +167,10 @@ def _quantile(size: np.ndarray, chance: np.ndarray, level: float) -> np.ndarray:
     return counts
 
 
-def _window_sums(values: np.ndarray, window: int) -> np.ndarray:
-    """The totals of whole windows along the last axis, of which the last ends where the series does."""
-    windows, spare = divmod(values.shape[-1], window)
-    return values[..., spare:].reshape(*values.shape[:-1], windows, window).sum(axis=-1, dtype=float)
+def _neighbouring_totals(values: np.ndarray, window: int, step: int) -> tuple[np.ndarray, np.ndarray]:
+    """The totals of an earlier window and of the next, for pairs that end every `step` back from the end."""
+    running = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+    np.cumsum(values, axis=-1, out=running[..., 1:])
+    ends = np.arange(values.shape[-1], 2 * window - 1, -step)
+    start, middle, end = (running[..., ends - back * window] for back in (2, 1, 0))
+    return (middle - start).clip(0), (end - middle).clip(0)

@@ -13,8 +13,8 @@ def test_it_is_the_mean_of_scipys_chi_squared_over_neighbouring_windows():
     random = np.random.default_rng(0)
     exposure = random.uniform(0.7, 1.3, 703)
     counts = 2 * random.poisson(3 * exposure)
-    weeks, exposed = (values[3:].reshape(-1, 7).sum(axis=1) for values in (counts, exposure))
-    pairs = [(weeks[at : at + 2], exposed[at : at + 2]) for at in range(99)]
+    fortnights = [slice(end - 14, end) for end in range(703, 13, -2)]
+    pairs = [[values[days].reshape(2, 7).sum(axis=1) for values in (counts, exposure)] for days in fortnights]
     theirs = np.mean([stats.chisquare(seen, due * seen.sum() / due.sum()).statistic for seen, due in pairs])
     assert dispersion(counts, exposure, window=7).ratio == pytest.approx(theirs, rel=0.002)
 

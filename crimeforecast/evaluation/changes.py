@@ -5,30 +5,32 @@ counts vary more, so both are first divided by a dispersion that is measured on 
 """
 
 import numpy as np
-from scipy.special import betainc
+from scipy.special import betainc, ndtri, stdtr
 
-from crimeforecast.dispersion import dispersion
+from crimeforecast.dispersion import Dispersion, dispersion
 
 FALSE_MARK_RATE = 0.05  # the false discovery rate among the changes marked in one district's figures
 FALSE_WATCH_RATE = 0.05  # the p-value below which a change, taken alone, is worth watching
 
 
-def dispersions(counts: np.ndarray, exposure: np.ndarray, days: int) -> np.ndarray:
-    """Each series' dispersion over windows of so many days, for `p_values`. Arguments are `dispersion`'s."""
-    ratio, pairs = dispersion(counts, exposure, window=days)
-    # It is only an estimate, which widens the far tails by about this much, as Student's t does the normal's.
-    return ratio * (1 + 8 / pairs)
+def dispersions(counts: np.ndarray, exposure: np.ndarray, days: int) -> Dispersion:
+    """Each daily series' dispersion over windows of so many `days`, for `p_values`.
+
+    The latest window is left out: it is the one under test, and a real change in it must not pass for noise.
+    """
+    return dispersion(counts[..., :-days], exposure[..., :-days], window=days)
 
 
-def p_values(counts: np.ndarray, earlier: np.ndarray, chance: np.ndarray, ratio: np.ndarray) -> np.ndarray:
+def p_values(counts: np.ndarray, earlier: np.ndarray, chance: np.ndarray, usual: Dispersion) -> np.ndarray:
     """Two-sided p-values for a change from the `earlier` counts to the later `counts`.
 
-    `chance` is the later period's share of both periods' exposure, and `ratio` is from `dispersions`.
+    `chance` is the later period's share of both periods' exposure, and `usual` is from `dispersions`.
     """
-    counts, earlier = counts / ratio, earlier / ratio
+    counts, earlier = counts / usual.ratio, earlier / usual.ratio
     at_least = np.where(counts > 0, betainc(np.maximum(counts, 1e-9), earlier + 1, chance), 1)
     at_most = np.where(earlier > 0, betainc(np.maximum(earlier, 1e-9), counts + 1, 1 - chance), 1)
-    return np.minimum(2 * np.minimum(at_least, at_most), 1)
+    # The dispersion is only an estimate, so the tail's z-score is read from Student's t.
+    return np.minimum(2 * stdtr(usual.pairs, ndtri(np.minimum(at_least, at_most))), 1)
 
 
 def significant_changes(p: np.ndarray) -> np.ndarray:

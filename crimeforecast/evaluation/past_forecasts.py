@@ -153,7 +153,9 @@ class ListCalibration:
             if past.selection
         ]
         forecast_totals, caught = (np.array([pair[side].sum() for pair in pairs]) for side in (0, 1))
-        scale = (caught.sum() + PRIOR_INCIDENTS) / (forecast_totals.sum() + PRIOR_INCIDENTS)
+        # A list's hotspots rise and fall together, so however large it is, one that was right is added.
+        right = PRIOR_INCIDENTS + forecast_totals.sum() / max(len(pairs), 1)
+        scale = (caught.sum() + right) / (forecast_totals.sum() + right)
         spread = fit_spread([pooled_outcomes(expected * scale, actual) for expected, actual in pairs], prior)
         noise = np.array([spread.variance(expected * scale).sum() for expected, _ in pairs])
         excess = np.sum(

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.config.offences import ALL_CRIME
+from crimeforecast.dispersion import Dispersion
 from crimeforecast.evaluation import changes
 from crimeforecast.incidents.counts import DailyCounts
 from crimeforecast.periods import MONTH, YEAR, Duration, Period
@@ -62,12 +63,11 @@ def _span_rows(counts: DailyCounts, name: str, now: Period, others: dict[str, Pe
     seen, rate, exposure = counts.seen(now), counts.rate(now), counts.total(counts.exposure, now)
     window = min(now.days, NOISE_DAYS)
     # The districts' dispersions are estimated together. The whole area varies more, so has its own.
-    dispersion = np.hstack(
-        [
-            changes.dispersions(counts.incidents[:, part], counts.exposure[:, part], window)
-            for part in np.s_[:1, 1:]
-        ]
-    )
+    parts = [
+        changes.dispersions(counts.incidents[:, part], counts.exposure[:, part], window)
+        for part in np.s_[:1, 1:]
+    ]
+    dispersion = Dispersion(*np.concatenate(parts, axis=-1))
     estimate = _estimate(seen, rate * now.days)
     columns = {"incidents": seen, "estimate": estimate, "any": seen > 0}
     dates = {"period_start": now.start, "period_end": now.end}

@@ -1,9 +1,9 @@
 """Forecasts the whole area's count in a coming period, and how uncertain that is.
 
 The area's daily totals go in, and a `Level` comes out: the season times a recent rate. Candidate rates are
-exponentially weighted means of the seasonally adjusted days, some with a damped trend. Each is backtested
-("replayed") from every earlier day, and weighted by its errors at this horizon. The errors of the result give
-the uncertainty. Each day has an exposure, so gaps and reports still to come do not lower the level.
+exponentially weighted means of the seasonally adjusted days, from a short memory to a long one. Each is
+backtested ("replayed") from every earlier day, and weighted by its errors at this horizon. The errors of the
+result give the uncertainty. Each day has an exposure, so gaps and late reports do not lower the level.
 """
 
 from dataclasses import dataclass
@@ -15,10 +15,9 @@ from crimeforecast.incidents.history import History
 from crimeforecast.models.season import seasonal_factors
 from crimeforecast.periods import Period
 
-HALF_LIVES_DAYS = np.array([7, 14, 30, 60, 120, 240, 480])  # each about twice the last, from a week up
-SHORTEST_HALF_LIFE = 1 / 8  # as a share of the horizon; a shorter one says nothing about the horizon's end
+HALF_LIVES_DAYS = np.array([7, 14, 30, 60, 120, 240])  # each about twice the last, from a week up
+SHORTEST_HALF_LIFE = 1 / 16  # as a share of the horizon, so that one busy week cannot set a year
 MEMORY_DAYS = 3653  # ten years show the season well enough
-TREND_LIMITS = (0.8, 1.25)  # a steeper trend is not carried on
 # Weights count at most this many; with more, a tiny gap in error would give one candidate all.
 MOST_REPLAYS = 50
 # A replay needs this many days of history, plus its horizon up to the second number.
@@ -73,11 +72,7 @@ def _candidate_levels(counts: np.ndarray, exposure: np.ndarray, horizon_days: in
         seen, exposed = solve_banded((1, 0), recurrence, np.column_stack([counts, exposure])).T
         return (seen + 0.1) / np.maximum(exposed, 1e-3)
 
-    plain = [level(days) for days in HALF_LIVES_DAYS if days >= SHORTEST_HALF_LIFE * horizon_days]
-    year, long_run = plain[-2], plain[-1]
-    reverting = [(recent + year) / 2 for recent in plain[:-2]]
-    trending = year * np.clip(year / long_run, *TREND_LIMITS)
-    return np.array([*plain, *reverting, trending])
+    return np.array([level(days) for days in HALF_LIVES_DAYS if days >= SHORTEST_HALF_LIFE * horizon_days])
 
 
 def _replays(

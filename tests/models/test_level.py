@@ -31,6 +31,13 @@ def test_a_lagging_feed_does_not_lower_the_level():
     assert level.expected == pytest.approx(true_total(SEASONAL, period), rel=0.04)
 
 
+def test_a_yearly_level_follows_most_of_a_fall_that_has_lasted_half_a_year():
+    period = YEAR.starting(START + timedelta(4 * 365))
+    rates = np.where(DAYS < 4 * 365 - 182, 40, 30)
+    level = forecast_level(history_of(np.random.default_rng(0).poisson(rates)), period)
+    assert 30 < level.expected / period.days < 30 + 0.4 * (40 - 30)
+
+
 def test_intervals_hold_a_wandering_level():
     period, inside = YEAR.starting(date(2019, 12, 1)), []
     for seed in range(100):

@@ -152,7 +152,9 @@ def test_places_that_swing_by_themselves_lower_the_promise_by_places_only():
     )
 
     def promised(past, by_places):
-        return Power.of(np.full(40, 0.37), past * 1.0, by_places=by_places, attenuation=1).chance(0.2, 182)
+        return Power.of(np.full(40, 0.37), past * 1.0, by_places=by_places, on_day=1, served=1).chance(
+            0.2, 182
+        )
 
     assert promised(steady, True) > 0.9 > 0.5 > promised(swinging, True) and promised(swinging, False) > 0.9
 

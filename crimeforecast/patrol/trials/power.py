@@ -11,14 +11,13 @@ from datetime import timedelta
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from crimeforecast.dispersion import dispersion
 from crimeforecast.incidents.history import History
 from crimeforecast.patrol.trials.inference import TAIL
 from crimeforecast.periods import YEAR, Period
 
 WANTED_POWER = 0.8
 LONGEST_WEEKS = 104
-# The pseudo-count that shrinks the dispersion toward 1, since few incidents say little.
-POISSON_INCIDENTS = 20
 SEASON_YEARS, SEASON_MARGIN = 3, timedelta(14)  # a single week of the year is too noisy a guide
 SIMULATED_SPANS, SIMULATIONS, PERMUTATIONS = 13, 200, 999
 
@@ -35,15 +34,20 @@ class Power:
     attenuation: float
 
     @classmethod
-    def of(cls, rates: np.ndarray, past: np.ndarray, *, by_places: bool, attenuation: float) -> "Power":
-        """Estimates the dispersion from days a week apart. `past` has NaN where the feed missed the day."""
-        earlier, later = past[:, :-7], past[:, 7:]
-        dispersion = (np.nansum((later - earlier) ** 2) + POISSON_INCIDENTS) / (
-            np.nansum(later + earlier).clip(0) + POISSON_INCIDENTS
-        )
+    def of(
+        cls, rates: np.ndarray, past: np.ndarray, *, by_places: bool, on_day: float, served: float
+    ) -> "Power":
+        """`past` has NaN where the feed missed the day.
+
+        `on_day` is the share of an incident that is counted on the day when it happened, and `served` the
+        share of patrols that cars can make.
+        """
+        by_week = dispersion(past, ~np.isnan(past), window=7).ratio
+        # An incident that is shared among days adds less to their variance, by the same `on_day`.
+        by_day = on_day * float(np.average(by_week, weights=np.nansum(past, axis=1).clip(1)))
         past = np.nan_to_num(past[:, ~np.isnan(past).all(axis=0)]).clip(0)
         return cls(
-            by_places=by_places, rates=rates, past=past, dispersion=dispersion, attenuation=attenuation
+            by_places=by_places, rates=rates, past=past, dispersion=by_day, attenuation=on_day * served
         )
 
     def chance(self, drop: float, days: int) -> float:

@@ -153,7 +153,8 @@ def draw_trial(
         * seasonal_ratio(history, design.period, over=listed),
         pd.DataFrame(counts).groupby(neighbourhood).sum(min_count=1).to_numpy(),
         by_places=design.unit == "places",
-        attenuation=design.attenuation(inside) * enrolment.served,
+        on_day=design.attenuation(inside),
+        served=enrolment.served,
     )
     return Trial(design=design, places=places, shapes=shapes, assignment=assign(design, places)), power
 
