@@ -16,6 +16,8 @@ Job = Callable[[], Result]  # waits for the job's result
 MAX_LOCAL_PROCESSES = 8
 MAX_THREADS = 4  # each holds a batch of rows
 JOBS_WORTH_SHARING = 6  # starting another process costs about as much as a few fits
+# Left alone, glibc hands memory back between one array and the next, and getting it again is slow.
+REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 
 
 class Workers:
@@ -62,8 +64,7 @@ class Workers:
         return loky.ProcessPoolExecutor(
             min(loky.cpu_count(), most),
             timeout=60,
-            # The pad keeps glibc from handing memory back between one array and the next.
-            env={"OMP_NUM_THREADS": "1", "MALLOC_TOP_PAD_": str(64 << 20)},
+            env={"OMP_NUM_THREADS": "1", **REUSE_MEMORY},
             initializer=_prepare_worker,
             initargs=(self._lifeline[0],),
         )

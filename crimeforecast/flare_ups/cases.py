@@ -45,8 +45,7 @@ def recent_cases(known: Known, days: int, exposure: np.ndarray | None = None) ->
     span = slice(incidents.rows_before(known.as_of - timedelta(days)), incidents.rows_before(known.as_of))
     rows, grid = as_counted(incidents.rows.iloc[span], default), incidents.grid
     offences, cell = rows["offence"].array, rows["cell"].to_numpy()
-    usable = incidents.known(known.as_of) & (incidents.rows["cell"].to_numpy() >= 0) & ~known.desks.flagged
-    homes = incidents.homes(default.corrections).among(usable)
+    usable, homes = known.coverage.usable, known.homes
     at = np.flatnonzero(usable[span] & default.mask(offences) & (homes is None or homes[span] == NO_HOME))
 
     def column(name: str) -> np.ndarray:

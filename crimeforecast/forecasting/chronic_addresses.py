@@ -78,7 +78,8 @@ def _places(rows: pd.DataFrame) -> np.ndarray:
     The cell matters because an address may name a whole street.
     """
     addresses = rows["address"].array
-    spelling = pd.factorize(addresses.categories.astype(str).str.casefold().str.split().str.join(" "))[0]
+    texts = addresses.categories.astype(str).str.lower().str.replace(r"\s+", " ", regex=True).str.strip()
+    spelling = pd.factorize(texts)[0]
     written = np.append(spelling, -1)[addresses.codes]
     position = [np.where(written < 0, rows[axis], 0) for axis in "xy"]
     return rows.groupby([written, rows["cell"].to_numpy(), *position]).ngroup().to_numpy()

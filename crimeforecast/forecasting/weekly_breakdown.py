@@ -22,11 +22,10 @@ def weekly_breakdown(known: Known, sheet: pd.DataFrame) -> dict[str, pd.DataFram
     """The tables `weekly_labels` and `weekly_blocks`, for the rows of the weekly `sheet`."""
     if sheet.empty:
         return {}
-    homes = known.incidents.homes(known.offences.corrections).among(known.coverage.usable)
     labels, blocks = [], []
     for span, figures in sheet.groupby("span"):
         periods = {
-            name: _rows_during(known, figures.iloc[0], prefix, homes)
+            name: _rows_during(known, figures.iloc[0], prefix)
             for name, prefix in PERIODS.items()
             if pd.notna(figures.iloc[0].get(f"{prefix}_start"))
         }
@@ -38,7 +37,7 @@ def weekly_breakdown(known: Known, sheet: pd.DataFrame) -> dict[str, pd.DataFram
     return {"weekly_labels": by_label[by_label["category"] != ALL_CRIME], "weekly_blocks": pd.concat(blocks)}
 
 
-def _rows_during(known: Known, figures: pd.Series, prefix: str, homes: np.ndarray | None) -> pd.DataFrame:
+def _rows_during(known: Known, figures: pd.Series, prefix: str) -> pd.DataFrame:
     """The rows that the sheet counts in one period, with `category`, `label` and `nameable`.
 
     A row is `nameable` if its block may be named: it has a true position and is not at a home.
@@ -56,7 +55,7 @@ def _rows_during(known: Known, figures: pd.Series, prefix: str, homes: np.ndarra
     return rows.assign(
         category=pd.Categorical([offence.category for offence in offences])[codes],
         label=pd.Categorical(shown)[codes],
-        nameable=known.coverage.usable[chosen] & (homes is None or homes[chosen] == NO_HOME),
+        nameable=known.coverage.usable[chosen] & (known.homes is None or known.homes[chosen] == NO_HOME),
     )
 
 

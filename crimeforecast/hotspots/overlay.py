@@ -15,7 +15,7 @@ def containing(shapes: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
     A shape owns its west and south edges, as a cell does. Where shapes overlap, the first wins.
     """
-    found = np.full(len(x), -1, dtype=np.int64)
+    found = np.full(len(x), -1, dtype=np.int32)
     if not len(shapes):
         return found
     x, y, bounds = np.asarray(x, float), np.asarray(y, float), shapely.bounds(shapes)

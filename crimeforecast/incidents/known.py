@@ -5,6 +5,7 @@ on or after the date affects it. To save memory, `Known` holds masks over the on
 copies only the few columns of its own `Events`.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -58,13 +59,17 @@ class Known:
 
         `desk_points` are those of the day on which the list was issued. Desks found since are not left out.
         """
+        return self._events(self.rows_during(period, desk_points))
+
+    def rows_during(self, period: Period, desk_points: np.ndarray) -> np.ndarray:
+        """The positions in `Incidents.rows` of the incidents that `events_during` gives."""
         span = slice(*map(self.incidents.rows_before, (period.start, period.end)))
         rows = span.start + positions(self._chosen[span] & (self._column("cell")[span] >= 0))
         if len(desk_points):
             x, y = self._column("x"), self._column("y")
             near = np.flatnonzero(pd.Index(looked_up(x, rows)).isin(desk_points[:, 0]))
             rows = np.delete(rows, near[np.isin(x[rows[near]] + 1j * y[rows[near]], desk_points @ [1, 1j])])
-        return self._events(rows)
+        return rows
 
     @cached_property
     def coverage(self) -> KnownCoverage:
@@ -77,13 +82,17 @@ class Known:
             corrections=self.offences.corrections,
         )
 
+    @cached_property
+    def homes(self) -> np.ndarray | None:
+        """A number for the home of each row before `as_of`, or `NO_HOME`. None if no row is at a home."""
+        return self.incidents.homes(self.offences.corrections).among(self._usable)
+
     @property
     def events(self) -> Events:
         """The counted incidents, even on days that are not covered. Each use makes a new copy."""
         rows = positions(self._counted)
         events = self._events(rows)
-        homes = self.incidents.homes(self.offences.corrections).among(self._usable)
-        if homes is None or (homes := looked_up(homes, rows)).max(initial=NO_HOME) == NO_HOME:
+        if self.homes is None or (homes := looked_up(self.homes, rows)).max(initial=NO_HOME) == NO_HOME:
             return events
         return replace(events, home=homes)
 
@@ -94,7 +103,10 @@ class Known:
         is_closed = before and all(finding.period.end < before.until for finding in before.findings)
         if before and is_closed and not self.incidents.rulings:
             return self.coverage.with_findings(self._chosen, sources, before.findings).history(self.events)
-        return self.coverage.of_offences(self._chosen, sources).history(self.events)
+        # In a large city each of the two takes a while, in NumPy, which lets another thread run.
+        with ThreadPoolExecutor(1) as thread:
+            events = thread.submit(lambda: self.events)
+            return self.coverage.of_offences(self._chosen, sources).history(events.result())
 
     @cached_property
     def others(self) -> History:

@@ -3,7 +3,6 @@
 import json
 import logging
 from dataclasses import replace
-from datetime import date, timedelta
 from functools import cache
 
 import numpy as np
@@ -51,12 +50,9 @@ def score_lists(config: Config, store: Store, today: Known, *, in_force: bool = 
             store.replace("list_scores", pd.DataFrame([score]), list_id=row["list_id"])
         if in_force:
             ids, forecast = np.array(row["hotspot_ids"], int), row["forecast"]
-            # `hotspot_incidents` has those of any date.
-            whole = replace(known, as_of=max(incidents.today + timedelta(1), known.as_of))
-            every = whole.events_during(Period(date.min, date.max), known.desk_points)
             progress = pd.DataFrame({"hotspot_id": ids, "caught": caught})
             store.replace("hotspot_progress", progress, forecast=forecast)
-            store.replace("hotspot_positions", positions_inside(ids, shapes, every), forecast=forecast)
+            store.replace("hotspot_positions", positions_inside(ids, shapes, known), forecast=forecast)
 
 
 def score_after_ingest(config: Config, store: Store) -> None:

@@ -1,12 +1,15 @@
 """Scores an issued list on the incidents that have happened in its period so far."""
 
+from dataclasses import replace
+from datetime import date, timedelta
+
 import numpy as np
 import pandas as pd
 
+from crimeforecast.arrays import looked_up
 from crimeforecast.evaluation.comparison import tally
 from crimeforecast.evaluation.past_forecasts import count_inside
 from crimeforecast.hotspots.overlay import containing
-from crimeforecast.incidents.history import Events
 from crimeforecast.incidents.known import Known
 from crimeforecast.periods import YEAR, Period
 
@@ -34,9 +37,12 @@ def score_list(
     return score, caught
 
 
-def positions_inside(ids: np.ndarray, shapes: np.ndarray, events: Events) -> pd.DataFrame:
-    """The distinct `x` and `y` of the events in each shape, with its `hotspot_id` from `ids`."""
-    inside = containing(shapes, events.x, events.y)
-    held = inside >= 0
-    positions = pd.DataFrame({"hotspot_id": ids[inside[held]], "x": events.x[held], "y": events.y[held]})
+def positions_inside(ids: np.ndarray, shapes: np.ndarray, known: Known) -> pd.DataFrame:
+    """The distinct `x` and `y` in each shape, with its `hotspot_id` from `ids`, of incidents of any date."""
+    latest = replace(known, as_of=max(known.incidents.today + timedelta(1), known.as_of))
+    rows = latest.rows_during(Period(date.min, date.max), known.desk_points)
+    x, y = (known.incidents.rows[axis].to_numpy() for axis in "xy")
+    inside = containing(shapes, x, y)
+    rows = rows[looked_up(inside >= 0, rows)]
+    positions = pd.DataFrame({"hotspot_id": ids[inside[rows]], "x": x[rows], "y": y[rows]})
     return positions.drop_duplicates()
