@@ -58,7 +58,7 @@ def positions(mask: np.ndarray) -> np.ndarray:
     return np.concatenate([np.zeros(0, np.int32), *found])
 
 
-def picked(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def take_read_only(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """`values[rows]`, which must not be written to: if all values are equal, it is a view of a single one."""
     bits = values.view(f"u{values.itemsize}")
     if len(bits) and (
@@ -73,7 +73,7 @@ def take_rows(table: pd.DataFrame, rows: np.ndarray, columns: Iterable[str]) -> 
 
     def column(values: pd.Series) -> np.ndarray | pd.Categorical:
         if values.dtype != "category":
-            return picked(values.to_numpy(), rows)
+            return take_read_only(values.to_numpy(), rows)
         return pd.Categorical.from_codes(
             looked_up(values.array.codes, rows), dtype=values.dtype, validate=False
         )

@@ -24,7 +24,7 @@ class HeldError(CrimeForecastError):
     """A delivery would damage the stored history, so it is held back and the run goes on without it."""
 
 
-def held_because(fault: str, can_accept: bool) -> str:
+def held_message(fault: str, can_accept: bool) -> str:
     """The message for a held delivery: its `fault` and, if the user can accept it anyway, how to."""
     advice = " If that is right, accept it with `crimeforecast ingest --reconcile`." if can_accept else ""
     return f"{fault.rstrip('.')}.{advice}"

@@ -14,7 +14,7 @@ from crimeforecast.api.results import BacktestResult, ForecastResult, NightsResu
 from crimeforecast.api.settings import errors_in_keywords
 from crimeforecast.errors import InputError
 from crimeforecast.forecasting.engine import backtest_tables, make_forecast
-from crimeforecast.forecasting.inputs import Earlier
+from crimeforecast.forecasting.inputs import EarlierRuns
 from crimeforecast.forecasting.nights import replay_nights
 from crimeforecast.forecasting.question import MAX_DAYS_AHEAD
 from crimeforecast.periods import Period
@@ -101,7 +101,7 @@ def forecast(
         incidents, boundary, as_of=as_of, models=models, places=places, demographics=demographics, **settings
     )
     with closing(Workers(executor)) as workers:
-        result = make_forecast(question, Earlier(), cache={}, workers=workers, tune=tune)
+        result = make_forecast(question, EarlierRuns(), cache={}, workers=workers, tune=tune)
     return ForecastResult.of_forecast(question, result, intake)
 
 

@@ -18,15 +18,15 @@ from crimeforecast.forecasting.backtest import run_backtest
 from crimeforecast.forecasting.backtest.keys import Cache
 from crimeforecast.forecasting.backtest.tables import start_score_tables
 from crimeforecast.forecasting.briefing import briefing_tables
-from crimeforecast.forecasting.briefing.context import Context
+from crimeforecast.forecasting.briefing.context import BriefingContext
 from crimeforecast.forecasting.briefing.district_places import start_district_places
 from crimeforecast.forecasting.gap_warnings import gap_warnings
-from crimeforecast.forecasting.inputs import Earlier, HotspotList
+from crimeforecast.forecasting.inputs import EarlierRuns, HotspotList
 from crimeforecast.forecasting.lists.comparisons import track_record
 from crimeforecast.forecasting.lists.harm import check_weights, harm_tables
 from crimeforecast.forecasting.lists.new import new_list
 from crimeforecast.forecasting.lists.shifts import shift_tables
-from crimeforecast.forecasting.question import Question, shortage
+from crimeforecast.forecasting.question import Question, why_no_forecast
 from crimeforecast.forecasting.rates import CurrentRate
 from crimeforecast.forecasting.training import start_fits
 from crimeforecast.models.training import TrainingSets
@@ -57,7 +57,7 @@ ONE_THREAD = threadpool_limits.wrap(limits=1, user_api="blas")
 @ONE_THREAD
 def make_forecast(
     question: Question,
-    earlier: Earlier,
+    earlier: EarlierRuns,
     *,
     cache: Cache,
     workers: Workers,
@@ -102,7 +102,7 @@ def make_forecast(
         finish_places = start_district_places(question, trained, hotspots, workers)
         test = scores.replayed_period(question, trained, hotspots.selection)
         latest = test or next(reversed(shown.scored), None)
-        scored, context = finish_scores(test), Context(question, rate)
+        scored, context = finish_scores(test), BriefingContext(question, rate)
         return (
             cells.cell_tables(question, trained)
             | scored
@@ -134,7 +134,7 @@ def tuned(question: Question, searches: pd.DataFrame | None, workers: Workers) -
 
 @ONE_THREAD
 def issue_list(
-    question: Question, earlier: Earlier, start: date, *, cache: Cache, workers: Workers
+    question: Question, earlier: EarlierRuns, start: date, *, cache: Cache, workers: Workers
 ) -> HotspotList:
     """A new hotspot list whose period begins on `start`, without the other results of a forecast.
 
@@ -142,7 +142,7 @@ def issue_list(
     then.
     """
     then = replace(question, known=replace(question.known, as_of=start))
-    if shortage(question.spec, then.known.history, start):
+    if why_no_forecast(question.spec, then.known.history, start):
         then = question
     finish = start_fits(then, earlier.searches, workers)
     before = run_backtest(then, question.spec.backtest_count, cache=cache, workers=workers, quick=True)

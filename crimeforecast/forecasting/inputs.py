@@ -46,7 +46,7 @@ class HotspotList:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Earlier:
+class EarlierRuns:
     """What earlier runs of a forecast have left. A first run needs none of it."""
 
     in_force: HotspotList | None = None  # the current list, if it stays and no new one is to be chosen

@@ -10,7 +10,7 @@ from crimeforecast.flare_ups.identity import Shown
 from crimeforecast.forecasting.backtest.keys import Cache
 from crimeforecast.forecasting.engine import issue_list, tuned
 from crimeforecast.forecasting.flare_ups import MEMORY, FlareUps, start_flare_ups
-from crimeforecast.forecasting.inputs import Earlier, HotspotList
+from crimeforecast.forecasting.inputs import EarlierRuns, HotspotList
 from crimeforecast.forecasting.lists.new import still_stands
 from crimeforecast.forecasting.question import Question, ask
 from crimeforecast.forecasting.rates import CurrentRate
@@ -27,7 +27,11 @@ def replay_nights(
     `first` is the question for the first of the `days`. Lists are issued as if the service began then.
     """
     cache: Cache = {}
-    shown, earlier, hotspots = Shown(), Earlier(searches=tuned(first, None, workers) if tune else None), None
+    shown, earlier, hotspots = (
+        Shown(),
+        EarlierRuns(searches=tuned(first, None, workers) if tune else None),
+        None,
+    )
     for day in (days.start + timedelta(offset) for offset in range(days.days)):
         question = ask(first.inputs, first.spec, day, first.lineup)
         if hotspots is None or not _stands(question, hotspots):
@@ -45,7 +49,7 @@ def _stands(question: Question, hotspots: HotspotList) -> bool:
     return still_stands(question, due, hotspots.rows, hotspots.figures["desks"])
 
 
-def _after_list(earlier: Earlier, hotspots: HotspotList) -> Earlier:
+def _after_list(earlier: EarlierRuns, hotspots: HotspotList) -> EarlierRuns:
     listed = pd.concat([earlier.listed, hotspots.rows]).drop_duplicates("hotspot_id", keep="last")
     next_id = int(listed["hotspot_id"].to_numpy().max(initial=0)) + 1
     return replace(earlier, previous=hotspots.rows, listed=listed.sort_values("hotspot_id"), next_id=next_id)

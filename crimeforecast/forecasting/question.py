@@ -111,7 +111,7 @@ def default_as_of(config: Config, incidents: Incidents) -> date:
     return max([end, *starts]) if (today - end).days <= STALE_DAYS else end
 
 
-def shortage(spec: Forecast, history: History, as_of: date) -> str | None:
+def why_no_forecast(spec: Forecast, history: History, as_of: date) -> str | None:
     """Why no forecast can be made as of a date, or None if one can."""
     known = history.before(as_of)
     days, needed, incidents = int(known.covered.sum()), days_needed(spec.horizon), known.events.count.sum()
@@ -142,5 +142,5 @@ def _check_incidents(spec: Forecast, known: Known) -> None:
         raise InputError(
             f'Forecast {spec.name!r}: the incidents give only their month. Set horizon = "1 month" or longer.'
         )
-    if reason := shortage(spec, known.history, known.as_of):
+    if reason := why_no_forecast(spec, known.history, known.as_of):
         raise InputError(f"Forecast {spec.name!r} has {reason}")

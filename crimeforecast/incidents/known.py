@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from crimeforecast.arrays import group_sums, looked_up, picked, positions, take_rows
+from crimeforecast.arrays import group_sums, looked_up, positions, take_read_only, take_rows
 from crimeforecast.incidents.cases import as_counted
 from crimeforecast.incidents.coverage.known import KnownCoverage
 from crimeforecast.incidents.desks.sites import DeskFindings
@@ -220,7 +220,9 @@ class Known:
 
     def _events(self, rows: np.ndarray) -> Events:
         """Of the rows at some positions, in order."""
-        events = Events(**{name: picked(self._column(name), rows) for name in _EVENT_COLUMNS}, row=rows)
+        events = Events(
+            **{name: take_read_only(self._column(name), rows) for name in _EVENT_COLUMNS}, row=rows
+        )
         sharing = self.incidents.sharing
         near = np.flatnonzero((sharing >= rows[0]) & (sharing <= rows[-1])) if len(rows) else rows
         place = np.searchsorted(rows, sharing[near])

@@ -7,7 +7,7 @@ from hashlib import md5
 import numpy as np
 import pandas as pd
 
-from crimeforecast.forecasting.inputs import Earlier, HotspotList
+from crimeforecast.forecasting.inputs import EarlierRuns, HotspotList
 from crimeforecast.forecasting.lists.basis import fault_in
 from crimeforecast.forecasting.lists.new import still_stands
 from crimeforecast.forecasting.question import Question
@@ -19,7 +19,7 @@ from crimeforecast.store.database import Row, Store
 log = logging.getLogger(__name__)
 
 
-def load_earlier(store: Store, question: Question, settings: str) -> Earlier:
+def load_earlier(store: Store, question: Question, settings: str) -> EarlierRuns:
     name, latest = question.spec.name, _latest(store, question)
     if store.fingerprint(f"tuning setup of {name}") != settings:
         # Or a forecast after a change of cells or offences would differ from a fresh build's.
@@ -27,7 +27,7 @@ def load_earlier(store: Store, question: Question, settings: str) -> Earlier:
         store.set_fingerprint(f"tuning setup of {name}", settings)
     stands = latest if latest and _stands(store, latest, question, settings) else None
     previous_id = stands["previous_list_id"] if stands else latest and latest["list_id"]
-    return Earlier(
+    return EarlierRuns(
         in_force=load_list(store, question.grid, stands) if stands else None,
         previous=store.read("hotspot_history", list_id=previous_id) if previous_id else None,
         listed=store.query("forecast/known_hotspots", forecast=name, replay=question.replay),

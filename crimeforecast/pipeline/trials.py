@@ -9,7 +9,7 @@ from datetime import date
 from crimeforecast.config import Config
 from crimeforecast.config.patrol import check_duty
 from crimeforecast.errors import InputError
-from crimeforecast.forecasting.inputs import Earlier
+from crimeforecast.forecasting.inputs import EarlierRuns
 from crimeforecast.forecasting.question import Question
 from crimeforecast.incidents.offences import Counted
 from crimeforecast.patrol.trials.enrolment import Cars
@@ -79,7 +79,7 @@ def _fleet(config: Config, districts: list[str], cars: int | None, minutes: int 
     return [Cars(name, sum(patrol.cars_on(shift, name) for shift in shifts.names), minutes) for name in names]
 
 
-def with_trial(store: Store, question: Question, earlier: Earlier) -> Earlier:
+def with_trial(store: Store, question: Question, earlier: EarlierRuns) -> EarlierRuns:
     """`earlier`, changed so that a list issued during a trial keeps the trial's shapes and ids."""
     trials = store.query_records("trials/kept_list", forecast=question.spec.name, as_of=question.as_of)
     if earlier.in_force or not trials:

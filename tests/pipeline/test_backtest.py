@@ -10,7 +10,7 @@ import pytest
 
 from crimeforecast.api.frames import question_from
 from crimeforecast.forecasting.engine import backtest_tables, make_forecast
-from crimeforecast.forecasting.inputs import Earlier
+from crimeforecast.forecasting.inputs import EarlierRuns
 from crimeforecast.forecasting.lineup import Lineup
 from crimeforecast.store import fingerprints, open_state
 from crimeforecast.store.cache import StoredCache
@@ -35,7 +35,7 @@ def test_a_lag_that_comes_and_goes_fits_nothing_twice(town):
     for late in (0, 4, 8, 11, 3):
         as_of = date(2024, 11, 6) + timedelta(late)
         question = question_of(town, rows, as_of=as_of, horizon="1 week", backtest_periods=6)
-        make_forecast(question, Earlier(), cache=cache, workers=Workers())
+        make_forecast(question, EarlierRuns(), cache=cache, workers=Workers())
         sizes.append(sum("kde" in arrays or "wkb" in arrays for arrays in cache.values()))
     assert sizes[0] > 6
     assert sizes[-1] <= sizes[0] + 2  # a week's forecast and its list, at the far end
@@ -67,7 +67,7 @@ def test_risk_terrain_gets_its_places_with_the_studys_features(town, reached):
         lineup = Lineup.of(question.spec, slow_models=True)
         assert "risk_terrain" in lineup.extra
         question = replace(question, lineup=replace(lineup, extra=("risk_terrain",)))
-    cells = make_forecast(question, Earlier(), cache={}, workers=Workers()).tables["forecasts"]
+    cells = make_forecast(question, EarlierRuns(), cache={}, workers=Workers()).tables["forecasts"]
     assert cells.expected[cells.model == "risk_terrain"].nunique() > 10
 
 

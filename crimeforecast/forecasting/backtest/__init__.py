@@ -17,7 +17,7 @@ from crimeforecast.forecasting.backtest.keys import Arrays, Cache, CacheKeys
 from crimeforecast.forecasting.backtest.lists import PastLists
 from crimeforecast.forecasting.lists.request import baseline_cells, list_request
 from crimeforecast.forecasting.model_choice import blend_memory, blended, published_model
-from crimeforecast.forecasting.question import Question, shortage
+from crimeforecast.forecasting.question import Question, why_no_forecast
 from crimeforecast.incidents.coverage.days import MAX_LAG_DAYS
 from crimeforecast.incidents.history import History
 from crimeforecast.models import BASELINES
@@ -69,7 +69,7 @@ def run_backtest(
         period.start - lag: period
         for period in calendar
         if history.covered_share(period) >= MIN_COVERED_SHARE
-        and not shortage(spec, history, period.start - lag)
+        and not why_no_forecast(spec, history, period.start - lag)
     }
     shape_dates = {
         as_of: Duration(days=periods_sharing * spec.horizon.days).calendar_start(as_of)

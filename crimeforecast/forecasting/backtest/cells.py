@@ -9,7 +9,7 @@ import numpy as np
 
 from crimeforecast.features.table import FeatureBuilder
 from crimeforecast.forecasting.backtest.keys import Arrays, Cache, CacheKeys
-from crimeforecast.forecasting.question import Question, shortage
+from crimeforecast.forecasting.question import Question, why_no_forecast
 from crimeforecast.incidents.known import Known
 from crimeforecast.models.fitting import FittedModel, fit_models
 from crimeforecast.models.level import forecast_level
@@ -57,7 +57,7 @@ def cell_forecasts(
 
     def start(as_of: date) -> Job[list[FittedModel]] | None:
         known = known_on(as_of)
-        if shortage(spec, known.history, as_of):
+        if why_no_forecast(spec, known.history, as_of):
             return None
         training = training_sets.on(known, builder.on(as_of, known))
         return workers.fit(fit_models, models, training, elsewhere=elsewhere)
@@ -82,7 +82,7 @@ def _fit_date(question: Question, as_of: date) -> date:
     """The date of the fit that a forecast as of `as_of` uses."""
     shared, spec, history = REFIT.calendar_start(as_of), question.spec, question.known.history
     # In its first year, a history grows too fast for an older fit to be reused.
-    young = (shared - history.start).days < 365 or shortage(spec, history, shared)
+    young = (shared - history.start).days < 365 or why_no_forecast(spec, history, shared)
     return as_of if spec.horizon.mean_days >= MONTH.mean_days or young else shared
 
 

@@ -7,14 +7,18 @@ from crimeforecast.forecasting.briefing.alerts import alert_tables
 from crimeforecast.forecasting.briefing.audit import exposure_audit
 from crimeforecast.forecasting.briefing.beside_list import beside_list_tables
 from crimeforecast.forecasting.briefing.cards import card_tables
-from crimeforecast.forecasting.briefing.context import Context, recent_forecast, tested_forecast
+from crimeforecast.forecasting.briefing.context import BriefingContext, recent_forecast, tested_forecast
 from crimeforecast.forecasting.briefing.headlines import headlines
-from crimeforecast.forecasting.inputs import Earlier, HotspotList
+from crimeforecast.forecasting.inputs import EarlierRuns, HotspotList
 from crimeforecast.forecasting.training import Trained
 
 
 def briefing_tables(
-    context: Context, trained: Trained, backtest: Backtest, hotspots: HotspotList, earlier: Earlier
+    context: BriefingContext,
+    trained: Trained,
+    backtest: Backtest,
+    hotspots: HotspotList,
+    earlier: EarlierRuns,
 ) -> dict[str, pd.DataFrame]:
     """The rows for the store, by table name."""
     question = context.question

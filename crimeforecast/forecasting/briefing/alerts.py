@@ -6,7 +6,7 @@ import shapely
 
 from crimeforecast.evaluation import alerts, profiles
 from crimeforecast.forecasting.briefing.blocks import block_behind
-from crimeforecast.forecasting.briefing.context import Context
+from crimeforecast.forecasting.briefing.context import BriefingContext
 from crimeforecast.hotspots.labels import label_hotspots
 from crimeforecast.incidents.history import Events
 from crimeforecast.incidents.homes import NO_HOME, can_be_shown
@@ -14,7 +14,7 @@ from crimeforecast.incidents.homes import NO_HOME, can_be_shown
 MONTHLY_SHARE = 0.05  # with more rows than this dated by month alone, weeks cannot be counted
 
 
-def alert_tables(context: Context) -> dict[str, pd.DataFrame]:
+def alert_tables(context: BriefingContext) -> dict[str, pd.DataFrame]:
     """The tables `alerts` and `alert_checks`. Empty if the data does not allow the test."""
     question, grid = context.question, context.question.grid
     period = context.last_weeks
@@ -59,7 +59,7 @@ def _points_to_a_home(events: Events) -> bool:
     return bool((homes != NO_HOME).any() and not shown)
 
 
-def _neighbourhood(context: Context, cells: np.ndarray) -> dict[str, str]:
+def _neighbourhood(context: BriefingContext, cells: np.ndarray) -> dict[str, str]:
     """The `name` and `wkt` of a group of cells. It is named after its busiest block of three years."""
     grid, rows = context.question.grid, context.question.known.usable_rows_since(context.years.start)
     shape = np.array([shapely.simplify(shapely.union_all(grid.polygons[cells]), 0)])

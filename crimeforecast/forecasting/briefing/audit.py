@@ -5,12 +5,14 @@ import pandas as pd
 
 from crimeforecast.errors import InputError
 from crimeforecast.evaluation import exposure
-from crimeforecast.forecasting.briefing.context import Context, OutOfSample
+from crimeforecast.forecasting.briefing.context import BriefingContext, OutOfSample
 from crimeforecast.forecasting.inputs import HotspotList
 from crimeforecast.hotspots.overlay import cell_shares
 
 
-def exposure_audit(context: Context, hotspots: HotspotList, tested: OutOfSample | None) -> pd.DataFrame:
+def exposure_audit(
+    context: BriefingContext, hotspots: HotspotList, tested: OutOfSample | None
+) -> pd.DataFrame:
     """A row for each group. With `tested`, it also says if the group's cells were over-forecast."""
     inputs, grid = context.question.inputs, context.question.grid
     groups, population = inputs.groups, inputs.population

@@ -5,7 +5,7 @@ import pandas as pd
 
 from crimeforecast.addresses.parsing import parse_address
 from crimeforecast.evaluation.profiles import FEWEST
-from crimeforecast.forecasting.briefing.context import Context
+from crimeforecast.forecasting.briefing.context import BriefingContext
 from crimeforecast.hotspots.labels import label_hotspots
 from crimeforecast.incidents.homes import NO_HOME
 from crimeforecast.periods import YEAR, Period
@@ -13,7 +13,9 @@ from crimeforecast.periods import YEAR, Period
 MIN_SHARE_OF_EXCESS = 0.5
 
 
-def block_behind(context: Context, cells: np.ndarray, period: Period, excess: float) -> dict[str, object]:
+def block_behind(
+    context: BriefingContext, cells: np.ndarray, period: Period, excess: float
+) -> dict[str, object]:
     """The `block`, and its `block_incidents`, that explains most of a surge. Empty if there is none.
 
     The surge is `excess` incidents above the forecast, in the masked `cells` during `period`. A block is
@@ -48,7 +50,7 @@ def block_names(addresses: pd.Categorical) -> np.ndarray:
     return names[addresses.codes]
 
 
-def _cell_name(context: Context, cell: int, rows: pd.DataFrame) -> str:
+def _cell_name(context: BriefingContext, cell: int, rows: pd.DataFrame) -> str:
     grid, no_places = context.question.grid, pd.DataFrame({"name": [], "geometry": []})
     [label] = label_hotspots(grid.polygons[[cell]], rows.drop(columns="day"), no_places, grid)
     return label

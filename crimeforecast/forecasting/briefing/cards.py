@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.evaluation import profiles, times
-from crimeforecast.forecasting.briefing.context import Context
+from crimeforecast.forecasting.briefing.context import BriefingContext
 from crimeforecast.forecasting.inputs import HotspotList
 from crimeforecast.hotspots.overlay import containing
 from crimeforecast.incidents.homes import NO_HOME, mostly_one_home
@@ -13,7 +13,7 @@ from crimeforecast.models.current_rate import QUARTER_DAYS, WEEK_DAYS
 NEARBY_M = 250.0  # a few minutes on foot
 
 
-def card_tables(context: Context, hotspots: HotspotList) -> dict[str, pd.DataFrame]:
+def card_tables(context: BriefingContext, hotspots: HotspotList) -> dict[str, pd.DataFrame]:
     ids, shapes = hotspots.rows["hotspot_id"].to_numpy(), hotspots.selection.shapes
     if not len(ids):
         return {}
@@ -66,7 +66,9 @@ def card_tables(context: Context, hotspots: HotspotList) -> dict[str, pd.DataFra
     }
 
 
-def shown_incidents(context: Context, shapes: np.ndarray) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+def shown_incidents(
+    context: BriefingContext, shapes: np.ndarray
+) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
     """The incidents that cards may describe; each shape's total; and a mask of the shapes described.
 
     A shape is not described if it has too few incidents, or if most are at one home.
@@ -79,7 +81,7 @@ def shown_incidents(context: Context, shapes: np.ndarray) -> tuple[pd.DataFrame,
     return incidents[enough[hotspot]], totals, enough
 
 
-def _trends(context: Context, hotspots: HotspotList, counts: np.ndarray) -> pd.DataFrame:
+def _trends(context: BriefingContext, hotspots: HotspotList, counts: np.ndarray) -> pd.DataFrame:
     """For each hotspot: its last two years' counts, its current rate a year, and whether it has changed."""
     history, selection = context.history, hotspots.selection
     years = profiles.yearly_trend(counts, context.quarters, history, selection.cells)

@@ -21,7 +21,7 @@ RECENT_DAYS = 28
 
 
 @dataclass(frozen=True, eq=False)
-class Context:
+class BriefingContext:
     """One forecast's incidents of the last three years, read once for all of a briefing's tables."""
 
     question: Question
@@ -77,7 +77,7 @@ class OutOfSample:
     actual: np.ndarray
 
 
-def recent_forecast(context: Context) -> OutOfSample | None:
+def recent_forecast(context: BriefingContext) -> OutOfSample | None:
     """A simple forecast of the last four weeks from past rates, for an area too new for a backtest."""
     history, recent = context.question.known.history, context.last_weeks
     if history.covered_days(Period(history.start, recent.start)) < YEAR_DAYS / 4:

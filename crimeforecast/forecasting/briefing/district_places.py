@@ -15,7 +15,7 @@ from crimeforecast.evaluation.past_forecasts import ListCalibration, PastForecas
 from crimeforecast.evaluation.profiles import FEWEST, offence_mix
 from crimeforecast.evaluation.times import busiest_hours, weekly_pattern
 from crimeforecast.forecasting.briefing.cards import shown_incidents
-from crimeforecast.forecasting.briefing.context import Context
+from crimeforecast.forecasting.briefing.context import BriefingContext
 from crimeforecast.forecasting.inputs import HotspotList
 from crimeforecast.forecasting.lists.labels_and_districts import describe, districts_of
 from crimeforecast.forecasting.lists.new import at_current_rate
@@ -30,7 +30,7 @@ PLACES = 10  # a little more than a car visits in two hours
 
 def start_district_places(
     question: Question, trained: Trained, hotspots: HotspotList, workers: Workers
-) -> Callable[[Context, Sequence[PastForecast]], dict[str, pd.DataFrame]]:
+) -> Callable[[BriefingContext, Sequence[PastForecast]], dict[str, pd.DataFrame]]:
     """A worker fits the shapes. Call the result with the backtest's periods, to get the table."""
     listed = hotspots.rows["district"].value_counts()
     names = sorted(set(question.districts) - {None})
@@ -46,7 +46,11 @@ def start_district_places(
 
 
 def _table(
-    context: Context, trained: Trained, scored: Sequence[PastForecast], selection: Selection, short: pd.Index
+    context: BriefingContext,
+    trained: Trained,
+    scored: Sequence[PastForecast],
+    selection: Selection,
+    short: pd.Index,
 ) -> dict[str, pd.DataFrame]:
     """`short` names the districts that need more places."""
     question = context.question
@@ -66,7 +70,7 @@ def _table(
     return {"district_places": places.join(_what_happens(context, selection.shapes))}
 
 
-def _what_happens(context: Context, shapes: np.ndarray) -> pd.DataFrame:
+def _what_happens(context: BriefingContext, shapes: np.ndarray) -> pd.DataFrame:
     """A row for each shape, with its commonest offences and its hours, where a card could show them."""
     incidents, _, _ = shown_incidents(context, shapes)
     named = offence_mix(incidents).dropna(subset="offence").groupby("hotspot")["offence"].agg(list)

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from crimeforecast.forecasting.inputs import Earlier, HotspotList
+from crimeforecast.forecasting.inputs import EarlierRuns, HotspotList
 from crimeforecast.forecasting.question import Question
 
 
 def headlines(
-    question: Question, expected: np.ndarray, hotspots: HotspotList, earlier: Earlier
+    question: Question, expected: np.ndarray, hotspots: HotspotList, earlier: EarlierRuns
 ) -> pd.DataFrame:
     """The rows of `briefing_headlines`. `expected` is the published forecast of each cell."""
     listed, figures = hotspots.rows, hotspots.figures

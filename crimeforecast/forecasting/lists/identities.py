@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from crimeforecast.forecasting.inputs import Earlier
+from crimeforecast.forecasting.inputs import EarlierRuns
 from crimeforecast.forecasting.lists.labels_and_districts import describe
 from crimeforecast.forecasting.question import Question
 from crimeforecast.hotspots.identity import match_hotspots
@@ -12,7 +12,7 @@ from crimeforecast.periods import YEAR, Period
 RECENT_YEARS = 3  # two shapes are matched by the incidents of these years that they share
 
 
-def identities(question: Question, shapes: np.ndarray, earlier: Earlier) -> pd.DataFrame:
+def identities(question: Question, shapes: np.ndarray, earlier: EarlierRuns) -> pd.DataFrame:
     """The columns of `describe`, with `hotspot_id` and `status`.
 
     A place keeps its id: first from the previous list, else from any list that it was once on.

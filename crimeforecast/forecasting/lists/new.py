@@ -10,7 +10,7 @@ import shapely
 
 from crimeforecast.evaluation.baseline_gains import strongest_baseline
 from crimeforecast.evaluation.past_forecasts import ListCalibration, PastForecast
-from crimeforecast.forecasting.inputs import Earlier, HotspotList
+from crimeforecast.forecasting.inputs import EarlierRuns, HotspotList
 from crimeforecast.forecasting.lists.basis import basis_of
 from crimeforecast.forecasting.lists.identities import identities
 from crimeforecast.forecasting.lists.labels_and_districts import (
@@ -27,7 +27,11 @@ from crimeforecast.hotspots.selection import Selection
 
 
 def new_list(
-    question: Question, trained: Trained, scored: Sequence[PastForecast], earlier: Earlier, rate: CurrentRate
+    question: Question,
+    trained: Trained,
+    scored: Sequence[PastForecast],
+    earlier: EarlierRuns,
+    rate: CurrentRate,
 ) -> HotspotList:
     """The list for the question's period. `scored` are the backtest's periods, which calibrate it."""
     grid, level = question.grid, trained.cells.level

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from crimeforecast.config import Config
 from crimeforecast.config.sources import IncidentSource
 from crimeforecast.digests import digest
-from crimeforecast.errors import HELD, InputError, held_because
+from crimeforecast.errors import HELD, InputError, held_message
 from crimeforecast.sources.paths import content_digest, matching_files
 from crimeforecast.store.database import Store
 
@@ -48,7 +48,7 @@ def note_held_files(config: Config, store: Store) -> None:
     for row in (row for row in store.query_records("log/newest_of_files") if row["source"] in configured):
         notices = json.loads(row["notices"] or "{}")
         if row["outcome"] == "held":
-            why = held_because(row["reason"], can_accept=row["rows"] > 0)
+            why = held_message(row["reason"], can_accept=row["rows"] > 0)
             notices = {HELD: f"the new delivery is held. {why} The stored rows are used."}
         for kind, said in notices.items():
             if (message := f"{row['source']}: {said}") not in before:

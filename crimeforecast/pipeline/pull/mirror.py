@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from crimeforecast.config import Config
 from crimeforecast.config.sources import IncidentSource, Source
-from crimeforecast.errors import HeldError, held_because
+from crimeforecast.errors import HeldError, held_message
 from crimeforecast.incidents.deliveries.facts import Dated, read_facts
 from crimeforecast.incidents.deliveries.faults import lost_undated_rows
 from crimeforecast.incidents.deliveries.lookback import Lookback
@@ -77,7 +77,7 @@ class Refresh:
         finally:
             mirror.discard_staged()
         if delivery["outcome"] == HELD:
-            raise HeldError(held_because(delivery["reason"], can_accept=delivery["rows"] > 0))
+            raise HeldError(held_message(delivery["reason"], can_accept=delivery["rows"] > 0))
         return json.loads(delivery["notices"] or "{}")
 
     def _history(self) -> SourceHistory | None:
@@ -122,7 +122,7 @@ class Refresh:
         if before and not mirror.staged.count():
             raise HeldError("The feed answered with no rows.")
         if (fault := lost_undated_rows(before, mirror.staged.count())) and not accept:
-            raise HeldError(held_because(fault, can_accept=True))
+            raise HeldError(held_message(fault, can_accept=True))
         mirror.undated.replace(mirror.staged)
         mirror.note_version((mirror.key, mirror.undated.digest()), mirror.undated.count())
         return {"outcome": ACCEPTED, "notices": None}
