@@ -1,6 +1,8 @@
-"""The incidents among which flare-ups are sought: the last years' of every offence that counts by default.
+"""Picks the incidents among which flare-ups are sought, as plain arrays.
 
-Left out are rows at desks and protected homes, retracted reports, and an event's second and later rows.
+What is known on a day goes in, and `Cases` come out: the last years' incidents of every offence that counts
+by default, whatever the forecasts count. Rows at police desks and at protected homes are left out. So are
+retracted reports, and all but the first row of an event.
 """
 
 from collections.abc import Callable
@@ -20,12 +22,12 @@ from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Counted, categories_of
 
 MIXED_CATEGORIES = ("other_crime", "unknown")  # their labels have nothing in common
-LONGEST_WINDOW_DAYS = 14  # an incident that may lie anywhere in more days is close in time to nothing
+LONGEST_WINDOW_DAYS = 14  # an incident whose date is vaguer than this cannot be part of a flare-up
 
 
 @dataclass(frozen=True, eq=False)
 class Cases(Columns):
-    """Days are ordinals."""
+    """Each array has one entry for each incident. Days are ordinals."""
 
     row: np.ndarray  # its position in `Incidents.rows`
     x: np.ndarray  # in metres from the grid's corner
@@ -36,11 +38,14 @@ class Cases(Columns):
     label: np.ndarray  # as `labels_of` numbers them
     category: np.ndarray  # a position in `CATEGORIES`
     one_kind: np.ndarray  # whether its category is one kind of offence
-    exposure: np.ndarray  # the share of the past in which the feed covered its ground
+    exposure: np.ndarray  # the share of the past in which the feed covered its cell
 
 
 def recent_cases(known: Known, days: int, exposure: np.ndarray | None = None) -> Cases:
-    """Of so many days before `known.as_of`, whatever offences `known` counts. `exposure` is by cell."""
+    """The cases of so many `days` before `known.as_of`, whichever offences `known` itself counts.
+
+    `exposure` gives, for each cell, the share of those days that the feed covered.
+    """
     incidents, default = known.incidents, Counted(corrections=known.offences.corrections)
     span = slice(incidents.rows_before(known.as_of - timedelta(days)), incidents.rows_before(known.as_of))
     rows, grid = as_counted(incidents.rows.iloc[span], default), incidents.grid
@@ -72,8 +77,9 @@ def recent_cases(known: Known, days: int, exposure: np.ndarray | None = None) ->
 
 
 def _one_an_event(column: Callable[[str], np.ndarray], category: np.ndarray) -> np.ndarray:
-    """The first row of each category, time and position or id, unless retractions cancel all of them.
+    """The index of the first row of each event that has not been retracted.
 
+    Rows are one event if they share a category and a time, and also a position or an id.
     Rows with only a date may be separate events, but nothing shows it, and three would make a flare-up.
     """
 
@@ -90,6 +96,6 @@ def _one_an_event(column: Callable[[str], np.ndarray], category: np.ndarray) -> 
 
 
 def _last_days(ended_at: np.ndarray, first: np.ndarray, as_of: date) -> np.ndarray:
-    """An end that is blank, before the start or still to come is taken as the start."""
+    """Each incident's last possible day. An end that is blank, too early or still to come is ignored."""
     believable = ended_at < np.datetime64(as_of)
     return np.where(believable, np.maximum(ordinals(ended_at), first), first)

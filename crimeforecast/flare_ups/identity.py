@@ -1,4 +1,7 @@
-"""Which earlier flare-up each of this morning's continues, so that it keeps its id and is new only once."""
+"""Matches this morning's flare-ups with earlier mornings', so that each keeps its id and is new only once.
+
+Today's flare-ups and those already shown go in. An id, a first morning and a status for each come out.
+"""
 
 from dataclasses import dataclass, field
 from datetime import date
@@ -13,17 +16,18 @@ from crimeforecast.grid import Grid
 
 @dataclass(frozen=True, eq=False)
 class Shown:
-    """What earlier mornings have shown. A first one needs none of it."""
+    """The flare-ups that earlier mornings showed. The defaults are right for the first morning."""
 
     rows: pd.DataFrame = field(default_factory=pd.DataFrame)  # each recent flare-up, as it was last shown
     next_id: int = 1
 
 
 def identities(rows: pd.DataFrame, shapes: np.ndarray, shown: Shown, grid: Grid, day: date) -> pd.DataFrame:
-    """The `flare_up_id`, `since` and `status` of each row, which has category, offence and first_day.
+    """The `flare_up_id`, `since` and `status` of each of the `rows`, whose outlines are `shapes`.
 
-    A flare-up continues one of its kind with which it shares ground and days, even after a quiet morning or
-    two. If it has joined several, it takes the oldest id. If it has split, the better part keeps the id.
+    `rows` need `category`, `offence` and `first_day`, and come best first. A flare-up continues an earlier
+    one of its kind if their outlines and days overlap, even after a quiet morning or two. If it has joined
+    several, it takes the oldest id. If it has split, the better part keeps the id.
     """
     free = [] if shown.rows.empty else list(shown.rows.sort_values("flare_up_id").itertuples())
     outlines = dict(

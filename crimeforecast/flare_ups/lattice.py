@@ -13,7 +13,7 @@ MARGIN = 64  # steps, so that no circle reaches below row or column 0
 
 
 def keys_of(kind: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Positions are in metres, from 0 up."""
+    """The key of each point. `kind` is a whole number, and positions are in metres, from 0 up."""
     column, row = ((metres / STEP_M).astype(np.int64) + MARGIN for metres in (x, y))
     return kind.astype(np.int64) * KIND + row * ROW + column
 

@@ -1,9 +1,10 @@
-"""Finds a morning's flare-ups among the cases, by trying circles and spans of days.
+"""Finds a morning's flare-ups, with a space-time scan over circles and spans of days.
 
-A kind of offence is a category, or one label. A circle's usual share of a kind is that of its last three
-years, or of its last months if those were clearly busier. The count that is due is that share of the whole
-area's cases of the same days, which allows for seasons, citywide surges and reports still to come. Counts are
-negative binomial.
+`Cases` go in, and `FlareUp`s come out. Each *kind* of offence is scanned alone, and a kind is a category or
+one label. A circle's usual share of a kind is its share in the last three years, or in the last months if
+those were clearly busier. Its expected count is that share of the whole area's cases on the same days, which
+allows for seasons, citywide surges and late reports. A circle is a flare-up if its count is far above that,
+by a negative binomial test.
 """
 
 from collections.abc import Iterator
@@ -31,21 +32,24 @@ FEWEST_CASES = np.array([3, 3, 4, 4])  # in each span
 # A flare-up is over after so many days with no new report, or after a week with no new incident.
 QUIET_DAYS, OVER_DAYS = 4, 7
 RECENT_DAYS = int(SPANS_DAYS[-1]) + OVER_DAYS - 1
-USUAL_DAYS, LATELY_DAYS = 1095, 118
-LATELY_PRIOR = 5  # incidents at the long-run rate, which the last months must outweigh
+USUAL_DAYS, LATELY_DAYS = 1095, 118  # how far back the long run and the last months reach
+LATELY_PRIOR = 5  # the pseudo-count that shrinks the last months' share toward the long run's
 DRIFT = 0.15  # the relative variance of a circle's true rate
-LEAST_EXPOSURE = 0.25  # ground that the feed has covered for less of the past has no usual rate
-# The chance below which a week in a circle of 150 m is a flare-up. It is lower in proportion for a wider or
-# longer one, and in a category of more cases a day, which would otherwise crowd out the rest.
-CHANCE, BLOCKS_RADIUS, WEEK_DAYS, CASES_A_DAY = 1e-4, 6, 7, 10
+LEAST_EXPOSURE = 0.25  # a place has no usual rate if the feed covered it for a smaller share of the past
+# A flare-up needs a p-value below P_VALUE for a week in a circle of BLOCKS_RADIUS (150 m). The bar is lower
+# in proportion for a wider circle or a longer span. It is also lower for a category with over CASES_A_DAY,
+# which would otherwise crowd out the rest.
+P_VALUE, BLOCKS_RADIUS, WEEK_DAYS, CASES_A_DAY = 1e-4, 6, 7, 10
 JOINED_GAP_M, JOINED_LENGTH_M = 200, 500  # flare-ups of a kind that are this close are one, up to this length
 
 
 @dataclass(frozen=True, eq=False)
 class FlareUp:
+    """A group of cases that is too large to be chance."""
+
     cases: np.ndarray  # indices in `Cases`
-    centre: int  # as a key, which also gives its kind
-    usual: float  # the cases due on its ground from the first of them to the last
+    centre: int  # of its circle, as a `lattice` key, which also gives its kind
+    usual: float  # the cases to expect in that circle, from its first case's day to its last's
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +64,7 @@ class _Past:
         self, centres: np.ndarray, radius: int, exposure: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each circle's share of its kind over the years, and the incidents on which that rests."""
-        # One incident more, so that ground with no past is rare and not impossible.
+        # One incident more, so that a place with no past has a low rate, and not a rate of zero.
         seen = count_within(self.years, centres, radius) + 1
         return seen / (count_of_kind(self.years, centres) + 1) / exposure, seen
 
@@ -71,7 +75,7 @@ class _Past:
 
 
 class Scanner:
-    """Prepared once, and then asked about any morning up to the cases' own. Days are ordinals."""
+    """Sorts the cases once, so that any morning that they reach can be scanned. Days are ordinals."""
 
     def __init__(self, cases: Cases) -> None:
         self.cases, self._labels = cases, int(cases.label.max(initial=0)) + 1
@@ -89,7 +93,10 @@ class Scanner:
         self._day, self._reported = cases.day[self._case], cases.reported[self._case]
 
     def on(self, morning: int, lag: int = 0) -> list[FlareUp]:
-        """Best first. No two share a case. Where a feed runs behind, `morning` is `lag` days before today."""
+        """The flare-ups of a morning, the most unusual first. No two share a case.
+
+        Where a feed runs behind, `morning` is the day after its last, and today is `lag` days later.
+        """
         recent = np.flatnonzero((self._day >= morning - RECENT_DAYS) & (self._reported < morning + lag))
         recent = recent[self.cases.dated[self._case[recent]]]
         past = self._past(morning, lag)
@@ -98,7 +105,7 @@ class Scanner:
         return self._joined(_distinct([flare_up for _, flare_up in found]))
 
     def following(self, flare_ups: list[FlareUp], morning: int) -> np.ndarray:
-        """For each, the next week's cases of its kind within 150 m of its centre, and the usual number."""
+        """A row for each flare-up: the next week's cases of its kind within 150 m, and the usual number."""
         keys = self._keys[(self._day >= morning) & (self._day < morning + WEEK_DAYS)]
         centres = np.array([each.centre for each in flare_ups])
         years = self._past(morning, 0).years
@@ -118,30 +125,40 @@ class Scanner:
     def _unusual(
         self, morning: int, recent: np.ndarray, radius: int, past: _Past
     ) -> Iterator[tuple[float, FlareUp]]:
-        """The circles and spans that pass, each with its chance. `recent` are positions among the keys."""
+        """The circles of one radius that pass the test over some span, each with its adjusted p-value.
+
+        `recent` are positions among the keys. Arrays with two axes are spans by circles.
+        """
         keys, age, case = self._keys[recent], (morning - self._day[recent]).clip(1), self._case[recent]
         fresh = (age <= OVER_DAYS) & (morning - self._reported[recent] <= QUIET_DAYS)
+
+        # Count each circle's cases in each span, and the whole area's cases of that kind on the same days.
         centres, circle, member = _busy_circles(keys, fresh, radius)
         starts = circle.searchsorted(np.arange(len(centres) + 1))
         newest = np.minimum.reduceat(age[member], starts[:-1])
         oldest = newest + SPANS_DAYS[:, None] - 1
         cases = np.array([np.bincount(circle, age[member] <= own[circle], len(centres)) for own in oldest])
         kind, within = centres // KIND, _within_ages(keys // KIND, age)
-        totals = within[kind, oldest.clip(max=RECENT_DAYS)] - within[kind, newest - 1]
+        in_area = within[kind, oldest.clip(max=RECENT_DAYS)] - within[kind, newest - 1]
 
+        # The p-value is multiplied by a penalty, for a wide circle, a long span or a busy category.
         exposure = np.minimum.reduceat(self.cases.exposure[case[member]], starts[:-1])
         category = self.cases.category[case]
         a_day = np.maximum(past.a_day, np.bincount(category, minlength=len(CATEGORIES)) / RECENT_DAYS)
         a_day = a_day[category[member[starts[:-1]]]]
-        looks = SPANS_DAYS[:, None] / WEEK_DAYS * radius / BLOCKS_RADIUS * np.maximum(a_day / CASES_A_DAY, 1)
+        penalty = (
+            SPANS_DAYS[:, None] / WEEK_DAYS * radius / BLOCKS_RADIUS * np.maximum(a_day / CASES_A_DAY, 1)
+        )
         passing = (cases >= FEWEST_CASES[:, None]) & (exposure >= LEAST_EXPOSURE)
-        share, seen, chance = np.zeros(len(centres)), np.ones(len(centres)), np.ones(cases.shape)
+        share, seen, p_value = np.zeros(len(centres)), np.ones(len(centres)), np.ones(cases.shape)
 
         def still_passing() -> np.ndarray:
             span, at = np.nonzero(passing)
-            due, size = share[at] * totals[span, at], 1 / (1 / seen[at] + DRIFT)
-            chance[span, at] = betainc(cases[span, at], size, due / (due + size)) * looks[span, at]
-            return passing & (chance < CHANCE)
+            expected, size = share[at] * in_area[span, at], 1 / (1 / seen[at] + DRIFT)
+            p_value[span, at] = (
+                betainc(cases[span, at], size, expected / (expected + size)) * penalty[span, at]
+            )
+            return passing & (p_value < P_VALUE)
 
         # Counting the past is slow, so each test is made only of the circles that passed the one before.
         left = passing.any(axis=0)
@@ -155,10 +172,10 @@ class Scanner:
             inside = inside[age[inside] <= oldest[span, at]]
             if fresh[inside].any():
                 since_first = within[kind[at], age[inside].max()] - within[kind[at], newest[at] - 1]
-                yield chance[span, at], FlareUp(np.sort(case[inside]), centres[at], share[at] * since_first)
+                yield p_value[span, at], FlareUp(np.sort(case[inside]), centres[at], share[at] * since_first)
 
     def _joined(self, best_first: list[FlareUp]) -> list[FlareUp]:
-        """A run along a street can fill two circles. Each flare-up joins the first better one that it can."""
+        """Joins each flare-up to the first better one nearby, since a run along a street can fill two."""
         joined: list[FlareUp] = []
         for each in best_first:
             for at, better in enumerate(joined):
@@ -182,9 +199,10 @@ class Scanner:
 def _busy_circles(
     keys: np.ndarray, fresh: np.ndarray, radius: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The centres of the circles that hold a fresh case and enough others.
+    """Finds the circles that hold enough cases, of which at least one is `fresh` (newly reported).
 
-    With them, each pair of such a circle and a case in it, as indices in order of circle.
+    Returns their centres, and then two arrays with an entry for each case in each circle: the circle's index,
+    in rising order, and the case's index in `keys`.
     """
     # Most cases are far from any fresh one, or from all others, and need no circles.
     near = np.flatnonzero(count_nearby(keys, fresh, radius))
@@ -198,14 +216,14 @@ def _busy_circles(
 
 
 def _within_ages(kind: np.ndarray, age: np.ndarray) -> np.ndarray:
-    """Kinds by ages in days: the cases that are no older."""
+    """For each kind (rows) and age in days (columns), the number of cases that are no older."""
     counts = np.zeros((kind.max(initial=0) + 1, RECENT_DAYS + 1))
     np.add.at(counts, (kind, age), 1)
     return counts.cumsum(axis=1)
 
 
 def _distinct(best_first: list[FlareUp]) -> list[FlareUp]:
-    """Each that shares no case with a better one, grown to the largest that holds all its cases."""
+    """Keeps those that share no case with a better one, each grown to the largest that holds its cases."""
     sets = [frozenset(each.cases.tolist()) for each in best_first]
     kept, taken = [], set[int]()
     for own in sets:

@@ -1,6 +1,6 @@
-"""Where and when a flare-up's cases happened, told by blocks, weekdays and six hours.
+"""Says where and when a flare-up's cases happened, no more exactly than a block, weekdays and six hours.
 
-Cases are rows of `Incidents`.
+The cases go in, as rows of `Incidents`. What comes out is coarse enough to publish for only three of them.
 """
 
 import numpy as np
@@ -11,19 +11,19 @@ from crimeforecast.evaluation.times import PEAK_HOURS
 from crimeforecast.hotspots.recorded_addresses import recent_addresses
 from crimeforecast.incidents.evidence import USUAL_DEFAULTS
 
-MOST = 0.75  # of the cases: what hours or weekdays must hold to be named
+MOST = 0.75  # hours are named only if they hold this share of the cases
 FEWEST_TIMED, MOST_WEEKDAYS = 3, 3
-HOUR_STEP = 2  # named hours begin on an even one, so that they give no case's own
+HOUR_STEP = 2  # named hours begin on an even one, so that they do not reveal any case's time
 
 
 def blocks_of(cases: pd.DataFrame) -> list[Address]:
-    """Blocks and crossings, the busiest street first."""
+    """The blocks and crossings of the cases, the busiest street first."""
     rows = pd.DataFrame({"address": cases["address"].astype(object), "count": 1, "age": 0})
     return list(recent_addresses(rows, set(), []))
 
 
 def name_of(blocks: list[Address]) -> str:
-    """Such as "500 to 700 blocks of E Cordova St", or "Grand Blvd near Arsenal St"."""
+    """A name for the blocks, such as "500 to 700 blocks of E Cordova St" or "Grand Blvd near Arsenal St"."""
     main = blocks[0]
     numbers = sorted(each.block for each in blocks if each.streets == main.streets and each.block is not None)
     if len(numbers) > 1:
@@ -62,7 +62,7 @@ def _busiest_hours(cases: pd.DataFrame) -> int | None:
 
 
 def _busiest_weekdays(days: np.ndarray) -> list[int] | None:
-    """Up to three days running, if the cases keep to them from one week to the next. Monday is 0."""
+    """Up to three weekdays in a row that hold every case, over more than one week. Monday is 0."""
     for length in range(1, MOST_WEEKDAYS + 1):
         for first in range(7):
             week, weekday = np.divmod(days - 1 - first, 7)
