@@ -103,9 +103,8 @@ class Gazetteer:
 
     def _centre_on_spans(self, spans: list[list[float]], low: int, high: int) -> Point | Miss:
         """The middle of the numbers `low` to `high`, on spans that each hold some of those numbers."""
-        same = [span for span in spans if span[LOW] == low and span[HIGH] == high]
         same_side = [span for span in spans if low == high and span[SIDE] != 1 - low % 2]
-        spans = (same if not self._complete else []) or same_side or spans
+        spans = same_side or spans
         # A building with a point for each flat must weigh no more than a single house.
         flats = Counter(span[LOW] for span in spans if span[LOW] == span[HIGH])
         points = []
@@ -136,7 +135,7 @@ class Gazetteer:
                     or Miss.AMBIGUOUS
                 )
         pairs = [(one, other) for one, other in product(groups[0][-1], groups[1][-1]) if one != other]
-        met = [meeting_point(*(self._points(street, day) for street in pair)) for pair in pairs[:50]]
+        met = [meeting_point(*(self._points(street, day) for street in pair)) for pair in pairs]
         return _agreed_answer([[(point, True)] for point in met if point]) or Miss.UNKNOWN_CROSSING
 
     def _points(self, street: int, day: int) -> np.ndarray:

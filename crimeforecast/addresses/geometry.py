@@ -13,8 +13,6 @@ MAJORITY = 0.65  # just under two points of three
 FAR_M = 1000  # one large site can spread this far; a point beyond is on another street of the same name
 MAX_TO_CORNER_M = 160  # from a computed corner to the nearest known point of each of its streets
 BEARING_RADIUS_M = 350  # a street's direction is fitted to its points within this distance
-MIN_ELONGATION = 4  # those points must lie in a strip that is this many times longer than it is wide
-MIN_SINE = 0.5  # of the angle between two streets; below 30° the point where they meet is too uncertain
 
 
 def agreed_point(
@@ -80,7 +78,7 @@ def meeting_point(one: np.ndarray, other: np.ndarray) -> Point | None:
         return None
     (start, direction), (other_start, other_direction) = lines[0], lines[1]
     sine = (direction.conjugate() * other_direction).imag
-    if abs(sine) < MIN_SINE:
+    if not sine:  # they are parallel
         return None
     point = start + direction * ((other_start - start).conjugate() * other_direction).imag / sine
     return (
@@ -91,10 +89,9 @@ def meeting_point(one: np.ndarray, other: np.ndarray) -> Point | None:
 
 
 def _line_at(points: np.ndarray, place: complex) -> tuple[complex, complex] | None:
-    """A point on the street and its direction there, as complex numbers; None if the points show none."""
+    """A point on the street and its direction there, as complex numbers; None if it has one point."""
     near = np.unique(points[:, 0] + 1j * points[:, 1])
     near = near[np.abs(near - place) <= BEARING_RADIUS_M]
     offsets = near - near.mean()
     direction = np.exp(0.5j * np.angle((offsets**2).sum()))
-    along, across = np.ptp((offsets / direction).real), np.ptp((offsets / direction).imag)
-    return (complex(near.mean()), complex(direction)) if along > max(MIN_ELONGATION * across, 50) else None
+    return (complex(near.mean()), complex(direction)) if len(near) > 1 else None

@@ -2,7 +2,7 @@
 
 This spares the user from naming them. Column names suggest the candidates, since no value tells the left side
 of a street from the right. Values then decide: a column of full street names beats one with only a part of
-each, and a column of mostly empty or equal values holds no streets.
+each, and a mostly empty column holds no streets.
 """
 
 import re
@@ -113,12 +113,12 @@ def _street_columns(table: RawTable, samples: dict[str, list[str]]) -> list[str]
         streets = [street for value in worded for street in parse_address(value).streets[:1]]
         with_type = sum(bool(parts_of(street).kind) for street in streets) / len(values)
         directed = sum(bool(parts_of(street).direction) for street in streets) / len(values)
-        named, varied = bool(_STREET.search(plain_name(name))), len(set(streets)) > 1
+        named = bool(_STREET.search(plain_name(name)))
         filled = 1 - table.rows[name].null_count / len(table.rows)
         # A centreline also names the streets at its ends.
         at_end = bool(re.match(r"(from|to|f|t|x|cross)_?(st|road|rd)", name.lower()))
         if named or with_type > 0.5:
-            scores[name] = round(filled * (named + varied + 2 * with_type + directed / 2 - at_end), 1)
+            scores[name] = round(filled * (named + 2 * with_type + directed / 2 - at_end), 1)
     return sorted(scores, key=lambda name: -scores[name])
 
 

@@ -190,9 +190,9 @@ def _within_edits(word: str, among: list[str], most: int) -> list[tuple[str, int
 
 
 def _is_typo(written: str, known: str) -> bool:
-    """Whether a near match can be a typo. A short name with another first letter is not: Dalton, Walton."""
+    """Whether a near match can be a typo. A name with another first letter is not: Dalton, Walton."""
     length = max(len(written), len(known))
-    return known.isalpha() and length >= ONE_TYPO_FROM and (written[0] == known[0] or length > 7)
+    return known.isalpha() and length >= ONE_TYPO_FROM and written[0] == known[0]
 
 
 def _types_fit(one: str | None, other: str | None) -> bool:

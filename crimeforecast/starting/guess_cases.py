@@ -11,7 +11,6 @@ import duckdb
 import numpy as np
 import pandas as pd
 
-from crimeforecast.sources.date_formats import count_date_like
 from crimeforecast.sources.dates import read_times
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import identifiers, numbers, plain_numbers, without_blank_words
@@ -70,7 +69,7 @@ def guess_cases(
         """An id is nearly unique, and within a year its repeats agree in time and place."""
         is_named = first_match(column.name, _NAMES) < len(_NAMES)
         serial = r"^(?=.*\d)(?!-?\d+[.,]\d+$)\S*( \S+)?$" if is_named else r"^(?=.*\d)[\w/-]{5,}$"
-        if column.share(serial) < 0.9 or count_date_like(list(column.shares.index[:20])) > 10:
+        if column.share(serial) < 0.9:
             return 0
         case_code = codes(column.name)
         agrees = event == event.groupby([case_code, years]).transform("first")

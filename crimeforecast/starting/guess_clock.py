@@ -37,8 +37,7 @@ def time_columns_for(table: RawTable, day: list[str], dates: list[str]) -> list[
         ):
             hours_only = 1 < highest_number(table, name) <= 24
             clock = [name, most_similar(name, minutes)] if hours_only and minutes else [name]
-            event_gap = abs(event_of(name) - event_of(day_column))
-            ranked.append((event_gap, hours_only and not minutes, -similarity(day_column, name), clock))
+            ranked.append((hours_only and not minutes, -similarity(day_column, name), clock))
     return [clock for *_, clock in sorted(ranked)]
 
 

@@ -207,7 +207,7 @@ def _candidates(table: RawTable) -> list[list[str]]:
     for name in columns_named(table):
         sample = text_sample(table.rows[name], 20)
         spelled = count_date_like(sample)
-        if spelled > len(sample) / 2 or (name_matches(name, _DATE) and not _are_clock_times(sample)):
+        if spelled > len(sample) / 2 or name_matches(name, _DATE):
             candidates.append([name])
     for year in columns_named(table, r"\b(year|yr|ano|anio|annee|jahr)\b"):
         parts = [year]
@@ -221,12 +221,6 @@ def _candidates(table: RawTable) -> list[list[str]]:
         if len(parts) > 1:
             candidates.append(parts)
     return candidates
-
-
-def _are_clock_times(sample: list[str]) -> bool:
-    """Whether they are times such as 235959, which would also pass for a spreadsheet's day numbers."""
-    short = [int(text) for text in sample if text.isdigit() and len(text) <= 6]
-    return bool(short) and max(short) - min(short) > 20_000
 
 
 def _with_clock(guess: DateGuess, table: RawTable, timezone: str, days: list[str]) -> DateGuess:

@@ -100,7 +100,7 @@ def _address_score(column: Column) -> float:
 
 
 def _house_number_score(column: Column) -> float:
-    return column.share(r"(?i)^\d[\dx]{0,5}(-\d+| ?[a-z]| block)?$") if column.filled > 0.3 else 0
+    return column.share(r"(?i)^\d[\dx]{0,5}(-\d+| ?[a-z]| block)?$")
 
 
 def _district_score(column: Column) -> float:

@@ -159,6 +159,58 @@ def test_a_street_named_by_a_letter_is_no_slip_of_its_neighbour():
     assert finder.in_references("231 MESA VERDE K", False) == Miss.UNKNOWN_STREET
 
 
+@pytest.mark.parametrize(
+    ("known", "written", "is_found"),
+    [
+        ("Dr Martin Luther King Dr", "MARTIN LUTHER KING DR", True),
+        ("Northpoint St", "NORTH POINT ST", True),
+        ("Sunset Way", "SUNSETWAY", True),
+        ("E Ave", "E ST", False),
+    ],
+)
+def test_names_that_differ_by_a_title_or_a_space_are_one_street(known, written, is_found):
+    finder = finder_of(centrelines().replace("Main St", known))
+    assert isinstance(finder.in_references(f"231 {written}", False), Miss) != is_found
+
+
+def houses(*rows):
+    """A finder of address points on Oak St. Each is a number, and its metres east and north of a corner."""
+    number, east, north = np.transpose(rows)
+    x, y = position(100, "Main St")
+    points = gpd.points_from_xy(x + east, y + north)
+    return finder_of(gpd.GeoDataFrame({"number": number, "street": "Oak St"}, geometry=points, crs=CRS))
+
+
+@pytest.mark.parametrize(
+    ("known", "number", "expected"),
+    [
+        ([(110, 0, 0), (130, 100, 0), (119, 300, 20), (121, 310, 20)], 120, (50, 0)),
+        ([(10, 0, 0)], 20, (0, 0)),
+        ([(10, 0, 0)], 90, Miss.UNKNOWN_NUMBER),
+        ([(110, 0, 0), (110, 300, 0)], 110, Miss.AMBIGUOUS),
+        ([(110, 0, 0), (110, 5, 0), (110, 9, 0), (110, 700, 900)], 110, Miss.AMBIGUOUS),
+    ],
+    ids=["its own side", "a low number nearby", "a low number far on", "two houses", "flats and a far house"],
+)
+def test_a_house_among_address_points(known, number, expected):
+    found = houses(*known).in_references(f"{number} Oak St", False)
+    if isinstance(expected, Miss):
+        assert found == expected
+    else:
+        assert np.subtract(found, position(100, "Main St")) == pytest.approx(expected, abs=0.1)
+
+
+def test_a_centreline_is_known_by_its_fullest_name_and_its_alias():
+    lines = centrelines()
+    directions = lines.assign(PREDIR=lines.FULLNAME.str.extract("^(N) ")[0])
+    lines = lines.replace({"Dalton St": "S Dalton St", "1st Ave": "W 1st Ave"})
+    others = {"ST_LABEL": lines.FULLNAME.str.replace("^[NSW] ", "", regex=True), "FROM_STREET": "N 1st Ave"}
+    lines = lines.assign(**others, ALIAS=lines.FULLNAME.map({"Main St": "King Hwy"}))
+    for frame in (directions, lines[lines.columns[::-1]]):
+        assert read_reference(as_table(frame)).columns.street == ("FULLNAME",)
+    assert metres_off(finder_of(lines), "231 King Hwy", 231, "Main St") < 20
+
+
 def test_each_side_has_its_own_numbers_whichever_way_a_line_is_drawn():
     bent = shapely.LineString([position(100, "Main St"), position(200, "Main St"), position(200, "2nd Ave")])
     ranges = {"L_F_ADD": [198], "L_T_ADD": [2], "R_F_ADD": [199], "R_T_ADD": [1]}
@@ -180,6 +232,7 @@ def test_each_side_has_its_own_numbers_whichever_way_a_line_is_drawn():
         "l_low_hn l_high_hn r_low_hn r_high_hn",
         "L_ADD_FROM L_ADD_TO R_ADD_FROM R_ADD_TO",
         "LFROMADD LTOADD RFROMADD RTOADD",
+        "L_START L_END R_START R_END",
     ],
 )
 def test_columns_of_ranges_are_worked_out(names):

@@ -78,6 +78,15 @@ def kinds_of_column():
         "open": by_kind("Open", "Closed", "Open", "Suspended"),
         "yes_no": by_kind("N", "Y", "N", "N"),
         "tick": by_kind("", "X", "", ""),
+        "week": began.dt.to_period("W").dt.start_time.dt.strftime("%Y-%m-%d"),
+        "hhmmss": began.dt.strftime("%H%M%S"),
+        "clock_on_one_day": began.dt.strftime("2024-05-01 %H:%M:%S"),
+        "long_ago": (began - pd.to_timedelta(random.integers(100, 3000, ROWS), "D")).dt.strftime("%Y-%m-%d"),
+        "seldom_later": np.where(kind == 0, columns["later"], ""),
+        "finnish": by_kind("Varkaus", "Pahoinpitely", "Murto", "Petos"),
+        "letters": by_kind("QXA", "QXB", "ZZK", "KQJ"),
+        "nibrs": by_kind("23F", "13B", "220", "120"),
+        "grid": random.integers(1, 200, ROWS),
     }
 
 
@@ -143,6 +152,24 @@ LAYOUTS = {
     "local hours beside unmarked UTC": "time=utc date=began_day>date hour=hour>date",
     "the clock of another day": "Start=began>date Report_Date=later_day>reported Call_Time=soon",
     "parts cut from a report's time": "reported_dt=began>date year=year month=month day=day hour=hour",
+    "first and final": "date=began>date Initial_Call_Type=words Final_Call_Type=words>offence",
+    "the week's start": "Week_Start=week Date=began_day>date",
+    "a time with seconds": "Date=began_day>date Time=hhmmss>date",
+    "times stamped with one day": "Date=began_day>date Time=clock_on_one_day>date",
+    "times under no known name": "Field1=began_day>date Field3=began_clock>date",
+    "a length of time": "Date=began_day>date Duration=soon_clock",
+    "a day beside its moment": "Date=began_day Timestamp=began>date",
+    "a date long before": "Licensed=long_ago Date=began>date",
+    "few dates of report": "Occurred=began>date Reported=seldom_later",
+    "a weekday is no day": "Year=year>date Month=month>date Day=weekday",
+    "unknown words beside codes": "date=began>date offense=letters description=finnish>offence",
+    "national codes": "date=began>date offense=code nibrs=nibrs>offence",
+    "an offence's number": "date=began>date Offense_No=serial>id",
+    "streets under a vague name": "date=began>date Description=street>address",
+    "a block of time": "date=began>date Time_Block=area",
+    "reporting districts": "date=began>date Reporting_District=grid Sector=area>district",
+    "a district's code and name": "date=began>date District=beat District_Name=area>district",
+    "a town": "date=began>date Address=street>address Victim_City=area City=area>town",
     "the status that has unfounded": "date=began>date case_status=open Field2=outcome>status",
 }
 
@@ -165,6 +192,16 @@ def test_columns_are_chosen_by_values_and_names(layout):
     chosen = {key: [name] for key, name in found.columns.items()} | dates
     assert {key: names for key, names in chosen.items() if names} == expected
     assert found.cases.one_per is None
+
+
+def test_a_narrative_is_no_premises_and_a_victims_home_no_position():
+    rows = pd.DataFrame({"date": moments(800), "Scene": [f"Hospital, room {room}" for room in range(800)]})
+    spread = np.linspace(0, 0.1, 800)
+    rows = rows.assign(
+        victim_lon=spread - 90.3, victim_lat=spread + 38.6, lon=spread - 90.2, lat=spread + 38.6
+    )
+    found = surveyed(rows)
+    assert (found.position.x, found.columns) == ("lon", {})
 
 
 def cases(**columns):
