@@ -164,7 +164,7 @@ def test_a_street_named_by_a_letter_is_no_slip_of_its_neighbour():
     [
         ("Dr Martin Luther King Dr", "MARTIN LUTHER KING DR", True),
         ("Northpoint St", "NORTH POINT ST", True),
-        ("Sunset Way", "SUNSETWAY", True),
+        ("Kingsway", "KINGS WAY", True),
         ("E Ave", "E ST", False),
     ],
 )

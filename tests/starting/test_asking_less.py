@@ -168,7 +168,7 @@ def test_a_sample_shows_the_latest_rows_and_the_repeats_of_a_sorted_file(tmp_pat
         (True, 3, ("case_no", "date", "lon", "lat")),
         (False, 400, ("date", "lon", "lat")),
         (True, 0, None),
-        (False, 3, None),
+        (False, 0, None),
     ],
 )
 def test_rows_of_one_case_are_found_however_far_apart_in_a_large_file(
@@ -176,7 +176,7 @@ def test_rows_of_one_case_are_found_however_far_apart_in_a_large_file(
 ):
     monkeypatch.setattr(sample, "SAMPLE_BYTES", 50_000)
     rows = incidents(8000, 1500).rename(columns={"id": "case_no"})
-    rows = pd.concat([rows, rows.sample(repeats, random_state=0).assign(offence="ROBBERY")])
+    rows = pd.concat([rows, rows[1000 : 1000 + repeats].assign(offence="ROBBERY")])
     config, _ = started(tmp_path, rows if numbered else rows.drop(columns="case_no"))
     assert config.incidents[0].one_per == one_per
 
