@@ -1,8 +1,8 @@
 """Chooses which places each car visits, and in what order, to collect the most worth in its free minutes.
 
 A `Problem` goes in, and a list of places for each car comes out. This is the team orienteering problem. It is
-solved by ruin and repair: take some stops out, put the best back in, and keep the change unless it is much
-worse. The number of rounds is fixed, so the answer does not depend on the machine's speed.
+solved by ruin and repair: take some stops out, put the best back in, and keep the change unless it is worse.
+The number of rounds is fixed, so the answer does not depend on the machine's speed.
 """
 
 from dataclasses import dataclass
@@ -11,10 +11,9 @@ from functools import cached_property
 import numpy as np
 
 ROUNDS, ROUNDS_A_PLACE = 600, 30  # the search runs 600 rounds, or 30 for each place if that is fewer
-# A change may lose this share of a mean stop's worth in the first round, and nothing in the last.
-TOLERANCE = 0.3
-NOISE = 0.35  # the most lognormal noise on worths in a repair; without it, each repair would undo its ruin
+NOISE = 0.35  # the most lognormal noise on worths in a repair, so that it does not just undo the ruin
 MOST_REMOVED = 8  # stops taken out in one round
+RESTART_CHANCE = 0.3  # that a round also empties one car's route, and starts it somewhere else
 TIE_BREAK = 1e-4  # a tiny penalty on squared duration, so that short, even routes win ties
 
 Route = list[int]  # places in the order of their stops, as positions in `Problem.worth`
@@ -79,30 +78,22 @@ class Problem:
 
 def best_routes(problem: Problem, random: np.random.Generator) -> list[Route]:
     """A route for each car. No place is on two, and a car is idle only if there are too few places."""
-    best = current = _repaired(problem, [[]] * problem.cars, list(range(problem.cars)), problem.worth)
-    stop_worth = problem.worth[_visited(best)].mean()
-
-    def gain(old: list[Route], new: list[Route], cars: list[int]) -> float:
-        return sum(score(new[car]) - score(old[car]) for car in cars)
+    routes = _repaired(problem, [[]] * problem.cars, list(range(problem.cars)), problem.worth)
+    stop_worth = problem.worth[_visited(routes)].mean()
 
     def score(route: Route) -> float:
         duration, worths = problem.duration(route), problem.worth[route]
-        worth = worths.sum() + problem.worth_of_spare_minutes(worths).take(
-            problem.minutes - duration, mode="clip"
-        )
+        longer_stops = problem.worth_of_spare_minutes(worths).take(problem.minutes - duration, mode="clip")
+        worth = worths.sum() + longer_stops
         return worth / stop_worth - TIE_BREAK * (duration / problem.minutes) ** 2 - (not route)
 
-    behind = 0.0  # how far the current routes' score is below the best so far
-    for tolerance in np.linspace(TOLERANCE, 0, min(ROUNDS, ROUNDS_A_PLACE * len(problem.worth))):
-        ruined, cars = _ruined(problem, current, random)
+    for _ in range(min(ROUNDS, ROUNDS_A_PLACE * len(problem.worth))):
+        ruined, cars = _ruined(problem, routes, random)
         noisy = problem.worth * random.lognormal(0, NOISE * random.random(), len(problem.worth))
         trial = _repaired(problem, ruined, cars, noisy)
-        change = gain(current, trial, cars)
-        if behind - change <= tolerance:
-            current, behind = trial, behind - change
-            if behind < 0:
-                best, behind = current, 0.0
-    return best
+        if sum(score(trial[car]) - score(routes[car]) for car in cars) >= 0:
+            routes = trial
+    return routes
 
 
 def filled_route(problem: Problem, route: Route, worth: np.ndarray) -> Route:
@@ -117,15 +108,13 @@ def _visited(routes: list[Route]) -> list[int]:
 def _ruined(
     problem: Problem, routes: list[Route], random: np.random.Generator
 ) -> tuple[list[Route], list[int]]:
-    """The routes with some stops taken out, and the cars that are affected."""
+    """The routes without the stops nearest to a random place, and the cars that are affected."""
     visited = np.array(_visited(routes))
     anchor = int(random.choice(len(problem.worth), p=problem.worth / problem.worth.sum()))
     nearest = visited[np.argsort(problem.travel[anchor, visited], kind="stable")]
-    size = random.integers(1, MOST_REMOVED + 1)
-    way = random.random()  # chooses between the nearest stops and a sample of those nearby
-    gone = set((nearest if way < 0.5 else random.permutation(nearest[: 3 * size]))[:size].tolist())
+    gone = set(nearest[: random.integers(1, MOST_REMOVED + 1)].tolist())
     ruined = [[place for place in route if place not in gone] for route in routes]
-    if way > 0.7 and anchor not in _visited(ruined):
+    if random.random() < RESTART_CHANCE and anchor not in _visited(ruined):
         # Starting a car afresh is the only way to move it to another part of town.
         ruined[random.integers(problem.cars)] = [anchor]
     return ruined, [car for car in range(problem.cars) if ruined[car] != routes[car]]

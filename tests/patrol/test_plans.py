@@ -112,14 +112,14 @@ def with_a_store(count=12):
 @pytest.mark.parametrize("minutes", [60, 120, 480])
 def test_a_store_gets_its_stops_while_it_is_open_and_other_places_get_the_rest(minutes):
     places, visited = with_a_store(), 0
-    for stops in (plan_stops(places, duty(1, minutes), secret=str(seed)) for seed in range(8)):
+    for stops in (plan_stops(places, duty(1, minutes), secret=str(seed)) for seed in range(24)):
         at_store = [stop for stop in stops if stop.place_id == 1]
         assert not [stop for stop in at_store if 1 <= stop.arrive.hour < 6]
         assert sum(stop.minutes + stop.travel_minutes for stop in stops) > 0.85 * minutes
         for last, stop in pairwise(stops):
             assert stop.arrive >= last.arrive + timedelta(minutes=last.minutes + stop.travel_minutes)
         visited += bool(at_store)
-    assert visited >= 7
+    assert visited >= 21
 
 
 def test_a_few_incidents_close_no_hour():
