@@ -1,9 +1,10 @@
-"""Compares a delivery with the history, and gives the state that each row has if it is accepted.
+"""Compares a delivery with the history, and gives the state that each row has if the delivery is accepted.
 
-1. A delivered row that pairs with a stored row replaces it. Any other is added.
-2. A delivery that is sparse on the stored dates is one of new or edited rows, and does nothing more.
-3. Otherwise a stored row that is absent is withdrawn, but only if its dates plainly came whole.
-4. A delivery with a fault is held.
+1. A delivered row that is a new version of a stored row replaces it. Any other is added (`pairing`).
+2. A file of new or edited rows does nothing more (`days`).
+3. An export also withdraws the stored rows that it lacks, but only on days that came whole (`cover`).
+   Elsewhere they stay.
+4. A delivery with a fault is held, and changes nothing until the user accepts it (`faults`).
 """
 
 from dataclasses import dataclass, field
@@ -13,26 +14,28 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.incidents.deliveries import faults
-from crimeforecast.incidents.deliveries.cover import Cover, came_whole, cover_of, first_day
-from crimeforecast.incidents.deliveries.facts import LOOK, keys_of
+from crimeforecast.incidents.deliveries.cover import Cover, came_whole, find_cover
+from crimeforecast.incidents.deliveries.facts import keys_of
 from crimeforecast.incidents.deliveries.pairing import Likeness, Pairs, pair
 from crimeforecast.incidents.deliveries.sides import Paired, Sides
 from crimeforecast.row_states import State
 
 # A position this many of the area's widths away stands for none, like 0, 0, if there are only a few such.
-FAR, MAX_STAND_INS = 5, 3
+FAR_WIDTHS, MAX_STAND_INS = 5, 3
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """What a delivery does. The counts are of rows."""
+
     states: np.ndarray  # of each row, should the delivery be accepted
     added: int = 0
     changed: int = 0
     withdrawn: int = 0
     fault: str | None = None  # why it is to be held
     is_empty: bool = False  # there is nothing to accept
-    notices: dict[str, str] = field(default_factory=dict)  # by kind; for one that is accepted
-    reuses_ids: bool | None = None  # None if it has no new row with an id
+    notices: dict[str, str] = field(default_factory=dict)  # warnings by kind, should it be accepted
+    reuses_ids: bool | None = None  # whether it gives stored ids to other rows; None if it cannot show that
 
 
 def compare(
@@ -50,42 +53,37 @@ def compare(
     said that what is absent from its dates is meant to be.
     """
     sides = Sides(rows, states, files, today, since)
-    if not sides.ever_held.any():
+    if not sides.stored.any():
         states = np.select([sides.sent, sides.repeats], [np.int8(State.CURRENT), np.int8(State.REPEAT)])
         return Verdict(states, added=int(sides.sent.sum()), notices=_notices(sides))
     if not (sides.sent & sides.dated).any() and (sides.current & sides.dated).any():
         return Verdict(states, fault="None of its rows has a readable date", is_empty=True)
-    if not (sides.sent & sides.asked).any():
+    if not (sides.sent & sides.asked_for).any():
         return Verdict(states, fault=f"It has no rows since {since}", is_empty=True)
 
-    roughly = Paired(sides, pair(rows, sides.ever_held, sides.sent))
-    cover = _cover(roughly)
-    paired = Paired(sides, _believable(roughly, cover))
-    old, new, extent = (
-        paired.pairs.old,
-        paired.pairs.new,
-        faults.Extent(rows, sides.current & rows["wanted"].to_numpy()),
-    )
-    blanked = _blanked(paired, extent)
+    # Every possible pair helps to find the covered days, which then show which of the pairs are real.
+    possible = Paired(sides, pair(rows, sides.stored, sides.sent))
+    cover = find_cover(possible)
+    paired = Paired(sides, _real_pairs(possible, cover))
+    extent = faults.Extent(rows, sides.current & rows["wanted"].to_numpy())
 
-    absent = paired.absent & ~sides.excused
-    whole = cover.judged if reconciled else came_whole(paired.days, cover.judged)
-    # Rows with no real date are on none of the days, and go only if all of the history came.
-    on_whole_dates = sides.on(whole) | (~sides.dated & (whole.any() and not cover.begins_late))
-    withdrawn = absent & sides.current & on_whole_dates
-    # Corrections to a past month also end early, but unlike a file that was cut they bring something.
-    corrects = cover.begins_late and sides.new.any()
-    due = paired.stored & ~sides.excused & sides.on(cover.judged | cover.gap | (cover.tail & (not corrects)))
-    kept = absent & sides.current & ~withdrawn & (due | sides.on(cover.tail))
-
+    # A new version replaces the old one, unless it has lost the position.
     states = np.where(states == State.REPEAT, np.int8(State.UNUSED), states)
     states[sides.sent] = State.CURRENT
+    old, new, blanked = paired.pairs.old, paired.pairs.new, _lost_their_position(paired, extent)
     states[old[~blanked]] = states[new[blanked]] = State.UNUSED
-    states[paired.surplus & (sides.on(cover.reached) | on_whole_dates)] = State.UNUSED
+
+    # An absent row is withdrawn on whole days. Rows with no date go only if all of the history came.
+    whole = cover.inside if reconciled else came_whole(paired.days, cover.inside)
+    on_whole_days = sides.on(whole) | (~sides.dated & (whole.any() and not cover.starts_late))
+    missed = paired.absent & sides.current & ~sides.accepted_absent
+    withdrawn = missed & on_whole_days
+    kept = missed & ~withdrawn & sides.on(cover.inside | cover.gap | cover.tail)
     states[withdrawn] = State.WITHDRAWN
+    states[paired.extra_copies & (sides.on(cover.spanned) | on_whole_days)] = State.UNUSED
     states[sides.repeats] = State.REPEAT
-    if reconciled:
-        states[absent & (states == State.WITHDRAWN)] = State.REMOVED
+    if reconciled:  # from now on, none of these counts as a loss
+        states[paired.absent & (states == State.WITHDRAWN)] = State.REMOVED
         states[kept] = states[old[blanked]] = State.KEPT
 
     changed = int((sides.current[old] & ~blanked).sum())
@@ -94,89 +92,81 @@ def compare(
         added=int((sides.sent & ~sides.current).sum() - blanked.sum()) - changed,
         changed=changed,
         withdrawn=int(withdrawn.sum()),
-        fault=_fault(paired, due, extent, roughly.days.is_foreign()),
+        fault=_fault(paired, cover, extent, possible.days.is_another_extract),
         notices=_notices(sides, kept, int(blanked.sum())),
         reuses_ids=not paired.pairs.ids_last if rows["id"].to_numpy()[sides.new].any() else None,
     )
 
 
-def _cover(paired: Paired) -> Cover:
-    """The dates for which the delivery speaks: none, if it is one of new or edited rows."""
-    sides, pairs, days = paired.sides, paired.pairs, paired.days
-    unchanged = int((sides.sent & paired.stored).sum())
-    if not pairs.ids_last and sides.rows["id"].to_numpy()[pairs.new].any():
-        unchanged += int((pairs.likeness == Likeness.LOOK).sum())  # only their row numbers differ
-    edited = (keys_of(sides.rows, LOOK, pairs.old) != keys_of(sides.rows, LOOK, pairs.new)).sum()
-    if not days.is_export_of_dates(unchanged, edited=int(edited) * pairs.ids_last):
-        return Cover.nothing(len(days.stored))
+def _real_pairs(possible: Paired, cover: Cover) -> Pairs:
+    """The pairs that are two versions of one row, rather than a stored row and a late report like it.
 
-    first, time = first_day(days), sides.rows["time"].to_numpy()
-    if days.is_foreign():  # its times are not the stored ones
-        time = time.astype("datetime64[D]")
-    export, absent = (
-        sides.sent & sides.dated & (sides.day >= sides.first_day + first),
-        paired.absent & sides.dated,
-    )
-    before = absent & (sides.day <= sides.first_day + first) & (time < np.fmin.reduce(time[export]))
-    after = absent & (sides.day >= sides.day[export].max()) & (time > np.fmax.reduce(time[export]))
-    # A pull that reaches back past the date asked for does not begin late.
-    reaches_back = (sides.sent & sides.dated & ~sides.asked).any() and not days.again[:first].any()
-    return cover_of(days, first, 0 if reaches_back else int(before.sum()), int(after.sum()))
+    Within an export all are, since the stored row would otherwise have come too. Elsewhere it takes a lasting
+    id. If there is none, it takes the same time and place: with the offence and a time of day, or in a
+    delivery that mostly repeats stored rows.
+    """
+    sides, pairs, days = possible.sides, possible.pairs, possible.days
+    looks_same = pairs.likeness <= Likeness.LOOK
+    mostly_repeats = (sides.sent & possible.could_come).sum() + looks_same.sum() >= days.overlap / 2
+    is_real = sides.on(cover.spanned)[pairs.old]
+    if (sides.rows["count"].to_numpy() < 0).any() and not mostly_repeats:
+        return pairs.only(is_real)  # a source that retracts rows corrects them by adding others
+    is_real |= pairs.likeness == Likeness.ID
+    if not pairs.ids_last:
+        is_real |= looks_same & sides.rows["timed"].to_numpy()[pairs.old]
+        is_real |= (pairs.likeness <= Likeness.TIME_AND_PLACE) & mostly_repeats
+    return pairs.only(is_real)
 
 
-def _believable(paired: Paired, cover: Cover) -> Pairs:
-    """Away from the dates of an export, a row that merely looks like a stored one may be a late report."""
-    sides, pairs = paired.sides, paired.pairs
-    by_id, looks_same = pairs.likeness == Likeness.ID, pairs.likeness <= Likeness.LOOK
-    mostly_known = (sides.sent & paired.stored).sum() + looks_same.sum() >= paired.days.overlap / 2
-    if (sides.rows["count"].to_numpy() < 0).any():  # a source that retracts rows corrects by adding them
-        by_id, is_alike = by_id & mostly_known, looks_same & mostly_known
-    else:
-        is_alike = looks_same & sides.rows["timed"].to_numpy()[pairs.old]
-        is_alike |= (pairs.likeness <= Likeness.TIME_AND_PLACE) & mostly_known
-    return pairs.only(by_id | sides.on(cover.reached)[pairs.old] | (is_alike & (not pairs.ids_last)))
-
-
-def _blanked(paired: Paired, extent: faults.Extent) -> np.ndarray:
-    """The pairs whose new row has lost the position. Many far positions are another CRS instead."""
+def _lost_their_position(paired: Paired, extent: faults.Extent) -> np.ndarray:
+    """A mask of the pairs whose old row had a position, and whose new row has none or a stand-in."""
     rows, old, new = paired.sides.rows, paired.pairs.old, paired.pairs.new
     missing = np.isnan(rows["x"].to_numpy()[new])
-    far = ~missing & ~extent.holds(new, FAR)
+    far = ~missing & ~extent.holds(new, FAR_WIDTHS)
+    # Many different far positions are another CRS instead.
     missing |= far & (len(pd.unique(keys_of(rows, ["place"], new[far]))) <= MAX_STAND_INS)
     # An offence that was reclassified may have had its position withheld on purpose.
-    offences = rows["offence"].array.codes
-    return missing & paired.sides.current[old] & extent.holds(old, FAR) & (offences[old] == offences[new])
+    same_offence = rows["offence"].array.codes[old] == rows["offence"].array.codes[new]
+    return missing & same_offence & paired.sides.current[old] & extent.holds(old, FAR_WIDTHS)
 
 
-def _fault(paired: Paired, due: np.ndarray, extent: faults.Extent, is_foreign: bool) -> str | None:
-    """Only the rows that meet `where` matter. Those that are `due` should have come again."""
+def _fault(paired: Paired, cover: Cover, extent: faults.Extent, is_another_extract: bool) -> str | None:
+    """The first reason to hold the delivery, if any. Only the rows that meet the source's `where` matter."""
     sides, old, new = paired.sides, paired.pairs.old, paired.pairs.new
     rows, wanted = sides.rows, sides.rows["wanted"].to_numpy()
     stored, sent = sides.current & wanted, sides.sent & wanted
-    sent[new[sides.excused[old]]] = False
-    added = (sent | sides.copies) & ~sides.ever_held
-    added[new] = False
-    gone = paired.absent.copy()
-    gone[old[~wanted[new]]] = True
-    changed = stored[old] & ~sides.excused[old]
-    with_repeats = stored | (sides.states == State.REPEAT)
+    sent[new[sides.accepted_absent[old]]] = False  # new versions whose faults the user has accepted
+
+    changed = stored[old] & ~sides.accepted_absent[old]
+    if fault := faults.lost_positions(rows, old[changed], new[changed], stored & sides.sent, extent):
+        return fault
+
     is_report = ~(rows["count"].to_numpy() < 0)  # a retraction often has no position
-    return (
-        faults.lost_positions(rows, old[changed], new[changed], stored & sides.sent, extent)
-        or faults.unlike_before(rows, stored & is_report, sent & is_report, extent)
-        or faults.doubled_rows(rows, with_repeats, sent | sides.copies, added, extent)
-        or (
-            "It lacks nearly all stored rows of its dates, and has others in their place"
-            if is_foreign
-            else None
-        )
-        or faults.lost_rows(rows, due & wanted, gone, extent)
-    )
+    if fault := faults.unlike_before(rows, stored & is_report, sent & is_report, extent):
+        return fault
+
+    before, now = stored | (sides.states == State.REPEAT), sent | sides.second_halves
+    added = now & ~sides.stored
+    added[new] = False
+    if fault := faults.doubled_rows(rows, before, now, added, extent):
+        return fault
+
+    if is_another_extract:
+        return "It lacks nearly all stored rows of its dates, and has others in their place"
+
+    # Corrections to a past month also end early, but unlike a file that was cut they bring something new.
+    was_cut = not (cover.starts_late and sides.new.any())
+    expected = sides.on(cover.inside | cover.gap | (cover.tail & was_cut))
+    expected &= paired.could_come & ~sides.accepted_absent & wanted
+    lost = paired.absent.copy()
+    lost[old[~wanted[new]]] = True  # the new version no longer meets `where`
+    return faults.lost_rows(rows, expected, lost, extent)
 
 
 def _notices(sides: Sides, kept: np.ndarray | None = None, blanked: int = 0) -> dict[str, str]:
+    """`kept` are the absent rows that stay, and `blanked` counts those that keep their stored position."""
     notices = {}
-    if copies := sides.copies.sum():
+    if copies := sides.second_halves.sum():
         notices["doubled_delivery"] = (
             f"the delivery was appended to itself. Its {copies:,} repeated rows are left out."
         )

@@ -1,161 +1,141 @@
-"""Which dates a delivery holds whole. Only there does a row's absence mean that the source took it back.
+"""Finds the days that an export covers. Only there can a row's absence mean that the source took it back.
 
-Everything here is a count or a flag for each day. An export may begin after the history does (the last 90
-days), fade in (what was reported in the last 30 days), lack a stretch of days, or end early.
+In go the rows a day of the history and the export, and out come flags for each day. Take an export of what
+was reported lately, which lacks three days and was cut short:
+
+    stored rows    9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9
+    delivered      0 1 0 0 2 5 9 9 9 9 9 0 0 0 9 9 9 9 4 0 0
+    spanned                x x x x x x x       x x x x x
+    inside                             x           x x
+    gap                                  x x x
+    tail                                               x x x
+
+It starts on the fifth day: the one row before that is an old offence that was reported late. Its first days
+are spanned but not inside, since their absent rows may have been reported before the export begins.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-# Dates came whole if this share of their stored rows came again, and were left out if under a tenth came.
+from crimeforecast.incidents.deliveries.days import Days
+from crimeforecast.incidents.deliveries.sides import Paired
+
+# A day came whole if this share of its stored rows came again. It is empty if the rest, or fewer, came.
 WHOLE_SHARE = 0.9
-# So many rows in a row are needed to tell that an export has begun. The first few are a margin of safety.
-STRETCH_ROWS, MARGIN_ROWS = 20, 8
-# Fewer rows than these were deleted one by one: from a day or month, in a run of empty days, and at the end.
+# An export is at full strength from the first day on which the next so many stored rows came.
+STRETCH_ROWS = 20
+# So many stored rows after that, and after a gap, are still not trusted to be inside the export.
+MARGIN_ROWS = 8
+# Fewer absent rows than these are ordinary deletions: in a day or month, a run of empty days, and at the end.
 MIN_SHORT_ROWS, MIN_GAP_ROWS, MIN_TAIL_ROWS = 10, 5, 3
-# Most late reports and edits come within this many days.
-LATE_DAYS = 90
-# In a delivery that is thin all over, so unlikely a run of empty days is still put down to chance.
+# A run of absent rows is put down to chance unless it is less likely than this.
 CHANCE = 1e-6
 
 
 @dataclass(frozen=True)
-class Days:
-    """Rows a day, from the first day of either side to the last."""
-
-    stored: np.ndarray  # all that were ever held, but those whose absence the user has accepted
-    again: np.ndarray  # those of them that came again, perhaps changed
-    delivered: np.ndarray
-    excused: np.ndarray  # those whose absence the user has accepted
-
-    @cached_property
-    def in_history(self) -> np.ndarray:
-        """From the first stored day to the last."""
-        return (np.cumsum(self.stored) > 0) & (np.cumsum(self.stored[::-1])[::-1] > 0)
-
-    @cached_property
-    def overlap(self) -> int:
-        """How many delivered rows are of stored dates."""
-        return int(self.delivered[self.in_history].sum())
-
-    def is_export_of_dates(self, unchanged: int, edited: int) -> bool:
-        """Rather than of new or edited rows, which are sparse on older dates, and never come `unchanged`.
-
-        `edited` rows have kept an id that lasts, but have another time, place or offence.
-        """
-        older = self._older_half
-        if edited > WHOLE_SHARE * self.overlap:
-            return bool(self.again[older].sum() >= WHOLE_SHARE * self.stored[older].sum())
-        is_known = self.again.sum() >= max(1, min(MIN_SHORT_ROWS, self.stored.sum() / 2))
-        repeats = unchanged >= self.overlap / 2 or self.again[older].sum() >= self.stored[older].sum() / 3
-        return self._is_dense(1 / 2) or bool(is_known and repeats and self.overlap)
-
-    def is_foreign(self) -> bool:
-        """Whether it has too many rows of stored dates to be late reports, but hardly any stored row."""
-        is_old = self.in_history[self._older_half.stop :].sum() > LATE_DAYS
-        return self._is_dense(1 / 10 if is_old else 1 / 2) and bool(self.again.sum() < self.overlap / 10)
-
-    def _is_dense(self, share: float) -> bool:
-        """With far more rows than are stored, it fills a hole in the history instead."""
-        stored, delivered = self.stored[self._older_half].sum(), self.delivered[self._older_half].sum()
-        return self.overlap >= STRETCH_ROWS and bool(share * stored <= delivered <= 4 * stored)
-
-    @cached_property
-    def _older_half(self) -> slice:
-        """The stored dates that hold the older half of the delivery's rows, strays apart; a week at least."""
-        first, middle = np.searchsorted(
-            np.cumsum(self.delivered * self.in_history), [self.overlap / 10, self.overlap / 2]
-        )
-        return slice(max(0, min(first, middle - 6)), middle + 1)
-
-
-@dataclass(frozen=True)
 class Cover:
-    """Flags for each day."""
+    """Each array has a flag for each day of `Days`."""
 
-    reached: np.ndarray  # the delivery has begun, and has rows of these dates
-    judged: np.ndarray  # those of them that are clear of its edges, where absent rows count as lost
-    gap: np.ndarray  # left out amid its dates
-    tail: np.ndarray  # after its end
-    begins_late: bool  # than the history
-
-    @classmethod
-    def nothing(cls, days: int) -> "Cover":
-        none = np.zeros(days, bool)
-        return cls(none, none, none, none, begins_late=True)
+    spanned: np.ndarray  # from the export's start to its end, but for the gaps
+    inside: np.ndarray  # those of them that are clear of its start, its end and its gaps
+    gap: np.ndarray  # empty days between its start and end, unless the user has accepted that gap
+    tail: np.ndarray  # from its last day on, if it ends before the history does
+    starts_late: bool  # whether the history begins before it
 
 
-def first_day(days: Days) -> int:
-    """Where the export begins in earnest. Before that it has only old offences that were reported late."""
-    rows = np.flatnonzero(days.delivered)
-    stored, again = (np.append(0, np.cumsum(counts[: rows[-1] + 1])) for counts in (days.stored, days.again))
-    ends = np.minimum(np.searchsorted(stored, stored[rows] + STRETCH_ROWS), len(stored) - 1)
-    had, came = stored[ends] - stored[rows], again[ends] - again[rows]
-    whole = rows[(came >= WHOLE_SHARE * had) & (had >= max(1, min(STRETCH_ROWS, again[-1] / 4)))]
-    if len(whole):
-        first, long_before = int(whole[0]), max(whole[0] - LATE_DAYS, 0)
-        if (
-            again[first] <= stored[first] / 2
-            and again[long_before] <= (1 - WHOLE_SHARE) * stored[long_before]
-        ):
-            return first
-    # It is thin from the start, so it begins after the last gap among its first twentieth.
-    early = np.cumsum(days.delivered) <= days.delivered.sum() / 20
-    return int(rows[rows > np.flatnonzero(_gaps(days) & early).max(initial=-1)][0])
+def find_cover(paired: Paired) -> Cover:
+    """The days that a delivery covers. A file of new or edited rows covers none."""
+    days = paired.days
+    day = np.arange(len(days.stored))
+    if not days.is_export:
+        return Cover(day < 0, day < 0, day < 0, day < 0, starts_late=True)
+
+    strength, with_rows = _strength(days), np.flatnonzero(days.delivered)
+    chance_run = _longest_chance_run(strength)
+    empty = _empty_runs(days, least_rows=max(MIN_GAP_ROWS, chance_run))
+    full = _first_full_day(days, strength)
+    start, end = with_rows[with_rows > day[empty & (day < full)].max(initial=-1)][0], with_rows[-1]
+    starts_late = paired.absent_before(start) > chance_run
+    ends_early = paired.absent_after() >= max(MIN_TAIL_ROWS, chance_run)
+
+    gap, tail = empty & (start < day) & (day < end), ends_early & (day >= end)
+    spanned = ~gap & ~(starts_late & (day < start)) & ~(ends_early & (day > end))
+    inside = spanned & ~tail & ~np.append(gap[1:], False)
+    for after_gap in np.flatnonzero(gap[:-1] & ~gap[1:]) + 1:
+        inside[after_gap : _day_after_rows(days, after_gap, MARGIN_ROWS)] = False
+    if starts_late:
+        # The more rows came before its full strength, the more slowly it fades in.
+        margin = max(MARGIN_ROWS, 2 * days.again[:full].sum())
+        inside[: _day_after_rows(days, full, min(margin, days.again[full:].sum() / 2))] = False
+    return Cover(spanned, inside, gap & ~_is_accepted(days, gap), tail, starts_late)
 
 
-def cover_of(days: Days, first: int, absent_before: int, absent_after: int) -> Cover:
-    """`first` is from `first_day`. The others count absent rows before the export, and after it."""
-    number, last = np.arange(len(days.stored)), np.flatnonzero(days.delivered)[-1]
-    begins_late = absent_before > _by_chance(days)
-    ends_early = absent_after >= max(MIN_TAIL_ROWS, _by_chance(days))
-    begun = (number >= first) | (not begins_late)
-    tail = (number >= last) & ends_early
-    gap = _gaps(days) & (number > first) & (number < last)
-    reached = begun & ~gap & ~(tail & (number > last))
+def came_whole(days: Days, inside: np.ndarray) -> np.ndarray:
+    """Those of the days `inside` an export on which absent rows are withdrawn.
 
-    # Just inside an edge, an absent row may have been reported before the export begins, or be cut off.
-    edge = np.append(gap[1:], False) | tail
-    starts = [(int(day), STRETCH_ROWS) for day in np.flatnonzero(gap[:-1] & ~gap[1:]) + 1]
-    if begins_late:
-        fade = max(MARGIN_ROWS, 2 * days.again[:first].sum())
-        starts.append((first, min(fade, days.again[first:].sum() / 2)))
-    for day, margin in starts:
-        edge[day : day + np.searchsorted(np.cumsum(days.stored[day:]), margin) + 1] = True
-
-    # Between an archive and a rolling export, a gap that was once accepted grows each night.
-    run = np.cumsum(~gap)
-    accepted = np.bincount(run, days.excused * gap)[run] > 0
-    return Cover(reached, reached & ~edge, gap & ~accepted, tail, begins_late)
+    Nine tenths of the stored rows must have come again: of all those days, of the month around, and of the
+    day itself and its two neighbours.
+    """
+    stored, absent = days.stored * inside, (days.stored - days.again) * inside
+    # A very small export may lack a row or two.
+    if absent.sum() > max((1 - WHOLE_SHARE) * stored.sum(), min(2, stored.sum() / 4)):
+        return np.zeros(len(inside), bool)
+    short = np.zeros(len(inside), bool)
+    for width in (1, 31):
+        had, lacks = _sums_around(stored, width), _sums_around(absent, width)
+        short |= (lacks >= MIN_SHORT_ROWS) & (lacks > (1 - WHOLE_SHARE) * had)
+    return inside & (_sums_around(short, 3) == 0)
 
 
-def came_whole(days: Days, judged: np.ndarray) -> np.ndarray:
-    """The judged days where nine tenths of the stored rows came again: in all, that month and that day."""
-    stored, lost = days.stored * judged, (days.stored - days.again) * judged
-    if lost.sum() > max((1 - WHOLE_SHARE) * stored.sum(), min(2, stored.sum() / 4)):
-        return np.zeros(len(judged), bool)
-    whole = judged.copy()
-    for length in (1, 31):
-        had, lacks = (
-            np.convolve(rows, np.ones(length))[length // 2 :][: len(rows)] for rows in (stored, lost)
-        )
-        short = (lacks >= MIN_SHORT_ROWS) & (lacks > (1 - WHOLE_SHARE) * had)
-        whole &= np.convolve(short, np.ones(3))[1:-1] == 0  # a loss may begin on the day before
-    return whole
+def _strength(days: Days) -> float:
+    """The share of a day's stored rows that the export usually has: 1, unless it lacks a district or so.
+
+    It is measured on the export's newer half, where it has finished fading in.
+    """
+    newer = (days.overlapping > 0) & (np.cumsum(days.overlapping) >= days.overlap / 2)
+    lacking = np.maximum(days.stored - days.delivered, 0)[newer].sum()
+    return float(1 - lacking / (days.stored[newer].sum() + 1))
 
 
-def _gaps(days: Days) -> np.ndarray:
-    stored = days.stored + days.excused
+def _longest_chance_run(strength: float) -> float:
+    """How many stored rows in a row a thin export could lack by chance. 0 for one that is whole."""
+    return 0.0 if strength >= WHOLE_SHARE else float(np.log(CHANCE) / np.log(1 - strength))
+
+
+def _empty_runs(days: Days, least_rows: float) -> np.ndarray:
+    """Flags the runs of empty days on which the history has at least `least_rows` in all."""
+    stored = days.stored + days.accepted_absent
     empty = (days.delivered < (1 - WHOLE_SHARE) * stored) | (days.delivered == 0)
-    run = np.cumsum(~empty)
-    return empty & (np.bincount(run, stored * empty)[run] >= max(MIN_GAP_ROWS, _by_chance(days)))
+    return empty & (_sums_by_run(stored, empty) >= least_rows)
 
 
-def _by_chance(days: Days) -> float:
-    """How many stored rows in a row could all be absent by chance. None, unless the delivery is thin."""
-    served = (days.delivered > 0) & days.in_history
-    served &= np.cumsum(days.delivered * served) >= (days.delivered * served).sum() / 2  # past any fade
-    short = np.maximum(days.stored - days.delivered, 0)[served].sum() / (days.stored[served].sum() + 1)
-    return float(np.log(CHANCE) / np.log(short)) if short > 1 - WHOLE_SHARE else 0.0
+def _first_full_day(days: Days, strength: float) -> int:
+    """The first delivered day from which the next `STRETCH_ROWS` stored rows came at the usual strength."""
+    firsts = np.flatnonzero(days.delivered)
+    stored, again = (np.append(0, np.cumsum(rows[: firsts[-1] + 1])) for rows in (days.stored, days.again))
+    ends = np.minimum(np.searchsorted(stored, stored[firsts] + STRETCH_ROWS), len(stored) - 1)
+    had, came = stored[ends] - stored[firsts], again[ends] - again[firsts]
+    # If there is no such day, `argmax` gives the first.
+    return int(firsts[np.argmax((had > 0) & (came >= WHOLE_SHARE * strength * had))])
+
+
+def _day_after_rows(days: Days, first: int, rows: float) -> int:
+    """The day after the one on which the stored rows from `first` on reach the number `rows`."""
+    return first + int(np.searchsorted(np.cumsum(days.stored[first:]), rows)) + 1
+
+
+def _is_accepted(days: Days, gap: np.ndarray) -> np.ndarray:
+    """Flags each gap of which the user has accepted any part. One before a rolling export grows nightly."""
+    return _sums_by_run(days.accepted_absent, gap) > 0
+
+
+def _sums_by_run(rows: np.ndarray, flags: np.ndarray) -> np.ndarray:
+    """For each flagged day, the sum of `rows` over its unbroken run of flagged days."""
+    run = np.cumsum(~flags)
+    return np.bincount(run, rows * flags)[run]
+
+
+def _sums_around(rows: np.ndarray, width: int) -> np.ndarray:
+    """For each day, the sum over the `width` days of which it is the middle."""
+    return np.convolve(rows, np.ones(width))[width // 2 :][: len(rows)]

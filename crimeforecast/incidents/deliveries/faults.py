@@ -65,9 +65,9 @@ def newest(rows: pd.DataFrame, chosen: np.ndarray, count: int) -> np.ndarray:
     return sample(chosen)
 
 
-def lost_rows(rows: pd.DataFrame, due: np.ndarray, gone: np.ndarray, extent: Extent) -> str | None:
-    """The rows that are `due` should have come again, but some are `gone`."""
-    at = np.flatnonzero(due)
+def lost_rows(rows: pd.DataFrame, expected: np.ndarray, gone: np.ndarray, extent: Extent) -> str | None:
+    """The `expected` rows should have come again, but some are `gone`."""
+    at = np.flatnonzero(expected)
     return next(
         (f"It lacks {lost} stored rows {where}" for lost, where in _losses(rows, at, gone[at], extent)), None
     )

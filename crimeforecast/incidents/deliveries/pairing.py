@@ -1,7 +1,8 @@
-"""Which delivered row is a new version of which stored row.
+"""Finds which delivered row is a new version of which stored row.
 
-Ids may be missing, may start again each year, or may be mere row numbers, so whether they last is judged from
-the rows. Rows that come again unchanged never get here: the log knows them by their digests.
+In go the rows that are on only one side: those that came again unchanged were known by their digests. They
+are paired one to one, on the strongest evidence first. Ids may be missing, may start again each year, or may
+be mere row numbers, so whether they stay with their incidents is judged from the rows.
 """
 
 from dataclasses import dataclass
@@ -12,14 +13,14 @@ import pandas as pd
 
 from crimeforecast.incidents.deliveries.facts import LOOK, among, keys_of, numbered
 
-# Ids last unless more than this share of them have been given to other incidents.
+# Ids can be trusted unless more than this share of them have been given to other incidents.
 MAX_REUSED_SHARE = 0.1
 
 
 class Likeness(IntEnum):
     """What two paired rows have in common, the strongest evidence first."""
 
-    ID = 0  # with the time or the place
+    ID = 0  # the id, with the day or the place
     LOOK = 1  # time, place and offence
     TIME_AND_PLACE = 2
     TIME = 3
@@ -32,7 +33,7 @@ class Pairs:
     old: np.ndarray
     new: np.ndarray
     likeness: np.ndarray
-    ids_last: bool
+    ids_last: bool  # whether an id stays with its incident from one delivery to the next
 
     def only(self, chosen: np.ndarray) -> "Pairs":
         return Pairs(self.old[chosen], self.new[chosen], self.likeness[chosen], self.ids_last)
@@ -55,6 +56,7 @@ def pair(rows: pd.DataFrame, stored: np.ndarray, sent: np.ndarray) -> Pairs:
     found = []
 
     def match(likeness: Likeness, columns: list[str], eligible: np.ndarray | bool = True) -> None:
+        """Pair the `eligible` rows that are still free, and agree in the columns."""
         olds, news = np.flatnonzero(free_old & eligible), np.flatnonzero(free_new & eligible)
         theirs = pd.Index(numbered(keys_of(own, columns, news)))
         partner = theirs.get_indexer(numbered(keys_of(own, columns, olds)))
@@ -63,44 +65,62 @@ def pair(rows: pd.DataFrame, stored: np.ndarray, sent: np.ndarray) -> Pairs:
         found.append((at[olds], at[news], np.full(len(olds), likeness, np.int8)))
 
     has_id, timed, placed = ids[at] > 0, own["timed"].to_numpy(), own["place"].to_numpy() > 0
-    ids_last, ids_are_unique = _judge_ids(own, is_new & has_id, ~is_new & has_id)
+    new_with_id, stored_with_id = own[is_new & has_id], own[~is_new & has_id]
+    ids_last = _ids_last(new_with_id, stored_with_id)
     match(Likeness.ID, ["id", *LOOK], has_id)
     if ids_last:
         for same in (["time", "place"], ["date", "offence"], ["date"]):
             match(Likeness.ID, ["id", "count", *same], has_id)
         # A row whose date was corrected.
         match(Likeness.ID, ["id", "count", "place", "offence", "year"], has_id & placed)
-        match(Likeness.ID, ["id", "count", "place", "offence"], has_id & placed & ids_are_unique)
+        if not _ids_restart(new_with_id, stored_with_id):
+            match(Likeness.ID, ["id", "count", "place", "offence"], has_id & placed)
     match(Likeness.LOOK, list(LOOK))
     # Rows with different ids that last are different incidents, unless they look just the same.
-    nameless = ~(has_id & ids_last)
-    match(Likeness.TIME_AND_PLACE, ["time", "count", "place"], nameless & placed)
-    match(Likeness.TIME, ["time", "count", "offence"], nameless & timed)
-    match(Likeness.TIME, ["time", "count"], nameless & timed)
+    without_id = ~(has_id & ids_last)
+    match(Likeness.TIME_AND_PLACE, ["time", "count", "place"], without_id & placed)
+    match(Likeness.TIME, ["time", "count", "offence"], without_id & timed)
+    match(Likeness.TIME, ["time", "count"], without_id & timed)
     for losing in (is_new, ~is_new):  # one of the two has no position
-        match(Likeness.TIME, ["time", "count", "offence"], nameless & (own["x"].notna().to_numpy() != losing))
+        match(
+            Likeness.TIME, ["time", "count", "offence"], without_id & (own["x"].notna().to_numpy() != losing)
+        )
     old, new, likeness = (np.concatenate(column) for column in zip(*found, strict=True))
     return Pairs(old, new, likeness, ids_last)
 
 
-def _judge_ids(rows: pd.DataFrame, is_new: np.ndarray, is_stored: np.ndarray) -> tuple[bool, bool]:
-    """Whether an id stays with its incident, and whether it is also never used again in another year."""
-    new, stored = np.flatnonzero(is_new), np.flatnonzero(is_stored)
+def _ids_last(new: pd.DataFrame, stored: pd.DataFrame) -> bool:
+    """Whether ids stay with their incidents, judged by the `new` and `stored` rows that have one.
 
-    def known(*columns: str) -> np.ndarray:
-        return among(keys_of(rows, columns, new), keys_of(rows, columns, stored))
-
-    renumbered = known(*LOOK) & ~known("id", *LOOK)
-    # Of the many rows that have had the number 1, one may agree in its place, or its day, by chance.
-    bearers = rows.iloc[stored].drop_duplicates(["id", "date"])
-    shared = keys_of(bearers[bearers.duplicated(["id", "year"])], ["id", "year"])
-    agrees = known("id", "place") | known("id", "time", "offence")
-    agrees &= ~among(keys_of(rows, ["id", "year"], new), shared)
-    same_time = known("id", "time") & rows["timed"].to_numpy()[new]
-    kept = (agrees | same_time | known("id", "date", "place")) & ~renumbered
-    reused = known("id", "year") & ~kept
+    Row numbers give themselves away in two ways. A stored id is *reused* for a row with another time and
+    place, or a stored row is *renumbered*: it comes again with another id. A few reused ids are slips. Many
+    rows may seem renumbered, since two real incidents can look the same.
+    """
+    renumbered = _is_in(new, stored, *LOOK) & ~_is_in(new, stored, "id", *LOOK)
+    # Of all the rows that have had the number 1, some would agree with the new one by chance.
+    holders = stored.drop_duplicates(["id", "year"], keep="last")
+    reused = _is_in(new, holders, "id", "year") & (renumbered | ~_is_same_case(new, holders))
     sound = (~renumbered & ~reused).sum()
-    last = sound > 0 and reused.sum() <= MAX_REUSED_SHARE * sound and renumbered.sum() <= sound
-    years = bearers.drop_duplicates(["id", "year"])
-    recurs = among(rows["id"].to_numpy()[new], years["id"][years.duplicated("id")].to_numpy())
-    return bool(last), bool((known("id") & ~kept | recurs).sum() <= MAX_REUSED_SHARE * sound)
+    return bool(sound > 0 and reused.sum() <= MAX_REUSED_SHARE * sound and renumbered.sum() <= sound)
+
+
+def _ids_restart(new: pd.DataFrame, stored: pd.DataFrame) -> bool:
+    """Whether ids start again each year: the new rows' ids are in two stored years, or are other cases'."""
+    years = stored.drop_duplicates(["id", "year"])
+    in_two_years = _is_in(new, years[years.duplicated("id")], "id")
+    of_another_case = _is_in(new, stored, "id") & ~_is_same_case(new, stored)
+    return bool((in_two_years | of_another_case).mean() > MAX_REUSED_SHARE)
+
+
+def _is_same_case(new: pd.DataFrame, stored: pd.DataFrame) -> np.ndarray:
+    """For each new row, whether a stored row with its id has its place, or its time.
+
+    Where the time is only a date, which neighbouring row numbers share, the offence must agree too.
+    """
+    same_time = _is_in(new, stored, "id", "time") & new["timed"].to_numpy()
+    return same_time | _is_in(new, stored, "id", "time", "offence") | _is_in(new, stored, "id", "place")
+
+
+def _is_in(rows: pd.DataFrame, others: pd.DataFrame, *columns: str) -> np.ndarray:
+    """For each row, whether any of the `others` agrees with it in the columns."""
+    return among(keys_of(rows, columns), keys_of(others, columns))

@@ -1,4 +1,8 @@
-"""The two sides of a comparison, the history and the delivery, as masks over one table of facts."""
+"""The two sides of a comparison, the history and the delivery, as masks over one table of facts.
+
+`Sides` says which rows are stored and which were sent. `Paired` adds what became of each stored row, once new
+versions have been paired with old ones.
+"""
 
 from dataclasses import dataclass
 from datetime import date
@@ -7,15 +11,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from crimeforecast.incidents.deliveries.cover import Days
+from crimeforecast.incidents.deliveries.days import Days
 from crimeforecast.incidents.deliveries.facts import LOOK, UNDATED, among, day_numbers, keys_of
-from crimeforecast.incidents.deliveries.pairing import Pairs
+from crimeforecast.incidents.deliveries.pairing import Likeness, Pairs
 from crimeforecast.incidents.deliveries.repeats import in_newer_files, second_halves
 from crimeforecast.row_states import State, is_in
 
 
 class Sides:
-    """The arguments are those of `compare`."""
+    """The arguments are those of `compare`. A row that came again unchanged is both stored and `sent`."""
 
     def __init__(
         self, rows: pd.DataFrame, states: np.ndarray, files: list[np.ndarray], today: date, since: date | None
@@ -23,21 +27,24 @@ class Sides:
         self.rows, self.states, self.day = rows, states, rows["day"].to_numpy()
         # A mistyped date in the future says nothing of which dates are covered.
         self.dated = (self.day != UNDATED) & (self.day <= day_numbers(np.datetime64(today)))
-        self.asked = self.day >= (day_numbers(np.datetime64(since)) if since else UNDATED)
+        self.asked_for = self.day >= (day_numbers(np.datetime64(since)) if since else UNDATED)
         self.last_day = int(self.day.max(where=self.dated, initial=0))
         self.first_day = int(self.day.min(where=self.dated, initial=self.last_day))
 
+        # The history: its rows now, those that it has ever had, and those that the user lets be absent.
         self.current = is_in(states, State.CURRENT, State.KEPT)
-        self.ever_held = self.current | is_in(states, State.WITHDRAWN, State.REMOVED)
-        self.excused = is_in(states, State.KEPT, State.REMOVED)  # the user has accepted their absence
+        self.stored = self.current | is_in(states, State.WITHDRAWN, State.REMOVED)
+        self.accepted_absent = is_in(states, State.KEPT, State.REMOVED)
 
-        self.copies = second_halves(rows, files, self.current)
-        self.repeats = self.copies | in_newer_files(rows, [file[~self.copies[file]] for file in files])
+        # The delivery: the rows that it holds twice, all the others, and those of them that are not stored.
+        self.second_halves = second_halves(rows, files, self.current)
+        first_halves = [file[~self.second_halves[file]] for file in files]
+        self.repeats = self.second_halves | in_newer_files(rows, first_halves)
         self.sent = np.zeros(len(rows), bool)
         for file in files:
             self.sent[file] = True
         self.sent &= ~self.repeats
-        self.new = self.sent & ~self.ever_held
+        self.new = self.sent & ~self.stored
 
     def by_day(self, chosen: np.ndarray) -> np.ndarray:
         """How many of the chosen rows each day has, from the first day to the last."""
@@ -45,49 +52,82 @@ class Sides:
         return np.bincount(days, minlength=self.last_day - self.first_day + 1)
 
     def on(self, days: np.ndarray) -> np.ndarray:
-        """The rows of the flagged days."""
+        """A mask of the rows of the flagged days."""
         return self.dated & days[np.clip(self.day, self.first_day, self.last_day) - self.first_day]
 
 
 @dataclass(frozen=True)
 class Paired:
-    """What became of the stored rows, given the pairs."""
+    """What became of the stored rows. The properties are masks of the rows, but for `days`."""
 
     sides: Sides
     pairs: Pairs
 
     @cached_property
     def again(self) -> np.ndarray:
-        """Those that came again, unchanged or as a new version."""
-        again = self.sides.ever_held & self.sides.sent
+        """The stored rows that came again, unchanged or as a new version."""
+        again = self.sides.stored & self.sides.sent
         again[self.pairs.old] = True
         return again
 
     @cached_property
-    def surplus(self) -> np.ndarray:
-        """Stored copies of rows that now come only once. Their going is no loss."""
-        sides, surplus = self.sides, np.zeros(len(self.again), bool)
-        came, left, times = (
-            sides.sent & self.again,
-            sides.current & ~self.again,
-            sides.rows["time"].to_numpy(),
-        )
-        near = among(times.view(np.int64), times[min(came, left, key=np.sum)].view(np.int64))
+    def extra_copies(self) -> np.ndarray:
+        """Stored copies of a row that the source now sends fewer times. They go, and are not a loss."""
+        rows, extra = self.sides.rows, np.zeros(len(self.again), bool)
+        came, left = self.sides.sent & self.again, self.sides.current & ~self.again
+        # Only rows with the same time can be copies, and the smaller side has few times.
+        times = rows["time"].to_numpy().view(np.int64)
+        near = among(times, times[min(came, left, key=np.sum)])
         came, left = np.flatnonzero(came & near), np.flatnonzero(left & near)
-        surplus[left] = among(*(keys_of(sides.rows, ["id", *LOOK], at) for at in (left, came)))
-        return surplus
+        extra[left] = among(keys_of(rows, ["id", *LOOK], left), keys_of(rows, ["id", *LOOK], came))
+        return extra
 
     @cached_property
-    def stored(self) -> np.ndarray:
-        """All that the delivery could have held."""
-        return self.sides.ever_held & self.sides.asked & ~self.sides.repeats & ~self.surplus
+    def could_come(self) -> np.ndarray:
+        """The stored rows that a delivery of everything would hold."""
+        return self.sides.stored & self.sides.asked_for & ~self.sides.repeats & ~self.extra_copies
 
     @cached_property
     def absent(self) -> np.ndarray:
-        return self.stored & ~self.again
+        """Those of them that did not come."""
+        return self.could_come & ~self.again
 
     @cached_property
     def days(self) -> Days:
-        sides, excused = self.sides, self.absent & self.sides.excused
-        counted = (self.stored & ~excused, self.stored & self.again, sides.sent & sides.asked, excused)
-        return Days(*map(sides.by_day, counted))
+        sides, pairs = self.sides, self.pairs
+        accepted = self.absent & sides.accepted_absent
+        unchanged = int((sides.sent & self.could_come).sum())
+        if not pairs.ids_last and sides.rows["id"].to_numpy()[pairs.new].any():
+            unchanged += int((pairs.likeness == Likeness.LOOK).sum())  # only their row numbers differ
+        differ = keys_of(sides.rows, LOOK, pairs.old) != keys_of(sides.rows, LOOK, pairs.new)
+        return Days(
+            stored=sides.by_day(self.could_come & ~accepted),
+            again=sides.by_day(self.could_come & self.again),
+            delivered=sides.by_day(sides.sent & sides.asked_for),
+            accepted_absent=sides.by_day(accepted),
+            unchanged=unchanged,
+            edited=int(differ.sum()) if pairs.ids_last else 0,
+        )
+
+    def absent_before(self, start: int) -> int:
+        """How many absent rows are older than the export, which begins on day number `start` of `days`."""
+        sides, times = self.sides, self._times
+        if (sides.sent & sides.dated & ~sides.asked_for).any() and not self.days.again[:start].any():
+            return 0  # a pull that reaches back past the first date asked for has not begun late
+        first = np.fmin.reduce(times[sides.sent & sides.dated & (sides.day >= sides.first_day + start)])
+        return int(
+            (self.absent & sides.dated & (sides.day <= sides.first_day + start) & (times < first)).sum()
+        )
+
+    def absent_after(self) -> int:
+        """How many absent rows are newer than the delivery's last."""
+        sides, times = self.sides, self._times
+        sent = sides.sent & sides.dated
+        after = (sides.day >= sides.day[sent].max()) & (times > np.fmax.reduce(times[sent]))
+        return int((self.absent & sides.dated & after).sum())
+
+    @cached_property
+    def _times(self) -> np.ndarray:
+        """Of each row; only the dates if the delivery's rows, and so its times, are not the stored ones."""
+        times = self.sides.rows["time"].to_numpy()
+        return times.astype("datetime64[D]") if self.days.is_another_extract else times
