@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.deliveries import replay
+from crimeforecast.incidents.deliveries import comparison, cover
 from tests.support.deliveries import MemoryLog
 from tests.support.departments import MISHAPS, as_set, reports
 
@@ -45,6 +46,7 @@ def test_any_run_of_deliveries_ends_with_every_row_once(nights, keys, whole_days
         (3, 90, 1, {}),
         (3, 30, 30, {}),
         (3, 1, 1, {}),
+        (20, 7, 1, {}),
         (30, 30, 30, {}),
         (30, 35, 30, {}),
         (30, 60, 7, {"reported": "told"}),
@@ -57,6 +59,16 @@ def test_an_export_by_report_date_keeps_its_late_reports(mean_delay, length, ste
     for today in range(300 + step, 301 + 6 * step, step):
         assert not history.receive(days(rows, today - length, today, "told"))
     assert history.rows() == as_set(days(rows, 0, today, "told"))
+
+
+def test_the_example_at_the_top_of_the_cover_module_is_true(monkeypatch):
+    lines = {words[0]: words[1:] for words in map(str.split, cover.__doc__.splitlines()[5:11])}
+    rows, found = ALL[: 9 * 24].assign(date=START + np.arange(9 * 24) * (DAY / 9).floor("s")), []
+    came = np.arange(len(rows)) % 9 < np.repeat(list(map(int, lines["came"])), 9)
+    monkeypatch.setattr(comparison, "find_cover", lambda own: found.append(cover.find_cover(own)) or found[0])
+    MemoryLog(rows).receive(rows[came])
+    for name in ("spanned", "inside", "gap", "tail"):
+        assert np.where(getattr(found[0], name), "x", ".").tolist() == lines[name], name
 
 
 def test_corrections_replace_their_own_dates_and_no_others():

@@ -3,15 +3,15 @@
 In go the rows a day of the history and the export, and out come flags for each day. Take an export of what
 was reported lately, which lacks three days and was cut short:
 
-    stored rows    9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9
-    delivered      0 1 0 0 2 5 9 9 9 9 9 0 0 0 9 9 9 9 4 0 0
-    spanned                x x x x x x x       x x x x x
-    inside                             x           x x
-    gap                                  x x x
-    tail                                               x x x
+    stored     9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9
+    came       0 1 0 0 2 4 9 9 9 9 9 0 0 0 9 9 9 9 9 9 9 4 0 0
+    spanned    . . . . . . x x x x x . . . x x x x x x x x . .
+    inside     . . . . . . . . x x . . . . . x x x x x x . . .
+    gap        . . . . . . . . . . . x x x . . . . . . . . . .
+    tail       . . . . . . . . . . . . . . . . . . . . . x x x
 
-It starts on the fifth day: the one row before that is an old offence that was reported late. Its first days
-are spanned but not inside, since their absent rows may have been reported before the export begins.
+It fades in, since of its oldest days it has only the offences that were reported late. Its first days at full
+strength are not inside it either: a row that is absent there may have been reported before it begins.
 """
 
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ import numpy as np
 from crimeforecast.incidents.deliveries.days import Days
 from crimeforecast.incidents.deliveries.sides import Paired
 
-# A day came whole if this share of its stored rows came again. It is empty if the rest, or fewer, came.
+# A day came whole if this share of its stored rows came again. It is empty if under a tenth came.
 WHOLE_SHARE = 0.9
 # An export is at full strength from the first day on which the next so many stored rows came.
 STRETCH_ROWS = 20
@@ -37,7 +37,7 @@ CHANCE = 1e-6
 class Cover:
     """Each array has a flag for each day of `Days`."""
 
-    spanned: np.ndarray  # from the export's start to its end, but for the gaps
+    spanned: np.ndarray  # from where the export is at full strength to its end, but for the gaps
     inside: np.ndarray  # those of them that are clear of its start, its end and its gaps
     gap: np.ndarray  # empty days between its start and end, unless the user has accepted that gap
     tail: np.ndarray  # from its last day on, if it ends before the history does
@@ -49,25 +49,30 @@ def find_cover(paired: Paired) -> Cover:
     days = paired.days
     day = np.arange(len(days.stored))
     if not days.is_export:
-        return Cover(day < 0, day < 0, day < 0, day < 0, starts_late=True)
+        none = np.zeros(len(day), bool)
+        return Cover(none, none, none, none, starts_late=True)
 
+    # 1. Where does it start and end? Stray rows before its last early gap do not count.
     strength, with_rows = _strength(days), np.flatnonzero(days.delivered)
     chance_run = _longest_chance_run(strength)
     empty = _empty_runs(days, least_rows=max(MIN_GAP_ROWS, chance_run))
     full = _first_full_day(days, strength)
     start, end = with_rows[with_rows > day[empty & (day < full)].max(initial=-1)][0], with_rows[-1]
+
+    # 2. Does the history go on beyond either end?
     starts_late = paired.absent_before(start) > chance_run
     ends_early = paired.absent_after() >= max(MIN_TAIL_ROWS, chance_run)
 
+    # 3. Flag the days, and keep a margin at each edge.
     gap, tail = empty & (start < day) & (day < end), ends_early & (day >= end)
-    spanned = ~gap & ~(starts_late & (day < start)) & ~(ends_early & (day > end))
+    spanned = ~gap & ~(starts_late & (day < full)) & ~(ends_early & (day > end))
     inside = spanned & ~tail & ~np.append(gap[1:], False)
     for after_gap in np.flatnonzero(gap[:-1] & ~gap[1:]) + 1:
         inside[after_gap : _day_after_rows(days, after_gap, MARGIN_ROWS)] = False
     if starts_late:
         # The more rows came before its full strength, the more slowly it fades in.
         margin = max(MARGIN_ROWS, 2 * days.again[:full].sum())
-        inside[: _day_after_rows(days, full, min(margin, days.again[full:].sum() / 2))] = False
+        inside[: _day_after_rows(days, full, margin)] = False
     return Cover(spanned, inside, gap & ~_is_accepted(days, gap), tail, starts_late)
 
 
