@@ -1,7 +1,8 @@
-"""One case, once: the row that stands for a case on each date, and the offence under which it is counted.
+"""Merges the rows of one case into one incident, as the case stood on each date.
 
-A case changes as its rows come in: a theft becomes a robbery, or is retracted. Each state is a version, with
-the days during which it was the latest, so that what is reported later changes nothing about an earlier date.
+In go rows that share a `case_key`. A case changes as its rows come in: a theft becomes a robbery, or is
+retracted. Out comes a *version* for each such state: the row that stands for the case, and the days during
+which it did. So a forecast for an earlier date is not moved by what was reported later.
 """
 
 from dataclasses import dataclass
@@ -24,9 +25,9 @@ _GRAVEST_FIRST = sorted(CATEGORIES, key=lambda category: category in ("police_ac
 
 @dataclass(frozen=True, eq=False)
 class Versions(Columns):
-    """The rows of a table that stand for a merged case. Days are as `date.toordinal` gives them."""
+    """An entry for each version of each merged case. Days are as `date.toordinal` gives them."""
 
-    row: np.ndarray  # its position in the table
+    row: np.ndarray  # the position in the table of the row that stands for the case
     since: np.ndarray  # the day of the report that made this version
     until: np.ndarray  # the day of the report that replaced it, or `STILL_STANDS`
     first: np.ndarray  # whether it is its case's first version
@@ -62,14 +63,19 @@ def merge_cases(rows: pd.DataFrame) -> pd.DataFrame:
         .reset_index(drop=True)
     )
     standing = _standing_rows(ranked)
+
+    # A new version begins on each day on which the standing row of any of the case's offences changes.
     changes = pd.concat([standing.set_index("case_key")[end] for end in ("since", "until")])
-    steps = changes[changes < STILL_STANDS].rename("day").reset_index().drop_duplicates().sort_values("day")
-    steps["next"] = steps.groupby("case_key")["day"].shift(-1, fill_value=STILL_STANDS)
-    steps["first"], steps["version"] = ~steps.duplicated("case_key"), np.arange(len(steps))
-    found = steps.merge(standing, on="case_key")
+    versions = (
+        changes[changes < STILL_STANDS].rename("day").reset_index().drop_duplicates().sort_values("day")
+    )
+    versions["next"] = versions.groupby("case_key")["day"].shift(-1, fill_value=STILL_STANDS)
+    versions["first"], versions["version"] = ~versions.duplicated("case_key"), np.arange(len(versions))
+    found = versions.merge(standing, on="case_key")
     found = found[(found["since"] <= found["day"]) & (found["day"] < found["until"])]
     found = found.sort_values(["version", "rank"])
 
+    # A version's best report leads it. The labels of its further reports are joined into one text.
     reports = found[found["net"] > 0]
     further = reports.duplicated("version").to_numpy()
     starts = np.append(np.cumsum(further)[~further], further.sum()).astype(np.int32)
@@ -98,7 +104,10 @@ def with_duplicates_retracted(
 
 
 def _standing_rows(ranked: pd.DataFrame) -> pd.DataFrame:
-    """The `rank` of the row that stands for each offence of a case, from `since` to `until`."""
+    """For each offence of each case, the `rank` of the row that stands for it from `since` to `until`.
+
+    That is its best report so far while its counts add up to a `net` above 0, and a retraction while below.
+    """
     offence, rank = ["case_key", "gravity"], pd.Series(np.arange(len(ranked)), dtype=float)
     rows = ranked[[*offence, "count"]].assign(
         since=ranked["known_day"].astype(np.int64),
@@ -117,21 +126,23 @@ def _standing_rows(ranked: pd.DataFrame) -> pd.DataFrame:
 
 
 def _gravity(label: str) -> tuple[bool, int, str]:
+    """A key that sorts labels gravest first, with sexual and domestic offences before all others."""
     offence = classify(label)
     return not offence.private, _GRAVEST_FIRST.index(offence.category), label
 
 
 def with_every_label(offences: pd.Categorical, others: pd.Categorical) -> pd.Categorical:
-    """The same offences, whose categories also hold the labels that never lead a case."""
+    """The same `offences`, with a category added for each label that occurs only among the `others`."""
     further = {label for joined in others.categories for label in joined.split(SEPARATOR) if label}
     new = sorted(further - set(offences.categories))
     return offences.add_categories(new) if new else offences
 
 
 def as_counted(rows: pd.DataFrame, counted: Counted) -> pd.DataFrame:
-    """Each row's `offence`, changed to one of its `other_offences` where only that one is counted.
+    """The rows, each with the gravest of its case's offences that the forecast counts as its `offence`.
 
-    A sexual or domestic case counts as nothing else, or its address would lose the care that is due to it.
+    So a robbery with a car theft counts in a forecast of car thefts. A sexual or domestic case counts as
+    nothing else, since its address must stay protected as a victim's home.
     """
     others = rows["other_offences"].array
     several = np.flatnonzero(others.codes >= 0)
@@ -139,9 +150,10 @@ def as_counted(rows: pd.DataFrame, counted: Counted) -> pd.DataFrame:
         return rows
     offences = with_every_label(rows["offence"].array, others)
     own, further, codes = labels_of(offences), list(others.categories), offences.codes.copy()
-    mix_of_row, mixes = pd.factorize(codes[several].astype(np.int64) * len(further) + others.codes[several])
-    chosen = [_counted_label(own[mix // len(further)], further[mix % len(further)], counted) for mix in mixes]
-    codes[several] = offences.categories.get_indexer(chosen)[mix_of_row]
+    # The choice is made once for each distinct pair of a leading offence and its further ones.
+    pair_of_row, pairs = pd.factorize(codes[several].astype(np.int64) * len(further) + others.codes[several])
+    chosen = [_counted_label(own[at // len(further)], further[at % len(further)], counted) for at in pairs]
+    codes[several] = offences.categories.get_indexer(chosen)[pair_of_row]
     return rows.assign(offence=pd.Categorical.from_codes(codes, dtype=offences.dtype))
 
 

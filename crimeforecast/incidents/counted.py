@@ -1,4 +1,8 @@
-"""Says what a forecast counts, what it leaves out, and what it cannot place."""
+"""Writes the sentences that say what a forecast counts, what it leaves out, and what it cannot place.
+
+In go the rows for each offence label, and the forecast's choice of offences. A reader who does not know that
+traffic stops are left out, or that assaults have no positions, would misread the hotspots.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -9,9 +13,10 @@ from crimeforecast.errors import suggest
 from crimeforecast.incidents.offences import LEFT_OUT, Counted, classify
 from crimeforecast.incidents.vocabulary import vocabulary
 
-REAL_SHARE = 0.05  # of the counted rows: from here on, labels of unknown kind could move a list
-MOST_NAMED = 3  # so that the line stays a line
-# A smaller offence that lacks positions changes no reader's picture, unless it is homicide.
+# Labels of unknown kind are mentioned from this share of the counted rows on, since they could move a list.
+UNKNOWN_SHARE = 0.05
+MOST_NAMED = 3  # further labels are only counted, to keep the sentence short
+# An offence without positions is mentioned if it has so many rows, and this share. Homicide needs fewer.
 FEWEST_UNPLACED, UNPLACED_SHARE, FEWEST_HOMICIDES = 20, 0.01, 5
 CORRECTING = " [offences] can give each label its category."
 
@@ -19,7 +24,7 @@ RowsByLabel = Mapping[str | None, float]
 
 
 def counted_line(rows: RowsByLabel, offences: Counted) -> str:
-    """What is counted and what is not. `rows` may be counts or shares."""
+    """Such as "Counted: theft (80% of records). Left out: traffic (20%)." `rows` may be counts or shares."""
     rows = {label: number for label, number in rows.items() if number > 0}
     if not any(rows):
         return "Every row is counted, since none has an offence label."
@@ -44,7 +49,7 @@ def counted_line(rows: RowsByLabel, offences: Counted) -> str:
     line = f"Counted: {names or 'nothing'} ({_percent(rows_counted / total)} of records)."
     shares = ", ".join(f"{kind} ({_percent(left_out[kind] / total)})" for kind in _largest_first(left_out))
     line += f" Left out: {shares or 'nothing'}."
-    if offences.is_default and unknown and rows_unknown >= REAL_SHARE * rows_counted:
+    if offences.is_default and unknown and rows_unknown >= UNKNOWN_SHARE * rows_counted:
         line += (
             f" {_percent(rows_unknown / rows_counted)} of what is counted is of unknown kind: "
             f"{_names(unknown)}.{CORRECTING}"
@@ -107,7 +112,10 @@ def unexplained_notice(rows: RowsByLabel, offences: Counted) -> str | None:
 
 
 def why_nothing_is_counted(rows: RowsByLabel, offences: Counted) -> str:
-    """The cause and the fix, where no row with a position is counted. `rows` has those without one too."""
+    """The end of the error for a forecast that counts no row with a position: the cause, and the fix.
+
+    `rows` counts the rows without a position too.
+    """
     if chosen := {label or "no label": number for label, number in rows.items() if offences.counts(label)}:
         return f"none of its offences ({_names(chosen)}) has a position in the area. They may be masked."
     labels = [label for label in rows if label]
@@ -123,6 +131,7 @@ def why_nothing_is_counted(rows: RowsByLabel, offences: Counted) -> str:
 
 
 def _matters(label: str, number: float, total: float, offences: Counted) -> bool:
+    """Whether an offence with `number` rows, of `total`, is large enough to be mentioned."""
     if classify(label, offences.corrections).category == "homicide":
         return number >= FEWEST_HOMICIDES
     return number >= max(FEWEST_UNPLACED, UNPLACED_SHARE * total)
@@ -138,6 +147,7 @@ def _largest_first(numbers: Mapping[str, float]) -> list[str]:
 
 
 def _names(numbers: Mapping[str, float]) -> str:
+    """The largest few as a phrase, such as "theft, burglary, robbery and 4 others"."""
     names = [name[:60] for name in _largest_first(numbers)]
     if len(names) > MOST_NAMED + 1:
         names[MOST_NAMED:] = [f"{len(names) - MOST_NAMED} others"]

@@ -1,4 +1,4 @@
-"""Copies the working store, which holds all state, to one file."""
+"""The `backup` command. It copies the working store, which holds all of an area's state, to one file."""
 
 import os
 import shutil
@@ -21,7 +21,7 @@ WAIT_FOR_RUN_SECONDS = 3600
 
 
 def back_up(out: Path, file: Path, replace: bool = False) -> None:
-    """Waits for a run to end. The copy gets its name only when it is whole."""
+    """Copy the store in `out` to `file`, once any run has ended. The file appears only when it is whole."""
     if not (out / STATE_FILE).exists():
         raise nothing_stored(out)
     if file.is_dir():

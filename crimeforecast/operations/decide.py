@@ -1,4 +1,7 @@
-"""The user's word on one delivery: undo it, or accept it though it was held. Either is published at once."""
+"""The commands that overrule the rules on one delivery: `undo`, and `ingest --reconcile --delivery`.
+
+Either one changes that delivery's outcome, judges all later ones again, and publishes the history at once.
+"""
 
 from collections.abc import Callable
 
@@ -14,7 +17,7 @@ from crimeforecast.store.log import ACCEPTED, UNDONE
 
 
 def undo(config: Config, delivery_id: int | None = None) -> list[str]:
-    """By default, the newest accepted delivery that changed anything. Returns what to tell the user."""
+    """Undo a delivery: by default, the newest that changed anything. Returns what to tell the user."""
 
     def change(history: SourceHistory, delivery: Row) -> None:
         if delivery["outcome"] == UNDONE:
@@ -30,7 +33,7 @@ def undo(config: Config, delivery_id: int | None = None) -> list[str]:
 
 
 def accept(config: Config, delivery_id: int) -> list[str]:
-    """Whether it was held or undone. Returns what to tell the user."""
+    """Accept a delivery that was held or undone. Returns what to tell the user."""
 
     def change(history: SourceHistory, delivery: Row) -> None:
         if not delivery["rows"]:
@@ -43,6 +46,7 @@ def accept(config: Config, delivery_id: int) -> list[str]:
 def _decide(
     config: Config, name: str, delivery_id: int | None, change: Callable[[SourceHistory, Row], None]
 ) -> list[str]:
+    """Find the delivery, apply `change` to it as the command `name`, and say what came of that."""
     if not (config.out / STATE_FILE).exists():
         raise nothing_stored(config.out)
     with command(config, name) as store, store.transaction():
@@ -74,12 +78,12 @@ def _decide(
 
 
 def _newest_accepted(deliveries: list[Row]) -> int:
-    """A portal is pulled every night, and often has nothing new."""
-    telling = [
+    """The id of the newest accepted file, or pull that changed anything. Most nights' pulls do not."""
+    candidates = [
         row["delivery_id"]
         for row in deliveries
         if row["outcome"] == ACCEPTED and (row["stamp"] or row["added"] or row["changed"] or row["withdrawn"])
     ]
-    if not telling:
+    if not candidates:
         raise InputError("No delivery has been accepted, so there is nothing to undo.")
-    return max(telling)
+    return max(candidates)

@@ -1,4 +1,7 @@
-"""How an area's runs have gone, and which one is owed."""
+"""Reads how an area's runs have gone, for the `status` command and for the scheduler.
+
+From the stored runs and warnings come the problems that need a person, and the run that downtime has missed.
+"""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -19,7 +22,7 @@ from crimeforecast.store import (
 from crimeforecast.store.database import Row
 
 FULL_RUNS = ("run", "annual")
-# Long enough for another `status` to finish, which must not pass for a run.
+# How long to wait for the folder's lock. Another `status` lets go by then, so is not taken for a run.
 WAIT_SECONDS = 0.2
 
 
@@ -32,7 +35,7 @@ class Status:
 
 
 def read_status(out: Path) -> Status:
-    """From the working store if it is free, since a failed run publishes nothing."""
+    """The status of the folder `out`. Only the working store has failed runs, so it is tried first."""
     if not (out / STATE_FILE).exists() and not (out / PUBLISHED_FILE).exists():
         raise nothing_stored(out)
     try:
@@ -47,7 +50,7 @@ def read_status(out: Path) -> Status:
 
 
 def problems(config: Config, status: Status, now: datetime) -> list[str]:
-    """Why somebody should look. A later `ingest` or `email` does not make up for a failed run."""
+    """A sentence for each thing that is wrong. A later `ingest` does not make up for a failed run."""
     full = next((run for run in status.runs if run["command"] in FULL_RUNS), None)
     pulling = next((run for run in status.runs if run["command"] in (*FULL_RUNS, "ingest")), None)
     found = [
@@ -68,7 +71,10 @@ def problems(config: Config, status: Status, now: datetime) -> list[str]:
 
 
 def has_run_since(runs: list[Row], moment: datetime, annual: bool) -> bool:
-    """An annual run does a nightly one's work too. A run that failed had its turn; one cut short did not."""
+    """Whether a nightly or an `annual` run has begun since `moment`, and was not interrupted.
+
+    An annual run counts as a nightly one too. So does a run that failed, since repeating it would not help.
+    """
     return any(
         run["command"] in (("annual",) if annual else FULL_RUNS)
         and run["outcome"] != "interrupted"
@@ -78,7 +84,7 @@ def has_run_since(runs: list[Row], moment: datetime, annual: bool) -> bool:
 
 
 def missed_run(config: Config, runs: list[Row], now: datetime) -> tuple[str, datetime] | None:
-    """The one flow that makes up for all downtime since the area's first run, and when it was due."""
+    """The flow that should have run but did not, "annual" or "nightly", and when it was due; or None."""
     schedule = config.schedule or Schedule()
     for name, recurrence in (("annual", schedule.annual), ("nightly", schedule.nightly)):
         due = recurrence.latest(now, config.area.timezone)
@@ -88,6 +94,7 @@ def missed_run(config: Config, runs: list[Row], now: datetime) -> tuple[str, dat
 
 
 def started(run: Row) -> datetime:
+    """When a run began, with its time zone."""
     return run["started_at"].replace(tzinfo=UTC)
 
 

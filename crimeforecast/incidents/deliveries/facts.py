@@ -1,6 +1,7 @@
-"""From a source's own columns to the few values by which its rows are compared.
+"""From a source's own columns to *facts*: the few values by which its rows are compared between deliveries.
 
-They are the values as the source gave them. They need no grid, so a change of boundary changes none.
+They are the values as the source gave them, and need no grid, so a change of boundary changes none of them.
+The helpers for matching millions of such rows quickly are here too.
 """
 
 from collections.abc import Sequence
@@ -21,23 +22,28 @@ from crimeforecast.sources.positions import LON_LAT, parse_crs, project, read_po
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text, identifiers, is_text, labels, numbers, without_blank_words
 
-Dated = IncidentSource | PlaceSource
+Dated = IncidentSource | PlaceSource  # a source whose rows have dates, and so build up a history
 
 # Rows that agree in these look like the same incident.
 LOOK = ("time", "place", "offence", "count")
-# The keys whose columns must not fall empty. Each has a bit of the fact `empty`.
+# A delivery is held if the column of one of these keys falls empty. Each has a bit in the fact `empty`.
 WATCHED_KEYS = ("offence", "domestic", "id", "address", "district", "count", "reported")
 UNDATED = np.iinfo(np.int32).min
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # multiplying by it spreads a number over all 64 bits
 
 
 def read_facts(table: RawTable, source: Dated, timezone: str) -> pa.Table:
-    """A row for each of the table's.
+    """The facts of each of the table's rows, in these columns:
 
-    The columns are `time`, and whether it is `timed` to less than a day; `day`, by which the row is
-    delivered, counted from 1970 or `UNDATED`; `id`, as a digest that is 0 for none; `offence`, `district` and
-    `count`; `x` and `y`, in degrees if their CRS is known; `place`, a digest of those or else of the address,
-    which is 0 for neither; `wanted`, if it meets `where`; and `empty`.
+    time, timed        when it happened, and whether that has a time of day
+    day                the date by which the source picks rows to deliver, in days from 1970, or `UNDATED`
+    id                 a digest of its id, or 0
+    offence, district  in capitals
+    count              -1 for a retraction
+    x, y               in degrees, if their CRS is known
+    place              a digest of x and y, or else of the address, or 0
+    wanted             whether it meets the source's `where`
+    empty              a bit for each of `WATCHED_KEYS` whose column is empty in this row
     """
     time = clock = times_of(table, source, timezone)
     if source.lookback_column:
@@ -62,7 +68,7 @@ def read_facts(table: RawTable, source: Dated, timezone: str) -> pa.Table:
 
 
 def keys_of(rows: pd.DataFrame, columns: Sequence[str], at: np.ndarray | None = None) -> np.ndarray:
-    """A number for each row, or each `at` these positions. Rows that agree in the columns have the same."""
+    """A hash of the columns for each row, or for those `at` some positions. Equal rows get equal hashes."""
     keys = np.zeros(len(rows if at is None else at), np.uint64)
     for name in columns:
         values = rows[name].array.codes if rows[name].dtype == "category" else rows[name].to_numpy()
@@ -76,7 +82,10 @@ def keys_of(rows: pd.DataFrame, columns: Sequence[str], at: np.ndarray | None = 
 
 
 def numbered(keys: np.ndarray) -> np.ndarray:
-    """Keys that also tell the first row with a key from the second, so that rows pair one to one."""
+    """The keys made unique: the second copy of a key gets a value of its own, as does the third, and so on.
+
+    Two tables that are numbered in this way match one to one, the first copy with the first.
+    """
     later = np.flatnonzero(pd.Series(keys).duplicated())
     keys = keys.copy()
     keys[later] += (pd.Series(later).groupby(keys[later]).cumcount().to_numpy(np.uint64) + 1) * _ODD
@@ -89,6 +98,7 @@ def among(values: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def day_numbers(times: np.ndarray | np.datetime64) -> np.ndarray:
+    """Days since 1970."""
     return np.asarray(times).astype("datetime64[D]").astype(np.int64)
 
 
@@ -99,11 +109,12 @@ def named_columns(source: Dated, key: str) -> list[str]:
 
 
 def times_of(table: RawTable, source: Dated, timezone: str) -> np.ndarray:
+    """When each row happened, on the local clock; NaT if that cannot be read."""
     return read_times(table, source.date or (), source.date_format, timezone, source.ignore_zone).values
 
 
 def positions_of(table: RawTable, source: Dated) -> tuple[np.ndarray, np.ndarray]:
-    """Coordinates that cannot be read count as missing. `tidy` says what is wrong with them."""
+    """x and y, in degrees if their CRS is known. Unreadable ones are NaN, and `tidy` later says why."""
     with suppress(InputError):
         found = read_positions(table, source.x, source.y, source.crs)
         if found.crs:
@@ -114,7 +125,7 @@ def positions_of(table: RawTable, source: Dated) -> tuple[np.ndarray, np.ndarray
 
 
 def addresses_of(table: RawTable, source: Dated, chosen: np.ndarray) -> pa.ChunkedArray:
-    """In capitals, for the chosen rows. The others have none."""
+    """The address of each `chosen` row, in capitals, and null for the others."""
     if not (names := named_columns(source, "address")) or not chosen.any():
         return table.optional_column()
     texts = pc.if_else(chosen, as_text(joined_text(table, names)), None)
@@ -122,19 +133,20 @@ def addresses_of(table: RawTable, source: Dated, chosen: np.ndarray) -> pa.Chunk
 
 
 def ids_of(table: RawTable, source: Dated) -> pa.ChunkedArray:
+    """Each row's id as text, or null."""
     names = named_columns(source, "id")
     return without_blank_words(identifiers(table.column(names[0]) if names else table.optional_column()))
 
 
 def text_digests(texts: pa.ChunkedArray) -> np.ndarray:
-    """0 where there is no text."""
+    """A 64-bit hash of each text, and 0 for a null."""
     with duckdb.cursor() as connection:
         digests = connection.from_arrow(pa.table({"id": texts})).project("if(id IS NULL, 0, hash(id)) AS id")
         return digests.fetchnumpy()["id"]
 
 
 def labels_of(table: RawTable, source: Dated, key: str) -> pa.DictionaryArray:
-    """In capitals and without a closing full stop, so that a new spelling is no change."""
+    """The column that `key` names, in capitals and without a full stop, so that respelling is no change."""
     names = named_columns(source, key)
     spelt = labels(table.column(names[0]) if names else table.optional_column())
     return pc.utf8_rtrim(pc.utf8_upper(spelt.dictionary), ".").dictionary_encode().take(spelt.indices)

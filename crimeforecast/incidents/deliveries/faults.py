@@ -1,9 +1,12 @@
-"""Why a delivery is held, in words for the operator. Each test gives a sentence or nothing.
+"""The reasons to hold a delivery: it has lost rows or positions, has doubled rows, or is unlike the history.
 
-`rows` is a table of facts, and the other arguments pick rows of it, as masks or as positions.
+Each test returns a sentence for the operator, or None. `rows` is a table of facts, and the other arguments
+pick rows of it, as masks or as positions. A broken export often spoils only one district, month or offence,
+so rows are counted in each such group as well as in all.
 """
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,8 +15,9 @@ from crimeforecast.incidents.deliveries.facts import LOOK, WATCHED_KEYS, keys_of
 
 # Corrections remove a few in a hundred rows. A fifth, of all dates or of one month, is a broken export.
 MAX_LOST_SHARE = 0.2
-# A district or offence is lost when half of it is, unless it is a speck of the whole, such as one address.
-MAX_LOST_PART, SPECK = 0.5, 0.005
+# A district, offence or part of the area is lost when half of it is. An offence or part that is under
+# `MIN_PART_SHARE` of all rows, such as one address, may go without notice.
+MAX_LOST_PART, MIN_PART_SHARE = 0.5, 0.005
 # No share means anything among fewer rows than these: in all, and in one month, district or offence.
 MIN_ROWS, MIN_PART_ROWS = 10, 20
 # Some feeds repeat a third of their rows (one for each victim), so only a rise of the share counts.
@@ -26,7 +30,7 @@ SAMPLE_ROWS = 200_000
 
 
 class Extent:
-    """The box that holds the stored positions, but for the odd one."""
+    """The box that holds 98% of the stored positions each way. Distances are measured in its widths."""
 
     def __init__(self, rows: pd.DataFrame, stored: np.ndarray) -> None:
         self._x, self._y = rows["x"].to_numpy(), rows["y"].to_numpy()
@@ -37,11 +41,11 @@ class Extent:
         self._size = np.maximum(high - self._low, 1e-6) * (1 if len(at) >= MIN_PART_ROWS else np.inf)
 
     def holds(self, at: np.ndarray, margin: float) -> np.ndarray:
-        """`margin` is in widths of the box."""
+        """Whether each of the rows is in the box, or within `margin` widths of it."""
         return (np.abs(self.scaled(at) - 0.5) <= 0.5 + margin).all(axis=0)
 
     def tiles(self, at: np.ndarray, strips: int) -> np.ndarray:
-        """-1 without a position."""
+        """Each row's tile, when the box is cut into so many strips each way; -1 without a position."""
         column, row = np.floor(np.clip(self.scaled(at) * strips, 0, strips - 1))
         return np.nan_to_num(column * strips + row, nan=-1).astype(np.int32)
 
@@ -49,6 +53,15 @@ class Extent:
         """x and y, from 0 to 1 across the box."""
         with np.errstate(invalid="ignore"):
             return (np.stack([self._x[at], self._y[at]]) - self._low[:, None]) / self._size[:, None]
+
+
+class Grouping(NamedTuple):
+    """One way to divide rows into groups, such as by month."""
+
+    group: np.ndarray  # a number for each row
+    words: Callable[[int], str]  # from that number to words such as "of May 2024"
+    max_lost_share: float  # of a group's rows
+    min_rows: float  # fewer lost or doubled rows than these are no fault
 
 
 def sample(chosen: np.ndarray) -> np.ndarray:
@@ -76,7 +89,10 @@ def lost_rows(rows: pd.DataFrame, expected: np.ndarray, gone: np.ndarray, extent
 def lost_positions(
     rows: pd.DataFrame, old: np.ndarray, new: np.ndarray, unchanged: np.ndarray, extent: Extent
 ) -> str | None:
-    """`old` and `new` are the same incidents, as stored and as delivered. Others came `unchanged`."""
+    """Whether positions were blanked, piled on a few points, or all shifted one way.
+
+    `old` and `new` are the same incidents, as stored and as delivered. The others came `unchanged`.
+    """
     places = rows["place"].to_numpy()
     if (places[old] != places[new]).sum() <= MIN_ROWS:
         return None
@@ -97,7 +113,10 @@ def lost_positions(
 
 
 def unlike_before(rows: pd.DataFrame, stored: np.ndarray, sent: np.ndarray, extent: Extent) -> str | None:
-    """Compares the delivery with as many of the newest stored rows, so the two need share no row."""
+    """Whether the rows lie elsewhere, lack their times of day, or have an empty column.
+
+    They are compared with as many of the newest stored rows, so this also works for a file of new reports.
+    """
     before, after = newest(rows, stored, int(sent.sum())), sample(sent)
     if min(len(before), len(after)) < MIN_PART_ROWS:
         return None
@@ -118,35 +137,43 @@ def unlike_before(rows: pd.DataFrame, stored: np.ndarray, sent: np.ndarray, exte
 def doubled_rows(
     rows: pd.DataFrame, stored: np.ndarray, sent: np.ndarray, added: np.ndarray, extent: Extent
 ) -> str | None:
-    """Copies are known by time and place, since an export may number them anew."""
-    months = _months(rows["time"].to_numpy())
-    busy = np.bincount(months[added], minlength=months.max() + 1) > (MIN_ROWS if added.sum() > 1000 else 0)
+    """Whether far more of the `sent` rows have a double than the `stored` rows do. `added` are the new ones.
+
+    Doubles are rows with the same time, place and offence, since an export may number them anew.
+    """
     if added.sum() <= MIN_ROWS or not stored.any():
         return None
-    # Only the months with new rows can have gained copies.
-    at, twice = _distinct(rows, np.flatnonzero(sent & busy[months]))
-    if twice.sum() <= MIN_ROWS:
+    # To save time on a large file, only the months that gain rows are looked at.
+    months = _months(rows["time"].to_numpy())
+    gains = np.bincount(months[added], minlength=months.max() + 1) > (MIN_ROWS if added.sum() > 1000 else 0)
+    new, new_doubled = _distinct(rows, np.flatnonzero(sent & gains[months]))
+    if new_doubled.sum() <= MIN_ROWS:
         return None
-    before = stored & busy[months]
+    before = stored & gains[months]
     before[newest(rows, stored, SAMPLE_ROWS // 2)] = True
-    old, old_twice = _distinct(rows, np.flatnonzero(before))
-    is_new = np.arange(len(old) + len(at)) >= len(old)
-    both, twice = np.concatenate([old, at]), np.concatenate([old_twice, twice])
-    for groups, words, _, least in _groupings(rows, both, extent):
-        had, had_twice, has, has_twice = (
-            np.bincount(groups, weights) for weights in (~is_new, twice & ~is_new, is_new, twice & is_new)
+    old, old_doubled = _distinct(rows, np.flatnonzero(before))
+
+    both, doubled = np.concatenate([old, new]), np.concatenate([old_doubled, new_doubled])
+    is_new = np.arange(len(both)) >= len(old)
+    for number, grouping in enumerate(_groupings(rows, both, extent)):
+        had, had_doubled, has, has_doubled = (
+            np.bincount(grouping.group, mask)
+            for mask in (~is_new, doubled & ~is_new, is_new, doubled & is_new)
         )
-        usual = np.where(had >= MIN_PART_ROWS, had_twice / np.maximum(had, 1), old_twice.mean())
-        extra = has_twice - usual * has
-        # Parts differ in how often they repeat, and new rows need not be like the old.
-        rise = np.maximum(MAX_REPEATED_RISE, (1 - usual) * 0.6 * (least >= MIN_PART_ROWS))
-        if (at_fault := (extra > rise * has) & (extra >= least)).any():
-            worst = int(np.argmax(extra * at_fault))
-            return f"It repeats {has_twice[worst]:,.0f} of its {has[worst]:,.0f} rows {words(worst)}"
+        usual_share = np.where(had >= MIN_PART_ROWS, had_doubled / np.maximum(had, 1), old_doubled.mean())
+        excess = has_doubled - usual_share * has
+        # A part varies more than the whole, which comes first, so most of its single rows must have doubled.
+        limit = np.maximum(MAX_REPEATED_RISE, (1 - usual_share) * 0.6 if number else 0)
+        if (at_fault := (excess > limit * has) & (excess >= grouping.min_rows)).any():
+            worst = int(np.argmax(excess * at_fault))
+            return (
+                f"It repeats {has_doubled[worst]:,.0f} of its {has[worst]:,.0f} rows {grouping.words(worst)}"
+            )
     return None
 
 
 def lost_undated_rows(before: int, after: int) -> str | None:
+    """For a source without dates, such as one of places, of which only the numbers of rows are known."""
     if before - after > max(MIN_ROWS, MAX_LOST_SHARE * before):
         return f"It has {after:,} rows where it had {before:,}"
     return None
@@ -166,55 +193,50 @@ def _months(times: np.ndarray) -> np.ndarray:
     return months[np.clip(days, calendar[0].astype(int), None) - calendar[0].astype(int)]
 
 
-def _groupings(
-    rows: pd.DataFrame, at: np.ndarray, extent: Extent
-) -> Iterator[tuple[np.ndarray, Callable[[int], str], float, float]]:
-    """Ways to divide rows: each row's group, words for a group, and the share and the rows that matter."""
+def _groupings(rows: pd.DataFrame, at: np.ndarray, extent: Extent) -> Iterator[Grouping]:
+    """The rows `at` some positions: as one group, then by district, month, both, offence and tile."""
+
+    def labelled(column: str) -> tuple[np.ndarray, list[str]]:
+        labels = rows[column].array
+        return labels.codes[at].astype(np.int32) + 1, ["(blank)", *labels.categories]
 
     def month(number: int) -> str:
         return f"{(np.datetime64('1800-01') + number).item():%B %Y}" if number else "no date"
 
-    def named(column: str) -> tuple[np.ndarray, list[str]]:
-        labels = rows[column].array
-        return labels.codes[at].astype(np.int32) + 1, ["(blank)", *labels.categories]
+    def district_in_month(number: int) -> str:
+        when, where = divmod(combinations[number], len(districts))
+        return f"of district {districts[where]} in {month(when)}"
 
-    speck = max(MIN_PART_ROWS, SPECK * len(at))
-    months, (districts, district), (offences, offence) = (
-        _months(rows["time"].to_numpy()[at]),
-        *map(named, ("district", "offence")),
+    def tile(number: int) -> str:
+        return "in one part of the area" if number else "with no position"
+
+    months, small_part = _months(rows["time"].to_numpy()[at]), max(MIN_PART_ROWS, MIN_PART_SHARE * len(at))
+    (district, districts), (offence, offences) = labelled("district"), labelled("offence")
+    yield Grouping(
+        np.zeros(len(at), np.int8), lambda _: "on the dates that it covers", MAX_LOST_SHARE, MIN_ROWS + 1
     )
-    yield np.zeros(len(at), np.int8), lambda _: "on the dates that it covers", MAX_LOST_SHARE, MIN_ROWS + 1
-    if districts.any():
-        yield districts, lambda group: f"of district {district[group]}", MAX_LOST_PART, MIN_PART_ROWS
-    yield months, lambda group: f"of {month(group)}", MAX_LOST_SHARE, MIN_PART_ROWS
-    if districts.any():
-        both, pairs = pd.factorize(months.astype(np.int64) * len(district) + districts)
-
-        def words(group: int) -> str:
-            when, where = divmod(pairs[group], len(district))
-            return f"of district {district[where]} in {month(when)}"
-
-        yield both, words, MAX_LOST_PART, MIN_PART_ROWS
-    yield offences, lambda group: f"of the offence {offence[group]}", MAX_LOST_PART, speck
-    for strips in STRIPS:
-        tiles = extent.tiles(at, strips) + 1
-        yield (
-            tiles,
-            lambda group: "in one part of the area" if group else "with no position",
-            MAX_LOST_PART,
-            speck,
+    if district.any():
+        yield Grouping(
+            district, lambda number: f"of district {districts[number]}", MAX_LOST_PART, MIN_PART_ROWS
         )
+    yield Grouping(months, lambda number: f"of {month(number)}", MAX_LOST_SHARE, MIN_PART_ROWS)
+    if district.any():
+        combined, combinations = pd.factorize(months.astype(np.int64) * len(districts) + district)
+        yield Grouping(combined, district_in_month, MAX_LOST_PART, MIN_PART_ROWS)
+    yield Grouping(offence, lambda number: f"of the offence {offences[number]}", MAX_LOST_PART, small_part)
+    for strips in STRIPS:
+        yield Grouping(extent.tiles(at, strips) + 1, tile, MAX_LOST_PART, small_part)
 
 
 def _losses(
     rows: pd.DataFrame, at: np.ndarray, lost: np.ndarray, extent: Extent
 ) -> Iterator[tuple[str, str]]:
-    """In words: how many of a group's rows are `lost`, where that is too many; and which group."""
+    """For each grouping in which a group has `lost` too many: "30 of the 50", and words for that group."""
     if lost.sum() <= MIN_ROWS:
         return
-    for groups, words, share, least in _groupings(rows, at, extent):
-        had = np.bincount(groups)
-        lacks = np.bincount(groups[lost], minlength=len(had))
-        if (at_fault := (lacks > share * had) & (lacks >= least)).any():
+    for grouping in _groupings(rows, at, extent):
+        had = np.bincount(grouping.group)
+        lacks = np.bincount(grouping.group[lost], minlength=len(had))
+        if (at_fault := (lacks > grouping.max_lost_share * had) & (lacks >= grouping.min_rows)).any():
             worst = int(np.argmax(lacks * at_fault))
-            yield f"{lacks[worst]:,} of the {had[worst]:,}", words(worst)
+            yield f"{lacks[worst]:,} of the {had[worst]:,}", grouping.words(worst)

@@ -1,6 +1,8 @@
-"""How older rows are read once a source has changed its columns, or the user the source's settings.
+"""Works out how to read a source's older rows after its columns, or their configuration, have changed.
 
-Rows stay as they came. Today's settings apply to all of them, but for the keys that do not fit their columns.
+The log keeps rows as they came, grouped into *layouts*: rows with the same columns, spelt in the same way.
+Today's configuration applies to every layout, except for a key that does not fit it. If `date` now names a
+column that the old rows lack, for example, they are read by the `date` that was in use when they came.
 """
 
 import json
@@ -14,7 +16,7 @@ from crimeforecast.incidents.reading.placing import wanted_rows
 from crimeforecast.sources.table import MissingColumnError, RawTable, find_column
 from crimeforecast.sources.values import text_sample
 
-# The keys that name columns, each with those that say how they are read.
+# The keys that name columns, each with the further keys that say how its column is read.
 COLUMN_KEYS: dict[str, tuple[str, ...]] = {
     "date": ("date_format", "ignore_zone"),
     "x": ("y", "crs"),
@@ -36,7 +38,7 @@ def settings_of(source: Dated) -> str:
 
 
 def with_settings(source: Dated, settings: str) -> Dated:
-    """The same source, read as `settings_of` once said."""
+    """The same source, with the `settings` that `settings_of` gave at an earlier time."""
     fields, given = type(source).model_fields, json.loads(settings)
     keys = {key: given.get(key) or fields[key].default for key in _READING_KEYS & fields.keys()}
     return source.model_copy(
@@ -45,7 +47,10 @@ def with_settings(source: Dated, settings: str) -> Dated:
 
 
 def fitted_settings(layout: Layout, source: Dated, newest: Sequence[RawTable], timezone: str) -> Dated:
-    """Today's `source`, with the layout's own keys where the `newest` rows have other columns than it has."""
+    """How to read a layout: today's `source`, but the layout's own for keys that do not fit.
+
+    A key does not fit if the layout lacks its column, or spells it otherwise than the `newest` rows do.
+    """
     table = layout.sample
     earlier: dict[str, object] = {}
     for key, readings in COLUMN_KEYS.items():
@@ -61,6 +66,7 @@ def fitted_settings(layout: Layout, source: Dated, newest: Sequence[RawTable], t
 
 
 def same_layout(one: RawTable, other: RawTable, source: Dated) -> bool:
+    """Whether two tables have the same columns, with dates and coordinates spelt alike."""
     return (
         (one.geometry, one.crs) == (other.geometry, other.crs)
         and one.rows.schema.equals(other.rows.schema)
@@ -72,6 +78,7 @@ def spelt_alike(one: RawTable, other: RawTable, source: Dated, key: str) -> bool
     """Whether a key's column is written alike in both: feet do not look like degrees, nor 1/2/23 like ISO."""
 
     def patterns(table: RawTable, name: str) -> set[str]:
+        """The forms of some values, with 9 for what varies: "9/9/9" for a date, "-99.9" for a longitude."""
         texts = text_sample(table.column(name), 50)
         varying = r"(?<=[.,])\d+" if key == "x" else r"\d+|[^\W\d]+"
         return {re.sub(r"\d", "9", re.sub(varying, "9", text)) for text in texts} - {"9"} or {"9"}
@@ -82,6 +89,7 @@ def spelt_alike(one: RawTable, other: RawTable, source: Dated, key: str) -> bool
 
 
 def _has(table: RawTable, source: Dated, key: str) -> bool:
+    """Whether the table has what a key needs."""
     try:
         for name in named_columns(source, key):
             find_column(name, table.rows.column_names, table.origin)

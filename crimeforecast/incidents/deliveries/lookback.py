@@ -1,4 +1,8 @@
-"""How far back a nightly pull must read."""
+"""Decides how far back a nightly pull of a portal or database must read.
+
+It first reads the source's `lookback`, such as 60 days. If the server's count of all its rows shows that
+older ones have changed too, it reads a year more, and then everything.
+"""
 
 from collections.abc import Sequence
 from datetime import date, timedelta
@@ -17,7 +21,11 @@ MAX_WHOLE_ROWS = 250_000
 
 
 class Lookback:
-    """`stored` are the history's facts, and `served` is the server's count of all its rows, if any."""
+    """`starts` are the first dates to try in turn, until one `is_enough`.
+
+    `stored` are the history's facts. `served` is the server's count of all its rows, if it gives one, and
+    `served_before` its count at the last pull.
+    """
 
     def __init__(
         self,
@@ -37,7 +45,7 @@ class Lookback:
             self.starts = [start, start - timedelta(days=365)]
 
     def is_enough(self, start: date, delivered: pd.DataFrame) -> bool:
-        """Whether no row can have been re-dated across `start`, or added or deleted before it."""
+        """Whether the `delivered` facts, read from `start` on, account for every change in the source."""
         if self._served is None:
             return True
         first = day_numbers(np.datetime64(start))

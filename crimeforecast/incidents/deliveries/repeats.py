@@ -1,4 +1,8 @@
-"""The rows that one delivery holds twice: in overlapping files, or in a file that was appended to itself."""
+"""Finds the rows that one delivery holds twice, so that each counts once.
+
+That happens where the files of a pattern overlap, and where a file was appended to itself. Identical rows are
+otherwise separate incidents, such as one row for each victim.
+"""
 
 import numpy as np
 import pandas as pd
@@ -33,11 +37,12 @@ def in_newer_files(rows: pd.DataFrame, files: list[np.ndarray]) -> np.ndarray:
     times = rows["time"].to_numpy().view(np.int64)
     distinct = pd.Series(np.concatenate([pd.unique(times[file]) for file in files]))
     shared = among(times, distinct[distinct.duplicated()].to_numpy()) & rows["time"].notna().to_numpy()
-    # Apart, so that a row that has lost its position never displaces one that has it.
+    # Rows with and without a position are compared apart, so that one without never displaces one with.
     for kind in (rows["x"].notna().to_numpy(), rows["x"].isna().to_numpy()):
         chosen = [file[shared[file] & kind[file]] for file in files]
         if len(at := np.concatenate(chosen)):
             own = rows.iloc[at].reset_index(drop=True)
+            # `repeated_rows` wants a grid cell and a position. Squares of 0.001 degrees stand in for cells.
             block = keys_of(own[["x", "y"]].round(3), ["x", "y"])
             compared = own.assign(
                 part=np.repeat(np.arange(len(files)), [len(file) for file in chosen]),

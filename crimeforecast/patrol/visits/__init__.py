@@ -1,5 +1,16 @@
-"""Whether the cars went: from positions, dispatch logs and filled-in sheets to stops at hotspots.
+"""Whether the cars went: from GPS positions, dispatch logs and filled-in sheets to visits at hotspots.
 
-`reading` gives a table's columns their meaning, `tracks`, `stops` and `ends` find the stops in positions,
-`merging` makes one visit of a stop that was seen several times, and `coverage` says which days are known.
+A *ping* is one reported position of a unit, which is a car or a radio. A *stop* is one unit's stay at a
+place, as one source shows it. A *visit* is what remains once stops that were seen several times are merged.
+
+    reading    from a table of any of the three kinds to stops, and the hours in which it has rows
+    tracks     from pings to each unit's track: where it stood, walked or drove
+    stops      from tracks to stops at the `fences`, the places that are watched
+    ends       when exactly a stop began and ended
+    merging    from stops to visits
+    coverage   which hours and days a source covers
+    delivery   from visits to the published tables
+    sheet      the blank sheet that comes with a plan
+    addresses  a digest of a logged stop's address, for `forget`
+    clock      wall-clock times as seconds
 """

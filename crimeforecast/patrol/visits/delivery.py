@@ -1,4 +1,8 @@
-"""What was delivered: the rows of `visits`, `patrol_minutes` and `stops_made`, from the stored stops."""
+"""Adds up the patrol that was delivered: from the stored stops to the rows of three published tables.
+
+`visits` has each visit to a hotspot, `patrol_minutes` each hotspot's minutes by day, and `stops_made` whether
+each planned stop was made. Where no source covers a time, the answer is unknown rather than zero.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,14 +22,16 @@ PLACE = ["layer", "place"]
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Delivery:
+    """All visits, on the wall clock. A `layer` and a `place` name where, as they do in `Fences`."""
+
     visits: pd.DataFrame  # layer, place, unit, arrived_at, minutes, day
-    on_sheets: pd.DataFrame  # alike: each stop that a returned sheet speaks of, made or not
+    on_sheets: pd.DataFrame  # in the same columns: each stop on a returned sheet, made or not
     feeds: Sequence[Coverage]  # of the sources other than sheets
-    day_start: int
+    day_start: int  # minutes after midnight at which a patrol day begins
 
     @classmethod
     def of(cls, stops: pd.DataFrame, feeds: Sequence[Coverage], timezone: str, day_start: int) -> "Delivery":
-        """`stops` are as they were found, each with the `kind` of its source."""
+        """From `stops` as `Reader` finds them, not yet merged, each with the `kind` of its source."""
 
         def on_the_clock(stops: pd.DataFrame) -> pd.DataFrame:
             arrived = pd.Series(wall_clock_of(stops.started, timezone), stops.index)
@@ -42,15 +48,21 @@ class Delivery:
 
     @property
     def feed_days(self) -> pd.DatetimeIndex:
+        """The patrol days that any source of positions, or any log, covers."""
         days = [feed.days(self.day_start).to_numpy("datetime64[s]") for feed in self.feeds]
         return pd.DatetimeIndex(np.unique(np.concatenate([np.zeros(0, "datetime64[s]"), *days])))
 
     def visit_rows(self) -> pd.DataFrame:
+        """The rows of the table `visits`."""
         listed = self.visits[self.visits.layer.str.startswith(LIST)]
         return _by_hotspot(listed).sort_values(["arrived_at", "forecast", "hotspot_id"])
 
     def stops_made(self, planned: pd.DataFrame, now: datetime) -> pd.DataFrame:
-        """Any unit's visit during the shift makes one stop: the earliest at that place that is still open."""
+        """The `planned` stops, each with its `outcome` and the `minutes` of its visit.
+
+        The first visit to a place during a shift, by any unit, fulfils the first stop that is planned there.
+        The second fulfils the second, and so on: that number is the `turn`.
+        """
         shift = [*PLACE, "plan_id"]
         planned = planned.assign(turn=planned.groupby(shift).cumcount())
         shifts = planned.drop_duplicates(shift)[[*shift, "day", "starts", "ends"]]
@@ -78,7 +90,7 @@ class Delivery:
         return rows.drop(columns=[*PLACE, "turn", "arrive", "starts", "ends"])
 
     def minutes_by_day(self, fences: pd.DataFrame, stops_made: pd.DataFrame | None = None) -> pd.DataFrame:
-        """`fences` has each place's `starts` and `ends` on the wall clock.
+        """The rows of `patrol_minutes`: each hotspot of `fences`, on each day from `starts` to `ends`.
 
         A day that only sheets cover is known for every hotspot but those whose own sheet has not come back.
         """
@@ -86,6 +98,7 @@ class Delivery:
         known_days = feed_days.union(pd.DatetimeIndex(self.on_sheets.day.unique()))
         days = pd.date_range(known_days.min(), known_days.max()) if len(known_days) else known_days
         mornings = days + pd.Timedelta(minutes=self.day_start)
+        # Repeat each hotspot once for each morning on which it was in force.
         first, end = mornings.searchsorted(listed.starts), mornings.searchsorted(listed.ends)
         rows = listed[PLACE].iloc[np.arange(len(listed)).repeat(end - first)]
         rows = rows.assign(day=days[first.repeat(end - first) + rows.groupby(level=0).cumcount().to_numpy()])

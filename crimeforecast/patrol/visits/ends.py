@@ -1,7 +1,7 @@
-"""When a stop began and ended, to within a ping.
+"""Works out when a stop began and ended, from the run of pings in which the unit moved slowly.
 
-A run of slow steps also holds the crawl into a car park, or a red light at the corner. So each end is moved
-in to where the unit reached the spot at which it then stood. The end of a walk stays as it is.
+That run also holds the crawl into a car park, or a red light at the corner. So each end is moved inwards to
+the first ping at the spot where the unit then stood. The ends of a patrol on foot stay as they are.
 """
 
 import numpy as np
@@ -16,8 +16,12 @@ SLOWEST_DRIVE_M_S = 2
 
 
 def edge_times(tracks: Tracks, edge: np.ndarray, other_edge: np.ndarray, inwards: int) -> np.ndarray:
-    """For each run from its `edge` ping, the time of arrival; with `inwards` of -1, that of departure."""
+    """The time of arrival of each run of pings, from its first ping `edge` to its last, `other_edge`.
+
+    For the time of departure, swap the two and give `inwards` as -1.
+    """
     time, xy = tracks.pings.time, tracks.pings.xy
+    # List the pings of each run's first minutes, with the run's number and the seconds since its edge.
     pings = np.abs(other_edge - edge) + 1
     run = np.arange(len(edge)).repeat(pings)
     ping = edge[run] + inwards * (np.arange(len(run)) - (pings.cumsum() - pings)[run])
@@ -27,6 +31,7 @@ def edge_times(tracks: Tracks, edge: np.ndarray, other_edge: np.ndarray, inwards
     def quantiles(values: np.ndarray, share: float = 0.5) -> np.ndarray:
         return pd.Series(values).groupby(run).quantile(share).to_numpy()
 
+    # Find the spot, and the `inner` ping: the first that is within the noise of it.
     spot = quantiles(xy[ping].real) + 1j * quantiles(xy[ping].imag)
     away = np.abs(xy[ping] - spot[run])
     scatter = quantiles(away, 0.25)

@@ -1,4 +1,8 @@
-"""The places at which stops are looked for, each with the time for which it was in force."""
+"""Geofences: the hotspots and planned places at which stops are looked for, each with its time in force.
+
+In go positions and times, and out comes the place that each is at. A *layer* is one set of places, such as a
+forecast's list or its plans. Layers may overlap, so a stop can be at one place of each.
+"""
 
 from dataclasses import dataclass
 
@@ -15,7 +19,7 @@ REACH_M = 50  # a car parked across the street is at the hotspot
 class Fences(Columns):
     """Arrays hold one entry a place and span of time. Shapes are in metres, and times in seconds."""
 
-    layer: np.ndarray  # a name. A stop is at one place of each layer, such as each forecast's list
+    layer: np.ndarray  # its name
     place: np.ndarray  # a number, which a place keeps from span to span
     shape: np.ndarray
     outline: np.ndarray  # a number that changes with the shape
@@ -23,10 +27,11 @@ class Fences(Columns):
     end: np.ndarray
 
     def during(self, first: float, last: float) -> "Fences":
+        """Those that were in force at any time from `first` to `last`."""
         return self[(self.start <= last) & (self.end > first)]
 
     def digest(self, first: float, last: float) -> str:
-        """Changes if rows from `first` to `last` would now be matched to other places."""
+        """A digest that changes if rows from `first` to `last` would now be matched to other places."""
         own = self.during(first, last)
         return digest(
             repr(own.layer.tolist()), own.place, own.outline, np.clip([own.start, own.end], first, last)

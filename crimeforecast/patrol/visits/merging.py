@@ -1,4 +1,7 @@
-"""One visit from all that was seen of a stop: in two files, by two sources, or by two devices in one car."""
+"""Merges stops into visits, since one stop may be seen in two files, by two sources, or by two devices.
+
+Minutes of patrol measure presence, so two cars that stop together are one visit too.
+"""
 
 import numpy as np
 import pandas as pd
@@ -6,14 +9,15 @@ import pandas as pd
 from crimeforecast.patrol.visits.clock import HOUR_S
 from crimeforecast.patrol.visits.stops import SHORTEST_STOP_S
 
-SEAM_S = 60  # between the two halves of a stop that the end of a file has cut
+SEAM_S = 60  # the most time between two halves of one stop, where a file's end has cut it
 LONGEST_STOP_S = 4 * HOUR_S  # a longer one is a parked car, or a patrol that nobody closed in the log
 
 
 def merge_stops(stops: pd.DataFrame) -> pd.DataFrame:
-    """`stops` has layer, place, unit, started, ended and `logged`, which is true unless it is from pings.
+    """The visits, in the columns of `stops`: layer, place, unit, started, ended, and whether `logged`.
 
-    Two units that share over half of the shorter one's stop make one visit, under the first to arrive.
+    A logged stop counts however short it is. Each unit's own stops are joined first, if they touch. Then two
+    units that share over half of the shorter one's stop make one visit, under the first to arrive.
     """
     own = _joined(stops, ["layer", "place", "unit"], overlap_share=0, seam=SEAM_S * ~stops.logged)
     length = own.ended - own.started
@@ -22,6 +26,7 @@ def merge_stops(stops: pd.DataFrame) -> pd.DataFrame:
 
 
 def _joined(stops: pd.DataFrame, alike: list[str], overlap_share: float, seam: pd.Series) -> pd.DataFrame:
+    """Joins stops that agree in the columns `alike`, and overlap by more than a share of the shorter one."""
     stops = stops.assign(seam=seam, group=stops.groupby(alike, dropna=False).ngroup())
     stops = stops.sort_values(["group", "started", "ended", "unit"], ignore_index=True)
     by_group = stops.groupby("group")

@@ -1,4 +1,7 @@
-"""Gives a table of positions, a dispatch log or a filled-in sheet its meaning: stops, and hours covered."""
+"""From one table of positions, dispatch log or filled-in sheet to its stops, and the hours that it covers.
+
+Only those two are kept. Positions are staff data, so they are never stored, nor quoted in a message.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -39,6 +42,8 @@ class Found:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Reader:
+    """Reads the tables of one source. Times are seconds since 1970, and positions are x + iy in metres."""
+
     source: VisitSource
     grid: Grid
     timezone: str
@@ -48,6 +53,7 @@ class Reader:
     now: float
 
     def read(self, table: RawTable) -> Found:
+        """Raises `InputError` if the table does not fit the source's keys."""
         if not len(table.rows):
             return Found(pd.DataFrame(columns=COLUMNS), _hours(np.zeros(0)), 0)
         return {"positions": self._positions, "log": self._log, "sheet": self._sheet}[self.source.kind](table)
@@ -86,7 +92,7 @@ class Reader:
         return Found(stops, _hours(started[np.isfinite(started)]), int((wanted & ~usable).sum()))
 
     def _sheet(self, table: RawTable) -> Found:
-        """A car that has filled in no row is unknown. If it has, its blank rows are stops not made."""
+        """A car with no row filled in is left out. For any other, a blank row is a stop that was not made."""
         source = self.source.model_copy(update={"x": "longitude", "y": "latitude", "crs": None})
         planned, minutes = self._seconds(table, ["date", "planned"]), numbers(table, "minutes")
         written = {
@@ -116,6 +122,7 @@ class Reader:
         return Found(self._at_places(stops[kept]), _hours(planned[kept]), int((noted & ~usable).sum()))
 
     def _at_places(self, stops: pd.DataFrame) -> pd.DataFrame:
+        """A row for each stop and each layer in which it is at a place. The stops keep their index."""
         xy, found = stops.xy.to_numpy(), []
         for layer in np.unique(self.fences.layer):
             fences = self.fences[self.fences.layer == layer]

@@ -1,6 +1,7 @@
-"""The stops in a batch of pings: which unit stood or walked at which place, from when to when.
+"""Finds the stops in a batch of pings: which unit stood or walked at which place, and from when to when.
 
-A stop is a run of slow steps at one place, so the drive in and out is no part of it. No position leaves here.
+A stop is a run of slow steps at one place, so the drive in and out is no part of it. Time spent at a police
+station beside a hotspot is left out. The result holds no position.
 """
 
 import numpy as np
@@ -15,14 +16,17 @@ from crimeforecast.patrol.visits.tracks import SLOWEST_PING_S, Pings, Tracks
 SHORTEST_STOP_S = 180  # a wait at a red light is shorter
 PARKED_S = HOUR_S  # a car that stands this long outside a shape is not there for the hotspot
 OFF_DUTY_S = 2 * HOUR_S  # without a ping
-STATION_SIGNS = 3  # in a batch, and at least one a day
+STATION_SIGNS = 3  # hours parked or shift changes that make a spot a station; at least one for each day
 # A stop this near to a station is at the station: if it is inside the hotspot's shape, and if it is outside.
 STATION_INSIDE_M, STATION_OUTSIDE_M = 25, 75
 COLUMNS = ["layer", "place", "unit", "started", "ended"]
 
 
 def find_stops(pings: Pings, fences: Fences, stations: np.ndarray) -> pd.DataFrame:
-    """`stations` are shapes in metres. A stop that the batch cuts off is kept however short it is."""
+    """A row for each stop, in `COLUMNS`. `stations` are shapes in metres.
+
+    A stop that the batch's start or end cuts off is kept however short it is, as another batch has the rest.
+    """
     layers = np.unique(fences.layer)
     if len(pings.time) < 2 or not len(layers):
         return pd.DataFrame(columns=COLUMNS)
@@ -57,7 +61,7 @@ def _stays(tracks: Tracks, place: np.ndarray) -> pd.DataFrame:
     around = np.pad(tracks.seconds, 1, constant_values=np.inf)
     lead, trail = around[first], around[last + 1]
     # Two or three rare pings may be of a car in traffic, unless they are at one spot.
-    believed = (span >= SLOWEST_PING_S) | (np.bincount(run, tracks.still[step]) == last - first)
+    is_real = (span >= SLOWEST_PING_S) | (np.bincount(run, tracks.still[step]) == last - first)
     return pd.DataFrame(
         {
             "place": place[first],
@@ -68,7 +72,7 @@ def _stays(tracks: Tracks, place: np.ndarray) -> pd.DataFrame:
             "y": np.bincount(run, tracks.spot[step].imag) / steps,
             "first_ping": first,
             "last_ping": last,
-            "long_enough": believed & (ended - started >= SHORTEST_STOP_S),
+            "long_enough": is_real & (ended - started >= SHORTEST_STOP_S),
             "cut_off": np.isinf(lead) | np.isinf(trail),
             "shift_change": (lead > OFF_DUTY_S) != (trail > OFF_DUTY_S),
         }
@@ -88,7 +92,11 @@ def _places(tracks: Tracks, fences: Fences) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _at_a_station(stays: pd.DataFrame, stations: np.ndarray, days: int) -> np.ndarray:
-    """Besides the known stations, one shows as a spot beside a shape where cars park or shifts change."""
+    """A mask of the stays that are at a station, or are parked outside a shape.
+
+    Besides the known `stations`, any spot beside a shape is taken for one if cars often park or change shift
+    there. `days` is the number of days in the batch.
+    """
     spots, outside = shapely.points(stays[["x", "y"]].to_numpy()), stays.outside.to_numpy()
     length = (stays.ended - stays.started).to_numpy()
     parked = outside & (length > PARKED_S)

@@ -10,9 +10,9 @@ import numpy as np
 from crimeforecast.arrays import Columns
 
 NOISE_M = 50  # two pings of a parked car are seldom further apart
-LEAST_MOVE_M = 30  # the same for the means of several, since some of the error lasts
+LEAST_MOVE_M = 30  # the same for two means of several pings, whose errors do not wholly cancel
 MEAN_S = 12  # frequent pings are averaged over this long on each side of a step
-JUMP_M, FASTEST_M_S = 100, 30
+JUMP_M, FASTEST_M_S = 100, 30  # a ping this far from both neighbours is an error; and a car's top speed
 WALKING_M_S = 1.5
 SLOWEST_PING_S = 150  # a longer step is a gap
 LONGEST_GAP_S = 1800  # a device that is off while parked is bridged for this long
@@ -21,6 +21,8 @@ SPOT_M = 75  # a halt that wanders further is a walk
 
 @dataclass(frozen=True, eq=False)
 class Pings(Columns):
+    """Reported positions, with an entry in each array for each."""
+
     unit: np.ndarray  # a number from 0
     time: np.ndarray  # in seconds
     xy: np.ndarray  # in metres, as x + iy
@@ -29,6 +31,8 @@ class Pings(Columns):
 
 @dataclass(frozen=True, eq=False)
 class Tracks:
+    """The pings in order, and what the unit was doing in each step between two of them."""
+
     pings: Pings  # by unit and time
     seconds: np.ndarray  # of each step; infinite from one unit to the next
     still: np.ndarray  # the steps in which the unit stayed where it was
@@ -37,6 +41,7 @@ class Tracks:
 
     @classmethod
     def of(cls, pings: Pings) -> "Tracks":
+        """Sorts the pings, and drops repeated ones and GPS jumps."""
         pings = pings[np.lexsort((pings.xy.real, pings.time, pings.unit))]
         pings = pings[np.append(True, _step_seconds(pings) > 0)]
         for length in (1, 2, 3, 1):  # one jump can hide another beside it

@@ -1,4 +1,8 @@
-"""For each source of visits, the reader that finds its stops, and its rows in batches."""
+"""Sets up the reading of each source of visits: a `Reader` that finds its stops, and its rows in batches.
+
+A batch is a file, a piece of a large file, or a day or month of a portal or database. Each is read alone,
+so that a night reads only what is new.
+"""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -33,7 +37,7 @@ LARGEST_STATION_M2 = 50_000  # a larger shape of that class is a police district
 
 
 def readers(config: Config, store: Store, places: pd.DataFrame) -> Iterator[Reader]:
-    """`places` are rows like those of the query `visits/fences`."""
+    """A reader for each source, that looks for stops at `places`: rows as the query `visits/fences` gives."""
     grid, timezone = load_grid(store), config.area.timezone
 
     def in_metres(shapes: np.ndarray) -> np.ndarray:
@@ -77,7 +81,7 @@ def _place_addresses(config: Config, store: Store, texts: pa.ChunkedArray) -> tu
 
 
 def batches(config: Config, reader: Reader, stamps: Mapping[str, str]) -> Iterator[Batch]:
-    """`stamps` are those of the batches that were read before, by name."""
+    """The source's batches, not yet loaded. `stamps` has, by name, the version of each read before."""
     source, fences, today = reader.source, reader.fences, config.area.today
     if source.path:
         named = {plain_name(name) for name in source.named_columns()}

@@ -1,4 +1,8 @@
-"""Reads the batches of one source that are new, or whose places have changed, and stores their stops."""
+"""Brings one source's stored stops up to date.
+
+A batch is read if it is new or has changed, or if the places in force on its days have. Each reading is a row
+of `private.visit_reads`, and its stops and hours are stored under that row's id.
+"""
 
 import logging
 from collections.abc import Iterator
@@ -20,15 +24,16 @@ UNUSABLE_SHARE = 0.05  # of a source's rows; more is worth a warning
 
 
 def update(config: Config, store: Store, reader: Reader, reconcile: bool) -> Iterator[DataWarning]:
-    """A batch that cannot be read is tried again by the next run, and does not hold back the forecast.
+    """Read the batches that need it, or with `reconcile` all of them. Yields warnings about the source.
 
+    A batch that cannot be read is tried again by the next run, and does not hold back the forecast.
     It does stop the run if the source's keys have never worked, since they are then the likely cause.
     """
     source = reader.source
     where_from = {"name", "path", "token_env", "credit", "lookback"}
     settings = digest(source.model_dump_json(exclude=where_from), reader.timezone)
     latest = {row["batch"]: row for row in _reads(store, source.name)}
-    is_proven = source.kind == "sheet" or any(row["settings"] == settings for row in latest.values())
+    has_worked = source.kind == "sheet" or any(row["settings"] == settings for row in latest.values())
     current = {name: row for name, row in latest.items() if row["settings"] == settings and not reconcile}
     errors: list[CrimeForecastError] = []
     try:
@@ -47,7 +52,7 @@ def update(config: Config, store: Store, reader: Reader, reconcile: bool) -> Ite
     except CrimeForecastError as error:
         if source.kind != "sheet":  # whose folder is empty until the first comes back
             errors.append(error)
-    if errors and isinstance(errors[0], InputError) and not is_proven:
+    if errors and isinstance(errors[0], InputError) and not has_worked:
         raise InputError(f"Could not read the visits of {source.name!r}. {errors[0]}")
     said = {}
     if errors:
@@ -71,6 +76,7 @@ def _reads(store: Store, source: str) -> list[Row]:
 
 
 def _fences(reader: Reader, read: Row) -> str:
+    """A digest of the places that are now in force during the hours of an earlier reading."""
     return reader.fences.digest(read["first_hour"], read["last_hour"] + HOUR_S)
 
 
