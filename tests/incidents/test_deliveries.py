@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.deliveries import replay
+from benchmarks.deliveries import KEYS, replay
 from crimeforecast.incidents.deliveries import comparison, cover
 from tests.support.deliveries import MemoryLog
 from tests.support.departments import MISHAPS, as_set, reports
@@ -135,9 +135,11 @@ def test_an_id_shows_that_a_row_came_in_from_before_a_rolling_export():
     assert history.rows() == as_set(truth)
 
 
-@pytest.mark.parametrize("city", ["st_louis", "denver", "vancouver"])
-def test_a_real_city_s_monthly_files_are_never_held(city, shared):
-    held, lost, doubled = replay(city, "one month", shared / "data")
+@pytest.mark.parametrize(
+    ("city", "export"), [("st_louis", "three months"), *((city, "one month") for city in KEYS)]
+)
+def test_a_real_city_s_monthly_files_are_never_held(city, export, shared):
+    held, lost, doubled = replay(city, export, shared / "data")
     assert (held, doubled) == ([], 0) and lost < 100
 
 

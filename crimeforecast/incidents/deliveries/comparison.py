@@ -102,20 +102,18 @@ def _real_pairs(possible: Paired, cover: Cover) -> Pairs:
     """The pairs that are two versions of one row, rather than a stored row and a late report like it.
 
     Within an export all are, since the stored row would otherwise have come too. Elsewhere it takes a lasting
-    id. If there is none, it takes the same time and place: with the offence and a time of day, or in a
-    delivery that mostly repeats stored rows.
+    id or, if there is none, a close likeness.
     """
     sides, pairs, days = possible.sides, possible.pairs, possible.days
-    looks_same = pairs.likeness <= Likeness.LOOK
+    same_id, looks_same = pairs.likeness == Likeness.ID, pairs.likeness <= Likeness.LOOK
     mostly_repeats = (sides.sent & possible.could_come).sum() + looks_same.sum() >= days.overlap / 2
-    is_real = sides.on(cover.spanned)[pairs.old]
-    if (sides.rows["count"].to_numpy() < 0).any() and not mostly_repeats:
-        return pairs.only(is_real)  # a source that retracts rows corrects them by adding others
-    is_real |= pairs.likeness == Likeness.ID
-    if not pairs.ids_last:
-        is_real |= looks_same & sides.rows["timed"].to_numpy()[pairs.old]
-        is_real |= (pairs.likeness <= Likeness.TIME_AND_PLACE) & mostly_repeats
-    return pairs.only(is_real)
+    if (sides.rows["count"].to_numpy() < 0).any():
+        # A source that retracts rows never edits one: it adds a corrected row, and both are needed.
+        same_id, is_close = same_id & mostly_repeats, looks_same & mostly_repeats
+    else:
+        is_close = looks_same & sides.rows["timed"].to_numpy()[pairs.old]
+        is_close |= (pairs.likeness <= Likeness.TIME_AND_PLACE) & mostly_repeats
+    return pairs.only(sides.on(cover.spanned)[pairs.old] | same_id | (is_close & (not pairs.ids_last)))
 
 
 def _lost_their_position(paired: Paired, extent: faults.Extent) -> np.ndarray:

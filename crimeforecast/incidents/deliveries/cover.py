@@ -67,7 +67,7 @@ def find_cover(paired: Paired) -> Cover:
     gap, tail = empty & (start < day) & (day < end), ends_early & (day >= end)
     spanned = ~gap & ~(starts_late & (day < full)) & ~(ends_early & (day > end))
     inside = spanned & ~tail & ~np.append(gap[1:], False)
-    for after_gap in np.flatnonzero(gap[:-1] & ~gap[1:]) + 1:
+    for after_gap in (np.flatnonzero(gap[:-1] & ~gap[1:]) + 1).tolist():
         inside[after_gap : _day_after_rows(days, after_gap, MARGIN_ROWS)] = False
     if starts_late:
         # The more rows came before its full strength, the more slowly it fades in.
