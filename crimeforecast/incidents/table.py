@@ -17,7 +17,7 @@ from crimeforecast.config.offences import Corrections
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.cases import Versions, merge_cases, with_duplicates_retracted, with_every_label
 from crimeforecast.incidents.coverage.feeds import Feeds, ordinals
-from crimeforecast.incidents.coverage.judgement import check_rulings
+from crimeforecast.incidents.coverage.rulings import check_rulings
 from crimeforecast.incidents.desks.sites import DeskHints, Desks
 from crimeforecast.incidents.evidence import SharedEvents, may_share_an_event
 from crimeforecast.incidents.homes import Homes

@@ -71,13 +71,43 @@ def test_a_quiet_winter_is_no_outage_whenever_it_is_looked_at():
     assert np.mean(unknown) < 1
 
 
+def test_a_first_autumn_seldom_passes_for_a_lag():
+    first_years = [bicycles(2, seed)[200:] for seed in range(4)]
+    unknown = [np.sum(~covered_days(rows[:end])) for rows in first_years for end in range(100, 280, 10)]
+    assert np.mean(np.array(unknown) > 7) < 0.1
+
+
+def test_a_backlog_that_deepens_is_unknown_well_before_its_worst_days():
+    complete = np.minimum(np.arange(1500, 0, -1) / 90, 1)
+    rows = np.random.default_rng(0).binomial(feed(30).astype(int), complete).astype(float)
+    assert not covered_days(rows)[-35:].any()
+
+
+def test_a_quiet_weekday_is_no_lag():
+    rows = feed(200, 1400)
+    rows[6::7] //= 3
+    assert covered_days(rows).all()
+
+
+@pytest.mark.parametrize("day", [0, 1490, 1499])
+def test_ordinary_days_are_not_low_beside_a_burst(day):
+    rows = feed(2)
+    rows[day] = 600
+    assert covered_days(rows).all()
+
+
+def test_missing_years_are_no_season():
+    has_rows = np.arange(1925) // 365 % 2 == 0
+    assert np.array_equal(covered_days(feed(30, 1925) * has_rows), has_rows)
+
+
 def test_an_outage_of_a_seasonal_offence_is_still_found():
     rows = bicycles(4)
     rows[980:1030] = 0
     assert np.flatnonzero(~covered_days(rows))[[0, -1]] == pytest.approx([980, 1029], abs=3)
 
 
-@pytest.mark.parametrize(("days_ago", "unknown"), [(40, 40), (150, 0), (400, 0)])
+@pytest.mark.parametrize(("days_ago", "unknown"), [(40, 40), (70, 0), (150, 0), (400, 0)])
 def test_a_fall_to_a_fifth_is_unknown_until_it_has_lasted(days_ago, unknown):
     rows = feed(30)
     rows[-days_ago:] = feed(6, seed=1)[-days_ago:]

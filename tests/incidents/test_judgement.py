@@ -39,13 +39,33 @@ def test_nothing_is_concluded_of_a_sound_feed(a_day, season):
             assert [f.kind for f in findings if f.period.days > 14 or f.kind != "outage"] == []
 
 
-@pytest.mark.parametrize("days", [154, 399])
+@pytest.mark.parametrize("days", [70, 154, 399])
 def test_a_fall_to_a_fifth_that_lasts_is_the_new_level(days):
     known = known_of(ROWS[(ROWS.age > days) | (ROWS.luck < 0.2)])
     assert concluded(known) == [("new_level", None, days // 7)]
     assert known.history.until == END
     assert next_year(known) == pytest.approx(A_YEAR / 5, rel=0.12)
     assert sum(yearly_rates(known)) == pytest.approx(A_YEAR / 5, rel=0.12)
+
+
+def test_an_offence_that_fell_while_the_feed_went_on_has_its_new_level_after_two_months():
+    rows = town_rows(40)
+    known = known_of(rows[(rows.offence != "BURGLARY") | (rows.age > 70) | (rows.luck < 0.2)], "BURGLARY")
+    assert concluded(known) == [("new_level", None, 10)]
+    assert next_year(known) == pytest.approx(8 * 365 / 5, rel=0.15)
+
+
+def test_each_of_two_falls_is_a_new_level():
+    rows = town_rows(30)
+    known = known_of(rows[rows.luck < np.select([rows.age <= 98, rows.age <= 497], [0.15, 0.5], 1)])
+    assert concluded(known) == [("new_level", None, 71), ("new_level", None, 14)]
+    assert next_year(known) == pytest.approx(30 * 365 * 0.15, rel=0.12)
+
+
+def test_a_batch_of_rows_on_one_day_does_not_hide_a_fall():
+    batch = ROWS.tail(40).assign(occurred_at=pd.Timestamp(days_ago(150)))
+    known = known_of(pd.concat([ROWS[(ROWS.age > 203) | (ROWS.luck < 0.2)], batch]))
+    assert concluded(known) == [("new_level", None, 29)]
 
 
 def test_a_feed_that_ran_thin_and_recovered_keeps_its_level():
@@ -72,6 +92,13 @@ def test_a_silent_part_of_town_keeps_its_rate_without_districts(silent, side, ag
     assert (kind, name.endswith(side), weeks) == ("silent_district", True, ages[1] // 7)
     assert next_year(known) == pytest.approx(A_YEAR, rel=0.07)
     assert yearly_rates(known) == pytest.approx([A_YEAR / 4] * 4, rel=0.12)
+
+
+def test_a_district_that_is_silent_for_the_most_part_has_no_new_level():
+    rows = ROWS[(ROWS.district != "1") | (ROWS.y > 1500) | (ROWS.age > 203)]
+    known = known_of(rows)
+    assert [kind for kind, _, _ in concluded(known)] == ["silent_district"]
+    assert next_year(known) == pytest.approx(A_YEAR, rel=0.07)
 
 
 def test_a_busy_address_that_closes_is_no_gap():

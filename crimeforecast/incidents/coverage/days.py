@@ -1,38 +1,46 @@
 """Which days a feed has covered. A day that it has not is unknown, not free of crime.
 
-Every function takes rows a day, oldest first, and answers with arrays of the same length.
+Every function takes a feed's rows a day, oldest first, and gives days as positions in that array.
 """
-
-import math
 
 import numpy as np
 
-from crimeforecast.incidents.coverage.dips import OVERDISPERSION, Dip, Series
+from crimeforecast.incidents.coverage.dips import SILENT_SHARE, STRAY_SHARE, Days, Dip, Series
 
-LASTING_DAYS = 100  # a feed that runs thin for longer has a new level; portals are up to three months behind
-SILENT_SHARE = 0.04  # of the rows due; so few are strays however long it lasts
 OUTAGE_SHARE = 0.25  # real days, even in a blizzard or a lockdown, rarely fall below this
 BEHIND_SHARE = 0.45  # the newest weeks are more often incomplete than truly this quiet
-LAG_DAYS, LAG_SHARE, LAG_ERRORS = 21, 0.6, 3.5  # last days this short, by so many standard errors, are lag
+PARTIAL_MONTH_SHARE = 0.8  # a whole month seldom falls below this
+LAG_DAYS = 21  # newest days that are low for no longer than this are taken to be still being entered
+LASTING_DAYS = 62  # a backlog or a lockdown can last two months; a fall that holds for longer is real
+SEASON_DAYS = 100  # school holidays and the longest outages are shorter than this
 MAX_LAG_DAYS = 182  # a source that is silent for longer has ended
-HANDOVER_DAYS = 45
+HANDOVER_DAYS = 45  # one source takes over from another if they overlap by no more than this
 
 
 def covered_days(rows: np.ndarray, reported: np.ndarray | None = None) -> np.ndarray:
-    """Every day but those of an outage, or of a last few weeks that are far from complete.
+    """Whether each day is covered. Those of an outage are not, nor newest days that are far from complete.
 
     `reported` is the share of each day's incidents that should have been reported by now.
     """
-    series = _without_silences(Series(rows, np.ones(len(rows)) if reported is None else reported))
-    series = series.without([dip for dip in series.thin_spells(BEHIND_SHARE) if _is_outage(dip)])
-    covered = series.weight > 0
-    covered[_lagging_days(series)] = False
-    return covered
+    series, outages = _series(rows, reported), list[Dip]()
+    for dip in series.dips():
+        if dip.days > (LASTING_DAYS if dip.ongoing else SEASON_DAYS):
+            is_outage = _is_silent(dip)
+        elif dip.ongoing:
+            # A backlog deepens toward the newest day, where a real fall stays level.
+            deepens = any(outage.ongoing for outage in outages)
+            is_outage = deepens or dip.days <= LAG_DAYS or dip.share <= BEHIND_SHARE
+        else:
+            is_outage = dip.share <= OUTAGE_SHARE
+        if is_outage:
+            outages.append(dip)
+    return series.without(outages + series.empty_end()).exposure > 0
 
 
 def reporting_days(rows: np.ndarray) -> np.ndarray:
-    """The days on which a feed was not silent, however thin it ran."""
-    return _without_silences(Series(rows, np.ones(len(rows)))).weight > 0
+    """Whether the feed was sending rows on each day, however few."""
+    series = _series(rows)
+    return series.without([*filter(_is_silent, series.dips()), *series.empty_end()]).exposure > 0
 
 
 def data_end(rows: np.ndarray) -> int:
@@ -49,19 +57,19 @@ def data_end(rows: np.ndarray) -> int:
     return int(last) + 1
 
 
-def span(rows: np.ndarray) -> tuple[int, int] | None:
+def span(rows: np.ndarray) -> Days | None:
     """A source's first covered day, and the day after its last."""
     days = np.flatnonzero(covered_days(rows))
     return (int(days[0]), int(days[-1]) + 1) if len(days) else None
 
 
-def follows(later: tuple[int, int], earlier: tuple[int, int]) -> bool:
-    """Whether one source takes over from another, as a layer a year does."""
+def follows(later: Days, earlier: Days) -> bool:
+    """Whether one source's span takes over from another's, as when a portal has a layer for each year."""
     return later[0] > earlier[0] and later[0] >= earlier[1] - HANDOVER_DAYS
 
 
 def jointly_covered(rows_by_source: list[np.ndarray], reported: np.ndarray | None = None) -> np.ndarray:
-    """Days covered by the sources together.
+    """Whether each day is covered by the sources together.
 
     Sources that follow each other make one series. Where they run side by side, a gap or a lag in one with a
     tenth of the rows leaves those days unknown, as do the days before one with a quarter of them began.
@@ -75,43 +83,32 @@ def jointly_covered(rows_by_source: list[np.ndarray], reported: np.ndarray | Non
         share = rows[start:end].sum() / total[start:end].sum()
         if share < 0.1:
             continue
-        lagging = len(total) - end <= MAX_LAG_DAYS and not any(
-            follows(other, (start, end)) for _, other in spans
-        )
-        stop = len(total) if lagging else end
+        was_replaced = any(follows(other, (start, end)) for _, other in spans)
+        stop = end if was_replaced or len(total) - end > MAX_LAG_DAYS else len(total)
         covered[start:stop] &= covered_days(rows, reported)[start:stop]
-        joins = any(
-            first < start - HANDOVER_DAYS and not follows((start, end), (first, last))
-            for _, (first, last) in spans
-        )
-        takes_over = any(abs(start - last) <= HANDOVER_DAYS for _, (first, last) in spans if first < start)
+        older = [other for _, other in spans if other[0] < start]
+        joins = any(other[0] < start - HANDOVER_DAYS and not follows((start, end), other) for other in older)
+        takes_over = any(abs(start - other[1]) <= HANDOVER_DAYS for other in older)
         if share >= 0.25 and joins and not takes_over:
             covered[:start] = False
     return covered
 
 
-def _without_silences(series: Series) -> Series:
-    begun = Series(series.rows, series.weight * (np.cumsum(series.rows) > 0))
-    return begun.without([dip for dip in begun.silences() if dip.share <= SILENT_SHARE or _is_outage(dip)])
+def without_partial_month(rows: np.ndarray, covered: np.ndarray) -> np.ndarray:
+    """`covered`, for rows that give only their month, less a last month that was saved before its end."""
+    series = Series(rows, covered.astype(float))
+    partial = [dip for dip in series.dips(below=PARTIAL_MONTH_SHARE) if dip.ongoing and dip.days <= 31]
+    return series.without(partial).exposure > 0
 
 
-def _is_outage(dip: Dip) -> bool:
-    return dip.days <= LASTING_DAYS and dip.share <= (BEHIND_SHARE if dip.last else OUTAGE_SHARE)
+def _series(rows: np.ndarray, reported: np.ndarray | None = None) -> Series:
+    """From the first row on, a day's exposure is its weekday's usual number of rows, which is never 0."""
+    weekday = np.arange(len(rows)) % 7
+    usual = np.bincount(weekday, rows) + rows.sum() / 100
+    exposure = (usual / (usual.mean() or 1))[weekday] * (np.cumsum(rows) > 0)
+    return Series(rows, exposure if reported is None else exposure * reported)
 
 
-def _lagging_days(series: Series) -> np.ndarray:
-    """The last days, if they are far short of the weeks before, as when rows are still being entered."""
-    days = np.flatnonzero(series.weight)
-    if len(days) < 2 * LAG_DAYS:
-        return days[:0]
-    rows, weight, earlier = series.rows[days], series.weight[days], slice(-4 * LAG_DAYS, -LAG_DAYS)
-    seen, exposed = (np.cumsum(values[::-1][:LAG_DAYS]) for values in (rows, weight))
-    last = int(_shortfall(seen, exposed * rows[earlier].sum() / weight[earlier].sum()).argmax())
-    lagging = days[-last - 1 :]
-    due = exposed[last] * series.due_rate(lagging[0], lagging[-1] + 1)
-    return lagging if _shortfall(seen[last], due) > LAG_ERRORS else days[:0]
-
-
-def _shortfall(seen: np.ndarray, due: np.ndarray) -> np.ndarray:
-    """In standard errors."""
-    return np.where(seen < LAG_SHARE * due, 2 * (np.sqrt(due) - np.sqrt(seen)) / math.sqrt(OVERDISPERSION), 0)
+def _is_silent(dip: Dip) -> bool:
+    """Whether a feed had stopped. One that has sent a trickle for months on end is still going."""
+    return dip.share <= (2 * STRAY_SHARE if dip.ongoing and dip.days > LASTING_DAYS else SILENT_SHARE)

@@ -1,230 +1,205 @@
 """Stretches in which a count fell abruptly, and further than its season explains.
 
-A candidate is a run of days that is likelier at a small share of the usual rate than at that rate. It stands
-if it is also that far below the weeks on both sides of it, from its first days on, and if the same dates of
-other years were not. A winter fails that test, and is then searched for dips of its own.
+In goes a `Series`: the rows of each day, and an exposure that they should be in proportion to. Out come its
+`Dip`s. The change-point fit cuts the series into stretches, and each low stretch is then compared with the
+weeks on either side of it. What a dip means, such as an outage or a new level, is for the caller to say.
 """
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import kl_div
 
-Counts = TypeVar("Counts", float, np.ndarray)
-STRAY_SHARE = 0.02  # of the usual rate: typos and old cases, which even a silent feed has
-TRICKLE_SHARE, TRICKLE_ROWS = 0.08, 10  # more than strays come to
-THIN_SHARES = (0.15, 0.35)  # tried in turn, since each finds the edges of dips near its own depth
-OVERDISPERSION = 2.0  # daily counts vary about twice as much as Poisson counts
-EDGE_COST = 6.0  # log odds against a feed stopping, or starting, on any one day
-LAG_COST = 3.0  # feeds often run behind, so silence at the end needs less proof
-FLANK_DAYS, FLANK_ROWS = 28, 40  # what a dip is compared with on each side holds at least this much
-YEAR = 364  # whole weeks
-OTHER_YEARS = (-3, -2, -1, 1, 2)
-ABRUPT = 0.6  # a gradual fall to a share s is near s ** 0.5 in its first weeks, and an abrupt one near s
-ABRUPT_WITHOUT_SEASON = 0.4  # with no other year to show the season, the first weeks must be this low
+from crimeforecast.incidents.coverage.change_points import change_points, log_likelihood, penalty_for
+
+# How far a count has dropped, as a share of the rows that were expected.
+LOW_SHARE = 0.6  # ordinary ups and downs stay above this
+VERY_LOW_SHARE = 0.4  # real crime seldom stays below this for weeks
+SILENT_SHARE = 0.1  # below this, the rows are taken to have stopped
+STRAY_SHARE = 0.02  # typos and old cases, which even a feed that has ended has
+
+NEARBY_DAYS, NEARBY_ROWS = 28, 40  # the weeks beside a dip are at least so long, and hold at least so many
+BURST_DAYS = 14  # a high rate that holds for fewer days is no level
+STRAY_ROWS = 5  # so few rows in a silence do not end it
+STEEPEST_SEASON = 0.05  # the share by which a season can change the rate in one day
+STEP_MARGIN = 2  # the log-likelihood by which a step must beat such a slope, since its day was fitted
+YEAR = 365
+
+Days = tuple[int, int]  # a first day and the day after the last, as positions in a series
 
 
 class Dip(NamedTuple):
-    start: int
-    end: int
-    due: float  # rows
-    share: float  # of those
-    first: bool  # nothing comes before it
-    last: bool  # it has not ended
+    """A low stretch. Its `days`, `expected` and `share` leave out any deeper dip that lies within it."""
 
-    @property
-    def days(self) -> int:
-        return self.end - self.start
+    start: int
+    end: int  # the day after its last
+    days: int  # that have exposure
+    expected: float  # the rows that it should have had
+    share: float  # of those, that it had
+    at_start: bool  # the series begins with it
+    ongoing: bool  # the series ends with it
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """Rows a day, oldest first, and what they should be in proportion to. A weight of 0 passes a day over."""
+    """One entry a day, oldest first. A day with no exposure is unknown, and is ignored."""
 
     rows: np.ndarray
-    weight: np.ndarray
+    exposure: np.ndarray
 
-    def silences(self, *, longer_than: int = 0) -> list[Dip]:
-        return self._dips(STRAY_SHARE, longer_than)
+    def dips(self, below: float = LOW_SHARE) -> list[Dip]:
+        """The dips to under a share of the rows expected, deepest first. One may lie within a later one."""
+        edges = change_points(self.rows, self.exposure, self._penalty, least_change=(1 - below) / 2)
+        if len(edges) <= 2:
+            return []
+        rows, exposure, days = np.array([self._totals(*stretch) for stretch in pairwise(edges)]).T
+        rates = np.where(rows < STRAY_ROWS, 0, rows / exposure)
+        found, rest = [], self._with_bursts_capped(edges, rates)
+        # A short stretch may be one batch of rows in the middle of a dip, so a second search looks past it.
+        valleys = [*_valleys(edges, rates), *_valleys(edges, np.where(days < BURST_DAYS, 0, rates))]
+        for start, end in dict.fromkeys(valleys):
+            if dip := rest._as_dip(start, end, below, self._penalty):
+                found.append(dip._replace(at_start=start == edges[0], ongoing=end == edges[-1]))
+                rest = rest.without([dip])
+        return found
 
-    def thin_spells(self, below: float, *, longer_than: int = 0, only_last: bool = False) -> list[Dip]:
-        """Dips to under this share of what was due. Pass over the silences first."""
-        found: list[Dip] = []
-        for depth in THIN_SHARES:
-            rest = self.without(found)
-            found += [dip for dip in rest._dips(depth, longer_than, only_last) if dip.share <= below]
-        return sorted(found)
+    def empty_end(self) -> list[Dip]:
+        """The days since the last row, if they are a dip. Feeds often lag, so this takes half the proof."""
+        start = int(np.flatnonzero(self.rows * self.exposure).max(initial=-1)) + 1
+        dip = self._as_dip(start, len(self.rows), LOW_SHARE, self._penalty / 2)
+        return [dip._replace(ongoing=True)] if dip else []
 
     def without(self, dips: list[Dip]) -> "Series":
-        if not dips:
-            return self
-        weight = self.weight.copy()
+        """The same series with no exposure during some dips."""
+        exposure = self.exposure.copy()
         for dip in dips:
-            weight[dip.start : dip.end] = 0
-        return Series(self.rows, weight)
+            exposure[dip.start : dip.end] = 0
+        return Series(self.rows, exposure)
+
+    def rate(self, start: int, end: int) -> float:
+        """The rows for each unit of exposure, from `start` to the day before `end`."""
+        rows, exposure, _ = self._totals(start, end)
+        return rows / max(exposure, 1e-9)
 
     def relative_level(self, start: int, end: int) -> float | None:
         """The rate from `start` on, over that of the same dates a year before, or else of the year before."""
         end = min(end, start + YEAR)
-        for first, last in ((start - YEAR, end - YEAR), (start - YEAR, start)):
-            whole_season = last == start or self._days(first, last) >= 0.8 * self._days(start, end)
-            if whole_season and self._totals(first, last)[0] > 0:
-                return self.rate(start, end) / self.rate(first, last)
-        return None
+        first = min(max(start, YEAR), end)  # earlier days have no year before them
+        known = self._days(first - YEAR, end - YEAR)
+        if known < min(0.8 * self._days(start, end), YEAR / 4) or not self.rate(first - YEAR, end - YEAR):
+            return self.rate(start, end) / before if (before := self.rate(start - YEAR, start)) else None
+        return self.rate(first, end) / self.rate(first - YEAR, end - YEAR)
 
-    def due_rate(self, start: int, end: int) -> float:
-        """What the weeks before these days, and the season, would have them hold."""
-        side = self._side(start, end, -1)
-        return side[0] if side else 0.0
+    def _with_bursts_capped(self, edges: list[int], rates: np.ndarray) -> "Series":
+        """With its few busiest days cut down to the next, or ordinary days would look low beside a riot."""
+        rows, lengths, highest_first = self.rows.astype(float), np.diff(edges), np.argsort(-rates)
+        bursts = highest_first[:-1][np.cumsum(lengths[highest_first[:-1]]) < BURST_DAYS]
+        for burst in bursts:
+            rows[edges[burst] : edges[burst + 1]] *= rates[highest_first[len(bursts)]] / (rates[burst] or 1)
+        # Days that hold most of the rows are no burst. They are a young feed, and the rest are typos.
+        return Series(rows, self.exposure) if len(bursts) and rows.sum() > self.rows.sum() / 2 else self
 
-    def rate(self, start: int, end: int) -> float:
-        rows, weight = self._totals(start, end)
-        return rows / max(weight, 1e-9)
+    def _as_dip(self, start: int, end: int, below: float, penalty: float) -> Dip | None:
+        """None unless these days are clearly lower than the weeks on each side, allowing for the season."""
+        rows, exposure, days = self._totals(start, end)
+        sides = [(side, self._weeks_from(edge, side)) for side, edge in ((-1, start), (1, end))]
+        sides = [(side, beside) for side, beside in sides if self._days(*beside)]
+        if not (days and sides) or any(rows >= below * exposure * self.rate(*beside) for _, beside in sides):
+            return None
+        expected = [exposure * self._expected_rate(start, end, side, beside) for side, beside in sides]
+        # With the season allowed for, the dip must still gain the fit's penalty for each of its edges.
+        if rows >= below * min(expected) or kl_div(rows, min(expected)) < penalty * len(sides):
+            return None
+        return Dip(start, end, int(days), max(expected), rows / max(expected), at_start=False, ongoing=False)
 
-    @cached_property
-    def _running(self) -> np.ndarray:
-        """Running totals of rows, weight and days that are not passed over."""
-        judged = self.weight > 0
-        running = np.zeros((3, len(self.rows) + 1))
-        np.cumsum([self.rows * judged, self.weight, judged], axis=1, out=running[:, 1:])
-        return running
+    def _expected_rate(self, start: int, end: int, side: int, beside: Days) -> float:
+        """The rate that some days should have had, by the weeks before (`side` -1) or after (1) them."""
+        edge = start if side < 0 else end
+        # A long dip must also be below as many days beside it, since a few weeks may have been unusual.
+        compared = beside, self._weeks_from(edge, side, min(max(end - start, NEARBY_DAYS), YEAR))
+        if end - start >= YEAR:  # no season lasts so long
+            return min(self.rate(*days) for days in compared)
+        seasons = [self._season((start, end), days) for days in compared]
+        if seasons[0] is None and self._is_gradual(start, end, side):
+            return 0.0
+        return min(self.rate(*days) * (season or 1) for days, season in zip(compared, seasons, strict=True))
 
-    @cached_property
-    def _span(self) -> tuple[int, int]:
-        days = np.flatnonzero(self.weight)
-        return (int(days[0]), int(days[-1]) + 1) if len(days) else (0, 0)
+    def _season(self, days: Days, beside: Days) -> float | None:
+        """The rate of some dates over that of the dates beside them, in other years, and at most 1."""
+        ratios = []
+        for shift in (round(years * 365.25) for years in (-3, -2, -1, 1, 2)):
+            rows, exposure, known = self._totals(days[0] + shift, days[1] + shift)
+            rows_beside, exposure_beside, known_beside = self._totals(beside[0] + shift, beside[1] + shift)
+            is_known = 2 * known >= self._days(*days) and 2 * known_beside >= self._days(*beside)
+            if is_known and rows_beside >= NEARBY_ROWS / 4:
+                ratios.append((rows + 1) / (rows_beside / exposure_beside * exposure + 1))
+        # The upper median, so that one earlier outage on these dates does not make a season.
+        return min(sorted(ratios)[len(ratios) // 2], 1.0) if ratios else None
 
-    def _totals(self, start: int, end: int) -> tuple[float, float]:
-        rows, weight, _ = self._at(end) - self._at(start)
-        return rows, weight
+    def _is_gradual(self, start: int, end: int, side: int) -> bool:
+        """Whether a steady slope, such as a season has, fits one edge of some days as well as a step."""
+        edge = start if side < 0 else end
+        outside = self._weeks_from(edge, side, 2 * NEARBY_DAYS, 2 * NEARBY_ROWS)
+        first, last = self._weeks_from(edge, -side, self._days(*outside), rows=0)
+        inside = max(first, start), min(last, end)
+        count, exposure, _ = np.transpose([self._totals(*outside), self._totals(*inside)])
+        step = log_likelihood(count, exposure).sum()
+
+        day = np.arange(min(*outside, *inside), max(*outside, *inside))
+        day = day[self.exposure[day] > 0]
+        rows, slopes = self.rows[day], np.linspace(0, side * STEEPEST_SEASON, 11)
+        logs = np.outer(slopes, (day - edge).clip(-YEAR, YEAR))
+        slope = logs @ rows + log_likelihood(rows.sum(), np.exp(logs) @ self.exposure[day])
+        return bool(step - slope.max() < STEP_MARGIN)
+
+    def _weeks_from(self, day: int, side: int, days: float = NEARBY_DAYS, rows: float = NEARBY_ROWS) -> Days:
+        """The days just before (`side` -1) or from (1) a day, enough to hold so many known days and rows."""
+        seen, _, known = self._running
+        if side > 0:
+            last = max(bisect_left(seen, seen[day] + rows), bisect_left(known, known[day] + days))
+            return day, min(last, len(self.rows))
+        first = min(bisect_right(seen, seen[day] - rows), bisect_right(known, known[day] - days)) - 1
+        return max(first, 0), day
 
     def _days(self, start: int, end: int) -> float:
-        return self._at(end)[2] - self._at(start)[2]
+        return self._totals(start, end)[2]
 
-    def _at(self, day: int) -> np.ndarray:
-        return self._running[:, min(max(day, 0), len(self.rows))]
+    def _totals(self, start: int, end: int) -> tuple[float, float, float]:
+        """The rows, the exposure and the days with exposure, from `start` to the day before `end`."""
+        (rows, exposure, days), length = self._running, len(self.rows)
+        start, end = min(max(start, 0), length), min(max(end, 0), length)
+        return rows[end] - rows[start], exposure[end] - exposure[start], days[end] - days[start]
 
-    def _dips(self, depth: float, longer_than: int = 0, only_last: bool = False) -> list[Dip]:
-        found, stretches = [], [self._span]
-        while stretches:
-            start, end = stretches.pop()
-            if self._totals(start, end)[0] < 1:
-                continue
-            rows, weight = np.diff(self._running[:2, start : end + 1])
-            evidence = _evidence(rows, self._usual_rate(start, end) * weight, depth)
-            # A dip at either end has only one edge to pay for.
-            evidence[0] += EDGE_COST * (start == self._span[0])
-            evidence[-1] += (2 * EDGE_COST - _end_cost(depth)) * (end == self._span[1])
-            for first, last in _runs(evidence, 2 * EDGE_COST):
-                if last - first <= longer_than or (only_last and start + last < self._span[1]):
-                    continue
-                dip = self._verified(start + first, start + last, depth)
-                if dip and not (depth == STRAY_SHARE and self._trickles(dip)):
-                    found.append(dip)
-                elif FLANK_DAYS <= last - first < end - start:
-                    stretches.append((start + first, start + last))
-        return sorted(found)
+    @cached_property
+    def _running(self) -> list[memoryview]:
+        """Running totals of the same three. Single entries are read faster from a view than from an array."""
+        known = self.exposure > 0
+        running = np.zeros((3, len(self.rows) + 1))
+        np.cumsum([self.rows * known, self.exposure, known], axis=1, out=running[:, 1:])
+        return [totals.data for totals in running]
 
-    def _trickles(self, dip: Dip) -> bool:
-        """Whether rows still came steadily in some of it. That part is thin, and only the rest is silent."""
-        rows, weight = self._totals(dip.start, dip.end)
-        enough = rows >= TRICKLE_ROWS and not dip.first
-        return enough and self._usual_rate(dip.start, dip.end) * weight >= TRICKLE_SHARE * dip.due
+    @cached_property
+    def _penalty(self) -> float:
+        return penalty_for(self.rows, self.exposure)
 
-    def _usual_rate(self, start: int, end: int) -> float:
-        """Rows for each unit of weight, in the weeks where the median row of the last five years lives."""
-        rows, weight, _ = self._running[:, start : end + 1]
-        first, last = np.searchsorted(rows, rows[0] + (rows[-1] - rows[0]) * np.array([0.02, 0.98]))
-        recent = slice(max(first - 1, last - 5 * YEAR), last + 1)
-        rows, weight = rows[recent], weight[recent]
-        days = len(rows) - 1
-        width = min(days, max(FLANK_DAYS, math.ceil(FLANK_ROWS * days / (rows[-1] - rows[0] + 1e-9))))
-        seen, exposed = ((total[width:] - total[:-width])[::7] for total in (rows, weight))
-        rates = seen / np.maximum(exposed, 1e-9)
-        order = np.argsort(rates)
-        return float(rates[order][np.searchsorted(np.cumsum(seen[order]), seen.sum() / 2)])
 
-    def _verified(self, start: int, end: int, depth: float) -> Dip | None:
-        first, last = start == self._span[0], end == self._span[1]
-        sides = [side for side in (self._side(start, end, -1), self._side(start, end, 1)) if side]
-        if not sides:
-            return None
-        due, abrupt = min(rate for rate, _ in sides), all(abrupt for _, abrupt in sides)
-        rows, weight = self._totals(start, end)
-        cost = EDGE_COST * (not first) + (_end_cost(depth) if last else EDGE_COST)
-        if not abrupt or _evidence(rows, due * weight, depth) < cost:
-            return None
-        return Dip(start, end, due=due * weight, share=rows / (due * weight), first=first, last=last)
-
-    def _side(self, start: int, end: int, side: int) -> tuple[float, bool] | None:
-        """The rate due in a dip by the weeks before (-1) or after (1) it, and whether that edge is abrupt."""
-        edge, (rows, _, days) = start if side < 0 else end, self._running
-        reach = [
-            np.searchsorted(total, total[edge] + side * wanted, "left" if side > 0 else "right") - (side < 0)
-            for total, wanted in ((rows, FLANK_ROWS), (days, FLANK_DAYS))
-        ]
-        far = int(np.clip(max(reach) if side > 0 else min(reach), *self._span))
-        flank = (min(edge, far), max(edge, far))
-        if not self._days(*flank):
-            return None
-        usual = self.rate(*flank)
-
-        def inside(length: int) -> tuple[int, int]:
-            return (start, min(start + length, end)) if side < 0 else (max(end - length, start), end)
-
-        near, whole = inside(max(flank[1] - flank[0], FLANK_DAYS)), inside(YEAR)
-        season, near_season = self._season(whole, flank), self._season(near, flank)
-        due = usual * (season or 1)
-        share, near_share = (
-            self.rate(*days) / max(rate, 1e-9)
-            for days, rate in ((whole, due), (near, usual * (near_season or 1)))
-        )
-        limit = max(share**ABRUPT, 0.25)
-        return due, near_share <= (limit if season else min(limit, ABRUPT_WITHOUT_SEASON))
-
-    def _season(self, days: tuple[int, int], flank: tuple[int, int]) -> float | None:
-        """How far these dates fall below the flank's in other years, as a share of at most 1."""
-        shares = []
-        for years in OTHER_YEARS:
-            inside, beside = ([day + years * YEAR for day in span] for span in (days, flank))
-            (rows, weight), (flank_rows, flank_weight) = self._totals(*inside), self._totals(*beside)
-            known = (
-                self._days(*inside) >= self._days(*days) / 2 and self._days(*beside) >= self._days(*flank) / 2
-            )
-            if known and flank_rows >= FLANK_ROWS / 4:
-                shares.append((rows + 1) / (flank_rows / flank_weight * weight + 1))
-        # The upper median, so that one earlier outage on these dates does not make a season.
-        return min(sorted(shares)[len(shares) // 2], 1.0) if shares else None
+def _valleys(edges: list[int], rates: np.ndarray) -> Iterator[Days]:
+    """Each stretch between two edges, together with the lower ones that adjoin it. The lowest come first."""
+    for top in np.argsort(rates, kind="stable").tolist():
+        first, end = top, top + 1
+        while first > 0 and rates[first - 1] <= rates[top]:
+            first -= 1
+        while end < len(rates) and rates[end] <= rates[top]:
+            end += 1
+        yield edges[first], edges[end]
 
 
 def rounded(share: float) -> float:
-    """To steps of 4%, so that a judgement of old days stays the same from night to night."""
-    return round(1.04 ** round(math.log(share, 1.04)), 4)
-
-
-def _end_cost(depth: float) -> float:
-    return LAG_COST if depth == STRAY_SHARE else EDGE_COST
-
-
-def _evidence(rows: Counts, due: Counts, depth: float) -> Counts:
-    """The log odds that the rows came at `depth` times the rate that was due, and not at that rate."""
-    return (rows * math.log(depth) + due * (1 - depth)) / OVERDISPERSION
-
-
-def _runs(evidence: np.ndarray, cost: float) -> Iterator[tuple[int, int]]:
-    """The runs of days with the most evidence in all, when each run costs `cost`."""
-    total = np.concatenate([[0], np.cumsum(evidence)])
-    stretches = [(0, len(evidence), 1)]
-    while stretches:
-        start, end, sign = stretches.pop()
-        own = sign * total[start : end + 1]
-        gain = own - np.minimum.accumulate(own)
-        last = len(gain) - 1 - int(gain[::-1].argmax())
-        if gain[last] > cost:
-            first, last = start + int(own[: last + 1].argmin()), start + last
-            stretches += [(start, first, sign), (first, last, -sign), (last, end, sign)]
-        elif sign < 0:
-            yield start, end
+    """A share in steps of 4%, so that a judgement of old days stays the same from night to night."""
+    return round(1.04 ** round(math.log(max(share, STRAY_SHARE), 1.04)), 4)

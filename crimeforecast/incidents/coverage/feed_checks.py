@@ -1,4 +1,7 @@
-"""Signs that a publisher has changed something: a column, its offence labels, or its geocoding."""
+"""Signs that a publisher has lately changed something: a column, its offence labels, or its geocoding.
+
+In go the rows of every source; out come warnings for the analyst. They change no forecast.
+"""
 
 from collections.abc import Iterator
 
@@ -6,103 +9,96 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.errors import DataWarning
-from crimeforecast.incidents.coverage.days import data_end
+from crimeforecast.incidents.coverage.change_points import change_points, penalty_for
+from crimeforecast.incidents.coverage.days import LASTING_DAYS, data_end
+from crimeforecast.incidents.coverage.dips import NEARBY_DAYS, YEAR
+from crimeforecast.incidents.coverage.geocoding import NOTABLE_LOSS
+from crimeforecast.incidents.coverage.silent_parts import (
+    FEWEST_ROWS,
+    OFFENCE_DAYS,
+    silences,
+    total_as_exposure,
+)
 
-STEP_DAYS = 30
-RECENT_STEPS = (1, 3, 6)  # a change is looked for in each of these spans, against the year before it
-YEAR_STEPS = 12
-FEWEST_STEPS = 3  # a shorter past does not show which labels are steady
-SPAN_DAYS = STEP_DAYS * (max(RECENT_STEPS) + YEAR_STEPS)  # all that is looked at
+RECENT_DAYS = 180  # an older change is no longer news
 
 
 def check_feeds(rows: pd.DataFrame, known: np.ndarray) -> Iterator[DataWarning]:
-    """Of each source. `rows` are as in `Incidents`, and `known` picks those to judge by."""
+    """The warnings about each source. `rows` are as in `Incidents`, and `known` picks those to judge by."""
     sources, days = rows["source"].array, rows["day"].to_numpy()
     for name in sorted(sources.categories):
         own = known & (sources == name)
-        if not own.any():
-            continue
-        last = days[own][0] + data_end(np.bincount(days[own] - days[own][0])) - 1
-        span = slice(*np.searchsorted(days, np.array([last - SPAN_DAYS, last + 1], days.dtype)))
-        recent = rows.iloc[span][own[span]]
-        age = ((last - recent["day"]) // STEP_DAYS).rename("age")
-        filled = recent[["offence", "address"]].notna()
-        by_age = (
-            filled.assign(rows=1, located=recent["cell"] >= 0, id=recent["id_hash"] != 0).groupby(age).sum()
-        )
-        labels = recent.groupby([age, "offence"]).size().rename("rows").reset_index()
-        yield from _feed_warnings(name, by_age, labels.astype({"offence": "str"}))
+        if own.any():
+            end = days[own][0] + data_end(np.bincount(days[own] - days[own][0]))
+            span = slice(*np.searchsorted(days, np.array([end - 2 * YEAR, end], days.dtype)))
+            recent = rows.iloc[span][["day", "cell", "offence", "address", "id_hash"]][own[span]]
+            yield from _warnings(name, recent)
 
 
-def _feed_warnings(name: str, by_age: pd.DataFrame, labels: pd.DataFrame) -> Iterator[DataWarning]:
-    """Ages are in steps back from the source's last real day.
-
-    `by_age` has each step's `rows`, and how many of them are `located` or have an `offence`, `address` or
-    `id`. `labels` has each `offence`'s `rows` by `age`.
-    """
-    if fall := falling_share(by_age, "located", drop=0.05):
+def _warnings(name: str, rows: pd.DataFrame) -> Iterator[DataWarning]:
+    day = rows["day"].to_numpy() - rows["day"].iloc[0]
+    if fall := _fall_in_share(day, rows["cell"] >= 0, by=NOTABLE_LOSS):
         days, now, usual = fall
         message = (
             f"{name}: the geocoding rate has fallen. {now:.0%} of rows in its last {days} days have a "
             f"position in the area, against {usual:.0%} before. The data page says what forecasts allow for."
         )
         yield DataWarning(name, "geocoding", message)
-    for key in ("offence", "address", "id"):
-        if fall := falling_share(by_age, key, drop=0.5):
+    filled = {
+        "offence": rows["offence"].notna(),
+        "address": rows["address"].notna(),
+        "id": rows["id_hash"] != 0,
+    }
+    for key, has_value in filled.items():
+        if fall := _fall_in_share(day, has_value, by=0.5):
             message = (
                 f"{name}: the `{key}` column is empty in {1 - fall[1]:.0%} of its last {fall[0]} days' rows. "
                 "If the publisher has renamed it, put the new name in the configuration."
             )
             yield DataWarning(name, "renamed_column", message)
-    if shift := shifted_labels(labels):
-        days, gone, new = shift
-        changes = {"All but gone": gone, "New": new}
+    labelled = filled["offence"].to_numpy()
+    gone, new = _changed_labels(day[labelled], rows["offence"].array[labelled])
+    if gone or new:
+        changes = {"All but gone": list(gone)[:5], "New": list(new)[:5]}
         listed = " ".join(f"{change}: {', '.join(names)}." for change, names in changes.items() if names)
         message = (
-            f"{name}: offence labels have shifted in its last {days} days. {listed} "
+            f"{name}: offence labels have shifted in its last {max((gone | new).values())} days. {listed} "
             "Check that each forecast's `offences` still match."
         )
         yield DataWarning(name, "offence_labels", message)
 
 
-def _spans(by_age: pd.DataFrame) -> Iterator[tuple[int, pd.DataFrame, pd.DataFrame]]:
-    for steps in RECENT_STEPS:
-        yield steps * STEP_DAYS, by_age.loc[0 : steps - 1], by_age.loc[steps : steps + YEAR_STEPS - 1]
-
-
-def falling_share(by_age: pd.DataFrame, column: str, drop: float) -> tuple[int, float, float] | None:
-    """The days, recent share and usual share, if the share of `rows` counted in `column` has fallen.
-
-    `by_age` has a row for each step back in time. The share must fall by `drop` or more,
-    and by four standard errors.
-    """
-    for days, recent, before in _spans(by_age):
-        rows, earlier_rows = recent["rows"].sum(), before["rows"].sum()
-        if rows < 20 or earlier_rows < 50:
-            continue
-        now, usual = recent[column].sum() / rows, before[column].sum() / earlier_rows
-        pooled = (now * rows + usual * earlier_rows) / (rows + earlier_rows)
-        if usual - now >= max(drop, 4 * np.sqrt(pooled * (1 - pooled) * (1 / rows + 1 / earlier_rows))):
-            return days, now, usual
+def _fall_in_share(day: np.ndarray, has_value: pd.Series, by: float) -> tuple[int, float, float] | None:
+    """If the share of rows with a value has lately fallen `by` so much: the days since, it now, it before."""
+    every, lacking = np.bincount(day).astype(float), np.bincount(day, ~has_value)
+    for change in reversed(change_points(lacking, every, penalty_for(lacking, every))[1:-1]):
+        # The newest few days often wait for their values, so at least some weeks are judged.
+        start = min(change, len(every) - NEARBY_DAYS)
+        if start > 0 and len(every) - start <= RECENT_DAYS:
+            now, before = has_value[day >= start].mean(), has_value[day < start].mean()
+            if before - now >= by:
+                return len(every) - start, now, before
     return None
 
 
-def shifted_labels(counts: pd.DataFrame) -> tuple[int, list[str], list[str]] | None:
-    """The days, the labels that have all but vanished and those that are new, from offence, age and rows.
+def _changed_labels(day: np.ndarray, offence: pd.Categorical) -> tuple[dict[str, int], dict[str, int]]:
+    """The labels that lately stopped, and those that began, commonest first, each with its days since."""
+    gone, new, every = {}, {}, np.bincount(day)
+    exposure, sizes = total_as_exposure(every, np.ones(len(every))), offence.value_counts()
+    for label in sizes[sizes >= FEWEST_ROWS].sort_values(ascending=False, kind="stable").index:
+        own = np.bincount(day[offence == label], minlength=len(every))
+        for dip in silences(own, exposure, OFFENCE_DAYS):
+            change = dip.start if dip.ongoing else dip.end
+            # A short past does not show which labels are usual.
+            if change <= LASTING_DAYS or len(every) - change > RECENT_DAYS:
+                continue
+            if dip.ongoing and _is_steady(own[max(change - YEAR, 0) : change]):
+                gone[str(label)] = len(every) - change
+            elif dip.at_start and own[change:].sum() >= max(own[:change].sum(), every[change:].sum() / 100):
+                new[str(label)] = len(every) - change
+    return gone, new
 
-    A label that usually skips months, or was as rare at this time last year, is not missed.
-    """
-    by_age = counts.pivot_table(index="age", columns="offence", values="rows", aggfunc="sum", fill_value=0)
-    for days, recent, before in _spans(by_age):
-        now, earlier = recent.sum(), before.sum()
-        if not now.sum() or earlier.sum() < 100 or len(before) < FEWEST_STEPS:
-            continue
-        expected = earlier / earlier.sum() * now.sum()
-        last_year = by_age.loc[YEAR_STEPS : YEAR_STEPS + len(recent) - 1].sum()
-        in_season = last_year / last_year.sum() * now.sum() if last_year.sum() >= 100 else expected
-        steady = (np.minimum(earlier, expected) >= 20) & ((before > 0).mean() >= 0.8)
-        gone = expected[steady & (now <= np.minimum(expected, in_season) / 10)]
-        new = now[(now >= max(20, now.sum() / 100)) & (np.maximum(expected, in_season) <= now / 10)]
-        if len(gone) or len(new):
-            return days, list(gone.nlargest(5).index), list(new.nlargest(5).index)
-    return None
+
+def _is_steady(rows: np.ndarray) -> bool:
+    """Whether a label had rows in most months. One that comes with police operations does not."""
+    return bool(np.mean(np.add.reduceat(rows, range(0, len(rows), 30)) > 0) >= 0.8)

@@ -1,4 +1,8 @@
-"""How far each feed goes, and which days it has covered."""
+"""How far each source goes, and which days it has covered.
+
+In go all the rows, which are boiled down to a count for each source, day and day of reporting. From those
+counts the covered days can be judged as of any date, without going through the rows again.
+"""
 
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
@@ -9,12 +13,18 @@ import pandas as pd
 
 from crimeforecast.arrays import batches
 from crimeforecast.errors import InputError
-from crimeforecast.incidents.coverage.days import data_end, follows, jointly_covered, span
+from crimeforecast.incidents.coverage.days import (
+    data_end,
+    follows,
+    jointly_covered,
+    span,
+    without_partial_month,
+)
 from crimeforecast.incidents.coverage.delays import Delays
 from crimeforecast.periods import MONTH, Duration, Period
 
-STALE_DAYS = 14
-MONTHLY_STALE_DAYS = 76
+STALE_DAYS = 14  # a source with nothing newer than this gets a warning
+MONTHLY_STALE_DAYS = 76  # the same for one that is published by the month
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
@@ -77,23 +87,22 @@ class Feeds:
         return any(source in self._monthly_sources for source in sources)
 
     def covered(self, sources: list[str], as_of: date, delays: Delays | None = None) -> np.ndarray:
-        """One entry a day from `start`, judged only by rows that were known before `as_of`."""
+        """Whether the sources cover each day from `start`, by the rows that were known before `as_of`."""
         as_of = as_of.replace(day=1) if self.monthly(sources) else as_of
         if as_of <= self.start or not sources:
             return np.zeros(1, dtype=bool)
-        rows = [self._rows(source, as_of) for source in self._with_their_series(sources, as_of)]
+        rows = [self._rows(source, as_of) for source in self._with_consecutive(sources, as_of)]
         reported = delays.daily_shares(Period(self.start, as_of)) if delays else None
         covered = jointly_covered(rows, reported)
-        if self.monthly(sources) and covered.any():
-            self._drop_partial_month(np.sum(rows, axis=0), covered)
-        return covered
+        return without_partial_month(np.sum(rows, axis=0), covered) if self.monthly(sources) else covered
 
     def stale(
         self, limits: Mapping[str, Duration | None], horizons: Sequence[Duration] = ()
     ) -> dict[str, str]:
         """A warning for each source that has been quiet beyond its limit, with no other taking over.
 
-        So is the newest source, if a list of one of the `horizons` that began where it ends would be over.
+        `limits` gives each source's limit, or None for the default. The newest source also gets a warning if
+        a list that began where it ends, and ran for one of the `horizons`, would already be over.
         """
         spans, warnings = self._spans(self.today), {}
         for source in spans.keys() & limits.keys():
@@ -119,8 +128,11 @@ class Feeds:
         spans = {source: span(self._rows(source, as_of)) for source in self.ends}
         return {source: days for source, days in spans.items() if days}
 
-    def _with_their_series(self, sources: list[str], as_of: date) -> list[str]:
-        """A year's layer with no incident of a rare offence still shows that there was none."""
+    def _with_consecutive(self, sources: list[str], as_of: date) -> list[str]:
+        """These sources, and those that come before or after them in time.
+
+        A portal's layer for one year may have no row of a rare offence, and still covers that year.
+        """
         if len(sources) == len(self.ends):
             return sources
         spans = self._spans(as_of)
@@ -132,18 +144,8 @@ class Feeds:
         ]
         return sorted({*sources, *apart})
 
-    def _drop_partial_month(self, rows: np.ndarray, covered: np.ndarray) -> None:
-        """A file saved in mid-month does not say so, but its last month falls well short."""
-        last = self.start + timedelta(int(np.flatnonzero(covered)[-1]))
-        first = (last.replace(day=1) - self.start).days
-        earlier = slice(max(first - 92, 0), first)
-        if covered[earlier].any():
-            month = slice(first, first + MONTH.starting(last.replace(day=1)).days)
-            seen, due = rows[month].sum(), rows[earlier][covered[earlier]].mean() * len(rows[month])
-            if seen < min(0.8 * due, due - 4 * np.sqrt(due)):
-                covered[first:] = False
-
     def _rows(self, source: str, as_of: date) -> np.ndarray:
+        """A source's rows a day from `start`, as they were known before `as_of`."""
         day, reported, rows = self._by_source.get(source, np.zeros((3, 0), int))
         known = (day < as_of.toordinal()) & (reported < as_of.toordinal())
         return np.bincount(day[known] - self.start.toordinal(), rows[known], (as_of - self.start).days)

@@ -1,4 +1,8 @@
-"""What was concluded about a feed's coverage, and how much of each day's incidents it therefore holds."""
+"""The conclusions about a feed's coverage, and their meaning in numbers and in words.
+
+A `Finding` says that some incidents were recorded at a share of their usual rate during a period. From a list
+of them comes the share of each day's incidents that the feed holds, which the models use as exposure.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,15 +37,17 @@ class Finding:
 
     @property
     def area_share(self) -> float:
+        """The share that is left of the whole area's incidents."""
         return 1 - self.part * (1 - self.share)
 
     def bears_on(self, period: Period) -> bool:
+        """Whether it changes the exposure of a period. A new level changes that of the days before it."""
         if self.kind == Kind.NEW_LEVEL:
             return period.start < self.period.start
         return period.start < self.period.end and self.period.start < period.end
 
     def message(self, until: date, subject: str) -> str:
-        """`until` is the day after the data's end, and `subject` names the offences that were."""
+        """It in a sentence or two. `until` is the day after the data's end; `subject` names the offences."""
         start, last = self.period.start, self.period.end - timedelta(1)
         when = f"since {start}" if self.period.end >= until else f"from {start} to {last}"
         name, share = self.name or "", f"{self.share:.0%}"
@@ -63,9 +69,9 @@ class Finding:
 
 
 def daily_shares(findings: Sequence[Finding], days: Period, cell: int | None = None) -> np.ndarray:
-    """Incidents recorded on each day, for each that a whole feed would record at the newest level.
+    """The exposure of each day, in the whole area or else in one cell.
 
-    For the whole area, or else for one cell.
+    It is 1 for a complete day at the newest level, less where rows are missing, and more before a fall.
     """
     shares = np.ones(days.days)
     lost = {kind: np.zeros(days.days) for kind in {finding.kind for finding in findings}}

@@ -1,4 +1,8 @@
-"""From the rows known on a date to what they lack: days, districts, offences, positions and late reports."""
+"""The way in to this package: from the rows known on a date to what they lack.
+
+In go the incidents and an as-of date. Out comes a `Coverage` for any choice of offences: its covered days,
+its findings and its reporting delays. Only rows that were known on that date are used.
+"""
 
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
@@ -11,7 +15,8 @@ from crimeforecast.config.offences import Corrections
 from crimeforecast.incidents.coverage.daily import DailyRows
 from crimeforecast.incidents.coverage.delays import Delays
 from crimeforecast.incidents.coverage.findings import Finding
-from crimeforecast.incidents.coverage.judgement import judge_coverage, known_days, ruled_out
+from crimeforecast.incidents.coverage.judgement import judge_coverage, known_days
+from crimeforecast.incidents.coverage.rulings import ruled_out
 from crimeforecast.incidents.history import Events, History
 from crimeforecast.incidents.offences import categories_of
 from crimeforecast.incidents.table import Incidents
@@ -23,7 +28,7 @@ MISPLACED_SHARE = 0.25
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Coverage:
-    """Of some offences."""
+    """What is known of some offences, and what is missing."""
 
     days: Period
     covered: np.ndarray  # whether anything is known of them on each of those days
@@ -32,6 +37,7 @@ class Coverage:
     kept: np.ndarray | None = None  # which of their incidents with a position in `days` count; None for all
 
     def history(self, events: Events) -> History:
+        """The offences' `events` on the covered days, together with this coverage."""
         if self.kept is not None:
             events = events.during(self.days)[self.kept]
         history = History.of(events, self.days.start, self.covered)
@@ -40,6 +46,8 @@ class Coverage:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class KnownCoverage:
+    """Judges coverage as of one date, and keeps the work that several choices of offences can share."""
+
     incidents: Incidents
     table: pd.DataFrame  # the rows of `incidents` that are dated before `as_of`
     known: np.ndarray  # whether each had been reported by then, and stood for its case
@@ -47,10 +55,10 @@ class KnownCoverage:
     as_of: date
     corrections: Corrections
     _by_sources: dict[tuple[str, ...], np.ndarray] = field(default_factory=dict, init=False)
-    _searched: dict = field(default_factory=dict, init=False)
+    _memo: dict = field(default_factory=dict, init=False)
 
     def of_feed(self, sources: list[str]) -> Coverage:
-        """Of the sources as a whole, day by day."""
+        """The days that some sources have covered, whatever the offence. It has no findings."""
         feeds, key = self.incidents.feeds, tuple(sources)
         if key not in self._by_sources:
             self._by_sources[key] = feeds.covered(sources, self.as_of, self._all_delays)
@@ -58,7 +66,10 @@ class KnownCoverage:
         return Coverage(days=Period(feeds.start, feeds.start + timedelta(len(covered))), covered=covered)
 
     def of_offences(self, chosen: np.ndarray, sources: list[str], start: date = date.min) -> Coverage:
-        """`chosen` picks the known rows of the offences, with a position or not."""
+        """The coverage of some offences from `start` on.
+
+        `chosen` picks their known rows, with a position or not, and `sources` names where those come from.
+        """
         feed, rulings = self.of_feed(sources), self.incidents.rulings
         if not feed.covered.any():
             return feed
@@ -80,12 +91,13 @@ class KnownCoverage:
     def with_findings(
         self, chosen: np.ndarray, sources: list[str], findings: tuple[Finding, ...]
     ) -> Coverage:
-        """Of the feed day by day, with conclusions that were drawn before."""
+        """As `of_offences`, but with findings from an earlier date in place of a new search."""
         feed = self.of_feed(sources)
         covered = known_days(feed.covered, findings, feed.days)
         return replace(feed, covered=covered, findings=findings, delays=self.delays(chosen))
 
     def daily_rows(self, chosen: np.ndarray, days: Period, monthly: bool) -> DailyRows:
+        """The area's known rows of some days. `monthly` says that they give only their month."""
         day, first = self.table["day"].to_numpy(), days.start.toordinal()
         span = slice(*np.searchsorted(day, np.array([first, days.end.toordinal()], day.dtype)))
         # A slice copies nothing.
@@ -99,10 +111,11 @@ class KnownCoverage:
             chosen=chosen[span][kept],
             grid=self.incidents.grid,
             monthly=monthly,
-            searched=self._searched,
+            memo=self._memo,
         )
 
     def delays(self, chosen: np.ndarray) -> Delays | None:
+        """How long the `chosen` rows took to be reported. None if no source gives report dates."""
         if self._reports_end is None:
             return None
         day, reported = (self.table[name].to_numpy()[chosen] for name in ("day", "reported_day"))

@@ -1,4 +1,8 @@
-"""When a district gained or lost ground, from addresses whose rows begin to name another district."""
+"""The days on which a district gained or lost ground, so that it is not compared with its old self.
+
+In go the rows' positions, districts and days. A redrawing shows as many addresses whose rows name one
+district before a day and another after it.
+"""
 
 import numpy as np
 from scipy import ndimage

@@ -1,7 +1,8 @@
 """Districts and offences that have dropped out of a feed while the rest of it went on.
 
-A name that vanishes is no loss if its incidents go on under another. So a silent district must be silent on
-the ground too, and a silent offence must have no heirs.
+In go the rows; out come findings. A part's rows are fitted with the whole feed's rows as their exposure, so
+whatever the city has in common, such as its season, cancels out. A name that vanishes is no loss if its
+incidents go on under another name, so that is checked before anything is concluded.
 """
 
 from collections.abc import Iterator, Mapping
@@ -11,58 +12,63 @@ import numpy as np
 from crimeforecast.arrays import group_sums
 from crimeforecast.incidents.coverage.daily import DailyRows
 from crimeforecast.incidents.coverage.days import LASTING_DAYS
-from crimeforecast.incidents.coverage.dips import STRAY_SHARE, YEAR, Dip, Series, rounded
+from crimeforecast.incidents.coverage.dips import (
+    SILENT_SHARE,
+    STRAY_SHARE,
+    VERY_LOW_SHARE,
+    YEAR,
+    Days,
+    Dip,
+    Series,
+    rounded,
+)
 from crimeforecast.incidents.coverage.findings import Finding, Kind
 
-SILENT_SHARE = 0.1  # of the rows due
-FEWEST_ROWS = 18  # a silence that loses fewer could be chance
+FEWEST_ROWS = 18  # among so many districts and offences, a silence that loses fewer rows could be chance
 DISTRICT_DAYS, OFFENCE_DAYS = 7, 21  # the shortest silences; some offences stop for a school holiday
 SMALLEST_DISTRICT, SMALLEST_OFFENCE = 0.01, 0.05  # as shares of the rows
-GROUND_SHARE = 0.35  # cells on a silent district's border keep their neighbours' rows
-NEW_LEVEL_SHARE = 1 / 3  # one district's or offence's real ups and downs stay above this
-OTHERS_SHARE = 0.7  # where the other districts fell below this too, the whole feed has a new level
-HEIR_GROWTH, HEIR_ERRORS = 1.15, 3  # a label that grew this much, by so many standard errors, may be an heir
 
 
-def district_findings(rows: DailyRows, weight: np.ndarray) -> Iterator[Finding]:
-    """`weight` is the share of each day's rows that the feed should hold."""
-    names = rows.district.categories
-    if len(names) < 2:
+def district_findings(rows: DailyRows, exposure: np.ndarray) -> Iterator[Finding]:
+    """Districts that fell silent or to a new level.
+
+    `exposure` is the share of each day's rows that the feed should hold.
+    """
+    if len(rows.district.categories) < 2:
         return
-    codes = np.where(rows.located, rows.district.codes, -1)
-    large = np.flatnonzero(group_sums(codes, None, len(names)) >= SMALLEST_DISTRICT * len(codes))
-    everywhere = rows.per_day(rows.located) * (weight > 0)
-    for code, own in zip(large, rows.per_code_and_day(codes, large), strict=True):
-        for dip, share in _district_dips(own, everywhere, weight):
-            cells, part = district_ground(rows, codes == code, dip)
-            ground = Series(rows.per_day(rows.located & cells[rows.cell]), everywhere)
-            if part and _share_left(ground, dip) <= share + GROUND_SHARE:
-                kind = Kind.NEW_LEVEL if share else Kind.SILENT_DISTRICT
-                period = rows.period(dip.start, dip.end)
-                yield Finding(kind, period, share, name=str(names[code]), part=part, cells=cells)
+    everywhere = total_as_exposure(rows.per_day(rows.located), exposure)
+    for code, own, dip in rows.once(_district_dips, everywhere):
+        share = dip.share
+        if share > SILENT_SHARE:
+            # Measured by the day, since a district's share of the rows also falls when the others grow.
+            share = rounded(Series(own, exposure).relative_level(dip.start, dip.end) or 1)
+        if share <= SILENT_SHARE:
+            share = STRAY_SHARE if has_left(dip) else 0.0
+        if share > VERY_LOW_SHARE:
+            continue
+        cells, part = district_ground(rows, rows.district.codes == code, dip)
+        # A renamed district's ground goes on having rows. So do a silent one's border cells, but fewer.
+        during, usually = (_share_on(rows, cells, days) for days in (_year_inside(dip), year_beside(dip)))
+        if part and during <= (share + VERY_LOW_SHARE) * usually:
+            kind, name = (
+                Kind.NEW_LEVEL if share else Kind.SILENT_DISTRICT,
+                str(rows.district.categories[code]),
+            )
+            yield Finding(kind, rows.period(dip.start, dip.end), share, name=name, part=part, cells=cells)
 
 
-def _district_dips(
-    own: np.ndarray, everywhere: np.ndarray, weight: np.ndarray
-) -> Iterator[tuple[Dip, float]]:
-    """Each with its new level, as a share of the old; 0 stands for unknown."""
-    silent = silences(own, everywhere, DISTRICT_DAYS)
-    for dip in silent:
-        # After a year, a silent district has left the data for good.
-        yield dip, STRAY_SHARE if dip.last and dip.days > YEAR else 0.0
-    alone, rest = (Series(rows, weight).without(silent) for rows in (own, everywhere - own))
-    for dip in alone.thin_spells(NEW_LEVEL_SHARE, longer_than=LASTING_DAYS, only_last=True):
-        fall, others = (series.relative_level(dip.start, dip.end) for series in (alone, rest))
-        if fall is not None and fall <= NEW_LEVEL_SHARE and (others or 0) > OTHERS_SHARE:
-            yield dip, rounded(fall) if fall > SILENT_SHARE or (fall and dip.days > YEAR) else 0.0
-
-
-def unused_days(own: np.ndarray, everything: np.ndarray) -> np.ndarray:
-    """The days on which a district's name was not in use, whether or not its incidents went under another."""
-    unused = np.zeros(len(own), dtype=bool)
-    for dip in silences(own, everything, DISTRICT_DAYS):
-        unused[dip.start : dip.end] = True
-    return unused
+def _district_dips(rows: DailyRows, everywhere: np.ndarray) -> Iterator[tuple[int, np.ndarray, Dip]]:
+    """Each silence and each lasting fall, with the district's code and its rows a day."""
+    codes, names = np.where(rows.located, rows.district.codes, -1), len(rows.district.categories)
+    large = np.flatnonzero(group_sums(codes, None, names) >= SMALLEST_DISTRICT * len(codes))
+    end = rows.days.days
+    for code, own in zip(large, rows.per_group_and_day(codes, large, np.arange(names)), strict=True):
+        dips = silences(own, everywhere, DISTRICT_DAYS)
+        series = Series(own, everywhere).without(dips)
+        highest = max(series.rate(day - YEAR // 2, day) for day in range(end, 0, -YEAR // 4))
+        if 0 < series.rate(end - LASTING_DAYS, end) < highest / 2:  # one that is not low now needs no fit
+            dips += [dip for dip in series.dips() if dip.ongoing and dip.days > LASTING_DAYS][:1]
+        yield from ((int(code), own, dip) for dip in dips)
 
 
 def district_ground(rows: DailyRows, in_district: np.ndarray, dip: Dip) -> tuple[np.ndarray, float]:
@@ -74,22 +80,36 @@ def district_ground(rows: DailyRows, in_district: np.ndarray, dip: Dip) -> tuple
     return cells, round(float(own[chosen].sum() / max(chosen.sum(), 1)), 2)
 
 
+def _share_on(rows: DailyRows, cells: np.ndarray, days: Days) -> float:
+    """The share of some days' rows with a position that lie in some cells."""
+    cell = rows.cell[rows.between(*days)]
+    return float(np.append(cells, False)[cell].sum() / max((cell >= 0).sum(), 1))
+
+
+def unused_days(own: np.ndarray, everything: np.ndarray) -> np.ndarray:
+    """Whether a district's name was out of use on each day, from its rows a day and the whole feed's."""
+    unused = np.zeros(len(own), dtype=bool)
+    for dip in silences(own, everything, DISTRICT_DAYS):
+        unused[dip.start : dip.end] = True
+    return unused
+
+
 def offence_findings(
-    rows: DailyRows, weight: np.ndarray, categories: Mapping[str, np.ndarray]
+    rows: DailyRows, exposure: np.ndarray, categories: Mapping[str, np.ndarray]
 ) -> Iterator[Finding]:
-    """Of all the chosen offences together, then of each category and label among them.
+    """Silences of all the chosen offences together, then of each category and label among them.
 
     `categories` says of each label whether it is in a category.
     """
     labels = rows.offence.categories
     codes = np.where(rows.chosen, rows.offence.codes, -1)
     used = np.flatnonzero(group_sums(codes, None, len(labels)))
-    by_label, chosen = rows.per_code_and_day(codes, used), rows.per_day(rows.chosen)
-    everything = rows.per_day() * (weight > 0)
+    by_label, chosen = rows.per_group_and_day(codes, used, np.arange(len(labels))), rows.per_day(rows.chosen)
+    everything = total_as_exposure(rows.per_day(), exposure)
 
     whole = silences(chosen, everything, OFFENCE_DAYS) if not rows.chosen.all() else []
     yield from (Finding(Kind.SILENT_OFFENCE, rows.period(dip.start, dip.end)) for dip in whole)
-    everything = Series(chosen, everything).without(whole).weight
+    everything = Series(chosen, everything).without(whole).exposure
 
     totals, explained = by_label.sum(axis=1), np.zeros(by_label.shape, dtype=bool)
     parts = [(name.replace("_", " ").capitalize(), members[used]) for name, members in categories.items()]
@@ -99,47 +119,76 @@ def offence_findings(
             continue
         for dip in silences(by_label[members].sum(axis=0), everything, OFFENCE_DAYS):
             days = slice(dip.start, dip.end)
-            # After a year, an offence has left the data for good, and the level says so.
-            if (dip.last and dip.days > YEAR) or explained[members, days].any():
+            # An offence that has left needs no finding, as the level of the rest has taken it in.
+            if has_left(dip) or explained[members, days].any():
                 continue
-            if (part := _part_lost(by_label, members, weight, dip)) >= SMALLEST_OFFENCE:
+            if (part := _part_lost(by_label, members, exposure, dip)) >= SMALLEST_OFFENCE:
                 explained[members, days] = True
                 yield Finding(Kind.SILENT_OFFENCE, rows.period(dip.start, dip.end), name=name, part=part)
 
 
-def silences(own: np.ndarray, everything: np.ndarray, fewest_days: int) -> list[Dip]:
-    return [
-        dip
-        for dip in Series(own, everything).silences(longer_than=fewest_days - 1)
-        if dip.share <= SILENT_SHARE and dip.due >= FEWEST_ROWS
-    ]
-
-
-def year_beside(dip: Dip) -> tuple[int, int]:
-    """The days that show what a dip should have held: the year before it, or after if nothing is before."""
-    return (dip.end, dip.end + YEAR) if dip.first else (dip.start - YEAR, dip.start)
-
-
-def _nearest_year_inside(dip: Dip) -> tuple[int, int]:
-    days = min(dip.days, YEAR)
-    return (dip.end - days, dip.end) if dip.first else (dip.start, dip.start + days)
-
-
-def _share_left(series: Series, dip: Dip) -> float:
-    return series.rate(*_nearest_year_inside(dip)) / max(series.rate(*year_beside(dip)), 1e-9)
-
-
-def _part_lost(by_label: np.ndarray, members: np.ndarray, weight: np.ndarray, dip: Dip) -> float:
-    """The silent labels' usual share of the rows, or 0 if other labels have taken over half of them."""
-    start, end = _nearest_year_inside(dip)
-    shift = YEAR if dip.first else -YEAR
+def _part_lost(by_label: np.ndarray, members: np.ndarray, exposure: np.ndarray, dip: Dip) -> float:
+    """The silent labels' usual share of the rows, or 0 if other labels have taken over half of their rows."""
+    start, end = _year_inside(dip)
+    shift = YEAR if dip.at_start else -YEAR
     inside, same_dates, year = (
         slice(max(first, 0), max(last, 0))
         for first, last in ((start, end), (start + shift, end + shift), year_beside(dip))
     )
-    usual = same_dates if weight[same_dates].sum() >= weight[inside].sum() / 2 else year
-    seen = by_label[:, inside] @ (weight[inside] > 0)
-    due = by_label[:, usual] @ (weight[usual] > 0) * weight[inside].sum() / max(weight[usual].sum(), 1e-9)
-    grown = (seen >= HEIR_GROWTH * due) & (seen - due >= HEIR_ERRORS * np.sqrt(due)) & ~members
-    lost = due[members].sum()
-    return round(float(lost / due.sum()), 2) if (seen - due)[grown].sum() < lost / 2 else 0.0
+    usual = same_dates if exposure[same_dates].sum() >= exposure[inside].sum() / 2 else year
+    seen, seen_usually = (by_label[:, days] @ (exposure[days] > 0) for days in (inside, usual))
+    expected = seen_usually * exposure[inside].sum() / max(exposure[usual].sum(), 1e-9)
+    # A label has grown if it is up by more than chance, and by more than labels drift from year to year.
+    grown = (seen - expected >= np.maximum(3 * np.sqrt(expected), 0.15 * expected)) & ~members
+    lost = expected[members].sum()
+    return round(float(lost / expected.sum()), 2) if (seen - expected)[grown].sum() < lost / 2 else 0.0
+
+
+def total_as_exposure(total: np.ndarray, exposure: np.ndarray) -> np.ndarray:
+    """The feed's rows on the days that it covers. A covered day without rows is kept just above zero."""
+    return (total + 1e-3) * (exposure > 0)
+
+
+def silences(own: np.ndarray, everything: np.ndarray, fewest_days: int) -> list[Dip]:
+    """The stretches in which a part's rows all but stopped, from its rows a day and the whole feed's."""
+    if not ever_quiet(own[None], everything)[0]:
+        return []
+    return _silent(Series(own, everything).dips(below=SILENT_SHARE), fewest_days)
+
+
+def ever_quiet(by_part: np.ndarray, everything: np.ndarray) -> np.ndarray:
+    """Whether each part had next to no rows for some days on end. Most never did, and need no fit."""
+    shares, passed = by_part.sum(axis=1) / max(everything.sum(), 1e-9), np.append(0, np.cumsum(everything))
+    busy = np.ones((len(by_part), len(passed)), bool)  # with a busy day after each part's last
+    np.greater(by_part, np.outer(SILENT_SHARE * shares, everything), out=busy[:, :-1])
+    ends = np.flatnonzero(busy)
+    days = np.diff(ends, prepend=-1) - 1
+    long = np.flatnonzero(days >= DISTRICT_DAYS // 2)
+    part, end = np.divmod(ends[long], len(passed))
+    expected = shares[part] * (passed[end] - passed[end - days[long]])
+    return np.bincount(part[expected >= FEWEST_ROWS * 2 / 3], minlength=len(by_part)) > 0
+
+
+def _silent(dips: list[Dip], fewest_days: int) -> list[Dip]:
+    """The silent ones among some dips, oldest first, without those that lie within another."""
+    found: list[Dip] = []
+    for dip in sorted(dips, key=lambda dip: (dip.start, -dip.end)):
+        is_silent = dip.share <= SILENT_SHARE and dip.expected >= FEWEST_ROWS
+        if is_silent and dip.end - dip.start >= fewest_days and not (found and dip.start < found[-1].end):
+            found.append(dip)
+    return found
+
+
+def has_left(dip: Dip) -> bool:
+    """Whether a silent part has left the data for good."""
+    return dip.ongoing and dip.end - dip.start > YEAR
+
+
+def year_beside(dip: Dip) -> Days:
+    """The days that show what a dip should have held: the year before it, or after if nothing is before."""
+    return (dip.end, dip.end + YEAR) if dip.at_start else (dip.start - YEAR, dip.start)
+
+
+def _year_inside(dip: Dip) -> Days:
+    days = min(dip.end - dip.start, YEAR)
+    return (dip.end - days, dip.end) if dip.at_start else (dip.start, dip.start + days)
