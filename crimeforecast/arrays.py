@@ -44,7 +44,7 @@ def group_sums(group: np.ndarray, weights: np.ndarray | None, groups: int) -> np
     return sums[:-1]
 
 
-def looked_up(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+def take_in_batches(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """`values[codes]`, without first widening all the codes to 64 bits."""
     found = np.empty(len(codes), values.dtype)
     for batch in batches(len(codes)):
@@ -52,7 +52,7 @@ def looked_up(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return found
 
 
-def positions(mask: np.ndarray) -> np.ndarray:
+def true_indices(mask: np.ndarray) -> np.ndarray:
     """The indices at which `mask` is true, like `np.flatnonzero`, but as 32-bit integers."""
     found = [(np.flatnonzero(mask[batch]) + batch.start).astype(np.int32) for batch in batches(len(mask))]
     return np.concatenate([np.zeros(0, np.int32), *found])
@@ -65,7 +65,7 @@ def take_read_only(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
         not bits.strides[0] or all((bits[batch] == bits[0]).all() for batch in batches(len(bits)))
     ):
         return np.broadcast_to(values[:1].copy(), len(rows))
-    return looked_up(values, rows)
+    return take_in_batches(values, rows)
 
 
 def take_rows(table: pd.DataFrame, rows: np.ndarray, columns: Iterable[str]) -> pd.DataFrame:
@@ -75,7 +75,7 @@ def take_rows(table: pd.DataFrame, rows: np.ndarray, columns: Iterable[str]) -> 
         if values.dtype != "category":
             return take_read_only(values.to_numpy(), rows)
         return pd.Categorical.from_codes(
-            looked_up(values.array.codes, rows), dtype=values.dtype, validate=False
+            take_in_batches(values.array.codes, rows), dtype=values.dtype, validate=False
         )
 
     return pd.DataFrame({name: column(table[name]) for name in columns}, copy=False)

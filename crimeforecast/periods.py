@@ -34,7 +34,7 @@ class Period:
     def is_whole_months(self) -> bool:
         return self.start.day == self.end.day == 1
 
-    def among_days_from(self, first: date) -> slice:
+    def slice_from(self, first: date) -> slice:
         """The slice that selects this period from an array with one entry a day, starting on `first`."""
         return slice(*(max((day - first).days, 0) for day in (self.start, self.end)))
 

@@ -110,7 +110,7 @@ def _evenly_covered(history: History) -> History:
     covered = history.covered.copy()
     for finding in history.findings:
         if finding.cells is not None and finding.kind != Kind.NEW_LEVEL:
-            covered[finding.period.among_days_from(history.start)] = False
+            covered[finding.period.slice_from(history.start)] = False
     return History.of(history.events, history.start, covered)
 
 

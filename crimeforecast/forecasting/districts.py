@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import distance_transform_edt
 
-from crimeforecast.arrays import positions, take_rows
+from crimeforecast.arrays import take_rows, true_indices
 from crimeforecast.incidents.districts import out_of_use, real_districts
 from crimeforecast.incidents.known import Known
 from crimeforecast.periods import YEAR
@@ -25,7 +25,7 @@ def districts_from_rows(known: Known) -> np.ndarray:
         np.full(len(grid), None, dtype=object),
         known.incidents.rows_before(YEAR.shift(known.as_of, -1)),
     )
-    last_year = first + positions(coverage.known[first:])
+    last_year = first + true_indices(coverage.known[first:])
     rows = take_rows(coverage.table, last_year, ["cell", "district", "day"])
     district = rows["district"].array
     if (district.codes < 0).all():

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from crimeforecast.arrays import positions, take_rows
+from crimeforecast.arrays import take_rows, true_indices
 from crimeforecast.config.offences import ALL_CRIME, NO_CRIMES
 from crimeforecast.evaluation.profiles import FEWEST
 from crimeforecast.forecasting.briefing.blocks import block_names
@@ -47,7 +47,7 @@ def _rows_during(known: Known, figures: pd.Series, prefix: str) -> pd.DataFrame:
         known.incidents.rows_before(figures[f"{prefix}_{edge}"].date()) for edge in ("start", "end")
     )
     own = (table["cell"].to_numpy()[first:end] >= 0) | np.isnan(table["x"].to_numpy()[first:end])
-    chosen = first + positions(own & known.coverage.known[first:end])
+    chosen = first + true_indices(own & known.coverage.known[first:end])
     rows = take_rows(table, chosen, COLUMNS)
     names, codes = labels_of(rows["offence"].array), rows["offence"].array.codes
     offences = [classify(label, known.offences.corrections) for label in names]

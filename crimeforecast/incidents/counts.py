@@ -10,7 +10,7 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
-from crimeforecast.arrays import looked_up
+from crimeforecast.arrays import take_in_batches
 from crimeforecast.config.offences import ALL_CRIME, CATEGORIES, NO_CRIMES
 from crimeforecast.incidents.coverage.findings import Finding, Kind, daily_shares
 from crimeforecast.incidents.coverage.known import KnownCoverage
@@ -45,7 +45,7 @@ class DailyCounts:
 
     def total(self, values: np.ndarray, period: Period) -> np.ndarray:
         """The sum of `values`, one of these arrays, over the days of a period."""
-        return values[..., period.among_days_from(self.days.start)].sum(axis=-1)
+        return values[..., period.slice_from(self.days.start)].sum(axis=-1)
 
     def seen(self, period: Period) -> np.ndarray:
         """The incidents in a period, or NaN where the feed has covered none of it."""
@@ -69,9 +69,11 @@ def count_by_day(known: KnownCoverage, years: int) -> DailyCounts | None:
     own = known.known & ((rows["cell"] >= 0) | rows["x"].isna()).to_numpy()
     sources = sorted(rows["source"][own].unique())
     of_label = categories_of(offences, known.corrections)
-    chosen = {ALL_CRIME: own & looked_up(~np.isin(of_label, NO_CRIMES), offences.codes)}
+    chosen = {ALL_CRIME: own & take_in_batches(~np.isin(of_label, NO_CRIMES), offences.codes)}
     chosen |= {
-        name: own & looked_up(of_label == name, offences.codes) for name in CATEGORIES if name in of_label
+        name: own & take_in_batches(of_label == name, offences.codes)
+        for name in CATEGORIES
+        if name in of_label
     }
     chosen = {name: mask for name, mask in chosen.items() if mask.any() or name == ALL_CRIME}
     start = YEAR.shift(known.as_of, -years)

@@ -93,7 +93,7 @@ class History:
         )
 
     def covered_days(self, period: Period) -> int:
-        return int(self.covered[period.among_days_from(self.start)].sum())
+        return int(self.covered[period.slice_from(self.start)].sum())
 
     def covered_share(self, period: Period) -> float:
         return self.covered_days(period) / period.days

@@ -11,7 +11,7 @@ or is -1 for none; `count` is what it counts for; and `home` is from `Homes.amon
 import numpy as np
 import pandas as pd
 
-from crimeforecast.arrays import batches, group_sums, looked_up, positions
+from crimeforecast.arrays import batches, group_sums, take_in_batches, true_indices
 from crimeforecast.config.offences import NO_CRIMES, Corrections
 from crimeforecast.incidents.offences import classify, labels_of
 
@@ -34,7 +34,7 @@ class Homes:
         # A welfare check or an arrest at the address says nothing against its being a home.
         self._vote = np.where(sensitive, 1, [-(offence.category not in NO_CRIMES) for offence in offences])
 
-        self._sensitive = positions(looked_up(sensitive, self._codes) & (point >= 0))
+        self._sensitive = true_indices(take_in_batches(sensitive, self._codes) & (point >= 0))
         first = np.full(self._points, len(point), np.int32)
         np.minimum.at(first, point[self._sensitive], self._sensitive)
         first = first[first < len(point)]
@@ -60,7 +60,7 @@ class Homes:
         links = sparse.coo_array((np.ones(len(pairs)), pairs.T), shape=(self._points,) * 2)
         address = sparse.csgraph.connected_components(links, directed=False)[1]
         point, codes = self._point[: len(known)], self._codes[: len(known)]
-        votes = group_sums(point, looked_up(self._vote.astype(np.int8), codes) * known, self._points)
+        votes = group_sums(point, take_in_batches(self._vote.astype(np.int8), codes) * known, self._points)
         is_home = (np.bincount(address, votes) > 0)[address]
         homes = np.full(len(known), NO_HOME, np.int32)
         for batch in batches(len(known)):

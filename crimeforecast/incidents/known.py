@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from crimeforecast.arrays import group_sums, looked_up, positions, take_read_only, take_rows
+from crimeforecast.arrays import group_sums, take_in_batches, take_read_only, take_rows, true_indices
 from crimeforecast.incidents.cases import as_counted
 from crimeforecast.incidents.coverage.known import KnownCoverage
 from crimeforecast.incidents.desks.sites import DeskFindings
@@ -51,7 +51,7 @@ class Known:
     @cached_property
     def desk_points(self) -> np.ndarray:
         """x and y of every position that is left out as a desk."""
-        flagged = take_rows(self._rows, positions(self._flagged), "xy").drop_duplicates()
+        flagged = take_rows(self._rows, true_indices(self._flagged), "xy").drop_duplicates()
         return np.unique(flagged.to_numpy(), axis=0)
 
     def events_during(self, period: Period, desk_points: np.ndarray) -> Events:
@@ -64,10 +64,10 @@ class Known:
     def rows_during(self, period: Period, desk_points: np.ndarray) -> np.ndarray:
         """The positions in `Incidents.rows` of the incidents that `events_during` gives."""
         span = slice(*map(self.incidents.rows_before, (period.start, period.end)))
-        rows = span.start + positions(self._chosen[span] & (self._column("cell")[span] >= 0))
+        rows = span.start + true_indices(self._chosen[span] & (self._column("cell")[span] >= 0))
         if len(desk_points):
             x, y = self._column("x"), self._column("y")
-            near = np.flatnonzero(pd.Index(looked_up(x, rows)).isin(desk_points[:, 0]))
+            near = np.flatnonzero(pd.Index(take_in_batches(x, rows)).isin(desk_points[:, 0]))
             rows = np.delete(rows, near[np.isin(x[rows[near]] + 1j * y[rows[near]], desk_points @ [1, 1j])])
         return rows
 
@@ -90,9 +90,9 @@ class Known:
     @property
     def events(self) -> Events:
         """The counted incidents, even on days that are not covered. Each use makes a new copy."""
-        rows = positions(self._counted)
+        rows = true_indices(self._counted)
         events = self._events(rows)
-        if self.homes is None or (homes := looked_up(self.homes, rows)).max(initial=NO_HOME) == NO_HOME:
+        if self.homes is None or (homes := take_in_batches(self.homes, rows)).max(initial=NO_HOME) == NO_HOME:
             return events
         return replace(events, home=homes)
 
@@ -116,7 +116,7 @@ class Known:
         # These only hint at where trouble is, so they borrow the districts' gaps and are judged no further.
         districts = tuple(finding for finding in self.history.findings if finding.cells is not None)
         coverage = replace(self.coverage.of_feed(self._sources(mask)), findings=districts)
-        others = coverage.history(self._events(positions(mask)))
+        others = coverage.history(self._events(true_indices(mask)))
         return others if others.events.day.size else replace(self.history, events=others.events)
 
     def rows_since(self, start: date, *columns: str) -> pd.DataFrame:
@@ -142,7 +142,9 @@ class Known:
     def usable_rows_since(self, start: date, *columns: str) -> pd.DataFrame:
         """As `rows_since`, but of any offence: all that have a true position in the area."""
         first = self.incidents.rows_before(start)
-        return take_rows(self._rows, first + positions(self._usable[first:]), columns or self._rows.columns)
+        return take_rows(
+            self._rows, first + true_indices(self._usable[first:]), columns or self._rows.columns
+        )
 
     @cached_property
     def newest_day(self) -> date:
@@ -231,14 +233,14 @@ class Known:
             once = events.count.copy()
             once[place[found]] = self.incidents.shared_events.evidence(near[found], self._true_minutes)
             events = replace(events, once=once)
-        reported = looked_up(self._column("reported_day"), rows)
+        reported = take_in_batches(self._column("reported_day"), rows)
         return replace(events, reported=reported) if (reported > events.day).any() else events
 
     @cached_property
     def _true_minutes(self) -> np.ndarray:
         if self.settled:
             return self.settled._true_minutes
-        known = positions(self._known)
+        known = true_indices(self._known)
         return true_minutes(
             take_rows(self._rows, known[:: len(known) // MINUTES_SAMPLED + 1], ["occurred_at", "x", "y"])
         )

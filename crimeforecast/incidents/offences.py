@@ -15,7 +15,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from crimeforecast.arrays import looked_up
+from crimeforecast.arrays import take_in_batches
 from crimeforecast.config.forecast import Forecast
 from crimeforecast.config.offences import Corrections, read_correction
 from crimeforecast.incidents.vocabulary import vocabulary
@@ -201,7 +201,7 @@ class Counted:
 
     def mask(self, offences: pd.Categorical) -> np.ndarray:
         """Which rows are counted."""
-        return looked_up(_counted_labels(self, tuple(labels_of(offences))), offences.codes)
+        return take_in_batches(_counted_labels(self, tuple(labels_of(offences))), offences.codes)
 
     def sensitive(self, offences: pd.Categorical) -> np.ndarray:
         """Which rows are of sexual or domestic offences, stalking or harassment."""

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from crimeforecast.arrays import batches, looked_up, positions, take_rows
+from crimeforecast.arrays import batches, take_in_batches, take_rows, true_indices
 from crimeforecast.config.coverage import Ruling
 from crimeforecast.config.offences import Corrections
 from crimeforecast.grid import Grid
@@ -61,7 +61,7 @@ class Incidents:
             | {name: table[name].to_numpy("datetime64[us]") for name in TIMES}
             | {axis: table[axis].to_numpy(float, na_value=np.nan) for axis in "xy"}
             | {"count": table["count"].to_numpy(np.int32, na_value=1)}
-            | {"cell": looked_up(cell_of_id, table["cell_id"].to_numpy(np.int32, na_value=0))}
+            | {"cell": take_in_batches(cell_of_id, table["cell_id"].to_numpy(np.int32, na_value=0))}
             | {"id_hash": table.get("id_hash", np.zeros(len(table), np.uint32))}
             | {"mid_block": np.asarray(table.get("mid_block", np.zeros(len(table), bool))) == 1}
             | {name: pd.Categorical(table.get(name, no_text)) for name in ("premises", "other_offences")}
@@ -81,11 +81,11 @@ class Incidents:
             place = np.empty_like(order)
             place[order] = np.arange(len(order), dtype=np.int32)
             versions = replace(versions, row=place[versions.row])
-        rows, day = take_rows(rows, order, rows.columns), looked_up(day, order)
+        rows, day = take_rows(rows, order, rows.columns), take_in_batches(day, order)
         reported = reported_days(rows["reported_at"].to_numpy(), day, today)
         days = pd.DataFrame({"day": day, "reported_day": reported}, copy=False)
         rows = pd.concat([rows, days], axis=1)
-        return cls(rows, looked_up(hashes, order), versions, today, grid, hints or DeskHints())
+        return cls(rows, take_in_batches(hashes, order), versions, today, grid, hints or DeskHints())
 
     def with_rulings(self, rulings: tuple[Ruling, ...]) -> "Incidents":
         """A copy with the user's `[[coverage]]` entries. Raises InputError if they name unknown values."""
@@ -99,7 +99,7 @@ class Incidents:
     @cached_property
     def sharing(self) -> np.ndarray:
         """The positions of the rows that may be part of an event with several."""
-        return positions(may_share_an_event(self.rows))
+        return true_indices(may_share_an_event(self.rows))
 
     @cached_property
     def shared_events(self) -> SharedEvents:

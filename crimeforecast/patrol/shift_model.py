@@ -17,7 +17,7 @@ from functools import cached_property
 import numpy as np
 from scipy import optimize, sparse, special
 
-from crimeforecast.arrays import looked_up
+from crimeforecast.arrays import take_in_batches
 from crimeforecast.config.shifts import Shifts
 from crimeforecast.grid import Grid
 from crimeforecast.patrol.place_types import as_shares, typical_weeks
@@ -178,8 +178,8 @@ def slot_totals(groups: sparse.csr_array, weights: np.ndarray, shares: SlotShare
     """The weighted count of each group (rows) in each slot (columns), clipped at zero."""
     incidents = groups.indices
     entries = (
-        looked_up(weights, incidents).astype(np.float32),
-        looked_up(shares.window, incidents),
+        take_in_batches(weights, incidents).astype(np.float32),
+        take_in_batches(shares.window, incidents),
         groups.indptr,
     )
     by_window = sparse.csr_array(entries, shape=(groups.shape[0], len(shares.by_window)))

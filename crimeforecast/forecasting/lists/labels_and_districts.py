@@ -9,7 +9,7 @@ import pandas as pd
 import shapely
 
 from crimeforecast.addresses.parsing import parse_address
-from crimeforecast.arrays import positions
+from crimeforecast.arrays import true_indices
 from crimeforecast.forecasting.question import Question
 from crimeforecast.hotspots.districts import RECENT_DAYS, district_shares, home_districts
 from crimeforecast.hotspots.labels import name_hotspots
@@ -86,7 +86,7 @@ def _naming_rows(rows: pd.DataFrame, shapes: np.ndarray) -> pd.DataFrame:
     naming = ~at_home
     naming[homes[np.bincount(blocks[of_home])[blocks[of_home]] >= MIN_INCIDENTS]] = True
 
-    newest, candidates = np.full(len(addresses.categories) + 1, -1, np.int32), positions(naming)
+    newest, candidates = np.full(len(addresses.categories) + 1, -1, np.int32), true_indices(naming)
     np.maximum.at(newest, addresses.codes[naming], candidates)
     kept = naming & (containing(shapes, rows["x"].to_numpy(), rows["y"].to_numpy()) >= 0)
     kept[newest[newest >= 0]] = True

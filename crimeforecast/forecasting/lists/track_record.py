@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from crimeforecast.arrays import looked_up
+from crimeforecast.arrays import take_in_batches
 from crimeforecast.evaluation.comparison import tally
 from crimeforecast.evaluation.past_forecasts import count_inside
 from crimeforecast.hotspots.overlay import containing
@@ -43,6 +43,6 @@ def positions_inside(ids: np.ndarray, shapes: np.ndarray, known: Known) -> pd.Da
     rows = latest.rows_during(Period(date.min, date.max), known.desk_points)
     x, y = (known.incidents.rows[axis].to_numpy() for axis in "xy")
     inside = containing(shapes, x, y)
-    rows = rows[looked_up(inside >= 0, rows)]
+    rows = rows[take_in_batches(inside >= 0, rows)]
     positions = pd.DataFrame({"hotspot_id": ids[inside[rows]], "x": x[rows], "y": y[rows]})
     return positions.drop_duplicates()

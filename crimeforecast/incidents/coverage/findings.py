@@ -79,7 +79,7 @@ def daily_shares(findings: Sequence[Finding], days: Period, cell: int | None = N
         share = finding.area_share
         if cell is not None and finding.cells is not None:
             share = finding.share if finding.cells[cell] else 1.0
-        during = finding.period.among_days_from(days.start)
+        during = finding.period.slice_from(days.start)
         if finding.kind == Kind.NEW_LEVEL:
             shares[: during.start] /= share
         else:

@@ -9,7 +9,7 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from crimeforecast.arrays import group_sums, looked_up
+from crimeforecast.arrays import group_sums, take_in_batches
 from crimeforecast.incidents.coverage.change_points import change_points, penalty_for
 from crimeforecast.incidents.coverage.daily import DailyRows
 from crimeforecast.incidents.coverage.days import LASTING_DAYS
@@ -39,7 +39,7 @@ def _is_masked(rows: DailyRows) -> np.ndarray:
     # Rows with no label have the code -1, and so come last.
     every, lost = (np.roll(group_sums(own + 1, None, labels), -1) for own in (label, label[~rows.located]))
     masked = every - lost < MASKED_SHARE * every
-    return looked_up(masked, label) if masked.any() else np.zeros(len(label), bool)
+    return take_in_batches(masked, label) if masked.any() else np.zeros(len(label), bool)
 
 
 def _placed_shares(unplaced: np.ndarray, every: np.ndarray) -> Iterator[tuple[float, int, int]]:

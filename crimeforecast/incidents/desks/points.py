@@ -11,7 +11,7 @@ import pandas as pd
 import shapely
 
 from crimeforecast.addresses.placeholders import is_placeholder
-from crimeforecast.arrays import batches, group_sums, looked_up, positions
+from crimeforecast.arrays import batches, group_sums, take_in_batches, true_indices
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.desks import words
 from crimeforecast.incidents.desks.premises import institution_at
@@ -41,7 +41,7 @@ def points_of(rows: pd.DataFrame, unit_m: float) -> tuple[np.ndarray, np.ndarray
     keys, place[used] = np.unique(keys[used], return_inverse=True)
     column = (keys + 2**30) // 2**31
     centres = np.asfortranarray(np.column_stack([column, keys - column * 2**31]) * step)
-    return np.where(located, looked_up(place, codes), -1), centres
+    return np.where(located, take_in_batches(place, codes), -1), centres
 
 
 class PointRows:
@@ -71,7 +71,7 @@ class PointRows:
         """Whether each row, of all or of a span, lies on one of some points."""
         chosen = np.zeros(len(self.centres) + 1, bool)
         chosen[points] = True
-        return looked_up(chosen, self.point[span])
+        return take_in_batches(chosen, self.point[span])
 
     def near(self, shape: shapely.Geometry, metres: float) -> np.ndarray:
         """The points within `metres` of a shape."""
@@ -133,4 +133,8 @@ class PointRows:
         return {kind: self._rows_with(column, kinds == kind) for kind in words.INSTITUTIONS}
 
     def _rows_with(self, column: str, by_code: np.ndarray) -> np.ndarray:
-        return positions(looked_up(by_code, self.codes(column))) if by_code.any() else np.zeros(0, np.int32)
+        return (
+            true_indices(take_in_batches(by_code, self.codes(column)))
+            if by_code.any()
+            else np.zeros(0, np.int32)
+        )

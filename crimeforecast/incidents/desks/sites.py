@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crimeforecast.arrays import looked_up
+from crimeforecast.arrays import take_in_batches
 from crimeforecast.digests import digest
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.cases import Versions
@@ -134,7 +134,9 @@ class Desks:
         if not known.any():
             return
         if self._institutions and not is_one_point_per_cell(self._rows, counts):
-            shoplifting = self._rows.per_point(known & looked_up(self._rows.shoplifting, self._rows.offence))
+            shoplifting = self._rows.per_point(
+                known & take_in_batches(self._rows.shoplifting, self._rows.offence)
+            )
             for place in self._institutions:
                 yield FlaggedSite(
                     place.kind, f"it is at a {place.kind}", place.points(counts, shoplifting), place.name
