@@ -9,7 +9,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, Pl
 
 from crimeforecast.config.values import (
     LOOPBACK_HOSTS,
-    NameOrNumber,
     RelativePath,
     Table,
     VariableName,
@@ -40,7 +39,8 @@ def _host(name: str) -> str:
 
 Mailbox = Annotated[Address, PlainValidator(_address), PlainSerializer(str)]
 Mailboxes = Annotated[tuple[Mailbox, ...], BeforeValidator(as_list)]
-Names = Annotated[tuple[NameOrNumber, ...], BeforeValidator(as_list)]
+# Any text, since a district must be named as its feed spells it.
+Names = Annotated[tuple[Annotated[str, BeforeValidator(str)], ...], BeforeValidator(as_list)]
 
 
 class Recipients(Table):
