@@ -1,6 +1,8 @@
-"""The weekly forecast of St. Louis larceny, side by side with release 0.1.0. Keep the machine idle.
+"""St. Louis's forecasts, side by side with earlier releases. Keep the machine idle.
 
-Usage: python benchmarks/against_release.py [ROUNDS]
+The weekly forecast of larceny is timed against 0.1.0, and the yearly one of assault against 0.2.0.
+
+Usage: python benchmarks/against_release.py [ROUNDS] [weekly] [yearly]
 """
 
 import os
@@ -14,14 +16,14 @@ from statistics import median
 from cities import COMMAND, query
 from speed import st_louis_until
 
-RELEASE = "25ba2ac"
 CHECKOUT = Path(__file__).resolve().parents[1]
-WEEKLY = 'offences = ["LARC*"]\nhorizon = "1 week"'
+# The commit of each case's release, and its forecast's keys; None keeps those of the city's own file.
+CASES = {"weekly": ("25ba2ac", 'offences = ["LARC*"]\nhorizon = "1 week"'), "yearly": ("d408396", None)}
 NIGHTS = ("2019-06-11", "2019-06-12", "2019-06-13", "2019-06-14")
 
 
-def seconds(code: Path, folder: Path, day: str) -> float:
-    config, started = st_louis_until(folder, day, WEEKLY), time.perf_counter()
+def seconds(code: Path, config: Path) -> float:
+    started = time.perf_counter()
     subprocess.run(
         [*COMMAND, "run", config],
         cwd=code,
@@ -32,10 +34,10 @@ def seconds(code: Path, folder: Path, day: str) -> float:
     return time.perf_counter() - started
 
 
-def main(scratch: Path, rounds: int) -> None:
-    release = scratch / "release"
+def compare(scratch: Path, case: str, rounds: int) -> None:
+    release, (commit, forecast) = scratch / "release", CASES[case]
     subprocess.run(["git", "clone", "--quiet", CHECKOUT, release], check=True)
-    subprocess.run(["git", "checkout", "--quiet", RELEASE], cwd=release, check=True)
+    subprocess.run(["git", "checkout", "--quiet", commit], cwd=release, check=True)
     packages = [code / "crimeforecast" for code in (release, CHECKOUT)]
     subprocess.run([sys.executable, "-m", "compileall", "-q", *packages], check=True)
     first: dict[Path, list[float]] = {release: [], CHECKOUT: []}
@@ -43,12 +45,13 @@ def main(scratch: Path, rounds: int) -> None:
     for number in range(rounds):
         for night in NIGHTS:
             for side, code in enumerate(first):
-                took = seconds(code, scratch / f"{number}-{side}", night)
+                took = seconds(code, st_louis_until(scratch / f"{number}-{side}", night, forecast))
                 (first if night == NIGHTS[0] else later)[code].append(took)
+    print(f"The {case} forecast, against {commit}")
     for name, times in (("From an empty folder", first), ("One more day", later)):
         old, new = map(median, times.values())
         print(f"{name}: {new:.1f} s against {old:.1f} s, {old / new:.2f} times as fast")
-    seconds(CHECKOUT, scratch / "fresh", NIGHTS[-1])
+    seconds(CHECKOUT, st_louis_until(scratch / "fresh", NIGHTS[-1], forecast))
     used, fresh = (
         query(scratch / name / "city.toml", "FROM latest_forecast ORDER BY cell_id")
         for name in ("0-1", "fresh")
@@ -57,5 +60,7 @@ def main(scratch: Path, rounds: int) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
-        main(Path(name), int(sys.argv[1]) if sys.argv[1:] else 1)
+    rounds = next((int(word) for word in sys.argv[1:] if word.isdigit()), 1)
+    for case in [word for word in sys.argv[1:] if not word.isdigit()] or CASES:
+        with tempfile.TemporaryDirectory() as name:
+            compare(Path(name), case, rounds)

@@ -102,18 +102,18 @@ def make_forecast(
         finish_places = start_district_places(question, trained, hotspots, workers)
         test = scores.replayed_period(question, trained, hotspots.selection)
         latest = test or next(reversed(shown.scored), None)
-        scored, context = finish_scores(test), BriefingContext(question, rate)
-        return (
+        context = BriefingContext(question, rate)
+        tables = (
             cells.cell_tables(question, trained)
-            | scored
-            | {"comparisons": pd.concat([track_record(earlier.scores), scored["comparisons"]])}
             | {"tonight_record": rate.record()}
             | shift_tables(question, hotspots)
             | harm_tables(question, shown)
             | scores.diagnostic_tables(question, trained, hotspots.selection, latest)
             | briefing_tables(context, trained, backtest, hotspots, earlier)
-            | finish_places(context, backtest.scored)
         )
+        # What the workers were given comes last, so that there is least to wait for.
+        tables |= finish_scores(test) | finish_places(context, backtest.scored)
+        return tables | {"comparisons": pd.concat([track_record(earlier.scores), tables["comparisons"]])}
 
     return Result(
         summary=cells.summarise(question, trained, backtest.scored),

@@ -1,6 +1,7 @@
 """Builds the score tables: how the forecasts did in the backtest and, for a replay, in its own period."""
 
 from dataclasses import replace
+from datetime import date
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from crimeforecast.forecasting.lists import comparisons
 from crimeforecast.forecasting.lists.request import baseline_cells, list_request
 from crimeforecast.forecasting.question import Question
 from crimeforecast.forecasting.training import Trained
+from crimeforecast.grid import Grid
 from crimeforecast.hotspots.overlay import cell_shares
 from crimeforecast.hotspots.selection import Selection
 from crimeforecast.models import BLEND
@@ -40,27 +42,30 @@ def replayed_period(question: Question, trained: Trained, selection: Selection) 
 
 
 def score_tables(
-    question: Question, backtest: Backtest, test: PastForecast | None
+    backtest: Backtest, test: PastForecast | None, *, grid: Grid, hotspots: int, baseline: str, data_end: date
 ) -> dict[str, pd.DataFrame]:
-    """The tables of metrics, interval coverage and gains, by name. `test` is from `replayed_period`."""
+    """The tables of metrics, interval coverage and gains, by name. `test` is from `replayed_period`.
+
+    `hotspots` is the number that was asked for. `baseline` is compared with, unless another was stronger.
+    """
     scored = backtest.scored
-    baseline = baseline_gains.strongest_baseline(scored, question.lineup.baseline)
+    baseline = baseline_gains.strongest_baseline(scored, baseline)
     newest = test or next(reversed(scored), None)
     # Models are scored on as many cells as the list has places, which quotas by district may set.
-    length = (newest and newest.selection and len(newest.selection.shapes)) or question.spec.hotspots
+    length = (newest and newest.selection and len(newest.selection.shapes)) or hotspots
     compared, lengths = [], []
     for kind, periods in (("test", [test] if test else []), ("backtest", scored)):
         if not periods:
             continue
         tallies = baseline_gains.list_tallies(periods, baseline)
-        ends = tallies["period_end"].clip(upper=question.inputs.incidents.feeds.end)
+        ends = tallies["period_end"].clip(upper=data_end)
         compared += comparisons.comparison(kind, tallies.assign(period_end=ends))
         lengths += [row | {"kind": kind} for row in baseline_gains.by_length(periods, baseline, length)]
     catches = baseline_gains.baseline_catches(scored) if scored else {}
     metrics, coverage, chances = [], [], []
     for position, past in enumerate([*scored, test] if test else scored):
         kind = "test" if past is test else "backtest"
-        rows = scorecard.metrics(past, question.grid, [question.spec.hotspots, length], baseline)
+        rows = scorecard.metrics(past, grid, [hotspots, length], baseline)
         metrics.append(rows.assign(kind=kind))
         inside, sums = scorecard.calibration(past, [*backtest.warm_up, *scored[:position]])
         coverage.append(inside.assign(kind=kind))

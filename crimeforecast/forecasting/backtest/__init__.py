@@ -43,6 +43,11 @@ class Backtest:
     def periods(self) -> list[PastForecast]:
         return [*self.warm_up, *self.scored]
 
+    def copy(self) -> "Backtest":
+        """A copy whose periods share their arrays with these, but nothing that is filled in later."""
+        warm_up = [replace(past, _outcomes={}) for past in self.warm_up]
+        return Backtest(warm_up, [replace(past, _outcomes={}) for past in self.scored], self.lag)
+
 
 def run_backtest(
     question: Question,

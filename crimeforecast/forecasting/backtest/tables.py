@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -23,14 +24,23 @@ Tables = dict[str, pd.DataFrame]
 def start_score_tables(
     question: Question, backtest: Backtest, cache: Cache, workers: Workers
 ) -> Callable[[PastForecast | None], Tables]:
-    """A worker scores the shifts. To get the tables, call the result with a replay's own period, or None."""
+    """A worker does the scoring. To get the tables, call the result with a replay's own period, or None."""
     key = _key(question, backtest) if backtest.scored and not question.replay else None
     if key and key in cache:
         return lambda test: _unpacked(cache[key])
     shift_scores = start_shift_scores(question, backtest, workers)
+    score = partial(
+        score_tables,
+        backtest.copy(),  # it is sent from another thread, while this one goes on using its periods
+        grid=question.grid,
+        hotspots=question.spec.hotspots,
+        baseline=question.lineup.baseline,
+        data_end=question.inputs.incidents.feeds.end,
+    )
+    started = workers.fit(score, None, elsewhere=False) if key else None
 
     def finish(test: PastForecast | None) -> Tables:
-        tables = score_tables(question, backtest, test) | {"shift_scores": shift_scores()}
+        tables = (started() if started else score(test)) | {"shift_scores": shift_scores()}
         if not key:
             return tables
         cache[key] = {
