@@ -47,6 +47,12 @@ class Workers:
             self._fitter = self._start(1)
             self._fitter.submit(_load, libraries)
 
+    def start_pool(self, modules: Sequence[str]) -> None:
+        """Start the processes that `submit` uses now, so that they load these while the data is read."""
+        if modules and not self._pool:
+            self._pool = self._start(MAX_LOCAL_PROCESSES, modules)
+            self._pool.submit(int)  # the processes start with the first job
+
     @property
     def fits_ahead(self) -> bool:
         return self._fitter is not None
@@ -58,7 +64,7 @@ class Workers:
         for executor in filter(None, (self._fitter, None if self.remote else self._pool)):
             executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
 
-    def _start(self, most: int) -> Executor:
+    def _start(self, most: int, modules: Sequence[str] = ()) -> Executor:
         import loky
 
         return loky.ProcessPoolExecutor(
@@ -66,7 +72,7 @@ class Workers:
             timeout=60,
             env={"OMP_NUM_THREADS": "1", **REUSE_MEMORY},
             initializer=_prepare_worker,
-            initargs=(self._lifeline[0],),
+            initargs=(self._lifeline[0], modules),
         )
 
 
@@ -86,7 +92,7 @@ def _load(libraries: Sequence[str]) -> None:
     gc.freeze()
 
 
-def _prepare_worker(lifeline: Connection) -> None:
+def _prepare_worker(lifeline: Connection, modules: Sequence[str]) -> None:
     """Only the parent holds the pipe's other end, which closes however the parent dies."""
 
     def watch() -> None:
@@ -97,6 +103,7 @@ def _prepare_worker(lifeline: Connection) -> None:
     if hasattr(os, "nice"):
         os.nice(10)  # the parent hands out the work, so everything waits while it waits for a core
     Thread(target=watch, daemon=True).start()
+    _load(modules)
 
 
 def in_threads(work: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:

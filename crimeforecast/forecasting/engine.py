@@ -83,12 +83,13 @@ def make_forecast(
     backtest = step(
         "backtest", partial(replay, question, spec.backtest_count, quick=True, meanwhile=meanwhile)
     )
+    rate = CurrentRate(question, cache)
+    record = rate.record()  # before waiting for the fits, which it does not need
     trained = step("train", partial(finish_training, backtest))
     shown = backtest
     if long_backtest:
         shown = step("long backtest", partial(replay, question, _long_count(question), quick=False))
     finish_scores = start_score_tables(question, shown, cache, workers)
-    rate = CurrentRate(question, cache)
 
     def choose_list() -> HotspotList:
         start = known.as_of if question.replay else spec.list_start(known.as_of)
@@ -105,7 +106,7 @@ def make_forecast(
         context = BriefingContext(question, rate)
         tables = (
             cells.cell_tables(question, trained)
-            | {"tonight_record": rate.record()}
+            | {"tonight_record": record}
             | shift_tables(question, hotspots)
             | harm_tables(question, shown)
             | scores.diagnostic_tables(question, trained, hotspots.selection, latest)

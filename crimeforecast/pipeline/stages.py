@@ -64,6 +64,7 @@ def run(config: Config, options: Options | None = None, stage: StageRunner = dir
         if options.load_ahead:
             models = [model for spec in config.forecasts for model in Lineup.of(spec).fitted.values()]
             workers.load_ahead(sorted({name for model in models for name in model.libraries}))
+            workers.start_pool(sorted({model.__module__ for model in models if model.own_process}))
         stage("pull", None, partial(pull, config, store, whole=options.annual))
         with store.transaction():
             note_attendance(store, unattended=options.unattended, replay=options.as_of is not None)
