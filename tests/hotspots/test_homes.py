@@ -8,7 +8,7 @@ import shapely
 from crimeforecast.hotspots.selection import select_hotspots, top_cells
 from crimeforecast.incidents.desks.points import points_of
 from crimeforecast.incidents.homes import NO_HOME, Homes, evidence
-from tests.support.streets import GRID, address, at, points, request, scatter
+from tests.support.streets import GRID, YEARS, address, at, points, request, scatter
 
 BOTH_SHAPES = pytest.mark.parametrize("shape", ["fitted", "cells"])
 
@@ -94,3 +94,9 @@ def test_a_street_of_many_homes_is_listed_wherever_the_busiest_is(shape):
 
     assert listed(0).contains(at(1570, 1570))
     assert listed(0).equals(listed(4))
+
+
+def test_homes_count_once_for_a_hotspots_shape_but_in_full_for_its_expected_count():
+    homes = [address(1520 + 15.5 * door, 1570, 40) for door in range(6)]
+    listed = select_hotspots(request(with_homes(homes, [scatter(300)]), 1))
+    assert listed.expected[0] == pytest.approx(6 * 40 / YEARS, rel=0.1)
