@@ -19,7 +19,7 @@ def penalty_for(counts: np.ndarray, exposure: np.ndarray) -> float:
     if counts.mean() > PENALTY:
         # With so many rows a day, an empty day is a gap to be found, and no part of the usual variation.
         exposure = exposure * (counts > 0)
-    # Clumping makes an empty stretch likelier, by about the square root of the dispersion in log terms.
+    # Clumping divides the log chance of an empty stretch by about the square root of the dispersion.
     return PENALTY * float(np.sqrt(dispersion(counts, exposure).ratio))
 
 
@@ -42,7 +42,7 @@ def change_points(
 
 
 def log_likelihood(count: np.ndarray, exposure: np.ndarray) -> np.ndarray:
-    """Of stretches at their own rates, without the terms that are the same wherever the changes are."""
+    """The Poisson log-likelihood of stretches at their own rates, less the terms that all fits share."""
     return count * np.log((count + 1e-9) / (exposure + 1e-9))
 
 
@@ -53,10 +53,12 @@ def _worth_trying(totals: np.ndarray, least_gain: float, least_change: float) ->
     """
     days = totals.shape[1] - 1
     widest = min(2 ** (days.bit_length() - 1), WIDEST_WINDOW)
+    # The totals stay level beyond both ends, so windows there are simply shorter.
     padded = totals.take(np.arange(-widest, days + widest + 1), axis=1, mode="clip")
     found, width, narrow = [], 1, log_likelihood(*np.diff(padded))
     while width <= widest:
         wide = log_likelihood(*(padded[:, 2 * width :] - padded[:, : -2 * width]))
+        # The gain from giving the two halves of each wide window their own rates.
         gain = (narrow[:-width] + narrow[width:] - wide)[widest - width :][:days]
         found.append(_peaks(gain, width, least_gain))
         width, narrow = 2 * width, wide

@@ -84,9 +84,11 @@ def _fall_in_share(day: np.ndarray, has_value: pd.Series, by: float) -> tuple[in
 def _changed_labels(day: np.ndarray, offence: pd.Categorical) -> tuple[dict[str, int], dict[str, int]]:
     """The labels that lately stopped, and those that began, commonest first, each with its days since."""
     gone, new, every = {}, {}, np.bincount(day)
-    exposure, sizes = total_as_exposure(every, np.ones(len(every))), offence.value_counts()
-    for label in sizes[sizes >= FEWEST_ROWS].sort_values(ascending=False, kind="stable").index:
-        own = np.bincount(day[offence == label], minlength=len(every))
+    exposure = total_as_exposure(every, np.ones(len(every)))
+    sizes = np.bincount(offence.codes, minlength=len(offence.categories))
+    days_by_label = np.split(day[np.argsort(offence.codes, kind="stable")], np.cumsum(sizes))
+    for code in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes >= FEWEST_ROWS)]:
+        label, own = offence.categories[code], np.bincount(days_by_label[code], minlength=len(every))
         for dip in silences(own, exposure, OFFENCE_DAYS):
             change = dip.start if dip.ongoing else dip.end
             # A short past does not show which labels are usual.

@@ -30,7 +30,7 @@ def level_findings(rows: DailyRows, exposure: np.ndarray, earlier: list[Finding]
     series = series.without(thin)
     for fall, following in zip_longest(falls, falls[1:]):
         share = series.relative_level(fall.start, following.start if following else fall.end)
-        if share and _is_new_level(fall, share):
+        if share and is_new_level(fall, share):
             finding = Finding(Kind.NEW_LEVEL, rows.period(fall.start, fall.end), rounded(share))
             series = Series(series.rows, series.exposure * daily_shares([finding], rows.days))
             yield finding
@@ -41,13 +41,14 @@ def _is_thin(dip: Dip) -> bool:
     return not dip.ongoing and dip.days > SEASON_DAYS and dip.share <= limit
 
 
-def _is_new_level(fall: Dip, share: float) -> bool:
-    """`share` compares the fall with the year before. Where there is none, it may be only a season."""
-    if fall.start < YEAR and fall.days < YEAR:
+def is_new_level(fall: Dip, share: float) -> bool:
+    """Whether a fall that goes on, to a `share` of the year before, is taken as the new level."""
+    if fall.start < YEAR and fall.days < YEAR:  # it may be only a season
         return fall.days > SEASON_DAYS and share <= VERY_LOW_SHARE
     return share <= NEW_LEVEL_SHARE
 
 
 def level_series(rows: DailyRows, exposure: np.ndarray, earlier: list[Finding]) -> Series:
     """The chosen offences' rows that have a position, with an exposure that allows for `earlier` findings."""
-    return Series(rows.per_day(rows.chosen & rows.located), exposure * daily_shares(earlier, rows.days))
+    shares = daily_shares(earlier, rows.days).round(6)  # or parts that add up to all could leave a trace
+    return Series(rows.per_day(rows.chosen & rows.located), exposure * shares)

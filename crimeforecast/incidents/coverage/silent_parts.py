@@ -23,6 +23,7 @@ from crimeforecast.incidents.coverage.dips import (
     rounded,
 )
 from crimeforecast.incidents.coverage.findings import Finding, Kind
+from crimeforecast.incidents.coverage.levels import is_new_level
 
 FEWEST_ROWS = 18  # among so many districts and offences, a silence that loses fewer rows could be chance
 DISTRICT_DAYS, OFFENCE_DAYS = 7, 21  # the shortest silences; some offences stop for a school holiday
@@ -44,7 +45,7 @@ def district_findings(rows: DailyRows, exposure: np.ndarray) -> Iterator[Finding
             share = rounded(Series(own, exposure).relative_level(dip.start, dip.end) or 1)
         if share <= SILENT_SHARE:
             share = STRAY_SHARE if has_left(dip) else 0.0
-        if share > VERY_LOW_SHARE:
+        elif share > VERY_LOW_SHARE or not is_new_level(dip, share):
             continue
         cells, part = district_ground(rows, rows.district.codes == code, dip)
         # A renamed district's ground goes on having rows. So do a silent one's border cells, but fewer.
