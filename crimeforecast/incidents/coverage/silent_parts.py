@@ -152,13 +152,17 @@ def total_as_exposure(total: np.ndarray, exposure: np.ndarray) -> np.ndarray:
 
 def silences(own: np.ndarray, everything: np.ndarray, fewest_days: int) -> list[Dip]:
     """The stretches in which a part's rows all but stopped, from its rows a day and the whole feed's."""
-    if not ever_quiet(own[None], everything)[0]:
+    # Stray rows can break up a silence, so a shorter quiet stretch is reason enough to fit.
+    if not ever_quiet(own[None], everything, FEWEST_ROWS * 2 / 3)[0]:
         return []
     return _silent(Series(own, everything).dips(below=SILENT_SHARE), fewest_days)
 
 
-def ever_quiet(by_part: np.ndarray, everything: np.ndarray) -> np.ndarray:
-    """Whether each part had next to no rows for some days on end. Most never did, and need no fit."""
+def ever_quiet(by_part: np.ndarray, everything: np.ndarray, rows: float = FEWEST_ROWS) -> np.ndarray:
+    """Whether each part had next to no rows for some days on end, in which so many `rows` were expected.
+
+    Most parts never did, and need no fit. `by_part` is an array of parts by days.
+    """
     shares, passed = by_part.sum(axis=1) / max(everything.sum(), 1e-9), np.append(0, np.cumsum(everything))
     busy = np.ones((len(by_part), len(passed)), bool)  # with a busy day after each part's last
     np.greater(by_part, np.outer(SILENT_SHARE * shares, everything), out=busy[:, :-1])
@@ -167,7 +171,7 @@ def ever_quiet(by_part: np.ndarray, everything: np.ndarray) -> np.ndarray:
     long = np.flatnonzero(days >= DISTRICT_DAYS // 2)
     part, end = np.divmod(ends[long], len(passed))
     expected = shares[part] * (passed[end] - passed[end - days[long]])
-    return np.bincount(part[expected >= FEWEST_ROWS * 2 / 3], minlength=len(by_part)) > 0
+    return np.bincount(part[expected >= rows], minlength=len(by_part)) > 0
 
 
 def _silent(dips: list[Dip], fewest_days: int) -> list[Dip]:
