@@ -52,7 +52,11 @@ def judge(totals: np.ndarray) -> pd.DataFrame:
     """
     flare_ups, incidents, usual = totals.T
     lift = incidents / np.where(usual > 0, usual, np.nan)
-    shape, rate = incidents + PRIOR_INCIDENTS, usual + PRIOR_USUAL  # of the lift's gamma posterior
+    # One flare-up goes on and the next does not, so a few in busy places say less than their counts suggest.
+    # This is the dispersion of a flare-up's count if its own lift is exponential around the prior's mean.
+    dispersion = 1 + PRIOR_INCIDENTS / PRIOR_USUAL * usual / flare_ups.clip(1)
+    # The lift's posterior is a gamma distribution.
+    shape, rate = PRIOR_INCIDENTS + incidents / dispersion, PRIOR_USUAL + usual / dispersion
     goes_on = shape / rate >= NOTABLE_LIFT
     unsure = goes_on & (gammaincc(shape, rate) < CONFIDENCE)
     rows = pd.DataFrame({"category": list(CATEGORIES), "flare_ups": flare_ups, "incidents": incidents})

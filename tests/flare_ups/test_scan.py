@@ -163,6 +163,8 @@ def test_only_flare_ups_that_have_gone_on_draw_cars():
     [
         (10, 1, 0.3, True, "too few"),
         (10, 0, 0.3, True, "too few"),
+        (2, 0, 0.7, True, "too few"),
+        (1, 0, 20.0, True, "too few"),
         (1, 1, 0.05, True, "too few"),
         (10, 5, 0.3, True, "tend to go on"),
         (16, 0, 0.9, False, "have not"),
