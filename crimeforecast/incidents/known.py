@@ -25,6 +25,7 @@ from crimeforecast.incidents.table import Incidents
 from crimeforecast.periods import Period
 
 NEXT_DOOR_M = 200_000  # a position farther from the area than this is a placeholder, such as 0, 0
+FEW_EVENTS = 1000  # they take no memory, and older ones may decide whether there is enough history
 _EVENT_COLUMNS = ("day", "cell", "x", "y", "count")
 
 
@@ -37,6 +38,8 @@ class Known:
     as_of: date
     # The same for a few weeks earlier. Its desks and finished gaps are reused, which speeds up a backtest.
     settled: "Known | None" = None
+    # Older incidents are judged, but `history` and `others` may leave them out, to save a backtest's memory.
+    since: date = date.min
 
     @property
     def settings(self) -> object:
@@ -90,7 +93,7 @@ class Known:
     @property
     def events(self) -> Events:
         """The counted incidents, even on days that are not covered. Each use makes a new copy."""
-        rows = true_indices(self._counted)
+        rows = self._rows_to_copy(self._counted)
         events = self._events(rows)
         if self.homes is None or (homes := take_in_batches(self.homes, rows)).max(initial=NO_HOME) == NO_HOME:
             return events
@@ -116,7 +119,7 @@ class Known:
         # These only hint at where trouble is, so they borrow the districts' gaps and are judged no further.
         districts = tuple(finding for finding in self.history.findings if finding.cells is not None)
         coverage = replace(self.coverage.of_feed(self._sources(mask)), findings=districts)
-        others = coverage.history(self._events(true_indices(mask)))
+        others = coverage.history(self._events(self._rows_to_copy(mask)))
         return others if others.events.day.size else replace(self.history, events=others.events)
 
     def rows_since(self, start: date, *columns: str) -> pd.DataFrame:
@@ -219,6 +222,12 @@ class Known:
 
     def _column(self, name: str) -> np.ndarray:
         return self._rows[name].to_numpy()
+
+    def _rows_to_copy(self, mask: np.ndarray) -> np.ndarray:
+        """The positions that a mask picks from `since` on, or all of them if those are few."""
+        first = self.incidents.rows_before(self.since)
+        recent = first + true_indices(mask[first:])
+        return recent if len(recent) >= FEW_EVENTS else true_indices(mask)
 
     def _events(self, rows: np.ndarray) -> Events:
         """Of the rows at some positions, in order."""

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from crimeforecast.api.frames import question_from
+from crimeforecast.forecasting.backtest.cells import YEARS_READ
 from crimeforecast.forecasting.engine import backtest_tables, make_forecast
 from crimeforecast.forecasting.inputs import EarlierRuns
 from crimeforecast.forecasting.lineup import Lineup
@@ -39,6 +40,19 @@ def test_a_lag_that_comes_and_goes_fits_nothing_twice(town):
         sizes.append(sum("kde" in arrays or "wkb" in arrays for arrays in cache.values()))
     assert sizes[0] > 6
     assert sizes[-1] <= sizes[0] + 2  # a week's forecast and its list, at the far end
+
+
+def test_past_dates_leave_out_only_years_that_no_model_reads(tmp_path, monkeypatch):
+    old_town = Town.make(tmp_path, years=16)
+    question = question_of(old_town, old_town.incidents, horizon="6 months", models="gamma_poisson")
+
+    def scores(years_read):
+        monkeypatch.setattr("crimeforecast.forecasting.backtest.cells.YEARS_READ", years_read)
+        return backtest_tables(question, 1, cache={}, workers=Workers())["metrics"]
+
+    with_all_years = scores(100)
+    assert scores(YEARS_READ).equals(with_all_years)
+    assert not scores(YEARS_READ - 2).equals(with_all_years)
 
 
 def test_a_desk_found_later_changes_no_earlier_period(town):

@@ -14,13 +14,14 @@ from crimeforecast.incidents.known import Known
 from crimeforecast.models.fitting import FittedModel, fit_models
 from crimeforecast.models.level import forecast_level
 from crimeforecast.models.training import TrainingSets
-from crimeforecast.periods import MONTH, Duration
+from crimeforecast.periods import MONTH, YEAR, Duration
 from crimeforecast.progress import progress
 from crimeforecast.workers import JOBS_WORTH_SHARING, MAX_LOCAL_PROCESSES, Job, Workers, started_ahead
 
 # A model trained on a year barely changes in a few weeks, so horizons under a month reuse a fit this long.
 REFIT = Duration(days=84)
 REJUDGE = Duration(days=28)  # they reuse the findings on desks, districts and offences this long
+YEARS_READ = 11  # a year of training periods, each with the ten years before it
 DATES_HELD = 4  # how many dates' `Known` stay in memory; each is large, so others are built again
 
 
@@ -43,9 +44,10 @@ def cell_forecasts(
     )
 
     held: dict[date, Known] = {}
+    since = spec.horizon.shift(YEAR.shift(min([*dates, *fit_dates], default=question.as_of), -YEARS_READ), -1)
 
     def judged_on(as_of: date, settled: Known | None = None) -> Known:
-        known = held.get(as_of) or replace(question.known, as_of=as_of, settled=settled)
+        known = held.get(as_of) or replace(question.known, as_of=as_of, settled=settled, since=since)
         if len(held) < DATES_HELD:
             held[as_of] = known
         return known

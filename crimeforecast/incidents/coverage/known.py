@@ -39,7 +39,10 @@ class Coverage:
     def history(self, events: Events) -> History:
         """The offences' `events` on the covered days, together with this coverage."""
         if self.kept is not None:
-            events = events.during(self.days)[self.kept]
+            events = events.during(self.days)
+            events = events[
+                self.kept[len(self.kept) - len(events.day) :]
+            ]  # the oldest may have been left out
         history = History.of(events, self.days.start, self.covered)
         return replace(history, findings=self.findings, delays=self.delays)
 
