@@ -16,8 +16,14 @@ Job = Callable[[], Result]  # waits for the job's result
 MAX_LOCAL_PROCESSES = 8
 MAX_THREADS = 4  # each holds a batch of rows
 JOBS_WORTH_SHARING = 6  # starting another process costs about as much as a few fits
-# Left alone, glibc hands memory back between one array and the next, and getting it again is slow.
-REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
+WORKER_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    # Left alone, glibc hands memory back between one small array and the next, and getting it again is slow.
+    "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    # loky would replace a worker that has grown by 300 MB, and the new one would load its libraries again.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": str(2 << 30),
+}
 
 
 class Workers:
@@ -70,7 +76,7 @@ class Workers:
         return loky.ProcessPoolExecutor(
             min(loky.cpu_count(), most),
             timeout=60,
-            env={"OMP_NUM_THREADS": "1", **REUSE_MEMORY},
+            env=WORKER_ENVIRONMENT,
             initializer=_prepare_worker,
             initargs=(self._lifeline[0], modules),
         )
