@@ -1,7 +1,9 @@
 """Where jobs run: in this process, in others on this machine, or on whatever executor the caller supplies."""
 
+import ctypes
 import gc
 import os
+import platform
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -80,6 +82,15 @@ class Workers:
             initializer=_prepare_worker,
             initargs=(self._lifeline[0], modules),
         )
+
+
+def release_memory() -> None:
+    """Give freed memory back to the system. glibc keeps over half a GB of it in a large city's run."""
+    import pyarrow
+
+    pyarrow.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def started_ahead(jobs: Iterable[Result], ahead: int) -> Iterator[Result]:

@@ -30,7 +30,7 @@ from crimeforecast.forecasting.question import Question, why_no_forecast
 from crimeforecast.forecasting.rates import CurrentRate
 from crimeforecast.forecasting.training import start_fits
 from crimeforecast.models.training import TrainingSets
-from crimeforecast.workers import Workers
+from crimeforecast.workers import Workers, release_memory
 
 LONG_BACKTEST_PERIODS = 10
 
@@ -79,6 +79,7 @@ def make_forecast(
     searches = earlier.searches
     if tune:
         searches = step("tune", partial(tuned, question, searches, workers))
+    release_memory()
     finish_training = start_fits(question, searches, workers)
     backtest = step(
         "backtest", partial(replay, question, spec.backtest_count, quick=True, meanwhile=meanwhile)
@@ -97,9 +98,11 @@ def make_forecast(
             return new_list(question, trained, backtest.scored, earlier, rate)
         return issue_list(question, earlier, start, cache=cache, workers=workers)
 
+    release_memory()
     hotspots = step("score", lambda: earlier.in_force or choose_list())
 
     def evaluate() -> dict[str, pd.DataFrame]:
+        release_memory()
         finish_places = start_district_places(question, trained, hotspots, workers)
         test = scores.replayed_period(question, trained, hotspots.selection)
         latest = test or next(reversed(shown.scored), None)
@@ -147,6 +150,7 @@ def issue_list(
         then = question
     finish = start_fits(then, earlier.searches, workers)
     before = run_backtest(then, question.spec.backtest_count, cache=cache, workers=workers, quick=True)
+    release_memory()
     return new_list(then, finish(before), before.scored, earlier, CurrentRate(then, cache))
 
 

@@ -16,12 +16,20 @@ from crimeforecast.models.level import forecast_level
 from crimeforecast.models.training import TrainingSets
 from crimeforecast.periods import MONTH, YEAR, Duration
 from crimeforecast.progress import progress
-from crimeforecast.workers import JOBS_WORTH_SHARING, MAX_LOCAL_PROCESSES, Job, Workers, started_ahead
+from crimeforecast.workers import (
+    JOBS_WORTH_SHARING,
+    MAX_LOCAL_PROCESSES,
+    Job,
+    Workers,
+    release_memory,
+    started_ahead,
+)
 
 # A model trained on a year barely changes in a few weeks, so horizons under a month reuse a fit this long.
 REFIT = Duration(days=84)
 REJUDGE = Duration(days=28)  # they reuse the findings on desks, districts and offences this long
 YEARS_READ = 11  # a year of training periods, each with the ten years before it
+LARGE_CITY_ROWS = 4_000_000  # with so many, holding the next date as well would be the peak of memory
 DATES_HELD = 4  # how many dates' `Known` stay in memory; each is large, so others are built again
 
 
@@ -64,13 +72,17 @@ def cell_forecasts(
         training = training_sets.on(known, builder.on(as_of, known))
         return workers.fit(fit_models, models, training, elsewhere=elsewhere)
 
-    fits = started_ahead(map(start, fit_dates), MAX_LOCAL_PROCESSES if elsewhere else int(workers.fits_ahead))
+    is_large = len(question.inputs.incidents.rows) >= LARGE_CITY_ROWS
+    one_ahead = workers.fits_ahead and not is_large
+    fits = started_ahead(map(start, fit_dates), MAX_LOCAL_PROCESSES if elsewhere else int(one_ahead))
     steps = progress(dates, len(dates) if missing else 0, f"{spec.name}: backtest")
     for fit_date, group in groupby(steps, lambda as_of: _fit_date(question, as_of)):
         for number, as_of in enumerate(group):
             # Before the next fit is started, which judges one more date.
             for past in [day for day in held if day < as_of and day != REJUDGE.calendar_start(as_of)]:
                 del held[past]
+            if is_large and as_of in missing:
+                release_memory()
             if not number:
                 job = next(fits) if fit_date in fit_dates else None
             if as_of in missing:
