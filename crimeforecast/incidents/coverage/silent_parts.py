@@ -109,6 +109,7 @@ def offence_findings(
     everything = total_as_exposure(rows.per_day(), exposure)
 
     whole = silences(chosen, everything, OFFENCE_DAYS) if not rows.chosen.all() else []
+    whole = [dip for dip in whole if not _precedes_a_spree(dip, chosen)]
     yield from (Finding(Kind.SILENT_OFFENCE, rows.period(dip.start, dip.end)) for dip in whole)
     everything = Series(chosen, everything).without(whole).exposure
 
@@ -126,6 +127,14 @@ def offence_findings(
             if (part := _part_lost(by_label, members, exposure, dip)) >= SMALLEST_OFFENCE:
                 explained[members, days] = True
                 yield Finding(Kind.SILENT_OFFENCE, rows.period(dip.start, dip.end), name=name, part=part)
+
+
+def _precedes_a_spree(dip: Dip, own: np.ndarray) -> bool:
+    """Whether a quiet beginning holds too many of an offence's rows for them to be strays.
+
+    Then the offence is only rare, and what follows is a spree, not its arrival in the feed.
+    """
+    return dip.at_start and own[slice(*_year_inside(dip))].sum() > SILENT_SHARE * own[dip.end :].sum()
 
 
 def _part_lost(by_label: np.ndarray, members: np.ndarray, exposure: np.ndarray, dip: Dip) -> float:
