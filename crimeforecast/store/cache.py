@@ -29,7 +29,7 @@ class StoredCache(UserDict):
 
     def __setitem__(self, key: str, arrays: Arrays) -> None:
         content = io.BytesIO()
-        np.savez(content, allow_pickle=False, **arrays)
+        np.savez(content, **arrays)  # type: ignore[arg-type]  # no array is named `allow_pickle`
         self.data[key] = content.getvalue()
         origin = {"forecast": self._forecast, "program": self._program}
         self._store.insert("private.cache", fingerprint=key, content=self.data[key], **origin)
