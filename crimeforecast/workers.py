@@ -1,4 +1,9 @@
-"""Where jobs run: in this process, in others on this machine, or on whatever executor the caller supplies."""
+"""Where jobs run: in this process, in others on this machine, or on whatever executor the caller supplies.
+
+A function and its arguments go in. Out comes a `Job`, which is called to get the result. A job runs in one of
+three places: this process, a pool of processes, or the *fitter*. The fitter is one extra process that loads
+the models' slow libraries while this one reads the data. The argument `elsewhere` asks for the pool.
+"""
 
 import ctypes
 import gc
@@ -14,10 +19,10 @@ from threading import Thread
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
-Job = Callable[[], Result]  # waits for the job's result
+Job = Callable[[], Result]  # calling it waits for the result, and returns it
 MAX_LOCAL_PROCESSES = 8
 MAX_THREADS = 4  # each holds a batch of rows
-JOBS_WORTH_SHARING = 6  # starting another process costs about as much as a few fits
+JOBS_WORTH_SHARING = 6  # with fewer jobs than these, starting the pool takes longer than it saves
 WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     # Left alone, glibc hands memory back between one small array and the next, and getting it again is slow.
@@ -32,25 +37,26 @@ class Workers:
     """Local processes start on first use. Each takes a second or two to load, so short jobs stay here."""
 
     def __init__(self, executor: Executor | None = None) -> None:
+        """A given `executor` takes the place of the local pool, and the workers are then `remote`."""
         self._pool, self.remote = executor, executor is not None
         self._fitter: Executor | None = None
         self._lifeline = Pipe(duplex=False)
 
     def submit(self, job: Callable[..., Result], *arguments: Any, elsewhere: bool = True) -> Job[Result]:
-        """A job that stays in this process is done when its result is first asked for."""
+        """Runs a job in the pool if `elsewhere`, or else in this process when its result is first needed."""
         if not elsewhere:
             return cache(partial(job, *arguments))
         self._pool = self._pool or self._start(MAX_LOCAL_PROCESSES)
         return self._pool.submit(job, *arguments).result
 
     def fit(self, job: Callable[..., Result], *arguments: Any, elsewhere: bool) -> Job[Result]:
-        """As `submit`, but in the process that has loaded the models' libraries, if there is one."""
+        """Runs any job in the pool if `elsewhere`, or else in the fitter, or failing that in this process."""
         if self._fitter and not elsewhere:
             return self._fitter.submit(job, *arguments).result
         return self.submit(job, *arguments, elsewhere=elsewhere)
 
     def load_ahead(self, libraries: Sequence[str]) -> None:
-        """Start a process that loads these while the data is read, and then does the fits."""
+        """Starts the fitter, which imports these `libraries` while the data is read."""
         if libraries and not self.remote:
             self._fitter = self._start(1)
             self._fitter.submit(_load, libraries)
@@ -63,6 +69,7 @@ class Workers:
 
     @property
     def fits_ahead(self) -> bool:
+        """Whether there is a fitter, which can work on the next job while this process does other work."""
         return self._fitter is not None
 
     def map(self, job: Callable[..., Result], arguments: Iterable[Sequence[Any]]) -> list[Result]:
@@ -94,7 +101,11 @@ def release_memory() -> None:
 
 
 def started_ahead(jobs: Iterable[Result], ahead: int) -> Iterator[Result]:
-    """Starts enough jobs early to keep the workers busy, without holding every job's inputs in memory."""
+    """Yields `jobs` in order, having already taken the next `ahead` of them.
+
+    `jobs` must be lazy, so that taking one starts it. That keeps the workers busy, without holding every
+    job's inputs in memory.
+    """
     started: deque[Result] = deque()
     for job in jobs:
         started.append(job)
@@ -110,7 +121,10 @@ def _load(libraries: Sequence[str]) -> None:
 
 
 def _prepare_worker(lifeline: Connection, modules: Sequence[str]) -> None:
-    """Only the parent holds the pipe's other end, which closes however the parent dies."""
+    """Sets up a new process: it imports `modules`, and will exit as soon as its parent has gone.
+
+    Only the parent holds the other end of the pipe `lifeline`, which closes however the parent dies.
+    """
 
     def watch() -> None:
         wait([lifeline])

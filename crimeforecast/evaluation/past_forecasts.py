@@ -45,7 +45,7 @@ class PastForecast:
     published: str = ""  # the model that would have been published
     selection: Selection | None = None  # the list that would have been issued
     baseline_cells: dict[str, np.ndarray] = field(default_factory=dict)  # each baseline's list of that size
-    issued: bool = False  # whether the list was really issued, and so is calibrated already
+    issued: bool = False  # whether the list was really issued, so its counts need no further scaling
     cells_covered: np.ndarray | None = None  # `covered` for each cell, where a district was silent
     _outcomes: dict[str, np.ndarray] = field(default_factory=dict)
 
@@ -153,7 +153,8 @@ class ListCalibration:
             if past.selection
         ]
         forecast_totals, caught = (np.array([pair[side].sum() for pair in pairs]) for side in (0, 1))
-        # A list's hotspots rise and fall together, so however large it is, one that was right is added.
+        # The scale is shrunk toward 1 by adding an imaginary list that caught just what was forecast. It is
+        # larger than the average list, since a list's hotspots rise and fall together and so count as one.
         right = PRIOR_INCIDENTS + forecast_totals.sum() / max(len(pairs), 1)
         scale = (caught.sum() + right) / (forecast_totals.sum() + right)
         spread = fit_spread([pooled_outcomes(expected * scale, actual) for expected, actual in pairs], prior)

@@ -69,7 +69,10 @@ def _warnings(name: str, rows: pd.DataFrame) -> Iterator[DataWarning]:
 
 
 def _fall_in_share(day: np.ndarray, has_value: pd.Series, by: float) -> tuple[int, float, float] | None:
-    """If the share of rows with a value has lately fallen `by` so much: the days since, it now, it before."""
+    """Finds a recent fall of at least `by` in the share of rows that have a value, or returns None.
+
+    The result is the number of days since the fall, the share since then, and the share before.
+    """
     every, lacking = np.bincount(day).astype(float), np.bincount(day, ~has_value)
     for change in reversed(change_points(lacking, every, penalty_for(lacking, every))[1:-1]):
         # The newest few days often wait for their values, so at least some weeks are judged.

@@ -2,6 +2,10 @@
 
 Every row that a source has ever sent is in a log, which `store.log` keeps. Nothing here changes or deletes a
 row. A delivery only gives rows a new `State`, such as current or withdrawn, so it can be undone.
+`row_states` explains each state. Only the command `forget` deletes rows, which it does in `operations`.
+
+A delivery that looks broken is *held*: it changes nothing until the user accepts it with `--reconcile`.
+Throughout, `ids_last` means that ids are lasting: each stays with its incident, which a row number does not.
 
 Start with `comparison`, which takes these steps in turn:
 

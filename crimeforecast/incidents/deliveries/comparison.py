@@ -50,7 +50,8 @@ def compare(
     """`rows` are facts, with their `states` so far. Each of the delivery's `files` is positions in them.
 
     `since` is the first date that was asked for, if not all were. In a `reconciled` delivery, the user has
-    said that what is absent from its dates is meant to be.
+    said that what is absent from its dates is meant to be. Its `fault` is still returned, but the caller
+    accepts it anyway.
     """
     sides = Sides(rows, states, files, today, since)
     if not sides.stored.any():
@@ -67,7 +68,7 @@ def compare(
     paired = Paired(sides, _real_pairs(possible, cover))
     extent = faults.Extent(rows, sides.current & rows["wanted"].to_numpy())
 
-    # A new version replaces the old one, unless it has lost the position.
+    # A new version replaces the old one. If it has lost the position, it is ignored and the old one stays.
     states = np.where(states == State.REPEAT, np.int8(State.UNUSED), states)
     states[sides.sent] = State.CURRENT
     old, new, blanked = paired.pairs.old, paired.pairs.new, _lost_their_position(paired, extent)
@@ -106,13 +107,14 @@ def _real_pairs(possible: Paired, cover: Cover) -> Pairs:
     """
     sides, pairs, days = possible.sides, possible.pairs, possible.days
     same_id, looks_same = pairs.likeness == Likeness.ID, pairs.likeness <= Likeness.LOOK
-    mostly_repeats = (sides.sent & possible.could_come).sum() + looks_same.sum() >= days.overlap / 2
+    # Whether at least half of the delivered rows on stored dates are stored rows that were sent again.
+    mostly_resent = (sides.sent & possible.could_come).sum() + looks_same.sum() >= days.overlap / 2
     if (sides.rows["count"].to_numpy() < 0).any():
         # A source that retracts rows never edits one: it adds a corrected row, and both are needed.
-        same_id, is_close = same_id & mostly_repeats, looks_same & mostly_repeats
+        same_id, is_close = same_id & mostly_resent, looks_same & mostly_resent
     else:
         is_close = looks_same & sides.rows["timed"].to_numpy()[pairs.old]
-        is_close |= (pairs.likeness <= Likeness.TIME_AND_PLACE) & mostly_repeats
+        is_close |= (pairs.likeness <= Likeness.TIME_AND_PLACE) & mostly_resent
     return pairs.only(sides.on(cover.spanned)[pairs.old] | same_id | (is_close & (not pairs.ids_last)))
 
 

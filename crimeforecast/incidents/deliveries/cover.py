@@ -131,7 +131,10 @@ def _day_after_rows(days: Days, first: int, rows: float) -> int:
 
 
 def _is_accepted(days: Days, gap: np.ndarray) -> np.ndarray:
-    """Flags each gap of which the user has accepted any part. One before a rolling export grows nightly."""
+    """Flags each gap of which the user has accepted any part.
+
+    A part is enough, because the gap between some old rows and an export of the last days grows every night.
+    """
     return _sums_by_run(days.accepted_absent, gap) > 0
 
 

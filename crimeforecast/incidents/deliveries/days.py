@@ -10,8 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
-# Fewer rows than these tell nothing: rows that came again, and delivered rows on stored dates.
-MIN_AGAIN_ROWS, MIN_OVERLAP_ROWS = 10, 20
+MIN_AGAIN_ROWS = 10  # so many stored rows must come again before that shows a delivery to be an export
+MIN_OVERLAP_ROWS = 20  # so many delivered rows must lie on stored dates before their density is judged
 # Most late reports come within this many days.
 LATE_DAYS = 90
 # With so many times the stored rows, a delivery is filling a hole in the history.
@@ -51,6 +51,7 @@ class Days:
     def is_another_extract(self) -> bool:
         """Whether it has too many rows of stored dates to be late reports, yet hardly any stored row."""
         days_ago = np.flatnonzero(self.stored).max(initial=0) - self._older_half.stop
+        # Late reports are rare on old dates, so there a far lower density is already too much for them.
         is_dense = self._density >= (1 / 10 if days_ago >= LATE_DAYS else 1 / 2)
         return is_dense and bool(self.again.sum() < self.overlap / 10)
 

@@ -31,6 +31,7 @@ def erasures_of(marks: pd.DataFrame, ids_last: bool, newest_day: pd.Timestamp) -
         time_position_offence=marks["time_position_offence"].where(is_distinct & ~only_address, 0),
         time_address_offence=marks["time_address_offence"].where(is_distinct, 0),
         all_but_time=marks["all_but_time"].where(~has_lasting_id, 0),
+        # The marks of one row get the same number, which is derived from two of them.
         erased_row=((marks["id_and_content"] ^ marks["content"]) // 2).astype(np.int64),
     )
     erasures = kept.melt(["erased_row", "day"], NAMES, "kind", "mark").query("mark > 0")
@@ -65,6 +66,7 @@ def erased(
     The kinds of mark are tried from the strongest down, and a suspect is settled by the first that fits.
     """
     # In a file of new reports, a row that differs from an erased one in its time is simply another report.
+    # Such a file is told by its size: it is smaller than the number of nearby stored rows that it lacks.
     repeats_history = len(absent) < delivered
     unsettled = suspects.assign(number=np.arange(len(suspects)))
     not_found, is_erased = erasures, np.zeros(len(suspects), bool)

@@ -162,7 +162,7 @@ def doubled_rows(
         )
         usual_share = np.where(had >= MIN_PART_ROWS, had_doubled / np.maximum(had, 1), old_doubled.mean())
         excess = has_doubled - usual_share * has
-        # A part varies more than the whole, which comes first, so most of its single rows must have doubled.
+        # Grouping 0 is all the rows. A smaller group varies more, so 60% of its single rows must double.
         limit = np.maximum(MAX_REPEATED_RISE, (1 - usual_share) * 0.6 if number else 0)
         if (at_fault := (excess > limit * has) & (excess >= grouping.min_rows)).any():
             worst = int(np.argmax(excess * at_fault))

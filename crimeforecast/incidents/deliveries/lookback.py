@@ -13,10 +13,10 @@ import pandas as pd
 from crimeforecast.config.sources import Source
 from crimeforecast.incidents.deliveries.facts import UNDATED, among, day_numbers
 
-# The lookback counts from this row before the newest, so that a few typos cannot move it.
+# The lookback counts back from the date of the tenth newest row, so that a few typos cannot move it.
 ANCHOR_RANK = 10
 # A feed up to this size is read whole if its count says that older rows have changed. The old rows of a
-# larger one change every night, and wait for the annual pull.
+# larger one change every night, and wait for the annual job, which reads everything.
 MAX_WHOLE_ROWS = 250_000
 
 
@@ -54,6 +54,7 @@ class Lookback:
         )
         adds_up = self._served - self._served_before == len(new) - len(old)
         if start == self.starts[0]:
-            # A row that has left may have changed places with one from before the start.
+            # The count also adds up if one row's date was corrected to before the start, and another's to
+            # after it. So every stored time must have come again too.
             return adds_up and bool(among(old, new).all())
         return adds_up or self._served > MAX_WHOLE_ROWS

@@ -28,7 +28,8 @@ class Kind(NamedTuple):
     needs_lasting_ids: bool = False  # it would fit a stranger if ids were mere row numbers
 
 
-# The strongest evidence first. The letters keep equal values in different kinds apart.
+# The strongest evidence first. The letters keep equal values in different kinds apart. `content` is the text
+# of all of a row's columns but its id. `one_per` is that of the columns which the key of that name lists.
 KINDS = (
     Kind("id_and_content", "'a ' || id || content", of_case=True),
     Kind("content", "'b ' || content"),

@@ -81,7 +81,8 @@ def pair(rows: pd.DataFrame, stored: np.ndarray, sent: np.ndarray) -> Pairs:
     match(Likeness.TIME_AND_PLACE, ["time", "count", "place"], without_id & placed)
     match(Likeness.TIME, ["time", "count", "offence"], without_id & timed)
     match(Likeness.TIME, ["time", "count"], without_id & timed)
-    for losing in (is_new, ~is_new):  # one of the two has no position
+    # Last, pair a row that has no position with one that has: first where the new row lacks it, then the old.
+    for losing in (is_new, ~is_new):
         match(
             Likeness.TIME, ["time", "count", "offence"], without_id & (own["x"].notna().to_numpy() != losing)
         )

@@ -128,6 +128,10 @@ class Paired:
 
     @cached_property
     def _times(self) -> np.ndarray:
-        """Of each row; only the dates if the delivery's rows, and so its times, are not the stored ones."""
+        """Each row's time, by which it is judged to lie before the delivery's first row or after its last.
+
+        Another extract has other incidents than the history, so the hour of its first or last row says
+        nothing of where it was cut. In that case only dates are compared.
+        """
         times = self.sides.rows["time"].to_numpy()
         return times.astype("datetime64[D]") if self.days.is_another_extract else times

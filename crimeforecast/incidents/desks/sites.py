@@ -2,6 +2,10 @@
 
 The incident rows, known places and the user's own lists of points go in. `DeskFindings` come out, which say
 which rows to leave out of forecasts and why. A "site" is one or more points that were flagged together.
+
+A desk is a police counter that records reports about other places. A placeholder is the position given to
+incidents whose place is not known. An institution is a police station, jail, court or hospital. A site of the
+kind BUSY is none of these, only unusually busy, so it is listed but its rows are not left out.
 """
 
 from collections.abc import Iterator, Sequence
@@ -134,6 +138,7 @@ class Desks:
         if not known.any():
             return
         if self._institutions and not is_one_point_per_cell(self._rows, counts):
+            # A busy point beside an institution may be its front door, unless shoplifting shows it is a shop.
             shoplifting = self._rows.per_point(
                 known & take_in_batches(self._rows.shoplifting, self._rows.offence)
             )

@@ -1,7 +1,8 @@
 """Records every attempt to send, so that nothing is sent twice.
 
 An attempt is written first to a journal file beside the store, and then to the table `mail_log`. Restoring an
-older backup takes the table back in time, but not the journal.
+older backup takes the table back in time, but not the journal. An attempt's outcome is "unknown" until the
+server has answered.
 """
 
 import json
@@ -44,7 +45,11 @@ def catch_up(store: Store, out: Path) -> None:
 
 
 def has_a_gap(store: Store, out: Path) -> bool:
-    """Whether the store came from another folder without its journal, so later mail is unknown."""
+    """Whether the store came from another folder without its journal.
+
+    There is then no telling what was mailed after the backup was made. So the caller records the mail that is
+    due as "unknown" instead of sending it, and then calls `close_gap`.
+    """
     if any(attempt.get("forecast") for attempt in _journalled(out).values()):
         return False
     mailed = any(row["forecast"] for row in store.records("mail_log"))
@@ -52,7 +57,7 @@ def has_a_gap(store: Store, out: Path) -> bool:
 
 
 def close_gap(store: Store, out: Path) -> None:
-    """Start this folder's journal from `mail_log`."""
+    """Starts this folder's journal from `mail_log`, so that later runs send their mail as usual."""
     for attempt in store.records("mail_log"):
         write_journal(out, attempt)
     store.set_fingerprint(RESTORED_ELSEWHERE, "")
