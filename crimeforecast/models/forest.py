@@ -1,7 +1,8 @@
-"""A random forest on the count in an ordinary period.
+"""A random forest that predicts each cell's count in one forecast period that the data fully covers.
 
 Settings: `split_predictors`, how many predictors each split may choose from, and `node_size`, the most that a
-node may hold and not be split. Sizes are in cell-years, since a week's row says far less than a year's.
+node may hold and not be split. A size of 1 is a year's worth of one cell's rows, such as 52 weekly ones,
+since a week's row says far less than a year's.
 """
 
 import os

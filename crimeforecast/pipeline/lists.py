@@ -1,4 +1,9 @@
-"""Keeps issued lists, and says which of them still stands."""
+"""Stores each hotspot list that is issued, and reads it back for later runs of the same forecast.
+
+A list stays in force over several runs, so each run must first learn whether the last one still stands.
+`settings` identifies the configuration that a list was made with, and a list does not outlive a change of it.
+A *replay* is a forecast as of a past date, and any other is *real*.
+"""
 
 import json
 import logging
@@ -20,9 +25,10 @@ log = logging.getLogger(__name__)
 
 
 def load_earlier(store: Store, question: Question, settings: str) -> EarlierRuns:
+    """What earlier runs have left for this one. It first deletes any tuning results of other `settings`."""
     name, latest = question.spec.name, _latest(store, question)
     if store.fingerprint(f"tuning setup of {name}") != settings:
-        # Or a forecast after a change of cells or offences would differ from a fresh build's.
+        # If they stayed, a forecast after a change of cells or offences would differ from a fresh build's.
         store.delete("tuning_results", forecast=name)
         store.set_fingerprint(f"tuning setup of {name}", settings)
     stands = latest if latest and _stands(store, latest, question, settings) else None
@@ -38,6 +44,7 @@ def load_earlier(store: Store, question: Question, settings: str) -> EarlierRuns
 
 
 def load_list(store: Store, grid: Grid, issued: Row) -> HotspotList:
+    """The stored list whose row of `hotspot_lists` is `issued`."""
     rows = store.read("hotspot_history", list_id=issued["list_id"]).sort_values("rank", ignore_index=True)
     shapes, cells = grid.from_wkt(rows.wkt), grid.index_of(rows.cell_id.to_numpy(int))
     return HotspotList(
@@ -81,7 +88,10 @@ def put_in_force(store: Store, question: Question, hotspots: HotspotList, settin
 
 
 def withdraw_if_unsound(store: Store, question: Question, settings: str) -> None:
-    """The newest real list is withdrawn if the data that it was made from has since proved bad."""
+    """The newest real list is withdrawn if the data that it was made from has since proved bad.
+
+    Its `basis` holds the counts of the year before it, and `desks` the points that it left out.
+    """
     for issued in store.query_records("forecast/newest_real_list", forecast=question.spec.name):
         if issued["settings"] != settings or not issued["basis"] or question.as_of >= issued["period_end"]:
             continue
@@ -92,13 +102,14 @@ def withdraw_if_unsound(store: Store, question: Question, settings: str) -> None
 
 
 def _latest(store: Store, question: Question) -> Row | None:
-    """Replays and real forecasts keep apart: neither continues the other's lists."""
+    """The newest list whose period has begun. A replay sees only replays, and a real run only real lists."""
     lists = store.records("hotspot_lists", forecast=question.spec.name, replay=question.replay)
     begun = [row for row in lists if row["period_start"] <= question.as_of]
     return max(begun, key=lambda row: row["list_id"], default=None)
 
 
 def _stands(store: Store, issued: Row, question: Question, settings: str) -> bool:
+    """Whether a list stays in force. Here its `desks` is how many desks lay in its hotspots when issued."""
     due = question.spec.reissue_every.shift(issued["period_start"])
     if not question.replay:
         due = question.spec.list_start(due)

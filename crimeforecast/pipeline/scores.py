@@ -23,7 +23,11 @@ log = logging.getLogger(__name__)
 
 
 def score_lists(config: Config, store: Store, today: Known, *, in_force: bool = False) -> None:
-    """Those in force, or all real ones whose score is not final."""
+    """Compares issued lists with the incidents known `today`, and stores the results in `list_scores`.
+
+    It takes every list whose score is not final, except replays and withdrawn lists. With `in_force` it takes
+    the current lists instead, and also stores each hotspot's incidents so far and their positions.
+    """
 
     @cache
     def incidents_of(reading: str, boundary: str) -> Incidents | None:
@@ -45,6 +49,7 @@ def score_lists(config: Config, store: Store, today: Known, *, in_force: bool = 
         shapes, desks = grid.from_wkt(row["shapes"]), np.reshape(json.loads(row["desks"]), (-1, 2))
         period = Period.of_row(row)
         score, caught = score_list(known, period, shapes, grid.from_wkt(row["baseline_shapes"]), desks)
+        # A run with less data must not overwrite a score that was made with more, unless it is a replay's.
         sees_as_much = score["scored_until"] >= (row["scored_until"] or period.start)
         if not row["final"] and (row["replay"] or sees_as_much):
             store.replace("list_scores", pd.DataFrame([score]), list_id=row["list_id"])

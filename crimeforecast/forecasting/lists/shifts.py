@@ -20,7 +20,11 @@ from crimeforecast.workers import Job, Workers
 
 
 def shift_tables(question: Question, hotspots: HotspotList) -> dict[str, pd.DataFrame]:
-    """The tables `shifts` and `hotspot_shifts`."""
+    """The tables `shifts`, which describes the shifts, and `hotspot_shifts`.
+
+    The second has a row for each hotspot, weekday and shift. Its `expected` is for all such shifts in the
+    period, such as every Friday night, and its `expected_each` is for one of them.
+    """
     shifts = question.inputs.shifts
     times = _times(question, question.as_of, question.as_of, hotspots.selection.cells)
     model = WeekModel.fit(times, question.as_of, question.grid, shifts)
@@ -67,7 +71,7 @@ def start_shift_scores(question: Question, backtest: Backtest, workers: Workers)
         if past.selection and len(past.selection.cells)
     ]
     if not lists:
-        return pd.DataFrame
+        return pd.DataFrame  # a `Job` is called for its result, and this gives an empty table
     cells = np.concatenate([selection.cells for _, selection in lists])
     times = _times(question, lists[0][0].start - backtest.lag, lists[-1][0].end, cells)
     return workers.fit(

@@ -22,7 +22,8 @@ from crimeforecast.incidents.reading.placing import Placed, place_rows, times_of
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import identifiers, labels, numbers, one_spelling, without_blank_words
 
-# A row has the first reason that applies. In memory a reason is its position here.
+# A row has the first reason that applies. In memory a reason is its position here. The last two need
+# rows to be compared, so a later step gives them.
 REASONS = (None, "filtered", "no_date", "no_position", "outside_area", "no_count", "duplicate", "same_case")
 
 
@@ -57,6 +58,7 @@ def tidy(
     }
     for axis in ("x", "y", "lon", "lat"):
         columns[axis] = pa.array(getattr(placed, axis), mask=~np.isfinite(getattr(placed, axis)))
+    # A row with a word such as "REDACTED" in place of its coordinates must not be placed from its address.
     if source.address and (withheld := said_withheld(table, source, np.isnan(placed.x))).any():
         columns["withheld"] = pa.array(withheld)
     if source.id:

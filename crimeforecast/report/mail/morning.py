@@ -17,8 +17,8 @@ from crimeforecast.store.database import Store
 def morning_letters(config: Config, store: Store, *, skip_outcomes: tuple[str, ...]) -> Iterator[DailyLetter]:
     """Each reader's morning mail: one a day, and another if more data arrives that day.
 
-    A message that is in `mail_log` with one of `skip_outcomes` is left out. A dry run gives none, and so gets
-    every message, even of an old morning.
+    A message that is in `mail_log` with one of `skip_outcomes` is left out. A dry run passes no outcomes, and
+    so gets every message, even of an old morning.
     """
     assert config.email
     if not (readers := morning_readers(config.email, store, [])):

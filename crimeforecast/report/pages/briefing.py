@@ -65,5 +65,6 @@ class Briefings:
             "weeks": weeks,
             "cards": cards(self.map, weeks, forecast, first_list=issued["previous_list_id"] is None),
             "demographics": self._demographics,
+            # Whether the last four weeks could be tested against their forecast, to give alerts.
             "checked": bool(store.records("alert_checks", forecast=forecast)),
         }

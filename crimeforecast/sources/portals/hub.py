@@ -14,12 +14,15 @@ ADDRESS = re.compile(
     r"(?:(?P<id>[0-9a-f]{32})(?:_(?P<layer>\d+))?|(?P<slug>(?:[\w-]+::)?[\w-]+))"
     r"(?:/(?:about|explore|data|api|geoservice))?/?(?:\?|#|$)"
 )
-# The page's site is not the layer's, so a token is never sent on; a private layer needs its own address.
+# Matches an address that picks only some rows, which `portals` refuses. `where=1=1` picks them all.
 FILTER = r"[?&](filters=[^&]|where=(?!1\W*=\W*1(&|$)|&|$))"
+# A token goes only to the site of the address that the user gave. The layer is on another site than its page,
+# so for a private layer the user must give the layer's own address.
 TOKEN = arcgis.TOKEN
 
 
 def connect(url: str, client: Client, options: FeedOptions) -> Feed:
+    """Asks ArcGIS which layer the page at `url` shows, by the page's id or slug, and opens that layer."""
     found = next(ADDRESS.finditer(unquote(url)))
     if found["slug"]:
         address = _address_of_slug(found["slug"], urlsplit(url).hostname or "", client)
