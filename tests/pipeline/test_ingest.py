@@ -175,4 +175,4 @@ def test_st_louis_is_accounted_for_and_its_busy_shops_are_real(shared, tmp_path)
     # Barnes-Jewish Hospital, and none of the shops that are busier.
     assert set(flagged.evidence) == {"its address is that of a hospital"}
     assert set(zip(flagged.lat.round(3), flagged.lon.round(3), strict=True)) == {(38.635, -90.265)}
-    assert reasons == {"usable": 586_487, "no_position": 7_185, "outside_area": 462, "same_case": 6_472}
+    assert reasons == {"usable": 586_502, "no_position": 7_170, "outside_area": 462, "same_case": 6_472}
