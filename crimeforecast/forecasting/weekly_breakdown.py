@@ -33,7 +33,9 @@ def weekly_breakdown(known: Known, sheet: pd.DataFrame) -> dict[str, pd.DataFram
         if "before" in periods:  # a year's change is never a few blocks'
             by_block = _counts({name: _events_on_blocks(rows) for name, rows in periods.items()}, "block")
             blocks += [_most_changed(by_block, figures, comparison) for comparison in COMPARISONS]
-    by_label = pd.concat(labels).merge(sheet[KEY])
+    by_label = pd.concat(labels).merge(sheet[[*KEY, *PERIODS]], on=KEY, suffixes=("", "_on_sheet"))
+    for name in PERIODS:  # where the category's count is unknown, so is each label's
+        by_label[name] = by_label[name].astype("Int64").mask(by_label.pop(f"{name}_on_sheet").isna())
     return {"weekly_labels": by_label[by_label["category"] != ALL_CRIME], "weekly_blocks": pd.concat(blocks)}
 
 

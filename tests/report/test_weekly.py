@@ -160,3 +160,16 @@ def test_a_change_is_opened_into_its_labels_and_blocks_but_never_a_homes(city):
               AND (l.category, l.span) = (s.category, s.span))"""
     )
     assert unequal.empty
+
+
+def test_a_labels_count_is_unknown_in_a_year_that_the_data_does_not_reach(tmp_path):
+    rows = incidents(1500, days=200)
+    rows["offence"] = ["THEFT", "SHOPLIFTING", "BURGLARY"] * 500
+    rows.to_csv(tmp_path / "incidents.csv", index=False)
+    write_shapes(tmp_path / "boundary.geojson", [shapely.box(WEST, SOUTH, EAST, NORTH)])
+    (tmp_path / "city.toml").write_text(AREA + source() + FORECAST.format("thefts", "THEFT"))
+    young = City(tmp_path).run()
+    labels = young.sql("FROM weekly_labels")
+    assert labels.last_year.isna().all() and labels[labels.span == "28 days"].before.min() > 0
+    page = (young.out / "reports/weekly.html").read_text(encoding="utf-8")
+    assert "Shoplifting" in page and "</b> (0)" not in page

@@ -16,22 +16,28 @@ class Breakdown:
         self._labels = grouped(store.records("weekly_labels"), "district", "category", "span")
         self._blocks = grouped(store.records("weekly_blocks"), "district", "category", "span", "comparison")
 
-    def labels(self, spans: tuple[Row, ...]) -> list[tuple[str, list[int]]]:
+    def labels(self, spans: tuple[Row, ...]) -> list[tuple[str, list[int | None]]]:
         """A category's commonest labels, each with its count now and before for every span in turn.
 
-        `spans` holds the category's row for each span.
+        `spans` holds the category's row for each span. A count is None where the category's own is unknown.
         """
+        columns = [
+            (row, period)
+            for row in spans
+            for period in ("incidents", "before" if row["before_start"] else "last_year")
+        ]
         counts: dict[str, list[int]] = {}
-        for at, row in enumerate(spans):
+        for at, (row, period) in enumerate(columns):
             for label in self._labels.get(_key(row), []):
-                pair = label["incidents"], label["before" if row["before_start"] else "last_year"]
-                counts.setdefault(label["label"] or NO_LABEL, [0] * 2 * len(spans))[2 * at : 2 * at + 2] = (
-                    pair
-                )
+                counts.setdefault(label["label"] or NO_LABEL, [0] * len(columns))[at] = label[period] or 0
         ordered = sorted(counts.items(), key=lambda label: (-sum(label[1][:-2]), -sum(label[1]), label[0]))
-        shown, rest = ordered[:LABELS_SHOWN], [figures for _, figures in ordered[LABELS_SHOWN:]]
-        others = [(f"{len(rest)} more", [sum(column) for column in zip(*rest, strict=True)])]
-        return shown + others if len(rest) > 1 else ordered
+        if len(rest := [figures for _, figures in ordered[LABELS_SHOWN:]]) > 1:
+            ordered[LABELS_SHOWN:] = [(f"{len(rest)} more", list(map(sum, zip(*rest, strict=True))))]
+        known = [row[period] is not None for row, period in columns]
+        return [
+            (name, [count if is_known else None for count, is_known in zip(figures, known, strict=True)])
+            for name, figures in ordered
+        ]
 
     def reason(self, row: Row, comparison: str) -> str:
         """Sentences on the labels and blocks behind a row's change on "before" or "last_year"."""
