@@ -213,7 +213,7 @@ def _groupings(rows: pd.DataFrame, at: np.ndarray, extent: Extent) -> Iterator[G
     months, small_part = _months(rows["time"].to_numpy()[at]), max(MIN_PART_ROWS, MIN_PART_SHARE * len(at))
     (district, districts), (offence, offences) = labelled("district"), labelled("offence")
     yield Grouping(
-        np.zeros(len(at), np.int8), lambda _: "on the dates that it covers", MAX_LOST_SHARE, MIN_ROWS + 1
+        np.zeros(len(at), np.int8), lambda _: "that should have come again", MAX_LOST_SHARE, MIN_ROWS + 1
     )
     if district.any():
         yield Grouping(
