@@ -78,12 +78,12 @@ def choose(history: SourceHistory, request: Request) -> Choice:
     if not request.erases:
         return Choice(numbers[named], int(current[numbers[named]].sum()))
 
-    near, tables_with_lifetime = _could_share_a_case(history.source, facts, named), ids_last(history)
+    near, lasting_ids = _could_share_a_case(history.source, facts, named), ids_last(history)
     numbers, named = numbers[near], named[near]
     marks = history.marks(numbers).assign(live=facts["live"].to_numpy()[near])
     if request.ids and not request.where:
-        _refuse_several_cases(marks[named], tables_with_lifetime)
-    chosen = whole_cases(marks, named, tables_with_lifetime)
+        _refuse_several_cases(marks[named], lasting_ids)
+    chosen = whole_cases(marks, named, lasting_ids)
     newest_day = pd.Timestamp(history.mirror.state["newest_row"] or history.area.today)
     # With row numbers for ids, each old version has another id, and would be listed as one more case.
     shown = marks[(chosen & marks["live"]) | named]
@@ -92,9 +92,9 @@ def choose(history: SourceHistory, request: Request) -> Choice:
     return Choice(
         numbers[chosen],
         int(current[numbers[chosen]].sum()),
-        cases=_lines(shown, tables_with_lifetime),
+        cases=_lines(shown, lasting_ids),
         marks=marks[chosen],
-        erasures=erasures_to_keep(marks, chosen, tables_with_lifetime, newest_day),
+        erasures=erasures_to_keep(marks, chosen, lasting_ids, newest_day),
     )
 
 
@@ -218,22 +218,20 @@ def _aliases(history: SourceHistory, layout: int, layouts: list[int]) -> dict[st
     return aliases
 
 
-def _refuse_several_cases(marks: pd.DataFrame, tables_with_lifetime: bool) -> None:
+def _refuse_several_cases(marks: pd.DataFrame, lasting_ids: bool) -> None:
     for text, rows in marks.groupby("id_text"):
-        if len(cases := _lines(rows, tables_with_lifetime)) > 1:
+        if len(cases := _lines(rows, lasting_ids)) > 1:
             raise InputError(
                 f"The id {text!r} names {len(cases)} cases, so nothing was erased. Choose one with --from "
                 "and --to, or with --where.\n" + "\n".join(cases[:20])
             )
 
 
-def _lines(marks: pd.DataFrame, tables_with_lifetime: bool) -> list[str]:
+def _lines(marks: pd.DataFrame, lasting_ids: bool) -> list[str]:
     """A line for each case: its id, time and offences."""
     lines = []
     for _, rows in (
-        marks.assign(case=case_numbers(marks, tables_with_lifetime))
-        .sort_values("time")
-        .groupby("case", sort=False)
+        marks.assign(case=case_numbers(marks, lasting_ids)).sort_values("time").groupby("case", sort=False)
     ):
         first = rows.iloc[0]
         words = [

@@ -24,6 +24,7 @@ BLANKED = "(name erased)"
 # The tables that keep a place's shape for good, beside its label.
 PLACE_TABLES = ("hotspot_history", "plan_visits", "pins")
 PAGE_FOLDERS = ("reports", "plans")
+SHORTEST_CITED_ID = 5
 POSITION = re.compile(r"[-\d., ]+")  # the label of a place that has no name
 NOTHING = r"\A(?!)"  # a pattern that never matches
 
@@ -37,16 +38,21 @@ def positions_of(store: Store, marks: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([placed, marks[["x", "y"]].dropna().set_axis(["lon", "lat"], axis=1)])
 
 
-def erase_places(store: Store, out: Path, addresses: set[str], positions: pd.DataFrame) -> list[str]:
+def erase_places(store: Store, out: Path, marks: pd.DataFrame, positions: pd.DataFrame) -> list[str]:
     """Call it once the rows have left `incident_rows`. Returns the lines to tell the user.
 
-    `addresses` are the erased rows', in capitals, and `positions` are from `positions_of`.
+    `marks` are the erased rows', as `marks_of` gives them, and `positions` are from `positions_of`.
     """
+    addresses = set(marks["address"].dropna())
     remaining = {address for (address,) in store.execute("forget/addresses").fetchall()}
     labels, said = _delete_empty_places(store, positions)
     names = _pattern(_names_only_of(store, addresses - remaining, remaining))
     # A label such as "Main St" is also on many pages that never showed the deleted place.
     labels = {label for label in labels if names.search(label) or POSITION.fullmatch(label)}
+    if notes := _notes_citing(store, set(marks.loc[marks["has_id"], "id_text"])):
+        said.append("A pin's note cited one of these cases, and is blanked.")
+        _blank_in_tables(store, _pattern(notes))
+        _rewrite_pages(store, out, _pattern(notes), _pattern(set()))
     if _blank_in_tables(store, names) + _rewrite_pages(store, out, names, _pattern(labels)):
         said.append("Places that only these rows named are gone from lists, plans, pins and reports.")
     if addresses - remaining:
@@ -88,6 +94,14 @@ def _hold_any(shapes: np.ndarray, positions: pd.DataFrame) -> np.ndarray:
     points = shapely.points(positions[["lon", "lat"]].to_numpy(float))
     _, holding = shapely.STRtree(shapely.from_wkt(shapes)).query(points, "intersects")
     return np.isin(np.arange(len(shapes)), holding)
+
+
+def _notes_citing(store: Store, ids: set[str]) -> set[str]:
+    """The notes of pins that have one of the ids. Only here can a user have typed one."""
+    # An id such as 7 is also an hour or a house number, and a bare number is also in every map's drawing.
+    cited = _pattern({text for text in ids if len(text) >= SHORTEST_CITED_ID})
+    notes = {pin["note"] or "" for pin in store.records("pins")}
+    return {note for note in notes if cited.search(note) and not note.isdigit()}
 
 
 def _names_only_of(store: Store, erased: set[str], remaining: set[str]) -> set[str]:

@@ -103,7 +103,7 @@ def _erase_what_was_learnt(config: Config, store: Store, choice: Choice) -> list
     assert choice.marks is not None
     evidence, positions = Evidence.of(store), positions_of(store, choice.marks)
     ingest_alone(config, store, read_files=False)
-    said = erase_places(store, config.out, set(choice.marks["address"].dropna()), positions)
+    said = erase_places(store, config.out, choice.marks, positions)
     said += withdraw(store, evidence, config.area.today)
     summarise_visits(config, store)
     return said

@@ -212,6 +212,7 @@ def test_a_place_that_only_erased_rows_gave_leaves_lists_plans_pins_reports_and_
     table = ALL[ALL.lon > -90.293].copy()  # nothing else happens in the far west
     table.loc[table.index[::4], ["address", "lon", "lat"]] = "7741 QUUX ST", -90.298, 38.615
     table.loc[table.index[1], "address"] = "5 ZYGOTE ROAD"  # amid other incidents
+    table.loc[table.index[2], "id"] = "XYLO-2020"
     town.tables = '[[forecast]]\nname = "all"\nhotspots = 3\nmodels = ["kde"]\nbacktest_periods = 0\n'
     town.tables += 'horizon = "1 month"\n[[visits]]\nname = "log"\npath = "log.csv"\ndate = "came"\n'
     town.tables += 'end_date = "left"\naddress = "address"\nx = "lon"\ny = "lat"\n'
@@ -238,11 +239,15 @@ def test_a_place_that_only_erased_rows_gave_leaves_lists_plans_pins_reports_and_
     command(town, "ingest", "--reconcile")  # which reads the log again
     assert len(published(town, "FROM visits")) == 2
 
+    command(town, "pin", other, "--until", day + timedelta(8), "--note", "See case xylo-2020, rear door")
+    assert "note cited" in command(town, "forget", "--id", "XYLO-2020").output
+    assert not traces(town, "xylo-2020")
+
     assert "Pin 1 is deleted" in command(town, "forget", "--where", "address = '7741 QUUX ST'").output
     for _ in ("at once", "after the next run"):
         assert not traces(town, "Quux")
         assert not published(town, "FROM hotspot_history WHERE list_id = 1 AND rank = 1")
-        assert published(town, "SELECT label FROM pins") == [(other,)]
+        assert published(town, "SELECT DISTINCT label FROM pins") == [(other,)]
         command(town, "run")
     assert published(town, "SELECT count(*) FROM hotspot_history WHERE list_id = 1") == [(2,)]
 
