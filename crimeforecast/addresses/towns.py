@@ -5,6 +5,7 @@ neighbourhood or a postal town that lies inside the area. A town is judged by ho
 found in the area: nearly all of a neighbourhood's are, and only a few of another town's.
 """
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,7 @@ from crimeforecast.addresses.street_names import parts_of
 
 # So many of another town's streets may well share their names with ours: Main, First and Oak.
 SHARED_STREETS = 3
+SAMPLE_ADDRESSES = 1000  # about so many are enough to show which town is the home town
 
 
 def in_other_towns(texts: Sequence[str], towns: Sequence[str], found: np.ndarray) -> np.ndarray:
@@ -49,6 +51,16 @@ def in_other_towns(texts: Sequence[str], towns: Sequence[str], found: np.ndarray
     share = (hits / (tried + SHARED_STREETS)).where(is_a_town, (hits + 1) / tried)
     others = share.index[share < hits[home] / tried[home] / 2].difference([home, ""])
     return rows["town"].isin(others).to_numpy()
+
+
+def worth_reading(texts: pd.Index, towns: set[str]) -> np.ndarray:
+    """A mask of the addresses that may name one of the `towns`, and of a sample of the others.
+
+    Parsing all of a city's addresses would take seconds each night. Their order changes nothing.
+    """
+    hashes = pd.util.hash_array(texts.to_numpy(object), categorize=False)
+    last_words = "|".join({re.escape(town.split()[-1]) for town in towns})
+    return texts.str.contains(last_words, case=False) | (hashes % (len(texts) // SAMPLE_ADDRESSES + 1) == 0)
 
 
 def _street_keys(address: Address) -> str:

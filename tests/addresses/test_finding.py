@@ -9,6 +9,7 @@ from crimeforecast.addresses.gazetteer import Miss
 from crimeforecast.addresses.parsing import parse_address
 from crimeforecast.addresses.references import read_reference
 from crimeforecast.addresses.street_names import parts_of
+from crimeforecast.addresses.towns import worth_reading
 from crimeforecast.errors import InputError
 from tests.support.street_grid import CRS, GRID, address_points, as_table, centrelines, position
 
@@ -285,3 +286,10 @@ def test_round_numbers_are_blocks_where_a_source_has_no_others():
 def test_a_file_that_is_no_reference_is_refused_with_the_cause(spoil, message):
     with pytest.raises(InputError, match=message):
         read_reference(as_table(spoil(address_points())))
+
+
+def test_of_many_addresses_all_that_name_a_town_are_read_and_few_others():
+    texts = pd.Index([f"{number} Main St" for number in range(20_000)] + ["5 Oak St, West HILLS, NY 11743"])
+    chosen = worth_reading(texts, {"west hills"})
+    assert chosen[-1] and 500 < chosen.sum() < 1500
+    assert (worth_reading(texts[::-1], {"west hills"}) == chosen[::-1]).all()

@@ -19,7 +19,7 @@ from crimeforecast.addresses.finder import Answer, Finder, gives_blocks, is_bloc
 from crimeforecast.addresses.gazetteer import Miss
 from crimeforecast.addresses.own_rows import OwnRows, first_rows
 from crimeforecast.addresses.parsing import parse_address
-from crimeforecast.addresses.towns import in_other_towns
+from crimeforecast.addresses.towns import in_other_towns, worth_reading
 from crimeforecast.area import Districts
 from crimeforecast.errors import InputError
 from crimeforecast.grid import Grid
@@ -160,11 +160,12 @@ def _in_other_towns(
     town = labels_of_parts(parts, "town")
     towns = ["", *("" if name.lower() in BLANK_WORDS else name for name in town.categories)]
     keys = address.codes.astype(np.int64) * len(towns) + town.codes + 1
-    if not len(town.categories) and not any(
-        parse_address(text).town for text in address.categories[pd.unique(address.codes[asked])]
-    ):
+    named = {parse_address(text).town for text in address.categories[pd.unique(address.codes[asked])]} - {""}
+    if not (len(town.categories) or named):
         return np.zeros(len(asked), bool)
     inside, outside = (pd.unique(keys[(reason == own) & (keys >= 0)]) for own in (0, OUTSIDE_AREA))
+    if not len(town.categories):  # then a key is just the address's code
+        inside, outside = (own[worth_reading(address.categories[own], named)] for own in (inside, outside))
     chosen, distinct = pd.factorize(np.concatenate([keys[asked], inside, outside]))
     hits = np.bincount(chosen, np.concatenate([found, np.ones(len(inside)), np.zeros(len(outside))])) > 0
     texts = address.categories[distinct // len(towns)].tolist()
