@@ -3,6 +3,9 @@
 A function and its arguments go in. Out comes a `Job`, which is called to get the result. A job runs in one of
 three places: this process, a pool of processes, or the *fitter*. The fitter is one extra process that loads
 the models' slow libraries while this one reads the data. The argument `elsewhere` asks for the pool.
+
+Model fits must go to the fitter, which has their libraries. Other long jobs are *shared*: they queue for the
+fitter, but one that it has not begun when its result is needed is done in this process.
 """
 
 import ctypes
@@ -40,6 +43,7 @@ class Workers:
         """A given `executor` takes the place of the local pool, and the workers are then `remote`."""
         self._pool, self.remote = executor, executor is not None
         self._fitter: Executor | None = None
+        self._queue = ThreadPoolExecutor(1)  # hands the shared jobs to the fitter, one at a time
         self._lifeline = Pipe(duplex=False)
 
     def submit(self, job: Callable[..., Result], *arguments: Any, elsewhere: bool = True) -> Job[Result]:
@@ -50,10 +54,17 @@ class Workers:
         return self._pool.submit(job, *arguments).result
 
     def fit(self, job: Callable[..., Result], *arguments: Any, elsewhere: bool) -> Job[Result]:
-        """Runs any job in the pool if `elsewhere`, or else in the fitter, or failing that in this process."""
+        """Runs a fit in the pool if `elsewhere`, or else in the fitter, or failing that in this process."""
         if self._fitter and not elsewhere:
             return self._fitter.submit(job, *arguments).result
         return self.submit(job, *arguments, elsewhere=elsewhere)
+
+    def share(self, job: Callable[..., Result], *arguments: Any, elsewhere: bool = False) -> Job[Result]:
+        """Runs a job in the pool if `elsewhere`, or else in the fitter or here, whichever is ready first."""
+        if not (fitter := self._fitter) or elsewhere:
+            return self.submit(job, *arguments, elsewhere=elsewhere)
+        queued = self._queue.submit(lambda: fitter.submit(job, *arguments).result())
+        return cache(lambda: job(*arguments) if queued.cancel() else queued.result())
 
     def load_ahead(self, libraries: Sequence[str]) -> None:
         """Starts the fitter, which imports these `libraries` while the data is read."""
@@ -76,6 +87,7 @@ class Workers:
         return [result() for result in [self.submit(job, *each) for each in arguments]]
 
     def close(self) -> None:
+        self._queue.shutdown(wait=False, cancel_futures=True)
         for executor in filter(None, (self._fitter, None if self.remote else self._pool)):
             executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
 

@@ -215,6 +215,7 @@ def readable(name: str) -> str:
     return re.sub(r"[\w']+", word, name.lower())
 
 
+@lru_cache(maxsize=100_000)
 def _street(text: str, after_number: bool) -> str:
     """The street's name, capitalised and without digits that could be a house number; or "" if none is left.
 

@@ -114,7 +114,7 @@ def _start_replay(known: Known, cache: Cache, workers: Workers) -> Job[np.ndarra
     if key in cache:
         return lambda: cache[key]["totals"]
     cases = recent_cases(then, RECORD_DAYS)
-    job = workers.fit(record.replay_flare_ups, cases, end.toordinal(), elsewhere=False)
+    job = workers.share(record.replay_flare_ups, cases, end.toordinal())
 
     def finish() -> np.ndarray:
         cache[key] = {"totals": job()}

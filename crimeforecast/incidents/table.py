@@ -24,6 +24,7 @@ from crimeforecast.incidents.homes import Homes
 
 LABELS = ("source", "offence", "address", "district", "precision")
 TIMES = ("occurred_at", "ended_at", "reported_at")
+LARGE_CITY_ROWS = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +92,11 @@ class Incidents:
         """A copy with the user's `[[coverage]]` entries. Raises InputError if they name unknown values."""
         check_rulings(rulings, *(list(self.rows[name].array.categories) for name in ("district", "offence")))
         return replace(self, rulings=rulings)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether there are so many rows that working on several dates at once would take too much memory."""
+        return len(self.rows) >= LARGE_CITY_ROWS
 
     @cached_property
     def desks(self) -> Desks:

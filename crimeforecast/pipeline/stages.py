@@ -25,6 +25,7 @@ from crimeforecast.pipeline.pull import pull
 from crimeforecast.pipeline.trouble import note_attendance, note_trouble
 from crimeforecast.report.exports.current import refresh_exports
 from crimeforecast.store import open_state
+from crimeforecast.store.access import work_folder
 from crimeforecast.store.database import Store
 from crimeforecast.store.fingerprints import fingerprint
 from crimeforecast.store.plans import newest_plan_id
@@ -227,7 +228,9 @@ def _report(config: Config, store: Store, year_end: bool) -> Path:
 
     if state() != store.fingerprint("reports"):
         from crimeforecast.report.pages.all_pages import write_reports
+        from crimeforecast.report.pages.render import templates_cached_in
 
-        write_reports(store, config.out, year_end)
+        with templates_cached_in(work_folder(config.out)):
+            write_reports(store, config.out, year_end)
         store.set_fingerprint("reports", state())
     return folder / "index.html"

@@ -29,7 +29,6 @@ from crimeforecast.workers import (
 REFIT = Duration(days=84)
 REJUDGE = Duration(days=28)  # they reuse the findings on desks, districts and offences this long
 YEARS_READ = 11  # a year of training periods, each with the ten years before it
-LARGE_CITY_ROWS = 4_000_000  # with so many, holding the next date as well would be the peak of memory
 DATES_HELD = 4  # how many dates' `Known` stay in memory; each is large, so others are built again
 
 
@@ -72,9 +71,9 @@ def cell_forecasts(
         training = training_sets.on(known, builder.on(as_of, known))
         return workers.fit(fit_models, models, training, elsewhere=elsewhere)
 
-    is_large = len(question.inputs.incidents.rows) >= LARGE_CITY_ROWS
-    one_ahead = workers.fits_ahead and not is_large
-    fits = started_ahead(map(start, fit_dates), MAX_LOCAL_PROCESSES if elsewhere else int(one_ahead))
+    is_large = question.inputs.incidents.is_large
+    ahead = DATES_HELD - 1 if workers.fits_ahead and not is_large else 0
+    fits = started_ahead(map(start, fit_dates), MAX_LOCAL_PROCESSES if elsewhere else ahead)
     steps = progress(dates, len(dates) if missing else 0, f"{spec.name}: backtest")
     for fit_date, group in groupby(steps, lambda as_of: _fit_date(question, as_of)):
         for number, as_of in enumerate(group):

@@ -36,9 +36,12 @@ class PastLists:
         self._started[shape_date] = key, prior
         if key not in self._cache:
             request = list_request(self._question, known, prior)
-            self._jobs.append((key, self._workers.fit(_select, request, elsewhere=self._elsewhere)))
+            self._jobs.append((key, self._workers.share(_select, request, elsewhere=self._elsewhere)))
         # Each job holds its incidents, so only a few may be under way.
-        self._wait(MAX_LOCAL_PROCESSES if self._elsewhere else int(self._workers.fits_ahead))
+        if self._elsewhere or (self._workers.fits_ahead and not self._question.inputs.incidents.is_large):
+            self._wait(MAX_LOCAL_PROCESSES)
+        else:
+            self._wait(int(self._workers.fits_ahead))
 
     def selection(self, shape_date: date, prior: np.ndarray) -> Selection:
         """The hotspots, with their expected counts rescaled to the cell forecast `prior`."""
@@ -53,8 +56,10 @@ class PastLists:
         return Selection(shapes, expected, arrays["cells"], shape=arrays["shape"].item())
 
     def _wait(self, left: int) -> None:
-        while len(self._jobs) > left:
-            key, job = self._jobs.popleft()
+        """Finishes all jobs but the newest `left`."""
+        due = [self._jobs.popleft() for _ in range(len(self._jobs) - left)]
+        # The workers go from the oldest on, so this process starts at the other end.
+        for key, job in reversed(due):
             self._cache[key] = job()
 
 

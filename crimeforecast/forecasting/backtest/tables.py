@@ -37,7 +37,7 @@ def start_score_tables(
         baseline=question.lineup.baseline,
         data_end=question.inputs.incidents.feeds.end,
     )
-    started = workers.fit(score, None, elsewhere=False) if key else None
+    started = workers.share(score, None) if key else None
 
     def finish(test: PastForecast | None) -> Tables:
         tables = (started() if started else score(test)) | {"shift_scores": shift_scores()}

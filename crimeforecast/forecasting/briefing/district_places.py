@@ -41,7 +41,7 @@ def start_district_places(
     excluded = shapely.union_all([request.excluded, *hotspots.selection.shapes])
     groups = short.get_indexer(question.districts)
     request = replace(request, districts=groups, per_district=PLACES, excluded=excluded)
-    selection = workers.fit(select_hotspots, request, elsewhere=False)
+    selection = workers.share(select_hotspots, request)
     return lambda context, scored: _table(context, trained, scored, selection(), short)
 
 

@@ -74,9 +74,7 @@ def start_shift_scores(question: Question, backtest: Backtest, workers: Workers)
         return pd.DataFrame  # a `Job` is called for its result, and this gives an empty table
     cells = np.concatenate([selection.cells for _, selection in lists])
     times = _times(question, lists[0][0].start - backtest.lag, lists[-1][0].end, cells)
-    return workers.fit(
-        _scores, lists, times, backtest.lag, question.grid, question.inputs.shifts, elsewhere=False
-    )
+    return workers.share(_scores, lists, times, backtest.lag, question.grid, question.inputs.shifts)
 
 
 def _scores(

@@ -2,9 +2,12 @@
 
 import base64
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 from functools import cache
 from importlib import resources
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -18,6 +21,17 @@ from crimeforecast.report.pages import charts
 def render(template: str, /, **context: Any) -> str:
     """The named template, filled. Templates named `*.txt.j2` give plain text, and all others HTML."""
     return _environment().get_template(template).render(context)
+
+
+@contextmanager
+def templates_cached_in(folder: Path) -> Iterator[None]:
+    """Keeps compiled templates in a closed folder, since compiling them is a quarter of a report's time."""
+    pattern = f"{crimeforecast.__version__}-%s.jinja"
+    _environment().bytecode_cache = jinja2.FileSystemBytecodeCache(str(folder), pattern)
+    try:
+        yield
+    finally:
+        _environment().bytecode_cache = None
 
 
 def marked_as_kept(page: str, as_of: date) -> str:
