@@ -50,6 +50,7 @@ def test_any_run_of_deliveries_ends_with_every_row_once(nights, keys, whole_days
         (30, 30, 30, {}),
         (30, 35, 30, {}),
         (30, 60, 7, {"reported": "told"}),
+        (100, 30, 7, {"lookback_column": "told"}),
     ],
 )
 def test_an_export_by_report_date_keeps_its_late_reports(mean_delay, length, step, keys):

@@ -24,14 +24,16 @@ class Sides:
     def __init__(
         self, rows: pd.DataFrame, states: np.ndarray, files: list[np.ndarray], today: date, since: date | None
     ) -> None:
-        self.rows, self.states, self.day = rows, states, rows["day"].to_numpy()
+        self.rows, self.states = rows, states
+        # The date by which the source picks its rows. With a `lookback_column` it is not that of `time`.
+        self.day = rows["day"].to_numpy()
         # A mistyped date in the future says nothing of which dates are covered.
         self.dated = (self.day != UNDATED) & (self.day <= day_numbers(np.datetime64(today)))
         self.asked_for = self.day >= (day_numbers(np.datetime64(since)) if since else UNDATED)
         self.last_day = int(self.day.max(where=self.dated, initial=0))
         self.first_day = int(self.day.min(where=self.dated, initial=self.last_day))
 
-        # The history: its rows now, those that it has ever had, and those that the user lets be absent.
+        # The history: its rows now, those that it has ever had, and those whose absence `--reconcile` accepted.
         self.current = is_in(states, State.CURRENT, State.KEPT)
         self.stored = self.current | is_in(states, State.WITHDRAWN, State.REMOVED)
         self.accepted_absent = is_in(states, State.KEPT, State.REMOVED)
@@ -112,26 +114,29 @@ class Paired:
     def absent_before(self, start: int) -> int:
         """How many absent rows are older than the export, which begins on day number `start` of `days`."""
         sides, times = self.sides, self._times
-        if (sides.sent & sides.dated & ~sides.asked_for).any() and not self.days.again[:start].any():
-            return 0  # a pull that reaches back past the first date asked for has not begun late
-        first = np.fmin.reduce(times[sides.sent & sides.dated & (sides.day >= sides.first_day + start)])
-        return int(
-            (self.absent & sides.dated & (sides.day <= sides.first_day + start) & (times < first)).sum()
-        )
+        sent, day = sides.sent & sides.dated, sides.first_day + start
+        # A portal that sent rows older than we asked for was not cut off at its start. But if stored rows
+        # came from before `start`, a gap lies between, and the rows that are absent in it do count.
+        if (sent & ~sides.asked_for).any() and not self.days.again[:start].any():
+            return 0
+        first = np.fmin.reduce(times[sent & (sides.day >= day)])
+        before = (sides.day < day) | ((sides.day == day) & (times < first))
+        return int((self.absent & sides.dated & before).sum())
 
     def absent_after(self) -> int:
         """How many absent rows are newer than the delivery's last."""
         sides, times = self.sides, self._times
         sent = sides.sent & sides.dated
-        after = (sides.day >= sides.day[sent].max()) & (times > np.fmax.reduce(times[sent]))
+        day = sides.day[sent].max()
+        after = (sides.day > day) | ((sides.day == day) & (times > np.fmax.reduce(times[sent])))
         return int((self.absent & sides.dated & after).sum())
 
     @cached_property
     def _times(self) -> np.ndarray:
         """Each row's time, by which it is judged to lie before the delivery's first row or after its last.
 
-        Another extract has other incidents than the history, so the hour of its first or last row says
-        nothing of where it was cut. In that case only dates are compared.
+        A file of other incidents than the history's (see `Days.is_another_extract`) is compared only by
+        date, since the hour of its first or last row says nothing of where it was cut.
         """
         times = self.sides.rows["time"].to_numpy()
         return times.astype("datetime64[D]") if self.days.is_another_extract else times
