@@ -15,7 +15,7 @@ from pydantic_core import ErrorDetails
 
 from crimeforecast.config.addresses import AddressReference
 from crimeforecast.config.area import Area
-from crimeforecast.config.coverage import Ruling
+from crimeforecast.config.coverage import Override
 from crimeforecast.config.effects import Effect
 from crimeforecast.config.email import Email
 from crimeforecast.config.forecast import Forecast
@@ -52,7 +52,7 @@ class Config(Table):
         description='Corrects the category of labels, as in `"AGG BATT*" = "assault"`; '
         '"domestic" or "non-domestic" may come before the category.',
     )
-    coverage: tuple[Ruling, ...] = Field(
+    coverage: tuple[Override, ...] = Field(
         (), description="What you know about gaps and falls in the data, in place of what is concluded."
     )
     forecasts: tuple[Forecast, ...] = Field(

@@ -53,8 +53,8 @@ class Area(Table):
     )
     streets: RelativePath | None = Field(
         None,
-        description="A file of lines for maps and bounds, with an optional `name` column, and `major`, "
-        "`highway` or `fclass`.",
+        description="A file of street centrelines, for maps and for describing hotspots by their cross "
+        "streets. It may have a `name` column, and `major`, `highway` or `fclass`.",
     )
     crs: str | None = Field(
         None,

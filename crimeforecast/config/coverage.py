@@ -12,7 +12,7 @@ from crimeforecast.config.values import NameOrNumber, Strings, Table
 from crimeforecast.periods import Period
 
 
-class Ruling(Table):
+class Override(Table):
     """One `[[coverage]]` entry."""
 
     treat_as: Literal["missing", "complete", "new_level"] = Field(

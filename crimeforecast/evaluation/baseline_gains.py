@@ -52,7 +52,8 @@ def by_length(periods: Sequence[PastForecast], baseline: str, length: int) -> li
 def gains(periods: Sequence[PastForecast], baseline: str, top: int) -> pd.DataFrame:
     """Rows from `compare`, for the hotspot list and for each model.
 
-    The list is compared with `baseline`'s list, and each model's `top` cells with the best baseline's.
+    The list is compared with `baseline`'s list. Each model's `top` cells are compared with those of the
+    baseline whose `top` cells held most, without the quotas and exclusions that a list has.
     """
     tops = {
         model: [_in_cells(past, ranking(past.cells.expected[model])[:top]) for past in periods]

@@ -37,4 +37,4 @@ def incidents_of(
         default_points=area.default_points,
         real_points=area.real_points,
     )
-    return Incidents.of(rows, grid, area.today, hints).with_rulings(config.coverage)
+    return Incidents.of(rows, grid, area.today, hints).with_overrides(config.coverage)

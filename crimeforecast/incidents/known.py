@@ -25,7 +25,9 @@ from crimeforecast.incidents.table import Incidents
 from crimeforecast.periods import Period
 
 NEXT_DOOR_M = 200_000  # a position farther from the area than this is a placeholder, such as 0, 0
-FEW_EVENTS = 1000  # they take no memory, and older ones may decide whether there is enough history
+# With fewer events than this after `since`, the older ones are kept too: they may decide whether there is
+# enough history, and so few take no memory.
+FEW_EVENTS = 1000
 _EVENT_COLUMNS = ("day", "cell", "x", "y", "count")
 
 
@@ -44,7 +46,7 @@ class Known:
     @property
     def settings(self) -> object:
         """Everything besides the rows that affects the results, for the keys of caches."""
-        return self.offences, self.incidents.rulings, self.incidents.hints.digest
+        return self.offences, self.incidents.overrides, self.incidents.desk_hints.digest
 
     @cached_property
     def desks(self) -> DeskFindings:
@@ -87,7 +89,10 @@ class Known:
 
     @cached_property
     def homes(self) -> np.ndarray | None:
-        """A number for the home of each row before `as_of`, or `NO_HOME`. None if no row is at a home."""
+        """Which rows before `as_of` are at a likely victim's home, which no report may point to.
+
+        Such a row has its home's number, and any other has `NO_HOME`. None if no row is at one.
+        """
         return self.incidents.homes(self.offences.corrections).among(self._usable)
 
     @property
@@ -104,7 +109,7 @@ class Known:
         """The counted incidents on covered days, with what is known of the feed's gaps."""
         sources, before = self._sources(self._counted), self.settled and self.settled.history
         is_closed = before and all(finding.period.end < before.until for finding in before.findings)
-        if before and is_closed and not self.incidents.rulings:
+        if before and is_closed and not self.incidents.overrides:
             return self.coverage.with_findings(self._chosen, sources, before.findings).history(self.events)
         # In a large city each of the two takes a while, in NumPy, which lets another thread run.
         with ThreadPoolExecutor(1) as thread:
@@ -126,7 +131,7 @@ class Known:
         """The rows behind `history` from a day on, with their `home` and `evidence`.
 
         They have the `columns`, or else all those of `Incidents.rows`. A large city's are a large copy, so
-        ask for no more than is needed. Those that `Events` has cost nothing.
+        ask for no more than is needed. Columns that `Events` already has are not copied.
         """
         events = self.history.events.during(Period(start, date.max))
         assert events.row is not None
@@ -230,7 +235,11 @@ class Known:
         return recent if len(recent) >= FEW_EVENTS else true_indices(mask)
 
     def _events(self, rows: np.ndarray) -> Events:
-        """Of the rows at some positions, in order."""
+        """The `Events` of the rows at some positions, which must be in order.
+
+        Where several rows are one event, such as one for each victim, `once` gives one of them 1 and the rest
+        0. Places are ranked by that, as `Events.evidence`, while totals and scores use `count`.
+        """
         events = Events(
             **{name: take_read_only(self._column(name), rows) for name in _EVENT_COLUMNS}, row=rows
         )

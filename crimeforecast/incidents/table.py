@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 
 from crimeforecast.arrays import batches, take_in_batches, take_rows, true_indices
-from crimeforecast.config.coverage import Ruling
+from crimeforecast.config.coverage import Override
 from crimeforecast.config.offences import Corrections
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.cases import Versions, merge_cases, with_duplicates_retracted, with_every_label
 from crimeforecast.incidents.coverage.feeds import Feeds, ordinals
-from crimeforecast.incidents.coverage.rulings import check_rulings
+from crimeforecast.incidents.coverage.overrides import check_overrides
 from crimeforecast.incidents.desks.sites import DeskHints, Desks
 from crimeforecast.incidents.evidence import SharedEvents, may_share_an_event
 from crimeforecast.incidents.homes import Homes
@@ -46,8 +46,8 @@ class Incidents:
     versions: Versions
     today: date
     grid: Grid
-    hints: DeskHints  # of which points are desks
-    rulings: tuple[Ruling, ...] = ()  # what the user says of the feeds' coverage
+    desk_hints: DeskHints  # the police stations and default points that the user has named
+    overrides: tuple[Override, ...] = ()  # what the user says of the feeds' coverage
 
     @classmethod
     def of(cls, table: pd.DataFrame, grid: Grid, today: date, hints: DeskHints | None = None) -> "Incidents":
@@ -88,10 +88,12 @@ class Incidents:
         rows = pd.concat([rows, days], axis=1)
         return cls(rows, take_in_batches(hashes, order), versions, today, grid, hints or DeskHints())
 
-    def with_rulings(self, rulings: tuple[Ruling, ...]) -> "Incidents":
+    def with_overrides(self, overrides: tuple[Override, ...]) -> "Incidents":
         """A copy with the user's `[[coverage]]` entries. Raises InputError if they name unknown values."""
-        check_rulings(rulings, *(list(self.rows[name].array.categories) for name in ("district", "offence")))
-        return replace(self, rulings=rulings)
+        check_overrides(
+            overrides, *(list(self.rows[name].array.categories) for name in ("district", "offence"))
+        )
+        return replace(self, overrides=overrides)
 
     @property
     def is_large(self) -> bool:
@@ -100,7 +102,7 @@ class Incidents:
 
     @cached_property
     def desks(self) -> Desks:
-        return Desks(self.rows, self.grid, self.hints, self.versions)
+        return Desks(self.rows, self.grid, self.desk_hints, self.versions)
 
     @cached_property
     def sharing(self) -> np.ndarray:

@@ -14,11 +14,11 @@ import pandas as pd
 import pyarrow as pa
 
 from crimeforecast.errors import InputError
-from crimeforecast.incidents.deliveries.facts import Dated, among, named_columns, text_digests
+from crimeforecast.incidents.deliveries.facts import DatedSource, among, named_columns, text_digests
 from crimeforecast.incidents.deliveries.forgetting import case_numbers, erasures_to_keep, whole_cases
 from crimeforecast.incidents.deliveries.layouts import COLUMN_KEYS
 from crimeforecast.incidents.deliveries.marks import marks_of, share_time_or_id
-from crimeforecast.pipeline.history.judging import ids_last
+from crimeforecast.pipeline.history.judging import has_stable_ids
 from crimeforecast.pipeline.history.reading import SourceHistory
 from crimeforecast.row_states import State, is_in
 from crimeforecast.sources.conditions import mentions, rows_meeting
@@ -78,12 +78,12 @@ def choose(history: SourceHistory, request: Request) -> Choice:
     if not request.erases:
         return Choice(numbers[named], int(current[numbers[named]].sum()))
 
-    near, lasting_ids = _could_share_a_case(history.source, facts, named), ids_last(history)
+    near, stable_ids = _could_share_a_case(history.source, facts, named), has_stable_ids(history)
     numbers, named = numbers[near], named[near]
     marks = history.marks(numbers).assign(live=facts["live"].to_numpy()[near])
     if request.ids and not request.where:
-        _refuse_several_cases(marks[named], lasting_ids)
-    chosen = whole_cases(marks, named, lasting_ids)
+        _refuse_several_cases(marks[named], stable_ids)
+    chosen = whole_cases(marks, named, stable_ids)
     newest_day = pd.Timestamp(history.mirror.state["newest_row"] or history.area.today)
     # With row numbers for ids, each old version has another id, and would be listed as one more case.
     shown = marks[(chosen & marks["live"]) | named]
@@ -92,13 +92,13 @@ def choose(history: SourceHistory, request: Request) -> Choice:
     return Choice(
         numbers[chosen],
         int(current[numbers[chosen]].sum()),
-        cases=_lines(shown, lasting_ids),
+        cases=_lines(shown, stable_ids),
         marks=marks[chosen],
-        erasures=erasures_to_keep(marks, chosen, lasting_ids, newest_day),
+        erasures=erasures_to_keep(marks, chosen, stable_ids, newest_day),
     )
 
 
-def _could_share_a_case(source: Dated, facts: pd.DataFrame, named: np.ndarray) -> np.ndarray:
+def _could_share_a_case(source: DatedSource, facts: pd.DataFrame, named: np.ndarray) -> np.ndarray:
     """A mask of the few rows that are worth a close comparison with the `named` ones."""
     # Twice, since a row's other version may have another time or id, and so lead to further rows.
     near = share_time_or_id(facts, facts[share_time_or_id(facts, facts[named])])
@@ -185,7 +185,7 @@ def _meeting(history: SourceHistory, where: str, numbers: np.ndarray) -> np.ndar
     for layout, own in history.log.rows.by_layout(numbers).items():
         aliases = _aliases(history, layout, layouts)
 
-        def meets(table: RawTable, source: Dated, aliases: dict[str, str] = aliases) -> pa.Table:
+        def meets(table: RawTable, source: DatedSource, aliases: dict[str, str] = aliases) -> pa.Table:
             rows = table.rows
             for name in (name for name in names if mentions(where, name)):
                 if name.lower() not in map(str.lower, rows.column_names):
@@ -218,20 +218,20 @@ def _aliases(history: SourceHistory, layout: int, layouts: list[int]) -> dict[st
     return aliases
 
 
-def _refuse_several_cases(marks: pd.DataFrame, lasting_ids: bool) -> None:
+def _refuse_several_cases(marks: pd.DataFrame, stable_ids: bool) -> None:
     for text, rows in marks.groupby("id_text"):
-        if len(cases := _lines(rows, lasting_ids)) > 1:
+        if len(cases := _lines(rows, stable_ids)) > 1:
             raise InputError(
                 f"The id {text!r} names {len(cases)} cases, so nothing was erased. Choose one with --from "
                 "and --to, or with --where.\n" + "\n".join(cases[:20])
             )
 
 
-def _lines(marks: pd.DataFrame, lasting_ids: bool) -> list[str]:
+def _lines(marks: pd.DataFrame, stable_ids: bool) -> list[str]:
     """A line for each case: its id, time and offences."""
     lines = []
     for _, rows in (
-        marks.assign(case=case_numbers(marks, lasting_ids)).sort_values("time").groupby("case", sort=False)
+        marks.assign(case=case_numbers(marks, stable_ids)).sort_values("time").groupby("case", sort=False)
     ):
         first = rows.iloc[0]
         words = [

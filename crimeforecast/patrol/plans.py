@@ -27,8 +27,8 @@ SPEED_KMH, DETOUR = 25, 1.3  # driving in town, and a route's length over the st
 FEWEST_CONSIDERED = 100  # more places than this are considered only if the cars could visit half of them
 VARIATION = 0.2  # lognormal noise on each place's worth, drawn for each shift, so that near equals take turns
 REST_EVERY_DAYS = 15  # costs at most a fifteenth, and shares no factor with 7, so the weekday moves
-# No car comes in an hour in which a place's `Hours.own` is below this, as when a shop is shut.
-QUIET_SHARE = 0.25
+# No car comes in an hour in which a place is less busy than this, where 1 is usual, as when a shop is shut.
+QUIET_RATIO = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,8 @@ class PlannedPlaces(Columns):
     xy_m: np.ndarray  # positions in metres, as two columns
     worth: np.ndarray  # the incidents, or the harm, expected in the shift
     districts: np.ndarray  # a car visits only places that have the same value here
-    hours: np.ndarray | None = None  # as `Hours.own`
+    # Places by hours of the day: how busy each is against the usual pattern, where 1 is usual.
+    hours: np.ndarray | None = None
     required: np.ndarray | None = None  # these come before all others, whatever their worth and hours
 
 
@@ -181,4 +182,4 @@ def _busy_minutes(
     hours = np.array([24 * time.weekday() + time.hour for time in duty.clock])
     own = (np.ones((len(places.ids), 24)) if places.hours is None else places.hours)[:, hours % 24]
     busy = own * (1 if by_hour is None else by_hour[hours]) + 1e-12
-    return busy / busy.mean(axis=1, keepdims=True) * ((own >= QUIET_SHARE) | required[:, None])
+    return busy / busy.mean(axis=1, keepdims=True) * ((own >= QUIET_RATIO) | required[:, None])

@@ -130,7 +130,8 @@ class DayPlanner:
     def _resting(self, places: list[Place]) -> set[int]:
         """The positions in `places` of the hotspots that have their regular day without patrols.
 
-        None rests in a trial, which has its own days off: a further one would weaken its patrol days.
+        None rests in a trial, which has its own days off: a further one would weaken its patrol days. Nor
+        does one that is pinned, or that has a `flare_up` text because it lies in a flare-up of any kind.
         """
         if self.orders.trial:
             return set()
@@ -169,7 +170,8 @@ def _left_out(places: list[Place], chosen: set[int], resting_today: set[int], sl
         ],
     }
     return [
-        f"{reason}: {'; '.join(place.about['label'] for place in named[:MOST_NAMED])}."
+        f"{reason}: {'; '.join(place.about['label'] for place in named[:MOST_NAMED])}"
+        + (f"; and {len(named) - MOST_NAMED} more." if len(named) > MOST_NAMED else ".")
         for reason, named in reasons.items()
         if named
     ]

@@ -13,7 +13,7 @@ from crimeforecast.config import Config
 from crimeforecast.config.sources import IncidentSource
 from crimeforecast.errors import InputError
 from crimeforecast.grid import build_grid
-from crimeforecast.incidents.deliveries.facts import Dated
+from crimeforecast.incidents.deliveries.facts import DatedSource
 from crimeforecast.incidents.deliveries.layouts import Layout, fitted_settings
 from crimeforecast.incidents.reading.intake import combine
 from crimeforecast.incidents.reading.tidy import as_one_table, tidy
@@ -58,7 +58,7 @@ def incidents_as_issued(
     for old in sources:
         history = history_of(config, store, current[old.name])
 
-        def tidy_as_then(table: RawTable, today: Dated, old: IncidentSource = old) -> pa.Table:
+        def tidy_as_then(table: RawTable, today: DatedSource, old: IncidentSource = old) -> pa.Table:
             source = fitted_settings(Layout(table, today), old, [table], zone)
             assert isinstance(source, IncidentSource)
             return tidy(table, source, grid, zone)
@@ -66,4 +66,4 @@ def incidents_as_issued(
         parts = history.parsed(history.log.current(), tidy_as_then, all_columns=True)
         tidied += [(old.name, as_one_table(part)) for _, part in parts]
     rows = combine(tidied, grid, finder=finder_of(config, grid), quiet=True).dated_rows()
-    return replace(Incidents.of(rows, grid, today.today, today.hints), rulings=today.rulings)
+    return replace(Incidents.of(rows, grid, today.today, today.desk_hints), overrides=today.overrides)

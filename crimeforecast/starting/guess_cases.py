@@ -47,26 +47,29 @@ class CaseGuess:
     merged_rows: int = 0
     # The columns that may hold case numbers, the likeliest first, and those that place a row.
     numbers: list[str] = field(default_factory=list, compare=False)
-    where: list[str] = field(default_factory=list, compare=False)
+    place_columns: list[str] = field(default_factory=list, compare=False)
 
 
 def guess_cases(
-    table: RawTable, columns: list[Column], dates: DateGuess, where: list[str], count: str | None
+    table: RawTable, columns: list[Column], dates: DateGuess, place_columns: list[str], count: str | None
 ) -> CaseGuess:
     """The column of case numbers, and the columns that identify a case if it can have several rows.
 
-    `columns` are those that no other key has taken, `where` are those that place a row, and `count` is the
-    column of incidents in a row, if any. The date is part of `one_per`, since many departments start their
-    numbers again each year.
+    `columns` are those that no other key has taken, `place_columns` give a row's position or address, and
+    `count` is the column of incidents in a row, if any. The date is part of `one_per`, since many departments
+    start their numbers again each year.
     """
     when, times = dates.columns, dates.times.values
     codes = cache(lambda name: _codes(table, name))
-    events = pd.DataFrame({name: codes(name) for name in (*when, *where)})
+    events = pd.DataFrame({name: codes(name) for name in (*when, *place_columns)})
     event = events.groupby(list(events), sort=False).ngroup()
     years = times.astype("datetime64[Y]").astype(np.int64)
 
     def score(column: Column) -> float:
-        """An id is nearly unique, and within a year its repeats agree in time and place."""
+        """The share of rows that have a value, times the share that agree with their value's first row.
+
+        They must agree in time and place, and each year is taken apart.
+        """
         is_named = first_match(column.name, _NAMES) < len(_NAMES)
         serial = r"^(?=.*\d)(?!-?\d+[.,]\d+$)\S*( \S+)?$" if is_named else r"^(?=.*\d)[\w/-]{5,}$"
         if column.share(serial) < 0.9:
@@ -80,20 +83,20 @@ def guess_cases(
     chosen = key.choose(candidates)
     case_numbers = [column.name for column in candidates if not _is_row_number(column)]
     case_numbers.sort(key=lambda name: first_match(name, _NAMES) != 1)  # a case's number before a row's id
-    best = CaseGuess(chosen.name if chosen else None, numbers=case_numbers, where=where)
+    best = CaseGuess(chosen.name if chosen else None, numbers=case_numbers, place_columns=place_columns)
     counted = (numbers(table, count) > 0 if count else True) & (events[when] >= 0).all(axis=1)
     for name in (column.name for column in candidates):
         rows = events.assign(**{name: codes(name)})[counted & (codes(name) >= 0)]
-        placed = rows[(rows[where] >= 0).all(axis=1)]
+        placed = rows[(rows[place_columns] >= 0).all(axis=1)]
         moves = placed.duplicated([name, *when]).sum() > placed.duplicated().sum()
-        one_per = [name, *when, *(where if moves else [])]
+        one_per = [name, *when, *(place_columns if moves else [])]
         if (merged := int(rows.duplicated(one_per).sum())) > best.merged_rows:
             best = replace(best, one_per=one_per, merged_rows=merged)
-    if where and not best.one_per and not case_numbers:
-        rows = events[counted & (events[where] >= 0).all(axis=1)]
+    if place_columns and not best.one_per and not case_numbers:
+        rows = events[counted & (events[place_columns] >= 0).all(axis=1)]
         repeats = rows.index[rows.duplicated()]
         if _are_many(times[repeats], len(rows)):
-            return replace(best, one_per=[*when, *where], merged_rows=len(repeats))
+            return replace(best, one_per=[*when, *place_columns], merged_rows=len(repeats))
     return best
 
 
@@ -106,14 +109,14 @@ def beyond_the_sample(
     the rows, and is None for a portal or a database, which would take too long. There `one_per` is simply
     set: it merges only rows with the same number, time and place, so it does no harm where there are none.
     """
-    event = [*dates.columns, *cases.where]
+    event = [*dates.columns, *cases.place_columns]
     if cases.one_per:
         return cases
     if cases.numbers:
         table = read(cases.numbers) if read else None
         repeating = (name for name in cases.numbers if table is None or len(_repeats(table, [name]).rows))
         return next((replace(cases, one_per=[name, *event]) for name in repeating), cases)
-    if read and cases.where:
+    if read and cases.place_columns:
         table = read(event)
         repeats = _repeats(table, event)
         times = read_times(repeats, dates.columns, dates.date_format, timezone, part_of_a_day=True).values

@@ -50,7 +50,6 @@ def test_any_run_of_deliveries_ends_with_every_row_once(nights, keys, whole_days
         (30, 30, 30, {}),
         (30, 35, 30, {}),
         (30, 60, 7, {"reported": "told"}),
-        (100, 30, 7, {"lookback_column": "told"}),
     ],
 )
 def test_an_export_by_report_date_keeps_its_late_reports(mean_delay, length, step, keys):
@@ -60,6 +59,14 @@ def test_an_export_by_report_date_keeps_its_late_reports(mean_delay, length, ste
     for today in range(300 + step, 301 + 6 * step, step):
         assert not history.receive(days(rows, today - length, today, "told"))
     assert history.rows() == as_set(days(rows, 0, today, "told"))
+
+
+def test_a_report_of_a_very_old_offence_does_not_hide_where_an_export_begins():
+    rows = ALL.assign(told=ALL["date"])
+    rows.loc[days(rows, 703, 704).index[0], "date"] = START - 900 * DAY
+    history = MemoryLog(days(rows, 0, 700, "told"), lookback_column="told")
+    assert not history.receive(days(rows, 620, 710, "told"))
+    assert history.rows() == as_set(days(rows, 0, 710, "told"))
 
 
 def test_the_example_at_the_top_of_the_cover_module_is_true(monkeypatch):

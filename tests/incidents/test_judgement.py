@@ -186,14 +186,14 @@ SILENT = ROWS[(ROWS.district != "1") | (ROWS.age > 119)]
 
 def test_the_user_can_say_that_a_recent_fall_is_the_new_level():
     assert concluded(known_of(FIFTH)) == [("outage", None, 7)]
-    known = known_of(FIFTH, rulings=[{"treat_as": "new_level", "first_day": days_ago(49)}])
+    known = known_of(FIFTH, overrides=[{"treat_as": "new_level", "first_day": days_ago(49)}])
     assert concluded(known) == [("new_level", None, 7)]
     assert next_year(known) == pytest.approx(A_YEAR / 5, rel=0.2)
 
 
 def test_the_user_can_say_that_a_lasting_fall_is_an_outage():
     rows = ROWS[(ROWS.age > 154) | (ROWS.luck < 0.2)]
-    known = known_of(rows, rulings=[{"treat_as": "missing", "first_day": days_ago(154)}])
+    known = known_of(rows, overrides=[{"treat_as": "missing", "first_day": days_ago(154)}])
     assert concluded(known) == [("outage", None, 22)]
     assert known.history.findings[0].configured
     assert next_year(known) == pytest.approx(A_YEAR, rel=0.07)
@@ -201,20 +201,20 @@ def test_the_user_can_say_that_a_lasting_fall_is_an_outage():
 
 @pytest.mark.parametrize(("rows", "part"), [(FIFTH, {}), (SILENT, {}), (SILENT, {"district": 1})])
 def test_the_user_can_say_that_the_data_is_complete(rows, part):
-    ruling = {"treat_as": "complete", "first_day": days_ago(120)} | part
-    assert concluded(known_of(rows, rulings=[ruling])) == []
+    override = {"treat_as": "complete", "first_day": days_ago(120)} | part
+    assert concluded(known_of(rows, overrides=[override])) == []
 
 
 def test_a_word_that_the_data_is_complete_does_not_hide_a_feed_that_has_stopped():
-    ruling = {"treat_as": "complete", "first_day": days_ago(200)}
-    assert concluded(known_of(ROWS[ROWS.age > 28], rulings=[ruling])) == [("outage", None, 4)]
+    override = {"treat_as": "complete", "first_day": days_ago(200)}
+    assert concluded(known_of(ROWS[ROWS.age > 28], overrides=[override])) == [("outage", None, 4)]
 
 
 @pytest.mark.parametrize(("part", "share"), [({"district": "2"}, 0.75), ({"offences": "rob*"}, 0.9)])
 def test_the_user_can_say_that_a_part_is_missing(part, share):
     week = Period(days_ago(30), days_ago(23))
-    ruling = {"treat_as": "missing", "first_day": week.start, "last_day": week.end - timedelta(1)} | part
-    history = known_of(ROWS, rulings=[ruling]).history
+    override = {"treat_as": "missing", "first_day": week.start, "last_day": week.end - timedelta(1)} | part
+    history = known_of(ROWS, overrides=[override]).history
     assert history.recorded_share(week) == pytest.approx(share, abs=0.02)
     assert history.recorded_share(Period(week.end, END)) == 1
     # What did come in on those days would otherwise be counted on top of what is allowed for.
@@ -222,9 +222,9 @@ def test_the_user_can_say_that_a_part_is_missing(part, share):
 
 
 @pytest.mark.parametrize("part", [{"district": "9"}, {"offences": "arson"}])
-def test_a_ruling_on_something_unknown_is_refused(part):
+def test_an_override_on_something_unknown_is_refused(part):
     with pytest.raises(InputError, match=r"coverage\[1\]"):
-        known_of(ROWS, rulings=[{"treat_as": "missing", "first_day": END} | part])
+        known_of(ROWS, overrides=[{"treat_as": "missing", "first_day": END} | part])
 
 
 @pytest.mark.parametrize("mean_delay", [2, 40])

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crimeforecast.patrol.hours import Hours
-from crimeforecast.patrol.plans import QUIET_SHARE, Duty, PlannedPlaces, plan_stops, resting, travel_minutes
+from crimeforecast.patrol.plans import QUIET_RATIO, Duty, PlannedPlaces, plan_stops, resting, travel_minutes
 from tests.support.plans import FRIDAY, duty, exact_worth, month_of_plans, scattered, worth_of
 
 
@@ -126,7 +126,7 @@ def test_a_few_incidents_close_no_hour():
     by_hour = np.full((5, 168), 0.5)
     by_hour[0] = 0
     by_hour[0, 14] = 8
-    assert Hours.of(by_hour).own[0].min() > QUIET_SHARE
+    assert Hours.of(by_hour).own[0].min() > QUIET_RATIO
 
 
 def test_a_required_place_is_visited_however_far_and_quiet():

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crimeforecast.config.coverage import Ruling
+from crimeforecast.config.coverage import Override
 from crimeforecast.grid import build_grid
 from crimeforecast.incidents.known import Known
 from crimeforecast.incidents.offences import Counted
@@ -46,9 +46,11 @@ def days_ago(days):
     return END - timedelta(days)
 
 
-def known_of(rows, *patterns, as_of=END, rulings=()):
+def known_of(rows, *patterns, as_of=END, overrides=()):
     usual = {"source": "police", "address": None, "precision": "day", "count": 1, "on_default_point": False}
     usual |= {"ended_at": pd.NaT, "reported_at": pd.NaT}
     table = rows.assign(**{name: value for name, value in usual.items() if name not in rows})
     incidents = Incidents.of(table.reset_index(drop=True), GRID, END + timedelta(1000))
-    return Known(incidents.with_rulings(tuple(Ruling(**keys) for keys in rulings)), Counted(patterns), as_of)
+    return Known(
+        incidents.with_overrides(tuple(Override(**keys) for keys in overrides)), Counted(patterns), as_of
+    )

@@ -11,5 +11,5 @@ does not explain. The other modules give that fit a count and an exposure, and s
     levels          the forecast's rows             the share of each day that the feed holds
     feed_checks     a label's rows, or empty cells  the source's rows
 
-`judgement` runs these in order and applies the user's `rulings`. Other packages start at `known`.
+`judgement` runs these in order and applies the user's `overrides`. Other packages start at `known`.
 """

@@ -16,7 +16,7 @@ from crimeforecast.incidents.coverage.daily import DailyRows
 from crimeforecast.incidents.coverage.delays import Delays
 from crimeforecast.incidents.coverage.findings import Finding
 from crimeforecast.incidents.coverage.judgement import judge_coverage, known_days
-from crimeforecast.incidents.coverage.rulings import ruled_out
+from crimeforecast.incidents.coverage.overrides import rows_declared_missing
 from crimeforecast.incidents.history import Events, History
 from crimeforecast.incidents.offences import categories_of
 from crimeforecast.incidents.table import Incidents
@@ -73,11 +73,11 @@ class KnownCoverage:
 
         `chosen` picks their known rows, with a position or not, and `sources` names where those come from.
         """
-        feed, rulings = self.of_feed(sources), self.incidents.rulings
+        feed, overrides = self.of_feed(sources), self.incidents.overrides
         if not feed.covered.any():
             return feed
         first_covered = feed.days.start + timedelta(int(feed.covered.argmax()))
-        vouched = [ruling.first_day for ruling in rulings if ruling.treat_as == "complete"]
+        vouched = [override.first_day for override in overrides if override.treat_as == "complete"]
         start = max(min([first_covered, *vouched]), feed.days.start, min(start, feed.days.end - timedelta(1)))
         days, delays = Period(start, feed.days.end), self.delays(chosen)
         rows = self.daily_rows(chosen, days, self.incidents.feeds.monthly(sources))
@@ -86,9 +86,9 @@ class KnownCoverage:
             feed.covered[-days.days :],
             reported=delays.daily_shares(days) if delays else np.ones(days.days),
             categories=self.categories,
-            rulings=rulings,
+            overrides=overrides,
         )
-        kept = ~ruled_out(rows, rulings)[rows.chosen & rows.located] if rulings else None
+        kept = ~rows_declared_missing(rows, overrides)[rows.chosen & rows.located] if overrides else None
         return Coverage(days=days, covered=covered, findings=tuple(findings), delays=delays, kept=kept)
 
     def with_findings(

@@ -5,7 +5,7 @@ row. A delivery only gives rows a new `State`, such as current or withdrawn, so 
 `row_states` explains each state. Only the command `forget` deletes rows, which it does in `operations`.
 
 A delivery that looks broken is *held*: it changes nothing until the user accepts it with `--reconcile`.
-Throughout, `ids_last` means that ids are lasting: each stays with its incident, which a row number does not.
+Throughout, `stable_ids` means that each id stays with its incident, which a row number does not.
 
 Start with `comparison`, which takes these steps in turn:
 

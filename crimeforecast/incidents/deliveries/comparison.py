@@ -95,7 +95,7 @@ def compare(
         withdrawn=int(withdrawn.sum()),
         fault=_fault(paired, cover, extent, possible.days.is_another_extract),
         notices=_notices(sides, kept, int(blanked.sum())),
-        reuses_ids=not paired.pairs.ids_last if rows["id"].to_numpy()[sides.new].any() else None,
+        reuses_ids=not paired.pairs.stable_ids if rows["id"].to_numpy()[sides.new].any() else None,
     )
 
 
@@ -115,7 +115,7 @@ def _real_pairs(possible: Paired, cover: Cover) -> Pairs:
     else:
         is_close = looks_same & sides.rows["timed"].to_numpy()[pairs.old]
         is_close |= (pairs.likeness <= Likeness.TIME_AND_PLACE) & mostly_resent
-    return pairs.only(sides.on(cover.spanned)[pairs.old] | same_id | (is_close & (not pairs.ids_last)))
+    return pairs.only(sides.on(cover.spanned)[pairs.old] | same_id | (is_close & (not pairs.stable_ids)))
 
 
 def _lost_their_position(paired: Paired, extent: faults.Extent) -> np.ndarray:

@@ -27,7 +27,7 @@ class Days:
     delivered: np.ndarray  # all of the delivery's rows
     accepted_absent: np.ndarray  # stored rows that are absent, as the user has accepted with `--reconcile`
     unchanged: int  # how many stored rows came again just as they were
-    edited: int  # how many came with the same lasting id, but with another time, place or offence
+    edited: int  # how many came with the same stable id, but with another time, place or offence
 
     @cached_property
     def overlapping(self) -> np.ndarray:

@@ -15,22 +15,22 @@ from crimeforecast.incidents.deliveries.marks import KINDS, NAMES, share_time_or
 CORRECTED_DAYS = 31
 
 
-def erasures_of(marks: pd.DataFrame, ids_last: bool, newest_day: pd.Timestamp) -> pd.DataFrame:
+def erasures_of(marks: pd.DataFrame, stable_ids: bool, newest_day: pd.Timestamp) -> pd.DataFrame:
     """What to store of erased rows: a row for each `mark`, with its `kind` and a number for its `erased_row`.
 
     A mark fits only rows dated from its `first_day` to its `last_day`. That is the erased row's year, since
     case numbers may start again. A mark without the time must not fit the next crime at the same place, so it
     holds for the months around the row, and not after the history's `newest_day`.
     """
-    has_lasting_id = marks["has_id"] & ids_last
-    # With only a day, a row needs a place to be told from others. If it has a lasting id, that does it.
-    is_distinct = marks["timed"] | (marks["placed"] & marks["time"].notna() & ~has_lasting_id)
+    has_stable_id = marks["has_id"] & stable_ids
+    # With only a day, a row needs a place to be told from others. If it has a stable id, that does it.
+    is_distinct = marks["timed"] | (marks["placed"] & marks["time"].notna() & ~has_stable_id)
     # Without a position, two rows with different addresses would share this mark.
     only_address = marks["x"].isna() & marks["address"].notna()
     kept = marks.assign(
         time_position_offence=marks["time_position_offence"].where(is_distinct & ~only_address, 0),
         time_address_offence=marks["time_address_offence"].where(is_distinct, 0),
-        all_but_time=marks["all_but_time"].where(~has_lasting_id, 0),
+        all_but_time=marks["all_but_time"].where(~has_stable_id, 0),
         # The marks of one row get the same number, which is derived from two of them.
         erased_row=((marks["id_and_content"] ^ marks["content"]) // 2).astype(np.int64),
     )
@@ -58,7 +58,7 @@ def could_be_versions(stored: pd.DataFrame, suspects: pd.DataFrame) -> np.ndarra
 
 
 def erased(
-    suspects: pd.DataFrame, erasures: pd.DataFrame, absent: pd.DataFrame, *, ids_last: bool, delivered: int
+    suspects: pd.DataFrame, erasures: pd.DataFrame, absent: pd.DataFrame, *, stable_ids: bool, delivered: int
 ) -> np.ndarray:
     """A mask of the `suspects` that are erased rows. They are marks, from a delivery of `delivered` rows.
 
@@ -71,7 +71,9 @@ def erased(
     unsettled = suspects.assign(number=np.arange(len(suspects)))
     not_found, is_erased = erasures, np.zeros(len(suspects), bool)
     for kind in KINDS:
-        if (kind.needs_lasting_ids and not ids_last) or (kind.name == "all_but_time" and not repeats_history):
+        if (kind.needs_stable_ids and not stable_ids) or (
+            kind.name == "all_but_time" and not repeats_history
+        ):
             continue
         unsettled, absent = _without_pairs(unsettled, absent, kind.name)
         # An erased row that has been found cannot be a second row too, but its case may have more rows.

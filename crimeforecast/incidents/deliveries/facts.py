@@ -22,7 +22,7 @@ from crimeforecast.sources.positions import LON_LAT, parse_crs, project, read_po
 from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text, identifiers, is_text, labels, numbers, without_blank_words
 
-Dated = IncidentSource | PlaceSource  # a source whose rows have dates, and so build up a history
+DatedSource = IncidentSource | PlaceSource  # a source whose rows have dates, and so build up a history
 
 # Rows that agree in these look like the same incident.
 LOOK = ("time", "place", "offence", "count")
@@ -32,7 +32,7 @@ UNDATED = np.iinfo(np.int32).min
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # multiplying by it spreads a number over all 64 bits
 
 
-def read_facts(table: RawTable, source: Dated, timezone: str) -> pa.Table:
+def read_facts(table: RawTable, source: DatedSource, timezone: str) -> pa.Table:
     """The facts of each of the table's rows, in these columns:
 
     time, timed        when it happened, and whether that has a time of day
@@ -102,18 +102,18 @@ def day_numbers(times: np.ndarray | np.datetime64) -> np.ndarray:
     return np.asarray(times).astype("datetime64[D]").astype(np.int64)
 
 
-def named_columns(source: Dated, key: str) -> list[str]:
+def named_columns(source: DatedSource, key: str) -> list[str]:
     """The columns that one key of the configuration names."""
     given = getattr(source, key, None) or ()
     return [given] if isinstance(given, str) else list(given)
 
 
-def times_of(table: RawTable, source: Dated, timezone: str) -> np.ndarray:
+def times_of(table: RawTable, source: DatedSource, timezone: str) -> np.ndarray:
     """When each row happened, on the local clock; NaT if that cannot be read."""
     return read_times(table, source.date or (), source.date_format, timezone, source.ignore_zone).values
 
 
-def positions_of(table: RawTable, source: Dated) -> tuple[np.ndarray, np.ndarray]:
+def positions_of(table: RawTable, source: DatedSource) -> tuple[np.ndarray, np.ndarray]:
     """x and y, in degrees if their CRS is known. Unreadable ones are NaN, and `tidy` later says why."""
     with suppress(InputError):
         found = read_positions(table, source.x, source.y, source.crs)
@@ -124,7 +124,7 @@ def positions_of(table: RawTable, source: Dated) -> tuple[np.ndarray, np.ndarray
     return np.full(len(table.rows), np.nan), np.full(len(table.rows), np.nan)
 
 
-def addresses_of(table: RawTable, source: Dated, chosen: np.ndarray) -> pa.ChunkedArray:
+def addresses_of(table: RawTable, source: DatedSource, chosen: np.ndarray) -> pa.ChunkedArray:
     """The address of each `chosen` row, in capitals, and null for the others."""
     if not (names := named_columns(source, "address")) or not chosen.any():
         return table.optional_column()
@@ -132,7 +132,7 @@ def addresses_of(table: RawTable, source: Dated, chosen: np.ndarray) -> pa.Chunk
     return without_blank_words(pc.utf8_upper(texts))
 
 
-def ids_of(table: RawTable, source: Dated) -> pa.ChunkedArray:
+def ids_of(table: RawTable, source: DatedSource) -> pa.ChunkedArray:
     """Each row's id as text, or null."""
     names = named_columns(source, "id")
     return without_blank_words(identifiers(table.column(names[0]) if names else table.optional_column()))
@@ -145,7 +145,7 @@ def text_digests(texts: pa.ChunkedArray) -> np.ndarray:
         return digests.fetchnumpy()["id"]
 
 
-def labels_of(table: RawTable, source: Dated, key: str) -> pa.DictionaryArray:
+def labels_of(table: RawTable, source: DatedSource, key: str) -> pa.DictionaryArray:
     """The column that `key` names, in capitals and without a full stop, so that respelling is no change."""
     names = named_columns(source, key)
     spelt = labels(table.column(names[0]) if names else table.optional_column())
@@ -158,7 +158,7 @@ def _places(x: np.ndarray, y: np.ndarray, addresses: pa.ChunkedArray) -> np.ndar
     return np.where(np.isnan(x), others, positions).astype(np.uint32)
 
 
-def _empty_columns(table: RawTable, source: Dated) -> np.ndarray:
+def _empty_columns(table: RawTable, source: DatedSource) -> np.ndarray:
     bits = np.zeros(len(table.rows), np.uint8)
     for bit, key in enumerate(WATCHED_KEYS):
         if len(names := named_columns(source, key)) == 1:

@@ -15,13 +15,13 @@ from crimeforecast.incidents.deliveries.facts import among, keys_of
 from crimeforecast.incidents.deliveries.marks import KINDS, NAMES
 
 
-def case_numbers(marks: pd.DataFrame, ids_last: bool) -> np.ndarray:
+def case_numbers(marks: pd.DataFrame, stable_ids: bool) -> np.ndarray:
     """A number for each row, which is the same for the rows of one case.
 
     An id may be a row number, or come round again next year, so rows must also be close in time or place.
     """
     rows = marks.assign(year=marks["day"].dt.year, month=marks["day"].dt.month)
-    has_case_number = (rows["id_alone"].to_numpy() > 0) & ids_last
+    has_case_number = (rows["id_alone"].to_numpy() > 0) & stable_ids
     # Rows that have the same key, other than 0, in any of these are linked.
     links = [
         rows["id_and_time"].to_numpy(),
@@ -39,19 +39,19 @@ def case_numbers(marks: pd.DataFrame, ids_last: bool) -> np.ndarray:
     return connected_components(graph, directed=False)[1]
 
 
-def whole_cases(marks: pd.DataFrame, named: np.ndarray, ids_last: bool) -> np.ndarray:
+def whole_cases(marks: pd.DataFrame, named: np.ndarray, stable_ids: bool) -> np.ndarray:
     """A mask of the `named` rows, the other live rows of their cases, and every version of those."""
     live, chosen = marks["live"].to_numpy(), named.copy()
-    cases = case_numbers(marks[live], ids_last)
+    cases = case_numbers(marks[live], stable_ids)
     chosen[live] = np.isin(cases, cases[named[live]])
     # Each version that is found may lead to an older one.
-    while (found := _versions(marks, chosen, ids_last)).any():
+    while (found := _versions(marks, chosen, stable_ids)).any():
         chosen |= found
     return chosen
 
 
 def erasures_to_keep(
-    marks: pd.DataFrame, chosen: np.ndarray, ids_last: bool, newest_day: pd.Timestamp
+    marks: pd.DataFrame, chosen: np.ndarray, stable_ids: bool, newest_day: pd.Timestamp
 ) -> pd.DataFrame:
     """The erasures of the `chosen` rows, without those that could later drop a row that stays.
 
@@ -60,20 +60,20 @@ def erasures_to_keep(
     live = marks["live"].to_numpy()
     staying = marks[live & ~chosen].melt("day", NAMES, value_name="mark")
     in_use = pd.MultiIndex.from_arrays([staying["mark"], staying["day"].dt.year])
-    current, old = (erasures_of(marks[chosen & own], ids_last, newest_day) for own in (live, ~live))
-    case_kinds = [kind.name for kind in KINDS if kind.needs_lasting_ids]
+    current, old = (erasures_of(marks[chosen & own], stable_ids, newest_day) for own in (live, ~live))
+    case_kinds = [kind.name for kind in KINDS if kind.needs_stable_ids]
     erasures = pd.concat([current.assign(weak=current["kind"].isin(case_kinds)), old.assign(weak=True)])
     shared = pd.MultiIndex.from_arrays([erasures["mark"], erasures["first_day"].dt.year]).isin(in_use)
     return erasures[~(erasures["weak"] & shared)].drop(columns=["kind", "weak"]).drop_duplicates()
 
 
-def _versions(marks: pd.DataFrame, chosen: np.ndarray, ids_last: bool) -> np.ndarray:
+def _versions(marks: pd.DataFrame, chosen: np.ndarray, stable_ids: bool) -> np.ndarray:
     """A mask of the old rows that share a stronger mark with a chosen row than with any row that stays."""
     live, year = marks["live"].to_numpy(), marks["day"].dt.year
-    telling = erasures_of(marks[chosen], ids_last, marks["day"].max())["mark"].to_numpy()
+    telling = erasures_of(marks[chosen], stable_ids, marks["day"].max())["mark"].to_numpy()
     unsettled, found = ~live & ~chosen, np.zeros(len(marks), bool)
     for kind in KINDS:
-        if kind.name == "all_but_time" or (kind.needs_lasting_ids and not ids_last):
+        if kind.name == "all_but_time" or (kind.needs_stable_ids and not stable_ids):
             continue
         own = marks[kind.name].to_numpy()
         keys = keys_of(pd.DataFrame({"mark": own, "year": year}), ["mark", "year"])

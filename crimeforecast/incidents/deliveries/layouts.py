@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from crimeforecast.errors import InputError
-from crimeforecast.incidents.deliveries.facts import Dated, named_columns
+from crimeforecast.incidents.deliveries.facts import DatedSource, named_columns
 from crimeforecast.incidents.reading.placing import wanted_rows
 from crimeforecast.sources.table import MissingColumnError, RawTable, find_column
 from crimeforecast.sources.values import text_sample
@@ -29,15 +29,15 @@ _READING_KEYS = {"where", *COLUMN_KEYS, *(key for keys in COLUMN_KEYS.values() f
 @dataclass(frozen=True)
 class Layout:
     sample: RawTable  # some of its rows
-    source: Dated  # the settings by which they are read
+    source: DatedSource  # the settings by which they are read
 
 
-def settings_of(source: Dated) -> str:
+def settings_of(source: DatedSource) -> str:
     """The keys that say how rows are read, as JSON."""
     return source.model_dump_json(include=_READING_KEYS, exclude_defaults=True)
 
 
-def with_settings(source: Dated, settings: str) -> Dated:
+def with_settings(source: DatedSource, settings: str) -> DatedSource:
     """The same source, with the `settings` that `settings_of` gave at an earlier time."""
     fields, given = type(source).model_fields, json.loads(settings)
     keys = {key: given.get(key) or fields[key].default for key in _READING_KEYS & fields.keys()}
@@ -46,8 +46,10 @@ def with_settings(source: Dated, settings: str) -> Dated:
     )
 
 
-def fitted_settings(layout: Layout, source: Dated, newest: Sequence[RawTable], timezone: str) -> Dated:
-    """How to read a layout: today's `source`, but the layout's own for keys that do not fit.
+def fitted_settings(
+    layout: Layout, source: DatedSource, newest: Sequence[RawTable], timezone: str
+) -> DatedSource:
+    """How to read a layout: by `source`, but by `layout.source` for the keys that do not fit.
 
     A key does not fit if the layout lacks its column, or spells it otherwise than the `newest` rows do.
     """
@@ -65,7 +67,7 @@ def fitted_settings(layout: Layout, source: Dated, newest: Sequence[RawTable], t
     return source.model_copy(update=earlier)
 
 
-def same_layout(one: RawTable, other: RawTable, source: Dated) -> bool:
+def same_layout(one: RawTable, other: RawTable, source: DatedSource) -> bool:
     """Whether two tables have the same columns, with dates and coordinates spelt alike."""
     return (
         (one.geometry, one.crs) == (other.geometry, other.crs)
@@ -74,7 +76,7 @@ def same_layout(one: RawTable, other: RawTable, source: Dated) -> bool:
     )
 
 
-def spelt_alike(one: RawTable, other: RawTable, source: Dated, key: str) -> bool:
+def spelt_alike(one: RawTable, other: RawTable, source: DatedSource, key: str) -> bool:
     """Whether a key's column is written alike in both: feet do not look like degrees, nor 1/2/23 like ISO."""
 
     def patterns(table: RawTable, name: str) -> set[str]:
@@ -88,7 +90,7 @@ def spelt_alike(one: RawTable, other: RawTable, source: Dated, key: str) -> bool
     return all(patterns(one, name) & patterns(other, name) for name in named_columns(source, key)[:1])
 
 
-def _has(table: RawTable, source: Dated, key: str) -> bool:
+def _has(table: RawTable, source: DatedSource, key: str) -> bool:
     """Whether the table has what a key needs."""
     try:
         for name in named_columns(source, key):

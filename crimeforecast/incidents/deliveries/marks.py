@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crimeforecast.incidents.deliveries import facts
-from crimeforecast.incidents.deliveries.facts import Dated, among, named_columns
+from crimeforecast.incidents.deliveries.facts import DatedSource, among, named_columns
 from crimeforecast.sources.table import RawTable, find_column
 from crimeforecast.sources.values import as_text, identifiers, without_blank_words
 
@@ -25,7 +25,7 @@ class Kind(NamedTuple):
     name: str  # of its column in `marks_of`
     text: str  # SQL for what is digested. A row has no such mark if a value that `||` joins is missing
     of_case: bool = False  # it holds a case number, so it also fits the case's other rows
-    needs_lasting_ids: bool = False  # it would fit a stranger if ids were mere row numbers
+    needs_stable_ids: bool = False  # it would fit a stranger if ids were mere row numbers
 
 
 # The strongest evidence first. The letters keep equal values in different kinds apart. `content` is the text
@@ -57,7 +57,7 @@ FROM (
 """
 
 
-def marks_of(table: RawTable, source: Dated, timezone: str) -> pa.Table:
+def marks_of(table: RawTable, source: DatedSource, timezone: str) -> pa.Table:
     """A row for each of the table's: a column for each of `KINDS`, with 0 where the row has no such mark.
 
     Beside them are the values by which cases are told apart and shown, which are never stored: `time`, `day`

@@ -33,10 +33,10 @@ class Pairs:
     old: np.ndarray
     new: np.ndarray
     likeness: np.ndarray
-    ids_last: bool  # whether an id stays with its incident from one delivery to the next
+    stable_ids: bool  # whether an id stays with its incident from one delivery to the next
 
     def only(self, chosen: np.ndarray) -> "Pairs":
-        return Pairs(self.old[chosen], self.new[chosen], self.likeness[chosen], self.ids_last)
+        return Pairs(self.old[chosen], self.new[chosen], self.likeness[chosen], self.stable_ids)
 
 
 def pair(rows: pd.DataFrame, stored: np.ndarray, sent: np.ndarray) -> Pairs:
@@ -66,9 +66,9 @@ def pair(rows: pd.DataFrame, stored: np.ndarray, sent: np.ndarray) -> Pairs:
 
     has_id, timed, placed = ids[at] > 0, own["timed"].to_numpy(), own["place"].to_numpy() > 0
     new_with_id, stored_with_id = own[is_new & has_id], own[~is_new & has_id]
-    ids_last = _ids_last(new_with_id, stored_with_id)
+    stable_ids = _ids_last(new_with_id, stored_with_id)
     match(Likeness.ID, ["id", *LOOK], has_id)
-    if ids_last:
+    if stable_ids:
         for same in (["time", "place"], ["date", "offence"], ["date"]):
             match(Likeness.ID, ["id", "count", *same], has_id)
         # A row whose date was corrected.
@@ -77,7 +77,7 @@ def pair(rows: pd.DataFrame, stored: np.ndarray, sent: np.ndarray) -> Pairs:
             match(Likeness.ID, ["id", "count", "place", "offence"], has_id & placed)
     match(Likeness.LOOK, list(LOOK))
     # Rows with different ids that last are different incidents, unless they look just the same.
-    without_id = ~(has_id & ids_last)
+    without_id = ~(has_id & stable_ids)
     match(Likeness.TIME_AND_PLACE, ["time", "count", "place"], without_id & placed)
     match(Likeness.TIME, ["time", "count", "offence"], without_id & timed)
     match(Likeness.TIME, ["time", "count"], without_id & timed)
@@ -87,7 +87,7 @@ def pair(rows: pd.DataFrame, stored: np.ndarray, sent: np.ndarray) -> Pairs:
             Likeness.TIME, ["time", "count", "offence"], without_id & (own["x"].notna().to_numpy() != losing)
         )
     old, new, likeness = (np.concatenate(column) for column in zip(*found, strict=True))
-    return Pairs(old, new, likeness, ids_last)
+    return Pairs(old, new, likeness, stable_ids)
 
 
 def _ids_last(new: pd.DataFrame, stored: pd.DataFrame) -> bool:

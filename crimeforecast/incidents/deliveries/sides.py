@@ -33,7 +33,7 @@ class Sides:
         self.last_day = int(self.day.max(where=self.dated, initial=0))
         self.first_day = int(self.day.min(where=self.dated, initial=self.last_day))
 
-        # The history: its rows now, those that it has ever had, and those whose absence `--reconcile` accepted.
+        # The history: its rows now, all that it has ever had, and those whose absence `--reconcile` accepted.
         self.current = is_in(states, State.CURRENT, State.KEPT)
         self.stored = self.current | is_in(states, State.WITHDRAWN, State.REMOVED)
         self.accepted_absent = is_in(states, State.KEPT, State.REMOVED)
@@ -99,7 +99,7 @@ class Paired:
         sides, pairs = self.sides, self.pairs
         accepted = self.absent & sides.accepted_absent
         unchanged = int((sides.sent & self.could_come).sum())
-        if not pairs.ids_last and sides.rows["id"].to_numpy()[pairs.new].any():
+        if not pairs.stable_ids and sides.rows["id"].to_numpy()[pairs.new].any():
             unchanged += int((pairs.likeness == Likeness.LOOK).sum())  # only their row numbers differ
         differ = keys_of(sides.rows, LOOK, pairs.old) != keys_of(sides.rows, LOOK, pairs.new)
         return Days(
@@ -108,7 +108,7 @@ class Paired:
             delivered=sides.by_day(sides.sent & sides.asked_for),
             accepted_absent=sides.by_day(accepted),
             unchanged=unchanged,
-            edited=int(differ.sum()) if pairs.ids_last else 0,
+            edited=int(differ.sum()) if pairs.stable_ids else 0,
         )
 
     def absent_before(self, start: int) -> int:

@@ -95,7 +95,7 @@ def awaiting_acceptance(deliveries: Sequence[Row]) -> list[Row]:
     return chosen
 
 
-def ids_last(history: SourceHistory) -> bool:
+def has_stable_ids(history: SourceHistory) -> bool:
     """Whether the source's ids are stable. They are unless at least half of its deliveries reused some.
 
     Only the deliveries that could show it are counted.

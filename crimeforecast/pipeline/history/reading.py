@@ -16,7 +16,7 @@ import pyarrow as pa
 from crimeforecast.config import Config
 from crimeforecast.config.area import Area
 from crimeforecast.config.sources import IncidentSource
-from crimeforecast.incidents.deliveries.facts import Dated, read_facts
+from crimeforecast.incidents.deliveries.facts import DatedSource, read_facts
 from crimeforecast.incidents.deliveries.layouts import Layout, fitted_settings, settings_of, with_settings
 from crimeforecast.incidents.deliveries.marks import marks_of
 from crimeforecast.sources.conditions import mentions
@@ -34,7 +34,7 @@ from crimeforecast.workers import in_threads
 BATCH_ROWS = 200_000
 # So few rows cannot show how their dates are spelt, and are parsed with a sample of their layout.
 FEW_ROWS = 100
-Parser = Callable[[RawTable, Dated], pa.Table]
+Parser = Callable[[RawTable, DatedSource], pa.Table]
 
 
 class SourceHistory:
@@ -43,11 +43,11 @@ class SourceHistory:
     Arguments called `numbers` are row numbers of the log, in rising order.
     """
 
-    def __init__(self, mirror: Mirror, source: Dated, area: Area) -> None:
+    def __init__(self, mirror: Mirror, source: DatedSource, area: Area) -> None:
         self.mirror, self.log, self.source, self.area = mirror, mirror.log, source, area
         self._samples: dict[int, RawTable] = {}
 
-    def settings(self, layout: int) -> Dated:
+    def settings(self, layout: int) -> DatedSource:
         """The settings by which to read a layout: today's where they fit its columns, else its old ones."""
         stored = with_settings(self.source, self.log.rows.layouts()[layout]["settings"])
         if stored == self.source:
@@ -145,12 +145,17 @@ def history_of(config: Config, store: Store, source: IncidentSource, stamp: str 
     return SourceHistory(mirror, source, config.area)
 
 
-def _is_wanted(source: Dated | None, extra: set[str], column: str) -> bool:
+def _is_wanted(source: DatedSource | None, extra: set[str], column: str) -> bool:
     return source is None or column in extra or is_used(source, column)
 
 
 def _parse_batch(
-    parse: Parser, source: Dated, wanted: Wanted, sample: RawTable, names: dict[str, str], chunks: list[Chunk]
+    parse: Parser,
+    source: DatedSource,
+    wanted: Wanted,
+    sample: RawTable,
+    names: dict[str, str],
+    chunks: list[Chunk],
 ) -> pa.Table:
     """With a column `row`. The sample goes with the batch, as a few rows cannot show how they are spelt."""
     tables = [chunk.read(wanted) for chunk in chunks]

@@ -16,7 +16,7 @@ from crimeforecast.errors import InputError
 from crimeforecast.incidents.deliveries import erasure
 from crimeforecast.incidents.deliveries.layouts import same_layout, settings_of
 from crimeforecast.incidents.deliveries.marks import marks_of
-from crimeforecast.pipeline.history.judging import ids_last, judge_from
+from crimeforecast.pipeline.history.judging import has_stable_ids, judge_from
 from crimeforecast.pipeline.history.known_rows import KnownRows
 from crimeforecast.pipeline.history.reading import SourceHistory
 from crimeforecast.row_states import State, is_in
@@ -148,7 +148,11 @@ class _Writer:
         marks = pd.concat([own for _, own in self._suspects], ignore_index=True)
         delivered = len(marks) + sum(len(numbers) for file in self._sent for numbers in file)
         not_erased = ~erasure.erased(
-            marks, self._erasures, self._absent(marks), ids_last=ids_last(self._history), delivered=delivered
+            marks,
+            self._erasures,
+            self._absent(marks),
+            stable_ids=has_stable_ids(self._history),
+            delivered=delivered,
         )
         ends = np.cumsum([len(own) for _, own in self._suspects])
         for (batch, _), chosen in zip(self._suspects, np.split(not_erased, ends[:-1]), strict=True):

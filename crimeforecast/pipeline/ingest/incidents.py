@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from crimeforecast.config import Config
 from crimeforecast.errors import DataWarning
-from crimeforecast.incidents.deliveries.facts import Dated, ids_of, named_columns, read_facts
+from crimeforecast.incidents.deliveries.facts import DatedSource, ids_of, named_columns, read_facts
 from crimeforecast.incidents.reading.intake import combine
 from crimeforecast.incidents.reading.tidy import REASONS, as_one_table, tidy
 from crimeforecast.pipeline.addresses import remembering_finder
@@ -61,7 +61,7 @@ def _tidied(store: Store, history: SourceHistory, parse: Parser) -> Iterator[pa.
 def _store_withdrawn(store: Store, history: SourceHistory) -> None:
     """Fills `withdrawn_rows`, with no address or position: a row may be withdrawn to protect someone."""
 
-    def withdrawn_columns(table: RawTable, source: Dated) -> pa.Table:
+    def withdrawn_columns(table: RawTable, source: DatedSource) -> pa.Table:
         facts = read_facts(table, source, history.area.timezone)
         offence = labels(table.optional_column(*named_columns(source, "offence"))).cast(pa.string())
         columns = {"id": ids_of(table, source), "occurred_at": facts["time"], "offence": offence}

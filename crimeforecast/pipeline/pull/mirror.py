@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from crimeforecast.config import Config
 from crimeforecast.config.sources import IncidentSource, Source
 from crimeforecast.errors import HeldError, held_message
-from crimeforecast.incidents.deliveries.facts import Dated, read_facts
+from crimeforecast.incidents.deliveries.facts import DatedSource, read_facts
 from crimeforecast.incidents.deliveries.faults import lost_undated_rows
 from crimeforecast.incidents.deliveries.lookback import Lookback
 from crimeforecast.pipeline.history.reading import SourceHistory
@@ -82,7 +82,7 @@ class Refresh:
 
     def _history(self) -> SourceHistory | None:
         """The feed's log of dated rows. None if its sources have no `date`."""
-        source = next((each for each in self.sources if isinstance(each, Dated) and each.date), None)
+        source = next((each for each in self.sources if isinstance(each, DatedSource) and each.date), None)
         if source and len(self.sources) > 1:  # each may want other rows
             source = source.model_copy(update={"where": None})
         return SourceHistory(self.mirror, source, self.config.area) if source else None
@@ -127,7 +127,7 @@ class Refresh:
         mirror.note_version((mirror.key, mirror.undated.digest()), mirror.undated.count())
         return {"outcome": ACCEPTED, "notices": None}
 
-    def _date_columns(self, source: Dated) -> list[str]:
+    def _date_columns(self, source: DatedSource) -> list[str]:
         """The columns that hold a row's date, as the feed spells them."""
         state = self.mirror.state
         names = [source.lookback_column] if source.lookback_column else source.date or ()

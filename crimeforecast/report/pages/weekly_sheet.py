@@ -38,7 +38,8 @@ MAIL_KEY = (
     "them on up to one change in twenty."
 )
 MOST_NAMED = 3
-FEWEST_FOR_A_SHARE = 10  # a change from a lower count gets no percentage: 1 to 2 would be "+100%"
+# A change from a lower count gets a percentage only if it is marked: 1 to 2 would be "+100%".
+FEWEST_FOR_A_PERCENTAGE = 10
 _TITLES = {ALL_CRIME: "all crime"} | {
     name: title for name, title in CATEGORIES.items() if name not in NO_CRIMES
 }
@@ -85,7 +86,7 @@ class Sheet:
         Each is a row and the period that it is compared with: "before" or "last_year". Rises come first, and
         a category appears once, for its shortest span.
         """
-        rows = [row for rows in self.spans.values() for row in rows if row["style"] != "apart"]
+        rows = [row for rows in self.spans.values() for row in rows if row["category"] not in NO_CRIMES]
         found: dict[str, tuple[Row, str]] = {}
         for direction, row, comparison in product(MARKS, rows, COMPARISONS):
             is_chosen = row[f"watch_on_{comparison}"] if watched else row[f"verdict_on_{comparison}"] in MARKS
@@ -101,7 +102,8 @@ class Sheet:
     @property
     def crimes(self) -> list[tuple[Row, ...]]:
         """For each category of crime, its row in each span."""
-        return [line for line in zip(*self.spans.values(), strict=True) if line[0]["style"] != "apart"]
+        lines = zip(*self.spans.values(), strict=True)
+        return [line for line in lines if line[0]["category"] not in NO_CRIMES]
 
     @property
     def _total(self) -> Row:
@@ -190,7 +192,7 @@ def _marked(row: Row, comparison: str) -> str:
     share, mark = row[f"change_on_{comparison}"], MARKS.get(row[f"verdict_on_{comparison}"], "")
     if row[f"watch_on_{comparison}"]:
         mark = WATCH_MARKS[_direction(row, comparison)]
-    show_share = share is not None and (mark or row[comparison] >= FEWEST_FOR_A_SHARE)
+    show_share = share is not None and (mark or row[comparison] >= FEWEST_FOR_A_PERCENTAGE)
     return f"{change(share) if show_share else ''}{mark}".strip()
 
 
