@@ -1,6 +1,7 @@
 """Prints rows and lines for a person, or as CSV or JSON for another program.
 
-Text from a feed is made harmless first: it cannot control the terminal or run as a spreadsheet formula.
+A feed's text may hold control characters, which a terminal would obey. Lines and a table's values have them
+replaced by spaces; column names do not. CSV keeps them, and escapes only spreadsheet formulas.
 """
 
 import csv
@@ -35,7 +36,7 @@ def print_json(value: object) -> None:
 def print_lines(*lines: str, file: TextIO | None = None) -> None:
     """Print each line, with its control characters replaced by spaces."""
     for line in lines:
-        print(_cell(line), file=file)
+        print(_printable(line), file=file)
 
 
 def _spreadsheet_cell(value: object) -> object:
@@ -43,7 +44,7 @@ def _spreadsheet_cell(value: object) -> object:
 
 
 def _print_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    lines = [list(names), *([_cell(value) for value in row] for row in rows)]
+    lines = [list(names), *([_printable(value) for value in row] for row in rows)]
     widths = [max(len(line[column]) for line in lines) for column in range(len(names))]
     numeric = [
         any(isinstance(row[column], int | float | Decimal) for row in rows) for column in range(len(names))
@@ -56,7 +57,7 @@ def _print_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> None
         print("  ".join(cells).rstrip())
 
 
-def _cell(value: object) -> str:
+def _printable(value: object) -> str:
     """A value as text without control characters, which a terminal would obey."""
     text = "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
     return CONTROL_CHARACTERS.sub(" ", text)

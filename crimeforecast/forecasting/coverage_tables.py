@@ -13,6 +13,10 @@ SHOWN_DELAYS = {"same_day": 0, "within_a_week": 7, "within_a_month": 30}
 
 
 def coverage_tables(question: Question) -> dict[str, pd.DataFrame]:
+    """The store's tables `coverage` (a row for each `Finding`), `coverage_gaps` and `report_delays`.
+
+    The time before the history starts counts as a gap, back to `GAP_YEARS` before the as-of date.
+    """
     history, as_of = question.known.history, question.as_of
     gaps = [Period(YEAR.shift(as_of, -GAP_YEARS), history.start), *history.gaps(as_of)]
     findings = [
@@ -37,7 +41,11 @@ def coverage_tables(question: Question) -> dict[str, pd.DataFrame]:
 
 
 def _report_delays(question: Question) -> pd.DataFrame:
-    """The share of incidents reported within a day, week and month: overall, and by category."""
+    """The shares of incidents that were reported on the same day, within a week and within a month.
+
+    The row with no category is for all of the forecast's offences. If those span several categories, each has
+    a row too. The table is empty if no source gives report dates.
+    """
     known, coverage = question.known, question.known.coverage
     if known.history.delays is None:
         return pd.DataFrame()

@@ -5,7 +5,8 @@ forecast counts. A house that is burgled, or a bar with many assaults, is not on
 if it has enough incidents, and a home counts as one, however often the police were called there.
 
 The functions take arrays with an entry for each incident: `place` numbers its place, from 0 to `places` - 1,
-or is -1 for none; `count` is what it counts for; and `home` is from `Homes.among`.
+or is -1 for none, and `home` is from `Homes.among`. `count` is usually 1, and is negative for a retraction.
+A caller may pass `Events.evidence` as `count`, so that an event with several rows counts once.
 """
 
 import numpy as np
@@ -26,9 +27,13 @@ class Homes:
     def __init__(
         self, rows: pd.DataFrame, point: np.ndarray, corrections: Corrections, unit_m: float
     ) -> None:
-        """`point` is each row's from `points_of`, and `unit_m` the length of the CRS's unit in metres."""
+        """`point` numbers each row's position, as `points_of` does, and is -1 for a row with no cell.
+
+        `unit_m` is the length of the CRS's unit in metres.
+        """
         offences = [classify(label, corrections) for label in labels_of(rows["offence"].array)]
         self._point, self._points, self._codes = point, point.max(initial=-1) + 1, rows["offence"].array.codes
+        # A private offence is sexual or domestic. A sensitive one is private, stalking or harassment.
         self._private = np.array([offence.private for offence in offences])
         sensitive = self._private | [offence.stalking for offence in offences]
         # A welfare check or an arrest at the address says nothing against its being a home.
@@ -45,6 +50,9 @@ class Homes:
         """A number for each row's home, or `NO_HOME`, judged by the `known` rows. None if there is no home.
 
         `known` is a mask over the first rows of the table, and picks only rows that have a point.
+
+        Nearby points are joined into one address only if each has a sensitive row. An address is a home if it
+        has more sensitive rows than rows of other crimes. Each row has one vote, whatever its `count`.
 
         Every row at a home belongs to it, whatever its offence: a broken door there may be part of the same
         abuse. At any other address, only the sexual and domestic rows are at a home, such as a flat above a
@@ -112,7 +120,7 @@ def can_be_shown(
 
 
 def _home_totals(place: np.ndarray, count: np.ndarray, home: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The place and the net incidents of each home that has any there."""
+    """The place and the total `count` of each pair of place and home whose total is above zero."""
     rows = (home != NO_HOME) & (place >= 0)
     keys, pair = np.unique((place[rows].astype(np.int64) << 32) + home[rows], return_inverse=True)
     totals = np.bincount(pair, count[rows])

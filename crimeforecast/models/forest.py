@@ -1,8 +1,8 @@
 """A random forest that predicts each cell's count in one forecast period that the data fully covers.
 
-Settings: `split_predictors`, how many predictors each split may choose from, and `node_size`, the most that a
-node may hold and not be split. A size of 1 is a year's worth of one cell's rows, such as 52 weekly ones,
-since a week's row says far less than a year's.
+It has two settings. `split_predictors` is the number of predictors that each split may choose from, and
+`node_size` is the size up to which a node is not split. A size of 1 is a year's worth of one cell's rows,
+such as 52 weekly ones, since a week's row says far less than a year's.
 """
 
 import os
@@ -16,7 +16,7 @@ from crimeforecast.models.base import Model, Settings, Training
 
 TREES = 100  # more would only take longer
 SPLIT_SHARE, NODE_SIZE = 0.3, 5  # untuned: about a third of the predictors and five rows, as is usual
-DRAWS_A_ROW = 0.6  # each tree's bootstrap sample, as a share of the rows
+BOOTSTRAP_SHARE = 0.6  # each tree's bootstrap sample, as a share of the rows
 # Splits that explain less of the variance than this only pick single incidents out of quiet cells.
 MIN_GAIN = 2e-5
 
@@ -24,8 +24,8 @@ MIN_GAIN = 2e-5
 class Forest(Model):
     """Bags scikit-learn's decision trees, without using its `RandomForestRegressor`.
 
-    That class draws rows in proportion to their weights. Here the quiet rows are a sample with large weights,
-    so each of its trees would see few of the incidents.
+    That class draws rows in proportion to their weights. Here the rows with no incident are a sample with
+    large weights, so each of its trees would see few of the incidents.
     """
 
     slow = True
@@ -50,7 +50,7 @@ class Forest(Model):
 
         def grow(seed: int) -> DecisionTreeRegressor:
             rows = np.random.default_rng(seed).integers(
-                len(rates), size=_rounded_share(len(rates), DRAWS_A_ROW)
+                len(rates), size=_rounded_share(len(rates), BOOTSTRAP_SHARE)
             )
             return DecisionTreeRegressor(
                 max_features=min(int(split_predictors), len(self.predictors)),

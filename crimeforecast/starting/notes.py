@@ -10,13 +10,16 @@ from crimeforecast.sources.positions import LON_LAT
 from crimeforecast.sources.table import RawTable
 from crimeforecast.starting.survey import Survey
 
-MIN_DAYS = 28
+MIN_DAYS = 28  # the least history that a forecast needs
 
 
 def notes(
     found: Survey, table: RawTable, name: str, boundary: shapely.Geometry, complete: bool
 ) -> Iterator[str]:
-    """The lines, for an area called `name`. `complete` says that `table` spans all of the source's dates."""
+    """The lines that describe what was `found` in `table`, for an area called `name`.
+
+    `table` may be a sample of the source. `complete` says that it spans all of the source's dates.
+    """
     dates, cases, position, rows = found.dates, found.cases, found.position, len(table.rows)
     looked = f"{rows:,} rows" + (f" of about {round(rows / table.share, -3):,.0f}" if table.share < 1 else "")
     inside = shapely.intersects_xy(boundary, found.lon, found.lat).sum()
@@ -59,7 +62,7 @@ def notes(
         )
     if len(found.offences):
         yield counted_line(found.placed_offences.to_dict(), Counted())
-        if masked := unplaced_notice(found.offences.to_dict(), found.placed_offences.to_dict(), Counted()):
-            yield masked
+        if unplaced := unplaced_notice(found.offences.to_dict(), found.placed_offences.to_dict(), Counted()):
+            yield unplaced
     if complete and found.days < MIN_DAYS:
         yield f"It spans about {found.days} days. `ingest` works, but a forecast needs {MIN_DAYS} or more."

@@ -1,7 +1,9 @@
 """Finds the stops in a batch of pings: which unit stood or walked at which place, and from when to when.
 
-A stop is a run of slow steps at one place, so the drive in and out is no part of it. Time spent at a police
-station beside a hotspot is left out. The result holds no position.
+A step leads from one ping to the next, and is slow if the unit stood or walked while not on a call. A stay is
+a run of slow steps at one place, so the drive in and out is no part of it. A unit is at a place when it is
+inside the place's shape or within `fences.REACH_M` of it. A stop is a stay that is long enough, less any time
+at a police station. The result holds no position.
 """
 
 import numpy as np
@@ -15,17 +17,18 @@ from crimeforecast.patrol.visits.tracks import SLOWEST_PING_S, Pings, Tracks
 
 SHORTEST_STOP_S = 180  # a wait at a red light is shorter
 PARKED_S = HOUR_S  # a car that stands this long outside a shape is not there for the hotspot
-OFF_DUTY_S = 2 * HOUR_S  # without a ping
+OFF_DUTY_S = 2 * HOUR_S  # a unit that sends no ping for longer is taken to be off duty
 STATION_SIGNS = 3  # hours parked or shift changes that make a spot a station; at least one for each day
-# A stop this near to a station is at the station: if it is inside the hotspot's shape, and if it is outside.
+# A stay this near to a station is at the station. The limit is tighter for a stay inside a place's shape.
 STATION_INSIDE_M, STATION_OUTSIDE_M = 25, 75
 COLUMNS = ["layer", "place", "unit", "started", "ended"]
 
 
 def find_stops(pings: Pings, fences: Fences, stations: np.ndarray) -> pd.DataFrame:
-    """A row for each stop, in `COLUMNS`. `stations` are shapes in metres.
+    """A row for each stop, in `COLUMNS`. Times are in seconds, and `stations` are shapes in metres.
 
-    A stop that the batch's start or end cuts off is kept however short it is, as another batch has the rest.
+    Each layer, which is one set of places such as a list or its plans, is searched separately. A stay that
+    includes its unit's first or last ping is kept however short it is, as another batch may have the rest.
     """
     layers = np.unique(fences.layer)
     if len(pings.time) < 2 or not len(layers):
@@ -34,7 +37,7 @@ def find_stops(pings: Pings, fences: Fences, stations: np.ndarray) -> pd.DataFra
     found = []
     for layer in layers:
         place, outside = _places(tracks, fences[fences.layer == layer])
-        # Stays outside a shape are judged apart, or a car that leaves the station next door would be lost.
+        # Stays are split at the shape's edge, so that a visit is not dropped with the station next door.
         stays = _stays(tracks, np.where(place >= 0, 2 * place + outside, -1))
         stays["outside"] = outside[stays.first_ping]
         for stay in stays[_at_a_station(stays, stations, days)].itertuples():
@@ -45,10 +48,14 @@ def find_stops(pings: Pings, fences: Fences, stations: np.ndarray) -> pd.DataFra
 
 
 def _stays(tracks: Tracks, place: np.ndarray) -> pd.DataFrame:
-    """Every run of slow steps at one place, however short. `place` is each ping's, or -1."""
+    """A row for each stay, however short. `place` is each ping's place, or -1.
+
+    `x` and `y` are its mean position. `cut_off` says that it includes its unit's first or last ping.
+    `shift_change` says that the unit's pings begin or cease there, but not both; the batch's edges count.
+    """
     pings, time = tracks.pings, tracks.pings.time
     step = np.flatnonzero(tracks.slow & (place[:-1] >= 0) & (place[:-1] == place[1:]))
-    # Noise and wild jumps leave a few steps out of a run. A call ends it.
+    # GPS errors make a few steps look fast, so a brief break does not end a stay. A call for service does.
     before, after, calls = step[:-1] + 1, step[1:], (~pings.patrol).cumsum()
     pause = time[after] - time[before]
     brief = (pause <= SLOWEST_PING_S) | ((after - before <= 3) & (pause <= 3 * SLOWEST_PING_S))
@@ -59,8 +66,8 @@ def _stays(tracks: Tracks, place: np.ndarray) -> pd.DataFrame:
 
     started, ended = edge_times(tracks, first, last, inwards=1), edge_times(tracks, last, first, inwards=-1)
     around = np.pad(tracks.seconds, 1, constant_values=np.inf)
-    lead, trail = around[first], around[last + 1]
-    # Two or three rare pings may be of a car in traffic, unless they are at one spot.
+    gap_before, gap_after = around[first], around[last + 1]
+    # A few pings over a short time may be of a car in traffic, unless it stood still throughout.
     is_real = (span >= SLOWEST_PING_S) | (np.bincount(run, tracks.still[step]) == last - first)
     return pd.DataFrame(
         {
@@ -73,21 +80,25 @@ def _stays(tracks: Tracks, place: np.ndarray) -> pd.DataFrame:
             "first_ping": first,
             "last_ping": last,
             "long_enough": is_real & (ended - started >= SHORTEST_STOP_S),
-            "cut_off": np.isinf(lead) | np.isinf(trail),
-            "shift_change": (lead > OFF_DUTY_S) != (trail > OFF_DUTY_S),
+            "cut_off": np.isinf(gap_before) | np.isinf(gap_after),
+            "shift_change": (gap_before > OFF_DUTY_S) != (gap_after > OFF_DUTY_S),
         }
     )
 
 
 def _places(tracks: Tracks, fences: Fences) -> tuple[np.ndarray, np.ndarray]:
-    """Each ping's place, and whether it is outside the shape. A halt is looked up only once."""
+    """Each ping's place, and whether it is outside that place's shape.
+
+    The place is -1 if none is within reach, or if the ping is in no slow step.
+    """
     spot, time = tracks.spot, tracks.pings.time
     slow = np.flatnonzero(np.append(tracks.slow, False) | np.append(False, tracks.slow))
+    # The pings of a halt share one position, so only the first is looked up.
     is_new = np.append(True, (np.diff(spot[slow]) != 0) | (np.diff(slow) > 1))[: len(slow)]
-    asked, answer = slow[is_new], is_new.cumsum() - 1
+    looked_up, lookup = slow[is_new], is_new.cumsum() - 1
     place, outside = np.full(len(spot), -1), np.ones(len(spot), bool)
-    nearest, distance = fences.nearest(spot[asked].real, spot[asked].imag, time[asked])
-    place[slow], outside[slow] = nearest[answer], distance[answer] > 0
+    nearest, distance = fences.nearest(spot[looked_up].real, spot[looked_up].imag, time[looked_up])
+    place[slow], outside[slow] = nearest[lookup], distance[lookup] > 0
     return place, outside
 
 
@@ -105,7 +116,7 @@ def _at_a_station(stays: pd.DataFrame, stations: np.ndarray, days: int) -> np.nd
     squares, square = np.unique(stays[["x", "y"]][signs > 0].round(-1), axis=0, return_inverse=True)
     suspects, signs = shapely.points(squares), np.bincount(square, signs[signs > 0])
     one, other = shapely.STRtree(suspects).query(suspects, "dwithin", STATION_OUTSIDE_M / 2)
-    shown = suspects[np.bincount(one, signs[other], len(suspects)) >= max(STATION_SIGNS, days)]
+    inferred = suspects[np.bincount(one, signs[other], len(suspects)) >= max(STATION_SIGNS, days)]
     reach = np.where(outside, STATION_OUTSIDE_M, STATION_INSIDE_M)
-    near = shapely.STRtree(np.concatenate([stations, shown])).query(spots, "dwithin", reach)[0]
+    near = shapely.STRtree(np.concatenate([stations, inferred])).query(spots, "dwithin", reach)[0]
     return parked | np.isin(np.arange(len(stays)), near)

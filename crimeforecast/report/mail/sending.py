@@ -54,13 +54,13 @@ def send_mail(config: Config, store: Store, dry_run: bool = False, retry_unknown
         drafts = [
             path for mailing in mailings for path in _write_drafts(config.email, store, config.out, mailing)
         ]
-        for recipient, message, attempt in _daily(config, store, skip_outcomes=()):
+        for recipient, message, attempt in _daily_mail(config, store, skip_outcomes=()):
             kind = "morning" if attempt["message_id"].startswith("<morning.") else "plans"
             name = f"{kind}-{attempt['as_of']}-{slug(attempt['district'] or 'all')}"
             drafts.append(_write_draft(config.out, name, recipient, message))
     else:
-        due = _due(config, config.email, store, mailings, retry_unknown)
-        daily = _daily(config, store, skip_outcomes=("sent",) if retry_unknown else ("sent", "unknown"))
+        due = _due_mailings(config, config.email, store, mailings, retry_unknown)
+        daily = _daily_mail(config, store, skip_outcomes=("sent",) if retry_unknown else ("sent", "unknown"))
         _mail_troubles(config, config.email, store)
         failures = _send(
             config.email, store, config.out, chain(_briefings(config.email, store, config.out, due), daily)
@@ -94,7 +94,10 @@ def mail_failure(config: Config, message: str) -> None:
 
 
 def _mail_troubles(config: Config, settings: Email, store: Store) -> None:
-    """Tell the operators of each trouble once, however long it lasts. A failed mail is tried next run."""
+    """Tell the operators of each source that is stale or unreadable, or has a delivery held.
+
+    Each such trouble is mailed once, however long it lasts. The next run tries a failed mail again.
+    """
     if not (troubles := store.records("private.troubles")):
         return
     told = {row["message_id"] for row in store.records("mail_log") if row["outcome"] != "failed"}
@@ -135,12 +138,14 @@ def _tell_operator(
         return attempt | {"outcome": getattr(error, "outcome", "failed"), "detail": str(error)}
 
 
-def _due(
+def _due_mailings(
     config: Config, settings: Email, store: Store, mailings: list[Mailing], retry: bool
 ) -> list[Mailing]:
     """The mailings of lists that are still in force, each with only the readers who have not had it.
 
-    If the store was restored without its journal, whatever is due is recorded as possibly sent already.
+    It also brings `mail_log` up to date from the journal, so it must run before any mail is sent. If the
+    store was restored without its journal, the briefings and daily mail that are due are recorded as
+    possibly sent already.
     """
     today = config.area.today
     current, over = [], set()
@@ -158,7 +163,7 @@ def _due(
             for reader in still_due(settings, store, mailing, retry_unknown=False).readers:
                 attempt = _attempt(reader.address, reader.message_id, None) | _briefing_columns(mailing)
                 journal.record(store, config.out, attempt | {"outcome": "unknown", "detail": RESTORED})
-        for _, _, attempt in _daily(config, store, skip_outcomes=("sent", "unknown")):
+        for _, _, attempt in _daily_mail(config, store, skip_outcomes=("sent", "unknown")):
             journal.record(store, config.out, attempt | {"outcome": "unknown", "detail": RESTORED})
         journal.close_gap(store, config.out)
     due = [still_due(settings, store, mailing, retry) for mailing in current]
@@ -180,7 +185,7 @@ def _briefings(settings: Email, store: Store, out: Path, mailings: list[Mailing]
             yield reader.address, message, attempt | {"report": kept.path}
 
 
-def _daily(config: Config, store: Store, skip_outcomes: tuple[str, ...]) -> Iterator[Outgoing]:
+def _daily_mail(config: Config, store: Store, skip_outcomes: tuple[str, ...]) -> Iterator[Outgoing]:
     """The morning mail and the plans. A message logged with one of `skip_outcomes` is left out."""
     assert config.email
     letters: list[Iterable[DailyLetter]] = []
@@ -208,7 +213,7 @@ def _send(settings: Email, store: Store, out: Path, outgoing: Iterable[Outgoing]
         earlier = store.records("mail_log", message_id=attempt["message_id"])
         first_attempt = min(row["attempted_at"] for row in [attempt, *earlier])
         message.replace_header("Date", first_attempt.replace(tzinfo=UTC))
-        # If the process dies after committing, this is the outcome that stays.
+        # This is recorded just before the server takes the message, and stays if the process then dies.
         unconfirmed = attempt | {"outcome": "unknown", "detail": "stopped before the server answered"}
         try:
             if unusable:
@@ -248,6 +253,7 @@ def _write_draft(out: Path, name: str, recipient: Address, message: EmailMessage
 
 
 def _attempt(recipient: Address, message_id: str, message: EmailMessage | None) -> Row:
+    """A row for `mail_log`, dated now, with no outcome yet."""
     return {
         "attempted_at": utc_now(),
         "recipient": recipient.addr_spec,

@@ -32,12 +32,12 @@ class Site:
 
     area: dict[str, Any]
     replay: dict[str, Any] | None  # if the forecast is a replay, its row of `forecast_summary`
-    links: dict[str, str]  # the navigation: a file name for each label
+    links: dict[str, str]  # the menu: a file name for each label
     titles: dict[str, str | None] = field(default_factory=dict)  # as configured, by forecast
     credits: list[str] = field(default_factory=list)
 
     def versions(self, kind: str) -> dict[str, str]:
-        """The title of each forecast's briefing, accuracy or models page, by file name."""
+        """Each forecast's title, by the file name of its "briefing", "accuracy" or "models" page."""
         return {page_name(kind, forecast): self.title(forecast) for forecast in sorted(self.titles)}
 
     def title(self, forecast: str) -> str:
