@@ -157,6 +157,8 @@ def _replan(config: Config, store: Store, plan: Plan, planner: DayPlanner, now: 
         because = "its cars or minutes have changed"
     if _list_is_withdrawn(store, row):
         because = corrections.WITHDRAWN
+    elif _flare_up_is_deleted(store, plan):
+        because = "a flare-up on it no longer stands"
     # Only nightly plans are remade for a new flare-up: no mail would tell the holder of any other.
     new_flare_ups = (
         set(planner.flare_ups(row["district"])) - set(row["flare_up_ids"] or ()) if row["nightly"] else set()
@@ -184,6 +186,12 @@ def _make_plan(
         wanted.shift, wanted.district, cars=wanted.cars, minutes=wanted.minutes, visited=visited
     )
     return Plan(plan.about | {"nightly": nightly}, plan.stops)
+
+
+def _flare_up_is_deleted(store: Store, plan: Plan) -> bool:
+    """Whether a stop is for a flare-up whose rows have been erased or undone. One that has ended is kept."""
+    ids = {stop["flare_up_id"] for stop in plan.stops} - {None}
+    return any(not store.records("flare_up_history", flare_up_id=own) for own in ids)
 
 
 def _list_is_withdrawn(store: Store, plan: Row) -> bool:

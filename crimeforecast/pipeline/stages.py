@@ -66,10 +66,13 @@ def run(config: Config, options: Options | None = None, stage: StageRunner = dir
             models = [model for spec in config.forecasts for model in Lineup.of(spec).fitted.values()]
             workers.load_ahead(sorted({name for model in models for name in model.libraries}))
             workers.start_pool(sorted({model.__module__ for model in models if model.own_process}))
+        deliveries = store.records("deliveries")
         stage("pull", None, partial(pull, config, store, whole=options.annual))
         with store.transaction():
             note_attendance(store, unattended=options.unattended, replay=options.as_of is not None)
             stage("ingest", None, partial(_ingest, config, store, options.as_of))
+            for line in what_changed(deliveries, store.records("deliveries")):
+                log.info("%s", line)
             _forecast(config, store, options, workers, stage)
             if config.visits or store.fingerprint("visits"):
                 stage("visits", None, partial(_visits, config, store))

@@ -180,3 +180,11 @@ def test_a_new_flare_up_corrects_the_nightly_plans_that_will_stop_there_and_no_o
     changed = set(after.plan_id) - set(before.plan_id)
     assert changed and changed == set(stops.plan_id) and stops.nightly.all()
     assert stops.flare_up.str.startswith("Robbery: 7 incidents").all()
+
+
+def test_a_plan_drops_a_flare_up_whose_rows_were_forgotten(city):
+    spree = with_spree(city, DAY, ages=(1, 1, 2, 2, 3, 4, 5))
+    assert len(city.run().sql(f"{STOPS} WHERE flare_up_id IS NOT NULL"))
+    city.cli("forget", "--where", f"id >= {spree.id.min()}")
+    assert city.run().sql(f"{STOPS} WHERE flare_up_id IS NOT NULL").empty
+    assert city.sql("FROM plans").notes.map(" ".join).str.contains("no longer stands").any()

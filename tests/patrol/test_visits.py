@@ -309,6 +309,10 @@ def test_a_sheet_counts_once_it_is_filled_in(city):
     found = city.sql("FROM visits ORDER BY arrived_at")
     assert (found.arrived_at[0], found.minutes.tolist()) == (arrived, [12.5, 9])
     assert city.sql('FROM stops_made ORDER BY "order"').outcome.tolist()[:3] == ["made", "made", "missed"]
+    minutes = city.sql("FROM patrol_minutes").set_index("hotspot_id").minutes
+    planned = minutes.index.isin(stops.hotspot_id)
+    assert minutes[planned].sum() == 21.5 and minutes[planned].notna().all()
+    assert (~planned).any() and minutes[~planned].isna().all()
 
 
 def test_a_stop_keeps_its_length_when_the_clocks_change(city):

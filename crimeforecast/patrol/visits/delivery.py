@@ -92,7 +92,8 @@ class Delivery:
     def minutes_by_day(self, fences: pd.DataFrame, stops_made: pd.DataFrame | None = None) -> pd.DataFrame:
         """The rows of `patrol_minutes`: each hotspot of `fences`, on each day from `starts` to `ends`.
 
-        A day that only sheets cover is known for every hotspot but those whose own sheet has not come back.
+        On a day that only sheets cover, a hotspot is known only if it has stops on a sheet, and all of its
+        sheets have come back. A sheet says nothing of the places that were not planned.
         """
         feed_days, listed = self.feed_days, fences[fences.layer.str.startswith(LIST)]
         known_days = feed_days.union(pd.DatetimeIndex(self.on_sheets.day.unique()))
@@ -105,10 +106,13 @@ class Delivery:
         sums = self.visits.groupby([*PLACE, "day"]).minutes.agg(visits="size", minutes="sum").reset_index()
         rows = _by_hotspot(rows.drop_duplicates().merge(sums, how="left").fillna({"visits": 0, "minutes": 0}))
         key, known = ["forecast", "hotspot_id", "day"], rows.day.isin(feed_days)
+
+        def is_among(others: pd.DataFrame) -> np.ndarray:
+            return pd.MultiIndex.from_frame(rows[key]).isin(pd.MultiIndex.from_frame(others[key]))
+
         if stops_made is not None:
             unreturned = stops_made[stops_made.outcome == "unknown"].dropna(subset="hotspot_id")
-            waiting = pd.MultiIndex.from_frame(rows[key]).isin(pd.MultiIndex.from_frame(unreturned[key]))
-            known |= rows.day.isin(known_days) & ~waiting
+            known |= is_among(_by_hotspot(self.on_sheets)) & ~is_among(unreturned)
         return rows.assign(visits=rows.visits.where(known), minutes=rows.minutes.where(known).round(2))
 
 

@@ -40,9 +40,12 @@ def delivery_words(
             "scaled up for the days on which cars did not keep to it."
         )
     elif results and results["incidents"]["p_value"] is not None:
-        sentences.append(
-            "Cars came about as often on both sides, so the trial cannot tell what a patrol does."
+        why = (
+            "Cars came about as often on both sides"
+            if len(known) == 2
+            else "Visits are known on one side only"
         )
+        sentences.append(f"{why}, so the trial cannot tell what a patrol that really came does.")
     return sentences
 
 
