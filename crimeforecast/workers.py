@@ -8,10 +8,8 @@ Model fits must go to the fitter, which has their libraries. Other long jobs are
 fitter, but one that it has not begun when its result is needed is done in this process.
 """
 
-import ctypes
 import gc
 import os
-import platform
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -21,6 +19,8 @@ from multiprocessing.connection import Connection, Pipe, wait
 from threading import Thread
 from typing import Any, TypeVar
 
+from crimeforecast.memory import tune_memory
+
 Result = TypeVar("Result")
 Job = Callable[[], Result]  # calling it waits for the result, and returns it
 MAX_LOCAL_PROCESSES = 8
@@ -28,9 +28,6 @@ MAX_THREADS = 4  # each holds a batch of rows
 JOBS_WORTH_SHARING = 6  # with fewer jobs than these, starting the pool takes longer than it saves
 WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
-    # Left alone, glibc hands memory back between one small array and the next, and getting it again is slow.
-    "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
     # loky would replace a worker that has grown by 300 MB, and the new one would load its libraries again.
     "LOKY_MAX_MEMORY_LEAK_SIZE": str(2 << 30),
 }
@@ -63,8 +60,9 @@ class Workers:
         """Runs a job in the pool if `elsewhere`, or else in the fitter or here, whichever is ready first."""
         if not (fitter := self._fitter) or elsewhere:
             return self.submit(job, *arguments, elsewhere=elsewhere)
-        queued = self._queue.submit(lambda: fitter.submit(job, *arguments).result())
-        return cache(lambda: job(*arguments) if queued.cancel() else queued.result())
+        work = [partial(job, *arguments)]  # whoever does it takes it out, which frees the large arguments
+        queued = self._queue.submit(lambda: fitter.submit(work.pop()).result())
+        return cache(lambda: work.pop()() if queued.cancel() else queued.result())
 
     def load_ahead(self, libraries: Sequence[str]) -> None:
         """Starts the fitter, which imports these `libraries` while the data is read."""
@@ -103,15 +101,6 @@ class Workers:
         )
 
 
-def release_memory() -> None:
-    """Give freed memory back to the system. glibc keeps over half a GB of it in a large city's run."""
-    import pyarrow
-
-    pyarrow.default_memory_pool().release_unused()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
-
-
 def started_ahead(jobs: Iterable[Result], ahead: int) -> Iterator[Result]:
     """Yields `jobs` in order, having already taken the next `ahead` of them.
 
@@ -142,7 +131,7 @@ def _prepare_worker(lifeline: Connection, modules: Sequence[str]) -> None:
         wait([lifeline])
         os._exit(1)
 
-    gc.set_threshold(200_000)  # torch loads a million lasting objects, which would be scanned again and again
+    tune_memory()
     if hasattr(os, "nice"):
         os.nice(10)  # the parent hands out the work, so everything waits while it waits for a core
     Thread(target=watch, daemon=True).start()

@@ -26,6 +26,7 @@ from crimeforecast.cli import (
     trials,
 )
 from crimeforecast.errors import CrimeForecastError
+from crimeforecast.memory import tune_memory
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -59,8 +60,7 @@ def _options(
 
 def main() -> None:
     """Run the command in `sys.argv`. An expected failure prints its message and sets the exit status."""
-    # Importing torch and scikit-learn makes a million objects, which the collector would keep scanning.
-    gc.set_threshold(200_000)
+    tune_memory()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a feed may hold letters that the terminal lacks
     handler = logging.StreamHandler()
@@ -75,4 +75,4 @@ def main() -> None:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(getattr(error, "exit_status", 1))
     finally:
-        gc.freeze()  # or Python would scan them all once more as it exits
+        gc.freeze()  # or Python would scan every object once more as it exits

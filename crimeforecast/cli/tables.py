@@ -1,7 +1,7 @@
 """Prints rows and lines for a person, or as CSV or JSON for another program.
 
-A feed's text may hold control characters, which a terminal would obey. Lines and a table's values have them
-replaced by spaces; column names do not. CSV keeps them, and escapes only spreadsheet formulas.
+A feed's text may hold control characters, which a terminal would obey. Lines and tables have them replaced
+by spaces. CSV is data for another program, so it keeps them, and escapes only spreadsheet formulas.
 """
 
 import csv
@@ -44,7 +44,7 @@ def _spreadsheet_cell(value: object) -> object:
 
 
 def _print_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    lines = [list(names), *([_printable(value) for value in row] for row in rows)]
+    lines = [[_printable(value) for value in row] for row in [names, *rows]]
     widths = [max(len(line[column]) for line in lines) for column in range(len(names))]
     numeric = [
         any(isinstance(row[column], int | float | Decimal) for row in rows) for column in range(len(names))

@@ -29,8 +29,9 @@ from crimeforecast.forecasting.lists.shifts import shift_tables
 from crimeforecast.forecasting.question import Question, why_no_forecast
 from crimeforecast.forecasting.rates import CurrentRate
 from crimeforecast.forecasting.training import start_fits
+from crimeforecast.memory import release_memory
 from crimeforecast.models.training import TrainingSets
-from crimeforecast.workers import Workers, release_memory
+from crimeforecast.workers import Workers
 
 LONG_BACKTEST_PERIODS = 10
 

@@ -37,7 +37,9 @@ class Homes:
         self._private = np.array([offence.private for offence in offences])
         sensitive = self._private | [offence.stalking for offence in offences]
         # A welfare check or an arrest at the address says nothing against its being a home.
-        self._vote = np.where(sensitive, 1, [-(offence.category not in NO_CRIMES) for offence in offences])
+        vote = np.where(sensitive, 1, [-(offence.category not in NO_CRIMES) for offence in offences])
+        self._votes = take_in_batches(vote.astype(np.int8), self._codes)
+        self._votes[rows["count"].to_numpy() < 0] *= -1
 
         self._sensitive = true_indices(take_in_batches(sensitive, self._codes) & (point >= 0))
         first = np.full(self._points, len(point), np.int32)
@@ -52,7 +54,8 @@ class Homes:
         `known` is a mask over the first rows of the table, and picks only rows that have a point.
 
         Nearby points are joined into one address only if each has a sensitive row. An address is a home if it
-        has more sensitive rows than rows of other crimes. Each row has one vote, whatever its `count`.
+        has more sensitive rows than rows of other crimes. Each row has one vote, and a retraction takes its
+        report's back.
 
         Every row at a home belongs to it, whatever its offence: a broken door there may be part of the same
         abuse. At any other address, only the sexual and domestic rows are at a home, such as a flat above a
@@ -68,7 +71,7 @@ class Homes:
         links = sparse.coo_array((np.ones(len(pairs)), pairs.T), shape=(self._points,) * 2)
         address = sparse.csgraph.connected_components(links, directed=False)[1]
         point, codes = self._point[: len(known)], self._codes[: len(known)]
-        votes = group_sums(point, take_in_batches(self._vote.astype(np.int8), codes) * known, self._points)
+        votes = group_sums(point, self._votes[: len(known)] * known, self._points)
         is_home = (np.bincount(address, votes) > 0)[address]
         homes = np.full(len(known), NO_HOME, np.int32)
         for batch in batches(len(known)):

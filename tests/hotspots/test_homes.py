@@ -13,8 +13,8 @@ from tests.support.streets import GRID, YEARS, address, at, points, request, sca
 BOTH_SHAPES = pytest.mark.parametrize("shape", ["fitted", "cells"])
 
 
-def find_homes(rows, offences, unit_m=1):
-    rows = rows.assign(offence=pd.Categorical(offences), cell=0)
+def find_homes(rows, offences, unit_m=1, count=1):
+    rows = rows.assign(offence=pd.Categorical(offences), cell=0, count=count)
     return Homes(rows, points_of(rows, unit_m)[0], (), unit_m).among(np.ones(len(rows), bool))
 
 
@@ -46,6 +46,12 @@ def test_a_home_is_an_address_with_mostly_sensitive_reports(offences, at_home):
     labels = np.repeat(list(offences), list(offences.values()))
     rows = pd.DataFrame({"x": 0.0, "y": 0.0, "address": pd.Categorical([None] * len(labels))})
     assert (find_homes(rows, labels) != NO_HOME).sum() == at_home
+
+
+def test_a_retracted_burglary_does_not_count_against_a_home():
+    rows = pd.DataFrame({"x": 0.0, "y": 0.0, "address": pd.Categorical([None] * 4)})
+    homes = find_homes(rows, ["Stalking", "Stalking", "Burglary", "Burglary"], count=[1, 1, 1, -1])
+    assert (homes != NO_HOME).all()
 
 
 def test_a_home_takes_in_stray_positions_and_its_other_offences_but_a_shop_keeps_its_thefts():

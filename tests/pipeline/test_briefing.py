@@ -170,3 +170,11 @@ def test_a_briefing_makes_do_with_nothing_in(rebrief, emptied):
     listed = tables["briefing_headlines"].hotspots.max()
     assert listed == len(tables["hotspot_profiles"]) == (0 if emptied == "hotspot_history" else 5)
     assert tables["exposure_audit"].area_share.sum() == pytest.approx(1)
+
+
+def test_a_run_says_what_the_delivery_changed(city, tmp_path, caplog):
+    city = city.copy(tmp_path / "city")
+    city.incidents = city.incidents.drop(city.incidents.index[[500, 900]])
+    with caplog.at_level("INFO", "crimeforecast"):
+        city.run()
+    assert "added 0, changed 0 and withdrew 2 rows" in caplog.text

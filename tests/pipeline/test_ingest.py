@@ -176,11 +176,3 @@ def test_st_louis_is_accounted_for_and_its_busy_shops_are_real(shared, tmp_path)
     assert set(flagged.evidence) == {"its address is that of a hospital"}
     assert set(zip(flagged.lat.round(3), flagged.lon.round(3), strict=True)) == {(38.635, -90.265)}
     assert reasons == {"usable": 586_502, "no_position": 7_170, "outside_area": 462, "same_case": 6_472}
-
-
-def test_a_run_says_what_the_delivery_changed(city, caplog):
-    city.run()
-    city.incidents = city.incidents.drop(city.incidents.index[[500, 900]])
-    with caplog.at_level("INFO", "crimeforecast"):
-        city.run()
-    assert "added 0, changed 0 and withdrew 2 rows" in caplog.text

@@ -11,19 +11,13 @@ from crimeforecast.features.table import FeatureBuilder
 from crimeforecast.forecasting.backtest.keys import Arrays, Cache, CacheKeys
 from crimeforecast.forecasting.question import Question, why_no_forecast
 from crimeforecast.incidents.known import Known
+from crimeforecast.memory import release_memory
 from crimeforecast.models.fitting import FittedModel, fit_models
 from crimeforecast.models.level import forecast_level
 from crimeforecast.models.training import TrainingSets
 from crimeforecast.periods import MONTH, YEAR, Duration
 from crimeforecast.progress import progress
-from crimeforecast.workers import (
-    JOBS_WORTH_SHARING,
-    MAX_LOCAL_PROCESSES,
-    Job,
-    Workers,
-    release_memory,
-    started_ahead,
-)
+from crimeforecast.workers import JOBS_WORTH_SHARING, MAX_LOCAL_PROCESSES, Job, Workers, started_ahead
 
 # A model trained on a year barely changes in a few weeks, so horizons under a month reuse a fit this long.
 REFIT = Duration(days=84)

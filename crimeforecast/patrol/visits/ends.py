@@ -12,6 +12,9 @@ from crimeforecast.patrol.visits.tracks import SLOWEST_PING_S, Tracks
 SPOT_S = 480  # the spot is the median position over this much of the stop
 LONGEST_APPROACH_S = 240  # more than this, and the unit was patrolling before it reached the spot
 WALK_M = 20  # unless a quarter of the pings are this near to the spot, the unit did not stand there
+# The least radius of the spot is the sum of a good receiver's error, and of how far off the median of a single
+# ping may be. The second part shrinks with the square root of the number of pings.
+NOISE_M, SPOT_ERROR_M = 12, 45
 SLOWEST_DRIVE_M_S = 2  # a floor on the speed of the approach
 
 
@@ -41,7 +44,8 @@ def edge_times(tracks: Tracks, edge: np.ndarray, other_edge: np.ndarray, inwards
     away = np.abs(xy[ping] - spot[run])
     scatter = quantiles(away, 0.25)
     # The radius is about three standard deviations of the noise, with a floor that is higher for few pings.
-    radius = np.maximum(3.5 * scatter, 12 + 45 / np.sqrt(np.bincount(run, minlength=len(edge))))
+    least_radius = NOISE_M + SPOT_ERROR_M / np.sqrt(np.bincount(run, minlength=len(edge)))
+    radius = np.maximum(3.5 * scatter, least_radius)
     there = (away <= radius[run]) & (since <= LONGEST_APPROACH_S) & (scatter[run] < WALK_M)
     reached, first = np.unique(run[there], return_index=True)
     inner = edge.copy()

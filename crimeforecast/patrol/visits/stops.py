@@ -51,7 +51,8 @@ def _stays(tracks: Tracks, place: np.ndarray) -> pd.DataFrame:
     """A row for each stay, however short. `place` is each ping's place, or -1.
 
     `x` and `y` are its mean position. `cut_off` says that it includes its unit's first or last ping.
-    `shift_change` says that the unit's pings begin or cease there, but not both; the batch's edges count.
+    `shift_change` says that the unit's pings begin or cease there. If they do both, it is a device that was
+    switched on for a moment, or one that sends only while it stands, and shows no change of shift.
     """
     pings, time = tracks.pings, tracks.pings.time
     step = np.flatnonzero(tracks.slow & (place[:-1] >= 0) & (place[:-1] == place[1:]))
