@@ -12,8 +12,8 @@ from crimeforecast.patrol.visits.tracks import SLOWEST_PING_S, Tracks
 SPOT_S = 480  # the spot is the median position over this much of the stop
 LONGEST_APPROACH_S = 240  # more than this, and the unit was patrolling before it reached the spot
 WALK_M = 20  # unless a quarter of the pings are this near to the spot, the unit did not stand there
-# The least radius of the spot is the sum of a good receiver's error, and of how far off the median of a single
-# ping may be. The second part shrinks with the square root of the number of pings.
+# The least radius of the spot is the sum of a good receiver's error, and of how far off the median of a
+# single ping may be. The second part shrinks with the square root of the number of pings.
 NOISE_M, SPOT_ERROR_M = 12, 45
 SLOWEST_DRIVE_M_S = 2  # a floor on the speed of the approach
 
