@@ -26,7 +26,8 @@ CONFIDENCE = 0.95  # that the lift is above 1, before a page says that flare-ups
 def replay_flare_ups(cases: Cases, end: int) -> np.ndarray:
     """Replays a morning a week, back from the day `end`, which is an ordinal.
 
-    Returns a row for each category: its flare-ups, their cases in the next week, and the usual number.
+    Returns a row for each category: its flare-ups, their cases in the next week, and the usual number. That
+    is each place's past share of such cases, times the whole area's count in that week.
     """
     scanner, totals = Scanner(cases), np.zeros((len(CATEGORIES), 3))
     first = max(cases.day.min(initial=end) + WARM_UP_DAYS, end - PAST_WEEKS * WEEK_DAYS)

@@ -59,7 +59,11 @@ def bounds_of(
 
 
 def nearest_corner(shape: shapely.Geometry, street: str, streets: Streets, unit_m: float) -> str | None:
-    """The street that crosses `street` nearest to a shape, also well beyond its edge."""
+    """The cross street for a label such as "Main St near Oak Ave", or None if none is within `SEARCH_M`.
+
+    Of those that meet `street`, it is the one that passes nearest to the shape's middle. Numbered routes
+    come last.
+    """
     near = _near(shape, streets, unit_m, SEARCH_M)
     middle = shapely.transform(shape.centroid, lambda points: points * unit_m)
     mains = [name for name in near if same_street(name, street)]
@@ -98,17 +102,18 @@ def _corners(main: str, near: dict[str, shapely.Geometry]) -> list[tuple[float, 
     """The streets that meet the `main` one, as (metres along it, name), from south or west."""
     line = near[main]
     points = shapely.get_coordinates(line.segmentize(10))
+    # Corners are ordered along the street's principal axis, since its line may be in several pieces.
     direction = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)[2][0]
     direction *= np.sign(direction[np.abs(direction).argmax()])
     corners = []
     for name, other in near.items():
-        if not same_street(name, main) and other.distance(line) <= MEETING_M and _apart(other, line):
+        if not same_street(name, main) and other.distance(line) <= MEETING_M and _diverges(other, line):
             corner = shapely.get_coordinates(shapely.shortest_line(line, other))[0]
             corners.append((float(corner @ direction), name))
     return sorted(corners)
 
 
-def _apart(line: shapely.Geometry, main: shapely.Geometry) -> bool:
+def _diverges(line: shapely.Geometry, main: shapely.Geometry) -> bool:
     """Whether a line is a street of its own, and not a second name or carriageway of the `main` one."""
     distances = shapely.distance(main, shapely.points(shapely.get_coordinates(line.segmentize(10))))
     return bool(distances.min() > MEETING_M or np.ptp(distances) > min(MEETING_M, line.length / 2))

@@ -110,7 +110,7 @@ def _lines(centres: pd.DataFrame, unit_m: float) -> Streets:
         centres["line"].to_numpy(), return_index=True, return_inverse=True, return_counts=True
     )
     vertices = centres[["x", "y"]].to_numpy(float, copy=True)
-    # Evenly spread positions reach so far past their centre.
+    # Each end is extended, since evenly spread positions reach sqrt(3) standard deviations past their mean.
     reach = np.sqrt(3) * centres["along"].to_numpy()
     for end, inward in ((first, 1), (first + count - 1, -1)):
         step = vertices[end] - vertices[end + inward]

@@ -96,6 +96,7 @@ def guess_position(table: RawTable, crs: str | None, area: shapely.Geometry | No
 
 
 def _position_columns(table: RawTable) -> Iterator[tuple[str | None, str | None]]:
+    """Candidates as (x, y), likeliest first. (None, None) is the geometry; (name, None) holds both axes."""
     if table.geometry:
         yield None, None
     for east, north in _AXES:

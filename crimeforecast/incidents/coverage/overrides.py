@@ -1,7 +1,10 @@
-"""What the user says of coverage in `[[coverage]]`, which goes before what the counts suggest.
+"""Applies the user's `[[coverage]]` entries, which take precedence over what the counts suggest.
 
 In go the rows and the overrides. Out come the covered days and the findings that the overrides call for, and
 whether an override overrules a finding that was drawn from the counts.
+
+An override is about the whole feed or about a "part" of it, which is one district or some offences. `rows`
+has every offence, and `rows.chosen` marks those whose coverage is being judged.
 """
 
 from collections.abc import Iterator, Sequence
@@ -67,12 +70,12 @@ def days_after_overrides(rows: DailyRows, covered: np.ndarray, overrides: Sequen
 
 
 def declared_gaps(rows: DailyRows, overrides: Sequence[Override]) -> Iterator[Finding]:
-    """A finding for each district or offence that is declared missing."""
+    """A finding for each part that is declared missing, unless its share of the chosen rows rounds to 0."""
     for override in overrides:
         if override.treat_as != "missing" or not (override.district or override.offences):
             continue
         kind = Kind.SILENT_DISTRICT if override.district else Kind.SILENT_OFFENCE
-        finding = _about_part(Finding(kind, override.period(rows.days.end), configured=True), rows, override)
+        finding = _with_part(Finding(kind, override.period(rows.days.end), configured=True), rows, override)
         if finding.part:
             yield finding
 
@@ -80,11 +83,16 @@ def declared_gaps(rows: DailyRows, overrides: Sequence[Override]) -> Iterator[Fi
 def declared_level(
     rows: DailyRows, exposure: np.ndarray, earlier: list[Finding], override: Override
 ) -> Iterator[Finding]:
-    """The finding for a declared new level. Its size is measured, so unchanged offences stay as they are."""
+    """The finding for a declared new level, if there are enough days to measure its size.
+
+    For a district, the size is measured on its rows of every offence. Otherwise it is measured on all the
+    chosen rows, allowing for the `earlier` findings. `exposure` is the share of each day's rows that the
+    feed should hold.
+    """
     finding = Finding(Kind.NEW_LEVEL, override.period(rows.days.end), configured=True)
     series = level_series(rows, exposure, earlier)
     if override.district:
-        finding = _about_part(finding, rows, override)
+        finding = _with_part(finding, rows, override)
         series = Series(rows.per_day(rows.located & _in_part(rows, override)), exposure)
     elif override.offences and not (rows.chosen & _in_part(rows, override)).any():
         return
@@ -104,9 +112,10 @@ def _in_part(rows: DailyRows, override: Override) -> np.ndarray:
     return np.array(named)[rows.offence.codes]
 
 
-def _about_part(finding: Finding, rows: DailyRows, override: Override) -> Finding:
+def _with_part(finding: Finding, rows: DailyRows, override: Override) -> Finding:
     """The finding, with the name, the share of the rows and the cells of the override's part."""
     start, end = rows.offsets(finding.period)
+    # `district_ground` uses only the dip's dates and `at_start`, to pick a normal year to measure.
     dip = Dip(
         start,
         end,
@@ -122,18 +131,26 @@ def _about_part(finding: Finding, rows: DailyRows, override: Override) -> Findin
 
 
 def overrules(override: Override, finding: Finding, rows: DailyRows) -> bool:
-    """Whether an override is about the same district or offences as a finding, and most of the same days."""
+    """Whether a finding that was drawn from the counts is dropped because of an override.
+
+    A district's override applies to findings about that district. One that matches any chosen offence applies
+    to every area-wide silence, thin spell and new level. One for the whole feed applies to every finding if
+    it says "complete", and otherwise to area-wide new levels.
+
+    The override must also cover most of the finding's days. A new level need only begin within `EDGE` of the
+    override's days, or of its first day if the override is a new level too.
+    """
     about_district = finding.cells is not None
     if override.district:
-        same_part = about_district and str(finding.name).casefold() == override.district.casefold()
+        applies = about_district and str(finding.name).casefold() == override.district.casefold()
     elif override.offences:
         about_offences = finding.kind in (Kind.SILENT_OFFENCE, Kind.NEW_LEVEL, Kind.THIN)
-        same_part = about_offences and not about_district and (rows.chosen & _in_part(rows, override)).any()
+        applies = about_offences and not about_district and (rows.chosen & _in_part(rows, override)).any()
     else:
-        same_part = override.treat_as == "complete" or (finding.kind == Kind.NEW_LEVEL and not about_district)
+        applies = override.treat_as == "complete" or (finding.kind == Kind.NEW_LEVEL and not about_district)
     declared, found = override.period(rows.days.end), finding.period
     if finding.kind == Kind.NEW_LEVEL:
         end = declared.start if override.treat_as == "new_level" else declared.end
-        return same_part and declared.start - EDGE <= found.start < end + EDGE
+        return applies and declared.start - EDGE <= found.start < end + EDGE
     shared = Period(max(declared.start, found.start), min(declared.end, found.end))
-    return same_part and shared.days > found.days / 2
+    return applies and shared.days > found.days / 2

@@ -102,7 +102,10 @@ class DeskFindings:
 
 
 class Desks:
-    """Finds the flagged sites. It is prepared once from `Incidents.rows`, and then asked about any dates."""
+    """Finds the flagged sites. It is prepared once from `Incidents.rows`, and then asked about any dates.
+
+    The rows must be in order of `day`.
+    """
 
     def __init__(
         self, rows: pd.DataFrame, grid: Grid, hints: DeskHints, versions: Versions | None = None

@@ -2,6 +2,10 @@
 
 All four work in the same way: one delivery is marked, and then it and all later ones are compared again with
 the history before them. The rules of that comparison are in `incidents.deliveries`.
+
+The log numbers every row that the source has sent, and gives each a `State`. Accepting a delivery changes
+those states, and holding it changes none. `numbers` are the log's numbers of the rows being compared; `rows`
+and `states` have one entry for each. The history's "version" is a hash that changes whenever its rows do.
 """
 
 import json
@@ -23,7 +27,8 @@ from crimeforecast.store.log import ACCEPTED, HELD, UNDONE
 def judge_from(history: SourceHistory, delivery_id: int, hold_accepted: bool = True) -> None:
     """Judge this delivery and all after it, in order, against the history as it was before them.
 
-    Without `hold_accepted`, one that was accepted stays so.
+    A delivery with a fault is held unless it was reconciled or, with `hold_accepted` false, was accepted
+    before. An empty one with a fault is always held.
     """
     log, every = history.log, history.log.deliveries()
     deliveries = [own for own in every if own["delivery_id"] >= delivery_id and own["outcome"] != UNDONE]
@@ -35,7 +40,7 @@ def judge_from(history: SourceHistory, delivery_id: int, hold_accepted: bool = T
     numbers = log.not_erased(concerned)
     rows, states = _facts(history, numbers, is_first=len(every) == 1), states[numbers]
     for delivery in deliveries:
-        files = [_positions(file, numbers, len(concerned)) for file in log.sent(delivery["delivery_id"])]
+        files = [_indices(file, numbers, len(concerned)) for file in log.sent(delivery["delivery_id"])]
         verdict = _verdict(history, delivery, rows, states, files)
         changed = np.flatnonzero(verdict.states != states)
         changes = numbers[changed], verdict.states[changed]
@@ -74,7 +79,8 @@ def accept(history: SourceHistory, deliveries: Sequence[Row]) -> None:
 def awaiting_acceptance(deliveries: Sequence[Row]) -> list[Row]:
     """What `--reconcile` accepts: the newest held delivery, and those just before it with the same fault.
 
-    The very newest counts too if it lacks rows that were kept. None from before the last reconcile does.
+    If the newest delivery was accepted, but lacked months whose stored rows were kept, it alone is returned.
+    Nothing is returned if the newest has no rows. Only deliveries after the last reconciled one count.
     """
     last_reconciled = max((own["delivery_id"] for own in deliveries if own["reconciled"]), default=0)
     since = [own for own in deliveries if own["delivery_id"] > last_reconciled]
@@ -106,11 +112,11 @@ def has_stable_ids(history: SourceHistory) -> bool:
 
 def note_version(history: SourceHistory) -> None:
     """Works out the history's version again without judging any delivery, after `forget` has emptied rows."""
-    judge_from(history, 2**31 - 1)
+    judge_from(history, 2**31 - 1)  # no delivery has so high an id
 
 
 def _facts(history: SourceHistory, numbers: np.ndarray, is_first: bool) -> pd.DataFrame:
-    """The rows' facts, or an empty table if a feed's first pull cannot be read.
+    """The rows' parsed times, ids, offences and positions, or none if a feed's first pull cannot be read.
 
     That pull is kept all the same, since it may have taken hours, and the settings may be at fault.
     """
@@ -125,19 +131,20 @@ def _facts(history: SourceHistory, numbers: np.ndarray, is_first: bool) -> pd.Da
 def _verdict(
     history: SourceHistory, delivery: Row, rows: pd.DataFrame, states: np.ndarray, files: list
 ) -> Verdict:
+    """The rows' states if the delivery is accepted, and any fault. `files` has each file's row indices."""
     if not any(map(len, files)):
         if delivery["rows"]:  # all that it sent has been forgotten
             return Verdict(states)
         fault = delivery["reason"] or ("It has no rows" if states.any() else None)
         return Verdict(states, fault=fault, is_empty=True)
-    if rows.empty:
+    if rows.empty:  # a first pull that cannot be parsed is accepted whole
         return Verdict(np.full_like(states, State.CURRENT), added=len(states))
     options = {"since": delivery["since"], "reconciled": delivery["reconciled"]}
     return compare(rows, states, files, today=history.area.today, **options)
 
 
-def _positions(file: np.ndarray, numbers: np.ndarray, size: int) -> np.ndarray:
-    """The positions of a file's rows among `numbers`. Its erased rows are not there, and are left out."""
+def _indices(file: np.ndarray, numbers: np.ndarray, size: int) -> np.ndarray:
+    """The indices of a file's rows in `numbers`. Its erased rows are not there, and are left out."""
     sent = np.zeros(size, bool)
     sent[file] = True
     return np.flatnonzero(sent[numbers])
@@ -166,7 +173,10 @@ def _same_fault(one: Row, other: Row) -> bool:
 def _note_version(
     history: SourceHistory, numbers: np.ndarray, states: np.ndarray, rows: pd.DataFrame
 ) -> None:
-    """The version depends on the rows alone, so a delivery that changes nothing leads to no new forecast."""
+    """Stores the history's version, its number of current rows, and the newest time that is not after today.
+
+    The version depends on the rows alone, so a delivery that changes nothing leads to no new forecast.
+    """
     digests, current = history.log.rows.digests(numbers), is_in(states, State.CURRENT, State.KEPT)
     kinds = (current, states == State.REPEAT, is_in(states, State.WITHDRAWN, State.REMOVED))
     history.mirror.note_version([int(digests.sum(where=kind)) for kind in kinds], int(current.sum()))

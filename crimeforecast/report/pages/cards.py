@@ -19,7 +19,10 @@ DETAILS = ("profiles", "tenure", "trend", "offences", "places", "patrols")
 
 
 def cards(source: ForecastMap, weeks: HotspotWeeks, forecast: str, first_list: bool) -> dict[int, Markup]:
-    """Each card's HTML, by hotspot id. They are rendered once, and shared by all the forecast's briefings."""
+    """Each card's HTML, by hotspot id. They are rendered once, and shared by all the forecast's briefings.
+
+    `first_list` means that there is no earlier list, so no card says "New" or "Listed since".
+    """
     details: dict[int, dict[str, list[Row]]] = defaultdict(lambda: {name: [] for name in DETAILS})
     for name in DETAILS:
         for row in source.base_map.store.records(f"hotspot_{name}", forecast=forecast):
@@ -44,6 +47,7 @@ def cards(source: ForecastMap, weeks: HotspotWeeks, forecast: str, first_list: b
 
 
 def _history(details: dict[str, list[Row]], area: str) -> dict[str, Any]:
+    """The template's variables about one hotspot's past, from its rows of each view in `DETAILS`."""
     [profile] = details["profiles"]
     return {
         "listed_since": details["tenure"][0]["listed_since"],
@@ -57,6 +61,8 @@ def _history(details: dict[str, list[Row]], area: str) -> dict[str, Any]:
 
 
 def _why(profile: Row, places: list[Row], area: str) -> str:
+    """The "Why" paragraph: past incidents in and around the hotspot, and the kinds of place close by."""
+    # `too_few` is also set if most incidents are at one home, which the wording must not reveal.
     if profile["too_few"]:
         sentences = [
             f"Fewer than five incidents or addresses from {_span(profile)}, so there is no breakdown."
