@@ -95,8 +95,8 @@ def _positions(rows: pd.DataFrame, unit_m: float) -> pd.DataFrame:
     """The distinct positions of each street, in metres. A corner is on both of its streets."""
     rows = rows[["address", "x", "y"]].dropna().drop_duplicates()
     code, texts = pd.factorize(rows["address"])
-    # Without their house numbers there are far fewer texts to read.
-    same, texts = pd.factorize(texts.astype("str").str.replace(r"^\d[\dXx]{2,} ", "100 ", regex=True))
+    # Without their house numbers there are far fewer texts to read. A shorter number may name a street.
+    same, texts = pd.factorize(texts.astype("str").str.replace(r"^\d[\dXx]{3,} ", "1000 ", regex=True))
     names = pd.Series([parse_address(text).streets for text in texts], name="name", dtype=object).explode()
     points = (rows[["x", "y"]] * unit_m).assign(text=same[code]).join(names.dropna(), on="text", how="inner")
     points = points[["name", "x", "y"]].astype({"name": "category"}).drop_duplicates()

@@ -73,6 +73,13 @@ def test_streets_are_traced_from_house_numbers_and_corners():
     assert not len(trace_streets(rows.assign(address=None, day=1).reset_index(), 1.0).names)
 
 
+def test_a_traced_street_keeps_the_number_that_names_it():
+    along = np.linspace(100, 900, 50)
+    corners = [f"125 ST / LANE{chr(65 + n % 26)}" for n in range(50)]
+    rows = pd.DataFrame({"x": WEST + along, "y": SOUTH + 400, "address": corners, "day": 1})
+    assert list(trace_streets(rows, 1.0).names) == ["125 St"]
+
+
 CELL_DISTRICTS = np.where(GRID.columns < 4, "4", "6").astype(object)
 
 

@@ -221,6 +221,23 @@ def test_the_user_can_say_that_a_part_is_missing(part, share):
     assert len(history.events.during(week).day) < len(known_of(ROWS).history.events.during(week).day)
 
 
+@pytest.mark.parametrize(("offences", "found"), [("theft", ["silent_offence"]), ("burg*", [])])
+def test_an_override_for_one_offence_says_nothing_of_another(offences, found):
+    rows = town_rows(40)
+    override = {"treat_as": "complete", "first_day": days_ago(300), "offences": offences}
+    known = known_of(rows[(rows.offence != "BURGLARY") | ~rows.age.between(100, 200)], overrides=[override])
+    assert [kind for kind, *_ in concluded(known)] == found
+
+
+def test_a_tiny_district_that_is_declared_missing_is_unknown_on_its_own_ground():
+    rows = town_rows(40)
+    corner = rows.cell_id == GRID.cell_ids[0]
+    rows = rows.assign(district=rows.district.mask(corner, "Port"))[~corner | (rows.luck < 0.2)]
+    override = {"treat_as": "missing", "first_day": days_ago(30), "district": "Port"}
+    exposure = known_of(rows, overrides=[override]).history.cell_exposure(Period(days_ago(30), END))
+    assert exposure[:2].tolist() == [0, 1]
+
+
 @pytest.mark.parametrize("part", [{"district": "9"}, {"offences": "arson"}])
 def test_an_override_on_something_unknown_is_refused(part):
     with pytest.raises(InputError, match=r"coverage\[1\]"):

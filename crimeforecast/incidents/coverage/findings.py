@@ -33,6 +33,7 @@ class Finding:
     name: str | None = None  # of the district or offence, if it concerns only one
     part: float = 1.0  # that district's or offence's usual share of the incidents
     cells: np.ndarray | None = None  # whether each cell is in that district
+    labels: tuple[str, ...] = ()  # that offence's labels, since it may be a whole category
     configured: bool = False
 
     @property

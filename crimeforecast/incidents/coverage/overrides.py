@@ -70,13 +70,13 @@ def days_after_overrides(rows: DailyRows, covered: np.ndarray, overrides: Sequen
 
 
 def declared_gaps(rows: DailyRows, overrides: Sequence[Override]) -> Iterator[Finding]:
-    """A finding for each part that is declared missing, unless its share of the chosen rows rounds to 0."""
+    """A finding for each part that is declared missing, if it has cells or any share of the chosen rows."""
     for override in overrides:
         if override.treat_as != "missing" or not (override.district or override.offences):
             continue
         kind = Kind.SILENT_DISTRICT if override.district else Kind.SILENT_OFFENCE
         finding = _with_part(Finding(kind, override.period(rows.days.end), configured=True), rows, override)
-        if finding.part:
+        if finding.part or (finding.cells is not None and finding.cells.any()):
             yield finding
 
 
@@ -133,9 +133,10 @@ def _with_part(finding: Finding, rows: DailyRows, override: Override) -> Finding
 def overrules(override: Override, finding: Finding, rows: DailyRows) -> bool:
     """Whether a finding that was drawn from the counts is dropped because of an override.
 
-    A district's override applies to findings about that district. One that matches any chosen offence applies
-    to every area-wide silence, thin spell and new level. One for the whole feed applies to every finding if
-    it says "complete", and otherwise to area-wide new levels.
+    A district's override applies to findings about that district. One for some offences applies to their own
+    silence, and to a silence, thin spell or new level of all the chosen offences if they are among those.
+    One for the whole feed applies to every finding if it says "complete", and otherwise to new levels of the
+    whole area.
 
     The override must also cover most of the finding's days. A new level need only begin within `EDGE` of the
     override's days, or of its first day if the override is a new level too.
@@ -143,6 +144,8 @@ def overrules(override: Override, finding: Finding, rows: DailyRows) -> bool:
     about_district = finding.cells is not None
     if override.district:
         applies = about_district and str(finding.name).casefold() == override.district.casefold()
+    elif override.offences and finding.labels:
+        applies = any(matches(label, glob) for label in finding.labels for glob in override.offences)
     elif override.offences:
         about_offences = finding.kind in (Kind.SILENT_OFFENCE, Kind.NEW_LEVEL, Kind.THIN)
         applies = about_offences and not about_district and (rows.chosen & _in_part(rows, override)).any()

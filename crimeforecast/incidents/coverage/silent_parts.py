@@ -126,7 +126,8 @@ def offence_findings(
                 continue
             if (part := _part_lost(by_label, members, exposure, dip)) >= SMALLEST_OFFENCE:
                 explained[members, days] = True
-                yield Finding(Kind.SILENT_OFFENCE, rows.period(dip.start, dip.end), name=name, part=part)
+                period, silent = rows.period(dip.start, dip.end), tuple(labels[used[members]])
+                yield Finding(Kind.SILENT_OFFENCE, period, name=name, part=part, labels=silent)
 
 
 def _precedes_a_spree(dip: Dip, own: np.ndarray) -> bool:
