@@ -1,4 +1,8 @@
-"""Replays a series of mornings for `crimeforecast.nights`, each from what was known on its day."""
+"""Replays a series of mornings for `crimeforecast.nights`, each from what was known on its day.
+
+The service keeps earlier lists and flare-ups in the store. Here they are carried from day to day in memory,
+so that hotspots and flare-ups keep their ids.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -22,9 +26,11 @@ from crimeforecast.workers import Workers
 def replay_nights(
     first: Question, days: Period, workers: Workers, *, tune: bool = False
 ) -> Iterator[tuple[pd.DataFrame, FlareUps]]:
-    """Yield each day's rows of `tonight`, and its flare-ups.
+    """Yields each day's ranked places, as in the table `tonight`, and its flare-ups.
 
-    `first` is the question for the first of the `days`. Lists are issued as if the service began then.
+    The places are the hotspots of the list in force, and any that a flare-up adds. `first` is the question
+    for the first of the `days`, and lists are issued as if the service began then. With `tune`, the models'
+    settings are searched once, on that day.
     """
     cache: Cache = {}
     shown, earlier, hotspots = (
@@ -45,17 +51,20 @@ def replay_nights(
 
 
 def _stands(question: Question, hotspots: HotspotList) -> bool:
+    """Whether the list is still in force on the question's as-of date."""
     due = question.spec.list_start(question.spec.reissue_every.shift(hotspots.period.start))
     return still_stands(question, due, hotspots.rows, hotspots.figures["desks"])
 
 
 def _after_list(earlier: EarlierRuns, hotspots: HotspotList) -> EarlierRuns:
+    """`earlier` with a newly issued list added, against which the next list's hotspots are matched."""
     listed = pd.concat([earlier.listed, hotspots.rows]).drop_duplicates("hotspot_id", keep="last")
     next_id = int(listed["hotspot_id"].to_numpy().max(initial=0)) + 1
     return replace(earlier, previous=hotspots.rows, listed=listed.sort_values("hotspot_id"), next_id=next_id)
 
 
 def _after_morning(shown: Shown, rows: pd.DataFrame, question: Question) -> Shown:
+    """`shown` with this morning's flare-ups. If there are any, those older than `MEMORY` are dropped."""
     if rows.empty:
         return shown
     latest = pd.concat([shown.rows, rows]).drop_duplicates("flare_up_id", keep="last")

@@ -108,15 +108,15 @@ class History:
 
     def daily_recorded_shares(self, period: Period, cell: int | None = None) -> np.ndarray:
         """The `recorded_share` of each day of a period, in the whole area or in one cell."""
-        return self._known(period) * daily_shares(self._losses, period, cell)
+        return self._reported_shares(period) * daily_shares(self._losses, period, cell)
 
     def recorded_shares(self, period: Period) -> np.ndarray:
         """The `recorded_share` of each cell, or a single entry for all if they do not differ."""
-        return cell_shares(self._losses, period, self._known(period))
+        return cell_shares(self._losses, period, self._reported_shares(period))
 
     def daily_exposure(self, period: Period) -> np.ndarray:
-        """For each day, its expected count in `events` over that of a complete day at the newest level."""
-        return self._known(period) * daily_shares(self.findings, period)
+        """Each day's expected count in `events`, divided by that of a complete day at the newest level."""
+        return self._reported_shares(period) * daily_shares(self.findings, period)
 
     def cell_exposure(self, period: Period) -> np.ndarray:
         """Each cell's mean `daily_exposure`, or a single entry for all. Late reports are not allowed for."""
@@ -137,7 +137,11 @@ class History:
         return days
 
     def signature(self, end: date) -> tuple:
-        """A cache key that changes if the events or the coverage of the days before `end` change."""
+        """A summary of the days before `end`, for use in a cache key.
+
+        It holds their coverage and findings, and the number and total `evidence` of the events reported by
+        then. It does not hold the events' days or positions; `Incidents.checksum` covers the rows themselves.
+        """
         days = Period(self.start, max(end, self.start))
         events = self.events.during(days)
         known = True if events.reported is None else events.reported < end.toordinal()
@@ -157,6 +161,7 @@ class History:
 
     @property
     def _losses(self) -> list[Finding]:
+        """The findings that mean that records are missing, as against a lasting change of level."""
         return [finding for finding in self.findings if finding.kind != Kind.NEW_LEVEL]
 
     def _covered(self, period: Period) -> np.ndarray:
@@ -165,7 +170,8 @@ class History:
         inside[inside] = self.covered[offsets[inside]]
         return inside
 
-    def _known(self, period: Period) -> np.ndarray:
+    def _reported_shares(self, period: Period) -> np.ndarray:
+        """The share of each day's incidents that should have been reported by now; 0 if it is not covered."""
         return self._covered(period) * (self.delays.daily_shares(period) if self.delays else 1.0)
 
     @property
@@ -182,7 +188,7 @@ class History:
         return np.maximum(totals, 0.0)
 
     def gaps(self, end: date) -> list[Period]:
-        """The runs of days from `start` to `end` that are not covered."""
+        """The runs of uncovered days from `start` to `end`, which must not be before `covered` ends."""
         beyond = np.zeros((end - self.start).days - len(self.covered), dtype=bool)
         edges = np.flatnonzero(np.diff(np.concatenate([[True], self.covered, beyond, [True]])))
         return [Period(*map(date.fromordinal, run)) for run in edges.reshape(-1, 2) + self.start.toordinal()]

@@ -2,8 +2,8 @@
 
 The area's daily totals go in, and a `Level` comes out: the season times a recent rate. Candidate rates are
 exponentially weighted means of the seasonally adjusted days, from a short memory to a long one. Each is
-backtested ("replayed") from every earlier day, and weighted by its errors at this horizon. The errors of the
-result give the uncertainty. Each day has an exposure, so gaps and late reports do not lower the level.
+backtested from every earlier day, and weighted by its errors at this horizon. The errors of the weighted
+mean give the uncertainty. Each day has an exposure, so gaps and late reports do not lower the level.
 """
 
 from dataclasses import dataclass
@@ -18,9 +18,9 @@ from crimeforecast.periods import Period
 HALF_LIVES_DAYS = np.array([7, 14, 30, 60, 120, 240])  # each about twice the last, from a week up
 SHORTEST_HALF_LIFE = 1 / 16  # as a share of the horizon, so that one busy week cannot set a year
 MEMORY_DAYS = 3653  # ten years show the season well enough
-# Weights count at most this many; with more, a tiny gap in error would give one candidate all.
-MOST_REPLAYS = 50
-# A replay needs this many days of history, plus its horizon up to the second number.
+# The weights count at most this many backtests, or a tiny gap in error would give one candidate all.
+MOST_BACKTESTS = 50
+# A backtest needs `WARM_UP_DAYS` of history, plus its horizon up to `LONGEST_WARM_UP` days.
 WARM_UP_DAYS, LONGEST_WARM_UP = 27, 180
 # Cities drift by about a tenth from one year to the next. This counts as two periods of evidence.
 PRIOR_ERROR, PRIOR_PERIODS = 0.1, 2.0
@@ -49,22 +49,23 @@ def forecast_level(history: History, period: Period) -> Level:
 
     candidates = _candidate_levels(counts, exposure, period.days)
     lag = (period.start - known.until).days
-    origins, actual, exposed = _replays(counts, exposure, lag, period.days)
-    replays = len(origins) / period.days  # replays overlap, so there are fewer independent ones
+    origins, actual, exposed = _backtest_periods(counts, exposure, lag, period.days)
+    backtests = len(origins) / period.days  # their periods overlap, so only this many are independent
     errors = np.array([_squared_error(level[origins] * exposed, actual) for level in candidates])
-    weights = (errors / errors.min()) ** (-min(replays, MOST_REPLAYS) / 2)
+    weights = (errors / errors.min()) ** (-min(backtests, MOST_BACKTESTS) / 2)
     level = weights @ candidates / weights.sum()
 
-    replayed = level[origins] * exposed
-    noise = float(np.mean(1 / (replayed + 1))) if len(origins) else 0.0
-    excess = max(_squared_error(replayed, actual) - noise, 0)
-    variance = (replays * excess + PRIOR_PERIODS * PRIOR_ERROR**2) / (replays + PRIOR_PERIODS)
+    predicted = level[origins] * exposed
+    noise = float(np.mean(1 / (predicted + 1))) if len(origins) else 0.0
+    # Error beyond Poisson noise is the level's own. With few backtests, the prior stands in for it.
+    excess = max(_squared_error(predicted, actual) - noise, 0)
+    variance = (backtests * excess + PRIOR_PERIODS * PRIOR_ERROR**2) / (backtests + PRIOR_PERIODS)
     sampling = 1 / (counts.sum() + 1)
     return Level(float(level[-1] * coming_season.sum()), variance + sampling, float(coming_season.mean()))
 
 
 def _candidate_levels(counts: np.ndarray, exposure: np.ndarray, horizon_days: int) -> np.ndarray:
-    """Incidents an ordinary day, as each candidate would have put it at the end of each day."""
+    """The seasonally adjusted daily rate, by candidate (rows), as estimated after each day (columns)."""
 
     def level(half_life: float) -> np.ndarray:
         # Running sums s[t] = value[t] + decay * s[t - 1], as one banded solve.
@@ -75,7 +76,7 @@ def _candidate_levels(counts: np.ndarray, exposure: np.ndarray, horizon_days: in
     return np.array([level(days) for days in HALF_LIVES_DAYS if days >= SHORTEST_HALF_LIFE * horizon_days])
 
 
-def _replays(
+def _backtest_periods(
     counts: np.ndarray, exposure: np.ndarray, lag: int, days: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The days from which a forecast of `days` days, `lag` days ahead, can be scored.
@@ -92,4 +93,5 @@ def _replays(
 
 
 def _squared_error(expected: np.ndarray, actual: np.ndarray) -> float:
+    """The mean squared relative error. It is never zero, so that errors can be divided by one another."""
     return float(np.sum(((actual - expected) / (expected + 1)) ** 2) / max(len(actual), 1) + 1e-9)

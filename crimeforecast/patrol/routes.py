@@ -24,7 +24,7 @@ class Problem:
     """The places and cars of one routing problem. "Worth" is whatever is to be maximised."""
 
     worth: np.ndarray  # what a stop of the shortest length at each place is worth
-    travel: np.ndarray  # minutes between each two places; more than `minutes` where no car may go
+    travel: np.ndarray  # minutes between each two places, symmetric; over `minutes` where no car may go
     cars: int
     minutes: int  # the free time of each car
     stop_minutes: int  # the length of the shortest stop
@@ -85,6 +85,7 @@ def best_routes(problem: Problem, random: np.random.Generator) -> list[Route]:
         duration, worths = problem.duration(route), problem.worth[route]
         longer_stops = problem.worth_of_spare_minutes(worths).take(problem.minutes - duration, mode="clip")
         worth = worths.sum() + longer_stops
+        # An idle car costs as much as a mean stop is worth.
         return worth / stop_worth - TIE_BREAK * (duration / problem.minutes) ** 2 - (not route)
 
     for _ in range(min(ROUNDS, ROUNDS_A_PLACE * len(problem.worth))):
@@ -97,7 +98,10 @@ def best_routes(problem: Problem, random: np.random.Generator) -> list[Route]:
 
 
 def filled_route(problem: Problem, route: Route, worth: np.ndarray) -> Route:
-    """One car's route, with places added for as long as they fit. A place of zero `worth` is never added."""
+    """One car's route, with places added while they fit and are worth more than longer stops would be.
+
+    The existing stops may be reordered. A place of zero `worth` is never added.
+    """
     return _repaired(problem, [route], [0], worth)[0]
 
 
@@ -133,6 +137,7 @@ def _repaired(problem: Problem, routes: list[Route], cars: list[int], worth: np.
             problem.minutes - problem.duration(route),
             problem.worth_of_spare_minutes(worth[route]),
         )
+        # A new stop takes minutes that could have made the other stops longer.
         gain = worth - longer.take(spare, mode="clip") + longer.take(spare - added, mode="clip")
         gain_rate[row] = gain.clip(0) / added * (added <= spare)
 

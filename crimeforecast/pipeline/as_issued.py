@@ -36,8 +36,8 @@ def incidents_as_issued(
     """The stored history, read with a list's own settings and boundary.
 
     `reading` holds its sources and time zone, and `boundary` is its key in `private.list_boundaries`. If
-    neither has changed, the result is `today`, the current incidents. Raises `InputError` if a source is no
-    longer read.
+    neither has changed, the result is `today`, the current incidents. Overrides and desk hints are always
+    today's. Raises `InputError` if a source is no longer read, or if the old settings do not fit its rows.
     """
     [area], grid = store.records("private.list_boundaries", boundary=boundary), today.grid
     sources = [IncidentSource.model_validate(keys) for keys in reading["incidents"]]
@@ -58,8 +58,9 @@ def incidents_as_issued(
     for old in sources:
         history = history_of(config, store, current[old.name])
 
-        def tidy_as_then(table: RawTable, today: DatedSource, old: IncidentSource = old) -> pa.Table:
-            source = fitted_settings(Layout(table, today), old, [table], zone)
+        def tidy_as_then(table: RawTable, fallback: DatedSource, old: IncidentSource = old) -> pa.Table:
+            """The rows as read by the `old` settings, or by `fallback` for keys that do not fit them."""
+            source = fitted_settings(Layout(table, fallback), old, [table], zone)
             assert isinstance(source, IncidentSource)
             return tidy(table, source, grid, zone)
 

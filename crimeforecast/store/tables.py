@@ -1,4 +1,4 @@
-"""What each table and view means, as declared in `sql/tables`, a file a subject.
+"""What each table and view means, as declared in `sql/tables`, one file to a subject.
 
     [run.latest_forecast]                 # [LIFETIME.name], or [LIFETIME.private.name] if never published
     row = "cell"                          # "A row for each ..."
@@ -6,7 +6,10 @@
     like = "forecasts"                    # optional: a table whose meanings hold here too
     "p_any, p_two" = "The chance of ..."  # every published column that `sql/columns.toml` does not explain
 
-The migrations give the columns their order and types.
+The migrations give the columns their order and types. The meanings go into the manual's reference.
+
+A lifetime also decides how a table is handled. `Store.clear_forecasts` empties the "run" tables. When the
+results have not changed, publishing copies only the "log" tables again.
 """
 
 import tomllib
@@ -17,11 +20,12 @@ from typing import Any
 
 SQL = resources.files("crimeforecast") / "sql"
 
+# Each lifetime, with the sentence that the manual gives it.
 LIFETIMES = {
     "run": "it is rebuilt with each forecast",
     "input": "it is rebuilt when a source changes",
     "kept": "its rows are kept from run to run",
-    "log": "every run brings it up to date",  # even by one whose results are the same
+    "log": "every run brings it up to date",  # even a run whose results are the same
     "view": "it is a view of other tables",
 }
 
@@ -32,8 +36,8 @@ class Declaration:
 
     name: str
     subject: str
-    lifetime: str
-    row: str
+    lifetime: str  # a key of `LIFETIMES`
+    row: str  # what one row stands for
     key: list[str]
     like: str | None
     columns: dict[str, str]  # the meanings that it gives itself
@@ -79,4 +83,5 @@ def _shared_meanings() -> dict[str, str]:
 
 
 def _by_column(meanings: dict[str, Any]) -> dict[str, str]:
+    """The meanings with one entry for each column, where a key such as "p_any, p_two" names several."""
     return {column: meaning for columns, meaning in meanings.items() for column in columns.split(", ")}

@@ -28,12 +28,13 @@ class Institution:
     kind: str
     name: str | None
     inside: np.ndarray  # as `PointRows` numbers them
-    outside: np.ndarray  # points close by, to which no other known place is nearer
+    outside: np.ndarray  # points close by, unless a small place that is no institution is at least as near
 
     def points(self, rows: np.ndarray, shoplifting: np.ndarray) -> np.ndarray:
         """The points to flag: all inside, and the busiest one outside if that seems to be the front door.
 
-        `rows` and `shoplifting` count all the rows, and those of shoplifting, at every point.
+        `rows` and `shoplifting` count all the rows, and those of shoplifting, at every point. The result is
+        empty if the points would hold fewer than `FEWEST_ROWS` rows in all.
         """
         near = self.outside[shoplifting[self.outside] < SHOP_SHARE * rows[self.outside]]
         door = near[np.argsort(-rows[near], kind="stable")[:1]]

@@ -1,4 +1,7 @@
-"""The weekly sheet as an Excel file: one row for each district and category, ready to filter."""
+"""The weekly sheet as an Excel file: one row for each district and category, ready to filter.
+
+Further tabs hold the counts by offence label, the patrols if there are any, and the alerts and notes.
+"""
 
 from datetime import datetime, time
 from io import BytesIO
@@ -64,6 +67,10 @@ def workbook(store: Store, by_district: dict[str | None, Sheet]) -> bytes:
 
 
 def _write_figures(book: xlsxwriter.Workbook, page: Worksheet, sheets: list[Sheet]) -> None:
+    """Writes the main tab, with a block of columns for each span, such as the last 7 days.
+
+    The blocks share their lines, so every span must have the same districts and categories in the same order.
+    """
     heading = book.add_format({"bold": True, "bottom": 1, "text_wrap": True, "valign": "top"})
     bold, count = book.add_format({"bold": True}), book.add_format({"num_format": "#,##0"})
     share = book.add_format({"num_format": "+0%;-0%;0%"})

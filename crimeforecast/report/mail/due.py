@@ -39,7 +39,7 @@ class Mailing:
     shapes: list[str]  # the WKT of its hotspots
     district: str | None
     readers: list[Reader]
-    trials: str = ""  # from `trial_suffix`
+    trials: str = ""  # from `trial_suffix`, so that a trial's start or end makes a new mail
 
     def digest(self, address: Address, edition_day: object) -> str:
         """The hash in a reader's Message-ID, which changes when they need a new mail.
@@ -83,7 +83,7 @@ def all_mailings(config: Config, settings: Email, store: Store) -> tuple[list[Ma
         mailing = Mailing(
             config.area.name, summary, issued, shapes, district, [], trial_suffix(store, forecast)
         )
-        # A list's first day is its first as-of date, so a change of `when` repeats no mail of that day.
+        # On a list's first day the two dates agree, so a change of `when` repeats no mail of that day.
         edition_day = summary["as_of"] if settings.when == "every_run" else issued["period_start"]
         for address in chosen_addresses.values():
             mailing.readers.append(Reader(address, f"<{mailing.digest(address, edition_day)}@{ID_DOMAIN}>"))
@@ -111,6 +111,10 @@ def still_due(settings: Email, store: Store, mailing: Mailing, retry_unknown: bo
 
 
 def _due_readers(settings: Email, store: Store, mailing: Mailing, retry_unknown: bool) -> Iterator[Reader]:
+    """The readers who need this mail, each with the Message-ID to use and any correction.
+
+    A retry of an unconfirmed message keeps its id, so that mail systems can drop it if it did arrive.
+    """
     forecast = mailing.summary["forecast"]
     lists = {row["list_id"]: row for row in store.records("hotspot_lists", forecast=forecast)}
     for reader in mailing.readers:
