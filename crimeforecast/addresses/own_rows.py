@@ -45,7 +45,8 @@ class OwnRows:
         rows_before = np.searchsorted(
             np.sort(_keys(self.rows["address"], self.rows["since"])), asked, "right"
         )
-        # A run of questions shares an address and the rows known at it. It is asked day by day, until found.
+        # The days on which an address has the same known rows form a run. They are looked up in order until
+        # one is found, and the later days share that answer.
         starts = np.flatnonzero(np.diff(address, prepend=-1) | np.diff(rows_before, prepend=-1))
         texts, days, hashes = self.texts.take(address[starts]), day.tolist(), self._hashes(day).tolist()
         answers: list[Answer] = []
@@ -62,7 +63,10 @@ class OwnRows:
         return answers, np.searchsorted(answered, asked_as, "right") - 1
 
     def _hashes(self, days: np.ndarray) -> np.ndarray:
-        """A hash of the rows known by each day. It is odd, so never the 0 that stands for the references."""
+        """A hash of the rows known by each day, under which `Finder` caches its answers.
+
+        It is odd, so it is never the 0 that stands for the reference files.
+        """
         rows = self.rows.sort_values("since")
         texts = pd.util.hash_array(self.texts.to_numpy(object), categorize=False)[rows["address"]]
         hashes = pd.util.hash_pandas_object(rows.assign(address=texts), index=False).to_numpy()
@@ -71,6 +75,7 @@ class OwnRows:
 
     @cached_property
     def _gazetteer(self) -> Gazetteer:
+        """The rows as a gazetteer. Each is used from `since` until its position proves a default point."""
         texts = pd.Series(self.texts.take(self.rows["address"]), self.rows.index)
         points = parsed_rows(texts).join(self.rows.drop(columns="address")).dropna(subset="street")
         if self.in_blocks:
@@ -81,8 +86,8 @@ class OwnRows:
             key=points["street"].map(keys), block=points["low"] // 100
         )
         places = places.drop_duplicates(["x", "y", "key", "block"])
-        crowded = places[places.groupby(["x", "y"]).cumcount() == MOST_PLACES].set_index(["x", "y"])["since"]
-        points = points.join(crowded.rename("until").astype(float), on=["x", "y"]).fillna({"until": np.inf})
+        defaults = places[places.groupby(["x", "y"]).cumcount() == MOST_PLACES].set_index(["x", "y"])["since"]
+        points = points.join(defaults.rename("until").astype(float), on=["x", "y"]).fillna({"until": np.inf})
         return Gazetteer(*spans_and_corners(points), complete=False)
 
 
@@ -96,5 +101,5 @@ def first_rows(address: np.ndarray, day: np.ndarray) -> np.ndarray:
 
 
 def _keys(address: np.ndarray | pd.Series, day: np.ndarray | pd.Series) -> np.ndarray:
-    """Numbers that sort by address and then by day."""
+    """Numbers that sort by address, in the high 32 bits, and then by day, in the low 32."""
     return np.asarray(address, np.int64) << 32 | np.asarray(day)

@@ -1,8 +1,9 @@
 """Corrects an impact estimate for bias, and sets its variance, from the method's errors in earlier periods.
 
 In each of those "self-tests" nothing was done, so observed and expected incidents should agree. Their
-`Outcome`s go in, and a `Calibration` comes out. Variance is estimated from blocks of the city, of which there
-are many, and is then scaled to fit the tests' totals, of which there are few.
+`Outcome`s go in, and a `Calibration` comes out. Variance is estimated from blocks, of which there are many,
+and is then scaled to fit the tests' totals, of which there are few. A block is a large square of the map,
+of side `predictors.BLOCK_M`, and not a street block.
 """
 
 from dataclasses import dataclass, replace
@@ -32,7 +33,7 @@ class Outcome:
 
     observed: np.ndarray
     expected: np.ndarray
-    shared_variance: float = 0  # of the errors that all blocks share, over the squared total
+    shared_variance: float = 0  # the relative variance of an error that moves all blocks together
 
     @classmethod
     def of(
@@ -59,7 +60,10 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Calibration:
-    """What the self-tests show about the method's bias and variance in one zone."""
+    """What the self-tests show about the method's bias and variance in one zone.
+
+    A zone is the treated areas, the ring around them, or both together.
+    """
 
     correction: float  # multiplies what is expected
     correction_variance: float
@@ -95,7 +99,11 @@ def earlier_periods(history: History, period: Period) -> list[Period]:
 
 
 def calibrate(tests: dict[Period, Outcome], controls: Outcome) -> Calibration:
-    """Estimates bias and variance from the self-tests, and from the real period's `controls`."""
+    """Estimates bias and variance from the self-tests, and from the real period's `controls`.
+
+    The bias is the tests' observed total over their expected one, shrunk toward 1 as far as it is uncertain.
+    The `controls` only help to fit the spread of a block's count.
+    """
     outcomes = [*tests.values(), controls]
     observed = np.concatenate([outcome.observed for outcome in outcomes])
     expected = np.concatenate([outcome.expected for outcome in outcomes])
@@ -105,19 +113,20 @@ def calibrate(tests: dict[Period, Outcome], controls: Outcome) -> Calibration:
 
     # Tests that overlap count for the days that they span.
     days = {day for period in tests for day in range(period.start.toordinal(), period.end.toordinal())}
-    independent = len(days) / next(iter(tests)).days
+    effective_tests = len(days) / next(iter(tests)).days
     observed_totals, expected_totals = np.array(
         [(test.observed.sum(), test.expected.sum()) for test in tests.values()]
     ).T
     modelled = np.array([test.variance(spread) for test in tests.values()])
-    bias_variance = modelled.sum() / expected_totals.sum() ** 2 * len(tests) / independent
+    bias_variance = modelled.sum() / expected_totals.sum() ** 2 * len(tests) / effective_tests
     reliability = BIAS_PRIOR_SD**2 / (BIAS_PRIOR_SD**2 + bias_variance)
     correction = 1 + reliability * (observed_totals.sum() / expected_totals.sum() - 1)
-    degrees_of_freedom = independent + NOISE_MODEL_TESTS
-    seen = np.mean((observed_totals - correction * expected_totals) ** 2 / modelled)
+    degrees_of_freedom = effective_tests + NOISE_MODEL_TESTS
+    variance_ratio = np.mean((observed_totals - correction * expected_totals) ** 2 / modelled)
     # If the tests vary far more than the blocks imply, use their variance less one standard error.
     scale = max(
-        (independent * seen + NOISE_MODEL_TESTS) / degrees_of_freedom, seen / (1 + np.sqrt(2 / independent))
+        (effective_tests * variance_ratio + NOISE_MODEL_TESTS) / degrees_of_freedom,
+        variance_ratio / (1 + np.sqrt(2 / effective_tests)),
     )
     return Calibration(
         correction,

@@ -53,18 +53,23 @@ def gains(periods: Sequence[PastForecast], baseline: str, top: int) -> pd.DataFr
     """Rows from `compare`, for the hotspot list and for each model.
 
     The list is compared with `baseline`'s list. Each model's `top` cells are compared with those of the
-    baseline whose `top` cells held most, without the quotas and exclusions that a list has.
+    baseline whose `top` cells held most, without the quotas and exclusions that a list has. A row is left
+    out if its baseline caught nothing, since its gain is then undefined.
     """
     tops = {
         model: [_in_cells(past, ranking(past.cells.expected[model])[:top]) for past in periods]
         for model in periods[0].cells.expected
     }
     events = [past.events for past in periods]
-    best = max(BASELINES, key=lambda name: sum(map(np.dot, tops[name], (each.count for each in events))))
+    strongest = max(BASELINES, key=lambda name: sum(map(np.dot, tops[name], (each.count for each in events))))
     rows = [
-        {"model": model, "baseline": best, **compare(pd.DataFrame(map(tally, events, caught, tops[best])))}
+        {
+            "model": model,
+            "baseline": strongest,
+            **compare(pd.DataFrame(map(tally, events, caught, tops[strongest]))),
+        }
         for model, caught in tops.items()
-        if model != best
+        if model != strongest
     ]
     rows.append({"model": HOTSPOTS, "baseline": baseline, **compare(list_tallies(periods, baseline))})
     return pd.DataFrame(rows).dropna(subset="gain").assign(periods=len(periods), top=top)
@@ -75,5 +80,5 @@ def _in_cells(past: PastForecast, cells: np.ndarray) -> np.ndarray:
 
 
 def _in_hotspots(past: PastForecast, top: int | None) -> np.ndarray:
-    places = past.hotspot_of_events
-    return (places >= 0) & (places < (top or np.inf))
+    rank = past.hotspot_of_events  # from 0, or negative outside every hotspot
+    return (rank >= 0) & (rank < (top or np.inf))

@@ -20,9 +20,11 @@ def tune(
     searches: pd.DataFrame | None,
     map_jobs: MapJobs,
 ) -> pd.DataFrame | None:
-    """Cross-validate each tunable model's settings, and return the `searches` with those results added.
+    """The earlier `searches`, with a cross-validation of each tunable model's settings added.
 
-    A model that was already searched on this date, with the same training data, is skipped.
+    They have a row for each model, date and candidate setting, and `chosen` marks the best. A model that was
+    already searched on this date is skipped if the training data is the same, and otherwise its rows for the
+    date are replaced.
     """
     tunable = {name: model for name, model in models.items() if model.candidates(len(training.predictors))}
     if not tunable:

@@ -1,4 +1,4 @@
-"""Score a fixed set of rectangles around each promising cell, and keep those that could make the list.
+"""Scores a fixed set of rectangles around each promising cell (a "seed"), and keeps those worth listing.
 
 The incidents expected around a cell are laid on a small raster, and every rectangle is a row of weights over
 that raster, so one matrix product scores them all.
@@ -52,7 +52,7 @@ def find_candidates(request: Request, intensity: Intensity, seeds: np.ndarray) -
         good = worth.max(axis=1) > least_worth[batch]
         batch, worth = batch[good], worth[good]
         worth *= patches.seen(batch).reshape(len(batch), len(core)) @ core >= MIN_INCIDENTS
-        # Of each four adjacent centres, only the best is kept.
+        # Each form keeps only its best centre in a square of two by two pixels, since the rest are so alike.
         fours = worth.reshape(len(batch), 4, len(core.T) // 4)
         best = fours.max(axis=1)
         keep = best > least_worth[batch, None]
@@ -69,7 +69,11 @@ def find_candidates(request: Request, intensity: Intensity, seeds: np.ndarray) -
 
 
 class _Patches:
-    """Rasters of the three by three cells around each seed. Only cells that hold something are stored."""
+    """Rasters of the three by three cells around each seed. Each cell is stored once, as a tile.
+
+    Tiles are kept for five by five cells, since the blur brings in worth from the outer ring. The methods
+    take positions in the array of seeds, and not indices of the grid.
+    """
 
     def __init__(self, intensity: Intensity, rows: np.ndarray, columns: np.ndarray) -> None:
         steps = np.arange(-2, 3)
@@ -87,14 +91,17 @@ class _Patches:
         self._blur = (blur / blur.sum(axis=1, keepdims=True)).astype(np.float32)
 
     def worth(self, seeds: np.ndarray) -> np.ndarray:
+        """Each pixel's worth: the intensity's sharp part, plus its soft part after a Gaussian blur."""
         soft = self._blur @ _joined(self._soft[self._slots[seeds]]) @ self._blur.T
         worth = soft + _joined(self._sharp[self._slots[seeds, 1:4, 1:4]])
         return np.where(worth > 1e-20, worth, 0)  # subnormal numbers are slow to multiply
 
     def seen(self, seeds: np.ndarray) -> np.ndarray:
+        """The past incidents in each pixel."""
         return _joined(self._seen[self._slots[seeds, 1:4, 1:4]])
 
     def _tiles(self, column: np.ndarray, row: np.ndarray, *masses: np.ndarray) -> list[np.ndarray]:
+        """Each of `masses` summed by pixel into tiles. Whatever lies outside the stored cells is dropped."""
         column, row = column.astype(np.int64).ravel(), row.astype(np.int64).ravel()
         key = (row // PIXELS << 32) + column // PIXELS
         slot = self._keys.searchsorted(key).clip(max=len(self._keys) - 1)
@@ -105,6 +112,7 @@ class _Patches:
 
 
 def _joined(tiles: np.ndarray) -> np.ndarray:
+    """Each seed's square of tiles as one raster."""
     side = tiles.shape[1] * PIXELS
     return tiles.transpose(0, 1, 3, 2, 4).reshape(-1, side, side)
 
@@ -114,7 +122,8 @@ def _templates() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rectangles that are centred in cell (0, 0), and two matrices of pixels by rectangles.
 
     The first has the share of each pixel that each covers, and the second whether the pixel is wholly inside
-    it.
+    it. The rectangles come in four equal runs, one for each centre in a square of two by two pixels, and
+    `find_candidates` relies on that order.
     """
     half_length, angle = np.array(
         [(half, turn * (np.pi if half > 0.5 else np.pi / 2) / n) for half, n in FORMS for turn in range(n)]

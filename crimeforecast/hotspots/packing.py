@@ -18,9 +18,9 @@ from crimeforecast.hotspots.request import best_of_groups, cut_offs
 ROUNDS = 2  # of local search; the second tries the space that the first one's moves have freed
 FIRST_CHOICES = 16  # the number of ways in which a space is refilled
 NEIGHBOUR_GAP = 0.2  # in cells; two rectangles are removed together if they would meet when grown by this
-# The head is this best share of a list, and any worth above its last one's gets this bonus. A larger bonus
-# gains more at the head, but makes the list depend on exact positions, and so catch less if they are
-# jittered.
+# The head of a list is its best HEAD_SHARE. Worth above that of the head's last hotspot is raised by
+# HEAD_BONUS. A larger bonus gains more at the head, but makes the list depend on exact positions, so that it
+# catches less if they are jittered.
 HEAD_SHARE, HEAD_BONUS = 0.1, 0.25
 
 
@@ -47,7 +47,7 @@ class _Packing:
         self.best_first = np.argsort(-self.worth, kind="stable")
         self.blocked: dict[int, np.ndarray] = {}  # the candidates that each chosen one overlaps, itself too
         self.blockers = np.zeros(len(self.worth), dtype=np.int32)  # how many chosen ones overlap each
-        self.tried: set[tuple[int, ...]] = set()
+        self.tried: set[tuple[int, ...]] = set()  # each move, with the number of candidates that it freed
 
     @property
     def chosen(self) -> np.ndarray:
@@ -63,6 +63,7 @@ class _Packing:
             self.blockers[self.blocked[index]] += 1
 
     def add_head_bonus(self) -> None:
+        """Makes a greedy choice, and raises the worth of every candidate that beats the last of its head."""
         self._fill()
         chosen, heads = self.chosen, np.ceil(HEAD_SHARE * self.quotas).astype(int)
         head = chosen[best_of_groups(self.worth[chosen], self.groups[chosen], heads)]
@@ -70,6 +71,7 @@ class _Packing:
         self.worth = self.worth + HEAD_BONUS * (self.worth - least[self.groups]).clip(0)
 
     def local_search(self) -> None:
+        """Tries every move in each round. A round that lowers the total is undone, and ends the search."""
         self._fill()
         for _ in range(ROUNDS):
             before = self.chosen
@@ -87,7 +89,7 @@ class _Packing:
                 return
 
     def _fill(self) -> None:
-        """Bring each group to its quota with the best of the chosen and the free candidates."""
+        """Brings each group to its quota with the best of the chosen and the free candidates."""
         room = self.quotas.copy()
         unconfirmed = np.zeros(len(self.worth), dtype=bool)
         unconfirmed[self.chosen] = True
@@ -114,7 +116,9 @@ class _Packing:
     def _refill(self, removed: list[int], gain: np.ndarray, cautious_gain: np.ndarray) -> None:
         """Replaces the `removed` rectangles with others in their space, if that gains by both measures.
 
-        Several first choices are tried, and each is followed by the best that still fit.
+        `gain` is each candidate's worth above the last on its group's list, and `cautious_gain` its worth
+        above the group's best free candidate. Several first choices are tried side by side, and each is
+        followed by the best that still fit.
         """
         freed, overlaps = np.unique(np.concatenate([self.blocked[i] for i in removed]), return_counts=True)
         free = freed[(self.blockers[freed] == overlaps) & (gain[freed] > 0)]
@@ -123,7 +127,7 @@ class _Packing:
         self.tried.add((*removed, len(free)))
         free = free[np.argsort(-gain[free], kind="stable")]
         boxes = self.boxes.take(free, axis=1)
-        picks = [_varied(boxes)[:FIRST_CHOICES]]
+        picks = [_varied_first_choices(boxes)[:FIRST_CHOICES]]
         total, fits = gain[free[picks[0]]], np.ones((len(picks[0]), len(free)), dtype=bool)
         while (fits := fits & ~overlap(boxes[:, picks[-1], None], boxes[:, None, :])).any():
             more = fits.any(axis=1)
@@ -134,7 +138,7 @@ class _Packing:
             self.swap(removed, best)
 
 
-def _varied(boxes: np.ndarray) -> np.ndarray:
+def _varied_first_choices(boxes: np.ndarray) -> np.ndarray:
     """Indices, in order, of the first rectangle of each rough direction in each quarter of a cell."""
     x, y, cos, sin = boxes[:4]
     kind = (np.floor(x * 2) * Neighbours.ROW + np.floor(y * 2)) * 4 + (cos > 0) * 2 + (sin > np.abs(cos))

@@ -2,7 +2,8 @@
 
 A large city's incidents take long to copy row by row. So the work folder keeps a template: a database that
 has the incidents, and no rows in any other table. Publishing adds the new incidents to the template, copies
-its file, and fills in the other tables.
+its file, and fills in the other tables. If the results have not changed since they were last published, it
+copies the published file instead, and updates only the log tables.
 """
 
 import os
@@ -70,6 +71,7 @@ def _updated_template(store: Store, draft: Path) -> Path:
 
 
 def _extend_template(store: Store, template: Path, draft: Path) -> bool:
+    """Moves the template to `draft` and adds the new incidents. Returns False if it must be made anew."""
     template.replace(draft)  # so that a run that is killed now leaves no template that is half written
     try:
         _attach(store, draft)
@@ -96,7 +98,7 @@ def _flush(path: Path) -> None:
 
 
 def _refresh_logs(store: Store, target: Path, draft: Path) -> bool:
-    """If the published `target` has today's results, copies it to `draft` and updates only its log tables.
+    """If the published `target` has the current results, copies it to `draft` and updates only its logs.
 
     Returns whether it did so.
     """
@@ -114,6 +116,7 @@ def _refresh_logs(store: Store, target: Path, draft: Path) -> bool:
 
 
 def _revision(store: Store, database: str) -> str:
+    """A database's schema version and revision. `Store.new_revision` changes it when the results change."""
     return str(store.records(f"{database}.store_version"))
 
 
@@ -124,8 +127,9 @@ def _copy(store: Store, tables: list[Declaration]) -> None:
 
 
 def _swap(draft: Path, out: Path) -> None:
+    """Renames `draft` to the published file or, if a client holds that open, to the pending file."""
     pending = out / PENDING_FILE
-    if pending.exists():  # it takes precedence, so it must never be the older
+    if pending.exists():  # readers prefer the pending file, so it must never hold the older results
         draft = _replace(draft, pending)
     try:
         _replace(draft, out / PUBLISHED_FILE)

@@ -1,7 +1,8 @@
 """The way in to this package: from the rows known on a date to what they lack.
 
 In go the incidents and an as-of date. Out comes a `Coverage` for any choice of offences: its covered days,
-its findings and its reporting delays. Only rows that were known on that date are used.
+its findings and its reporting delays. Only rows that were known on that date are used. `Known.coverage`, in
+`incidents/known.py`, builds the `KnownCoverage` that does the work.
 """
 
 from dataclasses import dataclass, field, replace
@@ -34,15 +35,20 @@ class Coverage:
     covered: np.ndarray  # whether anything is known of them on each of those days
     findings: tuple[Finding, ...] = ()
     delays: Delays | None = None
-    kept: np.ndarray | None = None  # which of their incidents with a position in `days` count; None for all
+    # For each of their usable rows in `days`, oldest first: False if an override declares its district or
+    # offence missing on that day. None keeps every row.
+    kept: np.ndarray | None = None
 
     def history(self, events: Events) -> History:
-        """The offences' `events` on the covered days, together with this coverage."""
+        """The offences' `events` on the covered days, together with this coverage.
+
+        `kept` is matched by position. If it is set, `events` must be the offences' usable rows in order, of
+        which only the oldest may be left out.
+        """
         if self.kept is not None:
             events = events.during(self.days)
-            events = events[
-                self.kept[len(self.kept) - len(events.day) :]
-            ]  # the oldest may have been left out
+            left_out = len(self.kept) - len(events.day)
+            events = events[self.kept[left_out:]]
         history = History.of(events, self.days.start, self.covered)
         return replace(history, findings=self.findings, delays=self.delays)
 
@@ -52,8 +58,8 @@ class KnownCoverage:
     """Judges coverage as of one date, and keeps the work that several choices of offences can share."""
 
     incidents: Incidents
-    table: pd.DataFrame  # the rows of `incidents` that are dated before `as_of`
-    known: np.ndarray  # whether each had been reported by then, and stood for its case
+    table: pd.DataFrame  # the rows of `incidents` that are dated before `as_of`, oldest first
+    known: np.ndarray  # whether each had been reported by then, and was its case's current version
     usable: np.ndarray  # whether each is known and has a true position in the area
     as_of: date
     corrections: Corrections
@@ -77,8 +83,9 @@ class KnownCoverage:
         if not feed.covered.any():
             return feed
         first_covered = feed.days.start + timedelta(int(feed.covered.argmax()))
-        vouched = [override.first_day for override in overrides if override.treat_as == "complete"]
-        start = max(min([first_covered, *vouched]), feed.days.start, min(start, feed.days.end - timedelta(1)))
+        declared_complete = [override.first_day for override in overrides if override.treat_as == "complete"]
+        earliest = min([first_covered, *declared_complete])
+        start = max(earliest, feed.days.start, min(start, feed.days.end - timedelta(1)))
         days, delays = Period(start, feed.days.end), self.delays(chosen)
         rows = self.daily_rows(chosen, days, self.incidents.feeds.monthly(sources))
         covered, findings = judge_coverage(
@@ -94,7 +101,10 @@ class KnownCoverage:
     def with_findings(
         self, chosen: np.ndarray, sources: list[str], findings: tuple[Finding, ...]
     ) -> Coverage:
-        """As `of_offences`, but with findings from an earlier date in place of a new search."""
+        """As `of_offences`, but with findings from an earlier date in place of a new search.
+
+        It applies no overrides, so it is only for incidents that have none.
+        """
         feed = self.of_feed(sources)
         covered = known_days(feed.covered, findings, feed.days)
         return replace(feed, covered=covered, findings=findings, delays=self.delays(chosen))
@@ -104,14 +114,14 @@ class KnownCoverage:
         day, first = self.table["day"].to_numpy(), days.start.toordinal()
         span = slice(*np.searchsorted(day, np.array([first, days.end.toordinal()], day.dtype)))
         # A slice copies nothing.
-        kept = slice(None) if self._own[span].all() else self._own[span]
+        own = slice(None) if self._own[span].all() else self._own[span]
         return DailyRows(
             days=days,
-            day=day[span][kept] - first,
-            offence=self.table["offence"].array[span][kept],
-            district=self.table["district"].array[span][kept],
-            cell=np.where(self.usable[span], self.table["cell"].to_numpy()[span], -1)[kept],
-            chosen=chosen[span][kept],
+            day=day[span][own] - first,
+            offence=self.table["offence"].array[span][own],
+            district=self.table["district"].array[span][own],
+            cell=np.where(self.usable[span], self.table["cell"].to_numpy()[span], -1)[own],
+            chosen=chosen[span][own],
             grid=self.incidents.grid,
             monthly=monthly,
             memo=self._memo,
@@ -126,8 +136,8 @@ class KnownCoverage:
 
     @cached_property
     def categories(self) -> dict[str, np.ndarray]:
-        """Whether each label is in each category."""
-        categories = categories_of(self.table["offence"].array, self.corrections)[:-1]
+        """For each category, a mask of the offence labels that are in it."""
+        categories = categories_of(self.table["offence"].array, self.corrections)[:-1]  # the last is None's
         return {category: categories == category for category in sorted(set(categories))}
 
     @cached_property
@@ -144,7 +154,7 @@ class KnownCoverage:
 
     @cached_property
     def _own(self) -> np.ndarray:
-        """Which rows are known, and are the area's."""
+        """Which rows are known, less those outside the area if the feed is of a wider region."""
         placed = self.known & ~np.isnan(self.table["x"].to_numpy())
         outside = placed & (self.table["cell"].to_numpy() < 0)
         is_regional = np.count_nonzero(outside) > MISPLACED_SHARE * np.count_nonzero(placed)

@@ -23,23 +23,25 @@ from crimeforecast.store.database import Store
 
 log = logging.getLogger(__name__)
 
-SAME_SHAPE = 0.9  # of two shapes' union, the part that they share
+SAME_SHAPE = 0.9  # an area counts as a hotspot if their intersection is over this share of their union
 
 
 def minutes_before_and_after(config: Config, store: Store, areas: np.ndarray, period: Period) -> list[float]:
-    """The mean for an area and known day, in as long a time before `period` and in it; NaN with no such day.
+    """Two means of the minutes of patrol for each area and day: before `period`, and during it.
 
-    `areas` are WKT in longitude and latitude.
+    The time before is as long as `period`. Days whose visits are unknown are left out, and a mean of no days
+    is NaN. `areas` are WKT in longitude and latitude.
     """
     days = pd.date_range(period.start - timedelta(period.days), periods=2 * period.days)
-    minutes = _stored(config, store, areas).reindex(days)
+    minutes = _stored_minutes(config, store, areas).reindex(days)
     if len(missing := days[minutes.isna()]):
-        minutes = minutes.fillna(_read_again(config, store, areas, missing).reindex(days))
+        minutes = minutes.fillna(_minutes_from_sources(config, store, areas, missing).reindex(days))
     return [minutes[: period.days].mean(), minutes[period.days :].mean()]
 
 
-def _stored(config: Config, store: Store, areas: np.ndarray) -> pd.Series:
-    """By day, for the days on which every area was a hotspot."""
+def _stored_minutes(config: Config, store: Store, areas: np.ndarray) -> pd.Series:
+    """The areas' mean minutes by day, for the days on which every area was a hotspot with known visits."""
+    # A fence is a shape in which stops are sought for a time. `early` affects only plans, which are dropped.
     fences = store.query("visits/fences", early=0)
     fences = fences[fences.layer.str.startswith(LIST)]
     own, listed = shapely.make_valid(shapely.from_wkt(areas)), shapely.from_wkt(fences.wkt.to_numpy(object))
@@ -57,22 +59,26 @@ def _stored(config: Config, store: Store, areas: np.ndarray) -> pd.Series:
     return by_day.minutes.mean()[by_day.size() == len(areas)]
 
 
-def _read_again(config: Config, store: Store, areas: np.ndarray, days: pd.DatetimeIndex) -> pd.Series:
+def _minutes_from_sources(
+    config: Config, store: Store, areas: np.ndarray, days: pd.DatetimeIndex
+) -> pd.Series:
+    """The areas' mean minutes by day, from reading again the batches that may hold any of `days`."""
     day_start, timezone, numbers = config.shifts.starts[0], config.area.timezone, np.arange(len(areas))
     starts, ends = pd.DatetimeIndex([days[0], days[-1] + timedelta(1)]) + pd.Timedelta(minutes=day_start)
     fences = pd.DataFrame({"place": numbers, "outline": numbers, "wkt": areas})
     fences, stops, feeds = fences.assign(layer=LIST, starts=starts, ends=ends), [], []
     for reader in readers(config, store, fences):
         source, found = reader.source, []
-        if source.kind == "sheet":  # it speaks only of planned stops, which are stored
+        if source.kind == "sheet":  # a sheet has only planned stops, which are already stored
             continue
         reads = sorted(
             store.records("private.visit_reads", source=source.name), key=lambda row: row["read_id"]
         )
         spans = {row["batch"]: (row["first_hour"], row["last_hour"] + HOUR_S) for row in reads}
-        with suppress(CrimeForecastError):  # the run tells of it, and these days stay unknown
+        with suppress(CrimeForecastError):  # the nightly run warns of a source that cannot be read
             for batch in batches(config, reader, {}):
                 first, last = wall_clock_of(spans.get(batch.name, (0, reader.now)), timezone)
+                # A patrol day ends up to two days after the midnight that names it.
                 if ((days >= first - np.timedelta64(2, "D")) & (days <= last)).any():
                     log.info("Reading the visits of %s: %s", source.name, batch.name)
                     found.append(reader.read(batch.load()))

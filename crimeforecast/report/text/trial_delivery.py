@@ -15,7 +15,8 @@ def delivery_words(
     """The minutes of patrol on each side of the trial and, with a result, the effect of a patrol made.
 
     `delivery` is the trial's row of `trial_delivery`, or None without visits. `results` holds its rows of
-    `trial_results` by measure, and `sides` names the treated and untreated sides.
+    `trial_results` by measure, and `sides` names the treated and untreated sides. The measure "delivered"
+    is the effect of being assigned patrols, rescaled to that of getting one.
     """
     if delivery is None:
         return [NO_VISITS]
@@ -50,7 +51,10 @@ def delivery_words(
 
 
 def change_words(row: Row, less: str = "fewer") -> str:
-    """A row of `trial_results` as "12% fewer (95% interval: 20% fewer to 3% more)"."""
+    """A row of `trial_results` as "12% fewer (95% interval: 20% fewer to 3% more)".
+
+    A change of None has no upper limit. `less` is the word for a fall.
+    """
 
     def words(change: float | None) -> str:
         if change is None:
