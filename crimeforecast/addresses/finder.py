@@ -47,7 +47,10 @@ class Finder:
         return self.answer((text, in_blocks, 0), lambda: self._gazetteer)
 
     def answer(self, question: Question, gazetteer: Callable[[], Gazetteer], day: int = 0) -> Answer:
-        """The cached answer, or else the one that `gazetteer()` gives from what was known on `day`."""
+        """The cached answer, or else the one that `gazetteer()` gives from what was known on `day`.
+
+        `day` is no part of the cache's key: the question's hash must stand for the rows known on that day.
+        """
         known = self.answers.get(question) or self.earlier.get(question)
         self.answers[question] = known or gazetteer().find(address_of(*question[:2]), day)
         return self.answers[question]
@@ -96,6 +99,7 @@ def lon_lat_of(texts: Sequence[str | None], references: Sequence[Reference]) -> 
     code, distinct = pd.factorize(pd.Series(texts, dtype="str"))
     crs, in_blocks = references[0].crs, gives_blocks(distinct)
     gazetteer = gazetteer_of(references, crs)
+    # A missing text has the code -1, which picks the miss that is added last.
     x, y = positions_of(
         [*(gazetteer.find(address_of(text, in_blocks)) for text in distinct), Miss.NO_ADDRESS]
     )

@@ -30,8 +30,10 @@ class Zones:
     role: np.ndarray
     square: np.ndarray  # the index of the square that holds the place, or its middle
     size: np.ndarray  # in squares
-    area: np.ndarray  # for treated places only: the number of the area that each is, or is a piece of
-    areas: int  # how many of the treated areas reach into the city
+    # For treated places only: the same number for all pieces of one area. Areas outside the city, or wholly
+    # covered by earlier ones, get no number, so this is no index into the areas given to `divide`.
+    area: np.ndarray
+    areas: int  # how many of the treated areas reach into the city, even if earlier ones cover them
     ring_m: float
 
     def locate(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -52,8 +54,8 @@ def divide(grid: Grid, areas: np.ndarray, ring_m: float) -> Zones:
     """Divides the grid's area, given the treated shapes `areas` and the width of their ring in metres."""
     shapely.prepare(grid.boundary)
     areas = np.array(areas, dtype=object)
-    cut = ~shapely.contains(grid.boundary, areas)
-    areas[cut] = shapely.intersection(areas[cut], grid.boundary)
+    clipped = ~shapely.contains(grid.boundary, areas)
+    areas[clipped] = shapely.intersection(areas[clipped], grid.boundary)
     areas = areas[shapely.area(areas) > SLIVER * grid.size**2]
     if not len(areas):
         raise InputError("No treated area lies inside the boundary. Check their coordinates and CRS.")
@@ -90,7 +92,7 @@ def divide(grid: Grid, areas: np.ndarray, ring_m: float) -> Zones:
 
 
 def _without_overlaps(areas: np.ndarray, squares: Grid) -> np.ndarray:
-    """The areas, with any part that two of them share left to the first."""
+    """The areas, with any part that two share left to the first. An area with nothing left is dropped."""
     distinct = areas.copy()
     later, earlier = shapely.STRtree(areas).query(areas, "intersects")
     for index in np.unique(later[earlier < later]):
@@ -101,7 +103,7 @@ def _without_overlaps(areas: np.ndarray, squares: Grid) -> np.ndarray:
 
 
 def _cut(shapes: np.ndarray, squares: Grid, tree: shapely.STRtree) -> tuple[np.ndarray, np.ndarray]:
-    """The pieces, and the index of the shape that each came from."""
+    """The pieces into which the squares cut `shapes`, and the index of the shape that each came from."""
     shape, square = tree.query(shapes, "intersects")
     pieces = shapely.intersection(shapes[shape], squares.polygons[square])
     kept = shapely.area(pieces) > 0

@@ -46,8 +46,9 @@ def metrics(past: PastForecast, grid: Grid, lengths: Sequence[int], baseline: st
 def calibration(past: PastForecast, earlier: Sequence[PastForecast]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Checks the intervals that would have been published for a period, given the `earlier` ones.
 
-    Returns the share of cells, of hotspots and of the area's total that fell inside, and sums for
-    `reliability`.
+    Returns two tables. The first has a row each for cells, hotspots and the area's total: how many there are
+    (`units`), the share that fell `inside` their intervals, and the share that should have (`promised`). The
+    second has sums over the cells in each of `CHANCE_BINS`, for `reliability`.
     """
     assert past.selection is not None
     level, spread = past.cells.level, cell_spread(past.published, earlier)
@@ -81,6 +82,10 @@ def reliability(sums: Sequence[pd.DataFrame]) -> pd.DataFrame:
 def _list_metrics(
     actual: np.ndarray, grid: Grid, caught: np.ndarray, area_m2: np.ndarray, expected: np.ndarray
 ) -> list[tuple[str, int | None, float]]:
+    """Rows of `metric`, `top` and `value` for one list, as `evaluation.metrics` defines them.
+
+    `actual` has an entry for each cell, and the other arrays have one for each place on the list.
+    """
     best, total = best_cells(actual, len(caught)), caught.sum()
     with np.errstate(divide="ignore", invalid="ignore"):
         area_share = area_m2.sum() / grid.area_m2.sum()

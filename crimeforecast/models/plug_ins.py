@@ -25,7 +25,10 @@ FLOOR_SHARE = 0.01
 
 
 class Regressor(Model):
-    """Fits a copy of `estimator` to each cell's count in an ordinary period."""
+    """Fits a copy of `estimator` to each cell's count in an ordinary period.
+
+    Only its cells' shares are used, since the engine scales them to the forecast of the area's total.
+    """
 
     estimator: ClassVar[Any]
     scaled_to_city = True

@@ -94,8 +94,8 @@ class Recent:
         exposure = self.exposure(cells)
         near, around = (self._neighbourhoods(grid, centres, width) for width in (NEAR_CELLS, AROUND_CELLS))
         if standing is None:
-            near_a_cell = near[0] / (2 * np.pi * NEAR_CELLS**2)
-            long_run = (1 - NEIGHBOURS_WEIGHT) * own[LONG_RUN] + NEIGHBOURS_WEIGHT * near_a_cell
+            near_per_cell = near[0] / (2 * np.pi * NEAR_CELLS**2)
+            long_run = (1 - NEIGHBOURS_WEIGHT) * own[LONG_RUN] + NEIGHBOURS_WEIGHT * near_per_cell
             standing = long_run / exposure[LONG_RUN]
         observed = [own[MONTHS], around[1], near[1], own[WEEKS]]
         predicted = [standing * exposure[MONTHS], around[2], near[2], standing * exposure[WEEKS]]
@@ -120,11 +120,16 @@ class Recent:
 
     @cached_property
     def _weights(self) -> np.ndarray:
+        """Each event's decayed count (columns), by half-life (rows). An event of many rows counts once."""
         return _DECAY.take(self.day.toordinal() - self.events.day, axis=1) * self.events.evidence
 
     @cached_property
     def _exposure(self) -> np.ndarray:
-        """Half-lives by cells, or by one entry for all where no district has had a gap."""
+        """The whole area's decayed count, with a row for each half-life and a column for each cell.
+
+        In each band of age, it is scaled by how fully the cell was recorded, relative to the area. If no
+        district has had a gap, one column serves for all cells.
+        """
         if all(finding.cells is None for finding in self.history.findings):
             return self._weights.sum(axis=1, keepdims=True).clip(TINY)
         band = np.searchsorted(AGES_DAYS, self.day.toordinal() - self.events.day) - 1

@@ -22,14 +22,16 @@ from crimeforecast.store import (
 from crimeforecast.store.database import Row
 
 FULL_RUNS = ("run", "annual")
-# How long to wait for the folder's lock. Another `status` lets go by then, so is not taken for a run.
+# How long to wait for the folder's lock. Another `status` lets go by then, so it is not mistaken for a run.
 WAIT_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
 class Status:
-    runs: list[Row]  # newest first; times are UTC
-    feeds: list[Row]
+    """What a folder's store says of its runs and sources, and whether a run holds the folder now."""
+
+    runs: list[Row]  # all of them, newest first; times are UTC
+    feeds: list[Row]  # one for each source, whether a file or a remote feed
     warnings: list[Row]
     in_progress: bool
 
@@ -84,7 +86,10 @@ def has_run_since(runs: list[Row], moment: datetime, annual: bool) -> bool:
 
 
 def missed_run(config: Config, runs: list[Row], now: datetime) -> tuple[str, datetime] | None:
-    """The flow that should have run but did not, "annual" or "nightly", and when it was due; or None."""
+    """The flow that should have run but did not, "annual" or "nightly", and when it was due; or None.
+
+    `runs` is newest first. Nothing that was due before the folder's first run counts as missed.
+    """
     schedule = config.schedule or Schedule()
     for name, recurrence in (("annual", schedule.annual), ("nightly", schedule.nightly)):
         due = recurrence.latest(now, config.area.timezone)

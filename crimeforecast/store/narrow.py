@@ -13,7 +13,11 @@ from crimeforecast.arrays import BATCH_ROWS
 
 
 def narrow_frame(query: duckdb.DuckDBPyRelation) -> pd.DataFrame:
-    """The query's rows. Columns of whole numbers must hold no NULL."""
+    """The query's rows. Columns of whole numbers must hold no NULL.
+
+    The query is run several times, and must give the same rows each time. A column that is all NULL is
+    read-only.
+    """
     [(size,)] = query.count("*").fetchall()
     texts = [name for name, kind in zip(query.columns, query.types, strict=True) if kind == "VARCHAR"]
     # Text travels as its hash, which is several times quicker to fetch and to look up.
@@ -40,6 +44,7 @@ def narrow_frame(query: duckdb.DuckDBPyRelation) -> pd.DataFrame:
                 continue
             if name not in filled:
                 filled[name] = np.full(size, blank[name])
+            # NULL text is looked up as 0, which is no label's hash, and so gets the missing code of -1.
             filled[name][start : start + len(batch)] = (
                 keys[name].get_indexer(values.fill_null(0).to_numpy())
                 if name in texts

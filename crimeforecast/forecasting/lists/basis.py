@@ -17,11 +17,13 @@ from crimeforecast.incidents.known import Known
 from crimeforecast.periods import YEAR, Period
 
 # Counts are kept by tile, not by district: a file that has lost a district has lost its name too.
-PARTS_A_SIDE = 5
-# The changes that withdraw a list: over the whole area, and in one tile. The same days are counted twice, so
-# there is no sampling noise, and late reports and corrections change only a few percent.
+TILES_A_SIDE = 5
+# A list is withdrawn if its tiles' changes add up to this share of all incidents, and to this many. The same
+# days are counted twice, so there is no sampling noise, and late reports and corrections change little.
 CHANGED_SHARE, CHANGED_INCIDENTS = 0.2, 10
-PART_CHANGED_SHARE, PART_OF_ALL = 0.6, 0.03
+# It is also withdrawn if one tile's change reaches `CHANGED_INCIDENTS`, the first of these shares of the
+# tile's own incidents, and the second of the whole area's.
+TILE_CHANGED_SHARE, TILE_SHARE_OF_ALL = 0.6, 0.03
 
 
 def settings_of(config: Config, question: Question, districts: pd.DataFrame) -> str:
@@ -38,8 +40,8 @@ def settings_of(config: Config, question: Question, districts: pd.DataFrame) -> 
     drawn = [("", grid.boundary), *question.exclusions.items()]
     drawn += zip(districts.district, grid.from_wkt(districts.wkt), strict=True)
     shapes = sorted((name, round(shape.area, -2), np.round(shape.bounds).tolist()) for name, shape in drawn)
-    piles = [*sorted(config.area.default_points), *sorted(config.area.real_points)]
-    settings = json.dumps([tables, files, shapes, piles, grid.size, *config.offences], sort_keys=True)
+    points = [*sorted(config.area.default_points), *sorted(config.area.real_points)]
+    settings = json.dumps([tables, files, shapes, points, grid.size, *config.offences], sort_keys=True)
     return sha256(settings.encode()).hexdigest()[:32]
 
 
@@ -57,14 +59,15 @@ def basis_of(known: Known) -> dict:
 def fault_in(basis: dict, known: Known, issued_on: date, desks: np.ndarray) -> str | None:
     """A sentence on how today's data differs from a list's `basis`; None if it differs little.
 
+    The basis's year is counted again from today's rows, as they would have been known on `issued_on`.
     `desks` are the points that were left out when the list was issued.
     """
     year = Period(date.fromisoformat(basis["start"]), date.fromisoformat(basis["end"]))
     then, now = np.array(basis["counts"]), _counts(replace(known, as_of=issued_on), year, desks)
     change, larger = np.abs(now - then), np.maximum(now, then)
     widespread = change.sum() >= max(CHANGED_SHARE * larger.sum(), CHANGED_INCIDENTS)
-    least = max(PART_OF_ALL * larger.sum(), CHANGED_INCIDENTS)
-    local = change >= np.maximum(PART_CHANGED_SHARE * larger, least)
+    least = max(TILE_SHARE_OF_ALL * larger.sum(), CHANGED_INCIDENTS)
+    local = change >= np.maximum(TILE_CHANGED_SHARE * larger, least)
     if not widespread and not local.any():
         return None
     if abs(now.sum() - then.sum()) < change.sum() / 2:
@@ -74,4 +77,4 @@ def fault_in(basis: dict, known: Known, issued_on: date, desks: np.ndarray) -> s
 
 def _counts(known: Known, period: Period, desks: np.ndarray) -> np.ndarray:
     grid, events = known.incidents.grid, known.events_during(period, desks)
-    return np.bincount(grid.tiles(PARTS_A_SIDE)[events.cell], events.count, PARTS_A_SIDE**2).astype(int)
+    return np.bincount(grid.tiles(TILES_A_SIDE)[events.cell], events.count, TILES_A_SIDE**2).astype(int)

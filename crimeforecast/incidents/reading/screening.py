@@ -2,6 +2,10 @@
 
 Tables from `tidy` go in. They come out with duplicates and further rows of a case marked, with a tally of the
 reasons, and with warnings. For speed, each comparison first picks the few rows that it could concern.
+
+A "part" is one of those tables, and a source may have several: `ingest` makes one for each layout of its
+columns. Duplicates are sought between parts, never within one. `reasons` has an array for each part, with
+each row's position in `REASONS`, which is 0 for a usable row. The steps that reject rows change it in place.
 """
 
 import logging
@@ -37,7 +41,8 @@ _ADVICE = {
 }
 _DATED_COLUMNS = (*LABELS, *TIMES, "x", "y", "count", "cell_id", "premises", "mid_block", "replaced_at")
 _COMPARED_TEXTS = ("id", "offence", "precision", "district", "address")
-_INCIDENTS = (REASONS.index(None), REASONS.index("no_position"))
+# The rows that can be joined into a case: the usable ones, and those that lack only a position.
+_CASE_REASONS = (REASONS.index(None), REASONS.index("no_position"))
 _WARN_ABOVE = {"no_date": 0.02, "no_position": 0.2, "outside_area": 0.2, "no_count": 0.02}
 
 
@@ -50,7 +55,11 @@ class Screened:
     warnings: list[DataWarning]
 
     def dated_rows(self) -> pd.DataFrame:
-        """The rows that are neither filtered out nor duplicates, in the columns that `Incidents.of` takes."""
+        """The rows that `Incidents.of` needs, in the columns that it takes.
+
+        They are the usable rows, those with no position or outside the area, the further rows of cases, and
+        the duplicates that have a `replaced_at`.
+        """
         parts = [_dated_rows(rows).assign(source=name) for name, rows in self.parts if len(rows)]
         return pd.concat(parts, ignore_index=True).reindex(columns=[*_DATED_COLUMNS, "case_key", "id_hash"])
 
@@ -58,6 +67,7 @@ class Screened:
 def _dated_rows(rows: pa.Table) -> pd.DataFrame:
     """The same rows and columns that the query `forecast/incidents` selects from the store."""
     reason = rows["reason"].cast(pa.string()).fill_null("")
+    # As in `_merge_cases`, a row outside the area belongs to no case.
     keys = pc.if_else(pc.equal(reason, "outside_area"), 0, _case_keys(rows))
     wanted = pc.is_in(reason, pa.array(["", "no_position", "outside_area", "same_case"]))
     wanted = pc.or_(wanted, RawTable(rows).optional_column("replaced_at").is_valid())
@@ -102,7 +112,10 @@ def screen(tidied: Sequence[tuple[str, pa.Table]], grid: Grid, *, quiet: bool = 
 
 
 def _monthly_sources(tidied: Sequence[tuple[str, pa.Table]]) -> set[str]:
-    """The sources that give only months: they have several files, and every row is on the 1st of a month."""
+    """The sources whose several parts, taken together, show that their dates stand for months.
+
+    `tidy` judges each part alone, and cannot tell from one that holds a single month.
+    """
     times = defaultdict(list)
     for name, part in tidied:
         if len(part):
@@ -118,8 +131,8 @@ def _as_monthly(part: pa.Table) -> pa.Table:
     return part.drop_columns("precision").append_column("precision", pa.repeat("month", len(part)))
 
 
-def _frame(parts: list[pa.Table], chosen: list[np.ndarray]) -> pd.DataFrame:
-    """The chosen rows of each part, with the part's number and their own."""
+def _gather_rows(parts: list[pa.Table], chosen: list[np.ndarray]) -> pd.DataFrame:
+    """The `chosen` rows of all parts in one table. Its columns `part` and `row` say where each came from."""
     frames = []
     for number, (part, rows) in enumerate(zip(parts, chosen, strict=True)):
         if len(rows):
@@ -143,7 +156,7 @@ def _reject_duplicates(parts: list[pa.Table], reasons: list[np.ndarray], grid: G
     A duplicate that was reported before the row which it repeats was the only row of its incident until then.
     It gets that time as `replaced_at`, so that `Incidents` can count it on earlier dates.
     """
-    # Apart, so that a row that lost its position never displaces one that has it.
+    # Rows with and without a position are compared separately, so that one without never displaces one with.
     found = [_duplicates(parts, reasons, grid, among) for among in (None, "no_position") if len(parts) > 1]
     if not (found := [rows for rows in found if len(rows)]):
         return parts
@@ -169,7 +182,7 @@ def _duplicates(
     shared = pd.Index(distinct[distinct.duplicated()].unique())
     if not len(shared):
         return pd.DataFrame()
-    rows = _frame(
+    rows = _gather_rows(
         parts, [rows[shared.get_indexer(own) >= 0] for rows, own in zip(usable, times, strict=True)]
     )
     rows[["x", "y"]] = (rows[["x", "y"]] * grid.unit_m).round()
@@ -186,30 +199,35 @@ def _duplicates(
 
 
 def _case_keys(part: pa.Table) -> np.ndarray:
-    """0 where a row has none."""
+    """Each row's `case_key`, or 0 where it has none."""
     if "case_key" not in part.column_names:
         return np.zeros(len(part), np.int64)
     return part["case_key"].fill_null(0).to_numpy()
 
 
 def _join_retractions(parts: list[pa.Table], reasons: list[np.ndarray], sources: list[str]) -> list[pa.Table]:
-    """The parts, in which each retraction with no position shares a `case_key` with its report."""
-    incident = [np.isin(why, _INCIDENTS) for why in reasons]
+    """The parts, in which each retraction with no position shares a `case_key` with its report, if found.
+
+    A retraction is a row with a negative count, which takes back a report.
+    """
+    incident = [np.isin(why, _CASE_REASONS) for why in reasons]
     retracts = [
         own & (part["count"].fill_null(0).to_numpy() < 0) if len(part) else own
         for part, own in zip(parts, incident, strict=True)
     ]
-    if not any((own & (why > 0)).any() for own, why in zip(retracts, reasons, strict=True)):
+    no_position = REASONS.index("no_position")
+    if not any((own & (why == no_position)).any() for own, why in zip(retracts, reasons, strict=True)):
         return parts
-    retractions = _frame(parts, [np.flatnonzero(own) for own in retracts])
+    retractions = _gather_rows(parts, [np.flatnonzero(own) for own in retracts])
 
-    def near_one(part: pa.Table) -> np.ndarray:
+    def may_match(part: pa.Table) -> np.ndarray:
+        """Whether each row has the id or the time of some retraction."""
         ids = pa.array(retractions["id"].dropna(), pa.string())
         same_id = pc.is_in(as_text(RawTable(part).optional_column("id")), ids).to_numpy()
         return same_id | part["occurred_at"].to_pandas().isin(retractions["occurred_at"]).to_numpy()
 
-    chosen = [own & near_one(part) if len(part) else own for part, own in zip(parts, incident, strict=True)]
-    rows = _frame(parts, [np.flatnonzero(own) for own in chosen])
+    chosen = [own & may_match(part) if len(part) else own for part, own in zip(parts, incident, strict=True)]
+    rows = _gather_rows(parts, [np.flatnonzero(own) for own in chosen])
     day = ordinals(rows["occurred_at"].to_numpy())
     compared = rows.drop(columns=["part", "row", "cell_id"]).assign(
         source=np.array(sources)[rows["part"]],
@@ -229,12 +247,12 @@ def _merge_cases(parts: list[pa.Table], reasons: list[np.ndarray]) -> list[pa.Ta
 
     Returns the parts, with `other_offences` where they have any. `Incidents` merges them for earlier dates.
     """
-    keys = [_case_keys(part) * np.isin(why, _INCIDENTS) for part, why in zip(parts, reasons, strict=True)]
+    keys = [_case_keys(part) * np.isin(why, _CASE_REASONS) for part, why in zip(parts, reasons, strict=True)]
     every = pd.Index(np.concatenate([own[own != 0] for own in keys]))
     shared = every[every.duplicated()].unique()
     if shared.empty:
         return parts
-    rows = _frame(parts, [np.flatnonzero(shared.get_indexer(own) >= 0) for own in keys])
+    rows = _gather_rows(parts, [np.flatnonzero(shared.get_indexer(own) >= 0) for own in keys])
     merged = merge_cases(rows.assign(known_day=0))
     kept = rows.take(merged["row"]).assign(other_offences=merged["other_offences"].array)
     _reject(reasons, rows.drop(kept.index), "same_case")

@@ -1,10 +1,11 @@
 """Chooses the hotspots of a trial: as many as the cars can visit on their patrol days.
 
-A list and the available cars go in, and an `Enrolment` comes out. If the cars can visit nearly all that any
-draw assigns, every hotspot is enrolled, and each neighbourhood is randomised independently. Otherwise, in a
-trial by days, each car gets two routes ("partners"), and a coin says which it drives on which day. In a trial
-by places, hotspots are dropped until the cars can manage. Either way, no day asks for more than the cars can
-give.
+A list and the available cars go in, and an `Enrolment` comes out. Each district that has its own cars is
+judged separately. If they make nearly all the assigned stops on simulated days, its hotspots all take part,
+and each neighbourhood is randomised independently. Otherwise, in a trial by days, each car gets two routes
+("partners"), each of which counts as one neighbourhood, and a coin says which it drives on which day. In a
+trial by places, hotspots are dropped until the cars make nearly all the stops. A district with no car has no
+hotspot enrolled.
 """
 
 from collections.abc import Sequence
@@ -55,6 +56,7 @@ class Router:
         return neighbourhoods(self.shapes[chosen], self.ring_m) if chosen.any() else np.zeros(0, int)
 
     def near(self, chosen: np.ndarray) -> np.ndarray:
+        """A mask of the hotspots within `ring_m` of any that is `chosen`, those included."""
         found = shapely.STRtree(self.shapes).query(self.shapes[chosen], "dwithin", self.ring_m)[1]
         return np.isin(np.arange(len(self.shapes)), found)
 
@@ -80,6 +82,7 @@ class Router:
         group, random = self.neighbourhoods(chosen), np.random.default_rng(0)
         heads = random.random((SAMPLE_DAYS // 2, len(group))) < 0.5
         days: list[list[Route]] = []
+        # Each draw is also used reversed, so every hotspot is due on exactly half of the days.
         for coins in (*heads, *~heads):
             due, routes = np.zeros(len(chosen)), []
             due[chosen] = coins[group]
@@ -134,9 +137,10 @@ def enrol(
             first = route_of.max() + 1
             for number, route in enumerate(routes):
                 route_of[route] = first + number
+                # `^ 1` pairs route 0 with 1, 2 with 3, and so on.
                 partner_of[route] = first + (number ^ 1) if number ^ 1 < len(routes) else -1
             continue
-        # Whole places are paired across routes, so a car must manage whichever half the coins choose.
+        # A trial by places draws without regard to routes, so the cars must manage whichever half is drawn.
         stops = [place for route in routes for place in route]
         while stops:
             chosen = np.isin(router.places.ids, stops)
@@ -147,10 +151,10 @@ def enrol(
             stops = stops[: len(stops) * 9 // 10]
 
     group = router.neighbourhoods(independent)
-    before = group.max(initial=-1) + 1
-    neighbourhood, enrolled = before + route_of, independent | (route_of >= 0)
+    first_route = group.max(initial=-1) + 1
+    neighbourhood, enrolled = first_route + route_of, independent | (route_of >= 0)
     neighbourhood[independent] = group
-    partner = pd.Series(before + partner_of, hotspots.index, "Int64").where(partner_of >= 0)
+    partner = pd.Series(first_route + partner_of, hotspots.index, "Int64").where(partner_of >= 0)
     whole_list = router.problem(ROUND_MINUTES)
     _, days = router.sample_days(every_hotspot, whole_list, len(shapes))
     return Enrolment(
