@@ -139,8 +139,8 @@ class History:
     def signature(self, end: date) -> tuple:
         """A summary of the days before `end`, for use in a cache key.
 
-        It holds their coverage and findings, and the number and total `evidence` of the events reported by
-        then. It does not hold the events' days or positions; `Incidents.checksum` covers the rows themselves.
+        It holds their coverage and findings, and the number of the events that were reported by then. Sums
+        of their evidence, days and cells make it change too when a later report corrects a case.
         """
         days = Period(self.start, max(end, self.start))
         events = self.events.during(days)
@@ -155,7 +155,7 @@ class History:
             self.start,
             self.covered[: days.days].tobytes(),
             rows,
-            int(events.evidence.sum(where=known)),
+            *(int(own.sum(where=known)) for own in (events.evidence, events.day, events.cell)),
             findings,
         )
 

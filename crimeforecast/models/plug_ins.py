@@ -3,6 +3,7 @@
 Each gets a `version` from its code and settings, so that cached backtests are dropped when it changes.
 """
 
+import re
 import sys
 from functools import cache
 from importlib.metadata import packages_distributions, version
@@ -75,7 +76,7 @@ def as_model(name: str, given: Any) -> type[Model]:
         )
     settings = estimator.get_params()
     # The repr of a function holds its address, which differs from run to run.
-    plain = {key: getattr(value, "__qualname__", value) for key, value in settings.items()}
+    plain = re.sub(r" at 0x[0-9A-Fa-f]+", "", repr(settings))
     versions = [
         _code_version(part) for part in (given, estimator, *settings.values()) if hasattr(part, "__module__")
     ]

@@ -25,7 +25,7 @@ from crimeforecast.store.database import Store
 
 # The keys of `[[incidents]]` that decide which rows count, and their dates and positions.
 DECIDING_KEYS = {
-    *("where", "query", "one_per", "count", "offence", "domestic", "status"),
+    *("where", "query", "id", "one_per", "count", "offence", "domestic", "status"),
     *("date", "date_format", "ignore_zone", "x", "y", "crs", "address", "town"),
 }
 

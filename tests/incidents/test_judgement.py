@@ -260,3 +260,8 @@ def test_late_reports_are_unseen_and_allowed_for(mean_delay):
     assert known.history.reported_share(week) == pytest.approx(true_share, abs=0.015)
     assert known_of(told, "ASSAULT", as_of=as_of).history.reported_share(week) == 1
     assert next_year(known) == pytest.approx(next_year(hindsight), rel=0.03)
+
+
+def test_a_signature_changes_when_an_incident_moves():
+    moved = ROWS.assign(cell_id=ROWS.cell_id.mask(ROWS.index == 0, ROWS.cell_id[0] % len(GRID) + 1))
+    assert known_of(moved).history.signature(END) != known_of(ROWS).history.signature(END)

@@ -271,6 +271,8 @@ def test_impact_gives_the_minutes_before_the_list_and_under_it(city):
     after = city.write("cars/after.csv", pings(stops))
     city.configure(FILES).cli("ingest")
     after.unlink()
+    for name in ("a.csv", "z.csv"):  # an unreadable file must hide no other, whichever is read first
+        city.write(f"cars/{name}", pd.DataFrame({"wrong": [1], "columns": [2]}))
     treated = json.loads(city.cli("impact", "--end", "2025-01-29", "--json"))[0]
     assert [9 * treated[f"minutes_{when}"] for when in ("before", "after")] == pytest.approx(
         [stops.minutes[0], stops.minutes.sum()]

@@ -13,7 +13,7 @@ import pandas as pd
 import shapely
 
 from crimeforecast.config import Config
-from crimeforecast.errors import CrimeForecastError
+from crimeforecast.errors import CrimeForecastError, InputError
 from crimeforecast.patrol.visits.clock import HOUR_S, wall_clock_of
 from crimeforecast.patrol.visits.coverage import Coverage
 from crimeforecast.patrol.visits.delivery import LIST, Delivery
@@ -81,7 +81,8 @@ def _minutes_from_sources(
                 # A patrol day ends up to two days after the midnight that names it.
                 if ((days >= first - np.timedelta64(2, "D")) & (days <= last)).any():
                     log.info("Reading the visits of %s: %s", source.name, batch.name)
-                    found.append(reader.read(batch.load()))
+                    with suppress(InputError):  # the days of this batch alone are then unknown
+                        found.append(reader.read(batch.load()))
         if found := [each for each in found if len(each.hours)]:
             hours = pd.concat(each.hours for each in found)
             feeds.append(Coverage.of(wall_clock_of(hours.hour, timezone), hours.rows.to_numpy()))

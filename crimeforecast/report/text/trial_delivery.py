@@ -42,7 +42,7 @@ def delivery_words(
         )
     elif results and results["incidents"]["p_value"] is not None:
         why = (
-            "Cars came about as often on both sides"
+            "Cars did not come much more often where they were sent"
             if len(known) == 2
             else "Visits are known on one side only"
         )
