@@ -59,7 +59,7 @@ def may_share_an_event(rows: pd.DataFrame) -> np.ndarray:
 
 
 class SharedEvents:
-    """Prepared once from some `Incidents.rows`, and then asked about those that count on any date."""
+    """Groups rows into events. It is prepared once from some `Incidents.rows`, and asked about any subset."""
 
     def __init__(self, rows: pd.DataFrame) -> None:
         self._count = rows["count"].to_numpy()
@@ -68,7 +68,8 @@ class SharedEvents:
         self._by_id, self._by_position = (
             np.where(applies, pd.factorize(key)[0], -1) for applies, key in _keys(rows)
         )
-        self._turn = np.lexsort((-self._count, rows["reported_day"].to_numpy())).argsort()
+        # Each row's rank by the day of its report. Within a day, retractions come last.
+        self._report_rank = np.lexsort((-self._count, rows["reported_day"].to_numpy())).argsort()
 
     def evidence(self, chosen: np.ndarray, true: np.ndarray) -> np.ndarray:
         """The evidence of the rows at the `chosen` positions: 1, 0 or -1, or the count of a daily total.
@@ -86,7 +87,7 @@ class SharedEvents:
             graph = sparse.coo_array((np.ones(has_id.sum()), pairs), shape=(3 * rows,) * 2)
             event = sparse.csgraph.connected_components(graph, directed=False)[1][event].astype(np.int64)
 
-        order = np.argsort(event * rows + self._turn[chosen])
+        order = np.argsort(event * rows + self._report_rank[chosen])
         total = np.cumsum(count[order])
         starts = np.diff(event[order], prepend=-1) > 0
         so_far = total - (total - count[order])[starts][np.cumsum(starts) - 1]  # within each event

@@ -55,7 +55,7 @@ class Known:
 
     @cached_property
     def desk_points(self) -> np.ndarray:
-        """x and y of every position that is left out as a desk."""
+        """The x and y, as two columns, of every exact position that `desks` leaves out."""
         flagged = take_rows(self._rows, true_indices(self._flagged), "xy").drop_duplicates()
         return np.unique(flagged.to_numpy(), axis=0)
 
@@ -78,6 +78,7 @@ class Known:
 
     @cached_property
     def coverage(self) -> KnownCoverage:
+        """The judge of which days the sources had covered, from the rows that were known on `as_of`."""
         return KnownCoverage(
             incidents=self.incidents,
             table=self._rows,

@@ -81,8 +81,9 @@ class Offence:
 def classify(label: str | None, corrections: Corrections = ()) -> Offence:
     """What a label means, given the user's `corrections`, which are pairs of a pattern and a category.
 
-    A correction that equals the label comes first, then the first whose pattern matches, then the vocabulary.
-    A mark overrides all three, unless the correction's pattern names that mark.
+    Of the corrections that match, those that name a mark come first. Then one that equals the label wins, and
+    otherwise the first. If none matches, the vocabulary decides. A mark on the label overrides the result,
+    unless the chosen correction's pattern names that mark.
     """
     own, marks = split_marks(label)
     reading = vocabulary().read(own)
@@ -162,6 +163,7 @@ class Counted:
 
     @classmethod
     def of(cls, forecast: Forecast, corrections: Corrections) -> "Counted":
+        """The selection that a configured forecast asks for, with the `corrections` of `[offences]`."""
         patterns, categories = forecast.offences or (), forecast.categories or ()
         return cls(patterns, categories, domestic=forecast.domestic, corrections=corrections)
 

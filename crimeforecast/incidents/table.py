@@ -207,7 +207,7 @@ def _hashes(rows: pd.DataFrame) -> np.ndarray:
 
 
 def _days(rows: pd.DataFrame, hashes: np.ndarray, versions: Versions, today: date) -> np.ndarray:
-    """Each row's day. Rows that give only their month are spread over its days."""
+    """Each row's day, as an ordinal. Rows that give only their month are spread over its days."""
     days = ordinals(rows["occurred_at"].to_numpy())
     at = np.flatnonzero(rows["precision"] == "month")
     if len(at):

@@ -105,7 +105,10 @@ def _listed(phrases: str) -> list[str]:
 
 
 def _first(phrases: tuple[str, ...], text: str) -> str | None:
-    """The words of `text` that match the first of `phrases` to occur there without a negation before it."""
+    """The words of `text` that match one of `phrases`, tried in order, or None.
+
+    A phrase is skipped if one of the `NEGATIONS` stands just before its first occurrence.
+    """
     for phrase in phrases:
         start = text.find(phrase)
         if start >= 0 and not text.endswith(NEGATIONS, 0, start):

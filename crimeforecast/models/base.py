@@ -30,7 +30,7 @@ class Model(ABC):
     It reads and writes nothing. The class attributes tell the engine how to run it.
     """
 
-    scaled_to_city: ClassVar[bool] = False  # its forecast is a map of shares, scaled to the whole area's
+    scaled_to_city: ClassVar[bool] = False  # its forecasts are rescaled to add up to the area's `Level`
     baseline: ClassVar[bool] = False  # it repeats past counts, with no allowance for the season
     slow: ClassVar[bool] = False  # unless it is listed, only the annual job scores it
     own_process: ClassVar[bool] = False  # it holds the GIL, so it is fitted in a process of its own

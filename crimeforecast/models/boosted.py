@@ -24,6 +24,8 @@ _thread_pools = cache(ThreadpoolController)  # found once scikit-learn has loade
 
 
 class Boosted(Model):
+    """Forecasts a cell's count as its offset, times one overall `scale`, times the trees' correction."""
+
     scaled_to_city = True
     libraries = ("sklearn.ensemble",)
 

@@ -34,7 +34,11 @@ class Credibility:
     weights: np.ndarray  # `repeat` and `drift`, a row for each kind of evidence
 
     def factors(self, observed: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        """Each place's factor. The arrays are as in `Evidence`, and `predicted` must be above zero."""
+        """Each place's factor.
+
+        The arrays have a row for each kind of count and a column for each place, as in `recent.Evidence`.
+        `predicted` must be above zero.
+        """
         return self._steps(observed, predicted)[-1]
 
     @classmethod

@@ -27,7 +27,10 @@ class Rule:
     coefficients: dict[int, float] = field(default_factory=dict)
 
     def matches(self, columns: np.ndarray) -> np.ndarray:
-        """The positions of the rows it applies to. `columns` is float32, as in Cubist, a row a predictor."""
+        """The positions of the table's rows to which the rule applies.
+
+        `columns` is the table transposed, so `columns[i]` is predictor i. It is float32, as in Cubist.
+        """
         applies = np.ones(columns.shape[1], dtype=bool)
         for predictor, operator, cut in self.conditions:
             compare = np.greater if operator == ">" else np.less_equal

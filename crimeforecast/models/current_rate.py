@@ -59,7 +59,10 @@ def changes(evidence: Evidence, factor: np.ndarray) -> np.ndarray:
 
 
 def past_mornings(history: History, grid: Grid, end: date) -> list[PastMorning]:
-    """A morning for each week of the two years before `end`, oldest first."""
+    """A morning for each week of the two years before `end`, oldest first.
+
+    A large area skips weeks. So does a short history, until `WARM_UP_DAYS` of it are covered.
+    """
     step = 1 + len(Recent(history, len(grid), end).events.day) * PAST_WEEKS // MOST_INCIDENTS_READ
     mornings = []
     for weeks in reversed(range(1, PAST_WEEKS + 1, step)):
@@ -76,7 +79,10 @@ def past_mornings(history: History, grid: Grid, end: date) -> list[PastMorning]:
 def learn_credibility(
     mornings: Iterable[PastMorning], history: History, grid: Grid, end: date, days_ahead: int
 ) -> Credibility:
-    """Fits the credibility for `days_ahead` days, to the mornings whose next such days were over by `end`."""
+    """Fits the weights that best predict the `days_ahead` days from each morning.
+
+    Only mornings for which those days were over by `end` are used. With none, the weights are the prior's.
+    """
     over = [morning for morning in mornings if morning.day + timedelta(days_ahead) <= end]
     if not over:
         return Credibility.fit(np.ones((4, 0)), np.ones((4, 0)), np.ones(0), np.zeros(0))

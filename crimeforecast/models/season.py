@@ -27,9 +27,10 @@ STEP_COST = 20.0
 def seasonal_factors(
     days: np.ndarray, counts: np.ndarray, covered: np.ndarray, wanted: np.ndarray
 ) -> np.ndarray:
-    """The factors of the `wanted` days, which average 1 over a year. Days are ordinals.
+    """The factors of the `wanted` days, which average about 1 over a year. Days are ordinals.
 
-    `covered` is the share of each of the consecutive `days` that its count holds.
+    `days` are consecutive. For each, `counts` has its recorded incidents, and `covered` the share of its
+    incidents that the records are taken to hold. With too little history, every factor is 1.
     """
     seen, exposed = (uniform_filter1d(values, 365, mode="constant") for values in (counts, covered))
     mean_year = seen / np.maximum(exposed, 1e-9)

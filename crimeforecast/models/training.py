@@ -104,7 +104,10 @@ class TrainingSets:
         )
 
     def _exposure(self, history: History, periods: list[Period], counts: list[np.ndarray]) -> np.ndarray:
-        """The whole area's exposure in each period, where a fully covered, average period has 1."""
+        """The whole area's exposure in each period, where a fully covered, average period has 1.
+
+        `counts` has each period's incidents by cell.
+        """
         covered = np.array([history.daily_exposure(period).sum() for period in periods])
         # A whole calendar period is an ordinary one, whatever its number of days.
         covered /= [self.horizon.starting(period.start).days for period in periods]

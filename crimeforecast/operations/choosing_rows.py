@@ -59,7 +59,7 @@ class Choice:
 
 
 def choose(history: SourceHistory, request: Request) -> Choice:
-    """Raises `InputError` if the request means no row, or is ambiguous."""
+    """The rows of one source's log that a request means. Raises `InputError` if none, or if ambiguous."""
     states = history.log.states()
     current = is_in(states, State.CURRENT, State.KEPT)
     only_a_file = request == Request(file=request.file)
@@ -109,7 +109,10 @@ def _could_share_a_case(source: DatedSource, facts: pd.DataFrame, named: np.ndar
 
 
 def _delivered(history: SourceHistory, file: Path, current: np.ndarray) -> Choice | None:
-    """If the file was a delivery: undo it, and take the rows that no accepted delivery sent besides."""
+    """The deliveries of a file, to be undone, with their rows that no other accepted delivery sent.
+
+    Returns None if there are no such rows, as when the file was never delivered.
+    """
     stamp, log = f"{content_digest(file)} {history.source.layer}", history.log
     own = [row["delivery_id"] for row in log.deliveries() if row["stamp"] == stamp]
     brought, shared = np.zeros((2, len(current)), bool)

@@ -39,9 +39,10 @@ def positions_of(store: Store, marks: pd.DataFrame) -> pd.DataFrame:
 
 
 def erase_places(store: Store, out: Path, marks: pd.DataFrame, positions: pd.DataFrame) -> list[str]:
-    """Call it once the rows have left `incident_rows`. Returns the lines to tell the user.
+    """Cleans the store and the pages in the output folder `out`, and returns the lines to tell the user.
 
-    `marks` are the erased rows', as `marks_of` gives them, and `positions` are from `positions_of`.
+    Call it once the rows have left `incident_rows`. `marks` are the erased rows', as `marks_of` gives them,
+    and `positions` are from `positions_of`.
     """
     addresses = set(marks["address"].dropna())
     remaining = {address for (address,) in store.execute("forget/addresses").fetchall()}
@@ -105,7 +106,7 @@ def _notes_citing(store: Store, ids: set[str]) -> set[str]:
 
 
 def _names_only_of(store: Store, erased: set[str], remaining: set[str]) -> set[str]:
-    """The `erased` addresses, with their blocks and streets, but for names that are known without them."""
+    """The `erased` addresses, blocks and streets, except those that a `remaining` address or a map gives."""
     if not erased:
         return set()
     on_maps = {name.upper() for (name,) in store.execute("forget/other_names").fetchall()}
@@ -127,7 +128,10 @@ def _pattern(names: set[str]) -> re.Pattern:
 
 
 def _blank_in_tables(store: Store, names: re.Pattern) -> int:
-    """Returns how many texts changed. Every text column is searched, so that a new one is not overlooked."""
+    """Blanks the names in the published tables, and returns how many distinct texts changed.
+
+    Every text column but `wkt` is searched, so that a new one is not overlooked.
+    """
 
     def blanked(value: str | list) -> str | list:
         return list(map(blanked, value)) if isinstance(value, list) else names.sub(BLANKED, value)

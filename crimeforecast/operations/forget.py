@@ -30,7 +30,10 @@ from crimeforecast.store.tables import tables_with_lifetime
 
 
 def forget(config: Config, source_name: str | None, request: Request, dry_run: bool = False) -> list[str]:
-    """Take the requested rows out of one source's history. Returns the lines to tell the user."""
+    """Take the requested rows out of one source's history. Returns the lines to tell the user.
+
+    `source_name` may be None if there is only one source. A `dry_run` only says what would go.
+    """
     source = _source(config, source_name)
     with locked(_stored_folder(config)):
         finish_publishing(config)  # an earlier `forget` may have been killed
@@ -99,7 +102,10 @@ def _forgetting(config: Config, store: Store) -> Iterator[None]:
 
 
 def _erase_what_was_learnt(config: Config, store: Store, choice: Choice) -> list[str]:
-    """Call it when the rows have left the log, but not yet `incident_rows`. Returns what to tell the user."""
+    """Remove the names, places, lists and flare-ups that rested on the rows. Returns what to tell the user.
+
+    Call it when the rows have left the log, but not yet `incident_rows`.
+    """
     assert choice.marks is not None
     evidence, positions = Evidence.of(store), positions_of(store, choice.marks)
     ingest_alone(config, store, read_files=False)

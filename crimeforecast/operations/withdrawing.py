@@ -33,7 +33,11 @@ class Evidence:
 
 
 def withdraw(store: Store, before: Evidence, today: date) -> Iterator[str]:
-    """Yields what to tell the user. If anything that is in force goes, all current forecasts are cleared."""
+    """Withdraws the lists and deletes the flare-ups that rested on erased rows, and yields what to say.
+
+    `before` is the `Evidence` from before the erasure. The store changes only as the result is iterated. If
+    anything that is in force goes, all current forecasts are cleared.
+    """
     after, in_force = Evidence.of(store), {row["flare_up_id"] for row in store.records("flare_ups")}
     lists = _unsound_lists(before, after)
     flare_ups = _unsound_flare_ups(store, before.recent_incidents.sub(after.recent_incidents, fill_value=0))

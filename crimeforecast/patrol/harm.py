@@ -46,6 +46,7 @@ def weight_key(label: str | None, weights: Weights, corrections: Corrections = (
     """The key of `weights` that applies to a label, or None.
 
     The label itself comes first, then the first pattern that matches it, then its category, and last "*".
+    For a label with a mark, a key that spells it out without the mark ranks only as one of the patterns.
     """
     spelt, category = (label or "").strip().casefold(), classify(label, corrections).category
     keys = [key for key, _ in weights]

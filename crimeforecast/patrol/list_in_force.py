@@ -49,6 +49,7 @@ class ListInForce:
 
     @property
     def districts(self) -> list[str]:
+        """The names of the districts that have any place to patrol, sorted."""
         return sorted({row["district"] for row in self.hotspots + self.others + self.tonight} - {None})
 
     @cached_property

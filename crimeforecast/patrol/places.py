@@ -35,6 +35,7 @@ class Place:
 
     @property
     def worth(self) -> np.ndarray:
+        """What plans maximise, for each shift of the week: the `harm` if there is one, or else `expected`."""
         return self.expected if self.harm is None else self.harm
 
     def scaled(self, factor: float) -> "Place":

@@ -112,7 +112,7 @@ class WeekModel:
 def sample_far_rows(
     rows: pd.DataFrame, grid: Grid, cells: np.ndarray, most: int = MOST_FAR_ROWS
 ) -> pd.DataFrame:
-    """Every incident row near the grid `cells`, and an even sample of at most `most` of the others."""
+    """Every incident row near the grid `cells`, and an evenly spaced sample of at most `most` others."""
     if len(rows) <= most:
         return rows
     listed = grid.raster(np.bincount(cells, minlength=len(grid)))

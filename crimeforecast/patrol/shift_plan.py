@@ -178,6 +178,7 @@ def _left_out(places: list[Place], chosen: set[int], resting_today: set[int], sl
 
 
 def _notes(duty: Duty, stops: list[Stop], basis: str) -> list[str]:
+    """Notes that say if places are not chosen by shift, and if some cars have no stops."""
     notes = []
     if basis != "places_differ":
         untimed = basis == "no_times"

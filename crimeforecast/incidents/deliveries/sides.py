@@ -91,11 +91,12 @@ class Paired:
 
     @cached_property
     def absent(self) -> np.ndarray:
-        """Those of them that did not come."""
+        """The rows of `could_come` that did not come."""
         return self.could_come & ~self.again
 
     @cached_property
     def days(self) -> Days:
+        """The stored and the delivered rows, counted by day."""
         sides, pairs = self.sides, self.pairs
         accepted = self.absent & sides.accepted_absent
         unchanged = int((sides.sent & self.could_come).sum())

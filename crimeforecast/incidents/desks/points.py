@@ -108,7 +108,7 @@ class PointRows:
 
     @cached_property
     def paperwork(self) -> np.ndarray:
-        """By the code of each offence, its position in `PAPERWORK`."""
+        """By the code of each offence, its position in `PAPERWORK`, or -1 if it is not paperwork."""
         return np.array([*map(words.paperwork_kind, self.rows["offence"].array.categories), -1], np.int8)
 
     @cached_property

@@ -72,7 +72,7 @@ class DeskFindings:
 
     @cached_property
     def flagged(self) -> np.ndarray:
-        """Whether each row, of any date, lies on a site. One that is merely busy is taken as real."""
+        """Whether each row, of any date, lies on a site that is left out, which is any but a BUSY one."""
         points = [point for site in self.sites if site.kind != BUSY for point in site.points]
         return self._rows.on_points(np.array(points)) if points else np.zeros(len(self._known), bool)
 

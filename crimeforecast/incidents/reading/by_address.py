@@ -105,6 +105,7 @@ def place_by_address(
 
 
 def _find(name: str, parts: list[pa.Table], finder: Finder) -> _Found:
+    """Looks up the rows with no position in all the `parts` of the source `name`, in their order."""
     reason = np.concatenate([part["reason"].to_numpy() for part in parts])
     address, day = labels_of_parts(parts, "address"), np.concatenate([_known_days(part) for part in parts])
     lacking, located = reason == NO_POSITION, reason == 0
@@ -219,7 +220,7 @@ def _filled(
     finder: Finder,
     districts: Districts | None,
 ) -> pa.Table:
-    """The part, with what was found for its `lacking` rows."""
+    """The part, with what was found for its `lacking` rows, which are the slice `own` of `found`."""
     grid, placed = finder.grid, found.placed_by[own] >= 0
     rows = np.zeros(len(part), bool)
     rows[np.flatnonzero(lacking)[placed]] = True

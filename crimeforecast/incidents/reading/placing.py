@@ -44,7 +44,10 @@ def wanted_rows(table: RawTable, source: Located, timezone: str) -> np.ndarray:
 def times_of(
     table: RawTable, source: Located, columns: Sequence[str], timezone: str, part_of_a_day: bool = False
 ) -> Times:
-    """The local times in `columns` (a date, perhaps a time). Raises InputError if most are unreadable."""
+    """The local times in `columns` (a date, perhaps a time). Raises InputError if most are unreadable.
+
+    `part_of_a_day` is as for `read_times`.
+    """
     times = read_times(table, columns, source.date_format, timezone, source.ignore_zone, part_of_a_day)
     unread = as_text(table.column(columns[0]).filter(np.isnat(times.values))).drop_null()
     if not np.isnat(times.values).all():
@@ -99,7 +102,7 @@ def _checked(positions: Positions, origin: str, grid: Grid) -> Positions:
         )
 
     def near(east: np.ndarray, north: np.ndarray, crs: str) -> np.ndarray:
-        """How many are in the area, and how many in its region."""
+        """How many points are in the area, and how many within `FAR_M` of its bounding box."""
         east, north = project(east, north, crs, grid.crs)
         west, south, right, top = grid.boundary.bounds
         reach = FAR_M / grid.unit_m

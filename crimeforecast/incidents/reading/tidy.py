@@ -30,7 +30,11 @@ REASONS = (None, "filtered", "no_date", "no_position", "outside_area", "no_count
 def tidy(
     table: RawTable, source: IncidentSource, grid: Grid, timezone: str, districts: Districts | None = None
 ) -> pa.Table:
-    """The table's rows in the columns of `incident_rows`, with `reason` as a position in `REASONS`."""
+    """The table's rows in the columns of `incident_rows`, with `reason` as a position in `REASONS`.
+
+    No row is dropped, and an empty table gets only the column `reason`. If `districts` are given, their
+    outlines decide the district of each row that has a position.
+    """
     size = len(table.rows)
     if not size:
         return pa.table({"reason": np.zeros(0, np.int8)})
