@@ -75,9 +75,9 @@ class HarmMap:
     def of(
         cls, rows: pd.DataFrame, as_of: date, grid: Grid, weights: Weights, corrections: Corrections
     ) -> Self:
-        """Builds the map from `rows`, the incidents known on `as_of`, which must be sorted by day."""
+        """Builds the map from `rows`, the incidents known on `as_of`."""
         age = as_of.toordinal() - rows["day"].to_numpy()
-        kept = slice(np.count_nonzero(age > OLDEST_DAYS), None)
+        kept = (age <= OLDEST_DAYS) & (rows["count"].to_numpy() != 0)
         labels, codes = labels_of(rows["offence"].array), rows["offence"].array.codes[kept]
         harm = label_weights(labels, weights, corrections)
         bands = np.floor(BANDS_A_DECADE * np.log10(harm + 1e-9))

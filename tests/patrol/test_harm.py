@@ -71,3 +71,11 @@ def test_harm_follows_the_hours_of_the_harmful_offences():
     harm = shares * model.mean_harm(LISTED.shapes, label_weights(labels_of(rows.offence.array), WEIGHTS))
     assert shares[:, 2::3].sum() / shares.sum() < 0.25
     assert harm[:, 2::3].sum() / harm.sum() == pytest.approx(0.75, abs=0.05)
+
+
+def test_an_offence_whose_rows_all_count_zero_changes_no_harm(rows):
+    none = rows_at([SHOP], [np.datetime64(AS_OF) - 1], "Arson", count=0)
+    both = pd.concat([rows, none]).astype({"offence": "category"}).sort_values("day")
+    x, y = GRID.columns[CELLS] + 0.5, GRID.rows[CELLS] + 0.5
+    with_zero, without = (HarmMap.of(own, AS_OF, GRID, WEIGHTS, ())(x, y) for own in (both, rows))
+    assert with_zero == pytest.approx(without)
