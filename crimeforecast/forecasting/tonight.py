@@ -30,7 +30,11 @@ TRENDS = np.array(["steady", "rising", "falling"])  # by `Rates.change`
 def tonight(
     question: Question, hotspots: HotspotList, flare_ups: FlareUps, rate: CurrentRate
 ) -> pd.DataFrame:
-    """The rows of the table `tonight`, best first, each with its `shape` in the grid's CRS."""
+    """The rows of the table `tonight`, best first, each with its `shape` in the grid's CRS.
+
+    `hotspots` is the list in force. A row's `usual` is its incidents on the as-of day by the standing
+    forecast, and `expected` is that number adjusted by the current `rate`.
+    """
     grid, listed, day = question.grid, hotspots.rows, question.as_of
     share = listed["expected"].to_numpy(float) / max(hotspots.figures["area_expected"], 1e-9)
     shapes = hotspots.selection.shapes

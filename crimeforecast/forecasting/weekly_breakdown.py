@@ -84,7 +84,10 @@ def _counts(periods: dict[str, pd.DataFrame], by: str) -> pd.DataFrame:
 
 
 def _most_changed(by_block: pd.DataFrame, figures: pd.DataFrame, comparison: str) -> pd.DataFrame:
-    """For each figure, the blocks that moved furthest in its own direction."""
+    """For each of the sheet's `figures`, the blocks that rose most if it rose, or fell most if it fell.
+
+    A block's count is left blank if it is under `FEWEST`, and a block with both counts so low is not named.
+    """
     direction = np.sign(figures["incidents"] - figures[comparison])
     compared = figures[KEY].assign(direction=direction)[figures[f"verdict_on_{comparison}"].notna()]
     busy = by_block[by_block[["incidents", comparison]].max(axis=1) >= FEWEST]

@@ -60,6 +60,10 @@ def _estimate(seen: np.ndarray, complete: np.ndarray) -> np.ndarray:
 
 
 def _span_rows(counts: DailyCounts, name: str, now: Period, others: dict[str, Period]) -> pd.DataFrame:
+    """A row for each category and district, which compares the period `now` with each of the `others`.
+
+    The column `any` says whether any of those periods has an incident, and `p_*` are the changes' p-values.
+    """
     seen, rate, exposure = counts.seen(now), counts.rate(now), counts.total(counts.exposure, now)
     window = min(now.days, NOISE_DAYS)
     # The districts' dispersions are estimated together. The whole area varies more, so has its own.
@@ -72,8 +76,10 @@ def _span_rows(counts: DailyCounts, name: str, now: Period, others: dict[str, Pe
     columns = {"incidents": seen, "estimate": estimate, "any": seen > 0}
     dates = {"period_start": now.start, "period_end": now.end}
     for comparison in COMPARISONS:
+        # A comparison that the span lacks gets a day long before the data, so its figures are all NaN.
         then = others.get(comparison, Period(date.min, date.min + timedelta(1)))
         earlier, earlier_rate = counts.seen(then), counts.rate(then)
+        # With no change, this is the chance that an incident of either period falls in the newer one.
         chance = exposure / np.maximum(exposure + counts.total(counts.exposure, then), 1e-9)
         p = changes.p_values(seen, earlier, chance, dispersion)
         earlier_estimate = _estimate(earlier, earlier_rate * then.days)

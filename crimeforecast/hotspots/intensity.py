@@ -101,17 +101,18 @@ class _Maps:
 
 
 def _simple_maps(sites: Sites, kernels: list[PointKernel], days_ago: float) -> _Maps:
+    """The maps as they would have been made `days_ago`, from the incidents that are older than that."""
     age = np.arange(sites.own.shape[1]) - days_ago
     decay = (age > 0)[:, None] * 0.5 ** (age.clip(0)[:, None] / np.append(HALF_LIVES_DAYS, np.inf))
+    # Each site's days with an incident, weighted by each of the half-lives in turn, and last unweighted.
     latest, recent, lasting, ever = np.maximum((sites.own_days @ decay).T, 0, order="C")
     recent_other, other = np.maximum((sites.other_days @ decay[:, 1:3]).T, 0, order="C")
     own, known = [latest, recent, lasting], (ever > 0) | (other > 0)
     repeats, root_ever, root_other = (ever - 1).clip(0), np.sqrt(ever.clip(1)), np.sqrt(other)
     own_record = [
         *own,
-        *(
-            each * repeats / (ever + REPEAT_PRIOR) for each in own
-        ),  # repeats say more than scattered incidents
+        # Repeats at a site say more than scattered incidents do.
+        *(each * repeats / (ever + REPEAT_PRIOR) for each in own),
         (sites.own @ decay[:, 1] - recent).clip(0),  # second and later incidents of one day
         np.sqrt(other * lasting),
         # How busy it is now, times the offence's part there.
@@ -157,6 +158,7 @@ def _learn(
 
 
 def _weights(folds: list[tuple[np.ndarray, np.ndarray]], floor: float) -> np.ndarray:
+    """The maps' mixing weights. Each fold has the maps' values at some sites, and those sites' incidents."""
     densities, counts = (np.hstack(part) for part in zip(*folds, strict=True))
     return mixture_weights(densities, counts, prior_incidents=PSEUDO_INCIDENTS, steps=EM_STEPS, floor=floor)
 

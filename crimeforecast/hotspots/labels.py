@@ -44,11 +44,11 @@ class Name:
 class _Contents:
     """What one shape holds."""
 
-    addresses: dict[Address, float]  # with their incidents, the one that should name it first
+    addresses: dict[Address, float]  # each one's incidents; the first should give the shape its name
     landmarks: list[str]
     crossing: list[str]  # the streets that can say where on another street it is, the best first
     bounds: Bounds | None
-    position: str
+    position: str  # the latitude and longitude of its centre, as a label of last resort
 
 
 def name_hotspots(
@@ -63,8 +63,9 @@ def name_hotspots(
     """A distinct name for each shape, such as "1200 block of Main St (Central Library)".
 
     `incidents` has x, y, address, count and perhaps day, and `places` has name and geometry, both in the
-    grid's CRS. `earlier` has the label that each shape had on the last list. A shape of which nothing is
-    known is named by its coordinates.
+    grid's CRS. Any of the incidents may give its block to a label, so the caller must leave out those that
+    would point to a home. `earlier` has the label that each shape had on the last list. A shape of which
+    nothing is known is named by its coordinates.
     """
     shapes = np.asarray(shapes, object)
     owner = containing(shapes, incidents["x"].to_numpy(float), incidents["y"].to_numpy(float))

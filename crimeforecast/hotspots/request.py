@@ -36,7 +36,7 @@ class Points(Columns):
     mid_block: np.ndarray | None = None  # whether only its block is known, and it was put in the middle
 
     def one_incident_per_home(self) -> "Points":
-        """The points with only each home's middle incident by date, so that no home attracts a shape."""
+        """The points, with each home's cut down to its middle one by date, lest the home attract a shape."""
         if self.home is None:
             return self
         keep = self.home == NO_HOME

@@ -88,7 +88,10 @@ class Series:
         return rows / max(exposure, 1e-9)
 
     def relative_level(self, start: int, end: int) -> float | None:
-        """The rate from `start` on, over that of the same dates a year before, or else of the year before."""
+        """The rate from `start` to `end`, for a year at most, over that of the same dates a year before.
+
+        If too few of those dates are known, the whole year before `start` is used. None if that has no rows.
+        """
         end = min(end, start + YEAR)
         first = min(max(start, YEAR), end)  # earlier days have no year before them
         known = self._days(first - YEAR, end - YEAR)
@@ -97,7 +100,10 @@ class Series:
         return self.rate(first, end) / self.rate(first - YEAR, end - YEAR)
 
     def _with_bursts_capped(self, edges: list[int], rates: np.ndarray) -> "Series":
-        """With its few busiest days cut down to the next, or ordinary days would look low beside a riot."""
+        """The series with its busiest stretches, under `BURST_DAYS` in all, lowered to the next one's rate.
+
+        Ordinary days would otherwise look low beside a riot.
+        """
         rows, lengths, highest_first = self.rows.astype(float), np.diff(edges), np.argsort(-rates)
         bursts = highest_first[:-1][np.cumsum(lengths[highest_first[:-1]]) < BURST_DAYS]
         for burst in bursts:

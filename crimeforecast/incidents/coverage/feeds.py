@@ -47,7 +47,10 @@ def _rows_a_day(rows: pd.DataFrame) -> pd.Series:
 
 
 class Feeds:
-    """Rows a day, for each source and day of reporting."""
+    """Rows a day, for each source and day of reporting. Make one with `of`.
+
+    `days` has the columns source, day, reported_day (0 unless later than the day), monthly and rows.
+    """
 
     def __init__(self, days: pd.DataFrame, today: date) -> None:
         self.today, self._days = today, days[days.day <= today.toordinal()]
@@ -57,7 +60,7 @@ class Feeds:
 
     @classmethod
     def of(cls, rows: pd.DataFrame, today: date, own: np.ndarray | None = None) -> "Feeds":
-        """From the rows that `own` picks. A row that gives only its month stands for every day of it."""
+        """Counts the `Incidents.rows` that `own` picks. One that gives only its month is spread over it."""
         own = np.ones(len(rows), bool) if own is None else own
         parts = [_rows_a_day(rows.iloc[batch][own[batch]]) for batch in batches(max(len(rows), 1))]
         counted = pd.concat(parts).groupby(level=[0, 1, 2, 3]).sum().rename("rows").reset_index()
@@ -79,7 +82,7 @@ class Feeds:
 
     @property
     def end(self) -> date:
-        """Today is not over, so the data never ends later than that."""
+        """The day after the last real row of any source, but no later than today, which is not over."""
         return min(max(self.ends.values()), self.today)
 
     def monthly(self, sources: list[str]) -> bool:

@@ -48,7 +48,7 @@ class Finding:
         return period.start < self.period.end and self.period.start < period.end
 
     def message(self, until: date, subject: str) -> str:
-        """It in a sentence or two. `until` is the day after the data's end; `subject` names the offences."""
+        """The finding in words. `until` is the day after the data's end; `subject` names the offences."""
         start, last = self.period.start, self.period.end - timedelta(1)
         when = f"since {start}" if self.period.end >= until else f"from {start} to {last}"
         name, share = self.name or "", f"{self.share:.0%}"
@@ -92,7 +92,10 @@ def daily_shares(findings: Sequence[Finding], days: Period, cell: int | None = N
 
 
 def cell_shares(findings: Sequence[Finding], period: Period, weights: np.ndarray) -> np.ndarray:
-    """The mean of `weights` times `daily_shares` for each cell, or one entry if no district is concerned."""
+    """Each cell's mean exposure in a period: the mean of `daily_shares` times the days' `weights`.
+
+    If no finding is about a district, all cells are alike, and the result has only one entry.
+    """
     findings = [finding for finding in findings if finding.bears_on(period)]
     districts = [finding.cells for finding in findings if finding.cells is not None]
     if not districts:

@@ -37,6 +37,7 @@ def level_findings(rows: DailyRows, exposure: np.ndarray, earlier: list[Finding]
 
 
 def _is_thin(dip: Dip) -> bool:
+    """Whether a dip that has ended was too long and too deep to be a real lull."""
     limit = VERY_LOW_SHARE if dip.at_start and dip.days > YEAR else OUTAGE_SHARE
     return not dip.ongoing and dip.days > SEASON_DAYS and dip.share <= limit
 

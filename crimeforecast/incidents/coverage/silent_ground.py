@@ -92,6 +92,7 @@ def _outline(rows: DailyRows, dip: Dip, block: np.ndarray, everywhere: np.ndarra
 
 
 def _finding(rows: DailyRows, dip: Dip, cells: np.ndarray, usual: np.ndarray) -> Finding:
+    """The finding for some silent `cells`. `usual` has each one's rows in the year beside the dip."""
     year = rows.between(*year_beside(dip))
     chosen = rows.cell[year][(rows.chosen & rows.located)[year]]
     for_good = has_left(dip)

@@ -47,11 +47,12 @@ def compare(
     since: date | None = None,
     reconciled: bool = False,
 ) -> Verdict:
-    """`rows` are facts, with their `states` so far. Each of the delivery's `files` is positions in them.
+    """What a delivery would do to the history, and whether it should be held.
 
-    `since` is the first date that was asked for, if not all were. In a `reconciled` delivery, the user has
-    said that what is absent from its dates is meant to be. Its `fault` is still returned, but the caller
-    accepts it anyway.
+    `rows` has the facts of the stored and the delivered rows, and `states` has each one's state so far. Each
+    of the delivery's `files` is an array of positions in `rows`. `since` is the first date that was asked
+    for, if not all were. In a `reconciled` delivery, the user has said that what is absent from its dates is
+    meant to be. Its `fault` is still returned, but the caller accepts it anyway.
     """
     sides = Sides(rows, states, files, today, since)
     if not sides.stored.any():

@@ -60,8 +60,9 @@ def could_be_versions(stored: pd.DataFrame, suspects: pd.DataFrame) -> np.ndarra
 def erased(
     suspects: pd.DataFrame, erasures: pd.DataFrame, absent: pd.DataFrame, *, stable_ids: bool, delivered: int
 ) -> np.ndarray:
-    """A mask of the `suspects` that are erased rows. They are marks, from a delivery of `delivered` rows.
+    """A mask of the `suspects` that are erased rows.
 
+    `suspects` are the marks of the rows that `suspected` picked, from a delivery of `delivered` rows in all.
     `absent` are the marks of the stored rows that `could_be_versions` picks, and that did not come unchanged.
     The kinds of mark are tried from the strongest down, and a suspect is settled by the first that fits.
     """

@@ -79,7 +79,7 @@ def newest(rows: pd.DataFrame, chosen: np.ndarray, count: int) -> np.ndarray:
 
 
 def lost_rows(rows: pd.DataFrame, expected: np.ndarray, gone: np.ndarray, extent: Extent) -> str | None:
-    """The `expected` rows should have come again, but some are `gone`."""
+    """Whether too many of the rows that were `expected` to come again are `gone`."""
     at = np.flatnonzero(expected)
     return next(
         (f"It lacks {lost} stored rows {where}" for lost, where in _losses(rows, at, gone[at], extent)), None
@@ -186,7 +186,7 @@ def _distinct(rows: pd.DataFrame, at: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def _months(times: np.ndarray) -> np.ndarray:
-    """Counted from January 1800, and 0 without a date."""
+    """Each time's month, counted from January 1800, or 0 for none. `read_times` gives none after 2199."""
     days = times.astype("datetime64[D]").view(np.int64)
     calendar = np.arange("1800", "2200", dtype="datetime64[D]")
     months = (calendar.astype("datetime64[M]") - np.datetime64("1800-01")).astype(np.int16)

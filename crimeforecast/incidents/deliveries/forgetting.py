@@ -55,7 +55,8 @@ def erasures_to_keep(
 ) -> pd.DataFrame:
     """The erasures of the `chosen` rows, without those that could later drop a row that stays.
 
-    Those are the case numbers, and the marks of old versions, that a row which stays has in the same year.
+    A mark that rests on a case number, or that is of an old version, is left out if a row which stays has the
+    same mark in the same year.
     """
     live = marks["live"].to_numpy()
     staying = marks[live & ~chosen].melt("day", NAMES, value_name="mark")

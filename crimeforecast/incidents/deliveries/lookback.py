@@ -21,7 +21,9 @@ MAX_WHOLE_ROWS = 250_000
 
 
 class Lookback:
-    """`starts` are the first dates to try in turn, until one `is_enough`.
+    """The dates from which a pull may read. The caller tries `starts` in turn, until one `is_enough`.
+
+    If none is, or the history has no dated row, it reads everything.
 
     `stored` are the history's facts. `served` is the server's count of all its rows, if it gives one, and
     `served_before` its count at the last pull.

@@ -66,7 +66,7 @@ def pair(rows: pd.DataFrame, stored: np.ndarray, sent: np.ndarray) -> Pairs:
 
     has_id, timed, placed = ids[at] > 0, own["timed"].to_numpy(), own["place"].to_numpy() > 0
     new_with_id, stored_with_id = own[is_new & has_id], own[~is_new & has_id]
-    stable_ids = _ids_last(new_with_id, stored_with_id)
+    stable_ids = _ids_are_stable(new_with_id, stored_with_id)
     match(Likeness.ID, ["id", *LOOK], has_id)
     if stable_ids:
         for same in (["time", "place"], ["date", "offence"], ["date"]):
@@ -90,7 +90,7 @@ def pair(rows: pd.DataFrame, stored: np.ndarray, sent: np.ndarray) -> Pairs:
     return Pairs(old, new, likeness, stable_ids)
 
 
-def _ids_last(new: pd.DataFrame, stored: pd.DataFrame) -> bool:
+def _ids_are_stable(new: pd.DataFrame, stored: pd.DataFrame) -> bool:
     """Whether ids stay with their incidents, judged by the `new` and `stored` rows that have one.
 
     Row numbers give themselves away in two ways. A stored id is *reused* for a row with another time and
