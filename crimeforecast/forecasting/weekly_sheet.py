@@ -55,8 +55,11 @@ def _spans(end: date, monthly: bool) -> Iterator[tuple[str, Period, dict[str, Pe
 
 
 def _estimate(seen: np.ndarray, complete: np.ndarray) -> np.ndarray:
-    """The estimated `complete` count, rounded so that a reader can check each change from the figures."""
-    return np.where(np.abs(complete - seen) < NEGLIGIBLE * seen, seen, complete.round())
+    """The estimated `complete` count, rounded so that a reader can check each change from the figures.
+
+    It is never below the recorded count, `seen`.
+    """
+    return np.where(complete - seen < NEGLIGIBLE * seen, seen, complete.round())
 
 
 def _span_rows(counts: DailyCounts, name: str, now: Period, others: dict[str, Period]) -> pd.DataFrame:
@@ -68,7 +71,7 @@ def _span_rows(counts: DailyCounts, name: str, now: Period, others: dict[str, Pe
     window = min(now.days, NOISE_DAYS)
     # The districts' dispersions are estimated together. The whole area varies more, so has its own.
     parts = [
-        changes.dispersions(counts.incidents[:, part], counts.exposure[:, part], window)
+        changes.dispersions(counts.covered_incidents[:, part], counts.exposure[:, part], window)
         for part in np.s_[:1, 1:]
     ]
     dispersion = Dispersion(*np.concatenate(parts, axis=-1))
@@ -81,7 +84,9 @@ def _span_rows(counts: DailyCounts, name: str, now: Period, others: dict[str, Pe
         earlier, earlier_rate = counts.seen(then), counts.rate(then)
         # With no change, this is the chance that an incident of either period falls in the newer one.
         chance = exposure / np.maximum(exposure + counts.total(counts.exposure, then), 1e-9)
-        p = changes.p_values(seen, earlier, chance, dispersion)
+        p = changes.p_values(
+            counts.seen_where_covered(now), counts.seen_where_covered(then), chance, dispersion
+        )
         earlier_estimate = _estimate(earlier, earlier_rate * then.days)
         # A short month can have fewer incidents at a higher rate, which is nothing to mark.
         p = np.where((rate > earlier_rate) == (estimate > earlier_estimate), p, 1)

@@ -12,8 +12,10 @@ import pandas as pd
 
 from crimeforecast.arrays import take_in_batches
 from crimeforecast.config.offences import ALL_CRIME, CATEGORIES, NO_CRIMES
+from crimeforecast.incidents.coverage.daily import DailyRows
 from crimeforecast.incidents.coverage.findings import Finding, Kind, daily_shares
 from crimeforecast.incidents.coverage.known import KnownCoverage
+from crimeforecast.incidents.coverage.overrides import rows_declared_missing
 from crimeforecast.incidents.coverage.redrawing import redrawn
 from crimeforecast.incidents.coverage.silent_parts import unused_days
 from crimeforecast.incidents.districts import real_districts
@@ -38,7 +40,10 @@ class DailyCounts:
     categories: list[str]
     districts: list[str | None]
     monthly: bool  # whether the rows give only their month
-    incidents: np.ndarray
+    incidents: np.ndarray  # as recorded
+    # The same, less the rows of days, districts and offences that count as unknown. Only these match
+    # `exposure`, which already allows for all that is unknown.
+    covered_incidents: np.ndarray
     covered: np.ndarray  # the share of each day's incidents that the feed holds, once they are reported
     exposure: np.ndarray  # the share that it should hold by now, given that some reports come late
     redrawn: np.ndarray  # by district and day, whether the district's outline changed on that day
@@ -52,6 +57,10 @@ class DailyCounts:
         incidents = np.maximum(self.total(self.incidents, period), 0)
         return np.where((incidents > 0) | (self.total(self.covered, period) > 0), incidents, np.nan)
 
+    def seen_where_covered(self, period: Period) -> np.ndarray:
+        """The `covered_incidents` in a period."""
+        return np.maximum(self.total(self.covered_incidents, period), 0)
+
     def same_ground(self, earlier: Period, later: Period) -> np.ndarray:
         """Whether each district kept the same outline from the start of `earlier` to the end of `later`."""
         return self.total(self.redrawn, Period(earlier.start + timedelta(1), later.end)) == 0
@@ -60,7 +69,7 @@ class DailyCounts:
         """Incidents a day in a period, allowing for what is missing. NaN where too little is covered."""
         exposure = self.total(self.exposure, period)
         comparable = (self.total(self.covered, period) >= COMPARABLE_SHARE * period.days) & (exposure > 0)
-        return self.seen(period) / np.where(comparable, exposure, np.nan)
+        return self.seen_where_covered(period) / np.where(comparable, exposure, np.nan)
 
 
 def count_by_day(known: KnownCoverage, years: int) -> DailyCounts | None:
@@ -88,6 +97,10 @@ def count_by_day(known: KnownCoverage, years: int) -> DailyCounts | None:
     span = slice(*map(known.incidents.rows_before, (days.start, days.end)))
     rows, districts, own = rows.iloc[span], districts[span], own[span]
     day = rows["day"].to_numpy() - days.start.toordinal()
+    daily = DailyRows(
+        days, day, offences[span], districts, rows["cell"].to_numpy(), own, known.incidents.grid
+    )
+    kept = ~rows_declared_missing(daily, known.incidents.overrides)
     # Rows with no district come first, and are then replaced by the total.
     districts = districts.set_categories(_largest(districts[own], rows["cell"].to_numpy()[own]))
     place = (districts.codes.astype(np.intp) + 1) * days.days + day
@@ -109,6 +122,7 @@ def count_by_day(known: KnownCoverage, years: int) -> DailyCounts | None:
         districts=names,
         monthly=monthly,
         incidents=np.array([tally(mask[span]) for mask in chosen.values()]),
+        covered_incidents=np.array([tally(mask[span] & kept) for mask in chosen.values()]) * (covered > 0),
         covered=covered,
         exposure=covered * np.array(reported)[:, None],
         redrawn=redrawn(

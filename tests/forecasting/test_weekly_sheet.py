@@ -81,6 +81,15 @@ def test_an_outage_is_no_change_and_the_sheet_ends_with_the_data():
     assert month.verdict_on_before == "steady"
 
 
+@pytest.mark.parametrize("part", [{"last_day": days_ago(16)}, {"district": "4"}, {"offences": ["THEFT"]}])
+def test_rows_that_are_declared_missing_are_counted_but_not_allowed_for_twice(part):
+    sheet = sheet_of(ROWS, overrides=[{"treat_as": "missing", "first_day": days_ago(28)} | part])
+    month = sheet.loc["all", "all_crime", "28 days"]
+    assert month.incidents == (ROWS.age <= 28).sum()
+    assert month.incidents <= month.estimate < 1.1 * month.incidents
+    assert not sheet[VERDICTS].isin(["up"]).any(axis=None)
+
+
 def test_a_silent_district_is_unknown_and_lowers_nothing_else():
     sheet = sheet_of(ROWS[(ROWS.district != "1") | (ROWS.age > 28)])
     assert sheet.loc["1", "all_crime", "28 days"][["incidents", *VERDICTS]].isna().all()
