@@ -18,6 +18,8 @@ WORTH_EXPONENT = 4  # a timetable's chance of being drawn is in proportion to it
 
 
 class Visit(NamedTuple):
+    """One stop of a timetable. `travel_minutes` is the drive from the stop before."""
+
     place: int
     round: int  # from 0
     arrive: int

@@ -56,6 +56,10 @@ def command(config: Config, name: str, *, changes_results: bool = True) -> Itera
 
 
 def publish_results(config: Config, store: Store) -> None:
+    """Replace the published store with the working store's results.
+
+    If another program holds the published file, that is stored as a warning and is no failure.
+    """
     store.loaded.clear()  # what follows reads only the store, and can use the memory
     store.delete("data_warnings", stage="publish")
     try:
@@ -77,7 +81,10 @@ def to_be_published(config: Config, store: Store) -> Iterator[None]:
 
 
 def finish_publishing(config: Config) -> None:
-    """For a command that acts on the published store, which must not lack a trial that is stored."""
+    """Publish any change that a killed command stored but did not publish, such as a new trial.
+
+    Call it before acting on what the published store says.
+    """
     if (config.out / UNPUBLISHED).exists():
         # A command that holds the lock has either published the change, or is the one that is making it.
         with suppress(StoreBusyError), open_state(config.out, create=False) as store:

@@ -45,6 +45,10 @@ def store_forecasts(
     tune: bool,
     annual: bool,
 ) -> None:
+    """Make and store every configured forecast, with the lists' scores, the flare-ups and tonight's places.
+
+    `stage` runs each step, as a `stages.StageRunner` does. The keywords are those of `stages.Options`.
+    """
     inputs = stage("features", None, partial(load_inputs, config, store))
     as_of = _choose_as_of(config, store, inputs.incidents, as_of)
     questions = _questions(config, inputs, as_of, annual=annual)
@@ -62,7 +66,11 @@ def store_forecasts(
 
     @functools.cache
     def start_area() -> Callable[[], FlareUps]:
-        """What belongs to no forecast. It is done once, while the first backtest waits for the workers."""
+        """Start the search for flare-ups and store the area's counts, which belong to no one forecast.
+
+        It is done once, while the first backtest waits for the workers. Returns a function that finishes
+        the search.
+        """
         finish_flare_ups = start_storing_flare_ups(store, questions[0], workers)
         _store_counts(store, questions[0])
         return finish_flare_ups
@@ -95,6 +103,7 @@ def store_forecasts(
 def store_backtests(
     config: Config, store: Store, workers: Workers, as_of: date | None, periods: int | None
 ) -> None:
+    """Backtest every forecast over `periods` periods before `as_of`, and replace its stored backtest."""
     inputs = load_inputs(config, store)
     as_of = as_of or default_as_of(config, inputs.incidents)
     for question in _questions(config, inputs, as_of, annual=False):
@@ -123,7 +132,10 @@ def _questions(config: Config, inputs: Inputs, as_of: date, annual: bool) -> lis
 
 
 def _choose_as_of(config: Config, store: Store, incidents: Incidents, asked: date | None) -> date:
-    """A date that is asked for may not lie before a list that has begun, or the lists would contradict."""
+    """The as-of date: the one `asked` for, or else the default.
+
+    Raises `InputError` if it is too far ahead, or lies before a stored list that it would contradict.
+    """
     if asked is None:
         return default_as_of(config, incidents)
     [(latest, latest_real)] = store.execute("forecast/latest_list", today=incidents.today).fetchall()

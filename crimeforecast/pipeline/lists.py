@@ -88,7 +88,7 @@ def put_in_force(store: Store, question: Question, hotspots: HotspotList, settin
 
 
 def withdraw_if_unsound(store: Store, question: Question, settings: str) -> None:
-    """The newest real list is withdrawn if the data that it was made from has since proved bad.
+    """Withdraws the newest real list if the data that it was made from has since proved bad.
 
     Its `basis` holds the counts of the year before it, and `desks` the points that it left out.
     """

@@ -1,6 +1,8 @@
-"""The order of the stages, once, for the command line, the flows and Python callers.
+"""Runs a configuration's stages in order, for the command line, the flows and Python callers.
 
-Everything between the pull and publishing is one transaction, so a run that fails there changes nothing.
+A run pulls, ingests, forecasts, reads visits, plans patrols, publishes, and writes reports, exports and mail.
+
+Everything between the pull and the plans is one transaction, so a run that fails there changes nothing.
 Heavy modules are imported where they are needed, since a run with nothing new needs none of them.
 """
 
@@ -39,6 +41,8 @@ StageRunner = Callable[[str, str | None, Callable[[], Any]], Any]
 
 @dataclass(frozen=True)
 class Options:
+    """How to do one run. `as_of` is the forecast's first day, if that is not the default."""
+
     as_of: date | None = None
     _: KW_ONLY
     mail: bool = True
@@ -46,10 +50,11 @@ class Options:
     annual: bool = False  # also reconcile, run the slow models, tune, backtest at length, keep a report
     unattended: bool = False  # nobody is watching, so a file that goes stale is trouble
     executor: Executor | None = None  # where fits run, instead of `schedule.dask` or this machine
-    load_ahead: bool = False  # worth a process where this one will end with the run, as a command's does
+    load_ahead: bool = False  # start other processes at once, to import the models' libraries meanwhile
 
 
 def directly(stage: str, forecast: str | None, work: Callable[[], Any]) -> Any:
+    """The plain `StageRunner`: log the stage's name, and do its work in this process."""
     log.info("%s", f"{forecast}: {stage}" if forecast else stage)
     return work()
 
@@ -106,6 +111,10 @@ def run_ingest(config: Config, reconcile: bool = False) -> list[str]:
 
 
 def pull_and_ingest(config: Config, store: Store, reconcile: bool = False) -> None:
+    """Bring the stored inputs and visits up to date. `reconcile` accepts held deliveries.
+
+    Call it outside a transaction.
+    """
     pull(config, store, reconcile=reconcile)
     with store.transaction():
         ingest_alone(config, store, reconcile=reconcile)
@@ -156,7 +165,7 @@ def _check_forecasts(config: Config) -> None:
 
 
 def _backtest_date(store: Store, asked: date | None) -> date | None:
-    """Its scores are shown beside the stored forecast, so they must be of that forecast's time."""
+    """The backtest's as-of date. It must be the stored forecast's, beside which its scores are shown."""
     stored = next((summary["as_of"] for summary in store.records("forecast_summary")), None)
     if asked and stored and asked != stored:
         raise InputError(f"This folder's forecast is as of {stored}. To backtest as of {asked}, use --out.")
@@ -175,7 +184,10 @@ def _ingest(config: Config, store: Store, as_of: date | None, **how: bool) -> No
 
 
 def ingest_alone(config: Config, store: Store, as_of: date | None = None, **how: bool) -> None:
-    """With no forecast to follow. `how` are the flags of `ingest`."""
+    """Ingest when no forecast will follow, and score the issued lists again if the inputs have changed.
+
+    `how` are the flags of `ingest`.
+    """
     before = store.fingerprint("inputs")
     _ingest(config, store, as_of, **how)
     if store.fingerprint("inputs") != before and store.records("forecast_summary"):
@@ -185,6 +197,7 @@ def ingest_alone(config: Config, store: Store, as_of: date | None = None, **how:
 
 
 def _forecast(config: Config, store: Store, options: Options, workers: Workers, stage: StageRunner) -> None:
+    """Make and store the forecasts, unless nothing that they depend on has changed."""
     [(newest,)], today = store.execute("forecast/newest_row").fetchall(), config.area.today
     paths = [place.path for spec in config.forecasts for place in spec.exclude if place.path]
     inputs = fingerprint(
@@ -222,6 +235,7 @@ def _visits(config: Config, store: Store, reconcile: bool = False) -> None:
 
 
 def _report(config: Config, store: Store, year_end: bool) -> Path:
+    """Write the reports if they are out of date or a page is missing, and return the front page."""
     folder = config.out / "reports"
 
     def state() -> str:

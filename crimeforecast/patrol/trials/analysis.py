@@ -32,6 +32,7 @@ class Observed:
 
     @classmethod
     def of(cls, trial: Trial, rows: pd.DataFrame, history: History, grid: Grid, end: date) -> "Observed":
+        """From `Known.rows` and their `history`, for the trial's days before `end`."""
         design, period = trial.design, Period(trial.design.period.start, end)
         return cls(
             design.windows(rows, trial.shapes, grid, period),

@@ -37,7 +37,7 @@ class Power:
     def of(
         cls, rates: np.ndarray, past: np.ndarray, *, by_places: bool, on_day: float, served: float
     ) -> "Power":
-        """`past` has NaN where the feed missed the day.
+        """From `rates` and `past` as in the fields, except that `past` has NaN where the feed missed a day.
 
         `on_day` is the share of an incident that is counted on the day when it happened, and `served` the
         share of patrols that cars can make.

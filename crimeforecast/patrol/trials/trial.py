@@ -47,6 +47,7 @@ class TrialDesign:
             )
 
     def windows(self, rows: pd.DataFrame, shapes: np.ndarray, grid: Grid, period: Period) -> IncidentWindows:
+        """The incidents of `rows` in the hotspots' `shapes` or their rings, timed from `period`'s start."""
         return IncidentWindows.of(rows, shapes, self.ring_m / grid.unit_m, period, self.day_start)
 
     def usable(self, windows: IncidentWindows) -> np.ndarray:

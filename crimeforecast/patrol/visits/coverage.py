@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-# An outage is over this many times as long as the source's usual silence, and should have had so many rows.
+# A silence is an outage if it is over OUTAGE_RATIO times as long as the source's usual one, and would usually
+# have had over OUTAGE_ROWS rows.
 OUTAGE_RATIO, OUTAGE_ROWS = 2, 6
 # An hour with under this share of its usual rows is silent: a few late rows do not make it covered.
 STRAY_SHARE = 0.05

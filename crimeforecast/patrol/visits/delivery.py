@@ -16,7 +16,7 @@ from crimeforecast.patrol.visits.coverage import Coverage
 from crimeforecast.patrol.visits.merging import merge_stops
 
 LIST = "list "  # begins the layer of a forecast's hotspots
-EARLY_MINUTES = 10  # a stop that begins so long before its shift still counts for it
+EARLY_MINUTES = 10  # a stop that begins up to this long before its shift still counts for it
 PLACE = ["layer", "place"]
 
 
@@ -31,7 +31,10 @@ class Delivery:
 
     @classmethod
     def of(cls, stops: pd.DataFrame, feeds: Sequence[Coverage], timezone: str, day_start: int) -> "Delivery":
-        """From `stops` as `Reader` finds them, not yet merged, each with the `kind` of its source."""
+        """From `stops` as `Reader` finds them, not yet merged, each with the `kind` of its source.
+
+        `feeds` and `day_start` are as in the fields, and `timezone` is that of the wall clock.
+        """
 
         def on_the_clock(stops: pd.DataFrame) -> pd.DataFrame:
             arrived = pd.Series(wall_clock_of(stops.started, timezone), stops.index)
@@ -59,6 +62,10 @@ class Delivery:
 
     def stops_made(self, planned: pd.DataFrame, now: datetime) -> pd.DataFrame:
         """The `planned` stops, each with its `outcome` and the `minutes` of its visit.
+
+        `planned` has the rows of the query `visits/planned`, and `now` is on the wall clock. A stop with no
+        visit is "missed" if a returned sheet has it, or if its shift is over and a source covers its time.
+        Otherwise it is "unknown".
 
         The first visit to a place during a shift, by any unit, fulfils the first stop that is planned there.
         The second fulfils the second, and so on: that number is the `turn`.

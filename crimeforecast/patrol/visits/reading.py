@@ -53,7 +53,7 @@ class Reader:
     now: float
 
     def read(self, table: RawTable) -> Found:
-        """Raises `InputError` if the table does not fit the source's keys."""
+        """The table's stops and covered hours. Raises `InputError` if it does not fit the source's keys."""
         if not len(table.rows):
             return Found(pd.DataFrame(columns=COLUMNS), _hours(np.zeros(0)), 0)
         return {"positions": self._positions, "log": self._log, "sheet": self._sheet}[self.source.kind](table)
@@ -143,7 +143,7 @@ class Reader:
             return (x + 1j * y) * self.grid.unit_m
 
     def _seconds(self, table: RawTable, columns: Sequence[str] | None) -> np.ndarray:
-        """NaN for a row with no time, or one that is still to come."""
+        """The time in `columns`, in seconds. NaN if a row has none, or it is a day or more in the future."""
         assert columns
         times = times_of(table, self.source, columns, self.timezone, part_of_a_day=True)
         wall_clock = times.values

@@ -12,7 +12,8 @@ from crimeforecast.arrays import Columns
 NOISE_M = 50  # two pings of a parked car are seldom further apart
 LEAST_MOVE_M = 30  # the same for two means of several pings, whose errors do not wholly cancel
 MEAN_S = 12  # frequent pings are averaged over this long on each side of a step
-JUMP_M, FASTEST_M_S = 100, 30  # a ping this far from both neighbours is an error; and a car's top speed
+JUMP_M = 100  # a ping this far from both neighbours, which lie close together, is an error
+FASTEST_M_S = 30  # a car's top speed
 WALKING_M_S = 1.5
 SLOWEST_PING_S = 150  # a longer step is a gap
 LONGEST_GAP_S = 1800  # a device that is off while parked is bridged for this long
@@ -60,7 +61,7 @@ def _step_seconds(pings: Pings) -> np.ndarray:
 
 
 def _jumps(pings: Pings, length: int) -> np.ndarray:
-    """The runs of so many pings that lie far from both of their neighbours, which lie close together.
+    """A mask of the runs of `length` pings that lie far from both neighbours, which lie close together.
 
     Several rare pings may be a real stop up a side road, so a run must also be out of any car's reach.
     """
@@ -76,7 +77,10 @@ def _jumps(pings: Pings, length: int) -> np.ndarray:
 
 
 def _moves(pings: Pings, seconds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each step, how far apart the mean positions on its two sides are, and the fewer pings in a mean."""
+    """For each step, the distance between the mean positions before it and after it.
+
+    Also returns the number of pings in whichever of the two means has fewer.
+    """
     clock = np.append(0, np.minimum(seconds, 2 * MEAN_S).cumsum())
     sums = np.append(0, (pings.xy - pings.xy[:1]).cumsum())
     middle = np.arange(1, len(clock))

@@ -69,6 +69,7 @@ class SourceHistory:
             )
 
     def sample(self, layout: int) -> RawTable:
+        """Some of a layout's rows, which show its columns and how its values are spelt."""
         if layout not in self._samples:
             self._samples[layout] = self.log.rows.sample(layout)
         return self._samples[layout]
@@ -79,7 +80,7 @@ class SourceHistory:
         return _in_order(self.parsed(numbers, partial(read_facts, timezone=zone), "facts", version=zone))
 
     def marks(self, numbers: np.ndarray) -> pd.DataFrame:
-        """As `marks_of` gives them, in the order of `numbers`."""
+        """What `marks_of` gives for these rows, by which erased ones are recognised, in the same order."""
         return _in_order(
             self.parsed(numbers, partial(marks_of, timezone=self.area.timezone), all_columns=True)
         )
@@ -130,7 +131,7 @@ class SourceHistory:
         return {old: new for old, new in names.items() if mentions(self.source.where, new)}
 
     def _newest_layouts(self) -> list[int]:
-        """Those of the newest delivery that had rows."""
+        """The layouts of the newest delivery that had rows."""
         layouts = list(self.log.rows.layouts())
         filled = [own["delivery_id"] for own in self.log.deliveries() if own["rows"]]
         if len(layouts) == 1 or not filled:
@@ -157,7 +158,10 @@ def _parse_batch(
     names: dict[str, str],
     chunks: list[Chunk],
 ) -> pa.Table:
-    """With a column `row`. The sample goes with the batch, as a few rows cannot show how they are spelt."""
+    """What `parse` makes of the rows in `chunks`, with their numbers in a column `row`.
+
+    The `sample` is parsed with them and then dropped, as a few rows cannot show how they are spelt.
+    """
     tables = [chunk.read(wanted) for chunk in chunks]
     rows = pa.concat_tables([*tables, sample.rows.select(tables[0].column_names)])
     numbers = np.concatenate([chunk.numbers for chunk in chunks])

@@ -37,6 +37,9 @@ def receive(
 ) -> Row:
     """Log and judge a delivery, and return its row of `delivery_log`. Each file is batches of its rows.
 
+    `origin` names where it came from, and `stamp` identifies its files' content. `since` is the first date
+    that was asked for, if not all were. `reconciled` accepts it even if it would be held.
+
     One with the same rows as the last is no new delivery: the last is judged again. If any of it cannot be
     read, none of it is kept.
     """
@@ -80,6 +83,8 @@ class _Batch:
 
 
 class _Writer:
+    """Appends one delivery's new rows to the log. A "suspect" is a row that may be one that was erased."""
+
     def __init__(self, history: SourceHistory) -> None:
         self._history, self._rows, self._states = history, history.log.rows, history.log.states()
         self._known, self._next_row = KnownRows(history.log, self._states), len(self._states)

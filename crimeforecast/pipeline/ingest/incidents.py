@@ -1,4 +1,7 @@
-"""Stores each row of history, usable or rejected for one reason, and lists the withdrawn ones."""
+"""The ingest step that turns the log's raw rows into the stored incidents.
+
+Each row is stored as usable, or as rejected for one reason. Withdrawn rows are listed apart.
+"""
 
 from collections.abc import Iterator
 from datetime import date

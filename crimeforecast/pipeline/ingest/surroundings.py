@@ -1,4 +1,4 @@
-"""Stores the places and each cell's demographics."""
+"""The ingest steps that read `[[places]]` and `[[demographics]]`, and store them by grid cell."""
 
 import logging
 

@@ -90,7 +90,8 @@ class Refresh:
     def _stage_recent(self, history: SourceHistory) -> tuple[RawTable, Window, int | None] | None:
         """Stage the shortest run of recent dates that accounts for the feed's total count of rows.
 
-        Returns the rows' layout, those dates and that count; or None if the whole feed must be read.
+        Returns a table that has the rows' geometry column and CRS, those dates and that count; or None if
+        the whole feed must be read.
         """
         mirror, feed, state = self.mirror, self.feed, self.mirror.state
         if set(feed.columns or ()) != set(state["feed_columns"]) or not state["clock"]:

@@ -24,6 +24,7 @@ class Letter:
     attachments: Mapping[str, str] = field(default_factory=dict)  # HTML or CSV, by file name
 
     def message(self, sender: Address, recipient: Address, message_id: str) -> EmailMessage:
+        """The letter as a MIME message that is ready to send, dated now."""
         message = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
         message["From"], message["To"] = sender, recipient
         message["Subject"] = _safe_subject(self.subject)
