@@ -352,3 +352,12 @@ def test_a_bad_file_later_on_is_a_warning_and_loses_nothing(city):
     city.cli("ingest")
     [message] = city.sql("FROM data_warnings WHERE stage = 'visits'").message
     assert "b.csv" in message and "650000" not in json.dumps(message) and city.visits() == made(stops)
+
+
+def test_a_bad_file_among_good_ones_is_a_warning_on_the_first_night_too(city):
+    stops = city.planned()
+    city.write("cars/a.csv", pd.DataFrame({"wrong": [1], "columns": [2]}))
+    city.write("cars/b.csv", pings(stops))
+    city.configure(FILES).cli("ingest")
+    [message] = city.sql("FROM data_warnings WHERE stage = 'visits'").message
+    assert "a.csv" in message and city.visits() == made(stops)

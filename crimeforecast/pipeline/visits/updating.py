@@ -33,7 +33,6 @@ def update(config: Config, store: Store, reader: Reader, reconcile: bool) -> Ite
     where_from = {"name", "path", "token_env", "credit", "lookback"}
     settings = digest(source.model_dump_json(exclude=where_from), reader.timezone)
     latest = {row["batch"]: row for row in _reads(store, source.name)}
-    has_worked = source.kind == "sheet" or any(row["settings"] == settings for row in latest.values())
     current = {name: row for name, row in latest.items() if row["settings"] == settings and not reconcile}
     errors: list[CrimeForecastError] = []
     try:
@@ -52,6 +51,8 @@ def update(config: Config, store: Store, reader: Reader, reconcile: bool) -> Ite
     except CrimeForecastError as error:
         if source.kind != "sheet":  # whose folder is empty until the first comes back
             errors.append(error)
+    reads = _reads(store, source.name)
+    has_worked = source.kind == "sheet" or any(row["settings"] == settings and row["usable"] for row in reads)
     if errors and isinstance(errors[0], InputError) and not has_worked:
         raise InputError(f"Could not read the visits of {source.name!r}. {errors[0]}")
     said = {}
@@ -60,7 +61,6 @@ def update(config: Config, store: Store, reader: Reader, reconcile: bool) -> Ite
         said["visits_not_read"] = (
             f"some visits could not be read, so their days are unknown. {errors[0]}{others}"
         )
-    reads = _reads(store, source.name)
     usable, unusable = (sum(row[name] for row in reads) for name in ("usable", "unusable"))
     if unusable > UNUSABLE_SHARE * usable:
         said["visits_unusable"] = (
