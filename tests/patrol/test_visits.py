@@ -13,6 +13,7 @@ import shapely
 from typer.testing import CliRunner
 
 from crimeforecast.cli import app
+from crimeforecast.config.area import Area
 from crimeforecast.errors import InputError
 from crimeforecast.patrol.visits.sheet import blank_sheet
 from crimeforecast.report.text.visits import stops_made_words
@@ -361,3 +362,15 @@ def test_a_bad_file_among_good_ones_is_a_warning_on_the_first_night_too(city):
     city.configure(FILES).cli("ingest")
     [message] = city.sql("FROM data_warnings WHERE stage = 'visits'").message
     assert "a.csv" in message and city.visits() == made(stops)
+
+
+def test_a_log_in_a_database_waits_for_a_first_list_that_has_not_begun(city, monkeypatch):
+    stops, path = city.planned(), city.path.with_name("cad.sqlite")
+    monkeypatch.setenv("CAD", f"sqlite:///{path}")
+    monkeypatch.setattr(Area, "today", date(2024, 12, 20))
+    log = stops[["lon", "lat"]].assign(came="2024-12-19 20:00:00", went="2024-12-19 20:14:00")
+    with closing(sqlite3.connect(path)) as database:
+        log.to_sql("calls", database, index=False)
+    keys = 'query = "SELECT * FROM calls"\ndate = "came"\nend_date = "went"\nx = "lon"\ny = "lat"'
+    city.configure(f'[[visits]]\nname = "log"\ndatabase_env = "CAD"\n{keys}').cli("ingest")
+    assert city.visits() == [] and city.sql("FROM data_warnings WHERE stage = 'visits'").empty

@@ -21,7 +21,7 @@ from crimeforecast.incidents.desks.words import POLICE, institution_of
 from crimeforecast.patrol.visits.clock import seconds_of, wall_clock_of
 from crimeforecast.patrol.visits.fences import Fences
 from crimeforecast.patrol.visits.reading import Reader
-from crimeforecast.periods import utc_now
+from crimeforecast.periods import MONTH, utc_now
 from crimeforecast.sources.batches import Batch, feed_batches, file_batches, has_windows, whole_feed
 from crimeforecast.sources.conditions import mentions
 from crimeforecast.sources.feed import Feed, FeedOptions
@@ -114,7 +114,7 @@ def batches(config: Config, reader: Reader, stamps: Mapping[str, str]) -> Iterat
         )
         days = pd.date_range(first - timedelta(1), min(last, today) + timedelta(2)).date.tolist()
         if source.kind == "log":
-            days = sorted({day.replace(day=1) for day in (*days, days[-1].replace(day=1) + timedelta(31))})
+            days = sorted({MONTH.shift(day.replace(day=1), later) for day in days for later in (0, 1)})
         recent = source.lookback.shift(max(read_before), -1) if read_before else date.min
         for batch in feed_batches(feed, column, origin, days, stamps, recent):
             # A log's row gets its end after it is counted, so a count cannot tell what has changed.
