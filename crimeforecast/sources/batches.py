@@ -1,7 +1,8 @@
-"""Splits a large source of car positions into batches, each with a stamp that changes when its rows do.
+"""Splits a large source of car positions into batches, each with a stamp that shows whether it has changed.
 
 Such a source is too large to read whole every night, so only batches with a new stamp are loaded. A batch is
-a file, a piece of a large text file, or a day or month of a portal or database.
+a file, a piece of a large text file, or a day or month of a portal or database. The stamp of a piece or of a
+day does not cover every value, so it shows rows that were added or removed but can miss one that was edited.
 """
 
 import hashlib
@@ -97,8 +98,9 @@ def feed_batches(
 ) -> Iterator[Batch]:
     """A batch between each two `edges`, stamped with the server's count of its rows.
 
-    `stamps` are those of the last reading, by name. They are trusted for batches that end before
-    `recount_from`. The others are counted together, and in halves where the count has changed.
+    `edges` are dates in `column`, and a batch is named by its first. One with no rows is left out. `stamps`
+    are those of the last reading, by name. They are trusted for batches that end by `recount_from`. The
+    others are counted together, and in halves where the count has changed.
     """
     windows = [Window(column, start, end) for start, end in pairwise(edges)]
 

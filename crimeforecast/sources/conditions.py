@@ -32,7 +32,9 @@ def rows_meeting(
     date_format: str | None = None,
     ignore_zone: bool = False,
 ) -> np.ndarray:
-    """A mask of the rows that meet the condition. The other arguments say how dates are read.
+    """A mask of the rows for which `where` is true, or of all rows if there is no condition.
+
+    The last three arguments say how dates are read, as for `read_times`.
 
     Text that holds numbers or dates is compared as such, or else 12/31/2015 would come after 01/01/2019.
     An operation that only makes sense for text, such as LIKE, gets the text.

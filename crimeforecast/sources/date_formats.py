@@ -37,7 +37,11 @@ _FIELDS = {
 
 
 def format_of(text: str, day_first: bool = False) -> str | None:
-    """The `strptime` format of a date, with its time and zone if it has them; None for other text."""
+    """The `strptime` format of a date, with its time and zone if it has them; None for other text.
+
+    `day_first` says how to take a date such as 01/02/2024. The format is DuckDB's, which has %n for
+    nanoseconds.
+    """
     stamp = (_TIME_FIRST.fullmatch(text) or _STAMP.fullmatch(text)) if len(text) < 60 else None
     day = stamp and _day_format(stamp["day"], day_first)
     if not stamp or not day or not stamp["gap"]:

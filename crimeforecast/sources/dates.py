@@ -120,6 +120,7 @@ def _plausible(values: np.ndarray) -> np.ndarray:
 
 
 def _to_local(times: Times, timezone: str) -> Times:
+    """Moves the rows that are `in_utc` to the clock of `timezone`, keeping plain days on their own day."""
     utc = _plausible(times.values[times.in_utc])
     if not len(utc):
         return times
@@ -190,7 +191,10 @@ def _from_numbers(column: pa.ChunkedArray, typical: float) -> Times:
 
 
 def _from_text(text: pa.ChunkedArray, date_format: str | None, timezone: str, label: str) -> Times:
-    """Apply the commonest format of the rows not yet read, until no new format turns up."""
+    """Apply the commonest format of the rows not yet read, until no new format turns up.
+
+    `label` is what errors call the column.
+    """
     if date_format:
         day_first = bool(re.search("%-?d.*%-?m", date_format))
     else:

@@ -157,9 +157,10 @@ def _regularity(head: list[list[str]]) -> tuple[int, int]:
 
 
 def _pieces(path: Path, total: int) -> list[bytes]:
-    """Evenly spaced stretches of bytes, from the file's start to its end. None of a small file.
+    """Evenly spaced stretches of about `total` bytes in all, from the file's start to its end.
 
-    However the file is sorted, they hold its oldest and newest rows, and rows that lie side by side.
+    A small file gives an empty list. Whether the file is sorted by date forwards or backwards, the stretches
+    hold its oldest and newest rows, and rows that lie side by side.
     """
     if path.stat().st_size <= max(total, 4 * PIECE_BYTES):
         return []

@@ -65,7 +65,10 @@ def read_file(
 
 
 def read_batches(path: Path, layer: str | None, encoding: str | None) -> Iterator[RawTable]:
-    """Yields all of a file's rows in one or more tables. Large text and Parquet files are streamed."""
+    """Yields all of a file's rows in one or more tables. Large text and Parquet files are streamed.
+
+    The arguments are those of `read_file`.
+    """
     with _as_input_error(path), TemporaryDirectory() as folder:
         file, suffix = path, path.suffix.lower()
         if suffix in (".zip", ".gz") and not layer and path.stat().st_size > BATCH_BYTES:
@@ -125,7 +128,7 @@ def read_files(
 
 
 def read_polygons(path: Path, crs: str) -> np.ndarray:
-    """The file's valid polygons. Rows of any other shape are left out."""
+    """The file's polygons, made valid and in `crs`. Rows of any other shape are left out."""
     shapes = polygons_in(read_file(path), crs)
     return shapes[~shapely.is_missing(shapes)]
 

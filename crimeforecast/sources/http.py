@@ -231,6 +231,7 @@ def chunks(reply: requests.Response, max_bytes: int) -> Iterator[bytes]:
 
 
 def raise_for_status(reply: requests.Response, body: Any = None) -> None:
+    """Raises the `failure` for any status but 200, quoting the message in the JSON `body` if it has one."""
     status = reply.status_code
     if status == 200:
         return

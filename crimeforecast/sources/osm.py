@@ -46,7 +46,10 @@ INSTITUTION_CLASSES = ("amenity=police", "prison", "courthouse", "hospital")
 
 
 def places(bounds: Bounds, classes: Sequence[str] | None) -> RawTable:
-    """A row for each class of each place. A class is one of `CLASS_TAGS`, or any tag, as "shop=alcohol"."""
+    """The places in the bounds, with their `class` and `name`. A place has a row for each of its classes.
+
+    Each of `classes` is one of `CLASS_TAGS`, or any tag, as "shop=alcohol". None means all of `CLASS_TAGS`.
+    """
     tags = tags_by_class(classes)
     selections = "".join(
         f"nwr[{_literal(key)}={_literal(value)}]{_box(bounds)};"

@@ -89,7 +89,7 @@ def _essentials(stop: Row) -> tuple:
 
 
 def _readers(config: Config, forecast: str, district: str | None) -> list[Address]:
-    """Those who get this district's briefing, or the whole area's where there are no districts."""
+    """Those in `patrol.to`, and those who get the briefing of this district (of the whole area, if None)."""
     assert config.email
     assert config.patrol
     addresses = list(config.patrol.to)

@@ -74,7 +74,7 @@ def send_mail(config: Config, store: Store, dry_run: bool = False, retry_unknown
 
 
 def mail_failure(config: Config, message: str) -> None:
-    """Tell the operators that a run failed.
+    """Tell the operators that a run failed, quoting the error `message`.
 
     It opens no store, and raises nothing that would hide the failure.
     """

@@ -42,6 +42,8 @@ class UnconfirmedError(DeliveryError):
 
 
 class MailServer:
+    """The server of `[email]`. Making one checks the login settings, but does not connect."""
+
     def __init__(self, settings: Email) -> None:
         self.settings = settings
         self.login = Login(settings)

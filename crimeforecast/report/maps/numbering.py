@@ -22,7 +22,7 @@ class Numbers(NamedTuple):
     """Where the ranks go."""
 
     unit: float  # the length of a unit, in metres
-    badges: list[list[int]]  # for each: the rank, the badge's width, the hotspot's x and y, and the badge's
+    badges: list[list[int]]  # each is [rank, badge width, hotspot x, hotspot y, badge x, badge y], in units
 
 
 def place_numbers(

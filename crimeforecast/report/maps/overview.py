@@ -46,6 +46,7 @@ class ForecastMap:
         self.excluded = base_map.from_wkt(base_map.store.read("exclusions", forecast=forecast)["wkt"])
 
     def overview(self, district: str | None) -> "Overview":
+        """The map of a district, or of the whole area if None."""
         shown = shown_hotspots(self.base_map.store, self.forecast, district)
         below = places_below(self.base_map.store, self.forecast, district)
         return Overview(self, district, shown, self.shapes[[row["rank"] - 1 for row in shown]], below)
@@ -247,15 +248,11 @@ class Overview:
     @cached_property
     def places(self) -> dict[str, str]:
         """Path data for each class of place, by its name in the menu."""
-        (left, top, right, bottom), places, size = (
-            self.frame.bounds,
-            self.base_map.places,
-            self.base_map.cell_m,
-        )
+        left, top, right, bottom = self.frame.bounds
+        places, size = self.base_map.places, self.base_map.cell_m
+        in_view = places[places["x"].between(left, right) & places["y"].between(top, bottom)]
         layers = {}
-        for name, group in places[
-            places["x"].between(left, right) & places["y"].between(top, bottom)
-        ].groupby("class"):
+        for name, group in in_view.groupby("class"):
             points, label = group[["x", "y"]].to_numpy(), f"{sentence_case(words(name))} ({len(group):,}"
             if len(points) > MAX_PLACE_DOTS:
                 points, label = (points // size + 0.5) * size, f"{label}, a dot a square"

@@ -40,9 +40,8 @@ class Shading:
 
 def forecast_shading(base_map: BaseMap, forecast: str, period: str) -> Shading:
     """The shading of a forecast's expected counts. `period` is its period in words, for the title."""
-    cells = base_map.store.query(
-        "export/cells", forecast=forecast, cell_id=None
-    )  # sparse cells are pooled here
+    # The export's query is used because it pools sparse cells.
+    cells = base_map.store.query("export/cells", forecast=forecast, cell_id=None)
     raster = base_map.raster(cells["cell_id"], cells["expected"])
     breaks = _round_breaks(raster, FORECAST_QUANTILES, digits=1)
     title = f"Expected incidents in each {base_map.cell_m:.0f} m square, {period}"

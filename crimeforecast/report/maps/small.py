@@ -28,7 +28,7 @@ class SmallMap:
     lines: dict[str, np.ndarray]  # the shapes of each layer, from the bottom up
     labels: list[Label]
     numbers: list[list[int]]  # where each shape's number stands
-    scale: tuple[int, str]
+    scale: tuple[int, str]  # the scale bar's length and label
 
     @property
     def layers(self) -> dict[str, str]:
@@ -51,10 +51,8 @@ class StreetMaps:
 
         If `route` is above 0, the places are numbered, and a line joins the first `route` of them.
         """
-        shapes, place_labels = (
-            shapely.from_wkt([place["wkt"] for place in places]),
-            " ".join(place["label"] for place in places),
-        )
+        shapes = shapely.from_wkt([place["wkt"] for place in places])
+        place_labels = " ".join(place["label"] for place in places)
         metres = metres_in_a_degree(shapes[0].centroid.y) * [1, -1]
         whole = shapely.transform(shapely.geometrycollections(shapes), lambda points: points * metres)
         margin = MARGIN_M + MARGIN_SHARE * math.dist(whole.bounds[:2], whole.bounds[2:])

@@ -45,7 +45,7 @@ log = logging.getLogger(__name__)
 def write_reports(store: Store, out: Path, year_end: bool = False) -> Path:
     """Write all pages under the output folder `out`, and return the index.
 
-    With `year_end`, a copy of every page also goes to the archive.
+    With `year_end`, a copy of every current page in `reports/` also goes to the archive.
     """
     cached = CachedStore(store)
     pages, sections = {DATA: data_page(cached)}, []

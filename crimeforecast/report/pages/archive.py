@@ -70,7 +70,10 @@ def kept_reports(store: Store) -> list[dict[str, Any]]:
 
 
 def revise_kept_reports(store: Store, revised: Callable[[str], str | None]) -> int:
-    """For `forget`: put `revised(page)` in each page's place, or none. Returns how many changed."""
+    """For `forget`: replace each page's HTML with `revised(html)`, or delete the page if that is None.
+
+    Only the store is changed, and not the files. Returns how many pages were replaced or deleted.
+    """
     changed = 0
     for kept in kept_reports(store):
         page = _kept_page(store, kept["path"])
@@ -83,7 +86,7 @@ def revise_kept_reports(store: Store, revised: Callable[[str], str | None]) -> i
 
 
 def restore(store: Store, out: Path) -> None:
-    """Write each archived page whose file is missing, or whose list has been replaced or withdrawn."""
+    """Write under `out` each archived page whose file is missing, or whose list's status has changed."""
     statuses, written = _statuses(store), json.loads(store.fingerprint(STATUS_FINGERPRINT) or "{}")
 
     def due() -> Iterator[tuple[str, str]]:

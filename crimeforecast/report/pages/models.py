@@ -1,4 +1,4 @@
-"""The models page: what each model learnt and how it scored, in the manner of the published studies."""
+"""Renders a forecast's models page from the store: what each model learnt, and how it scored."""
 
 import json
 from operator import itemgetter

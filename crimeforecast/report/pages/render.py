@@ -25,7 +25,10 @@ def render(template: str, /, **context: Any) -> str:
 
 @contextmanager
 def templates_cached_in(folder: Path) -> Iterator[None]:
-    """Keeps compiled templates in a closed folder, since compiling them is a quarter of a report's time."""
+    """Keeps compiled templates in `folder`, since compiling them is a quarter of a report's time.
+
+    They are run as code, so the folder must be closed to other users.
+    """
     pattern = f"{crimeforecast.__version__}-%s.jinja"
     _environment().bytecode_cache = jinja2.FileSystemBytecodeCache(str(folder), pattern)
     try:

@@ -31,6 +31,7 @@ class Scores:
 
 
 def scores(store: Store, forecast: str) -> list[Scores]:
+    """A forecast's `Scores` of each kind, with models scored on about as many cells as it has hotspots."""
     [summary] = store.records("forecast_summary", forecast=forecast)
     rows = store.query(
         "report/period_scores", forecast=forecast, top=len(store.records("hotspots", forecast=forecast))
@@ -51,6 +52,7 @@ def _arranged(kind: str, rows: pd.DataFrame, published: str) -> Scores:
     models = rows.assign(expected=rows["rri"] * rows["caught"]).groupby("model")
     totals = models[["caught", "incidents", "expected"]].sum(min_count=1).join(models[AVERAGED].mean())
     # A ratio of sums, since a mean of ratios would be dominated by periods with few incidents.
+    # A period in which nothing was caught has no RRI, so what it expected is missing from the sum.
     totals = totals.assign(rri=totals["expected"] / totals["caught"]).reset_index()
     totals = totals.assign(is_model=~totals["model"].isin(LISTS)).sort_values(
         ["is_model", "caught", "model"], ascending=[True, False, True]

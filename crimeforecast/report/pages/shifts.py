@@ -53,12 +53,14 @@ class HotspotWeeks:
         return {"rows": list(zip(names, shades.tolist(), strict=True)), "words": worth_a_visit(names, best)}
 
     def best_of_each(self, hotspots: list[Row]) -> list[list[dict[str, Any]]]:
-        """For each weekday and shift: the `best` few of these hotspots, and its rate as `times` the mean."""
+        """A list for each weekday, with a dict for each of its shifts.
+
+        In it, `best` holds the few `hotspots` that expect most on that shift, and `times` is the rate of all
+        the `hotspots` on that shift, divided by their mean rate over the week's shifts.
+        """
         rows = [self._index[hotspot["hotspot_id"]] for hotspot in hotspots]
-        order, totals = (
-            np.argsort(-self._expected[rows], axis=0, kind="stable"),
-            self._rates[rows].sum(axis=0),
-        )
+        order = np.argsort(-self._expected[rows], axis=0, kind="stable")
+        totals = self._rates[rows].sum(axis=0)
         slots = [
             {"best": [hotspots[row] for row in order[:SHOWN_A_SHIFT, slot]], "times": total / totals.mean()}
             for slot, total in enumerate(totals)
@@ -85,6 +87,7 @@ class HotspotWeeks:
 
     @cached_property
     def _rates(self) -> np.ndarray:
+        """What is expected in each minute, so that shifts of different lengths can be compared."""
         return self._expected / np.tile([shift["minutes"] for shift in self.shifts], 7)
 
 

@@ -111,7 +111,7 @@ class Sheet:
 
 
 def sheets(store: Store, **only: str | None) -> dict[str | None, Sheet]:
-    """Each district's sheet, after the whole area's, whose key is None. `only` filters the rows."""
+    """The sheets by district, beginning with the whole area's under None. `only` filters `weekly_sheet`."""
     rows = store.records("weekly_sheet", **only)
     rows.sort(key=lambda row: (list(SPANS).index(row["span"]), list(_TITLES).index(row["category"])))
     names = {row["district"] for row in rows}
@@ -202,6 +202,7 @@ def _direction(row: Row, comparison: str) -> str:
 
 
 def change_words(row: Row, comparison: str) -> str:
+    """Such as "Burglary: up 31% on last year (last 28 days)", with a full stop."""
     share = row[f"change_on_{comparison}"]
     size = "" if share is None else f" {percent(abs(share), 0)}"
     against = "last year" if comparison == "last_year" else f"the {row['span']} before"

@@ -24,9 +24,9 @@ def comparison_words(
 ) -> tuple[str, str]:
     """A short verdict, and a sentence with the figures behind it.
 
-    `quoted` is the forecast's row of `quoted_comparison`, or None, and `comparisons` are its rows of that
-    view. Until the issued lists have enough data, a backtest is quoted, and their own result is added after
-    it.
+    `quoted` is the forecast's row of the view `quoted_comparison`, or None, and `comparisons` are its rows of
+    the view `comparisons`. `area` is the area's name. Until the issued lists have enough data, a backtest is
+    quoted, and their own result is added after it.
     """
     if quoted is None:
         return "Not known yet", "No list has been checked against what then happened."

@@ -88,6 +88,8 @@ class Mornings:
         self._texts: dict[int, FlareUpText] = {}
 
     def of(self, district: str | None) -> Morning:
+        """The morning of a district, or of the whole area if None."""
+
         def in_district(rows: list[Row]) -> list[Row]:
             return [row for row in rows if district in (None, row["district"])]
 

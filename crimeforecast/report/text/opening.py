@@ -68,10 +68,8 @@ def briefing_opening(store: Store, forecast: str, district: str | None = None) -
     [summary] = store.records("forecast_summary", forecast=forecast)
     [figures] = store.records("briefing_headlines", forecast=forecast, district=district)
     [issued] = store.records("hotspot_lists", list_id=summary["list_id"])
-    hotspots, area = (
-        store.records("hotspots", forecast=forecast, **_district_filter(district)),
-        header.area["name"],
-    )
+    hotspots = store.records("hotspots", forecast=forecast, **_district_filter(district))
+    area = header.area["name"]
     place = area if district is None else district_title(district)
     excluded = ", ".join(sorted({row["name"] for row in store.records("exclusions", forecast=forecast)}))
     shown = shown_hotspots(store, forecast, district)

@@ -12,7 +12,10 @@ MOST_OFFENCES, MOST_STREETS = 2, 2
 
 
 def what_happens(place: Row) -> str | None:
-    """A place's commonest offences and its busiest hours. None if neither is known."""
+    """A place's commonest offences and its busiest hours, in words. None if neither is known.
+
+    `place` has `offences`, commonest first, and `peak_start_hour` and `peak_end_hour`. Any may be None.
+    """
     offences = " · ".join(map(readable_label, (place["offences"] or [])[:MOST_OFFENCES]))
     peak = place["peak_start_hour"]
     busiest = "" if peak is None else f"Busiest {hours(peak, place['peak_end_hour'])}"

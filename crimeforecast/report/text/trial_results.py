@@ -31,6 +31,7 @@ class TrialSummary:
 
     @classmethod
     def of(cls, store: Store, trial: Row, data_until: date) -> "TrialSummary":
+        """The summary of a row of `trials`. `data_until` is the day after the last that the data covers."""
         results = store.records("trial_results", trial_id=trial["trial_id"])
         delivery = next(iter(store.records("trial_delivery", trial_id=trial["trial_id"])), None)
         return cls(trial, {row["measure"]: row for row in results}, data_until, delivery)
@@ -78,7 +79,7 @@ class TrialSummary:
 
     @property
     def poorly_delivered(self) -> bool:
-        """Whether stops were made on under 50 percentage points more of the patrol days than the others."""
+        """Whether the share of patrol days with a stop is less than 50 points above that of other days."""
         if (
             not self.delivery
             or self.delivery["visited_on_patrol_days"] is None
@@ -109,6 +110,7 @@ class TrialSummary:
 
     @property
     def findings(self) -> list[str]:
+        """The sentences under the headline: the result or, until there is one, the trial's progress."""
         if not self.days:
             return []
         if not self.results:

@@ -15,7 +15,10 @@ MOST_NAMED = 5
 
 
 def stops_made_words(store: Store, forecast: str, day: date, district: str | None = None) -> list[str]:
-    """Sentences on how many of a day's planned stops were made. Empty without `[[visits]]` or a plan."""
+    """Sentences on how many of the stops planned for `day` were made, in a district or (None) the whole area.
+
+    There are none without `[[visits]]` or a plan.
+    """
     stops = store.query_records("visits/made_on", forecast=forecast, day=day)
     stops = [stop for stop in stops if district in (None, stop["district"])]
     if not stops:
