@@ -1,7 +1,7 @@
 """What the data, models and effects pages owe an analyst."""
 
 from crimeforecast.effects.estimate import REGRESSIONS
-from crimeforecast.report.pages.analyst import data_page
+from crimeforecast.report.pages.analyst import _flattened, data_page
 from crimeforecast.report.pages.effects import table_effect_page
 from crimeforecast.report.pages.models import model_page
 from crimeforecast.report.pages.predictors import meaning
@@ -30,6 +30,11 @@ def test_the_data_page_accounts_for_every_row_and_says_what_it_did_not_find(nove
     assert (
         text.split("It records where police already are")[1].split(" The view")[0].endswith(f" {left_out:,}")
     )
+
+
+def test_the_settings_leave_out_the_address_of_a_cluster():
+    settings = {"schedule": {"dask": "tcp://scheduler:8786", "retries": 2}}
+    assert dict(_flattened(settings)) == {"schedule.retries": "2"}
 
 
 def test_only_a_class_of_places_is_defined_as_one(november):

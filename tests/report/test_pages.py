@@ -119,6 +119,7 @@ def test_settings_leave_out_recipients_and_house_numbers(city):
         instead_of='id = "id"',
     )
     city.configure('[email]\nhost = "localhost"\nsender = "a@example.org"\nto = ["chief@example.org"]')
+    city.configure('[patrol]\ncars = 1\nminutes = 60\nto = ["sergeant@example.org"]')
     text = Page(city.run(mail=False).out / "reports/data.html").text
     assert "address <> '# Olive St' AND occurred > '2001-01-01'" in text
     assert "example.org" not in text

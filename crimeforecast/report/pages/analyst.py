@@ -18,8 +18,8 @@ from crimeforecast.report.text.district_lists import kept_off_note
 from crimeforecast.report.text.opening import accuracy_fact
 from crimeforecast.store.database import Store
 
-# Settings that the data page leaves out, since pages get passed around and a URL can hold an API key.
-PRIVATE_KEYS = ("email", "url")
+# Settings that hold mail addresses or URLs. The data page leaves them out, since pages get passed around.
+PRIVATE_KEYS = ("email", "to", "url", "dask")
 INSTITUTIONS = ("police station", "jail", "court", "hospital")
 REASONS = {
     "filtered": "Left out by the source's filter",
