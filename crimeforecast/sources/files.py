@@ -226,14 +226,15 @@ def _read_unpacked(
     sample_bytes: int | None,
 ) -> RawTable:
     """The files with the same columns, as one table. Notes, lists of codes and side files are passed over."""
-    kinds = {*TEXT_SUFFIXES, *_LAYERS, *_JSON, ".parquet", ".xlsx", ".xls"}
+    kinds = {*TEXT_SUFFIXES, *_LAYERS, *_JSON, *_PARQUET, ".xlsx", ".xlsm", ".xls"}
     readable = [file for file in files if file.suffix.lower() in kinds]
-    files = [file for file in readable if file.suffix.lower() not in (".txt", ".dbf")] or readable
-    named = [file for file in files if layer and any(fnmatch(name, layer) for name in (file.name, file.stem))]
+    named = [file for file in readable if layer and (fnmatch(file.name, layer) or fnmatch(file.stem, layer))]
+    files = named or readable
+    files = [file for file in files if file.suffix.lower() not in (".txt", ".dbf")] or files
     if not files:
         raise InputError(f"{archive.name} holds no table. It should hold {_KINDS}.")
     alike: dict[object, list[RawTable]] = {}
-    chosen = without_side_tables(named or files)
+    chosen = without_side_tables(files)
     for table in read_files(chosen, None if named else layer, wanted, encoding, sample_bytes):
         alike.setdefault((frozenset(table.rows.column_names), table.crs), []).append(table)
     tables, *others = sorted(alike.values(), key=lambda group: -sum(len(table.rows) for table in group))

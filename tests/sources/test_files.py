@@ -56,6 +56,21 @@ def test_a_broken_csv_is_refused_with_its_cause(tmp_path, text, cause):
         read_file(tmp_path / "a.csv")
 
 
+def test_zipped_parquet_files_are_read_whatever_their_suffix(tmp_path):
+    pyarrow.parquet.write_table(pa.table({"offence": ["Theft"]}), tmp_path / "month")
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for name in ("01.parquet", "02.pq", "03.geoparquet"):
+            archive.write(tmp_path / "month", name)
+    assert len(read_file(tmp_path / "a.zip").rows) == 3
+
+
+def test_layer_can_name_a_zipped_txt_file_beside_a_list_of_codes(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("incidents.txt", CLEAN)
+        archive.writestr("codes.csv", "Code,Meaning\n1,Theft\n")
+    assert read_file(tmp_path / "a.zip", "incidents.txt").rows.column_names == ["Offence", "Lat", "Lon"]
+
+
 def test_archives_are_read_up_to_the_limit(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         for name, text in {"1/a.csv": CLEAN, "2/a.csv": CLEAN, "README.txt": "Notes"}.items():
