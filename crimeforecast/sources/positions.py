@@ -74,7 +74,7 @@ def read_positions(table: RawTable, x: str | None, y: str | None, crs: str | Non
         east, north, crs = shapely.get_x(shapes), shapely.get_y(shapes), crs or table.crs
     else:
         raise InputError(f"{table.origin} has no geometry. Name its coordinate columns with `x` and `y`.")
-    # Publishers write 0 or -1 for a place that they withhold. A longitude alone can really be 0.
+    # Publishers write 0, or 1 or -1 twice, for a place that they withhold. A longitude alone can really be 0.
     missing = ~np.isfinite(east + north) | (north == 0) | ((east == north) & (np.abs(east) == 1))
     east, north = np.where(missing, np.nan, east), np.where(missing, np.nan, north)
     return Positions(east, north, crs or (LON_LAT if in_degrees(east, north) else table.crs), either_order)

@@ -38,9 +38,8 @@ class Remote:
     min_interval: timedelta = timedelta(0)  # the least time between pulls; 0 means every run
     names: tuple[str, ...] = ()  # of the sources, or the area's layers, that read its rows
     sources: tuple[Source, ...] = ()
-    warning_if_missing: str | None = (
-        None  # the warning if no pull has ever succeeded; with None, that stops the run
-    )
+    # The warning to give if no pull has ever succeeded. With None, the run stops instead.
+    warning_if_missing: str | None = None
 
     @property
     def key(self) -> str:
@@ -51,14 +50,15 @@ class Remote:
         return hashlib.sha256(repr((self.origin, self.request)).encode()).hexdigest()[:16]
 
     def is_due(self, age: timedelta, asked: bool) -> bool:
-        """Whether to pull again, `age` after the last pull. `asked` says that a refresh of everything is
-        wanted.
+        """Whether to pull again, `age` after the last successful pull.
 
-        The boundary is never pulled again, since one that moved would renumber the cells.
+        `asked` overrides `min_interval`, as for a full refresh or after a failed pull. Even so, the boundary
+        is never pulled again, since one that moved would renumber the cells.
         """
         return age >= self.min_interval or (asked and BOUNDARY not in self.names)
 
     def open(self) -> Feed:
+        """Connects to the feed. A reply of an unexpected shape is reported as the server's fault."""
         with expected_shape(self.origin):
             return self.connect()
 

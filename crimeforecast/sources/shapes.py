@@ -20,6 +20,7 @@ def point(x: Any, y: Any) -> shapely.Point | None:
 
 
 def lines(paths: Sequence[Sequence[Sequence[float]]]) -> shapely.Geometry | None:
+    """The paths as one MultiLineString without heights, or None if none has two points."""
     usable = [[position[:2] for position in path] for path in paths if len(path) > 1]
     return shapely.MultiLineString(usable) if usable else None
 

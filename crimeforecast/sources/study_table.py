@@ -35,6 +35,7 @@ def read_table(path: Path, values: Sequence[str], groupings: Sequence[str]) -> p
 
 
 def _column(raw: RawTable, name: str, is_grouping: bool) -> pd.Series:
+    """The column as numbers if its values allow, with yes and no as 1 and 0, and otherwise as text."""
     column = raw.column(name)
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return column.to_pandas()

@@ -57,7 +57,10 @@ def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def labels(column: pa.ChunkedArray) -> pa.DictionaryArray:
-    """Text in one Unicode form with single spaces, so that labels that look the same are the same."""
+    """The column as dictionary-encoded text, in which labels that look the same are the same.
+
+    Each is in one Unicode form, with single spaces. Whole numbers are written as by `identifiers`.
+    """
     encoded = (column if is_text(column) else as_text(column)).dictionary_encode().combine_chunks()
     names = pc.utf8_normalize(encoded.dictionary.cast(pa.string()), "NFKC")
     names = pc.replace_substring_regex(names, r"[ \p{Cc}]{2,}|\p{Cc}", " ")  # tabs are control characters

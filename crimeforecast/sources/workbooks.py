@@ -75,7 +75,10 @@ def _wanted_sheets(path: Path, layer: str | None, names: list[str]) -> list[str]
 
 
 def _joined(cells: dict[str, pa.Table], path: Path) -> pa.Table:
-    """The largest sheet, together with all that have the same columns."""
+    """The largest sheet, together with all that have the same columns.
+
+    Raises `InputError`, which asks for a `layer`, if a sheet with other columns is also large.
+    """
     most = max((len(sheet) for sheet in cells.values()), default=0)
     if not most:
         raise InputError(f"{path.name} is empty. Export it again.")

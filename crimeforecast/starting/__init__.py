@@ -38,10 +38,9 @@ __all__ = ["Hints", "add_visits", "start_from_preset", "start_from_source"]
 
 
 def start_from_preset(city: str, output: Path, boundary: Path | None, force: bool) -> None:
-    """Writes the built-in configuration of a `city` to `output`, with `boundary` in place of its own if
-    given.
+    """Writes the built-in configuration of a `city` to `output`.
 
-    `force` allows an existing file to be replaced.
+    A `boundary`, if given, replaces its own. `force` allows an existing file to be replaced.
     """
     text = preset(city)
     if boundary:
@@ -52,8 +51,7 @@ def start_from_preset(city: str, output: Path, boundary: Path | None, force: boo
 
 
 def start_from_source(source: str | None, output: Path, hints: Hints, force: bool) -> list[str]:
-    """Writes a configuration for a source of incidents to `output`, and returns lines that say what was
-    found.
+    """Writes a configuration for a source of incidents to `output`, and returns notes on what was found.
 
     `source` is a path or a web address, or None if the hints name a database. `force` allows existing files
     to be replaced.
@@ -122,10 +120,8 @@ def add_visits(source: str, output: Path, hints: Hints) -> str:
         for existing in config.visits
     ):
         raise InputError(f"{output} already reads visits from {source}. Edit that [[visits]] table instead.")
-    boundary, taken = (
-        config.area.boundary,
-        {existing.name.lower() for existing in (*config.sources, *config.visits)},
-    )
+    boundary = config.area.boundary
+    taken = {existing.name.lower() for existing in (*config.sources, *config.visits)}
     area = (
         shapely.union_all(polygons_in(read_file(boundary), LON_LAT)) if isinstance(boundary, Path) else None
     )

@@ -37,6 +37,7 @@ class Event(IntEnum):
 
 
 def event_of(name: str) -> Event:
+    """The event that a column's name suggests. If several patterns match, the first listed here wins."""
     events = {
         _LAST_OCCURRENCE: Event.HAPPENED,
         _BOOKKEEPING: Event.BOOKKEEPING,

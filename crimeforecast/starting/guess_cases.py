@@ -88,6 +88,7 @@ def guess_cases(
     for name in (column.name for column in candidates):
         rows = events.assign(**{name: codes(name)})[counted & (codes(name) >= 0)]
         placed = rows[(rows[place_columns] >= 0).all(axis=1)]
+        # If rows with one number and time differ in place, the place must be part of the key.
         moves = placed.duplicated([name, *when]).sum() > placed.duplicated().sum()
         one_per = [name, *when, *(place_columns if moves else [])]
         if (merged := int(rows.duplicated(one_per).sum())) > best.merged_rows:
@@ -134,7 +135,7 @@ def _are_many(repeated_times: np.ndarray, rows: int) -> bool:
 
 
 def _repeats(table: RawTable, columns: list[str]) -> RawTable:
-    """The rows whose `columns` are all filled, and the same as in another row, but for the first of them."""
+    """The rows whose `columns` are all filled, and the same as in an earlier row."""
     rows = table.rows.select(list(dict.fromkeys(columns))).drop_null()
     with duckdb.cursor() as connection:
         renamed = rows.rename_columns([f"c{number}" for number in range(rows.num_columns)])

@@ -191,6 +191,7 @@ def _precedes(one: DateGuess, other: DateGuess) -> bool:
 
 
 def _follows(guess: DateGuess, start: DateGuess) -> bool:
+    """Whether `guess` is nearly always at or after `start`, and is not a copy of it."""
     gaps = _gaps(guess, start)
     return bool(guess.times.precision != "month" and gaps.any() and (gaps >= 0).mean() > 0.9)
 

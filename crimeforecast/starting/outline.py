@@ -21,7 +21,10 @@ MIN_SITE_POSITIONS = 5
 
 
 def regions(lon: np.ndarray, lat: np.ndarray) -> list[tuple[float, float]]:
-    """A latitude and longitude in each far-apart group of points, unless one has nearly all of them."""
+    """A latitude and longitude in each of the largest far-apart groups of points, for at most five.
+
+    The list is empty if one group has nearly all of the distinct points.
+    """
     lon, lat, _ = _distinct(lon, lat)
     patch = _patches(np.column_stack([lon, lat]), REGION_DEGREES)
     sizes = np.bincount(patch)

@@ -100,6 +100,7 @@ class ColumnRule:
         return scores
 
     def choose(self, columns: list[Column]) -> Column | None:
+        """The best-named of the candidates whose scores tie for the highest, or None if there are none."""
         scores = self.candidates(columns)
         return min(
             near_best(scores, self.margin),

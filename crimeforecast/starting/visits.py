@@ -92,9 +92,7 @@ def visits_table(
     found |= {"address": address}
     text = _toml(keys | found)
     summary = f"{table.origin} is {'a dispatch log' if end else 'a file of positions'}: "
-    summary += (
-        ", ".join(f"{unit_rule} = {toml_value(value)}" for unit_rule, value in found.items() if value) + "."
-    )
+    summary += ", ".join(f"{key} = {toml_value(value)}" for key, value in found.items() if value) + "."
     for status in columns_named(table, _STATUS)[:1]:
         example = toml_value(f'''coalesce("{status}", '') <> 'on a call\'''')
         text += f"# where = {example}  # keep only patrol\n"

@@ -28,8 +28,8 @@ MAIL_JOURNAL_FILE = "mail/journal.jsonl"
 FORGETTING_FILE = ".forgetting"
 # Old clients and BI tools can open this format. Extensions would download, which fails offline.
 DUCKDB_SETTINGS: dict = {"storage_compatibility_version": "v1.0.0", "autoinstall_known_extensions": False}
-RESTORED_ELSEWHERE = "restored into a new folder"  # a fingerprint, until the mail has taken note
-# What the machine does to a database: a full disk, too little memory, a damaged file, another's lock.
+RESTORED_ELSEWHERE = "restored into a new folder"  # the name of a fingerprint that tells the mail of this
+# Errors that come from the machine: a full disk, too little memory, a damaged file or another's lock.
 MACHINE_ERRORS = (duckdb.OperationalError, duckdb.FatalException, duckdb.PermissionException)
 
 
@@ -73,7 +73,7 @@ def open_state(out: Path, wait_seconds: float = 5, create: bool = True) -> Itera
             stored_version(connection)
             [(restored,)] = Store(connection).execute("runs/is_backup").fetchall()
         if restored:
-            # Left by a killed run on the store that this one replaces. DuckDB would replay it all the same.
+            # Any write-ahead log belongs to the store that the backup replaced, but DuckDB would replay it.
             _wal_of(path).unlink(missing_ok=True)
         close_to_others(path)
         close_to_others(out / MAIL_JOURNAL_FILE)
@@ -87,7 +87,8 @@ def open_state(out: Path, wait_seconds: float = 5, create: bool = True) -> Itera
                 if not (out / PUBLISHED_FILE).exists():
                     store.set_fingerprint(RESTORED_ELSEWHERE, "yes")
                 connection.execute("DROP TABLE private.backup_mark; CHECKPOINT")
-            # After a checkpoint DuckDB would start a new log, open to all. So the only one is at the end.
+            # After a checkpoint, DuckDB would start a new write-ahead log that any account could read.
+            # So automatic checkpoints are put off until the store is closed.
             connection.execute("SET checkpoint_threshold = '1 TB'; SET enable_progress_bar = false")
             connection.execute("SET memory_limit = ?", [MEMORY_LIMIT])
             connection.execute("SET threads = least(current_setting('threads'), 4)")

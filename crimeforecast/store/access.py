@@ -1,6 +1,7 @@
-"""The stores hold every incident's address, so they are closed to the machine's other accounts.
+"""Sets the permissions of the stores and their work files, so that other accounts cannot read them.
 
-Reports and exports hold none, and keep the permissions that the account's umask gives them.
+They hold every incident's address. Reports and exports hold none, and keep the permissions that the
+account's umask gives them.
 """
 
 import logging

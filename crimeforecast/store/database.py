@@ -123,6 +123,7 @@ class Store:
         return rows[0]["fingerprint"] if rows else None
 
     def set_fingerprint(self, name: str, fingerprint: str) -> None:
+        """Records the fingerprint of the inputs from which `name` has just been built."""
         self.delete("private.fingerprints", name=name)
         self.insert("private.fingerprints", name=name, fingerprint=fingerprint)
 
@@ -145,6 +146,7 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """Commits if the block ends normally, and rolls back if it raises. It cannot be nested."""
         self.connection.begin()
         try:
             yield

@@ -89,6 +89,7 @@ class Rows:
         self._connection.execute(f"DROP TABLE IF EXISTS {self.sql_name}")
 
     def replace(self, other: "Rows") -> None:
+        """Makes this table a copy of the staged rows `other`, without the server's keys."""
         theirs = f"SELECT * EXCLUDE ({_KEY}) FROM {other.sql_name}"
         self._connection.execute(f"CREATE OR REPLACE TABLE {self.sql_name} AS {theirs}")
 
@@ -135,13 +136,17 @@ class Mirror:
         return mirror
 
     def drop(self) -> None:
+        """Deletes the mirror, with all of its rows and deliveries."""
         self.log.discard()
         self.undated.drop()
         self.staged.drop()
         self.store.delete("private.mirrors", mirror=self.key)
 
     def table(self, wanted: Callable[[str], bool] = lambda column: True) -> RawTable:
-        """A feed's current rows as one table. Older rows take the new name of a column that was renamed."""
+        """A feed's current rows as one table. Older rows take the new name of a column that was renamed.
+
+        Columns that are not `wanted` are left out of undated rows, except for the geometry.
+        """
         state = self.state
         if stored := self.undated.types():
             columns = [name for name in stored if wanted(name) or name == state["geometry"]]
@@ -161,6 +166,7 @@ class Mirror:
         self.note(version=digest(content), rows=rows)
 
     def discard_staged(self) -> None:
+        """Drops the pages of a pull, and the bookmark from which it would have resumed."""
         with self.store.transaction():
             self.staged.drop()
             self.note(bookmark=None)

@@ -49,6 +49,7 @@ def save_area(store: Store, area: Area, grid: Grid, districts: Districts | None)
 
 
 def load_grid(store: Store) -> Grid:
+    """The grid that `save_area` stored."""
     [area], [boundary] = store.records("area"), store.records("private.boundary")
     cells = store.relation("ingest/cell_shapes").to_arrow_table()
     return Grid(

@@ -67,7 +67,7 @@ class Log:
         )
 
     def sent(self, delivery_id: int) -> list[np.ndarray]:
-        """The row numbers of each of a delivery's files."""
+        """The row numbers of each of a delivery's files. A file with no rows is left out."""
         runs = self.store.read("private.log_sent", delivery_id=delivery_id).sort_values(["file", "first_row"])
         return [
             _numbers(own["first_row"].to_numpy(), own["rows"].to_numpy()) for _, own in runs.groupby("file")

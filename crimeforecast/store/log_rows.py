@@ -1,4 +1,4 @@
-"""Every row that a source has sent, with all its columns. Once a file is overwritten, it is the only copy.
+"""Stores every row that a source has sent, with all its columns. It may be the only copy that is left.
 
 Rows are numbered from 0 as they come, and kept in chunks of Parquet. Only `forget` ever changes a chunk.
 Rows with the same columns, spelt in the same way, share a layout.
@@ -46,6 +46,7 @@ def without_dictionaries(rows: pa.Table) -> pa.Table:
 
 
 def as_parquet(rows: pa.Table) -> pa.Buffer:
+    """The rows as the compressed content of a chunk."""
     written = pa.BufferOutputStream()
     # A small dictionary is soon given up on a column of ids or times, where it would only cost time.
     options = {"compression_level": 1, "dictionary_pagesize_limit": 2**16, "write_statistics": False}
@@ -112,6 +113,7 @@ class LogRows:
         self.store.execute("log/drop_unused_layouts", history=self.history)
 
     def digests(self, numbers: np.ndarray) -> np.ndarray:
+        """The stored `row_digests` of these rows, with `ERASED` for any that `forget` has emptied."""
         found = np.empty(len(numbers), np.uint64)
         chunks, done = list(self._by_chunk(numbers)), 0
         for start in range(0, len(chunks), _CHUNKS_AT_ONCE):
@@ -136,6 +138,7 @@ class LogRows:
         return {layout: np.concatenate(found[layout]) for layout in sorted(found, reverse=True)}
 
     def chunks(self, numbers: np.ndarray) -> Iterator[Chunk]:
+        """The chunks that hold these rows, in order, fetched one at a time."""
         for chunk, own in self._by_chunk(numbers):
             [content] = get_blobs(self.store, [chunk["content"]])
             yield Chunk(chunk["layout"], chunk["first_row"], chunk["rows"], own, content)

@@ -19,7 +19,7 @@ def is_used(source: Source, column: str) -> bool:
 
 
 def pulled_table(store: Store, name: str, wanted: Callable[[str], bool] = lambda column: True) -> RawTable:
-    """A remote source's rows, or those of `BOUNDARY` or `STREETS`. Columns not `wanted` are left out."""
+    """A remote source's rows, or those of `BOUNDARY` or `STREETS`. Columns not `wanted` may be left out."""
     return Mirror.of(store, name).table(wanted)
 
 

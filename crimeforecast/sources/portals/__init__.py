@@ -1,4 +1,4 @@
-"""Open-data portals, recognised from the address that a person copies from the browser.
+"""Takes the address that a person copies from the browser, and opens its open-data portal as a `Feed`.
 
 A portal is a module with `ADDRESS`, a pattern that its addresses match; `FILTER`, a pattern for the part of
 an address that picks only some rows; `TOKEN`, how it takes a token; and `connect(url, client, options)`,

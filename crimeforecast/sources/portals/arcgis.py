@@ -120,7 +120,7 @@ class Layer(Feed):
         return int(self._query(self._where(window), returnCountOnly="true")["count"])
 
     def page(self, window: Window | None, cursor: int | None) -> Page:
-        """The cursor is the page's first object id."""
+        """The cursor is the page's first object id. A range that the server cuts with gaps is halved."""
         where = self._where(window)
         if cursor is None or window not in self._ids:
             self._ids[window] = np.sort(self._query(where, returnIdsOnly="true")["objectIds"] or [])
@@ -163,6 +163,8 @@ class Layer(Feed):
 
 
 class PagedLayer(Layer, OffsetFeed):
+    """A layer that supports paging. The cursor is the number of rows to skip."""
+
     def page(self, window: Window | None, cursor: int | None, size: int | None = None) -> Page:
         offset, size = cursor or 0, min(size or self._page_rows, self._page_rows)
         reply = self._features(

@@ -58,6 +58,7 @@ class OpendatasoftDataset(Feed):
         yield self._export([], limit=rows)
 
     def _slice(self, days: list[int] | None) -> str:
+        """The condition for one of the cursor's ranges, on the dataset's first column of dates."""
         column = self._dates[0]
         if days is None:
             return f"{_name(column)} is null"

@@ -34,6 +34,7 @@ def connect(url: str, client: Client, options: FeedOptions) -> Feed:
 
 
 def _bounds_in(url: str) -> Bounds:
+    """The box around the address's `poly`, or a mile to each side of its `lat` and `lng`."""
     query = {name: values[0] for name, values in parse_qs(urlsplit(url).query).items()}
     if "poly" in query:
         lats, lons = zip(*(map(float, pair.split(",")) for pair in query["poly"].split(":")), strict=True)
@@ -63,7 +64,7 @@ class StreetCrimes(Feed):
         return column == "month"
 
     def page(self, window: Window | None, cursor: str | None) -> Page:
-        """A page is a month, newest first."""
+        """A page is a month, and the cursor names it, as in "2024-05". The newest comes first."""
         first = f"{window.start:%Y-%m}" if window else ""
         months = [month for month in self._months if first <= month <= (cursor or month)]
         records = self._crimes(months.pop(), self._bounds) if months else []

@@ -1,5 +1,4 @@
-"""Takes a seed and a size, and writes a made-up city as the files and configuration that a real one would
-have.
+"""Takes a seed and a size, and writes a made-up city's files and configuration.
 
 The demo, the tests and the benchmarks use it, so that none of them needs real incidents.
 """

@@ -1,4 +1,7 @@
-"""Made-up incidents with the patterns of real ones: repeat addresses, risky places, seasons, near-repeats."""
+"""Takes a made-up town, and draws a table of incidents at its addresses.
+
+They have the patterns that a forecast looks for: repeat addresses, risky places, seasons and near-repeats.
+"""
 
 from dataclasses import dataclass
 from datetime import date

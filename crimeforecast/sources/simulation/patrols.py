@@ -1,7 +1,6 @@
-"""Makes up a department's patrols for the demo and the tutorial: the stops, GPS positions and crimes
-prevented.
+"""Takes a trial's days and plans, and makes up the cars' stops, their GPS positions and the crimes prevented.
 
-They give a patrol trial something to measure.
+They give the patrol trial of the demo and the tutorial something to measure.
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""The map of a made-up town: outline, neighbourhoods, streets, addresses and places.
+"""Takes a width, and lays out a made-up town: its outline, neighbourhoods, streets, addresses and places.
 
 It is laid out with straight streets, in metres from its centre. `to_lon_lat` bends it a little.
 """
@@ -120,7 +120,7 @@ def _outline(rng: np.random.Generator, width_m: float) -> shapely.Polygon:
 
 
 def _neighbourhoods(rng: np.random.Generator, outline: shapely.Polygon) -> tuple[np.ndarray, np.ndarray]:
-    """The land nearest to each point of a shaken lattice, and those points."""
+    """The land nearest to each point of a jittered lattice, and those points."""
     spacing = np.sqrt(min(NEIGHBOURHOOD_M2, outline.area / 12))
     west, south, east, north = outline.bounds
     lattice = np.mgrid[west:east:spacing, south:north:spacing].reshape(2, -1).T
