@@ -94,13 +94,16 @@ class Log:
         return states
 
     def withdrawn_by(self, numbers: np.ndarray) -> np.ndarray:
-        """For each of these withdrawn rows, the delivery that took it out of the history."""
+        """For each of these withdrawn rows, the delivery that last took it out of the history."""
         runs = self.store.execute("log/changes", history=self.history, before=_NO_LIMIT).fetchnumpy()
-        deliveries = np.zeros(len(self.rows), np.int32)
-        # A reconcile also removes the rows that were withdrawn before it.
-        for state in (State.REMOVED, State.WITHDRAWN):
-            own = {name: values[runs["state"] == state] for name, values in runs.items()}
-            deliveries[_numbers(own["first_row"], own["rows"])] = np.repeat(own["delivery_id"], own["rows"])
+        deliveries = np.zeros(len(self.rows), np.int32)  # 0 while a row is not withdrawn
+        for delivery_id in np.unique(runs["delivery_id"]):
+            own = {name: values[runs["delivery_id"] == delivery_id] for name, values in runs.items()}
+            rows = _numbers(own["first_row"], own["rows"])
+            gone = np.repeat(is_in(own["state"], State.WITHDRAWN, State.REMOVED), own["rows"])
+            deliveries[rows[~gone]] = 0
+            # A reconcile also removes the rows that were withdrawn before it, which keep their delivery.
+            deliveries[rows[gone & (deliveries[rows] == 0)]] = delivery_id
         return deliveries[numbers]
 
     def not_erased(self, chosen: np.ndarray) -> np.ndarray:

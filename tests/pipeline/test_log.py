@@ -111,6 +111,14 @@ def test_a_held_delivery_can_be_accepted_after_later_ones(store):
     assert judging.awaiting_acceptance(history.log.deliveries()) == []
 
 
+def test_a_row_that_came_back_is_dated_by_its_last_withdrawal(store):
+    history = new_history(store)
+    nights = (ALL, ALL.drop(300), ALL, ALL.drop(300), ALL.drop([300, 400]), ALL.drop([200, 300, 400]))
+    ids = [send(history, rows)["delivery_id"] for rows in nights]
+    judging.accept(history, history.log.deliveries()[3::2])
+    assert history.log.withdrawn_by(np.array([200, 300, 400])).tolist() == [ids[5], ids[3], ids[4]]
+
+
 @pytest.mark.parametrize("kind", ["file", "database"])
 def test_undo_publishes_at_once_and_the_same_rows_are_not_taken_again(kind, tmp_path, monkeypatch):
     town = Department(kind, tmp_path, monkeypatch=monkeypatch)
