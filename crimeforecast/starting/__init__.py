@@ -126,9 +126,9 @@ def add_visits(source: str, output: Path, hints: Hints) -> str:
         shapely.union_all(polygons_in(read_file(boundary), LON_LAT)) if isinstance(boundary, Path) else None
     )
     name = next(name for name in chain(["visits"], map("visits_{}".format, count(2))) if name not in taken)
-    keys = _with_relative_paths(origin, output)
+    keys = {"name": name, **_with_relative_paths(origin, output), "ignore_zone": hints.ignore_zone}
     text, summary = visits_table(
-        table, {"name": name} | keys, area, config.area.timezone, crs=hints.crs, date_format=hints.date_format
+        table, keys, area, config.area.timezone, crs=hints.crs, date_format=hints.date_format
     )
     with output.open("a", encoding="utf-8") as file:
         file.write(text)

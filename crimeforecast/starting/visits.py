@@ -58,7 +58,8 @@ def visits_table(
 ) -> tuple[str, str]:
     """The `[[visits]]` table as TOML, and a summary for the user.
 
-    `keys` are those that name the source. `area` is where the positions should lie, in degrees.
+    `keys` are written as they stand, such as those that name the source. `area` is where the positions
+    should lie, in degrees.
     """
     if {plain_name(name) for name in table.rows.column_names} >= set(SHEET_COLUMNS):
         return _toml(keys), f"{table.origin} is a plan's sheet, and needs no keys."

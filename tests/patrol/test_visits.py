@@ -39,8 +39,8 @@ class Patrolled(City):
         rows.to_csv(path, index=False)
         return path
 
-    def init(self, name):
-        words = ["init", "--visits", str(self.path.with_name(name)), "-o", str(self.path)]
+    def init(self, name, *options):
+        words = ["init", "--visits", str(self.path.with_name(name)), "-o", str(self.path), *options]
         return CliRunner().invoke(app, words, catch_exceptions=False).stdout
 
     def visits(self):
@@ -262,6 +262,16 @@ def test_init_writes_the_table_for_each_layout(city):
             store.delete("private.visit_stops")
     with pytest.raises(InputError, match="already reads"):
         city.init("log.csv")
+
+
+def test_init_keeps_ignore_zone_for_local_times_that_are_marked_as_utc(city):
+    stops = city.planned()
+    rows = pings(stops)
+    city.write("cars.csv", rows.assign(time=rows.time.dt.strftime("%Y-%m-%dT%H:%M:%SZ")))
+    city.init("cars.csv", "--ignore-zone")
+    city.cli("ingest")
+    late = city.sql("FROM visits ORDER BY arrived_at").arrived_at - stops.arrive
+    assert (late.abs() < timedelta(minutes=1)).all()
 
 
 def test_impact_gives_the_minutes_before_the_list_and_under_it(city):
