@@ -81,7 +81,7 @@ def _thinned_curves(one: Scored, area_m2: np.ndarray) -> pd.DataFrame:
 
 
 def _pooled_cells(one: Scored) -> pd.DataFrame:
-    """Cells pooled where the outcome is equal and the forecast within a hundredth of the highest."""
+    """Pools the cells that had the same count, and the same forecast to the nearest 1% of the largest."""
     step = np.round(100 * one.expected / (one.expected.max() or 1))
     _, first, pool = np.unique(101 * one.actual + step, return_index=True, return_inverse=True)
     cells = np.bincount(pool)

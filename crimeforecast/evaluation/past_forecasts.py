@@ -116,7 +116,7 @@ class PastForecast:
 
 
 def count_inside(shapes: np.ndarray, events: Events) -> np.ndarray:
-    """The net count in each shape."""
+    """The incidents in each shape, less retractions. The shapes must not overlap."""
     return group_sums(containing(shapes, events.x, events.y), events.count, len(shapes))
 
 
@@ -155,8 +155,8 @@ class ListCalibration:
         forecast_totals, caught = (np.array([pair[side].sum() for pair in pairs]) for side in (0, 1))
         # The scale is shrunk toward 1 by adding an imaginary list that caught just what was forecast. It is
         # larger than the average list, since a list's hotspots rise and fall together and so count as one.
-        right = PRIOR_INCIDENTS + forecast_totals.sum() / max(len(pairs), 1)
-        scale = (caught.sum() + right) / (forecast_totals.sum() + right)
+        prior_total = PRIOR_INCIDENTS + forecast_totals.sum() / max(len(pairs), 1)
+        scale = (caught.sum() + prior_total) / (forecast_totals.sum() + prior_total)
         spread = fit_spread([pooled_outcomes(expected * scale, actual) for expected, actual in pairs], prior)
         noise = np.array([spread.variance(expected * scale).sum() for expected, _ in pairs])
         excess = np.sum(

@@ -24,7 +24,10 @@ CONCENTRATED = 1.5  # times the area's density; places that are less dense say n
 
 
 def quarterly_counts(incidents: pd.DataFrame, hotspots: int, quarters: list[Period]) -> np.ndarray:
-    """Counts by hotspot (rows) and quarter. `incidents` has hotspot, occurred_at and count, within them."""
+    """Counts by hotspot (rows) and quarter (columns).
+
+    `incidents` has the columns hotspot, occurred_at and count. Every one must lie within the `quarters`.
+    """
     starts = np.array([quarter.start for quarter in quarters], dtype="datetime64[s]")
     quarter = np.searchsorted(starts, incidents["occurred_at"].to_numpy("datetime64[s]"), side="right") - 1
     counts = np.zeros((hotspots, len(quarters)))
@@ -159,7 +162,11 @@ def densities(
 
 
 def concentrated_places(around: np.ndarray, places: pd.DataFrame, grid: Grid) -> pd.DataFrame:
-    """The classes of `places` (class, x, y) that are densest around each hotspot, against the whole area."""
+    """Up to three classes of place, such as bars, that are denser around each hotspot than in the whole area.
+
+    `around` is from `surroundings`, and `places` has class, x and y. A row of the result has `hotspot`,
+    `class`, the number of `places`, their density as `times_average`, and a `position` from 1.
+    """
     places = places[grid.locate(places["x"].to_numpy(float), places["y"].to_numpy(float)) >= 0]
     hotspot, place = points_within(around, places["x"].to_numpy(float), places["y"].to_numpy(float))
     pairs = pd.DataFrame({"hotspot": hotspot, "class": places["class"].to_numpy()[place]})

@@ -32,7 +32,7 @@ class Windows(Columns):
 
     start: np.ndarray  # since Monday 00:00
     length: np.ndarray
-    dated: np.ndarray  # whether it tells the weekday, as a month or a window of over a week does not
+    dated: np.ndarray  # whether it gives a weekday; false if only the month is known, or it spans over a week
     timed: np.ndarray  # whether it also gives a time of day
     cell: np.ndarray
 
@@ -110,7 +110,11 @@ def weekly_pattern(windows: Windows, incidents: pd.DataFrame, hotspots: int) -> 
 
 
 def busiest_hours(hours: np.ndarray) -> pd.DataFrame:
-    """From `Week.hours`, each hotspot's busiest six hours of the day. NaN if they may be chance."""
+    """Each hotspot's busiest six hours of the day, from `Week.hours`.
+
+    The columns are `peak_start_hour`, `peak_end_hour` and `peak_share`, which is the share of its incidents
+    in those hours. All three are NaN where the peak may be chance.
+    """
     by_hour = hours.reshape(-1, 7, 24).sum(axis=1)
     windows = np.sum([np.roll(by_hour, -later, axis=1) for later in range(PEAK_HOURS)], axis=0).round(6)
     start, inside, total = windows.argmax(axis=1), windows.max(axis=1), by_hour.sum(axis=1)

@@ -40,6 +40,8 @@ MIN_COVER = 0.8
 
 @dataclass(frozen=True)
 class CellDemographics:
+    """What one `[[demographics]]` source gives. `areas_used` counts its areas that overlap the grid."""
+
     # A role (predictor, population or group), a name, and a value or NaN for each cell.
     columns: list[tuple[str, str, np.ndarray]]
     areas_read: int

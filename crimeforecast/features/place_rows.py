@@ -71,7 +71,10 @@ def _classes(table: RawTable, source: PlaceSource) -> pa.Array:
 
 
 def _without_overlap(parts: list[pa.Table]) -> pa.Table:
-    """The files' places together. One in several files counts as often as in the file with most of it."""
+    """The files' places together, without counting twice a place that is in several files.
+
+    Identical rows within one file are separate places, so a row is kept as often as any one file has it.
+    """
     if len(parts) == 1:
         return parts[0]
     frames = [part.to_pandas() for part in parts]

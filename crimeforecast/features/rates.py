@@ -16,6 +16,7 @@ from crimeforecast.periods import MONTH, YEAR_DAYS, Period
 
 # Bands of age. The first two end after a number of days, the others after a number of months.
 BAND_DAYS, BAND_MONTHS = (7, 28), (3, 6, 12, 24, 36, 60, 120)
+# The bands' edges and middles are ages in years.
 BAND_EDGES = np.array(
     [0, *(days / YEAR_DAYS for days in BAND_DAYS), *(months / 12 for months in BAND_MONTHS)]
 )
@@ -86,9 +87,11 @@ class CellSmoother:
         }
 
     def including_cell(self, values: np.ndarray, blur: str) -> np.ndarray:
+        """The smoothed `values`, as an amount for each cell's own area, so a clipped cell gets less."""
         return self._blur(values, blur) / np.maximum(self._land[blur], MIN_LAND_SHARE) * self.size
 
     def excluding_cell(self, values: np.ndarray, blur: str) -> np.ndarray:
+        """The average of the other cells' `values` around each cell, as an amount for a whole square."""
         own = self._own_share[blur]
         others = np.maximum(self._blur(values, blur) - own * values, 0)
         return others / np.maximum(self._land[blur] - own * self.size, MIN_LAND_SHARE)

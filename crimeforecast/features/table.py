@@ -1,4 +1,7 @@
-"""Puts all features together in one table, with a row for each cell, as known on a date."""
+"""Puts all features together in one table, with a row for each cell, as known on a date.
+
+The area's `Layout` and its incidents go in. Out come the `Features`, from which models learn and predict.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -65,7 +68,7 @@ class FeatureBuilder:
     """Builds the features of one forecast for any date, from what is dated before it."""
 
     def __init__(self, layout: Layout, spec: Forecast, *, with_terrain: bool = False) -> None:
-        """`with_terrain` adds the risk terrain columns even to the study's features."""
+        """`with_terrain` builds the risk terrain columns even if `features` is "study", which has none."""
         self.layout, self.spec, self.with_terrain = layout, spec, with_terrain
         self._nearness: dict[date | None, tuple[pd.DataFrame, dict[str, tuple[str, ...]]]] = {}
 

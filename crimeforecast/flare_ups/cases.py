@@ -33,7 +33,7 @@ class Cases(Columns):
     x: np.ndarray  # in metres from the grid's corner
     y: np.ndarray
     day: np.ndarray  # the middle of the days on which it may have happened
-    reported: np.ndarray
+    reported: np.ndarray  # the day of its report, or the last of those days if that is later
     dated: np.ndarray  # whether those days are few enough for a flare-up
     label: np.ndarray  # as `labels_of` numbers them
     category: np.ndarray  # a position in `CATEGORIES`

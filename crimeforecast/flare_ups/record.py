@@ -14,13 +14,13 @@ from crimeforecast.flare_ups.cases import Cases
 from crimeforecast.flare_ups.scan import WEEK_DAYS, Scanner
 
 PAST_WEEKS = 104
-WARM_UP_DAYS = 182  # of cases, before which no ground has a usual rate
+WARM_UP_DAYS = 182  # a morning is replayed only if the cases began at least this long before it
 ENOUGH_FLARE_UPS, ENOUGH_USUAL = 30, 15  # with both, a category's replay stops
 MOST_CASES_READ = 10_000_000  # a large area learns as much from fewer mornings
 # The gamma prior of a lift, as if 2 cases had come where 1 was usual. Real lifts mostly lie from 1 to 5.
 PRIOR_INCIDENTS, PRIOR_USUAL = 2, 1
 NOTABLE_LIFT = 1.25  # a lower one is not worth a car
-CONFIDENCE = 0.95  # that the lift is above 1, before a page says that flare-ups go on
+CONFIDENCE = 0.95  # a page says that flare-ups go on only if the lift is this likely to be above 1
 
 
 def replay_flare_ups(cases: Cases, end: int) -> np.ndarray:

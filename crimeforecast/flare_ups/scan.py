@@ -29,16 +29,16 @@ RADII = (2, 4, 6, 8)  # in steps of 25 m: from one address to two or three block
 # Spans end on a circle's newest case, so that a flare-up holds still on a day with no news.
 SPANS_DAYS = np.array([4, 7, 14, 21])
 FEWEST_CASES = np.array([3, 3, 4, 4])  # in each span
-# A flare-up is over after so many days with no new report, or after a week with no new incident.
+# A flare-up is over after QUIET_DAYS with no new report, or after OVER_DAYS with no new incident.
 QUIET_DAYS, OVER_DAYS = 4, 7
 RECENT_DAYS = int(SPANS_DAYS[-1]) + OVER_DAYS - 1
 USUAL_DAYS, LATELY_DAYS = 1095, 118  # how far back the long run and the last months reach
 LATELY_PRIOR = 5  # the pseudo-count that shrinks the last months' share toward the long run's
 DRIFT = 0.15  # the relative variance of a circle's true rate
 LEAST_EXPOSURE = 0.25  # a place has no usual rate if the feed covered it for a smaller share of the past
-# A flare-up needs a p-value below P_VALUE for a week in a circle of BLOCKS_RADIUS (150 m). The bar is lower
-# in proportion for a wider circle or a longer span. It is also lower for a category with over CASES_A_DAY,
-# which would otherwise crowd out the rest.
+# A flare-up needs a p-value below P_VALUE for a week in a circle of BLOCKS_RADIUS (150 m). A wider circle or
+# a longer span needs a p-value that is smaller in proportion. So does a category with over CASES_A_DAY, which
+# would otherwise crowd out the rest.
 P_VALUE, BLOCKS_RADIUS, WEEK_DAYS, CASES_A_DAY = 1e-4, 6, 7, 10
 JOINED_GAP_M, JOINED_LENGTH_M = 200, 500  # flare-ups of a kind that are this close are one, up to this length
 
@@ -63,7 +63,7 @@ class _Past:
     def long_run_shares(
         self, centres: np.ndarray, radius: int, exposure: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Each circle's share of its kind over the years, and the incidents on which that rests."""
+        """Each circle's share of its kind's cases over the years, and the number of its own, plus one."""
         # One incident more, so that a place with no past has a low rate, and not a rate of zero.
         seen = count_within(self.years, centres, radius) + 1
         return seen / (count_of_kind(self.years, centres) + 1) / exposure, seen

@@ -45,7 +45,10 @@ def busiest_times(cases: pd.DataFrame) -> dict[str, object]:
 
 
 def _busiest_hours(cases: pd.DataFrame) -> int | None:
-    """The start of the six hours that hold most. A case that lies between two times is spread over them."""
+    """The first of the six hours that hold most cases. None if too few have a time, or fall in those hours.
+
+    A case that lies between two times is spread evenly between them.
+    """
     start, end = (cases[name].to_numpy("datetime64[m]") for name in ("occurred_at", "ended_at"))
     minute = start.view(np.int64) % 1440
     length = np.where(end > start, (end - start).view(np.int64), 1)
@@ -62,7 +65,10 @@ def _busiest_hours(cases: pd.DataFrame) -> int | None:
 
 
 def _busiest_weekdays(days: np.ndarray) -> list[int] | None:
-    """Up to three weekdays in a row that hold every case, over more than one week. Monday is 0."""
+    """Up to three weekdays in a row that hold every case. Monday is 0, and `days` are ordinals.
+
+    None unless there are at least four cases, in more than one week.
+    """
     for length in range(1, MOST_WEEKDAYS + 1):
         for first in range(7):
             week, weekday = np.divmod(days - 1 - first, 7)

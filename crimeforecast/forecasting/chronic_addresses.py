@@ -20,7 +20,7 @@ from crimeforecast.incidents.offences import Counted
 QUARTER_DAYS, QUARTERS = 91, 4
 YEAR_DAYS = QUARTERS * QUARTER_DAYS
 MOST, MOST_IN_A_DISTRICT = 25, 5  # addresses listed for the area, and for each district
-SPARE = 3  # this many times more are candidates, since counting each event once changes the order
+SPARE = 3  # the candidates for each listed address, since counting each event once changes the order
 MOST_OFFENCES = 4
 NOISE_DAYS = 7  # the window for estimating dispersion; in longer ones a real change would inflate it
 COLUMNS = (
@@ -30,7 +30,10 @@ COLUMNS = (
 
 
 def chronic_addresses(known: Known, cell_districts: np.ndarray, counts: DailyCounts) -> pd.DataFrame:
-    """The rows of `private.chronic_addresses`, for the 52 weeks up to the last day of `counts`."""
+    """The rows of `private.chronic_addresses`, for the 52 weeks up to the last day of `counts`.
+
+    `cell_districts` names each cell's district. `counts` is used only for how complete each day's data is.
+    """
     start = counts.days.end - timedelta(YEAR_DAYS)
     default = Counted(corrections=known.offences.corrections)
     rows = as_counted(known.usable_rows_since(start, *COLUMNS), default)

@@ -76,21 +76,21 @@ def make_forecast(
     """
     check_weights(question)
     spec, known = question.spec, question.known
-    replay = partial(run_backtest, cache=cache, workers=workers)
+    backtest_of = partial(run_backtest, cache=cache, workers=workers)
     searches = earlier.searches
     if tune:
         searches = step("tune", partial(tuned, question, searches, workers))
     release_memory()
     finish_training = start_fits(question, searches, workers)
     backtest = step(
-        "backtest", partial(replay, question, spec.backtest_count, quick=True, meanwhile=meanwhile)
+        "backtest", partial(backtest_of, question, spec.backtest_count, quick=True, meanwhile=meanwhile)
     )
     rate = CurrentRate(question, cache)
     record = rate.record()  # before waiting for the fits, which it does not need
     trained = step("train", partial(finish_training, backtest))
     shown = backtest
     if long_backtest:
-        shown = step("long backtest", partial(replay, question, _long_count(question), quick=False))
+        shown = step("long backtest", partial(backtest_of, question, _long_count(question), quick=False))
     finish_scores = start_score_tables(question, shown, cache, workers)
 
     def choose_list() -> HotspotList:
@@ -143,8 +143,8 @@ def issue_list(
 ) -> HotspotList:
     """A new hotspot list whose period begins on `start`, without the other results of a forecast.
 
-    It uses only what was known on `start`, even if it is made later, unless there was too little history
-    then.
+    It uses only what was known on `start`, even if it is made later. If there was too little history then,
+    the list begins on the question's own as-of date instead.
     """
     then = replace(question, known=replace(question.known, as_of=start))
     if why_no_forecast(question.spec, then.known.history, start):

@@ -96,7 +96,10 @@ def _tables(
 
 
 def _data_until(known: Known, rows: np.ndarray) -> date | None:
-    """The day after the last that the feeds of the newest `rows` have covered."""
+    """The day after the last that is covered by the sources of the last year's `rows`.
+
+    Sources that give only months are ignored. None if the rest cover no day, or ended over `MEMORY` ago.
+    """
     incidents = known.incidents
     newest = rows[rows >= incidents.rows_before(known.as_of - timedelta(365))]
     sources = sorted(incidents.rows["source"].array[newest].unique())
@@ -136,7 +139,7 @@ def _describe(question: Question, cases: pd.DataFrame, shape: shapely.Geometry, 
     return {
         "category": category,
         "offence": CATEGORIES[category] if len(labels) > 1 else labels.pop(),
-        "label": name_of(blocks) if blocks else name_by_places(question, shape),
+        "label": name_of(blocks) if blocks else _name_by_places(question, shape),
         "blocks": [str(block) for block in blocks],
         "district": districts[0] if len(districts) else None,
         "first_day": date.fromordinal(cases["day"].min()),
@@ -146,7 +149,7 @@ def _describe(question: Question, cases: pd.DataFrame, shape: shapely.Geometry, 
     }
 
 
-def name_by_places(question: Question, shape: shapely.Geometry) -> str:
+def _name_by_places(question: Question, shape: shapely.Geometry) -> str:
     """A label for a shape with no addresses: a named place in it, or else its centre's position."""
     places = question.inputs.layout.places_before(question.as_of)
     return label_hotspots(np.array([shape]), question.inputs.incidents.rows[:0], places, question.grid)[0]

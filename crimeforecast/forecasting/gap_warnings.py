@@ -16,6 +16,7 @@ NEW_LEVEL_YEARS = 2  # a change of level is warned of this long, while it still 
 
 
 def gap_warnings(question: Question) -> Iterator[DataWarning]:
+    """One forecast's warnings: first about its offences, then about its coverage, then its missing days."""
     spec, as_of = question.spec, question.as_of
     labels = question.inputs.incidents.rows["offence"].array.categories
     for pattern in spec.offences or ():

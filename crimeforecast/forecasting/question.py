@@ -32,7 +32,8 @@ from crimeforecast.incidents.table import Incidents
 from crimeforecast.models.training import days_needed, training_periods
 from crimeforecast.periods import MONTH, YEAR, Period
 
-MAX_DAYS_AHEAD = 31  # an as-of date further past the end of the data is taken for a mistake
+# A date further ahead is taken for a mistake: from today in a run, and from the data's end in `nights`.
+MAX_DAYS_AHEAD = 31
 MIN_INCIDENTS = 10  # with fewer, even the area's total is a guess
 
 

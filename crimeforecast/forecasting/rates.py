@@ -82,6 +82,7 @@ class CurrentRate:
 
     @cached_property
     def _learnt(self) -> Arrays:
+        """The `Credibility` weights for each number of days ahead, and the totals behind `record`."""
         known, grid, end = self.question.known, self.question.grid, self._month
         spans = sorted({WEEK_DAYS, self.list_days, QUARTER_DAYS})
         years = Period(end - timedelta(current_rate.DAYS_READ), end)

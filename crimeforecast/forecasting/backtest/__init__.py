@@ -44,7 +44,7 @@ class Backtest:
         return [*self.warm_up, *self.scored]
 
     def copy(self) -> "Backtest":
-        """A copy whose periods share their arrays with these, but nothing that is filled in later."""
+        """A copy for another thread. Its periods share their arrays with these, but not cached results."""
         warm_up = [replace(past, _outcomes={}) for past in self.warm_up]
         return Backtest(warm_up, [replace(past, _outcomes={}) for past in self.scored], self.lag)
 
@@ -145,7 +145,10 @@ def _with_outcome(
 def _moved_to_period(
     question: Question, made: PastForecast, period: Period, keys: CacheKeys, cache: Cache
 ) -> PastForecast:
-    """The same map and list, scaled to the total that was then expected for the later `period`."""
+    """The same map and list, scaled to the total that was then expected for the later `period`.
+
+    The baselines are plain past counts, so they are not scaled.
+    """
     as_of = made.period.start
     key = digest("level", keys.forecasts(as_of), period)
     if key not in cache:

@@ -48,12 +48,14 @@ def cell_forecasts(
     since = spec.horizon.shift(YEAR.shift(min([*dates, *fit_dates], default=question.as_of), -YEARS_READ), -1)
 
     def judged_on(as_of: date, settled: Known | None = None) -> Known:
+        """The `Known` of a date, which is kept for reuse if there is room."""
         known = held.get(as_of) or replace(question.known, as_of=as_of, settled=settled, since=since)
         if len(held) < DATES_HELD:
             held[as_of] = known
         return known
 
     def known_on(as_of: date) -> Known:
+        """As `judged_on`, but a date that reuses an earlier fit may also reuse earlier findings."""
         judged = REJUDGE.calendar_start(as_of)
         is_shared = judged < as_of and _fit_date(question, as_of) < as_of
         return judged_on(as_of, judged_on(judged) if is_shared else None)

@@ -4,9 +4,7 @@ import pandas as pd
 
 from crimeforecast.evaluation.profiles import FEWEST
 from crimeforecast.forecasting.inputs import HotspotList
-from crimeforecast.forecasting.lists.labels_and_districts import (
-    shares_by_district,
-)
+from crimeforecast.forecasting.lists.labels_and_districts import shares_by_district
 from crimeforecast.forecasting.question import Question
 from crimeforecast.hotspots.districts import border_districts
 from crimeforecast.hotspots.recorded_addresses import recent_addresses
@@ -17,6 +15,7 @@ from crimeforecast.periods import YEAR
 
 
 def beside_list_tables(question: Question, hotspots: HotspotList) -> dict[str, pd.DataFrame]:
+    """The tables `kept_off`, `border_hotspots` and `traced_streets`, leaving out any that has no rows."""
     streets, grid = question.streets, question.grid
     tables = {
         "kept_off": _kept_off(question),
@@ -52,7 +51,7 @@ def _kept_off(question: Question) -> pd.DataFrame:
 
 def _border_hotspots(question: Question, hotspots: HotspotList) -> pd.DataFrame:
     """The hotspots that also appear on a neighbouring district's briefing."""
-    shapes, homes = hotspots.selection.shapes, hotspots.rows["district"].to_numpy(object, na_value=None)
+    shapes, own = hotspots.selection.shapes, hotspots.rows["district"].to_numpy(object, na_value=None)
     shares = shares_by_district(question, shapes)
-    borders = border_districts(shapes, shares, homes, question.districts, question.grid)
+    borders = border_districts(shapes, shares, own, question.districts, question.grid)
     return borders.assign(hotspot_id=hotspots.rows["hotspot_id"].to_numpy()[borders.pop("shape")])

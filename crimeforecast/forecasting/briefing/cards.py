@@ -14,6 +14,7 @@ NEARBY_M = 250.0  # a few minutes on foot
 
 
 def card_tables(context: BriefingContext, hotspots: HotspotList) -> dict[str, pd.DataFrame]:
+    """The tables behind the cards, by name, each with a `hotspot_id`. There are none for an empty list."""
     ids, shapes = hotspots.rows["hotspot_id"].to_numpy(), hotspots.selection.shapes
     if not len(ids):
         return {}

@@ -47,6 +47,7 @@ class BriefingContext:
 
     @cached_property
     def history(self) -> History:
+        """The forecast's history, cut to those years."""
         history = self.question.known.history
         start = max(history.start, self.years.start)
         covered = history.covered[(start - history.start).days : (self.years.end - history.start).days]

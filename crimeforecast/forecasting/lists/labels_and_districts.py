@@ -22,7 +22,7 @@ from crimeforecast.incidents.homes import NO_HOME
 def describe(
     question: Question, shapes: np.ndarray, earlier_labels: Sequence[str | None] = ()
 ) -> pd.DataFrame:
-    """The label, bounds, lon, lat and wkt of each shape."""
+    """The label, bounds (in words), lon, lat and wkt of each shape. See `name_hotspots` for the labels."""
     grid, places = question.grid, question.inputs.layout.places_before(question.as_of)
     rows = question.known.rows_since(date.min, "day", "x", "y", "address", "home", "evidence")
     rows = _naming_rows(rows, shapes)
@@ -54,7 +54,11 @@ def districts_of(question: Question, selection: Selection) -> np.ndarray:
 
 
 def select_for_districts(question: Question, request: Request) -> Selection:
-    """Like `select_hotspots`, but for quotas a hotspot's district is that of its incidents."""
+    """Like `select_hotspots`, but a hotspot fills the quota of the district that its incidents name.
+
+    `select_hotspots` goes by the district of a hotspot's cell. If the two differ for any hotspot, a longer
+    list is chosen, and the best of each district are kept.
+    """
     selection = select_hotspots(request)
     cells_own = question.districts[selection.cells]
     if not request.by_district or (districts_of(question, selection) == cells_own).all():
