@@ -66,9 +66,9 @@ class PastForecast:
         return self.cells.period
 
     def as_known_on(self, as_of: date) -> "PastForecast":
-        """A copy without the incidents that were reported on or after `as_of`."""
-        events = self.events.reported_before(as_of)
-        return self if events is self.events else replace(self, events=events, _outcomes={})
+        """A copy without the incidents that happened, or were reported, on or after `as_of`."""
+        events = self.events.during(Period(self.period.start, as_of)).reported_before(as_of)
+        return self if len(events.day) == len(self.events.day) else replace(self, events=events, _outcomes={})
 
     def expected(self, model: str) -> np.ndarray:
         """A model's forecast for each cell, reduced to the share that the data should hold."""

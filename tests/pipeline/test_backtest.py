@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from crimeforecast.api.frames import question_from
+from crimeforecast.forecasting.backtest import run_backtest
 from crimeforecast.forecasting.backtest.cells import YEARS_READ
 from crimeforecast.forecasting.engine import backtest_tables, make_forecast
 from crimeforecast.forecasting.inputs import EarlierRuns
@@ -40,6 +41,21 @@ def test_a_lag_that_comes_and_goes_fits_nothing_twice(town):
         sizes.append(sum("kde" in arrays or "wkb" in arrays for arrays in cache.values()))
     assert sizes[0] > 6
     assert sizes[-1] <= sizes[0] + 2  # a week's forecast and its list, at the far end
+
+
+def test_a_lagged_month_is_not_weighted_on_days_after_its_forecast(town):
+    # Two weeks behind, March is forecast on 16 February, and the month before runs from 18 January.
+    rows = town.incidents[town.incidents.occurred < "2024-04-04"]
+    moved, later = rows.copy(), rows.occurred.between("2024-02-16", "2024-02-18", inclusive="left")
+    moved.loc[later, ["lon", "lat"]] = rows[["lon", "lat"]].dropna().head(later.sum()).to_numpy()
+    settings = {"as_of": date(2024, 4, 19), "horizon": "1 month", "models": "blend"}
+    weights = []
+    for given in (rows, moved):
+        question = question_of(town, given, hotspot_shape="cells", **settings)
+        backtest = run_backtest(question, 1, cache={}, workers=Workers(), quick=True)
+        assert backtest.lag.days == 14
+        weights.append(backtest.scored[-1].cells.weights)
+    assert weights[0] == weights[1]
 
 
 def test_past_dates_leave_out_only_years_that_no_model_reads(tmp_path, monkeypatch):
