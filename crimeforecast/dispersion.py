@@ -17,10 +17,10 @@ import pandas as pd
 from scipy.special import betainc, digamma, gammaln, nbdtrik
 
 PRIOR_PAIRS = 8  # a series is taken to vary like the others until it has about this many pairs of its own
-OFFSETS = 4  # at which pairs of windows start, within the length of one
-LEAST_SHARE = 0.25  # of a pair's exposure; a window with less makes the statistic erratic
-TAIL = 0.05  # on each side of a 90% interval
-PRIOR_SD = 1.0  # of the logarithm of each part of a spread
+OFFSETS = 4  # about this many overlapping pairs of windows start within the length of one window
+LEAST_SHARE = 0.25  # each window needs this share of its pair's exposure, or the statistic is erratic
+TAIL = 0.05  # the chance that is left on each side of a 90% interval
+PRIOR_SD = 1.0  # the prior's standard deviation, for the logarithms of `clumping` and `relative`
 
 
 class Dispersion(NamedTuple):
@@ -104,7 +104,7 @@ class Spread:
     def intervals(self, mean: np.ndarray) -> pd.DataFrame:
         """For each mean, the `lower` and `upper` ends of a 90% interval, and `p_any`, the chance of any.
 
-        Ends that are whole numbers hold more than 90%, and `promised` says how much.
+        The ends are whole numbers, so the interval holds more than 90%. `promised` is the chance it holds.
         """
         size, chance = self.parameters(np.asarray(mean, dtype=float))
         lower, upper = (_quantile(size, chance, level) for level in (TAIL, 1 - TAIL))
@@ -118,7 +118,9 @@ def pooled_outcomes(
 ) -> np.ndarray:
     """Rows of forecast, outcome and frequency for `fit_spread`.
 
-    Forecasts within 5% of each other that had the same outcome share a row, so a large grid is quick to fit.
+    `expected` and `actual` have an entry for each place, and `weights` says how much each counts (1 by
+    default). Forecasts within about 5% of each other that had the same outcome share a row, so a large grid
+    is quick to fit.
     """
     usable = expected > 1e-3  # a surprise where nothing was forecast says nothing about the width
     weights = np.ones(usable.sum()) if weights is None else weights[usable]

@@ -38,6 +38,7 @@ def spans_of_side(
     numbers = [
         first - margin + pieces[share].to_numpy() * (last - first + 2 * margin) for share in ("start", "end")
     ]
+    # Points are complex numbers here, so multiplying a direction by 1j turns it to the left.
     start, end = (pieces[f"x{end}"].to_numpy() + 1j * pieces[f"y{end}"].to_numpy() for end in "01")
     offset = 1j * leftward_m * (end - start) / np.abs(end - start)
     start, end = np.where(margin > 0, [start, end], [end, start]) + offset

@@ -69,9 +69,10 @@ class Gazetteer:
         self._candidates = cache(self._index.candidates) if complete else self._index.candidates
 
     def find(self, address: Address, day: int = 0) -> Point | Miss:
-        """The address's position, from the rows known on `day`.
+        """The address's position from the rows known on `day`, or the reason why it has none.
 
-        Its house number is tried before its corner.
+        Its house number is tried before its corner. A reference's rows are known on every day, so it needs
+        no `day`.
         """
         found = self._find_house(address.house, day) if address.house else None
         if len(address.streets) == 2 and (found is None or isinstance(found, Miss)):
@@ -156,6 +157,7 @@ class _ByStreet:
         return self._rows[self._starts[street] : self._starts[street + 1]]
 
     def known(self, street: int, day: int) -> np.ndarray:
+        """The street's rows that may be used on `day`, or all its rows if `day` is 0."""
         rows = self.of(street)
         return rows[(rows[:, self._since] <= day) & (rows[:, self._since + 1] > day)] if day else rows
 

@@ -32,6 +32,7 @@ _STREET = re.compile(
     r"|location|rue|voie|calle|logradouro|strasse|straat"
 )
 _NOT_STREET = re.compile(r"id$|city|town|muni|county|state$|zip|post(al|code|comm)|owner|mail|class|alias")
+# Each name in `_X` is paired with the name at the same position in `_Y`.
 _X = ("lon", "longitude", "lng", "long", "x", "pointx", "xcoord", "xcoordinate", "easting")
 _Y = ("lat", "latitude", "lat", "lat", "y", "pointy", "ycoord", "ycoordinate", "northing")
 _COMBINED_POSITION = ("geopoint2d", "point", "location", "coordinates")
@@ -67,7 +68,10 @@ def position_columns(table: RawTable, given: AddressReference) -> tuple[str | No
 
 
 def find_columns(table: RawTable, given: AddressReference, lines: bool) -> ReferenceColumns:
-    """The address columns of a table of points, or of `lines`. Columns that `given` names are kept."""
+    """The table's kind and address columns. Those that `given` names are used, and the rest are guessed.
+
+    `lines` says that the table's shapes are lines, and not points.
+    """
     names = [name for name in table.rows.column_names if name != table.geometry]
     samples = {name: text_sample(table.rows[name], 200) for name in names}
     likely = _street_columns(table, samples)

@@ -70,6 +70,7 @@ class Reference:
         return f"{self.kind}, from {listed}"
 
     def require_inside(self, grid: Grid) -> None:
+        """Raises `InputError` unless at least one of its positions lies in a cell of the grid."""
         if not (grid.locate(*grid.from_lon_lat(*self.lon_lat())) >= 0).any():
             raise InputError(f"{self.origin} has no address inside the boundary. Check the file and its CRS.")
 
@@ -173,7 +174,7 @@ def _local_crs(lon: np.ndarray, lat: np.ndarray, origin: str) -> str:
 
 
 def _house_numbers(table: RawTable, name: str) -> np.ndarray:
-    """NaN where there is none. "123-45" is 12345, as in an address."""
+    """Each row's house number in the column `name`, or NaN. "123-45" is 12345, as in an address."""
     text = identifiers(table.column(name))
     text = pc.replace_substring_regex(text, r"^(\d+)-0?(\d\d)$", r"\1\2")
     digits = pc.struct_field(pc.extract_regex(text, r"^[A-Za-z]?(?P<number>\d{1,8})"), "number")
@@ -209,7 +210,10 @@ def parsed_rows(texts: pd.Series) -> pd.DataFrame:
 
 
 def spans_and_corners(points: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Splits rows from `parsed_rows`, with `x` and `y` added, into both. House number 0 is left out."""
+    """The spans and the corners among rows from `parsed_rows`, to which `x` and `y` have been added.
+
+    House number 0 is left out.
+    """
     houses, corners = points[points["high"] > 0], points[points["other"].notna()]
     side = np.where(houses["low"] == houses["high"], houses["low"] % 2, -1)
     spans = houses.assign(side=side, x0=houses["x"], y0=houses["y"], x1=houses["x"], y1=houses["y"])

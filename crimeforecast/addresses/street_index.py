@@ -31,7 +31,7 @@ _LONG_TYPES = [word for word in STREET_TYPES if len(word) > 5]
 
 
 class Match(NamedTuple):
-    """One way to read a written name, and the numbers of the known streets that are called so.
+    """One way to read a written name, and the ids of the known streets that are called so.
 
     `corrected` says that letters had to be changed or added to get there.
     """
@@ -43,9 +43,9 @@ class Match(NamedTuple):
 
 
 class StreetIndex:
-    """Numbers the distinct streets among `names`, and finds them by other spellings.
+    """Gives each distinct street among `names` an integer id, and finds those ids from other spellings.
 
-    `since` gives the day from which each name is known. `street_of_name` gives each name's street number.
+    `since` gives the day from which each name is known. `street_of_name` gives the id of each name's street.
     """
 
     def __init__(self, names: Sequence[str], since: np.ndarray) -> None:
@@ -71,8 +71,7 @@ class StreetIndex:
         return len(self._parts)
 
     def candidates(self, name: str, day: int, any_type: bool, crossing: bool) -> list[list[int]]:
-        """The streets known on `day` that the name can mean, as groups of street numbers, closest group
-        first.
+        """The streets known on `day` that the name can mean, in groups, with the best-fitting group first.
 
         `any_type` lets "Oak St" mean Oak Ave where there is no Oak St. `crossing` says that the name is one
         of a crossing's two, which allows a looser match.

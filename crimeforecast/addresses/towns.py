@@ -26,8 +26,8 @@ def in_other_towns(texts: Sequence[str], towns: Sequence[str], found: np.ndarray
     street are taken. The home town is the one with the most addresses found. Another town is one whose share
     of streets found is under half the home town's. An address that names no town is never in another.
 
-    With few streets that share proves nothing. Then a name that is surely a town's is taken for another town.
-    Other words, which may be a shop's name or a note, are not.
+    A share of only a few streets proves little. So it is lowered for a name that is surely a town's, and
+    raised for other words after the street, which may be a shop's name or a note.
     """
     addresses = [parse_address(text) for text in texts]
     names = [town or address.town for town, address in zip(towns, addresses, strict=True)]
@@ -56,7 +56,8 @@ def in_other_towns(texts: Sequence[str], towns: Sequence[str], found: np.ndarray
 def worth_reading(texts: pd.Index, towns: set[str]) -> np.ndarray:
     """A mask of the addresses that may name one of the `towns`, and of a sample of the others.
 
-    Parsing all of a city's addresses would take seconds each night. Their order changes nothing.
+    Parsing all of a city's addresses would take seconds each night. The sample is chosen by a hash of each
+    text, so it does not depend on their order.
     """
     hashes = pd.util.hash_array(texts.to_numpy(object), categorize=False)
     last_words = "|".join({re.escape(town.split()[-1]) for town in towns})

@@ -49,8 +49,9 @@ def forecast(
     ----------
     incidents
         Points in any CRS, with a `date` column. These are used too, if present: `offence`, `address`,
-        `district`, `domestic`, `id`, `count` (-1 retracts), `end_date` and `reported`. Rows with no point
-        are placed from their `address` and its `town` or `city`; with `addresses`, a plain DataFrame will do.
+        `district`, `domestic`, `premises`, `status`, `id`, `count` (-1 retracts), `end_date` and `reported`.
+        Rows with no point are placed from their `address` and its `town` or `city`; with `addresses`, a plain
+        DataFrame will do.
     boundary
         The area's polygons, in any CRS.
     as_of

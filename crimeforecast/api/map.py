@@ -31,6 +31,7 @@ class Map:
 
 
 def draw_map(boundary: gpd.GeoSeries, cells: gpd.GeoDataFrame, hotspots: gpd.GeoDataFrame) -> Map:
+    """Draws the fields of a `ForecastResult` that have these names. They share one projected CRS."""
     west, south, east, north = boundary.total_bounds
     scale = SIZE / max(east - west, north - south)
     width, height = max((east - west) * scale + 2 * MARGIN, 480), (north - south) * scale + 2 * MARGIN

@@ -13,6 +13,7 @@ IMPACT_COLUMNS = ("observed", "expected", "change", "ci_low", "ci_high")
 
 
 def print_estimates(result: "EffectResult", treatment: str, outcome: str) -> None:
+    """Print a row for each learner, and the headline estimate as a sentence that uses the two names."""
     clustered = result.clusters < result.rows
     clusters = f" in {result.clusters:,} clusters" if clustered else ", taken as independent"
     missing = f" ({result.rows_missing:,} left out for missing values)" if result.rows_missing else ""

@@ -118,6 +118,7 @@ class Source(Table):
 
     @property
     def remote(self) -> bool:
+        """Whether the rows are pulled from elsewhere, such as a portal or a database, and not from files."""
         return self.path is None
 
     @property

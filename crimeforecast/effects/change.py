@@ -26,7 +26,7 @@ class Change:
     z: float
     p_value: float
     verdict: str | None = None  # fell, rose, unclear
-    # The share that would be found four times in five; None if no drop would be.
+    # The drop, as a share of `expected`, that would be detected four times in five; None if none would be.
     detectable_drop: float | None = None
     controls: int | None = None  # the number of control squares
     baseline: float | None = None  # this and the next are scaled to the length of the period

@@ -34,7 +34,7 @@ class Design:
     control_names: list[str]
     clusters: np.ndarray  # codes from 0; without clusters, each row is its own
     degrees_of_freedom: int  # of the t distribution behind the intervals
-    absorbed: int  # parameters that the intercept and fixed effects used
+    absorbed: int  # the number of parameters that the intercept and fixed effects used
     absorbed_across_clusters: int  # the same, without fixed effects that lie within clusters
     rows_missing: int
     dropped: list[str]  # the controls that had no variation

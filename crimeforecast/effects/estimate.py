@@ -1,7 +1,8 @@
 """Double machine learning for `outcome = effect * treatment + g(controls) + noise`.
 
-Both are predicted from the controls by cross-fitting, and the effect is the slope of one residual on the
-other (Chernozhukov and others, 2018).
+A table goes in, and an estimate of the effect for each learner comes out. The outcome and the treatment are
+each predicted from the controls by cross-fitting, and the effect is the slope of the outcome's residuals on
+the treatment's (Chernozhukov and others, 2018).
 """
 
 from collections.abc import Mapping, Sequence

@@ -44,6 +44,7 @@ def is_nested(codes: np.ndarray, clusters: np.ndarray) -> bool:
 
 
 def membership(codes: np.ndarray) -> sparse.csr_array:
+    """The indicator matrix of `codes`: a row for each entry, with a 1 in the column of its level."""
     return sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 INNER_FOLDS = 5
-TARGETS = 2
+TARGETS = 2  # the outcome and the treatment, which are the table's last two columns
 
 
 def cross_products(rows: np.ndarray, inner_folds: np.ndarray) -> np.ndarray:
@@ -59,9 +59,9 @@ def independent_directions(xx: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class TrainingSet:
     """The rows outside one fold. What is worked out from them serves every learner and both targets."""
 
-    table: np.ndarray
-    included: np.ndarray
-    products: np.ndarray  # by inner fold
+    table: np.ndarray  # all rows: a column of ones, the controls, the targets
+    included: np.ndarray  # a mask of the rows that are in the training set
+    products: np.ndarray  # the `cross_products` of those rows, by inner fold
 
     @cached_property
     def moments(self) -> Moments:

@@ -46,9 +46,10 @@ def earlier_period(history: History, baseline: Period, days: int) -> Period:
 
 
 def _nearest_controls(pasts: np.ndarray, pool: np.ndarray) -> np.ndarray:
-    """For each place, the position in `pool` of the control whose past counts are most like its own.
+    """The positions in `pool` of the controls whose past counts are most like those of the places.
 
-    The busiest place chooses first, and no control is used twice while others are left.
+    The busiest place chooses first, and the result is in that order. No control is used twice while others
+    are left.
     """
     candidates, free = np.sqrt(pool), np.ones(len(pool), dtype=bool)
     matches = []

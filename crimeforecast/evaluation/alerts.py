@@ -1,4 +1,4 @@
-"""Areas whose recent count is further from its forecast than chance explains.
+"""Takes the incident history, and finds areas whose recent count is too far from its forecast to be chance.
 
 The forecast is the area's current rate on the eve of the period. Counts are negative binomial, with a spread
 learnt from that forecast's errors in earlier periods. The chance of any false alarm is shared equally between
@@ -70,10 +70,10 @@ def find_alerts(history: History, period: Period, areas: dict[str, np.ndarray]) 
 class _Window(NamedTuple):
     """One period, by area."""
 
-    evidence: Evidence  # as it stood on the first morning
-    shares: np.ndarray  # of the period's recorded incidents, by the long run
+    evidence: Evidence  # the areas' recent counts, as known on the period's first morning
+    shares: np.ndarray  # each area's expected share of the recorded incidents, going by its long-run rate
     counts: np.ndarray
-    total: float  # with the cells that are in no area
+    total: float  # the incidents in all cells, including those that are in no area
 
 
 def _by_area(history: History, period: Period, areas: dict[str, np.ndarray]) -> dict[str, _Window]:

@@ -36,6 +36,9 @@ def tally(events: Events, ours: np.ndarray, theirs: np.ndarray) -> dict[str, flo
 def compare(periods: pd.DataFrame) -> dict[str, float | str]:
     """The `gain`, its 90% interval and the `verdict`, from a `tally` for each period.
 
+    `gain` is the ratio of the two lists' incidents, less one, and `lower` and `upper` are its bounds. All
+    three are NaN if the baseline caught nothing.
+
     The bounds invert McNemar's test on the incidents that only one list held, so they hold for a handful too.
     They widen where the gain varies between periods by more than that counting noise. A few periods say
     little about such variation, so its estimate is shrunk toward none.
