@@ -32,11 +32,11 @@ _UNIT = re.compile(
 )
 # These words are in no street's name, so all that follows them is a flat's, however it is written.
 _FLAT_AND_REST = re.compile(r"(?<=\w)\.?[\s/-]+(apt|apartment|apto|appt|suite|unit(?! bl))\b[^&@,]*")
+_END_OF_STREET = rf"((?<!coun)\w\w (?:{_TYPES})\.?(?: [ns][ew]?| [ew])?) "
+_TRAILING_UNIT = re.compile(rf"{_END_OF_STREET}(?:rear|upper|lower|bsmt|basement|{_UNITS})\b.*")
 # A letter after the street is a flat's, unless it is a compass point or the name: "Avenue B", "County Rd J".
-_TRAILING_UNIT = re.compile(
-    rf"((?<!coun)\w\w (?:{_TYPES})\.?(?: [ns][ew]?| [ew])?) "
-    rf"(?:[a-df-mo-rt-vx-z]$|(?:rear|upper|lower|bsmt|basement|{_UNITS})\b.*)"
-)
+# The house number must be taken off first, or "123 Ave B" would be read as flat B on "123 Ave".
+_TRAILING_LETTER = re.compile(rf"{_END_OF_STREET}[a-df-mo-rt-vx-z]$")
 # What stands between the two streets of a crossing.
 _CROSSING = re.compile(
     r"\s*(?:&|@|\band\b|\bat\b|(?<!\d)/|/(?!\d)|\s[/+]\s|\\|\bnear\b|(?:(?<= st| rd)|(?<= ave)) x )\s*"
@@ -163,6 +163,7 @@ def _parse(text: str) -> Address:
     ):
         low, high, block = _numbers(number["first"][:9], (number["second"] or "")[:9], bool(number["block"]))
         numbers, text = (low, high), text[number.end() :]
+    text = _TRAILING_LETTER.sub(r"\1", text)
     names = [_street(part, bool(numbers) and not index) for index, part in enumerate(_CROSSING.split(text))]
     streets = sorted(set(filter(None, names)))[:2]
     if not numbers and trailing and len(streets) == 1 and not re.search(r"\d", streets[0]):
