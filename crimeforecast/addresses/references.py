@@ -111,7 +111,7 @@ def read_reference(table: RawTable, given: AddressReference | None = None) -> Re
             f"{table.origin} has coordinates that are not longitude and latitude. Give their `crs` under "
             "[[addresses]], or save the file with its CRS."
         )
-    crs = _local_crs(*project(positions.x[::50], positions.y[::50], positions.crs, LON_LAT), table.origin)
+    crs = _local_crs(*project(positions.x, positions.y, positions.crs, LON_LAT), table.origin)
     spans, corners = _from_points(
         table, columns, names, *project(positions.x, positions.y, positions.crs, crs)
     )

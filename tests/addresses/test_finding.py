@@ -293,3 +293,9 @@ def test_of_many_addresses_all_that_name_a_town_are_read_and_few_others():
     chosen = worth_reading(texts, {"west hills"})
     assert chosen[-1] and 500 < chosen.sum() < 1500
     assert (worth_reading(texts[::-1], {"west hills"}) == chosen[::-1]).all()
+
+
+def test_a_small_reference_may_begin_with_a_row_that_has_no_position():
+    points = address_points()[:40].reset_index(drop=True)
+    points.loc[0, "geometry"] = None
+    assert len(read_reference(as_table(points)).spans) == 39
