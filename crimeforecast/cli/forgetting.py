@@ -64,6 +64,8 @@ def forget(
         raise InputError(
             "Say what to forget: some of --from, --to, --file, --id and --where; or --all; or --unused."
         )
+    if unused and source:
+        raise InputError("--unused forgets every source that is no longer configured. Remove --source.")
     config = load_config(config_path, out)
     request = Request(first, last, file, tuple(each.strip() for each in ids or ()), where)
     lines = (

@@ -253,3 +253,9 @@ def test_a_place_that_only_erased_rows_gave_leaves_lists_plans_pins_reports_and_
 
     town.tables = town.tables.replace('name = "log"', 'name = "renamed"')
     assert "Forgot the visits of log." in command(town, "forget", "--unused").output
+
+
+def test_naming_one_unused_source_does_not_forget_the_others(town):
+    deliver(town, ALL)
+    with pytest.raises(InputError, match="Remove --source"):
+        command(town, "forget", "--unused", "--source", "old")
