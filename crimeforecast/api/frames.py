@@ -80,6 +80,7 @@ def question_from(
 
     The arguments are those of `crimeforecast.forecast`, with `periods` as in `crimeforecast.backtest`.
     """
+    settings = {key: value for key, value in settings.items() if value is not None}
     read_incidents = geo_table if addresses is None else any_table
     outline, rows = geo_table(boundary, "boundary"), read_incidents(incidents, "incidents")
     keys = _incident_keys(rows, columns or {})

@@ -197,7 +197,7 @@ def test_a_table_whose_geometry_is_not_set_is_refused(frames):
 
 
 def test_a_drawn_area_can_be_excluded(frames):
-    best = crimeforecast.forecast(*frames, **QUICK).hotspots[:1]
+    best = crimeforecast.forecast(*frames, exclude=None, **QUICK).hotspots[:1]
     rest = crimeforecast.forecast(*frames, exclude=best, **QUICK).hotspots
     assert rest.intersection(best.geometry[0]).area.sum() < 1
 
