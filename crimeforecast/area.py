@@ -67,11 +67,14 @@ class Districts:
         return pa.array(self.names).take(pa.array(found, mask=found < 0))
 
     def named(self, labels: pa.Array | pa.ChunkedArray) -> pa.Array:
-        """The district that each label names, ignoring case and punctuation; null where it names none."""
+        """The district that each label names exactly, or else apart from case and punctuation; or null."""
         by_spelling = {plain_name(name): name for name in self.names}
         labels = pc.cast(labels, pa.string())
         distinct = pc.unique(labels).drop_null()
-        names = [by_spelling.get(plain_name(label)) for label in distinct.to_pylist()]
+        names = [
+            label if label in self.names else by_spelling.get(plain_name(label))
+            for label in distinct.to_pylist()
+        ]
         return pa.array(names, pa.string()).take(pc.index_in(labels, distinct))
 
     def of_cells(self, grid: Grid) -> pa.Array:
