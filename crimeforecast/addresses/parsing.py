@@ -48,6 +48,8 @@ _LEADING_NUMBER = re.compile(
     rf"(?:\s*(?:-|–|to)\s*(?P<second>{_NUMBER})[a-z]?\b(?! (?:st|street|ave?|avenue)$))?"
     r"(?:\s+(?:\d/\d|1⁄2|½|bis\b))?[\s,-]*(?:(?P<block>(?:block|blk|bl)\b\.?[\s-]*(?:of\b)?)|(?<=[\s,-]))"
 )
+# A compass point before the house number of a whole street: "N 123 Court St", but not "W 42 St".
+_DIRECTION_FIRST = re.compile(rf"^([nsew]) (\d+) (?=(?:(?!and |at |near )[^\W\d]+ )+(?:{_TYPES})\.?$)")
 # The house number after a street: "Hauptstrasse 12".
 _TRAILING_NUMBER = re.compile(
     r"^\D+?[\s.,](?:n[oº°]?\.? ?)?(\d{1,4}) ?(?:(block|blk)\b|[a-z]?(?:$|[,/-]| \d))"
@@ -147,10 +149,11 @@ def _parse(text: str) -> Address:
     # A building's name may come before the street, and the town after it.
     text = next((part for part in parts[:2] if re.search(rf"\w ({_TYPES})\b", part)), parts[0])
     following = parts[parts.index(text) + 1 :]
-    # Bring "unit block", "block of 100 Main" and "100main" into the form that `_LEADING_NUMBER` matches.
+    # Bring "unit block", "block of 100 Main" and the like into the form that `_LEADING_NUMBER` matches.
     text = re.sub(r"^unit (block|blk)\b", "0 block", text)
     text = re.sub(r"^(?:block|blk) (?:of )?(\d+) ", r"\1 block ", text)
     text = re.sub(r"^(\d+)(?=[a-wyz]{3})(?!nth)", r"\1 ", text)
+    text = _DIRECTION_FIRST.sub(r"\2 \1 ", text)
     text = _TRAILING_UNIT.sub(r"\1", _FLAT_AND_REST.sub(" ", text).strip())
     if (name := _NAME_FIRST.match(text)) and not re.search(rf"\b({_TYPES}|and|at)\b", name[0]):
         text = text[name.end() :]

@@ -109,7 +109,9 @@ def question_from(
     )
     references = _references(addresses, grid)
     finder = Finder(grid, (lambda: references) if references else None)
-    screened = take_in([(source, rows)], grid, zone, district_shapes, finder=finder)
+    screened = take_in(
+        [(source, rows)], grid, zone, district_shapes, finder=finder, corrections=config.offences
+    )
     street_lines = (
         centrelines_of(references, grid)
         if streets is None

@@ -74,5 +74,6 @@ def outlook(category: str, record: pd.DataFrame) -> tuple[bool, str]:
         return True, f"There have been too few flare-ups{kind} here to say whether they go on."
     [row] = own.itertuples()
     verdict = "tend to go on" if row.goes_on else "have not clearly gone on"
-    after = f"{row.flare_ups} past ones had {row.incidents} more in the next week"
+    ones = "one" if row.flare_ups == 1 else "ones"
+    after = f"{row.flare_ups} past {ones} had {row.incidents} more in the next week"
     return bool(row.goes_on), f"Flare-ups{kind} here {verdict}: {after}, where {row.usual:.1f} is usual."

@@ -25,13 +25,16 @@ def recent_days(counts: DailyCounts) -> pd.DataFrame:
     """The rows of the table `recent_days`. There are none if incidents give only their month."""
     if counts.monthly:
         return pd.DataFrame()
-    incidents, exposure = (days[..., -WEEKDAY_DAYS:] for days in (counts.incidents.clip(0), counts.exposure))
+    incidents, exposure = (
+        days[..., -WEEKDAY_DAYS:] for days in (counts.covered_incidents.clip(0), counts.exposure)
+    )
     weighted = exposure * _weekday_factors(incidents, exposure)
     spans = []
     for days in SPANS:
         now = Period(counts.days.end - timedelta(days), counts.days.end)
         before = Period(now.start - timedelta(USUAL_DAYS), now.start)
-        seen, then = counts.seen(now), counts.seen(before)
+        recorded = counts.seen(now)
+        seen, then = counts.seen_where_covered(now), counts.seen_where_covered(before)
         exposed, exposed_then = (
             weighted[..., -days:].sum(-1),
             weighted[..., -days - USUAL_DAYS : -days].sum(-1),
@@ -43,9 +46,11 @@ def recent_days(counts: DailyCounts) -> pd.DataFrame:
         comparable &= counts.same_ground(before, now)
         chance = exposed / np.maximum(exposed + exposed_then, 1e-9)
         p = changes.p_values(seen, then, chance, changes.dispersions(incidents, exposure, days))
+        # Rows of days or parts that count as unknown are shown, so they are added to the usual count too.
+        usual = then * exposed / np.maximum(exposed_then, 1e-9) + recorded - seen
         columns = {
-            "incidents": seen,
-            "usual": np.where(comparable, then * exposed / np.maximum(exposed_then, 1e-9), np.nan),
+            "incidents": recorded,
+            "usual": np.where(comparable, usual, np.nan),
             "covered_share": covered / days,
             "reported_share": counts.total(counts.exposure, now) / np.maximum(covered, 1e-9),
             "p": np.where(comparable, p, np.nan),

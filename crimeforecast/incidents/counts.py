@@ -10,7 +10,7 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
-from crimeforecast.arrays import take_in_batches
+from crimeforecast.arrays import group_sums, take_in_batches
 from crimeforecast.config.offences import ALL_CRIME, CATEGORIES, NO_CRIMES
 from crimeforecast.incidents.coverage.daily import DailyRows
 from crimeforecast.incidents.coverage.findings import Finding, Kind, daily_shares
@@ -97,9 +97,8 @@ def count_by_day(known: KnownCoverage, years: int) -> DailyCounts | None:
     span = slice(*map(known.incidents.rows_before, (days.start, days.end)))
     rows, districts, own = rows.iloc[span], districts[span], own[span]
     day = rows["day"].to_numpy() - days.start.toordinal()
-    daily = DailyRows(
-        days, day, offences[span], districts, rows["cell"].to_numpy(), own, known.incidents.grid
-    )
+    cell = np.where(known.usable[span], rows["cell"].to_numpy(), -1)
+    daily = DailyRows(days, day, offences[span], districts, cell, own, known.incidents.grid)
     kept = ~rows_declared_missing(daily, known.incidents.overrides)
     # Rows with no district come first, and are then replaced by the total.
     districts = districts.set_categories(_largest(districts[own], rows["cell"].to_numpy()[own]))
@@ -113,7 +112,8 @@ def count_by_day(known: KnownCoverage, years: int) -> DailyCounts | None:
 
     names, everything = [None, *map(str, districts.categories)], tally(own).clip(0)
     unused = np.array([unused_days(counts, everything[0]) for counts in everything])
-    covered = np.array([_covered(coverage.findings, days, names, unused) for coverage in judged])
+    daily = replace(daily, district=districts)
+    covered = np.array([_covered(coverage.findings, daily, unused) for coverage in judged])
     reported = [each.delays.daily_shares(days) if each.delays else np.ones(days.days) for each in judged]
     placed = known.usable[span] & (districts.codes >= 0)
     return DailyCounts(
@@ -143,23 +143,41 @@ def _largest(districts: pd.Categorical, cells: np.ndarray) -> pd.Index:
     return pd.Index(sizes.index[sizes > 0][:MOST_DISTRICTS].tolist(), dtype=districts.categories.dtype)
 
 
-def _covered(
-    findings: tuple[Finding, ...], days: Period, names: list[str | None], unused: np.ndarray
-) -> np.ndarray:
+def _covered(findings: tuple[Finding, ...], rows: DailyRows, unused: np.ndarray) -> np.ndarray:
     """One category's `DailyCounts.covered`, by district and day.
 
     `unused` marks the days on which a district's name was not in use, as before the districts were redrawn.
     """
+    days, names = rows.days, rows.district.categories
     covered = daily_shares([finding for finding in findings if finding.kind in LOSSES], days) * ~unused
     lost = []
     for finding in (finding for finding in findings if finding.kind == Kind.SILENT_DISTRICT):
         district = np.array(
-            [name is not None and name.casefold() == str(finding.name).casefold() for name in names]
+            [False, *(str(name).casefold() == str(finding.name).casefold() for name in names)]
         )
         silent = daily_shares([replace(finding, part=1)], days) == 0
         # A district whose rows have only lost their positions is still counted here.
         if finding.configured or unused[district][:, silent].any():
             covered[np.ix_(district, silent)] = 0
             lost.append(finding)
+        elif not district.any() and (shares := _shares_lost(finding, rows, silent)) is not None:
+            covered[1:, silent] *= 1 - shares[:, None]
+            lost.append(finding)
     covered[0] *= daily_shares(lost, days)
     return covered
+
+
+def _shares_lost(finding: Finding, rows: DailyRows, silent: np.ndarray) -> np.ndarray | None:
+    """The share of each district's rows that lie in a silent part of town which is itself no district.
+
+    None if its rows have only lost their positions, as a rise in such rows on the `silent` days shows.
+    """
+    assert finding.cells is not None
+    during, before = rows.chosen & silent[rows.day], rows.chosen & ~silent[rows.day]
+    if not (during.any() and (usual := before & rows.located).any()):
+        return None
+    inside = finding.cells[rows.cell[usual]]
+    if rows.located[before].mean() - rows.located[during].mean() > inside.mean() / 2:
+        return None
+    codes, size = rows.district.codes[usual], len(rows.district.categories)
+    return group_sums(codes, inside, size) / np.maximum(group_sums(codes, None, size), 1)

@@ -66,5 +66,6 @@ def incidents_as_issued(
 
         parts = history.parsed(history.log.current(), tidy_as_then, all_columns=True)
         tidied += [(old.name, as_one_table(part)) for _, part in parts]
-    rows = combine(tidied, grid, finder=finder_of(config, grid), quiet=True).dated_rows()
+    finder = finder_of(config, grid)
+    rows = combine(tidied, grid, finder=finder, corrections=config.offences, quiet=True).dated_rows()
     return replace(Incidents.of(rows, grid, today.today, today.desk_hints), overrides=today.overrides)

@@ -174,6 +174,14 @@ def test_a_position_that_is_withheld_stays_so(town, tables):
     assert how["C1004"] in ("own_rows", "reference")
 
 
+def test_a_local_code_that_is_declared_domestic_is_not_placed(town):
+    rows = reports(1500, days=200)
+    rows.loc[1001, ["offence", "lon", "lat"]] = "CODE 77", np.nan, np.nan
+    assert placed(town, rows).how["C1001"] == "own_rows"
+    declared = WITH_POSITIONS + '[offences]\n"CODE 77" = "domestic assault"\n'
+    assert placed(town, rows, declared).how["C1001"] == "withheld"
+
+
 def test_a_source_that_stops_giving_positions_is_placed_from_its_past(town):
     rows = reports(1500)
     rows.loc[rows.date >= "2021-06-01", ["lon", "lat"]] = np.nan

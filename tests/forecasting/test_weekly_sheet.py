@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from crimeforecast.forecasting.recent_days import recent_days
 from crimeforecast.forecasting.weekly_sheet import YEARS, weekly_sheet
 from crimeforecast.incidents.counts import count_by_day
 from crimeforecast.report.exports.workbook import _columns
@@ -88,6 +89,25 @@ def test_rows_that_are_declared_missing_are_counted_but_not_allowed_for_twice(pa
     assert month.incidents == (ROWS.age <= 28).sum()
     assert month.incidents <= month.estimate < 1.1 * month.incidents
     assert not sheet[VERDICTS].isin(["up"]).any(axis=None)
+
+
+def test_the_morning_does_not_count_rows_that_are_declared_missing_as_a_rise():
+    missing = {"treat_as": "missing", "first_day": days_ago(28), "district": "4"}
+    days = recent_days(count_by_day(known_of(ROWS, overrides=[missing]).coverage, 3))
+    week = days[days.district.isna() & (days.category == "all_crime") & (days.days == 7)].iloc[0]
+    assert (week.incidents, week.verdict) == ((ROWS.age <= 7).sum(), "usual")
+    assert week.usual == pytest.approx(week.incidents, rel=0.1)
+
+
+@pytest.mark.parametrize("loses", ["rows", "positions"])
+def test_a_silent_part_of_town_that_is_no_district_is_no_fall(loses):
+    rows = ROWS.assign(district=np.where(ROWS.y < 1000, "South", "North"))
+    east = (rows.x > 1500) & (rows.age <= 28)
+    sheet = sheet_of(rows[~east] if loses == "rows" else without_positions(rows, east))
+    for district, true in (("all", rows), ("South", rows[rows.y < 1000])):
+        month = sheet.loc[district, "all_crime", "28 days"]
+        assert month.estimate == pytest.approx((true.age <= 28).sum(), rel=0.06)
+        assert month.verdict_on_before == "steady"
 
 
 def test_a_silent_district_is_unknown_and_lowers_nothing_else():

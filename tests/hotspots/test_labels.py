@@ -52,6 +52,8 @@ STYLES = [
         ("1234 Main St Apt B & Oak Ave", "Main St & Oak Ave"),
         ("1234 N Ste Marie Ave", "1200 block of N Ste Marie Ave"),
         ("1234 E AVENUE B", "1200 block of E Avenue B"),
+        ("N 123 Court St", "100 block of N Court St"),
+        ("W 42 St and Broadway Ave", "Broadway Ave & W 42 St"),
         ("123 Ave B", "100 block of Ave B"),
         ("1234 Avenue C", "1200 block of Avenue C"),
         ("12XX BLOCK OF AVENUE K", "1200 block of Avenue K"),

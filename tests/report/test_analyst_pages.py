@@ -32,9 +32,13 @@ def test_the_data_page_accounts_for_every_row_and_says_what_it_did_not_find(nove
     )
 
 
-def test_the_settings_leave_out_the_address_of_a_cluster():
-    settings = {"schedule": {"dask": "tcp://scheduler:8786", "retries": 2}}
-    assert dict(_flattened(settings)) == {"schedule.retries": "2"}
+def test_the_settings_leave_out_the_address_of_a_cluster_and_exact_positions():
+    settings = {
+        "schedule": {"dask": "tcp://scheduler:8786", "retries": 2},
+        "area": {"real_points": [[38.6, -90.2]]},
+        "exclude": [{"name": "shelter", "lat": 38.6, "lon": -90.2, "radius": "50 m"}],
+    }
+    assert dict(_flattened(settings)) == {"schedule.retries": "2", "exclude[shelter].radius": "50 m"}
 
 
 def test_only_a_class_of_places_is_defined_as_one(november):

@@ -163,7 +163,7 @@ def test_the_analysts_pages_open_with_the_answer(nights, name):
         assert f"the list held {abs(gain):.0%} {'more' if gain > 0 else 'fewer'} incidents" in opening
         inside = ranges.inside @ ranges.units / ranges.units.sum()
         assert f"of {ranges.units.sum()} past counts in hotspots, {inside:.0%} fell inside" in opening
-    assert "No past period could be tested" in text(city, name.replace("theft", "whole"))
+    assert "Too little of the past could be tested" in text(city, name.replace("theft", "whole"))
 
 
 def test_the_rival_is_the_baseline_that_caught_most_under_the_lists_own_quotas(nights):

@@ -21,6 +21,7 @@ from crimeforecast.addresses.own_rows import OwnRows, first_rows
 from crimeforecast.addresses.parsing import parse_address
 from crimeforecast.addresses.towns import in_other_towns, worth_reading
 from crimeforecast.area import Districts
+from crimeforecast.config.offences import Corrections
 from crimeforecast.errors import InputError
 from crimeforecast.grid import Grid
 from crimeforecast.incidents.coverage.feeds import ordinals
@@ -77,7 +78,10 @@ class _Found:
 
 
 def place_by_address(
-    tidied: Sequence[tuple[str, pa.Table]], finder: Finder, districts: Districts | None = None
+    tidied: Sequence[tuple[str, pa.Table]],
+    finder: Finder,
+    districts: Districts | None,
+    corrections: Corrections,
 ) -> list[tuple[str, pa.Table]]:
     """The tables from `tidy`, each with its source's name, with positions filled in from addresses.
 
@@ -94,7 +98,7 @@ def place_by_address(
         lacking = [part["reason"].to_numpy() == NO_POSITION for part in own]
         if not any(rows.any() for rows in lacking):
             continue
-        found, start = _find(name, own, finder), 0
+        found, start = _find(name, own, finder, corrections), 0
         for number, rows in zip(numbers, lacking, strict=True):
             if size := int(rows.sum()):
                 parts[number] = _filled(
@@ -104,7 +108,7 @@ def place_by_address(
     return [(name, part) for (name, _), part in zip(tidied, parts, strict=True)]
 
 
-def _find(name: str, parts: list[pa.Table], finder: Finder) -> _Found:
+def _find(name: str, parts: list[pa.Table], finder: Finder, corrections: Corrections) -> _Found:
     """Looks up the rows with no position in all the `parts` of the source `name`, in their order."""
     reason = np.concatenate([part["reason"].to_numpy() for part in parts])
     address, day = labels_of_parts(parts, "address"), np.concatenate([_known_days(part) for part in parts])
@@ -113,7 +117,8 @@ def _find(name: str, parts: list[pa.Table], finder: Finder) -> _Found:
     found = _Found.nothing(size)
 
     either = lacking | located
-    withheld = withheld_by_offence(labels_of_parts(parts, "offence")[either], day[either], located[either])
+    offence = labels_of_parts(parts, "offence")[either]
+    withheld = withheld_by_offence(offence, day[either], located[either], corrections)
     marked = [
         part["withheld"] if "withheld" in part.column_names else np.zeros(len(part), bool) for part in parts
     ]

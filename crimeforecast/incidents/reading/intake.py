@@ -32,16 +32,18 @@ def take_in(
     districts: Districts | None = None,
     *,
     finder: Finder | None = None,
+    corrections: Corrections = (),
     quiet: bool = False,
 ) -> Screened:
     """Every row of the tables, either usable or rejected for one reason.
 
     Of duplicates, the earlier table's row stays. Only one raw table is needed at a time, so `tables` may be a
     generator. `districts` are outlines that give each row its district. `finder` has the reference files for
-    rows with only an address. `quiet` logs no tally.
+    rows with only an address, and `corrections` tell which of those are too private to place. `quiet` logs no
+    tally.
     """
     tidied = [(source.name, tidy(table, source, grid, timezone, districts)) for source, table in tables]
-    return combine(tidied, grid, districts, finder=finder, quiet=quiet)
+    return combine(tidied, grid, districts, finder=finder, corrections=corrections, quiet=quiet)
 
 
 def combine(
@@ -50,11 +52,12 @@ def combine(
     districts: Districts | None = None,
     *,
     finder: Finder | None = None,
+    corrections: Corrections = (),
     quiet: bool = False,
 ) -> Screened:
     """The steps of `take_in` after `tidy`. `ingest` starts here, since it caches the tidied rows."""
-    screened = screen(place_by_address(tidied, finder or Finder(grid), districts), grid, quiet=quiet)
-    return with_placing_warnings(screened)
+    placed = place_by_address(tidied, finder or Finder(grid), districts, corrections)
+    return with_placing_warnings(screen(placed, grid, quiet=quiet))
 
 
 def review(incidents: Incidents, corrections: Corrections, as_of: date = date.max) -> list[DataWarning]:

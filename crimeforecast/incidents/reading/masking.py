@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crimeforecast.config.offences import Corrections
 from crimeforecast.config.sources import IncidentSource
 from crimeforecast.incidents.offences import classify
 from crimeforecast.sources.table import RawTable
@@ -29,7 +30,9 @@ def said_withheld(table: RawTable, source: IncidentSource, unplaced: np.ndarray)
     return said
 
 
-def withheld_by_offence(offence: pd.Categorical, day: np.ndarray, located: np.ndarray) -> np.ndarray:
+def withheld_by_offence(
+    offence: pd.Categorical, day: np.ndarray, located: np.ndarray, corrections: Corrections
+) -> np.ndarray:
     """For each row that is not `located`, whether its offence's positions are withheld, as seen on its day.
 
     That is so for an offence that mostly lacks them on days when others have them. It is always so for a
@@ -49,7 +52,7 @@ def withheld_by_offence(offence: pd.Categorical, day: np.ndarray, located: np.nd
     start = np.maximum(np.searchsorted(usual, usual[end] - RECENT_POSITIONS, "right") - 1, first_of_label)
     mostly_without = given[end] - given[start] < KEPT_SHARE * (usual[end] - usual[start]) - 1e-6
 
-    private = np.array([classify(name).private for name in [*offence.categories, None]])
+    private = np.array([classify(name, corrections).private for name in [*offence.categories, None]])
     last_given = daily.index.to_series().where(daily["located_sum"] > 0).ffill()
     gives_positions = totals["day"] - totals["day"].map(last_given) < RECENT_DAYS
     withheld = mostly_without | (private[totals["label"]] & gives_positions.to_numpy())

@@ -45,7 +45,7 @@ def ingest(
     note_held_files(config, store)
     logged = {source.name: history_version(store, source) for source in config.incidents}
     incidents = fingerprint(
-        addresses, store.fingerprint("history"), _versions(config.incidents, store, logged)
+        addresses, store.fingerprint("history"), _versions(config.incidents, store, logged), config.offences
     )
     places = fingerprint(grid, _versions(config.places, store), store.pulled_version(INSTITUTIONS))
     versions = {
@@ -55,7 +55,7 @@ def ingest(
         "places": places,
         "demographics": fingerprint(grid, _versions(config.demographics, store)),
         "streets": fingerprint(addresses, _content(store, area.streets, STREETS)),
-        "offences": fingerprint(incidents, config.offences),
+        "offences": incidents,
     }
     checks = fingerprint(incidents, places, area.default_points, area.real_points, as_of)
     _redo(versions | {"checks": checks}, config, store, as_of)

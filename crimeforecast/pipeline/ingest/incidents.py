@@ -37,7 +37,7 @@ def store_incidents(config: Config, store: Store) -> list[DataWarning]:
         _store_withdrawn(store, history)
         history.save_settings()
     with remembering_finder(config, store, grid) as finder:
-        screened = combine(tidied, grid, districts, finder=finder)
+        screened = combine(tidied, grid, districts, finder=finder, corrections=config.offences)
     write_incident_rows(store, screened.parts)
     store.delete("sources", kind="incidents")
     for source in config.incidents:

@@ -18,8 +18,9 @@ from crimeforecast.report.text.district_lists import kept_off_note
 from crimeforecast.report.text.opening import accuracy_fact
 from crimeforecast.store.database import Store
 
-# Settings that hold mail addresses or URLs. The data page leaves them out, since pages get passed around.
-PRIVATE_KEYS = ("email", "to", "url", "dask")
+# Pages get passed around, so the data page leaves out the settings that hold mail addresses or URLs, and
+# exact positions, which may be those of homes.
+PRIVATE_KEYS = ("email", "to", "url", "dask", "lat", "lon", "default_points", "real_points")
 INSTITUTIONS = ("police station", "jail", "court", "hospital")
 REASONS = {
     "filtered": "Left out by the source's filter",

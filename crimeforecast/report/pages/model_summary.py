@@ -36,7 +36,7 @@ def model_summary(store: Store, forecast: str) -> list[str]:
 def _source_of_gain(of_list: float | None, on_grid: float, fitted: bool) -> str:
     """`of_list` is the gain of the hotspot list, and `on_grid` that of the model's top grid cells."""
     if of_list is None:
-        return "No past period could be tested, so it is not known what it gains on past counts."
+        return "Too little of the past could be tested to tell what it gains on past counts."
     tested = f"In tests on past periods, the list held {_against(of_list)} places picked by past counts"
     if not fitted:
         return f"{tested}; its hotspots are plain grid squares, so nothing is gained by their shapes."
