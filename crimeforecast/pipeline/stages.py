@@ -71,6 +71,10 @@ def run(config: Config, options: Options | None = None, stage: StageRunner = dir
             models = [model for spec in config.forecasts for model in Lineup.of(spec).fitted.values()]
             workers.load_ahead(sorted({name for model in models for name in model.libraries}))
             workers.start_pool(sorted({model.__module__ for model in models if model.own_process}))
+        if not store.fingerprint("reports"):
+            from crimeforecast.report.pages.render import compile_templates
+
+            workers.share(compile_templates, work_folder(config.out))  # nothing waits for it
         deliveries = store.records("deliveries")
         stage("pull", None, partial(pull, config, store, whole=options.annual))
         with store.transaction():

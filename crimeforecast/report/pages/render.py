@@ -37,6 +37,13 @@ def templates_cached_in(folder: Path) -> Iterator[None]:
         _environment().bytecode_cache = None
 
 
+def compile_templates(folder: Path) -> None:
+    """Fills the cache of `templates_cached_in`, which another process can do ahead of the first report."""
+    with templates_cached_in(folder):
+        for name in _environment().list_templates(["j2"]):
+            _environment().get_template(name)
+
+
 def marked_as_kept(page: str, as_of: date) -> str:
     """The page with a notice at its top that it is an archived copy."""
     return page.replace("<main>", f"<main>{render('kept.html.j2', as_of=as_of)}", 1)
