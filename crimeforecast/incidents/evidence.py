@@ -35,9 +35,9 @@ def true_minutes(rows: pd.DataFrame) -> np.ndarray:
     # Each time and position once, or a large event would make its own minute look like a default.
     times, x, y = (rows[name].to_numpy() for name in ("occurred_at", "x", "y"))
     sample = _minutes(times)[~pd.Index(row_hashes(times, x, y)).duplicated()] % DAY_MINUTES
-    true = ~default_minutes(np.bincount(sample, minlength=DAY_MINUTES))
-    true[USUAL_DEFAULTS] = False
-    return true
+    is_real = ~default_minutes(np.bincount(sample, minlength=DAY_MINUTES))
+    is_real[USUAL_DEFAULTS] = False
+    return is_real
 
 
 def may_share_an_event(rows: pd.DataFrame) -> np.ndarray:
@@ -71,16 +71,18 @@ class SharedEvents:
         # Each row's rank by the day of its report. Within a day, retractions come last.
         self._report_rank = np.lexsort((-self._count, rows["reported_day"].to_numpy())).argsort()
 
-    def evidence(self, chosen: np.ndarray, true: np.ndarray) -> np.ndarray:
+    def evidence(self, chosen: np.ndarray, real_minutes: np.ndarray) -> np.ndarray:
         """The evidence of the rows at the `chosen` positions: 1, 0 or -1, or the count of a daily total.
 
-        `true` is from `true_minutes`. An event's 1 goes to the row that was reported first, so a later report
-        never changes an earlier one's. A retraction gets -1 only if it leaves nothing of its event.
+        `real_minutes` is from `true_minutes`. An event's 1 goes to the row that was reported first, so a
+        later report never changes an earlier one's. A retraction gets -1 only if it leaves nothing of its
+        event.
         """
         from scipy import sparse
 
         rows, count, by_id = len(self._count), self._count[chosen], self._by_id[chosen]
-        timed = (self._by_position[chosen] >= 0) & true[self._minute[chosen]]
+        timed = (self._by_position[chosen] >= 0) & real_minutes[self._minute[chosen]]
+        # Position groups, lone rows and id groups each get a range of numbers, so one graph can join them.
         event = np.where(timed, self._by_position[chosen], rows + chosen)
         if (has_id := by_id >= 0).any():
             pairs = event[has_id], 2 * rows + by_id[has_id]
@@ -97,9 +99,9 @@ class SharedEvents:
         return np.where(timed | (np.bincount(event)[event] > 1), evidence, count)
 
 
-def evidence_of(rows: pd.DataFrame, true: np.ndarray) -> np.ndarray:
+def evidence_of(rows: pd.DataFrame, real_minutes: np.ndarray) -> np.ndarray:
     """`SharedEvents.evidence` of all the `rows`."""
-    return SharedEvents(rows).evidence(np.arange(len(rows)), true)
+    return SharedEvents(rows).evidence(np.arange(len(rows)), real_minutes)
 
 
 def _keys(rows: pd.DataFrame) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -54,7 +54,7 @@ def training_periods(history: History, horizon: Duration, as_of: date) -> list[P
 
 @dataclass(frozen=True, eq=False)
 class _Sample:
-    """A sample of one period's cells, with their features. No later report can change it."""
+    """A sample of one period's cells, with their features. It is reused until `_signature` changes."""
 
     table: pd.DataFrame
     cells: np.ndarray  # indices in the grid

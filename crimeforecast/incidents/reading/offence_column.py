@@ -1,8 +1,9 @@
 """Makes each row's offence label: the source's own, followed by any marks that its other columns give it.
 
 A broad column may say "ASSAULT" where only a description, a flag or the victim's relationship shows that the
-assault was domestic. So every column is searched, and the row's label becomes "ASSAULT (marked domestic)".
-All later steps read only labels. Each distinct value is judged once.
+assault was domestic. So the other columns are searched, and the label becomes "ASSAULT (marked domestic)".
+A column is skipped if its name suggests a time, a place or property (`IncidentSource.may_flag_offences`), or
+another subject (`_OTHER_SUBJECT`). All later steps read only labels. Each distinct value is judged once.
 """
 
 import re
@@ -59,7 +60,11 @@ FEW_OFFENCES = 500
 def offence_labels(
     table: RawTable, offence: str | None, domestic: str | None = None, status: str | None = None
 ) -> pa.DictionaryArray:
-    """Each row's label, null if it has none. `offence`, `domestic` and `status` name columns."""
+    """Each row's label with its marks, or null if it has neither.
+
+    The arguments name the columns that hold the `offence`, a `domestic` flag, and a `status` that may say
+    that the report was unfounded.
+    """
     names = one_spelling(labels(table.column(offence) if offence else table.optional_column()))
     marks = np.zeros(len(names), np.uint8)
     if domestic:
@@ -82,7 +87,11 @@ def _is_flagged(value: str) -> bool:
 
 
 def _marks_in(name: str, column: pa.ChunkedArray) -> np.ndarray | np.uint8:
-    """The marks that a column gives each row, judged by its name and its values."""
+    """The `Mark` bits that a column gives each row, or a single 0 if it gives none to any.
+
+    The column is read as the first of these that fits: a flag, by its name; the victim's relationship to the
+    offender, by its name; offence labels, by its values; or free text, in which only `_UNMISTAKABLE` counts.
+    """
     flag = Mark(sum(mark for mark, words in _FLAG_NAMES.items() if re.search(words, name)))
     if pa.types.is_nested(column.type) or re.search(_OTHER_SUBJECT, name):
         return np.uint8(0)
@@ -136,6 +145,7 @@ def _holds_offences(values: pa.DictionaryArray, *, codes_too: bool) -> bool:
 
 
 def _marks_of_label(value: str) -> int:
+    """The marks that an offence label implies by its own words."""
     offence = classify(value)
     said = (offence.domestic, offence.category == "sexual", offence.stalking)
     return sum(mark for mark, is_said in zip(_FLAG_NAMES, said, strict=True) if is_said)
@@ -168,6 +178,7 @@ def _by_value(values: pa.DictionaryArray, marks_of: Callable[[str], int]) -> np.
 
 
 def _marked(names: pa.DictionaryArray, marks: np.ndarray) -> pa.DictionaryArray:
+    """Each row's label with its `marks` written after it."""
     own, combinations = [*names.dictionary.to_pylist(), None], 2 ** len(Mark)
     pair, pairs = pd.factorize(names.indices.fill_null(len(own) - 1).to_numpy() * combinations + marks)
     marked = [with_marks(own[each // combinations], Mark(each % combinations)) for each in pairs.tolist()]

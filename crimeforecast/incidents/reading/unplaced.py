@@ -15,7 +15,11 @@ RELIABLE_SHARE = 0.85  # the least that gives a reliable map (Ratcliffe, 2004)
 
 
 def with_placing_warnings(screened: Screened) -> Screened:
-    """Adds these warnings first, in place of the advice to check such a source's coordinates."""
+    """A copy whose warnings begin with one for each source of which too few rows have a position.
+
+    Only sources with at least one row placed by its address are judged. The new warning replaces the advice
+    to check that source's coordinates.
+    """
     placing = {
         name
         for name, part in screened.parts

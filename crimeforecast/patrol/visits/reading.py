@@ -1,6 +1,9 @@
-"""From one table of positions, dispatch log or filled-in sheet to its stops, and the hours that it covers.
+"""Reads a table of GPS positions, a dispatch log or a filled-in sheet into stops at the watched places.
 
-Only those two are kept. Positions are staff data, so they are never stored, nor quoted in a message.
+Only the stops and the number of rows in each hour are kept. The hours later show when the source was working,
+so that an outage is not taken for a time with no patrols.
+
+Positions are staff data, so they are never stored, nor quoted in a message.
 """
 
 import re
@@ -36,8 +39,8 @@ class Found:
     """All that is kept of a batch of rows."""
 
     stops: pd.DataFrame  # in `COLUMNS`. On a sheet, one that was not made has no length
-    hours: pd.DataFrame  # `hour`, in seconds, and its usable `rows`
-    unusable: int  # rows with no time, unit or position
+    hours: pd.DataFrame  # the start of each `hour`, in seconds, and the number of `rows` that cover it
+    unusable: int  # the number of wanted rows that lack a usable time, unit or position
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,8 +50,8 @@ class Reader:
     source: VisitSource
     grid: Grid
     timezone: str
-    fences: Fences
-    stations: np.ndarray  # shapes in metres
+    fences: Fences  # the hotspots and planned places at which stops are looked for
+    stations: np.ndarray  # shapes in metres, at which a parked car is not on patrol
     place_addresses: PlaceAddresses
     now: float
 
@@ -59,18 +62,27 @@ class Reader:
         return {"positions": self._positions, "log": self._log, "sheet": self._sheet}[self.source.kind](table)
 
     def _positions(self, table: RawTable) -> Found:
+        """The stops in a table with a row for each ping.
+
+        The source's `where` is false while a unit is on a call. Such pings stay in its track, and cover their
+        hour, but make no stop.
+        """
         time, xy = self._seconds(table, self.source.date), self._xy(table, self.source)
-        units, patrol = self._units(table), wanted_rows(table, self.source, self.timezone)
+        units, on_patrol = self._units(table), wanted_rows(table, self.source, self.timezone)
         unit = units.indices.fill_null(-1).to_numpy()
         usable = np.isfinite(time) & np.isfinite(xy) & (unit >= 0)
         # A unit that `where` leaves out altogether, such as a fire engine, says nothing of the police's day.
-        pings = Pings(unit, time, xy, patrol)[usable & np.isin(unit, np.unique(unit[patrol]))]
+        pings = Pings(unit, time, xy, on_patrol)[usable & np.isin(unit, np.unique(unit[on_patrol]))]
         in_force = self.fences.during(pings.time.min(initial=np.inf), pings.time.max(initial=0))
         stops = find_stops(pings, in_force, self.stations)
         stops["unit"] = units.dictionary.take(pa.array(stops.unit, pa.int64())).to_pylist()
-        return Found(stops, _hours(pings.time), int((patrol & ~usable).sum()))
+        return Found(stops, _hours(pings.time), int((on_patrol & ~usable).sum()))
 
     def _log(self, table: RawTable) -> Found:
+        """The stops in a dispatch log, which has a row for each.
+
+        Any row with a start time covers its hour, even if `where` leaves it out or it has no position.
+        """
         source = self.source
         started, ended = self._seconds(table, source.date), self._seconds(table, source.end_date)
         # A log with one date and two times of day has a patrol over midnight end before it starts.
@@ -92,7 +104,10 @@ class Reader:
         return Found(stops, _hours(started[np.isfinite(started)]), int((wanted & ~usable).sum()))
 
     def _sheet(self, table: RawTable) -> Found:
-        """A car with no row filled in is left out. For any other, a blank row is a stop that was not made."""
+        """The stops on a plan's sheet, which has a row for each planned stop.
+
+        A car with no row filled in is left out. For any other, a blank row is a stop that was not made.
+        """
         source = self.source.model_copy(update={"x": "longitude", "y": "latitude", "crs": None})
         planned, minutes = self._seconds(table, ["date", "planned"]), numbers(table, "minutes")
         written = {
@@ -122,7 +137,10 @@ class Reader:
         return Found(self._at_places(stops[kept]), _hours(planned[kept]), int((noted & ~usable).sum()))
 
     def _at_places(self, stops: pd.DataFrame) -> pd.DataFrame:
-        """A row for each stop and each layer in which it is at a place. The stops keep their index."""
+        """A row for each stop and each layer in which it is at a place. The stops keep their index.
+
+        A layer is one set of places, such as a forecast's list or its plans. A stop at no place is left out.
+        """
         xy, found = stops.xy.to_numpy(), []
         for layer in np.unique(self.fences.layer):
             fences = self.fences[self.fences.layer == layer]

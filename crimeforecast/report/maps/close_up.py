@@ -12,7 +12,7 @@ from crimeforecast.report.maps.overview import ForecastMap
 from crimeforecast.report.maps.street_labels import Label, StreetLabels
 
 WIDTH, HEIGHT, LOCATOR = 340, 190, 72  # pixels; the locator is the square inset
-MAX_LABELS, MAX_PLACES = 5, 150
+MAX_LABELS, MAX_PLACES = 5, 150  # street names; and dots for places such as bars and shops
 # Splits a hotspot's `bounds`, such as "Along Main St from 1st to 3rd", into street names.
 BOUNDS_WORDS = re.compile(r"^Between |^Along | (?:from|to|at|and) ")
 
