@@ -4,8 +4,8 @@ It also holds the conversions between coordinate systems that the rest of the pr
 """
 
 import re
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from threading import Lock
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,8 @@ from crimeforecast.sources.table import RawTable
 from crimeforecast.sources.values import as_text, numbers, text_sample, with_plain_minus
 
 LON_LAT = "EPSG:4326"
+# Batches are read on several threads, and PROJ has aborted when two searched its database at once.
+_PROJ_LOOKUP = Lock()
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _KEYED_X = rf"""\b(?:lon|lng|x)\w*['"]?[:=] ?['"]?(?P<x>{_NUMBER})"""
 _KEYED_Y = rf"""\b(?:lat|y)\w*['"]?[:=] ?['"]?(?P<y>{_NUMBER})"""
@@ -49,7 +51,8 @@ def parse_crs(crs: str, label: str) -> pyproj.CRS:
     If it is unknown, raises an `InputError` that begins with `label`.
     """
     try:
-        return pyproj.CRS(crs)
+        with _PROJ_LOOKUP:
+            return pyproj.CRS(crs)
     except pyproj.exceptions.CRSError:
         raise InputError(f'{label}: {crs[:80]!r} is no known CRS. Give a code such as "EPSG:2264".') from None
 
@@ -123,15 +126,11 @@ def read_shapes(table: RawTable) -> np.ndarray:
 
 def project(x: np.ndarray, y: np.ndarray, source: str, target: str) -> tuple[np.ndarray, np.ndarray]:
     """Converts coordinates from the CRS `source` to `target`. Those that cannot be converted are infinite."""
-    if pyproj.CRS(source) == pyproj.CRS(target) or not len(x):
-        return x, y
-    transformer = pyproj.Transformer.from_crs(source, target, always_xy=True)
-    x, y = np.array(x, float), np.array(y, float)
-    blocks = [slice(start, start + 500_000) for start in range(0, len(x), 500_000)]
-    with ThreadPoolExecutor(pa.cpu_count()) as threads:
-        run = threads.map if len(blocks) > 1 else map
-        list(run(lambda block: transformer.transform(x[block], y[block], inplace=True), blocks))
-    return x, y
+    with _PROJ_LOOKUP:
+        if pyproj.CRS(source) == pyproj.CRS(target) or not len(x):
+            return x, y
+        transformer = pyproj.Transformer.from_crs(source, target, always_xy=True)
+    return transformer.transform(np.array(x, float), np.array(y, float), inplace=True)
 
 
 def unwrap_longitudes(lon: np.ndarray) -> np.ndarray:

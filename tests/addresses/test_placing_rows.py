@@ -176,7 +176,7 @@ def test_a_position_that_is_withheld_stays_so(town, tables):
 
 def test_a_local_code_that_is_declared_domestic_is_not_placed(town):
     rows = reports(1500, days=200)
-    rows.loc[1001, ["offence", "lon", "lat"]] = "CODE 77", np.nan, np.nan
+    rows.loc[1::20, "offence"], rows.loc[1001, ["lon", "lat"]] = "CODE 77", np.nan
     assert placed(town, rows).how["C1001"] == "own_rows"
     declared = WITH_POSITIONS + '[offences]\n"CODE 77" = "domestic assault"\n'
     assert placed(town, rows, declared).how["C1001"] == "withheld"

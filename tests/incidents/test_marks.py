@@ -37,6 +37,7 @@ def read(columns, own=None, **keys):
         ("victim_relationship", "Victim was ex-girlfriend", "Business partner", DOMESTIC),
         ("Relationship", "Stepparent", "Stranger", DOMESTIC),
         ("tags", "DV", None, DOMESTIC),
+        ("notes", SCENE + "the caller spoke of domestic violence", "Important: " + SCENE * 2, DOMESTIC),
         (
             "notes",
             SCENE + "a family violence form was filed",

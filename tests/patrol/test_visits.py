@@ -8,16 +8,20 @@ from contextlib import closing
 from datetime import date, datetime, timedelta
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 import shapely
 from typer.testing import CliRunner
 
 from crimeforecast.cli import app
 from crimeforecast.config.area import Area
+from crimeforecast.config.visits import VisitSource
 from crimeforecast.errors import InputError
+from crimeforecast.patrol.visits.reading import Reader
 from crimeforecast.patrol.visits.sheet import blank_sheet
 from crimeforecast.report.text.visits import stops_made_words
 from crimeforecast.sources import batches
+from crimeforecast.sources.table import RawTable
 from crimeforecast.store import open_published, open_state
 from tests.support.outputs import City
 
@@ -317,11 +321,13 @@ def test_a_sheet_counts_once_it_is_filled_in(city):
     )
     arrived = stops.arrive[0] + timedelta(minutes=3)
     sheet.loc[0, ["arrived", "minutes"]] = f"{arrived:%I:%M}", "12,5"
-    sheet.assign(date="1/3/2025").to_csv(path, sep=";", index=False)
+    unfilled = sheet.assign(date="1/4/2025", arrived=None, minutes=None)
+    pd.concat([sheet.assign(date="1/3/2025"), unfilled]).to_csv(path, sep=";", index=False)
     city.cli("ingest")
     found = city.sql("FROM visits ORDER BY arrived_at")
     assert (found.arrived_at[0], found.minutes.tolist()) == (arrived, [12.5, 9])
     assert city.sql('FROM stops_made ORDER BY "order"').outcome.tolist()[:3] == ["made", "made", "missed"]
+    assert city.sql("FROM patrol_minutes").day.nunique() == 1
     minutes = city.sql("FROM patrol_minutes").set_index("hotspot_id").minutes
     planned = minutes.index.isin(stops.hotspot_id)
     assert minutes[planned].sum() == 21.5 and minutes[planned].notna().all()
@@ -338,6 +344,15 @@ def test_a_stop_keeps_its_length_when_the_clocks_change(city):
     city.configure(FILES).cli("ingest")
     assert city.visits() == [(stop.hotspot_id, 20)] * 2
     assert city.sql("FROM visits ORDER BY arrived_at").arrived_at[1] == datetime(2025, 11, 2, 1, 49, 45)
+
+
+def test_the_hour_that_comes_twice_is_told_apart_where_local_time_is_utc():
+    source = VisitSource(name="cars", path="cars.csv", date="time", unit="unit")
+    unused = dict.fromkeys(("grid", "fences", "stations", "place_addresses"))
+    reader = Reader(source=source, timezone="Europe/London", now=2e9, **unused)
+    table = RawTable(pa.table({"time": ["2024-10-27T00:30:00Z", "2024-10-27T01:30:00Z"]}))
+    first, second = reader._seconds(table, ["time"])
+    assert second - first == 3600
 
 
 @pytest.mark.parametrize(

@@ -111,7 +111,8 @@ def _marks_in(name: str, column: pa.ChunkedArray) -> np.ndarray | np.uint8:
         return _by_value(values, _marks_of_label)
     found = pc.struct_field(pc.extract_regex(values.dictionary, _UNMISTAKABLE), "words")
     if pc.any(pc.match_substring_regex(values.dictionary, r"(?i)^(foreign|import|international)")).as_py():
-        return np.uint8(0)  # here "Domestic" is where something was made
+        # Here a bare "Domestic" is where something was made.
+        found = pc.if_else(pc.match_substring_regex(found, r"(?i)^domestic$"), None, found)
     return _by_value(found.dictionary_encode().take(values.indices), _marks_of_phrase)
 
 

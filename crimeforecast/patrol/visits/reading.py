@@ -9,6 +9,7 @@ Positions are staff data, so they are never stored, nor quoted in a message.
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -131,7 +132,10 @@ class Reader:
         stops["ended"] = stops.started + 60 * np.nan_to_num(minutes)
         stops["unit"] = "car " + as_text(table.column("car")).fill_null("").to_pandas()
         shift = as_text(table.column("shift")).fill_null("").to_pandas()
-        returned = noted.groupby([shift, stops.unit]).transform("any")
+        # Several days' sheets may be pasted into one file, and a shift may run past midnight.
+        new_day = pd.Series(planned).groupby([shift, stops.unit]).diff().abs() > DAY_S / 2
+        day = new_day.groupby([shift, stops.unit]).cumsum()
+        returned = noted.groupby([shift, stops.unit, day]).transform("any")
         usable = np.isfinite(planned) & np.isfinite(stops.xy.to_numpy())
         kept = returned & usable
         return Found(self._at_places(stops[kept]), _hours(planned[kept]), int((noted & ~usable).sum()))
@@ -173,9 +177,10 @@ class Reader:
         seconds = seconds_of(wall_clock, self.timezone)
         # In the hour that comes twice, only a time that states its zone can tell which is meant.
         if (seconds_of(wall_clock + np.timedelta64(1, "h"), self.timezone) - seconds > 1.5 * HOUR_S).any():
-            form = self.source.date_format
-            utc = read_times(table, columns, form, self.timezone, ignore_zone=True, part_of_a_day=True).values
-            seconds = np.where(utc != wall_clock, seconds_of(utc, "UTC"), seconds)
+            read = partial(read_times, table, columns, self.source.date_format, part_of_a_day=True)
+            # A time that states its zone reads differently on two clocks, and any other reads the same.
+            utc, east = (read(zone, self.source.ignore_zone).values for zone in ("UTC", "Etc/GMT-2"))
+            seconds = np.where(utc != east, seconds_of(utc, "UTC"), seconds)
         return np.where(seconds < self.now + DAY_S, seconds, np.nan)
 
 
