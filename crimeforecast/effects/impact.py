@@ -85,6 +85,7 @@ def estimate_impact(zones: Zones, history: History, period: Period, textbook: bo
             by_period[earlier] = _counterfactuals(squares, role, untreated=squares)
     changes, tests = _changes_and_tests(by_period, known)
 
+    # The last column of `past` is the longest look-back, which is the baseline.
     shapes, to_period = {}, days / baseline_days
     for zone, comparison in by_period[known].items():
         shapes[zone] = zones.shapes[np.flatnonzero(zones.role == ROLES[zone])]
@@ -140,6 +141,7 @@ def _is_enough(pool: PlaceCounts) -> bool:
 
 
 def _counterfactuals(places: PlaceCounts, role: np.ndarray, untreated: PlaceCounts) -> ByRole:
+    """One period's counterfactuals. `untreated` has the squares that other periods' fits may learn from."""
     elsewhere = places[role == CONTROL]
     return {
         zone: build_counterfactual(places[role == code], elsewhere, untreated) for zone, code in ROLES.items()

@@ -83,7 +83,7 @@ class History:
         )
 
     def before(self, as_of: date) -> "History":
-        """The history as it stood on `as_of`: what had happened and been reported before that day."""
+        """The history of what had happened and been reported before `as_of`. It keeps all the `findings`."""
         period = Period(self.start, max(as_of, self.start))
         return replace(
             self,

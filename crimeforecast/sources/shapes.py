@@ -46,8 +46,9 @@ def without_sea(area: shapely.Geometry, coast: Sequence[Sequence[Sequence[float]
     steps = np.vstack([np.diff(path, axis=0) for path in paths])
     middles, leftwards = starts + steps / 2, steps[:, ::-1] * [-1e-4, 1e-4]
     shapely.prepare(faces)
-    shores = [shapely.STRtree(shapely.points(middles + side * leftwards)) for side in (1, -1)]
-    left, right = (np.bincount(shore.query(faces, "contains")[0], minlength=len(faces)) for shore in shores)
+    # A point just to each side of every segment votes for the face that holds it: land if left, sea if right.
+    probes = [shapely.STRtree(shapely.points(middles + side * leftwards)) for side in (1, -1)]
+    left, right = (np.bincount(tree.query(faces, "contains")[0], minlength=len(faces)) for tree in probes)
     # Where the coast has a gap, land and sea are one face with both sides in it, and that is kept.
     land = shapely.union_all(faces[right <= 10 * left])
     return area.intersection(land.buffer(SHORE_DEGREES, quad_segs=2))

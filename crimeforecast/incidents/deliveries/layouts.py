@@ -28,8 +28,10 @@ _READING_KEYS = {"where", *COLUMN_KEYS, *(key for keys in COLUMN_KEYS.values() f
 
 @dataclass(frozen=True)
 class Layout:
+    """A group of stored rows that have the same columns, spelt in the same way."""
+
     sample: RawTable  # some of its rows
-    source: DatedSource  # the settings by which they are read
+    source: DatedSource  # the settings to fall back on, which are usually the last that worked for them
 
 
 def settings_of(source: DatedSource) -> str:
@@ -49,16 +51,18 @@ def with_settings(source: DatedSource, settings: str) -> DatedSource:
 def fitted_settings(
     layout: Layout, source: DatedSource, newest: Sequence[RawTable], timezone: str
 ) -> DatedSource:
-    """How to read a layout: by `source`, but by `layout.source` for the keys that do not fit.
+    """The settings by which to read a layout: `source`'s, but `layout.source`'s for keys that do not fit.
 
-    A key does not fit if the layout lacks its column, or spells it otherwise than the `newest` rows do.
+    A key does not fit if the layout lacks its column. Nor does `date` or `x`, if it is spelt otherwise than
+    in all of `newest`, which has a sample of each layout that the source now sends. Nor does `where`, if it
+    cannot be applied to the layout's rows.
     """
     table = layout.sample
     earlier: dict[str, object] = {}
-    for key, readings in COLUMN_KEYS.items():
-        is_respelt = readings and not any(spelt_alike(table, new, source, key) for new in newest)
+    for key, companions in COLUMN_KEYS.items():
+        is_respelt = companions and not any(spelt_alike(table, new, source, key) for new in newest)
         if key in type(source).model_fields and (is_respelt or not _has(table, source, key)):
-            earlier |= {name: getattr(layout.source, name) for name in (key, *readings)}
+            earlier |= {name: getattr(layout.source, name) for name in (key, *companions)}
     try:
         wanted_rows(table, source, timezone)
     except InputError:
@@ -77,12 +81,17 @@ def same_layout(one: RawTable, other: RawTable, source: DatedSource) -> bool:
 
 
 def spelt_alike(one: RawTable, other: RawTable, source: DatedSource, key: str) -> bool:
-    """Whether a key's column is written alike in both: feet do not look like degrees, nor 1/2/23 like ISO."""
+    """Whether a key's first column is written alike in both tables, judging by a sample of its values.
+
+    One form in common is enough. Feet do not look like degrees, nor 1/2/23 like an ISO date, but a date's
+    form does not show whether its day or its month comes first.
+    """
 
     def patterns(table: RawTable, name: str) -> set[str]:
         """The forms of some values, with 9 for what varies: "9/9/9" for a date, "-99.9" for a longitude."""
         texts = text_sample(table.column(name), 50)
         varying = r"(?<=[.,])\d+" if key == "x" else r"\d+|[^\W\d]+"
+        # A lone number or word, such as 0 or NULL, may be a placeholder, so it counts only if all are such.
         return {re.sub(r"\d", "9", re.sub(varying, "9", text)) for text in texts} - {"9"} or {"9"}
 
     if not (_has(one, source, key) and _has(other, source, key)):

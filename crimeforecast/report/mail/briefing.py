@@ -32,7 +32,8 @@ def write_letter(
 ) -> Letter:
     """The mail of a forecast's briefing for a district, or for the whole area if that is None.
 
-    `report` is the page to attach. `correction` is a sentence that says which earlier list this one replaces.
+    `report` is the HTML of the page to attach. `correction` is a sentence that says which earlier list this
+    one replaces. A district that has no hotspot of its own is also shown its best places below the list.
     """
     store = CachedStore(store)
     opening, header = briefing_opening(store, forecast, district), site(store, forecast)
@@ -79,6 +80,7 @@ def write_letter(
 
 
 def _residents(audit: list[dict[str, Any]]) -> list[str]:
+    """A sentence with each group's share of the hotspots' residents and of the area's, or an empty list."""
     shares = [
         f"{words(row['group_name'])[:60]}, {percent(row['hotspot_share'])} of their residents and "
         f"{percent(row['area_share'])} of all"
@@ -88,6 +90,7 @@ def _residents(audit: list[dict[str, Any]]) -> list[str]:
 
 
 def _remarks(hotspot: dict[str, Any], profile: dict[str, Any]) -> list[str]:
+    """The short notes on a hotspot. Its `bounds` are words, such as "Main from Oak to Elm"."""
     remarks = [hotspot["bounds"]] if hotspot["bounds"] else []
     if hotspot["harm"] is not None:
         remarks.append(f"Harm score {amount(hotspot['harm'])}")
