@@ -17,7 +17,7 @@ from crimeforecast.store.log import ACCEPTED, UNDONE
 
 
 def undo(config: Config, delivery_id: int | None = None) -> list[str]:
-    """Undo a delivery: by default, the newest that changed anything. Returns what to tell the user."""
+    """Undo a delivery: by default, the one that `_newest_accepted` finds. Returns what to tell the user."""
 
     def change(history: SourceHistory, delivery: Row) -> None:
         if delivery["outcome"] == UNDONE:
@@ -78,7 +78,10 @@ def _decide(
 
 
 def _newest_accepted(deliveries: list[Row]) -> int:
-    """The id of the newest accepted file, or pull that changed anything. Most nights' pulls do not."""
+    """The id of the newest accepted delivery, passing over pulls that changed nothing, as most do.
+
+    A delivery of files, which alone has a `stamp`, counts even if it changed nothing.
+    """
     candidates = [
         row["delivery_id"]
         for row in deliveries

@@ -45,7 +45,7 @@ class ListInForce:
     flare_ups: list[dict] = field(default_factory=list)  # each with its `wkt`, and `words` for the officer
     shifts: Shifts
     zone: tzinfo
-    basis: str  # as in the view `shifts`
+    basis: str  # what the incidents' times show: "places_differ", "places_alike" or "no_times"
 
     @property
     def districts(self) -> list[str]:
@@ -167,8 +167,8 @@ class ListInForce:
 def planning_time(issued: dict, as_of: date, shifts: Shifts, now: datetime) -> datetime:
     """The local time from which plans are made, for the list whose row of `hotspot_lists` is `issued`.
 
-    It is normally `now`. For a replay, or a list whose period is over, it is the minute before the as-of
-    day's first shift, so that this day is planned.
+    It is normally `now`. For a replay, or if the next patrol day is outside the list's period, it is the
+    minute before the as-of day's first shift, so that this day is planned.
     """
     # On a list's last evening its successor does not exist yet, so it serves one day more.
     if issued["period_start"] <= next_day(now, shifts) <= issued["period_end"] and not issued["replay"]:

@@ -1,6 +1,6 @@
 """Keeps what was parsed from a large history's rows, so that a night parses only the rows that are new.
 
-Each batch is an Arrow file in the closed work folder, and `private.log_readings` says which files are in use.
+Each batch is an Arrow file in the store's work folder, and `private.log_readings` lists the files in use.
 They can all be made again from the log, so no backup needs them, and the rows of a lost one are parsed anew.
 """
 
@@ -30,7 +30,10 @@ class Readings:
         self._key = {"history": history, "layout": layout, "purpose": purpose}
 
     def load(self, numbers: np.ndarray) -> tuple[list[pa.Table], np.ndarray]:
-        """The kept batches, cut down to these row numbers, and the numbers that none of them has."""
+        """The kept batches, cut down to these row numbers, and the numbers that none of them has.
+
+        `numbers` must be in ascending order, and not empty.
+        """
         self._store.execute("log/drop_other_readings", version=self._version, **self._key)
         _delete_unused_files(self._store)
         wanted, batches = np.zeros(numbers[-1] + 2, bool), []  # the last entry stands for all higher numbers

@@ -1,6 +1,6 @@
 """Finds the days that an export covers. Only there can a row's absence mean that the source took it back.
 
-In go the rows a day of the history and the export, and out come flags for each day. Take an export of what
+The daily counts of stored and delivered rows go in, and flags for each day come out. Take an export of what
 was reported lately, which lacks three days and was cut short:
 
     stored     9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9 9
@@ -23,9 +23,9 @@ from crimeforecast.incidents.deliveries.sides import Paired
 
 # A day came whole if this share of its stored rows came again. It is empty if under a tenth came.
 WHOLE_SHARE = 0.9
-# An export is at full strength from the first day on which the next so many stored rows came.
+# An export is at full strength from the first day on which a stretch of this many stored rows came whole.
 STRETCH_ROWS = 20
-# So many stored rows after that, and after a gap, are still not trusted to be inside the export.
+# After that day, and after a gap, this many stored rows must pass before a day is inside the export.
 MARGIN_ROWS = 8
 # Fewer absent rows than these are ordinary deletions: in a day or month, a run of empty days, and at the end.
 MIN_SHORT_ROWS, MIN_GAP_ROWS, MIN_TAIL_ROWS = 10, 5, 3
@@ -35,13 +35,17 @@ CHANCE = 1e-6
 
 @dataclass(frozen=True)
 class Cover:
-    """Each array has a flag for each day of `Days`."""
+    """Each array has a flag for each day of `Days`.
+
+    The export's start limits `spanned` and `inside` only if it `starts_late`, and its end only if it has a
+    `tail`. Otherwise they reach the first or last day of the history, even where no row was delivered.
+    """
 
     spanned: np.ndarray  # from where the export is at full strength to its end, but for the gaps
-    inside: np.ndarray  # those of them that are clear of its start, its end and its gaps
+    inside: np.ndarray  # the spanned days, less the tail and the margins at a late start and around each gap
     gap: np.ndarray  # empty days between its start and end, unless the user has accepted that gap
-    tail: np.ndarray  # from its last day on, if it ends before the history does
-    starts_late: bool  # whether the history begins before it
+    tail: np.ndarray  # from its last day on, if more rows are absent after it than deletions would explain
+    starts_late: bool  # whether more rows are absent before it than chance would explain
 
 
 def find_cover(paired: Paired) -> Cover:
@@ -79,8 +83,9 @@ def find_cover(paired: Paired) -> Cover:
 def came_whole(days: Days, inside: np.ndarray) -> np.ndarray:
     """Those of the days `inside` an export on which absent rows are withdrawn.
 
-    Nine tenths of the stored rows must have come again: of all those days, of the month around, and of the
-    day itself and its two neighbours.
+    There are none unless `WHOLE_SHARE` of the stored rows of all those days came again. A day is also left
+    out, with its two neighbours, if it or the month around it is below that share and lacks at least
+    `MIN_SHORT_ROWS` rows.
     """
     stored, absent = days.stored * inside, (days.stored - days.again) * inside
     # A very small export may lack a row or two.

@@ -34,7 +34,11 @@ def model_summary(store: Store, forecast: str) -> list[str]:
 
 
 def _source_of_gain(of_list: float | None, on_grid: float, fitted: bool) -> str:
-    """`of_list` is the gain of the hotspot list, and `on_grid` that of the model's top grid cells."""
+    """A sentence on what the list gains on past counts, and whether its shapes or the forecast give that.
+
+    Gains are shares, so 0.2 is a fifth more incidents. `of_list` compares the hotspots with a baseline's
+    list, and `on_grid` compares the model's top grid cells with the best baseline's.
+    """
     if of_list is None:
         return "Too little of the past could be tested to tell what it gains on past counts."
     tested = f"In tests on past periods, the list held {_against(of_list)} places picked by past counts"
@@ -56,7 +60,10 @@ def _against(gain: float) -> str:
 
 
 def _ranges(rows: list[Row]) -> str:
-    """A sentence on whether past counts fell inside their 90% intervals as often as they should."""
+    """A sentence on whether past counts fell inside their 90% intervals as often as they should.
+
+    `rows` has one row for each kind of test, such as the backtest. The one with the most counts is quoted.
+    """
     if not rows:
         return "Its likely ranges have not been tested yet."
     row = max(rows, key=lambda row: row["units"])
