@@ -173,3 +173,13 @@ def test_a_history_read_in_batches_equals_one_read_whole(tmp_path, monkeypatch):
             results.append(store.connection.sql("FROM incident_rows ORDER BY ALL").df())
     pd.testing.assert_frame_equal(*results)
     assert sorted(results[1].occurred_at) == sorted(rows.date)
+
+
+def test_old_rows_keep_their_positions_when_only_one_coordinate_is_renamed(tmp_path):
+    town = Department("file", tmp_path)
+    town.publish(ALL[:500])
+    command(town, "ingest")
+    town.keys = town.keys.replace('y = "lat"', 'y = "latitude"')
+    town.publish(ALL[300:].rename(columns={"lat": "latitude"}))
+    command(town, "ingest")
+    assert published(town, "SELECT count(lat) FROM incidents") == [(len(ALL),)]

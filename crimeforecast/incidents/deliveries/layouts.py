@@ -102,7 +102,7 @@ def spelt_alike(one: RawTable, other: RawTable, source: DatedSource, key: str) -
 def _has(table: RawTable, source: DatedSource, key: str) -> bool:
     """Whether the table has what a key needs."""
     try:
-        for name in named_columns(source, key):
+        for name in named_columns(source, key) + (named_columns(source, "y") if key == "x" else []):
             find_column(name, table.rows.column_names, table.origin)
     except MissingColumnError:
         return False
