@@ -33,7 +33,6 @@ def recent_days(counts: DailyCounts) -> pd.DataFrame:
     for days in SPANS:
         now = Period(counts.days.end - timedelta(days), counts.days.end)
         before = Period(now.start - timedelta(USUAL_DAYS), now.start)
-        recorded = counts.seen(now)
         seen, then = counts.seen_where_covered(now), counts.seen_where_covered(before)
         exposed, exposed_then = (
             weighted[..., -days:].sum(-1),
@@ -46,10 +45,9 @@ def recent_days(counts: DailyCounts) -> pd.DataFrame:
         comparable &= counts.same_ground(before, now)
         chance = exposed / np.maximum(exposed + exposed_then, 1e-9)
         p = changes.p_values(seen, then, chance, changes.dispersions(incidents, exposure, days))
-        # Rows of days or parts that count as unknown are shown, so they are added to the usual count too.
-        usual = then * exposed / np.maximum(exposed_then, 1e-9) + recorded - seen
+        usual = then * exposed / np.maximum(exposed_then, 1e-9)
         columns = {
-            "incidents": recorded,
+            "incidents": np.where(covered > 0, seen, np.nan),
             "usual": np.where(comparable, usual, np.nan),
             "covered_share": covered / days,
             "reported_share": counts.total(counts.exposure, now) / np.maximum(covered, 1e-9),

@@ -95,7 +95,7 @@ def test_the_morning_does_not_count_rows_that_are_declared_missing_as_a_rise():
     missing = {"treat_as": "missing", "first_day": days_ago(28), "district": "4"}
     days = recent_days(count_by_day(known_of(ROWS, overrides=[missing]).coverage, 3))
     week = days[days.district.isna() & (days.category == "all_crime") & (days.days == 7)].iloc[0]
-    assert (week.incidents, week.verdict) == ((ROWS.age <= 7).sum(), "usual")
+    assert (week.incidents, week.verdict) == (((ROWS.age <= 7) & (ROWS.district != "4")).sum(), "usual")
     assert week.usual == pytest.approx(week.incidents, rel=0.1)
 
 

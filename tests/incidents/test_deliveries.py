@@ -86,6 +86,12 @@ def test_corrections_replace_their_own_dates_and_no_others():
     assert history.rows() == as_set(truth)
 
 
+def test_a_rolling_export_that_is_cut_within_a_row_is_held():
+    cut = days(ALL, 610, 655).copy()
+    cut.loc[cut.index[-1], "lat"] = np.nan
+    assert "lacks" in MemoryLog(days(ALL, 0, 700), id="id").receive(cut)
+
+
 def test_a_missing_file_is_held_and_its_rows_outlive_acceptance():
     def files(end):
         return days(ALL, 0, 300), days(ALL, end - 90, end)

@@ -57,6 +57,7 @@ def mornings(tmp_path_factory):
 def test_a_flare_up_is_new_once_and_then_says_how_it_has_grown(mornings):
     city, (quiet, new), _ = mornings
     assert "A quiet morning: no flare-ups" in quiet and "Quarry" not in quiet
+    assert "Nothing is known yet after" in quiet and "Yesterday:" not in quiet
     assert "1 new flare-up" in new and "Robbery New 4100 to 4200 blocks of Quarry Rd" in new
     text, day = morning(city).text, city.sql("FROM recent_days WHERE district IS NULL AND days = 1")
     assert "More incidents in 1 flare-up" in text and "Robbery More" in text
@@ -143,3 +144,10 @@ def test_forgetting_a_case_reaches_the_analysts_page(mornings, tmp_path):
     assert not (city.out / "internal/morning.html").exists()
     text = Page(city.run().out / "internal/morning.html").text
     assert HOUSES[0] not in text and HOUSES[1] in text
+
+
+def test_days_that_are_declared_missing_are_mentioned(mornings, tmp_path):
+    city = mornings[0].copy(tmp_path / "city")
+    first, last = TODAY - timedelta(5), TODAY - timedelta(3)
+    city.configure(f'[[coverage]]\ntreat_as = "missing"\nfirst_day = {first}\nlast_day = {last}')
+    assert "covers as little as 57% of these days' incidents" in morning(city.run(mail=False)).text

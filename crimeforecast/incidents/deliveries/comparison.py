@@ -156,7 +156,8 @@ def _fault(paired: Paired, cover: Cover, extent: faults.Extent, is_another_extra
         return "It lacks nearly all stored rows of its dates, and has others in their place"
 
     # Corrections to a past month also end early, but unlike a file that was cut they bring something new.
-    was_cut = not (cover.starts_late and sides.new.any())
+    # One row is not enough, since a cut in the middle of a row makes a new one.
+    was_cut = not (cover.starts_late and sides.new.sum() > 1)
     expected = sides.on(cover.inside | cover.gap | (cover.tail & was_cut))
     expected &= paired.could_come & ~sides.accepted_absent & wanted
     lost = paired.absent.copy()

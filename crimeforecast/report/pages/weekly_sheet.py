@@ -78,6 +78,8 @@ class Sheet:
         if watched:
             named = (f"{row['title'].lower()} {_direction(row, comparison)}" for row, comparison in watched)
             sentences.append(f"Worth watching: {', '.join(named)}.")
+        if likely := self._total["likely"]:
+            sentences.append(f"The data for those days is incomplete: the full count is about {likely:,.0f}.")
         return " ".join(sentences)
 
     def changes(self, *, watched: bool) -> list[tuple[Row, str]]:

@@ -17,6 +17,7 @@ from crimeforecast.report.formats import (
     first_few,
     join_with_and,
     number,
+    percent,
     readable_label,
     sentence_case,
     short_day,
@@ -35,7 +36,7 @@ MAP_HEIGHTS = (130, 170)
 OUTLOOKS = {True: "Here this kind tends to go on.", False: "Here this kind has not clearly gone on."}
 MAX_AGE_DAYS = 21  # a morning whose data is older than this has nothing to act on, and is not mailed
 DEFINITION = "A flare-up is a few incidents of one kind, closer in place and time than is usual there."
-ALL_REPORTED = 0.95  # once this share of the reports is in, late ones are not mentioned
+ALL_REPORTED = 0.95  # once this share of the reports is in, late ones and gaps are not mentioned
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,10 +142,15 @@ class Mornings:
             return ["No day can be compared with the usual."]
         newest, reported = totals[1]["period_start"], totals[1]["reported_share"]
         lines, names = [], {1: "yesterday", 7: "last 7 days"}
-        if totals[1]["period_end"] < self.day:
+        if totals[1]["period_end"] < self._patrol_day:
             names = {1: f"{newest:%A} {short_day(newest)}", 7: "the week to then"}
             lines.append(f"Nothing is known yet after {names[1]}.")
         lines += [f"{sentence_case(names[days])}: {_against_usual(totals[days])}." for days in sorted(totals)]
+        if (covered := min(row["covered_share"] or 1 for row in totals.values())) < ALL_REPORTED:
+            lines.append(
+                f"The data has gaps, and covers as little as {percent(covered, 0)} of these days' incidents. "
+                "Both the counts and the usual leave the gaps out."
+            )
         marked = [
             row for row in rows if row["verdict"] in ("above", "below") and row["category"] != ALL_CRIME
         ]
