@@ -79,7 +79,8 @@ class Sheet:
             named = (f"{row['title'].lower()} {_direction(row, comparison)}" for row, comparison in watched)
             sentences.append(f"Worth watching: {', '.join(named)}.")
         if likely := self._total["likely"]:
-            sentences.append(f"The data for those days is incomplete: the full count is about {likely:,.0f}.")
+            span = SPANS[self._total["span"]].lower()
+            sentences.append(f"The data for the {span} is incomplete: the full count is about {likely:,.0f}.")
         return " ".join(sentences)
 
     def changes(self, *, watched: bool) -> list[tuple[Row, str]]:
