@@ -40,7 +40,8 @@ def init(
         bool | None,
         typer.Option(
             "--ignore-zone/--no-ignore-zone",
-            help="Whether times that are marked as UTC are really local. Default: what they show.",
+            help="Whether times that are marked as UTC are really local. By default, incidents are judged "
+            "by their hours, and visits are believed.",
         ),
     ] = None,
     layer: Annotated[str | None, typer.Option(metavar="NAME", help="A layer, sheet or zipped file.")] = None,
