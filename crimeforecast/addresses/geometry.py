@@ -89,9 +89,13 @@ def meeting_point(one: np.ndarray, other: np.ndarray) -> Point | None:
 
 
 def _line_at(points: np.ndarray, place: complex) -> tuple[complex, complex] | None:
-    """A point on the street and its direction there, as complex numbers; None if it has one point."""
+    """A point on the street and its direction there, as complex numbers; None if it has one point.
+
+    Only the street's points within `BEARING_RADIUS_M` of `place` count. The line is their principal axis.
+    """
     near = np.unique(points[:, 0] + 1j * points[:, 1])
     near = near[np.abs(near - place) <= BEARING_RADIUS_M]
     offsets = near - near.mean()
+    # Squaring doubles each angle, so that opposite offsets add up instead of cancelling.
     direction = np.exp(0.5j * np.angle((offsets**2).sum()))
     return (complex(near.mean()), complex(direction)) if len(near) > 1 else None

@@ -37,7 +37,10 @@ class Scored:
 
 
 def diagnostics(scored: Sequence[Scored], area_m2: np.ndarray) -> dict[str, pd.DataFrame]:
-    """The rows of the diagnostic tables, by table name. `area_m2` has each cell's area."""
+    """The rows of the diagnostic tables, by table name. `area_m2` has each cell's area.
+
+    `alpha` is the dispersion of a negative binomial (NB2) distribution around the forecasts.
+    """
     parts: dict[str, list[pd.DataFrame]] = {}
     alphas: dict[str, tuple[float, str]] = {}
     for one in sorted(scored, key=lambda one: one.sample != "in"):
@@ -57,7 +60,10 @@ def diagnostics(scored: Sequence[Scored], area_m2: np.ndarray) -> dict[str, pd.D
 
 
 def predictor_means(features: pd.DataFrame, listed: np.ndarray) -> pd.DataFrame:
-    """Each predictor's mean over the cells that are `listed` and over the rest. NaN if there are none."""
+    """Each predictor's mean over the cells that are `listed` and over the rest. NaN if there are none.
+
+    The columns are `feature`, `inside`, `outside`, and `sd`, the standard deviation over all cells.
+    """
     values = features.to_numpy(float)
     means = {
         side: values.mean(axis=0, where=cells[:, None]) if cells.any() else np.nan
@@ -73,7 +79,7 @@ def _errors(one: Scored) -> dict[str, object]:
 
 
 def _thinned_curves(one: Scored, area_m2: np.ndarray) -> pd.DataFrame:
-    """The `ranking_curves` at every rank that a list might stop at, and then at evenly spaced ones."""
+    """The `ranking_curves` at each rank up to `EVERY_RANK_TO`, and then at evenly spaced ones."""
     cells = len(area_m2)
     first = np.arange(min(EVERY_RANK_TO, cells))
     later = np.linspace(first[-1], cells - 1, LATER_RANKS).round().astype(int)
@@ -83,6 +89,7 @@ def _thinned_curves(one: Scored, area_m2: np.ndarray) -> pd.DataFrame:
 def _pooled_cells(one: Scored) -> pd.DataFrame:
     """Pools the cells that had the same count, and the same forecast to the nearest 1% of the largest."""
     step = np.round(100 * one.expected / (one.expected.max() or 1))
+    # A step is from 0 to 100, so each pair of count and step has a number of its own.
     _, first, pool = np.unique(101 * one.actual + step, return_index=True, return_inverse=True)
     cells = np.bincount(pool)
     return pd.DataFrame(

@@ -143,6 +143,8 @@ def _density(grid: Grid, places: pd.DataFrame, bandwidth: Length) -> np.ndarray:
         minlength=height * width,
     ).reshape(height, width)
     # The sharing has already added a variance of 1/6, in square cells.
-    rest = math.sqrt(max(sigma**2 - 1 / 6, 0))
-    blurred = ndimage.gaussian_filter(raster.astype(np.float32), rest, mode="constant", truncate=KERNEL_REACH)
+    blur_sigma = math.sqrt(max(sigma**2 - 1 / 6, 0))
+    blurred = ndimage.gaussian_filter(
+        raster.astype(np.float32), blur_sigma, mode="constant", truncate=KERNEL_REACH
+    )
     return blurred[grid.rows + margin, grid.columns + margin] * np.float32(1e6 / grid.size_m**2)

@@ -43,7 +43,10 @@ _MARGIN = 0.01  # shares of rows placed that are this close are a tie, which the
 
 @dataclass(frozen=True, eq=False)
 class PositionGuess:
-    """The keys `x`, `y` and `crs` of a source, and the positions that they give."""
+    """The keys `x`, `y` and `crs` of a source, and the positions that they give.
+
+    `x` and `y` are column names. `y` is None if one column holds both, and both are None for the geometry.
+    """
 
     x: str | None
     y: str | None
@@ -59,6 +62,8 @@ def guess_position(table: RawTable, crs: str | None, area: shapely.Geometry | No
     """The position that places the most rows, or None if no columns hold coordinates.
 
     Where no CRS is stated or given, it is the one that puts the rows in the `area`, which is in degrees.
+    Columns named for another place, such as a victim's home, score a hundredth as much. Raises `InputError`
+    if the only coordinates are projected and their CRS cannot be worked out.
     """
     projected = crs if crs and not parse_crs(crs, "--crs").is_geographic else None
     scores: dict[PositionGuess, float] = {}

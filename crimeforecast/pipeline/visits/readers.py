@@ -33,11 +33,16 @@ from crimeforecast.sources.values import as_text
 from crimeforecast.store.database import Store
 from crimeforecast.store.layers import load_grid
 
-LARGEST_STATION_M2 = 50_000  # a larger shape of that class is a police district
+LARGEST_STATION_M2 = 50_000  # a larger shape marked as police is a district, and not a building
 
 
 def readers(config: Config, store: Store, places: pd.DataFrame) -> Iterator[Reader]:
-    """A reader for each source, that looks for stops at `places`: rows as the query `visits/fences` gives."""
+    """Yields a `Reader` for each source of visits, which looks for stops at `places`.
+
+    `places` has the rows of the query `visits/fences`: each hotspot or planned stop, and when it is in force.
+    A reader is also given the stations, at which a parked car is not on patrol. They are the stored default
+    points, the police buildings, and the source's own `stations`.
+    """
     grid, timezone = load_grid(store), config.area.timezone
 
     def in_metres(shapes: np.ndarray) -> np.ndarray:
@@ -81,7 +86,12 @@ def _place_addresses(config: Config, store: Store, texts: pa.ChunkedArray) -> tu
 
 
 def batches(config: Config, reader: Reader, stamps: Mapping[str, str]) -> Iterator[Batch]:
-    """The source's batches, not yet loaded. `stamps` has, by name, the version of each read before."""
+    """Yields the batches of the reader's source, not yet loaded.
+
+    `stamps` has the stamp of each batch that was read before, by the batch's name. A portal or database gives
+    a batch for each day on which places are in force, or each month for a log, named by its first date. If it
+    cannot select rows by date, it gives one batch of all its rows.
+    """
     source, fences, today = reader.source, reader.fences, config.area.today
     if source.path:
         named = {plain_name(name) for name in source.named_columns()}
@@ -112,13 +122,14 @@ def batches(config: Config, reader: Reader, stamps: Mapping[str, str]) -> Iterat
             .astype("datetime64[D]")
             .tolist()
         )
-        days = pd.date_range(first - timedelta(1), min(last, today) + timedelta(2)).date.tolist()
+        edges = pd.date_range(first - timedelta(1), min(last, today) + timedelta(2)).date.tolist()
         if source.kind == "log":
-            days = sorted({MONTH.shift(day.replace(day=1), later) for day in days for later in (0, 1)})
-        recent = source.lookback.shift(max(read_before), -1) if read_before else date.min
-        for batch in feed_batches(feed, column, origin, days, stamps, recent):
-            # A log's row gets its end after it is counted, so a count cannot tell what has changed.
-            is_open = source.kind == "log" and batch.name >= str(recent.replace(day=1))
+            edges = sorted({MONTH.shift(day.replace(day=1), later) for day in edges for later in (0, 1)})
+        # The server is not asked again for the counts of batches that end by this date.
+        recount_from = source.lookback.shift(max(read_before), -1) if read_before else date.min
+        for batch in feed_batches(feed, column, origin, edges, stamps, recount_from):
+            # Filling in a row's end time changes no count, so a log's recent months are always read again.
+            is_open = source.kind == "log" and batch.name >= str(recount_from.replace(day=1))
             yield replace(batch, settled=not is_open)
 
 
