@@ -11,8 +11,9 @@ from crimeforecast.evaluation.times import PEAK_HOURS
 from crimeforecast.hotspots.recorded_addresses import recent_addresses
 from crimeforecast.incidents.evidence import USUAL_DEFAULTS
 
-MOST = 0.75  # hours are named only if they hold this share of the cases
-FEWEST_TIMED, MOST_WEEKDAYS = 3, 3
+LEAST_SHARE = 0.75  # hours are named only if they hold this share of the cases
+FEWEST_CASES = 3  # hours are named only from this many cases with a time, and weekdays only from more
+MOST_WEEKDAYS = 3
 HOUR_STEP = 2  # named hours begin on an even one, so that they do not reveal any case's time
 
 
@@ -45,23 +46,23 @@ def busiest_times(cases: pd.DataFrame) -> dict[str, object]:
 
 
 def _busiest_hours(cases: pd.DataFrame) -> int | None:
-    """The first of the six hours that hold most cases. None if too few have a time, or fall in those hours.
+    """The hour at which the busiest six hours begin. None if too few cases have a time, or fall in them.
 
-    A case that lies between two times is spread evenly between them.
+    A case that lies between two times is spread evenly between them. It counts as having no time if they
+    are a day or more apart, or if its only time is one that clerks enter for "unknown".
     """
     start, end = (cases[name].to_numpy("datetime64[m]") for name in ("occurred_at", "ended_at"))
     minute = start.view(np.int64) % 1440
     length = np.where(end > start, (end - start).view(np.int64), 1)
     timed = (cases["precision"] == "time").to_numpy() & (length < 1440)
     timed &= (length > 1) | ~np.isin(minute, USUAL_DEFAULTS)
-    if timed.sum() < max(FEWEST_TIMED, MOST * len(cases)):
+    if timed.sum() < max(FEWEST_CASES, LEAST_SHARE * len(cases)):
         return None
     since = (np.arange(1440) - minute[timed, None]) % 1440
     by_hour = ((since < length[timed, None]) / length[timed, None]).sum(axis=0).reshape(24, 60).sum(axis=1)
     held = np.sum([np.roll(by_hour, -later) for later in range(PEAK_HOURS)], axis=0)[::HOUR_STEP].round(6)
-    return (
-        HOUR_STEP * int(held.argmax()) if held.max() >= max(FEWEST_TIMED - 0.5, MOST * timed.sum()) else None
-    )
+    needed = max(FEWEST_CASES - 0.5, LEAST_SHARE * timed.sum())
+    return HOUR_STEP * int(held.argmax()) if held.max() >= needed else None
 
 
 def _busiest_weekdays(days: np.ndarray) -> list[int] | None:
@@ -72,6 +73,6 @@ def _busiest_weekdays(days: np.ndarray) -> list[int] | None:
     for length in range(1, MOST_WEEKDAYS + 1):
         for first in range(7):
             week, weekday = np.divmod(days - 1 - first, 7)
-            if (weekday < length).all() and len(set(week)) > 1 and len(days) > FEWEST_TIMED:
+            if (weekday < length).all() and len(set(week)) > 1 and len(days) > FEWEST_CASES:
                 return [(first + later) % 7 for later in range(length)]
     return None

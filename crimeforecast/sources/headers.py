@@ -18,8 +18,9 @@ HEAD_ROWS = 100  # the first rows of a file, from which its layout is worked out
 def header_row(head: list[list[str]], origin: str) -> int:
     """The index of the header among a file's first rows, which is the first row with the most names.
 
-    A name is a cell that begins with a letter and does not recur in its column. A title has fewer cells than
-    the header, and rows of data hold numbers and repeated values.
+    A name is a cell that begins with a letter, after any punctuation, and does not recur in its column. Rows
+    that are exact copies count as one. A title has fewer cells than the header, and rows of data hold numbers
+    and repeated values. Only the first 30 rows can be the header.
     """
     uses = Counter(cell for row in set(map(tuple, head)) for cell in enumerate(row))
 
@@ -30,12 +31,12 @@ def header_row(head: list[list[str]], origin: str) -> int:
         # R and pandas leave the column of row names without a name.
         return len(names) + (len(names) > 1 and len(names) == len(row) - 1 and not row[0].strip())
 
-    words = [names_in(row) for row in head[:30]]
-    if not any(words):
+    name_counts = [names_in(row) for row in head[:30]]
+    if not any(name_counts):
         raise InputError(
             f"{origin} is empty or has no row of column names. Export it again, with its header."
         )
-    return words.index(max(words))
+    return name_counts.index(max(name_counts))
 
 
 def column_names(cells: list[str]) -> list[str]:

@@ -48,7 +48,10 @@ class Declaration:
 
     @property
     def meanings(self) -> dict[str, str]:
-        """The meaning of each column: its own, and those that it takes from `like` or the shared ones."""
+        """The meaning of each column: its own, and those that it takes from `like` or the shared ones.
+
+        It may also name columns that this table does not have.
+        """
         return (tables()[self.like].meanings if self.like else _shared_meanings()) | self.columns
 
 

@@ -1,12 +1,12 @@
-"""The effect of a patrol that really came, by instrumental variables, with the coin as the instrument.
+"""The effect of a patrol that really came, by instrumental variables, with the draw as the instrument.
 
 Let a patrol multiply a day's incidents by `1 + effect`. If cars came on a share `on` of the patrol days and
 on a share `off` of the others, the ratio that the trial measures is `(1 + effect * on) / (1 + effect * off)`.
 Solving that for the effect is two-stage least squares. Solving it at the ends of the ratio's randomisation
 interval gives Anderson and Rubin's interval, which holds however few patrols came.
 
-Days count by the incidents that are usual at their place and weekday, never by their own: cars are called to
-incidents, so days with a visit have more of them whatever patrols do.
+In those shares, each day is weighted by the incidents that are usual at its place and weekday, never by its
+own: cars are called to incidents, so days with a visit have more of them whatever patrols do.
 """
 
 from dataclasses import dataclass, replace
@@ -29,19 +29,21 @@ class Compliance:
 
     @classmethod
     def of(cls, came: np.ndarray, counts: np.ndarray, recorded: np.ndarray, assignment: Assignment) -> Self:
-        """From arrays of hotspots by days: whether a car came, the incidents, and `Observed.recorded`.
+        """The weighted shares, from arrays with a row for each hotspot and a column for each day.
 
-        A day with nothing recorded is left out, and so is the other half of its pair.
+        `came` is whether a car came. `counts` are the incidents, which a retraction can make negative.
+        `recorded` is the share of a day's incidents that the data should hold, and must be 0 where it is not
+        known whether a car came. Days with 0 are left out, as is a pair if either half has no other days.
         """
-        on, off = assignment.by_pair(recorded)
-        compared = (assignment.pair != UNPAIRED) & ((on > 0) & (off > 0))[assignment.pair]
+        recorded_on, recorded_off = assignment.by_pair(recorded)
+        compared = (assignment.pair != UNPAIRED) & ((recorded_on > 0) & (recorded_off > 0))[assignment.pair]
         recorded, counts = recorded * compared, counts.clip(0) * compared * (recorded > 0)
         weekday = np.arange(counts.shape[1]) % 7
-        by_place = counts.sum(axis=1) / recorded.sum(axis=1).clip(1e-9)
-        by_weekday = np.bincount(weekday, counts.sum(axis=0)) / np.bincount(
-            weekday, by_place @ recorded
+        place_rate = counts.sum(axis=1) / recorded.sum(axis=1).clip(1e-9)
+        weekday_factor = np.bincount(weekday, counts.sum(axis=0)) / np.bincount(
+            weekday, place_rate @ recorded
         ).clip(1e-9)
-        usual = by_place[:, None] * by_weekday[weekday] * recorded
+        usual = place_rate[:, None] * weekday_factor[weekday] * recorded
         on, off = (
             (usual * came)[side].sum() / max(usual[side].sum(), 1e-9)
             for side in (assignment.patrol, ~assignment.patrol)

@@ -17,30 +17,34 @@ REACH_M = 50  # a car parked across the street is at the hotspot
 
 @dataclass(frozen=True, eq=False)
 class Fences(Columns):
-    """Arrays hold one entry a place and span of time. Shapes are in metres, and times in seconds."""
+    """The watched places. Each array has an entry for each place and span of time in which it is in force.
 
-    layer: np.ndarray  # its name
+    Shapes are in metres. Times are seconds since 1970 in UTC, as `clock.seconds_of` gives them.
+    """
+
+    layer: np.ndarray  # the name of the place's layer
     place: np.ndarray  # a number, which a place keeps from span to span
     shape: np.ndarray
-    outline: np.ndarray  # a number that changes with the shape
+    outline: np.ndarray  # the shape's id: entries with the same id must have the same shape
     start: np.ndarray
-    end: np.ndarray
+    end: np.ndarray  # the first moment at which it is no longer in force
 
     def during(self, first: float, last: float) -> "Fences":
         """Those that were in force at any time from `first` to `last`."""
         return self[(self.start <= last) & (self.end > first)]
 
     def digest(self, first: float, last: float) -> str:
-        """A digest that changes if rows from `first` to `last` would now be matched to other places."""
+        """A digest that changes if pings or stops from `first` to `last` would now match other places."""
         own = self.during(first, last)
         return digest(
             repr(own.layer.tolist()), own.place, own.outline, np.clip([own.start, own.end], first, last)
         )
 
     def nearest(self, x: np.ndarray, y: np.ndarray, time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each point, the place in force that it is at, or -1, and its distance from the shape.
+        """For each point, the nearest `place` in force within `REACH_M`, and the distance to its shape.
 
-        Of shapes that overlap, the one with the nearest middle is taken.
+        They are -1 and infinity if there is none. A tie, as inside shapes that overlap, goes to the nearest
+        centroid. Layers are not told from_shape, so call this on the fences of one layer.
         """
         place, distance = np.full(len(x), -1), np.full(len(x), np.inf)
         # Lists and plans repeat their shapes, so the geometry is done once for each distinct one.
@@ -54,9 +58,9 @@ class Fences(Columns):
             in_force = (self.start[spans] <= at) & (at < self.end[spans])
             fence[pairs] = np.where(in_force.any(axis=1), spans[in_force.argmax(axis=1)], -1)
         point, shape, fence = (values[fence >= 0] for values in (point, shape, fence))
-        apart = shapely.distance(points[point], shapes[shape])
-        from_middle = shapely.distance(points[point], shapely.centroid(shapes)[shape])
-        order = np.lexsort((from_middle, apart, point))
+        from_shape = shapely.distance(points[point], shapes[shape])
+        from_centroid = shapely.distance(points[point], shapely.centroid(shapes)[shape])
+        order = np.lexsort((from_centroid, from_shape, point))
         best = order[np.unique(point[order], return_index=True)[1]]
-        place[point[best]], distance[point[best]] = self.place[fence[best]], apart[best]
+        place[point[best]], distance[point[best]] = self.place[fence[best]], from_shape[best]
         return place, distance

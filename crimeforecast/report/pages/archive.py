@@ -27,6 +27,7 @@ from crimeforecast.store.database import Store
 TABLE = "private.kept_reports"
 # Says whether the list is still in force: the only text that is updated on disk.
 STATUS_SENTENCE = re.compile(r'(?<=<b id="standing">)[^<]*')
+# The name under which the store keeps, as JSON, the status sentences that were last written to disk.
 STATUS_FINGERPRINT = "standings of the kept lists"
 GZIP_LEVEL = 2  # at the usual 6, compression would take a fifth of the time spent on reports
 
@@ -38,7 +39,10 @@ class KeptReport:
 
 
 def keep_briefing(store: Store, out: Path, forecast: str, district: str | None) -> KeptReport:
-    """Archive today's briefing and return it. There is one for each list and as-of date, made once."""
+    """Today's briefing as it is archived, for mailing. It is archived and written under `out` if need be.
+
+    One is made for each list, district and as-of date, and another whenever the list's trials change.
+    """
     [summary] = store.records("forecast_summary", forecast=forecast)
     path = _briefing_path(store, summary, district)
     if not store.records(TABLE, path=path):
@@ -48,7 +52,10 @@ def keep_briefing(store: Store, out: Path, forecast: str, district: str | None) 
 
 
 def keep_issued(store: Store, briefings: Briefings, districts: list[str | None]) -> None:
-    """Archive the briefings of the list in force, for the `districts` that have none yet."""
+    """Archive the briefings of the list in force, for the `districts` that have none of that list yet.
+
+    A district of None is the whole area. Only the store is changed: `restore` writes the files.
+    """
     issued = briefings.summary["list_id"]
     done = {kept["district"] for kept in kept_reports(store) if kept["list_id"] == issued}
     _keep_briefings(briefings, [district for district in districts if district not in done])
