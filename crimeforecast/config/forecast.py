@@ -119,7 +119,8 @@ class Forecast(Table):
             raise ValueError(
                 f"reissue {self.reissue} is longer than the horizon, so lists would expire. Shorten it."
             )
-        if self.starts and self.reissue_every.mean_days < (28 if self.starts.weekday is None else 7):
+        shortest = MONTH.mean_days if self.starts and self.starts.weekday is None else 7
+        if self.starts and self.reissue_every.mean_days < shortest:
             raise ValueError(
                 f"starts = {self.starts} comes round too seldom for a new list every {self.reissue_every}. "
                 "Give a weekday for lists of a week or more, a day for lists of a month or more, or neither."

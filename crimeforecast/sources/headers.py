@@ -44,7 +44,9 @@ def column_names(cells: list[str]) -> list[str]:
     names: list[str] = []
     for number, cell in enumerate(cells, 1):
         name = " ".join(cell.lstrip("\ufeff").split()) or f"column_{number}"
-        names.append(f"{name}_{number}" if name.lower() in map(str.lower, names) else name)
+        while name.lower() in map(str.lower, names):
+            name = f"{name}_{number}"
+        names.append(name)
     return names
 
 

@@ -45,6 +45,7 @@ def test_paths_are_relative_to_the_file_and_defaults_follow_the_horizon(tmp_path
         ("[[forecast]]", "[forecast]", r"write \[\[forecast\]\]"),
         ("1 month", "2 years", "horizon 2 years is too long"),
         ('horizon = "1 month"', 'horizon = "1 week"\nreissue = "1 month"', "longer than the horizon"),
+        ('horizon = "1 month"', 'horizon = "4 weeks"\nstarts = 1', "comes round too seldom"),
         ('name = "all"', 'name = "all"\n[[forecast]]\nname = "ALL"', "two forecasts are named"),
         (
             'name = "all"',

@@ -11,6 +11,7 @@ import xlwt
 
 from crimeforecast.errors import InputError
 from crimeforecast.sources.files import read_file
+from crimeforecast.sources.headers import column_names
 from crimeforecast.sources.positions import read_positions
 from tests.support.inputs import AREA, EAST, NORTH, SOUTH, WEST, incidents, ingested, source
 
@@ -227,3 +228,7 @@ def test_a_sample_has_whole_rows_from_all_along_a_file(tmp_path, name):
     assert len(sample) / table.share == pytest.approx(len(rows), rel=0.05) and table.share < 0.3
     assert (sample["n"].min(), sample["n"].max() >= len(rows) - 2) == (0, True)
     assert np.histogram(sample["n"], 4)[0].min() > len(sample) / 6
+
+
+def test_a_numbered_name_is_itself_no_duplicate():
+    assert column_names(["date", "date_3", "date"]) == ["date", "date_3", "date_3_3"]

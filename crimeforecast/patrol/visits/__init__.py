@@ -12,5 +12,5 @@ place, as one source shows it. A *visit* is what remains once stops that were se
     delivery   from visits to the published tables
     sheet      the blank sheet that comes with a plan
     addresses  a digest of a logged stop's address, for `forget`
-    clock      wall-clock times as seconds
+    clock      from local times to seconds since 1970 in UTC, and back
 """
