@@ -13,8 +13,8 @@ def tune_memory() -> None:
     gc.set_threshold(200_000)
     if glibc := _glibc():
         # A freed array goes back to the system at once only if it is large. Getting memory again is slow.
-        glibc.mallopt(M_MMAP_THRESHOLD, 4 << 20)
-        glibc.mallopt(M_TRIM_THRESHOLD, 64 << 20)
+        glibc.mallopt(M_MMAP_THRESHOLD, 2 << 20)
+        glibc.mallopt(M_TRIM_THRESHOLD, 32 << 20)
 
 
 def release_memory() -> None:

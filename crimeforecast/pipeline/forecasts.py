@@ -73,6 +73,7 @@ def store_forecasts(
         """
         finish_flare_ups = start_storing_flare_ups(store, questions[0], workers)
         _store_counts(store, questions[0])
+        store.empty_buffers()
         return finish_flare_ups
 
     in_force = []
