@@ -91,7 +91,7 @@ def classify(label: str | None, corrections: Corrections = ()) -> Offence:
     matching = [(pattern, value) for pattern, value in corrections if matches(label, pattern)]
     if matching:
         pattern, value = min(
-            matching, key=lambda fit: (not split_marks(fit[0])[1], _plain(fit[0]) not in _forms(label))
+            matching, key=lambda fit: (not split_marks(fit[0])[1], _plain(fit[0]) not in spellings(label))
         )
         category, says_domestic = read_correction(value)
         domestic, evidence, crash = (
@@ -144,7 +144,7 @@ def categories_of(offences: pd.Categorical, corrections: Corrections) -> np.ndar
 def matches(label: str | None, pattern: str) -> bool:
     """Whether a label equals a pattern or fits it as a glob, in any case, with or without its marks."""
     pattern = _plain(pattern)
-    return any(form == pattern or fnmatchcase(form, pattern) for form in _forms(label))
+    return any(form == pattern or fnmatchcase(form, pattern) for form in spellings(label))
 
 
 @dataclass(frozen=True)
@@ -217,7 +217,7 @@ def _counted_labels(counted: Counted, labels: tuple[str | None, ...]) -> np.ndar
     return np.array([counted.counts(label) for label in labels])
 
 
-def _forms(label: str | None) -> tuple[str, str]:
+def spellings(label: str | None) -> tuple[str, str]:
     """The label in lower case, with its marks and without them."""
     return _plain(label), _plain(split_marks(label)[0])
 

@@ -19,7 +19,7 @@ from crimeforecast.config.offences import CATEGORIES, Corrections
 from crimeforecast.grid import Grid
 from crimeforecast.hotspots.rectangles import in_cells
 from crimeforecast.hotspots.sites import SITES_A_SIDE, PointKernel
-from crimeforecast.incidents.offences import categories_of, classify, labels_of, matches
+from crimeforecast.incidents.offences import categories_of, classify, labels_of, matches, spellings
 from crimeforecast.patrol.place_types import as_shares
 
 HALF_LIFE_DAYS, OLDEST_DAYS = 730, 3650
@@ -45,13 +45,13 @@ def label_weights(
 def weight_key(label: str | None, weights: Weights, corrections: Corrections = ()) -> str | None:
     """The key of `weights` that applies to a label, or None.
 
-    The label itself comes first, then the first pattern that matches it, then its category, and last "*".
-    For a label with a mark, a key that spells it out without the mark ranks only as one of the patterns.
+    The label itself comes first, with its marks or else without them. Next is the first pattern that matches
+    it, then its category, and last "*".
     """
-    spelt, category = (label or "").strip().casefold(), classify(label, corrections).category
+    category = classify(label, corrections).category
     keys = [key for key, _ in weights]
     fitting = [
-        *(key for key in keys if key.strip().casefold() == spelt),
+        *(key for spelt in spellings(label) for key in keys if key.strip().casefold() == spelt),
         *(key for key in keys if key != "*" and key not in CATEGORIES and matches(label, key)),
         *(key for key in (category, "*") if key in keys),
     ]

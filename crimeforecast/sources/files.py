@@ -6,6 +6,7 @@ an `InputError` that names the file.
 
 import csv
 import gzip
+import io
 import json
 import re
 import shutil
@@ -229,8 +230,7 @@ def _read_unpacked(
     kinds = {*TEXT_SUFFIXES, *_LAYERS, *_JSON, *_PARQUET, ".xlsx", ".xlsm", ".xls"}
     readable = [file for file in files if file.suffix.lower() in kinds]
     named = [file for file in readable if layer and (fnmatch(file.name, layer) or fnmatch(file.stem, layer))]
-    files = named or readable
-    files = [file for file in files if file.suffix.lower() not in (".txt", ".dbf")] or files
+    files = _without_notes(named or readable)
     if not files:
         raise InputError(f"{archive.name} holds no table. It should hold {_KINDS}.")
     alike: dict[object, list[RawTable]] = {}
@@ -257,6 +257,27 @@ def _read_unpacked(
             "(to `init`, --layer), where * stands for anything, or unpack it."
         )
     return whole
+
+
+def _without_notes(files: list[Path]) -> list[Path]:
+    """The files, less the .txt and .dbf files that only accompany a table of another kind.
+
+    A .txt file is kept if it has another table's headings, unless it has its name too and so is a copy.
+    """
+    tables = [file for file in files if file.suffix.lower() not in (".txt", ".dbf")]
+    headings = [_first_words(file) for file in tables if file.suffix.lower() in TEXT_SUFFIXES]
+    names = {file.stem for file in tables}
+    kept = [
+        file
+        for file in files
+        if file in tables or (file.stem not in names and _first_words(file) in headings)
+    ]
+    return kept or files
+
+
+def _first_words(path: Path) -> list[bytes]:
+    with path.open("rb") as file:
+        return re.findall(rb"\w+", file.readline(io.DEFAULT_BUFFER_SIZE).lower())
 
 
 def _pattern(table: RawTable) -> str:

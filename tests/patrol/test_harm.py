@@ -32,6 +32,13 @@ def test_a_label_beats_a_pattern_which_beats_a_category_which_beats_the_rest():
     assert label_weights(["THEFT", "BOP"], weights[1:], corrections=(("BOP", "assault"),)).tolist() == [0, 10]
 
 
+def test_a_marked_label_takes_the_weight_of_its_own_key_before_a_pattern():
+    weights = (("ASSAULT*", 5), ("Assault, aggravated", 50))
+    marked = "ASSAULT, AGGRAVATED (marked domestic)"
+    assert label_weights([marked], weights).tolist() == [50]
+    assert label_weights([marked], (*weights, (marked, 70))).tolist() == [70]
+
+
 @pytest.mark.parametrize(
     "harm", [{}, {"theft": -1}, {"theft": "5"}, {"theft": float("inf")}, {"a": {"b": 1}}, 3]
 )

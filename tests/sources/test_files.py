@@ -71,6 +71,15 @@ def test_layer_can_name_a_zipped_txt_file_beside_a_list_of_codes(tmp_path):
     assert read_file(tmp_path / "a.zip", "incidents.txt").rows.column_names == ["Offence", "Lat", "Lon"]
 
 
+@pytest.mark.parametrize(("name", "rows"), [("february.txt", 4), ("january.txt", 2)])
+def test_a_zipped_txt_file_with_the_same_headings_is_read_unless_it_is_a_copy(tmp_path, name, rows):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("january.csv", CLEAN)
+        archive.writestr(name, CLEAN.replace(",", "\t"))
+        archive.writestr("README.txt", "Notes")
+    assert len(read_file(tmp_path / "a.zip").rows) == rows
+
+
 def test_archives_are_read_up_to_the_limit(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         for name, text in {"1/a.csv": CLEAN, "2/a.csv": CLEAN, "README.txt": "Notes"}.items():
