@@ -92,7 +92,7 @@ def estimate_cell_effect(
     if own:
         note = f"Left out of the controls, as measures of the same places: {', '.join(own)}."
         result = replace(result, notes=[*result.notes, note])
-    return CellEffect(treatment, result, period, mean_outcome=float(outcome.mean()), block_m=block_m)
+    return CellEffect(treatment, result, period, mean_outcome=float(np.nanmean(outcome)), block_m=block_m)
 
 
 def _treatment(asked: str, features: list[str]) -> str:
@@ -118,8 +118,12 @@ def _same_places(treatment: str, features: list[str], groups: Mapping[str, Seque
 
 
 def _yearly(history: History, period: Period, cells: int) -> np.ndarray:
-    """Each cell's incidents in a period as a yearly rate, allowing for the days that the feed missed."""
-    days = np.maximum(history.recorded_shares(period) * period.days, 1)
+    """Each cell's incidents in a period as a yearly rate, allowing for the days that the feed missed.
+
+    It is NaN where a cell's district was silent for most of the time, so that the cell is left out.
+    """
+    shares = history.recorded_shares(period)
+    days = np.where(shares >= shares.max() / 2, np.maximum(shares * period.days, 1), np.nan)
     return history.events.during(period).per_cell(cells) * YEAR_DAYS / days
 
 

@@ -15,7 +15,9 @@ from crimeforecast.effects.cells import estimate_cell_effect
 from crimeforecast.effects.estimate import estimate_effect
 from crimeforecast.errors import InputError
 from crimeforecast.grid import build_grid
+from crimeforecast.incidents.coverage.findings import Finding, Kind
 from crimeforecast.incidents.history import Events, History
+from crimeforecast.periods import Period
 from crimeforecast.pipeline.commands import command
 from crimeforecast.pipeline.effects import refresh_effects
 from crimeforecast.report.pages.effects import effects_page
@@ -106,6 +108,26 @@ def test_a_planted_effect_of_bars_survives_their_nearness_past_crime_and_an_outa
     assert result.controls == ["barber"]
     assert result["ols"].ci_low < 2 < result["ols"].ci_high < result["no_controls"].ci_low
     assert estimate(past_crime=True).controls == ["barber", "rate_1y_before"]
+
+
+def test_the_cells_of_a_district_that_was_silent_all_year_are_left_out():
+    random = np.random.default_rng(0)
+    grid = build_grid(shapely.box(0, 0, 6000, 6000), "EPSG:32615", 150)
+    west = grid.centroids[:, 0] < 2000
+    bars = random.poisson(np.where(west, 1, 0.3))
+    cell = random.permutation(np.repeat(np.arange(len(grid)), random.poisson(1 + 2 * bars) * ~west))
+    year = Period(date(2019, 1, 1), date(2020, 1, 1))
+    day = np.sort(random.integers(0, 365, len(cell))) + year.start.toordinal()
+    events = Events(day, cell, *grid.centroids[cell].T, np.ones(len(cell)))
+    silence = Finding(Kind.SILENT_DISTRICT, year, cells=west)
+    history = History(events, year.start, np.ones(365, bool), (silence,))
+
+    spec = Effect(treatment="bar", learners=["no_controls", "ols"])
+    features = pd.DataFrame({"bar": bars, "people": random.random(len(grid))})
+    effect = estimate_cell_effect(spec, grid, features, history, {})
+    assert effect.result.rows_missing == west.sum()
+    assert effect.result["ols"].ci_low < 2 < effect.result["ols"].ci_high
+    assert effect.mean_outcome == pytest.approx(len(cell) / (~west).sum(), rel=0.01)
 
 
 @pytest.fixture(scope="module")
