@@ -149,14 +149,17 @@ def _cell_values(
     everyone = column(source.population) if source.population else np.sum([*groups.values()], axis=0)
     # With one group and no population, an area's size is unknown.
     sizes = everyone if source.population or len(groups) > 1 else np.ones_like(everyone)
+    # A whole state's areas can hide a city's proxy, but a small town has too few of its own to show one.
+    sizes_inside = np.where(np.isin(np.arange(sizes.size), pieces.polygon), sizes, np.nan)
     for name, given in source.predictors.items():
         if isinstance(given, str):
             values = column(given)
         else:
             numerator, denominator = map(column, given)
             values = numerator / np.where(denominator > 0, denominator, np.nan)
-        if group := next(_proxied_groups(values, groups, sizes), None):
-            raise _race_refusal(source, name, f"has values that all but repeat the group {group!r}")
+        proxied = [*_proxied_groups(values, groups, sizes_inside), *_proxied_groups(values, groups, sizes)]
+        if proxied:
+            raise _race_refusal(source, name, f"has values that all but repeat the group {proxied[0]!r}")
         yield "predictor", name, pieces.mean(values)
     if source.population:
         yield "population", "population", pieces.total(everyone)

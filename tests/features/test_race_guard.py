@@ -68,6 +68,19 @@ def test_a_group_under_another_name_is_refused(values):
         read(values)
 
 
+def test_areas_outside_the_city_do_not_hide_a_proxy():
+    far_away = shapely.transform(GRID.polygons, lambda points: points + 100_000)
+    columns = {
+        "v": np.concatenate([SHARE, SHARE[::-1]]),
+        "all": np.tile(PEOPLE, 2),
+        "g": np.tile((PEOPLE * SHARE).round(), 2),
+        "shape": shapely.to_wkb([*GRID.polygons, *far_away]),
+    }
+    census = source(predictors={"v": "v"}, population="all", groups={"g": "g"})
+    with pytest.raises(InputError, match="all but repeat the group 'g'"):
+        read_demographics([RawTable(pa.table(columns), "shape", GRID.crs)], census, GRID, "UTC")
+
+
 def test_poverty_and_size_pass_though_they_go_with_a_group():
     poverty, households = SHARE + RANDOM.normal(0, 0.15, AREAS), PEOPLE / RANDOM.normal(2.5, 0.1, AREAS)
     assert read(poverty).areas_used == AREAS
