@@ -1,4 +1,4 @@
-"""The command line. Each module here adds a group of commands.
+"""The command line. Most modules here add a group of commands, and the rest help them to print or parse.
 
 A command only reads its options, calls the pipeline and prints. It imports what it needs when it runs, so
 that `--help` is instant.

@@ -41,7 +41,8 @@ def real_districts(district: pd.Categorical, cell: np.ndarray) -> np.ndarray:
 def out_of_use(district: pd.Categorical, day: np.ndarray) -> np.ndarray:
     """Whether each of the column's categories has stopped appearing while the others go on.
 
-    `district` and `day` (an ordinal) have an entry for each row, oldest first.
+    `district` and `day` (an ordinal) have an entry for each row, oldest first. A district that has only
+    stopped reporting looks the same, and the caller must tell it apart.
     """
     offset = day - day[0]
     everything, unused = np.bincount(offset).astype(float), np.zeros(len(district.categories), bool)

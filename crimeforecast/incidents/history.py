@@ -27,7 +27,9 @@ class Events(Columns):
     y: np.ndarray
     count: np.ndarray  # usually 1; negative for a retraction
     reported: np.ndarray | None = None  # the day on which the police learnt of it, if any source says
-    home: np.ndarray | None = None  # as `Homes` numbers them; None if no incident is at one
+    # The likely victim's home that it is at, as `Homes` numbers them. No report may point to such a home.
+    # A burgled house is not one. None if no incident is at one.
+    home: np.ndarray | None = None
     once: np.ndarray | None = None  # each row's `evidence`, or None if that equals `count` throughout
     row: np.ndarray | None = None  # its position in `Incidents.rows`
 

@@ -59,7 +59,10 @@ def district_findings(rows: DailyRows, exposure: np.ndarray) -> Iterator[Finding
 
 
 def _district_dips(rows: DailyRows, everywhere: np.ndarray) -> Iterator[tuple[int, np.ndarray, Dip]]:
-    """Each silence and each lasting fall, with the district's code and its rows a day."""
+    """Each silence and each lasting fall, with the district's code and its rows a day.
+
+    The result is cached for all forecasts, so it must not depend on which offences were chosen.
+    """
     codes, names = np.where(rows.located, rows.district.codes, -1), len(rows.district.categories)
     large = np.flatnonzero(group_sums(codes, None, names) >= SMALLEST_DISTRICT * len(codes))
     end = rows.days.days

@@ -1,5 +1,7 @@
 """Finds police desks among the busiest points, by how many of their rows are paperwork.
 
+A desk is a police station whose address is put on reports of incidents elsewhere, making a false hotspot.
+
 Paperwork is what people report at a counter, or officers write up there: lost property, fraud, arrests and
 the other kinds of `words.PAPERWORK`. Each point's counts by kind go in, and the desks come out. A bank has
 fraud and an airport has lost property, so a desk must usually stand out in two kinds at once.
@@ -70,5 +72,5 @@ def find_desks(
         yield (
             at,
             f"{shares[at].sum():.0%} of its rows are paperwork, chiefly {' and '.join(chief)}, "
-            f"against {usual.sum():.0%} elsewhere",
+            f"against a usual {usual.sum():.0%}",
         )

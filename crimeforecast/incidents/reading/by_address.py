@@ -85,8 +85,9 @@ def place_by_address(
 ) -> list[tuple[str, pa.Table]]:
     """The tables from `tidy`, each with its source's name, with positions filled in from addresses.
 
-    All of a source's rows must be among them. Raises InputError if a source has no positions and none is
-    found.
+    All of a source's rows must be among them. `corrections` are the user's categories for labels, which help
+    to tell the offences that are too private to place. Raises InputError if a source has no positions and
+    none is found.
     """
     parts = [part.drop_columns(list({"withheld", "town"} & set(part.column_names))) for _, part in tidied]
     by_source = defaultdict(list)
