@@ -3,7 +3,10 @@
 The area's daily totals go in, and a `Level` comes out: the season times a recent rate. Candidate rates are
 exponentially weighted means of the seasonally adjusted days, from a short memory to a long one. Each is
 backtested from every earlier day, and weighted by its errors at this horizon. The errors of the weighted
-mean give the uncertainty. Each day has an exposure, so gaps and late reports do not lower the level.
+mean give the uncertainty.
+
+Each day has an exposure: its expected count over that of a complete day at today's level. It is 0 in a gap,
+below 1 while reports are still due, and above 1 before a lasting fall, so none of these distorts the level.
 """
 
 from dataclasses import dataclass
@@ -40,12 +43,12 @@ def forecast_level(history: History, period: Period) -> Level:
     known = history.before(period.start)
     end = (known.until - known.start).days
     offsets = np.arange(max(end - MEMORY_DAYS, 0), end)
-    covered = known.daily_exposure(Period(known.start, known.until))[offsets]
+    daily_exposure = known.daily_exposure(Period(known.start, known.until))[offsets]
     counts = known.daily_totals()[offsets]
     days = offsets + known.start.toordinal()
     coming = np.arange(period.start.toordinal(), period.end.toordinal())
-    season = seasonal_factors(days, counts, covered, np.concatenate([days, coming]))
-    exposure, coming_season = covered * season[: len(days)], season[len(days) :]
+    season = seasonal_factors(days, counts, daily_exposure, np.concatenate([days, coming]))
+    exposure, coming_season = daily_exposure * season[: len(days)], season[len(days) :]
 
     candidates = _candidate_levels(counts, exposure, period.days)
     lag = (period.start - known.until).days

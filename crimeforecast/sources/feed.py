@@ -32,7 +32,7 @@ class FeedOptions:
     """What a feed may need to know besides its address."""
 
     bounds: Bounds | None = None  # the area's, for a portal that serves a whole country
-    layer: str | None = None  # of a downloaded file that holds several tables
+    layer: str | None = None  # which table of a downloaded file, or which layers of an ArcGIS service
     encoding: str | None = None  # of a downloaded text file
 
 

@@ -51,11 +51,11 @@ def fill_log(store: Store) -> None:
         mirror = Mirror(store, state["mirror"])
         names = [row["source"] for row in store.records("private.source_mirrors", mirror=mirror.key)]
         name = state["file_source"] or (names[0] if names else state["origin"])
-        if state["stamp"] == "inherited":
+        if state["stamp"] == "inherited":  # as migration 012 marks a format 9 file
             _move(mirror, name, _format_9_file(store, state))
         elif state["file_source"]:
             _move(mirror, name, _format_19_file(store, state))
-        elif state["clock"] and mirror.undated.types():
+        elif state["clock"] and mirror.undated.types():  # before the log, this held all of a feed
             _move(mirror, name, _feed(mirror, name))
             mirror.undated.drop()
     store.connection.execute(_AFTERWARDS)

@@ -60,7 +60,10 @@ class Feeds:
 
     @classmethod
     def of(cls, rows: pd.DataFrame, today: date, own: np.ndarray | None = None) -> "Feeds":
-        """Counts the `Incidents.rows` that `own` picks. One that gives only its month is spread over it."""
+        """Counts the `Incidents.rows` that `own` picks. One that gives only its month is spread over it.
+
+        `own` is a mask of the rows that show that a source was delivering, placed or not.
+        """
         own = np.ones(len(rows), bool) if own is None else own
         parts = [_rows_a_day(rows.iloc[batch][own[batch]]) for batch in batches(max(len(rows), 1))]
         counted = pd.concat(parts).groupby(level=[0, 1, 2, 3]).sum().rename("rows").reset_index()

@@ -1,6 +1,7 @@
 """Logs a new delivery for each source whose files have changed, and warns of those that are held.
 
-Slow imports are inside the functions, since most runs find no change.
+A delivery is one version of a source's files. A held one looks faulty, and changes nothing until
+`--reconcile` accepts it. Slow imports are inside the functions, since most runs find no change.
 """
 
 import json

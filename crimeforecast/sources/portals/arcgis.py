@@ -17,6 +17,7 @@ from crimeforecast.sources.feed import Feed, FeedOptions, OffsetFeed, Page, Wind
 from crimeforecast.sources.http import BusyError, Client, PortalError, RefusedError, failure, retry_after
 from crimeforecast.sources.portals.series import LayerSeries
 
+# The package reads these: the addresses that this opens, filters that it refuses, and how a token is sent.
 ADDRESS = re.compile(r"^([^?#]*/(?:FeatureServer|MapServer))(?:/(\d+))?(?:[/?#]|$)", re.IGNORECASE)
 FILTER = r"[?&](where=(?!1\W*=\W*1(&|$)|&|$)|(objectIds|geometry|time)=[^&])"
 TOKEN = {"parameter": "token"}
