@@ -61,6 +61,17 @@ def test_an_export_by_report_date_keeps_its_late_reports(mean_delay, length, ste
     assert history.rows() == as_set(days(rows, 0, today, "told"))
 
 
+@pytest.mark.parametrize("offence", ["ARSON", ALL["offence"].iloc[100]])
+def test_a_late_report_does_not_replace_an_earlier_one_of_the_same_time_and_place(offence):
+    rows = ALL.assign(told=ALL["date"])
+    late = rows.iloc[[100]].assign(offence=offence, told=START + 700 * DAY)
+    history = MemoryLog(days(rows, 0, 700), reported="told")
+    assert not history.receive(pd.concat([days(rows, 610, 701), late]))
+    assert history.verdict.changed == 0 and len(history.current()) == len(days(rows, 0, 701)) + 1
+    assert not history.receive(pd.concat([days(rows, 611, 702), late.assign(offence="FRAUD")]))
+    assert history.verdict.changed == 1 and len(history.current()) == len(days(rows, 0, 702)) + 1
+
+
 def test_a_report_of_a_very_old_offence_does_not_hide_where_an_export_begins():
     rows = ALL.assign(told=ALL["date"])
     rows.loc[days(rows, 703, 704).index[0], "date"] = START - 900 * DAY

@@ -15,7 +15,7 @@ import pandas as pd
 
 from crimeforecast.incidents.deliveries import faults
 from crimeforecast.incidents.deliveries.cover import Cover, came_whole, find_cover
-from crimeforecast.incidents.deliveries.facts import keys_of
+from crimeforecast.incidents.deliveries.facts import UNDATED, keys_of
 from crimeforecast.incidents.deliveries.pairing import Likeness, Pairs, pair
 from crimeforecast.incidents.deliveries.sides import Paired, Sides
 from crimeforecast.row_states import State
@@ -104,7 +104,7 @@ def _real_pairs(possible: Paired, cover: Cover) -> Pairs:
     """The pairs that are two versions of one row, rather than a stored row and a late report like it.
 
     Within an export all are, since the stored row would otherwise have come too. Elsewhere it takes a lasting
-    id or, if there is none, a close likeness.
+    id or, if there is none, a close likeness and the same day of report.
     """
     sides, pairs, days = possible.sides, possible.pairs, possible.days
     same_id, looks_same = pairs.likeness == Likeness.ID, pairs.likeness <= Likeness.LOOK
@@ -116,6 +116,8 @@ def _real_pairs(possible: Paired, cover: Cover) -> Pairs:
     else:
         is_close = looks_same & sides.rows["timed"].to_numpy()[pairs.old]
         is_close |= (pairs.likeness <= Likeness.TIME_AND_PLACE) & mostly_resent
+    old, new = (sides.rows["reported"].to_numpy()[side] for side in (pairs.old, pairs.new))
+    is_close &= (old == new) | (old == UNDATED) | (new == UNDATED)
     return pairs.only(sides.on(cover.spanned)[pairs.old] | same_id | (is_close & (not pairs.stable_ids)))
 
 

@@ -37,6 +37,7 @@ def read_facts(table: RawTable, source: DatedSource, timezone: str) -> pa.Table:
 
     time, timed        when it happened, and whether that has a time of day
     day                the date by which the source picks rows to deliver, in days from 1970, or `UNDATED`
+    reported           the day on which it was reported, likewise, or `UNDATED` if the source does not say
     id                 a digest of its id, or 0
     offence, district  in capitals
     count              -1 for a retraction
@@ -48,12 +49,16 @@ def read_facts(table: RawTable, source: DatedSource, timezone: str) -> pa.Table:
     time = clock = times_of(table, source, timezone)
     if source.lookback_column:
         clock = read_times(table, [source.lookback_column], None, timezone, source.ignore_zone).values
+    reported = np.full_like(time, "NaT")
+    if names := named_columns(source, "reported"):
+        reported = read_times(table, names, source.date_format, timezone, source.ignore_zone).values
     x, y = positions_of(table, source)
     count = named_columns(source, "count")
     facts = {
         "time": time,
         "timed": time > time.astype("datetime64[D]"),
-        "day": np.where(np.isnat(clock), UNDATED, day_numbers(clock)).astype(np.int32),
+        "day": _days_or_undated(clock),
+        "reported": _days_or_undated(reported),
         "id": text_digests(ids_of(table, source)),
         "offence": labels_of(table, source, "offence"),
         "district": labels_of(table, source, "district"),
@@ -150,6 +155,10 @@ def labels_of(table: RawTable, source: DatedSource, key: str) -> pa.DictionaryAr
     names = named_columns(source, key)
     spelt = labels(table.column(names[0]) if names else table.optional_column())
     return pc.utf8_rtrim(pc.utf8_upper(spelt.dictionary), ".").dictionary_encode().take(spelt.indices)
+
+
+def _days_or_undated(times: np.ndarray) -> np.ndarray:
+    return np.where(np.isnat(times), UNDATED, day_numbers(times)).astype(np.int32)
 
 
 def _places(x: np.ndarray, y: np.ndarray, addresses: pa.ChunkedArray) -> np.ndarray:

@@ -75,9 +75,11 @@ def pair(rows: pd.DataFrame, stored: np.ndarray, sent: np.ndarray) -> Pairs:
         match(Likeness.ID, ["id", "count", "place", "offence", "year"], has_id & placed)
         if not _ids_restart(new_with_id, stored_with_id):
             match(Likeness.ID, ["id", "count", "place", "offence"], has_id & placed)
+    match(Likeness.LOOK, [*LOOK, "reported"])
     match(Likeness.LOOK, list(LOOK))
     # Rows with different ids that last are different incidents, unless they look just the same.
     without_id = ~(has_id & stable_ids)
+    match(Likeness.TIME_AND_PLACE, ["time", "count", "place", "reported"], without_id & placed)
     match(Likeness.TIME_AND_PLACE, ["time", "count", "place"], without_id & placed)
     match(Likeness.TIME, ["time", "count", "offence"], without_id & timed)
     match(Likeness.TIME, ["time", "count"], without_id & timed)
