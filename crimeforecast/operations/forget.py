@@ -28,6 +28,8 @@ from crimeforecast.store.feeds import Mirror, unused_mirrors
 from crimeforecast.store.internal_pages import remove_internal_pages
 from crimeforecast.store.tables import tables_with_lifetime
 
+WHAT_ELSE_GOES = "A list or flare-up that rests on them would go too, leaving no forecast until the next run."
+
 
 def forget(config: Config, source_name: str | None, request: Request, dry_run: bool = False) -> list[str]:
     """Take the requested rows out of one source's history. Returns the lines to tell the user.
@@ -46,7 +48,7 @@ def forget(config: Config, source_name: str | None, request: Request, dry_run: b
         rows = counted(choice.in_history, "row") + _others(choice)
         said = [f"{source.name}: {verb[0] if dry_run else verb[1]} {rows}.", *choice.cases]
         if dry_run:
-            return said
+            return said + [WHAT_ELSE_GOES] * request.erases
         with command(config, "forget") as store:
             had_forecasts = bool(store.records("forecast_summary"))
             with _forgetting(config, store):

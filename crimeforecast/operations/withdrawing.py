@@ -10,7 +10,10 @@ from datetime import date
 import pandas as pd
 import shapely
 
-from crimeforecast.store.database import Store
+from crimeforecast.hotspots.overlay import containing
+from crimeforecast.incidents.offences import Counted
+from crimeforecast.report.text.places import flare_up_in_brief
+from crimeforecast.store.database import Row, Store
 
 # A hotspot or flare-up rested on the erased rows if they were at least this share of its incidents.
 ERASED_SHARE = 1 / 3
@@ -27,9 +30,26 @@ class Evidence:
 
     @classmethod
     def of(cls, store: Store) -> "Evidence":
-        counts = {tuple(key): count for *key, count in store.execute("forget/hotspot_incidents").fetchall()}
+        counts: dict[tuple, int] = {}
+        names = set()
+        for issued in store.query_records("forget/lists_in_force"):
+            hotspots = store.read("hotspot_history", list_id=issued["list_id"])
+            counts |= _hotspot_incidents(store, issued, hotspots)
+            names |= set(hotspots[["list_id", "hotspot_id", "label", "bounds"]].fillna("").itertuples(False))
         recent = store.query("forget/flare_up_incidents").set_index(["day", "category", "lon", "lat"])
-        return cls(counts, set(store.execute("forget/listed_names").fetchall()), recent["incidents"])
+        return cls(counts, names, recent["incidents"])
+
+
+def _hotspot_incidents(store: Store, issued: Row, hotspots: pd.DataFrame) -> dict[tuple, int]:
+    """One list's part of `Evidence.hotspot_incidents`."""
+    rows = store.query("forget/incidents_before", day=issued["period_start"])
+    counted = Counted.from_json(issued["counts"]).mask(pd.Categorical(rows["offence"]))
+    inside = containing(shapely.from_wkt(hotspots["wkt"].to_numpy()), rows["lon"], rows["lat"])
+    rows = rows.assign(at=inside)[counted & (inside >= 0)]
+    return {
+        (issued["list_id"], hotspots["hotspot_id"].iloc[at], years): incidents
+        for (at, years), incidents in rows.groupby(["at", "years"])["incidents"].sum().items()
+    }
 
 
 def withdraw(store: Store, before: Evidence, today: date) -> Iterator[str]:
@@ -45,6 +65,8 @@ def withdraw(store: Store, before: Evidence, today: date) -> Iterator[str]:
         store.execute("forecast/withdraw", list_id=list_id, day=today, because=WITHDRAWN_BECAUSE)
         yield f"List {list_id} is withdrawn, since these rows put a place on it. The next run replaces it."
     for flare_up_id in flare_ups:
+        for shown in store.records("flare_up_history", flare_up_id=flare_up_id):
+            store.execute("forget/remove_flare_up_words", words=flare_up_in_brief(shown))
         store.delete("flare_up_history", flare_up_id=flare_up_id)
         yield f"Flare-up {flare_up_id} is deleted, since it rested on these rows."
     if lists or in_force.intersection(flare_ups):

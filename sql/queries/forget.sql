@@ -38,8 +38,12 @@ DELETE FROM private.visit_stops WHERE address_digest IN (SELECT address_digest F
 -- name: unused_visit_reads
 SELECT read_id, source FROM private.visit_reads WHERE NOT list_contains($sources::TEXT[], source)
 
--- name: listed_names
-SELECT list_id, hotspot_id, label, bounds FROM hotspots
+-- name: lists_in_force
+-- Each forecast's newest real list, and any newer replay. The run's tables may be empty after an earlier `forget`.
+SELECT list_id, period_start, counts FROM hotspot_lists
+QUALIFY withdrawn_on IS NULL AND list_id IN (
+    max(list_id) OVER (PARTITION BY forecast), max(list_id) FILTER (NOT replay) OVER (PARTITION BY forecast)
+)
 
 -- name: flare_up_incidents
 SELECT occurred_at::DATE AS day, category, lon, lat, sum(count) AS incidents
@@ -47,10 +51,11 @@ FROM incidents JOIN offences ON offence = label
 WHERE occurred_at >= (SELECT min(first_day) FROM flare_up_history)
 GROUP BY ALL
 
--- name: hotspot_incidents
-SELECT list_id, hotspot_id, years, count(*)
-FROM hotspot_incidents
-JOIN (SELECT forecast, list_id FROM forecast_summary) USING (forecast)
-JOIN (SELECT list_id, period_start FROM hotspot_lists WHERE withdrawn_on IS NULL) USING (list_id)
-JOIN (VALUES (1), (3)) AS spans (years) ON occurred_at < period_start AND occurred_at >= period_start - to_years(years)
+-- name: incidents_before
+SELECT lon, lat, offence, years, count(*) AS incidents
+FROM incidents
+JOIN (VALUES (1), (3)) AS spans (years) ON occurred_at < $day AND occurred_at >= $day::DATE - to_years(years)
 GROUP BY ALL
+
+-- name: remove_flare_up_words
+UPDATE plan_visits SET flare_up = nullif(trim(replace(flare_up, $words, '')), '') WHERE contains(flare_up, $words)

@@ -11,6 +11,8 @@ import pytest
 import shapely
 
 from crimeforecast.errors import InputError
+from crimeforecast.operations.forget import WHAT_ELSE_GOES
+from crimeforecast.report.text.places import flare_up_in_brief
 from crimeforecast.store import STATE_FILE, open_state, read_store
 from crimeforecast.store.log import Log
 from tests.support.departments import Department, command, published, reports
@@ -127,6 +129,27 @@ def test_a_list_that_erased_rows_put_a_place_on_is_withdrawn(town):
     assert published(town, withdrawn) == [(True,), (False,)]
 
 
+def test_a_second_forget_before_the_next_run_withdraws_another_forecasts_list(town):
+    table, columns = ALL.copy(), ["address", "lon", "lat", "offence"]
+    table.loc[table.index[500::12], columns] = SEALED, -90.28, 38.615, "ROBBERY"
+    table.loc[table.index[501::12], columns] = "7 OTHER RD", -90.27, 38.615, "BURGLARY"
+    # One row stays, so that the hotspot keeps its place and its name.
+    table.loc[table.index[501], "id"] = "STAYS"
+    forecast = 'hotspots = 1\nmodels = ["kde"]\nbacktest_periods = 0\nhorizon = "1 month"\n'
+    town.tables = "".join(
+        f'[[forecast]]\nname = "{name}"\noffences = ["{name}"]\n{forecast}'
+        for name in ("robbery", "burglary")
+    )
+    town.area += "real_points = [[38.615, -90.28], [38.615, -90.27]]\n"
+    town.publish(table)
+    command(town, "run")
+    withdrawn = "SELECT forecast FROM hotspot_lists WHERE withdrawn_on IS NOT NULL ORDER BY 1"
+    command(town, "forget", "--where", f"address = '{SEALED}'")
+    assert published(town, withdrawn) == [("robbery",)]
+    command(town, "forget", "--where", "address = '7 OTHER RD' AND id <> 'STAYS'")
+    assert published(town, withdrawn) == [("burglary",), ("robbery",)]
+
+
 def test_a_flare_up_goes_with_its_cases_and_no_other_does(town):
     table = ALL.copy()
     table.loc[table.index[-4:], ["address", "lon", "lat"]] = SEALED, -90.28, 38.615
@@ -139,10 +162,15 @@ def test_a_flare_up_goes_with_its_cases_and_no_other_does(town):
             [("burglary", here), ("robbery", here), ("burglary", elsewhere)]
         ):
             shown = {"category": category, "wkt": wkt, "first_day": first, "last_day": last, "incidents": 4}
+            shown["offence"] = category
             store.insert("flare_up_history", day=last, replay=False, flare_up_id=number, **shown)
+        # A pinned stop that lies in two flare-ups has the words of both, and the id of neither.
+        words = [flare_up_in_brief(row) for row in store.records("flare_up_history")[:2]]
+        store.insert("plan_visits", plan_id=1, flare_up=" ".join(words))
     assert "Flare-up" not in command(town, "forget", "--id", table.id.iloc[-1]).output
     assert "Flare-up 0 is deleted" in command(town, "forget", "--where", f"address = '{SEALED}'").output
     assert published(town, "SELECT flare_up_id FROM flare_up_history ORDER BY 1") == [(1,), (2,)]
+    assert published(town, "SELECT flare_up FROM plan_visits") == [(words[1],)]
 
 
 def test_what_is_said_of_row_numbers_wrong_requests_and_each_delivery(town):
@@ -153,7 +181,7 @@ def test_what_is_said_of_row_numbers_wrong_requests_and_each_delivery(town):
     assert "and withdrew 2 rows" in command(town, "ingest").output
     assert "withdrew" not in command(town, "ingest").output
     said = command(town, "forget", "--dry-run", "--where", f"address = '{SEALED}'").output
-    assert len(said.splitlines()) == 2  # the count, and one case
+    assert said.splitlines()[2:] == [WHAT_ELSE_GOES]  # after the count, and one case
     with pytest.raises(InputError, match="Did you mean 'address'"):
         command(town, "forget", "--where", "adress = 'x'")
     with pytest.raises(InputError, match="meets the other options too"):
