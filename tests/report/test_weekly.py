@@ -15,6 +15,7 @@ from crimeforecast.incidents.offences import Counted
 from crimeforecast.pipeline.ingest import ingest
 from crimeforecast.pipeline.inputs import load_incidents
 from crimeforecast.report.mail.briefing import write_letter
+from crimeforecast.report.pages.weekly_sheet import counts_words
 from crimeforecast.store import open_published, open_state
 from tests.support.inputs import AREA, EAST, NORTH, SOUTH, WEST, incidents, source, write_shapes
 from tests.support.outputs import City
@@ -173,3 +174,11 @@ def test_a_labels_count_is_unknown_in_a_year_that_the_data_does_not_reach(tmp_pa
     assert labels.last_year.isna().all() and labels[labels.span == "28 days"].before.min() > 0
     page = (young.out / "reports/weekly.html").read_text(encoding="utf-8")
     assert "Shoplifting" in page and "</b> (0)" not in page
+
+
+def test_a_change_gives_the_estimates_on_which_its_percentage_rests():
+    row = {"before": 367, "incidents": 442, "before_estimate": 367.2, "estimate": 442.0}
+    assert counts_words(row, "before") == "From 367 to 442."
+    assert counts_words(row | {"estimate": 499.4}, "before") == (
+        "From 367 to 442, or 367 to 499 allowing for late reports and gaps."
+    )

@@ -151,6 +151,7 @@ def weekly_page(store: Store, by_district: dict[str | None, Sheet], workbook: st
         watch_key=watch_key(store),
         breakdown=Breakdown(store),
         change_words=change_words,
+        counts_words=counts_words,
         workbook=workbook,
     )
 
@@ -202,6 +203,16 @@ def _marked(row: Row, comparison: str) -> str:
 def _direction(row: Row, comparison: str) -> str:
     """Whether the change is "up" or "down". A rise from zero has no percentage, and is "up"."""
     return "down" if (row[f"change_on_{comparison}"] or 0) < 0 else "up"
+
+
+def counts_words(row: Row, comparison: str) -> str:
+    """Such as "From 367 to 442.", with the estimates on which the percentage rests if they differ."""
+    seen, likely = (
+        f"{number(row[then])} to {number(row[now])}"
+        for then, now in ((comparison, "incidents"), (f"{comparison}_estimate", "estimate"))
+    )
+    allowing = "" if likely == seen else f", or {likely} allowing for late reports and gaps"
+    return f"From {seen}{allowing}."
 
 
 def change_words(row: Row, comparison: str) -> str:
