@@ -1,7 +1,10 @@
 """Works out what a hotspot's card says of its trend, its offences and its surroundings.
 
-Incidents and shapes go in, and rows for the store come out. Hotspots are numbered by position, from 0. No
-figure is given that rests on so few incidents that it could reveal one, or a home.
+Incidents and shapes go in, and rows for the store come out. Hotspots are numbered by position, from 0. An
+event with many rows counts once. A `home` is an address that may be a victim's (see `incidents.homes`).
+
+Rare offences and a ring's figures are withheld here if they could reveal one incident, or a home. The caller
+must leave out the hotspots that have fewer than `FEWEST` incidents.
 """
 
 import numpy as np
@@ -140,7 +143,7 @@ def densities(
 ) -> pd.DataFrame:
     """The density of incidents in each hotspot, and in the ring around it, over the whole area's.
 
-    `around` is from `surroundings`, and `incidents` has each hotspot's count in `history`.
+    `around` is from `surroundings`, and `incidents` has each hotspot's sum of `history.events.evidence`.
     """
     events = history.events
     average = max(events.evidence.sum(), 1) / grid.boundary.area

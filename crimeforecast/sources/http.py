@@ -1,4 +1,4 @@
-"""The one HTTP client, through which every portal and web service is called.
+"""The HTTP client through which all data is fetched. Only the login for mail does without it.
 
 It identifies the program, paces its requests, limits their time and size, and retries passing failures. A
 token is sent only to its own site, and appears in no log or error.

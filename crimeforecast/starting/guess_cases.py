@@ -53,7 +53,9 @@ class CaseGuess:
 def guess_cases(
     table: RawTable, columns: list[Column], dates: DateGuess, place_columns: list[str], count: str | None
 ) -> CaseGuess:
-    """The column of case numbers, and the columns that identify a case if it can have several rows.
+    """The column for `id`, and those that identify a case if it can have several rows.
+
+    `id` is a row's own id if one fits, and otherwise the case number.
 
     `columns` are those that no other key has taken, `place_columns` give a row's position or address, and
     `count` is the column of incidents in a row, if any. The date is part of `one_per`, since many departments
