@@ -7,7 +7,7 @@ from crimeforecast.hotspots.bounds import bounds_of
 from crimeforecast.hotspots.districts import border_districts, district_shares, home_districts
 from crimeforecast.hotspots.labels import name_hotspots
 from crimeforecast.hotspots.streets import Streets, trace_streets
-from tests.support.streets import GRID, SOUTH, WEST
+from tests.support.streets import GRID, SOUTH, WEST, at, scatter
 
 LINES = {
     "N KINGSHIGHWAY BLVD": [(500, 0), (500, 1500)],
@@ -130,3 +130,52 @@ def test_a_whole_street_gets_its_nearest_corner():
         "Kingshighway near Far St",
         "Along Kingshighway",
     )
+
+
+def with_street(name, line):
+    lines = shapely.linestrings(np.add([*LINES.values(), line], [WEST, SOUTH]))
+    return Streets.given(pd.Series([*LINES, name]), lines)
+
+
+def test_a_line_that_stops_at_the_kerb_still_makes_a_corner():
+    streets = with_street("Page Ave", [(0, 1000), (490, 1000)])
+    assert bounds_of(box(480, 900, 520, 1100), streets, 1.0).text == "Kingshighway at Page"
+
+
+def test_a_staggered_crossing_is_one_corner():
+    streets = with_street("Maple Ave", [(500, 535), (1000, 535)])
+    assert bounds_of(box(480, 450, 520, 600), streets, 1.0).text == "Kingshighway at Maple"
+
+
+def test_a_site_set_back_from_its_street_keeps_its_address():
+    addresses = {"100 KINGSHIGHWAY": 10, "100 FAR ST": 6, "200 CATES AVE": 6}
+    assert named(box(560, 650, 660, 690), addresses)[0] == "100 block of Kingshighway"
+
+
+def traced(x, y, address="MAIN ST", day=1):
+    return trace_streets(pd.DataFrame({"x": WEST + x, "y": SOUTH + y, "address": address, "day": day}), 1.0)
+
+
+def test_a_renamed_street_is_traced_under_its_new_name():
+    along, addresses = np.tile(np.linspace(0, 600, 30), 2), np.repeat(["EASTON AVE", "KING DR"], 30)
+    assert list(traced(along, 400, addresses, np.repeat([1, 8 * 365], 30)).names) == ["King Dr"]
+
+
+def test_the_positions_of_one_building_trace_no_street():
+    assert not len(traced(*scatter(30, 500, 515).T).names)
+
+
+def test_positions_all_over_a_park_trace_no_street():
+    assert not len(traced(*scatter(200, 500, 1100).T, "FOREST PARK").names)
+
+
+def test_a_traced_street_does_not_bridge_a_long_gap():
+    along = np.r_[np.linspace(0, 600, 30), np.linspace(2100, 2700, 30)]
+    assert shapely.distance(traced(along, 400).lines, at(1350, 400)).min() > 500
+
+
+def test_incidents_of_long_ago_do_not_decide_a_hotspots_district():
+    rows = pd.DataFrame({"district": ["4", "6", "4"], "count": [60, 10, 2], "day": [1, 5 * 365, 5 * 365]})
+    rows = rows.assign(x=WEST + 600, y=SOUTH + 75)
+    shares = district_shares(np.array([box(540, 0, 690, 150)]), rows, rows, CELL_DISTRICTS)
+    assert home_districts(shares, np.array(["4"], object))[0] == "6"

@@ -273,3 +273,10 @@ def test_a_shop_beside_a_station_is_listed_without_the_stations_door():
     shapes = select_hotspots(request(shops, doors=door)).shapes
     assert shapes[0].contains(at(690, 675))
     assert shapely.distance(shapes, at(655, 675)).min() > 9
+
+
+def test_a_shape_avoids_a_door_that_is_not_the_nearest_to_its_middle():
+    street = points(strip((540, 675), (810, 675), 300), scatter(300))
+    doors = np.add([[675, 735], [770, 675]], [WEST, SOUTH])
+    shapes = select_hotspots(request(street, doors=doors)).shapes
+    assert shapely.distance(shapes, at(770, 675)).min() > 9

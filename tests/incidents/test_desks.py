@@ -153,3 +153,49 @@ def test_classes_and_names_of_places():
     assert not any(institution_of(name, "The Jail") for name in ("bar", "tennis_court", "police_cameras"))
     assert all(map(is_placeholder, ["0 UNKNOWN", "Location not known", "Sin dirección", "N/A"]))
     assert not any(map(is_placeholder, ["Nonesuch Rd", "Notre Dame Ave", "Unkel St"]))
+
+
+def test_a_desk_that_opened_lately_is_found_at_an_address_with_a_long_record():
+    lately = END.toordinal() - 1 - np.arange(80)
+    desk = pile(700, 700, 80, DESK, day=lately, reported_day=lately)
+    before = pile(700, 700, 600).query(f"day < {lately.min()}")
+    assert flagged(before, desk) == {700: "desk"}
+
+
+def test_a_few_rows_of_paperwork_make_no_desk():
+    assert flagged(pile(700, 700, 10, {"Found property": 1})) == {}
+
+
+def test_a_bank_with_a_little_lost_property_is_no_desk():
+    assert flagged(pile(700, 700, 400, {"Fraud": 70, "Lost property": 8, "Robbery": 22})) == {}
+
+
+def test_a_point_far_smaller_than_the_desks_needs_strong_evidence():
+    desks = [pile(200 * n, 500, 400 + n, DESK) for n in range(1, 5)]
+    small = pile(700, 900, 40, offence=["Fraud", "Lost property", *["Assault"] * 4] * 6 + ["Fraud"] * 4)
+    assert flagged(*desks, small) == {200 * n: "desk" for n in range(1, 5)}
+
+
+def test_without_addresses_a_small_outlier_is_not_taken_for_a_sample_of_the_area():
+    town = pile(*scatter(4000).T, 4000, address=None)
+    estate = pile(700, 700, 24, address=None, offence=["Assault", "Burglary", "Car theft", "Sick assist"] * 6)
+    assert flagged(town, estate, background=0) == {}
+
+
+def test_where_positions_are_coarse_a_busy_point_may_name_many_streets():
+    streets = [f"1 {letter} Ave" for letter in "ABCDEFGHIJKLMNO"] * 4
+    downtown = [pile(100 * n, 500, 60, address=streets) for n in range(1, 26)]
+    assert flagged(*downtown) == {}
+
+
+def test_rows_a_few_metres_from_a_station_are_its_own():
+    station = places(("police", None, at(300, 300)))
+    assert flagged(pile(305, 300, 20), pile(350, 300, 60), places=station) == {305: "police station"}
+
+
+def test_a_busy_address_down_the_street_from_an_outline_is_not_its_door():
+    assert flagged(pile(380, 300, 60), places=places(("police", None, at(300, 300).buffer(20)))) == {}
+
+
+def test_a_police_district_is_no_station():
+    assert flagged(places=places(("police", "Third District", at(1500, 1500).buffer(1000)))) == {}

@@ -42,6 +42,13 @@ def steady(seed=0):
     return np.divmod(np.arange(counts.size).repeat(counts.ravel()), len(GRID))
 
 
+def with_repeats(day, cell):
+    """The history in which two incidents in five are followed by another within a fortnight."""
+    rng = np.random.default_rng(1)
+    again = np.flatnonzero((rng.random(len(day)) < 0.4) & (cell != BUSY) & (day < DAYS - 15))
+    return history_of(np.r_[day, day[again] + rng.integers(1, 15, len(again))], np.r_[cell, cell[again]])
+
+
 def trust_of(history):
     return learn_credibility(past_mornings(history, GRID, END), history, GRID, END, WEEK_DAYS)
 
@@ -83,9 +90,7 @@ def test_a_busy_place_shows_a_fall_within_weeks_and_a_quiet_one_does_not(steady_
 
 def test_recent_days_are_trusted_only_where_the_past_bears_that_out(steady_trust):
     day, cell = steady()
-    rng = np.random.default_rng(1)
-    again = np.flatnonzero((rng.random(len(day)) < 0.4) & (cell != BUSY) & (day < DAYS - 15))
-    repeating = history_of(np.r_[day, day[again] + rng.integers(1, 15, len(again))], np.r_[cell, cell[again]])
+    repeating = with_repeats(day, cell)
     hit = history_of(np.r_[day, DAYS - 2, DAYS - 1], np.r_[cell, QUIET, QUIET])
     [calm], [lively] = (factors_of(hit, trust, [QUIET])[0] for trust in (steady_trust, trust_of(repeating)))
     assert calm < 1.15 and lively > 1.3
@@ -108,3 +113,17 @@ def test_a_silent_district_has_not_gone_quiet(steady_trust):
     history = replace(history_of(day[kept], cell[kept]), findings=(gap,))
     factor, change = factors_of(history, steady_trust, np.arange(len(GRID)))
     assert factor[BUSY] == pytest.approx(1, abs=0.15) and not change.any()
+
+
+def test_chance_is_seldom_called_a_change_even_where_recent_days_count_for_much():
+    day, cell = steady()
+    repeating = with_repeats(day, cell)
+    factor, change = factors_of(history_of(day, cell), trust_of(repeating), np.arange(len(GRID)))
+    assert (factor > 1.5).sum() >= 10 and np.count_nonzero(change) <= 2
+
+
+def test_a_place_far_from_any_incident_keeps_its_forecast(steady_trust):
+    day, cell = steady()
+    built_up = GRID.rows[cell] < 5
+    [factor], _ = factors_of(history_of(day[built_up], cell[built_up]), steady_trust, [len(GRID) - 1])
+    assert factor == pytest.approx(1)

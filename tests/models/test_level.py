@@ -64,3 +64,16 @@ def test_one_quiet_spring_makes_no_step():
     period = Duration(days=28).starting(START + timedelta(400 + 3 * 365))
     level = forecast_level(history_of(np.random.default_rng(0).poisson(rates)), period)
     assert level.expected == pytest.approx(28 * 30, rel=0.1)
+
+
+@pytest.mark.parametrize("days", [7, 90])
+def test_a_short_history_is_given_no_season(days):
+    period = Duration(days=days // 2).starting(START + timedelta(days))
+    level = forecast_level(history_of(np.random.default_rng(0).poisson(5, days)), period)
+    assert level.season == pytest.approx(1, abs=0.05)
+
+
+def test_a_resort_is_never_forecast_less_than_nothing_out_of_season():
+    history = history_of(np.random.default_rng(0).poisson(3 * np.sin(DAYS * np.pi / 365.25) ** 16))
+    weeks = [Duration(days=7).starting(date(2019, month, 1)) for month in range(1, 13)]
+    assert all(forecast_level(history, week).expected > 0 for week in weeks)

@@ -10,7 +10,7 @@ from crimeforecast.models import likelihood
 from crimeforecast.models.likelihood import nb2_log_likelihood, tensor
 from crimeforecast.models.nb2 import NB2, fit_nb2
 from crimeforecast.models.risk_terrain import fit_risk_terrain
-from tests.support.studies import DC_COEFFICIENTS, dc_street_units, nb2_counts, small_training
+from tests.support.studies import DC_COEFFICIENTS, dc_street_units, nb2_counts, small_training, training_of
 
 COUNTS, MEANS = np.array([0, 1, 7, 0, 4000]), np.array([0.2, 3, 5, 80, 3500])
 
@@ -115,3 +115,17 @@ def test_a_fit_that_stops_short_of_its_minimum_is_refused(monkeypatch):
     monkeypatch.setattr(likelihood, "MAX_STEPS", 3)
     with pytest.raises(CrimeForecastError, match="did not converge"):
         likelihood.minimise(valley, np.array([-1.2, 1]))
+
+
+def test_a_small_towns_rate_ratios_are_finite_though_its_longitude_is_far_from_zero():
+    generator = np.random.default_rng(0)
+    features = pd.DataFrame({"lon": generator.uniform(-90.32, -90.28, 600)})
+    model = NB2().fit(training_of(features, generator.poisson(np.exp(20 * (features.lon + 90.3)))))
+    assert np.isfinite(model.describe(features)["model_coefficients"].rate_ratio).all()
+
+
+def test_the_busiest_cells_keep_their_order_after_a_crackdown_on_them():
+    generator = np.random.default_rng(0)
+    past = np.sort(generator.gamma(0.5, 4, 2000))
+    features, counts = pd.DataFrame({"past": past}), generator.poisson(np.where(past > 8, 3, past))
+    assert (np.diff(NB2().fit(training_of(features, counts)).predict(features)) >= 0).all()

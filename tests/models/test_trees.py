@@ -4,9 +4,11 @@ import cubist
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LinearRegression
 
 from crimeforecast.models import model_class
 from crimeforecast.models.cubist import MAX_RULES, Cubist
+from crimeforecast.models.plug_ins import as_model
 from tests.support.studies import small_training, training_of
 
 MODELS = ["nb2", "risk_terrain", "forest", "cubist"]
@@ -101,3 +103,9 @@ def test_cubist_with_neighbours_repeats_itself():
     features = pd.DataFrame(random.lognormal(size=(150, 40))).add_prefix("x")
     training = training_of(features, random.poisson(3 * features.x0).astype(float))
     assert len({Cubist({"committees": 1, "neighbours": 9}).fit(training).text for _ in range(6)}) == 1
+
+
+def test_a_linear_plug_in_gives_the_outskirts_some_chance():
+    features = pd.DataFrame({"km_from_centre": np.linspace(0, 6, 600)})
+    training = training_of(features, np.random.default_rng(0).poisson(5 * np.exp(-features.km_from_centre)))
+    assert as_model("linear", LinearRegression())().fit(training).predict(features).min() > 0.001
