@@ -24,7 +24,6 @@ PRIOR, PRIOR_SD = np.array([0.01, 0.01]), 1.5
 # past has had none.
 LIMITS = [(1e-5, 20), (0.003, 20)]
 SURPRISE_OF_FALL, SURPRISE_OF_RISE = 4.0, 1.0  # one offender can make a burst, but not a lull
-MOST_STEPS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +62,8 @@ class Credibility:
             return weight * loss + from_prior @ from_prior / 2, weight * slope.ravel() + from_prior / PRIOR_SD
 
         if actual.sum() > 0:
-            limits = {"bounds": np.log(LIMITS * len(observed)), "options": {"maxiter": MOST_STEPS}}
-            return cls(np.exp(minimize(loss_and_slope, start, jac=True, **limits).x).reshape(-1, 2))
+            bounds = np.log(LIMITS * len(observed))
+            return cls(np.exp(minimize(loss_and_slope, start, jac=True, bounds=bounds).x).reshape(-1, 2))
         return cls(np.tile(PRIOR, (len(observed), 1)))
 
     def loss_and_slope(

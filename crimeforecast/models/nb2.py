@@ -20,7 +20,7 @@ from crimeforecast.models.likelihood import (
     tensor,
 )
 
-MAX_LOG_MEAN = 700  # exp overflows just past this
+MAX_LOG_MEAN = 700  # exp overflows just past this, and a slope on longitude can put the intercept there
 # A normal prior, standard deviation 0.2, on the effect of one standard deviation of a predictor. Without it,
 # a class of place whose few cells had no incident gets a rate ratio of zero.
 RIDGE = 25.0
@@ -43,7 +43,7 @@ class NB2Fit:
 
     def predict(self, table: pd.DataFrame) -> np.ndarray:
         """Expected counts at an exposure of 1."""
-        return np.exp(np.minimum(self.log_mean(table), MAX_LOG_MEAN))
+        return np.exp(self.log_mean(table))
 
 
 def fit_nb2(
